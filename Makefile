@@ -1,0 +1,35 @@
+PYTHON ?= python3
+DATABASE ?= sqlite
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run demo test lint bench
+
+run: .venv/installed  ## Serve on SQLite, with the worker and the scheduler in the same process
+	$(BIN)/tocsin serve $(ARGS)
+
+demo: .venv/installed  ## A throw-away instance with sample workflows and an inbox page
+	$(BIN)/tocsin demo $(ARGS)
+
+test: .venv/installed-dev  ## DATABASE=postgres runs the database tests on a throw-away PostgreSQL
+	TEST_DATABASE=$(DATABASE) $(BIN)/pytest --numprocesses auto $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev  ## Tocsin beside its peers; see docs/performance.md
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev]'
+	touch $@ .venv/installed

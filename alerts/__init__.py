@@ -1,0 +1,1 @@
+"""What happened, whether it is a problem, and who should hear of it."""

@@ -1,0 +1,118 @@
+import hashlib
+import secrets
+from typing import Any, ClassVar
+from zoneinfo import available_timezones
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+
+from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
+
+
+def timezone_choices() -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(available_timezones())]
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(email=(username or "").lower())
+
+    def create_user(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        user = self.model(email=email, **fields)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        return self.create_user(email, password, role=Role.ADMIN, **fields)
+
+
+class User(AbstractBaseUser):
+    email = models.EmailField(unique=True)
+    name = models.CharField(max_length=150, blank=True)
+    role = models.CharField(
+        max_length=16, choices=[c for c in Role.choices if c[0] != Role.REPORTER], default=Role.VIEWER
+    )
+    custom_permissions = models.JSONField(
+        null=True, blank=True, help_text="When set, these replace the five permissions of the role."
+    )
+    timezone = models.CharField("time zone", max_length=64, choices=timezone_choices, default="UTC")
+    is_active = models.BooleanField("active", default=True)
+
+    objects: ClassVar[UserManager] = UserManager()
+    USERNAME_FIELD = EMAIL_FIELD = "email"
+
+    class Meta:
+        ordering = ["email"]
+
+    def __str__(self) -> str:
+        return self.name or self.email
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.email = self.email.lower()
+        super().save(*args, **kwargs)
+
+    def clean(self) -> None:
+        self.email = self.email.lower()
+
+    @property
+    def permissions(self) -> frozenset[Permission]:
+        if not self.is_active:
+            return frozenset()
+        of_role = ROLE_PERMISSIONS[self.role]
+        if self.custom_permissions is None or self.role == Role.ADMIN:
+            return of_role
+        return of_role.difference(GRANTABLE).union(p for p in GRANTABLE if p in self.custom_permissions)
+
+    def can(self, permission: Permission) -> bool:
+        return permission in self.permissions
+
+    # What Django's admin asks of a user.
+
+    @property
+    def is_staff(self) -> bool:
+        return self.is_active
+
+    @property
+    def is_superuser(self) -> bool:
+        return self.can(Permission.ADMINISTER)
+
+    def has_perm(self, perm: str, obj: object = None) -> bool:
+        return self.can(permission_behind(perm))
+
+    def has_perms(self, perms: list[str], obj: object = None) -> bool:
+        return all(self.has_perm(perm) for perm in perms)
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_active
+
+
+class Token(models.Model):
+    """An API token. Only its digest is kept."""
+
+    name = models.CharField(max_length=150)
+    role = models.CharField(max_length=16, choices=Role, default=Role.REPORTER)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        # The secret is random, so a slow hash would add nothing.
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+    def generate_secret(self) -> str:
+        """Give the token a new secret, which can be shown this once. The caller saves."""
+        secret = f"tocsin_{secrets.token_urlsafe(32)}"
+        self.digest = self.digest_of(secret)
+        return secret
+
+    def can(self, permission: Permission) -> bool:
+        return permission in ROLE_PERMISSIONS[self.role]

@@ -1,0 +1,87 @@
+"""The channel-neutral message that every provider formats. All text in it is plain and unescaped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import TextChoices
+
+
+class Topic(TextChoices):
+    """What a message says about its alerts."""
+
+    RAISED = "raised"
+    ACKNOWLEDGED = "acknowledged"
+    RESOLVED = "resolved"
+
+
+class Severity(TextChoices):
+    INFO = "info"
+    WARNING = "warning"
+    CRITICAL = "critical"
+
+
+@dataclass(slots=True)
+class AssetInfo:
+    id: int
+    type: str
+    source: str
+    name: str
+
+
+@dataclass(slots=True)
+class RunInfo:
+    run_id: str
+    attempt: int
+    status: str
+    metadata_id: str
+    started_at: datetime | None
+    ended_at: datetime | None
+    error: str
+    url: str
+
+
+@dataclass(slots=True)
+class Item:
+    """One alert, as it stands when the message is sent."""
+
+    id: int
+    kind: str
+    severity: str
+    state: str  # open, acknowledged or resolved; a raised alert that is resolved reads "recovered"
+    title: str
+    summary: str  # a run's error, or a sentence on what was found
+    url: str
+    raised_at: datetime
+    occurred_at: datetime
+    asset: AssetInfo
+    run: RunInfo | None = None
+    case_id: str = ""  # shared by repeats of one problem
+    caused_by: int | None = None
+    notes: Sequence[str] = ()  # short remarks, such as "Failed 4 times in a row"
+    details: Mapping[str, Any] = field(default_factory=dict)  # what was measured, by kind
+
+    @property
+    def recovered(self) -> bool:
+        return self.state == "resolved"
+
+
+@dataclass(slots=True)
+class Message:
+    id: str  # the same on every attempt
+    topic: str
+    subject: str
+    items: Sequence[Item]
+    url: str  # the full list
+    created_at: datetime
+    total: int  # over all parts
+    part: int = 1
+    parts: int = 1
+    body: str = ""  # a template's wording; when given, people read it in place of the list of items
+    address: str = ""  # the recipient, for email
+    timezone: str = "UTC"  # the reader's, where known
+    installation_id: str = ""
+    installation_name: str = "Tocsin"
+    is_test: bool = False
+    plain: bool = False  # the provider refused the rich form, so send short plain text

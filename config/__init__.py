@@ -1,0 +1,1 @@
+"""Settings, URLs, the Celery app, the command line and the one-process server."""

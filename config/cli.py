@@ -1,0 +1,38 @@
+"""The `tocsin` program."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+# These run beside users' jobs and talk HTTP, so they start without Django. Each is a module of
+# `config.client` with `main(arguments) -> int`.
+CLIENT_COMMANDS = {"run"}
+PACKAGES = ("alerts", "channels", "deliveries", "templates_app")
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if command in CLIENT_COMMANDS:
+        sys.exit(import_module(f"config.client.{command}").main(sys.argv[2:]))
+
+    refuse_foreign_packages()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    from config.management.utility import Utility
+
+    Utility(["tocsin", *sys.argv[1:]]).execute()
+
+
+def refuse_foreign_packages() -> None:
+    """Our package names are common ones; Django Channels, for one, also installs `channels`."""
+    root = Path(__file__).resolve().parent.parent
+    for name in PACKAGES:
+        spec = find_spec(name)
+        if spec is None or spec.origin is None or Path(spec.origin).resolve().parent.parent != root:
+            found = spec.origin if spec else "nowhere"
+            sys.exit(
+                f"The package `{name}` ({found}) is not Tocsin's. Give Tocsin its own virtual environment."
+            )
+    if find_spec("channels.consumer"):
+        sys.exit("Django Channels shares the name `channels`. Give Tocsin its own virtual environment.")

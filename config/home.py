@@ -1,0 +1,20 @@
+"""The data folder."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+
+def stored_secret(path: Path, generate: Callable[[], str]) -> str:
+    """Read a secret, making it first if need be. Processes that start together get the same one."""
+    if not path.exists():
+        with NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(generate())
+            draft.flush()
+            os.fsync(draft.fileno())
+            try:
+                os.link(draft.name, path)
+            except FileExistsError:
+                pass
+    return path.read_text().strip()

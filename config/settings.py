@@ -1,0 +1,176 @@
+"""Django's settings, from the environment or a `.env` file. docs/configuration.md describes each."""
+
+import base64
+import ipaddress
+import secrets
+from pathlib import Path
+from typing import Any
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+from config.home import stored_secret
+from config.theme import UNFOLD  # noqa: F401
+
+env = environ.Env()
+if Path(".env").is_file():
+    env.read_env(".env")
+
+HOME = Path(env.str("TOCSIN_HOME", "") or platformdirs.user_data_dir("tocsin")).expanduser().resolve()
+HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+# Tocsin
+
+INSTALLATION_NAME = env.str("TOCSIN_NAME", "Tocsin")
+CONFIGURED_BASE_URL = env.str("TOCSIN_BASE_URL", "").rstrip("/")
+if CONFIGURED_BASE_URL and not CONFIGURED_BASE_URL.startswith(("http://", "https://")):
+    raise ImproperlyConfigured("TOCSIN_BASE_URL must start with http:// or https://")
+# `serve` leaves its address here, so that commands run beside it write the same links.
+SERVED_ADDRESS_FILE = HOME / "served-address"
+BASE_URL = CONFIGURED_BASE_URL or (
+    SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
+)
+try:
+    ALLOWED_NETWORKS = [
+        ipaddress.ip_network(network.strip(), strict=False)
+        for network in env.list("TOCSIN_ALLOWED_NETWORKS", default=[])
+    ]
+except ValueError as error:
+    raise ImproperlyConfigured(f"TOCSIN_ALLOWED_NETWORKS: {error}") from None
+# The first key encrypts; the others only decrypt.
+ENCRYPTION_KEYS = env.list("TOCSIN_ENCRYPTION_KEYS", default=[]) or stored_secret(
+    HOME / "encryption.key", lambda: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+).split(",")
+ALERT_SOURCE = "alerts.inbox.source"
+WAKE_WORKERS = True
+
+# Django
+
+SECRET_KEY = env.str("TOCSIN_SECRET_KEY", "") or stored_secret(
+    HOME / "secret.key", lambda: secrets.token_urlsafe(50)
+)
+DEBUG = False
+# Links are built from BASE_URL and never from the Host header, so any name may reach us.
+ALLOWED_HOSTS = ["*"]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a bulk change names each workflow
+
+INSTALLED_APPS = [
+    "config",
+    "alerts.accounts",
+    "deliveries",
+    "templates_app",
+    "channels",
+    "unfold",
+    "unfold.contrib.filters",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    "ninja",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+# Served straight from the packages, so that installing needs no collectstatic step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "/"
+CSRF_TRUSTED_ORIGINS = ["/".join(BASE_URL.split("/")[:3])]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https://")
+
+# Database
+
+database: dict[str, Any] = (
+    env.db_url("DATABASE_URL")
+    if env.str("DATABASE_URL", "")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "tocsin.sqlite3")}
+)
+database["CONN_MAX_AGE"] = None
+if database["ENGINE"].endswith("sqlite3"):
+    database["OPTIONS"] = {
+        # A transaction that reads first and writes later would fail at once on a busy database.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+else:
+    database["CONN_HEALTH_CHECKS"] = True
+    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+DATABASES = {"default": database}
+
+# Mail
+
+EMAIL_URL = env.str("EMAIL_URL", "")
+if EMAIL_URL:
+    vars().update(env.email_url("EMAIL_URL"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("TOCSIN_EMAIL_FROM", "Tocsin <tocsin@localhost>")
+
+# Celery. The broker only wakes workers; what is to be done lives in the database.
+
+REDIS_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5} if REDIS_URL else {"polling_interval": 0.02}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+# Tasks wait on receivers and the database, so threads serve better than processes.
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = 8
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("TOCSIN_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        # These quote URLs, and a webhook's URL is its password.
+        "urllib3": {"level": "CRITICAL"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

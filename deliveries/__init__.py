@@ -1,0 +1,1 @@
+"""Getting a notice to its destination once: holding, batching, retries and the execution log."""

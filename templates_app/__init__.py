@@ -1,0 +1,1 @@
+"""Wording: turns alerts into one channel-neutral message."""

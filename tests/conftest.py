@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.programs import find_program
+
+hypothesis_settings.register_profile(
+    "tocsin", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis_settings.load_profile("tocsin")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The PostgreSQL pass repeats only the tests whose result the database could change."""
+    if os.environ.get("TEST_DATABASE") == "postgres":
+        repeated = [item for item in items if uses_test_database(item) and "browser" not in item.fixturenames]
+        config.hook.pytest_deselected(items=[item for item in items if item not in repeated])
+        items[:] = repeated
+
+
+def uses_test_database(item):
+    return item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    return {**browser_type_launch_args, "executable_path": find_program("chromium")}

@@ -1,0 +1,75 @@
+"""Throw-away PostgreSQL and Redis servers on loopback."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from uuid import uuid4
+
+import psycopg
+
+from tests.support.programs import find_program, free_port, is_listening, wait_until
+
+
+class Postgres:
+    def __init__(self):
+        self.pg_ctl = find_program("pg_ctl")
+        self.port = free_port()
+        self.folder = tempfile.mkdtemp(prefix="tocsin-postgres-")
+        # PostgreSQL refuses to run as root.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._control("initdb", "-o", "--auth=trust --username=tocsin --encoding=UTF8 --no-locale --no-sync")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=200"
+        self._control("start", "--log", f"{self.folder}/server.log", "-o", options)
+
+    def stop(self, mode="immediate"):
+        self._control("stop", "--mode", mode)
+
+    def url(self, database="postgres"):
+        return f"postgres://tocsin@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """Create an empty database and return its URL."""
+        name = f"tocsin_{uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _control(self, *arguments):
+        command = [self.pg_ctl, "--silent", "--pgdata", self.folder, *arguments]
+        subprocess.run(command, check=True, user=self.user, cwd=self.folder, stdout=subprocess.DEVNULL)
+
+
+class Redis:
+    def __init__(self):
+        self.program = find_program("redis-server")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        command = [self.program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        wait_until(lambda: is_listening(self.port), "Redis")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
