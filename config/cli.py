@@ -31,8 +31,6 @@ def refuse_foreign_packages() -> None:
         spec = find_spec(name)
         if spec is None or spec.origin is None or Path(spec.origin).resolve().parent.parent != root:
             found = spec.origin if spec else "nowhere"
-            sys.exit(
-                f"The package `{name}` ({found}) is not Tocsin's. Give Tocsin its own virtual environment."
-            )
+            sys.exit(f"The package `{name}` ({found}) is not ours. Give Tocsin its own virtual environment.")
     if find_spec("channels.consumer"):
         sys.exit("Django Channels shares the name `channels`. Give Tocsin its own virtual environment.")

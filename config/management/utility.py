@@ -1,3 +1,4 @@
+from importlib import import_module
 from importlib.metadata import version
 
 from django.core.management import ManagementUtility, get_commands, load_command_class
@@ -23,7 +24,7 @@ class Utility(ManagementUtility):
             if app == "config"
         }
         for name in CLIENT_COMMANDS:
-            summaries[name] = __import__(f"config.client.{name}", fromlist=[name]).__doc__.splitlines()[0]
+            summaries[name] = str(import_module(f"config.client.{name}").__doc__).splitlines()[0]
         return "\n".join(
             [
                 "Usage: tocsin COMMAND [--help]\n",

@@ -1,0 +1,57 @@
+from typing import ClassVar
+
+from django.db import models
+
+from channels.encryption import seal, unseal
+from channels.provider import Provider, Settings
+from channels.registry import providers, type_choices
+
+
+class Pace(models.TextChoices):
+    CHECK = "check", "With each check"
+    IMMEDIATE = "immediate", "Immediately"
+
+
+class ConfiguredChannels(models.Manager["Channel"]):
+    def get_queryset(self) -> models.QuerySet["Channel"]:
+        return super().get_queryset().filter(built_in=False)
+
+
+class Channel(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    type = models.CharField(max_length=32, choices=type_choices)
+    active = models.BooleanField(default=True, help_text="An inactive channel never sends.")
+    pace = models.CharField(max_length=16, choices=Pace, default=Pace.CHECK)
+    send_recovery = models.BooleanField(
+        "recovery messages", default=False, help_text="Also say when an alert sent here has resolved."
+    )
+    sealed_settings = models.TextField(editable=False)
+    built_in = models.BooleanField(default=False, editable=False)
+
+    objects: ClassVar[ConfiguredChannels] = ConfiguredChannels()
+    with_built_in: ClassVar[models.Manager["Channel"]] = models.Manager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def installation_mail(cls) -> "Channel":
+        """The unlisted channel that reaches people through the installation's own mail server."""
+        fields = {"type": "email", "pace": Pace.IMMEDIATE, "sealed_settings": seal({})}
+        return cls.with_built_in.get_or_create(name="Installation mail", built_in=True, defaults=fields)[0]
+
+    @property
+    def provider(self) -> Provider:
+        return providers()[self.type]
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = self.provider.settings_class.model_validate(unseal(self.sealed_settings))
+        return settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self.sealed_settings = seal(settings.model_dump(mode="json"))
