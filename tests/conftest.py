@@ -1,9 +1,11 @@
 import os
 
+import environ
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.programs import find_program
+from tests.support.receivers import HttpReceiver, SmtpReceiver
 
 hypothesis_settings.register_profile(
     "tocsin", derandomize=True, deadline=None, database=None, max_examples=60
@@ -26,3 +28,19 @@ def uses_test_database(item):
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
     return {**browser_type_launch_args, "executable_path": find_program("chromium")}
+
+
+@pytest.fixture
+def http_receiver():
+    with HttpReceiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def smtp_receiver(settings):
+    """A mail server, set as the installation's."""
+    with SmtpReceiver() as receiver:
+        settings.EMAIL_URL = receiver.url
+        for name, value in environ.Env.email_url_config(receiver.url).items():
+            setattr(settings, name, value)
+        yield receiver
