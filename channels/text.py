@@ -24,6 +24,10 @@ def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def names_an_error(line: str) -> bool:
+    return _NAMES_AN_ERROR.search(line) is not None
+
+
 def headline(error: str) -> str:
     """The line that names the error. Python puts it last, Java first, and logs anywhere."""
     lines = [line for line in error.splitlines() if line.strip()]
@@ -33,7 +37,7 @@ def headline(error: str) -> str:
     unindented = [line for line in lines if not line[0].isspace()] or lines
     for candidates in (unindented, lines):
         for line in reversed(candidates):
-            if _NAMES_AN_ERROR.search(line):
+            if names_an_error(line):
                 return line.strip()
     return (unindented[-1] if "Traceback (most recent call last)" in error else lines[0]).strip()
 

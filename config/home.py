@@ -6,6 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import platformdirs
+
+
+def data_folder(configured: str) -> Path:
+    return Path(configured or platformdirs.user_data_dir("tocsin")).expanduser().resolve()
+
 
 def stored_secret(path: Path, generate: Callable[[], str]) -> str:
     """Read a secret, making it first if need be. Processes that start together get the same one."""

@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import environ
-import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
-from config.home import stored_secret
+from config.home import data_folder, stored_secret
 from config.theme import UNFOLD  # noqa: F401
 
 env = environ.Env()
 if Path(".env").is_file():
     env.read_env(".env")
 
-HOME = Path(env.str("TOCSIN_HOME", "") or platformdirs.user_data_dir("tocsin")).expanduser().resolve()
+HOME = data_folder(env.str("TOCSIN_HOME", ""))
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 # Tocsin

@@ -1,0 +1,133 @@
+"""Getting reports to the server within a deadline, or else keeping them for next time."""
+
+import logging
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from threading import Event, Lock, Thread
+from typing import Self
+
+from dotenv import dotenv_values
+
+from config.client.server import InvalidError, NotStoredError, Report, Server, UnavailableError
+from config.client.spool import Spool
+from config.home import data_folder
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+PATIENCE = timedelta(seconds=5)
+ANNOUNCE_AGAIN_AFTER = timedelta(seconds=30)
+WAIT_FOR_ANNOUNCEMENT = timedelta(seconds=1)
+
+
+class Reporter:
+    """Requests run on daemon threads, so that nothing (not even DNS) can outlast the deadline."""
+
+    def __init__(self, server: Server, spool: Spool) -> None:
+        self.server = server
+        self.spool = spool
+        self._announced = Event()
+        self._announced.set()
+        self._superseded = Event()
+        self._sending_backlog = Lock()
+        self._remarks: list[str] = []
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """Reads `.env` without exporting it, so a wrapped job sees none of its secrets."""
+        logging.getLogger("dotenv").setLevel(logging.ERROR)  # lines that it cannot parse are not ours
+        settings: dict[str, str | None] = {}
+        with suppress(OSError, ValueError):  # the job's own `.env` may be unreadable to us
+            if Path(".env").is_file():
+                settings.update(dotenv_values(".env", interpolate=False, encoding="utf-8-sig"))
+        settings.update(os.environ)
+        url, token, home = (
+            (settings.get(f"TOCSIN_{name}") or "").strip() for name in ("URL", "TOKEN", "HOME")
+        )
+        server = Server(url or DEFAULT_URL, token)
+        return cls(server, Spool(data_folder(home), server.address))
+
+    def announce(self, report: Report) -> None:
+        """Send a report in the background, trying until `deliver` supersedes it. It is never kept."""
+        self._announced.clear()
+        Thread(target=self._announce, args=(report,), daemon=True).start()
+
+    def deliver(self, reports: Sequence[Report], patience: timedelta = PATIENCE) -> str | None:
+        """Send these reports, then any kept ones. Returns one line on what went wrong, if anything did."""
+        self._superseded.set()
+        deadline = time.monotonic() + patience.total_seconds()
+        # Kept first, since whoever stopped the job may kill us next.
+        unsent: list[tuple[Report, Path | None]] = []
+        disk_error = None
+        for report in reports:
+            try:
+                unsent.append((report, self.spool.keep(report)))
+            except OSError as error:
+                unsent.append((report, None))
+                disk_error = error.strerror
+        causes = [f"{self.server.address} did not answer in {patience.total_seconds():g} s"]
+        sender = Thread(target=self._send, args=(unsent, causes), daemon=True)
+        sender.start()
+        sender.join(max(0, deadline - time.monotonic()))
+
+        remarks = self._remarks.copy()
+        if unsent and disk_error:
+            remarks.insert(
+                0, f"{causes[-1]}. The report is lost: cannot write to {self.spool.folder} ({disk_error})."
+            )
+        elif unsent:
+            remarks.insert(0, f"{causes[-1]}. The report is kept and will be sent next time.")
+        if remarks and not disk_error and (dropped := self.spool.trim()):
+            remarks.insert(1, f"{self.spool.folder} is full; oldest reports dropped: {dropped}.")
+        return " ".join(remarks[:3]) or None
+
+    def _announce(self, report: Report) -> None:
+        while True:
+            try:
+                self.server.post(report)
+                break
+            except NotStoredError as error:
+                self._announced.set()
+                if isinstance(error, InvalidError) or self._superseded.wait(
+                    ANNOUNCE_AGAIN_AFTER.total_seconds()
+                ):
+                    return
+        self._announced.set()
+        self._send_backlog(until=self._superseded)
+
+    def _send(self, unsent: list[tuple[Report, Path | None]], causes: list[str]) -> None:
+        # Any order is harmless, but a start that arrives before its end reads better.
+        self._announced.wait(WAIT_FOR_ANNOUNCEMENT.total_seconds())
+        while unsent:
+            try:
+                self._send_one(*unsent[0], called="The report")
+            except NotStoredError as error:
+                causes.append(str(error))
+                return
+            del unsent[0]
+        self._send_backlog()
+
+    def _send_backlog(self, until: Event | None = None) -> None:
+        with self._sending_backlog:
+            for path in self.spool.waiting():
+                if until and until.is_set():
+                    return
+                try:
+                    if report := self.spool.read(path):
+                        self._send_one(report, path, called="An earlier report")
+                except UnavailableError:
+                    return
+                except NotStoredError:
+                    continue  # one report that upsets the server must not hold up the rest
+
+    def _send_one(self, report: Report, path: Path | None, called: str) -> None:
+        try:
+            self.server.post(report)
+        except InvalidError as error:
+            where = f"; it is in {self.spool.set_aside(path)}" if path else ""
+            self._remarks.append(f"{error}. {called} will not be sent again{where}.")
+        else:
+            if path:
+                self.spool.forget(path)

@@ -1,0 +1,104 @@
+"""Run a command and report its start, its end and its last error lines."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from config.client.job import Job, Outcome
+from config.client.signals import die_of
+
+if TYPE_CHECKING:
+    from config.client.reporter import Reporter
+
+ROUTE = "/api/v1/runs"
+
+
+def main(arguments: list[str]) -> int:
+    fields, command = parse(arguments)
+    job = Job(command)
+    fields.setdefault("run_id", f"{job.started_at:%Y-%m-%dT%H:%M:%SZ}-{os.urandom(4).hex()}")
+    reporting = Reporting({**fields, "started_at": job.started_at.isoformat()})
+    reporting.start()
+    outcome = job.wait()
+    if outcome.unprinted:
+        say(outcome.error.partition("\n")[0])
+    reporting.finish(outcome)
+    if outcome.returncode < 0:
+        die_of(-outcome.returncode)
+        return 128 - outcome.returncode  # process 1 of a container survives its own signals
+    return outcome.returncode
+
+
+class Reporting(Thread):
+    """Loads the HTTP library and reports the start while the job is already running."""
+
+    def __init__(self, fields: dict[str, object]) -> None:
+        super().__init__(daemon=True)
+        self._fields = fields
+        self._reporter: Reporter | None = None
+
+    def run(self) -> None:
+        with sparing_the_job():
+            from config.client.reporter import Reporter
+            from config.client.server import Report
+
+            self._reporter = Reporter.from_environment()
+            self._reporter.announce(Report.of(ROUTE, {**self._fields, "status": "running"}))
+
+    def finish(self, outcome: Outcome) -> None:
+        self.join()
+        if self._reporter is None:
+            return
+        with sparing_the_job():
+            from config.client.server import Report
+
+            fields = {**self._fields, "status": outcome.status, "ended_at": outcome.ended_at.isoformat()}
+            if outcome.error:
+                fields["error"] = self._reporter.server.without_token(outcome.error)
+            if problem := self._reporter.deliver([Report.of(ROUTE, fields)]):
+                say(problem)
+
+
+@contextmanager
+def sparing_the_job() -> Iterator[None]:
+    """Whatever goes wrong in reporting, the job keeps its exit status."""
+    try:
+        yield
+    except Exception as error:
+        say(f"The run could not be reported: {error!r}")
+
+
+def say(line: str) -> None:
+    # Unbuffered: a line stuck in sys.stderr's buffer would change the exit status to 120.
+    if sys.stderr is not None:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"tocsin: {line}\n".encode(errors="replace"))
+
+
+def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
+    """The report's fields, and the command."""
+    parser = argparse.ArgumentParser(
+        prog="tocsin run",
+        usage="%(prog)s [options] WORKFLOW -- COMMAND...",
+        description=__doc__,
+        epilog="The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file.",
+    )
+    parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's name; its first run creates it")
+    parser.add_argument("--source", help="the system that the workflow belongs to (default: default)")
+    parser.add_argument("--run-id", help="names this run (default: its start time and a random suffix)")
+    parser.add_argument("--attempt", type=int, help="which try of that run this is (default: 1)")
+    parser.add_argument("--metadata-id", help="your own reference, shown in alerts")
+    parser.add_argument("--url", help="a link to this run or its log, shown in alerts")
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options, unknown = parser.parse_known_args(arguments[:split])
+    if not (command := arguments[split + 1 :]):
+        parser.error("put the command after --, as in: tocsin run backup -- ./backup.sh")
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if not options.workflow.strip():
+        parser.error("the workflow's name is empty")
+    return {name: value for name, value in vars(options).items() if value not in (None, "")}, command

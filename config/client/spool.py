@@ -1,0 +1,74 @@
+"""Reports kept on disk until their server has them.
+
+A report is one file, which appears whole or not at all. There are no locks: two jobs may send the
+same report, and the server stores it once.
+"""
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from config.client.server import Report
+
+MOST_REPORTS = 10_000
+MOST_BYTES = 200 * 1024 * 1024
+_WAITING, _REJECTED = ".report", ".rejected"
+
+
+class Spool:
+    def __init__(self, home: Path, address: str) -> None:
+        self.home = home
+        self.folder = home / "unsent" / hashlib.sha256(os.fsencode(address)).hexdigest()[:16]
+
+    def keep(self, report: Report) -> Path:
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=self.folder, prefix=f"{time.time_ns():020}-", delete=False) as draft:
+            draft.write(report.route.encode() + b"\n" + report.body)
+            draft.flush()
+            os.fsync(draft.fileno())
+        return Path(draft.name).rename(draft.name + _WAITING)
+
+    def waiting(self) -> list[Path]:
+        """Oldest first."""
+        try:
+            return sorted(self.folder.glob(f"*{_WAITING}"))
+        except OSError:
+            return []
+
+    def read(self, path: Path) -> Report | None:
+        """None if another job has sent it meanwhile, or if it is damaged."""
+        try:
+            route, _, body = path.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if not (route.startswith(b"/") and route.isascii() and body):
+            self.set_aside(path)
+            return None
+        return Report(route.decode(), body)
+
+    def forget(self, path: Path) -> None:
+        with suppress(OSError):
+            path.unlink()
+
+    def set_aside(self, path: Path) -> Path:
+        """Stop sending a report, but leave it for a person to look at."""
+        rejected = path.with_suffix(_REJECTED)
+        with suppress(OSError):
+            path.rename(rejected)
+        return rejected
+
+    def trim(self) -> int:
+        """Drop what is past the limits, rejected and old reports first. Returns how many were waiting."""
+        paths = sorted(self.folder.glob("*"), key=lambda path: (path.suffix != _REJECTED, path.name))
+        size = dropped = 0
+        for count, path in enumerate(reversed(paths), 1):
+            with suppress(OSError):
+                size += path.stat().st_size
+                if count > MOST_REPORTS or size > MOST_BYTES:
+                    path.unlink()
+                    dropped += path.suffix == _WAITING
+        return dropped
