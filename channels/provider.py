@@ -1,12 +1,13 @@
 """What a provider is: its settings, its limits, and a `send` that never raises for a failed delivery."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
-from typing import ClassVar, Generic, TypeVar
+from typing import Annotated, ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from channels.message import Message
 
@@ -28,10 +29,48 @@ class Outcome:
     in_doubt: bool = False  # the request left and no answer came, so it may have arrived
 
 
-class Settings(BaseModel):
-    """A provider's settings. The admin form and the configuration file both follow from the fields."""
+@dataclass(frozen=True, slots=True)
+class Target:
+    field: str  # the setting that names it
+    host: str
+    encrypted: bool
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+
+T = TypeVar("T")
+# Never shown, logged or exported. Being left out of `repr` is also what marks the field as secret.
+Secret = Annotated[T, Field(repr=False)]
+
+
+class Settings(BaseModel):
+    """A provider's settings. The admin form and the configuration file both follow from the fields.
+
+    Validators also run when stored settings are loaded, so they may depend on nothing but the values.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+    )
+
+    generated_fields: ClassVar[frozenset[str]] = frozenset()  # secrets that we make up when none is given
+
+    @classmethod
+    def secret_fields(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if not field.repr]
+
+    @property
+    def target(self) -> Target | None:
+        """Where these settings send to, unless that is up to the installation."""
+        return None
+
+    def secret_texts(self) -> Iterator[str]:
+        """What to blank out if a receiver quotes it back."""
+        for name in self.secret_fields():
+            value = getattr(self, name)
+            yield from value.values() if isinstance(value, dict) else [value]
 
 
 S = TypeVar("S", bound=Settings)
@@ -40,6 +79,8 @@ S = TypeVar("S", bound=Settings)
 class Provider(ABC, Generic[S]):
     key: ClassVar[str]
     label: ClassVar[str]
+    description: ClassVar[str]  # one line, for whoever picks a type
+    setup_steps: ClassVar[tuple[str, ...]]  # how to obtain the settings at the provider
     settings_class: type[S]
 
     needs_address: ClassVar[bool] = False  # a destination is the channel plus one address

@@ -1,6 +1,5 @@
 import os
 
-import environ
 import pytest
 from hypothesis import settings as hypothesis_settings
 
@@ -41,6 +40,4 @@ def smtp_receiver(settings):
     """A mail server, set as the installation's."""
     with SmtpReceiver() as receiver:
         settings.EMAIL_URL = receiver.url
-        for name, value in environ.Env.email_url_config(receiver.url).items():
-            setattr(settings, name, value)
         yield receiver

@@ -1,0 +1,77 @@
+"""A message cut down to what a provider takes. The total, "and N more" and the link always stay."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from channels import wording
+from channels.message import Message
+from channels.text import clean, cut
+from channels.wording import Entry, Tone
+
+_LONGEST_BODY = 60_000
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    subject: str
+    tone: Tone
+    url: str
+    link_label: str
+    timezone: str
+    note: str = ""
+    body: str = ""  # a template's wording, in place of the entries
+    entries: Sequence[Entry] = ()
+    more: str = ""
+
+    def time(self, entry: Entry) -> str:
+        return wording.local_time(entry.item.occurred_at, self.timezone)
+
+    def as_text(self) -> str:
+        paragraphs = [self.subject, self.note, self.body]
+        for entry in self.entries:
+            lines = [
+                entry.heading,
+                f"{entry.facts} · {self.time(entry)}",
+                *entry.remarks,
+                entry.detail,
+                entry.url,
+            ]
+            paragraphs.append("\n".join(filter(None, lines)))
+        paragraphs += [self.more, f"{self.link_label}: {self.url}"]
+        return "\n\n".join(filter(None, paragraphs))
+
+
+def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebacks: bool = True) -> Digest:
+    """The fullest digest that `fits`, with at most `most` entries.
+
+    `fits` sees whole digests, so that it can measure the very bytes that would be sent, escapes included.
+    """
+    frame = Digest(
+        subject=wording.subject(message),
+        tone=wording.message_tone(message),
+        url=wording.web_link(message.url),
+        link_label=wording.link_label(message),
+        timezone=message.timezone,
+        note=wording.TEST_NOTE if message.is_test else "",
+    )
+    if body := clean(message.body[:_LONGEST_BODY]).strip():
+        return _fullest(lambda length: replace(frame, body=cut(body, length or 1)), len(body), fits)
+
+    count = len(message.items)
+    entries = list(islice(wording.entries(message, tracebacks=tracebacks and count <= wording.FEW), most))
+    digest = _fullest(
+        lambda shown: replace(frame, entries=entries[:shown], more=wording.more(count - shown)),
+        len(entries),
+        fits,
+    )
+    if digest.more and tracebacks and count <= wording.FEW:
+        return fit(message, fits, most=most, tracebacks=False)  # every alert matters more than a traceback
+    return digest
+
+
+def _fullest(of_size: Callable[[int], Digest], largest: int, fits: Callable[[Digest], bool]) -> Digest:
+    if fits(whole := of_size(largest)):
+        return whole
+    return of_size(bisect_left(range(1, largest), True, key=lambda size: not fits(of_size(size))))

@@ -1,0 +1,55 @@
+"""Which addresses a channel may reach. Whoever enters a URL must not get at the server's own network."""
+
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from django.conf import settings
+
+from channels.network.errors import RefusedAddressError
+
+Address = IPv4Address | IPv6Address
+
+# IPv6 ranges whose last 32 bits are the IPv4 address really reached: mapped, and NAT64.
+_CARRY_IPV4 = [ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96")]
+_GLOBAL_IPV6 = ip_network("2000::/3")
+# Azure serves its virtual machines' configuration from an address that looks public.
+_AZURE_HOST_AGENT = ip_address("168.63.129.16")
+_UNENCRYPTED = (
+    "Unencrypted connections, such as plain http, are refused "
+    "unless the address of {host} lies in TOCSIN_ALLOWED_NETWORKS"
+)
+
+
+def literal_address(host: str) -> Address | None:
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None
+
+
+def check_address(host: str, address: Address, *, encrypted: bool) -> None:
+    """Raises `RefusedAddressError` unless a connection to `host` may go to this address."""
+    if any(address in network for network in _CARRY_IPV4):
+        address = IPv4Address(address.packed[-4:])
+    if any(address in network for network in settings.ALLOWED_NETWORKS):
+        return
+    if not _is_public(address):
+        target = host if host == str(address) else f"{host} ({address})"
+        raise RefusedAddressError(
+            f"{target} is not a public address. To reach it, add its network to TOCSIN_ALLOWED_NETWORKS"
+        )
+    if not encrypted:
+        raise RefusedAddressError(_UNENCRYPTED.format(host=host))
+
+
+def check_host(host: str, *, encrypted: bool) -> None:
+    """Refuse early what can be told without a name lookup. Each connection is checked again."""
+    if address := literal_address(host):
+        check_address(host, address, encrypted=encrypted)
+    elif not encrypted and not settings.ALLOWED_NETWORKS:
+        raise RefusedAddressError(_UNENCRYPTED.format(host=host))
+
+
+def _is_public(address: Address) -> bool:
+    if isinstance(address, IPv6Address) and (address not in _GLOBAL_IPV6 or address.sixtofour):
+        return False
+    return address.is_global and not address.is_multicast and address != _AZURE_HOST_AGENT

@@ -1,0 +1,69 @@
+"""One embed with a field per alert. A breach of any limit loses the whole message."""
+
+import re
+
+from channels.chat import Json, code_block
+from channels.digest import Digest
+from channels.text import cut_error
+from channels.wording import Entry
+
+_DESCRIPTION_LIMIT = 4096
+_FIELD_NAME_LIMIT = 256
+_FIELD_VALUE_LIMIT = 1024
+_EMBED_LENGTH = 5500  # of 6,000
+_EMBED_BYTES = 8000  # multibyte text within the limits has been answered with 500
+_SUPPRESS_PREVIEWS = 1 << 2
+_NOBODY: Json = {"allowed_mentions": {"parse": []}}
+_BLANK = "\N{ZERO WIDTH SPACE}"  # a field must have a name
+# A bare link is matched first and left alone, as a backslash would become part of it.
+_MARKUP = re.compile(r"(https?://[^\s<>\[\]()*`|\\]+)|([\\*_~|`\[<]|^ *[>#-])", re.MULTILINE)
+
+
+def embed(digest: Digest) -> Json:
+    link = {"name": digest.more or _BLANK, "value": f"**[{digest.link_label}]({digest.url})**"}
+    card = {
+        "color": int(digest.tone.value.removeprefix("#"), 16),
+        "description": _escape("\n\n".join(filter(None, [digest.note, digest.body]))),
+        "fields": [*map(_field, digest.entries), link],
+    }
+    return {"content": f"**{_escape(digest.subject)}**", "embeds": [card], **_NOBODY}
+
+
+def text(digest: Digest) -> Json:
+    return {"content": _escape(digest.as_text()), "flags": _SUPPRESS_PREVIEWS, **_NOBODY}
+
+
+def within_limits(payload: Json) -> bool:
+    [card] = payload["embeds"]
+    whole = card["description"] + "".join(field["name"] + field["value"] for field in card["fields"])
+    return (
+        _length(card["description"]) <= _DESCRIPTION_LIMIT
+        and _length(whole) <= _EMBED_LENGTH
+        and len(whole.encode()) <= _EMBED_BYTES
+    )
+
+
+def _field(entry: Entry) -> Json:
+    facts = [_escape(entry.facts), f"<t:{int(entry.item.occurred_at.timestamp())}:f>"]
+    if entry.url:
+        facts.append(f"[Open]({entry.url})")
+    lines = [" · ".join(facts), *map(_escape, entry.remarks)]
+    while _length("\n".join(lines)) > _FIELD_VALUE_LIMIT - 100:
+        lines = lines[:-1] or [facts[-1]]
+    detail, present = entry.detail, code_block if entry.item.run else _escape
+    while _length(value := "\n".join([*lines, present(detail)] if detail else lines)) > _FIELD_VALUE_LIMIT:
+        detail = cut_error(detail, len(detail) * 3 // 4)
+    name = _escape(entry.heading)
+    return {
+        "name": name if _length(name) <= _FIELD_NAME_LIMIT else _escape(entry.heading[:120]),
+        "value": value,
+    }
+
+
+def _escape(words: str) -> str:
+    return _MARKUP.sub(lambda found: found[1] or f"{found[2][:-1]}\\{found[2][-1]}", words)
+
+
+def _length(words: str) -> int:
+    """In UTF-16 units, the stricter way to count an emoji."""
+    return len(words.encode("utf-16-le")) // 2

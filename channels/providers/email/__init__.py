@@ -1,0 +1,72 @@
+"""Email, one mail per recipient, so that each address has its own fate and its own row in the log."""
+
+from django.conf import settings as installation
+from django.core.mail import EmailMessage, get_connection
+from environ import Env
+
+from channels.message import Message
+from channels.provider import Outcome, Provider, Result
+from channels.providers.email import smtp
+from channels.providers.email.compose import compose
+from channels.providers.email.settings import EmailSettings, Security
+
+# Its CSV file keeps a mail of this many alerts under the 10 MB that strict servers take.
+ALERTS_PER_MAIL = 20_000
+
+
+class EmailProvider(Provider[EmailSettings]):
+    key = "email"
+    label = "Email"
+    description = "A table of failures for each recipient, in their own time zone."
+    setup_steps = (
+        "To use the installation's mail server (EMAIL_URL), leave the host empty.",
+        "For a server of the channel's own, copy the SMTP settings from your mail provider. "
+        "Many want an app password in place of the account's.",
+        "Recipients are picked for each workflow, when you attach this channel to it.",
+    )
+    settings_class = EmailSettings
+    needs_address = True
+    parallel = 4
+
+    def items_per_message(self, settings: EmailSettings) -> int:
+        return ALERTS_PER_MAIL
+
+    def send(self, settings: EmailSettings, message: Message) -> Outcome:
+        mail = compose(message, sender=settings.from_address or installation.DEFAULT_FROM_EMAIL)
+        if settings.host:
+            return smtp.deliver(mail, settings)
+        if installation.EMAIL_URL:
+            return _deliver_through_installation(mail)
+        reason = "No mail server is set up. Give this channel one, or set EMAIL_URL for the installation"
+        return Outcome(Result.DEAD, reason, str(mail.body))
+
+
+def _deliver_through_installation(mail: EmailMessage) -> Outcome:
+    config = Env.email_url_config(installation.EMAIL_URL)
+    if config["EMAIL_BACKEND"] != Env.EMAIL_SCHEMES["smtp"]:
+        return _hand_to_backend(mail, config["EMAIL_BACKEND"], config["EMAIL_FILE_PATH"])
+    security = Security.NONE
+    if config.get("EMAIL_USE_SSL"):
+        security = Security.TLS
+    elif config.get("EMAIL_USE_TLS"):
+        security = Security.STARTTLS
+    server = EmailSettings.model_construct(
+        host=config["EMAIL_HOST"] or "localhost",
+        port=config["EMAIL_PORT"],
+        security=security,
+        username=config["EMAIL_HOST_USER"] or "",
+        password=config["EMAIL_HOST_PASSWORD"] or "",
+    )
+    return smtp.deliver(mail, server, trusted=True)
+
+
+def _hand_to_backend(mail: EmailMessage, backend: str, folder: str) -> Outcome:
+    """EMAIL_URL may name the console or a folder, for trying Tocsin out."""
+    scheme = installation.EMAIL_URL.partition(":")[0]
+    get_connection(backend, file_path=folder).send_messages([mail])
+    return Outcome(
+        Result.SENT, f"Handed to {scheme}, as EMAIL_URL says, and not to a mail server", str(mail.body)
+    )
+
+
+provider = EmailProvider()

@@ -1,0 +1,70 @@
+"""The HTML part of a mail."""
+
+from binascii import b2a_qp
+from pathlib import Path
+
+from django.template import Context, Engine
+from django.utils.safestring import SafeString
+
+from channels import wording
+from channels.digest import Digest, fit
+from channels.message import Message, Topic
+from channels.providers.email.tables import TABLES, table_for
+from channels.text import clean, cut, cut_error, one_line
+from channels.wording import Entry
+
+_ENCODED_BYTES = 80_000  # Gmail clips a mail near 102 KB
+_MOST_ROWS = 100
+_TRACEBACK_LIMIT = 2000
+_templates = Engine(dirs=[str(Path(__file__).parent / "templates")])
+
+
+class Page:
+    """As much of a message as mail programs will show."""
+
+    def __init__(self, message: Message) -> None:
+        self._message = message
+        self._rows: dict[int, SafeString] = {}  # fitting renders the page several times, but each row once
+        self.digest = fit(message, self._fits, most=_MOST_ROWS, tracebacks=False)
+        self.html = self._render(self.digest)
+
+    def _fits(self, digest: Digest) -> bool:
+        return len(b2a_qp(self._render(digest).encode())) <= _ENCODED_BYTES
+
+    def _render(self, digest: Digest) -> str:
+        tables = [
+            {"columns": table.columns, "rows": rows}
+            for table in TABLES
+            if (rows := [self._row(entry) for entry in digest.entries if table_for(entry.item) is table])
+        ]
+        context = {
+            "digest": digest,
+            "installation": self._message.installation_name,
+            "tables": tables,
+            "tracebacks": self._tracebacks(digest),
+        }
+        return _templates.get_template("mail.html").render(Context(context))
+
+    def _row(self, entry: Entry) -> SafeString:
+        item = entry.item
+        if id(item) not in self._rows:
+            table = table_for(item)
+            texts = [cut(one_line(cell), 120) for cell in table.cells(item, self._message.timezone)]
+            context = {
+                "entry": entry,
+                "cells": list(zip(table.columns, texts, strict=False)),
+                "run_url": wording.web_link(item.run.url) if item.run else "",
+            }
+            self._rows[id(item)] = _templates.get_template("row.html").render(Context(context))
+        return self._rows[id(item)]
+
+    def _tracebacks(self, digest: Digest) -> list[tuple[str, str]]:
+        """Below the table of a short mail: the errors of which it holds only a line."""
+        if len(self._message.items) > wording.FEW or self._message.topic != Topic.RAISED:
+            return []
+        errors = [(entry, clean(entry.item.summary).strip()) for entry in digest.entries]
+        return [
+            (entry.title, cut_error(error, _TRACEBACK_LIMIT))
+            for entry, error in errors
+            if error != entry.detail
+        ]

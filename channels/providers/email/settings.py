@@ -1,0 +1,78 @@
+import re
+from email.utils import parseaddr
+from typing import Self
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db.models import TextChoices
+from pydantic import Field, field_validator, model_validator
+
+from channels.network.addresses import literal_address
+from channels.provider import Secret, Settings, Target
+
+
+class Security(TextChoices):
+    STARTTLS = "starttls", "STARTTLS"
+    TLS = "tls", "Implicit TLS"
+    NONE = "none", "None"
+
+
+_USUAL_PORTS = {Security.STARTTLS: 587, Security.TLS: 465, Security.NONE: 25}
+
+
+class EmailSettings(Settings):
+    host: str = Field(
+        "",
+        max_length=253,
+        title="SMTP host",
+        description="Leave empty to use the installation's mail server.",
+    )
+    security: Security = Field(Security.STARTTLS, title="Encryption")
+    port: int | None = Field(
+        None,
+        ge=1,
+        le=65535,
+        title="Port",
+        description="By default 587 for STARTTLS, 465 for implicit TLS, else 25.",
+    )
+    username: str = Field("", max_length=320, title="Username")
+    password: Secret[str] = Field("", max_length=2000, title="Password")
+    from_address: str = Field(
+        "",
+        max_length=320,
+        title="From address",
+        description="Such as “Data alerts <alerts@example.com>”. By default, the installation's.",
+    )
+
+    @property
+    def target(self) -> Target | None:
+        return Target("host", self.host, encrypted=self.security != Security.NONE) if self.host else None
+
+    @property
+    def port_or_default(self) -> int:
+        return self.port or _USUAL_PORTS[self.security]
+
+    @field_validator("host")
+    @classmethod
+    def _check_host(cls, host: str) -> str:
+        if not re.fullmatch(r"[\w.-]*", host) and not literal_address(host):
+            raise ValueError("Enter the host's name alone, such as smtp.example.com")
+        return host.lower()
+
+    @field_validator("from_address")
+    @classmethod
+    def _check_sender(cls, sender: str) -> str:
+        try:
+            if sender:
+                validate_email(parseaddr(sender)[1] if sender.isprintable() else "")
+        except ValidationError:
+            raise ValueError("Enter one address, such as alerts@example.com") from None
+        return sender
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        if not self.host and (self.port or self.username or self.password):
+            raise ValueError("A port or a login needs an SMTP host to go with it")
+        if self.password and not self.username:
+            raise ValueError("A password needs a username to go with it")
+        return self

@@ -1,0 +1,151 @@
+"""One SMTP conversation, step by step, since the same code means something else at each step."""
+
+import smtplib
+import socket
+from base64 import b64encode
+from contextlib import suppress
+from datetime import timedelta
+from email.utils import parseaddr
+from functools import cache
+
+from django.conf import settings as installation
+from django.core.mail import EmailMessage
+from django.core.mail.message import sanitize_address
+from django.utils.encoding import force_str
+
+from channels.network.errors import NetworkError, explain
+from channels.network.sockets import Deadline, TimedSocket, connect, start_tls
+from channels.provider import Outcome, Result
+from channels.providers.email.settings import EmailSettings, Security
+from channels.replies import quote, unreachable
+
+_ANSWER = tuple[int, bytes | str]
+_TOO_MANY_RECIPIENTS = 552  # temporary in spite of its number, says RFC 5321
+_LOGIN_NEEDED = 530
+_GOODBYE = timedelta(seconds=1)
+
+
+class _RefusedError(Exception):
+    def __init__(self, what: str, answer: _ANSWER, if_permanent: Result) -> None:
+        self.what, (self.code, self.text) = what, answer
+        self.result = if_permanent if self.code >= 500 else Result.RETRY
+
+
+def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False) -> Outcome:
+    content = str(mail.body)
+    try:
+        sender, recipient = _bare(mail.from_email), _bare(mail.to[0])
+        data = mail.message().as_bytes(linesep="\r\n")
+    except ValueError:
+        return Outcome(Result.REJECTED, f"Mail cannot go from “{mail.from_email}” to “{mail.to[0]}”", content)
+    try:
+        with _Conversation(server, trusted) as conversation:
+            code, text = conversation.submit(sender, recipient, data)
+    except NetworkError as error:
+        return unreachable(error, content)
+    except _RefusedError as refusal:
+        answer = quote(f"{refusal.code} {force_str(refusal.text, errors='replace')}", server)
+        return Outcome(refusal.result, f"{server.host} refused {refusal.what}: {answer}", content)
+    answer = quote(f"{code} {force_str(text, errors='replace')}", server)
+    return Outcome(Result.SENT, f"{server.host} answered {answer}", content)
+
+
+def _bare(address: str) -> str:
+    bare = parseaddr(sanitize_address(address, "utf-8"))[1]
+    if "@" not in bare:
+        raise ValueError(address)
+    return bare
+
+
+@cache
+def _own_name() -> str:
+    """For EHLO. smtplib would look it up for every mail, with no timeout."""
+    name = socket.gethostname()
+    return name if "." in name and name.isascii() else "[127.0.0.1]"
+
+
+class _Conversation(smtplib.SMTP):
+    sock: TimedSocket
+
+    def __init__(self, server: EmailSettings, trusted: bool) -> None:
+        super().__init__(local_hostname=_own_name())
+        self._server = server
+        self._mail_left = False
+        self.sock = connect(
+            server.host,
+            server.port_or_default,
+            tls=server.security == Security.TLS,
+            starts_tls_later=server.security == Security.STARTTLS,
+            trusted=trusted,
+        )
+        self.sock.deadline = Deadline(timedelta(seconds=installation.EMAIL_TIMEOUT))
+
+    def __exit__(self, *_: object) -> None:
+        # However the goodbye goes, the mail's fate is settled.
+        if self.sock:
+            self.sock.deadline = Deadline(_GOODBYE)
+            with suppress(OSError):
+                self.quit()
+        self.close()
+
+    def submit(self, sender: str, recipient: str, data: bytes) -> _ANSWER:
+        try:
+            self._open()
+            self._expect(f"the sender {sender}", self.mail(sender, self._body_options()), Result.DEAD)
+            answer = self.rcpt(recipient)
+            verdicts = {_TOO_MANY_RECIPIENTS: Result.RETRY, _LOGIN_NEEDED: Result.DEAD}
+            self._expect(recipient, answer, verdicts.get(answer[0], Result.REJECTED))
+            return self._expect("the mail", self._send_data(data), Result.BAD_PAYLOAD)
+        except smtplib.SMTPResponseException as error:
+            raise _RefusedError(
+                "the conversation", (error.smtp_code, error.smtp_error), Result.DEAD
+            ) from None
+        except OSError as error:
+            reason = f"No answer from {self._server.host}: {explain(error)}"
+            raise NetworkError(reason, in_doubt=self._mail_left) from None
+
+    def _open(self) -> None:
+        self._expect("the connection", self.getreply(), Result.DEAD)
+        self.ehlo_or_helo_if_needed()
+        if self._server.security == Security.STARTTLS:
+            self._expect("STARTTLS", self.docmd("STARTTLS"), Result.DEAD)
+            # Whatever was read ahead came unencrypted, and goes with the old reader.
+            if self.file:
+                self.file.close()
+            self.sock, self.file = start_tls(self.sock, self._server.host), None
+            self.ehlo()
+        if self._server.username:
+            self._expect("the login", self._log_in(), Result.DEAD)
+
+    def _log_in(self) -> _ANSWER:
+        """smtplib's own login takes only ASCII, and repeats a wrong password once for each mechanism."""
+        username, password = self._server.username, self._server.password
+        offered = self.esmtp_features.get("auth", "").upper().split()
+        if "PLAIN" in offered or not offered:
+            return self.docmd("AUTH PLAIN", _base64(f"\0{username}\0{password}"))
+        if "LOGIN" not in offered:
+            return 504, f"It offers only {', '.join(offered)}, and Tocsin needs PLAIN or LOGIN"
+        answer = self.docmd("AUTH LOGIN")
+        for line in (username, password):
+            if answer[0] == 334:
+                answer = self.docmd(_base64(line))
+        return answer
+
+    def _body_options(self) -> list[str]:
+        return ["BODY=8BITMIME"] if self.has_extn("8bitmime") else []
+
+    def _send_data(self, data: bytes) -> _ANSWER:
+        self._mail_left = True
+        try:
+            return self.data(data)
+        except smtplib.SMTPDataError as error:
+            return error.smtp_code, error.smtp_error
+
+    def _expect(self, what: str, answer: _ANSWER, if_permanent: Result) -> _ANSWER:
+        if not 200 <= answer[0] < 300:
+            raise _RefusedError(what, answer, if_permanent)
+        return answer
+
+
+def _base64(text: str) -> str:
+    return b64encode(text.encode()).decode()

@@ -1,0 +1,77 @@
+"""An event, short of its routing key (https://developer.pagerduty.com/docs/send-alert-event)."""
+
+from typing import Any
+
+from channels import wording
+from channels.message import Message, Severity, Topic
+from channels.posting import encode
+from channels.text import clean, cut, cut_error, one_line
+from channels.wording import Entry
+
+_FIELD_LIMIT = 250  # four bytes each still keep a summary within its 1,024
+_TEXT_LIMIT = 8000
+_DETAILS_BYTES = 16_000
+_ACTIONS: dict[str, str] = {Topic.ACKNOWLEDGED: "acknowledge", Topic.RESOLVED: "resolve"}
+
+
+def event(message: Message) -> dict[str, Any]:
+    entry = next(wording.entries(message), None)
+    # Installations that share a service must not resolve each other's alerts, nor a test join a real one.
+    subject_id = f"test-{message.id}" if message.is_test or not entry else entry.item.id
+    dedup_key = f"tocsin-{message.installation_id}-{subject_id}"
+    if action := _ACTIONS.get(message.topic):
+        return {"event_action": action, "dedup_key": dedup_key}
+    trigger = {
+        "event_action": "trigger",
+        "dedup_key": dedup_key,
+        "client": message.installation_name,
+        "client_url": wording.web_link(message.url),
+    }
+    if message.is_test or not entry:
+        test = {"summary": wording.subject(message), "source": message.installation_name}
+        return trigger | {"payload": test | {"severity": Severity.INFO}}
+    return trigger | {"payload": _payload(message, entry), "links": _links(message, entry)}
+
+
+def _payload(message: Message, entry: Entry) -> dict[str, Any]:
+    item = entry.item
+    summary = message.subject if message.body else ": ".join(filter(None, [entry.heading, entry.detail]))
+    return {
+        "summary": _field(summary) or entry.heading,
+        "source": _field(item.asset.source) or message.installation_name,
+        "severity": Severity.INFO if item.recovered else item.severity,
+        "timestamp": item.occurred_at,
+        "component": _field(item.asset.name),
+        "class": item.kind,
+        "custom_details": {name: value for name, value in _details(message, entry).items() if value},
+    }
+
+
+def _details(message: Message, entry: Entry) -> dict[str, Any]:
+    item, run = entry.item, entry.item.run
+    details: dict[str, Any] = {
+        "message": cut(clean(message.body), _TEXT_LIMIT),
+        "error" if run else "finding": cut_error(clean(item.summary), _TEXT_LIMIT),
+        "notes": entry.remarks,
+        "measured": dict(item.details) if len(encode(dict(item.details))) <= _DETAILS_BYTES else None,
+    }
+    if run:
+        details |= {
+            "run_id": _field(run.run_id),
+            "attempt": run.attempt,
+            "status": run.status,
+            "metadata_id": _field(run.metadata_id),
+            "started_at": run.started_at,
+            "ended_at": run.ended_at,
+        }
+    return details
+
+
+def _links(message: Message, entry: Entry) -> list[dict[str, str]]:
+    run_url = wording.web_link(entry.item.run.url) if entry.item.run else ""
+    links = {f"Open in {message.installation_name}": entry.url, "Open the run": run_url}
+    return [{"href": url, "text": text} for text, url in links.items() if url]
+
+
+def _field(text: str) -> str:
+    return cut(one_line(text), _FIELD_LIMIT)

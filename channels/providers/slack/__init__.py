@@ -1,0 +1,73 @@
+"""Slack's incoming webhooks (https://docs.slack.dev/messaging/sending-messages-using-incoming-webhooks)."""
+
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from pydantic import field_validator
+
+from channels.chat import ChatProvider, ChatSettings, Json, size
+from channels.digest import Digest
+from channels.network.client import Reply
+from channels.provider import Result
+from channels.providers.slack import payload as payloads
+
+_BLOCKS_BYTES = 10_000  # Slack refuses blocks past an undocumented total, seen from about 11,000
+_NEEDS_MENDING = {
+    "action_prohibited",
+    "channel_is_archived",
+    "channel_not_found",
+    "invalid_token",
+    "no_active_hooks",
+    "no_service",
+    "no_service_id",
+    "no_team",
+    "posting_to_general_channel_denied",
+    "team_disabled",
+    "user_not_found",
+}
+
+
+class SlackSettings(ChatSettings):
+    @field_validator("url")
+    @classmethod
+    def _refuse_workflow_builder(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.hostname == "hooks.slack.com" and parts.path.startswith(("/triggers/", "/workflows/")):
+            raise ValueError("This URL is Workflow Builder's. Use an incoming webhook, with /services/ in it")
+        return url
+
+
+class SlackProvider(ChatProvider):
+    key = "slack"
+    label = "Slack"
+    description = "A message in a Slack channel. Mattermost takes the same format."
+    setup_steps = (
+        "At api.slack.com/apps, create an app for your workspace, or open one that you have.",
+        "Under Incoming Webhooks, switch them on, choose Add New Webhook and pick the channel.",
+        "Copy the URL, which starts with https://hooks.slack.com/services/.",
+    )
+    settings_class = SlackSettings
+    spacing = timedelta(seconds=1)
+    most_entries = 45  # a block each, of 50
+
+    def rich(self, digest: Digest) -> Json:
+        return payloads.blocks(digest)
+
+    def within_limits(self, payload: Json) -> bool:
+        return size(payload["blocks"]) <= _BLOCKS_BYTES
+
+    def plain(self, digest: Digest) -> Json:
+        return payloads.text(digest.as_text())
+
+    def judge(self, reply: Reply) -> Result:
+        answer = reply.text.strip()
+        if answer in _NEEDS_MENDING:
+            return Result.DEAD
+        if reply.ok:
+            # Any web page answers 200. Look-alikes of Slack confirm in JSON, or say nothing.
+            confirmed = answer.lower() in ("ok", "") or reply.fields.get("ok") or reply.fields.get("success")
+            return Result.SENT if confirmed else Result.DEAD
+        return super().judge(reply)
+
+
+provider = SlackProvider()

@@ -1,0 +1,144 @@
+"""How a message reads to people, the same in every channel. Providers add only layout and escaping."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from channels.message import Item, Message, Severity, Topic
+from channels.text import clean, cut, cut_error, headline, one_line
+
+TEST_NOTE = "This is a test message. Nothing has failed."
+SUBJECT_LIMIT = 150
+FEW = 3  # up to so many alerts, a message has room for their tracebacks
+_LINK_LIMIT = 500
+_WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
+
+
+class Tone(Enum):
+    CRITICAL = "#d92d20"
+    WARNING = "#dc6803"
+    INFO = "#1570ef"
+    GOOD = "#079455"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One alert in words. All text is clean, short and unescaped."""
+
+    item: Item
+    title: str
+    url: str  # may be empty
+    tone: Tone
+    mark: str  # "Recovered", "Acknowledged" or nothing
+    facts: str
+    remarks: Sequence[str]
+    detail: str
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} ({self.mark.lower()})" if self.mark else self.title
+
+
+def subject(message: Message) -> str:
+    part = f" (part {message.part} of {message.parts})" if message.parts > 1 else ""
+    return cut(one_line(message.subject) or message.installation_name, SUBJECT_LIMIT - len(part)) + part
+
+
+def link_label(message: Message) -> str:
+    if message.total > 1:
+        return f"View all {message.total:,} alerts"
+    return f"Open in {cut(one_line(message.installation_name), 60)}"
+
+
+def more(count: int) -> str:
+    return f"and {count} more" if count else ""
+
+
+def web_link(url: str) -> str:
+    """The URL in a form that cannot break out of any markup; nothing if it is no web link."""
+    link = quote(clean(url), safe="%/:?#&=@+,;!$") if _WEB_LINK.match(url) else ""
+    return link if len(link) <= _LINK_LIMIT else ""
+
+
+def local_time(moment: datetime | None, timezone: str) -> str:
+    return moment.astimezone(ZoneInfo(timezone)).strftime("%Y-%m-%d %H:%M:%S %Z") if moment else ""
+
+
+def label(name: str) -> str:
+    """`partial_success` reads `Partial success`."""
+    return name.replace("_", " ").capitalize()
+
+
+def excerpt(text: str, limit: int) -> str:
+    """A short text whole; of a long one, the line that names the error."""
+    text = clean(text).strip()
+    return text if len(text) <= limit and text.count("\n") < 3 else cut(headline(text), limit)
+
+
+def item_tone(item: Item, topic: str) -> Tone:
+    if topic == Topic.RESOLVED or item.recovered:
+        return Tone.GOOD
+    if topic == Topic.ACKNOWLEDGED or item.severity == Severity.INFO:
+        return Tone.INFO
+    return Tone.CRITICAL if item.severity == Severity.CRITICAL else Tone.WARNING
+
+
+def message_tone(message: Message) -> Tone:
+    """That of its gravest alert."""
+    tones = set() if message.is_test else {item_tone(item, message.topic) for item in message.items}
+    return next((tone for tone in Tone if tone in tones), Tone.INFO)
+
+
+def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
+    """Worded only as they are asked for. Causes come first and what they caused last, to be dropped first."""
+    cause_ids = {item.caused_by for item in message.items}
+    causes = {item.id: item for item in message.items if item.id in cause_ids}
+    for item in sorted(message.items, key=lambda item: (_follows(item), item.id not in causes)):
+        remarks = [cut(one_line(note), 120) for note in item.notes[:3]]
+        if _follows(item):
+            cause = causes.get(item.caused_by or 0)
+            remarks.insert(0, f"Caused by {_name(cause.asset.name) if cause else 'an upstream failure'}")
+        yield Entry(
+            item=item,
+            title=cut(one_line(item.title), 120),
+            url=web_link(item.url),
+            tone=item_tone(item, message.topic),
+            mark=_mark(item, message.topic),
+            facts=_facts(item),
+            remarks=remarks,
+            detail=_detail(item, tracebacks and message.topic == Topic.RAISED),
+        )
+
+
+def _follows(item: Item) -> bool:
+    return item.caused_by not in (None, item.id)
+
+
+def _name(text: str) -> str:
+    return cut(one_line(text), 60)
+
+
+def _mark(item: Item, topic: str) -> str:
+    if topic == Topic.ACKNOWLEDGED:
+        return "Acknowledged"
+    return "Recovered" if topic == Topic.RESOLVED or item.recovered else ""
+
+
+def _facts(item: Item) -> str:
+    if run := item.run:
+        facts = [label(run.status), f"run {_name(run.run_id)}", f"attempt {run.attempt}" * (run.attempt > 1)]
+    else:
+        facts = [label(item.severity), _name(item.asset.name)]
+    source = _name(item.asset.source) if item.asset.source != "default" else ""
+    return " · ".join(filter(None, [*facts, source]))
+
+
+def _detail(item: Item, traceback: bool) -> str:
+    if traceback:
+        return cut_error(clean(item.summary).strip(), 600)
+    # Only an error has a line that names it. Any other finding reads from its start.
+    return excerpt(item.summary, 200) if item.run else cut(clean(item.summary).strip(), 200)

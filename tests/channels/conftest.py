@@ -1,0 +1,77 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from channels.network.sockets import tls_context
+from channels.provider import Provider, Settings
+from channels.registry import providers
+from tests.support.certificates import certificate_file
+
+PATH = "/services/T1/s3cr3t-path"
+QUERY = "sig=s3cr3t-query&sp=%2Ftriggers%2Fmanual%7E"
+ROUTING_KEY = "s3cr3t" + "k" * 26
+CHAT = ["discord", "google_chat", "slack", "teams"]
+
+
+@dataclass
+class Line:
+    """A provider, set up to send to a loopback receiver."""
+
+    provider: Provider
+    settings: Settings
+    receiver: object
+
+    def send(self, message):
+        return self.provider.send(self.settings, message)
+
+    def payload(self, message):
+        self.send(message)
+        return self.receiver.requests[-1].json
+
+    def received(self):
+        """All the text of the last message, as one string."""
+        if self.provider.needs_address:
+            return self.receiver.messages[-1].get_body(["plain"]).get_content()
+        return "\n".join(strings(json.loads(self.receiver.requests[-1].body)))
+
+
+def strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from strings(part)
+
+
+def nodes(value):
+    """Every JSON object within a payload."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from nodes(part)
+
+
+@pytest.fixture
+def line_to(request):
+    def line_to(key, **given):
+        provider = providers()[key]
+        if provider.needs_address:
+            receiver, values = request.getfixturevalue("smtp_receiver"), {}
+        else:
+            receiver = request.getfixturevalue("http_receiver")
+            values = {"url": f"{receiver.url(PATH)}?{QUERY}"}
+        if key == "pagerduty":
+            values["routing_key"] = ROUTING_KEY
+        return Line(provider, provider.settings_class.model_validate(values | given), receiver)
+
+    return line_to
+
+
+@pytest.fixture
+def trusted_certificate(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate_file()))
+    tls_context.cache_clear()
+    yield
+    tls_context.cache_clear()
