@@ -63,6 +63,11 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a bulk change names each workflow
 INSTALLED_APPS = [
     "config",
     "alerts.accounts",
+    "alerts.catalog",
+    "alerts.inbox",
+    "alerts.intake",
+    "alerts.routing",
+    "alerts.workflows",
     "deliveries",
     "templates_app",
     "channels",
@@ -153,6 +158,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5} if REDIS_URL els
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_DB_REUSE_MAX = 10_000  # by default Celery reconnects for every task
 CELERY_TASK_PUBLISH_RETRY = False
 # Tasks wait on receivers and the database, so threads serve better than processes.
 CELERY_WORKER_POOL = "threads"

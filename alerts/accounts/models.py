@@ -1,16 +1,12 @@
 import hashlib
 import secrets
 from typing import Any, ClassVar
-from zoneinfo import available_timezones
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
 from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
-
-
-def timezone_choices() -> list[tuple[str, str]]:
-    return [(name, name) for name in sorted(available_timezones())]
+from deliveries.windows import timezone_choices
 
 
 class UserManager(BaseUserManager["User"]):

@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import alerts.accounts.models
+import deliveries.windows
 
 
 class Migration(migrations.Migration):
@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                 (
                     "timezone",
                     models.CharField(
-                        choices=alerts.accounts.models.timezone_choices,
+                        choices=deliveries.windows.timezone_choices,
                         default="UTC",
                         max_length=64,
                         verbose_name="time zone",

@@ -1,0 +1,43 @@
+import time
+from datetime import timedelta
+from functools import lru_cache
+
+from django.http import HttpRequest
+from django.utils import timezone
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+
+from alerts.accounts.models import Token
+from alerts.accounts.roles import Permission
+
+# A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
+TOKEN_MEMORY = timedelta(seconds=2)
+
+
+class Requires(HttpBearer):
+    """Every route states the permission that its token needs."""
+
+    def __init__(self, permission: Permission) -> None:
+        self.permission = permission
+        super().__init__()
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        try:
+            found = _remembered(Token.digest_of(token), time.monotonic() // TOKEN_MEMORY.total_seconds())
+        except Token.DoesNotExist:
+            return None
+        if found.revoked_at or (found.expires_at and found.expires_at <= timezone.now()):
+            raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
+        if not found.can(self.permission):
+            raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
+        return found
+
+
+@lru_cache(maxsize=1024)
+def _remembered(digest: str, _period: float) -> Token:
+    return Token.objects.get(digest=digest)
+
+
+def token_of(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token

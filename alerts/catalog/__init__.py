@@ -1,0 +1,1 @@
+"""The things that are watched, and who looks after them."""

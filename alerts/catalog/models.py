@@ -1,0 +1,54 @@
+from django.db import models
+
+MAX_NAME = 500
+MAX_SOURCE = 100
+
+
+class AssetType(models.TextChoices):
+    PIPELINE = "pipeline"
+    INGESTION_PIPELINE = "ingestion_pipeline"
+    TABLE = "table"
+    TOPIC = "topic"
+    CONTAINER = "container"
+    TEST_CASE = "test_case"
+    TEST_SUITE = "test_suite"
+    DATA_CONTRACT = "data_contract"
+    SERVICE = "service"  # infrastructure, Tocsin's own channels and sources included
+
+
+WORKFLOW_TYPES = (AssetType.PIPELINE, AssetType.INGESTION_PIPELINE)
+
+
+class AssetQuerySet(models.QuerySet["Asset"]):
+    def workflows(self) -> "AssetQuerySet":
+        return self.filter(type__in=WORKFLOW_TYPES)
+
+
+class Asset(models.Model):
+    type = models.CharField(max_length=32, choices=AssetType, default=AssetType.PIPELINE)
+    source = models.CharField(
+        max_length=MAX_SOURCE,
+        blank=True,
+        help_text="Leave empty to take the source that first reports this name.",
+    )
+    name = models.CharField(max_length=MAX_NAME)
+    any_source = models.BooleanField(default=False, editable=False)  # it was set up by its name alone
+    display_name = models.CharField(max_length=MAX_NAME, blank=True)
+    description = models.TextField(blank=True)
+    url = models.TextField("link", blank=True)
+    domain = models.CharField(max_length=200, blank=True)
+    tags = models.JSONField(default=list, blank=True)
+    # Each is a list of email addresses and team names.
+    owners = models.JSONField(default=list, blank=True)
+    followers = models.JSONField(default=list, blank=True)
+    assignees = models.JSONField(default=list, blank=True)
+    mentions = models.JSONField(default=list, blank=True)
+    upstream = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="downstream")
+
+    objects = AssetQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "source", "type"], name="asset_identity")]
+
+    def __str__(self) -> str:
+        return self.name if self.source in ("", "default") else f"{self.name} ({self.source})"

@@ -1,0 +1,1 @@
+"""Alerts: raising, acknowledging, resolving and muting them."""

@@ -1,0 +1,118 @@
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from ninja import Path, Query, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, BeforeValidator, Field
+
+from alerts.accounts.roles import Permission
+from alerts.api.auth import Requires, token_of
+from alerts.api.errors import REFUSALS
+from alerts.api.filters import ByWorkflow, Id
+from alerts.api.paging import Page, page_of
+from alerts.inbox.models import Alert
+from alerts.inbox.raising import MAX_NOTE, acknowledge
+from alerts.inbox.source import describe
+from alerts.intake.fields import OptionalName
+from channels.message import AssetInfo, RunInfo, Severity
+from channels.text import clean
+
+router = Router(tags=["Alerts"])
+
+
+class AlertFilter(ByWorkflow):
+    state: Alert.State | None = None
+    severity: Severity | None = None
+    kind: OptionalName = ""
+
+
+class StoredAlert(BaseModel):
+    id: int
+    kind: str
+    severity: Severity
+    state: Alert.State
+    title: str
+    summary: str
+    url: str
+    asset: AssetInfo
+    run: RunInfo | None
+    details: dict[str, Any]
+    caused_by: int | None
+    occurred_at: datetime
+    raised_at: datetime
+    acknowledged_at: datetime | None
+    acknowledged_by: str
+    note: str
+    resolved_at: datetime | None
+
+
+class Acknowledgement(BaseModel):
+    note: Annotated[
+        str,
+        Field(max_length=MAX_NOTE),
+        BeforeValidator(lambda text: clean(text) if isinstance(text, str) else text or ""),
+    ] = ""
+
+
+class Acknowledgements(Acknowledgement):
+    ids: list[Id] = Field(max_length=5_000)
+
+
+@router.get("/alerts", auth=Requires(Permission.READ), response={200: Page[StoredAlert], **REFUSALS})
+def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredAlert]:
+    """Alerts, newest first."""
+    conditions = query.model_dump(include={"state", "severity", "kind"}, exclude_defaults=True)
+    found, cursor = page_of(query.narrow(Alert.objects.filter(**conditions), "asset"), query)
+    return Page[StoredAlert](items=_presented(found), next=cursor)
+
+
+@router.post(
+    "/alerts/acknowledge",
+    auth=Requires(Permission.ACKNOWLEDGE_ALERTS),
+    response={200: Page[StoredAlert], **REFUSALS},
+)
+def acknowledge_many(request: HttpRequest, body: Acknowledgements) -> Page[StoredAlert]:
+    """Acknowledge several alerts: all of them, or none if one does not exist."""
+    return Page[StoredAlert](items=_acknowledged(request, body.ids, body.note), next=None)
+
+
+@router.get("/alerts/{id}", auth=Requires(Permission.READ), response={200: StoredAlert, **REFUSALS})
+def get_alert(request: HttpRequest, id: Path[Id]) -> StoredAlert:
+    return _presented(_existing([id]))[0]
+
+
+@router.post(
+    "/alerts/{id}/acknowledge",
+    auth=Requires(Permission.ACKNOWLEDGE_ALERTS),
+    response={200: StoredAlert, **REFUSALS},
+)
+def acknowledge_one(request: HttpRequest, id: Path[Id], body: Acknowledgement | None = None) -> StoredAlert:
+    """Take the alert out of every message not yet sent. Doing so twice changes nothing."""
+    return _acknowledged(request, [id], body.note if body else "")[0]
+
+
+def _acknowledged(request: HttpRequest, ids: list[int], note: str) -> list[StoredAlert]:
+    _existing(ids)
+    acknowledge(ids, by=f"token {token_of(request).name}", note=note)
+    return _presented(_existing(ids))
+
+
+def _existing(ids: list[int]) -> list[Alert]:
+    alerts = list(Alert.objects.filter(id__among=ids))
+    if missing := set(ids) - {alert.pk for alert in alerts}:
+        raise HttpError(404, f"There is no alert {min(missing)}")
+    return alerts
+
+
+def _presented(alerts: Sequence[Alert]) -> list[StoredAlert]:
+    items = describe([alert.pk for alert in alerts])
+    return [
+        StoredAlert(
+            **vars(alert)
+            | {"url": item.url, "asset": item.asset, "run": item.run, "caused_by": item.caused_by}
+        )
+        for alert in alerts
+        if (item := items.get(alert.pk))
+    ]

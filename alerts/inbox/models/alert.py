@@ -1,0 +1,82 @@
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import models
+from django.db.models import Q
+
+from alerts.catalog.models import Asset
+from channels.message import Severity
+
+# How long a check goes on trying to tell someone. Anything older is kept, and never sent.
+ALERT_WINDOW = timedelta(hours=24)
+
+
+class Kind(models.TextChoices):
+    RUN_FAILED = "run_failed"
+    CHANNEL_FAILING = "channel_failing"
+
+
+# The kinds that go to the channels picked for a workflow.
+WORKFLOW_KINDS = frozenset({Kind.RUN_FAILED})
+
+
+def kind_choices() -> list[tuple[str, str]]:
+    return Kind.choices
+
+
+class AlertQuerySet(models.QuerySet["Alert"]):
+    def unresolved(self) -> "AlertQuerySet":
+        return self.filter(resolved_at__isnull=True)
+
+
+class Alert(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open"
+        ACKNOWLEDGED = "acknowledged"
+        RESOLVED = "resolved"
+
+    key = models.TextField()  # names what was found, so that finding it again raises nothing
+    asset = models.ForeignKey(
+        Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="alerts"
+    )
+    kind = models.CharField(max_length=64, choices=kind_choices)
+    problem = models.TextField()  # with the asset, what repeats of this alert share and a recovery ends
+    severity = models.CharField(max_length=16, choices=Severity)
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    title = models.TextField()
+    summary = models.TextField(blank=True)
+    details = models.JSONField(default=dict, blank=True)
+    run = models.ForeignKey(
+        "workflows.Run", models.CASCADE, db_constraint=False, null=True, related_name="alerts"
+    )
+    occurred_at = models.DateTimeField("occurred", db_index=True)
+    raised_at = models.DateTimeField("raised")
+    checked_at = models.DateTimeField(null=True)  # when a check first looked at it
+    acknowledged_at = models.DateTimeField("acknowledged", null=True)
+    acknowledged_by = models.CharField(max_length=254, blank=True)
+    note = models.TextField(blank=True)
+    resolved_at = models.DateTimeField("resolved", null=True)
+
+    objects = AlertQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key"], name="alert_once")]
+        indexes = [
+            models.Index(fields=["asset", "id"], name="alert_asset"),
+            models.Index(fields=["state", "id"], name="alert_state"),
+            models.Index(fields=["asset"], condition=Q(resolved_at__isnull=True), name="alert_unresolved"),
+            models.Index(fields=["checked_at"], condition=Q(checked_at__isnull=True), name="alert_unchecked"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class AlertRow(NamedTuple):
+    """As much of an alert as routing needs."""
+
+    id: int
+    asset_id: int
+    kind: str
+    severity: str
+    occurred_at: datetime

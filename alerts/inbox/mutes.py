@@ -1,0 +1,47 @@
+"""What mutes do to alerts that are about to be sent."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.db.models.signals import post_delete, post_save
+
+from alerts.catalog.models import Asset
+from alerts.inbox.models import ALERT_WINDOW, Alert, Mute
+from deliveries.outbox import reconsider_held
+from deliveries.source import Hold
+
+post_save.connect(reconsider_held, sender=Mute)
+post_delete.connect(reconsider_held, sender=Mute)
+
+
+def mute_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
+    # A mute that has just ended still explains an alert that came and went during it.
+    mutes = list(Mute.objects.filter(start__lte=now, end__gt=now - ALERT_WINDOW))
+    if not mutes:
+        return {}
+    alerts = list(
+        Alert.objects.filter(id__among=alert_ids).values_list("id", "asset_id", "occurred_at", "resolved_at")
+    )
+    assets = Asset.objects.filter(id__among={asset_id for _, asset_id, _, _ in alerts})
+    covering = {
+        pk: [mute for mute in mutes if mute.covers(name, owners, tags)]
+        for pk, name, owners, tags in assets.values_list("id", "name", "owners", "tags")
+    }
+    verdicts = (
+        (pk, mute_verdict(covering.get(asset_id, []), occurred_at, resolved_at, now))
+        for pk, asset_id, occurred_at, resolved_at in alerts
+    )
+    return {pk: hold for pk, hold in verdicts if hold}
+
+
+def mute_verdict(
+    mutes: Sequence[Mute], occurred_at: datetime, resolved_at: datetime | None, now: datetime
+) -> Hold | None:
+    """Only an alert that is still open when its mute ends is sent."""
+    for mute in mutes:
+        until = mute.in_force_until(now)
+        if resolved_at and (until or (mute.in_force_until(occurred_at) and mute.in_force_until(resolved_at))):
+            return Hold(None, f'Resolved during the mute "{mute.name}"')
+        if until:
+            return Hold(until, f'Muted by "{mute.name}" until {until:%a %d %b %H:%M} UTC: {mute.reason}')
+    return None

@@ -1,0 +1,94 @@
+"""An alert's life: raised, acknowledged, resolved. Every kind of alert comes through here."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Case, F, QuerySet, Value, When
+from django.utils import timezone
+
+from alerts.inbox.models import Alert, AlertRow
+from alerts.routing.routers import routes_for
+from channels.message import Topic
+from channels.text import clean
+from deliveries import outbox
+from deliveries.sql import exclusive, insert_rows, update_rows
+
+MAX_NOTE = 2_000
+
+
+class Finding(NamedTuple):
+    """An alert to be. See `Alert` for the fields."""
+
+    key: str
+    asset_id: int
+    kind: str
+    problem: str
+    severity: str
+    title: str
+    summary: str
+    occurred_at: datetime
+    run_id: int | None = None
+    details: Mapping[str, Any] = {}
+
+
+def alerts_lock() -> AbstractContextManager[None]:
+    """Held while alerts change or are routed. Take it before the outbox's lock, never after."""
+    return exclusive("alerts")
+
+
+def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
+    """Record the findings that are new, and queue what goes at once. Returns the new alerts' ids by key."""
+    if not findings:
+        return {}
+    with alerts_lock():
+        rows = [tuple(finding) for finding in findings]
+        raised = dict(
+            insert_rows(Alert, Finding._fields, rows, shared={"raised_at": now}, returning=["key", "id"])
+        )
+        new = [
+            AlertRow(raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at)
+            for f in findings
+            if f.key in raised
+        ]
+        if outbox.enqueue((route for route in routes_for(new) if not route.waits_for_check), now):
+            outbox.doorbell.ring()
+    return raised
+
+
+def reword(findings: Sequence[Finding]) -> None:
+    """Bring alerts up to date with what is known now. Nobody is told again."""
+    update_rows(
+        Alert,
+        ["key", "severity", "title", "summary"],
+        [(f.key, f.severity, f.title, f.summary) for f in findings],
+    )
+
+
+def resolve(alerts: QuerySet[Alert], now: datetime) -> None:
+    with alerts_lock():
+        if ids := list(alerts.filter(resolved_at__isnull=True).values_list("id", flat=True)):
+            Alert.objects.filter(id__among=ids).update(state=Alert.State.RESOLVED, resolved_at=now)
+            outbox.announce(ids, Topic.RESOLVED, now)
+
+
+def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int]:
+    """Take alerts out of every message not yet sent. Returns those that nobody had acknowledged before."""
+    with alerts_lock():
+        now = timezone.now()
+        waiting = Alert.objects.filter(id__among=alert_ids, acknowledged_at__isnull=True)
+        states = dict(waiting.values_list("id", "state"))
+        waiting.update(
+            acknowledged_at=now,
+            acknowledged_by=by,
+            note=clean(note).strip(),
+            state=Case(
+                When(state=Alert.State.OPEN, then=Value(Alert.State.ACKNOWLEDGED)), default=F("state")
+            ),
+        )
+        outbox.withdraw(states, f"Acknowledged by {by}", now)
+        outbox.announce(
+            [pk for pk, state in states.items() if state == Alert.State.OPEN], Topic.ACKNOWLEDGED, now
+        )
+    return list(states)

@@ -1,0 +1,64 @@
+"""Alerts as `deliveries` asks about them; see `deliveries.source.AlertSource`."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.conf import settings
+
+from alerts.inbox.models import Alert, Kind
+from alerts.inbox.mutes import mute_holds
+from channels.message import AssetInfo, Item, RunInfo, Topic
+from deliveries.source import Hold
+
+_ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
+_RUN = [f"run__{name}" for name in RunInfo.__slots__]
+_OWN = [
+    "id",
+    "kind",
+    "severity",
+    "state",
+    "title",
+    "summary",
+    "raised_at",
+    "occurred_at",
+    "problem",
+    "details",
+]
+
+
+def describe(alert_ids: Collection[int]) -> dict[int, Item]:
+    items = {}
+    asset_end = len(_OWN) + len(_ASSET)
+    for row in Alert.objects.filter(id__among=alert_ids).values_list(*_OWN, *_ASSET, *_RUN):
+        pk, kind, severity, state, title, summary, raised_at, occurred_at, problem, details = row[: len(_OWN)]
+        asset = AssetInfo(*row[len(_OWN) : asset_end])
+        run = RunInfo(*row[asset_end:]) if row[asset_end] is not None else None
+        items[pk] = Item(
+            id=pk,
+            kind=kind,
+            severity=severity,
+            state=state,
+            title=title,
+            summary=(run.error if run and kind == Kind.RUN_FAILED else "") or summary,
+            url=f"{settings.BASE_URL}/alerts/{pk}/",
+            raised_at=raised_at,
+            occurred_at=occurred_at,
+            asset=asset,
+            run=run,
+            case_id=f"{asset.id}:{problem}",
+            details=details,
+        )
+    return items
+
+
+def news(alert_ids: Collection[int]) -> dict[int, Topic]:
+    changed = Alert.objects.filter(id__among=alert_ids).exclude(state=Alert.State.OPEN)
+    return {pk: Topic(state) for pk, state in changed.values_list("id", "state")}
+
+
+def holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
+    return mute_holds(alert_ids, now)
+
+
+def message_url(message_id: str) -> str:
+    return f"{settings.BASE_URL}/alerts/?message={message_id}"

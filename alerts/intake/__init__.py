@@ -1,0 +1,1 @@
+"""Taking in what tools report. Facts are stored at once and judged afterwards, in batches."""

@@ -1,0 +1,14 @@
+from collections.abc import Sequence
+
+from alerts.intake.models import Backlog
+from deliveries.sql import insert_rows
+from deliveries.wake import Doorbell
+
+doorbell = Doorbell("tocsin.judge")
+
+
+def await_judgement(kind: str, ids: Sequence[int]) -> None:
+    """Call this in the transaction that stores the facts."""
+    if ids:
+        insert_rows(Backlog, ["kind", "ids", "size"], [(kind, ids, len(ids))])
+        doorbell.ring()

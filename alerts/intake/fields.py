@@ -1,0 +1,53 @@
+"""Field types for reports. They take what tools really send, and leave only what is safe to store."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from alerts.catalog.models import MAX_NAME, MAX_SOURCE
+from channels.text import clean, cut_error, one_line
+
+MAX_ERROR = 8_000
+MAX_LINK = 2_000
+
+
+def _label(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip() if value.isprintable() else one_line(value)
+    # Schedulers often number their runs.
+    return str(value) if type(value) is int else value
+
+
+def _optional_label(value: Any) -> Any:
+    return "" if value is None else _label(value)
+
+
+def _source(value: Any) -> Any:
+    return _optional_label(value) or "default"
+
+
+def _error(value: Any) -> Any:
+    if isinstance(value, str):
+        return cut_error(clean(value).strip(), MAX_ERROR)
+    return "" if value is None else value
+
+
+def _link(value: str) -> str:
+    # The link is a convenience: one that a browser should not follow is dropped, and the report kept.
+    return value if len(value) <= MAX_LINK and value.lower().startswith(("http://", "https://")) else ""
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year <= 2200:
+        raise ValueError("the year must be between 1970 and 2200")
+    return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(_label)]
+Source = Annotated[str, Field(max_length=MAX_SOURCE), BeforeValidator(_source)]
+OptionalName = Annotated[str, Field(max_length=MAX_NAME), BeforeValidator(_optional_label)]
+ErrorText = Annotated[str, BeforeValidator(_error)]
+Link = Annotated[str, BeforeValidator(_optional_label), AfterValidator(_link)]
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+OptionalTime = Annotated[Time | None, BeforeValidator(lambda value: None if value == "" else value)]

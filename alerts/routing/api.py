@@ -1,0 +1,96 @@
+from collections import defaultdict
+from datetime import datetime
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router, Status
+from pydantic import BaseModel
+
+from alerts.accounts.roles import Permission
+from alerts.api.auth import Requires, token_of
+from alerts.api.errors import REFUSALS
+from alerts.api.filters import ByWorkflow, Id
+from alerts.api.paging import Page, page_of
+from alerts.routing.check import run_check
+from deliveries.models import LogEntry, LogLink
+
+router = Router(tags=["Delivery"])
+
+
+class CheckResult(BaseModel):
+    id: int
+    at: datetime
+    new_alerts: int
+    undelivered: int
+    notices: int
+    skipped: int
+
+
+class LogFilter(ByWorkflow):
+    status: LogEntry.Status | None = None
+    alert: Id | None = None
+
+
+class LogRow(BaseModel):
+    id: int
+    at: datetime
+    status: LogEntry.Status
+    reason: str
+    channel: str
+    recipient: str
+    alerts: list[int]
+    message_id: str
+    attempt: int | None
+    possibly_repeated: bool
+    subject: str
+
+
+class LogRowWithContent(LogRow):
+    content: str
+
+
+@router.post(
+    "/checks", auth=Requires(Permission.MANAGE_WORKFLOW_ALERTS), response={202: CheckResult, **REFUSALS}
+)
+def start_check(request: HttpRequest) -> Status[CheckResult]:
+    """Run a failure check. Its messages are queued when this answers, and workers send them."""
+    return Status(202, CheckResult(**vars(run_check(f"token {token_of(request).name}"))))
+
+
+@router.get(
+    "/log", auth=Requires(Permission.VIEW_NOTIFICATION_LOGS), response={200: Page[LogRow], **REFUSALS}
+)
+def list_log(request: HttpRequest, query: Query[LogFilter]) -> Page[LogRow]:
+    """The execution log, newest first: every attempt to send, and every decision not to."""
+    entries = LogEntry.objects.defer("content")
+    if query.status:
+        entries = entries.filter(status=query.status)
+    if query.workflow or query.source or query.alert is not None:
+        links = query.narrow(LogLink.objects.all(), "asset_id")
+        if query.alert is not None:
+            links = links.filter(alert_id=query.alert)
+        entries = entries.filter(id__in=links.values("entry"))
+    found, cursor = page_of(entries, query)
+    alerts = _alerts_of(found)
+    return Page[LogRow](
+        items=[LogRow(**vars(e), channel=e.channel_name, alerts=alerts[e.pk]) for e in found], next=cursor
+    )
+
+
+@router.get(
+    "/log/{id}",
+    auth=Requires(Permission.VIEW_NOTIFICATION_LOGS),
+    response={200: LogRowWithContent, **REFUSALS},
+)
+def get_log_row(request: HttpRequest, id: Path[Id]) -> LogRowWithContent:
+    """One row, with the message as it was sent."""
+    entry = get_object_or_404(LogEntry, pk=id)
+    return LogRowWithContent(**vars(entry), channel=entry.channel_name, alerts=_alerts_of([entry])[entry.pk])
+
+
+def _alerts_of(entries: list[LogEntry]) -> dict[int, list[int]]:
+    alerts = defaultdict(list)
+    links = LogLink.objects.filter(entry__among=[entry.pk for entry in entries])
+    for entry_id, alert_id in sorted(links.values_list("entry", "alert_id")):
+        alerts[entry_id].append(alert_id)
+    return alerts

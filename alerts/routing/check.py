@@ -1,0 +1,72 @@
+"""The failure check: everything from the last 24 hours that nobody has heard of is queued, as one batch."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
+from alerts.inbox.raising import alerts_lock
+from alerts.intake.judging import judge_backlog
+from alerts.routing.failing_channels import watch_channels
+from alerts.routing.models import Check
+from alerts.routing.routers import routes_for
+from deliveries import log, outbox
+from deliveries.models import LogEntry
+
+NO_RECIPIENTS = "No alert recipients configured"
+
+
+class _Unsent(NamedTuple):
+    alert_id: int
+    asset_id: int
+
+
+def run_check(started_by: str) -> Check:
+    """Checks take turns, so of several that start together the first finds everything."""
+    judge_backlog()
+    with alerts_lock():
+        now = timezone.now()
+        watch_channels(now)
+        check = Check.objects.create(at=now, started_by=started_by)
+        unchecked = Alert.objects.filter(checked_at__isnull=True)
+        sendable = Alert.objects.filter(occurred_at__gte=now - ALERT_WINDOW, acknowledged_at__isnull=True)
+        new = _rows(sendable.filter(checked_at__isnull=True))
+        undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), checked_at__isnull=False))
+
+        routes = routes_for(undelivered + new)
+        batch = f"check:{check.pk}"
+        check.notices = outbox.enqueue(routes, now, batch)
+        outbox.release_for_check(now, batch)
+
+        routed = {route.alert_id for route in routes}
+        unsent = _reasons_for_silence(unchecked, routed, now)
+        log.write(unsent, now)
+        check.new_alerts = unchecked.update(checked_at=now)
+        check.undelivered = sum(alert.id in routed for alert in undelivered)
+        check.skipped = len(unsent)
+        check.save()
+        outbox.doorbell.ring()
+    return check
+
+
+def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
+    return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
+
+
+def _reasons_for_silence(unchecked: QuerySet[Alert], routed: set[int], now: datetime) -> list[log.Line]:
+    """A log line for each new alert that goes nowhere. Later checks do not repeat it."""
+    silent = unchecked.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
+    lines = []
+    for pk, asset_id, title, occurred_at, by in sorted(
+        silent.values_list("id", "asset_id", "title", "occurred_at", "acknowledged_by")
+    ):
+        if by:
+            status, reason = LogEntry.Status.CANCELLED, f"Acknowledged by {by} before the check"
+        elif occurred_at < now - ALERT_WINDOW:
+            status, reason = LogEntry.Status.SKIPPED, "It was over 24 hours old by the first check after it"
+        else:
+            status, reason = LogEntry.Status.SKIPPED, NO_RECIPIENTS
+        lines.append(log.Line(status, reason, [_Unsent(pk, asset_id)], subject=title))
+    return lines

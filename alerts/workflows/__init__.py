@@ -1,0 +1,1 @@
+"""Assets that run: their runs, and the channels that hear of their failures."""

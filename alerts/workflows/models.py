@@ -1,0 +1,88 @@
+from django.db import models
+
+from alerts.catalog.models import Asset
+from channels.models import Channel
+
+MAX_RUN_ID = 250
+
+
+class RunStatus(models.TextChoices):
+    """In order of precedence, for two reports on one attempt that give the same time."""
+
+    PENDING = "pending"
+    RUNNING = "running"
+    SKIPPED = "skipped"
+    SUCCESSFUL = "successful"
+    RUNNING_ERROR = "running_error"
+    PARTIAL_SUCCESS = "partial_success"
+    ABORTED = "aborted"
+    FAILED = "failed"
+
+
+ALERTING = frozenset(
+    {RunStatus.FAILED, RunStatus.ABORTED, RunStatus.RUNNING_ERROR, RunStatus.PARTIAL_SUCCESS}
+)
+UNDER_WAY = frozenset({RunStatus.PENDING, RunStatus.RUNNING})
+
+
+class Run(models.Model):
+    """One attempt of one run."""
+
+    # Without a constraint: checking it costs as much as storing the run.
+    asset = models.ForeignKey(
+        Asset,
+        models.CASCADE,
+        db_constraint=False,
+        db_index=False,
+        related_name="runs",
+        verbose_name="workflow",
+    )
+    run_id = models.CharField("run", max_length=MAX_RUN_ID)
+    attempt = models.PositiveIntegerField(default=1)
+    status = models.CharField(max_length=16, choices=RunStatus)
+    statuses_seen = models.PositiveSmallIntegerField(editable=False)  # a bit each, to tell repeats from news
+    will_retry = models.BooleanField(default=False)
+    started_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    at = models.DateTimeField("time")  # when it reached its status; never later than its report
+    reported_at = models.DateTimeField()  # when its status was first reported
+    metadata_id = models.TextField("metadata ID", blank=True)
+    url = models.TextField("link", blank=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "run_id", "attempt"], name="run_identity")]
+        indexes = [
+            models.Index(fields=["asset", "at"], name="run_history"),
+            models.Index(fields=["at"], name="run_time"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id}"
+
+
+class WorkflowStatus(models.Model):
+    """A workflow's latest run, kept so that no page or verdict has to search its history."""
+
+    asset = models.OneToOneField(
+        Asset, models.CASCADE, primary_key=True, db_constraint=False, related_name="latest"
+    )
+    run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    status = models.CharField(max_length=16, choices=RunStatus)
+    at = models.DateTimeField()
+    succeeded_at = models.DateTimeField(null=True)
+
+
+class Subscription(models.Model):
+    """One channel that hears of one workflow's failures."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, related_name="subscriptions", verbose_name="workflow")
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="subscriptions")
+    recipients = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        verbose_name = "workflow alert"
+        constraints = [models.UniqueConstraint(fields=["asset", "channel"], name="subscription_once")]
+
+    def __str__(self) -> str:
+        return f"{self.asset} to {self.channel}"

@@ -1,0 +1,26 @@
+"""A workflow's alerts go to the channels picked for it."""
+
+from collections.abc import Iterator, Sequence
+
+from alerts.inbox.models import WORKFLOW_KINDS, AlertRow
+from alerts.workflows.subscriptions import choices_of
+from channels.message import Severity
+from channels.models import Channel
+from deliveries.outbox import Route
+
+
+def workflow_routes(alerts: Sequence[AlertRow]) -> Iterator[Route]:
+    own = [alert for alert in alerts if alert.kind in WORKFLOW_KINDS]
+    choices = choices_of({alert.asset_id for alert in own})
+    if not choices:
+        return
+    used = Channel.objects.filter(id__among={pk for choice in choices.values() for pk in choice})
+    channels = {channel.pk: channel for channel in used.defer("sealed_settings")}
+    for alert in own:
+        critical = alert.severity == Severity.CRITICAL
+        for channel_id, recipients in choices[alert.asset_id].items():
+            if channel := channels.get(channel_id):
+                for address in recipients or [""]:
+                    yield Route(
+                        alert.id, alert.asset_id, critical, channel, address, "The workflow's own alert"
+                    )

@@ -1,0 +1,75 @@
+"""Choosing who hears of a workflow's failures. Pages, the admin and `apply` all come through here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.dispatch import receiver
+
+from alerts.accounts.models import User
+from alerts.catalog.identity import namesakes_seen
+from alerts.workflows.models import Subscription
+from channels.models import Channel
+from deliveries.sql import exclusive, insert_rows
+
+Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
+
+
+def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[str]]]:
+    choices: defaultdict[int, dict[int, list[str]]] = defaultdict(dict)
+    stored = Subscription.objects.filter(asset__among=asset_ids)
+    for asset_id, channel_id, recipients in stored.values_list("asset", "channel", "recipients"):
+        choices[asset_id][channel_id] = recipients
+    return choices
+
+
+def save_choices(wanted: Mapping[int, Choice]) -> list[int]:
+    """Give each workflow exactly these channels and recipients. Returns the workflows that changed."""
+    with exclusive("subscriptions"):
+        stored = choices_of(wanted)
+        tidy = {
+            pk: {c: sorted({a.lower() for a in who}) for c, who in choice.items()}
+            for pk, choice in wanted.items()
+        }
+        changed = {pk: choice for pk, choice in tidy.items() if choice != stored[pk]}
+        if not changed:
+            return []
+        channels = Channel.objects.in_bulk()
+        users = set(User.objects.filter(is_active=True).values_list("email", flat=True))
+        for pk, choice in changed.items():
+            for channel_id, recipients in choice.items():
+                check_recipients(channels.get(channel_id), recipients, users, stored[pk].get(channel_id, ()))
+        Subscription.objects.filter(asset__among=changed).delete()
+        _insert(changed)
+        return list(changed)
+
+
+def check_recipients(
+    channel: Channel | None, recipients: Collection[str], users: Collection[str], saved: Collection[str]
+) -> None:
+    """`users` are the active users' addresses. An address saved earlier may stay after its user has left."""
+    if channel is None:
+        raise ValidationError("That channel no longer exists")
+    if not channel.provider.needs_address:
+        if recipients:
+            raise ValidationError(
+                f'"{channel}" is a {channel.provider.label} channel, which takes no recipients'
+            )
+    elif not recipients:
+        raise ValidationError("Pick at least one recipient")
+    elif strangers := [address for address in recipients if address not in users and address not in saved]:
+        raise ValidationError(
+            f"Workflow alerts are emailed to active users only, not to {', '.join(strangers)}"
+        )
+
+
+@receiver(namesakes_seen)
+def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
+    choices = choices_of(originals.values())
+    _insert({pk: choices[original] for pk, original in originals.items()})
+
+
+def _insert(choices: Mapping[int, Choice]) -> None:
+    rows = [(pk, channel_id, who) for pk, choice in choices.items() for channel_id, who in choice.items()]
+    insert_rows(Subscription, ["asset", "channel", "recipients"], rows)

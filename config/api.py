@@ -1,0 +1,51 @@
+"""The API: its routers, and what its errors look like."""
+
+import logging
+
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, ValidationError
+
+from alerts.api.errors import Invalid, InvalidInputError, Problem
+
+logger = logging.getLogger(__name__)
+
+api = NinjaAPI(
+    title="Tocsin",
+    version="1",
+    description="Send `Authorization: Bearer <token>`. A 2xx answer to a report means that it is on disk.",
+    urls_namespace="api",
+)
+api.add_router("", "alerts.workflows.api.router")
+api.add_router("", "alerts.inbox.api.router")
+api.add_router("", "alerts.routing.api.router")
+
+
+@api.exception_handler(InvalidInputError)
+def _invalid_input(request: HttpRequest, error: InvalidInputError) -> HttpResponse:
+    return api.create_response(request, Invalid(detail=error.problems), status=422)
+
+
+@api.exception_handler(ValidationError)
+def _invalid_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    problems = [Problem(field=str(detail["loc"][-1]), message=detail["msg"]) for detail in error.errors]
+    return _invalid_input(request, InvalidInputError(problems))
+
+
+@api.exception_handler(AuthenticationError)
+def _no_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    detail = "Send a valid token as `Authorization: Bearer <token>`. `tocsin create_token` makes one."
+    response = api.create_response(request, {"detail": detail}, status=401)
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(OperationalError)
+def _database_unavailable(request: HttpRequest, error: OperationalError) -> HttpResponse:
+    logger.error("The database refused a request: %s", error)
+    response = api.create_response(
+        request, {"detail": "The database is unavailable; send it again"}, status=503
+    )
+    response["Retry-After"] = "5"
+    return response

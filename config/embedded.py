@@ -1,0 +1,89 @@
+"""Web server, Celery worker and beat in one process."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import waitress
+from celery import beat
+from celery.app.trace import setup_worker_optimizations
+from celery.signals import worker_ready
+from django.conf import settings
+
+from config.celery import app
+from deliveries.tasks import courier
+
+WEB_THREADS = 8
+# Enough for a request in flight to reach its deadline, so that stopping repeats no message.
+STOP_PATIENCE = timedelta(seconds=30)
+
+
+class Embedded:
+    def __init__(self, host: str, port: int) -> None:
+        """Takes the port at once, raising OSError if it cannot be had."""
+        from config.wsgi import application
+
+        self._web: Any = waitress.create_server(
+            application,
+            host=host,
+            port=port,
+            threads=WEB_THREADS,
+            ident="Tocsin",
+            connection_limit=1_000,
+            asyncore_use_poll=True,
+            # Above our own limit, whose refusal says what the limit is.
+            max_request_body_size=4 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+        )
+
+    @property
+    def port(self) -> int:
+        return int(getattr(self._web, "effective_port", None) or self._web.effective_listen[0][1])
+
+    def run(self, when_ready: Callable[[], None]) -> None:
+        """Serve until told to stop. Exits with an error if a part dies: half a notifier is worse than none."""
+        stop = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+
+        parts = [self._start_worker(), self._start_beat(), _started("web", self._web.run)]
+        when_ready()
+        while not stop.wait(1) and all(part.is_alive() for part in parts):
+            pass
+        dead = [part.name for part in parts if not part.is_alive()]
+        if dead:
+            print(f"Stopping, because the {' and '.join(dead)} thread died.", file=sys.stderr)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        courier.stop()
+        courier.wait_until_idle(STOP_PATIENCE)
+        sys.stdout.flush()
+        # Everything is in the database, and Celery's own shutdown would only add a wait.
+        os._exit(1 if dead else 0)
+
+    @staticmethod
+    def _start_worker() -> threading.Thread:
+        app.loader.import_default_modules()
+        setup_worker_optimizations(app)
+        worker = app.WorkController(  # type: ignore[attr-defined]
+            ready_callback=lambda consumer: worker_ready.send(sender=consumer),
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        )
+        return _started("worker", worker.start)
+
+    @staticmethod
+    def _start_beat() -> threading.Thread:
+        thread: Any = beat.EmbeddedService(app, thread=True)
+        thread.start()
+        return thread  # type: ignore[no-any-return]
+
+
+def _started(name: str, target: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=target, name=name, daemon=True)
+    thread.start()
+    return thread

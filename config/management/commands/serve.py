@@ -1,0 +1,57 @@
+import os
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from alerts.accounts.first_admin import administrator_exists, setup_link
+from config.embedded import Embedded
+from config.management.base import DatabaseCommand
+
+
+class Command(DatabaseCommand):
+    help = "Migrate, then serve. Without REDIS_URL, the worker and the scheduler run in the same process."
+    migrates_shared_database = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        if settings.REDIS_URL:
+            self.note_address(host, port)
+            self.greet()
+            self.stdout.write(
+                "Workers and the scheduler run apart: `celery -A config worker`, `celery -A config beat`."
+            )
+            self.stdout.flush()
+            bind = f"{_bracketed(host)}:{port}"
+            os.execv(
+                sys.executable, [sys.executable, "-m", "gunicorn", "-c", "python:config.gunicorn", "-b", bind]
+            )
+        try:
+            server = Embedded(host, port)
+        except (OSError, ValueError) as error:
+            raise CommandError(
+                f"Cannot listen on {host}:{port}: {error}. Choose another with --port."
+            ) from error
+        self.note_address(host, server.port)
+        server.run(when_ready=self.greet)
+
+    @staticmethod
+    def note_address(host: str, port: int) -> None:
+        served = f"http://{'127.0.0.1' if host in ('0.0.0.0', '::') else _bracketed(host)}:{port}"
+        settings.SERVED_ADDRESS_FILE.write_text(served)
+        settings.BASE_URL = settings.CONFIGURED_BASE_URL or served
+
+    def greet(self) -> None:
+        self.stdout.write(f"Tocsin is at {settings.BASE_URL}, with its data folder in {settings.HOME}")
+        if not administrator_exists():
+            self.stdout.write(f"Create the first administrator: {setup_link()}")
+        self.stdout.flush()
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

@@ -1,0 +1,1 @@
+"""The admin pages for channels, quiet hours and the execution log."""

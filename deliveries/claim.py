@@ -1,0 +1,84 @@
+"""A worker takes due messages under a lease. If it dies, the lease ends and another takes over."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.db.models import F
+
+from channels.message import Message
+from channels.models import Channel
+from channels.provider import Outcome, Result
+from deliveries import notices
+from deliveries.attempt import Attempt, attempts_at, compose
+from deliveries.models import ChannelHealth, Envelope, Notice
+from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.outbox import cancel_if_empty
+from deliveries.record import record
+from deliveries.screen import screen
+
+LEASE = timedelta(seconds=20)
+WORKER_LOST = Outcome(Result.RETRY, "The worker stopped while sending", in_doubt=True)
+
+
+def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
+    with outbox_lock():
+        envelopes, channels = _next_in_line(limit, now)
+        if not envelopes:
+            return []
+        # Screened again, because quiet hours may have begun while a retry waited.
+        attempts = attempts_at(envelopes, screen(_contents(envelopes), channels, now), channels)
+        if emptied := [attempt.envelope.pk for attempt in attempts if not attempt.notices]:
+            cancel_if_empty(emptied)
+        attempts = [attempt for attempt in attempts if attempt.notices]
+        Envelope.objects.filter(id__among=[attempt.envelope.pk for attempt in attempts]).update(
+            state=Envelope.State.SENDING, due_at=now + LEASE, attempts=F("attempts") + 1
+        )
+        for attempt in attempts:
+            attempt.envelope.attempts += 1
+        # Before the commit, so that a failure here leaves nothing claimed and unsent.
+        return list(zip(attempts, compose(attempts), strict=True))
+
+
+def renew(envelope_ids: Collection[int], now: datetime) -> None:
+    with outbox_lock():
+        Envelope.objects.filter(id__among=envelope_ids, state=Envelope.State.SENDING).update(
+            due_at=now + LEASE
+        )
+
+
+def take_over_lost(now: datetime) -> None:
+    with outbox_lock():
+        if lost := list(Envelope.objects.filter(state=Envelope.State.SENDING, due_at__lte=now)):
+            attempts = attempts_at(lost, _contents(lost), notices.channels_of(lost))
+            record([(attempt, WORKER_LOST) for attempt in attempts], now, tells_of_channel=False)
+
+
+def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, Channel]]:
+    """The longest due messages whose channels are neither paused nor fully busy."""
+    sending = Envelope.objects.filter(state=Envelope.State.SENDING, due_at__isnull=False)
+    in_flight = Counter(sending.values_list("channel_id", flat=True))
+    paused = ChannelHealth.objects.filter(next_send_at__gt=now).values("pk")
+    due = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__lte=now).exclude(channel__in=paused)
+
+    chosen: list[Envelope] = []
+    channels: dict[int, Channel] = {}
+    served: set[int] = set()
+    # One channel's backlog can fill a whole page, so read on past the channels already served.
+    while len(chosen) < limit:
+        page = list(due.exclude(channel__among=served).order_by("due_at", "id")[:limit])
+        channels |= notices.channels_of(page)
+        for envelope in page:
+            served.add(envelope.channel_id)
+            channel = channels.get(envelope.channel_id)
+            if len(chosen) < limit and (not channel or in_flight[channel.pk] < channel.provider.parallel):
+                in_flight[envelope.channel_id] += 1
+                chosen.append(envelope)
+        if len(page) < limit:
+            break
+    return chosen, channels
+
+
+def _contents(envelopes: Collection[Envelope]) -> list[NoticeRow]:
+    ids = [envelope.pk for envelope in envelopes]
+    return notices.read(Notice.objects.filter(envelope__among=ids, state=Notice.State.BATCHED))

@@ -1,0 +1,102 @@
+"""The delivery loop: release, claim, send on many threads, record."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.utils import timezone
+
+from channels.provider import Outcome
+from deliveries.attempt import Attempt, send
+from deliveries.backlog import next_due
+from deliveries.claim import LEASE, claim, renew, take_over_lost
+from deliveries.record import record
+from deliveries.release import release
+from deliveries.wake import SWEEP_INTERVAL
+
+logger = logging.getLogger(__name__)
+
+MAX_IN_FLIGHT = 200
+_TICK = timedelta(milliseconds=100)
+_GATHER_ANSWERS = timedelta(milliseconds=25)  # so that a storm's answers are recorded many at a time
+
+
+class Courier:
+    """Only the thread that calls `run` touches the database; the pool's threads only talk to receivers."""
+
+    def __init__(self) -> None:
+        self._in_flight: dict[Future[Outcome], Attempt] = {}
+        self._stirred = threading.Event()
+        self._working = threading.Lock()
+        self._stopping = False
+        self._renewed_at = timezone.now()
+
+    def stir(self, *_: object) -> None:
+        """Have a running loop look for work now."""
+        self._stirred.set()
+
+    def stop(self) -> None:
+        """Finish what is in flight, and start nothing more."""
+        self._stopping = True
+
+    def wait_until_idle(self, patience: timedelta) -> None:
+        if self._working.acquire(timeout=patience.total_seconds()):
+            self._working.release()
+
+    def run(self, horizon: timedelta = SWEEP_INTERVAL, done: Callable[[], bool] = lambda: False) -> None:
+        """Work until nothing is in flight, and either `done()` or nothing is due within the horizon."""
+        with self._working, ThreadPoolExecutor(MAX_IN_FLIGHT, thread_name_prefix="send") as pool:
+            while True:
+                self._stirred.clear()
+                try:
+                    self._record_answers()
+                    due_at = None if self._stopping or done() else self._start_due(pool)
+                except DatabaseError as error:
+                    if not self._in_flight:
+                        raise
+                    # Giving up would forget answers already received, and those messages would go again.
+                    logger.warning("Waiting for the database to record deliveries: %s", error)
+                    connection.close()
+                    time.sleep(1)
+                    continue
+                if not self._in_flight and (due_at is None or due_at > timezone.now() + horizon):
+                    return
+                if self._stirred.wait(_TICK.total_seconds()) and len(self._in_flight) > 1:
+                    time.sleep(_GATHER_ANSWERS.total_seconds())
+
+    def _record_answers(self) -> None:
+        now = timezone.now()
+        if self._in_flight and now - self._renewed_at > LEASE / 4:
+            renew([attempt.envelope.pk for attempt in self._in_flight.values()], now)
+            self._renewed_at = now
+        if answered := [future for future in self._in_flight if future.done()]:
+            record([(self._in_flight[future], future.result()) for future in answered], now)
+            for future in answered:
+                del self._in_flight[future]
+
+    def _start_due(self, pool: ThreadPoolExecutor) -> datetime | None:
+        """Start what is due. Returns when there may be more."""
+        now = timezone.now()
+        due = next_due()
+        if due.lease and due.lease <= now:
+            take_over_lost(now)
+        released = bool(due.notice and due.notice <= now)
+        if released:
+            release(now)
+        if released or (due.message and due.message <= now):
+            self._start(pool, now)
+        return min(filter(None, (due.notice, due.message)), default=None)
+
+    def _start(self, pool: ThreadPoolExecutor, now: datetime) -> None:
+        room = MAX_IN_FLIGHT - len(self._in_flight)
+        if not self._in_flight:
+            self._renewed_at = now
+        for attempt, message in claim(room, now):
+            future = pool.submit(send, attempt.channel, message)
+            self._in_flight[future] = attempt
+            future.add_done_callback(self.stir)

@@ -1,0 +1,70 @@
+"""Writing the execution log."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from channels.models import Channel
+from channels.text import clean
+from deliveries.models import LogEntry, LogLink
+from deliveries.sql import append_rows, insert_rows
+
+
+class AboutAlert(Protocol):
+    @property
+    def alert_id(self) -> int: ...
+    @property
+    def asset_id(self) -> int: ...
+
+
+@dataclass(slots=True)
+class Line:
+    status: LogEntry.Status
+    reason: str
+    about: Sequence[AboutAlert]
+    channel: Channel | None = None
+    recipient: str = ""
+    message_id: str = ""
+    attempt: int | None = None
+    possibly_repeated: bool = False
+    subject: str = ""
+    content: str = ""
+
+    def columns(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "reason": clean(self.reason),
+            "channel": self.channel.pk if self.channel else None,
+            "channel_name": self.channel.name if self.channel else "",
+            "recipient": self.recipient,
+            "alert_count": len(self.about),
+            "message_id": self.message_id,
+            "attempt": self.attempt,
+            "possibly_repeated": self.possibly_repeated,
+            "subject": self.subject,
+            "content": clean(self.content),
+        }
+
+
+def write(lines: Sequence[Line], now: datetime) -> None:
+    if not lines:
+        return
+    rows = [list(line.columns().values()) for line in lines]
+    ids = append_rows(LogEntry, list(lines[0].columns()), rows, at=now)
+    links = [(pk, a.alert_id, a.asset_id) for pk, line in zip(ids, lines, strict=True) for a in line.about]
+    insert_rows(LogLink, ["entry", "alert_id", "asset_id"], links)
+
+
+def per_destination(
+    status: LogEntry.Status, decisions: Iterable[tuple[Any, str]], channels: Mapping[int, Channel]
+) -> list[Line]:
+    """A line for each destination and reason, from pairs of a notice and a reason."""
+    grouped = defaultdict(list)
+    for notice, reason in decisions:
+        grouped[notice.channel_id, notice.address, reason].append(notice)
+    return [
+        Line(status, reason, notices, channels.get(channel_id), address)
+        for (channel_id, address, reason), notices in grouped.items()
+    ]

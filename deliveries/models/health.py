@@ -1,0 +1,30 @@
+from collections.abc import Collection, Iterable
+
+from django.db import models
+
+from channels.models import Channel
+from deliveries.sql import upsert_rows
+
+
+class ChannelHealth(models.Model):
+    """How a channel has been answering, and how soon it may be used again."""
+
+    channel = models.OneToOneField(
+        Channel, models.CASCADE, primary_key=True, db_constraint=False, related_name="health"
+    )
+    next_send_at = models.DateTimeField(null=True, db_index=True)
+    gather_until = models.DateTimeField(null=True)  # immediate notices wait so long to share a message
+    last_sent_at = models.DateTimeField(null=True)
+    failing_since = models.DateTimeField(null=True)
+    last_error = models.TextField(blank=True)
+    dead = models.BooleanField(default=False)
+
+    @classmethod
+    def of(cls, channel_ids: Collection[int]) -> dict[int, "ChannelHealth"]:
+        stored = {health.pk: health for health in cls.objects.filter(channel__among=channel_ids)}
+        return {pk: stored.get(pk) or cls(channel_id=pk) for pk in channel_ids}
+
+    @classmethod
+    def save_all(cls, healths: Iterable["ChannelHealth"]) -> None:
+        names = [field.attname for field in cls._meta.concrete_fields]
+        upsert_rows(cls, names, [[getattr(health, name) for name in names] for health in healths])

@@ -1,0 +1,46 @@
+from django.db import models
+
+from channels.models import Channel
+
+
+class LogEntry(models.Model):
+    """One attempt to send, or one decision not to."""
+
+    class Status(models.TextChoices):
+        SENT = "sent"
+        FAILED = "failed"
+        RETRYING = "retrying"
+        HELD = "held"
+        CANCELLED = "cancelled"
+        SKIPPED = "skipped"
+
+    at = models.DateTimeField("time", db_index=True)
+    status = models.CharField(max_length=16, choices=Status)
+    reason = models.TextField()
+    channel = models.ForeignKey(Channel, models.DO_NOTHING, db_constraint=False, null=True, related_name="+")
+    channel_name = models.CharField("channel", max_length=100, blank=True)
+    recipient = models.CharField(max_length=254, blank=True)
+    alert_count = models.PositiveIntegerField("alerts")
+    message_id = models.CharField(max_length=32, blank=True)
+    attempt = models.PositiveIntegerField(null=True)
+    possibly_repeated = models.BooleanField("possibly sent twice", default=False)
+    subject = models.TextField(blank=True)
+    content = models.TextField("message as sent", blank=True)
+
+    class Meta:
+        verbose_name = "log row"
+        verbose_name_plural = "execution log"
+
+    def __str__(self) -> str:
+        return f"{self.get_status_display()}: {self.subject or self.reason}"
+
+
+class LogLink(models.Model):
+    """An alert that a log row is about."""
+
+    entry = models.ForeignKey(LogEntry, models.CASCADE, db_constraint=False, related_name="links")
+    alert_id = models.BigIntegerField(db_index=True)
+    asset_id = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["asset_id", "entry"], name="loglink_asset")]

@@ -1,0 +1,88 @@
+"""What is still to be sent, and what was.
+
+These rows outlive their channel: were they deleted with it, replacing a channel would make the last
+day's alerts look undelivered, and they would be sent again.
+"""
+
+from django.db import models
+from django.db.models import Q
+
+from channels.message import Topic
+from channels.models import Channel
+
+
+class Envelope(models.Model):
+    """A message's identity and progress. Its content is built from its notices at each attempt."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        SENDING = "sending"
+        SENT = "sent"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    uid = models.CharField(max_length=32, unique=True)
+    channel = models.ForeignKey(Channel, models.DO_NOTHING, db_constraint=False, related_name="+")
+    address = models.CharField(max_length=254, blank=True)
+    topic = models.CharField(max_length=16, choices=Topic)
+    template = models.CharField(max_length=64, blank=True)
+    part = models.PositiveIntegerField(default=1)
+    parts = models.PositiveIntegerField(default=1)
+    total = models.PositiveIntegerField()
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    # The next attempt; while sending, the end of the worker's lease; empty once finished.
+    due_at = models.DateTimeField(null=True)
+    attempts = models.PositiveIntegerField(default=0)
+    plain = models.BooleanField(default=False)
+    in_doubt = models.BooleanField(default=False)  # an earlier attempt may have arrived
+    created_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "due_at"], condition=Q(due_at__isnull=False), name="envelope_due")
+        ]
+
+
+class Notice(models.Model):
+    """One destination is to hear one thing about one alert. The unique key is what makes it once."""
+
+    class State(models.TextChoices):
+        AWAITING_CHECK = "awaiting_check"
+        WAITING = "waiting"
+        HELD = "held"
+        BATCHED = "batched"
+        SENT = "sent"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (State.AWAITING_CHECK, State.WAITING, State.HELD, State.BATCHED)
+
+    alert_id = models.BigIntegerField()
+    asset_id = models.BigIntegerField()
+    channel = models.ForeignKey(
+        Channel, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    address = models.CharField(max_length=254, blank=True)
+    topic = models.CharField(max_length=16, choices=Topic, default=Topic.RAISED)
+    template = models.CharField(max_length=64, blank=True)
+    critical = models.BooleanField()
+    reason = models.TextField(blank=True)  # why this destination
+    batch = models.CharField(max_length=100, blank=True)  # notices of different batches never share a message
+    state = models.CharField(max_length=16, choices=State, default=State.WAITING)
+    due_at = models.DateTimeField(null=True)  # set while waiting or held
+    held_for = models.TextField(blank=True)
+    envelope = models.ForeignKey(
+        Envelope, models.DO_NOTHING, db_constraint=False, null=True, related_name="notices"
+    )
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["alert_id", "channel", "address", "topic", "template"], name="notice_once"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="notice_due"),
+            models.Index(fields=["state"], condition=Q(state="awaiting_check"), name="notice_awaiting_check"),
+        ]

@@ -1,0 +1,46 @@
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import models
+
+from channels.models import Channel
+from deliveries.windows import WEEKDAYS, Window, timezone_choices
+
+
+class WeeklySchedule(models.Model):
+    """The stored form of a `Window`."""
+
+    days = models.JSONField(
+        default=list, blank=True, help_text="The days on which it starts; none means all."
+    )
+    start = models.TimeField()
+    end = models.TimeField(help_text="At or before the start, this is on the next day.")
+    end_day = models.CharField(
+        max_length=3,
+        blank=True,
+        choices=list(WEEKDAYS.items()),
+        help_text="For a window of several days, such as a weekend.",
+    )
+    timezone = models.CharField("time zone", max_length=64, choices=timezone_choices, default="UTC")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def window(self) -> Window:
+        return Window(self.start, self.end, ZoneInfo(self.timezone), frozenset(self.days), self.end_day)
+
+
+class QuietHours(WeeklySchedule):
+    name = models.CharField(max_length=100, unique=True)
+    everyone = models.BooleanField("whole installation", default=False)
+    channels = models.ManyToManyField(Channel, blank=True, related_name="quiet_hours")
+    people = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="quiet_hours")
+    allow_critical = models.BooleanField("let critical alerts through", default=False)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = verbose_name_plural = "quiet hours"
+
+    def __str__(self) -> str:
+        return self.name

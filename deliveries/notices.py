@@ -1,0 +1,46 @@
+"""Notices in bulk. A storm brings tens of thousands, so they are read as tuples and not as models."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from channels.models import Channel
+from deliveries.models import Notice
+from deliveries.sql import exclusive
+
+
+class NoticeRow(NamedTuple):
+    id: int
+    alert_id: int
+    asset_id: int
+    channel_id: int
+    address: str
+    topic: str
+    template: str
+    critical: bool
+    batch: str
+    held_for: str
+    envelope_id: int | None
+
+
+def outbox_lock() -> AbstractContextManager[None]:
+    """Held for every change to notices and envelopes, and never while sending."""
+    return exclusive("outbox")
+
+
+def read(notices: QuerySet[Notice]) -> list[NoticeRow]:
+    # Sorted here: an ORDER BY tempts both databases to walk the primary key past every finished notice.
+    return sorted(map(NoticeRow._make, notices.values_list(*NoticeRow._fields)))
+
+
+def change(notices: Iterable[NoticeRow], **fields: Any) -> None:
+    if ids := [notice.id for notice in notices]:
+        Notice.objects.filter(id__among=ids).update(**fields)
+
+
+def channels_of(rows: Iterable[Any]) -> dict[int, Channel]:
+    """The rows' channels by id. A deleted one is missing."""
+    ids = {row.channel_id for row in rows}
+    return {channel.pk: channel for channel in Channel.with_built_in.filter(id__among=ids)} if ids else {}

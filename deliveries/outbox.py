@@ -1,0 +1,172 @@
+"""What the rest of Tocsin asks of `deliveries`. Each function joins the caller's transaction."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.signals import m2m_changed, post_delete, post_save
+from django.dispatch import receiver
+from django.utils import timezone
+
+from channels.message import Topic
+from channels.models import Channel, Pace
+from deliveries import log, notices
+from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
+from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.sql import insert_rows
+from deliveries.wake import Doorbell
+
+doorbell = Doorbell("tocsin.deliver")
+
+_REVIVE_FAILED = (
+    "(alert_id, channel_id, address, topic, template) DO UPDATE "
+    "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch "
+    f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}'"
+)
+
+
+@dataclass(slots=True)
+class Route:
+    """A destination that should hear of an alert, and why."""
+
+    alert_id: int
+    asset_id: int
+    critical: bool
+    channel: Channel
+    address: str
+    reason: str
+    template: str = ""
+    batch: str = ""
+    due_at: datetime | None = None  # set by a route that keeps its own time instead of the channel's pace
+
+    @property
+    def waits_for_check(self) -> bool:
+        return not self.channel.active or (self.due_at is None and self.channel.pace == Pace.CHECK)
+
+
+def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
+    """Make a notice for each route that has none, and try again those that failed. Returns how many."""
+    active: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    inactive: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    for r in routes:
+        rest = (r.asset_id, r.critical, r.reason, r.batch or batch, r.due_at or now)
+        if r.channel.active:
+            active.setdefault((r.alert_id, r.channel.pk, r.address, r.template), rest)
+        else:  # only to be logged, once for the channel
+            inactive.setdefault((r.alert_id, r.channel.pk, "", ""), rest)
+    if not (active or inactive):
+        return 0
+
+    names = [
+        "alert_id",
+        "channel",
+        "address",
+        "template",
+        "asset_id",
+        "critical",
+        "reason",
+        "batch",
+        "due_at",
+    ]
+    shared = {"created_at": now}
+    with outbox_lock():
+        insert_rows(Notice, names, [key + rest for key, rest in inactive.items()], shared=shared)
+        rows = [key + rest for key, rest in active.items()]
+        queued = insert_rows(Notice, names, rows, shared=shared, on_conflict=_REVIVE_FAILED, returning=["id"])
+    return len(queued)
+
+
+def release_for_check(now: datetime, batch: str) -> None:
+    with outbox_lock():
+        awaiting = Notice.objects.filter(state=Notice.State.AWAITING_CHECK)
+        awaiting.update(state=Notice.State.WAITING, due_at=now, batch=batch)
+
+
+def delivered_or_on_its_way() -> Exists:
+    """A condition for a query over alerts."""
+    states = (Notice.State.SENT, *Notice.UNFINISHED)
+    return Exists(Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, state__in=states))
+
+
+def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
+    """Take alerts out of every message not yet sent, and cancel the messages that this leaves empty."""
+    with outbox_lock():
+        unsent = Notice.objects.filter(
+            alert_id__among=alert_ids, topic=Topic.RAISED, state__in=Notice.UNFINISHED
+        )
+        withdrawn = notices.read(unsent)
+        if not withdrawn:
+            return
+        notices.change(withdrawn, state=Notice.State.CANCELLED, due_at=None)
+        cancel_if_empty({notice.envelope_id for notice in withdrawn if notice.envelope_id})
+        decisions = [(notice, reason) for notice in withdrawn]
+        log.write(
+            log.per_destination(LogEntry.Status.CANCELLED, decisions, notices.channels_of(withdrawn)), now
+        )
+
+
+def cancel_if_empty(envelope_ids: Collection[int]) -> None:
+    contents = Notice.objects.filter(envelope=OuterRef("pk"), state=Notice.State.BATCHED)
+    empty = Envelope.objects.filter(~Exists(contents), id__among=envelope_ids, state=Envelope.State.PENDING)
+    empty.update(state=Envelope.State.CANCELLED, due_at=None)
+
+
+def announce(alert_ids: Collection[int], topic: Topic, now: datetime) -> None:
+    """Tell the destinations that heard of these alerts that they are acknowledged or resolved.
+
+    Destinations that hear of them only later are followed up when that delivery is recorded.
+    """
+    with outbox_lock():
+        raised = Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED)
+        maybe_heard = Q(state__in=(Notice.State.CANCELLED, Notice.State.FAILED), envelope__in_doubt=True)
+        heard = notices.read(raised.filter(Q(state=Notice.State.SENT) | maybe_heard))
+        follow_up([(notice, topic) for notice in heard], notices.channels_of(heard), now)
+        if topic == Topic.RESOLVED:  # a mute drops what resolves during it
+            raised.filter(state=Notice.State.HELD).update(due_at=now)
+    doorbell.ring()
+
+
+def follow_up(
+    news: Sequence[tuple[NoticeRow, Topic]], channels: Mapping[int, Channel], now: datetime
+) -> None:
+    rows = []
+    for notice, topic in news:
+        channel = channels.get(notice.channel_id)
+        if channel is None or not channel.active:
+            continue
+        tracks_state = channel.provider.tracks_state
+        if tracks_state or (topic == Topic.RESOLVED and channel.send_recovery):
+            at_once = tracks_state or channel.pace == Pace.IMMEDIATE
+            timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
+            rows.append((notice.alert_id, notice.asset_id, channel.pk, notice.address, topic, *timing))
+    names = ["alert_id", "asset_id", "channel", "address", "topic", "state", "due_at"]
+    shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}
+    insert_rows(Notice, names, rows, shared=shared)
+
+
+def channel_changed(channel: Channel) -> None:
+    """Someone may have mended it, so forget its faults and try its waiting messages now."""
+    with outbox_lock():
+        ChannelHealth.objects.filter(channel=channel).update(
+            failing_since=None, last_error="", dead=False, gather_until=None
+        )
+        hurry_retries([channel.pk], timezone.now())
+    doorbell.ring()
+
+
+def hurry_retries(channel_ids: Collection[int], now: datetime) -> None:
+    if channel_ids:
+        waiting = Envelope.objects.filter(channel__among=channel_ids, state=Envelope.State.PENDING)
+        waiting.filter(due_at__gt=now).update(due_at=now)
+
+
+@receiver([post_save, post_delete], sender=QuietHours)
+@receiver(m2m_changed, sender=QuietHours.channels.through)
+@receiver(m2m_changed, sender=QuietHours.people.through)
+def reconsider_held(**_: Any) -> None:
+    """Have everything held looked at again, because what holds it has changed."""
+    with outbox_lock():
+        Notice.objects.filter(due_at__isnull=False, state=Notice.State.HELD).update(due_at=timezone.now())
+    doorbell.ring()

@@ -1,0 +1,44 @@
+"""Whether a destination is in its quiet hours."""
+
+from collections import defaultdict
+from datetime import datetime
+from functools import cache
+
+from deliveries.models import QuietHours
+from deliveries.source import Hold
+from deliveries.windows import covered_until
+
+
+class QuietCalendar:
+    """All quiet hours, loaded once, to ask about many destinations and moments."""
+
+    def __init__(self) -> None:
+        self._for_everyone: list[QuietHours] = []
+        self._by_channel: dict[int, list[QuietHours]] = defaultdict(list)
+        self._by_address: dict[str, list[QuietHours]] = defaultdict(list)
+        for hours in QuietHours.objects.prefetch_related("channels", "people"):
+            if hours.everyone:
+                self._for_everyone.append(hours)
+            for channel in hours.channels.all():
+                self._by_channel[channel.pk].append(hours)
+            for person in hours.people.all():
+                self._by_address[person.email].append(hours)
+        self._hold_by = cache(_hold_by)
+
+    def hold(self, channel_id: int, address: str, critical: bool, now: datetime) -> Hold | None:
+        hours = (
+            *self._for_everyone,
+            *self._by_channel.get(channel_id, ()),
+            *self._by_address.get(address, ()),
+        )
+        return self._hold_by(hours, critical, now) if hours else None
+
+
+def _hold_by(hours: tuple[QuietHours, ...], critical: bool, now: datetime) -> Hold | None:
+    in_force = [h for h in hours if not (critical and h.allow_critical)]
+    until = covered_until([h.window for h in in_force], now)
+    if until is None:
+        return None
+    current = next(h for h in in_force if h.window.span_at(now))
+    local = until.astimezone(current.window.zone)
+    return Hold(until, f'Quiet hours "{current.name}", until {local:%a %d %b %H:%M} {current.timezone}')

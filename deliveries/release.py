@@ -1,0 +1,86 @@
+"""Due notices become messages, one for each destination."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from uuid import uuid4
+
+from cryptography.fernet import InvalidToken
+
+from channels.models import Channel
+from deliveries import notices
+from deliveries.models import ChannelHealth, Envelope, Notice
+from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.screen import screen
+from deliveries.sql import append_rows, update_rows
+
+# On an immediate channel the first alert goes at once, and those right behind it share the next message.
+BURST = timedelta(milliseconds=700)
+
+
+def release(now: datetime) -> None:
+    with outbox_lock():
+        due = notices.read(Notice.objects.filter(due_at__lte=now))
+        if due:
+            channels = notices.channels_of(due)
+            _seal(_gather_bursts(screen(due, channels, now), now), channels, now)
+
+
+def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
+    channel_ids = {notice.channel_id for notice in cleared if not notice.batch}
+    if not channel_ids:
+        return cleared
+    busy_until, ready = {}, []
+    for health in ChannelHealth.of(channel_ids).values():
+        until = max(health.gather_until or now, health.next_send_at or now)
+        if until > now:
+            busy_until[health.pk] = until
+        else:
+            health.gather_until = now + BURST
+            ready.append(health)
+    ChannelHealth.save_all(ready)
+    waiting = {n.id: busy_until[n.channel_id] for n in cleared if not n.batch and n.channel_id in busy_until}
+    update_rows(Notice, ["id", "due_at"], list(waiting.items()))
+    return [notice for notice in cleared if notice.id not in waiting]
+
+
+def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: datetime) -> None:
+    messages = defaultdict(list)
+    for n in released:
+        messages[n.channel_id, n.address, n.topic, n.template, n.batch].append(n)
+    doubted = _envelopes_in_doubt(released)
+
+    envelopes, contents = [], []
+    for (channel_id, address, topic, template, _), members in messages.items():
+        size = _capacity(channels[channel_id]) or len(members)
+        parts = [members[start : start + size] for start in range(0, len(members), size)]
+        for number, part in enumerate(parts, start=1):
+            # A provider that takes one alert at a time gets whole messages, not parts of one.
+            numbering = (number, len(parts), len(members)) if size > 1 else (1, 1, 1)
+            in_doubt = any(notice.envelope_id in doubted for notice in part)
+            envelopes.append((uuid4().hex, channel_id, address, topic, template, *numbering, in_doubt))
+            contents.append(part)
+
+    names = ["uid", "channel", "address", "topic", "template", "part", "parts", "total", "in_doubt"]
+    ids = append_rows(Envelope, names, envelopes, due_at=now, created_at=now)
+    rows = [
+        (notice.id, envelope_id, Notice.State.BATCHED, None)
+        for envelope_id, part in zip(ids, contents, strict=True)
+        for notice in part
+    ]
+    update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
+
+
+def _capacity(channel: Channel) -> int | None:
+    try:
+        return channel.provider.items_per_message(channel.settings)
+    except InvalidToken:
+        return None  # sending will say so in the log; the other channels must not wait
+
+
+def _envelopes_in_doubt(released: Sequence[NoticeRow]) -> set[int]:
+    """Earlier messages that held these notices and may have arrived after all."""
+    earlier = {notice.envelope_id for notice in released if notice.envelope_id}
+    if not earlier:
+        return set()
+    return set(Envelope.objects.filter(id__among=earlier, in_doubt=True).values_list("id", flat=True))

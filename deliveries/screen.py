@@ -1,0 +1,93 @@
+"""The last look before sending: inactive channels, mutes and quiet hours."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from channels.message import Topic
+from channels.models import Channel
+from deliveries import log, notices
+from deliveries.models import Envelope, LogEntry, Notice
+from deliveries.notices import NoticeRow
+from deliveries.quiet import QuietCalendar
+from deliveries.source import Hold, alert_source
+from deliveries.sql import update_rows
+
+_LOOK_AGAIN = timedelta(milliseconds=300)
+
+
+def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> list[NoticeRow]:
+    """Return the notices that may go now. The others are held or ended, and logged."""
+    muted = alert_source().holds({notice.alert_id for notice in due}, now)
+    quiet = QuietCalendar()
+
+    def hold_on(notice: NoticeRow, channel: Channel) -> Hold | None:
+        if notice.topic == Topic.RAISED and notice.alert_id in muted:
+            return muted[notice.alert_id]
+        if notice.topic != Topic.RAISED and channel.provider.tracks_state:
+            return None  # this ends the paging, so it wakes nobody
+        return quiet.hold(channel.pk, notice.address, notice.critical, now)
+
+    cleared, unsendable, stopped = [], [], []
+    for notice in due:
+        channel = channels.get(notice.channel_id)
+        if channel is None or not channel.active:
+            unsendable.append(notice)
+        elif hold := hold_on(notice, channel):
+            stopped.append((notice, hold))
+        else:
+            cleared.append(notice)
+    log.write([*_end_unsendable(unsendable, channels, now), *_apply_holds(stopped, channels)], now)
+    return cleared
+
+
+def _apply_holds(
+    stopped: Sequence[tuple[NoticeRow, Hold]], channels: Mapping[int, Channel]
+) -> list[log.Line]:
+    # Leaving its batch is what lets a night's checks arrive as one message.
+    rows = [
+        (notice.id, Notice.State.HELD if hold.until else Notice.State.CANCELLED, hold.until, hold.reason, "")
+        for notice, hold in stopped
+    ]
+    update_rows(Notice, ["id", "state", "due_at", "held_for", "batch"], rows)
+    held = [
+        (notice, hold.reason) for notice, hold in stopped if hold.until and hold.reason != notice.held_for
+    ]
+    dropped = [(notice, hold.reason) for notice, hold in stopped if not hold.until]
+    return [
+        *log.per_destination(LogEntry.Status.HELD, held, channels),
+        *log.per_destination(LogEntry.Status.CANCELLED, dropped, channels),
+    ]
+
+
+def _end_unsendable(
+    unsendable: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime
+) -> list[log.Line]:
+    """Log notices for inactive channels: as skipped if another channel has the alert, else as failed."""
+    if not unsendable:
+        return []
+    elsewhere = Notice.objects.filter(
+        alert_id__among={notice.alert_id for notice in unsendable}, topic=Topic.RAISED, channel__active=True
+    )
+    covered, undecided = set(), set()
+    for alert_id, state, progress, attempts in elsewhere.values_list(
+        "alert_id", "state", "envelope__state", "envelope__attempts"
+    ):
+        untried = state == Notice.State.BATCHED and (progress == Envelope.State.SENDING or not attempts)
+        if state in (Notice.State.SENT, Notice.State.HELD):
+            covered.add(alert_id)
+        elif state == Notice.State.WAITING or untried:
+            undecided.add(alert_id)
+    undecided -= covered
+
+    ended = [notice for notice in unsendable if notice.alert_id not in undecided]
+    notices.change(ended, state=Notice.State.FAILED, due_at=None)
+    postponed = (notice for notice in unsendable if notice.alert_id in undecided)
+    notices.change(postponed, state=Notice.State.WAITING, due_at=now + _LOOK_AGAIN)
+
+    def line(notice: NoticeRow) -> log.Line:
+        channel = channels.get(notice.channel_id)
+        status = LogEntry.Status.SKIPPED if notice.alert_id in covered else LogEntry.Status.FAILED
+        reason = f'The channel "{channel.name}" is inactive' if channel else "The channel was deleted"
+        return log.Line(status, reason, [notice], channel, notice.address)
+
+    return [line(notice) for notice in ended]

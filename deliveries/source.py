@@ -1,0 +1,33 @@
+"""What `deliveries` needs to know about alerts, which it otherwise knows only by id."""
+
+from collections.abc import Collection
+from datetime import datetime
+from importlib import import_module
+from typing import NamedTuple, Protocol, cast
+
+from django.conf import settings
+
+from channels.message import Item, Topic
+
+
+class Hold(NamedTuple):
+    until: datetime | None  # None: never send it
+    reason: str
+
+
+class AlertSource(Protocol):
+    def describe(self, alert_ids: Collection[int]) -> dict[int, Item]:
+        """The alerts as they stand now. Deleted ones are left out."""
+
+    def news(self, alert_ids: Collection[int]) -> dict[int, Topic]:
+        """Those that have been acknowledged or resolved."""
+
+    def holds(self, alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
+        """Those that no destination may hear of yet."""
+
+    def message_url(self, message_id: str) -> str:
+        """The page that lists a message's alerts."""
+
+
+def alert_source() -> AlertSource:
+    return cast(AlertSource, import_module(settings.ALERT_SOURCE))

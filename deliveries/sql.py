@@ -1,0 +1,178 @@
+"""Set-based SQL for both databases: one statement, whatever the number of rows.
+
+Rows travel as a single JSON parameter. That is several times faster than `bulk_create`, and meets no
+limit on the number of parameters.
+"""
+
+import threading
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import UTC
+from typing import Any
+
+import orjson
+from django.db import connection, transaction
+from django.db.models import DateTimeField, Field, ForeignObject, JSONField, Lookup, Model
+from django.db.models.expressions import RawSQL
+
+Rows = Sequence[Sequence[Any]]
+
+_sqlite_writer = threading.Lock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction that writes. SQLite makes waiting writers poll, so a process's threads queue here."""
+    queue = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queue else nullcontext(), transaction.atomic(savepoint=False):
+        yield
+
+
+@contextmanager
+def exclusive(name: str) -> Iterator[None]:
+    """A transaction that no other of this name overlaps, in any process."""
+    with writing():
+        if connection.vendor == "postgresql":  # SQLite has one writer at a time anyway
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
+        yield
+
+
+@Field.register_lookup
+@ForeignObject.register_lookup
+class Among(Lookup):
+    """`id__among=ids` is `id__in=ids` for any number of integers or strings."""
+
+    lookup_name = "among"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        condition, values = _among(column, self.rhs)
+        return condition, [*params, values]
+
+
+def select(model: type[Model], names: Sequence[str], where: str, among: Iterable[int | str]) -> list[Any]:
+    """Numbers and text from the matching rows, for paths where building a queryset would cost the most."""
+    *columns, key = _columns(_fields(model, [*names, where]))
+    condition, values = _among(key, among)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(columns)} FROM {model._meta.db_table} WHERE {condition}", [values])
+        return list(cursor.fetchall())
+
+
+def matching(model: type[Model], names: Sequence[str], rows: Rows) -> RawSQL:
+    """For `id__in`: the rows whose named fields equal one of the given tuples."""
+    fields = _fields(model, names)
+    values, source, payload = _unpacked(fields, rows)
+    equal = " AND ".join(map("stored.{} = {}".format, _columns(fields), values))
+    # CROSS JOIN tells SQLite to keep this order, and so to look each tuple up by index.
+    return RawSQL(
+        f"SELECT stored.id FROM {source} CROSS JOIN {model._meta.db_table} stored WHERE {equal}", [payload]
+    )
+
+
+def insert_rows(
+    model: type[Model],
+    names: Sequence[str],
+    rows: Rows,
+    *,
+    shared: dict[str, Any] | None = None,
+    on_conflict: str = "DO NOTHING",
+    returning: Sequence[str] = (),
+) -> list[tuple[Any, ...]]:
+    """Insert rows of the named fields. Other fields take their value from `shared`, or their default."""
+    if not rows:
+        return []
+    fields = _fields(model, names)
+    others = [f for f in model._meta.concrete_fields if f not in fields and f is not model._meta.auto_field]
+    shared = shared or {}
+    constants = [f.get_db_prep_save(shared.get(f.name, f.get_default()), connection) for f in others]
+    values, source, payload = _unpacked(fields, rows)
+    sql = (
+        f"INSERT INTO {model._meta.db_table} ({', '.join(_columns([*fields, *others]))}) "
+        f"SELECT {', '.join(values + ['%s'] * len(others))} FROM {source} "
+        # Without a WHERE, SQLite would take ON CONFLICT for the start of a join condition.
+        f"WHERE true ON CONFLICT {on_conflict}"
+    )
+    if returning:
+        sql += f" RETURNING {', '.join(_columns(_fields(model, returning)))}"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [*constants, payload])
+        return list(cursor.fetchall()) if returning else []
+
+
+def append_rows(model: type[Model], names: Sequence[str], rows: Rows, **shared: Any) -> list[int]:
+    """Insert rows that cannot conflict, and return their ids in the same order."""
+    # Ids are drawn in the rows' order, though RETURNING promises none.
+    return sorted(pk for (pk,) in insert_rows(model, names, rows, shared=shared, returning=["id"]))
+
+
+def upsert_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:
+    """Insert or overwrite rows by the first named field, which must be unique."""
+    key, *rest = _columns(_fields(model, names))
+    assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
+    insert_rows(model, names, rows, on_conflict=f"({key}) DO UPDATE SET {assignments}")
+
+
+def update_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:
+    """Update rows, each found by the first named field."""
+    if not rows:
+        return
+    fields = _fields(model, names)
+    values, source, payload = _unpacked(fields, rows)
+    key, *rest = columns = _columns(fields)
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {table} SET {', '.join(f'{column} = given.{column}' for column in rest)} "
+            f"FROM (SELECT {', '.join(map('{} AS {}'.format, values, columns))} FROM {source}) AS given "
+            f"WHERE {table}.{key} = given.{key}",
+            [payload],
+        )
+
+
+def _among(column: str, given: Iterable[int | str]) -> tuple[str, Any]:
+    values = list(given)
+    if len(values) == 1:
+        return f"{column} = %s", values[0]
+    if connection.vendor == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
+    if values and isinstance(values[0], int):  # the driver's list adapter is slow
+        return f"{column} = ANY(%s::bigint[])", f"{{{orjson.dumps(values).decode()[1:-1]}}}"
+    return f"{column} = ANY(%s)", values
+
+
+def _fields(model: type[Model], names: Sequence[str]) -> list[Any]:
+    return [model._meta.get_field(name) for name in names]
+
+
+def _columns(fields: Sequence[Any]) -> list[str]:
+    return [f'"{field.column}"' for field in fields]
+
+
+def _unpacked(fields: Sequence[Any], rows: Rows) -> tuple[list[str], str, str]:
+    """An expression per field, the table that they read from, and that table's parameter."""
+    if connection.vendor == "postgresql":
+        values = [
+            f"item->{i}" if isinstance(field, JSONField) else f"(item->>{i})::{_postgres_type(field)}"
+            for i, field in enumerate(fields)
+        ]
+        return values, "jsonb_array_elements(%s::jsonb) AS item", orjson.dumps(rows).decode()
+    values = [f"json_extract(item.value, '$[{i}]')" for i in range(len(fields))]
+    if times := [i for i, field in enumerate(fields) if isinstance(field, DateTimeField)]:
+        rows = [_with_sqlite_times(list(row), times) for row in rows]
+    return values, "json_each(%s) AS item", orjson.dumps(rows).decode()
+
+
+def _postgres_type(field: Any) -> str:
+    # A cast to varchar(n) would cut a long value silently.
+    return str(field.db_type(connection)).partition("(")[0]
+
+
+def _with_sqlite_times(row: list[Any], positions: list[int]) -> list[Any]:
+    for i in positions:
+        if row[i] is not None:  # SQLite compares times as text, so spell them exactly as Django does
+            row[i] = row[i].astimezone(UTC).isoformat(" ")[:-6]
+    return row

@@ -1,0 +1,21 @@
+from typing import Any
+
+from celery import shared_task
+from celery.signals import worker_shutting_down
+
+from deliveries.courier import Courier
+from deliveries.wake import OneAtATime
+
+courier = Courier()
+_run_courier = OneAtATime(courier.run)
+
+
+@shared_task(name="tocsin.deliver")
+def deliver() -> None:
+    courier.stir()
+    _run_courier()
+
+
+@worker_shutting_down.connect
+def _finish_deliveries(**_: Any) -> None:
+    courier.stop()
