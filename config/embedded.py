@@ -44,7 +44,7 @@ class Embedded:
         return int(getattr(self._web, "effective_port", None) or self._web.effective_listen[0][1])
 
     def run(self, when_ready: Callable[[], None]) -> None:
-        """Serve until told to stop. Exits with an error if a part dies: half a notifier is worse than none."""
+        """Serve until told to stop. If a part dies, exit with an error rather than go on half working."""
         stop = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())

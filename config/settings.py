@@ -153,7 +153,7 @@ DEFAULT_FROM_EMAIL = env.str("TOCSIN_EMAIL_FROM", "Tocsin <tocsin@localhost>")
 # Celery. The broker only wakes workers; what is to be done lives in the database.
 
 REDIS_URL = env.str("REDIS_URL", "")
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5} if REDIS_URL else {"polling_interval": 0.02}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
