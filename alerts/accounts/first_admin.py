@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.signing import BadSignature, TimestampSigner
 
+from alerts.accounts.administrators import able_administrators, administrators_lock
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
 
@@ -14,9 +14,7 @@ _SALT = "first administrator"
 
 
 def administrator_exists() -> bool:
-    """One who can sign in: an administrator that a configuration file made has no password yet."""
-    administrators = User.objects.filter(role=Role.ADMIN, is_active=True)
-    return administrators.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exclude(password="").exists()
+    return able_administrators().exists()
 
 
 def setup_link() -> str:
@@ -29,3 +27,16 @@ def opens_setup(secret: str) -> bool:
     except BadSignature:
         return False
     return not administrator_exists()
+
+
+def create_first_administrator(email: str, name: str, timezone: str, password: str) -> User | None:
+    """None if someone else was quicker. A user who already has this address becomes the administrator."""
+    with administrators_lock():
+        if administrator_exists():
+            return None
+        user = User.objects.filter(email=email.lower()).first() or User(email=email)
+        user.name, user.timezone = name or user.name, timezone
+        user.role, user.is_active = Role.ADMIN, True
+        user.set_password(password)
+        user.save()
+    return user

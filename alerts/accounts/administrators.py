@@ -1,0 +1,25 @@
+"""An installation always keeps an administrator who can sign in."""
+
+from contextlib import AbstractContextManager
+
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.db.models import Q, QuerySet
+
+from alerts.accounts.models import User
+from alerts.accounts.roles import Role
+from deliveries.sql import exclusive
+
+
+def administrators_lock() -> AbstractContextManager[None]:
+    """Held from asking who the administrators are until changing one."""
+    return exclusive("administrators")
+
+
+def able_administrators() -> QuerySet[User]:
+    """One who was invited, or made by a configuration file, has neither a password nor a sign-in yet."""
+    no_password = Q(password__startswith=UNUSABLE_PASSWORD_PREFIX) | Q(password="")
+    return User.objects.filter(role=Role.ADMIN, is_active=True).exclude(no_password, last_login=None)
+
+
+def is_last_administrator(user: User) -> bool:
+    return list(able_administrators().values_list("pk", flat=True)[:2]) == [user.pk]

@@ -1,0 +1,1 @@
+"""The pages for entering Tocsin, and the profile."""

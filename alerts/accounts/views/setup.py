@@ -1,0 +1,29 @@
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+
+from alerts.accounts.first_admin import administrator_exists, create_first_administrator, opens_setup
+from alerts.accounts.forms import FirstAdministratorForm
+from alerts.accounts.models import User
+from alerts.accounts.roles import Role
+from alerts.accounts.views.door import door, let_in, notice
+
+
+@never_cache
+def setup(request: HttpRequest, secret: str) -> HttpResponse:
+    if not opens_setup(secret):
+        return _dead_link(request)
+    configured = User.objects.filter(role=Role.ADMIN, is_active=True).values("email", "name", "timezone")
+    form = FirstAdministratorForm(request.POST or None, initial=configured.first())
+    if not form.is_valid():
+        return door(request, "setup", "Create the first administrator", form=form)
+    given = form.cleaned_data
+    user = create_first_administrator(given["email"], given["name"], given["timezone"], given["password"])
+    return let_in(request, user) if user else _dead_link(request)
+
+
+def _dead_link(request: HttpRequest) -> HttpResponse:
+    if administrator_exists():
+        text = "This installation already has an administrator, who can invite you."
+    else:
+        text = "It is incomplete, or over a day old. Start Tocsin again, and it prints a new one."
+    return notice(request, "This link no longer works", text, status=404)
