@@ -1,0 +1,89 @@
+"""What an entity's ordinary batches look like, and the band that follows from it.
+
+Two distances are tracked: the jump from the moving average (`level`) to a batch, which shows sudden changes,
+and the shift from the long-run `mean` to that level, which shows small changes that last.
+"""
+
+from datetime import timedelta
+from statistics import median
+from typing import TypedDict
+
+from .sensitivity import SMALLEST_CHANGE, WIDENING, doubt
+from .settings import DetectorSettings, Sensitivity
+
+LONG_RUN_BATCHES = 300
+# Extremes fade over whichever is longer, so that a fast feed remembers more than its last minutes.
+FADE_BATCHES = 100
+FADE_TIME = timedelta(days=1).total_seconds()
+HEADROOM = 2 / 3  # beyond the largest distance seen, as a share of the control limit
+SIGMA_PER_MEAN_DEVIATION = 1.25  # as in a normal distribution
+STRAY = 6
+
+Spread = list[float]  # [mean absolute distance, largest upwards, largest downwards]
+
+
+class Baseline(TypedDict):
+    count: int
+    level: float
+    mean: float
+    jump: Spread
+    shift: Spread
+
+
+def fit(values: list[float], alpha: float) -> Baseline:
+    """A first baseline. A few strays, such as the full load that opens a stream, would blind it for days."""
+    middle = median(values)
+    distances = sorted(abs(value - middle) for value in values)
+    furthest = STRAY * max(distances[-1 - len(values) // 10], SMALLEST_CHANGE[Sensitivity.NORMAL] * middle)
+    first, *rest = (value for value in values if abs(value - middle) <= furthest)
+    baseline: Baseline = {"count": 1, "level": first, "mean": first, "jump": [0, 0, 0], "shift": [0, 0, 0]}
+    for value in rest:
+        learn(baseline, alpha, value, elapsed=0)
+    return baseline
+
+
+# The rest runs for every batch. Conditions stand in for min() and max(), which cost several times as much.
+def learn(baseline: Baseline, alpha: float, rows: float, elapsed: float) -> None:
+    count = baseline["count"] = baseline["count"] + 1
+    weight = 1 / (count if count < LONG_RUN_BATCHES else LONG_RUN_BATCHES)
+    fade = elapsed / FADE_TIME
+    kept = 1 - (fade if fade * FADE_BATCHES < 1 else 1 / FADE_BATCHES)
+    jump = rows - baseline["level"]
+    level = baseline["level"] = baseline["level"] + (alpha if alpha > weight else weight) * jump
+    mean = baseline["mean"] = baseline["mean"] + weight * (rows - baseline["mean"])
+    baseline["jump"] = _updated(baseline["jump"], jump, weight, kept)
+    baseline["shift"] = _updated(baseline["shift"], level - mean, weight, kept)
+
+
+def _updated(spread: Spread, distance: float, weight: float, kept: float) -> Spread:
+    typical, up, down = spread
+    up *= kept
+    down *= kept
+    return [
+        typical + weight * (abs(distance) - typical),
+        distance if distance > up else up,
+        -distance if -distance > down else down,
+    ]
+
+
+def allowance(baseline: Baseline, settings: DetectorSettings, upwards: bool) -> float:
+    """How far from the level, in one direction, the next batch may lie."""
+    side = 1 if upwards else 2
+    sensitivity, mean = settings.sensitivity, baseline["mean"]
+    sigmas = settings.throughput_sigma * SIGMA_PER_MEAN_DEVIATION
+    widening = WIDENING[sensitivity] * doubt(baseline["count"])
+    floor = WIDENING[sensitivity] * SMALLEST_CHANGE[Sensitivity.NORMAL] * mean
+
+    jump = widening * _limit(baseline["jump"], side, sigmas)
+    shift = widening * _limit(baseline["shift"], side, sigmas)
+    shifted = baseline["level"] - mean if upwards else mean - baseline["level"]
+    # A batch moves the level by alpha times its jump, so the limit on the shift is a limit on the jump too.
+    room = ((shift if shift > floor else floor) - shifted) / settings.throughput_alpha
+    allowed = jump if jump < room else room
+    return allowed if allowed > floor else floor
+
+
+def _limit(spread: Spread, side: int, sigmas: float) -> float:
+    control_limit = sigmas * spread[0]
+    beyond_extreme = spread[side] + HEADROOM * control_limit
+    return control_limit if control_limit > beyond_extreme else beyond_extreme

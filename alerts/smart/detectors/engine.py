@@ -1,0 +1,135 @@
+"""The one way in to the detectors, for live running and for replays alike."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from math import inf
+from operator import itemgetter
+
+from . import episodes, stall
+from .measures import judge_sample
+from .records import AnomalyType, Outcome, Sample
+from .settings import DetectorSettings
+from .state import EntityState
+
+# A batch dated further ahead comes from a broken clock, and would make every true batch after it look late.
+FURTHEST_AHEAD = timedelta(days=1).total_seconds()
+MICROSECOND = 1e-6
+
+
+class Engine:
+    """Judges any number of entities under one set of settings. Methods change the given state in place."""
+
+    def __init__(self, settings: DetectorSettings) -> None:
+        self.settings = settings
+        switches = {
+            AnomalyType.LATENCY_THRESHOLD: settings.latency_threshold_enabled,
+            AnomalyType.ROW_COUNT_DRIFT: settings.drift_enabled,
+            AnomalyType.STALL: settings.stall_enabled,
+            AnomalyType.THROUGHPUT: settings.throughput_enabled or settings.seasonal_enabled,
+            AnomalyType.LATENCY_PATTERN: settings.latency_pattern_enabled,
+        }
+        self._switched_off = [kind for kind, on in switches.items() if not (on and settings.enabled)]
+        self._watches_stalls = settings.enabled and settings.stall_enabled
+
+    def judge(
+        self, state: EntityState, samples: Iterable[Sample], now: datetime, *, chart: bool = False
+    ) -> Outcome:
+        """Judge an entity's new batches, given in any order. One without a time happened `now`.
+
+        Gaps between them are not stalls here: a backfill would raise an alert for each, long after its end.
+        """
+        outcome, clock = Outcome(), now.timestamp()
+        self._end_switched_off(state, clock, outcome)
+        for at, sample in _in_order(samples, clock):
+            self._take(state, sample, at, clock, outcome, chart)
+        return outcome
+
+    def check(self, state: EntityState, now: datetime, pipeline_start: datetime | None = None) -> Outcome:
+        """Judge an entity's silence, and end the episodes of detectors that have been switched off."""
+        outcome, clock = Outcome(), now.timestamp()
+        self._end_switched_off(state, clock, outcome)
+        self._check_stall(state, clock, pipeline_start, outcome)
+        return outcome
+
+    def stall_deadline(self, state: EntityState, pipeline_start: datetime | None = None) -> datetime | None:
+        """The time after which `check` has work to do, if any. It follows the state and the settings.
+
+        Without `pipeline_start`, the grace runs from the entity's first batch.
+        """
+        deadline = self._deadline(state, pipeline_start)
+        return None if deadline == inf else episodes.moment(deadline)
+
+    def replay(
+        self,
+        samples: Iterable[Sample],
+        *,
+        until: datetime | None = None,
+        pipeline_start: datetime | None = None,
+        chart: bool = False,
+    ) -> Outcome:
+        """What a new entity would have met, had each batch arrived on time, up to the last or to `until`."""
+        state: EntityState = {"episodes": {}}
+        outcome = Outcome()
+        end = until.timestamp() if until else inf
+        for at, sample in _in_order((sample for sample in samples if sample.at), end):
+            if at > end:
+                break
+            self._check_stall(state, at, pipeline_start, outcome)
+            self._take(state, sample, at, at, outcome, chart)
+        if until:
+            self._check_stall(state, end, pipeline_start, outcome)
+        return outcome
+
+    def _take(
+        self, state: EntityState, sample: Sample, at: float, clock: float, outcome: Outcome, chart: bool
+    ) -> None:
+        arrived = at if at < clock else clock
+        if arrived > state.get("last_batch", -inf):
+            state.setdefault("first_batch", arrived)
+            state["last_batch"] = arrived
+            # A batch that is itself overdue shows no flow: ending the stall would only start the next one.
+            if state["episodes"] and clock <= stall.deadline(self.settings, arrived, -inf):
+                episodes.record_calm(state, AnomalyType.STALL, arrived, outcome)
+        if self.settings.enabled:
+            judge_sample(state, self.settings, sample, at, outcome, chart)
+
+    def _deadline(self, state: EntityState, pipeline_start: datetime | None) -> float:
+        if not self._watches_stalls or "last_batch" not in state:
+            return inf
+        start = pipeline_start.timestamp() if pipeline_start else state["first_batch"]
+        deadline = stall.deadline(self.settings, state["last_batch"], start)
+        if episode := state["episodes"].get(AnomalyType.STALL):
+            cooldown_end = episodes.cooldown_end(state, self.settings, AnomalyType.STALL)
+            return inf if episode["told"] else max(deadline, cooldown_end)
+        return deadline
+
+    def _check_stall(
+        self, state: EntityState, clock: float, pipeline_start: datetime | None, outcome: Outcome
+    ) -> None:
+        # Twice at most: when the stall begins, and when a cooldown that held it back ends. It is dated by its
+        # deadline, not by the check, so that live running and a replay agree.
+        while (deadline := self._deadline(state, pipeline_start)) < clock:
+            breach = stall.breach(self.settings, state["last_batch"], deadline)
+            episodes.record_breach(state, self.settings, AnomalyType.STALL, breach, deadline, outcome)
+
+    def _end_switched_off(self, state: EntityState, clock: float, outcome: Outcome) -> None:
+        open_episodes = state.setdefault("episodes", {})
+        for kind in self._switched_off:
+            if kind in open_episodes:
+                episodes.end(state, kind, clock, "The detector was switched off.", outcome)
+            # A baseline that misses batches goes stale, and would fire as soon as it was used again.
+            if kind is AnomalyType.THROUGHPUT:
+                state.pop("chart", None)
+                state.pop("throughput", None)
+            elif kind is AnomalyType.LATENCY_PATTERN:
+                state.pop("latency", None)
+
+
+def _in_order(samples: Iterable[Sample], clock: float) -> list[tuple[float, Sample]]:
+    timed = []
+    for position, sample in enumerate(samples):
+        at = sample.at.timestamp() if sample.at else clock + position * MICROSECOND
+        if at <= clock + FURTHEST_AHEAD:
+            timed.append((at, sample))
+    timed.sort(key=itemgetter(0))
+    return timed

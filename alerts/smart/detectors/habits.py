@@ -1,0 +1,23 @@
+"""Swings that an entity makes so often that they are no news, such as a nightly load."""
+
+from datetime import timedelta
+
+REPEATS = 5
+TOLERANCE = 1.1
+MEMORY = timedelta(days=8).total_seconds()  # enough for a job that runs on five days of the week
+KEPT = 12
+
+Swings = list[list[float]]  # [size, time] of the largest recent episodes, largest first
+
+
+def remember(swings: Swings, size: float, at: float) -> None:
+    recent = [swing for swing in swings if at - swing[1] < MEMORY]
+    swings[:] = sorted([*recent, [size, at]], reverse=True)[:KEPT]
+
+
+def usual_size(swings: Swings, at: float) -> float:
+    """A little more than the size that `REPEATS` recent episodes reached; 0 while there are fewer."""
+    if len(swings) < REPEATS:
+        return 0.0
+    sizes = [size for size, time in swings if at - time < MEMORY]
+    return TOLERANCE * sizes[REPEATS - 1] if len(sizes) >= REPEATS else 0.0

@@ -1,0 +1,118 @@
+"""Hands each measure of a batch to the detectors that read it."""
+
+from math import inf
+
+from . import control_chart, drift, episodes, latency_pattern, latency_threshold, seasonal, throughput
+from .records import AnomalyType, Band, Breach, Outcome, Point, Sample
+from .settings import DetectorSettings, Sensitivity
+from .state import EntityState
+
+LARGEST_VALUE = 1e30  # beyond any real count, and its square is still a finite float
+
+
+def judge_sample(
+    state: EntityState,
+    settings: DetectorSettings,
+    sample: Sample,
+    at: float,
+    outcome: Outcome,
+    chart: bool,
+) -> None:
+    """A measure is skipped if it is missing, impossible, or no newer than the last of its kind."""
+    _, rows, latency_ms, source_rows, target_rows = sample
+    rows_band = latency_band = None
+
+    if rows is not None and 0 <= rows <= LARGEST_VALUE and at > state.get("rows_at", -inf):
+        rows_band = _judge_rows(state, settings, rows, at, outcome, chart)
+        state["rows_at"] = at
+    else:
+        rows = None
+
+    if latency_ms is not None and 0 <= latency_ms <= LARGEST_VALUE and at > state.get("latency_at", -inf):
+        latency_band = _judge_latency(state, settings, latency_ms, at, outcome, chart)
+        state["latency_at"] = at
+    else:
+        latency_ms = None
+
+    if (
+        source_rows is not None
+        and target_rows is not None
+        and settings.drift_enabled
+        and 0 <= source_rows <= LARGEST_VALUE
+        and 0 <= target_rows <= LARGEST_VALUE
+        and at > state.get("counts_at", -inf)
+    ):
+        breach = drift.judge(settings, source_rows, target_rows)
+        if breach or state["episodes"]:
+            _record(state, settings, AnomalyType.ROW_COUNT_DRIFT, breach, at, outcome)
+        state["counts_at"] = at
+
+    if chart and (rows is not None or latency_ms is not None):
+        outcome.points.append(Point(episodes.moment(at), rows, rows_band, latency_ms, latency_band))
+
+
+def _judge_rows(
+    state: EntityState, settings: DetectorSettings, rows: float, at: float, outcome: Outcome, chart: bool
+) -> Band | None:
+    band = breach = None
+    if settings.throughput_enabled:
+        if "chart" not in state:
+            state["chart"], state["throughput"] = control_chart.start(), throughput.start()
+        plain, learnt = state["chart"], state["throughput"]
+        high = settings.sensitivity is Sensitivity.HIGH
+        if chart:
+            band = control_chart.band(plain, settings) if high else throughput.band(learnt, settings, at)
+        # Both always learn, so that a change of sensitivity takes effect with the next batch.
+        breach = throughput.observe(learnt, settings, rows, at, at - state.get("rows_at", at))
+        if high:
+            breach = control_chart.judge(plain, settings, rows)
+        control_chart.learn(plain, settings.throughput_alpha, rows)
+    if settings.seasonal_enabled:
+        history = state.setdefault("seasonal", {})
+        hourly_band, hourly_breach = seasonal.observe(history, settings, rows, episodes.moment(at))
+        if hourly_breach and not breach:
+            band, breach = hourly_band, hourly_breach
+        band = band or hourly_band
+    if breach or state["episodes"]:
+        _record(state, settings, AnomalyType.THROUGHPUT, breach, at, outcome)
+    return band
+
+
+def _judge_latency(
+    state: EntityState,
+    settings: DetectorSettings,
+    latency_ms: float,
+    at: float,
+    outcome: Outcome,
+    chart: bool,
+) -> Band | None:
+    band = None
+    if settings.latency_threshold_enabled:
+        breach = latency_threshold.judge(settings, latency_ms)
+        if breach or state["episodes"]:
+            _record(state, settings, AnomalyType.LATENCY_THRESHOLD, breach, at, outcome)
+    if settings.latency_pattern_enabled:
+        if "latency" not in state:
+            state["latency"] = latency_pattern.start()
+        pattern = state["latency"]
+        if chart:
+            band = latency_pattern.band(pattern, settings, at)
+        breach = latency_pattern.observe(pattern, settings, latency_ms, at)
+        # A spike that has eased but is still raised has not recovered.
+        if breach or (state["episodes"] and "rise" not in pattern):
+            _record(state, settings, AnomalyType.LATENCY_PATTERN, breach, at, outcome)
+    return band
+
+
+def _record(
+    state: EntityState,
+    settings: DetectorSettings,
+    kind: AnomalyType,
+    breach: Breach | None,
+    at: float,
+    outcome: Outcome,
+) -> None:
+    if breach:
+        episodes.record_breach(state, settings, kind, breach, at, outcome)
+    else:
+        episodes.record_calm(state, kind, at, outcome)

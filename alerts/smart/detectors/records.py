@@ -1,0 +1,96 @@
+"""What goes into the engine and what comes out of it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+Severity = Literal["warning", "critical"]
+
+
+class AnomalyType(StrEnum):
+    LATENCY_THRESHOLD = "REPLICATION_LATENCY_THRESHOLD_EXCEEDED"
+    ROW_COUNT_DRIFT = "ROW_COUNT_DRIFT_DETECTED"
+    STALL = "DATA_FLOW_STALL_DETECTED"
+    THROUGHPUT = "THROUGHPUT_ANOMALY_DETECTED"
+    LATENCY_PATTERN = "LATENCY_ANOMALY_DETECTED"
+
+
+class Status(StrEnum):
+    HEALTHY = "HEALTHY"
+    WARNING = "WARNING"
+    CRITICAL = "CRITICAL"
+    ERROR = "ERROR"  # a failure of the pipeline itself: no detector sets it
+
+
+class Sample(NamedTuple):
+    """One batch of one entity. `at` carries a time zone."""
+
+    at: datetime | None = None
+    rows: float | None = None
+    latency_ms: float | None = None
+    source_rows: float | None = None
+    target_rows: float | None = None
+
+
+class Band(NamedTuple):
+    """The values that would not have fired."""
+
+    low: float
+    expected: float
+    high: float
+
+
+class Breach(NamedTuple):
+    """A detector's verdict on one batch, before episodes and the cooldown decide whether it is told."""
+
+    severity: Severity
+    message: str
+    values: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """An alert to raise. Findings of one episode share `type` and `since`."""
+
+    type: AnomalyType
+    severity: Severity
+    at: datetime
+    since: datetime
+    message: str
+    values: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    """The end of an episode that had a finding: its alerts can be resolved."""
+
+    type: AnomalyType
+    at: datetime
+    since: datetime
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A judged batch, for charts. A band is None while its detector is off or still learning."""
+
+    at: datetime
+    rows: float | None
+    rows_band: Band | None
+    latency_ms: float | None
+    latency_band: Band | None
+
+
+@dataclass(slots=True)
+class Outcome:
+    events: list[Finding | Recovery] = field(default_factory=list)  # in the order they happened
+    points: list[Point] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [event for event in self.events if isinstance(event, Finding)]
+
+    @property
+    def recoveries(self) -> list[Recovery]:
+        return [event for event in self.events if isinstance(event, Recovery)]

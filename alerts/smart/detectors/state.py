@@ -1,0 +1,38 @@
+"""All that the detectors remember of one entity."""
+
+from typing import TypedDict
+
+from .control_chart import Chart
+from .latency_pattern import LatencyPattern
+from .records import Severity
+from .seasonal import History
+from .throughput import Throughput
+
+
+class Episode(TypedDict):
+    since: float
+    severity: Severity  # of the latest breach
+    told: Severity | None  # of the gravest finding so far
+    calm: int
+
+
+class EntityState(TypedDict, total=False):
+    """Plain JSON data, so that loading and storing it needs no conversion. A new entity's is `{}`.
+
+    Times are Unix seconds.
+    """
+
+    first_batch: float
+    last_batch: float
+    # Each measure has its own clock, because a pipeline may report them separately.
+    rows_at: float
+    latency_at: float
+    counts_at: float
+
+    chart: Chart
+    throughput: Throughput
+    seasonal: History
+    latency: LatencyPattern
+
+    episodes: dict[str, Episode]  # the open ones, by anomaly type
+    last_told: dict[str, float]  # by anomaly type

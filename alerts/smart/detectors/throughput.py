@@ -1,0 +1,112 @@
+"""Throughput at normal and low sensitivity: a band learnt from the entity's own ordinary batches."""
+
+from typing import NotRequired, TypedDict
+
+from . import baseline, habits
+from .baseline import Baseline
+from .records import Band, Breach
+from .settings import DetectorSettings
+from .wording import outside_band
+
+CALM_BATCHES = 5  # inside the band, in a row, end an excursion
+NEW_LEVEL_BATCHES = 40  # an excursion this long is the new normal
+FIT_BATCHES = 30  # the most that a baseline is first fitted to
+
+
+class Excursion(TypedDict):
+    length: int
+    calm: int
+    surge: float
+    drop: float
+
+
+class Throughput(TypedDict):
+    baseline: NotRequired[Baseline]
+    excursion: NotRequired[Excursion]
+    # [top of the band, time] when a drop became the new normal. Climbing back up to it is no surge.
+    before_drop: NotRequired[list[float]]
+    count: int
+    recent: list[float]  # filled only while a baseline may have to be fitted
+    surges: habits.Swings
+    drops: habits.Swings
+
+
+def start() -> Throughput:
+    return {"count": 0, "recent": [], "surges": [], "drops": []}
+
+
+def band(state: Throughput, settings: DetectorSettings, at: float) -> Band | None:
+    usual = state.get("baseline")
+    if usual is None or state["count"] < settings.throughput_min_batches:
+        return None
+    level = usual["level"]
+    down = max(baseline.allowance(usual, settings, False), habits.usual_size(state["drops"], at))
+    up = max(baseline.allowance(usual, settings, True), habits.usual_size(state["surges"], at))
+    former_top, dropped_at = state.get("before_drop", (0.0, at))
+    top = max(level + up, former_top) if at - dropped_at < habits.MEMORY else level + up
+    return Band(max(level - down, 0.0), level, top)
+
+
+def observe(
+    state: Throughput, settings: DetectorSettings, rows: float, at: float, elapsed: float
+) -> Breach | None:
+    """Judge a batch, then learn from it unless it is out of the ordinary."""
+    usual = state.get("baseline")
+    breach = None
+    if usual is None:
+        state["recent"].append(rows)
+        if len(state["recent"]) >= min(settings.throughput_min_batches, FIT_BATCHES):
+            _refit(state, settings)
+    else:
+        jump = rows - usual["level"]
+        if abs(jump) <= baseline.allowance(usual, settings, jump > 0):
+            baseline.learn(usual, settings.throughput_alpha, rows, elapsed)
+            jump = 0
+        elif (limits := band(state, settings, at)) and not limits.low <= rows <= limits.high:
+            breach = outside_band(rows, limits, "that is usual for this entity")
+        if jump or "excursion" in state:
+            _follow_excursion(state, settings, rows, at, jump)
+    state["count"] += 1
+    return breach
+
+
+def _follow_excursion(
+    state: Throughput, settings: DetectorSettings, rows: float, at: float, jump: float
+) -> None:
+    """`jump` is 0 for an ordinary batch."""
+    excursion = state.setdefault("excursion", {"length": 0, "calm": 0, "surge": 0, "drop": 0})
+    excursion["length"] += 1
+    excursion["calm"] = 0 if jump else excursion["calm"] + 1
+    excursion["surge"] = max(excursion["surge"], jump)
+    excursion["drop"] = max(excursion["drop"], -jump)
+    recent = state["recent"] = [*state["recent"][1 - FIT_BATCHES :], rows]
+
+    if excursion["calm"] >= CALM_BATCHES:
+        recent.clear()
+    elif jump and excursion["length"] >= NEW_LEVEL_BATCHES and _is_flowing(recent):
+        _adopt_new_level(state, settings, at)
+    else:
+        return
+    for swings, size in ((state["surges"], excursion["surge"]), (state["drops"], excursion["drop"])):
+        if size:
+            habits.remember(swings, size, at)
+    del state["excursion"]
+
+
+def _is_flowing(recent: list[float]) -> bool:
+    """Empty batches never become the new normal, and the first rows after them show no level yet."""
+    return any(recent[:CALM_BATCHES]) and any(recent[-CALM_BATCHES:])
+
+
+def _adopt_new_level(state: Throughput, settings: DetectorSettings, at: float) -> None:
+    former = state["baseline"]
+    _refit(state, settings)
+    if state["baseline"]["mean"] < former["level"]:
+        state["before_drop"] = [former["level"] + baseline.allowance(former, settings, True), at]
+    else:
+        state.pop("before_drop", None)
+
+
+def _refit(state: Throughput, settings: DetectorSettings) -> None:
+    state["baseline"] = baseline.fit(state["recent"], settings.throughput_alpha)
+    state["recent"] = []

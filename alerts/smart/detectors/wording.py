@@ -1,0 +1,27 @@
+"""Numbers and sentences as alerts show them."""
+
+from .records import Band, Breach
+
+UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in UNITS:
+        if seconds >= 2 * length:
+            return f"{number(seconds / length)} {unit}"
+    return f"{number(seconds * 1000)} ms"
+
+
+def outside_band(rows: float, band: Band, reason: str, **measured: float) -> Breach:
+    """The breach of any throughput detector; `reason` says where its band came from."""
+    change = "rose" if rows > band.expected else "fell"
+    return Breach(
+        "warning",
+        f"Throughput {change} to {number(rows)} rows, outside the {number(band.low)} to "
+        f"{number(band.high)} {reason}.",
+        {"rows": rows, **band._asdict(), **measured},
+    )
