@@ -21,6 +21,11 @@ def next_due() -> Due:
     return Due(notice, by_state.get(Envelope.State.PENDING), by_state.get(Envelope.State.SENDING))
 
 
+def next_pause_end(now: datetime) -> datetime | None:
+    paused = ChannelHealth.objects.filter(next_send_at__gt=now)
+    return paused.order_by("next_send_at").values_list("next_send_at", flat=True).first()
+
+
 def awaits_first_attempt(created_by: datetime, paused_past: datetime) -> bool:
     """Whether anything queued by that time has yet to be tried. Channels paused for longer do not count."""
     paused = ChannelHealth.objects.filter(next_send_at__gt=paused_past).values("pk")

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from channels.provider import Outcome
 from deliveries.attempt import Attempt, send
-from deliveries.backlog import next_due
+from deliveries.backlog import next_due, next_pause_end
 from deliveries.claim import LEASE, claim, renew, take_over_lost
 from deliveries.record import record
 from deliveries.release import release
@@ -88,15 +88,18 @@ class Courier:
         released = bool(due.notice and due.notice <= now)
         if released:
             release(now)
-        if released or (due.message and due.message <= now):
-            self._start(pool, now)
-        return min(filter(None, (due.notice, due.message)), default=None)
+        message_due_at = due.message
+        if (released or (message_due_at and message_due_at <= now)) and not self._start(pool, now):
+            message_due_at = next_pause_end(now)  # what is due waits for its channel
+        return min(filter(None, (due.notice, message_due_at)), default=None)
 
-    def _start(self, pool: ThreadPoolExecutor, now: datetime) -> None:
+    def _start(self, pool: ThreadPoolExecutor, now: datetime) -> bool:
         room = MAX_IN_FLIGHT - len(self._in_flight)
         if not self._in_flight:
             self._renewed_at = now
-        for attempt, message in claim(room, now):
+        claimed = claim(room, now)
+        for attempt, message in claimed:
             future = pool.submit(send, attempt.channel, message)
             self._in_flight[future] = attempt
             future.add_done_callback(self.stir)
+        return bool(claimed)

@@ -1,10 +1,13 @@
 import os
+from datetime import UTC, datetime
 
 import pytest
+import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.programs import find_program
 from tests.support.receivers import HttpReceiver, SmtpReceiver
+from tests.support.servers import Postgres, Redis
 
 hypothesis_settings.register_profile(
     "tocsin", derandomize=True, deadline=None, database=None, max_examples=60
@@ -41,3 +44,22 @@ def smtp_receiver(settings):
     with SmtpReceiver() as receiver:
         settings.EMAIL_URL = receiver.url
         yield receiver
+
+
+@pytest.fixture
+def clock():
+    """Time that runs on from a Monday noon, and that a test can move with `shift` and `move_to`."""
+    with time_machine.travel(datetime(2027, 1, 4, 12, tzinfo=UTC)) as traveller:
+        yield traveller
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with Redis() as server:
+        yield server

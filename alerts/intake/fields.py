@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -14,7 +15,8 @@ MAX_LINK = 2_000
 
 def _label(value: Any) -> Any:
     if isinstance(value, str):
-        return value.strip() if value.isprintable() else one_line(value)
+        # One spelling for accents, or `café` from two systems would be two workflows.
+        return normalize("NFC", value.strip() if value.isprintable() else one_line(value))
     # Schedulers often number their runs.
     return str(value) if type(value) is int else value
 

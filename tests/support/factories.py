@@ -3,6 +3,8 @@
 from datetime import timedelta
 from itertools import count
 
+from django.test import Client
+
 from alerts.accounts.models import Token, User
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.catalog.models import Asset
@@ -72,3 +74,32 @@ def check():
 
 def log_rows(*fields):
     return list(LogEntry.objects.order_by("id").values_list(*(fields or ("status", "channel_name"))))
+
+
+def make_webhook(receiver, name="hook", workflows=("load_orders",), **fields):
+    """A webhook channel at the receiver's path of the same name, picked for the workflows."""
+    channel = make_channel(name, url=receiver.url(name), **fields)
+    for workflow in workflows:
+        subscribe(workflow, channel)
+    return channel
+
+
+def heard(receiver, name="hook"):
+    """The run ids in each request that a webhook got."""
+    return [
+        [alert["run"]["run_id"] for alert in request.json["data"]["alerts"]]
+        for request in receiver.requests_to(name)
+    ]
+
+
+class Api:
+    """The API through Django's test client."""
+
+    def __init__(self, role="admin"):
+        self.client = Client(headers={"Authorization": f"Bearer {make_token(role)}"})
+
+    def get(self, path, **query):
+        return self.client.get(f"/api/v1/{path}", query)
+
+    def post(self, path, body="", **headers):
+        return self.client.post(f"/api/v1/{path}", body, content_type="application/json", headers=headers)

@@ -1,0 +1,98 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from alerts.routing.check import run_check
+from deliveries.claim import claim
+from deliveries.courier import Courier
+from deliveries.release import release
+from deliveries.trial import send_test
+from tests.support.factories import (
+    check,
+    deliver,
+    heard,
+    log_rows,
+    make_channel,
+    make_webhook,
+    report,
+    run,
+    subscribe,
+)
+
+pytestmark = pytest.mark.django_db
+
+
+def test_an_immediate_channel_hears_at_once_and_a_burst_shares_the_next_message(http_receiver, time_machine):
+    time_machine.move_to(timezone.now(), tick=False)
+    make_webhook(http_receiver, pace="immediate")
+    for run_id in "123":
+        report(run(run_id=run_id))
+        deliver()
+    assert heard(http_receiver) == [["1"]]
+    time_machine.shift(timedelta(seconds=1))
+    check()
+    assert heard(http_receiver) == [["1"], ["2", "3"]]
+
+
+def test_a_channel_paced_by_the_check_still_hears_what_an_immediate_one_already_has(http_receiver):
+    make_webhook(http_receiver, "now", pace="immediate")
+    make_webhook(http_receiver, "later")
+    report(run(run_id="r"))
+    deliver()
+    check()
+    assert heard(http_receiver, "now") == heard(http_receiver, "later") == [["r"]]
+
+
+def test_a_webhook_gets_over_1000_alerts_in_numbered_parts(http_receiver):
+    make_webhook(http_receiver)
+    report(*(run() for _ in range(2_100)))
+    check()
+    parts = [request.json["data"] for request in http_receiver.requests]
+    assert [(p["part"], p["parts"], p["total"], len(p["alerts"])) for p in parts] == [
+        (1, 3, 2_100, 1_000),
+        (2, 3, 2_100, 1_000),
+        (3, 3, 2_100, 100),
+    ]
+
+
+def test_one_channels_backlog_does_not_keep_another_waiting(http_receiver):
+    subscribe(
+        "noisy", make_channel("pager", "pagerduty", routing_key="k" * 32, url=http_receiver.url("pager"))
+    )
+    make_webhook(http_receiver, workflows=["quiet"])
+    report(*(run("noisy") for _ in range(50)), run("quiet"))
+    run_check("a test")
+    release(timezone.now())
+    assert [attempt.channel.name for attempt, _ in claim(5, timezone.now())] == ["pager", "hook"]
+    assert claim(5, timezone.now()) == []
+
+
+def test_a_hanging_receiver_holds_up_no_other(http_receiver):
+    make_webhook(http_receiver, "hanging")
+    make_webhook(http_receiver, "quick")
+    http_receiver.answer("hanging", hang=True)
+    report(run())
+    run_check("a test")
+
+    def release_once_the_quick_one_is_logged():
+        if log_rows():
+            http_receiver.release()
+        return False
+
+    Courier().run(timedelta(), done=release_once_the_quick_one_is_logged)
+    assert log_rows() == [("sent", "quick"), ("sent", "hanging")]
+
+
+@pytest.mark.parametrize(("answer", "logged"), [(200, "sent"), (302, "failed")])
+def test_a_test_message_is_really_sent_and_logged(http_receiver, answer, logged):
+    channel = make_webhook(http_receiver)
+    http_receiver.answer("hook", status=answer, headers={"Location": http_receiver.url("elsewhere")})
+    assert str(answer) in send_test(channel).reason
+    assert [request.path for request in http_receiver.requests] == ["/hook"]
+    assert log_rows() == [(logged, "hook")]
+
+
+def test_an_inactive_channel_sends_no_test_either(http_receiver):
+    assert "inactive" in send_test(make_webhook(http_receiver, active=False)).reason
+    assert http_receiver.requests == []
