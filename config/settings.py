@@ -66,6 +66,7 @@ INSTALLED_APPS = [
     "alerts.catalog",
     "alerts.inbox",
     "alerts.intake",
+    "alerts.pages",
     "alerts.routing",
     "alerts.workflows",
     "deliveries",
@@ -92,6 +93,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "alerts.pages.middleware.local_time",
+    "alerts.pages.middleware.htmx_sign_in",
 ]
 
 TEMPLATES = [
@@ -103,6 +106,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "alerts.pages.shell.permissions",
             ]
         },
     }
@@ -119,6 +123,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "/"
+CSRF_FAILURE_VIEW = "alerts.pages.errors.stale_form"
 CSRF_TRUSTED_ORIGINS = ["/".join(BASE_URL.split("/")[:3])]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https://")
 

@@ -1,10 +1,76 @@
 """The look and the menu that the admin and our own pages share."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from alerts.accounts.roles import Permission
+
+
+class Entry(NamedTuple):
+    title: str
+    icon: str  # one of the Material Symbols
+    url_name: str
+    permission: Permission
+
+
+# A section in which the user may open nothing is not shown.
+MENU: dict[str, list[Entry]] = {
+    "": [
+        Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
+    ],
+    "Notifications": [],
+    "Catalog": [],
+    "Settings": [],
+}
+
+
+def navigation(request: HttpRequest) -> list[dict[str, Any]]:
+    allowed = getattr(request.user, "permissions", ())
+    links = {entry: reverse(entry.url_name) for entries in MENU.values() for entry in entries}
+    current = max((link for link in links.values() if request.path.startswith(link)), key=len, default=None)
+    return [
+        {
+            "title": section,
+            "items": [
+                {
+                    "title": entry.title,
+                    "icon": entry.icon,
+                    "link": links[entry],
+                    "active": links[entry] == current,
+                }
+                for entry in entries
+                if entry.permission in allowed
+            ],
+        }
+        for section, entries in MENU.items()
+    ]
+
+
+# Teal, since red, amber and green are kept for statuses. 600 carries white text at a contrast of 5.5.
+BRAND = {
+    "50": "#f0fdfa",
+    "100": "#ccfbf1",
+    "200": "#99f6e4",
+    "300": "#5eead4",
+    "400": "#2dd4bf",
+    "500": "#14b8a6",
+    "600": "#0f766e",
+    "700": "#115e59",
+    "800": "#134e4a",
+    "900": "#0f3d3a",
+    "950": "#042f2e",
+}
 
 UNFOLD: dict[str, Any] = {
     "SITE_TITLE": "Tocsin",
     "SITE_HEADER": "Tocsin",
-    "SITE_SYMBOL": "notifications_active",
+    "SITE_ICON": "/static/pages/favicon.svg",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/pages/favicon.svg"}],
     "SITE_URL": None,
+    "COLORS": {"primary": BRAND},
+    "STYLES": ["/static/pages/tocsin.css"],
+    "SCRIPTS": ["/static/pages/tocsin.js"],
+    "SIDEBAR": {"navigation": navigation},
 }

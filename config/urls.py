@@ -1,10 +1,17 @@
 from django.contrib import admin
 from django.urls import include, path
+from django.views.generic import RedirectView
 
+from alerts.pages.access import public
 from config.api import api
 from config.health import healthz
 
+handler403 = "alerts.pages.errors.forbidden"
+handler404 = "alerts.pages.errors.not_found"
+
 urlpatterns = [
+    path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
+    path("workflows/", include("alerts.workflows.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz, name="healthz"),
     path("", include("alerts.accounts.urls")),

@@ -1,0 +1,26 @@
+"""The 403 and 404 pages. `500.html` stands alone, since the database may be what failed."""
+
+from django.http import HttpRequest, HttpResponse
+
+from alerts.pages.shell import is_htmx, render_page
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    cause = str(exception) or "Your role does not allow this."
+    return _error(request, 403, "lock", "Not allowed", f"{cause} An administrator can change your access.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    advice = "There is nothing at this address. It may have been deleted, or the link may be incomplete."
+    return _error(request, 404, "search_off", "Page not found", advice)
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    advice = f"Nothing was changed. Go back, reload the page and try again. ({reason})"
+    return _error(request, 403, "history", "This form has expired", advice)
+
+
+def _error(request: HttpRequest, status: int, icon: str, title: str, text: str) -> HttpResponse:
+    if is_htmx(request):
+        return HttpResponse(text, content_type="text/plain", status=status)  # shown as a toast
+    return render_page(request, "pages/error.html", {"title": title, "icon": icon, "text": text}, status)

@@ -1,0 +1,37 @@
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import resolve_url
+from django.utils import timezone
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def local_time(get_response: Handler) -> Handler:
+    """Pages and the admin show and read times in the user's zone."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if settings.SESSION_COOKIE_NAME not in request.COOKIES:
+            return get_response(request)
+        with timezone.override(getattr(request.user, "timezone", None)):
+            return get_response(request)
+
+    return middleware
+
+
+def htmx_sign_in(get_response: Handler) -> Handler:
+    """htmx would put the sign-in page inside the current one. Send the whole window there, and back after."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code != 302 or "HX-Request" not in request.headers:
+            return response
+        if urlsplit(response["Location"]).path != resolve_url(settings.LOGIN_URL):
+            return response
+        page = urlsplit(request.headers.get("HX-Current-URL", "/"))._replace(scheme="", netloc="")
+        return HttpResponse(status=204, headers={"HX-Redirect": redirect_to_login(page.geturl())["Location"]})
+
+    return middleware

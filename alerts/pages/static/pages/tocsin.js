@@ -1,0 +1,82 @@
+// Behaviour that any page can ask for with a data attribute. docs/contributing.md lists them.
+(() => {
+  const on = (type, selector, handle) =>
+    document.addEventListener(type, (event) => {
+      const element = event.target.closest?.(selector);
+      if (element) handle(element, event);
+    });
+
+  function toast(text, tone = "good") {
+    document.querySelector(".t-toast")?.remove();
+    const note = document.createElement("div");
+    note.className = `t-toast t-note t-${tone}`;
+    note.setAttribute("role", tone === "bad" ? "alert" : "status");
+    note.textContent = text;
+    // Everything outside an open dialog is inert and lies behind it.
+    ([...document.querySelectorAll("dialog[open]")].pop() ?? document.body).append(note);
+    setTimeout(() => note.remove(), tone === "bad" ? 10000 : 4000);
+  }
+
+  // htmx
+
+  htmx.config.historyCacheSize = 0;
+  htmx.config.refreshOnHistoryMiss = true;
+  htmx.config.responseHandling.unshift({ code: "409|422", swap: true });
+
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
+    // From the cookie, because signing in again in another tab replaces the token.
+    const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+    if (!token || detail.verb === "get") return;
+    detail.headers["X-CSRFToken"] = token;
+    delete detail.parameters.csrfmiddlewaretoken;
+  });
+
+  for (const type of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
+    document.addEventListener(type, ({ defaultPrevented, detail: { xhr } }) => {
+      if (defaultPrevented) return;
+      const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+      const fallback = xhr.status ? "Something went wrong. Try again." : "Tocsin cannot be reached.";
+      toast(explained ? xhr.responseText : fallback, "bad");
+    });
+  }
+  document.addEventListener("toast", ({ detail }) => toast(detail.value));
+
+  // Dialogs
+
+  on("click", "[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
+  on("click", "[data-close]", (button) => button.closest("dialog").close());
+  on("htmx:afterSwap", "dialog[data-open-on-swap]", (dialog) => dialog.open || dialog.showModal());
+
+  // Tabs
+
+  function selectTab(chosen) {
+    for (const tab of chosen.parentElement.querySelectorAll("[role=tab]")) {
+      tab.setAttribute("aria-selected", tab === chosen);
+      tab.tabIndex = tab === chosen ? 0 : -1;
+      document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+    }
+  }
+  on("click", ".t-tabs [role=tab]", selectTab);
+  on("keydown", ".t-tabs [role=tab]", (tab, { key }) => {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    if (!step) return;
+    const tabs = [...tab.parentElement.querySelectorAll("[role=tab]")];
+    const next = tabs.at((tabs.indexOf(tab) + step) % tabs.length);
+    next.focus();
+    next.click();
+  });
+
+  // Small helpers
+
+  on("change", "form[data-submit-on-change]", (form) => form.requestSubmit());
+
+  on("click", "[data-copy]", async (button) => {
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    // Plain http has no clipboard interface.
+    await (navigator.clipboard?.writeText(source.textContent) ?? document.execCommand("copy"));
+    toast("Copied");
+  });
+
+  window.tocsin = { on, toast };
+})();

@@ -1,0 +1,67 @@
+"""Small components that every page uses: `{% load pages %}`."""
+
+from datetime import datetime, timedelta
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince, timeuntil
+
+from channels import wording
+
+register = template.Library()
+
+_TONES = {
+    "bad": ["failed", "running_error", "critical", "error", "open", "removing"],
+    "warn": ["aborted", "partial_success", "warning", "retrying", "held", "acknowledged"],
+    "good": ["successful", "success", "sent", "resolved", "healthy", "active", "adding"],
+    "info": ["running", "info"],
+}
+_TONE_OF = {value: tone for tone, values in _TONES.items() for value in values}
+
+
+@register.filter
+def tone(value: str) -> str:
+    """The colour of a status, state or severity."""
+    return _TONE_OF.get(str(value).lower(), "plain")
+
+
+@register.simple_tag
+def badge(value: str, label: str = "") -> str:
+    return format_html(
+        '<span class="t-badge t-{}">{}</span>', tone(value), label or wording.label(str(value))
+    )
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    """One of the Material Symbols, hidden from screen readers."""
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def local_time(moment: datetime | None) -> str:
+    if not moment:
+        return "—"
+    local = timezone.localtime(moment)
+    year = "" if local.year == timezone.localtime().year else f" {local.year}"
+    return _time(local, f"{local.day} {local:%b}{year}, {local:%H:%M:%S}")
+
+
+@register.simple_tag
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return "—"
+    age = timezone.now() - moment
+    if abs(age) < timedelta(minutes=1):
+        return _time(moment, "just now")
+    past = age > timedelta()
+    return _time(moment, f"{timesince(moment, depth=1)} ago" if past else f"in {timeuntil(moment, depth=1)}")
+
+
+def _time(moment: datetime, text: str) -> str:
+    local = timezone.localtime(moment)
+    exact = f"{local:%Y-%m-%d %H:%M:%S %Z}"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>', local.isoformat("T", "seconds"), exact, text
+    )

@@ -1,0 +1,1 @@
+"""The Workflows page, a workflow's own page and the alert editor."""

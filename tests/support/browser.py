@@ -1,0 +1,56 @@
+"""A real browser on a live server. A test fails if its page logs an error or throws."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.test import Client
+from playwright.sync_api import expect
+
+PHONE = {"width": 390, "height": 844}
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def console_errors():
+    """What the browser complained of. A test that causes an error on purpose checks and clears it."""
+    errors = []
+    yield errors
+    assert errors == []
+
+
+@pytest.fixture
+def visit(live_server, page, console_errors, settings):
+    """`visit(path, user)` opens the page as that user. Without one, the browser stays as it is signed in."""
+    page.on("console", lambda message: message.type == "error" and console_errors.append(message.text))
+    page.on("pageerror", lambda error: console_errors.append(str(error)))
+
+    def open_page(path, user=None):
+        if user:
+            client = Client()
+            client.force_login(user)
+            name = settings.SESSION_COOKIE_NAME
+            page.context.add_cookies(
+                [{"name": name, "value": client.cookies[name].value, "url": live_server.url}]
+            )
+        page.goto(live_server.url + path)
+        return page
+
+    yield open_page
+    page.close()  # or a request still under way would meet the database being emptied
+
+
+def assert_accessible(page):
+    """No serious or critical axe finding in what the page shows now."""
+    expect(page.locator("body")).to_be_visible()
+    findings = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    serious = [
+        f"{finding['id']}: {node['html']}: {node['failureSummary']}"
+        for finding in findings
+        if finding["impact"] in ("serious", "critical")
+        for node in finding["nodes"]
+    ]
+    assert serious == []
+
+
+def assert_fits_width(page):
+    """Nothing makes the page scroll sideways."""
+    assert page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
