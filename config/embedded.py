@@ -78,7 +78,8 @@ class Embedded:
 
     @staticmethod
     def _start_beat() -> threading.Thread:
-        thread: Any = beat.EmbeddedService(app, thread=True)
+        # Unlike `celery beat`, this ignores the configured scheduler unless it is named.
+        thread: Any = beat.EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler)
         thread.start()
         return thread  # type: ignore[no-any-return]
 
