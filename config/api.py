@@ -18,6 +18,7 @@ api = NinjaAPI(
     urls_namespace="api",
 )
 api.add_router("", "alerts.workflows.api.router")
+api.add_router("", "alerts.events.api.router")
 api.add_router("", "alerts.inbox.api.router")
 api.add_router("", "alerts.routing.api.router")
 

@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "config",
     "alerts.accounts",
     "alerts.catalog",
+    "alerts.events",
     "alerts.inbox",
     "alerts.intake",
     "alerts.pages",

@@ -39,6 +39,7 @@ MODEL_PERMISSIONS: dict[str, tuple[Permission, Permission]] = {
     "channels.channel": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
     "deliveries.logentry": (Permission.VIEW_NOTIFICATION_LOGS, Permission.ADMINISTER),
     "deliveries.quiethours": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
+    "events.event": (Permission.READ, Permission.ADMINISTER),
     "inbox.alert": (Permission.READ, Permission.ACKNOWLEDGE_ALERTS),
     "inbox.mute": (Permission.READ, Permission.MANAGE_WORKFLOW_ALERTS),
     "workflows.run": (Permission.READ, Permission.ADMINISTER),

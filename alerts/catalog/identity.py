@@ -1,11 +1,13 @@
 """From the names that tools use to assets. First seen, first listed: nobody has to register one."""
 
+import hashlib
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from django.dispatch import Signal
 
-from alerts.catalog.models import WORKFLOW_TYPES, Asset
+from alerts.catalog.models import MAX_NAME, TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
 from deliveries.sql import append_rows, exclusive, select, update_rows
 
 # Sent with `originals`: for each new asset's id, the id of the asset that was set up by that name alone.
@@ -18,19 +20,40 @@ class AssetKey(NamedTuple):
     type: str
 
 
+def catalog_lock() -> AbstractContextManager[None]:
+    """Held while assets are created or described. Take it before storing facts, never after."""
+    return exclusive("catalog")
+
+
 def asset_ids(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
     """The id of each asset, which is created if it is new."""
     known = _known(keys)
     if all(key in known for key in keys):
         return known
-    with exclusive("catalog"):
+    with catalog_lock():
         known = _known(keys)
-        return known | _create([key for key in dict.fromkeys(keys) if key not in known])
+        identities = {key: _identity(key) for key in keys if key not in known}
+        known |= _create([key for key in dict.fromkeys(identities.values()) if key not in known])
+        return known | {key: known[identity] for key, identity in identities.items()}
+
+
+def fitted_name(name: str, limit: int = MAX_NAME) -> str:
+    """For names that we compose or cannot refuse: one that is too long is cut, and stays distinct."""
+    if len(name) <= limit:
+        return name
+    return f"{name[: limit - 13]}…{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _identity(key: AssetKey) -> AssetKey:
+    return key if key.type in TYPES_WITH_SOURCE else AssetKey(key.name, "default", key.type)
 
 
 def _known(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
     rows = select(Asset, ["name", "source", "type", "id"], where="name", among={key.name for key in keys})
-    return {AssetKey(name, source, kind): pk for name, source, kind, pk in rows}
+    known = {AssetKey(name, source, kind): pk for name, source, kind, pk in rows}
+    if named := {(name, kind): pk for name, _, kind, pk in rows if kind not in TYPES_WITH_SOURCE}:
+        known |= {key: named[key.name, key.type] for key in keys if (key.name, key.type) in named}
+    return known
 
 
 def _create(keys: list[AssetKey]) -> dict[AssetKey, int]:

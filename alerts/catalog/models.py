@@ -17,6 +17,8 @@ class AssetType(models.TextChoices):
 
 
 WORKFLOW_TYPES = (AssetType.PIPELINE, AssetType.INGESTION_PIPELINE)
+# Other assets are known by their name alone, so that every tool that sees a table means the same one.
+TYPES_WITH_SOURCE = frozenset({*WORKFLOW_TYPES, AssetType.SERVICE})
 
 
 class AssetQuerySet(models.QuerySet["Asset"]):
@@ -52,3 +54,14 @@ class Asset(models.Model):
 
     def __str__(self) -> str:
         return self.name if self.source in ("", "default") else f"{self.name} ({self.source})"
+
+
+class Claim(models.Model):
+    """What one tool last said about one asset; see `describe.py`."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
+    teller = models.TextField()
+    said = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "teller"], name="claim_once")]

@@ -1,9 +1,14 @@
 """Field types for reports. They take what tools really send, and leave only what is safe to store."""
 
-from datetime import UTC, datetime
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from itertools import accumulate, islice, repeat
 from typing import Annotated, Any
 from unicodedata import normalize
 
+from django.utils import timezone
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from alerts.catalog.models import MAX_NAME, MAX_SOURCE
@@ -11,6 +16,28 @@ from channels.text import clean, cut_error, one_line
 
 MAX_ERROR = 8_000
 MAX_LINK = 2_000
+_TICK = timedelta(microseconds=1)
+
+
+def arrival_times(count: int) -> Iterator[datetime]:
+    """A moment for each report, ending now, so that those without a time keep the order of their list."""
+    return islice(accumulate(repeat(_TICK), initial=timezone.now() - count * _TICK), 1, count + 1)
+
+
+def one_of(synonyms: Mapping[Any, str]) -> Callable[[Any], Any]:
+    """A validator for these values and their synonyms, in any letter case and with any separator."""
+    by_word = {
+        word: value for value, words in synonyms.items() for word in [value.replace("_", ""), *words.split()]
+    }
+
+    @lru_cache(maxsize=256)
+    def named(word: str) -> Any:
+        try:
+            return by_word[re.sub(r"[\s_-]", "", word.lower())]
+        except KeyError:
+            raise ValueError(f"{word[:40]!a} is not one of {', '.join(synonyms)}") from None
+
+    return lambda value: named(value) if isinstance(value, str) else value
 
 
 def _label(value: Any) -> Any:

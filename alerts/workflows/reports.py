@@ -1,12 +1,11 @@
 """A run as a tool reports it."""
 
-import re
-from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter
 
-from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source
+from alerts.catalog.reports import AssetDetails
+from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source, one_of
 from alerts.workflows.models import MAX_RUN_ID, RunStatus
 
 _SYNONYMS = {
@@ -19,27 +18,12 @@ _SYNONYMS = {
     RunStatus.RUNNING_ERROR: "",
     RunStatus.PARTIAL_SUCCESS: "partial partiallysuccessful partiallysucceeded",
 }
-_STATUS_BY_WORD = {
-    word: status for status, words in _SYNONYMS.items() for word in [status.replace("_", ""), *words.split()]
-}
 
 
-@lru_cache(maxsize=256)
-def _status_named(word: str) -> RunStatus:
-    try:
-        return _STATUS_BY_WORD[re.sub(r"[\s_-]", "", word.lower())]
-    except KeyError:
-        raise ValueError(f"{word[:40]!a} is not one of {', '.join(RunStatus.values)}") from None
-
-
-def _status(value: Any) -> Any:
-    return _status_named(value) if isinstance(value, str) else value
-
-
-class RunReport(BaseModel):
+class RunReport(AssetDetails):
     workflow: Name
     run_id: Annotated[Name, Field(max_length=MAX_RUN_ID)]
-    status: Annotated[RunStatus, BeforeValidator(_status)] = Field(
+    status: Annotated[RunStatus, BeforeValidator(one_of(_SYNONYMS))] = Field(
         description="Any letter case, and the usual synonyms such as `success`, `error` and `cancelled`."
     )
     source: Source = "default"

@@ -1,13 +1,13 @@
 """Storing run reports, in the same few statements for one or for thousands."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import reduce
 
-from django.utils import timezone
-
+from alerts.catalog.describe import Description, describe_assets
 from alerts.catalog.identity import AssetKey, asset_ids
+from alerts.catalog.reports import DETAILS
 from alerts.intake.backlog import await_judgement
+from alerts.intake.fields import arrival_times
 from alerts.workflows.facts import RunFacts, facts_of, merge
 from alerts.workflows.models import Run
 from alerts.workflows.reports import RunReport
@@ -15,7 +15,6 @@ from deliveries.sql import insert_rows, matching, update_rows, writing
 
 Identity = tuple[int, str, int]
 _IDENTITY = ("asset", "run_id", "attempt")
-_TICK = timedelta(microseconds=1)
 
 
 def store_runs(reports: Sequence[RunReport]) -> None:
@@ -23,13 +22,13 @@ def store_runs(reports: Sequence[RunReport]) -> None:
     with writing():
         assets = asset_ids(keys)
         reported: dict[Identity, list[RunFacts]] = {}
-        # Reports without times of their own keep the order of their list.
-        moment = timezone.now() - len(reports) * _TICK
-        for report, key in zip(reports, keys, strict=True):
-            moment += _TICK
-            reported.setdefault((assets[key], report.run_id, report.attempt), []).append(
-                facts_of(report, moment)
-            )
+        descriptions = []
+        for report, key, now in zip(reports, keys, arrival_times(len(reports)), strict=True):
+            facts = facts_of(report, now)
+            reported.setdefault((assets[key], report.run_id, report.attempt), []).append(facts)
+            if not DETAILS.isdisjoint(report.__pydantic_fields_set__):  # the public name costs a call
+                descriptions.append(Description(key, report.source, facts.at, report))
+        describe_assets(descriptions)
 
         # Sorted, so that two requests cannot each wait for a row of the other.
         rows = [identity + reduce(merge, reported[identity]) for identity in sorted(reported)]

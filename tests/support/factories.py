@@ -8,6 +8,8 @@ from django.test import Client
 from alerts.accounts.models import Token, User
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.catalog.models import Asset
+from alerts.events.reports import EVENT_REPORTS
+from alerts.events.store import store_events
 from alerts.intake.judging import judge_backlog
 from alerts.routing.check import run_check
 from alerts.workflows.reports import RUN_REPORTS
@@ -58,6 +60,12 @@ def run(workflow="load_orders", status="failed", **fields):
 def report(*runs):
     """Store the reports and judge them, as a worker would."""
     store_runs(RUN_REPORTS.validate_python(list(runs)))
+    judge_backlog()
+
+
+def report_events(*events):
+    """Store the events and judge them, as a worker would."""
+    store_events(EVENT_REPORTS.validate_python(list(events)))
     judge_backlog()
 
 

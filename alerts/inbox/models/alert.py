@@ -14,6 +14,7 @@ ALERT_WINDOW = timedelta(hours=24)
 class Kind(models.TextChoices):
     RUN_FAILED = "run_failed"
     CHANNEL_FAILING = "channel_failing"
+    SCHEMA_DRIFT = "schema_drift"
 
 
 # The kinds that go to the channels picked for a workflow.

@@ -1,0 +1,1 @@
+"""Facts about data: test results, suite runs, schemas, table metrics and contract statuses."""

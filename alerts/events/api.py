@@ -1,0 +1,75 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from alerts.accounts.roles import Permission
+from alerts.api.answers import Accepted, accepted
+from alerts.api.auth import Requires
+from alerts.api.errors import REFUSALS
+from alerts.api.paging import Page, Paging, page_of
+from alerts.catalog.models import Asset
+from alerts.events.models import CheckStatus, Event, EventType
+from alerts.events.reports import EVENT_REPORTS, EventReport
+from alerts.events.store import store_events
+from alerts.intake.body import documented_body, read_items
+from alerts.intake.fields import OptionalName, OptionalTime
+from channels.message import AssetInfo
+
+router = Router(tags=["Events"])
+
+
+class EventFilter(Paging):
+    asset: OptionalName = Field("", description="A name. A table's events include those of its checks.")
+    type: EventType | None = None
+    status: CheckStatus | None = None
+    source: OptionalName = ""
+    start: OptionalTime = None
+    end: OptionalTime = None
+
+
+class StoredEvent(BaseModel):
+    id: int
+    type: EventType
+    asset: AssetInfo
+    source: str
+    status: str
+    at: datetime
+    updated_by: str
+    is_bot: bool
+    url: str
+    data: dict[str, Any] = Field(description="The other fields of the report.")
+    changes: dict[str, Any] | None = Field(description="For a schema: columns added, deleted and updated.")
+
+
+@router.post(
+    "/events",
+    auth=Requires(Permission.REPORT),
+    response={200: Accepted, **REFUSALS},
+    openapi_extra=documented_body(EventReport),
+)
+def report_events(request: HttpRequest) -> HttpResponse:
+    """Report one event or a list. Reporting the same thing twice is harmless, in any order."""
+    reports = read_items(request, EVENT_REPORTS)
+    store_events(reports)
+    return accepted(len(reports))
+
+
+@router.get("/events", auth=Requires(Permission.READ), response={200: Page[StoredEvent], **REFUSALS})
+def list_events(request: HttpRequest, query: Query[EventFilter]) -> Page[StoredEvent]:
+    """Events, newest first."""
+    conditions = query.model_dump(include={"type", "status", "source"})
+    conditions |= {"at__gte": query.start, "at__lte": query.end}
+    events = Event.objects.select_related("asset").filter(**{k: v for k, v in conditions.items() if v})
+    if query.asset:
+        ids = list(Asset.objects.filter(name=query.asset).values_list("id", flat=True))
+        events = events.filter(Q(asset__among=ids) | Q(table__among=ids))
+    found, cursor = page_of(events, query, by_time="at")
+    items = [
+        StoredEvent(asset=AssetInfo(e.asset_id, e.asset.type, e.asset.source, e.asset.name), **vars(e))
+        for e in found
+    ]
+    return Page[StoredEvent](items=items, next=cursor)

@@ -1,0 +1,81 @@
+"""Schema drift: each snapshot is compared with the one before it from the same producer."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection
+
+from alerts.events.columns import Changes, column_changes, completed, summary_of
+from alerts.events.models import Event, EventType, Schema
+from alerts.inbox.models import Kind
+from alerts.inbox.raising import Finding
+from channels.message import Severity
+from deliveries.sql import insert_rows, update_rows
+
+PROBLEM = "schema"
+_STATE = ("at", "columns", "drift", "drifted_at")
+
+
+def find_drift(event_ids: Collection[int]) -> list[Finding]:
+    """Move the known schemas on, and note on each snapshot what it changed. Call it once for an event."""
+    snapshots = list(
+        Event.objects.filter(id__among=event_ids, type=EventType.SCHEMA)
+        .order_by("at", "id")
+        .values_list("id", "asset", "asset__name", "source", "at", "data", named=True)
+    )
+    if not snapshots:
+        return []
+    known: defaultdict[int, dict[str, Schema]] = defaultdict(dict)
+    for stored in Schema.objects.filter(asset__among={snapshot.asset for snapshot in snapshots}):
+        known[stored.asset_id][stored.producer] = stored
+
+    moved, noted, findings = {}, [], []
+    for pk, asset_id, name, source, at, data in snapshots:
+        producer = f"{source}\n{data['producer']}".strip()
+        schema = known[asset_id].setdefault(producer, Schema(at=at, columns=data["columns"]))
+        if at < schema.at:
+            continue  # it came late, and says nothing about the present
+        if changes := column_changes(schema.columns, data["columns"]):
+            noted.append((pk, changes))
+            drift = _fingerprint(changes)
+            if not _seen_by_another(drift, schema, known[asset_id].values()):
+                findings.append(
+                    Finding(
+                        key=f"schema:{pk}",
+                        asset_id=asset_id,
+                        kind=Kind.SCHEMA_DRIFT,
+                        problem=PROBLEM,
+                        severity=Severity.WARNING
+                        if changes["deleted"] or changes["updated"]
+                        else Severity.INFO,
+                        title=f"The schema of {name} changed",
+                        summary=summary_of(changes),
+                        occurred_at=at,
+                        details={**changes, "event_id": pk, "source": source},
+                    )
+                )
+            schema.drift, schema.drifted_at = drift, at
+        schema.at, schema.columns = at, completed(schema.columns, data["columns"])
+        moved[asset_id, producer] = schema
+
+    update_rows(Event, ["id", "changes"], noted)
+    insert_rows(
+        Schema,
+        ["asset", "producer", *_STATE],
+        [(*key, *(getattr(schema, name) for name in _STATE)) for key, schema in moved.items()],
+        on_conflict="(asset_id, producer) DO UPDATE SET "
+        + ", ".join(f'"{n}" = excluded."{n}"' for n in _STATE),
+    )
+    return findings
+
+
+def _fingerprint(changes: Changes) -> str:
+    names = [sorted(column["name"].lower() for column in columns) for columns in changes.values()]
+    return hashlib.sha256(repr(names).encode()).hexdigest()[:32]
+
+
+def _seen_by_another(drift: str, own: Schema, schemas: Collection[Schema]) -> bool:
+    """Whether another producer reported this change since this one last looked."""
+    return any(
+        other is not own and other.drift == drift and other.drifted_at and other.drifted_at > own.at
+        for other in schemas
+    )

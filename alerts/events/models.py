@@ -1,0 +1,70 @@
+from django.db import models
+
+from alerts.catalog.models import MAX_SOURCE, Asset
+
+
+class EventType(models.TextChoices):
+    TEST_RESULT = "test_result"
+    SUITE_RUN = "suite_run"
+    SCHEMA = "schema"
+    TABLE_METRICS = "table_metrics"
+    CONTRACT_STATUS = "contract_status"
+
+
+class CheckStatus(models.TextChoices):
+    """Of a test, a suite or a contract."""
+
+    SUCCESS = "success"
+    FAILED = "failed"
+    ABORTED = "aborted"  # the check could not run
+    QUEUED = "queued"
+    RUNNING = "running"
+    SKIPPED = "skipped"
+
+
+class Event(models.Model):
+    key = models.CharField(max_length=64)  # a digest of the report, so that a repeat stores nothing
+    type = models.CharField(max_length=16, choices=EventType)
+    asset = models.ForeignKey(
+        Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="events"
+    )
+    # The table that a test, suite or contract checks.
+    table = models.ForeignKey(
+        Asset, models.CASCADE, db_constraint=False, null=True, blank=True, related_name="checks"
+    )
+    source = models.CharField(max_length=MAX_SOURCE)  # who produced it
+    status = models.CharField(max_length=16, choices=CheckStatus, blank=True)
+    at = models.DateTimeField("time")  # never later than its report
+    reported_at = models.DateTimeField()
+    updated_by = models.TextField(blank=True)
+    is_bot = models.BooleanField(default=False)
+    url = models.TextField("link", blank=True)
+    data = models.JSONField()  # the other fields of its report
+    changes = models.JSONField(null=True, blank=True)  # for a schema that drifted, once it is judged
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key"], name="event_once")]
+        indexes = [
+            models.Index(fields=["asset", "at"], name="event_history"),
+            models.Index(fields=["at"], name="event_time"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_type_display()} {self.pk}"
+
+
+class Schema(models.Model):
+    """The newest snapshot of an asset by one producer. Producers spell types differently, so each has its own."""
+
+    asset = models.ForeignKey(
+        Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="schemas"
+    )
+    producer = models.TextField()
+    at = models.DateTimeField()
+    columns = models.JSONField()
+    # The last drift that this producer saw, so that another's sight of it is no news.
+    drift = models.TextField(blank=True)
+    drifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "producer"], name="schema_once")]
