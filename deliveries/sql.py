@@ -109,9 +109,10 @@ def append_rows(model: type[Model], names: Sequence[str], rows: Rows, **shared: 
     return sorted(pk for (pk,) in insert_rows(model, names, rows, shared=shared, returning=["id"]))
 
 
-def upsert_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:
-    """Insert or overwrite rows by the first named field, which must be unique."""
-    key, *rest = _columns(_fields(model, names))
+def upsert_rows(model: type[Model], names: Sequence[str], rows: Rows, key_fields: int = 1) -> None:
+    """Insert or overwrite rows by the first named fields, which must be unique together."""
+    columns = _columns(_fields(model, names))
+    key, rest = ", ".join(columns[:key_fields]), columns[key_fields:]
     assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
     insert_rows(model, names, rows, on_conflict=f"({key}) DO UPDATE SET {assignments}")
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from alerts.catalog.identity import AssetKey, asset_ids, catalog_lock
 from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim
 from alerts.catalog.reports import DETAILS, AssetDetails
-from deliveries.sql import insert_rows, matching, select, update_rows
+from deliveries.sql import insert_rows, matching, select, update_rows, upsert_rows
 
 _LISTS = ("owners", "followers", "assignees", "mentions", "tags")
 _COLUMNS = (*_LISTS, "domain", "display_name", "description", "url")
@@ -50,12 +50,8 @@ def describe_assets(descriptions: Sequence[Description]) -> None:
                     said[field] = [moment, value]
         if changed := {key: said for key, said in after.items() if _values(said) != _values(before.get(key))}:
             after |= _apply(changed)
-        insert_rows(
-            Claim,
-            ["asset", "teller", "said"],
-            [(*key, said) for key, said in after.items() if said != before.get(key, {})],
-            on_conflict="(asset_id, teller) DO UPDATE SET said = excluded.said",
-        )
+        rows = [(*key, said) for key, said in after.items() if said != before.get(key, {})]
+        upsert_rows(Claim, ["asset", "teller", "said"], rows, key_fields=2)
 
 
 def link_assets(links: Iterable[tuple[int, int]]) -> None:

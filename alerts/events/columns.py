@@ -41,16 +41,12 @@ def summary_of(changes: Changes) -> str:
 
 def _differs(old: Column, new: Column) -> bool:
     types = ["".join(column.get("type", "").lower().split()) for column in (old, new)]
-    return (all(types) and types[0] != types[1]) or {old.get("nullable"), new.get("nullable")} == {
-        True,
-        False,
-    }
+    retyped = all(types) and types[0] != types[1]
+    return retyped or {old.get("nullable"), new.get("nullable")} == {True, False}
 
 
 def _shape(column: Column) -> str:
-    return (
-        f"{column.get('type', '')}{' not null' if column.get('nullable') is False else ''}".strip() or "any"
-    )
+    return f"{column.get('type') or 'any'}{' not null' if column.get('nullable') is False else ''}"
 
 
 def _named(column: Column) -> str:

@@ -9,7 +9,7 @@ from alerts.events.models import Event, EventType, Schema
 from alerts.inbox.models import Kind
 from alerts.inbox.raising import Finding
 from channels.message import Severity
-from deliveries.sql import insert_rows, update_rows
+from deliveries.sql import update_rows, upsert_rows
 
 PROBLEM = "schema"
 _STATE = ("at", "columns", "drift", "drifted_at")
@@ -38,15 +38,14 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
             noted.append((pk, changes))
             drift = _fingerprint(changes)
             if not _seen_by_another(drift, schema, known[asset_id].values()):
+                breaks = changes["deleted"] or changes["updated"]
                 findings.append(
                     Finding(
                         key=f"schema:{pk}",
                         asset_id=asset_id,
                         kind=Kind.SCHEMA_DRIFT,
                         problem=PROBLEM,
-                        severity=Severity.WARNING
-                        if changes["deleted"] or changes["updated"]
-                        else Severity.INFO,
+                        severity=Severity.WARNING if breaks else Severity.INFO,
                         title=f"The schema of {name} changed",
                         summary=summary_of(changes),
                         occurred_at=at,
@@ -58,13 +57,8 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
         moved[asset_id, producer] = schema
 
     update_rows(Event, ["id", "changes"], noted)
-    insert_rows(
-        Schema,
-        ["asset", "producer", *_STATE],
-        [(*key, *(getattr(schema, name) for name in _STATE)) for key, schema in moved.items()],
-        on_conflict="(asset_id, producer) DO UPDATE SET "
-        + ", ".join(f'"{n}" = excluded."{n}"' for n in _STATE),
-    )
+    rows = [(*key, *(getattr(schema, name) for name in _STATE)) for key, schema in moved.items()]
+    upsert_rows(Schema, ["asset", "producer", *_STATE], rows, key_fields=2)
     return findings
 
 

@@ -54,7 +54,7 @@ class Event(models.Model):
 
 
 class Schema(models.Model):
-    """The newest snapshot of an asset by one producer. Producers spell types differently, so each has its own."""
+    """An asset's newest snapshot by one producer. Each has its own, since they spell types differently."""
 
     asset = models.ForeignKey(
         Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="schemas"
