@@ -11,6 +11,10 @@ class Pace(models.TextChoices):
     CHECK = "check", "With each check"
     IMMEDIATE = "immediate", "Immediately"
 
+    @classmethod
+    def default_for(cls, provider: Provider) -> "Pace":
+        return cls.IMMEDIATE if provider.immediate_by_default else cls.CHECK
+
 
 class ConfiguredChannels(models.Manager["Channel"]):
     def get_queryset(self) -> models.QuerySet["Channel"]:

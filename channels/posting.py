@@ -122,7 +122,4 @@ class PostingProvider(Provider[U]):
             )
         except NetworkError as error:
             return unreachable(error, post.content)
-        result = self.judge(reply)
-        if result is Result.BAD_PAYLOAD and message.plain:
-            result = Result.REJECTED
-        return Outcome(result, self.report(reply, settings), post.content, self.pause(reply))
+        return Outcome(self.judge(reply), self.report(reply, settings), post.content, self.pause(reply))

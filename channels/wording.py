@@ -14,6 +14,7 @@ from channels.text import clean, cut, cut_error, headline, one_line
 TEST_NOTE = "This is a test message. Nothing has failed."
 SUBJECT_LIMIT = 150
 FEW = 3  # up to so many alerts, a message has room for their tracebacks
+_TITLE_LIMIT = 120  # with every character escaped, and a mark, it still fits a Discord field's name
 _LINK_LIMIT = 500
 _WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
 
@@ -104,7 +105,7 @@ def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
             remarks.insert(0, f"Caused by {_name(cause.asset.name) if cause else 'an upstream failure'}")
         yield Entry(
             item=item,
-            title=cut(one_line(item.title), 120),
+            title=cut(one_line(item.title), _TITLE_LIMIT) or label(item.kind),
             url=web_link(item.url),
             tone=item_tone(item, message.topic),
             mark=_mark(item, message.topic),

@@ -3,6 +3,7 @@
 import os
 import socket
 import ssl
+from smtplib import SMTPServerDisconnected
 
 
 class NetworkError(Exception):
@@ -35,4 +36,8 @@ def explain(error: BaseException) -> str:
         case OSError(errno=int(number)):
             return os.strerror(number).lower()
     cause = error.__cause__ or error.__context__
-    return explain(cause) if cause else "its reply was incomplete or could not be understood"
+    if cause:
+        return explain(cause)
+    if isinstance(error, SMTPServerDisconnected):
+        return "the connection was closed"
+    return "its reply was incomplete or could not be understood"

@@ -78,19 +78,26 @@ def connect(
         if not trusted:
             addresses = _permitted(host, addresses, encrypted=tls or starts_tls_later)
         connection = _connect_to_any(addresses, port, deadline)
-        return start_tls(connection, host) if tls else connection
     except (OSError, UnicodeError) as error:
-        raise NetworkError(f"Could not connect to {host}: {explain(error)}") from None
+        raise _unreachable(host, error) from None
+    return start_tls(connection, host) if tls else connection
 
 
 def start_tls(connection: TimedSocket, host: str) -> TimedSocket:
-    """Takes the connection over, with its deadline."""
-    with connection:
-        connection.settimeout(connection.deadline.seconds_left())
-        secured = tls_context().wrap_socket(connection, server_hostname=host.rstrip("."))
+    """Takes the connection over, with its deadline. Raises `NetworkError`."""
+    try:
+        with connection:
+            connection.settimeout(connection.deadline.seconds_left())
+            secured = tls_context().wrap_socket(connection, server_hostname=host.rstrip("."))
+    except OSError as error:
+        raise _unreachable(host, error) from None
     assert isinstance(secured, TimedSocket)
     secured.deadline = connection.deadline
     return secured
+
+
+def _unreachable(host: str, error: Exception) -> NetworkError:
+    return NetworkError(f"Could not connect to {host}: {explain(error)}")
 
 
 def _resolve(host: str, deadline: Deadline) -> list[Address]:

@@ -8,7 +8,6 @@ from channels.text import cut_error
 from channels.wording import Entry
 
 _DESCRIPTION_LIMIT = 4096
-_FIELD_NAME_LIMIT = 256
 _FIELD_VALUE_LIMIT = 1024
 _EMBED_LENGTH = 5500  # of 6,000
 _EMBED_BYTES = 8000  # multibyte text within the limits has been answered with 500
@@ -53,11 +52,7 @@ def _field(entry: Entry) -> Json:
     detail, present = entry.detail, code_block if entry.item.run else _escape
     while _length(value := "\n".join([*lines, present(detail)] if detail else lines)) > _FIELD_VALUE_LIMIT:
         detail = cut_error(detail, len(detail) * 3 // 4)
-    name = _escape(entry.heading)
-    return {
-        "name": name if _length(name) <= _FIELD_NAME_LIMIT else _escape(entry.heading[:120]),
-        "value": value,
-    }
+    return {"name": _escape(entry.heading), "value": value}
 
 
 def _escape(words: str) -> str:

@@ -1,5 +1,5 @@
 import re
-from email.utils import parseaddr
+from email.utils import getaddresses
 from typing import Self
 
 from django.core.exceptions import ValidationError
@@ -59,13 +59,19 @@ class EmailSettings(Settings):
             raise ValueError("Enter the host's name alone, such as smtp.example.com")
         return host.lower()
 
+    @field_validator("security", mode="before")
+    @classmethod
+    def _ignore_case(cls, security: object) -> object:
+        return security.lower() if isinstance(security, str) else security
+
     @field_validator("from_address")
     @classmethod
     def _check_sender(cls, sender: str) -> str:
         try:
             if sender:
-                validate_email(parseaddr(sender)[1] if sender.isprintable() else "")
-        except ValidationError:
+                [(_, address)] = getaddresses([sender])
+                validate_email(address if sender.isprintable() else "")
+        except (ValueError, ValidationError):
             raise ValueError("Enter one address, such as alerts@example.com") from None
         return sender
 

@@ -19,14 +19,14 @@ from channels.provider import Outcome, Result
 from channels.providers.email.settings import EmailSettings, Security
 from channels.replies import quote, unreachable
 
-_ANSWER = tuple[int, bytes | str]
+_Answer = tuple[int, bytes | str]
 _TOO_MANY_RECIPIENTS = 552  # temporary in spite of its number, says RFC 5321
 _LOGIN_NEEDED = 530
 _GOODBYE = timedelta(seconds=1)
 
 
 class _RefusedError(Exception):
-    def __init__(self, what: str, answer: _ANSWER, if_permanent: Result) -> None:
+    def __init__(self, what: str, answer: _Answer, if_permanent: Result) -> None:
         self.what, (self.code, self.text) = what, answer
         self.result = if_permanent if self.code >= 500 else Result.RETRY
 
@@ -35,7 +35,7 @@ def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False)
     content = str(mail.body)
     try:
         sender, recipient = _bare(mail.from_email), _bare(mail.to[0])
-        data = mail.message().as_bytes(linesep="\r\n")
+        data = mail.message().as_bytes(linesep="\r\n")  # type: ignore[call-arg]
     except ValueError:
         return Outcome(Result.REJECTED, f"Mail cannot go from “{mail.from_email}” to “{mail.to[0]}”", content)
     try:
@@ -88,7 +88,7 @@ class _Conversation(smtplib.SMTP):
                 self.quit()
         self.close()
 
-    def submit(self, sender: str, recipient: str, data: bytes) -> _ANSWER:
+    def submit(self, sender: str, recipient: str, data: bytes) -> _Answer:
         try:
             self._open()
             self._expect(f"the sender {sender}", self.mail(sender, self._body_options()), Result.DEAD)
@@ -117,7 +117,7 @@ class _Conversation(smtplib.SMTP):
         if self._server.username:
             self._expect("the login", self._log_in(), Result.DEAD)
 
-    def _log_in(self) -> _ANSWER:
+    def _log_in(self) -> _Answer:
         """smtplib's own login takes only ASCII, and repeats a wrong password once for each mechanism."""
         username, password = self._server.username, self._server.password
         offered = self.esmtp_features.get("auth", "").upper().split()
@@ -134,14 +134,14 @@ class _Conversation(smtplib.SMTP):
     def _body_options(self) -> list[str]:
         return ["BODY=8BITMIME"] if self.has_extn("8bitmime") else []
 
-    def _send_data(self, data: bytes) -> _ANSWER:
+    def _send_data(self, data: bytes) -> _Answer:
         self._mail_left = True
         try:
             return self.data(data)
         except smtplib.SMTPDataError as error:
             return error.smtp_code, error.smtp_error
 
-    def _expect(self, what: str, answer: _ANSWER, if_permanent: Result) -> _ANSWER:
+    def _expect(self, what: str, answer: _Answer, if_permanent: Result) -> _Answer:
         if not 200 <= answer[0] < 300:
             raise _RefusedError(what, answer, if_permanent)
         return answer

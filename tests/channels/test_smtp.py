@@ -1,0 +1,132 @@
+"""How a mail gets to the server, and what the server's answers mean."""
+
+import asyncio
+import socket
+
+import pytest
+from aiosmtpd.smtp import SMTP
+
+from channels.provider import Result
+from channels.providers.email import provider
+from channels.providers.email.settings import EmailSettings
+from tests.support.messages import message
+from tests.support.receivers import SmtpReceiver
+
+LOGIN = ("ana@example.com", "s3cr3t:p@ss/wörd")
+every_mode = pytest.mark.parametrize("security", ["none", "starttls", "tls"])
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data is deprecated")
+
+
+def send(receiver=None, address="ana@example.com", **given):
+    values = receiver.channel_settings if receiver else {}
+    return provider.send(EmailSettings(**values | given), message(address=address))
+
+
+@every_mode
+def test_a_channel_uses_its_own_server(security, trusted_certificate):
+    with SmtpReceiver(security, LOGIN) as receiver:
+        outcome = send(receiver, from_address="Data alerts <alerts@example.com>")
+
+    assert (outcome.result, outcome.reason) == (Result.SENT, "127.0.0.1 answered 250 OK")
+    [mail] = receiver.messages
+    assert (mail["From"], mail.sender) == ("Data alerts <alerts@example.com>", "alerts@example.com")
+
+
+@every_mode
+def test_the_installations_server_is_used_and_trusted_wherever_it_is(security, trusted_certificate, settings):
+    with SmtpReceiver(security, LOGIN) as receiver:
+        settings.EMAIL_URL, settings.ALLOWED_NETWORKS = receiver.url, []
+        assert send().result is Result.SENT
+    assert len(receiver.messages) == 1
+
+
+def test_a_server_that_knows_only_the_login_mechanism_is_served(monkeypatch):
+    monkeypatch.delattr(SMTP, "auth_PLAIN")
+    with SmtpReceiver(login=LOGIN) as receiver:
+        assert send(receiver).result is Result.SENT
+
+
+def test_without_any_server_sending_fails_and_says_so():
+    outcome = send()
+    assert outcome.result is Result.DEAD
+    assert "EMAIL_URL" in outcome.reason
+
+
+def test_the_installation_may_write_mail_to_a_folder(settings, tmp_path):
+    settings.EMAIL_URL = f"filemail:///{tmp_path}"
+
+    assert "not to a mail server" in send().reason
+    assert "Subject: Job Failure Alert" in next(tmp_path.iterdir()).read_text()
+
+
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_an_untrusted_certificate_gets_no_mail(security):
+    with SmtpReceiver(security) as receiver:
+        outcome = send(receiver)
+    assert outcome.reason.startswith("Could not connect to 127.0.0.1: its certificate is not trusted")
+    assert not receiver.messages
+
+
+def test_starttls_never_falls_back_to_plain_text(smtp_receiver):
+    assert "refused STARTTLS" in send(smtp_receiver, security="starttls").reason
+    assert not smtp_receiver.messages
+
+
+@pytest.mark.parametrize("given", [{"password": "wrong-s3cr3t"}, {"username": "", "password": ""}])
+def test_a_failed_login_is_the_channels_fault_and_not_the_recipients(given):
+    with SmtpReceiver(login=LOGIN) as receiver:
+        outcome = send(receiver, **given)
+    assert outcome.result is Result.DEAD
+    assert "s3cr3t" not in str(outcome)
+
+
+@pytest.mark.parametrize(
+    ("reply", "result"),
+    [
+        ("550 No such mailbox", Result.REJECTED),
+        ("451 Greylisted", Result.RETRY),
+        ("552 Too many", Result.RETRY),
+    ],
+)
+def test_a_refused_address_is_named_and_the_others_are_delivered(reply, result, smtp_receiver):
+    smtp_receiver.refuse("bo@example.com", reply)
+    ana, bo, cy = (send(address=f"{name}@example.com") for name in ("ana", "bo", "cy"))
+
+    assert (ana.result, bo.result, cy.result) == (Result.SENT, result, Result.SENT)
+    assert bo.reason == f"127.0.0.1 refused bo@example.com: {reply}"
+    assert len(smtp_receiver.messages) == 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "result"), [("552 Too big", Result.BAD_PAYLOAD), ("451 Later", Result.RETRY)]
+)
+def test_a_refused_mail_is_classified(reply, result, smtp_receiver):
+    smtp_receiver.data_reply = reply
+    outcome = send()
+    assert (outcome.result, outcome.in_doubt) == (result, False)
+
+
+@pytest.mark.parametrize("address", ["", "ana", "ana@example.com, bo@example.com", "ana@example.com\r\nDATA"])
+def test_a_malformed_address_is_rejected(address, smtp_receiver):
+    assert send(address=address).result is Result.REJECTED
+    assert not smtp_receiver.messages
+
+
+def test_a_silent_server_is_given_up_on(settings):
+    settings.EMAIL_TIMEOUT = 0.1
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        outcome = send(host="127.0.0.1", port=silent.getsockname()[1])
+    assert (outcome.result, outcome.in_doubt) == (Result.RETRY, False)
+    assert outcome.reason == "No answer from 127.0.0.1: it timed out"
+
+
+def test_a_server_that_hangs_up_after_the_mail_leaves_it_in_doubt():
+    class HangsUp(SmtpReceiver):
+        async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            server.transport.abort()
+            await asyncio.sleep(60)
+
+    with HangsUp() as receiver:
+        outcome = send(receiver)
+    assert (outcome.result, outcome.in_doubt) == (Result.RETRY, True)
+    assert outcome.reason == "No answer from 127.0.0.1: the connection was closed"
