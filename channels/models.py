@@ -1,10 +1,13 @@
 from typing import ClassVar
 
+from django.core.exceptions import ValidationError
 from django.db import models
 
 from channels.encryption import seal, unseal
 from channels.provider import Provider, Settings
 from channels.registry import providers, type_choices
+
+INSTALLATION_MAIL = "Installation mail"
 
 
 class Pace(models.TextChoices):
@@ -41,11 +44,16 @@ class Channel(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def clean(self) -> None:
+        # The check for a unique name does not see the built-in channel, which may not even exist yet.
+        if self.name == INSTALLATION_MAIL and not self.built_in:
+            raise ValidationError({"name": "A built-in channel with this name already exists."})
+
     @classmethod
     def installation_mail(cls) -> "Channel":
         """The unlisted channel that reaches people through the installation's own mail server."""
         fields = {"type": "email", "pace": Pace.IMMEDIATE, "sealed_settings": seal({})}
-        return cls.with_built_in.get_or_create(name="Installation mail", built_in=True, defaults=fields)[0]
+        return cls.with_built_in.get_or_create(name=INSTALLATION_MAIL, built_in=True, defaults=fields)[0]
 
     @property
     def provider(self) -> Provider:

@@ -1,0 +1,157 @@
+"""Channels in the admin. It lives here because a test message is logged and health comes from deliveries."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
+from django.utils.text import Truncator
+from django.views.decorators.http import require_POST
+from unfold.admin import ModelAdmin
+from unfold.decorators import display
+
+from channels.configure import stored_settings
+from channels.encryption import seal, unseal
+from channels.forms import ChannelForm
+from channels.models import Channel
+from channels.provider import Provider, Result
+from channels.registry import providers
+from deliveries.admin.channel_form import ChannelAdminForm, TrialAddressForm
+from deliveries.models import ChannelHealth, QuietHours
+from deliveries.outbox import channel_changed
+from deliveries.trial import send_test
+
+_STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention": "danger"}
+
+
+@admin.register(Channel)
+class ChannelAdmin(ModelAdmin):
+    list_display = ["name", "type", "pace", "status", "last_error"]
+    list_filter = ["type", "active"]
+    search_fields = ["name"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
+        return Channel.objects.select_related("health")
+
+    @display(label=_STATUS_COLOURS)
+    def status(self, channel: Channel) -> str:
+        health = _health(channel)
+        if not channel.active:
+            return "Inactive"
+        if health.failing_since:
+            return "Needs attention" if health.dead else "Failing"
+        return "Working" if health.last_sent_at else "Not used yet"
+
+    @display()
+    def last_error(self, channel: Channel) -> str:
+        return Truncator(_health(channel).last_error).chars(100)
+
+    # The form
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if request.GET.get("type") in providers() or not self.has_add_permission(request):
+            response: HttpResponse = super().add_view(request, form_url, extra_context)
+            return response
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": "Add channel",
+            "providers": sorted(providers().values(), key=lambda provider: provider.label),
+        }
+        return TemplateResponse(request, "admin/channels/channel/pick_type.html", context)
+
+    def get_form(self, request: HttpRequest, obj: Channel | None = None, **kwargs: Any) -> type[ChannelForm]:
+        return ChannelAdminForm.for_channel(_provider(request, obj), obj)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
+        provider = _provider(request, obj)
+        delivery = ["pace"] if provider.tracks_state else ["pace", "send_recovery"]
+        if obj and not self.has_change_permission(request, obj):
+            return [(None, {"fields": ["name", "type", "active", *delivery]})]
+        return [
+            (None, {"fields": ["name", "active"]}),
+            (provider.label, {"fields": self.get_form(request, obj).settings_fields}),
+            ("Delivery", {"fields": [*delivery, "quiet_hours"] if QuietHours.objects.exists() else delivery}),
+        ]
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
+        channel = kwargs.get("obj")
+        context["provider"] = _provider(request, channel)
+        if channel:
+            generated = request.session.pop(_generated_key(channel), None)
+            context |= {
+                "health": _health(channel),
+                "generated": unseal(generated) if generated else {},
+                "unreadable": stored_settings(channel) is None,
+                "address_form": TrialAddressForm(initial={"address": request.user.get_username()}),
+            }
+        return super().render_change_form(request, context, **kwargs)
+
+    def save_related(self, request: HttpRequest, form: ChannelForm, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        channel = form.instance
+        channel.quiet_hours.set(form.cleaned_data["quiet_hours"])
+        if generated := form.change.generated:
+            # Waits in the session for the next page. A flash message would put it in a cookie, unencrypted.
+            titled = {form.fields[name].label: secret for name, secret in generated.items()}
+            request.session[_generated_key(channel)] = seal(titled)
+        channel_changed(channel)
+
+    def response_add(self, request: HttpRequest, obj: Channel, post_url_continue: Any = None) -> Any:
+        if "_popup" in request.POST or ("_addanother" in request.POST and not _has_generated(request, obj)):
+            return super().response_add(request, obj, post_url_continue)
+        return _to_page(request, obj, messages.SUCCESS, f"“{obj}” was added. Try it with a test message.")
+
+    def response_change(self, request: HttpRequest, obj: Channel) -> Any:
+        if _has_generated(request, obj):
+            return _to_page(request, obj, messages.SUCCESS, f"“{obj}” was changed.")
+        return super().response_change(request, obj)
+
+    # Send test message
+
+    def get_urls(self) -> list[URLPattern]:
+        test = path(
+            "<int:pk>/test/", self.admin_site.admin_view(self.test_view), name="channels_channel_test"
+        )
+        return [test, *super().get_urls()]
+
+    @method_decorator(require_POST)
+    def test_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        channel, address = get_object_or_404(Channel.objects, pk=pk), ""
+        if channel.provider.needs_address:
+            form = TrialAddressForm({"address": request.POST.get("address") or request.user.get_username()})
+            if not form.is_valid():
+                return _to_page(request, channel, messages.ERROR, "Enter one email address for the test.")
+            address = form.cleaned_data["address"]
+        outcome = send_test(channel, address)
+        if outcome.result is Result.SENT:
+            return _to_page(request, channel, messages.SUCCESS, f"Test message sent. {outcome.reason}")
+        return _to_page(request, channel, messages.ERROR, f"Test message failed. {outcome.reason}")
+
+
+def _provider(request: HttpRequest, channel: Channel | None) -> Provider:
+    return channel.provider if channel else providers()[request.GET["type"]]
+
+
+def _health(channel: Channel) -> ChannelHealth:
+    return getattr(channel, "health", None) or ChannelHealth()
+
+
+def _generated_key(channel: Channel) -> str:
+    return f"generated-for-channel-{channel.pk}"
+
+
+def _has_generated(request: HttpRequest, channel: Channel) -> bool:
+    return _generated_key(channel) in request.session
+
+
+def _to_page(request: HttpRequest, channel: Channel, level: int, text: str) -> HttpResponse:
+    messages.add_message(request, level, text)
+    return redirect("admin:channels_channel_change", channel.pk)
