@@ -24,8 +24,11 @@ def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[st
     return choices
 
 
-def save_choices(wanted: Mapping[int, Choice]) -> list[int]:
-    """Give each workflow exactly these channels and recipients. Returns the workflows that changed."""
+def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = ()) -> list[int]:
+    """Give each workflow exactly these channels and recipients. Returns the workflows that changed.
+
+    `former_users` are accepted as recipients too, so that an export can be restored as it was.
+    """
     with exclusive("subscriptions"):
         stored = choices_of(wanted)
         tidy = {
@@ -36,7 +39,7 @@ def save_choices(wanted: Mapping[int, Choice]) -> list[int]:
         if not changed:
             return []
         channels = Channel.objects.in_bulk()
-        users = set(User.objects.filter(is_active=True).values_list("email", flat=True))
+        users = set(User.objects.filter(is_active=True).values_list("email", flat=True)) | set(former_users)
         for pk, choice in changed.items():
             for channel_id, recipients in choice.items():
                 check_recipients(channels.get(channel_id), recipients, users, stored[pk].get(channel_id, ()))

@@ -1,0 +1,82 @@
+"""Making the installation match a file: all of it, or none."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from alerts.inbox.raising import alerts_lock
+from config.configuration.document import Document
+from config.configuration.entry import Entry, faults_of
+from config.configuration.problems import ConfigurationError, Path, Problem, unknown
+from config.configuration.section import Section
+from config.configuration.sections import SECTIONS
+from config.configuration.session import Outcome, Session
+from deliveries.sql import exclusive
+
+ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
+
+
+def apply(
+    content: bytes, environment: Mapping[str, str], *, dry_run: bool = False, prune: bool = False
+) -> Outcome:
+    """Raises `ConfigurationError` with every fault found."""
+    document = Document(content, environment)
+    session = Session(document, prune)
+    listed = _read_sections(document.data, session)
+    # The locks are taken in the order in which workers take them.
+    with alerts_lock(), exclusive("catalog"), transaction.atomic():
+        for section, entries in listed:
+            section.apply(entries, session)
+        if prune and not session.problems:
+            for section, entries in reversed(listed):
+                section.prune(entries, session)
+        transaction.set_rollback(dry_run or bool(session.problems))
+    if session.problems:
+        raise ConfigurationError(session.problems)
+    return session.outcome
+
+
+def _read_sections(data: Any, session: Session) -> list[tuple[Section, list[Entry]]]:
+    keys = [section.key for section in SECTIONS]
+    if data is None:
+        return []
+    if not isinstance(data, dict):
+        raise ConfigurationError([Problem(1, f"Expected sections, each with a colon: {', '.join(keys)}.")])
+    for key in data:
+        if key not in keys and not key.startswith(ANCHORS_PREFIX):
+            session.refuse_at((key,), unknown("section", key, keys))
+    # A bare `channels:` is a section left out. Pruning all channels takes an explicit `[]`.
+    present = [section for section in SECTIONS if data.get(section.key) is not None]
+    return [(section, _read_entries(section, data[section.key], session)) for section in present]
+
+
+def _read_entries(section: Section, given: Any, session: Session) -> list[Entry]:
+    declared = session.declared[section.key]
+    items: dict[Path, Any] = {}
+    if section.single:
+        items = {(section.key,): given}
+    elif isinstance(given, list):
+        items = {(section.key, position): item for position, item in enumerate(given)}
+    else:
+        session.refuse_at((section.key,), f'{section.key}: Expected a list, with "- " before each entry.')
+
+    entries: dict[Hashable, Entry] = {}
+    for path, item in items.items():
+        if isinstance(name := item.get(section.named_by) if isinstance(item, dict) else item, str):
+            declared.add(section.name_in(name))
+        try:
+            entry = section.entry.model_validate(item)
+        except ValidationError as invalid:
+            for inside, message in faults_of(invalid):
+                session.refuse_at((*path, *inside), message)
+            continue
+        first = entries.setdefault(section.identity(entry), entry)
+        if first is entry:
+            session.place(entry, path)
+        else:
+            session.refuse_at(
+                path, f"This {section.noun} is already listed on line {session.line_of(first)}."
+            )
+    return list(entries.values())

@@ -1,0 +1,16 @@
+"""The file's sections. Each is applied after those above it, so it may refer to them by name."""
+
+from config.configuration.section import Section
+from config.configuration.sections.channels import Channels
+from config.configuration.sections.mutes import Mutes
+from config.configuration.sections.quiet_hours import QuietHoursSection
+from config.configuration.sections.users import Users
+from config.configuration.sections.workflows import Workflows
+
+SECTIONS: list[Section] = [
+    QuietHoursSection(),
+    Users(),
+    Channels(),
+    Mutes(),
+    Workflows(),
+]

@@ -1,0 +1,103 @@
+"""Types for keys. Each takes a value as people type it, and refuses what could mean two things."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, time
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, GetJsonSchemaHandler, WithJsonSchema
+
+from channels.text import one_line
+from config.configuration.problems import unknown
+from deliveries.windows import WEEKDAYS, timezone_choices
+
+T = TypeVar("T")
+
+_CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII)
+
+
+def _text(read: Callable[[str], Any]) -> BeforeValidator:
+    """Leaves a list or a mapping in the value's place to be refused by type."""
+    return BeforeValidator(lambda value: read(value) if isinstance(value, str) else value)
+
+
+def _folded(word: str) -> str:
+    return re.sub(r"[\s_-]+", "_", word.strip().casefold())
+
+
+class OneOf:
+    """For `Annotated[str, OneOf(...)]`: a choice's value or its label, in any letter case."""
+
+    def __init__(
+        self, noun: str, choices: Callable[[], Iterable[tuple[str, Any]]], listed: bool = True
+    ) -> None:
+        self._noun, self._choices, self._listed = noun, choices, listed
+        self._spellings = cache(self._all_spellings)
+
+    def _all_spellings(self) -> Mapping[str, str]:
+        return {_folded(str(word)): value for value, label in self._choices() for word in (label, value)}
+
+    def _read(self, word: str) -> str:
+        if (value := self._spellings().get(_folded(word))) is None:
+            raise ValueError(unknown(self._noun, word, dict(self._choices())))
+        return value
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return AfterValidator(self._read).__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | ({"enum": list(dict(self._choices()))} if self._listed else {})
+
+
+class _OneOrMany:
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        wrap = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+        return wrap.__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        many = handler(schema)
+        return {"anyOf": [many, many["items"]]}
+
+
+def _clock(text: str) -> time:
+    found = _CLOCK.fullmatch(text.strip().lower())
+    if found and (found[2] or found[4]):
+        hour, minute, second = (int(number or 0) for number in found.groups()[:3])
+        if found[4] and 1 <= hour <= 12:
+            return time(hour % 12 + 12 * (found[4] == "pm"), minute, second)
+        if not found[4]:
+            return time() if (hour, minute, second) == (24, 0, 0) else time(hour, minute, second)
+    raise ValueError('Expected a time of day, such as "22:00"')
+
+
+def _moment(text: str) -> datetime:
+    spelling = re.sub(r"\s*(Z|UTC|GMT)$", "Z", text.strip().upper())
+    spelling = re.sub(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", spelling)
+    try:
+        moment = datetime.fromisoformat(spelling)
+    except ValueError:
+        raise ValueError(
+            'Expected a date and time with the year first, such as "2027-01-09T20:00:00Z"'
+        ) from None
+    if not 1970 <= moment.year <= 2200:
+        raise ValueError("The year must be between 1970 and 2200")
+    return moment
+
+
+def clock_text(value: time) -> str:
+    return value.isoformat("seconds" if value.second else "minutes")
+
+
+Many = Annotated[list[T], _OneOrMany()]  # a lone value is a list of one
+Line = Annotated[str, _text(one_line)]
+Name = Annotated[str, Field(min_length=1), _text(one_line)]
+Names = Annotated[Many[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))]
+Address = Annotated[Name, AfterValidator(str.lower)]
+Clock = Annotated[time, _text(_clock), WithJsonSchema({"type": "string", "examples": ["22:00"]})]
+Moment = Annotated[
+    datetime, _text(_moment), WithJsonSchema({"type": "string", "examples": ["2027-01-09T20:00:00Z"]})
+]
+Zone = Annotated[str, OneOf("time zone", timezone_choices, listed=False)]
+Weekday = Annotated[str, OneOf("day", WEEKDAYS.items)]
+Weekdays = Annotated[Many[Weekday], AfterValidator(lambda days: [day for day in WEEKDAYS if day in days])]

@@ -1,0 +1,72 @@
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from alerts.catalog.models import MAX_NAME, Asset
+from alerts.intake.fields import MAX_LINK
+from channels.text import clean
+from config.configuration.entry import Entry
+from config.configuration.session import Session, difference
+from config.configuration.values import Line, Many, Name, Names
+from config.configuration.workflow_keys.group import KeyGroup, tell
+from deliveries.sql import update_rows
+
+
+def _web_address(link: str) -> str:
+    if link and not link.lower().startswith(("http://", "https://")):
+        raise ValueError("A link starts with https:// or http://")
+    return link
+
+
+def _addresses_in_lower_case(people: list[str]) -> list[str]:
+    return list(dict.fromkeys(person.lower() if "@" in person else person for person in people))
+
+
+People = Annotated[Many[Name], AfterValidator(_addresses_in_lower_case)]
+
+
+class DetailKeys(Entry):
+    display_name: Annotated[Line, Field(max_length=MAX_NAME)] = ""
+    description: Annotated[str, AfterValidator(clean)] = ""
+    link: Annotated[Line, Field(max_length=MAX_LINK), AfterValidator(_web_address)] = ""
+    domain: Annotated[Line, Field(max_length=200)] = ""
+    tags: Names = []
+    owners: People = []
+    """Email addresses and team names, like followers, assignees and mentions."""
+    followers: People = []
+    assignees: People = []
+    mentions: People = []
+
+
+_FIELDS = {key: "url" if key == "link" else key for key in DetailKeys.model_fields}
+
+
+class Details(KeyGroup[DetailKeys]):
+    """Tools report these too, so a key left out always stays as it is."""
+
+    keys = DetailKeys
+
+    def apply(self, entries: Mapping[Asset, DetailKeys], session: Session) -> None:
+        rows = []
+        for asset, entry in entries.items():
+            details = []
+            for key, value in entry.given(*_FIELDS).items():
+                if (before := getattr(asset, _FIELDS[key])) != value:
+                    details.append(difference(key, before, value))
+                    setattr(asset, _FIELDS[key], value)
+            if details:
+                rows.append([asset.pk, *(getattr(asset, field) for field in _FIELDS.values())])
+                tell(session, asset, details)
+        update_rows(Asset, ["id", *_FIELDS.values()], rows)
+
+    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
+        pass
+
+    def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
+        # Through the entry, so that what a tool reported is spelt as `apply` would store it.
+        return {
+            asset.pk: DetailKeys.model_validate(given).model_dump(exclude_defaults=True)
+            for asset in workflows
+            if (given := {key: value for key, field in _FIELDS.items() if (value := getattr(asset, field))})
+        }

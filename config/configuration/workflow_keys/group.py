@@ -1,0 +1,33 @@
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Generic, TypeVar
+
+from alerts.catalog.models import Asset
+from config.configuration.asset_names import noun_of
+from config.configuration.entry import Entry
+from config.configuration.session import Session
+
+K = TypeVar("K", bound=Entry)
+
+
+class KeyGroup(ABC, Generic[K]):
+    """Some keys of a workflow's entry. Each method gets all workflows at once, and works on the set."""
+
+    keys: type[K]
+
+    @abstractmethod
+    def apply(self, entries: Mapping[Asset, K], session: Session) -> None:
+        """A key that an entry leaves out stays as it is, unless `session.prune` is set."""
+
+    @abstractmethod
+    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
+        """Remove what people configured for these workflows. What tools reported stays."""
+
+    @abstractmethod
+    def export(self, workflows: Collection[Asset]) -> Mapping[int, dict[str, Any]]:
+        """By asset id, the keys that differ from their defaults."""
+
+
+def tell(session: Session, asset: Asset, details: Iterable[str]) -> None:
+    """Add to the list of changes."""
+    session.changed(noun_of(asset), str(asset), details)

@@ -1,0 +1,16 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from config.configuration.exporting import export
+from config.configuration.schema import json_schema
+from config.management.base import DatabaseCommand
+
+
+class Command(DatabaseCommand):
+    help = "Print the configuration as a file for `apply`, with secrets as ${NAME}."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--schema", action="store_true", help="print the file's JSON Schema instead")
+
+    def handle(self, *args: Any, schema: bool, **options: Any) -> None:
+        self.stdout.write(json_schema() if schema else export(), ending="")

@@ -1,0 +1,56 @@
+users:
+  - {email: ana@example.com, name: Ana, role: operator, timezone: Europe/Rome}
+  - email: bo@example.com
+    role: viewer
+    permissions: [acknowledge_alerts]
+    quiet_hours: weekend
+quiet_hours:
+  - {name: nights, start: "22:00", end: "07:00", timezone: Europe/Rome}
+  - name: weekend
+    days: [fri]
+    start: "18:00"
+    end: "08:00"
+    end_day: mon
+    allow_critical: true
+  - {name: backups, start: "03:00", end: "03:30", everyone: true}
+channels:
+  - {name: mail, type: email}
+  - {name: data-room, type: slack, url: "${SLACK_URL}", quiet_hours: nights}
+  - name: tickets
+    type: webhook
+    url: https://example.com/in
+    headers: {Authorization: "${TICKETS}"}
+    read_timeout: 20
+    pace: immediate
+    send_recovery: true
+  - {name: pager, type: pagerduty, routing_key: "${PAGER_KEY}"}
+  - {name: old-room, type: discord, url: "${DISCORD_URL}", active: false}
+mutes:
+  - name: migration
+    assets: ["load_*"]
+    start: "2027-01-09T20:00:00Z"
+    end: "2027-01-10T06:00:00Z"
+    reason: Warehouse move
+  - name: vacuum
+    tags: [warehouse]
+    start: "2027-01-01 00:00"
+    end: "2027-07-01 00:00"
+    timezone: Europe/Rome
+    repeat: {days: [sun], start: "01:00", end: "05:00"}
+    reason: Weekly vacuum
+workflows:
+  - name: load_orders
+    owners: [ana@example.com]
+    upstream: [extract_orders]
+    alerts:
+      - channel: data-room
+      - {channel: mail, recipients: [ana@example.com]}
+  - name: daily
+    source: airflow-prod
+    type: ingestion_pipeline
+    domain: Finance
+    tags: [warehouse]
+    followers: [bo@example.com]
+    link: https://airflow.example.com/dags/daily
+    upstream: [{name: shop.orders, source: warehouse, type: table}]
+    alerts: [pager]
