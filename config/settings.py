@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "alerts.intake",
     "alerts.pages",
     "alerts.routing",
+    "alerts.rules",
     "alerts.workflows",
     "deliveries",
     "templates_app",

@@ -42,6 +42,8 @@ MODEL_PERMISSIONS: dict[str, tuple[Permission, Permission]] = {
     "events.event": (Permission.READ, Permission.ADMINISTER),
     "inbox.alert": (Permission.READ, Permission.ACKNOWLEDGE_ALERTS),
     "inbox.mute": (Permission.READ, Permission.MANAGE_WORKFLOW_ALERTS),
+    "rules.rule": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
+    "rules.team": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
     "workflows.run": (Permission.READ, Permission.ADMINISTER),
     "workflows.subscription": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_WORKFLOW_ALERTS),
 }

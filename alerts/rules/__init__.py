@@ -1,0 +1,1 @@
+"""Observability rules: which facts matter, and who hears of them."""
