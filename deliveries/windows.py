@@ -1,6 +1,6 @@
 """Weekly windows of wall-clock time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
@@ -23,6 +23,10 @@ _WEEK = timedelta(days=7)
 @cache
 def timezone_choices() -> list[tuple[str, str]]:
     return [(name, name) for name in sorted(available_timezones() - {"localtime"})]
+
+
+def in_week_order(days: Collection[str]) -> list[str]:
+    return [day for day in WEEKDAYS if day in days]
 
 
 class Span(NamedTuple):

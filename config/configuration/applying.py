@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
+from alerts.catalog.identity import catalog_lock
 from alerts.inbox.raising import alerts_lock
 from config.configuration.document import Document
 from config.configuration.entry import Entry, faults_of
@@ -13,7 +14,6 @@ from config.configuration.problems import ConfigurationError, Path, Problem, unk
 from config.configuration.section import Section
 from config.configuration.sections import SECTIONS
 from config.configuration.session import Outcome, Session
-from deliveries.sql import exclusive
 
 ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
 
@@ -26,7 +26,7 @@ def apply(
     session = Session(document, prune)
     listed = _read_sections(document.data, session)
     # The locks are taken in the order in which workers take them.
-    with alerts_lock(), exclusive("catalog"), transaction.atomic():
+    with alerts_lock(), catalog_lock(), transaction.atomic():
         for section, entries in listed:
             section.apply(entries, session)
         if prune and not session.problems:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from alerts.catalog.models import MAX_NAME, MAX_SOURCE, WORKFLOW_TYPES, Asset, AssetType
+from alerts.catalog.models import MAX_NAME, MAX_SOURCE, TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset, AssetType
 from config.configuration.entry import Entry
 from config.configuration.session import Session
 from config.configuration.values import Line, Name, OneOf
@@ -21,6 +21,11 @@ class AssetName(Entry):
     """Left out, this means the name from whichever source reports it."""
     type: Annotated[str, OneOf("type", lambda: AssetType.choices)] | None = None
     """By default, a workflow: a pipeline or an ingestion_pipeline."""
+
+    @property
+    def has_source(self) -> bool:
+        """Tables and their like are known by name alone."""
+        return self.type is None or self.type in TYPES_WITH_SOURCE
 
 
 class Catalog:
@@ -38,13 +43,14 @@ class Catalog:
 
     def matching(self, wanted: AssetName) -> list[Asset]:
         namesakes = self.namesakes(wanted)
-        if not wanted.source:
+        if not (wanted.source and wanted.has_source):
             return namesakes
         return [a for a in namesakes if a.source == wanted.source and wanted.type in (None, a.type)]
 
     def add(self, wanted: AssetName) -> Asset:
         kind = wanted.type or AssetType.PIPELINE.value
-        asset = Asset(name=wanted.name, source=wanted.source, type=kind, any_source=not wanted.source)
+        source = wanted.source if wanted.has_source else "default"
+        asset = Asset(name=wanted.name, source=source, type=kind, any_source=not source)
         self._by_name[asset.name].append(asset)
         self._added.append(asset)
         return asset
@@ -67,4 +73,5 @@ def in_order(assets: Iterable[Asset]) -> list[Asset]:
 
 
 def exact_name(asset: Asset) -> dict[str, Any]:
-    return AssetName.written(name=asset.name, source=asset.source, type=asset.type)
+    source = asset.source if asset.type in TYPES_WITH_SOURCE else ""
+    return AssetName.written(name=asset.name, source=source, type=asset.type)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import orjson
-from pydantic import Field, create_model
+from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from config.configuration.applying import ANCHORS_PREFIX
@@ -29,7 +29,8 @@ def json_schema() -> str:
     for section in SECTIONS:
         entry: Any = section.entry
         sections[section.key] = (entry if section.single else list[entry], Field(description=section.__doc__))
-    schema = create_model("File", **sections).model_json_schema(schema_generator=_Generator)
+    file: type[BaseModel] = create_model("File", **sections)
+    schema = file.model_json_schema(schema_generator=_Generator)
     del schema["required"]
     heading = {"$schema": _Generator.schema_dialect, "title": "Tocsin configuration file"}
     closed = {"patternProperties": {f"^{ANCHORS_PREFIX}": True}, "additionalProperties": False}

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, GetJsonSchemaHandle
 
 from channels.text import one_line
 from config.configuration.problems import unknown
-from deliveries.windows import WEEKDAYS, timezone_choices
+from deliveries.windows import WEEKDAYS, in_week_order, timezone_choices
 
 T = TypeVar("T")
 
@@ -85,6 +85,10 @@ def _moment(text: str) -> datetime:
     return moment
 
 
+def _people(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(name.lower() if "@" in name else name for name in names))
+
+
 def clock_text(value: time) -> str:
     return value.isoformat("seconds" if value.second else "minutes")
 
@@ -94,10 +98,11 @@ Line = Annotated[str, _text(one_line)]
 Name = Annotated[str, Field(min_length=1), _text(one_line)]
 Names = Annotated[Many[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))]
 Address = Annotated[Name, AfterValidator(str.lower)]
+People = Annotated[Many[Name], AfterValidator(_people)]  # addresses and team names
 Clock = Annotated[time, _text(_clock), WithJsonSchema({"type": "string", "examples": ["22:00"]})]
 Moment = Annotated[
     datetime, _text(_moment), WithJsonSchema({"type": "string", "examples": ["2027-01-09T20:00:00Z"]})
 ]
 Zone = Annotated[str, OneOf("time zone", timezone_choices, listed=False)]
 Weekday = Annotated[str, OneOf("day", WEEKDAYS.items)]
-Weekdays = Annotated[Many[Weekday], AfterValidator(lambda days: [day for day in WEEKDAYS if day in days])]
+Weekdays = Annotated[Many[Weekday], AfterValidator(in_week_order)]

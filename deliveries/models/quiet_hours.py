@@ -2,8 +2,10 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone as clock
 
 from channels.models import Channel
+from deliveries import window_words
 from deliveries.windows import WEEKDAYS, Window, timezone_choices
 
 
@@ -29,6 +31,15 @@ class WeeklySchedule(models.Model):
     @property
     def window(self) -> Window:
         return Window(self.start, self.end, ZoneInfo(self.timezone), frozenset(self.days), self.end_day)
+
+    @property
+    def in_words(self) -> str:
+        return window_words.describe(self.window)
+
+    @property
+    def outlook(self) -> str:
+        """When it next starts and ends."""
+        return window_words.outlook(self.window, clock.now())
 
 
 class QuietHours(WeeklySchedule):

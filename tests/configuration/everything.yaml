@@ -52,5 +52,5 @@ workflows:
     tags: [warehouse]
     followers: [bo@example.com]
     link: https://airflow.example.com/dags/daily
-    upstream: [{name: shop.orders, source: warehouse, type: table}]
+    upstream: [{name: shop.orders, type: table}]
     alerts: [pager]

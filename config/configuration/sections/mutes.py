@@ -6,10 +6,11 @@ from zoneinfo import ZoneInfo
 from alerts.inbox.models import Mute
 from config.configuration.entry import Entry
 from config.configuration.section import ModelSection
-from config.configuration.sections.quiet_hours import WindowKeys, in_week_order
+from config.configuration.sections.quiet_hours import WindowKeys
 from config.configuration.session import Session
 from config.configuration.values import Moment, Name, Names, Zone
 from config.configuration.variables import VariableNames
+from deliveries.windows import in_week_order
 
 
 class MuteEntry(Entry):
@@ -48,7 +49,7 @@ class Mutes(ModelSection[MuteEntry, Mute]):
         if row.pk is None and entry.start is None:
             # A file that still lists a mute that is over must apply to a new installation too.
             row.start = min(row.start, values["end"] - datetime.resolution)
-        never = {"start": None, "end": None, "days": [], "end_day": ""}
+        never: dict[str, Any] = {"start": None, "end": None, "days": [], "end_day": ""}
         values |= {f"repeat_{key}": value for key, value in dict(entry.repeat or never).items()}
         row.repeat_days = in_week_order(row.repeat_days)
         self.save(entry, row, values, session)

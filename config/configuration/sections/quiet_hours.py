@@ -9,7 +9,7 @@ from config.configuration.session import Session, difference
 from config.configuration.values import Clock, Name, Weekday, Weekdays, Zone
 from config.configuration.variables import VariableNames
 from deliveries.models import QuietHours
-from deliveries.windows import WEEKDAYS
+from deliveries.windows import in_week_order
 
 
 class WindowKeys(Entry):
@@ -49,10 +49,6 @@ class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
             yield {"name": name} | self.entry.written(
                 **{key: getattr(hours, key) for key in self.entry.model_fields}
             )
-
-
-def in_week_order(days: list[str]) -> list[str]:
-    return [day for day in WEEKDAYS if day in days]
 
 
 def quiet_hours_of(holder: Channel | User) -> list[str]:

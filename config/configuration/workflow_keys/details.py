@@ -8,7 +8,7 @@ from alerts.intake.fields import MAX_LINK
 from channels.text import clean
 from config.configuration.entry import Entry
 from config.configuration.session import Session, difference
-from config.configuration.values import Line, Many, Name, Names
+from config.configuration.values import Line, Names, People
 from config.configuration.workflow_keys.group import KeyGroup, tell
 from deliveries.sql import update_rows
 
@@ -17,13 +17,6 @@ def _web_address(link: str) -> str:
     if link and not link.lower().startswith(("http://", "https://")):
         raise ValueError("A link starts with https:// or http://")
     return link
-
-
-def _addresses_in_lower_case(people: list[str]) -> list[str]:
-    return list(dict.fromkeys(person.lower() if "@" in person else person for person in people))
-
-
-People = Annotated[Many[Name], AfterValidator(_addresses_in_lower_case)]
 
 
 class DetailKeys(Entry):

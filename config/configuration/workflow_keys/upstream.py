@@ -3,13 +3,13 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
+from alerts.catalog.describe import link_assets
 from alerts.catalog.models import WORKFLOW_TYPES, Asset
 from config.configuration.asset_names import AssetName, Catalog, exact_name, in_order
 from config.configuration.entry import Entry
 from config.configuration.session import Session, difference
 from config.configuration.values import Many
 from config.configuration.workflow_keys.group import KeyGroup, tell
-from deliveries.sql import insert_rows
 
 Link = Asset.upstream.through
 
@@ -42,8 +42,7 @@ class Upstream(KeyGroup[UpstreamKeys]):
                 changed[asset.pk] = wanted
                 tell(session, asset, [difference("upstream", in_order(stored[asset.pk]), in_order(wanted))])
         Link.objects.filter(from_asset__among=changed).delete()
-        rows = [(pk, found.pk) for pk, wanted in changed.items() for found in wanted]
-        insert_rows(Link, ["from_asset", "to_asset"], rows)
+        link_assets((pk, found.pk) for pk, wanted in changed.items() for found in wanted)
 
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         pass

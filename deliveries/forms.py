@@ -1,0 +1,49 @@
+"""Form fields for weekly windows, and the form that quiet hours share wherever they are edited."""
+
+from typing import Any
+
+from django import forms
+
+from deliveries.models import QuietHours
+from deliveries.windows import WEEKDAYS, in_week_order
+
+
+class WeekdaysField(forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            choices=[(key, name[:3]) for key, name in WEEKDAYS.items()], required=False, **options
+        )
+
+    def clean(self, value: Any) -> list[str]:
+        return in_week_order(super().clean(value))
+
+
+class ClockField(forms.TimeField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=forms.TimeInput({"type": "time"}, format="%H:%M"), **options)
+
+
+class EndDayField(forms.ChoiceField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Ends on",
+            choices=[("", "The same or the next day"), *WEEKDAYS.items()],
+            required=False,
+            help_text="Pick a day for a longer window, such as Friday evening to Monday morning.",
+        )
+
+
+class QuietHoursForm(forms.ModelForm):
+    """The window alone. Whoever uses it gives the row its name, and says to whom it applies."""
+
+    days = WeekdaysField(label="Starts on", help_text="With none ticked, every day.")
+    start = ClockField(label="From")
+    end = ClockField(label="Until", help_text="At or before the start, this is on the next day.")
+    end_day = EndDayField()
+
+    class Meta:
+        model = QuietHours
+        fields = ["days", "start", "end", "end_day", "timezone", "allow_critical"]
+        help_texts = {"allow_critical": "A failed run is critical."}
