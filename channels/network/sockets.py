@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from datetime import timedelta
 from functools import cache
 from ipaddress import IPv6Address, ip_address
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any
 
 import requests.certs
@@ -20,6 +20,7 @@ from channels.network.addresses import Address, check_address, literal_address
 from channels.network.errors import NetworkError, RefusedAddressError, explain
 
 CONNECT_TIMEOUT = timedelta(seconds=10)
+_context_lock = Lock()
 
 
 class Deadline:
@@ -85,10 +86,12 @@ def connect(
 
 def start_tls(connection: TimedSocket, host: str) -> TimedSocket:
     """Takes the connection over, with its deadline. Raises `NetworkError`."""
+    with _context_lock:  # or each thread of the first burst would build a context of its own
+        context = tls_context()
     try:
         with connection:
             connection.settimeout(connection.deadline.seconds_left())
-            secured = tls_context().wrap_socket(connection, server_hostname=host.rstrip("."))
+            secured = context.wrap_socket(connection, server_hostname=host.rstrip("."))
     except OSError as error:
         raise _unreachable(host, error) from None
     assert isinstance(secured, TimedSocket)

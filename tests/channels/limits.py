@@ -26,9 +26,9 @@ def discord(body):
     assert 0 < units(payload["content"]) <= 2000
     total = 0
     for embed in payload.get("embeds", []):
-        assert units(embed["description"]) <= 4096
+        assert units(embed.get("description", "")) <= 4096
         assert len(embed["fields"]) <= 25
-        total += units(embed["description"])
+        total += units(embed.get("description", ""))
         for field in embed["fields"]:
             assert 0 < units(field["name"]) <= 256
             assert 0 < units(field["value"]) <= 1024

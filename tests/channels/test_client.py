@@ -153,6 +153,12 @@ def test_no_connection_is_kept_to_go_stale(http_receiver):
     assert http_receiver.requests[0].headers["Connection"] == "close"
 
 
+def test_a_burst_builds_one_tls_context(trusted_certificate):
+    with HttpReceiver(tls=True) as receiver, ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(lambda _: client.request("POST", receiver.url()).ok, range(8)))
+    assert tls_context.cache_info().misses == 1
+
+
 def test_many_threads_each_get_their_own_answer(receiver):
     for number in range(64):
         receiver.answer(f"/{number}", body=str(number))

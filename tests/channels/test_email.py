@@ -148,7 +148,7 @@ def test_the_page_fits_a_phone_and_a_narrow_window(page):
     items = [failure(1, name="x" * 120, error=traceback(code="y" * 300)), finding(2)]
     page.set_content(compose(message(items), "tocsin@example.com").alternatives[0].content)
 
-    for width in (360, 930):
+    for width in (360, 1010):
         page.set_viewport_size({"width": width, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert page.locator("td").first.bounding_box()["width"] > 100

@@ -46,6 +46,10 @@ def test_a_server_that_knows_only_the_login_mechanism_is_served(monkeypatch):
         assert send(receiver).result is Result.SENT
 
 
+def test_a_password_is_not_sent_to_a_server_that_offers_no_login(smtp_receiver):
+    assert "offers neither PLAIN nor LOGIN" in send(smtp_receiver, username="ana", password="s3cr3t").reason
+
+
 def test_without_any_server_sending_fails_and_says_so():
     outcome = send()
     assert outcome.result is Result.DEAD

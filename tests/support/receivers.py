@@ -55,7 +55,9 @@ class HttpReceiver:
         self._scheme = "https" if tls else "http"
         self.port = self._server.server_port
         if tls:
-            self._server.socket = server_context().wrap_socket(self._server.socket, server_side=True)
+            self._server.socket = server_context().wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()

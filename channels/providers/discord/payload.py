@@ -22,9 +22,10 @@ def embed(digest: Digest) -> Json:
     link = {"name": digest.more or _BLANK, "value": f"**[{digest.link_label}]({digest.url})**"}
     card = {
         "color": int(digest.tone.value.removeprefix("#"), 16),
-        "description": _escape("\n\n".join(filter(None, [digest.note, digest.body]))),
         "fields": [*map(_field, digest.entries), link],
     }
+    if description := "\n\n".join(filter(None, [digest.note, digest.body])):
+        card["description"] = _escape(description)
     return {"content": f"**{_escape(digest.subject)}**", "embeds": [card], **_NOBODY}
 
 
@@ -34,9 +35,10 @@ def text(digest: Digest) -> Json:
 
 def within_limits(payload: Json) -> bool:
     [card] = payload["embeds"]
-    whole = card["description"] + "".join(field["name"] + field["value"] for field in card["fields"])
+    description = card.get("description", "")
+    whole = description + "".join(field["name"] + field["value"] for field in card["fields"])
     return (
-        _length(card["description"]) <= _DESCRIPTION_LIMIT
+        _length(description) <= _DESCRIPTION_LIMIT
         and _length(whole) <= _EMBED_LENGTH
         and len(whole.encode()) <= _EMBED_BYTES
     )

@@ -27,8 +27,8 @@ _GOODBYE = timedelta(seconds=1)
 
 class _RefusedError(Exception):
     def __init__(self, what: str, answer: _Answer, if_permanent: Result) -> None:
-        self.what, (self.code, self.text) = what, answer
-        self.result = if_permanent if self.code >= 500 else Result.RETRY
+        self.what, self.answer = what, answer
+        self.result = if_permanent if answer[0] >= 500 else Result.RETRY
 
 
 def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False) -> Outcome:
@@ -40,14 +40,18 @@ def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False)
         return Outcome(Result.REJECTED, f"Mail cannot go from “{mail.from_email}” to “{mail.to[0]}”", content)
     try:
         with _Conversation(server, trusted) as conversation:
-            code, text = conversation.submit(sender, recipient, data)
+            answer = conversation.submit(sender, recipient, data)
     except NetworkError as error:
         return unreachable(error, content)
     except _RefusedError as refusal:
-        answer = quote(f"{refusal.code} {force_str(refusal.text, errors='replace')}", server)
-        return Outcome(refusal.result, f"{server.host} refused {refusal.what}: {answer}", content)
-    answer = quote(f"{code} {force_str(text, errors='replace')}", server)
-    return Outcome(Result.SENT, f"{server.host} answered {answer}", content)
+        reason = f"{server.host} refused {refusal.what}: {_quoted(refusal.answer, server)}"
+        return Outcome(refusal.result, reason, content)
+    return Outcome(Result.SENT, f"{server.host} answered {_quoted(answer, server)}", content)
+
+
+def _quoted(answer: _Answer, server: EmailSettings) -> str:
+    code, text = answer
+    return quote(f"{code} {force_str(text, errors='replace')}", server)
 
 
 def _bare(address: str) -> str:
@@ -121,10 +125,10 @@ class _Conversation(smtplib.SMTP):
         """smtplib's own login takes only ASCII, and repeats a wrong password once for each mechanism."""
         username, password = self._server.username, self._server.password
         offered = self.esmtp_features.get("auth", "").upper().split()
-        if "PLAIN" in offered or not offered:
+        if "PLAIN" in offered:
             return self.docmd("AUTH PLAIN", _base64(f"\0{username}\0{password}"))
         if "LOGIN" not in offered:
-            return 504, f"It offers only {', '.join(offered)}, and Tocsin needs PLAIN or LOGIN"
+            return 504, "It offers neither PLAIN nor LOGIN on this connection"
         answer = self.docmd("AUTH LOGIN")
         for line in (username, password):
             if answer[0] == 334:
