@@ -1,0 +1,102 @@
+"""The rows that set Tocsin beside its peers. Each yields the figures of one system."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from benchmarks.systems import Setup, System
+from benchmarks.traffic import Receiver
+from benchmarks.workloads import delivery, intake_rate, memory_samples, runs, workflow
+from tests.support.servers import Postgres
+
+
+class Figure(NamedTuple):
+    name: str
+    values: list[float]
+    higher_is_better: bool = True
+
+
+@dataclass
+class Bench:
+    postgres: Postgres
+    receiver: Receiver
+    seed: int
+    repeats: int
+
+    def repeat(self, measure: Callable[[], float]) -> list[float]:
+        """The first round only warms up."""
+        return [measure() for _ in range(self.repeats + 1)][1:]
+
+    def webhooks(self, workflows: int, hooks: int) -> dict[str, str]:
+        return {workflow(number): f"{self.receiver.url}/hook/{number % hooks}" for number in range(workflows)}
+
+
+def sized_for(system: System, number: int) -> int:
+    """A system without a route for lists gets fewer reports, or a round would take minutes."""
+    return number if system.list_size > 1 else min(number, 1_000)
+
+
+def intake(bench: Bench, kind: type[System]) -> Iterator[Figure]:
+    rng = random.Random(bench.seed)
+    with kind(bench.postgres, Setup()) as system:
+
+        def rate(number: int, list_size: int) -> float:
+            return intake_rate(system, runs(rng, sized_for(system, number), range(1_000), 0.1), list_size)
+
+        yield Figure("Single reports a second, 8 clients", bench.repeat(lambda: rate(3_000, 1)))
+        if (before := system.commits()) is not None:
+            rate(1_000, 1)
+            commits = ((system.commits() or 0) - before) / 1_000
+            yield Figure("Writing commits per single report", [commits], higher_is_better=False)
+        yield Figure("Reports a second, in lists of 500", bench.repeat(lambda: rate(50_000, 500)))
+
+
+def storm(bench: Bench, kind: type[System]) -> Iterator[Figure]:
+    rng = random.Random(bench.seed)
+    with kind(bench.postgres, Setup(bench.webhooks(1_000, 200))) as system:
+        number, messages = sized_for(system, 10_000), []
+
+        def rate() -> float:
+            seconds, sent = delivery(system, bench.receiver, runs(rng, number, range(1_000), 1))
+            messages.append(sent * 10_000 / number)
+            return number / seconds
+
+        yield Figure("Memory when idle, MB", [system.memory()], higher_is_better=False)
+        with memory_samples(system) as samples:  # apart, because sampling slows the system
+            rate()
+        yield Figure("Memory at the peak of a storm, MB", [max(samples)], higher_is_better=False)
+        yield Figure("Storm: failures delivered a second, to 200 webhooks", bench.repeat(rate))
+        yield Figure("Storm: messages for 10,000 failures", messages, higher_is_better=False)
+
+
+def fan_out(bench: Bench, kind: type[System]) -> Iterator[Figure]:
+    rng = random.Random(bench.seed)
+    # Fresh ones for each round, since a receiver that has hung is left alone for a while.
+    hanging = {
+        workflow(n): f"{bench.receiver.url}/hang/{n}" for n in range(2_000, 2_000 + 20 * bench.repeats)
+    }
+    with kind(bench.postgres, Setup(bench.webhooks(2_000, 2_000) | hanging)) as system:
+        number = sized_for(system, 2_000)
+
+        def rate(*also: int) -> float:
+            workflows = [*range(number), *also]
+            return number / delivery(system, bench.receiver, runs(rng, len(workflows), workflows, 1))[0]
+
+        yield Figure("Failures delivered a second, a webhook each", bench.repeat(rate))
+        if system.list_size > 1:  # otherwise the reporters themselves would hang
+            starts = range(2_000, 2_000 + len(hanging), 20)
+            yield Figure("The same while 20 receivers hang", [rate(*range(s, s + 20)) for s in starts])
+
+
+def lone_failure(bench: Bench, kind: type[System]) -> Iterator[Figure]:
+    rng = random.Random(bench.seed)
+    with kind(bench.postgres, Setup(bench.webhooks(1, 1), immediate=True)) as system:
+        delays = [
+            delivery(system, bench.receiver, runs(rng, 1, [0], 1))[0] * 1e3
+            for _ in range(3 + 3 * bench.repeats)
+        ]
+        yield Figure("From a lone failure to its receiver, ms", delays[3:], higher_is_better=False)
+
+
+ROWS = {row.__name__: row for row in (intake, storm, fan_out, lone_failure)}
