@@ -38,14 +38,15 @@ def main() -> None:
                     results[figure.name][kind.name] = figure
 
     names = [kind.name for kind in kinds]
-    print(
-        f"| Median (least to most) | {' | '.join(names)} | Times better than Alerta |\n|---|{'--:|' * (len(names) + 1)}"
-    )
+    print_row("Median (least to most)", *names, "Times better than Alerta")
+    print_row("---", *["--:"] * (len(names) + 1))
     for name, by_system in results.items():
         cells = [with_spread(by_system[system].values) if system in by_system else "" for system in names]
-        print(
-            f"| {name} | {' | '.join(cells)} | {ratio(by_system.get(Production.name), by_system.get(Alerta.name))} |"
-        )
+        print_row(name, *cells, ratio(by_system.get(Production.name), by_system.get(Alerta.name)))
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |")
 
 
 def ratio(ours: Figure | None, theirs: Figure | None) -> str:

@@ -35,7 +35,7 @@ def runs(rng: random.Random, number: int, workflows: Sequence[int], failing: flo
             "ended_at": ended.isoformat(),
         }
         if rng.random() < failing:
-            trace = f'Traceback (most recent call last):\n  File "jobs/step_{rng.randrange(99)}.py", line 7, in run\n'
+            trace = f'Traceback (most recent call last):\n  File "job_{rng.randrange(99)}.py", line 7\n'
             run |= {"status": "failed", "error": f"{trace}KeyError: 'column_{rng.randrange(10**6)}'"}
         made.append(run)
     rng.shuffle(made)

@@ -29,7 +29,8 @@ class Webhook(PluginBase):
             if not hasattr(local, "session"):
                 local.session = requests.Session()
                 local.session.trust_env = False
-            local.session.post(WEBHOOKS[alert.resource], json={"run_id": alert.event, "text": alert.text}, timeout=12)
+            body = {"run_id": alert.event, "text": alert.text}
+            local.session.post(WEBHOOKS[alert.resource], json=body, timeout=12)
 """
 
 

@@ -1,0 +1,95 @@
+"""Start a throw-away Tocsin with sample workflows, and an inbox page that shows what it sends."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import requests
+
+from config.demo import story
+from config.demo.inbox import Inbox
+
+_SETTINGS_OF_A_REAL_INSTALLATION = ("TOCSIN_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")
+
+
+def main(arguments: list[str]) -> int:
+    parser = ArgumentParser(prog="tocsin demo", description=__doc__)
+    parser.add_argument("--port", type=int, default=8000, help="Tocsin's port; the inbox takes any free one")
+    port = parser.parse_args(arguments).port
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    url, password = f"http://127.0.0.1:{port}", secrets.token_urlsafe(9)
+    with TemporaryDirectory(prefix="tocsin-demo-") as home, Inbox(url, story.ADMIN, password) as inbox:
+        demo = Demo(home, url, inbox, password)
+        print("Setting up the demo…", flush=True)
+        try:
+            return demo.run(port)
+        except KeyboardInterrupt:
+            return 0
+        finally:
+            demo.stop()
+
+
+class Demo:
+    def __init__(self, home: str, url: str, inbox: Inbox, password: str) -> None:
+        self._home, self._url, self._inbox, self._password = home, url, inbox, password
+        self._server: subprocess.Popen[bytes] | None = None
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(_SETTINGS_OF_A_REAL_INSTALLATION)
+        } | {
+            "PYTHONPATH": str(Path(__file__).resolve().parents[2]),
+            "TOCSIN_HOME": home,
+            "TOCSIN_ALLOWED_NETWORKS": "127.0.0.1/32",
+            "EMAIL_URL": inbox.mail_url,
+            "DEMO_CHAT_URL": f"{inbox.url}/chat",
+            "DJANGO_SUPERUSER_PASSWORD": password,
+        }
+
+    def run(self, port: int) -> int:
+        self._command("apply", str(story.CONFIGURATION))
+        self._command("createsuperuser", "--noinput", "--email", story.ADMIN)
+        token = self._command("create_token", "demo", "--role", "admin").split()[-1]
+        self._session.headers["Authorization"] = f"Bearer {token}"
+        self._server = self._start("serve", "--port", str(port))
+        assert self._server.stdout
+        if not self._server.stdout.readline():  # it greets once it listens, and says on stderr why it cannot
+            return self._server.wait()
+        story.tell(self._post)
+        print(
+            f"\n  The inbox, with what Tocsin has just sent:  {self._inbox.url}\n"
+            f"  Tocsin itself:                              {self._url}\n"
+            f"  Sign in as {story.ADMIN} with the password {self._password}\n\n"
+            f"To fail a job of your own:\n  TOCSIN_URL={self._url} TOCSIN_TOKEN={token} \\\n"
+            f"    {sys.argv[0]} run {story.PLAYGROUND} -- python3 -c '1/0'\n\n"
+            "Ctrl-C stops the demo and deletes its data.",
+            flush=True,
+        )
+        return self._server.wait()
+
+    def stop(self) -> None:
+        if self._server:
+            self._server.kill()
+            self._server.wait()
+
+    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        # In the data folder, so that no `.env` file of a real installation is read.
+        command = [sys.executable, "-m", "config", *arguments]
+        return subprocess.Popen(command, env=self._environment, cwd=self._home, stdout=subprocess.PIPE)
+
+    def _command(self, *arguments: str) -> str:
+        process = self._start(*arguments)
+        output = process.communicate()[0]
+        if process.returncode:
+            sys.exit(f"`tocsin {arguments[0]}` failed")
+        return output.decode()
+
+    def _post(self, route: str, body: object) -> None:
+        self._session.post(f"{self._url}/api/v1/{route}", json=body, timeout=60).raise_for_status()

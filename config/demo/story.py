@@ -1,0 +1,51 @@
+"""Two calm weeks, then a bad night: one job breaks the three behind it, and another fails apart."""
+
+import random
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+CONFIGURATION = Path(__file__).with_name("tocsin.yaml")
+ADMIN = "admin@example.com"
+PLAYGROUND = "playground"
+
+# In the order in which they run, each with its error on the bad night.
+_WORKFLOWS = {
+    "extract_orders": (
+        'Traceback (most recent call last):\n  File "jobs/extract_orders.py", line 41, in fetch\n'
+        '    cursor.execute(QUERY)\npsycopg.errors.UndefinedColumn: column "discount_code" does not exist'
+    ),
+    "load_orders": "FileNotFoundError: no export in s3://landing/orders/ for this run",
+    "customer_segments": "ValueError: the table orders has no rows for today",
+    "daily_revenue": "AssertionError: revenue is 0.00, expected at least 1000.00",
+    "sync_crm": "requests.exceptions.HTTPError: 401 Client Error: the API key has expired",
+    "refresh_dashboards": "",
+    "archive_logs": "",
+}
+_DAYS = 14
+
+
+def tell(post: Callable[[str, object], None]) -> None:
+    post("runs", list(_runs(datetime.now(UTC))))
+    post("checks", {})
+
+
+def _runs(now: datetime) -> Iterator[dict[str, Any]]:
+    chance = random.Random(0)
+    for days_ago in range(_DAYS, -1, -1):
+        for place, (workflow, error) in enumerate(_WORKFLOWS.items()):
+            started = now - timedelta(days=days_ago, minutes=5 * (len(_WORKFLOWS) - place))
+            fails = bool(error) and days_ago == 0
+            yield {
+                "workflow": workflow,
+                "source": "airflow",
+                "run_id": f"scheduled__{started:%Y-%m-%dT%H:%M}",
+                "metadata_id": str(4700 + (_DAYS - days_ago) * len(_WORKFLOWS) + place),
+                "status": "failed" if fails else "successful",
+                "started_at": started.isoformat(),
+                "ended_at": (
+                    started + timedelta(seconds=40 if fails else chance.uniform(150, 240))
+                ).isoformat(),
+                "error": error if fails else "",
+            }

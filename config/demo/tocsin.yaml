@@ -1,0 +1,27 @@
+users:
+  - {email: on-call@example.com, name: On call, role: operator, timezone: Europe/Rome}
+  - {email: finance@example.com, name: Finance, role: viewer, timezone: America/New_York}
+
+channels:
+  - {name: mail, type: email}
+  - {name: data-room, type: slack, url: "${DEMO_CHAT_URL}"}
+  - {name: playground-room, type: slack, url: "${DEMO_CHAT_URL}", pace: immediate}
+
+workflows:
+  - name: extract_orders
+    owners: [on-call@example.com]
+    alerts: &on-call
+      - channel: data-room
+      - {channel: mail, recipients: [on-call@example.com]}
+  - {name: load_orders, upstream: [extract_orders], alerts: *on-call}
+  - {name: customer_segments, upstream: [load_orders], alerts: *on-call}
+  - name: daily_revenue
+    upstream: [load_orders]
+    owners: [finance@example.com]
+    alerts:
+      - channel: data-room
+      - {channel: mail, recipients: [on-call@example.com, finance@example.com]}
+  - {name: sync_crm, alerts: *on-call}
+  - {name: refresh_dashboards, alerts: [channel: data-room]}
+  - {name: archive_logs}
+  - {name: playground, alerts: [channel: playground-room]}

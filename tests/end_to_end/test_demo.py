@@ -1,0 +1,25 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.instance import TOCSIN
+from tests.support.programs import is_listening, wait_until
+
+
+def test_the_demo_shows_a_real_email_and_chat_message_and_leaves_nothing_behind(page, embedded):
+    demo = embedded.start("demo", *TOCSIN, "demo", "--port", str(embedded.port))
+    inbox = wait_until(lambda: re.search(r"sent: +(\S+)", embedded.output("demo")), "the demo", timeout=120)
+    page.goto(inbox[1])
+    expect(page.get_by_role("heading", name="Job Failure Alert - 5 Failed Jobs")).to_have_count(
+        2, timeout=60_000
+    )
+    mail = page.frame_locator("iframe[title*='5 Failed Jobs']")
+    expect(mail.get_by_role("columnheader")).to_have_text(
+        ["ID", "Workflow Name", "Metadata ID", "Status", "Start Date", "End Date", "Error"],
+        use_inner_text=False,
+    )
+    expect(mail.get_by_text('column "discount_code" does not exist').last).to_be_visible()
+    demo.terminate()
+    assert demo.wait() == 0
+    assert not is_listening(embedded.port)
+    assert not (embedded.home / "tocsin.sqlite3").exists()
