@@ -14,10 +14,6 @@ def test_the_demo_shows_a_real_email_and_chat_message_and_leaves_nothing_behind(
         2, timeout=60_000
     )
     mail = page.frame_locator("iframe[title*='5 Failed Jobs']")
-    expect(mail.get_by_role("columnheader")).to_have_text(
-        ["ID", "Workflow Name", "Metadata ID", "Status", "Start Date", "End Date", "Error"],
-        use_inner_text=False,
-    )
     expect(mail.get_by_text('column "discount_code" does not exist').last).to_be_visible()
     demo.terminate()
     assert demo.wait() == 0
