@@ -24,5 +24,6 @@ class Command(DatabaseCommand):
         except ValidationError as error:
             raise CommandError(f"name: {' '.join(error.messages)}") from error
         token.save()
-        self.stderr.write(f'The {role} token "{name}", which will not be shown again:', style_func=str)
+        if self.stdout.isatty():
+            self.stdout.write(f'The {role} token "{name}", which will not be shown again:')
         self.stdout.write(secret)
