@@ -1,4 +1,4 @@
-"""The one way to give a channel its settings, for the admin and the configuration file alike."""
+"""The one way to give a channel or a source its settings, for the admin and the configuration file alike."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from typing import Any
 from cryptography.fernet import InvalidToken
 from pydantic import ValidationError
 
-from channels.models import Channel
+from channels.models import WithSettings
 from channels.network.addresses import check_host
 from channels.network.errors import RefusedAddressError
 from channels.provider import Settings
 
 _PYDANTIC_WORDING = {
     "missing": "This setting is required.",
-    "extra_forbidden": "This type of channel has no such setting.",
+    "extra_forbidden": "This type has no such setting.",
 }
 
 
@@ -32,22 +32,24 @@ class SettingsChange:
     generated: dict[str, str]  # new secrets that the user must be shown, this once
 
 
-def stored_settings(channel: Channel) -> Settings | None:
-    """Nothing for a new channel, and for one sealed with a lost key, so that it can be set up afresh."""
+def stored_settings(owner: WithSettings) -> Settings | None:
+    """Nothing for a new row, and for one sealed with a lost key, so that it can be set up afresh."""
     try:
-        return channel.settings
+        return owner.settings
     except (InvalidToken, ValidationError):
         return None
 
 
-def configure(channel: Channel, given: Mapping[str, Any], *, renew: Collection[str] = ()) -> SettingsChange:
-    """Validate settings and put them on the channel, without saving it. Raises `SettingsError`.
+def configure(
+    owner: WithSettings, given: Mapping[str, Any], *, renew: Collection[str] = ()
+) -> SettingsChange:
+    """Validate settings and put them on their owner, without saving it. Raises `SettingsError`.
 
     A secret given as "" or None keeps its stored value. A setting left out returns to its default, except
     a generated secret, which stays until it is replaced or named in `renew`.
     """
-    settings_class = channel.provider.settings_class
-    before = stored_settings(channel)
+    settings_class = owner.provider.settings_class
+    before = stored_settings(owner)
     stored = before.model_dump() if before else {}
 
     blank = {name for name, value in given.items() if value in ("", None)} & set(settings_class.model_fields)
@@ -60,7 +62,7 @@ def configure(channel: Channel, given: Mapping[str, Any], *, renew: Collection[s
 
     changed = [name for name, value in after.model_dump().items() if value != stored.get(name)]
     if changed:
-        channel.settings = after
+        owner.settings = after
     generated = settings_class.generated_fields - set(values) - set(kept)
     return SettingsChange(changed, {name: getattr(after, name) for name in generated})
 

@@ -1,7 +1,7 @@
 """A channel's form. Its settings fields follow from the provider's settings model."""
 
 from enum import Enum
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Self, get_args, get_origin
 
 from django import forms
 from django.utils.html import escape
@@ -9,8 +9,8 @@ from pydantic.fields import FieldInfo
 from unfold import widgets
 
 from channels.configure import SettingsChange, SettingsError, configure, stored_settings
-from channels.models import Channel, Pace
-from channels.provider import Provider, Settings
+from channels.models import Channel, Pace, WithSettings
+from channels.provider import Configurable, Provider, Settings
 
 # A browser must not fill the user's own password into a field where blank means "keep".
 _NO_AUTOFILL = {"autocomplete": "off", "spellcheck": "false"}
@@ -33,37 +33,22 @@ class HeadersField(forms.CharField):
         return headers or None
 
 
-class ChannelForm(forms.ModelForm):
-    """Use `for_channel`, which adds the fields of one type."""
+class SettingsForm(forms.ModelForm):
+    """Use `for_type`, which adds the fields of one type."""
 
-    provider: Provider
+    provider: Configurable
     settings_fields: list[str]
     change: SettingsChange  # once valid
 
-    class Meta:
-        model = Channel
-        fields = ["name", "active", "pace", "send_recovery"]
-        help_texts = {
-            "pace": "With each check, failures wait for the next failure check. "
-            "Immediately, they go within a second, and a burst still shares a message."
-        }
-        widgets = {
-            "name": widgets.UnfoldAdminTextInputWidget,
-            "active": widgets.UnfoldBooleanSwitchWidget,
-            "pace": widgets.UnfoldAdminSelectWidget,
-            "send_recovery": widgets.UnfoldBooleanSwitchWidget,
-        }
-
     @classmethod
-    def for_channel(cls, provider: Provider, channel: Channel | None) -> type["ChannelForm"]:
-        fields = _settings_fields(provider.settings_class, stored_settings(channel) if channel else None)
+    def for_type(cls, provider: Configurable, owner: WithSettings | None) -> type[Self]:
+        fields = _settings_fields(provider.settings_class, stored_settings(owner) if owner else None)
         return type(cls.__name__, (cls,), {**fields, "provider": provider, "settings_fields": list(fields)})
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk is None:
             self.instance.type = self.provider.key
-            self.initial["pace"] = Pace.default_for(self.provider)
 
     def clean(self) -> None:
         super().clean()
@@ -79,6 +64,29 @@ class ChannelForm(forms.ModelForm):
         except SettingsError as error:
             for name, problem in error.problems.items():
                 self.add_error(name if name in self.fields else None, problem)
+
+
+class ChannelForm(SettingsForm):
+    provider: Provider
+
+    class Meta:
+        model = Channel
+        fields = ["name", "active", "pace", "send_recovery"]
+        help_texts = {
+            "pace": "With each check, failures wait for the next failure check. "
+            "Immediately, they go within a second, and a burst still shares a message."
+        }
+        widgets = {
+            "name": widgets.UnfoldAdminTextInputWidget,
+            "active": widgets.UnfoldBooleanSwitchWidget,
+            "pace": widgets.UnfoldAdminSelectWidget,
+            "send_recovery": widgets.UnfoldBooleanSwitchWidget,
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk is None:
+            self.initial["pace"] = Pace.default_for(self.provider)
 
 
 def _settings_fields(settings_class: type[Settings], stored: Settings | None) -> dict[str, forms.Field]:

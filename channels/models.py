@@ -4,7 +4,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from channels.encryption import seal, unseal
-from channels.provider import Provider, Settings
+from channels.provider import Configurable, Provider, Settings
 from channels.registry import providers, type_choices
 
 INSTALLATION_MAIL = "Installation mail"
@@ -24,7 +24,29 @@ class ConfiguredChannels(models.Manager["Channel"]):
         return super().get_queryset().filter(built_in=False)
 
 
-class Channel(models.Model):
+class WithSettings(models.Model):
+    """A row whose `type` decides which settings it has. They are stored encrypted."""
+
+    sealed_settings = models.TextField(editable=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def provider(self) -> Configurable:
+        raise NotImplementedError
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = self.provider.settings_class.model_validate(unseal(self.sealed_settings))
+        return settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        self.sealed_settings = seal(settings.model_dump(mode="json"))
+
+
+class Channel(WithSettings):
     name = models.CharField(max_length=100, unique=True)
     type = models.CharField(max_length=32, choices=type_choices)
     active = models.BooleanField(default=True, help_text="An inactive channel never sends.")
@@ -32,7 +54,6 @@ class Channel(models.Model):
     send_recovery = models.BooleanField(
         "recovery messages", default=False, help_text="Also say when an alert sent here has resolved."
     )
-    sealed_settings = models.TextField(editable=False)
     built_in = models.BooleanField(default=False, editable=False)
 
     objects: ClassVar[ConfiguredChannels] = ConfiguredChannels()
@@ -58,12 +79,3 @@ class Channel(models.Model):
     @property
     def provider(self) -> Provider:
         return providers()[self.type]
-
-    @property
-    def settings(self) -> Settings:
-        settings: Settings = self.provider.settings_class.model_validate(unseal(self.sealed_settings))
-        return settings
-
-    @settings.setter
-    def settings(self, settings: Settings) -> None:
-        self.sealed_settings = seal(settings.model_dump(mode="json"))

@@ -76,13 +76,17 @@ class Settings(BaseModel):
 S = TypeVar("S", bound=Settings)
 
 
-class Provider(ABC, Generic[S]):
+class Configurable(ABC, Generic[S]):
+    """A type that people pick from a list and give settings to."""
+
     key: ClassVar[str]
     label: ClassVar[str]
     description: ClassVar[str]  # one line, for whoever picks a type
     setup_steps: ClassVar[tuple[str, ...]]  # how to obtain the settings at the provider
     settings_class: type[S]
 
+
+class Provider(Configurable[S]):
     needs_address: ClassVar[bool] = False  # a destination is the channel plus one address
     immediate_by_default: ClassVar[bool] = False
     tracks_state: ClassVar[bool] = False  # must always hear of acknowledgement and recovery

@@ -3,6 +3,8 @@
 import pkgutil
 from functools import cache
 from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 import channels.providers
 from channels.provider import Provider
@@ -10,9 +12,13 @@ from channels.provider import Provider
 
 @cache
 def providers() -> dict[str, Provider]:
+    return providers_in(channels.providers)
+
+
+def providers_in(package: ModuleType) -> dict[str, Any]:
     found = (
-        import_module(f"{channels.providers.__name__}.{module.name}").provider
-        for module in pkgutil.iter_modules(channels.providers.__path__)
+        import_module(f"{package.__name__}.{module.name}").provider
+        for module in pkgutil.iter_modules(package.__path__)
         if module.ispkg
     )
     return {provider.key: provider for provider in found}

@@ -84,6 +84,14 @@ def connect(
     return start_tls(connection, host) if tls else connection
 
 
+def permitted_addresses(host: str, *, encrypted: bool) -> list[Address]:
+    """For a library that opens its own sockets: give it these, and not the name. Raises `NetworkError`."""
+    try:
+        return _permitted(host, _resolve(host, Deadline(CONNECT_TIMEOUT)), encrypted=encrypted)
+    except (OSError, UnicodeError) as error:
+        raise _unreachable(host, error) from None
+
+
 def start_tls(connection: TimedSocket, host: str) -> TimedSocket:
     """Takes the connection over, with its deadline. Raises `NetworkError`."""
     with _context_lock:  # or each thread of the first burst would build a context of its own

@@ -7,20 +7,18 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
-from unfold.admin import ModelAdmin
 from unfold.decorators import display
 
-from channels.configure import stored_settings
 from channels.encryption import seal, unseal
 from channels.forms import ChannelForm
 from channels.models import Channel
-from channels.provider import Provider, Result
+from channels.provider import Result
 from channels.registry import providers
+from channels.settings_admin import SettingsAdmin
 from deliveries.admin.channel_form import ChannelAdminForm, TrialAddressForm
 from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
@@ -30,7 +28,10 @@ _STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention"
 
 
 @admin.register(Channel)
-class ChannelAdmin(ModelAdmin):
+class ChannelAdmin(SettingsAdmin):
+    form = ChannelAdminForm
+    types = staticmethod(providers)
+    type_question = "Where should its messages go?"
     list_display = ["name", "type", "pace", "status", "last_error"]
     list_filter = ["type", "active"]
     search_fields = ["name"]
@@ -53,23 +54,8 @@ class ChannelAdmin(ModelAdmin):
 
     # The form
 
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        if request.GET.get("type") in providers() or not self.has_add_permission(request):
-            response: HttpResponse = super().add_view(request, form_url, extra_context)
-            return response
-        context = {
-            **self.admin_site.each_context(request),
-            "opts": self.opts,
-            "title": "Add channel",
-            "providers": sorted(providers().values(), key=lambda provider: provider.label),
-        }
-        return TemplateResponse(request, "admin/channels/channel/pick_type.html", context)
-
-    def get_form(self, request: HttpRequest, obj: Channel | None = None, **kwargs: Any) -> type[ChannelForm]:
-        return ChannelAdminForm.for_channel(_provider(request, obj), obj)
-
     def get_fieldsets(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
-        provider = _provider(request, obj)
+        provider = self.provider_of(request, obj)
         delivery = ["pace"] if provider.tracks_state else ["pace", "send_recovery"]
         if obj and not self.has_change_permission(request, obj):
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
@@ -81,13 +67,11 @@ class ChannelAdmin(ModelAdmin):
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
         channel = kwargs.get("obj")
-        context["provider"] = _provider(request, channel)
         if channel:
             generated = request.session.pop(_generated_key(channel), None)
             context |= {
                 "health": _health(channel),
                 "generated": unseal(generated) if generated else {},
-                "unreadable": stored_settings(channel) is None,
                 "address_form": TrialAddressForm(initial={"address": request.user.get_username()}),
             }
         return super().render_change_form(request, context, **kwargs)
@@ -134,10 +118,6 @@ class ChannelAdmin(ModelAdmin):
         if outcome.result is Result.SENT:
             return _to_page(request, channel, messages.SUCCESS, f"Test message sent. {outcome.reason}")
         return _to_page(request, channel, messages.ERROR, f"Test message failed. {outcome.reason}")
-
-
-def _provider(request: HttpRequest, channel: Channel | None) -> Provider:
-    return channel.provider if channel else providers()[request.GET["type"]]
 
 
 def _health(channel: Channel) -> ChannelHealth:

@@ -1,0 +1,45 @@
+"""The admin of a model with settings: adding starts by picking a type, which decides the form."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from unfold.admin import ModelAdmin
+
+from channels.configure import stored_settings
+from channels.forms import SettingsForm
+from channels.models import WithSettings
+
+
+class SettingsAdmin(ModelAdmin):
+    form: type[SettingsForm]
+    types: Callable[[], Mapping[str, Any]]
+    type_question: str
+
+    def provider_of(self, request: HttpRequest, owner: WithSettings | None) -> Any:
+        return owner.provider if owner else self.types()[request.GET["type"]]
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if request.GET.get("type") in self.types() or not self.has_add_permission(request):
+            response: HttpResponse = super().add_view(request, form_url, extra_context)
+            return response
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": f"Add {self.opts.verbose_name}",
+            "question": self.type_question,
+            "providers": sorted(self.types().values(), key=lambda provider: provider.label),
+        }
+        return TemplateResponse(request, "admin/pick_type.html", context)
+
+    def get_form(
+        self, request: HttpRequest, obj: WithSettings | None = None, **kwargs: Any
+    ) -> type[SettingsForm]:
+        return self.form.for_type(self.provider_of(request, obj), obj)
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
+        owner = kwargs.get("obj")
+        context["provider"] = self.provider_of(request, owner)
+        context["unreadable"] = owner and stored_settings(owner) is None
+        return super().render_change_form(request, context, **kwargs)
