@@ -70,6 +70,8 @@ INSTALLED_APPS = [
     "alerts.pages",
     "alerts.routing",
     "alerts.rules",
+    "alerts.services",
+    "alerts.sources",
     "alerts.workflows",
     "deliveries",
     "templates_app",

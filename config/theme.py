@@ -21,7 +21,9 @@ MENU: dict[str, list[Entry]] = {
         Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
     ],
     "Notifications": [],
-    "Catalog": [],
+    "Catalog": [
+        Entry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
+    ],
     "Settings": [],
 }
 

@@ -37,10 +37,14 @@ def read_items(request: HttpRequest, items_type: TypeAdapter[list[T]]) -> list[T
         raise InvalidInputError(problems) from None
 
 
-def read_json(request: HttpRequest) -> Any:
+def parse_json(body: bytes) -> Any:
     # The standard parser, because the faster ones refuse a whole body over one lone surrogate.
+    return json.loads(body.decode("utf-8-sig", errors="replace"), strict=False)
+
+
+def read_json(request: HttpRequest) -> Any:
     try:
-        return json.loads(read_bytes(request).decode("utf-8-sig", errors="replace"), strict=False)
+        return parse_json(read_bytes(request))
     except RecursionError:
         raise InvalidInputError([Problem(message="The body is nested too deeply")]) from None
     except ValueError as error:

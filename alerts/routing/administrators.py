@@ -10,7 +10,7 @@ from alerts.inbox.models import AlertRow, Kind
 from channels.models import Channel
 from deliveries.outbox import Route
 
-ADMINISTRATOR_KINDS = frozenset({Kind.CHANNEL_FAILING})
+ADMINISTRATOR_KINDS = frozenset({Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE})
 
 
 def administrator_routes(alerts: Sequence[AlertRow]) -> Iterator[Route]:

@@ -14,11 +14,13 @@ ALERT_WINDOW = timedelta(hours=24)
 class Kind(models.TextChoices):
     RUN_FAILED = "run_failed"
     CHANNEL_FAILING = "channel_failing"
+    SOURCE_UNREACHABLE = "source_unreachable"
+    SERVICE_ALERT = "service_alert"
     SCHEMA_DRIFT = "schema_drift"
 
 
-# The kinds that go to the channels picked for a workflow.
-WORKFLOW_KINDS = frozenset({Kind.RUN_FAILED})
+# The kinds that go to the channels picked for a workflow or a service.
+WORKFLOW_KINDS = frozenset({Kind.RUN_FAILED, Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE})
 
 
 def kind_choices() -> list[tuple[str, str]]:

@@ -1,0 +1,1 @@
+"""Infrastructure alerts, which another system has already decided on."""

@@ -1,0 +1,67 @@
+"""The body of Alertmanager's webhook. It never retries a refusal, so as little as possible is required."""
+
+import hashlib
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.utils import timezone
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
+
+from alerts.intake.fields import ErrorText, Link, Name, OptionalTime, Time
+from alerts.services.store import ConditionReport
+from channels.message import Severity
+from channels.text import cut, one_line
+
+_SEVERITIES = {
+    **dict.fromkeys(("critical", "crit", "page", "error", "fatal", "emergency", "high"), Severity.CRITICAL),
+    **dict.fromkeys(("info", "informational", "notice", "none", "low"), Severity.INFO),
+}
+_PLACES = ("instance", "pod", "service", "job", "namespace")
+
+Pairs = Annotated[dict[ErrorText, ErrorText], BeforeValidator(lambda pairs: pairs or {})]
+
+
+def _unless_zero(moment: Any) -> Any:
+    """Go writes a missing time as the year 1."""
+    return None if isinstance(moment, str) and moment.startswith("0001-") else moment
+
+
+class AlertmanagerAlert(BaseModel):
+    status: Literal["firing", "resolved"]  # the group's own status is "firing" while any alert fires
+    labels: Pairs
+    annotations: Pairs = {}
+    starts_at: Time = Field(alias="startsAt")
+    ends_at: Annotated[OptionalTime, BeforeValidator(_unless_zero)] = Field(None, alias="endsAt")
+    generator_url: Link = Field("", alias="generatorURL")
+
+    def report(self, now: datetime) -> ConditionReport:
+        labels, notes = self.labels, self.annotations
+        name = labels.get("alertname") or "Alert"
+        place = next((labels[label] for label in _PLACES if labels.get(label)), "")
+        summary = [notes.get("summary"), notes.get("description") or notes.get("message")]
+        return ConditionReport(
+            # Like Alertmanager's own, which older versions do not send.
+            fingerprint=hashlib.sha256(repr(sorted(labels.items())).encode()).hexdigest()[:32],
+            started_at=self.starts_at,
+            ended_at=(self.ends_at or now) if self.status == "resolved" else None,
+            severity=_SEVERITIES.get(labels.get("severity", "").lower(), Severity.WARNING),
+            title=cut(one_line(f"{name} on {place}" if place else name), 300),
+            summary="\n".join(filter(None, summary)) or ", ".join(map("=".join, sorted(labels.items()))),
+            details={"labels": labels, "annotations": notes, "url": self.generator_url},
+        )
+
+
+class Notification(BaseModel):
+    receiver: Annotated[Name, BeforeValidator(lambda name: name or "alertmanager")] = "alertmanager"
+    alerts: list[AlertmanagerAlert]
+
+    @property
+    def service(self) -> str:
+        return self.receiver.replace("\\", "")  # some versions escape it for use in a regular expression
+
+    def reports(self) -> list[ConditionReport]:
+        now = timezone.now()
+        return [alert.report(now) for alert in self.alerts]
+
+
+NOTIFICATIONS = TypeAdapter(list[Notification])

@@ -1,0 +1,43 @@
+"""A condition raises one alert, which its end resolves."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
+from alerts.inbox.raising import Finding, raise_alerts, resolve
+from alerts.services.models import Condition
+
+
+def judge_conditions(ids: Collection[int], now: datetime) -> None:
+    conditions = list(Condition.objects.filter(id__among=ids).order_by("started_at", "id"))
+    findings = [
+        Finding(
+            key=f"condition:{condition.pk}:{condition.episode}",
+            asset_id=condition.asset_id,
+            kind=Kind.SERVICE_ALERT,
+            problem=condition.fingerprint,
+            severity=condition.severity,
+            title=condition.title,
+            summary=condition.summary,
+            # Not its start: one that has fired for days behind a silence is news now.
+            occurred_at=condition.changed_at,
+            details={**condition.details, "started_at": condition.started_at.isoformat()},
+        )
+        for condition in conditions
+        if not condition.ended_at or now - condition.ended_at <= ALERT_WINDOW
+    ]
+    raise_alerts(findings, now)
+
+    # An end also covers earlier starts of the same condition, whose own end may never have been sent.
+    ended = {(c.asset_id, c.fingerprint): c.started_at for c in conditions if c.ended_at}
+    if ended:
+        unresolved = Alert.objects.unresolved().filter(
+            kind=Kind.SERVICE_ALERT, asset__among={asset_id for asset_id, _ in ended}
+        )
+        over = [
+            pk
+            for pk, asset_id, problem, details in unresolved.values_list("id", "asset", "problem", "details")
+            if (asset_id, problem) in ended
+            and datetime.fromisoformat(details["started_at"]) <= ended[asset_id, problem]
+        ]
+        resolve(Alert.objects.filter(id__among=over), now)

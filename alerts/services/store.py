@@ -1,0 +1,54 @@
+"""Storing conditions, which are reported again and again while they last."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from alerts.catalog.identity import AssetKey, asset_ids
+from alerts.intake.backlog import await_judgement
+from alerts.services.models import Condition
+from deliveries.sql import exclusive, insert_rows, matching, update_rows
+
+# "Firing" so soon after "resolved" is a late copy from another member of a cluster. Any later it is
+# true: a monitoring system that was cut off resumes its alerts with their first start times.
+LATE_COPY = timedelta(minutes=2)
+_IDENTITY = ("asset", "fingerprint", "started_at")
+
+
+class ConditionReport(NamedTuple):
+    fingerprint: str
+    started_at: datetime
+    ended_at: datetime | None
+    severity: str
+    title: str
+    summary: str
+    details: dict[str, Any]
+
+
+def store_conditions(service: AssetKey, reports: Sequence[ConditionReport]) -> None:
+    if not reports:
+        return
+    asset_id = asset_ids([service])[service]
+    with exclusive("conditions"):
+        now = timezone.now()
+        reported = {(asset_id, report.fingerprint, report.started_at): report for report in reports}
+        stored = Condition.objects.filter(id__in=matching(Condition, _IDENTITY, list(reported)))
+        updates = []
+        for pk, episode, ended_at, changed_at, *identity in stored.values_list(
+            "id", "episode", "ended_at", "changed_at", *_IDENTITY
+        ):
+            report = reported.pop(tuple(identity))
+            resumed = bool(ended_at and not report.ended_at and now - changed_at > LATE_COPY)
+            if resumed or (report.ended_at and not ended_at):
+                updates.append((pk, episode + resumed, now, *report))
+        update_rows(Condition, ["id", "episode", "changed_at", *ConditionReport._fields], updates)
+        created = insert_rows(
+            Condition,
+            ConditionReport._fields,
+            [tuple(report) for report in reported.values()],
+            shared={"asset": asset_id, "changed_at": now},
+            returning=["id"],
+        )
+        await_judgement("condition", [row[0] for row in (*created, *updates)])

@@ -1,0 +1,1 @@
+"""Tools that Tocsin polls, because they cannot report by themselves."""

@@ -1,0 +1,92 @@
+"""Storing a page of a poll, most of which an earlier poll has usually seen."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from alerts.events.columns import column_changes
+from alerts.events.models import Schema
+from alerts.events.reports import Report, Snapshot
+from alerts.events.store import store_events
+from alerts.sources.models import Source
+from alerts.sources.tool import Page, Sighting, SourceError
+from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
+from alerts.workflows.reports import RunReport
+from alerts.workflows.store import store_runs
+
+logger = logging.getLogger(__name__)
+
+# A tool that is slow to give errors must not delay the alerts. Later polls fetch what this leaves out.
+TIME_FOR_ERRORS = timedelta(seconds=20)
+
+
+class Attempt(NamedTuple):
+    attempt: int
+    status: str
+    ended_at: datetime | None
+    error: str
+
+
+def store_page(source: Source, page: Page) -> None:
+    if sightings := [item for item in page if isinstance(item, Sighting)]:
+        store_runs(_completed(source, sightings))
+    store_events(_without_known_schemas(source, [item for item in page if isinstance(item, Report)]))
+
+
+def attempt_of(report: RunReport, known: Sequence[Attempt]) -> int:
+    """Which attempt a report is about, given those stored, oldest first. Each new end is a new attempt."""
+    if not known:
+        return 1
+    if report.status not in UNDER_WAY:
+        for attempt in reversed(known):
+            # Someone may mark a failed run as successful and leave its end as it was.
+            same_outcome = (attempt.status == RunStatus.SUCCESSFUL) == (report.status == RunStatus.SUCCESSFUL)
+            if attempt.ended_at and same_outcome and report.ended_at in (None, attempt.ended_at):
+                return attempt.attempt
+    return known[-1].attempt + (known[-1].status not in UNDER_WAY)
+
+
+def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]:
+    """The reports, with their attempt numbers and errors."""
+    stored = Run.objects.filter(
+        asset__source=source.name,
+        asset__name__among={sighting.report.workflow for sighting in sightings},
+        run_id__among={sighting.report.run_id for sighting in sightings},
+    )
+    known = defaultdict(list)
+    for workflow, run_id, *rest in stored.order_by("attempt").values_list(
+        "asset__name", "run_id", *Attempt._fields
+    ):
+        known[workflow, run_id].append(Attempt(*rest))
+
+    reports, deadline = [], timezone.now() + TIME_FOR_ERRORS
+    for report, explain in sightings:
+        attempts = known[report.workflow, report.run_id]
+        if source.provider.reuses_run_ids:
+            report.attempt = attempt_of(report, attempts)
+        explained = any(attempt.error for attempt in attempts if attempt.attempt == report.attempt)
+        if explain and report.status in ALERTING and not explained and timezone.now() < deadline:
+            try:
+                report = RunReport(**report.model_dump(exclude_unset=True) | {"error": explain()})
+            except SourceError as error:
+                logger.info("%s gave no error for a run of %s: %s", source, report.workflow, error)
+        reports.append(report)
+    return reports
+
+
+def _without_known_schemas(source: Source, reports: list[Report]) -> list[Report]:
+    if not (tables := {report.table for report in reports if isinstance(report, Snapshot)}):
+        return reports
+    schemas = Schema.objects.filter(producer=source.name, asset__name__among=tables)
+    known = dict(schemas.values_list("asset__name", "columns"))
+    return [
+        report
+        for report in reports
+        if not isinstance(report, Snapshot)
+        or report.table not in known
+        or column_changes(known[report.table], [column.model_dump() for column in report.columns])
+    ]

@@ -1,0 +1,131 @@
+"""The two kinds of status, which spell everything differently. All their times are Unix milliseconds."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from alerts.catalog.identity import fitted_name
+from alerts.workflows.models import ALERTING, MAX_RUN_ID, RunStatus
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST = 7_000_000_000_000  # in the year 2191
+_INGESTION_STATES = {
+    "queued": RunStatus.PENDING,
+    "running": RunStatus.RUNNING,
+    "success": RunStatus.SUCCESSFUL,
+    "failed": RunStatus.FAILED,
+    "partialSuccess": RunStatus.PARTIAL_SUCCESS,
+    "stopped": RunStatus.ABORTED,
+}
+_PIPELINE_STATES = {
+    "Pending": RunStatus.PENDING,  # which also covers running
+    "Successful": RunStatus.SUCCESSFUL,
+    "Failed": RunStatus.FAILED,
+    "Skipped": RunStatus.SKIPPED,
+}
+
+
+def milliseconds(moment: datetime) -> int:
+    return int(moment.timestamp() * 1000)
+
+
+def _moment(value: Any) -> datetime | None:
+    is_time = isinstance(value, int | float) and 0 < value < _LATEST
+    return _EPOCH + timedelta(milliseconds=value) if is_time else None
+
+
+Moment = Annotated[datetime | None, BeforeValidator(_moment)]
+
+
+class Node(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Entity(BaseModel):
+    name: str = Field(validation_alias="fullyQualifiedName")
+    latest: int | None = Field(None, validation_alias=AliasPath("pipelineStatus", "timestamp"))
+
+
+class Failure(Node):
+    name: str | None = None
+    error: str | None = None
+
+
+class Step(Node):
+    name: str = ""
+    errors: int | None = None
+    failures: list[Failure] | None = None  # a sample
+
+
+class IngestionStatus(Node):
+    run_id: str | None = None
+    pipeline_state: str | None = None
+    start_date: Moment = None
+    end_date: Moment = None
+    filed_at: Moment = Field(None, alias="timestamp")
+    steps: list[Step] | None = Field(None, alias="status")
+
+    @property
+    def run_status(self) -> RunStatus | None:
+        return _INGESTION_STATES.get(self.pipeline_state or "") if self.run_id else None
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.end_date
+
+    def details(self) -> dict[str, Any]:
+        lines = []
+        for step in self.steps or ():
+            if failures := step.errors or len(step.failures or ()):
+                lines.append(f"{step.name}: {failures:,} failed")
+                lines += [f"{failure.name}: {failure.error}" for failure in (step.failures or ())[:10]]
+        return {
+            "run_id": fitted_name(self.run_id or "", MAX_RUN_ID),
+            "started_at": self.start_date,
+            "error": "\n".join(lines) if self.run_status in ALERTING else "",
+        }
+
+
+class TaskStatus(Node):
+    name: str = ""
+    execution_status: str | None = None
+    start_time: Moment = None
+    end_time: Moment = None
+
+
+class PipelineStatus(Node):
+    timestamp: int  # its identity; it may be a logical date
+    execution_id: str | None = None
+    execution_status: str | None = None
+    end_time: Moment = None
+    task_status: list[TaskStatus] | None = None
+    message: str | None = Field(None, validation_alias=AliasPath("error", "errorMessage"))
+
+    @property
+    def run_status(self) -> RunStatus | None:
+        status = _PIPELINE_STATES.get(self.execution_status or "")
+        return RunStatus.RUNNING if status == RunStatus.PENDING and self._started_at else status
+
+    @property
+    def filed_at(self) -> datetime | None:
+        return _moment(self.timestamp)
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.end_time or max((t.end_time for t in self.task_status or () if t.end_time), default=None)
+
+    @property
+    def _started_at(self) -> datetime | None:
+        return min((task.start_time for task in self.task_status or () if task.start_time), default=None)
+
+    def details(self) -> dict[str, Any]:
+        failed = ", ".join(task.name for task in self.task_status or () if task.execution_status == "Failed")
+        error = "\n".join(filter(None, [self.message, failed and f"Failed tasks: {failed}"]))
+        return {
+            "run_id": str(self.timestamp),
+            "metadata_id": fitted_name(self.execution_id or ""),
+            "started_at": self._started_at,
+            "error": error if self.run_status in ALERTING else "",
+        }
