@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                 (
                     "name",
                     models.CharField(
-                        help_text="Its workflows are listed under this name, such as airflow-prod. It cannot be changed later.",
+                        help_text="Its workflows are listed under this name, such as airflow-prod. It cannot change.",
                         max_length=100,
                         unique=True,
                     ),
