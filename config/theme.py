@@ -18,9 +18,13 @@ class Entry(NamedTuple):
 # A section in which the user may open nothing is not shown.
 MENU: dict[str, list[Entry]] = {
     "": [
+        Entry("Alerts", "notifications", "alerts:list", Permission.READ),
         Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
     ],
-    "Notifications": [],
+    "Notifications": [
+        Entry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
+        Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
+    ],
     "Catalog": [
         Entry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
     ],

@@ -12,6 +12,7 @@ handler404 = "alerts.pages.errors.not_found"
 urlpatterns = [
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
     path("workflows/", include("alerts.workflows.urls")),
+    path("", include("alerts.inbox.urls")),
     path("api/v1/", api.urls),
     path("healthz", healthz, name="healthz"),
     path("", include("alerts.accounts.urls")),

@@ -1,7 +1,7 @@
 """What mutes do to alerts that are about to be sent."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from django.db.models.signals import post_delete, post_save
 
@@ -9,6 +9,7 @@ from alerts.catalog.models import Asset
 from alerts.inbox.models import ALERT_WINDOW, Alert, Mute
 from deliveries.outbox import reconsider_held
 from deliveries.source import Hold
+from deliveries.window_words import when
 
 post_save.connect(reconsider_held, sender=Mute)
 post_delete.connect(reconsider_held, sender=Mute)
@@ -45,3 +46,24 @@ def mute_verdict(
         if until:
             return Hold(until, f'Muted by "{mute.name}" until {until:%a %d %b %H:%M} UTC: {mute.reason}')
     return None
+
+
+def end_mute(mute: Mute, now: datetime) -> None:
+    """End it early. It stays on record, to explain what it held."""
+    if now < mute.end:
+        mute.start, mute.end = min(mute.start, now - datetime.resolution), now
+        mute.save()
+
+
+def mute_outlook(mute: Mute, now: datetime, zone: tzinfo) -> str:
+    """When it next starts and ends, in words."""
+    if mute.end <= now:
+        return f"Ended {when(mute.end, now, zone)}"
+    if until := mute.in_force_until(now):
+        return f"In force now; ends {when(until, now, zone)}"
+    start = max(mute.start, now)
+    if mute.window:
+        start = max(start, mute.window.next_span(start).start)
+    if until := mute.in_force_until(start):
+        return f"Starts {when(start, now, zone)} and ends {when(until, now, zone)}"
+    return "Its window does not come again before its end"

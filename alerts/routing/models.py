@@ -1,5 +1,7 @@
 from django.db import models
 
+BY_SCHEDULE = "the schedule"
+
 
 class Check(models.Model):
     """One failure check, and what it found."""

@@ -9,6 +9,7 @@ from django.db import close_old_connections
 
 from alerts.intake.judging import judge_backlog
 from alerts.routing.check import run_check
+from alerts.routing.models import BY_SCHEDULE
 from deliveries.tasks import deliver
 from deliveries.wake import SWEEP_INTERVAL, OneAtATime
 
@@ -23,7 +24,7 @@ def judge() -> None:
 
 @shared_task(name="tocsin.check_failures")
 def check_failures() -> None:
-    run_check("the schedule")
+    run_check(BY_SCHEDULE)
 
 
 @task_prerun.connect

@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from alerts.catalog.models import Asset
 from channels.message import Severity
@@ -73,6 +74,9 @@ class Alert(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("alerts:detail", args=[self.pk])
 
 
 class AlertRow(NamedTuple):

@@ -1,0 +1,94 @@
+"""The Alerts page's filters, which live in its address."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from alerts.catalog.models import Asset
+from alerts.inbox.forms import MomentField
+from alerts.inbox.models import Alert, Kind
+from channels.message import Severity
+from deliveries.models import Notice
+
+_PERIODS = {
+    "1h": ("Last hour", timedelta(hours=1)),
+    "24h": ("Last 24 hours", timedelta(hours=24)),
+    "7d": ("Last 7 days", timedelta(days=7)),
+    "30d": ("Last 30 days", timedelta(days=30)),
+}
+
+
+class AlertFilters(forms.Form):
+    q = forms.CharField(
+        label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search alerts"})
+    )
+    state = forms.ChoiceField(choices=Alert.State.choices, widget=forms.HiddenInput)
+    severity = forms.ChoiceField(choices=[("", "Any severity"), *reversed(Severity.choices)])
+    kind = forms.ChoiceField(choices=[("", "Any kind"), *((k.value, k.label.capitalize()) for k in Kind)])
+    owner = forms.CharField(widget=forms.Select)
+    domain = forms.CharField(widget=forms.Select)
+    time = forms.ChoiceField(choices=[("", "Any time"), *((key, p[0]) for key, p in _PERIODS.items())])
+    since = MomentField(label="From")
+    until = MomentField(label="To")
+    asset = forms.IntegerField(min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
+    message = forms.CharField(max_length=100, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        for field in self.fields.values():
+            field.required = False
+        self.full_clean()
+        self.chosen = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
+
+    @property
+    def folded(self) -> list[forms.BoundField]:
+        """Those that a phone keeps behind a button."""
+        return [self[name] for name in ("severity", "kind", "owner", "domain", "time", "since", "until")]
+
+    def offer_catalog(self) -> None:
+        """List the owners and domains in use. Only the whole page needs them."""
+        used = list(Asset.objects.exclude(owners=[], domain="").values_list("owners", "domain").distinct())
+        owners = {owner for owners, _ in used for owner in owners}
+        for name, words in (("owner", owners), ("domain", {domain for _, domain in used})):
+            listed = sorted((words | {self.chosen.get(name, "")}) - {""}, key=str.casefold)
+            self.fields[name].widget.choices = [("", f"Any {name}"), *zip(listed, listed, strict=True)]
+
+    def alerts(self) -> QuerySet[Alert]:
+        """What matches, in any state. A filter that cannot be read matches nothing, rather than too much."""
+        chosen = self.chosen
+        if self.errors:
+            return Alert.objects.none()
+        lookups = {
+            "severity": "severity",
+            "kind": "kind",
+            "asset": "asset",
+            "since": "occurred_at__gte",
+            "until": "occurred_at__lte",
+        }
+        alerts = Alert.objects.filter(**{lookups[key]: chosen[key] for key in lookups if key in chosen})
+        if words := chosen.get("q"):
+            alerts = alerts.filter(Q(title__icontains=words) | Q(summary__icontains=words))
+        if period := chosen.get("time"):
+            alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period][1])
+        if domain := chosen.get("domain"):
+            alerts = alerts.filter(asset__in=Asset.objects.filter(domain=domain))
+        if owner := chosen.get("owner"):
+            alerts = alerts.filter(asset__among=_owned_by(owner))
+        if message := chosen.get("message"):
+            alerts = alerts.filter(id__in=_carried_by(message).values("alert_id"))
+        return alerts
+
+
+def _owned_by(owner: str) -> list[int]:
+    # SQLite cannot look inside a JSON list through the ORM.
+    owned = Asset.objects.exclude(owners=[]).values_list("id", "owners")
+    return [pk for pk, owners in owned if owner.casefold() in map(str.casefold, owners)]
+
+
+def _carried_by(message_id: str) -> QuerySet[Notice]:
+    """An alert withdrawn from a message was not in it, unless an earlier attempt may have arrived."""
+    withdrawn = Q(state=Notice.State.CANCELLED, envelope__in_doubt=False)
+    return Notice.objects.filter(envelope__uid=message_id).exclude(withdrawn)

@@ -1,0 +1,108 @@
+"""What has happened to an alert, and what will happen next."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+from typing import NamedTuple
+
+from django.db.models.functions import Coalesce
+
+from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
+from alerts.routing.next_check import next_check
+from alerts.routing.routers import routes_for
+from channels.message import Topic
+from channels.models import Channel
+from deliveries.models import Envelope, LogEntry, Notice
+
+MAX_LOG_ROWS = 200
+
+
+class Step(NamedTuple):
+    at: datetime
+    status: str
+    who: str = ""  # the person who acknowledged, or the destination
+    text: str = ""
+    subject: str = ""
+
+
+class Waiting(NamedTuple):
+    destination: str
+    until: datetime | None  # without one, it waits for the check
+    reason: str
+
+
+@dataclass
+class Prospect:
+    """Why nothing has been sent, or what still will be."""
+
+    sent: bool
+    waiting: list[Waiting]
+    held_until: datetime | None = None
+    too_old: bool = False
+    awaits_check: bool = False
+    check_at: datetime | None = None  # without one, the check is switched off
+    check_overdue: bool = False
+
+
+def steps_of(alert: Alert, with_log: bool) -> tuple[list[Step], bool]:
+    """Oldest first, and whether older log rows were left out."""
+    steps = [Step(alert.raised_at, "raised")]
+    if alert.acknowledged_at:
+        steps.append(Step(alert.acknowledged_at, "acknowledged", alert.acknowledged_by, alert.note))
+    if alert.resolved_at:
+        steps.append(Step(alert.resolved_at, "resolved"))
+    log = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")
+    rows = list(log[: MAX_LOG_ROWS + 1]) if with_log else []
+    steps += [
+        Step(row.at, row.status, _destination(row.channel_name, row.recipient), row.reason, row.subject)
+        for row in reversed(rows[:MAX_LOG_ROWS])
+    ]
+    return sorted(steps, key=attrgetter("at")), len(rows) > MAX_LOG_ROWS
+
+
+def prospect_of(alert: Alert, now: datetime) -> Prospect:
+    notices = list(
+        Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED)
+        .annotate(next_at=Coalesce("due_at", "envelope__due_at"))
+        .order_by("id")
+        .values_list("state", "next_at", "held_for", "envelope__state", "channel", "address", named=True)
+    )
+    unfinished = [notice for notice in notices if notice.state in Notice.UNFINISHED]
+    names = dict(
+        Channel.with_built_in.filter(id__among={n.channel for n in unfinished}).values_list("id", "name")
+    )
+    prospect = Prospect(
+        sent=any(notice.state == Notice.State.SENT for notice in notices),
+        waiting=[
+            Waiting(
+                _destination(names.get(notice.channel, "A deleted channel"), notice.address),
+                now if notice.envelope__state == Envelope.State.SENDING else notice.next_at,
+                notice.held_for if notice.state == Notice.State.HELD else "",
+            )
+            for notice in unfinished
+        ],
+        held_until=min((n.next_at for n in unfinished if n.state == Notice.State.HELD), default=None),
+    )
+    undelivered = not (prospect.sent or unfinished)
+    if alert.acknowledged_at or not (undelivered or alert.checked_at is None):
+        return prospect
+    if alert.occurred_at < now - ALERT_WINDOW:
+        prospect.too_old = True
+        return prospect
+    # The check will ask the same routers, and skip the destinations that already have their notice.
+    settled = {(n.channel, n.address) for n in notices if n.state != Notice.State.FAILED}
+    row = AlertRow(*(getattr(alert, field) for field in AlertRow._fields))
+    upcoming = {
+        _destination(route.channel.name, route.address): route.reason
+        for route in routes_for([row])
+        if route.channel.active and (route.channel.pk, route.address) not in settled
+    }
+    prospect.waiting += [Waiting(destination, None, reason) for destination, reason in upcoming.items()]
+    if upcoming or not (settled or prospect.sent):
+        prospect.awaits_check = True
+        prospect.check_at, prospect.check_overdue = next_check(now)
+    return prospect
+
+
+def _destination(channel: str, address: str) -> str:
+    return f"{channel} ({address})" if channel and address else channel or address

@@ -1,0 +1,1 @@
+"""The pages for alerts, mutes and quiet hours."""

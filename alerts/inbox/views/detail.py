@@ -1,0 +1,52 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from alerts.accounts.roles import Permission
+from alerts.inbox.models import Alert, Mute
+from alerts.inbox.raising import MAX_NOTE
+from alerts.inbox.timeline import MAX_LOG_ROWS, prospect_of, steps_of
+from alerts.pages.access import requires, user_of
+from alerts.pages.shell import is_htmx, render_page
+from channels.wording import label, web_link
+
+
+@requires(Permission.READ)
+@require_safe
+def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    alert = get_object_or_404(Alert.objects.select_related("asset", "run"), pk=pk)
+    asset, now = alert.asset, timezone.now()
+    steps, shortened = steps_of(alert, with_log=user_of(request).can(Permission.VIEW_NOTIFICATION_LOGS))
+    mutes = Mute.objects.filter(start__lte=now, end__gt=now)
+    context = {
+        "title": f"Alert {alert.pk}",
+        "alert": alert,
+        "kind": label(alert.kind),
+        # A kind shows its details by adding a template of its name.
+        "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
+        "details": _plain_details(alert.details),
+        "asset_link": web_link(asset.url),
+        "steps": steps,
+        "shown_log_rows": MAX_LOG_ROWS if shortened else None,
+        "prospect": prospect_of(alert, now),
+        "mutes": [
+            m for m in mutes if m.in_force_until(now) and m.covers(asset.name, asset.owners, asset.tags)
+        ],
+        "max_note": MAX_NOTE,
+        "now": now,
+    }
+    if is_htmx(request):
+        return render(request, "inbox/live.html", context)
+    return render_page(request, "inbox/detail.html", context)
+
+
+def _plain_details(details: dict[str, Any]) -> list[tuple[str, Any]]:
+    """What reads well without a template that knows the kind: no ids, and nothing nested."""
+    return [
+        (label(key), value)
+        for key, value in sorted(details.items())
+        if isinstance(value, str | int | float) and value != "" and not key.endswith("_id")
+    ]

@@ -1,0 +1,38 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from alerts.accounts.roles import Permission
+from alerts.catalog.models import Asset
+from alerts.inbox.attention import page_by_attention, unresolved_counts
+from alerts.inbox.filters import AlertFilters
+from alerts.inbox.models import Alert
+from alerts.inbox.raising import MAX_NOTE
+from alerts.pages.access import requires
+from alerts.pages.shell import is_htmx, render_page
+
+
+@requires(Permission.READ)
+@require_safe
+def alert_list(request: HttpRequest) -> HttpResponse:
+    filters = AlertFilters(request.GET)
+    alerts, state = filters.alerts(), filters.chosen.get("state", "")
+    # Read first, so that "select all" never covers an alert that the counts leave out.
+    newest = Alert.objects.order_by("-id").values_list("id", flat=True).first() or 0
+    counts = unresolved_counts(alerts)
+    context = {
+        "title": "Alerts",
+        "filters": filters,
+        "narrowed": bool(filters.errors or filters.chosen.keys() - {"state"}),
+        "state": state,
+        "tabs": [(key, label, counts.get(key)) for key, label in [("", "All"), *Alert.State.choices]],
+        "open_count": counts[Alert.State.OPEN],
+        "newest": newest,
+        "page": page_by_attention(alerts, state, request.GET.get("cursor", "")),
+    }
+    if is_htmx(request):
+        return render(request, "inbox/results.html", context)
+    filters.offer_catalog()
+    context["asset"] = Asset.objects.filter(pk=filters.chosen.get("asset")).first()
+    context["max_note"] = MAX_NOTE
+    return render_page(request, "inbox/list.html", context)

@@ -1,0 +1,89 @@
+import glob
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.roles import Permission
+from alerts.inbox.forms import MuteForm
+from alerts.inbox.models import Alert, Mute
+from alerts.inbox.mutes import end_mute, mute_outlook
+from alerts.pages.access import requires, user_of
+from alerts.pages.paging import keyset_page
+from alerts.pages.shell import render_page
+from channels.text import cut
+from deliveries.sql import writing
+from deliveries.window_words import describe
+
+_USUAL_LENGTH = timedelta(hours=4)
+_LENGTHS = {"1 hour": 1, "4 hours": 4, "1 day": 24, "1 week": 168}
+
+
+@requires(Permission.READ)
+def mute_list(request: HttpRequest) -> HttpResponse:
+    now = timezone.now()
+    page = keyset_page(request, Mute.objects.all(), by_time="end")
+    rows = [
+        {
+            "mute": mute,
+            "in_force": mute.in_force_until(now) is not None,
+            "begun": mute.start <= now,
+            "over": mute.end <= now,
+            "outlook": mute_outlook(mute, now, timezone.get_current_timezone()),
+            "window": mute.window and describe(mute.window),
+        }
+        for mute in page.rows
+    ]
+    return render_page(request, "inbox/mutes.html", {"title": "Mutes", "page": page, "rows": rows})
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+def edit_mute(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    mute = None if pk is None else get_object_or_404(Mute, pk=pk)
+    about = request.GET.get("alert", "")
+    alert = get_object_or_404(Alert, pk=about) if about.isdecimal() and len(about) < 19 else None
+    initial = {} if mute else _proposal(alert, timezone.now()) | {"timezone": user_of(request).timezone}
+    form = MuteForm(request.POST or None, instance=mute, initial=initial)
+    if form.is_bound:
+        with writing():
+            if form.is_valid():
+                messages.success(request, f"Saved the mute “{form.save()}”.")
+                return redirect("alerts:detail", alert.pk) if alert else redirect("mutes:list")
+    context = {"title": "Edit mute" if mute else "New mute", "form": form, "pk": pk, "lengths": _LENGTHS}
+    return render_page(request, "inbox/mute_form.html", context)
+
+
+def _proposal(alert: Alert | None, now: datetime) -> dict[str, Any]:
+    times = {"start": now, "end": now + _USUAL_LENGTH}
+    if alert is None:
+        return times
+    stem = cut(alert.asset.name, 90)
+    taken = set(Mute.objects.filter(name__startswith=stem).values_list("name", flat=True))
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    name = next(name for name in names if name not in taken)
+    return times | {"name": name, "assets": [glob.escape(alert.asset.name)]}
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+@require_POST
+def end_mute_now(request: HttpRequest, pk: int) -> HttpResponse:
+    with writing():
+        mute = get_object_or_404(Mute, pk=pk)
+        end_mute(mute, timezone.now())
+    messages.success(request, f"The mute “{mute}” has ended. What it held, and is still open, is being sent.")
+    return redirect("mutes:list")
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+@require_POST
+def delete_mute(request: HttpRequest, pk: int) -> HttpResponse:
+    with writing():
+        mute = get_object_or_404(Mute, pk=pk)
+        mute.delete()
+    messages.success(request, f"Deleted the mute “{mute}”.")
+    return redirect("mutes:list")
