@@ -20,6 +20,7 @@ api = NinjaAPI(
 api.add_router("", "alerts.workflows.api.router")
 api.add_router("", "alerts.events.api.router")
 api.add_router("", "alerts.services.api.router")
+api.add_router("", "alerts.smart.api.router")
 api.add_router("", "alerts.inbox.api.router")
 api.add_router("", "alerts.routing.api.router")
 

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from alerts.monitoring.views import metrics
 from alerts.pages.access import public
 from config.api import api
 from config.health import healthz
@@ -14,6 +15,7 @@ urlpatterns = [
     path("workflows/", include("alerts.workflows.urls")),
     path("", include("alerts.inbox.urls")),
     path("api/v1/", api.urls),
+    path("metrics", metrics, name="metrics"),
     path("healthz", healthz, name="healthz"),
     path("", include("alerts.accounts.urls")),
     path("admin/", admin.site.urls),

@@ -2,6 +2,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from django.conf import settings
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
@@ -28,6 +29,11 @@ class ApiHandler(WSGIHandler):
 
 pages = get_wsgi_application()
 api = ApiHandler()
+
+from alerts.uptime.heartbeat import keep_beating  # noqa: E402  (needs Django set up)
+
+if settings.WAKE_WORKERS:
+    keep_beating()
 
 
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:

@@ -10,12 +10,14 @@ from alerts.events.judge import judge_events
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.models import Backlog
 from alerts.services.judge import judge_conditions
+from alerts.smart.judge import judge_batches
 from alerts.workflows.judge import judge_runs
 
 JUDGES: dict[str, Callable[[Collection[int], datetime], None]] = {
     "run": judge_runs,
     "event": judge_events,
     "condition": judge_conditions,
+    "batch": judge_batches,
 }
 FACTS_AT_ONCE = 20_000
 REPORTS_AT_ONCE = 2_000

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from alerts.expectations.judge import judge_expectations
 from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
 from alerts.workflows.models import ALERTING, Run, RunStatus, WorkflowStatus
@@ -32,6 +33,7 @@ class JudgedRun(NamedTuple):
 def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     runs = list(map(JudgedRun._make, Run.objects.filter(id__among=run_ids).values_list(*JudgedRun._fields)))
     _note_latest(runs)
+    judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures = _findings([run.id for run in runs if run.status in ALERTING])
     raised = raise_alerts(failures, now)
     # A further report on a run that has its alert may bring the error or the final status.

@@ -1,4 +1,8 @@
+from datetime import datetime
+from typing import NamedTuple
+
 from django.db import models
+from django.db.models.functions import Coalesce, Least
 
 from alerts.catalog.models import Asset
 from channels.models import Channel
@@ -25,6 +29,27 @@ ALERTING = frozenset(
 UNDER_WAY = frozenset({RunStatus.PENDING, RunStatus.RUNNING})
 
 
+class RunTiming(NamedTuple):
+    id: int
+    asset_id: int
+    run_id: str
+    status: str
+    begun_at: datetime  # its start, or the nearest thing known to it
+    started_at: datetime | None
+    ended_at: datetime | None
+    at: datetime
+    reported_at: datetime
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def timings(self) -> list[RunTiming]:
+        """Of the runs that have begun."""
+        begun = self.exclude(status=RunStatus.PENDING).annotate(
+            begun_at=Least(Coalesce("started_at", "at"), "at")
+        )
+        return list(map(RunTiming._make, begun.values_list(*RunTiming._fields)))
+
+
 class Run(models.Model):
     """One attempt of one run."""
 
@@ -49,6 +74,8 @@ class Run(models.Model):
     metadata_id = models.TextField("metadata ID", blank=True)
     url = models.TextField("link", blank=True)
     error = models.TextField(blank=True)
+
+    objects = RunQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["asset", "run_id", "attempt"], name="run_identity")]

@@ -14,14 +14,30 @@ ALERT_WINDOW = timedelta(hours=24)
 
 class Kind(models.TextChoices):
     RUN_FAILED = "run_failed"
+    RUN_MISSED = "run_missed"
+    RUN_OVERLONG = "run_overlong"
+    RUN_TOO_SHORT = "run_too_short"
+    LATENCY_THRESHOLD = "REPLICATION_LATENCY_THRESHOLD_EXCEEDED"
+    ROW_COUNT_DRIFT = "ROW_COUNT_DRIFT_DETECTED"
+    STALL = "DATA_FLOW_STALL_DETECTED"
+    THROUGHPUT = "THROUGHPUT_ANOMALY_DETECTED"
+    LATENCY_PATTERN = "LATENCY_ANOMALY_DETECTED"
     CHANNEL_FAILING = "channel_failing"
     SOURCE_UNREACHABLE = "source_unreachable"
     SERVICE_ALERT = "service_alert"
     SCHEMA_DRIFT = "schema_drift"
 
 
+EXPECTATION_KINDS = frozenset({Kind.RUN_MISSED, Kind.RUN_OVERLONG, Kind.RUN_TOO_SHORT})
+SMART_KINDS = frozenset(
+    {Kind.LATENCY_THRESHOLD, Kind.ROW_COUNT_DRIFT, Kind.STALL, Kind.THROUGHPUT, Kind.LATENCY_PATTERN}
+)
 # The kinds that go to the channels picked for a workflow or a service.
-WORKFLOW_KINDS = frozenset({Kind.RUN_FAILED, Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE})
+WORKFLOW_KINDS = (
+    frozenset({Kind.RUN_FAILED, Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE})
+    | EXPECTATION_KINDS
+    | SMART_KINDS
+)
 
 
 def kind_choices() -> list[tuple[str, str]]:

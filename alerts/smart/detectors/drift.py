@@ -5,11 +5,16 @@ from .settings import DetectorSettings
 from .wording import number
 
 
+def percent_apart(source_rows: float, target_rows: float) -> float:
+    difference = abs(source_rows - target_rows)
+    return difference * 100 / source_rows if source_rows >= 1 else 100 * bool(difference)
+
+
 def judge(settings: DetectorSettings, source_rows: float, target_rows: float) -> Breach | None:
     difference = abs(source_rows - target_rows)
     if difference * 100 <= settings.drift_percent * source_rows:
         return None
-    percent = difference * 100 / source_rows if source_rows >= 1 else 100
+    percent = percent_apart(source_rows, target_rows)
     return Breach(
         "warning",
         f"The source has {number(source_rows)} rows and the target {number(target_rows)}: they differ by "

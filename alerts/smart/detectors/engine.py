@@ -1,14 +1,15 @@
 """The one way in to the detectors, for live running and for replays alike."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from math import inf
 from operator import itemgetter
 
-from . import episodes, stall
+from . import control_chart, episodes, latency_pattern, stall, throughput
 from .measures import judge_sample
-from .records import AnomalyType, Outcome, Sample
-from .settings import DetectorSettings
+from .records import AnomalyType, Band, Outcome, Sample
+from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 
 # A batch dated further ahead comes from a broken clock, and would make every true batch after it look late.
@@ -59,12 +60,38 @@ class Engine:
         deadline = self._deadline(state, pipeline_start)
         return None if deadline == inf else episodes.moment(deadline)
 
+    def start_in_force(self, state: EntityState, starts: Sequence[datetime]) -> datetime | None:
+        """Which of a pipeline's starts, given in order, its grace counts from.
+
+        Only the first after the last batch does: frequent runs would otherwise put a stall off for ever.
+        """
+        if not starts or "last_batch" not in state:
+            return None
+        position = bisect_right(starts, state["last_batch"], key=datetime.timestamp)
+        before = starts[position - 1] if position else None
+        began = before.timestamp() if before else state["first_batch"]
+        overdue = stall.deadline(self.settings, state["last_batch"], began)
+        restarted = position < len(starts) and starts[position].timestamp() <= overdue
+        return starts[position] if restarted else before
+
+    def bands(self, state: EntityState, now: datetime) -> tuple[Band | None, Band | None]:
+        """The rows and the latency that the next batch may have."""
+        settings, clock = self.settings, now.timestamp()
+        rows = latency = None
+        if "chart" in state and settings.sensitivity is Sensitivity.HIGH:
+            rows = control_chart.band(state["chart"], settings)
+        elif "throughput" in state:
+            rows = throughput.band(state["throughput"], settings, clock)
+        if "latency" in state:
+            latency = latency_pattern.band(state["latency"], settings, clock)
+        return rows, latency
+
     def replay(
         self,
         samples: Iterable[Sample],
         *,
         until: datetime | None = None,
-        pipeline_start: datetime | None = None,
+        starts: Sequence[datetime] = (),
         chart: bool = False,
     ) -> Outcome:
         """What a new entity would have met, had each batch arrived on time, up to the last or to `until`."""
@@ -74,10 +101,10 @@ class Engine:
         for at, sample in _in_order((sample for sample in samples if sample.at), end):
             if at > end:
                 break
-            self._check_stall(state, at, pipeline_start, outcome)
+            self._check_stall(state, at, self.start_in_force(state, starts), outcome)
             self._take(state, sample, at, at, outcome, chart)
         if until:
-            self._check_stall(state, end, pipeline_start, outcome)
+            self._check_stall(state, end, self.start_in_force(state, starts), outcome)
         return outcome
 
     def _take(

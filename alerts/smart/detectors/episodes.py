@@ -59,6 +59,13 @@ def record_breach(
         )
 
 
+def retract(state: EntityState, finding: Finding) -> None:
+    """Nobody was told of this finding, so let its episode fire again if it goes on."""
+    episode = state["episodes"].get(finding.type)
+    if episode and moment(episode["since"]) == finding.since:
+        episode["told"] = None
+
+
 def record_calm(state: EntityState, kind: AnomalyType, at: float, outcome: Outcome) -> None:
     if episode := state["episodes"].get(kind):
         episode["calm"] += 1

@@ -1,0 +1,1 @@
+"""Runs that never came, never ended or ended too soon."""

@@ -1,0 +1,59 @@
+"""What new runs mean for their workflows' expectations."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from alerts.expectations import findings
+from alerts.expectations.models import Expectation
+from alerts.inbox.models import ALERT_WINDOW, EXPECTATION_KINDS, Alert, Kind
+from alerts.inbox.raising import Finding, raise_alerts, resolve
+from alerts.workflows.models import Run, RunStatus, RunTiming
+from deliveries.sql import update_rows
+
+
+def judge_expectations(workflow_of_run: Mapping[int, int], now: datetime) -> None:
+    stored = Expectation.objects.filter(asset__among=set(workflow_of_run.values()), paused=False)
+    expectations = {expected.pk: expected for expected in stored.select_related("asset")}
+    if not expectations:
+        return
+    watched = [pk for pk, asset_id in workflow_of_run.items() if asset_id in expectations]
+    runs = Run.objects.filter(id__among=watched).timings()
+    found: list[Finding] = []
+    good_at: dict[int, datetime] = {}
+    for run in runs:
+        expected = expectations[run.asset_id]
+        expected.last_start = max(run.begun_at, expected.last_start or run.begun_at)
+        if run.status == RunStatus.SUCCESSFUL:
+            verdicts = list(_lengths(expected, run))
+            if run.reported_at - run.at <= ALERT_WINDOW:  # history is stored, and no more
+                found += verdicts
+            if all(verdict.kind != Kind.RUN_TOO_SHORT for verdict in verdicts):
+                good_at[run.asset_id] = max(run.at, good_at.get(run.asset_id, run.at))
+
+    rows = [(e.pk, e.last_start, min(now, e.look_at or now)) for e in expectations.values()]
+    update_rows(Expectation, ["asset", "last_start", "look_at"], rows)
+    raise_alerts(found, now)
+    _resolve(good_at, expectations, now)
+
+
+def _lengths(expected: Expectation, run: RunTiming) -> Iterator[Finding]:
+    if run.started_at and run.ended_at and run.ended_at >= run.started_at:
+        length = run.ended_at - run.started_at
+        if expected.longest and length > expected.longest:
+            yield findings.overlong(expected, run, run.started_at, expected.longest)
+        if expected.shortest and length < expected.shortest:
+            yield findings.too_short(expected, run, length, expected.shortest)
+
+
+def _resolve(good_at: Mapping[int, datetime], expectations: Mapping[int, Expectation], now: datetime) -> None:
+    if not good_at:
+        return
+    unresolved = Alert.objects.unresolved().filter(asset__among=good_at, kind__in=EXPECTATION_KINDS)
+    ended = [
+        pk
+        for pk, asset_id, kind, at in unresolved.values_list("id", "asset", "kind", "occurred_at")
+        # The report of a run that was on time may itself be late.
+        if good_at[asset_id] >= (at - expectations[asset_id].grace if kind == Kind.RUN_MISSED else at)
+    ]
+    if ended:
+        resolve(Alert.objects.filter(id__among=ended), now)

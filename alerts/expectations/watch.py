@@ -1,0 +1,88 @@
+"""Runs that have not started, or not ended, in time. Any number of workflows cost the same queries."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef
+
+from alerts.expectations import findings
+from alerts.expectations.models import Expectation
+from alerts.inbox.models import ALERT_WINDOW
+from alerts.inbox.raising import Finding, raise_alerts
+from alerts.sources.reachability import unreachable_sources
+from alerts.uptime.models import Uptime
+from alerts.workflows.models import Run, RunStatus, RunTiming
+from deliveries.sql import update_rows
+
+
+def watch_runs(uptime: Uptime, now: datetime) -> None:
+    expectations = list(Expectation.objects.filter(look_at__lte=uptime.until).select_related("asset"))
+    if not expectations:
+        return
+    unreachable = unreachable_sources()
+    running = _running([expected for expected in expectations if expected.longest], uptime)
+    found = []
+    for expected in expectations:
+        if expected.asset.source in unreachable:
+            _excuse(expected, uptime.until, f'the source "{expected.asset.source}" could not be reached')
+            expected.unheard_until = uptime.until
+            continue  # and look again next time, when it may be back
+        if uptime.back_at:
+            _excuse(expected, uptime.back_at, "Tocsin was down")
+        pending = [*_missing(expected), *_hanging(expected, running[expected.pk], uptime)]
+        found += [finding for deadline, finding in pending if deadline < uptime.until]
+        expected.look_at = min(
+            (deadline for deadline, _ in pending if deadline >= uptime.until), default=None
+        )
+    rows = [(e.pk, e.unheard_until, e.excuse, e.look_at) for e in expectations]
+    update_rows(Expectation, ["asset", "unheard_until", "excuse", "look_at"], rows)
+    raise_alerts(found, now)
+
+
+def _excuse(expected: Expectation, until: datetime, why: str) -> None:
+    """A run that was due while its report could not have been heard is not asked for."""
+    if (due := expected.next_due()) and due <= until:
+        expected.unheard_until = until
+        expected.excuse = f"The run due at {findings.local(due, expected)} was not checked: {why}."
+
+
+def _missing(expected: Expectation) -> Iterator[tuple[datetime, Finding]]:
+    if due := expected.next_due():
+        yield due + expected.grace, findings.missed(expected, due)
+
+
+def _hanging(
+    expected: Expectation, runs: Collection[RunTiming], uptime: Uptime
+) -> Iterator[tuple[datetime, Finding]]:
+    if expected.paused or not expected.longest:
+        return
+    heard_again = max(filter(None, [uptime.back_at, expected.unheard_until]), default=None)
+    for run in runs:
+        deadline = run.begun_at + expected.longest
+        # One left running from before the limit was set, or loaded as history, has most likely ended unheard.
+        if max(deadline, run.reported_at) < expected.since or run.reported_at - deadline > ALERT_WINDOW:
+            continue
+        if heard_again and run.reported_at < heard_again:  # the report of its end may be on its way
+            deadline = max(deadline, heard_again + expected.grace)
+        yield deadline, findings.overlong(expected, run, run.begun_at, expected.longest)
+
+
+def _running(expectations: Collection[Expectation], uptime: Uptime) -> defaultdict[int, list[RunTiming]]:
+    running = defaultdict(list)
+    if expectations:
+        oldest = min(
+            (e.look_at or uptime.until) - e.longest - ALERT_WINDOW for e in expectations if e.longest
+        )
+        retried = Run.objects.filter(
+            asset=OuterRef("asset"), run_id=OuterRef("run_id"), attempt__gt=OuterRef("attempt")
+        )
+        runs = Run.objects.filter(
+            ~Exists(retried),
+            asset__among=[e.pk for e in expectations],
+            at__gte=oldest,
+            status=RunStatus.RUNNING,
+        )
+        for run in runs.timings():
+            running[run.asset_id].append(run)
+    return running

@@ -1,0 +1,25 @@
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+
+from alerts.accounts.roles import Permission
+from alerts.api.answers import Accepted, accepted
+from alerts.api.auth import Requires
+from alerts.api.errors import REFUSALS
+from alerts.intake.body import documented_body, read_items
+from alerts.smart.reports import BATCH_REPORTS, BatchReport
+from alerts.smart.store import store_batches
+
+router = Router(tags=["Metrics"])
+
+
+@router.post(
+    "/metrics",
+    auth=Requires(Permission.REPORT),
+    response={200: Accepted, **REFUSALS},
+    openapi_extra=documented_body(BatchReport),
+)
+def report_batches(request: HttpRequest) -> HttpResponse:
+    """Report one batch or a list, for smart alerts. Reporting the same batch twice is harmless."""
+    reports = read_items(request, BATCH_REPORTS)
+    store_batches(reports)
+    return accepted(len(reports))

@@ -1,0 +1,41 @@
+"""Entities whose batches have stopped, found in a fixed number of queries."""
+
+from datetime import datetime, timedelta
+
+from alerts.inbox.models import ALERT_WINDOW
+from alerts.smart import patterns
+from alerts.smart.detectors.episodes import moment
+from alerts.smart.history import starts_of
+from alerts.smart.models import Entity
+from alerts.smart.patterns import Watched
+from alerts.uptime.models import Uptime
+
+
+def watch_stalls(uptime: Uptime, now: datetime) -> None:
+    entities = patterns.load(Entity.objects.filter(pattern__look_at__lt=uptime.until))
+    if not entities:
+        return
+    relevant_since = min(
+        moment(entity.state["last_batch"] - entity.engine.settings.stall_grace_minutes * 60)
+        for entity in entities
+    )
+    starts = starts_of({entity.asset_id for entity in entities}, relevant_since)
+    for entity in entities:
+        _check(entity, entity.engine.start_in_force(entity.state, starts[entity.asset_id]), uptime)
+    patterns.store(entities, now)
+
+
+def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
+    engine, state = entity.engine, entity.state
+    if uptime.back_at and moment(state["last_batch"]) < uptime.back_at:
+        # Batches may have been sent while Tocsin was down, so the silence counts from its return.
+        after_return = uptime.back_at + timedelta(minutes=engine.settings.stall_minutes)
+        if uptime.until <= after_return:
+            entity.look_at = after_return
+            return
+    # A feed that had long stopped when its history was loaded is no news.
+    oldest = (entity.look_at or uptime.until) - ALERT_WINDOW
+    entity.events += [
+        event for event in engine.check(state, uptime.until, start).events if event.at >= oldest
+    ]
+    entity.look_at = engine.stall_deadline(state, start)

@@ -1,0 +1,1 @@
+"""When Tocsin could take reports. Silence means nothing at any other time."""

@@ -1,0 +1,40 @@
+"""The web processes keep the heartbeat, because reports are lost while they are down, whatever workers do."""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+
+from django.db import close_old_connections
+from django.db.models import Case, F, Value, When
+from django.utils import timezone
+
+from alerts.uptime.models import Uptime
+from deliveries.sql import insert_rows, writing
+
+logger = logging.getLogger(__name__)
+
+BEAT_INTERVAL = timedelta(seconds=5)
+OUTAGE = timedelta(seconds=30)
+
+
+def beat() -> None:
+    with writing():
+        now = timezone.now()
+        back_at = Case(When(until__lt=now - OUTAGE, then=Value(now)), default=F("back_at"))
+        if not Uptime.objects.update(back_at=back_at, until=now):
+            insert_rows(Uptime, ["id", "until"], [(1, now)])
+
+
+def keep_beating() -> None:
+    threading.Thread(target=_beat_forever, name="heartbeat", daemon=True).start()
+
+
+def _beat_forever() -> None:
+    while True:
+        try:
+            close_old_connections()
+            beat()
+        except Exception as error:
+            logger.warning("The heartbeat was not recorded: %s", error)
+        time.sleep(BEAT_INTERVAL.total_seconds())

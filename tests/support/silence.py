@@ -1,0 +1,51 @@
+"""Letting time pass with Tocsin up or down, and reporting batches."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from alerts.expectations.tasks import check_expectations
+from alerts.inbox.models import Alert
+from alerts.intake.judging import judge_backlog
+from alerts.smart.reports import BATCH_REPORTS
+from alerts.smart.store import store_batches
+from alerts.smart.tasks import check_stalls
+from alerts.uptime.heartbeat import beat
+from alerts.uptime.models import Uptime
+
+
+def wait(clock, **length):
+    """Tocsin stays up for this long, and then its periodic checks run."""
+    clock.shift(timedelta(**length))
+    Uptime.objects.update(until=timezone.now())
+    look()
+
+
+def be_down(clock, **length):
+    beat()
+    clock.shift(timedelta(**length))
+    look()
+
+
+def look():
+    beat()
+    check_stalls()
+    check_expectations()
+
+
+def batch(entity="invoices", pipeline="orders_cdc", **fields):
+    return {"pipeline": pipeline, "entity": entity, "rows": 1000, **fields}
+
+
+def feed(*batches):
+    """Store the batches and judge them, as a worker would."""
+    store_batches(BATCH_REPORTS.validate_python(list(batches)))
+    judge_backlog()
+
+
+def ago(**length):
+    return timezone.now() - timedelta(**length)
+
+
+def alerts(*fields):
+    return list(Alert.objects.order_by("id").values_list(*(fields or ("kind", "state"))))
