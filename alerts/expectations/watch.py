@@ -10,7 +10,7 @@ from alerts.expectations import findings
 from alerts.expectations.models import Expectation
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.inbox.raising import Finding, raise_alerts
-from alerts.sources.reachability import unreachable_sources
+from alerts.sources.reachability import PATIENCE, sources_read_until, unreachable_sources
 from alerts.uptime.models import Uptime
 from alerts.workflows.models import Run, RunStatus, RunTiming
 from deliveries.sql import update_rows
@@ -20,7 +20,8 @@ def watch_runs(uptime: Uptime, now: datetime) -> None:
     expectations = list(Expectation.objects.filter(look_at__lte=uptime.until).select_related("asset"))
     if not expectations:
         return
-    unreachable = unreachable_sources()
+    # A poll that fails once only delays the verdict. One that keeps failing is an alert of its own.
+    unreachable, read_until = unreachable_sources(for_polls=PATIENCE), sources_read_until()
     running = _running([expected for expected in expectations if expected.longest], uptime)
     found = []
     for expected in expectations:
@@ -31,10 +32,9 @@ def watch_runs(uptime: Uptime, now: datetime) -> None:
         if uptime.back_at:
             _excuse(expected, uptime.back_at, "Tocsin was down")
         pending = [*_missing(expected), *_hanging(expected, running[expected.pk], uptime)]
-        found += [finding for deadline, finding in pending if deadline < uptime.until]
-        expected.look_at = min(
-            (deadline for deadline, _ in pending if deadline >= uptime.until), default=None
-        )
+        known_until = min(uptime.until, read_until.get(expected.asset.source, uptime.until))
+        found += [finding for deadline, finding in pending if deadline < known_until]
+        expected.look_at = min((deadline for deadline, _ in pending if deadline >= known_until), default=None)
     rows = [(e.pk, e.unheard_until, e.excuse, e.look_at) for e in expectations]
     update_rows(Expectation, ["asset", "unheard_until", "excuse", "look_at"], rows)
     raise_alerts(found, now)

@@ -41,10 +41,12 @@ def save_settings(wanted: Mapping[int | None, Choices]) -> dict[int | None, tupl
             if before == after:
                 continue
             changes[pk] = before, after
+            row = SmartSettings.objects.filter(asset=pk).first() or SmartSettings(asset_id=pk)
+            row.overrides, row.entities = after
             if any(after):
-                SmartSettings.objects.update_or_create(asset_id=pk, defaults=after._asdict())
+                row.save()
             else:
-                SmartSettings.objects.filter(asset=pk).delete()
+                row.delete()
         if changes:
             affected = (
                 Entity.objects.all() if GLOBAL in changes else Entity.objects.filter(asset__among=changes)

@@ -13,10 +13,21 @@ from channels.message import Severity
 PATIENCE = 3
 
 
-def unreachable_sources() -> set[str]:
+def unreachable_sources(for_polls: int = 1) -> set[str]:
     """The `Asset.source` names whose last poll failed, so that nothing is known of their recent runs."""
-    failing = PollState.objects.filter(source__active=True, failures__gt=0)
+    failing = PollState.objects.filter(source__active=True, failures__gte=for_polls)
     return set(failing.values_list("source__name", flat=True))
+
+
+def sources_read_until() -> dict[str, datetime]:
+    """For each polled `Asset.source`, the time up to which its runs are known."""
+    states = PollState.objects.filter(source__active=True)
+    return {
+        name: read_until or watched_since
+        for name, read_until, watched_since in states.values_list(
+            "source__name", "read_until", "watched_since"
+        )
+    }
 
 
 def watch_sources(now: datetime) -> None:

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from alerts.catalog.models import Asset
 from alerts.expectations.configure import save_terms
 from alerts.expectations.models import Expectation, Terms
+from alerts.sources.models import PollState, Source
 from tests.support.factories import check, make_webhook, make_workflow, report, run
 from tests.support.silence import ago, alerts, be_down, look, wait
 
@@ -115,6 +116,38 @@ def test_an_outage_before_a_run_is_due_excuses_nothing(clock):
     expect("0 14 * * *")
     be_down(clock, hours=1)
     wait(clock, minutes=76)
+    assert alerts() == [("run_missed", "open")]
+
+
+@pytest.fixture
+def polled(clock):
+    """Sets how polling of the source of an hourly workflow stands."""
+    source = Source.objects.create(name="airflow", type="airflow")
+    save_terms({make_workflow("load_orders", "airflow").pk: Terms("@hourly")})
+    start = {"watched_since": ago(), "due_at": ago()}
+    PollState.objects.update_or_create(source=source, defaults=start)
+    return PollState.objects.update
+
+
+def test_a_polled_workflow_is_judged_only_as_far_as_its_source_has_been_read(clock, polled):
+    polled(failures=1)
+    wait(clock, minutes=80)
+    assert alerts() == []
+    polled(failures=0, read_until=ago())
+    wait(clock, seconds=10)
+    assert alerts() == [("run_missed", "open")]
+
+
+def test_the_workflows_of_an_unreachable_source_are_not_accused_when_it_returns(clock, polled):
+    polled(failures=3)
+    wait(clock, minutes=200)
+    polled(failures=0, read_until=ago())
+    wait(clock, seconds=10)
+    assert alerts() == []
+    assert 'the source "airflow" could not be reached' in Expectation.objects.get().excuse
+    clock.shift(HOUR)
+    polled(read_until=ago())
+    wait(clock, seconds=10)
     assert alerts() == [("run_missed", "open")]
 
 
