@@ -1,6 +1,6 @@
 """The channel-neutral message that every provider formats. All text in it is plain and unescaped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -61,10 +61,11 @@ class Item:
     caused_by: int | None = None
     notes: Sequence[str] = ()  # short remarks, such as "Failed 4 times in a row"
     details: Mapping[str, Any] = field(default_factory=dict)  # what was measured, by kind
+    informational: bool = False  # news such as a success: resolved from the start, and never "recovered"
 
     @property
     def recovered(self) -> bool:
-        return self.state == "resolved"
+        return self.state == "resolved" and not self.informational
 
 
 @dataclass(slots=True)
@@ -85,3 +86,5 @@ class Message:
     installation_name: str = "Tocsin"
     is_test: bool = False
     plain: bool = False  # the provider refused the rich form, so send short plain text
+    # The connect and read timeouts that its alerts ask for, in seconds. None stands for the channel's own.
+    timeouts: Collection[tuple[float | None, float | None]] = ((None, None),)

@@ -91,6 +91,13 @@ class Post:
     timeouts: Timeouts = DEFAULT_TIMEOUTS
 
 
+def _longest(message: Message, own: Timeouts) -> Timeouts:
+    return Timeouts(
+        max(timedelta(seconds=connect) if connect else own.connect for connect, _ in message.timeouts),
+        max(timedelta(seconds=read) if read else own.read for _, read in message.timeouts),
+    )
+
+
 U = TypeVar("U", bound=UrlSettings)
 
 
@@ -117,7 +124,7 @@ class PostingProvider(Provider[U]):
                 post.url,
                 body=post.body,
                 headers={"Content-Type": "application/json; charset=UTF-8", **post.headers},
-                timeouts=post.timeouts,
+                timeouts=_longest(message, post.timeouts),
                 need_whole_reply=False,
             )
         except NetworkError as error:

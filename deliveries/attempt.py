@@ -10,7 +10,7 @@ from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.contrib.auth import get_user_model
 
-from channels.message import Message
+from channels.message import Message, Topic
 from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries.models import Envelope, Installation
@@ -27,7 +27,7 @@ class Attempt:
     channel: Channel | None  # None if it was deleted while a lost worker held the message
     notices: Sequence[NoticeRow]
     subject: str = ""
-    recovered: Collection[int] = ()  # alerts that the message itself showed as recovered
+    recovered: Collection[int] = ()  # alerts that the message itself showed as over
 
 
 def attempts_at(
@@ -51,7 +51,7 @@ def compose(attempts: Sequence[Attempt]) -> list[Message]:
         own = [items[notice.alert_id] for notice in attempt.notices if notice.alert_id in items]
         total = envelope.total if envelope.parts > 1 else len(own)
         attempt.subject = default_subject(envelope.topic, own, total)
-        attempt.recovered = {item.id for item in own if item.recovered}
+        attempt.recovered = {item.id for item in own if item.state == Topic.RESOLVED}
         messages.append(
             Message(
                 id=envelope.uid,
@@ -68,6 +68,7 @@ def compose(attempts: Sequence[Attempt]) -> list[Message]:
                 installation_id=installation_id,
                 installation_name=settings.INSTALLATION_NAME,
                 plain=envelope.plain,
+                timeouts={(notice.connect_timeout, notice.read_timeout) for notice in attempt.notices},
             )
         )
     return messages

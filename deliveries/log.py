@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from channels.models import Channel
 from channels.text import clean
@@ -17,6 +17,13 @@ class AboutAlert(Protocol):
     def alert_id(self) -> int: ...
     @property
     def asset_id(self) -> int: ...
+
+
+class About(NamedTuple):
+    """For a line on an alert that has no notice."""
+
+    alert_id: int
+    asset_id: int
 
 
 @dataclass(slots=True)

@@ -23,6 +23,8 @@ class NoticeRow(NamedTuple):
     batch: str
     held_for: str
     envelope_id: int | None
+    connect_timeout: float | None
+    read_timeout: float | None
 
 
 def outbox_lock() -> AbstractContextManager[None]:

@@ -22,7 +22,8 @@ doorbell = Doorbell("tocsin.deliver")
 
 _REVIVE_FAILED = (
     "(alert_id, channel_id, address, topic, template) DO UPDATE "
-    "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch "
+    "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch, "
+    "connect_timeout = excluded.connect_timeout, read_timeout = excluded.read_timeout "
     f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}'"
 )
 
@@ -40,6 +41,8 @@ class Route:
     template: str = ""
     batch: str = ""
     due_at: datetime | None = None  # set by a route that keeps its own time instead of the channel's pace
+    connect_timeout: float | None = None  # in seconds, in place of the channel's own
+    read_timeout: float | None = None
 
     @property
     def waits_for_check(self) -> bool:
@@ -51,7 +54,15 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     active: dict[tuple[Any, ...], tuple[Any, ...]] = {}
     inactive: dict[tuple[Any, ...], tuple[Any, ...]] = {}
     for r in routes:
-        rest = (r.asset_id, r.critical, r.reason, r.batch or batch, r.due_at or now)
+        rest = (
+            r.asset_id,
+            r.critical,
+            r.reason,
+            r.batch or batch,
+            r.due_at or now,
+            r.connect_timeout,
+            r.read_timeout,
+        )
         if r.channel.active:
             active.setdefault((r.alert_id, r.channel.pk, r.address, r.template), rest)
         else:  # only to be logged, once for the channel
@@ -69,6 +80,8 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
         "reason",
         "batch",
         "due_at",
+        "connect_timeout",
+        "read_timeout",
     ]
     shared = {"created_at": now}
     with outbox_lock():
@@ -140,8 +153,12 @@ def follow_up(
         if tracks_state or (topic == Topic.RESOLVED and channel.send_recovery):
             at_once = tracks_state or channel.pace == Pace.IMMEDIATE
             timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
-            rows.append((notice.alert_id, notice.asset_id, channel.pk, notice.address, topic, *timing))
+            timeouts = (notice.connect_timeout, notice.read_timeout)
+            rows.append(
+                (notice.alert_id, notice.asset_id, channel.pk, notice.address, topic, *timing, *timeouts)
+            )
     names = ["alert_id", "asset_id", "channel", "address", "topic", "state", "due_at"]
+    names += ["connect_timeout", "read_timeout"]
     shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}
     insert_rows(Notice, names, rows, shared=shared)
 

@@ -16,7 +16,9 @@ from deliveries.notices import outbox_lock
 from templates_app.samples import sample_item
 
 
-def send_test(channel: Channel, address: str = "") -> Outcome:
+def send_test(
+    channel: Channel, address: str = "", timeouts: tuple[float | None, float | None] = (None, None)
+) -> Outcome:
     """Send a made-up failure through the real sender, and log the answer."""
     now = timezone.now()
     message = Message(
@@ -32,6 +34,7 @@ def send_test(channel: Channel, address: str = "") -> Outcome:
         installation_id=str(Installation.current().uid),
         installation_name=settings.INSTALLATION_NAME,
         is_test=True,
+        timeouts=[timeouts],
     )
     if channel.active:
         outcome = send(channel, message)

@@ -20,7 +20,7 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
     snapshots = list(
         Event.objects.filter(id__among=event_ids, type=EventType.SCHEMA)
         .order_by("at", "id")
-        .values_list("id", "asset", "asset__name", "source", "at", "data", named=True)
+        .values_list("id", "asset", "asset__name", "source", "at", "data", "updated_by", "is_bot", named=True)
     )
     if not snapshots:
         return []
@@ -29,7 +29,7 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
         known[stored.asset_id][stored.producer] = stored
 
     moved, noted, findings = {}, [], []
-    for pk, asset_id, name, source, at, data in snapshots:
+    for pk, asset_id, name, source, at, data, updated_by, is_bot in snapshots:
         producer = f"{source}\n{data['producer']}".strip()
         schema = known[asset_id].setdefault(producer, Schema(at=at, columns=data["columns"]))
         if at < schema.at:
@@ -49,7 +49,14 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
                         title=f"The schema of {name} changed",
                         summary=summary_of(changes),
                         occurred_at=at,
-                        details={**changes, "event_id": pk, "source": source},
+                        details={
+                            **changes,
+                            "event_id": pk,
+                            "event_type": EventType.SCHEMA,
+                            "source": source,
+                            "updated_by": updated_by,
+                            "is_bot": is_bot,
+                        },
                     )
                 )
             schema.drift, schema.drifted_at = drift, at

@@ -1,11 +1,22 @@
-"""What new events mean."""
+"""What new events mean: drift is an alert, so is what a rule asks for, and a pass ends earlier failures."""
 
 from collections.abc import Collection
 from datetime import datetime
 
+from django.db.models import Exists, OuterRef
+
 from alerts.events.drift import find_drift
-from alerts.inbox.raising import raise_alerts
+from alerts.events.models import CheckStatus, Event
+from alerts.inbox.models import Alert
+from alerts.inbox.raising import raise_alerts, resolve
+from alerts.rules.event_findings import PROBLEM, wanted_event_findings
 
 
 def judge_events(event_ids: Collection[int], now: datetime) -> None:
-    raise_alerts(find_drift(event_ids), now)
+    raise_alerts(find_drift(event_ids) + wanted_event_findings(event_ids), now)
+    # Any result is reason to look, because a pass may be reported before the failure that it follows.
+    checked = Event.objects.filter(id__among=event_ids).values("asset")
+    passed = Event.objects.filter(
+        asset=OuterRef("asset"), at__gt=OuterRef("occurred_at"), status=CheckStatus.SUCCESS
+    )
+    resolve(Alert.objects.filter(Exists(passed), asset__in=checked, problem=PROBLEM), now)

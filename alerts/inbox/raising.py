@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
-from alerts.inbox.models import Alert, AlertRow
+from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, AlertRow
 from alerts.routing.routers import routes_for
 from channels.message import Topic
 from channels.text import clean
@@ -43,10 +43,10 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     if not findings:
         return {}
     with alerts_lock():
-        rows = [tuple(finding) for finding in findings]
-        raised = dict(
-            insert_rows(Alert, Finding._fields, rows, shared={"raised_at": now}, returning=["key", "id"])
-        )
+        names = [*Finding._fields, "state", "resolved_at"]
+        ended, ongoing = (Alert.State.RESOLVED, now), (Alert.State.OPEN, None)
+        rows = [f + (ended if f.kind in INFORMATIONAL_KINDS else ongoing) for f in findings]
+        raised = dict(insert_rows(Alert, names, rows, shared={"raised_at": now}, returning=["key", "id"]))
         new = [
             AlertRow(raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at)
             for f in findings

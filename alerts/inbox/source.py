@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.conf import settings
 
-from alerts.inbox.models import Alert, Kind
+from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.inbox.mutes import mute_holds
 from channels.message import AssetInfo, Item, RunInfo, Topic
 from deliveries.source import Hold
@@ -47,6 +47,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             run=run,
             case_id=f"{asset.id}:{problem}",
             details=details,
+            informational=kind in INFORMATIONAL_KINDS,
         )
     return items
 

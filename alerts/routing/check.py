@@ -1,7 +1,6 @@
 """The failure check: everything from the last 24 hours that nobody has heard of is queued, as one batch."""
 
 from datetime import datetime
-from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -16,11 +15,6 @@ from deliveries import log, outbox
 from deliveries.models import LogEntry
 
 NO_RECIPIENTS = "No alert recipients configured"
-
-
-class _Unsent(NamedTuple):
-    alert_id: int
-    asset_id: int
 
 
 def run_check(started_by: str) -> Check:
@@ -68,5 +62,5 @@ def _reasons_for_silence(unchecked: QuerySet[Alert], routed: set[int], now: date
             status, reason = LogEntry.Status.SKIPPED, "It was over 24 hours old by the first check after it"
         else:
             status, reason = LogEntry.Status.SKIPPED, NO_RECIPIENTS
-        lines.append(log.Line(status, reason, [_Unsent(pk, asset_id)], subject=title))
+        lines.append(log.Line(status, reason, [log.About(pk, asset_id)], subject=title))
     return lines

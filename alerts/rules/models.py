@@ -9,7 +9,10 @@ from django.db.models.functions import Lower
 from alerts.accounts.models import User
 from channels.models import Channel
 
-_SECONDS = [MinValueValidator(1), MaxValueValidator(120)]
+
+def _timeout(default: int, most: int) -> models.FloatField:
+    limits = [MinValueValidator(0.1), MaxValueValidator(most)]
+    return models.FloatField(default=default, validators=limits, help_text="In seconds.")
 
 
 def new_stamp() -> int:
@@ -26,8 +29,8 @@ class Rule(models.Model):
     filters = models.JSONField(default=list, blank=True)
     triggers = models.JSONField(default=list, blank=True)
     destinations = models.JSONField(default=list, blank=True)
-    connect_timeout = models.FloatField(default=10, validators=_SECONDS, help_text="Seconds, for webhooks.")
-    read_timeout = models.FloatField(default=12, validators=_SECONDS, help_text="Seconds, for webhooks.")
+    connect_timeout = _timeout(10, most=30)
+    read_timeout = _timeout(12, most=60)
     # New at each save. It tells workers to read the rules again, and an editor that someone else has saved.
     stamp = models.IntegerField(default=new_stamp, editable=False)
 
@@ -45,6 +48,21 @@ class Rule(models.Model):
     def template_key(self) -> str:
         """The `Route.template` of this rule's routes. Empty for the System Default Template."""
         return ""
+
+
+class Match(models.Model):
+    """A rule matched an alert, as it was decided at the time."""
+
+    rule = models.ForeignKey(
+        Rule, models.CASCADE, db_constraint=False, db_index=False, related_name="matches"
+    )
+    alert = models.ForeignKey("inbox.Alert", models.CASCADE, db_constraint=False, related_name="matches")
+    reason = models.TextField()
+    reached = models.JSONField()  # pairs of a channel's id and an address
+    gaps = models.JSONField()  # a sentence for each destination that came to nobody
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "alert"], name="match_once")]
 
 
 class Team(models.Model):

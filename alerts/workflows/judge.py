@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from alerts.expectations.judge import judge_expectations
 from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
+from alerts.rules.run_findings import wanted_run_findings
 from alerts.workflows.models import ALERTING, Run, RunStatus, WorkflowStatus
 from channels.message import Severity
 from channels.text import cut, headline
@@ -36,6 +37,7 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures = _findings([run.id for run in runs if run.status in ALERTING])
     raised = raise_alerts(failures, now)
+    raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
     _resolve_recovered(

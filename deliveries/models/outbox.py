@@ -71,6 +71,9 @@ class Notice(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.WAITING)
     due_at = models.DateTimeField(null=True)  # set while waiting or held
     held_for = models.TextField(blank=True)
+    # In seconds, in place of the channel's own.
+    connect_timeout = models.FloatField(null=True)
+    read_timeout = models.FloatField(null=True)
     envelope = models.ForeignKey(
         Envelope, models.DO_NOTHING, db_constraint=False, null=True, related_name="notices"
     )

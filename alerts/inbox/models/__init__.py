@@ -1,7 +1,9 @@
 from alerts.inbox.models.alert import (
     ALERT_WINDOW,
     EXPECTATION_KINDS,
+    INFORMATIONAL_KINDS,
     SMART_KINDS,
+    TEST_KINDS,
     WORKFLOW_KINDS,
     Alert,
     AlertRow,
@@ -12,7 +14,9 @@ from alerts.inbox.models.mute import Mute
 __all__ = [
     "ALERT_WINDOW",
     "EXPECTATION_KINDS",
+    "INFORMATIONAL_KINDS",
     "SMART_KINDS",
+    "TEST_KINDS",
     "WORKFLOW_KINDS",
     "Alert",
     "AlertRow",

@@ -26,6 +26,15 @@ class Kind(models.TextChoices):
     SOURCE_UNREACHABLE = "source_unreachable"
     SERVICE_ALERT = "service_alert"
     SCHEMA_DRIFT = "schema_drift"
+    # These are raised only for a rule.
+    RUN_STATUS = "run_status"
+    TEST_FAILED = "test_failed"
+    TEST_STATUS = "test_status"
+    SUITE_FAILED = "suite_failed"
+    SUITE_STATUS = "suite_status"
+    CONTRACT_FAILED = "contract_failed"
+    CONTRACT_STATUS = "contract_status"
+    METRICS_UPDATED = "metrics_updated"
 
 
 EXPECTATION_KINDS = frozenset({Kind.RUN_MISSED, Kind.RUN_OVERLONG, Kind.RUN_TOO_SHORT})
@@ -37,6 +46,11 @@ WORKFLOW_KINDS = (
     frozenset({Kind.RUN_FAILED, Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE})
     | EXPECTATION_KINDS
     | SMART_KINDS
+)
+TEST_KINDS = frozenset({Kind.TEST_FAILED, Kind.TEST_STATUS})
+# News that is no problem, such as a success. Nothing would ever end it, so it is raised as resolved.
+INFORMATIONAL_KINDS = frozenset(
+    {Kind.RUN_STATUS, Kind.TEST_STATUS, Kind.SUITE_STATUS, Kind.CONTRACT_STATUS, Kind.METRICS_UPDATED}
 )
 
 

@@ -4,6 +4,8 @@ from config.configuration.section import Section
 from config.configuration.sections.channels import Channels
 from config.configuration.sections.mutes import Mutes
 from config.configuration.sections.quiet_hours import QuietHoursSection
+from config.configuration.sections.rules import Rules
+from config.configuration.sections.teams import Teams
 from config.configuration.sections.users import Users
 from config.configuration.sections.workflows import Workflows
 
@@ -13,4 +15,6 @@ SECTIONS: list[Section] = [
     Channels(),
     Mutes(),
     Workflows(),
+    Teams(),
+    Rules(),
 ]

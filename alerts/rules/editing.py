@@ -1,0 +1,146 @@
+"""Saving a rule. Pages, the API and `apply` all come through here."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import pydantic
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from alerts.accounts.models import User
+from alerts.rules import wording
+from alerts.rules.audience import Audience
+from alerts.rules.models import Rule
+from alerts.rules.spec import Destination, Parts
+from alerts.rules.vocabulary import (
+    FILTERS,
+    INTERNAL,
+    ROLES,
+    SOURCES,
+    TRIGGERS,
+    internal_for,
+    triggers_for,
+)
+from channels.text import clean, one_line
+from deliveries.sql import exclusive
+
+Path = tuple[str | int, ...]
+
+
+class Fault(NamedTuple):
+    path: Path  # such as ("destinations", 0, "channel")
+    message: str
+
+
+class RuleError(Exception):
+    def __init__(self, faults: list[Fault]) -> None:
+        super().__init__("; ".join(fault.message for fault in faults))
+        self.faults = faults
+
+
+class StaleRuleError(Exception):
+    """Someone else has saved or deleted the rule since it was read."""
+
+
+def save_rule(rule: Rule) -> None:
+    """Tidy, validate and store it. Its `stamp` must be the stored one."""
+    with exclusive("rules"):
+        stored = Rule.objects.filter(pk=rule.pk).first()
+        if rule.pk and (stored is None or stored.stamp != rule.stamp):
+            raise StaleRuleError
+        rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
+        faults = []
+        try:
+            rule.full_clean(exclude=Parts.model_fields)
+        except ValidationError as invalid:
+            faults += [Fault((key,), " ".join(messages)) for key, messages in invalid.message_dict.items()]
+        try:
+            parts = Parts.of(rule)
+        except pydantic.ValidationError as invalid:
+            raise RuleError(faults + faults_in(invalid)) from None
+        if faults := [*faults, *misfits(parts), *_unknown_names(parts, stored)]:
+            raise RuleError(faults)
+        for name, value in parts.stored().items():
+            setattr(rule, name, value)
+        rule.save()
+
+
+def faults_in(invalid: pydantic.ValidationError) -> list[Fault]:
+    return [Fault(error["loc"], error["msg"].removeprefix("Value error, ")) for error in invalid.errors()]
+
+
+def misfits(parts: Parts) -> Iterator[Fault]:
+    """The parts that the sources do not allow."""
+    for position, part in enumerate(parts.filters):
+        term = FILTERS[part.by]
+        if lacking := [SOURCES[source] for source in parts.sources if source not in term.sources]:
+            yield Fault(("filters", position), f"{wording.listed(lacking)} has no filter {term.label}")
+    for position, trigger in enumerate(parts.triggers):
+        if trigger.on not in triggers_for(parts.sources):
+            term = TRIGGERS[trigger.on]
+            fitting = wording.listed((label for key, label in SOURCES.items() if key in term.sources), "and")
+            yield Fault(("triggers", position), f"{term.label} applies only to {fitting}")
+    for position, destination in enumerate(parts.destinations):
+        if destination.internal and destination.internal not in internal_for(parts.sources):
+            label = INTERNAL[destination.internal].label
+            yield Fault(("destinations", position), f"A {wording.sources(parts)} has no {label}")
+
+
+def _unknown_names(parts: Parts, stored: Rule | None) -> Iterator[Fault]:
+    audience = Audience()
+    # A user who has left may stay where they were saved, so that the rest of the rule can still be edited.
+    kept = {user for saved in (stored.destinations if stored else ()) for user in saved.get("users", ())}
+    for position, destination in enumerate(parts.destinations):
+        for key, message in destination_faults(destination, audience, kept):
+            yield Fault(("destinations", position, key), message)
+
+
+def destination_faults(
+    destination: Destination, audience: Audience, kept: Collection[str] = ()
+) -> Iterator[tuple[str, str]]:
+    if name := destination.channel:
+        channel = audience.channels.get(name)
+        if channel is None:
+            yield "channel", f'There is no channel "{name}"'
+        elif channel.provider.needs_address and not destination.recipients:
+            yield "recipients", "Pick at least one recipient"
+        elif destination.recipients and not channel.provider.needs_address:
+            yield "recipients", f'"{name}" is a {channel.provider.label} channel, which takes no recipients'
+    for team in destination.teams:
+        if team.casefold() not in audience.teams:
+            yield "teams", f'There is no team "{team}"'
+    if strangers := set(destination.users).difference(kept):
+        strangers -= set(User.objects.filter(email__among=strangers).values_list("email", flat=True))
+        yield from (("users", f"{address} is not a user") for address in sorted(strangers))
+
+
+def warnings_on(parts: Parts, audience: Audience) -> list[Fault]:
+    """What is allowed, but may not be what was meant. Each path is one of the rule's four lists."""
+    found = []
+    if not parts.filters:
+        found.append(("filters", f"With no filter, everything matches: any {wording.sources(parts)}."))
+    for source in parts.sources if parts.triggers else ():
+        if not any(source in TRIGGERS[trigger.on].sources for trigger in parts.triggers):
+            found.append(
+                ("triggers", f"No trigger applies to {SOURCES[source]}, so that source never fires.")
+            )
+    if not parts.destinations:
+        found.append(("destinations", "Without a destination, this rule raises no alert."))
+    by_mail = False
+    for destination in parts.destinations:
+        if destination.internal in ROLES:
+            by_mail = True
+            continue
+        reach = audience.reach(destination)
+        by_mail |= any(recipient.channel.built_in for recipient in reach.recipients)
+        if reach.gap:
+            found.append(("destinations", f"{reach.gap}."))
+        elif not (channel := reach.recipients[0].channel).active:
+            found.append(("destinations", f'The channel "{channel}" is inactive, so it never sends.'))
+        if destination.downstream:
+            found.append(("destinations", f"{wording.destination(destination)} are the same downstream."))
+    if by_mail and not settings.EMAIL_URL:
+        found.append(
+            ("destinations", "People are reached by email, and no mail server is set up: set EMAIL_URL.")
+        )
+    return [Fault((key,), message) for key, message in found]

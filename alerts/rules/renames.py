@@ -1,0 +1,46 @@
+"""Rules name their channels, teams and users, so they follow a change of name."""
+
+from typing import Any
+
+from django.db.models import Model
+from django.db.models.signals import pre_save
+from django.dispatch import receiver
+
+from alerts.accounts.models import User
+from alerts.rules.models import Rule, Team
+from channels.models import Channel
+from deliveries.sql import exclusive
+
+# The field that holds the name, and the destinations' key that repeats it.
+_NAMED: dict[type[Model], tuple[str, str]] = {
+    Channel: ("name", "channel"),
+    Team: ("name", "teams"),
+    User: ("email", "users"),
+}
+
+
+@receiver(pre_save, sender=Channel)
+@receiver(pre_save, sender=Team)
+@receiver(pre_save, sender=User)
+def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) -> None:
+    field, key = _NAMED[sender]
+    if instance.pk is None or (update_fields and field not in update_fields):
+        return
+    new = getattr(instance, field)
+    old = sender._base_manager.filter(pk=instance.pk).values_list(field, flat=True).first()
+    if old in (None, new):
+        return
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, list):
+            return [new if name.casefold() == old.casefold() else name for name in value]
+        return new if value == old else value
+
+    with exclusive("rules"):
+        for rule in Rule.objects.all():
+            followed = [
+                part | {key: renamed(part[key])} if key in part else part for part in rule.destinations
+            ]
+            if followed != rule.destinations:
+                rule.destinations = followed
+                rule.save()

@@ -1,0 +1,64 @@
+"""Runs that did not fail get an alert only if a rule asks for them."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from alerts.catalog.models import WORKFLOW_TYPES
+from alerts.inbox.models import ALERT_WINDOW, Kind
+from alerts.inbox.raising import Finding
+from alerts.rules import happenings
+from alerts.rules.book import current_book
+from alerts.rules.subjects import subjects_of
+from alerts.workflows.models import ALERTING, Run, RunStatus
+from channels.message import Severity
+
+_VERBS: dict[str, str] = {
+    RunStatus.SUCCESSFUL: "succeeded",
+    RunStatus.SKIPPED: "was skipped",
+    RunStatus.PENDING: "is pending",
+    RunStatus.RUNNING: "is running",
+}
+
+
+class _Run(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def asset_id(self) -> int: ...
+    @property
+    def status(self) -> str: ...
+
+
+def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
+    book = current_book()
+    heard = {
+        status: what
+        for status in RunStatus.values
+        if status not in ALERTING and book.listens_for(WORKFLOW_TYPES, what := happenings.of_run(status))
+    }
+    runs = [run for run in runs if run.status in heard] if heard else []
+    subjects = subjects_of({run.asset_id for run in runs})
+    wanted = {
+        run.id: run.status
+        for run in runs
+        if run.asset_id in subjects and book.matching(subjects[run.asset_id], heard[run.status])
+    }
+    if not wanted:
+        return []
+    rows = Run.objects.filter(id__among=wanted).values_list("at", "id", "asset", "reported_at")
+    return [
+        Finding(
+            key=f"run:{pk}:{min(heard[wanted[pk]].values)}",  # pending, then running, is one event
+            asset_id=asset_id,
+            kind=Kind.RUN_STATUS,
+            problem="run status",
+            severity=Severity.INFO,
+            title=f"{subjects[asset_id].label} {_VERBS[wanted[pk]]}",
+            summary="",
+            occurred_at=at,
+            run_id=pk,
+            details={"status": wanted[pk]},
+        )
+        for at, pk, asset_id, reported_at in sorted(rows)
+        if reported_at - at <= ALERT_WINDOW
+    ]

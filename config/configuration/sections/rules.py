@@ -1,0 +1,106 @@
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pydantic
+
+from alerts.accounts.models import User
+from alerts.rules import wording
+from alerts.rules.editing import Fault, RuleError, faults_in, save_rule
+from alerts.rules.models import Rule, Team
+from alerts.rules.spec import Parts
+from channels.models import Channel
+from config.configuration.entry import Entry
+from config.configuration.section import ModelSection
+from config.configuration.sections.rule_parts import DestinationEntry, FilterEntry, SourceName, TriggerEntry
+from config.configuration.session import Session, difference
+from config.configuration.values import Many, Name
+from config.configuration.variables import VariableNames
+
+_PLAIN_KEYS = ("description", "active", "connect_timeout", "read_timeout")
+
+
+class RuleEntry(Entry):
+    name: Name
+    description: str = ""
+    active: bool = True
+    sources: Many[SourceName]
+    filters: Many[FilterEntry] = []
+    """All that include must hold, and any that excludes silences."""
+    triggers: Many[TriggerEntry] = []
+    """Without any, every event of the sources fires."""
+    destinations: Many[DestinationEntry] = []
+    connect_timeout: float = 10
+    """In seconds, for webhooks."""
+    read_timeout: float = 12
+    """In seconds, for webhooks."""
+
+
+class Rules(ModelSection[RuleEntry, Rule]):
+    """Which runs and events matter, and who hears of them."""
+
+    key = "rules"
+    noun = "rule"
+    entry = RuleEntry
+    model = Rule
+
+    def apply(self, entries: Sequence[RuleEntry], session: Session) -> None:
+        self._known: dict[str, dict[str, Any]] = {
+            "channels": Channel.objects.in_bulk(field_name="name"),
+            "teams": {team.name: team for team in Team.objects.all()},
+            "users": User.objects.in_bulk(field_name="email"),
+        }
+        super().apply(entries, session)
+
+    def apply_entry(self, entry: RuleEntry, row: Rule, session: Session) -> None:
+        try:
+            parts = Parts.model_validate(
+                entry.model_dump(include=set(Parts.model_fields), exclude_unset=True, warnings=False)
+            )
+        except pydantic.ValidationError as invalid:
+            return _refuse(entry, faults_in(invalid), session)
+        if not self._finds_names(entry, parts, session):
+            return None
+        values = {key: getattr(entry, key) for key in _PLAIN_KEYS} | {
+            "description": entry.description.strip()
+        }
+        changes = [difference(k, getattr(row, k), v) for k, v in values.items() if getattr(row, k) != v]
+        is_new = row.pk is None
+        if not is_new:
+            changes += _changed_parts(Parts.of(row), parts)
+        if not (is_new or changes):
+            return None
+        for key, value in (values | parts.stored()).items():
+            setattr(row, key, value)
+        try:
+            save_rule(row)
+        except RuleError as refusal:
+            return _refuse(entry, refusal.faults, session)
+        if is_new:
+            session.created(self.noun, row.name)
+        return session.changed(self.noun, row.name, changes)
+
+    def _finds_names(self, entry: RuleEntry, parts: Parts, session: Session) -> bool:
+        """`save_rule` would refuse these too, but it knows nothing of `--prune` or of the nearest name."""
+        found = True
+        for position, part in enumerate(parts.destinations):
+            for key, names in (("channel", [part.channel]), ("teams", part.teams), ("users", part.users)):
+                noun = key.removesuffix("s")
+                path, among = ("destinations", position, key), self._known[f"{noun}s"]
+                for name in filter(None, names):
+                    found &= bool(session.find(entry, path, name, among, section=f"{noun}s", noun=noun))
+        return found
+
+    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+        for rule in self.stored().values():
+            keys = ("name", *_PLAIN_KEYS[:2], *Parts.model_fields, *_PLAIN_KEYS[2:])
+            yield self.entry.written(**{key: getattr(rule, key) for key in keys})
+
+
+def _changed_parts(before: Parts, after: Parts) -> Iterator[str]:
+    old, new = wording.parts(before), wording.parts(after)
+    return (difference(key, old[key], new[key]) for key in new if getattr(before, key) != getattr(after, key))
+
+
+def _refuse(entry: RuleEntry, faults: list[Fault], session: Session) -> None:
+    for path, message in faults:
+        session.refuse(entry, path, f"{path[0]}: {message.rstrip('.')}.")

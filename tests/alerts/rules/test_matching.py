@@ -1,0 +1,151 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from alerts.rules import happenings, wording
+from alerts.rules.book import RuleBook
+from alerts.rules.lineage import walk
+from alerts.rules.matching import Matcher
+from alerts.rules.models import Rule
+from alerts.rules.spec import Parts
+from alerts.rules.subjects import Subject, folded
+
+FAILED = happenings.of_run("failed")
+
+
+def subject(name="fin_orders", type="pipeline", owners=(), domain="", tags=()):
+    return Subject(1, type, name, folded([name]), folded(owners), folded([domain]), folded(tags))
+
+
+def rule(sources=("pipeline",), **fields):
+    return Rule(name="r", sources=list(sources), destinations=[{"internal": "admins"}], **fields)
+
+
+FINANCE = rule(
+    filters=[{"name": ["fin_*"]}, {"name": ["fin_tmp_*"], "include": False}],
+    triggers=[{"pipeline_status": ["failed"]}],
+)
+
+
+@pytest.mark.parametrize(
+    ("asset", "happening", "matched", "reason"),
+    [
+        (
+            subject("FIN_orders"),
+            FAILED,
+            True,
+            "Pipeline is among its sources, FIN_orders passes its filters, "
+            "and Pipeline Status (Failed) triggers it.",
+        ),
+        (subject(type="table"), FAILED, False, "Table is not among its sources (Pipeline)."),
+        (subject("hr"), FAILED, False, 'hr does not pass the filter "entity name is fin_*".'),
+        (
+            subject("fin_tmp_1"),
+            FAILED,
+            False,
+            'fin_tmp_1 is excluded by the filter "entity name is fin_tmp_*".',
+        ),
+        (
+            subject(),
+            happenings.of_run("successful"),
+            False,
+            "It is triggered by Pipeline Status (Failed), and this was Pipeline Status (Successful).",
+        ),
+        (
+            subject(),
+            happenings.of_run("failed", True),
+            False,
+            "The orchestrator will retry it, so no rule sees it.",
+        ),
+    ],
+)
+def test_a_verdict_names_what_decided_it(asset, happening, matched, reason):
+    assert Matcher(FINANCE).verdict(asset, happening) == (matched, reason)
+
+
+@pytest.mark.parametrize("status", ["failed", "aborted", "running_error", "partial_success"])
+def test_failed_covers_the_four_alerting_statuses(status):
+    assert Matcher(FINANCE).verdict(subject(), happenings.of_run(status)).matched
+
+
+def test_a_check_that_could_not_run_fires_like_a_failed_one_but_not_the_reverse():
+    def fires(trigger, status):
+        matcher = Matcher(rule(["test_case"], triggers=[{"test_case_status": [trigger]}]))
+        return matcher.fires_on(happenings.of_event("test_result", status))
+
+    assert fires("failed", "aborted")
+    assert fires("aborted", "aborted")
+    assert not fires("aborted", "failed")
+
+
+def test_values_are_alternatives_and_every_including_filter_must_hold():
+    matcher = Matcher(rule(filters=[{"tag": ["gold", "pii"]}, {"owner": ["Data Team"]}]))
+    assert matcher.covers(subject(tags=["PII"], owners=["data team"]))
+    assert not matcher.covers(subject(tags=["pii"]))
+    assert not matcher.covers(subject(owners=["data team"]))
+
+
+def test_a_source_that_no_trigger_applies_to_never_fires():
+    matcher = Matcher(rule(["pipeline", "table"], triggers=[{"pipeline_status": []}]))
+    verdict = matcher.verdict(subject(type="table"), happenings.of_event("table_metrics"))
+    assert verdict == (False, "None of its triggers applies to the source Table.")
+
+
+def test_a_name_with_brackets_matches_itself():
+    assert Matcher(rule(filters=[{"name": ["[dbo].[orders]"]}])).covers(subject("[dbo].[orders]"))
+
+
+def test_a_pattern_that_would_backtrack_for_ever_ends():
+    assert not Matcher(rule(filters=[{"name": ["*a" * 240 + "*b"]}])).covers(subject("a" * 500))
+
+
+words = st.text("ab_", min_size=1, max_size=4)
+patterns = st.text("abA_*?[]!", min_size=1, max_size=5)
+filters = st.one_of(
+    *(
+        st.fixed_dictionaries({by: st.lists(values, min_size=1, max_size=2), "include": st.booleans()})
+        for by, values in (("name", patterns), ("name", words), ("tag", words), ("owner", words))
+    ),
+    st.fixed_dictionaries({"bot": st.booleans()}),
+)
+triggers = st.lists(st.sampled_from([{"metric_updates": []}, {"schema_changes": ["added"]}]), max_size=1)
+rules = st.builds(rule, st.just(["table"]), filters=st.lists(filters, max_size=3), triggers=triggers)
+assets = st.builds(
+    subject, words, st.just("table"), st.lists(words, max_size=2), tags=st.lists(words, max_size=2)
+)
+
+
+@given(st.lists(rules, max_size=12), st.lists(assets, min_size=5, max_size=20), st.booleans())
+def test_the_index_finds_exactly_the_rules_that_match_one_by_one(some_rules, some_assets, by_bot):
+    book, happening = RuleBook(some_rules), happenings.of_event("table_metrics", by_bot=by_bot)
+    for asset in some_assets:
+        expected = [matcher for matcher in book.matchers if matcher.verdict(asset, happening).matched]
+        assert list(book.matching(asset, happening)) == expected
+
+
+def test_of_a_thousand_rules_only_those_that_could_match_are_tried(monkeypatch):
+    shapes = ["job_{}_*", "*_{}_daily", "*_{}_*", "job_{}_daily"]
+    book = RuleBook(
+        rule(filters=[{"tag": ["prod"]}, {"name": [shapes[n % 4].format(n)]}]) for n in range(1000)
+    )
+    tried = []
+    monkeypatch.setattr(Matcher, "stopped_by", lambda self, *_: tried.append(self))
+    for n in range(100, 104):
+        book.matching(subject(f"job_{n}_daily", tags=["prod"]), FAILED)
+    assert tried == book.matchers[100:104]
+
+
+def test_lineage_is_walked_by_the_shortest_path_and_a_cycle_ends():
+    links = {1: [2, 3], 2: [3], 3: [4], 4: [1, 5]}
+    assert dict(walk(links, [1], 2)) == {1: 0, 2: 1, 3: 1, 4: 2}
+    assert dict(walk(links, [1], float("inf")))[5] == 3
+
+
+def test_a_rule_is_restated_in_a_sentence():
+    parts = Parts.of(FINANCE).stored() | {
+        "destinations": [{"channel": "tickets"}, {"internal": "owners", "downstream": 2}]
+    }
+    assert wording.sentence(Parts(**parts)) == (
+        "On Pipeline Status (Failed) of any Pipeline whose entity name is fin_*, unless its entity name "
+        "is fin_tmp_*, notify tickets and Owners (also 2 steps downstream)."
+    )
