@@ -52,7 +52,8 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
             for f in findings
             if f.key in raised
         ]
-        if outbox.enqueue((route for route in routes_for(new) if not route.waits_for_check), now):
+        routes = routes_for(new, record=True)
+        if outbox.enqueue((route for route in routes if not route.waits_for_check), now):
             outbox.doorbell.ring()
     return raised
 

@@ -29,7 +29,7 @@ def run_check(started_by: str) -> Check:
         new = _rows(sendable.filter(checked_at__isnull=True))
         undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), checked_at__isnull=False))
 
-        routes = routes_for(undelivered + new)
+        routes = routes_for(undelivered + new, record=True)
         batch = f"check:{check.pk}"
         check.notices = outbox.enqueue(routes, now, batch)
         outbox.release_for_check(now, batch)

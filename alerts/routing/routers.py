@@ -1,6 +1,7 @@
 """Every reason why a destination hears of an alert."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from alerts.inbox.models import AlertRow
 from alerts.routing.administrators import administrator_routes
@@ -17,6 +18,10 @@ ROUTERS: list[Callable[[Sequence[AlertRow]], Iterable[Route]]] = [
 ]
 
 
-def routes_for(alerts: Sequence[AlertRow]) -> list[Route]:
-    """Asked when alerts are raised and again at the check, so that the settings of that moment count."""
-    return one_mail_each([route for router in ROUTERS for route in router(alerts)]) if alerts else []
+def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Route]:
+    """Asked when alerts are raised and again at the check, so that the settings of that moment count.
+
+    Those two `record` which rules matched. Anyone else may ask, and changes nothing.
+    """
+    routers = [partial(rule_routes, record=record) if r is rule_routes else r for r in ROUTERS]
+    return one_mail_each([route for router in routers for route in router(alerts)]) if alerts else []

@@ -23,13 +23,14 @@ _IF_CHANGED = (
 )
 
 
-def rule_routes(alerts: Sequence[AlertRow]) -> Iterable[Route]:
+def rule_routes(alerts: Sequence[AlertRow], record: bool = False) -> Iterable[Route]:
     book = current_book()
     if not book:
         return ()
     now = timezone.now()
     decisions = decide(book, cases_of([a for a in alerts if a.occurred_at >= now - ALERT_WINDOW]))
-    _record(decisions, now)
+    if record:
+        _record(decisions, now)
     return routes_of(decisions, now)
 
 

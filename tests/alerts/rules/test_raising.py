@@ -11,7 +11,7 @@ from alerts.events.models import Event
 from alerts.inbox.models import Alert
 from alerts.rules.book import current_book
 from alerts.rules.explain import verdicts
-from alerts.rules.models import Rule
+from alerts.rules.models import Match, Rule
 from alerts.workflows.models import Run
 from tests.alerts.rules.scene import (
     alerts,
@@ -24,7 +24,7 @@ from tests.alerts.rules.scene import (
     schema,
     titles,
 )
-from tests.support.factories import check, deliver, report, report_events, run, subscribe
+from tests.support.factories import check, deliver, log_rows, make_user, report, report_events, run, subscribe
 
 pytestmark = pytest.mark.django_db
 
@@ -202,3 +202,11 @@ def test_judging_takes_as_many_queries_for_many_facts_and_rules_as_for_few(smtp_
 
     queries(1)  # makes the installation's mail channel
     assert queries(2) == queries(12)
+
+
+def test_opening_an_alerts_page_records_nothing(client):
+    report(run())
+    make_rule(destinations=[{"channel": "hook"}, {"internal": "owners"}])
+    client.force_login(make_user())
+    assert "The rule &quot;Rule&quot;" in client.get(f"/alerts/{Alert.objects.get().pk}/").text
+    assert (Match.objects.count(), log_rows()) == (0, [])
