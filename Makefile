@@ -3,7 +3,7 @@ DATABASE ?= sqlite
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo test lint bench
+.PHONY: run demo test lint bench chaos
 
 run: .venv/installed  ## Serve on SQLite, with the worker and the scheduler in the same process
 	$(BIN)/tocsin serve $(ARGS)
@@ -22,6 +22,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev  ## Tocsin beside its peers; see docs/performance.md
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/installed-dev  ## Real processes under random faults; see docs/reliability.md
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -23,7 +23,7 @@ def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_c
         lines, changes, sent, failed = [], [], [], []
         for attempt, outcome in results:
             envelope = attempt.envelope
-            delay = retry_delay(outcome, envelope.attempts, envelope.plain)
+            delay = retry_delay(outcome, envelope.attempts, now - envelope.created_at, envelope.plain)
             retry_at = None if delay is None else now + delay
             lines.append(_line(attempt, outcome, retry_at))
             if outcome.result is Result.SENT:  # true even if the lease was lost meanwhile

@@ -1,7 +1,9 @@
 """What becomes of a message after an attempt."""
 
 import random
+from bisect import bisect_right
 from datetime import timedelta
+from itertools import accumulate
 
 from channels.provider import Outcome, Result
 
@@ -15,13 +17,16 @@ BACKOFF = (
     timedelta(hours=10),
 )
 JITTER = 0.2
+_EARLIEST_AGES = [waited * (1 - JITTER) for waited in accumulate(BACKOFF)]
 
 
-def retry_delay(outcome: Outcome, attempts: int, was_plain: bool) -> timedelta | None:
+def retry_delay(outcome: Outcome, attempts: int, age: timedelta, was_plain: bool) -> timedelta | None:
     """How long until the next attempt, or None if there is to be none."""
     if outcome.result is Result.BAD_PAYLOAD and not was_plain:
         return timedelta()
-    if outcome.result is not Result.RETRY or attempts > len(BACKOFF):
+    # Retries are brought forward whenever the channel answers, so by their count alone a flickering
+    # receiver would use them all up in a minute.
+    step = min(attempts - 1, bisect_right(_EARLIEST_AGES, age))
+    if outcome.result is not Result.RETRY or step == len(BACKOFF):
         return None
-    backoff = BACKOFF[attempts - 1] * random.uniform(1 - JITTER, 1 + JITTER)
-    return max(backoff, outcome.pause or timedelta())
+    return max(BACKOFF[step] * random.uniform(1 - JITTER, 1 + JITTER), outcome.pause or timedelta())

@@ -87,6 +87,17 @@ def test_waiting_retries_go_as_soon_as_the_channel_answers_again(http_receiver, 
     assert ChannelHealth.objects.get().failing_since is None
 
 
+def test_a_flickering_receiver_does_not_use_up_a_messages_retries(http_receiver):
+    channel = make_webhook(http_receiver)
+    http_receiver.answer("hook", *[Answer(500)] * 20, Answer())
+    report(run())
+    check()
+    for _ in range(20):
+        outbox.hurry_retries([channel.pk], timezone.now())
+        deliver()
+    assert log_rows("status") == [("retrying",)] * 20 + [("sent",)]
+
+
 def test_editing_a_channel_tries_its_waiting_messages_now(http_receiver):
     channel = make_webhook(http_receiver)
     http_receiver.answer("hook", Answer(500), Answer())

@@ -1,0 +1,87 @@
+"""The two shapes of Tocsin, and what can be done to each."""
+
+import sqlite3
+import time
+from contextlib import ExitStack, closing
+
+import psutil
+import psycopg
+import redis
+
+from tests.support.instance import TOCSIN, Instance
+from tests.support.servers import Postgres, Redis
+
+OUTAGE_SECONDS = 1.5
+
+
+class Stack(ExitStack):
+    def __init__(self, home):
+        super().__init__()
+        self.instance = self.enter_context(Instance(home, **self.environment()))
+        self.starters = {
+            "web": lambda: self.instance.start("web", *TOCSIN, "serve", "--port", str(self.instance.port))
+        }
+        self.faults = {"kill web": lambda: self.instance.kill("web")}
+        self.unplanned_exits = 0
+
+    def environment(self):
+        return {}
+
+    def supervise(self):
+        """Start whatever is not running, as systemd would."""
+        for name, start in self.starters.items():
+            process = self.instance.processes.get(name)
+            if process is None or process.poll() is not None:
+                self.unplanned_exits += process is not None
+                start()
+
+
+class Embedded(Stack):
+    def __init__(self, home):
+        super().__init__(home)
+        self.faults["full disk"] = self._fill_disk
+
+    def execute(self, statement):
+        with (
+            closing(sqlite3.connect(self.instance.home / "tocsin.sqlite3", timeout=30)) as database,
+            database,
+        ):
+            return database.execute(statement).fetchall()
+
+    def _fill_disk(self):
+        server = self.instance.processes["web"]
+        process = psutil.Process(server.pid)
+        unlimited = process.rlimit(psutil.RLIMIT_FSIZE)
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, unlimited[1]))
+        time.sleep(OUTAGE_SECONDS)
+        if server.poll() is None:
+            process.rlimit(psutil.RLIMIT_FSIZE, unlimited)
+
+
+class Production(Stack):
+    def __init__(self, home):
+        super().__init__(home)
+        self.starters["beat"] = self.instance.start_beat
+        self.faults["kill beat"] = lambda: self.instance.kill("beat")
+        for name in ("worker1", "worker2"):
+            self.starters[name] = lambda name=name: self.instance.start_worker(name)
+            self.faults[f"kill {name}"] = lambda name=name: self.instance.kill(name)
+        self.faults |= {
+            "flush Redis": lambda: redis.Redis.from_url(self.redis.url).flushall(),
+            "stop Redis": lambda: self._interrupt(self.redis),
+            "crash PostgreSQL": lambda: self._interrupt(self.postgres),
+        }
+
+    def environment(self):
+        self.postgres, self.redis = self.enter_context(Postgres()), self.enter_context(Redis())
+        return {"DATABASE_URL": self.postgres.new_database(), "REDIS_URL": self.redis.url}
+
+    def execute(self, statement):
+        with psycopg.connect(self.instance.environment["DATABASE_URL"]) as database:
+            return database.execute(statement).fetchall()
+
+    @staticmethod
+    def _interrupt(server):
+        server.stop()
+        time.sleep(OUTAGE_SECONDS)
+        server.start()
