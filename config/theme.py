@@ -26,6 +26,8 @@ MENU: dict[str, list[Entry]] = {
         Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
     ],
     "Catalog": [
+        Entry("Assets", "database", "admin:catalog_asset_changelist", Permission.READ),
+        Entry("Runs", "history", "admin:workflows_run_changelist", Permission.READ),
         Entry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
     ],
     "Settings": [],
@@ -77,6 +79,6 @@ UNFOLD: dict[str, Any] = {
     "SITE_URL": None,
     "COLORS": {"primary": BRAND},
     "STYLES": ["/static/pages/tocsin.css"],
-    "SCRIPTS": ["/static/pages/tocsin.js"],
+    "SCRIPTS": ["/static/pages/tocsin.js", "/static/pages/pending.js"],
     "SIDEBAR": {"navigation": navigation},
 }

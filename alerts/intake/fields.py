@@ -40,7 +40,7 @@ def one_of(synonyms: Mapping[Any, str]) -> Callable[[Any], Any]:
     return lambda value: named(value) if isinstance(value, str) else value
 
 
-def _label(value: Any) -> Any:
+def spelled_as_reported(value: Any) -> Any:
     if isinstance(value, str):
         # One spelling for accents, or `café` from two systems would be two workflows.
         return normalize("NFC", value.strip() if value.isprintable() else one_line(value))
@@ -49,7 +49,7 @@ def _label(value: Any) -> Any:
 
 
 def _optional_label(value: Any) -> Any:
-    return "" if value is None else _label(value)
+    return "" if value is None else spelled_as_reported(value)
 
 
 def _source(value: Any) -> Any:
@@ -73,7 +73,7 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
 
 
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(_label)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(spelled_as_reported)]
 Source = Annotated[str, Field(max_length=MAX_SOURCE), BeforeValidator(_source)]
 OptionalName = Annotated[str, Field(max_length=MAX_NAME), BeforeValidator(_optional_label)]
 ErrorText = Annotated[str, BeforeValidator(_error)]

@@ -9,9 +9,10 @@ from django.dispatch import receiver
 
 from alerts.accounts.models import User
 from alerts.catalog.identity import namesakes_seen
+from alerts.pages.pending import ensure_unchanged
 from alerts.workflows.models import Subscription
 from channels.models import Channel
-from deliveries.sql import exclusive, insert_rows
+from deliveries.sql import exclusive, insert_rows, writing
 
 Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
 
@@ -46,6 +47,42 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
         Subscription.objects.filter(asset__among=changed).delete()
         _insert(changed)
         return list(changed)
+
+
+def hold_choice(asset_id: int, version: str) -> None:
+    """Refuse unless the choice is the one an editor started from. It stays so until the caller commits."""
+    with exclusive("subscriptions"):
+        stored = choices_of([asset_id])[asset_id]
+    ensure_unchanged(stored, version)
+
+
+def replace_choice(asset_id: int, choice: Choice, version: str) -> None:
+    with writing():
+        hold_choice(asset_id, version)
+        save_choices({asset_id: choice})
+
+
+def add_channels(asset_ids: Collection[int], added: Choice) -> list[int]:
+    """Each workflow keeps the channels and recipients that it has."""
+    with exclusive("subscriptions"):
+        stored = choices_of(asset_ids)
+        return save_choices(
+            {
+                pk: stored[pk] | {c: [*stored[pk].get(c, ()), *who] for c, who in added.items()}
+                for pk in asset_ids
+            }
+        )
+
+
+def remove_channels(asset_ids: Collection[int], channel_ids: Collection[int]) -> list[int]:
+    with exclusive("subscriptions"):
+        stored = choices_of(asset_ids)
+        return save_choices(
+            {
+                pk: {c: who for c, who in choice.items() if c not in channel_ids}
+                for pk, choice in stored.items()
+            }
+        )
 
 
 def check_recipients(

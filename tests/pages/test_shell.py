@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.contrib.sessions.models import Session
@@ -9,6 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from alerts.accounts.roles import Permission
+from alerts.pages.templatetags.pages import duration
 from alerts.workflows.views.listing import workflow_list
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width
 from tests.support.factories import PASSWORD, make_user, report, run
@@ -84,3 +85,17 @@ def test_the_menu_opens_on_a_phone(visit, page):
     page.get_by_role("button", name="Menu").click()
     expect(entry).to_be_visible()
     assert_accessible(page)
+
+
+def test_the_user_menu_opens_by_keyboard(visit):
+    page = visit("/", make_user())
+    page.get_by_role("button", name="ana@example.com").press("Enter")
+    expect(page.locator("#logout-form")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [(0, "0 s"), (0.25, "0.25 s"), (9.99, "10 s"), (59.7, "1 min"), (3_601, "1 h"), (93_784, "1 d 2 h")],
+)
+def test_durations_are_given_to_two_units(seconds, words):
+    assert duration(timedelta(seconds=seconds)) == words

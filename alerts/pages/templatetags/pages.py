@@ -1,6 +1,7 @@
 """Small components that every page uses: `{% load pages %}`."""
 
 from datetime import datetime, timedelta
+from itertools import dropwhile
 
 from django import template
 from django.utils import timezone
@@ -65,3 +66,26 @@ def _time(moment: datetime, text: str) -> str:
     return format_html(
         '<time datetime="{}" title="{}">{}</time>', local.isoformat("T", "seconds"), exact, text
     )
+
+
+@register.filter
+def duration(span: timedelta | None) -> str:
+    """To its two largest units, as in `1 h 5 min`."""
+    if span is None:
+        return "—"
+    seconds = span.total_seconds()
+    if seconds < 10:
+        return f"{round(seconds, 2):.2g} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    parts = list(
+        dropwhile(lambda part: not part[0], [(days, "d"), (hours, "h"), (minutes, "min"), (seconds, "s")])
+    )
+    return " ".join(f"{amount} {unit}" for amount, unit in parts[:2] if amount)
+
+
+@register.filter
+def web_link(url: str) -> str:
+    """For an `href`: nothing unless the text is an http or https address."""
+    return wording.web_link(url)

@@ -1,13 +1,61 @@
+"""The Workflows page."""
+
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset
-from alerts.pages.access import requires
-from alerts.pages.paging import keyset_page
+from alerts.pages.access import requires, user_of
+from alerts.pages.paging import KeysetPage
 from alerts.pages.shell import render_page
+from alerts.workflows.views.cards import bells_work, cards_of
+from alerts.workflows.views.checklist import checklist_for, first_command
+from alerts.workflows.views.filters import STATUS_GROUPS, WorkflowFilter
+
+PAGE_SIZE = 24  # fills rows of one to four cards
 
 
 @requires(Permission.READ)
 def workflow_list(request: HttpRequest) -> HttpResponse:
-    page = keyset_page(request, Asset.objects.workflows().select_related("latest"))
-    return render_page(request, "workflows/list.html", {"title": "Workflows", "page": page})
+    user, filters = user_of(request), WorkflowFilter(request.GET)
+    counts = filters.of_any_status(user).aggregate(
+        all=Count("id"), **{key: Count("id", filter=group) for key, (_, group) in STATUS_GROUPS.items()}
+    )
+    status = filters.cleaned_data.get("status")
+    page = _page_by_name(filters.workflows(user), request.GET.get("cursor", ""))
+    places = list(Asset.objects.workflows().values_list("source", "domain").distinct())
+    context = {
+        "title": "Workflows",
+        "page": page,
+        "cards": cards_of(page.rows),
+        "filters": filters.cleaned_data,
+        "total": counts["all"],
+        "matching": counts[status or "all"],
+        "tabs": [
+            (key, label, counts[key])
+            for key, (label, _) in STATUS_GROUPS.items()
+            if counts[key] or key == status
+        ],
+        "any_workflow": bool(places),
+        "sources": sorted({source for source, _ in places if source}),
+        "domains": sorted({domain for _, domain in places if domain}),
+        "bells_work": bells_work(user),
+        "checklist": checklist_for(user),
+        "command": first_command(),
+    }
+    return render_page(request, "workflows/list.html", context)
+
+
+def _page_by_name(workflows: QuerySet[Asset], cursor: str) -> KeysetPage:
+    """The cursor is the id of the last workflow shown."""
+    ordered = workflows.annotate(position=Lower("name")).order_by("position", "id")
+    known = Asset.objects.filter(id=int(cursor)) if cursor.isdecimal() and len(cursor) < 19 else None
+    if known is not None and (last := known.values_list(Lower("name"), flat=True).first()):
+        ordered = ordered.filter(Q(position__gt=last) | Q(position=last, id__gt=int(cursor)))
+    # Sorting ids alone spares the database from carrying every row's text through the sort.
+    ids = list(ordered.values_list("id", flat=True)[: PAGE_SIZE + 1])
+    found = Asset.objects.select_related("latest").in_bulk(ids[:PAGE_SIZE])
+    return KeysetPage(
+        [found[pk] for pk in ids if pk in found], str(ids[-2]) if len(ids) > PAGE_SIZE else None
+    )

@@ -19,6 +19,7 @@
 
   // htmx
 
+  htmx.config.defaultSettleDelay = 0; // new buttons do nothing until they have settled
   htmx.config.historyCacheSize = 0;
   htmx.config.refreshOnHistoryMiss = true;
   htmx.config.responseHandling.unshift({ code: "409|422", swap: true });
@@ -31,20 +32,23 @@
     delete detail.parameters.csrfmiddlewaretoken;
   });
 
+  function causeOf(xhr) {
+    if (xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
+    return xhr.status ? "Something went wrong. Try again." : "Tocsin cannot be reached.";
+  }
   for (const type of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
-    document.addEventListener(type, ({ defaultPrevented, detail: { xhr } }) => {
-      if (defaultPrevented) return;
-      const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-      const fallback = xhr.status ? "Something went wrong. Try again." : "Tocsin cannot be reached.";
-      toast(explained ? xhr.responseText : fallback, "bad");
-    });
+    document.addEventListener(type, (event) => event.defaultPrevented || toast(causeOf(event.detail.xhr), "bad"));
   }
   document.addEventListener("toast", ({ detail }) => toast(detail.value));
 
   // Dialogs
 
   on("click", "[data-open]", (button) => document.getElementById(button.dataset.open).showModal());
-  on("click", "[data-close]", (button) => button.closest("dialog").close());
+  on("click", "[data-close]", (button) => {
+    // As Escape does, so that one listener can object to both.
+    const dialog = button.closest("dialog");
+    if (dialog.dispatchEvent(new Event("cancel", { cancelable: true }))) dialog.close();
+  });
   on("htmx:afterSwap", "dialog[data-open-on-swap]", (dialog) => dialog.open || dialog.showModal());
 
   // Tabs
@@ -66,9 +70,26 @@
     next.click();
   });
 
+  // Unfold's user menu and sidebar switches are not buttons, so a keyboard could not reach them.
+  const UNFOLD_SWITCHES = ":is(#nav-sidebar, #header-inner) :is(div, span, a:not([href]))[x-on\\:click]";
+  document.addEventListener("DOMContentLoaded", () => {
+    for (const control of document.querySelectorAll(UNFOLD_SWITCHES)) {
+      Object.assign(control, { tabIndex: 0, role: "button" });
+      if (control.textContent.trim() === "dock_to_right") control.ariaLabel = "Menu";
+    }
+  });
+  on("keydown", UNFOLD_SWITCHES, (control, event) => {
+    if (event.target !== control || !["Enter", " "].includes(event.key)) return;
+    event.preventDefault();
+    control.click();
+  });
+
   // Small helpers
 
   on("change", "form[data-submit-on-change]", (form) => form.requestSubmit());
+
+  // A finger cannot hover, so a tap shows the tooltip.
+  on("click", "[aria-disabled=true][title]", (button) => toast(button.title, "plain"));
 
   on("click", "[data-copy]", async (button) => {
     const source = document.getElementById(button.dataset.copy);
@@ -78,5 +99,5 @@
     toast("Copied");
   });
 
-  window.tocsin = { on, toast };
+  window.tocsin = { on, toast, causeOf };
 })();

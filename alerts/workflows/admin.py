@@ -1,0 +1,75 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from unfold.admin import ModelAdmin
+from unfold.paginator import InfinitePaginator
+
+from alerts.catalog.models import Asset
+from alerts.pages.templatetags.pages import badge, duration, local_time
+from alerts.workflows.models import Run
+from alerts.workflows.views.chart import duration_of
+from channels.text import one_line
+
+
+@admin.register(Run)
+class RunAdmin(ModelAdmin):
+    """Runs are facts that tools reported, so nobody edits them."""
+
+    list_display = ["run_id", "asset", "attempt", "outcome", "time", "took"]
+    list_filter = ["status", "at"]
+    list_per_page = 50
+    search_fields = ["asset__name"]
+    search_help_text = "Workflow name"
+    fields = [
+        "asset",
+        "run_id",
+        "attempt",
+        "outcome",
+        "will_retry",
+        "started_at",
+        "ended_at",
+        "reported_at",
+        "metadata_id",
+        "url",
+        "error",
+    ]
+    # Counting or sorting would read every run.
+    paginator = InfinitePaginator
+    show_full_result_count = False
+    ordering = ["-at"]
+    sortable_by = ()
+    list_select_related = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return Run.objects.prefetch_related("asset")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Run], search_term: str
+    ) -> tuple[QuerySet[Run], bool]:
+        if term := one_line(search_term):
+            named = Asset.objects.workflows().filter(name__icontains=term)
+            queryset = queryset.filter(asset__among=list(named.values_list("id", flat=True)))
+        return queryset, False
+
+    @admin.display(description="status")
+    def outcome(self, run: Run) -> str:
+        return badge(run.status)
+
+    def time(self, run: Run) -> str:
+        return local_time(run.at)
+
+    @admin.display(description="duration")
+    def took(self, run: Run) -> str:
+        return format_html('<span class="t-nowrap">{}</span>', duration(duration_of(run)))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

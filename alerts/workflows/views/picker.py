@@ -1,0 +1,54 @@
+"""The list of channels and recipients that the editor, bulk changes and a workflow's page share."""
+
+from typing import Any, NamedTuple
+
+from django.core.exceptions import BadRequest
+from django.http import QueryDict
+
+from alerts.accounts.models import User
+from alerts.workflows.subscriptions import Choice
+from channels.models import Channel
+
+SEARCH_ABOVE = 6  # channels
+FAILURE = "Failed to save alerts"
+
+
+class Recipient(NamedTuple):
+    address: str
+    departed: bool  # no longer an active user's
+
+
+class ChannelRow(NamedTuple):
+    channel: Channel
+    picked: bool
+    recipients: list[Recipient]
+
+
+def picker_context(choice: Choice) -> dict[str, Any]:
+    users = dict(User.objects.filter(is_active=True).values_list("email", "name"))
+    rows = [
+        ChannelRow(
+            channel,
+            channel.pk in choice,
+            [Recipient(address, address not in users) for address in choice.get(channel.pk, ())],
+        )
+        for channel in Channel.objects.defer("sealed_settings")
+    ]
+    return {
+        "in_use": [row for row in rows if row.picked],
+        "others": [row for row in rows if not row.picked],
+        "searchable": len(rows) > SEARCH_ABOVE,
+        "users": users,
+        "departed": sorted({r.address for row in rows for r in row.recipients if r.departed}),
+        "failure": FAILURE,
+    }
+
+
+def posted_choice(data: QueryDict) -> dict[int, list[str]]:
+    return {pk: data.getlist(f"recipients-{pk}") for pk in posted_ids(data.getlist("channel"))}
+
+
+def posted_ids(given: list[str]) -> list[int]:
+    if not all(pk.isdecimal() and len(pk) < 19 for pk in given):
+        raise BadRequest("An id must be a whole number")
+    return list(map(int, given))

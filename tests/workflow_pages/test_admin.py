@@ -1,0 +1,94 @@
+import pytest
+
+from alerts.catalog.models import Asset
+from alerts.pages.pending import version_of
+from alerts.workflows.models import Run
+from tests.support.factories import make_user, report, run, subscribe
+from tests.workflow_pages.steps import stored
+
+ADD = "/admin/catalog/asset/add/"
+
+
+@pytest.fixture(autouse=True)
+def _signed_in(client, scene):
+    client.force_login(scene.ana)
+
+
+def change(client, asset, **fields):
+    data = {"name": asset.name, "source": asset.source, "type": asset.type, **fields}
+    return client.post(f"/admin/catalog/asset/{asset.pk}/change/", data)
+
+
+def errors(answer):
+    return answer.context["adminform"].form.errors
+
+
+def test_lists_are_typed_as_text_and_names_spelled_as_reports_spell_them(client):
+    owners = " ana@example.com;Data team, ana@example.com,"
+    client.post(ADD, {"name": "cafe\u0301", "type": "pipeline", "owners": owners})
+    report(run("café", source="airflow"))
+    asset = Asset.objects.get(name="café")
+    assert (asset.source, asset.owners, asset.tags) == ("airflow", ["ana@example.com", "Data team"], [])
+
+
+def test_errors_stand_beside_their_fields_and_nothing_is_stored(client, scene):
+    answer = client.post(
+        ADD, {"name": "load_orders", "type": "pipeline", "url": "ftp://x", "channels": [scene.mail.pk]}
+    )
+    assert errors(answer) == {
+        "name": ["load_orders is already listed. Change that one instead."],
+        "url": ["Enter an address that starts with http:// or https://"],
+        f"recipients_{scene.mail.pk}": ["Pick at least one recipient"],
+    }
+    assert Asset.objects.count() == 1
+
+
+def test_recipients_without_their_channel_are_not_dropped_silently(client, scene):
+    recipients = f"recipients_{scene.mail.pk}"
+    assert recipients in errors(
+        client.post(ADD, {"name": "x", "type": "pipeline", recipients: "ana@example.com"})
+    )
+
+
+def test_only_workflows_take_channels(client, scene):
+    assert "channels" in errors(client.post(ADD, {"name": "x", "type": "table", "channels": scene.room.pk}))
+
+
+def test_channels_are_changed_unless_someone_else_did_meanwhile(client, scene):
+    subscribe("load_orders", scene.tickets)
+    answer = change(client, scene.orders, channels=scene.room.pk, version=version_of({}))
+    assert "Someone else saved" in answer.text
+    assert stored() == {"tickets": []}
+    change(client, scene.orders, channels=scene.room.pk, version=version_of({scene.tickets.pk: []}))
+    assert stored() == {"data-room": []}
+
+
+def test_one_who_cannot_see_channels_leaves_them_alone(client, scene):
+    subscribe("load_orders", scene.tickets)
+    client.force_login(make_user("x@example.com", custom_permissions=["manage_workflow_alerts"]))
+    assert change(client, scene.orders, domain="sales").status_code == 302
+    assert stored() == {"tickets": []}
+
+
+def test_a_viewer_can_open_an_asset_but_not_change_it(client, scene):
+    client.force_login(scene.ben)
+    assert "load_orders" in client.get(f"/admin/catalog/asset/{scene.orders.pk}/change/").text
+    assert change(client, scene.orders).status_code == 403
+
+
+def test_only_an_administrator_deletes_a_workflow_with_its_history(client, scene):
+    report(run())
+    path = f"/admin/catalog/asset/{scene.orders.pk}/delete/"
+    assert client.post(path, {"post": "yes"}).status_code == 403
+    client.force_login(scene.cleo)
+    client.post(path, {"post": "yes"})
+    assert not Run.objects.exists()
+
+
+def test_runs_are_read_only_even_for_an_administrator(client, scene):
+    report(run(error="KeyError: id"))
+    client.force_login(scene.cleo)
+    path = f"/admin/workflows/run/{Run.objects.get().pk}"
+    assert "KeyError: id" in client.get(f"{path}/change/").text
+    for refused in (f"{path}/change/", f"{path}/delete/", "/admin/workflows/run/add/"):
+        assert client.post(refused).status_code == 403
