@@ -3,7 +3,7 @@ DATABASE ?= sqlite
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo test lint bench chaos
+.PHONY: run demo test lint bench chaos integrations
 
 run: .venv/installed  ## Serve on SQLite, with the worker and the scheduler in the same process
 	$(BIN)/tocsin serve $(ARGS)
@@ -25,6 +25,9 @@ bench: .venv/installed-dev  ## Tocsin beside its peers; see docs/performance.md
 
 chaos: .venv/installed-dev  ## Real processes under random faults; see docs/reliability.md
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+integrations: .venv/installed-dev  ## Real Airflow, Prefect and Dagster, each installed under .integrations
+	nice $(BIN)/pytest tests/integrations --timeout 3600 $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -5,6 +5,8 @@ from config.configuration.sections.channels import Channels
 from config.configuration.sections.mutes import Mutes
 from config.configuration.sections.quiet_hours import QuietHoursSection
 from config.configuration.sections.rules import Rules
+from config.configuration.sections.services import Services
+from config.configuration.sections.sources import Sources
 from config.configuration.sections.teams import Teams
 from config.configuration.sections.users import Users
 from config.configuration.sections.workflows import Workflows
@@ -14,7 +16,9 @@ SECTIONS: list[Section] = [
     Users(),
     Channels(),
     Mutes(),
+    Sources(),
     Workflows(),
+    Services(),
     Teams(),
     Rules(),
 ]

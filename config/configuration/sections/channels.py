@@ -1,25 +1,22 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from django.core.management import CommandError
 from django.db.models import QuerySet
-from pydantic import ConfigDict, GetJsonSchemaHandler
 
-from channels.configure import SettingsChange, SettingsError, configure, stored_settings
+from channels.configure import SettingsChange
 from channels.models import Channel, Pace
 from channels.registry import providers, type_choices
-from config.configuration.entry import Entry
-from config.configuration.problems import nearest, unknown
 from config.configuration.section import ModelSection
 from config.configuration.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.configuration.session import Session
+from config.configuration.typed_settings import TypedEntry, apply_settings, exported_settings
 from config.configuration.values import Name, Names, OneOf
 from config.configuration.variables import VariableNames
 from deliveries import outbox
 
 
-class ChannelEntry(Entry):
-    model_config = ConfigDict(extra="allow")  # the other keys are its provider's settings
+class ChannelEntry(TypedEntry):
+    types = providers
 
     name: Name
     type: Annotated[str, OneOf("type", type_choices)]
@@ -30,26 +27,6 @@ class ChannelEntry(Entry):
     """Also say when an alert sent here has resolved."""
     quiet_hours: Names = []
     """Names from the quiet_hours section."""
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        reference = handler(schema)
-        common = handler.resolve_ref_schema(reference)
-        common["allOf"] = []
-        for key, provider in providers().items():
-            own = handler.resolve_ref_schema(handler(provider.settings_class.__pydantic_core_schema__))
-            properties = dict.fromkeys(cls.model_fields, True) | own["properties"]
-            common["allOf"].append(
-                {
-                    "if": {"properties": {"type": {"const": key}}},
-                    "then": {
-                        "properties": properties,
-                        "required": own.get("required", []),
-                        "additionalProperties": False,
-                    },
-                }
-            )
-        return reference
 
 
 class Channels(ModelSection[ChannelEntry, Channel]):
@@ -71,7 +48,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
             session.refuse(entry, ("type",), message)
         else:
             row.type = entry.type
-            if change := _configure(entry, row, session):
+            if change := apply_settings(entry, row, session):
                 self._save(entry, row, change, session)
         session.changed(self.noun, row.name, choose_quiet_hours(entry, row, entry.quiet_hours, session))
 
@@ -97,7 +74,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         for name, channel in self.stored().items():
             yield (
                 {"name": name, "type": channel.type}
-                | dict(_exported_settings(channel, variables))
+                | dict(exported_settings(channel, variables))
                 | self.entry.written(
                     active=channel.active,
                     pace=None if channel.pace == _usual_pace(channel) else channel.pace,
@@ -109,36 +86,3 @@ class Channels(ModelSection[ChannelEntry, Channel]):
 
 def _usual_pace(channel: Channel) -> str:
     return (Pace.IMMEDIATE if channel.provider.immediate_by_default else Pace.CHECK).value
-
-
-def _configure(entry: ChannelEntry, channel: Channel, session: Session) -> SettingsChange | None:
-    settings = channel.provider.settings_class.model_fields
-    given, meant = {}, set()
-    for key, value in (entry.model_extra or {}).items():
-        if key in settings:
-            given[key] = value
-        else:
-            valid = [*settings, *ChannelEntry.model_fields]
-            meant.add(nearest(key, valid))
-            session.refuse(entry, (key,), unknown("key", key, valid))
-    try:
-        return configure(channel, given)
-    except SettingsError as refusal:
-        for key, message in refusal.problems.items():
-            if key in given or key not in meant:
-                session.refuse(entry, (key,), f"{key}: {message}" if key else message)
-        return None
-
-
-def _exported_settings(channel: Channel, variables: VariableNames) -> Iterator[tuple[str, Any]]:
-    settings = stored_settings(channel)
-    if settings is None:
-        raise CommandError(f'No key in TOCSIN_ENCRYPTION_KEYS opens the settings of "{channel.name}".')
-    for key, value in settings.model_dump(mode="json", exclude_defaults=True).items():
-        if key not in settings.secret_fields():
-            yield key, value
-        elif isinstance(value, dict):
-            yield key, {part: variables.new("channel", channel.name, part) for part in sorted(value)}
-        else:
-            # Nobody may know a generated secret. Left empty, it is kept, or generated anew.
-            yield key, variables.new("channel", channel.name, key, optional=key in settings.generated_fields)

@@ -2,7 +2,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import create_model
 
 from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
@@ -36,6 +36,9 @@ class Workflows(Section[WorkflowEntry]):
     noun = "workflow"
     entry = WorkflowEntry
 
+    def assets(self) -> QuerySet[Asset]:
+        return Asset.objects.workflows()
+
     def identity(self, entry: WorkflowEntry) -> Hashable:
         return entry.name, entry.source, entry.source and (entry.type or AssetType.PIPELINE.value)
 
@@ -46,7 +49,7 @@ class Workflows(Section[WorkflowEntry]):
 
     def prune(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
         listed = _match(entries, session)
-        unlisted = [asset for asset in in_order(Asset.objects.workflows()) if asset not in listed]
+        unlisted = [asset for asset in in_order(self.assets()) if asset not in listed]
         for group in KEY_GROUPS:
             group.prune(unlisted, session)
         # Only what no tool has ever reported can go. What a workflow that stays names as upstream stays too.
@@ -65,7 +68,7 @@ class Workflows(Section[WorkflowEntry]):
         Asset.objects.filter(id__among=doomed).delete()
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        workflows = in_order(Asset.objects.workflows())
+        workflows = in_order(self.assets())
         keys: dict[int, dict[str, Any]] = {asset.pk: {} for asset in workflows}
         for group in KEY_GROUPS:
             for pk, exported in group.export(workflows).items():
@@ -88,7 +91,7 @@ class Workflows(Section[WorkflowEntry]):
 
 def _entry(asset: Asset, keys: dict[str, Any], namesakes: list[Asset]) -> dict[str, Any]:
     """Without namesakes to tell it from, the entry is for its name from any source."""
-    kind = None if asset.type == AssetType.PIPELINE else asset.type
+    kind = None if asset.type in (AssetType.PIPELINE, AssetType.SERVICE) else asset.type
     return WorkflowName.written(name=asset.name, source=asset.source if namesakes else "", type=kind) | keys
 
 
