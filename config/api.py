@@ -23,6 +23,8 @@ api.add_router("", "alerts.services.api.router")
 api.add_router("", "alerts.smart.api.router")
 api.add_router("", "alerts.inbox.api.router")
 api.add_router("", "alerts.routing.api.router")
+api.add_router("", "alerts.rules.api.router")
+api.add_router("", "alerts.rules.teams_api.router")
 
 
 @api.exception_handler(InvalidInputError)

@@ -20,8 +20,11 @@ MENU: dict[str, list[Entry]] = {
     "": [
         Entry("Alerts", "notifications", "alerts:list", Permission.READ),
         Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
+        Entry("Executions", "fact_check", "executions:checks", Permission.READ),
     ],
     "Notifications": [
+        Entry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
+        Entry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
         Entry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
     ],

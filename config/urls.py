@@ -14,6 +14,7 @@ urlpatterns = [
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
     path("workflows/", include("alerts.workflows.urls")),
     path("", include("alerts.inbox.urls")),
+    path("", include("alerts.rules.urls")),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("healthz", healthz, name="healthz"),

@@ -73,6 +73,16 @@ def matching(model: type[Model], names: Sequence[str], rows: Rows) -> RawSQL:
     )
 
 
+def newest_of_each(model: type[Model], asset_ids: Sequence[int], limit: int) -> RawSQL | list[int]:
+    """For `id__in`: each asset's newest rows, for one page of assets."""
+    # A short walk of the index for each asset. A window function would read their whole history.
+    newest = (
+        f"SELECT id FROM (SELECT id FROM {model._meta.db_table} "
+        f"WHERE asset_id = %s ORDER BY at DESC, id DESC LIMIT {limit:d}) AS newest"
+    )
+    return RawSQL(" UNION ALL ".join([newest] * len(asset_ids)), asset_ids) if asset_ids else []
+
+
 def insert_rows(
     model: type[Model],
     names: Sequence[str],

@@ -1,6 +1,8 @@
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
 from django.http import HttpRequest
 from pydantic import ValidationError
 
@@ -22,3 +24,18 @@ def keyset_page(
         )
     except (ValidationError, OverflowError):
         return KeysetPage(*page_of(rows, Paging(limit=size, cursor=None), by_time))
+
+
+def page_by_name(
+    request: HttpRequest, rows: QuerySet[Any], size: int = 50, related: Sequence[str] = ()
+) -> KeysetPage:
+    """The rows after `?cursor=`, in the order of their names. The cursor is the id of the last one shown."""
+    cursor, everything = request.GET.get("cursor", ""), rows.model.objects
+    ordered = rows.annotate(position=Lower("name")).order_by("position", "id")
+    known = everything.filter(id=int(cursor)) if cursor.isdecimal() and len(cursor) < 19 else None
+    if known is not None and (last := known.values_list(Lower("name"), flat=True).first()):
+        ordered = ordered.filter(Q(position__gt=last) | Q(position=last, id__gt=int(cursor)))
+    # Sorting ids alone spares the database from carrying every row's text through the sort.
+    ids = list(ordered.values_list("id", flat=True)[: size + 1])
+    found = (everything.select_related(*related) if related else everything).in_bulk(ids[:size])
+    return KeysetPage([found[pk] for pk in ids if pk in found], str(ids[-2]) if len(ids) > size else None)

@@ -1,6 +1,7 @@
 """Saving a rule. Pages, the API and `apply` all come through here."""
 
 from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import pydantic
@@ -8,6 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from alerts.accounts.models import User
+from alerts.inbox.raising import alerts_lock
 from alerts.rules import wording
 from alerts.rules.audience import Audience
 from alerts.rules.models import Rule
@@ -42,9 +44,18 @@ class StaleRuleError(Exception):
     """Someone else has saved or deleted the rule since it was read."""
 
 
+def rules_lock() -> AbstractContextManager[None]:
+    return exclusive("rules")
+
+
+def delete_rule(rule: Rule) -> None:
+    with alerts_lock():  # or a worker could record a match of a rule that is gone
+        rule.delete()
+
+
 def save_rule(rule: Rule) -> None:
     """Tidy, validate and store it. Its `stamp` must be the stored one."""
-    with exclusive("rules"):
+    with rules_lock():
         stored = Rule.objects.filter(pk=rule.pk).first()
         if rule.pk and (stored is None or stored.stamp != rule.stamp):
             raise StaleRuleError

@@ -104,7 +104,7 @@ def _finding(event: Any) -> Finding:
         problem=PROBLEM if bad else event.type,
         severity=event.data["severity"] if bad else Severity.INFO,
         title=event_wording.title(event.type, event.status, details),
-        summary=event_wording.summary(event.type, event.data),
+        summary=event_wording.summary(event),
         occurred_at=event.at,
         details=details,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from alerts.events.columns import summary_of
 from alerts.events.models import CheckStatus, EventType
 from channels.text import cut
 
@@ -34,9 +35,10 @@ def title(type: str, status: str, details: Mapping[str, Any]) -> str:
     )
 
 
-def summary(type: str, data: Mapping[str, Any]) -> str:
+def summary(event: Any) -> str:
+    type, data = event.type, event.data
     if type == EventType.SCHEMA:
-        return f"Columns: {len(data['columns']):,}."
+        return summary_of(event.changes) if event.changes else f"Columns: {len(data['columns']):,}."
     if type == EventType.TEST_RESULT:
         facts = {"Affected rows": data.get("affected_rows"), "Column": data.get("column")}
     elif type == EventType.TABLE_METRICS:

@@ -7,9 +7,9 @@ from django.db.models.signals import pre_save
 from django.dispatch import receiver
 
 from alerts.accounts.models import User
+from alerts.rules.editing import rules_lock
 from alerts.rules.models import Rule, Team
 from channels.models import Channel
-from deliveries.sql import exclusive
 
 # The field that holds the name, and the destinations' key that repeats it.
 _NAMED: dict[type[Model], tuple[str, str]] = {
@@ -36,7 +36,7 @@ def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) 
             return [new if name.casefold() == old.casefold() else name for name in value]
         return new if value == old else value
 
-    with exclusive("rules"):
+    with rules_lock():
         for rule in Rule.objects.all():
             followed = [
                 part | {key: renamed(part[key])} if key in part else part for part in rule.destinations

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db import connection
 from django.db.models import Count
 
 from alerts.accounts.models import User
@@ -14,6 +13,7 @@ from alerts.pages.templatetags.pages import tone
 from alerts.workflows.models import Run, Subscription
 from channels.models import Channel
 from channels.wording import label
+from deliveries.sql import newest_of_each
 
 RECENT_RUNS = 20
 
@@ -46,15 +46,7 @@ def cards_of(workflows: Sequence[Asset]) -> list[Card]:
 
 def _recent_statuses(ids: Sequence[int]) -> defaultdict[int, list[str]]:
     statuses = defaultdict(list)
-    if ids:
-        # A short walk of the index for each workflow. A window function would read their whole history.
-        latest = (
-            f"SELECT * FROM (SELECT asset_id, status, at, id FROM {Run._meta.db_table} "
-            f"WHERE asset_id = %s ORDER BY at DESC, id DESC LIMIT {RECENT_RUNS}) AS recent"
-        )
-        runs = " UNION ALL ".join([latest] * len(ids))
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT asset_id, status FROM ({runs}) AS runs ORDER BY at, id", ids)
-            for asset_id, status in cursor.fetchall():
-                statuses[asset_id].append(status)
+    recent = Run.objects.filter(id__in=newest_of_each(Run, ids, RECENT_RUNS))
+    for asset_id, status in recent.order_by("at", "id").values_list("asset", "status"):
+        statuses[asset_id].append(status)
     return statuses

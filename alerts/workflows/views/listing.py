@@ -1,13 +1,12 @@
 """The Workflows page."""
 
-from django.db.models import Count, Q, QuerySet
-from django.db.models.functions import Lower
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset
 from alerts.pages.access import requires, user_of
-from alerts.pages.paging import KeysetPage
+from alerts.pages.paging import page_by_name
 from alerts.pages.shell import render_page
 from alerts.workflows.views.cards import bells_work, cards_of
 from alerts.workflows.views.checklist import checklist_for, first_command
@@ -23,7 +22,7 @@ def workflow_list(request: HttpRequest) -> HttpResponse:
         all=Count("id"), **{key: Count("id", filter=group) for key, (_, group) in STATUS_GROUPS.items()}
     )
     status = filters.cleaned_data.get("status")
-    page = _page_by_name(filters.workflows(user), request.GET.get("cursor", ""))
+    page = page_by_name(request, filters.workflows(user), PAGE_SIZE, related=["latest"])
     places = list(Asset.objects.workflows().values_list("source", "domain").distinct())
     context = {
         "title": "Workflows",
@@ -45,17 +44,3 @@ def workflow_list(request: HttpRequest) -> HttpResponse:
         "command": first_command(),
     }
     return render_page(request, "workflows/list.html", context)
-
-
-def _page_by_name(workflows: QuerySet[Asset], cursor: str) -> KeysetPage:
-    """The cursor is the id of the last workflow shown."""
-    ordered = workflows.annotate(position=Lower("name")).order_by("position", "id")
-    known = Asset.objects.filter(id=int(cursor)) if cursor.isdecimal() and len(cursor) < 19 else None
-    if known is not None and (last := known.values_list(Lower("name"), flat=True).first()):
-        ordered = ordered.filter(Q(position__gt=last) | Q(position=last, id__gt=int(cursor)))
-    # Sorting ids alone spares the database from carrying every row's text through the sort.
-    ids = list(ordered.values_list("id", flat=True)[: PAGE_SIZE + 1])
-    found = Asset.objects.select_related("latest").in_bulk(ids[:PAGE_SIZE])
-    return KeysetPage(
-        [found[pk] for pk in ids if pk in found], str(ids[-2]) if len(ids) > PAGE_SIZE else None
-    )

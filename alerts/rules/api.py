@@ -1,0 +1,106 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router, Status
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field
+
+from alerts.accounts.roles import Permission
+from alerts.api.auth import Requires
+from alerts.api.errors import REFUSALS, InvalidInputError, Problem, Refusal
+from alerts.api.filters import Id
+from alerts.api.paging import Page, Paging, page_of
+from alerts.intake.fields import Name
+from alerts.rules import wording
+from alerts.rules.audience import Audience
+from alerts.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule, warnings_on
+from alerts.rules.models import Rule
+from alerts.rules.spec import Parts
+
+router = Router(tags=["Rules"])
+MAY_VIEW = Requires(Permission.VIEW_NOTIFICATIONS)
+MAY_CHANGE = Requires(Permission.MANAGE_NOTIFICATIONS)
+_PLAIN_KEYS = {"name", "description", "active", "connect_timeout", "read_timeout"}
+
+
+class RuleBody(Parts):
+    """The keys of a rule in the configuration file. What a read adds to them may be sent back."""
+
+    name: Name
+    description: str = ""
+    active: bool = True
+    connect_timeout: float = Field(10, allow_inf_nan=False)
+    read_timeout: float = Field(12, allow_inf_nan=False)
+    version: int | None = Field(None, description="As it was read. If the rule has changed since: 409.")
+    id: int | None = Field(None, description="Ignored.")
+    sentence: str = Field("", description="Ignored.")
+    warnings: list[str] = Field([], description="Ignored.")
+
+
+class StoredRule(BaseModel):
+    id: int
+    name: str
+    description: str
+    active: bool
+    sources: list[str]
+    filters: list[dict[str, Any]]
+    triggers: list[dict[str, list[str]]]
+    destinations: list[dict[str, Any]]
+    connect_timeout: float
+    read_timeout: float
+    version: int
+    sentence: str
+    warnings: list[str]
+
+
+@router.get("/rules", auth=MAY_VIEW, response={200: Page[StoredRule], **REFUSALS})
+def list_rules(request: HttpRequest, query: Query[Paging]) -> Page[StoredRule]:
+    """Rules, newest first."""
+    found, cursor = page_of(Rule.objects.all(), query)
+    audience = Audience()
+    return Page[StoredRule](items=[_presented(rule, audience) for rule in found], next=cursor)
+
+
+@router.post("/rules", auth=MAY_CHANGE, response={201: StoredRule, **REFUSALS})
+def create_rule(request: HttpRequest, body: RuleBody) -> Status[StoredRule]:
+    return Status(201, _saved(Rule(), body))
+
+
+@router.get("/rules/{id}", auth=MAY_VIEW, response={200: StoredRule, **REFUSALS})
+def get_rule(request: HttpRequest, id: Path[Id]) -> StoredRule:
+    return _presented(get_object_or_404(Rule, pk=id), Audience())
+
+
+@router.put("/rules/{id}", auth=MAY_CHANGE, response={200: StoredRule, 409: Refusal, **REFUSALS})
+def replace_rule(request: HttpRequest, id: Path[Id], body: RuleBody) -> StoredRule:
+    """A key that is left out takes its default."""
+    rule = get_object_or_404(Rule, pk=id)
+    if body.version is not None:
+        rule.stamp = body.version
+    return _saved(rule, body)
+
+
+@router.delete("/rules/{id}", auth=MAY_CHANGE, response={204: None, **REFUSALS})
+def remove_rule(request: HttpRequest, id: Path[Id]) -> Status[None]:
+    delete_rule(get_object_or_404(Rule, pk=id))
+    return Status(204, None)
+
+
+def _saved(rule: Rule, body: RuleBody) -> StoredRule:
+    for name, value in (body.model_dump(include=_PLAIN_KEYS) | body.stored()).items():
+        setattr(rule, name, value)
+    try:
+        save_rule(rule)
+    except StaleRuleError:
+        raise HttpError(409, "Someone else has changed the rule, so nothing was overwritten") from None
+    except RuleError as refusal:
+        problems = [Problem(field=".".join(map(str, path)), message=text) for path, text in refusal.faults]
+        raise InvalidInputError(problems) from None
+    return _presented(rule, Audience())
+
+
+def _presented(rule: Rule, audience: Audience) -> StoredRule:
+    parts = Parts.of(rule)
+    warnings = [warning.message for warning in warnings_on(parts, audience)]
+    return StoredRule(**vars(rule), version=rule.stamp, sentence=wording.sentence(parts), warnings=warnings)

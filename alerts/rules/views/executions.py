@@ -1,0 +1,108 @@
+"""The Executions page: every result, whether or not a rule made an alert of it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django import forms
+from django.db.models import OuterRef, Q, Subquery
+from django.http import HttpRequest, HttpResponse
+
+from alerts.accounts.roles import Permission
+from alerts.catalog.models import Asset, AssetType
+from alerts.events.models import CheckStatus, Event, EventType
+from alerts.inbox.models import Alert
+from alerts.pages.access import requires
+from alerts.pages.paging import keyset_page, page_by_name
+from alerts.pages.shell import render_page
+from alerts.rules import event_wording
+from alerts.rules.event_findings import BAD
+from alerts.rules.vocabulary import CHECK_TYPES
+from deliveries.sql import newest_of_each
+
+STRIP = 30
+_FAILING = "failing"
+
+
+class Filters(forms.Form):
+    q = forms.CharField(required=False)
+    status = forms.ChoiceField(
+        choices=[("", "Any status"), (_FAILING, "Failed or aborted"), *CheckStatus.choices], required=False
+    )
+    type = forms.ChoiceField(choices=[("", "Any type"), *EventType.choices], required=False)
+    asset = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+
+    def chosen(self) -> dict[str, Any]:
+        """A value that makes no sense is left out."""
+        self.is_valid()
+        status = self.cleaned_data.get("status")
+        chosen = self.cleaned_data | {"status": status and (BAD if status == _FAILING else [status])}
+        return {name: value for name, value in chosen.items() if value}
+
+
+class History(NamedTuple):
+    asset: Asset
+    results: Sequence[Any]  # oldest first
+    latest: Event | None
+
+    @property
+    def tally(self) -> str:
+        return ", ".join(
+            f"{n} {status}" for status, n in Counter(r.status for r in self.results).most_common()
+        )
+
+    @property
+    def summary(self) -> str:
+        return event_wording.summary(self.latest) if self.latest else ""
+
+
+@requires(Permission.READ)
+def check_list(request: HttpRequest) -> HttpResponse:
+    filters = Filters(request.GET)
+    chosen = filters.chosen()
+    checks = Asset.objects.filter(type__in=CHECK_TYPES, name__icontains=chosen.get("q", ""))
+    if "status" in chosen:
+        latest = Event.objects.filter(asset=OuterRef("pk")).order_by("-at", "-id").values("status")[:1]
+        checks = checks.alias(status=Subquery(latest)).filter(status__in=chosen["status"])
+    page = page_by_name(request, checks)
+    context = {"title": "Executions", "filters": filters, "chosen": chosen, "page": page}
+    return render_page(request, "rules/checks.html", context | {"rows": _histories(page.rows)})
+
+
+def _histories(assets: Sequence[Asset]) -> list[History]:
+    results = defaultdict(list)
+    recent = Event.objects.filter(id__in=newest_of_each(Event, [asset.pk for asset in assets], STRIP))
+    for row in recent.order_by("at", "id").values_list("id", "asset", "status", "at", named=True):
+        results[row.asset].append(row)
+    latest = {
+        e.asset_id: e for e in Event.objects.filter(id__among=[rows[-1].id for rows in results.values()])
+    }
+    return [History(asset, results[asset.pk], latest.get(asset.pk)) for asset in assets]
+
+
+@requires(Permission.READ)
+def result_list(request: HttpRequest) -> HttpResponse:
+    filters = Filters(request.GET)
+    chosen = filters.chosen()
+    events = Event.objects.select_related("asset")
+    asset = Asset.objects.filter(pk=chosen["asset"]).first() if "asset" in chosen else None
+    if asset:
+        events = events.filter(
+            Q(asset=asset) | Q(table=asset) if asset.type == AssetType.TABLE else Q(asset=asset)
+        )
+    for name, lookup in (("q", "asset__name__icontains"), ("status", "status__in"), ("type", "type")):
+        if name in chosen:
+            events = events.filter(**{lookup: chosen[name]})
+    page = keyset_page(request, events, by_time="at")
+    keys = {f"{'schema' if e.type == EventType.SCHEMA else 'event'}:{e.pk}": e for e in page.rows}
+    alerts = dict(Alert.objects.filter(key__among=keys).values_list("key", "id"))
+    context = {
+        "title": "Executions",
+        "filters": filters,
+        "chosen": chosen,
+        "asset": asset,
+        "history": _histories([asset])[0] if asset and asset.type in CHECK_TYPES else None,
+        "page": page,
+        "rows": [(event, event_wording.summary(event), alerts.get(key)) for key, event in keys.items()],
+    }
+    return render_page(request, "rules/results.html", context)
