@@ -30,7 +30,9 @@ class AlertFilters(forms.Form):
     kind = forms.ChoiceField(choices=[("", "Any kind"), *((k.value, k.label.capitalize()) for k in Kind)])
     owner = forms.CharField(widget=forms.Select)
     domain = forms.CharField(widget=forms.Select)
-    time = forms.ChoiceField(choices=[("", "Any time"), *((key, p[0]) for key, p in _PERIODS.items())])
+    time = forms.ChoiceField(
+        choices=[("", "Any time"), *((key, p[0]) for key, p in _PERIODS.items()), ("range", "From … to …")]
+    )
     since = MomentField(label="From")
     until = MomentField(label="To")
     asset = forms.IntegerField(min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
@@ -38,8 +40,10 @@ class AlertFilters(forms.Form):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
-        for field in self.fields.values():
-            field.required = False
+        for field in self:
+            field.field.required = False
+            if not field.is_hidden:
+                field.field.widget.attrs["aria-label"] = field.label
         self.full_clean()
         self.chosen = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
 
@@ -47,6 +51,10 @@ class AlertFilters(forms.Form):
     def folded(self) -> list[forms.BoundField]:
         """Those that a phone keeps behind a button."""
         return [self[name] for name in ("severity", "kind", "owner", "domain", "time", "since", "until")]
+
+    @property
+    def has_range(self) -> bool:
+        return self.chosen.get("time") == "range" or any(self[name].value() for name in ("since", "until"))
 
     def offer_catalog(self) -> None:
         """List the owners and domains in use. Only the whole page needs them."""
@@ -71,7 +79,7 @@ class AlertFilters(forms.Form):
         alerts = Alert.objects.filter(**{lookups[key]: chosen[key] for key in lookups if key in chosen})
         if words := chosen.get("q"):
             alerts = alerts.filter(Q(title__icontains=words) | Q(summary__icontains=words))
-        if period := chosen.get("time"):
+        if (period := chosen.get("time")) in _PERIODS:
             alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period][1])
         if domain := chosen.get("domain"):
             alerts = alerts.filter(asset__in=Asset.objects.filter(domain=domain))

@@ -28,7 +28,7 @@ class Step(NamedTuple):
 class Waiting(NamedTuple):
     destination: str
     until: datetime | None  # without one, it waits for the check
-    reason: str
+    reason: str = ""
 
 
 @dataclass
@@ -65,7 +65,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED)
         .annotate(next_at=Coalesce("due_at", "envelope__due_at"))
         .order_by("id")
-        .values_list("state", "next_at", "held_for", "envelope__state", "channel", "address", named=True)
+        .values_list("state", "next_at", "envelope__state", "channel", "address", named=True)
     )
     unfinished = [notice for notice in notices if notice.state in Notice.UNFINISHED]
     names = dict(
@@ -77,7 +77,6 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
             Waiting(
                 _destination(names.get(notice.channel, "A deleted channel"), notice.address),
                 now if notice.envelope__state == Envelope.State.SENDING else notice.next_at,
-                notice.held_for if notice.state == Notice.State.HELD else "",
             )
             for notice in unfinished
         ],

@@ -14,7 +14,7 @@ from deliveries.windows import WEEKDAYS, in_week_order, timezone_choices
 
 T = TypeVar("T")
 
-_CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII)
+_CLOCK = re.compile(r"([01]?\d|2[0-3]|24(?=:00$))(?:[:.]([0-5]\d)(?::([0-5]\d))?)? ?([ap]m)?", re.ASCII)
 
 
 def _text(read: Callable[[str], Any]) -> BeforeValidator:
@@ -67,7 +67,7 @@ def _clock(text: str) -> time:
         if found[4] and 1 <= hour <= 12:
             return time(hour % 12 + 12 * (found[4] == "pm"), minute, second)
         if not found[4]:
-            return time() if (hour, minute, second) == (24, 0, 0) else time(hour, minute, second)
+            return time(hour % 24, minute, second)
     raise ValueError('Expected a time of day, such as "22:00"')
 
 

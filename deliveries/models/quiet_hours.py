@@ -39,7 +39,8 @@ class WeeklySchedule(models.Model):
     @property
     def outlook(self) -> str:
         """When it next starts and ends."""
-        return window_words.outlook(self.window, clock.now())
+        other_zone = f" ({self.timezone})" if self.timezone != clock.get_current_timezone_name() else ""
+        return window_words.outlook(self.window, clock.now()) + other_zone
 
 
 class QuietHours(WeeklySchedule):

@@ -41,9 +41,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         return Channel.objects.prefetch_related("quiet_hours")
 
     def apply_entry(self, entry: ChannelEntry, row: Channel, session: Session) -> None:
-        if row.pk is None and Channel.with_built_in.filter(name=entry.name).exists():
-            session.refuse(entry, ("name",), "name: Tocsin uses this name for a channel of its own.")
-        elif row.pk and row.type != entry.type:
+        if row.pk and row.type != entry.type:
             message = f"type: This is a {row.provider.label} channel. Give one of another type a new name."
             session.refuse(entry, ("type",), message)
         else:

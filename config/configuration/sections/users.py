@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 from django.db.models import QuerySet
 
+from alerts.accounts.administrators import able_administrators, administrators_lock, is_last_administrator
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
 from config.configuration.entry import Entry
@@ -47,11 +48,15 @@ class Users(ModelSection[UserEntry, User]):
         return User.objects.prefetch_related("quiet_hours")
 
     def apply(self, entries: Sequence[UserEntry], session: Session) -> None:
-        before = set(_administrators().values_list("email", flat=True))
-        super().apply(entries, session)
-        if before and not _administrators().exists():
-            last = next(entry for entry in entries if entry.email in before)
-            session.refuse(last, ("role",), "This is the last active administrator. Keep `role: admin`.")
+        with administrators_lock():
+            before = set(able_administrators().values_list("email", flat=True))
+            super().apply(entries, session)
+            if before and not able_administrators().exists():
+                last = next(entry for entry in entries if entry.email in before)
+                advice = (
+                    "This is the last administrator who can sign in. Keep them active, with `role: admin`."
+                )
+                session.refuse(last, ("role",), advice)
 
     def apply_entry(self, entry: UserEntry, row: User, session: Session) -> None:
         if row.pk is None:
@@ -67,11 +72,9 @@ class Users(ModelSection[UserEntry, User]):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
 
     def delete(self, row: User, session: Session) -> None:
-        others = _administrators().exclude(pk=row.pk)
-        # One who has no password yet cannot stand in for one who has.
-        signs_in = row.has_usable_password()
-        if row.is_superuser and not any(other.has_usable_password() or not signs_in for other in others):
-            session.note(f"Kept {row.email}, the last administrator{' with a password' if others else ''}.")
+        others = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(pk=row.pk)
+        if row.is_superuser and (is_last_administrator(row) or not others.exists()):
+            session.note(f"Kept {row.email}, the last administrator{' who can sign in' if others else ''}.")
         else:
             super().delete(row, session)
 
@@ -86,10 +89,6 @@ class Users(ModelSection[UserEntry, User]):
                 timezone=user.timezone,
                 quiet_hours=quiet_hours_of(user),
             )
-
-
-def _administrators() -> QuerySet[User]:
-    return User.objects.filter(role=Role.ADMIN, is_active=True)
 
 
 def _in_order(permissions: list[str] | None) -> list[str] | None:

@@ -83,7 +83,7 @@ class Workflows(Section[WorkflowEntry]):
             pattern = next((asset for asset in namesakes if asset.any_source or not asset.source), None)
             if pattern is None:
                 yield from (_entry(a, keys[a.pk], namesakes) for a in namesakes if keys[a.pk])
-            elif pinned or name not in by_name or any(keys[asset.pk] for asset in namesakes):
+            elif pinned or any(keys[a.pk] for a in namesakes) or not (pattern.source or name in by_name):
                 yield _entry(pattern, keys[pattern.pk], [])
                 own = [a for a in namesakes if a.source and (a in pinned or keys[a.pk] != keys[pattern.pk])]
                 yield from (_entry(asset, keys[asset.pk], namesakes) for asset in own)

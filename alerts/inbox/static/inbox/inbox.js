@@ -118,6 +118,9 @@
     field.addEventListener("change", (event) => event.stopPropagation());
     field.addEventListener("blur", () => field.value === field.defaultValue || field.form.requestSubmit());
   }
+  byId("id_time")?.addEventListener("change", () => {
+    for (const field of document.querySelectorAll(".moment input")) field.value = "";
+  });
   byId("filters")?.addEventListener("formdata", ({ formData }) => {
     for (const [name, value] of [...formData]) if (!value) formData.delete(name);
   });
