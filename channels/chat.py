@@ -1,5 +1,6 @@
 """What the chat providers have in common: one message, fitted to the provider, with a plain fallback."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -9,13 +10,15 @@ from pydantic import Field
 
 from channels.digest import Digest, fit
 from channels.message import Message
-from channels.posting import Post, PostingProvider, Url, UrlSettings
-from channels.provider import Secret
+from channels.picture import digest_html
+from channels.posting import Post, PostingProvider, Url, UrlSettings, readable
+from channels.provider import Preview, Secret
 
 Json = dict[str, Any]
 
 # Shows as nothing, but a chat program no longer sees markup or a mention in the characters around it.
 INVISIBLE_BREAK = "\N{ZERO WIDTH SPACE}"
+_GROUP_MENTION = re.compile(r"@(?=\*|_\*|(?:all|channel|everyone|here)\b)", re.IGNORECASE)
 _PLAIN_BYTES = 1900  # below the lowest limit on a text message, which is Discord's
 _PLAIN_ENTRIES = 10
 
@@ -23,6 +26,11 @@ _PLAIN_ENTRIES = 10
 def code_block(text: str) -> str:
     """Fence a text so that no backticks in it can end the block."""
     return "```\n" + text.replace("``", f"`{INVISIBLE_BREAK}`{INVISIBLE_BREAK}") + "\n```"
+
+
+def without_pings(text: str) -> str:
+    """For Mattermost, Rocket.Chat, Zulip and others that call a whole room on seeing a word."""
+    return _GROUP_MENTION.sub(f"@{INVISIBLE_BREAK}", text)
 
 
 def size(payload: object) -> int:
@@ -53,15 +61,22 @@ class ChatProvider(PostingProvider[ChatSettings]):
     def endpoint(self, url: str, message: Message) -> str:
         return url
 
-    def prepare(self, settings: ChatSettings, message: Message) -> Post:
+    def fitted(self, message: Message) -> tuple[Digest, Json]:
         if message.plain:
             digest = fit(message, self._short_enough, most=_PLAIN_ENTRIES, tracebacks=False)
-            payload = self.plain(digest)
-        else:
-            digest = fit(
-                message, lambda digest: self.within_limits(self.rich(digest)), most=self.most_entries
-            )
-            payload = self.rich(digest)
+            return digest, self.plain(digest)
+        digest = fit(message, lambda digest: self.within_limits(self.rich(digest)), most=self.most_entries)
+        return digest, self.rich(digest)
+
+    def picture(self, digest: Digest, payload: Json) -> str:
+        return digest_html(digest)
+
+    def previews(self, message: Message) -> list[Preview]:
+        digest, payload = self.fitted(message)
+        return [Preview(self.label, html=self.picture(digest, payload), source=readable(payload))]
+
+    def prepare(self, settings: ChatSettings, message: Message) -> Post:
+        digest, payload = self.fitted(message)
         return Post(
             self.endpoint(settings.url, message), orjson.dumps(payload), digest.as_text(), self.headers
         )

@@ -62,6 +62,8 @@ def configure(
 
     changed = [name for name, value in after.model_dump().items() if value != stored.get(name)]
     if changed:
+        if problems := after.problems():
+            raise SettingsError(problems)
         owner.settings = after
     generated = settings_class.generated_fields - set(values) - set(kept)
     return SettingsChange(changed, {name: getattr(after, name) for name in generated})

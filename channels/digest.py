@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from channels import wording
-from channels.message import Message
+from channels.message import Message, Passage
 from channels.text import clean, cut
 from channels.wording import Entry, Tone
 
@@ -22,6 +22,8 @@ class Digest:
     timezone: str
     note: str = ""
     body: str = ""  # a template's wording, in place of the entries
+    html: Sequence[str] = ()  # the same passage by passage, unless it had to be cut
+    shortened: bool = False
     entries: Sequence[Entry] = ()
     more: str = ""
 
@@ -56,10 +58,10 @@ def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebac
         timezone=message.timezone,
         note=wording.TEST_NOTE if message.is_test else "",
     )
-    if body := clean(message.body[:_LONGEST_BODY]).strip():
-        return _fullest(lambda length: replace(frame, body=cut(body, length or 1)), len(body), fits)
-
     count = len(message.items)
+    if clean(message.body[:_LONGEST_BODY]).strip():
+        return _fit_wording(frame, message.passages or [Passage(message.body, "", count)], count, fits)
+
     entries = list(islice(wording.entries(message, tracebacks=tracebacks and count <= wording.FEW), most))
     digest = _fullest(
         lambda shown: replace(frame, entries=entries[:shown], more=wording.more(count - shown)),
@@ -69,6 +71,31 @@ def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebac
     if digest.more and tracebacks and count <= wording.FEW:
         return fit(message, fits, most=most, tracebacks=False)  # every alert matters more than a traceback
     return digest
+
+
+def _fit_wording(
+    frame: Digest, passages: Sequence[Passage], count: int, fits: Callable[[Digest], bool]
+) -> Digest:
+    """Whole passages if one fits, otherwise the start of the first."""
+
+    def of_size(size: int) -> Digest:
+        shown = passages[: size or 1]
+        return replace(
+            frame,
+            body="\n\n".join(clean(passage.text).strip() for passage in shown),
+            html=[passage.html for passage in shown if passage.html],
+            more=wording.more(count - sum(passage.alerts for passage in shown)),
+        )
+
+    def fits_whole(digest: Digest) -> bool:
+        return len(digest.body) <= _LONGEST_BODY and fits(digest)
+
+    if fits_whole(digest := _fullest(of_size, len(passages), fits_whole)):
+        return digest
+    text, start = digest.body, replace(digest, html=(), shortened=True)
+    return _fullest(
+        lambda length: replace(start, body=cut(text, length or 1)), min(len(text), _LONGEST_BODY), fits
+    )
 
 
 def _fullest(of_size: Callable[[int], Digest], largest: int, fits: Callable[[Digest], bool]) -> Digest:

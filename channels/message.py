@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import TextChoices
 
@@ -43,6 +43,55 @@ class RunInfo:
 
 
 @dataclass(slots=True)
+class EventInfo:
+    type: str
+    status: str
+    source: str
+    updated_by: str
+    url: str
+    data: Mapping[str, Any]  # the other fields of its report
+
+
+@dataclass(slots=True)
+class Background:
+    """What only templates and the incident format read, and so is not loaded for other messages."""
+
+    page_url: str = ""  # the asset in Tocsin
+    source_url: str = ""  # the asset in its own tool
+    display_name: str = ""
+    description: str = ""
+    domain: str = ""
+    tags: Sequence[str] = ()
+    owners: Sequence[str] = ()  # email addresses and team names
+    followers: Sequence[str] = ()
+    event: EventInfo | None = None  # the report behind the alert
+    table: AssetInfo | None = None  # what a test, suite or contract checks
+
+
+class Wording(NamedTuple):
+    """A template's Handlebars. Where a part is empty, the default is used."""
+
+    subject: str = ""
+    body: str = ""
+
+
+class RuleInfo(NamedTuple):
+    id: int
+    name: str
+    description: str = ""
+    template_key: str = ""
+    wording: Wording = Wording()
+
+
+class Passage(NamedTuple):
+    """A piece of a rendered body. A message that is too long drops whole passages."""
+
+    text: str
+    html: str  # sanitised; empty unless the provider shows HTML
+    alerts: int  # how many it speaks for
+
+
+@dataclass(slots=True)
 class Item:
     """One alert, as it stands when the message is sent."""
 
@@ -62,6 +111,8 @@ class Item:
     notes: Sequence[str] = ()  # short remarks, such as "Failed 4 times in a row"
     details: Mapping[str, Any] = field(default_factory=dict)  # what was measured, by kind
     informational: bool = False  # news such as a success: resolved from the start, and never "recovered"
+    acknowledged_by: str = ""
+    background: Background | None = None
 
     @property
     def recovered(self) -> bool:
@@ -88,3 +139,11 @@ class Message:
     plain: bool = False  # the provider refused the rich form, so send short plain text
     # The connect and read timeouts that its alerts ask for, in seconds. None stands for the channel's own.
     timeouts: Collection[tuple[float | None, float | None]] = ((None, None),)
+    rules: Mapping[int, RuleInfo] = field(default_factory=dict)  # by alert, where a rule routed it here
+    wording: Wording | None = None  # the template that is still to be rendered
+    own_subject: bool = False  # the subject is a template's
+    passages: Sequence[Passage] = ()  # the body in pieces
+    # The rest is for providers with threads. A reference is an earlier `Outcome.reference`.
+    reference: str = ""  # set on a message that has been sent
+    reply_to: str = ""
+    revisions: Sequence["Message"] = ()  # sent messages that this one makes out of date, as they now read

@@ -28,6 +28,7 @@ class WithSettings(models.Model):
     """A row whose `type` decides which settings it has. They are stored encrypted."""
 
     sealed_settings = models.TextField(editable=False)
+    _opened: tuple[str, Settings] | None = None  # so that one message decrypts them once
 
     class Meta:
         abstract = True
@@ -38,8 +39,10 @@ class WithSettings(models.Model):
 
     @property
     def settings(self) -> Settings:
-        settings: Settings = self.provider.settings_class.model_validate(unseal(self.sealed_settings))
-        return settings
+        if self._opened is None or self._opened[0] != self.sealed_settings:
+            values = unseal(self.sealed_settings)
+            self._opened = (self.sealed_settings, self.provider.settings_class.model_validate(values))
+        return self._opened[1]
 
     @settings.setter
     def settings(self, settings: Settings) -> None:

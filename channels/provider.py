@@ -27,6 +27,18 @@ class Outcome:
     content: str = ""  # the message as sent, for the log; never a secret
     pause: timedelta | None = None  # the receiver asked for no request on this channel for so long
     in_doubt: bool = False  # the request left and no answer came, so it may have arrived
+    reference: str = ""  # how the provider finds the sent message again
+    in_thread: bool = False  # it went where `Message.reply_to` asked
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """A message as its reader gets it."""
+
+    label: str
+    html: str = ""  # a fragment, with all outside text escaped
+    page: str = ""  # a whole HTML document
+    source: str = ""  # plain text or JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +78,10 @@ class Settings(BaseModel):
         """Where these settings send to, unless that is up to the installation."""
         return None
 
+    def problems(self) -> dict[str, str]:
+        """By setting: faults that depend on the installation, and so are looked for only on saving."""
+        return {}
+
     def secret_texts(self) -> Iterator[str]:
         """What to blank out if a receiver quotes it back."""
         for name in self.secret_fields():
@@ -90,12 +106,22 @@ class Provider(Configurable[S]):
     needs_address: ClassVar[bool] = False  # a destination is the channel plus one address
     immediate_by_default: ClassVar[bool] = False
     tracks_state: ClassVar[bool] = False  # must always hear of acknowledgement and recovery
+    has_threads: ClassVar[bool] = False  # can reply to and revise what it has sent
+    shows_html: ClassVar[bool] = False
     spacing: ClassVar[timedelta] = timedelta()  # the least time between two requests
     parallel: ClassVar[int] = 1  # requests in flight at once, for one channel
 
     def items_per_message(self, settings: S) -> int | None:
         """How many alerts one request may carry. More go in numbered parts."""
         return None
+
+    def needs_background(self, settings: S) -> bool:
+        """Whether `send` reads `Item.background` and `Message.rules`."""
+        return False
+
+    @abstractmethod
+    def previews(self, message: Message) -> list[Preview]:
+        """What `send` would deliver, made by the same code. Contacts nobody."""
 
     @abstractmethod
     def send(self, settings: S, message: Message) -> Outcome:

@@ -83,7 +83,7 @@ def excerpt(text: str, limit: int) -> str:
 def item_tone(item: Item, topic: str) -> Tone:
     if topic == Topic.RESOLVED or item.recovered:
         return Tone.GOOD
-    if topic == Topic.ACKNOWLEDGED or item.severity == Severity.INFO:
+    if Topic.ACKNOWLEDGED in (topic, item.state) or item.severity == Severity.INFO:
         return Tone.INFO
     return Tone.CRITICAL if item.severity == Severity.CRITICAL else Tone.WARNING
 
@@ -94,11 +94,17 @@ def message_tone(message: Message) -> Tone:
     return next((tone for tone in Tone if tone in tones), Tone.INFO)
 
 
+def in_reading_order(items: Sequence[Item]) -> list[Item]:
+    """Causes come first and what they caused last, to be dropped first."""
+    cause_ids = {item.caused_by for item in items}
+    return sorted(items, key=lambda item: (_follows(item), item.id not in cause_ids))
+
+
 def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
-    """Worded only as they are asked for. Causes come first and what they caused last, to be dropped first."""
+    """Worded only as they are asked for."""
     cause_ids = {item.caused_by for item in message.items}
     causes = {item.id: item for item in message.items if item.id in cause_ids}
-    for item in sorted(message.items, key=lambda item: (_follows(item), item.id not in causes)):
+    for item in in_reading_order(message.items):
         remarks = [cut(one_line(note), 120) for note in item.notes[:3]]
         if _follows(item):
             cause = causes.get(item.caused_by or 0)
@@ -126,7 +132,9 @@ def _name(text: str) -> str:
 def _mark(item: Item, topic: str) -> str:
     if topic == Topic.ACKNOWLEDGED:
         return "Acknowledged"
-    return "Recovered" if topic == Topic.RESOLVED or item.recovered else ""
+    if topic == Topic.RESOLVED or item.recovered:
+        return "Recovered"
+    return "Acknowledged" if item.state == Topic.ACKNOWLEDGED else ""
 
 
 def _facts(item: Item) -> str:

@@ -7,16 +7,13 @@ from dataclasses import dataclass
 from traceback import format_tb
 
 from cryptography.fernet import InvalidToken
-from django.conf import settings
-from django.contrib.auth import get_user_model
 
-from channels.message import Message, Topic
+from channels.message import Message
 from channels.models import Channel
 from channels.provider import Outcome, Result
-from deliveries.models import Envelope, Installation
+from deliveries.models import Envelope
 from deliveries.notices import NoticeRow
-from deliveries.source import alert_source
-from templates_app.wording import default_subject
+from templates_app.rendering import worded
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +24,7 @@ class Attempt:
     channel: Channel | None  # None if it was deleted while a lost worker held the message
     notices: Sequence[NoticeRow]
     subject: str = ""
+    remark: str = ""  # why it lacks its template's wording
     recovered: Collection[int] = ()  # alerts that the message itself showed as over
 
 
@@ -39,45 +37,14 @@ def attempts_at(
     return [Attempt(e, channels.get(e.channel_id), by_envelope[e.pk]) for e in envelopes]
 
 
-def compose(attempts: Sequence[Attempt]) -> list[Message]:
-    """Each attempt's message, from its alerts as they stand now."""
-    source = alert_source()
-    items = source.describe({notice.alert_id for attempt in attempts for notice in attempt.notices})
-    zones = time_zones({attempt.envelope.address for attempt in attempts})
-    installation_id = str(Installation.current().uid)
-    messages = []
-    for attempt in attempts:
-        envelope = attempt.envelope
-        own = [items[notice.alert_id] for notice in attempt.notices if notice.alert_id in items]
-        total = envelope.total if envelope.parts > 1 else len(own)
-        attempt.subject = default_subject(envelope.topic, own, total)
-        attempt.recovered = {item.id for item in own if item.state == Topic.RESOLVED}
-        messages.append(
-            Message(
-                id=envelope.uid,
-                topic=envelope.topic,
-                subject=attempt.subject,
-                items=own,
-                url=source.message_url(envelope.uid),
-                created_at=envelope.created_at,
-                total=total,
-                part=envelope.part,
-                parts=envelope.parts,
-                address=envelope.address,
-                timezone=zones.get(envelope.address, "UTC"),
-                installation_id=installation_id,
-                installation_name=settings.INSTALLATION_NAME,
-                plain=envelope.plain,
-                timeouts={(notice.connect_timeout, notice.read_timeout) for notice in attempt.notices},
-            )
-        )
-    return messages
-
-
-def time_zones(addresses: set[str]) -> dict[str, str]:
-    if not any(addresses):
-        return {}
-    return dict(get_user_model().objects.filter(email__among=addresses).values_list("email", "timezone"))
+def carry_out(attempt: Attempt, message: Message) -> Outcome:
+    """Word the message and send it. It runs on a sending thread, with no lock held and no database."""
+    if attempt.channel and message.items:
+        message, attempt.remark = worded(message, html=attempt.channel.provider.shows_html)
+        if attempt.envelope.template and not message.rules:
+            attempt.remark = "The default wording was used, because its rule has been deleted"
+        attempt.subject = message.subject
+    return send(attempt.channel, message)
 
 
 def send(channel: Channel | None, message: Message) -> Outcome:

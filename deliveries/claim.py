@@ -10,7 +10,8 @@ from channels.message import Message
 from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries import notices
-from deliveries.attempt import Attempt, attempts_at, compose
+from deliveries.attempt import Attempt, attempts_at
+from deliveries.compose import compose
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.outbox import cancel_if_empty

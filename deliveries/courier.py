@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from channels.provider import Outcome
-from deliveries.attempt import Attempt, send
+from deliveries.attempt import Attempt, carry_out
 from deliveries.backlog import next_due, next_pause_end
 from deliveries.claim import LEASE, claim, renew, take_over_lost
 from deliveries.record import record
@@ -99,7 +99,7 @@ class Courier:
             self._renewed_at = now
         claimed = claim(room, now)
         for attempt, message in claimed:
-            future = pool.submit(send, attempt.channel, message)
+            future = pool.submit(carry_out, attempt, message)
             self._in_flight[future] = attempt
             future.add_done_callback(self.stir)
         return bool(claimed)

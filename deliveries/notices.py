@@ -25,6 +25,7 @@ class NoticeRow(NamedTuple):
     envelope_id: int | None
     connect_timeout: float | None
     read_timeout: float | None
+    rule_id: int | None
 
 
 def outbox_lock() -> AbstractContextManager[None]:

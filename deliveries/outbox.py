@@ -43,6 +43,7 @@ class Route:
     due_at: datetime | None = None  # set by a route that keeps its own time instead of the channel's pace
     connect_timeout: float | None = None  # in seconds, in place of the channel's own
     read_timeout: float | None = None
+    rule_id: int | None = None  # the rule whose name and template the message takes
 
     @property
     def waits_for_check(self) -> bool:
@@ -53,6 +54,8 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     """Make a notice for each route that has none, and try again those that failed. Returns how many."""
     active: dict[tuple[Any, ...], tuple[Any, ...]] = {}
     inactive: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    routes = list(routes)
+    queued_as = _earlier_templates(routes)
     for r in routes:
         rest = (
             r.asset_id,
@@ -62,9 +65,11 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
             r.due_at or now,
             r.connect_timeout,
             r.read_timeout,
+            r.rule_id,
         )
         if r.channel.active:
-            active.setdefault((r.alert_id, r.channel.pk, r.address, r.template), rest)
+            key = (r.alert_id, r.channel.pk, r.address, r.template)
+            active.setdefault(queued_as.get(key, key), rest)
         else:  # only to be logged, once for the channel
             inactive.setdefault((r.alert_id, r.channel.pk, "", ""), rest)
     if not (active or inactive):
@@ -82,6 +87,7 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
         "due_at",
         "connect_timeout",
         "read_timeout",
+        "rule_id",
     ]
     shared = {"created_at": now}
     with outbox_lock():
@@ -89,6 +95,16 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
         rows = [key + rest for key, rest in active.items()]
         queued = insert_rows(Notice, names, rows, shared=shared, on_conflict=_REVIVE_FAILED, returning=["id"])
     return len(queued)
+
+
+def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[Any, ...], tuple[Any, ...]]:
+    """A rule whose template was edited keeps the notices that it has, or they would be sent again."""
+    keys = {(r.alert_id, r.channel.pk, r.address, r.rule_id): r.template for r in routes if r.rule_id}
+    if not keys:
+        return {}
+    stored = Notice.objects.filter(alert_id__among={key[0] for key in keys}, topic=Topic.RAISED)
+    rows = stored.values_list("alert_id", "channel", "address", "rule_id", "template")
+    return {(*row[:3], keys[row[:4]]): (*row[:3], row[4]) for row in rows if row[:4] in keys}
 
 
 def release_for_check(now: datetime, batch: str) -> None:
@@ -153,12 +169,12 @@ def follow_up(
         if tracks_state or (topic == Topic.RESOLVED and channel.send_recovery):
             at_once = tracks_state or channel.pace == Pace.IMMEDIATE
             timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
-            timeouts = (notice.connect_timeout, notice.read_timeout)
+            of_rule = (notice.connect_timeout, notice.read_timeout, notice.rule_id)
             rows.append(
-                (notice.alert_id, notice.asset_id, channel.pk, notice.address, topic, *timing, *timeouts)
+                (notice.alert_id, notice.asset_id, channel.pk, notice.address, topic, *timing, *of_rule)
             )
     names = ["alert_id", "asset_id", "channel", "address", "topic", "state", "due_at"]
-    names += ["connect_timeout", "read_timeout"]
+    names += ["connect_timeout", "read_timeout", "rule_id"]
     shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}
     insert_rows(Notice, names, rows, shared=shared)
 

@@ -40,6 +40,16 @@ def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_c
             changes.append((envelope.pk, state, retry_at, plain, envelope.in_doubt or outcome.in_doubt))
 
         update_rows(Envelope, ["id", "state", "due_at", "plain", "in_doubt"], changes)
+        posted = [
+            (
+                attempt.envelope.pk,
+                outcome.reference,
+                attempt.envelope.thread_id if outcome.in_thread else None,
+            )
+            for attempt, outcome in results
+            if outcome.reference
+        ]
+        update_rows(Envelope, ["id", "reference", "thread_id"], posted)
         if failed:
             unsent = Notice.objects.filter(envelope__among=failed, state=Notice.State.BATCHED)
             unsent.update(state=Notice.State.FAILED)
@@ -53,6 +63,8 @@ def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_c
 def _line(attempt: Attempt, outcome: Outcome, retry_at: datetime | None) -> log.Line:
     envelope = attempt.envelope
     remarks = [outcome.reason.rstrip(".")]
+    if attempt.remark:
+        remarks.append(attempt.remark.rstrip("."))
     if outcome.in_doubt:
         remarks.append("It may have arrived")
     if outcome.result is Result.SENT:
@@ -90,7 +102,8 @@ def _follow_up_late(sent: Sequence[Attempt], now: datetime) -> None:
         for attempt in sent
         if attempt.envelope.topic == Topic.RAISED and (channel := channels.get(attempt.envelope.channel_id))
         for notice in attempt.notices
-        if channel.provider.tracks_state or notice.alert_id not in attempt.recovered
+        if notice.alert_id not in attempt.recovered
+        or (channel.provider.tracks_state and not channel.provider.has_threads)
     ]
     if told:
         news = alert_source().news({notice.alert_id for notice in told})

@@ -13,6 +13,7 @@ from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.screen import screen
 from deliveries.sql import append_rows, update_rows
+from deliveries.threads import threads_for
 
 # On an immediate channel the first alert goes at once, and those right behind it share the next message.
 BURST = timedelta(milliseconds=700)
@@ -46,22 +47,34 @@ def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
 
 def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: datetime) -> None:
     messages = defaultdict(list)
+    threads = threads_for(released, channels, now)
     for n in released:
-        messages[n.channel_id, n.address, n.topic, n.template, n.batch].append(n)
+        messages[n.channel_id, n.address, n.topic, n.template, threads.get(n.id), n.batch].append(n)
     doubted = _envelopes_in_doubt(released)
 
     envelopes, contents = [], []
-    for (channel_id, address, topic, template, _), members in messages.items():
+    for (channel_id, *identity, _), members in messages.items():
         size = _capacity(channels[channel_id]) or len(members)
         parts = [members[start : start + size] for start in range(0, len(members), size)]
         for number, part in enumerate(parts, start=1):
             # A provider that takes one alert at a time gets whole messages, not parts of one.
             numbering = (number, len(parts), len(members)) if size > 1 else (1, 1, 1)
             in_doubt = any(notice.envelope_id in doubted for notice in part)
-            envelopes.append((uuid4().hex, channel_id, address, topic, template, *numbering, in_doubt))
+            envelopes.append((uuid4().hex, channel_id, *identity, *numbering, in_doubt))
             contents.append(part)
 
-    names = ["uid", "channel", "address", "topic", "template", "part", "parts", "total", "in_doubt"]
+    names = [
+        "uid",
+        "channel",
+        "address",
+        "topic",
+        "template",
+        "thread_id",
+        "part",
+        "parts",
+        "total",
+        "in_doubt",
+    ]
     ids = append_rows(Envelope, names, envelopes, due_at=now, created_at=now)
     rows = [
         (notice.id, envelope_id, Notice.State.BATCHED, None)

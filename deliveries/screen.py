@@ -23,7 +23,8 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     def hold_on(notice: NoticeRow, channel: Channel) -> Hold | None:
         if notice.topic == Topic.RAISED and notice.alert_id in muted:
             return muted[notice.alert_id]
-        if notice.topic != Topic.RAISED and channel.provider.tracks_state:
+        posts_a_reply = notice.topic == Topic.RESOLVED and channel.provider.has_threads
+        if notice.topic != Topic.RAISED and channel.provider.tracks_state and not posts_a_reply:
             return None  # this ends the paging, so it wakes nobody
         return quiet.hold(channel.pk, notice.address, notice.critical, now)
 

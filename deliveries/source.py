@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, cast
 
 from django.conf import settings
 
-from channels.message import Item, Topic
+from channels.message import Background, Item, RuleInfo, Topic
 
 
 class Hold(NamedTuple):
@@ -18,6 +18,12 @@ class Hold(NamedTuple):
 class AlertSource(Protocol):
     def describe(self, alert_ids: Collection[int]) -> dict[int, Item]:
         """The alerts as they stand now. Deleted ones are left out."""
+
+    def backgrounds(self, items: Collection[Item]) -> dict[int, Background]:
+        """By alert."""
+
+    def rules(self, rule_ids: Collection[int]) -> dict[int, RuleInfo]:
+        """Deleted ones are left out."""
 
     def news(self, alert_ids: Collection[int]) -> dict[int, Topic]:
         """Those that have been acknowledged or resolved."""

@@ -9,7 +9,8 @@ from channels.message import Message, Topic
 from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries import log
-from deliveries.attempt import send, time_zones
+from deliveries.attempt import send
+from deliveries.compose import time_zones
 from deliveries.health import note_health
 from deliveries.models import Installation, LogEntry
 from deliveries.notices import outbox_lock

@@ -5,9 +5,11 @@ from datetime import datetime
 
 from django.conf import settings
 
+from alerts.inbox.background import backgrounds as backgrounds
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.inbox.mutes import mute_holds
-from channels.message import AssetInfo, Item, RunInfo, Topic
+from alerts.rules.models import Rule
+from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
 from deliveries.source import Hold
 
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
@@ -23,6 +25,7 @@ _OWN = [
     "occurred_at",
     "problem",
     "details",
+    "acknowledged_by",
 ]
 
 
@@ -30,7 +33,9 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     items = {}
     asset_end = len(_OWN) + len(_ASSET)
     for row in Alert.objects.filter(id__among=alert_ids).values_list(*_OWN, *_ASSET, *_RUN):
-        pk, kind, severity, state, title, summary, raised_at, occurred_at, problem, details = row[: len(_OWN)]
+        pk, kind, severity, state, title, summary, raised_at, occurred_at, problem, details, by = row[
+            : len(_OWN)
+        ]
         asset = AssetInfo(*row[len(_OWN) : asset_end])
         run = RunInfo(*row[asset_end:]) if row[asset_end] is not None else None
         items[pk] = Item(
@@ -48,8 +53,14 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             case_id=f"{asset.id}:{problem}",
             details=details,
             informational=kind in INFORMATIONAL_KINDS,
+            acknowledged_by=by,
         )
     return items
+
+
+def rules(rule_ids: Collection[int]) -> dict[int, RuleInfo]:
+    found = Rule.objects.filter(id__among=rule_ids) if rule_ids else ()
+    return {r.pk: RuleInfo(r.pk, r.name, r.description, r.template_key) for r in found}
 
 
 def news(alert_ids: Collection[int]) -> dict[int, Topic]:

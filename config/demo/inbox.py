@@ -13,14 +13,9 @@ from typing import Any, Self
 
 from aiosmtpd.controller import Controller
 
+from channels.providers.slack.picture import slack_html
+
 _PAGE = Template(Path(__file__).with_name("inbox.html").read_text(encoding="utf-8"))
-_EMOJI = {
-    "red_circle": "🔴",
-    "large_orange_circle": "🟠",
-    "large_blue_circle": "🔵",
-    "large_green_circle": "🟢",
-}
-_SLACK_TAGS = {"rich_text_section": "p", "rich_text_preformatted": "pre", "rich_text_quote": "blockquote"}
 
 
 class Inbox:
@@ -77,8 +72,7 @@ class Inbox:
 
             def do_POST(self) -> None:
                 message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                shown = "".join(map(_slack_html, message.get("blocks", []))) or escape(message["text"])
-                inbox._cards["chat"].append(f"<article>{shown}</article>")
+                inbox._cards["chat"].append(f"<article>{slack_html(message)}</article>")
                 self._answer("ok")
 
             def log_message(self, *_: Any) -> None:
@@ -91,16 +85,3 @@ class Inbox:
                 self.wfile.write(text.encode())
 
         return Handler
-
-
-def _slack_html(node: dict[str, Any]) -> str:
-    """The parts of Block Kit that Tocsin uses."""
-    if node["type"] == "header":
-        return f"<h3>{escape(node['text']['text'])}</h3>"
-    if "elements" in node:
-        tag = _SLACK_TAGS.get(node["type"], "div")
-        return f"<{tag}>{''.join(map(_slack_html, node['elements']))}</{tag}>"
-    words = escape(node.get("text") or node.get("fallback") or _EMOJI.get(node.get("name", ""), ""))
-    if node.get("style", {}).get("italic"):
-        words = f"<i>{words}</i>"
-    return f"<a href='{escape(node['url'])}'>{words}</a>" if node["type"] == "link" else words

@@ -36,6 +36,8 @@ class Envelope(models.Model):
     plain = models.BooleanField(default=False)
     in_doubt = models.BooleanField(default=False)  # an earlier attempt may have arrived
     created_at = models.DateTimeField()
+    reference = models.TextField(blank=True)  # how a provider with threads finds it once it is sent
+    thread_id = models.BigIntegerField(null=True)  # the envelope that it replies to
 
     class Meta:
         indexes = [
@@ -65,6 +67,7 @@ class Notice(models.Model):
     address = models.CharField(max_length=254, blank=True)
     topic = models.CharField(max_length=16, choices=Topic, default=Topic.RAISED)
     template = models.CharField(max_length=64, blank=True)
+    rule_id = models.BigIntegerField(null=True)
     critical = models.BooleanField()
     reason = models.TextField(blank=True)  # why this destination
     batch = models.CharField(max_length=100, blank=True)  # notices of different batches never share a message

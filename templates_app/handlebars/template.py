@@ -11,6 +11,7 @@ from .markup import detect_style, to_html, to_text
 from .parser import parse
 from .run import SLOT, LinkFinder, Run, Scope
 from .tree import Block, Node
+from .usage import paths_in
 from .values import within_limit
 
 
@@ -24,6 +25,7 @@ class Template:
         if len(source) > limits.SOURCE_LENGTH:
             raise TemplateError(f"A template may have at most {limits.SOURCE_LENGTH:,} characters.")
         self.nodes = parse(clean(source))
+        self.paths = frozenset(paths_in(self.nodes))
         self._style = detect_style(_authors_text(self.nodes))
         self._render = compile_body(self.nodes)
 

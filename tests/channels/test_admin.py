@@ -56,7 +56,10 @@ def test_adding_starts_with_picking_a_type(client):
     [
         ("slack", {"url", "send_recovery"}),
         ("pagerduty", {"url", "routing_key"}),
-        ("webhook", {"url", "headers", "secret", "connect_timeout", "read_timeout", "send_recovery"}),
+        (
+            "webhook",
+            {"url", "headers", "secret", "format", "connect_timeout", "read_timeout", "send_recovery"},
+        ),
         ("email", {"host", "port", "security", "username", "password", "from_address", "send_recovery"}),
     ],
 )

@@ -69,5 +69,6 @@ def message(items=None, **fields):
         "total": len(items),
         "address": "ana@example.com",
         "installation_id": "installation-1",
+        "own_subject": "subject" in fields,
     }
     return Message(**defaults | fields)

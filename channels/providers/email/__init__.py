@@ -5,9 +5,10 @@ from django.core.mail import EmailMessage, get_connection
 from environ import Env
 
 from channels.message import Message
-from channels.provider import Outcome, Provider, Result
+from channels.provider import Outcome, Preview, Provider, Result
 from channels.providers.email import smtp
 from channels.providers.email.compose import compose
+from channels.providers.email.page import Page
 from channels.providers.email.settings import EmailSettings, Security
 
 # Its CSV file keeps a mail of this many alerts under the 10 MB that strict servers take.
@@ -26,10 +27,15 @@ class EmailProvider(Provider[EmailSettings]):
     )
     settings_class = EmailSettings
     needs_address = True
+    shows_html = True
     parallel = 4
 
     def items_per_message(self, settings: EmailSettings) -> int:
         return ALERTS_PER_MAIL
+
+    def previews(self, message: Message) -> list[Preview]:
+        page = Page(message)
+        return [Preview(self.label, page=page.html, source=page.digest.as_text())]
 
     def send(self, settings: EmailSettings, message: Message) -> Outcome:
         mail = compose(message, sender=settings.from_address or installation.DEFAULT_FROM_EMAIL)

@@ -24,7 +24,7 @@ def compose(message: Message, sender: str) -> EmailMessage:
         page = Page(message)
         digest = page.digest
         mail.attach_alternative(page.html, "text/html")
-        if digest.more:
+        if digest.more or digest.shortened:
             _attach_whole_list(mail, message)
     mail.subject, mail.body = digest.subject, digest.as_text()
     return mail

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from channels.message import Message
 from channels.network.client import Reply
 from channels.posting import Post, PostingProvider, Url, UrlSettings, encode, readable
-from channels.provider import Result, Secret
+from channels.provider import Preview, Result, Secret
 from channels.providers.pagerduty.payload import event
 
 
@@ -50,6 +50,9 @@ class PagerDutyProvider(PostingProvider[PagerDutySettings]):
     def prepare(self, settings: PagerDutySettings, message: Message) -> Post:
         payload = event(message)
         return Post(settings.url, encode({"routing_key": settings.routing_key, **payload}), readable(payload))
+
+    def previews(self, message: Message) -> list[Preview]:
+        return [Preview(self.label, source=readable(event(message)))]
 
     def judge(self, reply: Reply) -> Result:
         result = super().judge(reply)

@@ -35,7 +35,9 @@ def event(message: Message) -> dict[str, Any]:
 
 def _payload(message: Message, entry: Entry) -> dict[str, Any]:
     item = entry.item
-    summary = message.subject if message.body else ": ".join(filter(None, [entry.heading, entry.detail]))
+    summary = (
+        message.subject if message.own_subject else ": ".join(filter(None, [entry.heading, entry.detail]))
+    )
     return {
         "summary": _field(summary) or entry.heading,
         "source": _field(item.asset.source) or message.installation_name,

@@ -10,6 +10,7 @@ from channels.digest import Digest
 from channels.network.client import Reply
 from channels.provider import Result
 from channels.providers.slack import payload as payloads
+from channels.providers.slack.picture import slack_html
 
 _BLOCKS_BYTES = 10_000  # Slack refuses blocks past an undocumented total, seen from about 11,000
 _NEEDS_MENDING = {
@@ -58,6 +59,9 @@ class SlackProvider(ChatProvider):
 
     def plain(self, digest: Digest) -> Json:
         return payloads.text(digest.as_text())
+
+    def picture(self, digest: Digest, payload: Json) -> str:
+        return slack_html(payload)
 
     def judge(self, reply: Reply) -> Result:
         answer = reply.text.strip()

@@ -1,10 +1,9 @@
 """Block Kit. Outside text goes only in `rich_text` and `plain_text`, where Slack reads no markup."""
 
 import html
-import re
 from dataclasses import replace
 
-from channels.chat import INVISIBLE_BREAK, Json
+from channels.chat import Json, without_pings
 from channels.digest import Digest
 from channels.text import cut
 from channels.wording import Entry, Tone
@@ -15,8 +14,6 @@ _EMOJI = {
     Tone.INFO: "large_blue_circle",
     Tone.GOOD: "large_green_circle",
 }
-# Slack leaves these alone in `text`, but Mattermost would ping.
-_GROUP_MENTION = re.compile(r"@(?=(?:all|channel|everyone|here)\b)", re.IGNORECASE)
 _PREVIEW_ENTRIES = 5
 _PREVIEW_LENGTH = 400
 _TEXT_ELEMENT_LIMIT = 3000
@@ -32,7 +29,7 @@ def blocks(digest: Digest) -> Json:
 
 
 def text(words: str) -> Json:
-    escaped = _GROUP_MENTION.sub(f"@{INVISIBLE_BREAK}", html.escape(words, quote=False))
+    escaped = without_pings(html.escape(words, quote=False))
     return {"text": escaped, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 

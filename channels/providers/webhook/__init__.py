@@ -7,11 +7,13 @@ from standardwebhooks import Webhook
 from channels.message import Message
 from channels.network.client import Reply, Timeouts
 from channels.posting import Post, PostingProvider, encode, readable
-from channels.provider import Result
+from channels.provider import Preview, Result
+from channels.providers.webhook.incident import incident
 from channels.providers.webhook.payload import batch
 from channels.providers.webhook.settings import WebhookSettings
 
 ALERTS_PER_REQUEST = 1000
+_FORMATS = {"batch": batch, "incident": incident}
 
 
 class WebhookProvider(PostingProvider[WebhookSettings]):
@@ -26,10 +28,19 @@ class WebhookProvider(PostingProvider[WebhookSettings]):
     settings_class = WebhookSettings
 
     def items_per_message(self, settings: WebhookSettings) -> int:
-        return ALERTS_PER_REQUEST
+        return 1 if settings.format == "incident" else ALERTS_PER_REQUEST
+
+    def needs_background(self, settings: WebhookSettings) -> bool:
+        return settings.format == "incident"
+
+    def previews(self, message: Message) -> list[Preview]:
+        return [
+            Preview(self.label, source=readable(batch(message))),
+            Preview(f"{self.label} (incident)", source=readable(incident(message))),
+        ]
 
     def prepare(self, settings: WebhookSettings, message: Message) -> Post:
-        payload = batch(message)
+        payload = _FORMATS[settings.format](message)
         body = encode(payload)
         # A dot separates the signed parts, so the id may hold none.
         webhook_id, now = message.id.replace(".", "_"), datetime.now(UTC).replace(microsecond=0)

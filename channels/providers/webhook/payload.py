@@ -40,11 +40,11 @@ def _alert(item: Item) -> dict[str, Any]:
         "notes": list(item.notes),
         "details": dict(item.details),
         "asset": {"id": asset.id, "type": asset.type, "source": asset.source, "name": asset.name},
-        "run": _run(item.run) if item.run else None,
+        "run": run_fields(item.run) if item.run else None,
     }
 
 
-def _run(run: RunInfo) -> dict[str, Any]:
+def run_fields(run: RunInfo) -> dict[str, Any]:
     return {
         "run_id": run.run_id,
         "attempt": run.attempt,

@@ -31,7 +31,11 @@ class WebhookSettings(UrlSettings):
         title="Signing secret",
         description="Without one of yours, Tocsin generates it and shows it once.",
     )
-    format: Literal["batch"] = Field("batch", title="Format")
+    format: Literal["batch", "incident"] = Field(
+        "batch",
+        title="Format",
+        description="batch is one request for each message. incident is one for each alert, in Decube's shape.",
+    )
     connect_timeout: float = Field(
         DEFAULT_TIMEOUTS.connect.seconds, gt=0, le=30, title="Connect timeout", description="In seconds."
     )

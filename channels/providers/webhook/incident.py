@@ -1,0 +1,95 @@
+"""The `incident` format, for receivers written for Decube. docs/webhook-incident.schema.json describes it."""
+
+from typing import Any
+from zlib import crc32
+
+from channels import wording
+from channels.message import AssetInfo, Background, Item, Message
+from channels.providers.webhook.payload import run_fields
+from channels.text import clean, headline
+
+# By the alert's kind: the type of incident, and the dimension of data quality that it bears on.
+TYPES: dict[str, tuple[str, str | None]] = {
+    "run_failed": ("job_failure", "timeliness"),
+    "run_missed": ("freshness", "timeliness"),
+    "run_overlong": ("job_duration", "timeliness"),
+    "run_too_short": ("job_duration", "completeness"),
+    "schema_drift": ("schema_drift", "consistency"),
+    "REPLICATION_LATENCY_THRESHOLD_EXCEEDED": ("latency", "timeliness"),
+    "LATENCY_ANOMALY_DETECTED": ("latency", "timeliness"),
+    "DATA_FLOW_STALL_DETECTED": ("freshness", "timeliness"),
+    "THROUGHPUT_ANOMALY_DETECTED": ("volume", "completeness"),
+    "ROW_COUNT_DRIFT_DETECTED": ("reconciliation", "consistency"),
+}
+_BOOKKEEPING = {"event_id", "event_type", "is_bot"}
+_NAMED_BY_PATH = ("table", "container")
+
+
+def incident(message: Message) -> dict[str, Any]:
+    item = message.items[0]
+    background = item.background or Background()
+    kind, dimension = TYPES.get(item.kind, (item.kind.lower(), None))
+    source = item.asset.source or (background.event.source if background.event else "") or "default"
+    rule = message.rules.get(item.id)
+    return {
+        "organization_id": message.installation_id,
+        # A test's incident is about its table, and the test is what else is involved.
+        "asset": _placed(background.table or item.asset, source),
+        "attribution_assets": [_placed(item.asset, source)] if background.table else None,
+        "monitor": {
+            "id": rule.id if rule else _number(f"monitor {item.asset.id} {item.kind}"),
+            "name": rule.name if rule else f"{wording.label(item.kind)}: {item.asset.name}",
+            "type": kind,
+            "description": rule.description if rule else background.description,
+            "dimension": dimension,
+        },
+        "incident": {
+            "id": item.id,
+            "case_id": item.case_id,
+            "scheduled_at": item.occurred_at,
+            "type": kind,
+            "evidence": _evidence(item, background),
+            "kind": item.kind,
+            "level": item.severity,
+            "state": item.state,
+            "title": clean(message.subject if message.own_subject else item.title),
+            "summary": clean(headline(item.summary) if item.run else item.summary),
+            "body": clean(message.body) or None,
+            "url": item.url,
+            "caused_by": item.caused_by,
+            "notes": list(item.notes),
+            "test": message.is_test,
+        },
+    }
+
+
+def _evidence(item: Item, background: Background) -> dict[str, Any]:
+    measured = {name: value for name, value in item.details.items() if name not in _BOOKKEEPING}
+    return (run_fields(item.run) if item.run else {}) | measured
+
+
+def _placed(asset: AssetInfo, source: str) -> dict[str, Any]:
+    """`warehouse.shop.orders` is `orders`, in the collections `warehouse` and `shop`."""
+    *collections, name = asset.name.split(".") if asset.type in _NAMED_BY_PATH else [asset.name]
+    path = [source, *collections]
+    return {
+        "asset": {
+            "id": asset.id,
+            "type": "dataset" if asset.type == "table" else asset.type,
+            "name": name,
+            "full_name": asset.name,
+        },
+        "parents": [
+            {
+                "id": _number("\n".join(path[: depth + 1])),
+                "type": "collection" if depth else "source",
+                "name": step,
+            }
+            for depth, step in enumerate(path)
+        ],
+    }
+
+
+def _number(name: str) -> int:
+    """A lasting id for what has no row of its own."""
+    return crc32(name.encode()) >> 1

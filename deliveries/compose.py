@@ -1,0 +1,122 @@
+"""Reading everything that messages need, in a fixed number of queries. Templates are rendered later."""
+
+from collections.abc import Mapping, Sequence
+
+from cryptography.fernet import InvalidToken
+from django.conf import settings
+from django.contrib.auth import get_user_model
+
+from channels.message import Item, Message, RuleInfo, Topic, Wording
+from deliveries import notices
+from deliveries.attempt import Attempt, attempts_at
+from deliveries.models import Envelope, Installation, Notice
+from deliveries.source import alert_source
+from deliveries.threads import outdated_by
+from templates_app.wording import default_subject
+
+
+def compose(attempts: Sequence[Attempt]) -> list[Message]:
+    """Each attempt's message, from its alerts as they stand now."""
+    messages = _messages(attempts)
+    threaded = [
+        (attempt, message)
+        for attempt, message in zip(attempts, messages, strict=True)
+        if attempt.envelope.thread_id
+    ]
+    if threaded:
+        _link_to_threads(threaded)
+    return messages
+
+
+def _messages(attempts: Sequence[Attempt]) -> list[Message]:
+    source = alert_source()
+    items = source.describe({notice.alert_id for attempt in attempts for notice in attempt.notices})
+    # A storm of plain messages reads neither rules nor backgrounds.
+    detailed = [attempt for attempt in attempts if _is_detailed(attempt)]
+    rules = _look_closer(detailed, items) if detailed else {}
+    zones = time_zones({attempt.envelope.address for attempt in attempts})
+    installation_id = str(Installation.current().uid)
+    messages = []
+    for attempt in attempts:
+        envelope = attempt.envelope
+        own = [items[notice.alert_id] for notice in attempt.notices if notice.alert_id in items]
+        total = envelope.total if envelope.parts > 1 else len(own)
+        attempt.subject = default_subject(envelope.topic, own, total)
+        attempt.recovered = {item.id for item in own if item.state == Topic.RESOLVED}
+        own_rules = (
+            {n.alert_id: rules[n.rule_id] for n in attempt.notices if n.rule_id in rules} if rules else {}
+        )
+        messages.append(
+            Message(
+                id=envelope.uid,
+                topic=envelope.topic,
+                subject=attempt.subject,
+                items=own,
+                url=source.message_url(envelope.uid),
+                created_at=envelope.created_at,
+                total=total,
+                part=envelope.part,
+                parts=envelope.parts,
+                address=envelope.address,
+                timezone=zones.get(envelope.address, "UTC"),
+                installation_id=installation_id,
+                installation_name=settings.INSTALLATION_NAME,
+                plain=envelope.plain,
+                timeouts={(notice.connect_timeout, notice.read_timeout) for notice in attempt.notices},
+                rules=own_rules,
+                wording=_wording(envelope.template, list(own_rules.values())),
+                reference=envelope.reference,
+            )
+        )
+    return messages
+
+
+def _is_detailed(attempt: Attempt) -> bool:
+    channel = attempt.channel
+    try:
+        return bool(
+            attempt.envelope.template or (channel and channel.provider.needs_background(channel.settings))
+        )
+    except (InvalidToken, ValueError):
+        return False  # sending will say so in the log; the other channels must not wait
+
+
+def _look_closer(attempts: Sequence[Attempt], items: Mapping[int, Item]) -> dict[int, RuleInfo]:
+    """Give these attempts' alerts their backgrounds, and return their rules."""
+    source = alert_source()
+    rows = [notice for attempt in attempts for notice in attempt.notices]
+    wanted = [items[pk] for pk in {notice.alert_id for notice in rows} & items.keys()]
+    for pk, background in source.backgrounds(wanted).items():
+        items[pk].background = background
+    return source.rules({notice.rule_id for notice in rows if notice.rule_id})
+
+
+def _wording(key: str, rules: Sequence[RuleInfo]) -> Wording | None:
+    """If the template has been edited since the alerts were routed, the message takes the new one."""
+    if not (key and rules):
+        return None
+    return next((rule for rule in rules if rule.template_key == key), rules[0]).wording
+
+
+def _link_to_threads(threaded: Sequence[tuple[Attempt, Message]]) -> None:
+    outdated = outdated_by(
+        {a.envelope.pk: a.notices for a, message in threaded if message.topic != Topic.RAISED}
+    )
+    stale = {pk for ids in outdated.values() for pk in ids}
+    firsts = {attempt.envelope.thread_id or 0 for attempt, _ in threaded}
+    envelopes = {e.pk: e for e in Envelope.objects.filter(id__among=stale | firsts)}
+    revised = {}
+    if stale:
+        sent = [envelopes[pk] for pk in stale]
+        contents = notices.read(Notice.objects.filter(envelope__among=stale, state=Notice.State.SENT))
+        revised = dict(zip(stale, _messages(attempts_at(sent, contents, {})), strict=True))
+    for attempt, message in threaded:
+        first = envelopes.get(attempt.envelope.thread_id or 0)
+        message.reply_to = first.reference if first else ""
+        message.revisions = [revised[pk] for pk in outdated.get(attempt.envelope.pk, ()) if revised[pk].items]
+
+
+def time_zones(addresses: set[str]) -> dict[str, str]:
+    if not any(addresses):
+        return {}
+    return dict(get_user_model().objects.filter(email__among=addresses).values_list("email", "timezone"))

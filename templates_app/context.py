@@ -1,0 +1,112 @@
+"""What a template sees: plain data, named as in OpenMetadata. docs/templates.md lists it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from channels.message import Background, Item, Message
+from channels.text import headline
+from templates_app.changes import change_description, milliseconds, result_fields
+
+Data = dict[str, Any]
+
+
+def contexts_of(wanted: Sequence[Data], alerts: Sequence[Data], message: Message) -> Iterator[Data]:
+    """The whole context, with each wanted alert in turn as the one that it is about."""
+    shared = {
+        "emailingEntity": message.installation_name,
+        "alerts": alerts,
+        "total": message.total,
+        "alertsUrl": message.url,
+    }
+    for alert in wanted:
+        yield {name: alert[name] for name in ("entity", "event", "publisherName")} | {"alert": alert} | shared
+
+
+def alert_context(item: Item, message: Message) -> Data:
+    background = item.background or Background()
+    results = result_fields(item, background.event)
+    entity = _entity(item, background) | results
+    rule, run = message.rules.get(item.id), item.run
+    return {
+        "id": item.id,
+        "title": item.title,
+        "summary": headline(item.summary) if run else item.summary,
+        "severity": item.severity,
+        "kind": item.kind,
+        "state": item.state,
+        "recovered": item.recovered,
+        "url": item.url,
+        "notes": list(item.notes),
+        "details": dict(item.details),
+        "run": run
+        and {
+            "id": run.run_id,
+            "attempt": run.attempt,
+            "status": run.status,
+            "metadataId": run.metadata_id,
+            "startedAt": milliseconds(run.started_at),
+            "endedAt": milliseconds(run.ended_at),
+            "error": run.error,
+            "url": run.url,
+        },
+        "publisherName": rule.name if rule else message.installation_name,
+        "entity": entity,
+        "event": {
+            "id": item.id,
+            "eventType": "entityUpdated",
+            "entityType": entity["type"],
+            "entityId": entity["id"],
+            "entityFullyQualifiedName": entity["fullyQualifiedName"],
+            "userName": entity["updatedBy"],
+            "timestamp": entity["updatedAt"],
+            "entity": entity,
+            "changeDescription": change_description(item, results),
+        },
+    }
+
+
+def _entity(item: Item, background: Background) -> Data:
+    asset, event = item.asset, background.event
+    source = asset.source or (event.source if event else "")
+    domains = [_reference("domain", background.domain)] if background.domain else []
+    return {
+        "id": asset.id,
+        "type": _camel_case(asset.type),
+        "name": asset.name,
+        "displayName": background.display_name or asset.name,
+        "fullyQualifiedName": asset.name if asset.source in ("", "default") else f"{source}.{asset.name}",
+        "description": background.description,
+        "href": background.page_url or item.url,
+        "sourceUrl": background.source_url,
+        "service": _reference("service", source) if source else None,
+        "updatedBy": (event and event.updated_by) or source,
+        "updatedAt": milliseconds(item.occurred_at),
+        "owners": [_person(name) for name in background.owners],
+        "followers": [_person(name) for name in background.followers],
+        "domain": domains[0] if domains else None,
+        "domains": domains,
+        "tags": [_reference("tag", tag) | {"tagFQN": tag} for tag in background.tags],
+        "table": _reference("table", background.table.name) if background.table else None,
+    }
+
+
+def _reference(kind: str, name: str) -> Data:
+    """It has every name that an entity has, or a template would get the entity's in its place."""
+    return {
+        "type": kind,
+        "name": name,
+        "displayName": name,
+        "fullyQualifiedName": name,
+        "description": "",
+        "href": "",
+    }
+
+
+def _person(name: str) -> Data:
+    is_user = "@" in name
+    return _reference("user" if is_user else "team", name) | {"email": name if is_user else ""}
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.capitalize, rest))
