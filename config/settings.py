@@ -187,6 +187,7 @@ LOGGING = {
     "loggers": {
         "django.request": {"level": "ERROR"},
         # These quote URLs, and a webhook's URL is its password.
+        "apprise": {"level": "CRITICAL"},
         "urllib3": {"level": "CRITICAL"},
         "waitress.queue": {"level": "ERROR"},
     },

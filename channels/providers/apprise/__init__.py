@@ -1,0 +1,79 @@
+"""Further services through Apprise (https://github.com/caronc/apprise), an optional extra."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from channels.chat import without_pings
+from channels.digest import Digest, fit
+from channels.message import Message
+from channels.network.client import Reply
+from channels.provider import Outcome, Preview, Provider, Result
+from channels.providers.apprise.services import UnusableError, service_at
+from channels.providers.apprise.settings import AppriseSettings
+from channels.providers.apprise.transport import Exchange, recording
+from channels.replies import describe, parse_pause, unreachable, usual_result
+from channels.wording import Tone
+
+_TYPES = {Tone.CRITICAL: "failure", Tone.WARNING: "warning", Tone.INFO: "info", Tone.GOOD: "success"}
+_MOST_ENTRIES = 30
+_LONGEST = 10_000
+_PLAIN = 1000
+
+
+class AppriseProvider(Provider[AppriseSettings]):
+    key = "apprise"
+    label = "Apprise"
+    description = "Plain text to Telegram, ntfy, Opsgenie, Pushover, Zulip and other services."
+    setup_steps = (
+        "Install Tocsin with its extra, tocsin[apprise], for the web server and every worker.",
+        "Find your service in Apprise's documentation at appriseit.com, and build its URL as shown there.",
+        "For a service that Tocsin does not allow, run an Apprise API server and enter its apprises:// URL.",
+    )
+    settings_class = AppriseSettings
+    spacing = timedelta(seconds=1)
+
+    def previews(self, message: Message) -> list[Preview]:
+        return [Preview(self.label, source=without_pings(_fitted(message, _LONGEST).as_text()))]
+
+    def send(self, settings: AppriseSettings, message: Message) -> Outcome:
+        try:
+            service = service_at(settings.url)
+        except UnusableError as error:
+            return Outcome(Result.DEAD, str(error))
+        digest = _fitted(message, min(service.body_maxlen, _PLAIN if message.plain else _LONGEST))
+        with recording() as exchanges:
+            # The plugin itself: `Apprise.notify` would move to a thread of its own, and retry.
+            sent = service.notify(
+                title=without_pings(digest.subject),
+                body=without_pings(replace(digest, subject="").as_text()),
+                notify_type=_TYPES[digest.tone],
+                body_format="text",
+                overflow="truncate",
+            )
+        return _outcome(bool(sent), exchanges, str(service.service_name), settings, digest.as_text())
+
+
+def _fitted(message: Message, limit: int) -> Digest:
+    """With a fifth to spare, since a service that reads markup gets the text escaped."""
+    return fit(message, lambda digest: len(digest.as_text().encode()) <= limit * 0.8, most=_MOST_ENTRIES)
+
+
+def _outcome(
+    sent: bool, exchanges: list[Exchange], name: str, settings: AppriseSettings, text: str
+) -> Outcome:
+    if not exchanges:
+        return Outcome(Result.DEAD, f"Apprise found nobody to send to at {name}. Check the URL", text)
+    failures = [each for each in exchanges if not (isinstance(each, Reply) and each.ok)]
+    telling = exchanges[-1] if sent or not failures else failures[0]
+    # With several targets, those that were reached would hear again on a retry.
+    partly = not sent and len(failures) < len(exchanges)
+    if not isinstance(telling, Reply):
+        return replace(unreachable(telling, text), in_doubt=telling.in_doubt or partly)
+    reason = f"{name} answered {describe(telling, settings)}"
+    if telling.ok:
+        return Outcome(Result.SENT if sent else Result.DEAD, reason, text)
+    pause = parse_pause(telling.headers.get("Retry-After"))
+    return Outcome(usual_result(telling.status), reason, text, pause, in_doubt=partly)
+
+
+provider = AppriseProvider()
