@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from shlex import quote
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -60,7 +61,8 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         for name in change.generated:
             session.note(
                 f'The channel "{row.name}" gets a generated {name}, which is not shown. '
-                f"If its receiver needs it, set your own with the key `{name}`."
+                f"If its receiver needs one, `tocsin renew_secret {quote(row.name)}` prints a new one, "
+                f"or set your own with the key `{name}`."
             )
 
     def delete(self, row: Channel, session: Session) -> None:
