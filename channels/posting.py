@@ -21,6 +21,7 @@ from channels.provider import Outcome, Provider, Result, Secret, Settings, Targe
 from channels.replies import describe, parse_pause, unreachable, usual_result
 from channels.text import cut
 
+JSON_HEADERS = {"Content-Type": "application/json; charset=UTF-8"}
 _URL_LIMIT = 2000
 _LOGGED_LIMIT = 64_000
 _TOKEN_LIKE = re.compile(r"[^/?&=:@\s]{8,}")
@@ -123,7 +124,7 @@ class PostingProvider(Provider[U]):
                 "POST",
                 post.url,
                 body=post.body,
-                headers={"Content-Type": "application/json; charset=UTF-8", **post.headers},
+                headers={**JSON_HEADERS, **post.headers},
                 timeouts=_longest(message, post.timeouts),
                 need_whole_reply=False,
             )

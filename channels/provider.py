@@ -111,6 +111,11 @@ class Provider(Configurable[S]):
     spacing: ClassVar[timedelta] = timedelta()  # the least time between two requests
     parallel: ClassVar[int] = 1  # requests in flight at once, for one channel
 
+    @property
+    def is_pager(self) -> bool:
+        """It keeps an incident for each alert, which nothing may delay and only we can close."""
+        return self.tracks_state and not self.has_threads
+
     def items_per_message(self, settings: S) -> int | None:
         """How many alerts one request may carry. More go in numbered parts."""
         return None

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from alerts.inbox.slack import slack_action
 from alerts.monitoring.views import metrics
 from alerts.pages.access import public
 from config.api import api
@@ -17,6 +18,7 @@ urlpatterns = [
     path("", include("alerts.rules.urls")),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
+    path("slack/actions", slack_action, name="slack_action"),
     path("healthz", healthz, name="healthz"),
     path("", include("alerts.accounts.urls")),
     path("admin/", admin.site.urls),

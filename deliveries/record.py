@@ -102,8 +102,7 @@ def _follow_up_late(sent: Sequence[Attempt], now: datetime) -> None:
         for attempt in sent
         if attempt.envelope.topic == Topic.RAISED and (channel := channels.get(attempt.envelope.channel_id))
         for notice in attempt.notices
-        if notice.alert_id not in attempt.recovered
-        or (channel.provider.tracks_state and not channel.provider.has_threads)
+        if notice.alert_id not in attempt.recovered or channel.provider.is_pager
     ]
     if told:
         news = alert_source().news({notice.alert_id for notice in told})

@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Coalesce
 
 from channels.message import Topic
 from channels.models import Channel
@@ -35,8 +33,8 @@ def _threads_of_news(news: Sequence[NoticeRow]) -> dict[int, int]:
     if not news:
         return {}
     rows = _posted(news).filter(alert_id__among={notice.alert_id for notice in news})
-    first = Coalesce("envelope__thread_id", "envelope")
-    threads = {row[:2]: row[2] for row in rows.values_list("alert_id", "channel", first)}
+    places = rows.values_list("alert_id", "channel", "envelope__thread_id", "envelope")
+    threads = {(alert_id, channel_id): first or own for alert_id, channel_id, first, own in places}
     return {n.id: threads[n.alert_id, n.channel_id] for n in news if (n.alert_id, n.channel_id) in threads}
 
 
@@ -56,7 +54,7 @@ def _threads_of_repeats(raised: Sequence[NoticeRow], now: datetime) -> dict[int,
     open_cases = {
         (channel_id, template, items[alert_id].case_id): (envelope_id, critical)
         for envelope_id, alert_id, channel_id, template, critical in rows
-        if alert_id in items and not items[alert_id].recovered
+        if alert_id in items and items[alert_id].state != Topic.RESOLVED
     }
     threads = {}
     for notice in raised:
@@ -93,7 +91,7 @@ def alerts_under(envelope: Envelope) -> list[int]:
     return list(told.values_list("alert_id", flat=True))
 
 
-def _posted(on_channels_of: Collection[Any]) -> QuerySet[Notice]:
+def _posted(on_channels_of: Collection[NoticeRow]) -> QuerySet[Notice]:
     return Notice.objects.filter(
         channel__among={notice.channel_id for notice in on_channels_of},
         topic=Topic.RAISED,

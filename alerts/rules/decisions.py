@@ -69,10 +69,10 @@ def routes_of(decisions: Sequence[Decision], now: datetime) -> Iterator[Route]:
                 reason = f'The rule "{rule.name}"' + (f": {why}" if why else "")
                 critical = alert.severity == Severity.CRITICAL
                 route = routes[key] = Route(
-                    alert.id, alert.asset_id, critical, channel, address, reason, template
+                    alert.id, alert.asset_id, critical, channel, address, reason, template, rule_id=rule.pk
                 )
                 # A pager gets an event for each alert, so waiting would gather nothing.
-                if window and not channel.provider.tracks_state:
+                if window and not channel.provider.is_pager:
                     route.batch, route.due_at = window
             route.connect_timeout = max(route.connect_timeout or 0, rule.connect_timeout)
             route.read_timeout = max(route.read_timeout or 0, rule.read_timeout)

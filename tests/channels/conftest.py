@@ -64,7 +64,13 @@ def line_to(request):
             values = {"url": f"{receiver.url(PATH)}?{QUERY}"}
         if key == "pagerduty":
             values["routing_key"] = ROUTING_KEY
-        return Line(provider, provider.settings_class.model_validate(values | given), receiver)
+        if key == "slack_bot":
+            values |= {"token": "xoxb-s3cr3t", "channel": "#data"}
+            receiver.answer("*", body={"ok": True, "channel": "C1", "ts": "1.000100"})
+        values |= given
+        if key == "apprise":
+            values["url"] = values["url"].replace("http://", "json://")
+        return Line(provider, provider.settings_class.model_validate(values), receiver)
 
     return line_to
 

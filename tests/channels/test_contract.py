@@ -99,7 +99,7 @@ def test_a_private_address_is_refused_by_naming_the_setting(key, line_to, settin
     assert "TOCSIN_ALLOWED_NETWORKS" in outcome.reason
 
 
-@every_posting_provider
+@pytest.mark.parametrize("key", sorted(set(POSTING) - {"apprise", "slack_bot"}))  # these build theirs
 def test_the_url_is_used_as_given(key, line_to):
     line = line_to(key)
     line.send(message())
@@ -139,7 +139,7 @@ def test_retry_after_pauses_the_channel(key, line_to):
 @every_posting_provider
 def test_a_redirect_is_a_failure_and_is_not_followed(key, line_to):
     line = line_to(key)
-    line.receiver.answer(PATH, status=302, headers={"Location": line.receiver.url("/elsewhere")})
+    line.receiver.answer("*", status=302, headers={"Location": line.receiver.url("/elsewhere")})
     outcome = line.send(message())
 
     assert outcome.result is not Result.SENT
@@ -176,6 +176,7 @@ def test_secrets_that_a_receiver_quotes_back_are_blanked_out(key, line_to):
     line.receiver.answer("*", status=500, body=f"Cannot POST {PATH}?{QUERY}, nor s3cr3t-query. {own}" * 50)
     outcome = line.send(message())
 
-    assert "Cannot POST [secret]" in outcome.reason
+    assert "Cannot POST" in outcome.reason
+    assert "[secret]" in outcome.reason
     assert "s3cr3t" not in str(outcome)
     assert len(outcome.reason) < 400

@@ -49,7 +49,7 @@ class SlackProvider(ChatProvider):
     )
     settings_class = SlackSettings
     spacing = timedelta(seconds=1)
-    most_entries = 45  # a block each, of 50
+    most_entries = 44  # a block each, of 50; a bot adds two
 
     def rich(self, digest: Digest) -> Json:
         return payloads.blocks(digest)

@@ -34,7 +34,7 @@ class WebhookSettings(UrlSettings):
     format: Literal["batch", "incident"] = Field(
         "batch",
         title="Format",
-        description="batch is one request for each message. incident is one for each alert, in Decube's shape.",
+        description="batch: a request for each message. incident: one for each alert, in Decube's shape.",
     )
     connect_timeout: float = Field(
         DEFAULT_TIMEOUTS.connect.seconds, gt=0, le=30, title="Connect timeout", description="In seconds."

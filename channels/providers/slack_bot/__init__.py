@@ -1,0 +1,85 @@
+"""Slack by bot token. Unlike a webhook it learns each message's id, so it can reply and revise."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from channels.message import Message, Topic
+from channels.provider import Outcome, Preview, Provider, Result
+from channels.providers.slack_bot.api import call
+from channels.providers.slack_bot.payload import content
+from channels.providers.slack_bot.settings import SlackBotSettings
+
+
+class Reference(NamedTuple):
+    channel_id: str
+    ts: str
+    posted_to: str  # the channel as the settings named it
+
+    @classmethod
+    def parse(cls, reference: str) -> "Reference":
+        return cls(*reference.split(" ", 2))
+
+
+class SlackBotProvider(Provider[SlackBotSettings]):
+    key = "slack_bot"
+    label = "Slack bot"
+    description = "Slack with threads for repeats and recovery, and an Acknowledge button."
+    setup_steps = (
+        "At api.slack.com/apps, create an app. Under OAuth & Permissions, give its bot the scope chat:write.",
+        "Install it to your workspace, and copy the Bot User OAuth Token.",
+        "In Slack, /invite the app to the channel.",
+        "For the button: under Interactivity & Shortcuts, set the Request URL to this Tocsin's public "
+        "address followed by /slack/actions, and copy the Signing Secret from Basic Information.",
+    )
+    settings_class = SlackBotSettings
+    tracks_state = True
+    has_threads = True
+    spacing = timedelta(seconds=1)
+
+    def previews(self, message: Message) -> list[Preview]:
+        return []  # it reads as the webhook's does
+
+    def send(self, settings: SlackBotSettings, message: Message) -> Outcome:
+        # Revising twice does no harm and posting twice does, so the post comes last.
+        revised = []
+        for earlier in message.revisions:
+            revised.append(_revise(settings, earlier))
+            if revised[-1].result is Result.RETRY:
+                return replace(revised[-1], in_doubt=False)
+        failures = [outcome.reason for outcome in revised if outcome.result is not Result.SENT]
+        if message.topic == Topic.ACKNOWLEDGED and revised and not failures:
+            return revised[0]
+        outcome = _post(settings, message)
+        if failures:
+            return replace(
+                outcome, reason=f"{outcome.reason}. An earlier message was not updated: {failures[0]}"
+            )
+        return outcome
+
+
+def _revise(settings: SlackBotSettings, earlier: Message) -> Outcome:
+    place = Reference.parse(earlier.reference)
+    payload, text = content(earlier, button=bool(settings.signing_secret))
+    shown = {name: payload[name] for name in ("text", "blocks") if name in payload}
+    # Updates are parsed as if a person had typed them, unless told otherwise.
+    arguments = shown | {"channel": place.channel_id, "ts": place.ts, "parse": "none"}
+    return call(settings, "chat.update", arguments, text).outcome
+
+
+def _post(settings: SlackBotSettings, message: Message) -> Outcome:
+    payload, text = content(message, button=bool(settings.signing_secret))
+    first = Reference.parse(message.reply_to) if message.reply_to else None
+    place = {"channel": settings.channel}
+    if first and first.posted_to == settings.channel:
+        place = {"channel": first.channel_id, "thread_ts": first.ts}
+    outcome, fields = call(settings, "chat.postMessage", payload | place, text)
+    if outcome.result is Result.REJECTED and "thread_ts" in place:  # its thread is gone or locked
+        return _post(settings, replace(message, reply_to=""))
+    if outcome.result is Result.SENT and fields.get("channel") and fields.get("ts"):
+        reference = f"{fields['channel']} {fields['ts']} {settings.channel}"
+        return replace(outcome, reference=reference, in_thread="thread_ts" in place)
+    return outcome
+
+
+provider = SlackBotProvider()

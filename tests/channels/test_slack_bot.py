@@ -1,0 +1,237 @@
+"""Slack by bot token, against a loopback stand-in. Signatures and blocks are checked by Slack's own SDK."""
+
+import json
+import time
+from datetime import timedelta
+from urllib.parse import urlencode
+
+import pytest
+from slack_sdk.models.blocks import Block
+from slack_sdk.signature import SignatureVerifier
+
+from alerts.inbox.models import Alert
+from alerts.inbox.raising import acknowledge
+from channels.provider import Result
+from deliveries.models import QuietHours
+from tests.channels import limits
+from tests.channels.conftest import strings
+from tests.support.factories import check, deliver, log_rows, make_channel, report, run, subscribe
+from tests.support.messages import failures, message, traceback
+from tests.support.receivers import Answer
+
+SECRET = "the-apps-signing-secret"
+POSTED = [Answer(body={"ok": True, "channel": "C1", "ts": f"{n}.000100"}) for n in range(1, 20)]
+
+
+def refused(error):
+    return Answer(body={"ok": False, "error": error})
+
+
+class Slack:
+    def __init__(self, receiver, clock):
+        self.receiver, self._clock = receiver, clock
+        receiver.answer("api/chat.postMessage", *POSTED)
+        receiver.answer("api/chat.update", body={"ok": True})
+        self.channel = make_channel(
+            "room",
+            "slack_bot",
+            url=receiver.url("api"),
+            token="xoxb-1",
+            channel="#data",
+            signing_secret=SECRET,
+        )
+        for workflow in ("load_orders", "load_users"):
+            subscribe(workflow, self.channel)
+
+    def hear(self, *runs):
+        report(*runs)
+        check()
+        self.settle()
+
+    def settle(self, seconds=2):
+        for _ in range(3):  # the channel takes a request a second
+            self._clock.shift(timedelta(seconds=seconds))
+            deliver()
+
+    @property
+    def posts(self):
+        return [request.json for request in self.receiver.requests_to("api/chat.postMessage")]
+
+    @property
+    def updates(self):
+        return [request.json for request in self.receiver.requests_to("api/chat.update")]
+
+    @property
+    def threads(self):
+        return [post.get("thread_ts") for post in self.posts]
+
+
+@pytest.fixture
+def slack(db, http_receiver, clock):
+    return Slack(http_receiver, clock)
+
+
+def button(payload):
+    return next((block["elements"][0] for block in payload["blocks"] if block["type"] == "actions"), None)
+
+
+def press(client, action, secret=SECRET, age=0):
+    payload = {"type": "block_actions", "user": {"id": "U1", "username": "ana"}, "actions": [action]}
+    body, timestamp = urlencode({"payload": json.dumps(payload)}), str(int(time.time()) - age)
+    headers = {
+        "X-Slack-Request-Timestamp": timestamp,
+        "X-Slack-Signature": SignatureVerifier(secret).generate_signature(timestamp=timestamp, body=body),
+    }
+    return client.post("/slack/actions", body, "application/x-www-form-urlencoded", headers=headers)
+
+
+def states():
+    return list(Alert.objects.order_by("id").values_list("state", flat=True))
+
+
+def test_repeats_and_the_recovery_go_in_the_thread_and_a_new_failure_starts_another(slack):
+    for status in ("failed", "failed", "successful", "failed"):
+        slack.hear(run(status=status))
+
+    assert slack.threads == [None, "1.000100", "1.000100", None]
+    assert [post["channel"] for post in slack.posts] == ["#data", "C1", "C1", "#data"]
+    assert slack.posts[2]["text"].startswith("Resolved - 2 Alerts")
+    assert [(update["channel"], update["ts"]) for update in slack.updates] == [
+        ("C1", "1.000100"),
+        ("C1", "2.000100"),
+    ]
+    assert all("Recovered" in strings(update) and not button(update) for update in slack.updates)
+    assert slack.receiver.requests[0].headers["Authorization"] == "Bearer xoxb-1"
+
+
+def test_a_new_problem_is_not_buried_in_another_ones_thread(slack):
+    slack.hear(run())
+    slack.hear(run(), run("load_users"))
+
+    places = {post.get("thread_ts"): post["text"] for post in slack.posts[1:]}
+    assert "load_orders" in places["1.000100"]
+    assert "load_users" in places[None]
+
+
+def test_a_problem_that_turns_critical_or_outlives_its_thread_starts_a_new_one(slack, clock):
+    slack.hear(run(status="aborted"))
+    slack.hear(run())
+    clock.shift(timedelta(days=8))
+    slack.hear(run())
+
+    assert slack.threads == [None, None, None]
+
+
+def test_the_message_of_a_batch_says_how_much_of_it_has_recovered(slack):
+    slack.hear(run(), run("load_users"))
+    slack.hear(run(status="successful"))
+
+    [update] = slack.updates
+    assert {"1 of 2 recovered", "load_orders failed (recovered)", "load_users failed"} <= set(strings(update))
+    assert button(update)
+
+
+def test_the_button_acknowledges_the_message_and_its_repeats_and_only_updates_them(slack, client):
+    slack.hear(run())
+    slack.hear(run())
+    slack.hear(run("load_users"))
+
+    assert press(client, button(slack.posts[0])).status_code == 200
+    slack.settle()
+
+    assert states() == ["acknowledged", "acknowledged", "open"]
+    assert (len(slack.posts), len(slack.updates)) == (3, 2)
+    assert all("Acknowledged by ana (Slack)" in strings(u) and not button(u) for u in slack.updates)
+
+
+@pytest.mark.parametrize("fault", [{"secret": "another"}, {"age": 301}, {"age": -400}], ids=str)
+def test_a_wrong_or_old_signature_is_refused(fault, slack, client):
+    slack.hear(run())
+
+    assert press(client, button(slack.posts[0]), **fault).status_code == 403
+    assert states() == ["open"]
+
+
+def test_a_callback_that_is_unsigned_malformed_or_about_no_message_is_refused(slack, client):
+    slack.hear(run())
+    action = button(slack.posts[0])
+    whole = urlencode({"payload": json.dumps({"user": {"id": "U1"}, "actions": [action]})})
+
+    for body in (whole, "", "payload=[]", "payload={", b"\xff"):
+        assert client.post("/slack/actions", body, "application/x-www-form-urlencoded").status_code == 403
+    for value in ("unknown", "nul\0", 7):
+        assert press(client, action | {"value": value}).status_code == 403
+    assert states() == ["open"]
+
+
+def test_without_a_signing_secret_there_is_no_button(line_to):
+    assert button(line_to("slack_bot").payload(message())) is None
+
+
+def test_a_failed_update_is_retried_before_anything_is_posted(slack):
+    slack.hear(run())
+    slack.receiver.answer("api/chat.update", Answer(status=503), Answer(body={"ok": True}))
+    slack.hear(run(status="successful"))
+    slack.settle(10)
+
+    assert (len(slack.updates), slack.threads) == (2, [None, "1.000100"])
+
+
+def test_the_recovery_is_still_told_when_the_first_message_was_deleted(slack):
+    slack.hear(run())
+    slack.receiver.answer("api/chat.update", refused("message_not_found"))
+    slack.receiver.answer("api/chat.postMessage", refused("thread_not_found"), POSTED[5])
+    slack.hear(run(status="successful"))
+
+    assert slack.threads == [None, "1.000100", None]
+    assert log_rows("status", "reason")[-1] == (
+        "sent",
+        "Slack accepted chat.postMessage. "
+        "An earlier message was not updated: Slack answered message_not_found",
+    )
+
+
+def test_after_a_move_to_another_slack_channel_repeats_go_there(slack):
+    slack.hear(run())
+    slack.channel.settings = slack.channel.settings.model_copy(update={"channel": "#new"})
+    slack.channel.save()
+    slack.hear(run())
+    slack.hear(run())
+
+    assert slack.posts[1]["channel"] == "#new"
+    assert slack.threads == [None, None, "2.000100"]
+
+
+def test_quiet_hours_hold_the_recoverys_reply_and_not_a_silent_update(slack):
+    slack.hear(run())
+    QuietHours.objects.create(name="noon", start="11:00", end="13:00", timezone="UTC", everyone=True)
+    acknowledge([Alert.objects.get().pk], "ana@example.com")
+    slack.hear(run(status="successful"))
+
+    assert (len(slack.posts), len(slack.updates)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("error", "result"),
+    [("invalid_auth", Result.DEAD), ("invalid_blocks", Result.BAD_PAYLOAD), ("ratelimited", Result.RETRY)],
+)
+def test_a_refusal_inside_a_200_is_no_success(error, result, line_to):
+    line = line_to("slack_bot")
+    line.receiver.answer("*", refused(error))
+    outcome = line.send(message())
+
+    assert (outcome.result, outcome.reason) == (result, f"Slack answered {error}")
+
+
+@pytest.mark.parametrize("error", ["", traceback()], ids=["short", "long"])
+def test_a_storm_with_its_button_is_within_slacks_limits(error, line_to):
+    items = failures(90, error)
+    items[0].state, items[0].acknowledged_by = "acknowledged", "a" * 254
+    line = line_to("slack_bot", signing_secret=SECRET)
+    payload = line.payload(message(items))
+
+    limits.slack(line.receiver.requests[0].body)
+    assert [Block.parse(block).to_dict()["type"] for block in payload["blocks"][-2:]] == [
+        "context",
+        "actions",
+    ]
