@@ -48,8 +48,7 @@ class EventInfo:
     status: str
     source: str
     updated_by: str
-    url: str
-    data: Mapping[str, Any]  # the other fields of its report
+    metrics: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "alerts.smart",
     "alerts.sources",
     "alerts.uptime",
+    "alerts.templating",
     "alerts.workflows",
     "deliveries",
     "templates_app",

@@ -24,6 +24,7 @@ MENU: dict[str, list[Entry]] = {
     ],
     "Notifications": [
         Entry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
+        Entry("Templates", "edit_note", "templating:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
         Entry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),

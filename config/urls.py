@@ -16,6 +16,7 @@ urlpatterns = [
     path("workflows/", include("alerts.workflows.urls")),
     path("", include("alerts.inbox.urls")),
     path("", include("alerts.rules.urls")),
+    path("templates/", include("alerts.templating.urls")),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),

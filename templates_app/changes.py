@@ -31,8 +31,7 @@ def result_fields(item: Item, event: EventInfo | None) -> Data:
         return {"pipelineStatus": at | _pipeline_status(item.run)}
     if event is None:
         return {}
-    data, status = event.data, event.status.capitalize()
-    result = data.get("message") or item.summary
+    data, status, result = item.details, event.status.capitalize(), item.summary
     match event.type:
         case "test_result":
             own = {"testCaseStatus": status, "result": result, "failedRows": data.get("affected_rows")}
@@ -46,7 +45,7 @@ def result_fields(item: Item, event: EventInfo | None) -> Data:
         case "table_metrics":
             names = {"rowCount": "row_count", "columnCount": "column_count", "sizeInByte": "size_bytes"}
             profile = {name: data.get(ours) for name, ours in names.items()}
-            return {"profile": at | profile | {"metrics": dict(data.get("metrics", {}))}}
+            return {"profile": at | profile | {"metrics": dict(event.metrics)}}
     return {}
 
 

@@ -1,10 +1,12 @@
-"""A made-up alert, for test messages."""
+"""Made-up alerts and messages, for tests of a channel and previews of a template."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from channels.message import AssetInfo, Item, RunInfo, Severity
+from channels.message import AssetInfo, Item, Message, RunInfo, Severity, Topic
+from templates_app.wording import default_subject
 
 
 def sample_item(now: datetime) -> Item:
@@ -21,4 +23,17 @@ def sample_item(now: datetime) -> Item:
         occurred_at=now,
         asset=AssetInfo(0, "pipeline", "tocsin", "example_workflow"),
         run=RunInfo("test", 1, "failed", "", now - timedelta(minutes=3), now, error, ""),
+    )
+
+
+def message_about(items: Sequence[Item]) -> Message:
+    return Message(
+        id="preview",
+        topic=Topic.RAISED,
+        subject=default_subject(Topic.RAISED, items, len(items)),
+        items=items,
+        url=f"{settings.BASE_URL}/alerts/",
+        created_at=items[0].raised_at,
+        total=len(items),
+        installation_name=settings.INSTALLATION_NAME,
     )

@@ -59,8 +59,8 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
 
 
 def rules(rule_ids: Collection[int]) -> dict[int, RuleInfo]:
-    found = Rule.objects.filter(id__among=rule_ids) if rule_ids else ()
-    return {r.pk: RuleInfo(r.pk, r.name, r.description, r.template_key) for r in found}
+    found = Rule.objects.filter(id__among=rule_ids).select_related("saved_template") if rule_ids else ()
+    return {r.pk: RuleInfo(r.pk, r.name, r.description, r.template_key, r.wording) for r in found}
 
 
 def news(alert_ids: Collection[int]) -> dict[int, Topic]:

@@ -1,4 +1,6 @@
 import secrets
+from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -7,7 +9,9 @@ from django.db import models
 from django.db.models.functions import Lower
 
 from alerts.accounts.models import User
+from channels.message import Wording
 from channels.models import Channel
+from templates_app.models import SavedTemplate, body_field, subject_field, tidy
 
 
 def _timeout(default: int, most: int) -> models.FloatField:
@@ -17,6 +21,11 @@ def _timeout(default: int, most: int) -> models.FloatField:
 
 def new_stamp() -> int:
     return secrets.randbits(31)
+
+
+@lru_cache(maxsize=1_024)  # it is asked for once for each alert of a storm
+def _custom_key(wording: Wording) -> str:
+    return "custom:" + sha256("\0".join(wording).encode()).hexdigest()[:32]
 
 
 class Rule(models.Model):
@@ -31,6 +40,12 @@ class Rule(models.Model):
     destinations = models.JSONField(default=list, blank=True)
     connect_timeout = _timeout(10, most=30)
     read_timeout = _timeout(12, most=60)
+    # With neither a saved template nor words of its own, it uses the System Default Template.
+    saved_template = models.ForeignKey(
+        SavedTemplate, models.PROTECT, null=True, blank=True, related_name="rules"
+    )
+    template_subject = subject_field(default="")
+    template_body = body_field(default="")
     # New at each save. It tells workers to read the rules again, and an editor that someone else has saved.
     stamp = models.IntegerField(default=new_stamp, editable=False)
 
@@ -47,7 +62,27 @@ class Rule(models.Model):
     @property
     def template_key(self) -> str:
         """The `Route.template` of this rule's routes. Empty for the System Default Template."""
-        return ""
+        if self.saved_template_id:
+            return f"saved:{self.saved_template_id}"
+        return _custom_key(self.wording) if self.template_subject or self.template_body else ""
+
+    @property
+    def wording(self) -> Wording:
+        saved = self.saved_template
+        return saved.wording if saved else Wording(self.template_subject, self.template_body)
+
+    @property
+    def template_as_written(self) -> str | dict[str, str] | None:
+        """As the configuration file and the API have it."""
+        if self.saved_template:
+            return self.saved_template.name
+        return {part: source for part, source in self.wording._asdict().items() if source} or None
+
+    def use_template(self, template: SavedTemplate | Wording | None) -> None:
+        self.saved_template = template if isinstance(template, SavedTemplate) else None
+        self.template_subject, self.template_body = (
+            tidy(*template) if isinstance(template, Wording) else Wording()
+        )
 
 
 class Match(models.Model):

@@ -34,10 +34,10 @@ class WebhookProvider(PostingProvider[WebhookSettings]):
         return settings.format == "incident"
 
     def previews(self, message: Message) -> list[Preview]:
-        return [
-            Preview(self.label, source=readable(batch(message))),
-            Preview(f"{self.label} (incident)", source=readable(incident(message))),
-        ]
+        previews = [Preview(self.label, source=readable(batch(message)))]
+        if len(message.items) == 1:
+            previews.append(Preview(f"{self.label} (incident)", source=readable(incident(message))))
+        return previews
 
     def prepare(self, settings: WebhookSettings, message: Message) -> Post:
         payload = _FORMATS[settings.format](message)

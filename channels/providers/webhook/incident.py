@@ -11,10 +11,21 @@ from channels.text import clean, headline
 # By the alert's kind: the type of incident, and the dimension of data quality that it bears on.
 TYPES: dict[str, tuple[str, str | None]] = {
     "run_failed": ("job_failure", "timeliness"),
+    "run_status": ("job_status", "timeliness"),
     "run_missed": ("freshness", "timeliness"),
     "run_overlong": ("job_duration", "timeliness"),
     "run_too_short": ("job_duration", "completeness"),
     "schema_drift": ("schema_drift", "consistency"),
+    "test_failed": ("field_health", "validity"),
+    "test_status": ("field_health", "validity"),
+    "suite_failed": ("test_suite", "validity"),
+    "suite_status": ("test_suite", "validity"),
+    "contract_failed": ("data_contract", "validity"),
+    "contract_status": ("data_contract", "validity"),
+    "metrics_updated": ("table_metrics", "completeness"),
+    "channel_failing": ("service", None),
+    "source_unreachable": ("service", None),
+    "service_alert": ("service", None),
     "REPLICATION_LATENCY_THRESHOLD_EXCEEDED": ("latency", "timeliness"),
     "LATENCY_ANOMALY_DETECTED": ("latency", "timeliness"),
     "DATA_FLOW_STALL_DETECTED": ("freshness", "timeliness"),
@@ -65,7 +76,9 @@ def incident(message: Message) -> dict[str, Any]:
 
 def _evidence(item: Item, background: Background) -> dict[str, Any]:
     measured = {name: value for name, value in item.details.items() if name not in _BOOKKEEPING}
-    return (run_fields(item.run) if item.run else {}) | measured
+    if background.event and background.event.metrics:
+        measured["metrics"] = dict(background.event.metrics)
+    return ((run_fields(item.run) if item.run else {}) | measured) or {"message": clean(item.summary)}
 
 
 def _placed(asset: AssetInfo, source: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from config.configuration.sections.rules import Rules
 from config.configuration.sections.services import Services
 from config.configuration.sections.sources import Sources
 from config.configuration.sections.teams import Teams
+from config.configuration.sections.templates import Templates
 from config.configuration.sections.users import Users
 from config.configuration.sections.workflows import Workflows
 
@@ -20,5 +21,6 @@ SECTIONS: list[Section] = [
     Workflows(),
     Services(),
     Teams(),
+    Templates(),
     Rules(),
 ]

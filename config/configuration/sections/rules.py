@@ -2,6 +2,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pydantic
+from django.db.models import QuerySet
 
 from alerts.accounts.models import User
 from alerts.rules import wording
@@ -12,6 +13,7 @@ from channels.models import Channel
 from config.configuration.entry import Entry
 from config.configuration.section import ModelSection
 from config.configuration.sections.rule_parts import DestinationEntry, FilterEntry, SourceName, TriggerEntry
+from config.configuration.sections.templates import TemplateChoice, chosen_template
 from config.configuration.session import Session, difference
 from config.configuration.values import Many, Name
 from config.configuration.variables import VariableNames
@@ -29,6 +31,8 @@ class RuleEntry(Entry):
     triggers: Many[TriggerEntry] = []
     """Without any, every event of the sources fires."""
     destinations: Many[DestinationEntry] = []
+    template: TemplateChoice | None = None
+    """A saved template's name, or a subject and a body. By default, the System Default Template."""
     connect_timeout: float = 10
     """In seconds, for webhooks."""
     read_timeout: float = 12
@@ -42,6 +46,9 @@ class Rules(ModelSection[RuleEntry, Rule]):
     noun = "rule"
     entry = RuleEntry
     model = Rule
+
+    def rows(self) -> QuerySet[Rule]:
+        return Rule.objects.select_related("saved_template")
 
     def apply(self, entries: Sequence[RuleEntry], session: Session) -> None:
         self._known: dict[str, dict[str, Any]] = {
@@ -64,6 +71,10 @@ class Rules(ModelSection[RuleEntry, Rule]):
             "description": entry.description.strip()
         }
         changes = [difference(k, getattr(row, k), v) for k, v in values.items() if getattr(row, k) != v]
+        template = row.template_as_written
+        row.use_template(chosen_template(entry, entry.template, row.wording, session))
+        if row.template_as_written != template:
+            changes.append(difference("template", template, row.template_as_written))
         is_new = row.pk is None
         if not is_new:
             changes += _changed_parts(Parts.of(row), parts)
@@ -93,7 +104,9 @@ class Rules(ModelSection[RuleEntry, Rule]):
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for rule in self.stored().values():
             keys = ("name", *_PLAIN_KEYS[:2], *Parts.model_fields, *_PLAIN_KEYS[2:])
-            yield self.entry.written(**{key: getattr(rule, key) for key in keys})
+            yield self.entry.written(
+                **{key: getattr(rule, key) for key in keys}, template=rule.template_as_written
+            )
 
 
 def _changed_parts(before: Parts, after: Parts) -> Iterator[str]:

@@ -1,0 +1,66 @@
+"""Validate and Preview. Both work on the text in the form, and store nothing."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.roles import Permission
+from alerts.inbox.models import Alert
+from alerts.pages.access import requires, user_of
+from channels.message import RuleInfo, Wording
+from channels.text import clean, one_line
+from deliveries.preview import preview
+from templates_app.models import SavedTemplate, tidy
+from templates_app.vocabulary import problems_in
+
+RECENT = 10
+_ALL = "all"
+
+
+@requires(Permission.MANAGE_NOTIFICATIONS)
+@require_POST
+def validate_template(request: HttpRequest) -> HttpResponse:
+    # Untrimmed, so that line numbers are those in the editor.
+    wording = Wording(*(clean(request.POST.get(f"template_{part}", "")) for part in Wording._fields))
+    problems = [
+        {"part": part, "problem": problem, "source": _line(getattr(wording, part), problem.line)}
+        for part, problem in problems_in(wording)
+    ]
+    return render(request, "templating/problems.html", {"problems": problems})
+
+
+@requires(Permission.MANAGE_NOTIFICATIONS)
+@require_POST
+def preview_template(request: HttpRequest) -> HttpResponse:
+    recent = _recent_alerts(request.POST.getlist("sources"))
+    chosen = request.POST.get("preview_alert", "")
+    shown = [pk for pk in recent if chosen in (_ALL, str(pk))] or list(recent)[:1]
+    rule = RuleInfo(0, one_line(request.POST.get("name", "")) or "Example rule", wording=_wording(request))
+    previews = preview(shown, rule, user_of(request).timezone)
+    labels, tab = [each.label for each in previews.by_type], request.POST.get("preview_tab")
+    context = {
+        "previews": previews,
+        "recent": recent,
+        "chosen": _ALL if len(shown) > 1 else next(iter(shown), None),
+        "tab": tab if tab in labels else labels[0],
+    }
+    return render(request, "templating/preview.html", context)
+
+
+def _wording(request: HttpRequest) -> Wording:
+    """A rule's form also sends its choice: nothing for the default, `custom`, or a saved template's id."""
+    choice = request.POST.get("template", "custom")
+    if choice == "custom":
+        return tidy(request.POST.get("template_subject", ""), request.POST.get("template_body", ""))
+    return get_object_or_404(SavedTemplate, pk=choice[:18]).wording if choice.isdecimal() else Wording()
+
+
+def _recent_alerts(sources: list[str]) -> dict[int, str]:
+    """Titles by id: of the rule's sources if there are any such alerts."""
+    latest = Alert.objects.order_by("-id").values_list("id", "title")
+    of_sources = latest.filter(asset__type__in=map(clean, sources))[:RECENT] if sources else ()
+    return dict(of_sources or latest[:RECENT])
+
+
+def _line(source: str, number: int | None) -> str:
+    return source.split("\n")[number - 1].strip() if number and number <= source.count("\n") + 1 else ""
