@@ -40,7 +40,9 @@ PATHS = {
     "Admin: assets": "/admin/catalog/asset/",
     "Admin: a workflow": "/admin/catalog/asset/1/change/",
     "Admin: runs": "/admin/workflows/run/",
-    "Admin: runs, searched": "/admin/workflows/run/?q=load_00001",
+    "Admin: runs, one workflow found": "/admin/workflows/run/?q=load_00001",
+    "Admin: runs, every workflow found": "/admin/workflows/run/?q=load",
+    "Admin: runs, a status that none has": "/admin/workflows/run/?status__exact=skipped",
 }
 
 

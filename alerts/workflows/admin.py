@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, F, QuerySet
+from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils.html import format_html
 from unfold.admin import ModelAdmin
@@ -51,7 +52,11 @@ class RunAdmin(ModelAdmin):
     ) -> tuple[QuerySet[Run], bool]:
         if term := one_line(search_term):
             named = Asset.objects.workflows().filter(name__icontains=term)
-            queryset = queryset.filter(asset__among=list(named.values_list("id", flat=True)))
+            ids = list(named.values_list("id", flat=True))
+            # For many workflows, walking back in time fills a page sooner than sorting all their runs.
+            # The cast keeps SQLite from the index that it would sort from.
+            workflow = F("asset") if len(ids) <= self.list_per_page else Cast("asset", BigIntegerField())
+            queryset = queryset.alias(workflow=workflow).filter(workflow__among=ids)
         return queryset, False
 
     @admin.display(description="status")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from unfold.widgets import UnfoldAdminCheckboxSelectMultiple, UnfoldAdminSelect2MultipleWidget
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminSelect2MultipleWidget
 
 from alerts.catalog.forms import AssetForm
 from alerts.catalog.models import WORKFLOW_TYPES, Asset
@@ -53,7 +53,7 @@ def form_with_alerts(workflow: Asset | None) -> type[WorkflowForm]:
             coerce=int,
             initial=list(choice),
             required=False,
-            widget=UnfoldAdminCheckboxSelectMultiple,
+            widget=UnfoldAdminCheckboxSelectMultipleWidget,
             help_text="They hear when a run fails."
             if rows
             else "Set up notification channels in Admin first",

@@ -92,3 +92,10 @@ def test_runs_are_read_only_even_for_an_administrator(client, scene):
     assert "KeyError: id" in client.get(f"{path}/change/").text
     for refused in (f"{path}/change/", f"{path}/delete/", "/admin/workflows/run/add/"):
         assert client.post(refused).status_code == 403
+
+
+def test_runs_are_found_by_their_workflows_name_whether_few_or_many_match(client):
+    report(*(run(f"load_{n:02}") for n in range(60)), run("other"))
+    for term, count in (("LOAD_07", 1), ("load_", 50)):
+        found = client.get("/admin/workflows/run/", {"q": term}).context["cl"].result_list
+        assert [term.lower() in each.asset.name for each in found] == [True] * count
