@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from auditlog.context import disable_auditlog
 from django.apps import AppConfig
 from django.db import connection
 from django.db.models.signals import post_migrate
@@ -11,6 +12,7 @@ from django.db.models.signals import post_migrate
 def run_periodically(app: AppConfig, task: str, *, every: timedelta, name: str, description: str) -> None:
     """Call this from the `ready` of an app with models. A task that exists is left as it was edited."""
 
+    @disable_auditlog()  # nobody's doing, and its table may not exist yet
     def create(**_: Any) -> None:
         from django_celery_beat.models import IntervalSchedule, PeriodicTask
 

@@ -33,6 +33,7 @@ class Embedded:
             port=port,
             threads=WEB_THREADS,
             ident="Tocsin",
+            clear_untrusted_proxy_headers=False,  # `alerts.accounts.proxies` decides whom to believe
             connection_limit=1_000,
             asyncore_use_poll=True,
             # Above our own limit, whose refusal says what the limit is.

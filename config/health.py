@@ -1,9 +1,11 @@
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
 
+from alerts.pages.access import public
 from alerts.routing.models import Check
 
 
+@public
 def healthz(request: HttpRequest) -> JsonResponse:
     """Ready means able to store a report."""
     try:

@@ -10,11 +10,21 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from config.home import data_folder, stored_secret
+from config.security import *  # noqa: F403
+from config.security import SSO_APPS, https_settings, sso_settings
 from config.theme import UNFOLD  # noqa: F401
 
 env = environ.Env()
 if Path(".env").is_file():
     env.read_env(".env")
+
+
+def _networks(name: str, *default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    try:
+        return [ipaddress.ip_network(cidr.strip(), strict=False) for cidr in env.list(name, default=default)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}") from None
+
 
 HOME = data_folder(env.str("TOCSIN_HOME", ""))
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -30,13 +40,8 @@ SERVED_ADDRESS_FILE = HOME / "served-address"
 BASE_URL = CONFIGURED_BASE_URL or (
     SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
 )
-try:
-    ALLOWED_NETWORKS = [
-        ipaddress.ip_network(network.strip(), strict=False)
-        for network in env.list("TOCSIN_ALLOWED_NETWORKS", default=[])
-    ]
-except ValueError as error:
-    raise ImproperlyConfigured(f"TOCSIN_ALLOWED_NETWORKS: {error}") from None
+ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
+TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 # The first key encrypts; the others only decrypt.
 ENCRYPTION_KEYS = env.list("TOCSIN_ENCRYPTION_KEYS", default=[]) or stored_secret(
     HOME / "encryption.key", lambda: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
@@ -88,6 +93,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "auditlog",
+    "axes",
     "django_celery_beat",
     "ninja",
 ]
@@ -95,6 +102,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -103,6 +111,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "alerts.pages.middleware.local_time",
     "alerts.pages.middleware.htmx_sign_in",
+    "alerts.accounts.audit.actor.signed_in_actor",
+    "axes.middleware.AxesMiddleware",
 ]
 
 TEMPLATES = [
@@ -129,11 +139,19 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
-LOGIN_URL = "admin:login"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "/"
 CSRF_FAILURE_VIEW = "alerts.pages.errors.stale_form"
 CSRF_TRUSTED_ORIGINS = ["/".join(BASE_URL.split("/")[:3])]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https://")
+if BASE_URL.startswith("https://"):
+    vars().update(https_settings(BASE_URL))
+    MIDDLEWARE.insert(0, "alerts.accounts.proxies.assume_https")
+SSO = bool(env.str("TOCSIN_OIDC_ISSUER", ""))
+if SSO:
+    vars().update(sso_settings(env))
+    INSTALLED_APPS += SSO_APPS
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
 
 # Database
 
@@ -171,6 +189,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5} if REDIS_URL els
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_EXPIRES = None  # or beat adds a periodic task to clear results that we never keep
 CELERY_DB_REUSE_MAX = 10_000  # by default Celery reconnects for every task
 CELERY_TASK_PUBLISH_RETRY = False
 # Tasks wait on receivers and the database, so threads serve better than processes.

@@ -23,9 +23,17 @@ MENU: dict[str, list[Entry]] = {
         Entry("Executions", "fact_check", "executions:checks", Permission.READ),
     ],
     "Notifications": [
+        Entry("Channels", "campaign", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
         Entry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Templates", "edit_note", "templating:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
+        Entry(
+            "Execution log",
+            "receipt_long",
+            "admin:deliveries_logentry_changelist",
+            Permission.VIEW_NOTIFICATION_LOGS,
+        ),
+        Entry("Failure checks", "update", "admin:routing_check_changelist", Permission.READ),
         Entry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
     ],
@@ -34,7 +42,17 @@ MENU: dict[str, list[Entry]] = {
         Entry("Runs", "history", "admin:workflows_run_changelist", Permission.READ),
         Entry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
     ],
-    "Settings": [],
+    "Settings": [
+        Entry("Users", "group", "admin:accounts_user_changelist", Permission.ADMINISTER),
+        Entry("API tokens", "key", "admin:accounts_token_changelist", Permission.ADMINISTER),
+        Entry(
+            "Periodic tasks",
+            "schedule",
+            "admin:django_celery_beat_periodictask_changelist",
+            Permission.ADMINISTER,
+        ),
+        Entry("Audit trail", "policy", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
+    ],
 }
 
 

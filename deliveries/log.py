@@ -75,3 +75,11 @@ def per_destination(
         Line(status, reason, notices, channels.get(channel_id), address)
         for (channel_id, address, reason), notices in grouped.items()
     ]
+
+
+def alerts_of(entries: list[LogEntry]) -> dict[int, list[int]]:
+    alerts = defaultdict(list)
+    links = LogLink.objects.filter(entry__among=[entry.pk for entry in entries])
+    for entry_id, alert_id in sorted(links.values_list("entry", "alert_id")):
+        alerts[entry_id].append(alert_id)
+    return alerts

@@ -31,6 +31,9 @@ class AlertSource(Protocol):
     def holds(self, alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
         """Those that no destination may hear of yet."""
 
+    def assets_named(self, text: str) -> list[int]:
+        """The ids of the assets whose name holds the text."""
+
     def message_url(self, message_id: str) -> str:
         """The page that lists a message's alerts."""
 

@@ -4,9 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth import password_validation
+from django.contrib.auth.forms import AuthenticationForm
 from unfold.widgets import INPUT_CLASSES, UnfoldAdminSelectWidget
 
+from alerts.accounts.models import User
 from deliveries.windows import timezone_choices
+
+_ZONE_HELP = "Pages and emails show you times in this zone."
 
 
 class Themed(forms.BaseForm):
@@ -17,6 +21,24 @@ class Themed(forms.BaseForm):
         for field in self.fields.values():
             if isinstance(field, forms.CharField):
                 field.widget.attrs["class"] = " ".join(INPUT_CLASSES)
+
+
+def address_field() -> forms.EmailField:
+    widget = forms.EmailInput({"autocomplete": "username", "autofocus": True})
+    return forms.EmailField(label="Email", max_length=254, widget=widget)
+
+
+class SignInForm(Themed, AuthenticationForm):
+    username = address_field()
+    error_messages = AuthenticationForm.error_messages | {"invalid_login": "Wrong email or password."}
+
+    def clean_username(self) -> str:
+        """The lockout counts by this, so every spelling must count as one."""
+        return str(self.cleaned_data["username"]).lower()
+
+
+class AddressForm(Themed, forms.Form):
+    email = address_field()
 
 
 class NewPassword(Themed, forms.Form):
@@ -46,7 +68,7 @@ class WelcomeForm(NewPassword):
         choices=timezone_choices,
         initial="UTC",
         widget=UnfoldAdminSelectWidget,
-        help_text="Pages and emails show you times in this zone.",
+        help_text=_ZONE_HELP,
     )
     field_order = ["email", "name", "timezone"]
 
@@ -57,6 +79,27 @@ class WelcomeForm(NewPassword):
 
 
 class FirstAdministratorForm(WelcomeForm):
-    email = forms.EmailField(
-        max_length=254, widget=forms.EmailInput({"autocomplete": "username", "autofocus": True})
+    email = address_field()
+
+
+class ProfileForm(forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["name", "timezone"]
+        help_texts = {"timezone": _ZONE_HELP}
+
+
+class ChangePasswordForm(NewPassword):
+    current_password = forms.CharField(
+        strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
     )
+    field_order = ["current_password"]
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user = user
+        self.fields["password"].label = "New password"
+
+    def clean_current_password(self) -> None:
+        if not self.user.check_password(self.cleaned_data["current_password"]):
+            raise forms.ValidationError("That is not your password.")

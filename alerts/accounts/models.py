@@ -2,8 +2,10 @@ import hashlib
 import secrets
 from typing import Any, ClassVar
 
+from auditlog.models import LogEntry
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
+from django.utils.timezone import now
 
 from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
 from deliveries.windows import timezone_choices
@@ -52,9 +54,15 @@ class User(AbstractBaseUser):
         self.email = self.email.lower()
 
     @property
+    def has_password(self) -> bool:
+        return bool(self.password) and self.has_usable_password()
+
+    @property
     def permissions(self) -> frozenset[Permission]:
-        if not self.is_active:
-            return frozenset()
+        return self.granted if self.is_active else frozenset()
+
+    @property
+    def granted(self) -> frozenset[Permission]:
         of_role = ROLE_PERMISSIONS[self.role]
         if self.custom_permissions is None or self.role == Role.ADMIN:
             return of_role
@@ -99,6 +107,10 @@ class Token(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= now()
+
     @staticmethod
     def digest_of(secret: str) -> str:
         # The secret is random, so a slow hash would add nothing.
@@ -112,3 +124,13 @@ class Token(models.Model):
 
     def can(self, permission: Permission) -> bool:
         return permission in ROLE_PERMISSIONS[self.role]
+
+
+class AuditEntry(LogEntry):
+    class Meta:
+        proxy = True
+        verbose_name = "audit entry"
+        verbose_name_plural = "audit trail"
+
+    def __str__(self) -> str:
+        return str(self.object_repr)

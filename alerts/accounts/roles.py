@@ -33,17 +33,28 @@ ROLE_PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.ADMIN: frozenset(Permission),
 }
 
+ADMINISTRATORS = (Permission.ADMINISTER, Permission.ADMINISTER)
 # What it takes to see and to change a model in the admin. Unlisted models are for administrators.
 MODEL_PERMISSIONS: dict[str, tuple[Permission, Permission]] = {
+    "accounts.auditentry": ADMINISTRATORS,
+    "accounts.token": ADMINISTRATORS,
+    "accounts.user": ADMINISTRATORS,
     "catalog.asset": (Permission.READ, Permission.MANAGE_WORKFLOW_ALERTS),
     "channels.channel": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
     "deliveries.logentry": (Permission.VIEW_NOTIFICATION_LOGS, Permission.ADMINISTER),
     "deliveries.quiethours": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
     "events.event": (Permission.READ, Permission.ADMINISTER),
+    "django_celery_beat.clockedschedule": ADMINISTRATORS,
+    "django_celery_beat.crontabschedule": ADMINISTRATORS,
+    "django_celery_beat.intervalschedule": ADMINISTRATORS,
+    "django_celery_beat.periodictask": ADMINISTRATORS,
+    "django_celery_beat.solarschedule": ADMINISTRATORS,
     "inbox.alert": (Permission.READ, Permission.ACKNOWLEDGE_ALERTS),
     "inbox.mute": (Permission.READ, Permission.MANAGE_WORKFLOW_ALERTS),
     "rules.rule": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
     "rules.team": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_NOTIFICATIONS),
+    "routing.check": (Permission.READ, Permission.MANAGE_WORKFLOW_ALERTS),
+    "sources.source": ADMINISTRATORS,
     "workflows.run": (Permission.READ, Permission.ADMINISTER),
     "workflows.subscription": (Permission.VIEW_NOTIFICATIONS, Permission.MANAGE_WORKFLOW_ALERTS),
 }
@@ -53,7 +64,5 @@ def permission_behind(django_permission: str) -> Permission:
     """Translate a name such as `channels.view_channel`."""
     app, _, codename = django_permission.partition(".")
     action, _, model = codename.partition("_")
-    to_view, to_change = MODEL_PERMISSIONS.get(
-        f"{app}.{model}", (Permission.ADMINISTER, Permission.ADMINISTER)
-    )
+    to_view, to_change = MODEL_PERMISSIONS.get(f"{app}.{model}", ADMINISTRATORS)
     return to_view if action == "view" else to_change

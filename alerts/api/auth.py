@@ -3,11 +3,12 @@ from datetime import timedelta
 from functools import lru_cache
 
 from django.http import HttpRequest
-from django.utils import timezone
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
+from alerts.accounts.audit.actor import Actor, current_actor
 from alerts.accounts.models import Token
+from alerts.accounts.proxies import client_address
 from alerts.accounts.roles import Permission
 
 # A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
@@ -26,10 +27,12 @@ class Requires(HttpBearer):
             found = _remembered(Token.digest_of(token), time.monotonic() // TOKEN_MEMORY.total_seconds())
         except Token.DoesNotExist:
             return None
-        if found.revoked_at or (found.expires_at and found.expires_at <= timezone.now()):
+        if found.revoked_at or found.has_expired:
             raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
         if not found.can(self.permission):
             raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
+        # No middleware runs here to undo this, so it stands until the thread's next request names another.
+        current_actor.set(Actor(f"token {found.name}", client_address(request)))
         return found
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
+from alerts.accounts.audit.trail import Action, Subject, record
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, AlertRow
 from alerts.routing.routers import routes_for
 from channels.message import Topic
@@ -79,11 +80,14 @@ def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int
     with alerts_lock():
         now = timezone.now()
         waiting = Alert.objects.filter(id__among=alert_ids, acknowledged_at__isnull=True)
-        states = dict(waiting.values_list("id", "state"))
+        found = list(waiting.values_list("id", "state", "title"))
+        states, note = {pk: state for pk, state, _ in found}, clean(note).strip()
+        noted = {"note": (None, note)} if note else {}
+        record(Action.ACKNOWLEDGED, Alert, [Subject(pk, title, noted) for pk, _, title in found], by)
         waiting.update(
             acknowledged_at=now,
             acknowledged_by=by,
-            note=clean(note).strip(),
+            note=note,
             state=Case(
                 When(state=Alert.State.OPEN, then=Value(Alert.State.ACKNOWLEDGED)), default=F("state")
             ),

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.conf import settings
 
+from alerts.catalog.models import Asset
 from alerts.inbox.background import backgrounds as backgrounds
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.inbox.mutes import mute_holds
@@ -70,6 +71,10 @@ def news(alert_ids: Collection[int]) -> dict[int, Topic]:
 
 def holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
     return mute_holds(alert_ids, now)
+
+
+def assets_named(text: str) -> list[int]:
+    return list(Asset.objects.filter(name__icontains=text).values_list("id", flat=True))
 
 
 def message_url(message_id: str) -> str:

@@ -1,4 +1,3 @@
-from collections import defaultdict
 from datetime import datetime
 
 from django.http import HttpRequest
@@ -12,6 +11,7 @@ from alerts.api.errors import REFUSALS
 from alerts.api.filters import ByWorkflow, Id
 from alerts.api.paging import Page, page_of
 from alerts.routing.check import run_check
+from deliveries.log import alerts_of
 from deliveries.models import LogEntry, LogLink
 
 router = Router(tags=["Delivery"])
@@ -71,7 +71,7 @@ def list_log(request: HttpRequest, query: Query[LogFilter]) -> Page[LogRow]:
             links = links.filter(alert_id=query.alert)
         entries = entries.filter(id__in=links.values("entry"))
     found, cursor = page_of(entries, query)
-    alerts = _alerts_of(found)
+    alerts = alerts_of(found)
     return Page[LogRow](
         items=[LogRow(**vars(e), channel=e.channel_name, alerts=alerts[e.pk]) for e in found], next=cursor
     )
@@ -85,12 +85,4 @@ def list_log(request: HttpRequest, query: Query[LogFilter]) -> Page[LogRow]:
 def get_log_row(request: HttpRequest, id: Path[Id]) -> LogRowWithContent:
     """One row, with the message as it was sent."""
     entry = get_object_or_404(LogEntry, pk=id)
-    return LogRowWithContent(**vars(entry), channel=entry.channel_name, alerts=_alerts_of([entry])[entry.pk])
-
-
-def _alerts_of(entries: list[LogEntry]) -> dict[int, list[int]]:
-    alerts = defaultdict(list)
-    links = LogLink.objects.filter(entry__among=[entry.pk for entry in entries])
-    for entry_id, alert_id in sorted(links.values_list("entry", "alert_id")):
-        alerts[entry_id].append(alert_id)
-    return alerts
+    return LogRowWithContent(**vars(entry), channel=entry.channel_name, alerts=alerts_of([entry])[entry.pk])

@@ -7,8 +7,10 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.dispatch import receiver
 
+from alerts.accounts.audit.trail import Action, Subject, record
 from alerts.accounts.models import User
 from alerts.catalog.identity import namesakes_seen
+from alerts.catalog.models import Asset
 from alerts.pages.pending import ensure_unchanged
 from alerts.workflows.models import Subscription
 from channels.models import Channel
@@ -46,6 +48,7 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
                 check_recipients(channels.get(channel_id), recipients, users, stored[pk].get(channel_id, ()))
         Subscription.objects.filter(asset__among=changed).delete()
         _insert(changed)
+        _audit(stored, changed, channels)
         return list(changed)
 
 
@@ -102,6 +105,27 @@ def check_recipients(
         raise ValidationError(
             f"Workflow alerts are emailed to active users only, not to {', '.join(strangers)}"
         )
+
+
+def choice_in_words(choice: Choice, channel_names: Mapping[int, str]) -> list[str]:
+    return sorted(
+        channel_names[pk] + (f" ({', '.join(sorted(set(who)))})" if who else "") for pk, who in choice.items()
+    )
+
+
+def _audit(
+    before: Mapping[int, Choice], after: Mapping[int, Choice], channels: Mapping[int, Channel]
+) -> None:
+    names = {pk: channel.name for pk, channel in channels.items()}
+    subjects = [
+        Subject(
+            asset.pk,
+            str(asset),
+            {"alerts": (choice_in_words(before[asset.pk], names), choice_in_words(after[asset.pk], names))},
+        )
+        for asset in Asset.objects.filter(id__among=after).only("name", "source")
+    ]
+    record(Action.CHANGED, Asset, subjects)
 
 
 @receiver(namesakes_seen)

@@ -6,7 +6,9 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
+from alerts.accounts.audit.trail import record
 from alerts.catalog.identity import catalog_lock
+from alerts.catalog.models import Asset
 from alerts.inbox.raising import alerts_lock
 from config.configuration.document import Document
 from config.configuration.entry import Entry, faults_of
@@ -32,6 +34,8 @@ def apply(
         if prune and not session.problems:
             for section, entries in reversed(listed):
                 section.prune(entries, session)
+        for action, subjects in session.asset_changes.items():
+            record(action, Asset, subjects)
         transaction.set_rollback(dry_run or bool(session.problems))
     if session.problems:
         raise ConfigurationError(session.problems)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from alerts.accounts.audit.trail import Action, Subject
 from alerts.catalog.models import MAX_NAME, MAX_SOURCE, TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset, AssetType
 from config.configuration.entry import Entry
 from config.configuration.session import Session
@@ -61,6 +62,7 @@ class Catalog:
         for asset, pk in zip(self._added, ids, strict=True):
             asset.pk = pk
             session.created(noun_of(asset), str(asset))
+            session.asset_changes[Action.CREATED].append(Subject(pk, str(asset)))
         self._added = []
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
+from alerts.accounts.audit.trail import Action, Subject
 from channels.text import cut, one_line
 from config.configuration.document import Document, Unreadable
 from config.configuration.entry import Entry
@@ -38,6 +39,8 @@ class Session:
         self.problems = set(document.problems)
         # By section: every name in the file, faulty entries included.
         self.declared: dict[str, set[str]] = defaultdict(set)
+        # For the audit trail: assets are written in bulk, which sends no signal.
+        self.asset_changes: dict[Action, list[Subject]] = defaultdict(list)
         self._document = document
         self._paths: dict[int, Path] = {}
 

@@ -3,6 +3,7 @@ from importlib.metadata import version
 
 from django.core.management import ManagementUtility, get_commands, load_command_class
 
+from alerts.accounts.audit.actor import acting_as
 from config.cli import CLIENT_COMMANDS
 
 
@@ -13,7 +14,8 @@ class Utility(ManagementUtility):
         if self.argv[1:] in (["--version"], ["version"]):
             print(version("tocsin"))
         else:
-            super().execute()
+            with acting_as(" ".join(["command", *self.argv[1:2]])):
+                super().execute()
 
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:

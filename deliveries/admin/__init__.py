@@ -1,3 +1,3 @@
 """The admin pages for channels, quiet hours and the execution log."""
 
-from deliveries.admin import channels  # noqa: F401
+from deliveries.admin import channels, log  # noqa: F401

@@ -13,12 +13,12 @@ from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 from unfold.decorators import display
 
-from channels.encryption import seal, unseal
 from channels.forms import ChannelForm
 from channels.models import Channel
 from channels.provider import Result
 from channels.registry import providers
 from channels.settings_admin import SettingsAdmin
+from deliveries.admin import once
 from deliveries.admin.channel_form import ChannelAdminForm, TrialAddressForm
 from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
@@ -68,10 +68,9 @@ class ChannelAdmin(SettingsAdmin):
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
         channel = kwargs.get("obj")
         if channel:
-            generated = request.session.pop(_generated_key(channel), None)
             context |= {
                 "health": _health(channel),
-                "generated": unseal(generated) if generated else {},
+                "generated": once.take(request, channel),
                 "address_form": TrialAddressForm(initial={"address": request.user.get_username()}),
             }
         return super().render_change_form(request, context, **kwargs)
@@ -81,18 +80,17 @@ class ChannelAdmin(SettingsAdmin):
         channel = form.instance
         channel.quiet_hours.set(form.cleaned_data["quiet_hours"])
         if generated := form.change.generated:
-            # Waits in the session for the next page. A flash message would put it in a cookie, unencrypted.
             titled = {form.fields[name].label: secret for name, secret in generated.items()}
-            request.session[_generated_key(channel)] = seal(titled)
+            once.show_once(request, channel, titled)
         channel_changed(channel)
 
     def response_add(self, request: HttpRequest, obj: Channel, post_url_continue: Any = None) -> Any:
-        if "_popup" in request.POST or ("_addanother" in request.POST and not _has_generated(request, obj)):
+        if "_popup" in request.POST or ("_addanother" in request.POST and not once.waits(request, obj)):
             return super().response_add(request, obj, post_url_continue)
         return _to_page(request, obj, messages.SUCCESS, f"“{obj}” was added. Try it with a test message.")
 
     def response_change(self, request: HttpRequest, obj: Channel) -> Any:
-        if _has_generated(request, obj):
+        if once.waits(request, obj):
             return _to_page(request, obj, messages.SUCCESS, f"“{obj}” was changed.")
         return super().response_change(request, obj)
 
@@ -122,14 +120,6 @@ class ChannelAdmin(SettingsAdmin):
 
 def _health(channel: Channel) -> ChannelHealth:
     return getattr(channel, "health", None) or ChannelHealth()
-
-
-def _generated_key(channel: Channel) -> str:
-    return f"generated-for-channel-{channel.pk}"
-
-
-def _has_generated(request: HttpRequest, channel: Channel) -> bool:
-    return _generated_key(channel) in request.session
 
 
 def _to_page(request: HttpRequest, channel: Channel, level: int, text: str) -> HttpResponse:

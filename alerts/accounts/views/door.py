@@ -5,8 +5,9 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from alerts.accounts.models import User
 
@@ -20,6 +21,13 @@ def notice(request: HttpRequest, title: str, text: str, status: int = 200) -> Ht
     return door(request, "notice", title, status, text=text)
 
 
-def let_in(request: HttpRequest, user: User) -> HttpResponse:
+def let_in(request: HttpRequest, user: User, wanted: str | None = None) -> HttpResponse:
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    return onward(wanted)
+
+
+def onward(wanted: str | None) -> HttpResponse:
+    """To the page that was asked for before signing in, if it is one of ours."""
+    if wanted and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None):
+        return HttpResponseRedirect(wanted)
     return redirect(settings.LOGIN_REDIRECT_URL)

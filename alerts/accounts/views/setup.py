@@ -6,8 +6,10 @@ from alerts.accounts.forms import FirstAdministratorForm
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
 from alerts.accounts.views.door import door, let_in, notice
+from alerts.pages.access import public
 
 
+@public
 @never_cache
 def setup(request: HttpRequest, secret: str) -> HttpResponse:
     if not opens_setup(secret):

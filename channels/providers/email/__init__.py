@@ -38,13 +38,20 @@ class EmailProvider(Provider[EmailSettings]):
         return [Preview(self.label, page=page.html, source=page.digest.as_text())]
 
     def send(self, settings: EmailSettings, message: Message) -> Outcome:
-        mail = compose(message, sender=settings.from_address or installation.DEFAULT_FROM_EMAIL)
-        if settings.host:
-            return smtp.deliver(mail, settings)
-        if installation.EMAIL_URL:
-            return _deliver_through_installation(mail)
-        reason = "No mail server is set up. Give this channel one, or set EMAIL_URL for the installation"
-        return Outcome(Result.DEAD, reason, str(mail.body))
+        return deliver(compose(message, sender_of(settings)), settings)
+
+
+def sender_of(settings: EmailSettings) -> str:
+    return settings.from_address or installation.DEFAULT_FROM_EMAIL
+
+
+def deliver(mail: EmailMessage, settings: EmailSettings) -> Outcome:
+    if settings.host:
+        return smtp.deliver(mail, settings)
+    if installation.EMAIL_URL:
+        return _deliver_through_installation(mail)
+    reason = "No mail server is set up. Give this channel one, or set EMAIL_URL for the installation"
+    return Outcome(Result.DEAD, reason, str(mail.body))
 
 
 def _deliver_through_installation(mail: EmailMessage) -> Outcome:

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 
 from alerts.accounts.models import User
 from alerts.catalog.models import Asset
-from alerts.workflows.subscriptions import Choice, check_recipients, choices_of, save_choices
+from alerts.workflows.subscriptions import Choice, check_recipients, choice_in_words, choices_of, save_choices
 from channels.models import Channel
 from config.configuration.entry import Entry
 from config.configuration.problems import nearest
@@ -99,16 +99,12 @@ class _Reader:
 def _save(wanted: Mapping[Asset, Choice], session: Session, former_users: Collection[str] = ()) -> None:
     names = _channel_names()
 
-    def in_words(choice: Choice) -> list[str]:
-        return sorted(
-            names[c] + (f" ({', '.join(sorted(set(who)))})" if who else "") for c, who in choice.items()
-        )
-
     before = choices_of([asset.pk for asset in wanted])
     changed = set(save_choices({asset.pk: choice for asset, choice in wanted.items()}, former_users))
     for asset, choice in wanted.items():
         if asset.pk in changed:
-            tell(session, asset, [difference("alerts", in_words(before[asset.pk]), in_words(choice))])
+            old, new = choice_in_words(before[asset.pk], names), choice_in_words(choice, names)
+            tell(session, asset, [difference("alerts", old, new)], audit=False)
 
 
 def _channel_names() -> dict[int, str]:

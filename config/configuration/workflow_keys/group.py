@@ -1,7 +1,8 @@
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
+from alerts.accounts.audit.trail import Action, Subject
 from alerts.catalog.models import Asset
 from config.configuration.asset_names import noun_of
 from config.configuration.entry import Entry
@@ -28,6 +29,8 @@ class KeyGroup(ABC, Generic[K]):
         """By asset id, the keys that differ from their defaults."""
 
 
-def tell(session: Session, asset: Asset, details: Iterable[str]) -> None:
-    """Add to the list of changes."""
+def tell(session: Session, asset: Asset, details: Sequence[str], *, audit: bool = True) -> None:
+    """Add to the list of changes and, unless the function that stores it does so, to the audit trail."""
     session.changed(noun_of(asset), str(asset), details)
+    if audit and details:
+        session.asset_changes[Action.CHANGED].append(Subject(asset.pk, str(asset), {"file": (None, details)}))

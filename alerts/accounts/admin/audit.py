@@ -1,0 +1,96 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.contenttypes.models import ContentType
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils.text import Truncator, capfirst
+from unfold.decorators import display
+
+from alerts.accounts.audit.coverage import AUDITED, HIDDEN
+from alerts.accounts.audit.trail import Action
+from alerts.accounts.models import AuditEntry
+from deliveries.admin.history import HistoryAdmin
+
+_COLOURS = {"Created": "success", "Changed": "info", "Deleted": "danger", "Sign-in failed": "warning"}
+_NOTHING = (None, "None", "null", "", "[]", "{}", [])
+
+
+class ActionFilter(admin.SimpleListFilter):
+    title = parameter_name = "event"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(action.name.lower(), action.label) for action in Action]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        action = Action.__members__.get((self.value() or "").upper())
+        return queryset if action is None else queryset.filter(action=action)
+
+
+class KindFilter(admin.SimpleListFilter):
+    title = parameter_name = "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        labels = {*AUDITED, "inbox.alert"}
+        kinds = [kind for kind in ContentType.objects.all() if ".".join(kind.natural_key()) in labels]
+        return sorted((kind.model, capfirst(kind.name)) for kind in kinds)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(content_type__model=self.value()) if self.value() else queryset
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(HistoryAdmin):
+    time_field = "timestamp"
+    list_display = ["time", "who", "event", "what", "summary"]
+    list_filter = [ActionFilter, KindFilter]
+    list_select_related = ["content_type"]
+    search_fields = ["actor_email", "object_repr"]
+    search_help_text = "Search by who or what"
+    fields = ["time", "who", "remote_addr", "event", "what", "details"]
+
+    @display()
+    def who(self, entry: AuditEntry) -> str:
+        return str(entry.actor_email)
+
+    @display(label=_COLOURS)
+    def event(self, entry: AuditEntry) -> str:
+        return Action(entry.action).label
+
+    @display()
+    def what(self, entry: AuditEntry) -> str:
+        return f"{capfirst(entry.content_type.name)}: {Truncator(entry.object_repr).chars(100)}"
+
+    @display(description="changes")
+    def summary(self, entry: AuditEntry) -> str:
+        parts = [
+            name
+            if HIDDEN in values
+            else f"{name}: {' → '.join(filter(None, values))}{' removed' * (not values[1])}"
+            for name, *values in _changes(entry)
+            if entry.action not in (Action.CREATED, Action.DELETED)
+        ]
+        return Truncator("; ".join(parts)).chars(90)
+
+    @display(description="changes")
+    def details(self, entry: AuditEntry) -> str:
+        return render_to_string("accounts/admin/changes.html", {"changes": _changes(entry)})
+
+
+def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
+    """Each field's name, with its value before and after."""
+    rows = []
+    for name, change in sorted((entry.changes or {}).items()):
+        if isinstance(change, dict):  # added to, or taken from, a relation
+            change = (None, change["objects"]) if change["operation"] == "add" else (change["objects"], None)
+        before, after = map(_text, change)
+        if before or after:
+            rows.append((name.replace("_", " "), before, after))
+    return rows
+
+
+def _text(value: Any) -> str:
+    if value in _NOTHING:
+        return ""
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

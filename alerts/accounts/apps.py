@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class AccountsConfig(AppConfig):
+    name = "alerts.accounts"
+    verbose_name = "Access"
+
+    def ready(self) -> None:
+        import alerts.accounts.audit.receivers  # noqa: F401
+        from alerts.accounts.audit.coverage import cover_models
+
+        cover_models()

@@ -1,0 +1,1 @@
+"""The audit trail: who acknowledged, who changed what, and who signed in."""

@@ -1,0 +1,38 @@
+"""What a reverse proxy tells us about a request."""
+
+from collections.abc import Callable
+from ipaddress import ip_address
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """Each proxy appends the address it was called from; only what a trusted one appended is believed."""
+    forwarded = request.META.get("HTTP_X_FORWARDED_FOR")
+    peer: str | None = request.META.get("REMOTE_ADDR") or None
+    if not forwarded:
+        return peer
+    client = peer
+    # Without a peer we are on a Unix socket, which only the local proxy can reach.
+    for hop in [peer or "127.0.0.1", *reversed(forwarded.split(","))]:
+        try:
+            address = ip_address(hop.strip().partition("%")[0])
+        except ValueError:
+            break
+        client = str(address)
+        if not any(address in network for network in settings.TRUSTED_PROXIES):
+            break
+    return client
+
+
+def assume_https(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    """Redirect to https only when a proxy says that the browser used http. Else a silent one would loop."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
+        return get_response(request)
+
+    return middleware

@@ -1,0 +1,1 @@
+"""Single sign-on by OpenID Connect. Imported only when it is configured."""

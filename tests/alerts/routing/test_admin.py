@@ -1,0 +1,67 @@
+import pytest
+from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask, PeriodicTasks
+
+from alerts.accounts.models import AuditEntry
+from alerts.routing.apps import CHECK_TASK
+from alerts.routing.models import Check
+from tests.support.factories import deliver, make_channel, make_user, report, run, subscribe
+
+pytestmark = pytest.mark.django_db
+BEAT = "/admin/django_celery_beat"
+
+
+@pytest.fixture
+def task(client):
+    client.force_login(make_user(role="admin"))
+    return PeriodicTask.objects.get(task=CHECK_TASK)
+
+
+def reschedule(client, task, **fields):
+    form = {"name": task.name, "enabled": "on", "period": "minutes"} | fields
+    return client.post(f"{BEAT}/periodictask/{task.pk}/change/", form)
+
+
+def test_run_check_now_sends_what_waits(client, http_receiver):
+    subscribe("load_orders", make_channel("hook", url=http_receiver.url()))
+    report(run())
+    client.force_login(make_user())
+    page = client.post("/admin/routing/check/run/", follow=True).text
+    assert "found 1 new alert and queued 1 notice" in page
+    assert "every 30 minutes" in page
+    assert Check.objects.get().started_by == "ana@example.com"
+    deliver()
+    assert len(http_receiver.requests) == 1
+
+
+def test_a_viewer_is_not_offered_the_button(client):
+    client.force_login(make_user(role="viewer"))
+    assert "Run check now" not in client.get("/admin/routing/check/").text
+
+
+def test_the_interval_is_typed_in_place_and_beat_is_told(client, task):
+    before = PeriodicTasks.last_change()
+    assert reschedule(client, task, every=5).status_code == 302
+    assert str(PeriodicTask.objects.get(pk=task.pk).interval) == "every 5 minutes"
+    assert IntervalSchedule.objects.get(pk=task.interval_id).every == 30
+    assert PeriodicTasks.last_change() != before
+    assert "interval" in AuditEntry.objects.get(object_repr__startswith="Failure check").changes
+
+
+def test_a_cron_schedule_can_replace_the_interval(client, task):
+    hourly = CrontabSchedule.objects.create(minute="0")
+    assert "Give either" in reschedule(client, task, every=5, crontab=hourly.pk).text
+    reschedule(client, task, crontab=hourly.pk)
+    assert PeriodicTask.objects.get(pk=task.pk).scheduler == hourly
+    assert "Every hour" in client.get(f"{BEAT}/periodictask/").text
+
+
+@pytest.mark.parametrize(
+    ("fields", "error"), [({}, "Give either"), ({"every": 2, "period": "days"}, "looks back 24 hours")]
+)
+def test_a_schedule_that_would_lose_failures_is_refused(client, task, fields, error):
+    assert error in reschedule(client, task, **fields).text
+
+
+def test_the_check_cannot_be_deleted_even_through_its_interval(client, task):
+    for page in (f"periodictask/{task.pk}", f"intervalschedule/{task.interval_id}"):
+        assert client.post(f"{BEAT}/{page}/delete/", {"post": "yes"}).status_code == 403

@@ -1,0 +1,38 @@
+"""Every route of the project, with an address that reaches it."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from django.urls import Resolver404, URLResolver, get_resolver, resolve
+from django.utils.regex_helper import normalize
+
+# Tried in turn for a route's parameters. No row has such a key, so a request can harm nothing.
+SAMPLES = ["987654", str(UUID(int=0)), "accounts"]
+
+
+class Route(NamedTuple):
+    url: str | None  # None if no sample fits
+    pattern: str
+    name: str
+    view: object
+
+
+def routes(resolver=None, prefix="", namespace=""):
+    for entry in (resolver or get_resolver()).url_patterns:
+        pattern = prefix + entry.pattern.regex.pattern.removeprefix("^")
+        if isinstance(entry, URLResolver):
+            yield from routes(entry, pattern, f"{entry.namespace}:" if entry.namespace else namespace)
+        else:
+            yield Route(_url_of(pattern), pattern, namespace + (entry.name or ""), entry.callback)
+
+
+def _url_of(pattern):
+    template, parameters = normalize(pattern)[0]
+    for sample in SAMPLES:
+        url = "/" + template % dict.fromkeys(parameters, sample)
+        try:
+            if set(resolve(url).kwargs) >= set(parameters):
+                return url
+        except Resolver404:
+            continue
+    return None
