@@ -1,5 +1,6 @@
 """A connection that goes only to a permitted address, changes nothing and waits for nothing long."""
 
+import re
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,9 +9,10 @@ from typing import Any, Literal
 import psycopg
 import requests.certs
 from psycopg import sql
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from alerts.sources.tool import SourceError
+from channels.network.addresses import literal_address
 from channels.network.errors import NetworkError
 from channels.network.sockets import CONNECT_TIMEOUT, permitted_addresses
 from channels.provider import Secret, Settings, Target
@@ -23,8 +25,7 @@ _LIMITS = (
 
 
 class PostgresSettings(Settings):
-    # A slash would name a socket of the server that Tocsin runs on, and a comma a list of hosts.
-    host: str = Field(title="Host", pattern=r"^[\w.:-]+$", max_length=253)
+    host: str = Field(title="Host", max_length=253)
     port: int = Field(5432, title="Port", gt=0, lt=65536)
     database: str = Field(title="Database", min_length=1)
     username: str = Field(title="User name", min_length=1)
@@ -36,6 +37,14 @@ class PostgresSettings(Settings):
     row_counts: Literal["estimated", "exact", "none"] = Field(
         "estimated", title="Row counts", description="Estimates cost nothing. Exact counts read every table."
     )
+
+    @field_validator("host")
+    @classmethod
+    def _check_host(cls, host: str) -> str:
+        # To the driver, a slash names a socket of our own machine, and a comma a list of hosts.
+        if not re.fullmatch(r"[\w.-]+", host) and not literal_address(host):
+            raise ValueError("Enter one host name or address, without a port")
+        return host
 
     @property
     def target(self) -> Target:
