@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Max
+from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
 from alerts.routing.apps import CHECK_TASK
@@ -28,5 +29,5 @@ def next_check(now: datetime) -> NextCheck:
         if task.interval:
             times.append(last + task.schedule.run_every)
         else:
-            times.append(now + task.schedule.remaining_estimate(last.astimezone(task.schedule.tz)))
+            times.append(task.schedule.remaining_estimate(last.astimezone(task.schedule.tz)) + timezone.now())
     return NextCheck(min(times), min(times) < now - _LATE) if times else NextCheck(None)

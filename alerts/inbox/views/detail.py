@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
+from alerts.catalog.models import WORKFLOW_TYPES
 from alerts.inbox.models import Alert, Mute
 from alerts.inbox.raising import MAX_NOTE
 from alerts.inbox.timeline import MAX_LOG_ROWS, prospect_of, steps_of
@@ -24,7 +25,8 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "title": f"Alert {alert.pk}",
         "alert": alert,
-        "kind": label(alert.kind),
+        "kind": label(alert.get_kind_display()),
+        "is_workflow": asset.type in WORKFLOW_TYPES,
         # A kind shows its details by adding a template of its name.
         "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
         "details": _plain_details(alert.details),
