@@ -79,10 +79,9 @@ def _values(said: Said | None) -> dict[str, Any]:
 
 def _apply(changed: Claims) -> Claims:
     """Change the assets. Returns what turned out to have been set by hand."""
-    assets = {row["id"]: row for row in Asset.objects.filter(id__among={pk for pk, _ in changed}).values()}
+    stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values("id", *_COLUMNS)
+    assets: dict[int, dict[str, Any]] = {row["id"]: {**row, "upstream": []} for row in stored}
     links = _links(assets)
-    for asset in assets.values():
-        asset["upstream"] = []
     for asset_id, upstream_id in links:
         assets[asset_id]["upstream"].append(upstream_id)
     claims: defaultdict[int, dict[str, Said]] = defaultdict(dict)

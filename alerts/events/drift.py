@@ -20,12 +20,12 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
     snapshots = list(
         Event.objects.filter(id__among=event_ids, type=EventType.SCHEMA)
         .order_by("at", "id")
-        .values_list("id", "asset", "asset__name", "source", "at", "data", "updated_by", "is_bot", named=True)
+        .values_list("id", "asset", "asset__name", "source", "at", "data", "updated_by", "is_bot")
     )
     if not snapshots:
         return []
     known: defaultdict[int, dict[str, Schema]] = defaultdict(dict)
-    for stored in Schema.objects.filter(asset__among={snapshot.asset for snapshot in snapshots}):
+    for stored in Schema.objects.filter(asset__among={asset_id for _, asset_id, *_ in snapshots}):
         known[stored.asset_id][stored.producer] = stored
 
     moved, noted, findings = {}, [], []

@@ -1,6 +1,5 @@
 """Events as tools report them."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, WrapValidator, model_validator
@@ -9,6 +8,7 @@ from alerts.catalog.identity import AssetKey, fitted_name
 from alerts.catalog.models import AssetType
 from alerts.catalog.reports import AssetDetails
 from alerts.events.models import CheckStatus
+from alerts.events.names import test_case_name
 from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source, one_of
 
 MAX_COLUMNS = 20_000
@@ -66,14 +66,8 @@ class TestResult(Check):
     suite: OptionalName = ""
 
     def asset_key(self) -> AssetKey:
-        """`not_null` on two columns is two test cases; `not_null_id` is one, with or without its column."""
-        named = _words(self.column) in _words(self.test)
-        parts = (self.table, "" if named else self.column, self.test)
-        return AssetKey(fitted_name(".".join(filter(None, parts))), self.source, AssetType.TEST_CASE)
-
-
-def _words(name: str) -> str:
-    return "_{}_".format(re.sub(r"\W", "_", name.lower()))
+        name = fitted_name(test_case_name(self.table, self.column, self.test))
+        return AssetKey(name, self.source, AssetType.TEST_CASE)
 
 
 class SuiteRun(Check):
@@ -168,9 +162,12 @@ class _Typed(BaseModel):
 
 def _of_its_type(item: Any, _: Any) -> Report:
     """A tagged union would put the tag in the name of every bad field."""
+    if isinstance(item, dict) and isinstance(kind := item.get("type"), str) and kind in _BY_TYPE:
+        return _BY_TYPE[kind].model_validate(item)
     kind = _Typed.model_validate(item).type
     return _BY_TYPE[kind].model_validate({**item, "type": kind})
 
 
 EventReport = TestResult | SuiteRun | Snapshot | TableMetrics | ContractStatus | AssetReport
-EVENT_REPORTS = TypeAdapter(list[Annotated[EventReport, WrapValidator(_of_its_type)]])
+AnyEventReport = Annotated[EventReport, WrapValidator(_of_its_type)]
+EVENT_REPORTS = TypeAdapter(list[AnyEventReport])

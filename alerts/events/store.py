@@ -45,7 +45,9 @@ def store_events(reports: Sequence[Report]) -> None:
     tables = [_checked_table(report) for report in reports]
     with catalog_lock():
         ids = asset_ids([*keys, *filter(None, tables)])
-        descriptions, rows, undated = [], [], []
+        descriptions = []
+        rows: list[Row] = []
+        undated: list[Row] = []
         for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
             if not DETAILS.isdisjoint(report.model_fields_set):
                 descriptions.append(Description(key, report.source, min(report.at or now, now), report))
@@ -94,7 +96,8 @@ def _without_repeats(undated: list[Row]) -> list[Row]:
     recent = Event.objects.filter(
         asset__among={row.asset for row in undated}, at__gte=undated[0].at - REPEAT_WINDOW
     )
-    stored, reported = defaultdict(list), defaultdict(list)
+    stored = defaultdict(list)
+    reported: defaultdict[tuple[int, str, str], list[Row]] = defaultdict(list)
     for *series, key in recent.order_by("at", "id").values_list("asset", "type", "source", "key"):
         stored[tuple(series)].append(key.partition(":")[0])
     for row in undated:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from itertools import accumulate, islice, repeat
 from typing import Annotated, Any
 from unicodedata import normalize
 
@@ -21,7 +20,10 @@ _TICK = timedelta(microseconds=1)
 
 def arrival_times(count: int) -> Iterator[datetime]:
     """A moment for each report, ending now, so that those without a time keep the order of their list."""
-    return islice(accumulate(repeat(_TICK), initial=timezone.now() - count * _TICK), 1, count + 1)
+    moment = timezone.now() - count * _TICK
+    for _ in range(count):
+        moment += _TICK
+        yield moment
 
 
 def one_of(synonyms: Mapping[Any, str]) -> Callable[[Any], Any]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from alerts.workflows.models import ALERTING, UNDER_WAY, RunStatus
 from alerts.workflows.reports import RunReport
+from alerts.workflows.steps import error_of
 
 _RANK: dict[str, int] = {status: rank for rank, status in enumerate(RunStatus)}
 _MAY_HAVE_NO_END = UNDER_WAY | {RunStatus.RUNNING_ERROR}
@@ -41,7 +42,7 @@ def facts_of(report: RunReport, now: datetime) -> RunFacts:
         now,
         report.metadata_id,
         report.url,
-        report.error,
+        report.error or (error_of(report.steps) if report.steps else ""),
     )
 
 
@@ -58,6 +59,15 @@ def merge(known: RunFacts, new: RunFacts) -> RunFacts:
         url=winner.url or other.url,
         error=winner.error or other.error,
     )
+
+
+def revise(known: RunFacts, new: RunFacts) -> RunFacts:
+    """For a report that sums up all that is known of the run, and so may correct an earlier one."""
+    if new.status in UNDER_WAY:
+        return merge(known, new)
+    if (new.status, new.ended_at) == (known.status, known.ended_at):
+        new = new._replace(at=known.at, reported_at=known.reported_at)
+    return new._replace(statuses_seen=known.statuses_seen | new.statuses_seen)
 
 
 def _precedence(facts: RunFacts) -> tuple[int, float, int]:

@@ -88,6 +88,22 @@ class Run(models.Model):
         return f"Run {self.run_id}"
 
 
+class Step(models.Model):
+    """A task, model or test that did not succeed in a run."""
+
+    run = models.ForeignKey(Run, models.CASCADE, db_constraint=False, related_name="steps")
+    name = models.TextField()
+    status = models.CharField(max_length=16, choices=RunStatus)
+    error = models.TextField(blank=True)
+    # The table that it builds, or its test case. Lineage goes on from there.
+    asset = models.ForeignKey(
+        Asset, models.SET_NULL, db_constraint=False, null=True, blank=True, related_name="steps"
+    )
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class WorkflowStatus(models.Model):
     """A workflow's latest run, kept so that no page or verdict has to search its history."""
 

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
-from alerts.catalog.reports import AssetDetails
+from alerts.catalog.reports import AssetDetails, AssetReference
 from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source, one_of
 from alerts.workflows.models import MAX_RUN_ID, RunStatus
 
+MAX_STEPS = 100_000
 _SYNONYMS = {
     RunStatus.PENDING: "queued scheduled waiting notstarted submitted",
     RunStatus.RUNNING: "started starting start inprogress",
@@ -20,10 +21,20 @@ _SYNONYMS = {
 }
 
 
+_Status = Annotated[RunStatus, BeforeValidator(one_of(_SYNONYMS))]
+
+
+class StepReport(BaseModel):
+    name: Name
+    status: _Status
+    error: ErrorText = ""
+    asset: AssetReference | None = Field(None, description="What it builds or checks; by default a table.")
+
+
 class RunReport(AssetDetails):
     workflow: Name
     run_id: Annotated[Name, Field(max_length=MAX_RUN_ID)]
-    status: Annotated[RunStatus, BeforeValidator(one_of(_SYNONYMS))] = Field(
+    status: _Status = Field(
         description="Any letter case, and the usual synonyms such as `success`, `error` and `cancelled`."
     )
     source: Source = "default"
@@ -37,6 +48,9 @@ class RunReport(AssetDetails):
     error: ErrorText = ""
     metadata_id: OptionalName = ""
     url: Link = ""
+    steps: list[StepReport] | None = Field(
+        None, max_length=MAX_STEPS, description="Its tasks. Without an `error`, the failed ones supply it."
+    )
 
 
 RUN_REPORTS = TypeAdapter(list[RunReport])

@@ -1,7 +1,9 @@
 """Storing run reports, in the same few statements for one or for thousands."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+
+from django.db.models import QuerySet
 
 from alerts.catalog.describe import Description, describe_assets
 from alerts.catalog.identity import AssetKey, asset_ids
@@ -9,46 +11,58 @@ from alerts.catalog.reports import DETAILS
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
 from alerts.workflows.facts import RunFacts, facts_of, merge
-from alerts.workflows.models import Run
+from alerts.workflows.models import UNDER_WAY, Run
 from alerts.workflows.reports import RunReport
+from alerts.workflows.steps import assets_of, replace_steps, step_rows
 from deliveries.sql import insert_rows, matching, update_rows, writing
 
 Identity = tuple[int, str, int]
+Combine = Callable[[RunFacts, RunFacts], RunFacts]
 _IDENTITY = ("asset", "run_id", "attempt")
 
 
-def store_runs(reports: Sequence[RunReport]) -> None:
+def store_runs(reports: Sequence[RunReport], combine: Combine = merge) -> None:
     keys = [AssetKey(report.workflow, report.source, report.type) for report in reports]
     with writing():
         assets = asset_ids(keys)
         reported: dict[Identity, list[RunFacts]] = {}
-        descriptions = []
+        descriptions, steps = [], {}
         for report, key, now in zip(reports, keys, arrival_times(len(reports)), strict=True):
             facts = facts_of(report, now)
             reported.setdefault((assets[key], report.run_id, report.attempt), []).append(facts)
             if not DETAILS.isdisjoint(report.__pydantic_fields_set__):  # the public name costs a call
                 descriptions.append(Description(key, report.source, facts.at, report))
+            if report.steps is not None and report.status not in UNDER_WAY:
+                steps[assets[key], report.run_id, report.attempt] = step_rows(report.steps, report.source)
         describe_assets(descriptions)
+        step_assets = assets_of(steps.values())
 
         # Sorted, so that two requests cannot each wait for a row of the other.
-        rows = [identity + reduce(merge, reported[identity]) for identity in sorted(reported)]
+        rows = [identity + reduce(combine, reported[identity]) for identity in sorted(reported)]
         created = insert_rows(Run, [*_IDENTITY, *RunFacts._fields], rows, returning=["id", *_IDENTITY])
         changed = [row[0] for row in created]
         if len(created) < len(rows):
             for row in created:
                 del reported[row[1:]]
-            changed += _merge_into_stored(reported)
+            changed += _merge_into_stored(reported, combine)
+        if steps:
+            runs = _stored(steps).values_list("id", *_IDENTITY)
+            replace_steps({run[0]: steps[run[1:]] for run in runs}, step_assets)
         await_judgement("run", changed)
 
 
-def _merge_into_stored(reported: dict[Identity, list[RunFacts]]) -> list[int]:
-    stored = Run.objects.filter(id__in=matching(Run, _IDENTITY, list(reported))).order_by("id")
+def _stored(identities: Iterable[Identity]) -> QuerySet[Run]:
+    return Run.objects.filter(id__in=matching(Run, _IDENTITY, list(identities))).order_by("id")
+
+
+def _merge_into_stored(reported: dict[Identity, list[RunFacts]], combine: Combine) -> list[int]:
+    stored = _stored(reported)
     updates = []
     for pk, asset_id, run_id, attempt, *rest in stored.select_for_update(no_key=True).values_list(
         "id", *_IDENTITY, *RunFacts._fields
     ):
         known = RunFacts(*rest)
-        merged = reduce(merge, reported[asset_id, run_id, attempt], known)
+        merged = reduce(combine, reported[asset_id, run_id, attempt], known)
         if merged != known:
             updates.append((pk, *merged))
     update_rows(Run, ["id", *RunFacts._fields], updates)
