@@ -8,7 +8,7 @@ from pathlib import Path
 
 # These run beside users' jobs and talk HTTP, so they start without Django. Each is a module of
 # `config.client` with `main(arguments) -> int`.
-CLIENT_COMMANDS = {"demo", "run"}
+CLIENT_COMMANDS = {"demo", "report_dbt", "run"}
 PACKAGES = ("alerts", "channels", "deliveries", "templates_app")
 
 

@@ -46,6 +46,7 @@ TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 ENCRYPTION_KEYS = env.list("TOCSIN_ENCRYPTION_KEYS", default=[]) or stored_secret(
     HOME / "encryption.key", lambda: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
 ).split(",")
+DBT_CLOUD_SECRETS = [s.strip() for s in env.list("TOCSIN_DBT_CLOUD_SECRETS", default=[]) if s.strip()]
 ALERT_SOURCE = "alerts.inbox.source"
 WAKE_WORKERS = True
 
@@ -73,6 +74,7 @@ INSTALLED_APPS = [
     "alerts.expectations",
     "alerts.inbox",
     "alerts.intake",
+    "alerts.intake.openlineage",
     "alerts.pages",
     "alerts.routing",
     "alerts.rules",

@@ -9,7 +9,7 @@ from tests.support.programs import find_program
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 from tests.support.servers import Postgres, Redis
 
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.dbt"]
 
 hypothesis_settings.register_profile(
     "tocsin", derandomize=True, deadline=None, database=None, max_examples=60

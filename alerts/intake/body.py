@@ -52,6 +52,14 @@ def read_json(request: HttpRequest) -> Any:
 
 
 def read_bytes(request: HttpRequest) -> bytes:
+    """A chunked body can be read only once, and a signature is checked before it is parsed."""
+    if "tocsin.body" not in request.META:
+        request.META["tocsin.body"] = _whole_body(request)
+    body: bytes = request.META["tocsin.body"]
+    return body
+
+
+def _whole_body(request: HttpRequest) -> bytes:
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     too_big = HttpError(413, f"The body is over the limit of {limit // 2**20} MB")
     try:

@@ -8,6 +8,7 @@ from celery.signals import task_prerun, worker_ready
 from django.db import close_old_connections
 
 from alerts.intake.judging import judge_backlog
+from alerts.intake.openlineage.store import settle_lineage
 from alerts.routing.check import run_check
 from alerts.routing.models import BY_SCHEDULE
 from deliveries.tasks import deliver
@@ -20,6 +21,11 @@ _judge = OneAtATime(judge_backlog)
 @shared_task(name="tocsin.judge")
 def judge() -> None:
     _judge()
+
+
+@shared_task(name="tocsin.settle_lineage")
+def settle() -> None:
+    settle_lineage()
 
 
 @shared_task(name="tocsin.check_failures")
@@ -35,7 +41,7 @@ def _drop_broken_connections(**_: Any) -> None:
 @worker_ready.connect
 def _start_sweeping(**_: Any) -> None:
     """Each worker also looks for work by itself, so alerts flow while the broker or beat is down."""
-    for task in (judge, deliver):
+    for task in (settle, judge, deliver):
         threading.Thread(target=_sweep, args=[task], name=f"sweep {task.name}", daemon=True).start()
 
 

@@ -28,7 +28,11 @@ class Report:
     @classmethod
     def of(cls, route: str, payload: object, *, compress: bool = False) -> Self:
         body = json.dumps(payload, separators=(",", ":")).encode()
-        return cls(route, gzip.compress(body, compresslevel=1) if compress else body)
+        return cls.compressed(route, body) if compress else cls(route, body)
+
+    @classmethod
+    def compressed(cls, route: str, body: bytes) -> Self:
+        return cls(route, gzip.compress(body, compresslevel=1))
 
 
 class NotStoredError(Exception):

@@ -1,0 +1,1 @@
+"""dbt's artifacts and dbt Cloud's webhook. The client runs all but `api` and `cloud`, without Django."""

@@ -1,0 +1,57 @@
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+from pydantic import BaseModel, Field, TypeAdapter
+
+from alerts.accounts.roles import Permission
+from alerts.api.answers import Accepted, accepted
+from alerts.api.auth import Requires
+from alerts.api.errors import REFUSALS
+from alerts.catalog.identity import catalog_lock
+from alerts.events.reports import AnyEventReport
+from alerts.events.store import store_events
+from alerts.intake.body import documented_body, read_items
+from alerts.intake.dbt.cloud import DELIVERIES, DbtCloudSignature, Delivery, run_reports
+from alerts.workflows.reports import RunReport
+from alerts.workflows.store import store_runs
+
+router = Router(tags=["dbt"])
+
+
+class Invocation(BaseModel):
+    """Only the size of the body limits its lists, so that a large project is stored in one transaction."""
+
+    runs: list[RunReport] = Field([], fail_fast=True)
+    events: list[AnyEventReport] = Field([], fail_fast=True)
+
+
+_INVOCATIONS = TypeAdapter(list[Invocation])
+
+
+@router.post(
+    "/dbt",
+    auth=Requires(Permission.REPORT),
+    response={200: Accepted, **REFUSALS},
+    openapi_extra=documented_body(Invocation),
+)
+def report_invocation(request: HttpRequest) -> HttpResponse:
+    """What `tocsin report_dbt` sends: runs and events, stored together or not at all."""
+    invocations = read_items(request, _INVOCATIONS)
+    runs = [run for invocation in invocations for run in invocation.runs]
+    events = [event for invocation in invocations for event in invocation.events]
+    with catalog_lock():
+        store_events(events)
+        store_runs(runs)
+    return accepted(len(runs) + len(events))
+
+
+@router.post(
+    "/dbt-cloud",
+    auth=DbtCloudSignature(),
+    response={200: Accepted, **REFUSALS},
+    openapi_extra=documented_body(Delivery),
+)
+def report_cloud_run(request: HttpRequest) -> HttpResponse:
+    """dbt Cloud's webhook. It is signed with a secret of dbt Cloud's, and takes no token."""
+    reports = run_reports(read_items(request, DELIVERIES))
+    store_runs(reports)
+    return accepted(len(reports))

@@ -1,0 +1,176 @@
+"""Turning a target folder into reports."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from alerts.events.names import test_case_name
+from alerts.intake.dbt.artifacts import Document, expecting, read_artifact
+from alerts.intake.dbt.catalog import catalog_reports
+from alerts.intake.dbt.messages import tidy_message
+from alerts.intake.dbt.project import TESTS, Node, Project, kind_of, label
+
+SOURCE = "dbt"
+# `compile` and `docs generate` write results too, with `success` for nodes that never ran.
+EXECUTING = frozenset({"build", "run", "test", "seed", "snapshot", "retry", "run-operation", "clone"})
+_BAD = {"error": "failed", "fail": "failed", "runtime error": "failed", "partial success": "partial_success"}
+_TEST_STATUS = {"pass": "success", "fail": "failed", "warn": "warn", "error": "aborted"}
+_FRESHNESS_STATUS = {"pass": "success", "error": "failed", "warn": "warn", "runtime error": "aborted"}
+
+Report = dict[str, Any]
+
+
+@dataclass
+class Reports:
+    workflow: str = ""
+    runs: list[Report] = field(default_factory=list)
+    events: list[Report] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def read_target(folder: Path, workflow: str = "") -> Reports:
+    """Raises `BrokenArtifactError` unless every artifact that is there can be read."""
+    project = Project(path := folder / "manifest.json", read_artifact(path))
+    reports = Reports(workflow or project.name, events=project.asset_reports())
+    if results := read_artifact(path := folder / "run_results.json"):
+        with expecting(path) as current:
+            arguments = results.get("args") or {}
+            if (command := arguments.get("which")) in EXECUTING:
+                reports.workflow = workflow or _usual_name(project, arguments)
+                _add_results(reports, project, results, current)
+            else:
+                reports.remarks.append(f"{path} is from `dbt {command}`, which runs nothing; it is left out.")
+    if freshness := read_artifact(path := folder / "sources.json"):
+        with expecting(path) as current:
+            _add_freshness(reports, project, freshness, f"{workflow or project.name}.freshness", current)
+    if catalog := read_artifact(path := folder / "catalog.json"):
+        reports.events += catalog_reports(path, catalog, project, SOURCE)
+    return reports
+
+
+def _usual_name(project: Project, arguments: Document) -> str:
+    """A success resolves a workflow's failures, so commands that run other nodes are other workflows."""
+    name = project.name + ("" if arguments["which"] in ("build", "retry") else f".{arguments['which']}")
+    chosen = arguments.get("select") or arguments.get("selector") or arguments.get("macro") or []
+    chosen = [chosen] if isinstance(chosen, str) else sorted(chosen)
+    chosen += [f"-{name}" for name in sorted(arguments.get("exclude") or [])]
+    return label(f"{name} ({' '.join(chosen)})" if chosen else name)
+
+
+def _add_results(reports: Reports, project: Project, document: Document, current: list[str]) -> None:
+    run = _run(reports.workflow, document)
+    of_run = {"source": SOURCE, "workflow": run["workflow"], "run_id": run["run_id"]}
+    steps: list[Report] = []
+    tests, built, read = [], set(), set()
+    for result in document["results"]:
+        current[0] = unique_id = result["unique_id"]
+        kind, status = kind_of(unique_id), result["status"].lower()
+        node = project.node(unique_id, result.get("relation_name"))
+        message = "" if status in ("pass", "success") else tidy_message(result.get("message"))
+        asset: Report | None = {"name": node.table} if node.table else None
+        if kind in TESTS:
+            test = _test(project, node)
+            asset = {"type": "test_case", "name": test_case_name(test["table"], node.column, node.name)}
+            if status in _TEST_STATUS:
+                ended = next((t.get("completed_at") for t in reversed(result.get("timing") or [])), None)
+                test |= {**of_run, "status": _TEST_STATUS[status], "at": ended or run["ended_at"]}
+                if message:
+                    test["message"] = message
+                if status in ("fail", "warn") and kind == "test" and result.get("failures") is not None:
+                    test["affected_rows"] = abs(int(result["failures"]))
+                tests.append(test)
+        elif node.table:
+            built.add(node.table)
+            read.update(project.tables_read(node))
+        if status in _BAD or (status == "skipped" and kind != "exposure"):
+            step = {"name": f"{kind} {node.name}", "status": _BAD.get(status, status), "error": message}
+            steps.append(step | {"asset": asset})
+    # What broke comes before the tests that failed, which come before what was skipped.
+    steps.sort(key=lambda step: (step["status"] == "skipped", step["name"].partition(" ")[0] in TESTS))
+    run |= _verdict(steps, ran=bool(document["results"]))
+    if read - built:
+        run["upstream"] = [{"name": table, "type": "table"} for table in sorted(read - built)]
+    reports.runs.append(run)
+    reports.events += tests
+    if statuses := [test["status"] for test in tests]:
+        counts = {
+            "passed": statuses.count("success") + statuses.count("warn"),
+            "failed": statuses.count("failed"),
+            "aborted": statuses.count("aborted"),
+        }
+        reports.events.append(
+            {"type": "suite_run", "suite": run["workflow"], "at": run["ended_at"], **of_run, **counts}
+        )
+
+
+def _add_freshness(
+    reports: Reports, project: Project, document: Document, workflow: str, current: list[str]
+) -> None:
+    run, steps = _run(workflow, document), []
+    for result in document["results"]:
+        current[0] = result["unique_id"]
+        table, status = project.node(result["unique_id"]).table, result["status"].lower()
+        if status not in _FRESHNESS_STATUS:
+            continue
+        message = "" if status == "pass" else _staleness(result)
+        reports.events.append(
+            {
+                "type": "test_result",
+                "source": SOURCE,
+                "table": table,
+                "test": "freshness",
+                "status": _FRESHNESS_STATUS[status],
+                "message": message,
+                "at": run["ended_at"],
+                "workflow": workflow,
+                "run_id": run["run_id"],
+            }
+        )
+        if status in _BAD:
+            steps.append(
+                {"name": f"source {table}", "status": "failed", "error": message, "asset": {"name": table}}
+            )
+    reports.runs.append(run | _verdict(steps, ran=bool(document["results"])))
+
+
+def _staleness(result: Document) -> str:
+    # Its time is quoted and not parsed: an empty table is last loaded in the year 1.
+    if not (loaded := result.get("max_loaded_at")):
+        return tidy_message(result.get("error")) or "Its freshness could not be checked"
+    limit = (result.get("criteria") or {}).get(f"{result['status'].lower()}_after") or {}
+    allowed = f", over {limit['count']} {limit['period']}(s) before the check" if limit.get("count") else ""
+    return (
+        "Stale: it has no rows" if loaded.startswith("0001") else f"Stale: last loaded at {loaded}{allowed}"
+    )
+
+
+def _run(workflow: str, document: Document) -> Report:
+    metadata = document["metadata"]
+    ended_at = metadata["generated_at"]
+    started_at = datetime.fromisoformat(ended_at) - timedelta(seconds=document.get("elapsed_time") or 0)
+    return {
+        "workflow": workflow,
+        "source": SOURCE,
+        "run_id": metadata.get("invocation_id") or ended_at,
+        # Not `invocation_started_at`: a program that calls dbt several times leaves it at the first.
+        "started_at": started_at.isoformat(),
+        "ended_at": ended_at,
+    }
+
+
+def _verdict(steps: list[Report], ran: bool) -> Report:
+    statuses = {step["status"] for step in steps}
+    if statuses == {"skipped"}:
+        return {"status": "failed", "error": f"dbt skipped {len(steps):,} nodes", "steps": steps}
+    if statuses:
+        return {"status": "failed" if "failed" in statuses else "partial_success", "steps": steps}
+    return {"status": "successful" if ran else "skipped"}
+
+
+def _test(project: Project, node: Node) -> Report:
+    table, *others = project.tables_read(node) or [""]
+    test: Report = {"type": "test_result", "table": table, "test": node.name, "column": node.column}
+    if others:
+        test["upstream"] = others
+    return test | {name: value for name, value in node.details.items() if value}

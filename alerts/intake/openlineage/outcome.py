@@ -1,0 +1,174 @@
+"""What a tree of runs amounts to: one run of the workflow at its root."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q
+
+from alerts.catalog.identity import fitted_name
+from alerts.intake.openlineage.forest import Forest
+from alerts.intake.openlineage.models import LineageRun
+from alerts.workflows.models import RunStatus
+from alerts.workflows.reports import MAX_STEPS, RunReport, StepReport
+from alerts.workflows.steps import error_of
+
+# How long a failure waits for its root to end, and how long if Airflow may yet try its task again.
+WAIT_FOR_ROOT = timedelta(minutes=10)
+WAIT_FOR_RETRY = timedelta(hours=12)
+KEEP = timedelta(days=30)
+
+
+def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = False) -> list[RunReport]:
+    """Reports for these roots. Only once they have `waited` do their parts speak for those without an end."""
+    judged = {root.run_id for root in roots if root.ended_at or waited}
+    troubled = defaultdict(list)
+    for run in _troubled(forest, judged):
+        troubled[run.root].append(run)
+    spans = _spans([root.run_id for root in roots if not root.heard]) if waited else {}
+    reports = []
+    for root in roots:
+        if root.run_id in judged:
+            root.due_at = root.changed_at + KEEP
+        if root.ended_at:
+            fields = _ended(forest, root, troubled[root.run_id])
+        else:
+            fields = _unended(forest, root, troubled[root.run_id], spans.get(root.run_id))
+        if fields["status"]:
+            identity = {"workflow": root.job, "source": root.namespace, "run_id": root.run_id}
+            own = {"started_at": root.started_at, "ended_at": root.ended_at, "metadata_id": root.metadata_id}
+            reports.append(RunReport.model_validate(identity | own | fields))
+    return reports
+
+
+def _troubled(forest: Forest, root_ids: Collection[str]) -> list[LineageRun]:
+    """The parts that failed or were skipped, less those that another try has replaced."""
+    if not root_ids:
+        return []
+    bad = LineageRun.objects.filter(root__among=root_ids, status__in=[RunStatus.FAILED, RunStatus.SKIPPED])
+    runs = forest.take(bad.exclude(parent=""))
+    lines = {run.run_id: [run, *forest.ancestors(run)] for run in runs}
+    failed = {part for line in lines.values() for part in line[:-1] if part.status == RunStatus.FAILED}
+    if not failed:
+        return runs
+    latest: dict[tuple[str, str, int], tuple[datetime, str]] = {}
+    tries = LineageRun.objects.filter(
+        parent__among={p.parent for p in failed}, job__among={p.job for p in failed}
+    )
+    for run in forest.take(tries):
+        # Spark reuses a job's name for each action of the kind, so there a later one is no retry.
+        if run.integration == "airflow" or (
+            run.integration != "spark" and run.status == RunStatus.SUCCESSFUL
+        ):
+            latest[_task(run)] = max(_order(run), latest.get(_task(run), _order(run)))
+
+    def is_overruled(part: LineageRun) -> bool:
+        if part.integration == "airflow" and part.status == RunStatus.SUCCESSFUL:
+            return True  # the task dealt with whatever failed inside it
+        return part in failed and latest.get(_task(part), _order(part)) > _order(part)
+
+    return [run for run in runs if not any(map(is_overruled, lines[run.run_id][:-1]))]
+
+
+def _task(run: LineageRun) -> tuple[str, str, int]:
+    return run.parent, run.job, run.map_index
+
+
+def _order(run: LineageRun) -> tuple[datetime, str]:
+    return run.started_at or run.ended_at or run.changed_at, run.run_id
+
+
+def _ended(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) -> dict[str, Any]:
+    status = root.status
+    if status == RunStatus.SUCCESSFUL:
+        if (
+            root.integration == "airflow"
+        ):  # it knows best, but a last task that always runs can hide a failure
+            hidden = RunStatus.FAILED in root.task_states.values()
+        else:
+            hidden = any(part.status == RunStatus.FAILED for part in parts)
+        if not hidden:
+            return {"status": status, "url": root.url, "steps": []}
+        status = RunStatus.FAILED if root.integration == "spark" else RunStatus.PARTIAL_SUCCESS
+    will_retry = root.has_tries_left and status == RunStatus.FAILED
+    return {"status": status, "will_retry": will_retry, **_explanation(forest, root, parts)}
+
+
+def _unended(
+    forest: Forest, root: LineageRun, parts: Sequence[LineageRun], span: dict[str, Any] | None
+) -> dict[str, Any]:
+    deadlines = {part: _deadline(forest, part) for part in parts if part.status == RunStatus.FAILED}
+    waits = [deadline for deadline in deadlines.values() if deadline > forest.now]
+    if span and root.changed_at + WAIT_FOR_ROOT > forest.now:
+        waits.append(root.changed_at + WAIT_FOR_ROOT)
+    if waits:
+        root.due_at = min(waits)
+    times = {"started_at": span["started_at"]} if span else {}
+    if overdue := [part for part, deadline in deadlines.items() if deadline <= forest.now]:
+        explanation = _explanation(
+            forest, root, [p for p in parts if deadlines.get(p, forest.now) <= forest.now]
+        )
+        if not span:
+            return {"status": RunStatus.RUNNING_ERROR, **explanation}
+        ended_at = max(part.ended_at or forest.now for part in overdue)
+        return {"status": RunStatus.FAILED, "ended_at": ended_at, **times, **explanation}
+    if not span or not (span["started_at"] or span["ended_at"]):
+        return {"status": root.status}
+    if waits or span["under_way"] or not span["succeeded"]:
+        return {"status": RunStatus.RUNNING, **times}
+    return {"status": RunStatus.SUCCESSFUL, "ended_at": span["ended_at"], "steps": [], **times}
+
+
+def _deadline(forest: Forest, failure: LineageRun) -> datetime:
+    may_be_retried = any(run.has_tries_left for run in [failure, *forest.ancestors(failure)])
+    return failure.changed_at + (WAIT_FOR_RETRY if may_be_retried else WAIT_FOR_ROOT)
+
+
+def _spans(root_ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    """For roots that never reported: what their parts did."""
+    if not root_ids:
+        return {}
+    trees = LineageRun.objects.filter(root__among=root_ids).values_list("root")
+    rows = trees.annotate(
+        first=Min("started_at"),
+        last=Max("ended_at"),
+        under_way=Count("pk", filter=Q(status=RunStatus.RUNNING)),
+        succeeded=Count("pk", filter=Q(status=RunStatus.SUCCESSFUL)),
+    )
+    names = ("started_at", "ended_at", "under_way", "succeeded")
+    return {root: dict(zip(names, rest, strict=True)) for root, *rest in rows}
+
+
+def _explanation(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) -> dict[str, Any]:
+    """The deepest error is the cause; each level above only passes it on."""
+    parts = sorted(parts, key=_order)
+    failed = [part for part in parts if part.status == RunStatus.FAILED]
+    passing_on = {above for part in failed for above in forest.ancestors(part)}
+    explained = {above for part in failed if part.error for above in forest.ancestors(part)}
+    speaking = {part for part in failed if part.error and part not in explained}
+    causes = [
+        part
+        for part in failed
+        if part in speaking or not (part in passing_on or speaking.intersection(forest.ancestors(part)))
+    ]
+    heard_of = {part.job for part in parts}
+    silent = [
+        StepReport(name=name, status=state)
+        for task, state in sorted(root.task_states.items())
+        if (name := fitted_name(f"{root.job}.{task}")) not in heard_of
+    ]
+    skipped = [_step(part) for part in parts if part.status == RunStatus.SKIPPED]
+    error = error_of([*map(_step, causes), *skipped, *silent])
+    if root.error and not speaking:
+        error = f"{root.error}\n{error}".strip()
+    lines = ([cause, *forest.ancestors(cause)] for cause in [*causes, root])
+    url = next((run.url for line in lines for run in line if run.url), "")
+    return {"error": error, "url": url, "steps": [*map(_step, parts), *silent][:MAX_STEPS]}
+
+
+def _step(run: LineageRun) -> StepReport:
+    asset = {"type": run.outputs[0][0], "name": run.outputs[0][1]} if run.outputs else None
+    return StepReport.model_validate(
+        {"name": run.job, "status": run.status, "error": run.error, "asset": asset}
+    )

@@ -1,0 +1,80 @@
+"""How the parts of an event are read.
+
+A client drops an event that is refused, so only its identity can be invalid. A facet that is not as
+specified counts as absent.
+"""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    OnErrorOmit,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from alerts.catalog.identity import fitted_name
+from alerts.catalog.models import MAX_NAME
+from alerts.intake.fields import ErrorText
+from channels.text import one_line
+
+T = TypeVar("T")
+
+
+def _or_absent(value: Any, validate: Any) -> Any:
+    try:
+        return None if isinstance(value, dict) and value.get("_deleted") else validate(value)
+    except ValidationError:
+        return None
+
+
+def fitted(limit: int) -> BeforeValidator:
+    return BeforeValidator(
+        lambda v: fitted_name(one_line(str(v)), limit) if type(v) in (str, int, float) else v
+    )
+
+
+Maybe = Annotated[T | None, WrapValidator(_or_absent)]
+Text = Annotated[str, Field(min_length=1), fitted(MAX_NAME)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: Any) -> Any:
+        return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+
+
+class Named(Part):
+    name: Text
+
+
+class Ownership(Part):
+    owners: list[OnErrorOmit[Named]]
+
+
+class Tag(Part):
+    key: Text
+    value: Maybe[Text] = None
+    field: Maybe[Text] = None
+
+
+class Tags(Part):
+    tags: list[OnErrorOmit[Tag]]
+
+
+class Documentation(Part):
+    description: ErrorText
+
+
+class Described(Part):
+    ownership: Maybe[Ownership] = None
+    tags: Maybe[Tags] = None
+    documentation: Maybe[Documentation] = None

@@ -1,0 +1,130 @@
+"""An event, with the job and run facets that we read."""
+
+from typing import Annotated, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    OnErrorOmit,
+    TypeAdapter,
+    model_validator,
+)
+
+from alerts.catalog.models import MAX_SOURCE
+from alerts.intake.fields import ErrorText, Link, OptionalTime
+from alerts.intake.openlineage.dataset_spec import Dataset
+from alerts.intake.openlineage.parts import Described, Maybe, Named, Part, Text, fitted
+from alerts.workflows.models import MAX_RUN_ID
+
+
+class JobType(Part):
+    integration: Maybe[Text] = None
+    job_type: Maybe[Text] = None
+
+
+class JobFacets(Described):
+    job_type: Maybe[JobType] = None
+
+
+class JobName(Named):
+    namespace: Annotated[str, fitted(MAX_SOURCE)] = "default"
+
+
+class Job(JobName):
+    facets: JobFacets = JobFacets()
+
+
+class RunId(Part):
+    run_id: Annotated[str, Field(min_length=1), fitted(MAX_RUN_ID)]
+
+
+class RunName(Part):
+    run: RunId
+    job: JobName
+
+
+class Parent(RunName):
+    root: Maybe[RunName] = None
+
+
+class ErrorMessage(Part):
+    message: ErrorText = ""
+    stack_trace: ErrorText = ""
+
+
+class TaskInstance(Part):
+    try_number: Maybe[int] = None
+    map_index: Maybe[Annotated[int, Field(ge=-1, lt=2**31)]] = None
+    log_url: Maybe[Link] = None
+
+
+class Task(Part):
+    retries: Maybe[int] = None
+
+
+class Airflow(Part):
+    task_instance: Maybe[TaskInstance] = None
+    task: Maybe[Task] = None
+    dag_run: Maybe[RunId] = None
+
+
+class AirflowState(Part):
+    tasks_state: dict[Text, Maybe[Text]] = {}
+
+
+class TestExecution(Named):
+    status: Text
+    severity: Maybe[Text] = None
+
+
+class Tests(Part):
+    tests: list[OnErrorOmit[TestExecution]]
+
+
+class RunFacets(Part):
+    parent: Maybe[Parent] = None
+    parent_run: Maybe[Parent] = None  # its name in early producers
+    error_message: Maybe[ErrorMessage] = None
+    airflow: Maybe[Airflow] = None
+    airflow_dag_run: Maybe[Airflow] = None
+    airflow_state: Maybe[AirflowState] = None
+    test: Maybe[Tests] = None
+
+
+class Run(RunId):
+    facets: RunFacets = RunFacets()
+
+
+class LineageEvent(Part):
+    """A run event; without `run` a job event; with only `dataset` a dataset event."""
+
+    event_time: OptionalTime = None
+    event_type: Maybe[Annotated[str, BeforeValidator(lambda word: str(word).upper())]] = None
+    producer: Maybe[Text] = None
+    run: Run | None = None
+    job: Job | None = None
+    inputs: list[OnErrorOmit[Dataset]] = []
+    outputs: list[OnErrorOmit[Dataset]] = []
+    dataset: Dataset | None = None
+
+    @model_validator(mode="after")
+    def _a_run_has_a_job(self) -> Self:
+        if self.run and not self.job:
+            raise ValueError("an event with a `run` needs a `job`")
+        return self
+
+    @property
+    def job_type(self) -> str:
+        return ((self.job and self.job.facets.job_type and self.job.facets.job_type.job_type) or "").upper()
+
+    @property
+    def integration(self) -> str:
+        """`airflow`, `dbt`, `spark`, another name or none."""
+        if self.job and self.job.facets.job_type and self.job.facets.job_type.integration:
+            return self.job.facets.job_type.integration.lower()
+        if self.run and (self.run.facets.airflow or self.run.facets.airflow_dag_run):
+            return "airflow"
+        return next((name for name in ("dbt", "spark", "airflow") if name in (self.producer or "")), "")
+
+
+LINEAGE_EVENTS = TypeAdapter(list[LineageEvent])

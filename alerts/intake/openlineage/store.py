@@ -1,0 +1,151 @@
+"""Storing OpenLineage events, in a number of statements that depends only on the depth of their trees."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from alerts.catalog.describe import Description, describe_assets
+from alerts.catalog.identity import AssetKey, catalog_lock
+from alerts.catalog.models import AssetType
+from alerts.events.reports import EVENT_REPORTS
+from alerts.events.store import store_events
+from alerts.intake.fields import arrival_times
+from alerts.intake.openlineage.accumulate import accumulate, is_dag
+from alerts.intake.openlineage.datasets import (
+    Report,
+    dataset_key,
+    details_of,
+    measurements,
+    snapshot,
+    written_by,
+)
+from alerts.intake.openlineage.forest import Forest
+from alerts.intake.openlineage.links import links
+from alerts.intake.openlineage.models import LineageRun
+from alerts.intake.openlineage.outcome import KEEP, WAIT_FOR_ROOT, outcomes
+from alerts.intake.openlineage.spec import Job, LineageEvent, Parent, Run
+from alerts.workflows.facts import revise
+from alerts.workflows.store import store_runs
+
+ROOTS_AT_ONCE = 1_000
+
+
+def store_lineage(events: Sequence[LineageEvent]) -> None:
+    timed = [(e, e.event_time or now) for e, now in zip(events, arrival_times(len(events)), strict=True)]
+    with catalog_lock():
+        forest = Forest(timezone.now())
+        forest.take(LineageRun.objects.filter(run_id__among=set(_run_ids(events))))
+        for event, at in timed:
+            if event.run and event.job:
+                accumulate(_placed(forest, event, event.run, event.job), event, event.run.facets, at)
+        news = forest.changed()
+        forest.find_roots()
+        roots = {forest.root_of(run) for run in news}
+        for run in (*news, *roots):
+            run.changed_at = forest.now
+        for root in roots:
+            root.due_at = min(filter(None, (root.due_at, forest.now + WAIT_FOR_ROOT)))
+
+        descriptions: list[Description] = []
+        reports = []
+        for event, at in timed:
+            own = forest.runs[event.run.run_id] if event.run else None
+            descriptions += _descriptions(event, own, min(at, forest.now))
+            reports += _reports(event, own, own and forest.root_of(own), at)
+        forest.save()
+        describe_assets(descriptions)
+        store_events(EVENT_REPORTS.validate_python(reports))
+        _report(forest, [root for root in roots if root.heard])
+
+
+def settle_lineage() -> None:
+    """Speak for the roots that have kept silent too long, and forget old trees."""
+    due = LineageRun.objects.filter(due_at__lte=timezone.now())
+    while due.exists():
+        with catalog_lock():
+            forest = Forest(timezone.now())
+            roots = forest.take(due[:ROOTS_AT_ONCE])
+            # One that was due only to be forgotten has had its turn, however long we were down.
+            old = {root.run_id for root in roots if root.due_at and root.due_at >= root.changed_at + KEEP}
+            LineageRun.objects.filter(root__among=old).delete()
+            _report(forest, [root for root in roots if root.run_id not in old], waited=True)
+
+
+def _report(forest: Forest, roots: Collection[LineageRun], *, waited: bool = False) -> None:
+    if not roots:
+        return
+    descriptions: list[Description] = []
+    for run in forest.take(LineageRun.objects.filter(root__among={r.run_id for r in roots}, unlinked=True)):
+        root, at = forest.root_of(run), min(run.ended_at or run.started_at or forest.now, forest.now)
+        workflow = AssetKey(root.job, root.namespace, AssetType.PIPELINE)
+        descriptions += links(workflow, run.job, at, run.inputs, run.outputs)
+        run.unlinked = False
+    describe_assets(descriptions)
+    if reports := outcomes(forest, roots, waited=waited):
+        store_runs(reports, revise)
+    forest.save()
+
+
+def _parent(run: Run) -> Parent | None:
+    return run.facets.parent or run.facets.parent_run
+
+
+def _run_ids(events: Sequence[LineageEvent]) -> Iterator[str]:
+    for event in events:
+        if event.run:
+            yield event.run.run_id
+            if parent := _parent(event.run):
+                yield from (named.run.run_id for named in (parent, parent.root) if named)
+
+
+def _placed(forest: Forest, event: LineageEvent, given: Run, job: Job) -> LineageRun:
+    run = forest.named(given.run_id, job)
+    if not run.heard:
+        run.heard, run.namespace, run.job = True, job.namespace, job.name
+    if is_dag(event, given.facets):  # a DAG that another one started is a workflow all the same
+        run.is_dag, run.parent = True, ""
+    if (named := _parent(given)) and not run.is_dag:
+        parent = forest.named(named.run.run_id, named.job)
+        if event.integration == "airflow" and event.job_type == "TASK" and not parent.heard:
+            parent.is_dag, parent.parent = True, ""
+        if named.root and not (parent.heard or parent.is_dag or parent.parent):
+            forest.attach(parent, forest.named(named.root.run.run_id, named.root.job))
+        forest.attach(run, parent)
+    return run
+
+
+def _descriptions(event: LineageEvent, run: LineageRun | None, at: datetime) -> Iterator[Description]:
+    source = event.job.namespace if event.job else "default"
+    for dataset in [*event.inputs, *written_by(event), *filter(None, [event.dataset])]:
+        if details := details_of(dataset.facets):
+            kind, name = dataset_key(dataset)
+            yield Description(AssetKey(name, source, kind), f"{source} {event.integration}", at, details)
+    if event.job and not (run and run.parent):
+        workflow = AssetKey(event.job.name, source, AssetType.PIPELINE)
+        if details := details_of(event.job.facets):
+            yield Description(workflow, source, at, details)
+        if not run:
+            inputs, outputs = ([dataset_key(d) for d in side] for side in (event.inputs, event.outputs))
+            yield from links(workflow, event.job.name, at, inputs, outputs)
+
+
+def _reports(
+    event: LineageEvent, run: LineageRun | None, root: LineageRun | None, at: datetime
+) -> list[Report]:
+    shared = {"at": at, "source": event.job.namespace if event.job else "default"}
+    sides = [(event.inputs, True), (written_by(event), False), (filter(None, [event.dataset]), False)]
+    schemas = (snapshot(event, dataset, is_input) for datasets, is_input in sides for dataset in datasets)
+    reports = [shared | schema for schema in schemas if schema]
+    if root:
+        shared |= {"source": root.namespace, "workflow": root.job, "run_id": root.run_id}
+    measured = dict(run.measured) if run else {}
+    for facet, results in measurements(event):
+        digest = hashlib.sha256(repr(results).encode()).hexdigest()[:16]
+        if measured.get(facet) != digest:
+            measured[facet] = digest
+            reports += [shared | result for result in results]
+    if run:
+        run.measured = measured
+    return reports

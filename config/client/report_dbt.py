@@ -1,0 +1,97 @@
+"""Report a dbt invocation from its artifacts: results, freshness, lineage, owners and schemas."""
+
+import argparse
+import gc
+import json
+import sys
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from alerts.intake.dbt.artifacts import BrokenArtifactError
+from alerts.intake.dbt.invocation import SOURCE, Reports, read_target
+from config.client.reporter import Reporter
+from config.client.run import say
+from config.client.server import Report
+
+ROUTE = "/api/v1/dbt"
+PATIENCE = timedelta(seconds=60)
+LARGEST_BODY = 16 * 1024 * 1024  # the server takes 20 MB
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
+    gc.disable()  # a manifest is millions of objects and no garbage; looking for some doubles the time
+    try:
+        reports = read_target(options.target, options.workflow)
+    except BrokenArtifactError as error:
+        say(f"{error}. Nothing was reported.")
+        return 1
+    newest = max(reports.runs, key=lambda run: run["ended_at"], default=None)
+    if options.exit_status and (newest is None or newest["status"] in ("successful", "skipped")):
+        reports.runs.append(_unexplained_failure(reports.workflow, options.exit_status))
+    for remark in reports.remarks:
+        say(remark)
+    if not reports.runs and not reports.events:
+        say(f"There is nothing to report in {options.target}. Is it dbt's target folder?")
+        return 1
+
+    reporter = Reporter.from_environment()
+    if problem := reporter.deliver(list(_requests(reports.runs, reports.events)), PATIENCE):
+        say(problem)
+        return 0 if reporter.spool.waiting() else 1
+    sys.stdout.write(_summary(reports))
+    return 0
+
+
+def _unexplained_failure(workflow: str, exit_status: int) -> dict[str, Any]:
+    """When dbt dies before its first node, it writes no results and leaves the last ones in place."""
+    return {
+        "workflow": workflow,
+        "source": SOURCE,
+        "run_id": str(uuid.uuid4()),
+        "status": "failed",
+        "ended_at": datetime.now(UTC).isoformat(),
+        "error": f"dbt exited with status {exit_status}, and its artifacts do not say why. See its log.",
+    }
+
+
+def _requests(runs: list[Any], events: list[Any]) -> Iterator[Report]:
+    """One request, unless it would be too large. The runs go last, after the lineage that explains them."""
+    body = json.dumps({"runs": runs, "events": events}, separators=(",", ":")).encode()
+    if len(body) <= LARGEST_BODY or len(events) < 2:
+        yield Report.compressed(ROUTE, body)
+    else:
+        yield from _requests([], events[: len(events) // 2])
+        yield from _requests(runs, events[len(events) // 2 :])
+
+
+def _summary(reports: Reports) -> str:
+    lines = [f"{run['workflow']}: {run['status']}" for run in reports.runs]
+    kinds = [event["type"] for event in reports.events]
+    tables, tests, schemas = map(kinds.count, ("asset", "test_result", "schema"))
+    return "\n".join([*lines, f"Tables: {tables:,}. Test results: {tests:,}. Schemas: {schemas:,}.\n"])
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tocsin report_dbt",
+        description=__doc__,
+        epilog="The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file.",
+    )
+    parser.add_argument("target", metavar="TARGET_DIR", type=Path, help="dbt's target folder")
+    parser.add_argument(
+        "--workflow",
+        type=str.strip,
+        default="",
+        help="the workflow's name (default: from the project and command)",
+    )
+    parser.add_argument(
+        "--exit-status",
+        type=int,
+        default=0,
+        help="dbt's own, so that a crash without results is a failure too",
+    )
+    return parser.parse_args(arguments)

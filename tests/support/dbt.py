@@ -1,0 +1,47 @@
+"""The project in `dbt_shop`, built by the real dbt.
+
+In `warehouse.main`: `orders` fails three tests, `customers` has a test that warns, `payments` is broken and
+`revenue` is skipped because of it. The source `warehouse.raw.orders` is stale.
+"""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from alerts.intake.dbt.invocation import read_target
+from tests.support.programs import find_program
+
+# Each with the exit status that it must end with.
+COMMANDS = {("source", "freshness"): 1, ("build",): 1, ("docs", "generate", "--no-compile"): 0}
+
+
+@pytest.fixture(scope="session")
+def dbt_target(tmp_path_factory):
+    """Its target folder, with all four artifacts. Every test shares it, so copy it to change it."""
+    dbt = find_program("dbt")
+    shared = tmp_path_factory.getbasetemp()
+    project = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "dbt_shop"
+    with FileLock(project.with_suffix(".lock")):
+        if not (project / "target/catalog.json").exists():
+            shutil.copytree(Path(__file__).with_name("dbt_shop"), project, dirs_exist_ok=True)
+            environment = {"PATH": os.environ["PATH"], "HOME": str(project), "DO_NOT_TRACK": "1"}
+            for command, status in COMMANDS.items():
+                done = subprocess.run(
+                    [dbt, *command], cwd=project, env=environment, capture_output=True, text=True
+                )
+                assert done.returncode == status, done.stdout + done.stderr
+    return project / "target"
+
+
+def report_dbt(target, workflow=""):
+    """Store and judge what `tocsin report_dbt` would send."""
+    from tests.support.factories import report, report_events  # a plugin is loaded before Django
+
+    reports = read_target(target, workflow)
+    report_events(*reports.events)
+    report(*reports.runs)
+    return reports

@@ -1,0 +1,1 @@
+select count(*) as payments from {{ ref('payments') }}
