@@ -21,6 +21,7 @@ MENU: dict[str, list[Entry]] = {
         Entry("Alerts", "notifications", "alerts:list", Permission.READ),
         Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
         Entry("Executions", "fact_check", "executions:checks", Permission.READ),
+        Entry("Pattern status", "monitor_heart", "smart:status", Permission.READ),
     ],
     "Notifications": [
         Entry("Channels", "campaign", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
@@ -52,6 +53,7 @@ MENU: dict[str, list[Entry]] = {
             Permission.ADMINISTER,
         ),
         Entry("Audit trail", "policy", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
+        Entry("Smart alerts", "tune", "smart:settings", Permission.READ),
     ],
 }
 

@@ -17,6 +17,8 @@ urlpatterns = [
     path("", include("alerts.inbox.urls")),
     path("", include("alerts.rules.urls")),
     path("templates/", include("alerts.templating.urls")),
+    path("", include("alerts.smart.urls")),
+    path("", include("alerts.expectations.urls")),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),

@@ -29,8 +29,7 @@ def watch_runs(uptime: Uptime, now: datetime) -> None:
             _excuse(expected, uptime.until, f'the source "{expected.asset.source}" could not be reached')
             expected.unheard_until = uptime.until
             continue  # and look again next time, when it may be back
-        if uptime.back_at:
-            _excuse(expected, uptime.back_at, "Tocsin was down")
+        _excuse(expected, uptime.back_at or uptime.first_at, "Tocsin was down")
         pending = [*_missing(expected), *_hanging(expected, running[expected.pk], uptime)]
         known_until = min(uptime.until, read_until.get(expected.asset.source, uptime.until))
         found += [finding for deadline, finding in pending if deadline < known_until]

@@ -8,12 +8,10 @@ from django.utils import timezone
 
 from alerts.catalog.identity import namesakes_seen
 from alerts.expectations.configure import pause_changed
-from alerts.inbox.models import Alert
 from alerts.inbox.raising import alerts_lock, resolve
-from alerts.smart.detectors import AnomalyType
 from alerts.smart.judge import reconsider
 from alerts.smart.models import Entity, SmartSettings
-from alerts.smart.patterns import problem_of
+from alerts.smart.patterns import alerts_of
 from alerts.smart.policy import BUILT_IN, GLOBAL, Choices, stored_choices
 from deliveries.sql import insert_rows
 
@@ -58,8 +56,7 @@ def save_settings(wanted: Mapping[int | None, Choices]) -> dict[int | None, tupl
 def forget_entity(entity: Entity) -> None:
     """For one that is gone for good: its batches go, and its alerts are resolved."""
     with alerts_lock():
-        problems = [problem_of(entity.pk, anomaly) for anomaly in AnomalyType]
-        resolve(Alert.objects.filter(asset=entity.asset_id, problem__among=problems), timezone.now())
+        resolve(alerts_of(entity), timezone.now())
         entity.delete()
 
 

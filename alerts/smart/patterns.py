@@ -51,6 +51,11 @@ def problem_of(entity_id: int, anomaly: str) -> str:
     return f"{anomaly}:{entity_id}"
 
 
+def alerts_of(entity: Entity) -> QuerySet[Alert]:
+    problems = [problem_of(entity.pk, anomaly) for anomaly in AnomalyType]
+    return Alert.objects.filter(asset=entity.asset_id, problem__among=problems)
+
+
 def load(entities: QuerySet[Entity]) -> list[Watched]:
     stored = [f"pattern__{name}" for name in ("state", "look_at", *MEASURES)]
     rows = list(entities.order_by("id").values_list("id", "asset", "asset__name", "key", "name", *stored))

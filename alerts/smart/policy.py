@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from django.db.models import Q
 
@@ -11,7 +11,8 @@ from alerts.expectations.models import Expectation
 from alerts.smart.detectors import DetectorSettings, Engine
 from alerts.smart.models import SmartSettings
 
-GLOBAL = None  # in place of a pipeline's id
+GLOBAL: Final = None  # in place of a pipeline's id
+MOST_LISTED = 10_000  # monitored entities in one list
 UNMONITORED = Engine(DetectorSettings(enabled=False))
 
 

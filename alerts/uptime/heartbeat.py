@@ -23,7 +23,7 @@ def beat() -> None:
         now = timezone.now()
         back_at = Case(When(until__lt=now - OUTAGE, then=Value(now)), default=F("back_at"))
         if not Uptime.objects.update(back_at=back_at, until=now):
-            insert_rows(Uptime, ["id", "until"], [(1, now)])
+            insert_rows(Uptime, ["id", "first_at", "until"], [(1, now, now)])
 
 
 def keep_beating() -> None:

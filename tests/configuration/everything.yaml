@@ -38,8 +38,19 @@ mutes:
     timezone: Europe/Rome
     repeat: {days: [sun], start: "01:00", end: "05:00"}
     reason: Weekly vacuum
+smart_alerts:
+  sensitivity: low
+  drift_percent: 2.5
+  seasonal_enabled: true
+  seasonal_timezone: Europe/Rome
 workflows:
   - name: load_orders
+    schedule: "0 2 * * *"
+    timezone: Europe/Rome
+    grace: 20m
+    longest_duration: 1h 30m
+    shortest_duration: 30s
+    smart_alerts: {stall_enabled: false, drift_percent: 5, monitored_entities: [invoices, "orders_*"]}
     owners: [ana@example.com]
     upstream: [extract_orders]
     alerts:

@@ -17,7 +17,8 @@ from alerts.uptime.models import Uptime
 def wait(clock, **length):
     """Tocsin stays up for this long, and then its periodic checks run."""
     clock.shift(timedelta(**length))
-    Uptime.objects.update(until=timezone.now())
+    now = {"until": timezone.now()}
+    Uptime.objects.update_or_create(pk=1, defaults=now, create_defaults={"first_at": ago(days=365), **now})
     look()
 
 

@@ -112,6 +112,13 @@ def test_a_run_due_while_tocsin_was_down_is_excused_and_the_next_is_not(clock):
     assert alerts() == [("run_missed", "open")] * 2
 
 
+def test_a_schedule_applied_before_tocsin_was_first_started_accuses_nobody(clock):
+    expect("@daily")
+    clock.shift(timedelta(days=2))
+    look()
+    assert alerts() == []
+
+
 def test_an_outage_before_a_run_is_due_excuses_nothing(clock):
     expect("0 14 * * *")
     be_down(clock, hours=1)

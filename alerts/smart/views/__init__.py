@@ -1,0 +1,1 @@
+"""Pattern status, an entity's page, and the settings with Simulate."""
