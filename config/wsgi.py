@@ -37,5 +37,5 @@ if settings.WAKE_WORKERS:
 
 
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
-    is_api = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith("/api/")
+    is_api = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith(("/api/", "/metrics"))
     return (api if is_api else pages)(environ, start_response)

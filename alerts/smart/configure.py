@@ -6,11 +6,12 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
+from alerts.accounts.audit.trail import Action, Subject, record
 from alerts.catalog.identity import namesakes_seen
 from alerts.expectations.configure import pause_changed
 from alerts.inbox.raising import alerts_lock, resolve
 from alerts.smart.judge import reconsider
-from alerts.smart.models import Entity, SmartSettings
+from alerts.smart.models import Entity, Pattern, SmartSettings
 from alerts.smart.patterns import alerts_of
 from alerts.smart.policy import BUILT_IN, GLOBAL, Choices, stored_choices
 from deliveries.sql import insert_rows
@@ -57,12 +58,15 @@ def forget_entity(entity: Entity) -> None:
     """For one that is gone for good: its batches go, and its alerts are resolved."""
     with alerts_lock():
         resolve(alerts_of(entity), timezone.now())
+        record(Action.DELETED, Entity, [Subject(entity.pk, f"{entity} in {entity.asset}")])
         entity.delete()
 
 
 @receiver(pause_changed)
 def _follow_pause(asset_ids: Collection[int], **_: Any) -> None:
-    reconsider(Entity.objects.filter(asset__among=asset_ids), timezone.now())
+    now = timezone.now()
+    Pattern.objects.filter(entity__asset__among=asset_ids).update(resumed_at=now)
+    reconsider(Entity.objects.filter(asset__among=asset_ids), now)
 
 
 @receiver(namesakes_seen)

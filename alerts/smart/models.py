@@ -85,6 +85,7 @@ class Pattern(Measures):
     monitored = models.BooleanField()
     status = models.CharField(max_length=8)
     last_batch_at = models.DateTimeField(null=True)
+    resumed_at = models.DateTimeField(null=True)  # when its pipeline was last paused or resumed
     look_at = models.DateTimeField(null=True, db_index=True)  # it cannot have stalled before this
 
     objects = PatternQuerySet.as_manager()

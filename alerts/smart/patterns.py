@@ -39,6 +39,7 @@ class Watched:
     state: EntityState
     measures: list[float | None]
     look_at: datetime | None
+    resumed_at: datetime | None
     events: list[detectors.Finding | Recovery] = field(default_factory=list)
 
     def look_again(self, now: datetime) -> None:
@@ -57,7 +58,7 @@ def alerts_of(entity: Entity) -> QuerySet[Alert]:
 
 
 def load(entities: QuerySet[Entity]) -> list[Watched]:
-    stored = [f"pattern__{name}" for name in ("state", "look_at", *MEASURES)]
+    stored = [f"pattern__{name}" for name in ("state", "look_at", "resumed_at", *MEASURES)]
     rows = list(entities.order_by("id").values_list("id", "asset", "asset__name", "key", "name", *stored))
     policies = policies_of({row[1] for row in rows}) if rows else {}
     return [
@@ -70,8 +71,9 @@ def load(entities: QuerySet[Entity]) -> list[Watched]:
             orjson.loads(state or "{}"),
             measures,
             look_at,
+            resumed_at,
         )
-        for pk, asset_id, pipeline, key, name, state, look_at, *measures in rows
+        for pk, asset_id, pipeline, key, name, state, look_at, resumed_at, *measures in rows
     ]
 
 

@@ -27,12 +27,17 @@ def watch_stalls(uptime: Uptime, now: datetime) -> None:
 
 def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
     engine, state = entity.engine, entity.state
-    if uptime.back_at and moment(state["last_batch"]) < uptime.back_at:
-        # Batches may have been sent while Tocsin was down, so the silence counts from its return.
-        after_return = uptime.back_at + timedelta(minutes=engine.settings.stall_minutes)
-        if uptime.until <= after_return:
-            entity.look_at = after_return
-            return
+    last_batch, settings = moment(state["last_batch"]), engine.settings
+    restarts = []
+    if entity.resumed_at and last_batch < entity.resumed_at:
+        restarts.append(entity.resumed_at)
+    if uptime.back_at and last_batch < uptime.back_at:
+        # Batches may have been sent while Tocsin was down. This start puts the stall a full silence later.
+        restarts.append(
+            uptime.back_at + timedelta(minutes=settings.stall_minutes - settings.stall_grace_minutes)
+        )
+    if restarts:
+        start = max(start or moment(state["first_batch"]), *restarts)
     # A feed that had long stopped when its history was loaded is no news.
     oldest = (entity.look_at or uptime.until) - ALERT_WINDOW
     entity.events += [

@@ -6,8 +6,8 @@ from config.configuration.sections.mutes import Mutes
 from config.configuration.sections.quiet_hours import QuietHoursSection
 from config.configuration.sections.rules import Rules
 from config.configuration.sections.services import Services
-from config.configuration.sections.sources import Sources
 from config.configuration.sections.smart_alerts import SmartAlerts
+from config.configuration.sections.sources import Sources
 from config.configuration.sections.teams import Teams
 from config.configuration.sections.templates import Templates
 from config.configuration.sections.users import Users

@@ -79,4 +79,4 @@ def _save(wanted: Mapping[Asset, Terms], stored: Mapping[int, Terms], session: S
     save_terms({asset.pk: terms for asset, terms in changed.items()})
     for asset, terms in changed.items():
         old, new = _keys_of(stored[asset.pk]), _keys_of(terms)
-        tell(session, asset, [difference(k, old[k], new[k]) for k in new if old[k] != new[k]])
+        tell(session, asset, [difference(k, old[k], new[k]) for k in new if old[k] != new[k]], audit=False)

@@ -34,4 +34,4 @@ def _save(wanted: Mapping[Asset, Choices], session: Session) -> None:
     changes = save_settings({asset.pk: choices for asset, choices in wanted.items()})
     for asset in wanted:
         if asset.pk in changes:
-            tell(session, asset, list(differences(*changes[asset.pk], prefix="smart_alerts.")))
+            tell(session, asset, list(differences(*changes[asset.pk], prefix="smart_alerts.")), audit=False)

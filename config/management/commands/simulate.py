@@ -44,10 +44,17 @@ class Command(DatabaseCommand):
             raise CommandError("\n".join(unread))
 
     def samples(self, path: str, options: files.Options) -> Iterator[Sample]:
+        impossible = []
         for line, at, value in files.read_series(path, options, remark=self.remark):
-            if not 0 <= value <= LARGEST_VALUE:
-                raise files.FileError(path, line, f"{value:g} cannot be a number of rows")
-            yield Sample(at, rows=value)
+            if 0 <= value <= LARGEST_VALUE:
+                yield Sample(at, rows=value)
+            else:
+                impossible.append(line)
+        if impossible:
+            self.remark(
+                f"{path}: rows left out for a negative or absurd count: {len(impossible)}, "
+                f"the first on line {impossible[0]}"
+            )
 
     def remark(self, text: str) -> None:
         self.stderr.write(text, style_func=str)

@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from alerts.accounts.models import AuditEntry
 from alerts.catalog.models import Asset
 from alerts.expectations.configure import save_terms
 from alerts.expectations.models import Terms
@@ -99,7 +100,7 @@ def test_a_restart_gives_grace_once_and_frequent_runs_do_not_hide_a_stall(clock)
 def test_silence_while_tocsin_was_down_counts_from_its_return(clock):
     flowing("returns")
     flowing("gone")
-    be_down(clock, hours=3)
+    be_down(clock, days=3)
     wait(clock, minutes=4)
     assert alerts() == []
     feed(batch("returns"))
@@ -127,12 +128,16 @@ def test_any_number_of_stalls_costs_the_same_queries(clock):
     assert alerts() == [(STALL, "open")] * 10_010
 
 
-def test_a_paused_pipeline_does_not_stall(clock):
+def test_a_paused_pipeline_does_not_stall_and_has_its_grace_when_resumed(clock):
     flowing()
     wait(clock, minutes=6)
     save_terms({make_workflow("orders_cdc").pk: Terms(paused=True)})
-    wait(clock, hours=1)
+    wait(clock, days=3)
+    save_terms({make_workflow("orders_cdc").pk: Terms()})
+    wait(clock, minutes=9)
     assert (alerts(), statuses()) == ([(STALL, "resolved")], ["HEALTHY"])
+    wait(clock, minutes=2)
+    assert alerts() == [(STALL, "resolved"), (STALL, "open")]
 
 
 def test_error_is_kept_for_a_failure_of_the_pipeline_itself():
@@ -181,6 +186,23 @@ def test_settings_made_for_a_name_cover_each_source_that_reports_it():
     save_settings({declared.pk: Choices({"drift_enabled": False})})
     feed(batch(source="eu", **DRIFTED), batch(source="us", **DRIFTED))
     assert (Entity.objects.count(), alerts()) == (2, [])
+
+
+def test_changes_of_settings_are_audited_and_judging_is_not(clock):
+    pk = make_workflow("orders_cdc").pk
+    AuditEntry.objects.all().delete()
+    save_settings({GLOBAL: Choices({"drift_percent": 1})})
+    save_settings({GLOBAL: Choices()})
+    save_terms({pk: Terms("@hourly")})
+    report(run("orders_cdc", "running"))
+    wait(clock, hours=2)
+    save_terms({pk: Terms("@daily")})
+    entries = AuditEntry.objects.order_by("id")
+    assert [entry.object_repr for entry in entries] == [
+        *["Smart alerts of all pipelines"] * 2,
+        *["Run expectations of orders_cdc"] * 2,
+    ]
+    assert entries[3].changes == {"schedule": ["@hourly", "@daily"]}
 
 
 def test_forgetting_an_entity_resolves_its_alerts():
