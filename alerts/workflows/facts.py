@@ -4,8 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from alerts.workflows.models import ALERTING, UNDER_WAY, RunStatus
-from alerts.workflows.reports import RunReport
-from alerts.workflows.steps import error_of
+from alerts.workflows.reports import BareRunReport
 
 _RANK: dict[str, int] = {status: rank for rank, status in enumerate(RunStatus)}
 _MAY_HAVE_NO_END = UNDER_WAY | {RunStatus.RUNNING_ERROR}
@@ -24,7 +23,7 @@ class RunFacts(NamedTuple):
     error: str
 
 
-def facts_of(report: RunReport, now: datetime) -> RunFacts:
+def facts_of(report: BareRunReport, now: datetime) -> RunFacts:
     status, ended_at = report.status, report.ended_at
     if status in UNDER_WAY:
         ended_at, at = None, report.started_at or now
@@ -42,7 +41,7 @@ def facts_of(report: RunReport, now: datetime) -> RunFacts:
         now,
         report.metadata_id,
         report.url,
-        report.error or (error_of(report.steps) if report.steps else ""),
+        report.error,
     )
 
 

@@ -14,7 +14,7 @@ from alerts.inbox.models import ALERT_WINDOW
 from alerts.intake.files import FileError
 from alerts.intake.judging import judge_backlog
 from alerts.workflows.models import UNDER_WAY
-from alerts.workflows.reports import RUN_REPORTS, RunReport
+from alerts.workflows.reports import RUN_REPORTS, BareRunReport
 from alerts.workflows.store import store_runs
 from channels.text import clean
 
@@ -59,7 +59,7 @@ class Import:
             judge_backlog()
             progress(len(reports))
 
-    def _date(self, run: dict[str, Any], report: RunReport, long_ago: datetime) -> None:
+    def _date(self, run: dict[str, Any], report: BareRunReport, long_ago: datetime) -> None:
         """A report without an end has just ended. That would make alerts of last month's failures."""
         if report.started_at is None:
             self.ended_now += 1

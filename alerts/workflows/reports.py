@@ -1,8 +1,8 @@
 """A run as a tool reports it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, WrapValidator
 
 from alerts.catalog.reports import AssetDetails, AssetReference
 from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source, one_of
@@ -31,7 +31,7 @@ class StepReport(BaseModel):
     asset: AssetReference | None = Field(None, description="What it builds or checks; by default a table.")
 
 
-class RunReport(AssetDetails):
+class BareRunReport(BaseModel):
     workflow: Name
     run_id: Annotated[Name, Field(max_length=MAX_RUN_ID)]
     status: _Status = Field(
@@ -48,9 +48,27 @@ class RunReport(AssetDetails):
     error: ErrorText = ""
     metadata_id: OptionalName = ""
     url: Link = ""
+
+
+class RunReport(AssetDetails, BareRunReport):
     steps: list[StepReport] | None = Field(
         None, max_length=MAX_STEPS, description="Its tasks. Without an `error`, the failed ones supply it."
     )
 
 
-RUN_REPORTS = TypeAdapter(list[RunReport])
+_EXTRAS = RunReport.model_fields.keys() - BareRunReport.model_fields.keys()
+_BARE = TypeAdapter(list[BareRunReport])
+
+
+def _bare_if_possible(items: Any, validate: Any) -> Any:
+    """Every optional field costs time even when absent, and most lists use none of the extras."""
+    try:
+        is_bare = all(map(_EXTRAS.isdisjoint, map(dict.keys, items)))
+    except TypeError:
+        is_bare = False
+    return _BARE.validate_python(items) if is_bare else validate(items)
+
+
+RUN_REPORTS: TypeAdapter[list[BareRunReport]] = TypeAdapter(
+    Annotated[list[RunReport], WrapValidator(_bare_if_possible)]
+)

@@ -61,8 +61,9 @@ def error_of(steps: Sequence[StepReport]) -> str:
         line = cut(f"{step.name}: {headline(step.error)}" if step.error else f"{step.name} failed", 500)
         lines.append(line)
         room = (MAX_ERROR - 100) // len(named) - len(line) - 2
-        if step.error not in line and room > 200:
-            lines.append(indent(cut_error(indent(step.error, "  "), room), "  ", _is_flush))
+        rest = step.error.removeprefix(headline(step.error)).strip("\n")
+        if rest and room > 200:
+            lines.append(indent(cut_error(indent(rest, "  "), room), "  ", _is_flush))
     skipped = sum(step.status == RunStatus.SKIPPED for step in steps)
     if skipped or len(failed) > len(named):
         lines.append(f"In all, {len(failed):,} failed and {skipped:,} skipped.")

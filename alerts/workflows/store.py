@@ -12,8 +12,8 @@ from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
 from alerts.workflows.facts import RunFacts, facts_of, merge
 from alerts.workflows.models import UNDER_WAY, Run
-from alerts.workflows.reports import RunReport
-from alerts.workflows.steps import assets_of, replace_steps, step_rows
+from alerts.workflows.reports import BareRunReport, RunReport
+from alerts.workflows.steps import assets_of, error_of, replace_steps, step_rows
 from deliveries.sql import insert_rows, matching, update_rows, writing
 
 Identity = tuple[int, str, int]
@@ -21,7 +21,7 @@ Combine = Callable[[RunFacts, RunFacts], RunFacts]
 _IDENTITY = ("asset", "run_id", "attempt")
 
 
-def store_runs(reports: Sequence[RunReport], combine: Combine = merge) -> None:
+def store_runs(reports: Sequence[BareRunReport], combine: Combine = merge) -> None:
     keys = [AssetKey(report.workflow, report.source, report.type) for report in reports]
     with writing():
         assets = asset_ids(keys)
@@ -29,11 +29,14 @@ def store_runs(reports: Sequence[RunReport], combine: Combine = merge) -> None:
         descriptions, steps = [], {}
         for report, key, now in zip(reports, keys, arrival_times(len(reports)), strict=True):
             facts = facts_of(report, now)
-            reported.setdefault((assets[key], report.run_id, report.attempt), []).append(facts)
-            if not DETAILS.isdisjoint(report.__pydantic_fields_set__):  # the public name costs a call
-                descriptions.append(Description(key, report.source, facts.at, report))
-            if report.steps is not None and report.status not in UNDER_WAY:
-                steps[assets[key], report.run_id, report.attempt] = step_rows(report.steps, report.source)
+            identity = assets[key], report.run_id, report.attempt
+            if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
+                if not DETAILS.isdisjoint(report.model_fields_set):
+                    descriptions.append(Description(key, report.source, facts.at, report))
+                if report.steps is not None and report.status not in UNDER_WAY:
+                    steps[identity] = step_rows(report.steps, report.source)
+                    facts = facts._replace(error=facts.error or error_of(report.steps))
+            reported.setdefault(identity, []).append(facts)
         describe_assets(descriptions)
         step_assets = assets_of(steps.values())
 
