@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchmarks.systems import Setup, System
+from benchmarks.systems.tocsin import Embedded
 from benchmarks.traffic import Receiver
 from benchmarks.workloads import delivery, intake_rate, memory_samples, runs, workflow
 from tests.support.servers import Postgres
@@ -99,4 +100,31 @@ def lone_failure(bench: Bench, kind: type[System]) -> Iterator[Figure]:
         yield Figure("From a lone failure to its receiver, ms", delays[3:], higher_is_better=False)
 
 
-ROWS = {row.__name__: row for row in (intake, storm, fan_out, lone_failure)}
+def rules(bench: Bench, kind: type[System]) -> Iterator[Figure]:
+    """Each failure matches one rule either way, so the difference is the cost of finding it."""
+    if not issubclass(kind, Embedded):
+        return
+    rng = random.Random(bench.seed)
+    # Names, and patterns with their text at the start, at the end and in the middle.
+    shapes = ["workflow_{}", "workflow_{}_*", "*w_{}", "*_{}_*"]
+    thousand = [[shapes[n % 4].format(n), *[workflow(n)] * (n % 2)] for n in range(1_000)]
+    for label, names in {"no rule": [], "one rule": [["workflow_*"]], "1,000 rules": thousand}.items():
+        entries = [
+            {
+                "name": f"Rule {number}",
+                "sources": ["pipeline"],
+                "filters": [{"name": values}, {"name": ["*_tmp"], "include": False}],
+                "triggers": [{"pipeline_status": ["failed"]}],
+                "destinations": [{"channel": "hook0"}],
+            }
+            for number, values in enumerate(names)
+        ]
+        with kind(bench.postgres, Setup(bench.webhooks(1, 1), extra={"rules": entries})) as system:
+            rates = bench.repeat(lambda: intake_rate(system, runs(rng, 50_000, range(1_000), 0.1), 500))
+            matches = system.count("rules_match")
+            if matches != system.alerts_recorded() * bool(names):
+                raise RuntimeError(f"{matches} matches for {system.alerts_recorded()} alerts with {label}")
+        yield Figure(f"Reports a second, in lists of 500, with {label}", rates)
+
+
+ROWS = {row.__name__: row for row in (intake, storm, fan_out, lone_failure, rules)}

@@ -1,9 +1,27 @@
+from django import forms
 from django.contrib import admin
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from alerts.accounts.models import User
 from alerts.rules.models import Team
+from alerts.rules.wording import user_label
+
+
+class _Members(forms.ModelMultipleChoiceField):
+    def label_from_instance(self, user: User) -> str:
+        return user_label(user.email, user.name)
+
+
+class TeamForm(forms.ModelForm):
+    members = _Members(User.objects.all(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+
+    class Meta:
+        model = Team
+        fields = ["name", "channel", "members"]
+        help_texts = {"name": "Assets name their owners and followers by it, in any letter case."}
 
 
 @admin.register(Team)
@@ -12,7 +30,7 @@ class TeamAdmin(ModelAdmin):
     list_select_related = ["channel"]
     search_fields = ["name"]
     ordering = ["name"]
-    filter_horizontal = ["members"]
+    form = TeamForm
     warn_unsaved_form = True
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:

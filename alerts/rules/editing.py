@@ -57,23 +57,28 @@ def save_rule(rule: Rule) -> None:
     """Tidy, validate and store it. Its `stamp` must be the stored one."""
     with rules_lock():
         stored = Rule.objects.filter(pk=rule.pk).first()
-        if rule.pk and (stored is None or stored.stamp != rule.stamp):
-            raise StaleRuleError
-        rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
-        faults = []
-        try:
-            rule.full_clean(exclude=Parts.model_fields)
-        except ValidationError as invalid:
-            faults += [Fault((key,), " ".join(messages)) for key, messages in invalid.message_dict.items()]
-        try:
-            parts = Parts.of(rule)
-        except pydantic.ValidationError as invalid:
-            raise RuleError(faults + faults_in(invalid)) from None
-        if faults := [*faults, *misfits(parts), *_unknown_names(parts, stored)]:
-            raise RuleError(faults)
-        for name, value in parts.stored().items():
-            setattr(rule, name, value)
-        rule.save()
+        is_stale = rule.pk and (stored is None or stored.stamp != rule.stamp)
+        faults = _tidy_and_check(rule, stored)
+        if not (is_stale or faults):
+            return rule.save()
+    # Outside the lock, through which an exception would spoil the caller's transaction.
+    raise StaleRuleError if is_stale else RuleError(faults)
+
+
+def _tidy_and_check(rule: Rule, stored: Rule | None) -> list[Fault]:
+    rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
+    faults = []
+    try:
+        rule.full_clean(exclude=Parts.model_fields)
+    except ValidationError as invalid:
+        faults += [Fault((key,), " ".join(messages)) for key, messages in invalid.message_dict.items()]
+    try:
+        parts = Parts.of(rule)
+    except pydantic.ValidationError as invalid:
+        return faults + faults_in(invalid)
+    for name, value in parts.stored().items():
+        setattr(rule, name, value)
+    return [*faults, *misfits(parts), *_unknown_names(parts, stored)]
 
 
 def faults_in(invalid: pydantic.ValidationError) -> list[Fault]:

@@ -53,8 +53,7 @@ def replace_team(request: HttpRequest, id: Path[Id], body: TeamBody) -> TeamBody
 
 @router.delete("/teams/{id}", auth=MAY_CHANGE, response={204: None, **REFUSALS})
 def remove_team(request: HttpRequest, id: Path[Id]) -> Status[None]:
-    with rules_lock():
-        get_object_or_404(Team, pk=id).delete()
+    get_object_or_404(Team, pk=id).delete()
     return Status(204, None)
 
 
@@ -70,11 +69,11 @@ def _saved(team: Team, body: TeamBody) -> TeamBody:
         except ValidationError as invalid:
             for field, messages in invalid.message_dict.items():
                 faults.append(("name" if field == NON_FIELD_ERRORS else field, " ".join(messages)))
-        if faults:
-            raise InvalidInputError([Problem(field=field, message=message) for field, message in faults])
-        team.save()
-        team.members.set(users.values())
-    return _presented(team)
+        if not faults:
+            team.save()
+            team.members.set(users.values())
+            return _presented(team)
+    raise InvalidInputError([Problem(field=field, message=message) for field, message in faults])
 
 
 def _presented(team: Team) -> TeamBody:

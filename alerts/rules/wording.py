@@ -16,6 +16,10 @@ def listed(words: Iterable[str], last: str = "or") -> str:
     return f"{', '.join(rest)} {last} {final}" if rest else final
 
 
+def user_label(email: str, name: str) -> str:
+    return f"{name} ({email})" if name else email
+
+
 def sources(parts: Parts) -> str:
     return listed(SOURCES[source] for source in parts.sources)
 

@@ -65,3 +65,24 @@ workflows:
     link: https://airflow.example.com/dags/daily
     upstream: [{name: shop.orders, type: table}]
     alerts: [pager]
+teams:
+  - {name: Finance, channel: data-room, members: [ana@example.com]}
+rules:
+  - name: Ledger failures
+    sources: [pipeline]
+    filters: [{name: ["fin_*"]}, {name: ["fin_tmp_*"], include: false}]
+    triggers: [{pipeline_status: [failed]}]
+    destinations: [{channel: tickets}, {internal: owners, downstream: 2}]
+    template: {subject: "{{entity.name}} failed", body: "See {{buildEntityUrl entity}}"}
+  - name: Gold tables
+    description: Anything that people do to them.
+    sources: [table, test_case]
+    filters: [{tag: [gold]}, {bot: true, include: false}]
+    triggers: [metric_updates, {test_case_status: [failed]}]
+    destinations:
+      - {internal: teams, teams: [Finance]}
+      - {internal: users, users: [bo@example.com]}
+      - {internal: followers, downstream: all}
+      - {channel: mail, recipients: [audit@example.com]}
+      - {emails: [desk@example.com]}
+    read_timeout: 2.5

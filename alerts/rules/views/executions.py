@@ -27,9 +27,15 @@ _FAILING = "failing"
 class Filters(forms.Form):
     q = forms.CharField(required=False)
     status = forms.ChoiceField(
-        choices=[("", "Any status"), (_FAILING, "Failed or aborted"), *CheckStatus.choices], required=False
+        choices=[("", "Any status"), (_FAILING, "Failed or aborted"), *CheckStatus.choices],
+        required=False,
+        widget=forms.Select({"aria-label": "Status"}),
     )
-    type = forms.ChoiceField(choices=[("", "Any type"), *EventType.choices], required=False)
+    type = forms.ChoiceField(
+        choices=[("", "Any type"), *EventType.choices],
+        required=False,
+        widget=forms.Select({"aria-label": "Type"}),
+    )
     asset = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
 
     def chosen(self) -> dict[str, Any]:

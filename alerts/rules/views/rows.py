@@ -65,7 +65,7 @@ class _Destinations:
             "channel": {c.name: labels[c.name] for c in channels if not c.provider.needs_address},
             "mail": {c.name: labels[c.name] for c in channels if c.provider.needs_address},
             "teams": {team.name: team.name for team in self._teams.values()},
-            "users": {email: f"{name} ({email})" if name else email for email, name in users},
+            "users": {email: wording.user_label(email, name) for email, name in users},
         }
 
     def blank(self) -> list[dict[str, Any]]:

@@ -33,9 +33,9 @@ class RuleEntry(Entry):
     destinations: Many[DestinationEntry] = []
     template: TemplateChoice | None = None
     """A saved template's name, or a subject and a body. By default, the System Default Template."""
-    connect_timeout: float = 10
+    connect_timeout: pydantic.FiniteFloat = 10
     """In seconds, for webhooks."""
-    read_timeout: float = 12
+    read_timeout: pydantic.FiniteFloat = 12
     """In seconds, for webhooks."""
 
 

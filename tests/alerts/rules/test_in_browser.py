@@ -50,12 +50,12 @@ def test_a_rule_is_built_tested_and_saved(visit, admin, http_receiver, smtp_rece
     page.get_by_role("group", name="Pipeline Status values").get_by_label("Failed").check()
 
     channel = add(page, "Channel", "destination")
-    channel.get_by_role("button", name="Send test message").click()
+    channel.get_by_role("button", name="Send test").click()
     expect(channel).to_contain_text("Sent to tickets. Webhook answered")
     owners = add(page, "Owners", "destination")
     owners.get_by_label("Notify Downstream").check()
     owners.get_by_label("Depth").fill("2")
-    owners.get_by_role("button", name="Send test message").click()
+    owners.get_by_role("button", name="Send test").click()
     expect(owners).to_contain_text(f"Sent to {admin.email}")
     add(page, "Admins", "destination").get_by_role("button", name="Remove").click()
 

@@ -7,12 +7,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from alerts.catalog.models import Asset
 from alerts.events.models import Event
-from alerts.inbox.models import Alert
+from alerts.inbox.models import WORKFLOW_KINDS, Alert, Kind
+from alerts.inbox.raising import Finding, raise_alerts
+from alerts.rules import happenings
 from alerts.rules.book import current_book
 from alerts.rules.explain import verdicts
 from alerts.rules.models import Match, Rule
+from alerts.rules.vocabulary import TRIGGERS
 from alerts.workflows.models import Run
+from deliveries.models import Notice
 from tests.alerts.rules.scene import (
     alerts,
     deliver_after_the_window,
@@ -210,3 +215,15 @@ def test_opening_an_alerts_page_records_nothing(client):
     client.force_login(make_user())
     assert "The rule &quot;Rule&quot;" in client.get(f"/alerts/{Alert.objects.get().pk}/").text
     assert (Match.objects.count(), log_rows()) == (0, [])
+
+
+@pytest.mark.parametrize("kind", sorted(WORKFLOW_KINDS | {Kind.CHANNEL_FAILING}))
+def test_each_kind_that_needs_no_rule_has_a_trigger_of_its_own(kind):
+    trigger, [value], *_ = happenings.of_alert(kind, {})
+    asset = Asset.objects.create(name="a", type=min(TRIGGERS[trigger].sources))
+    make_rule("Asks", [asset.type], triggers=[{trigger: [value]}])
+    make_rule("Does not", [asset.type], triggers=[{trigger: list(TRIGGERS[trigger].values.keys() - {value})}])
+    now = timezone.now()
+    raise_alerts([Finding("key", asset.pk, kind, "problem", "warning", "Title", "", now)], now)
+    assert Notice.objects.get().reason == 'The rule "Asks"'
+    assert Match.objects.get().rule.name == "Asks"

@@ -1,0 +1,45 @@
+"""From a real database and a real dbt to people's mail."""
+
+import psycopg
+import pytest
+from django.utils import timezone
+
+from alerts.intake.judging import judge_backlog
+from alerts.sources.models import Source
+from alerts.sources.polling import lease_due, poll
+from tests.alerts.rules.scene import describe, mailed, make_rule
+from tests.support.factories import check
+
+pytestmark = pytest.mark.django_db
+
+
+def test_a_dropped_column_reaches_owners_up_to_two_steps_downstream_once_each(postgres, smtp_receiver, clock):
+    url = postgres.new_database()
+    name = url.rpartition("/")[2]
+    source = Source(name="warehouse", type="postgresql")
+    source.settings = source.provider.settings_class(
+        host="127.0.0.1", port=postgres.port, database=name, username="tocsin", sslmode="disable"
+    )
+    source.save()
+    describe(f"{name}.public.orders", owners=["owner@example.com"])
+    describe("one", upstream=[f"{name}.public.orders"], owners=["owner@example.com"])
+    describe("two", upstream=["one"], owners=["two@example.com"])
+    describe("three", upstream=["two"], owners=["three@example.com"])
+    owners = [{"internal": "owners", "downstream": 2}]
+    make_rule(sources=["table"], triggers=[{"schema_changes": ["deleted"]}], destinations=owners)
+
+    with psycopg.connect(url, autocommit=True) as database:
+        for statement in (
+            "CREATE TABLE orders (id bigint, total numeric(10, 2))",
+            "ALTER TABLE orders DROP COLUMN total",
+            "INSERT INTO orders VALUES (1)",
+        ):
+            database.execute(statement)
+            [state] = lease_due(timezone.now())
+            poll(state)
+            judge_backlog()
+            check()
+            clock.shift(source.interval * 2)
+
+    assert mailed(smtp_receiver) == ["owner@example.com", "two@example.com"]
+    assert "Deleted: total (numeric(10,2))." in smtp_receiver.messages[0].get_body(["plain"]).get_content()
