@@ -1,13 +1,19 @@
 """From a real database and a real dbt to people's mail."""
 
+import json
+import re
+
 import psycopg
 import pytest
+import time_machine
 from django.utils import timezone
 
 from alerts.intake.judging import judge_backlog
+from alerts.rules.decisions import WINDOW
 from alerts.sources.models import Source
 from alerts.sources.polling import lease_due, poll
 from tests.alerts.rules.scene import describe, mailed, make_rule
+from tests.support.dbt import report_dbt
 from tests.support.factories import check
 
 pytestmark = pytest.mark.django_db
@@ -43,3 +49,21 @@ def test_a_dropped_column_reaches_owners_up_to_two_steps_downstream_once_each(po
 
     assert mailed(smtp_receiver) == ["owner@example.com", "two@example.com"]
     assert "Deleted: total (numeric(10,2))." in smtp_receiver.messages[0].get_body(["plain"]).get_content()
+
+
+def test_three_failing_dbt_tests_on_one_table_give_one_message_with_their_row_counts(
+    dbt_target, smtp_receiver
+):
+    failing = [{"test_case_status": ["failed"]}]
+    make_rule(sources=["test_case"], triggers=failing, destinations=[{"internal": "owners"}])
+    report_dbt(dbt_target)
+    with time_machine.travel(timezone.now() + WINDOW):
+        check()
+
+    [mail] = smtp_receiver.messages_to("ana@example.com")
+    text = mail.get_body(["plain"]).get_content()
+    results = json.loads((dbt_target / "run_results.json").read_text())["results"]
+    counts = sorted(str(result["failures"]) for result in results if result["status"] == "fail")
+    assert mail["Subject"] == "Data Alert - 3 Alerts"
+    assert text.count("failed on warehouse.main.orders") == 3
+    assert sorted(re.findall(r"Affected rows: (\d+)", text)) == counts
