@@ -30,6 +30,7 @@ AUDITED: dict[str, list[str]] = {
     "rules.team": [],
     "smart.smartsettings": [],
     "sources.source": [],
+    "templates_app.savedtemplate": [],
 }
 # Of a field with such a name, the trail says only that it changed.
 SECRET_FIELD = re.compile("password|secret|sealed|digest|token|credential")
