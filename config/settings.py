@@ -207,6 +207,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": env.str("TOCSIN_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
+        "axes": {"level": "ERROR"},  # the audit trail has the failed sign-ins
         "django.request": {"level": "ERROR"},
         # These quote URLs, and a webhook's URL is its password.
         "apprise": {"level": "CRITICAL"},

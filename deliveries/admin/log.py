@@ -44,8 +44,8 @@ class LogAdmin(HistoryAdmin):
     search_fields = ["subject", "reason", "recipient", "channel_name", "message_id"]
     search_help_text = "Workflow, recipient, subject or reason"
     fields = [
-        *("time", "outcome", "reason", "channel_name", "recipient", "alerts"),
-        *("attempt", "possibly_repeated", "message_id", "subject", "message_as_sent"),
+        *("time", "status", "why_in_full", "channel_name", "recipient", "alerts"),
+        *("attempt", "message_id", "subject", "message_as_sent"),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[LogEntry]:
@@ -73,7 +73,11 @@ class LogAdmin(HistoryAdmin):
 
     @display(description="reason")
     def why(self, entry: LogEntry) -> str:
-        return Truncator(entry.reason).chars(100) + (" (possibly sent twice)" * entry.possibly_repeated)
+        return Truncator(self.why_in_full(entry)).chars(100)
+
+    @display(description="reason")
+    def why_in_full(self, entry: LogEntry) -> str:
+        return f"Possibly sent twice. {entry.reason}" if entry.possibly_repeated else entry.reason
 
     @display()
     def alerts(self, entry: LogEntry) -> str:

@@ -28,6 +28,7 @@ class LogEntry(models.Model):
     content = models.TextField("message as sent", blank=True)
 
     class Meta:
+        indexes = [models.Index(fields=["status", "at"], name="log_status")]
         verbose_name = "log row"
         verbose_name_plural = "execution log"
 

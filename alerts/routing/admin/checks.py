@@ -19,7 +19,6 @@ from deliveries.admin.history import HistoryAdmin
 @admin.register(Check)
 class CheckAdmin(HistoryAdmin):
     list_display = fields = ["time", "started_by", "new_alerts", "undelivered", "notices", "skipped"]
-    list_display_links = None
     list_before_template = "routing/run_check.html"
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:

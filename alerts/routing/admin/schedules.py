@@ -34,6 +34,8 @@ class TaskForm(forms.ModelForm):
 
     class Meta:
         widgets = {"task": TaskSelect}
+        labels = {"last_run_at": "Last run", "task": "Task"}
+        help_texts = dict.fromkeys(["name", "task", "enabled", "last_run_at"], "")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
