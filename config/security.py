@@ -59,17 +59,12 @@ def https_settings(base_url: str) -> dict[str, Any]:
 
 def sso_settings(env: Env) -> dict[str, Any]:
     if not find_spec("allauth"):
-        raise ImproperlyConfigured(
-            "TOCSIN_OIDC_ISSUER is set. Install its library: pip install 'tocsin[sso]'"
-        )
+        raise ImproperlyConfigured("TOCSIN_OIDC_ISSUER is set. Install Tocsin with its `sso` extra.")
     issuer = env.str("TOCSIN_OIDC_ISSUER").rstrip("/")
     address = urlsplit(issuer)
     # An ID token is trusted because of the connection that it came over.
     if address.scheme != "https" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise ImproperlyConfigured("TOCSIN_OIDC_ISSUER must start with https://")
-
-    def listed(name: str, default: str = "") -> list[str]:
-        return [word.strip() for word in env.str(name, default).split(",") if word.strip()]
 
     provider = {
         "provider_id": "oidc",
@@ -79,15 +74,10 @@ def sso_settings(env: Env) -> dict[str, Any]:
         "settings": {
             "server_url": issuer,
             "oauth_pkce_enabled": True,
-            "scope": ["openid", "email", "profile", *listed("TOCSIN_OIDC_SCOPES")],
+            "scope": ["openid", "email", "profile", *_listed(env, "TOCSIN_OIDC_SCOPES")],
         },
     }
     return {
-        "SSO_GROUPS": {
-            role: listed(f"TOCSIN_OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "viewer")
-        },
-        "SSO_GROUPS_CLAIM": env.str("TOCSIN_OIDC_GROUPS_CLAIM", "groups"),
-        "SSO_TRUST_EMAIL": env.bool("TOCSIN_OIDC_TRUST_EMAIL", False),
         "SOCIALACCOUNT_PROVIDERS": {
             "openid_connect": {"APPS": [provider], "provider_class": "alerts.accounts.sso.views.Provider"}
         },
@@ -96,3 +86,14 @@ def sso_settings(env: Env) -> dict[str, Any]:
         "ACCOUNT_LOGIN_METHODS": {"email"},
         "ACCOUNT_SIGNUP_FIELDS": ["email*"],
     }
+
+
+def sso_groups(env: Env) -> dict[str, list[str]]:
+    """The groups that give each role, the highest first."""
+    return {
+        role: _listed(env, f"TOCSIN_OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "viewer")
+    }
+
+
+def _listed(env: Env, name: str) -> list[str]:
+    return [word.strip() for word in env.list(name, default=[]) if word.strip()]

@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from config.home import data_folder, stored_secret
 from config.security import *  # noqa: F403
-from config.security import SSO_APPS, https_settings, sso_settings
+from config.security import SSO_APPS, https_settings, sso_groups, sso_settings
 from config.theme import UNFOLD  # noqa: F401
 
 env = environ.Env()
@@ -150,6 +150,9 @@ if BASE_URL.startswith("https://"):
     vars().update(https_settings(BASE_URL))
     MIDDLEWARE.insert(0, "alerts.accounts.proxies.assume_https")
 SSO = bool(env.str("TOCSIN_OIDC_ISSUER", ""))
+SSO_GROUPS = sso_groups(env)
+SSO_GROUPS_CLAIM = env.str("TOCSIN_OIDC_GROUPS_CLAIM", "groups")
+SSO_TRUST_EMAIL = env.bool("TOCSIN_OIDC_TRUST_EMAIL", False)
 if SSO:
     vars().update(sso_settings(env))
     INSTALLED_APPS += SSO_APPS

@@ -17,6 +17,8 @@ from tests.support.routes import SAMPLES, routes
 pytestmark = pytest.mark.django_db
 
 API_DESCRIPTION = {"api:openapi-json", "api:openapi-view", "api:api-root"}
+# Routes whose senders sign the body and can send no token. No token opens them.
+SIGNED = {"/api/v1/dbt-cloud"}
 # The admin's own views. They ask for a sign-in, and show only the models that the user may see.
 ADMIN_FRAME = {
     "index",
@@ -96,7 +98,7 @@ def test_every_route_states_its_permission():
         if route.url is None:
             missing.append(f"{route.pattern}: add a value that fits it to SAMPLES in tests/support/routes.py")
     for method, url, operation in operations():
-        if [type(auth) for auth in operation.auth_callbacks] != [Requires]:
+        if url not in SIGNED and [type(auth) for auth in operation.auth_callbacks] != [Requires]:
             missing.append(f"{method} {url}: give it auth=Requires(Permission.X), of alerts.api.auth")
     tried = {resolve(url).view_name for _, url, _ in operations()} | API_DESCRIPTION
     assert {resolve(route.url).view_name for route in routes() if route.name.startswith("api:")} == tried
@@ -161,7 +163,7 @@ def test_api_routes_answer_exactly_the_tokens_with_their_permission(client, role
     wrong = []
     for method, url, operation in operations():
         status = client.generic(method, url, "{}", "application/json", headers=headers).status_code
-        if not role:
+        if not role or url in SIGNED:
             fine = status == 401
         elif all(auth.permission in ROLE_PERMISSIONS[role] for auth in operation.auth_callbacks):
             fine = status < 500 and status not in (401, 403)
@@ -174,7 +176,9 @@ def test_api_routes_answer_exactly_the_tokens_with_their_permission(client, role
 
 def test_a_reporter_can_read_nothing():
     open_to_reporters = [
-        (m, url) for m, url, op in operations() if op.auth_callbacks[0].permission == "report"
+        (m, url)
+        for m, url, op in operations()
+        if url not in SIGNED and op.auth_callbacks[0].permission == "report"
     ]
     assert ("POST", "/api/v1/runs") in open_to_reporters
     assert {method for method, _ in open_to_reporters} == {"POST"}

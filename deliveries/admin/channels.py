@@ -80,7 +80,7 @@ class ChannelAdmin(SettingsAdmin):
         channel = form.instance
         channel.quiet_hours.set(form.cleaned_data["quiet_hours"])
         if generated := form.change.generated:
-            titled = {form.fields[name].label: secret for name, secret in generated.items()}
+            titled = {str(form.fields[name].label): secret for name, secret in generated.items()}
             once.show_once(request, channel, titled)
         channel_changed(channel)
 

@@ -14,7 +14,7 @@ from alerts.accounts.models import AuditEntry
 from deliveries.admin.history import HistoryAdmin
 
 _COLOURS = {"Created": "success", "Changed": "info", "Deleted": "danger", "Sign-in failed": "warning"}
-_NOTHING = (None, "None", "null", "", "[]", "{}", [])
+_NOTHING: tuple[object, ...] = (None, "None", "null", "", "[]", "{}", [])
 
 
 class ActionFilter(admin.SimpleListFilter):

@@ -28,8 +28,8 @@ class UserForm(forms.ModelForm):
         model = User
         fields = ["email", "name", "timezone", "role", "is_active"]
         help_texts = {
-            "role": "A viewer sees workflows, alerts, channels and the log. An operator also manages workflow "
-            "alerts and acknowledges. An admin can do everything.",
+            "role": "A viewer sees workflows, alerts, channels and the log. An operator also manages "
+            "workflow alerts and acknowledges. An admin can do everything.",
             "is_active": "An inactive user is signed out, and cannot be picked as a recipient.",
         }
 

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from auditlog.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import IntegerChoices, Model
 from django.utils import timezone
 
 from alerts.accounts.audit.actor import current_actor
-from alerts.accounts.models import AuditEntry, User
+from alerts.accounts.models import User
 from deliveries.sql import insert_rows
 
 
 class Action(IntegerChoices):
-    CREATED = AuditEntry.Action.CREATE
-    CHANGED = AuditEntry.Action.UPDATE
-    DELETED = AuditEntry.Action.DELETE
+    CREATED = LogEntry.Action.CREATE
+    CHANGED = LogEntry.Action.UPDATE
+    DELETED = LogEntry.Action.DELETE
     ACKNOWLEDGED = 10
     SIGNED_IN = 11, "Signed in"
     SIGNED_OUT = 12, "Signed out"
@@ -46,7 +47,7 @@ def record(action: Action, model: type[Model], subjects: Iterable[Subject], by: 
         "actor_email": by or actor.name,
         "remote_addr": actor.address,
     }
-    insert_rows(AuditEntry, ["object_pk", "object_id", "object_repr", "changes"], rows, shared=shared)
+    insert_rows(LogEntry, ["object_pk", "object_id", "object_repr", "changes"], rows, shared=shared)
 
 
 def record_for_user(action: Action, user: User, by: str = "") -> None:

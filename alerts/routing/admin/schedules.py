@@ -40,11 +40,11 @@ class TaskForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if interval := self.instance.interval:
-            self.initial |= {"every": interval.every, "period": interval.period}
+            self.initial.update(every=interval.every, period=interval.period)
 
     def clean(self) -> None:
         super().clean()
-        every, period = self.cleaned_data.get("every"), self.cleaned_data.get("period")
+        every, period = self.cleaned_data.get("every"), self.cleaned_data.get("period", "")
         others = sum(bool(self.cleaned_data.get(name)) for name in _OTHER_SCHEDULES)
         if self.errors:
             return
