@@ -13,7 +13,7 @@ from typing import Any
 
 import orjson
 from django.db import connection, transaction
-from django.db.models import DateTimeField, Field, ForeignObject, JSONField, Lookup, Model
+from django.db.models import AutoField, DateTimeField, Field, ForeignObject, JSONField, Lookup, Model
 from django.db.models.expressions import RawSQL
 
 Rows = Sequence[Sequence[Any]]
@@ -96,7 +96,8 @@ def insert_rows(
     if not rows:
         return []
     fields = _fields(model, names)
-    others = [f for f in model._meta.concrete_fields if f not in fields and f is not model._meta.auto_field]
+    # Not `_meta.auto_field`, which a proxy model lacks.
+    others = [f for f in model._meta.concrete_fields if f not in fields and not isinstance(f, AutoField)]
     shared = shared or {}
     constants = [f.get_db_prep_save(shared.get(f.name, f.get_default()), connection) for f in others]
     values, source, payload = _unpacked(fields, rows)
