@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django import forms
 from django.db.models import OuterRef, Q, Subquery
@@ -46,7 +47,8 @@ class Filters(forms.Form):
         return {name: value for name, value in chosen.items() if value}
 
 
-class History(NamedTuple):
+@dataclass(frozen=True)
+class History:
     asset: Asset
     results: Sequence[Any]  # oldest first
     latest: Event | None
