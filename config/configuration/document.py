@@ -22,6 +22,8 @@ MAX_VALUES = 3_000_000
 MAX_CHARACTERS = 100_000_000
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
+# Text copied from a web page has no-break spaces in its indentation and after its keys.
+_LINE_START = re.compile(rb"^(?:[ -]|\xc2\xa0)*+(?:\w++:(?:\xc2\xa0)*)?", re.MULTILINE)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -48,6 +50,8 @@ class Document:
         self._values = self._characters = 0
         if len(content) > MAX_BYTES:
             _refuse(1, f"The file is larger than {MAX_BYTES // 2**20} MB.")
+        if (no_break := "\xa0".encode()) in content:
+            content = _LINE_START.sub(lambda start: start[0].replace(no_break, b" "), content)
         try:
             self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(content)
             self._read_stream()

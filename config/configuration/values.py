@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, time
 from functools import cache
 from typing import Annotated, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, GetJsonSchemaHandler, WithJsonSchema
 
+from alerts.intake.files.options import Options
+from alerts.intake.files.times import Times
 from channels.text import one_line
 from config.configuration.problems import unknown
 from deliveries.windows import WEEKDAYS, in_week_order, timezone_choices
@@ -23,7 +26,7 @@ def _text(read: Callable[[str], Any]) -> BeforeValidator:
 
 
 def _folded(word: str) -> str:
-    return re.sub(r"[\s_-]+", "_", word.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", normalize("NFKC", word).strip().casefold())
 
 
 class OneOf:
@@ -72,11 +75,9 @@ def _clock(text: str) -> time:
 
 
 def _moment(text: str) -> datetime:
-    spelling = re.sub(r"\s*(Z|UTC|GMT)$", "Z", text.strip().upper())
-    spelling = re.sub(r"^(\d{4})[/.](\d\d)[/.]", r"\1-\2-", spelling)
     try:
-        moment = datetime.fromisoformat(spelling)
-    except ValueError:
+        moment = Times(Options(), cells=list).spelled(text)
+    except (ValueError, OverflowError):
         raise ValueError(
             'Expected a date and time with the year first, such as "2027-01-09T20:00:00Z"'
         ) from None

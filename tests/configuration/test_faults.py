@@ -157,8 +157,21 @@ def test_a_missing_file_is_named(tocsin):
         EVERYTHING.replace("slack,", "Slack,").replace(": immediate", ": Immediately").encode(),
         EVERYTHING.replace("true", "yes").replace("false", "No").encode(),
         EVERYTHING.replace('"2027-01-09T20:00:00Z"', "2027/01/09 21:00+01:00").encode(),
+        EVERYTHING.replace("2027-07-01 00:00", "1 Jul 2027 00:00").encode(),
+        EVERYTHING.replace("    role: ", "\xa0\xa0\xa0\xa0role:\xa0").encode(),
     ],
-    ids=["windows", "utf-16", "markers", "clocks", "lone values", "labels", "switches", "dates"],
+    ids=[
+        "windows",
+        "utf-16",
+        "markers",
+        "clocks",
+        "lone values",
+        "labels",
+        "switches",
+        "dates",
+        "month",
+        "no-break",
+    ],
 )
 def test_a_file_as_people_save_it_means_the_same(tocsin, saved):
     tocsin.apply(EVERYTHING)

@@ -33,6 +33,6 @@ def alert_list(request: HttpRequest) -> HttpResponse:
     if is_htmx(request):
         return render(request, "inbox/results.html", context)
     filters.offer_catalog()
-    context["asset"] = Asset.objects.filter(pk=filters.chosen.get("asset")).first()
+    context["asset"] = Asset.objects.filter(pk=filters.chosen.get("asset", 0)).first()
     context["max_note"] = MAX_NOTE
     return render_page(request, "inbox/list.html", context)

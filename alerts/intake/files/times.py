@@ -58,7 +58,7 @@ class Times:
         except ValueError:
             moment = None
         try:
-            moment = moment or _count(cell) or self._spelled(cell)
+            moment = moment or _count(cell) or self.spelled(cell)
             self._previous = moment.astimezone(UTC) if moment.tzinfo else self._in_zone(moment)
         except OverflowError:
             raise ValueError(f"{quoted(cell)} is out of range") from None
@@ -74,7 +74,8 @@ class Times:
             return second
         return first
 
-    def _spelled(self, cell: str) -> datetime:
+    def spelled(self, cell: str) -> datetime:
+        """The moment as written, which has no zone unless the text gives one."""
         day, clock = _split(cell)
         found = readings(day)
         try:
