@@ -1,0 +1,38 @@
+"""What stays of an error when ids, numbers, times and paths are taken out."""
+
+import re
+from hashlib import sha256
+
+from channels.text import headline
+
+_LONGEST = 500
+_MONTH_OR_DAY = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# In order: the wider forms go first, while their digits still mark them.
+_VARIABLE = [
+    (re.compile(pattern), mark)
+    for pattern, mark in [
+        (r"\b(https?://)(?:[^\s/@]*@)?([^\s/?'\"]+)[^\s'\"]*", r"\1\2"),  # the host tells what was down
+        (r"\b(?!https?:)[a-z][a-z0-9+]*://[^\s'\"]+", "<path>"),
+        (r"(?<![\w:/])(?:[a-z]:\\|~?\.{0,2}/)[^\s'\",;:)]+", "<path>"),
+        (r"(?<![\w:/.-])[\w.=-]+(?:/[\w.=-]+)+\.\w+", "<path>"),
+        (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "0"),
+        (r"(?<![a-z0-9])(?:0x[0-9a-f]+|(?=[a-f]*\d)[0-9a-f]{6,})(?![a-z0-9])", "0"),
+        (r"(?<![a-z0-9])(?=(?:[a-z]*\d){2})[a-z0-9]{12,}", "0"),
+        (rf"\b(?:(?:{_MONTH_OR_DAY}),? +)+(?=\d)", ""),
+        (r"\d+(?:(?:[-:.,/+t ]|, )\d+)*(?:z\b| ?(?:[ap]m|utc|[mnµ]?s|[kmgt]i?b)\b)?", "#"),
+    ]
+]
+
+
+def error_pattern(error: str) -> str:
+    """The line that names the error, with `#` and `<path>` for what differs from run to run."""
+    text = " ".join(headline(error)[:_LONGEST].casefold().split())
+    for pattern, mark in _VARIABLE:
+        text = pattern.sub(mark, text)
+    return text
+
+
+def error_signature(error: str) -> str:
+    """Equal for errors with the same pattern. Empty without an error, which is like no other."""
+    pattern = error_pattern(error)
+    return pattern and sha256(pattern.encode(errors="replace")).hexdigest()[:16]
