@@ -69,6 +69,5 @@ def _bare_if_possible(items: Any, validate: Any) -> Any:
     return _BARE.validate_python(items) if is_bare else validate(items)
 
 
-RUN_REPORTS: TypeAdapter[list[BareRunReport]] = TypeAdapter(
-    Annotated[list[RunReport], WrapValidator(_bare_if_possible)]
-)
+_EITHER: Any = Annotated[list[RunReport], WrapValidator(_bare_if_possible)]
+RUN_REPORTS: TypeAdapter[list[BareRunReport]] = TypeAdapter(_EITHER)
