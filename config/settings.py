@@ -69,7 +69,9 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a bulk change names each workflow
 INSTALLED_APPS = [
     "config",
     "alerts.accounts",
+    "alerts.assets",
     "alerts.catalog",
+    "alerts.connect",
     "alerts.events",
     "alerts.expectations",
     "alerts.inbox",

@@ -39,8 +39,9 @@ MENU: dict[str, list[Entry]] = {
         Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
     ],
     "Catalog": [
-        Entry("Assets", "database", "admin:catalog_asset_changelist", Permission.READ),
+        Entry("Assets", "database", "assets:list", Permission.READ),
         Entry("Runs", "history", "admin:workflows_run_changelist", Permission.READ),
+        Entry("Connect", "cable", "connect:list", Permission.ADMINISTER),
         Entry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
     ],
     "Settings": [

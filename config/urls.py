@@ -14,6 +14,8 @@ handler404 = "alerts.pages.errors.not_found"
 urlpatterns = [
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
     path("workflows/", include("alerts.workflows.urls")),
+    path("assets/", include("alerts.assets.urls")),
+    path("connect/", include("alerts.connect.urls")),
     path("", include("alerts.inbox.urls")),
     path("", include("alerts.rules.urls")),
     path("templates/", include("alerts.templating.urls")),

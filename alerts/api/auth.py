@@ -3,6 +3,7 @@ from datetime import timedelta
 from functools import lru_cache
 
 from django.http import HttpRequest
+from django.utils import timezone
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
@@ -10,6 +11,7 @@ from alerts.accounts.audit.actor import Actor, current_actor
 from alerts.accounts.models import Token
 from alerts.accounts.proxies import client_address
 from alerts.accounts.roles import Permission
+from deliveries.sql import writing
 
 # A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
 TOKEN_MEMORY = timedelta(seconds=2)
@@ -31,6 +33,12 @@ class Requires(HttpBearer):
             raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
         if not found.can(self.permission):
             raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
+        if found.first_used_at is None:  # the Connect page waits for this
+            found.first_used_at = timezone.now()
+            with writing():
+                Token.objects.filter(pk=found.pk, first_used_at=None).update(
+                    first_used_at=found.first_used_at
+                )
         # No middleware runs here to undo this, so it stands until the thread's next request names another.
         current_actor.set(Actor(f"token {found.name}", client_address(request)))
         return found

@@ -3,7 +3,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
-from django.urls import reverse
 from unfold.admin import ModelAdmin
 
 from alerts.accounts.roles import Permission
@@ -36,8 +35,8 @@ class AssetAdmin(ModelAdmin):
     def last_status(self, asset: Asset) -> str:
         return badge(asset.latest.status) if hasattr(asset, "latest") else ""
 
-    def view_on_site(self, asset: Asset) -> str | None:
-        return reverse("workflows:detail", args=[asset.pk]) if asset.type in WORKFLOW_TYPES else None
+    def view_on_site(self, asset: Asset) -> str:
+        return asset.get_absolute_url()
 
     def get_form(self, request: HttpRequest, obj: Asset | None = None, **kwargs: Any) -> Any:
         return super().get_form(request, obj, **kwargs | {"form": _form_for(request, obj)})

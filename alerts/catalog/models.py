@@ -1,4 +1,6 @@
 from django.db import models
+from django.db.models import Q
+from django.urls import reverse
 
 MAX_NAME = 500
 MAX_SOURCE = 100
@@ -19,11 +21,22 @@ class AssetType(models.TextChoices):
 WORKFLOW_TYPES = (AssetType.PIPELINE, AssetType.INGESTION_PIPELINE)
 # Other assets are known by their name alone, so that every tool that sees a table means the same one.
 TYPES_WITH_SOURCE = frozenset({*WORKFLOW_TYPES, AssetType.SERVICE})
+_SEARCHED = ("name", "display_name", "source", "domain", "tags", "owners")
 
 
 class AssetQuerySet(models.QuerySet["Asset"]):
     def workflows(self) -> "AssetQuerySet":
         return self.filter(type__in=WORKFLOW_TYPES)
+
+    def with_own_channels(self) -> "AssetQuerySet":
+        """Those that channels can be picked for. Other assets reach people through rules."""
+        return self.filter(type__in=[*WORKFLOW_TYPES, AssetType.SERVICE])
+
+    def search(self, words: str) -> "AssetQuerySet":
+        found = self
+        for word in words.split():
+            found = found.filter(Q(*((f"{name}__icontains", word) for name in _SEARCHED), _connector=Q.OR))
+        return found
 
 
 class Asset(models.Model):
@@ -54,6 +67,9 @@ class Asset(models.Model):
 
     def __str__(self) -> str:
         return self.name if self.source in ("", "default") else f"{self.name} ({self.source})"
+
+    def get_absolute_url(self) -> str:
+        return reverse("workflows:detail" if self.type in WORKFLOW_TYPES else "assets:detail", args=[self.pk])
 
 
 class Claim(models.Model):

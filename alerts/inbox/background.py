@@ -41,5 +41,5 @@ def _events(ids: Collection[int]) -> dict[int, tuple[EventInfo, int | None]]:
 
 
 def _page_url(asset: Asset) -> str:
-    path = f"workflows/{asset.pk}/" if asset.type in WORKFLOW_TYPES else f"alerts/?asset={asset.pk}"
+    path = f"workflows/{asset.pk}/" if asset.type in WORKFLOW_TYPES else f"assets/{asset.pk}/"
     return f"{settings.BASE_URL}/{path}"

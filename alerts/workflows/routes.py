@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from alerts.inbox.models import WORKFLOW_KINDS, AlertRow
+from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Kind
 from alerts.workflows.subscriptions import choices_of
 from channels.message import Severity
 from channels.models import Channel
 from deliveries.outbox import Route
+
+_OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
 
 
 def workflow_routes(alerts: Sequence[AlertRow]) -> Iterator[Route]:
@@ -17,10 +19,9 @@ def workflow_routes(alerts: Sequence[AlertRow]) -> Iterator[Route]:
     used = Channel.objects.filter(id__among={pk for choice in choices.values() for pk in choice})
     channels = {channel.pk: channel for channel in used.defer("sealed_settings")}
     for alert in own:
+        reason = f"The {'service' if alert.kind in _OF_SERVICES else 'workflow'}'s own alert"
         critical = alert.severity == Severity.CRITICAL
         for channel_id, recipients in choices[alert.asset_id].items():
             if channel := channels.get(channel_id):
                 for address in recipients or [""]:
-                    yield Route(
-                        alert.id, alert.asset_id, critical, channel, address, "The workflow's own alert"
-                    )
+                    yield Route(alert.id, alert.asset_id, critical, channel, address, reason)

@@ -93,6 +93,7 @@ def test_airflow_2_polled(scene, tmp_path):
         webserver__web_server_master_timeout=PATIENCE,
         webserver__web_server_worker_timeout=PATIENCE,
     ) as program:
+        program.run("airflow", "sync-perm")  # which creates the role Viewer
         for name, role in (("admin", "Admin"), ("tocsin", "Viewer")):
             person = ["-f", name, "-l", name, "-e", f"{name}@example.com"]
             program.run("airflow", "users", "create", "-u", name, "-r", role, "-p", PASSWORD, *person)

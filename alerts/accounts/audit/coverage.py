@@ -14,7 +14,7 @@ from alerts.accounts.audit.actor import current_actor
 
 # Each model of configuration, with those of its fields that change by themselves.
 AUDITED: dict[str, list[str]] = {
-    "accounts.token": [],
+    "accounts.token": ["first_used_at"],
     "accounts.user": ["last_login"],
     "catalog.asset": [],
     "channels.channel": [],

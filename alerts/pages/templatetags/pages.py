@@ -89,3 +89,9 @@ def duration(span: timedelta | None) -> str:
 def web_link(url: str) -> str:
     """For an `href`: nothing unless the text is an http or https address."""
     return wording.web_link(url)
+
+
+@register.filter
+def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
+    """For outside data, in which a key called `items` would stand in for the method."""
+    return sorted(mapping.items())

@@ -15,7 +15,7 @@ from alerts.workflows.views.picker import FAILURE, picker_context, posted_choice
 
 @requires(Permission.VIEW_NOTIFICATIONS)
 def alert_editor(request: HttpRequest, pk: int) -> HttpResponse:
-    workflow = get_object_or_404(Asset.objects.workflows(), pk=pk)
+    workflow = get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
     choice = choices_of([pk])[pk]
     context = {"workflow": workflow, "version": pending.version_of(choice), **picker_context(choice)}
     return render(request, "workflows/editor.html", context)
@@ -26,7 +26,7 @@ def alert_editor(request: HttpRequest, pk: int) -> HttpResponse:
 def save_alerts(request: HttpRequest, pk: int) -> HttpResponse:
     """Remove alerts comes here too, with no channel."""
     demand(request, Permission.VIEW_NOTIFICATIONS)
-    get_object_or_404(Asset.objects.workflows(), pk=pk)
+    get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
     try:
         choice = posted_choice(request.POST)
         replace_choice(pk, choice, request.POST.get("version", ""))

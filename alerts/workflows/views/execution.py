@@ -33,7 +33,7 @@ class LogRow(NamedTuple):
 
 @requires(Permission.VIEW_NOTIFICATION_LOGS)
 def execution_log(request: HttpRequest, pk: int) -> HttpResponse:
-    workflow = get_object_or_404(Asset.objects.workflows(), pk=pk)
+    workflow = get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
     period = given if (given := request.GET.get("period", "")) in PERIODS else "week"
     entries = _entries_of(workflow).defer("content")
     if length := PERIODS[period][1]:
@@ -51,7 +51,9 @@ def execution_log(request: HttpRequest, pk: int) -> HttpResponse:
 
 @requires(Permission.VIEW_NOTIFICATION_LOGS)
 def message_as_sent(request: HttpRequest, pk: int, entry: int) -> HttpResponse:
-    found = get_object_or_404(_entries_of(get_object_or_404(Asset.objects.workflows(), pk=pk)), pk=entry)
+    found = get_object_or_404(
+        _entries_of(get_object_or_404(Asset.objects.with_own_channels(), pk=pk)), pk=entry
+    )
     return render(request, "workflows/message.html", {"entry": found})
 
 

@@ -15,7 +15,6 @@ STATUS_GROUPS = {
     "skipped": ("Skipped", Q(latest__status=RunStatus.SKIPPED)),
     "new": ("No runs yet", Q(latest__isnull=True)),
 }
-_SEARCHED = ("name", "display_name", "source", "domain", "tags", "owners")
 
 
 class WorkflowFilter(forms.Form):
@@ -31,8 +30,7 @@ class WorkflowFilter(forms.Form):
             return Asset.objects.none()
         given = self.cleaned_data
         found = Asset.objects.workflows().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
-        for word in given["q"].split():
-            found = found.filter(Q(*((f"{name}__icontains", word) for name in _SEARCHED), _connector=Q.OR))
+        found = found.search(given["q"])
         if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS):
             found = found.filter(Exists(Subscription.objects.filter(asset=OuterRef("pk"))))
         return found

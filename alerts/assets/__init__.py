@@ -1,0 +1,1 @@
+"""The pages that list, show and edit assets of every type."""

@@ -1,0 +1,55 @@
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from alerts.accounts.roles import Permission
+from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
+from alerts.events.models import Event
+from alerts.inbox.models import Alert
+from alerts.pages.access import requires, user_of
+from alerts.pages.paging import keyset_page
+from alerts.pages.shell import render_page
+from alerts.rules.event_wording import summary
+from alerts.workflows.subscriptions import choices_of
+from alerts.workflows.views.cards import bells_work
+from alerts.workflows.views.picker import picker_context
+
+EVENTS_SHOWN = 20
+ALERTS_SHOWN = 10
+NEIGHBOURS_SHOWN = 50
+COLUMNS_SHOWN = 500
+
+
+@requires(Permission.READ)
+def asset_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    asset = get_object_or_404(Asset, pk=pk)
+    if asset.type in WORKFLOW_TYPES:
+        return redirect(asset)
+    events = Event.objects.filter(Q(asset=asset) | Q(table=asset)).select_related("asset")
+    page = keyset_page(request, events, by_time="at", size=EVENTS_SHOWN)
+    schema = asset.schemas.order_by("-at").first()
+    context = {
+        "title": asset.display_name or asset.name,
+        "asset": asset,
+        "page": page,
+        "events": [(event, summary(event)) for event in page.rows],
+        "alerts": Alert.objects.filter(asset__among=[pk, *_checks_of(asset)]).order_by("-id")[:ALERTS_SHOWN],
+        "schema": schema,
+        "columns": schema.columns[:COLUMNS_SHOWN] if schema else [],
+        "lineage": [
+            (heading, linked.order_by("name")[:NEIGHBOURS_SHOWN], linked.count() - NEIGHBOURS_SHOWN)
+            for heading, linked in (("Upstream", asset.upstream), ("Downstream", asset.downstream))
+        ],
+    }
+    if asset.type == AssetType.SERVICE:
+        bell = bells_work(user_of(request))
+        context |= {
+            "bells_work": bell,
+            "in_use": picker_context(choices_of([pk])[pk])["in_use"] if bell else [],
+        }
+    return render_page(request, "assets/detail.html", context)
+
+
+def _checks_of(asset: Asset) -> list[int]:
+    checks = (AssetType.TEST_CASE, AssetType.TEST_SUITE, AssetType.DATA_CONTRACT)
+    return list(asset.downstream.filter(type__in=checks).values_list("id", flat=True))

@@ -1,0 +1,70 @@
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.core import signing
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from alerts.accounts.models import Token
+from alerts.accounts.roles import Permission, Role
+from alerts.connect.arrivals import Mark, arrivals_after
+from alerts.connect.guides import GUIDES
+from alerts.pages.access import requires
+from alerts.pages.shell import render_page
+from alerts.sources.models import Source
+from alerts.sources.registry import tools
+
+_STOP_POLLING = 286  # to htmx
+_watches = signing.Signer(salt="connect")
+
+
+@requires(Permission.ADMINISTER)
+def tool_list(request: HttpRequest) -> HttpResponse:
+    return render_page(request, "connect/list.html", {"title": "Connect", "guides": GUIDES, "tools": tools()})
+
+
+@requires(Permission.ADMINISTER)
+def guide_page(request: HttpRequest, key: str) -> HttpResponse:
+    """A post makes a token, and answers with the part of the page that shows it."""
+    guide, tool = GUIDES.get(key), tools().get(key)
+    if not (described := guide or tool):
+        raise Http404
+    context: dict[str, Any] = {"title": described.label, "key": key, "guide": guide, "tool": tool}
+    if guide and not guide.source and request.method == "POST":
+        token = Token(name=f"{guide.label}, {timezone.localtime():%Y-%m-%d %H:%M}", role=Role.REPORTER)
+        secret = token.generate_secret()
+        token.save()
+        context |= {"settings": guide.settings(settings.BASE_URL, secret), "watch": _watch(token.pk)}
+        return render(request, "connect/steps.html", context | {"has_token": True})
+    if guide:
+        context["settings"] = guide.settings(settings.BASE_URL, "YOUR_TOKEN")
+    if not guide or guide.source:
+        context["watch"] = _watch(None)
+    return render_page(request, "connect/guide.html", context)
+
+
+@requires(Permission.ADMINISTER)
+def arrivals(request: HttpRequest, key: str) -> HttpResponse:
+    try:
+        token_id, began, *ids = _watches.unsign_object(request.GET.get("watch", ""))
+    except signing.BadSignature:
+        raise Http404 from None
+    mark, since = Mark(*ids), datetime.fromisoformat(began)
+    context: dict[str, Any]
+    if token_id:
+        used_at = Token.objects.filter(pk=token_id).values_list("first_used_at", flat=True).first()
+        context = {"used_at": used_at, "arrivals": arrivals_after(mark, used_at) if used_at else []}
+    elif key in GUIDES:
+        context = {"arrivals": arrivals_after(mark, since, startswith=GUIDES[key].source)}
+    else:
+        sources = list(Source.objects.filter(type=key, active=True).select_related("state"))
+        names = [source.name for source in sources]
+        context = {"sources": sources, "arrivals": arrivals_after(mark, since, among=names) if names else []}
+    done = context["arrivals"] and not context.get("sources")
+    return render(request, "connect/arrivals.html", context, status=_STOP_POLLING if done else 200)
+
+
+def _watch(token_id: int | None) -> str:
+    return _watches.sign_object([token_id, timezone.now().isoformat(), *Mark.now()])
