@@ -86,3 +86,8 @@ rules:
       - {channel: mail, recipients: [audit@example.com]}
       - {emails: [desk@example.com]}
     read_timeout: 2.5
+sources:
+  - {name: airflow-prod, type: airflow, url: "https://airflow.example.com", token: "${TICKETS}", every_minutes: 2}
+  - {name: warehouse, type: postgresql, host: db.example.com, database: shop, username: tocsin, port: 6543}
+services:
+  - {name: data-platform, owners: [ana@example.com], alerts: [pager]}

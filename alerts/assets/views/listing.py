@@ -1,6 +1,6 @@
 from django import forms
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset, AssetType
@@ -28,6 +28,11 @@ class AssetFilters(forms.Form):
         required=False,
         choices=[("", "All assets"), ("alerting", "With unresolved alerts"), ("unowned", "Without an owner")],
     )
+
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        for field in self:
+            field.field.widget.attrs["aria-label"] = field.label
 
     def offer_domains(self) -> None:
         used = set(Asset.objects.exclude(domain="").values_list("domain", flat=True).distinct())

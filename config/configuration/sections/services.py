@@ -1,24 +1,35 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
+from pydantic import create_model
 
 from alerts.catalog.models import Asset, AssetType
-from config.configuration.sections.workflows import WorkflowEntry, Workflows
+from config.configuration.asset_names import AssetName
+from config.configuration.sections.workflows import Workflows
 from config.configuration.values import OneOf
+from config.configuration.workflow_keys.alerts import Alerts
+from config.configuration.workflow_keys.details import Details
+from config.configuration.workflow_keys.group import KeyGroup
+from config.configuration.workflow_keys.upstream import Upstream
 
 _SERVICE = AssetType.SERVICE
+_GROUPS: list[KeyGroup] = [Details(), Upstream(), Alerts()]
 
 
-class ServiceEntry(WorkflowEntry):
+class ServiceName(AssetName):
     type: Annotated[str, OneOf("type", lambda: [(_SERVICE.value, _SERVICE.label)])] | None = _SERVICE.value
 
 
+ServiceEntry: Any = create_model("ServiceEntry", __base__=(ServiceName, *(group.keys for group in _GROUPS)))
+
+
 class Services(Workflows):
-    """Who hears of each service, such as a receiver of Alertmanager. It takes the keys of a workflow."""
+    """Who hears of each service, such as a receiver of Alertmanager, and what is known about it."""
 
     key = "services"
     noun = "service"
     entry = ServiceEntry
+    groups = _GROUPS
 
     def assets(self) -> QuerySet[Asset]:
         return Asset.objects.filter(type=_SERVICE)

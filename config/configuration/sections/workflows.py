@@ -35,6 +35,7 @@ class Workflows(Section[WorkflowEntry]):
     key = "workflows"
     noun = "workflow"
     entry = WorkflowEntry
+    groups = KEY_GROUPS
 
     def assets(self) -> QuerySet[Asset]:
         return Asset.objects.workflows()
@@ -44,13 +45,13 @@ class Workflows(Section[WorkflowEntry]):
 
     def apply(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
         matched = _match(entries, session)
-        for group in KEY_GROUPS:
+        for group in self.groups:
             group.apply(matched, session)
 
     def prune(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
         listed = _match(entries, session)
         unlisted = [asset for asset in in_order(self.assets()) if asset not in listed]
-        for group in KEY_GROUPS:
+        for group in self.groups:
             group.prune(unlisted, session)
         # Only what no tool has ever reported can go. What a workflow that stays names as upstream stays too.
         unreported = Asset.objects.filter(
@@ -70,7 +71,7 @@ class Workflows(Section[WorkflowEntry]):
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         workflows = in_order(self.assets())
         keys: dict[int, dict[str, Any]] = {asset.pk: {} for asset in workflows}
-        for group in KEY_GROUPS:
+        for group in self.groups:
             for pk, exported in group.export(workflows).items():
                 keys[pk] |= exported
         named = [name for own in keys.values() for name in own.get("upstream", ())]
