@@ -92,7 +92,7 @@ class Post:
     timeouts: Timeouts = DEFAULT_TIMEOUTS
 
 
-def _longest(message: Message, own: Timeouts) -> Timeouts:
+def timeouts_for(message: Message, own: Timeouts = DEFAULT_TIMEOUTS) -> Timeouts:
     return Timeouts(
         max(timedelta(seconds=connect) if connect else own.connect for connect, _ in message.timeouts),
         max(timedelta(seconds=read) if read else own.read for _, read in message.timeouts),
@@ -125,7 +125,7 @@ class PostingProvider(Provider[U]):
                 post.url,
                 body=post.body,
                 headers={**JSON_HEADERS, **post.headers},
-                timeouts=_longest(message, post.timeouts),
+                timeouts=timeouts_for(message, post.timeouts),
                 need_whole_reply=False,
             )
         except NetworkError as error:

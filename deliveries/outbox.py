@@ -99,7 +99,9 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
 
 def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[Any, ...], tuple[Any, ...]]:
     """A rule whose template was edited keeps the notices that it has, or they would be sent again."""
-    keys = {(r.alert_id, r.channel.pk, r.address, r.rule_id): r.template for r in routes if r.rule_id}
+    keys: dict[tuple[Any, ...], str] = {
+        (r.alert_id, r.channel.pk, r.address, r.rule_id): r.template for r in routes if r.rule_id
+    }
     if not keys:
         return {}
     stored = Notice.objects.filter(alert_id__among={key[0] for key in keys}, topic=Topic.RAISED)

@@ -43,7 +43,9 @@ def _sample() -> dict[str, Any]:
     items = list(_one_of_each_kind())
     message = message_about(items)
     # `details` differ by kind, and Validate says nothing of what lies below an empty value.
-    alert = reduce(_merged, (alert_context(item, message) for item in items)) | {"details": {}}
+    alert: dict[str, Any] = reduce(_merged, (alert_context(item, message) for item in items)) | {
+        "details": {}
+    }
     return next(contexts_of([alert], [alert], message))
 
 
@@ -74,6 +76,6 @@ def _merged(one: Any, other: Any) -> Any:
 
 def _paths(data: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in data.items():
+        yield prefix + key
         if isinstance(value, dict):
             yield from _paths(value, f"{prefix}{key}.")
-        yield prefix + key

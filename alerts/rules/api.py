@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
 from ninja.errors import HttpError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.roles import Permission
 from alerts.api.auth import Requires
@@ -17,11 +17,20 @@ from alerts.rules.audience import Audience
 from alerts.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule, warnings_on
 from alerts.rules.models import Rule
 from alerts.rules.spec import Parts
+from channels.message import Wording
+from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
 
 router = Router(tags=["Rules"])
 MAY_VIEW = Requires(Permission.VIEW_NOTIFICATIONS)
 MAY_CHANGE = Requires(Permission.MANAGE_NOTIFICATIONS)
 _PLAIN_KEYS = {"name", "description", "active", "connect_timeout", "read_timeout"}
+
+
+class CustomTemplate(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    subject: str = ""
+    body: str = ""
 
 
 class RuleBody(Parts):
@@ -32,6 +41,9 @@ class RuleBody(Parts):
     active: bool = True
     connect_timeout: float = Field(10, allow_inf_nan=False)
     read_timeout: float = Field(12, allow_inf_nan=False)
+    template: CustomTemplate | Name | None = Field(
+        None, description="Handlebars, or a saved template's name."
+    )
     version: int | None = Field(None, description="As it was read. If the rule has changed since: 409.")
     id: int | None = Field(None, description="Ignored.")
     sentence: str = Field("", description="Ignored.")
@@ -49,6 +61,7 @@ class StoredRule(BaseModel):
     destinations: list[dict[str, Any]]
     connect_timeout: float
     read_timeout: float
+    template: dict[str, str] | str | None
     version: int
     sentence: str
     warnings: list[str]
@@ -57,7 +70,7 @@ class StoredRule(BaseModel):
 @router.get("/rules", auth=MAY_VIEW, response={200: Page[StoredRule], **REFUSALS})
 def list_rules(request: HttpRequest, query: Query[Paging]) -> Page[StoredRule]:
     """Rules, newest first."""
-    found, cursor = page_of(Rule.objects.all(), query)
+    found, cursor = page_of(Rule.objects.select_related("saved_template"), query)
     audience = Audience()
     return Page[StoredRule](items=[_presented(rule, audience) for rule in found], next=cursor)
 
@@ -90,6 +103,7 @@ def remove_rule(request: HttpRequest, id: Path[Id]) -> Status[None]:
 def _saved(rule: Rule, body: RuleBody) -> StoredRule:
     for name, value in (body.model_dump(include=_PLAIN_KEYS) | body.stored()).items():
         setattr(rule, name, value)
+    rule.use_template(_template(body.template))
     try:
         save_rule(rule)
     except StaleRuleError:
@@ -100,7 +114,22 @@ def _saved(rule: Rule, body: RuleBody) -> StoredRule:
     return _presented(rule, Audience())
 
 
+def _template(given: CustomTemplate | str | None) -> SavedTemplate | Wording | None:
+    if isinstance(given, CustomTemplate):
+        return Wording(given.subject, given.body)
+    saved = SavedTemplate.objects.filter(name=given).first()
+    if given and not saved and given.casefold() != SYSTEM_DEFAULT.casefold():
+        raise InvalidInputError([Problem(field="template", message=f'There is no template "{given}"')])
+    return saved
+
+
 def _presented(rule: Rule, audience: Audience) -> StoredRule:
     parts = Parts.of(rule)
     warnings = [warning.message for warning in warnings_on(parts, audience)]
-    return StoredRule(**vars(rule), version=rule.stamp, sentence=wording.sentence(parts), warnings=warnings)
+    return StoredRule(
+        **vars(rule),
+        template=rule.template_as_written,
+        version=rule.stamp,
+        sentence=wording.sentence(parts),
+        warnings=warnings,
+    )

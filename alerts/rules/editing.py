@@ -71,7 +71,7 @@ def _tidy_and_check(rule: Rule, stored: Rule | None) -> list[Fault]:
     try:
         rule.full_clean(exclude=Parts.model_fields)
     except ValidationError as invalid:
-        faults += [Fault((key,), " ".join(messages)) for key, messages in invalid.message_dict.items()]
+        faults += [_fault(key, " ".join(messages)) for key, messages in invalid.message_dict.items()]
     try:
         parts = Parts.of(rule)
     except pydantic.ValidationError as invalid:
@@ -79,6 +79,12 @@ def _tidy_and_check(rule: Rule, stored: Rule | None) -> list[Fault]:
     for name, value in parts.stored().items():
         setattr(rule, name, value)
     return [*faults, *misfits(parts), *_unknown_names(parts, stored)]
+
+
+def _fault(field: str, message: str) -> Fault:
+    if (part := field.removeprefix("template_")) != field:
+        return Fault(("template", part), f"The template's {part} has a mistake. {message}")
+    return Fault((field,), message)
 
 
 def faults_in(invalid: pydantic.ValidationError) -> list[Fault]:

@@ -1,16 +1,18 @@
 """Validate and Preview. Both work on the text in the form, and store nothing."""
 
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires, user_of
+from alerts.templating.forms import posted_template
 from channels.message import RuleInfo, Wording
 from channels.text import clean, one_line
 from deliveries.preview import preview
-from templates_app.models import SavedTemplate, tidy
+from templates_app.models import SavedTemplate
 from templates_app.vocabulary import problems_in
 
 RECENT = 10
@@ -32,10 +34,15 @@ def validate_template(request: HttpRequest) -> HttpResponse:
 @requires(Permission.MANAGE_NOTIFICATIONS)
 @require_POST
 def preview_template(request: HttpRequest) -> HttpResponse:
-    recent = _recent_alerts(request.POST.getlist("sources"))
+    try:
+        template = posted_template(request.POST, default="custom")
+    except ValidationError as invalid:
+        return HttpResponse(invalid.message, status=404, content_type="text/plain")
+    wording = template.wording if isinstance(template, SavedTemplate) else template or Wording()
+    recent = _recent_alerts(request.POST.getlist("source"))
     chosen = request.POST.get("preview_alert", "")
     shown = [pk for pk in recent if chosen in (_ALL, str(pk))] or list(recent)[:1]
-    rule = RuleInfo(0, one_line(request.POST.get("name", "")) or "Example rule", wording=_wording(request))
+    rule = RuleInfo(0, one_line(request.POST.get("name", "")) or "Example rule", wording=wording)
     previews = preview(shown, rule, user_of(request).timezone)
     labels, tab = [each.label for each in previews.by_type], request.POST.get("preview_tab")
     context = {
@@ -45,14 +52,6 @@ def preview_template(request: HttpRequest) -> HttpResponse:
         "tab": tab if tab in labels else labels[0],
     }
     return render(request, "templating/preview.html", context)
-
-
-def _wording(request: HttpRequest) -> Wording:
-    """A rule's form also sends its choice: nothing for the default, `custom`, or a saved template's id."""
-    choice = request.POST.get("template", "custom")
-    if choice == "custom":
-        return tidy(request.POST.get("template_subject", ""), request.POST.get("template_body", ""))
-    return get_object_or_404(SavedTemplate, pk=choice[:18]).wording if choice.isdecimal() else Wording()
 
 
 def _recent_alerts(sources: list[str]) -> dict[int, str]:

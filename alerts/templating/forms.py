@@ -1,6 +1,9 @@
 from django import forms
+from django.core.exceptions import ValidationError
+from django.http import QueryDict
 
-from templates_app.models import SavedTemplate
+from channels.message import Wording
+from templates_app.models import SavedTemplate, tidy
 
 
 class SavedTemplateForm(forms.ModelForm):
@@ -14,3 +17,15 @@ class SavedTemplateForm(forms.ModelForm):
 
     def add_prefix(self, field_name: str) -> str:
         return f"{self.prefix}_{field_name}"
+
+
+def posted_template(posted: QueryDict, default: str = "") -> SavedTemplate | Wording | None:
+    """A rule's form sends nothing for the System Default Template, `custom`, or a saved template's id."""
+    choice = posted.get("template", default)
+    if choice == "custom":
+        return tidy(posted.get("template_subject", ""), posted.get("template_body", ""))
+    if not choice:
+        return None
+    if choice.isdecimal() and (saved := SavedTemplate.objects.filter(pk=choice[:18]).first()):
+        return saved
+    raise ValidationError("That template has been deleted")

@@ -3,7 +3,6 @@
 from hashlib import sha256
 
 from django.contrib import messages
-from django.db.models import ProtectedError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
@@ -11,8 +10,8 @@ from django.views.decorators.http import require_POST
 from alerts.accounts.roles import Permission
 from alerts.pages.access import demand, requires
 from alerts.pages.shell import render_page
+from alerts.rules.editing import rules_lock
 from alerts.templating.forms import SavedTemplateForm
-from deliveries.sql import exclusive
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
 
 _STALE = "Someone else has saved this template since you opened it. Save again to replace their version."
@@ -32,7 +31,7 @@ def edit_template(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if request.method != "POST":
         template = _template(pk)
         return _page(request, SavedTemplateForm(instance=template), template.name, _version(template))
-    with exclusive("rules"):
+    with rules_lock():
         template = _template(pk)
         name, version = template.name, _version(template)
         form = SavedTemplateForm(request.POST, instance=template)
@@ -47,12 +46,11 @@ def edit_template(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @requires(Permission.MANAGE_NOTIFICATIONS)
 @require_POST
 def delete_template(request: HttpRequest, pk: int) -> HttpResponse:
-    template = _template(pk)
-    try:
-        with exclusive("rules"):
+    with rules_lock():
+        template = _template(pk)
+        if not (users := ", ".join(map(str, template.rules.all()))):
             template.delete()
-    except ProtectedError as refusal:
-        users = ", ".join(sorted(map(str, refusal.protected_objects)))
+    if users:
         messages.error(request, f"“{template}” was not deleted, because these rules use it: {users}.")
         return redirect("templating:edit", pk)
     messages.success(request, f"“{template}” was deleted.")

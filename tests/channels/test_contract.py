@@ -158,6 +158,13 @@ def test_a_request_that_gets_no_answer_is_in_doubt_and_not_repeated(key, line_to
 
 
 @every_posting_provider
+def test_a_rules_timeout_applies(key, line_to):
+    line = line_to(key)
+    line.receiver.answer("*", delay=5)
+    assert "timed out" in line.send(message(timeouts=[(None, 0.05)])).reason
+
+
+@every_posting_provider
 def test_a_failed_connection_shows_no_secret(key, line_to, caplog, capfd):
     caplog.set_level("DEBUG")
     line = line_to(key, url=f"http://127.0.0.1:{free_port()}{PATH}?{QUERY}")

@@ -24,6 +24,8 @@ from alerts.rules.models import Rule
 from alerts.rules.subjects import subjects_in
 from alerts.rules.trial import Answer, try_destination
 from alerts.rules.views.rows import form_rows
+from alerts.templating.forms import posted_template
+from templates_app.models import SavedTemplate
 
 FAILURE = "Failed to save the rule"
 _ASSETS_NAMED = 5
@@ -39,6 +41,7 @@ def edit_rule(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "rule": rule,
         "form": RuleForm(instance=rule),
         "failure": FAILURE,
+        "saved_templates": SavedTemplate.objects.all(),
         **form_rows(rule),
     }
     return render_page(request, "rules/form.html", context)
@@ -49,6 +52,10 @@ def _save(request: HttpRequest, rule: Rule) -> HttpResponse:
         return pending.refused(FAILURE, pending.ConflictError())
     form, parts = RuleForm(request.POST, instance=rule), PostedParts(request.POST, rule)
     faults = [*_faults_of(form), *parts.faults]
+    try:
+        rule.use_template(posted_template(request.POST))
+    except ValidationError as invalid:
+        faults += invalid.messages
     if not faults:
         for name, value in parts.values().items():
             setattr(rule, name, value)

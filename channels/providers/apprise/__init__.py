@@ -7,6 +7,7 @@ from channels.chat import without_pings
 from channels.digest import Digest, fit
 from channels.message import Message
 from channels.network.client import Reply
+from channels.posting import timeouts_for
 from channels.provider import Outcome, Preview, Provider, Result
 from channels.providers.apprise.services import UnusableError, service_at
 from channels.providers.apprise.settings import AppriseSettings
@@ -41,7 +42,7 @@ class AppriseProvider(Provider[AppriseSettings]):
         except UnusableError as error:
             return Outcome(Result.DEAD, str(error))
         digest = _fitted(message, min(service.body_maxlen, _PLAIN if message.plain else _LONGEST))
-        with recording() as exchanges:
+        with recording(timeouts_for(message)) as exchanges:
             # The plugin itself: `Apprise.notify` would move to a thread of its own, and retry.
             sent = service.notify(
                 title=without_pings(digest.subject),

@@ -13,22 +13,22 @@ from typing import Any
 import requests
 
 from channels.network import client
-from channels.network.client import Reply
+from channels.network.client import Reply, Timeouts
 from channels.network.errors import NetworkError
 
 Exchange = Reply | NetworkError
-_exchanges: ContextVar[list[Exchange]] = ContextVar("exchanges")
+_sending: ContextVar[tuple[list[Exchange], Timeouts]] = ContextVar("sending")
 _CONTENT = ("headers", "files", "data", "params", "auth", "json")
 
 
 @contextmanager
-def recording() -> Iterator[list[Exchange]]:
+def recording(timeouts: Timeouts) -> Iterator[list[Exchange]]:
     exchanges: list[Exchange] = []
-    token = _exchanges.set(exchanges)
+    token = _sending.set((exchanges, timeouts))
     try:
         yield exchanges
     finally:
-        _exchanges.reset(token)
+        _sending.reset(token)
 
 
 class GuardedRequests:
@@ -39,7 +39,7 @@ class GuardedRequests:
     RequestException = requests.RequestException
 
     def request(self, method: str, url: str, **options: Any) -> requests.Response:
-        exchanges = _exchanges.get()
+        exchanges, timeouts = _sending.get()
         content = {name: options[name] for name in _CONTENT if name in options}
         prepared = requests.Request(method, url, **content).prepare()
         body = prepared.body.encode() if isinstance(prepared.body, str) else prepared.body
@@ -49,6 +49,7 @@ class GuardedRequests:
                 str(prepared.url),
                 body=body,
                 headers=prepared.headers,
+                timeouts=timeouts,
                 need_whole_reply=False,
             )
         except NetworkError as error:

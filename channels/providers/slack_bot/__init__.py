@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from channels.message import Message, Topic
+from channels.posting import timeouts_for
 from channels.provider import Outcome, Preview, Provider, Result
 from channels.providers.slack_bot.api import call
 from channels.providers.slack_bot.payload import content
@@ -64,7 +65,7 @@ def _revise(settings: SlackBotSettings, earlier: Message) -> Outcome:
     shown = {name: payload[name] for name in ("text", "blocks") if name in payload}
     # Updates are parsed as if a person had typed them, unless told otherwise.
     arguments = shown | {"channel": place.channel_id, "ts": place.ts, "parse": "none"}
-    return call(settings, "chat.update", arguments, text).outcome
+    return call(settings, "chat.update", arguments, text, timeouts_for(earlier)).outcome
 
 
 def _post(settings: SlackBotSettings, message: Message) -> Outcome:
@@ -73,7 +74,7 @@ def _post(settings: SlackBotSettings, message: Message) -> Outcome:
     place = {"channel": settings.channel}
     if first and first.posted_to == settings.channel:
         place = {"channel": first.channel_id, "thread_ts": first.ts}
-    outcome, fields = call(settings, "chat.postMessage", payload | place, text)
+    outcome, fields = call(settings, "chat.postMessage", payload | place, text, timeouts_for(message))
     if outcome.result is Result.REJECTED and "thread_ts" in place:  # its thread is gone or locked
         return _post(settings, replace(message, reply_to=""))
     if outcome.result is Result.SENT and fields.get("channel") and fields.get("ts"):

@@ -7,6 +7,7 @@ import orjson
 
 from channels.chat import Json
 from channels.network import client
+from channels.network.client import Timeouts
 from channels.network.errors import NetworkError
 from channels.posting import JSON_HEADERS
 from channels.provider import Outcome, Result
@@ -39,7 +40,9 @@ class Answer(NamedTuple):
     fields: Json
 
 
-def call(settings: SlackBotSettings, method: str, arguments: Json, content: str) -> Answer:
+def call(
+    settings: SlackBotSettings, method: str, arguments: Json, content: str, timeouts: Timeouts
+) -> Answer:
     base = urlsplit(settings.url)
     try:
         reply = client.request(
@@ -47,6 +50,7 @@ def call(settings: SlackBotSettings, method: str, arguments: Json, content: str)
             base._replace(path=f"{base.path.rstrip('/')}/{method}").geturl(),
             body=orjson.dumps(arguments),
             headers={**JSON_HEADERS, "Authorization": f"Bearer {settings.token}"},
+            timeouts=timeouts,
         )
     except NetworkError as error:
         return Answer(unreachable(error, content), {})

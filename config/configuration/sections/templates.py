@@ -53,7 +53,7 @@ class Templates(ModelSection[TemplateEntry, SavedTemplate]):
     def delete(self, row: SavedTemplate, session: Session) -> None:
         if users := ", ".join(f'"{rule}"' for rule in row.rules.all()):
             session.refuse_at(
-                (self.key,), f'--prune would delete the template "{row}", which {users} still use.'
+                (self.key,), f'--prune would delete the template "{row}", which is used by {users}.'
             )
         else:
             super().delete(row, session)

@@ -11,7 +11,18 @@
   }
   on("input", "[data-complete], [name=template]", changed);
 
+  // A rule's form shows the part for the template that is picked. Revert draws the form again.
+  function showChoice() {
+    const choice = byId("template")?.value ?? "custom";
+    for (const part of document.querySelectorAll("[data-for-template]")) part.hidden = part.dataset.forTemplate !== choice;
+  }
+  showChoice();
+  on("change", "#template", showChoice);
+  document.addEventListener("htmx:afterSwap", showChoice);
+
+  // These are no fields of the form, or looking at a preview would count as an edit.
   on("htmx:configRequest", "[data-template-tools]", (tools, { detail }) => {
+    detail.parameters.preview_alert = byId("preview_alert")?.value ?? "";
     detail.parameters.preview_tab = tools.querySelector("[role=tab][aria-selected=true]")?.textContent ?? "";
   });
 
