@@ -114,6 +114,12 @@ class Item:
     background: Background | None = None
 
     @property
+    def source(self) -> str:
+        """The tool that reported it. A table belongs to none, so its event has to say."""
+        event = self.background and self.background.event
+        return event.source if event else self.asset.source or "default"
+
+    @property
     def recovered(self) -> bool:
         return self.state == "resolved" and not self.informational
 

@@ -67,19 +67,20 @@ def alert_context(item: Item, message: Message) -> Data:
 
 def _entity(item: Item, background: Background) -> Data:
     asset, event = item.asset, background.event
-    source = asset.source or (event.source if event else "")
     domains = [_reference("domain", background.domain)] if background.domain else []
     return {
         "id": asset.id,
         "type": _camel_case(asset.type),
         "name": asset.name,
         "displayName": background.display_name or asset.name,
-        "fullyQualifiedName": asset.name if asset.source in ("", "default") else f"{source}.{asset.name}",
+        "fullyQualifiedName": asset.name
+        if asset.source in ("", "default")
+        else f"{asset.source}.{asset.name}",
         "description": background.description,
         "href": background.page_url or item.url,
         "sourceUrl": background.source_url,
-        "service": _reference("service", source) if source else None,
-        "updatedBy": (event and event.updated_by) or source,
+        "service": _reference("service", item.source),
+        "updatedBy": (event and event.updated_by) or item.source,
         "updatedAt": milliseconds(item.occurred_at),
         "owners": [_person(name) for name in background.owners],
         "followers": [_person(name) for name in background.followers],

@@ -91,3 +91,5 @@ sources:
   - {name: warehouse, type: postgresql, host: db.example.com, database: shop, username: tocsin, port: 6543}
 services:
   - {name: data-platform, owners: [ana@example.com], alerts: [pager]}
+templates:
+  - {name: Brief, description: For the on-call room, subject: "{{entity.name}} failed", body: "{{alert.summary}}"}

@@ -40,13 +40,12 @@ def incident(message: Message) -> dict[str, Any]:
     item = message.items[0]
     background = item.background or Background()
     kind, dimension = TYPES.get(item.kind, (item.kind.lower(), None))
-    source = item.asset.source or (background.event.source if background.event else "") or "default"
     rule = message.rules.get(item.id)
     return {
         "organization_id": message.installation_id,
         # A test's incident is about its table, and the test is what else is involved.
-        "asset": _placed(background.table or item.asset, source),
-        "attribution_assets": [_placed(item.asset, source)] if background.table else None,
+        "asset": _placed(background.table or item.asset, item.source),
+        "attribution_assets": [_placed(item.asset, item.source)] if background.table else None,
         "monitor": {
             "id": rule.id if rule else _number(f"monitor {item.asset.id} {item.kind}"),
             "name": rule.name if rule else f"{wording.label(item.kind)}: {item.asset.name}",
