@@ -5,8 +5,6 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models.functions import Coalesce
-
 from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
 from alerts.routing.next_check import next_check
 from alerts.routing.routers import routes_for
@@ -61,26 +59,24 @@ def steps_of(alert: Alert, with_log: bool) -> tuple[list[Step], bool]:
 
 
 def prospect_of(alert: Alert, now: datetime) -> Prospect:
-    notices = list(
-        Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED)
-        .annotate(next_at=Coalesce("due_at", "envelope__due_at"))
-        .order_by("id")
-        .values_list("state", "next_at", "envelope__state", "channel", "address", named=True)
-    )
+    raised = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED)
+    notices = list(raised.select_related("envelope").order_by("id"))
     unfinished = [notice for notice in notices if notice.state in Notice.UNFINISHED]
     names = dict(
-        Channel.with_built_in.filter(id__among={n.channel for n in unfinished}).values_list("id", "name")
+        Channel.with_built_in.filter(id__among={n.channel_id for n in unfinished}).values_list("id", "name")
     )
     prospect = Prospect(
         sent=any(notice.state == Notice.State.SENT for notice in notices),
         waiting=[
             Waiting(
-                _destination(names.get(notice.channel, "A deleted channel"), notice.address),
-                now if notice.envelope__state == Envelope.State.SENDING else notice.next_at,
+                _destination(names.get(notice.channel_id, "A deleted channel"), notice.address),
+                _next_attempt(notice, now),
             )
             for notice in unfinished
         ],
-        held_until=min((n.next_at for n in unfinished if n.state == Notice.State.HELD), default=None),
+        held_until=min(
+            (n.due_at for n in unfinished if n.due_at and n.state == Notice.State.HELD), default=None
+        ),
     )
     undelivered = not (prospect.sent or unfinished)
     if alert.acknowledged_at or not (undelivered or alert.checked_at is None):
@@ -89,7 +85,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         prospect.too_old = True
         return prospect
     # The check will ask the same routers, and skip the destinations that already have their notice.
-    settled = {(n.channel, n.address) for n in notices if n.state != Notice.State.FAILED}
+    settled = {(n.channel_id, n.address) for n in notices if n.state != Notice.State.FAILED}
     row = AlertRow(*(getattr(alert, field) for field in AlertRow._fields))
     upcoming = {
         _destination(route.channel.name, route.address): route.reason
@@ -101,6 +97,12 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         prospect.awaits_check = True
         prospect.check_at, prospect.check_overdue = next_check(now)
     return prospect
+
+
+def _next_attempt(notice: Notice, now: datetime) -> datetime | None:
+    if notice.state != Notice.State.BATCHED or notice.envelope is None:
+        return notice.due_at
+    return now if notice.envelope.state == Envelope.State.SENDING else notice.envelope.due_at
 
 
 def _destination(channel: str, address: str) -> str:

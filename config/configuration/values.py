@@ -76,7 +76,7 @@ def _clock(text: str) -> time:
 
 def _moment(text: str) -> datetime:
     try:
-        moment = Times(Options(), cells=list).spelled(text)
+        moment = Times(Options(), cells=lambda: [text]).spelled(text)
     except (ValueError, OverflowError):
         raise ValueError(
             'Expected a date and time with the year first, such as "2027-01-09T20:00:00Z"'

@@ -156,3 +156,9 @@ def test_the_last_administrator_cannot_be_demoted(tocsin, keys):
     [fault] = tocsin.refusal(f"users: [{{email: ana@example.com{keys}}}]")
     assert "last administrator" in fault
     assert User.objects.get().is_superuser
+
+
+@pytest.mark.parametrize("day", ["21/07/2199", "07/21/2199", "21.07.2199"])
+def test_a_date_that_can_mean_only_one_day_is_read(tocsin, day):
+    tocsin.apply(f"mutes: [{{name: m, tags: t, reason: r, end: {day} 06:00 UTC}}]")
+    assert Mute.objects.get().end == datetime(2199, 7, 21, 6, tzinfo=UTC)
