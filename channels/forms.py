@@ -71,15 +71,18 @@ class ChannelForm(SettingsForm):
 
     class Meta:
         model = Channel
-        fields = ["name", "active", "pace", "send_recovery"]
+        fields = ["name", "active", "pace", "digest_time", "digest_timezone", "send_recovery"]
         help_texts = {
             "pace": "With each check, failures wait for the next failure check. "
-            "Immediately, they go within a second, and a burst still shares a message."
+            "Immediately, they go within a second, and a burst still shares a message. "
+            "A daily digest gathers them until its time."
         }
         widgets = {
             "name": widgets.UnfoldAdminTextInputWidget,
             "active": widgets.UnfoldBooleanSwitchWidget,
             "pace": widgets.UnfoldAdminSelectWidget,
+            "digest_time": widgets.UnfoldAdminTextInputWidget({"type": "time"}),
+            "digest_timezone": widgets.UnfoldAdminSelectWidget,
             "send_recovery": widgets.UnfoldBooleanSwitchWidget,
         }
 
@@ -87,6 +90,12 @@ class ChannelForm(SettingsForm):
         super().__init__(*args, **kwargs)
         if self.instance.pk is None:
             self.initial["pace"] = Pace.default_for(self.provider)
+
+    def clean_digest_time(self) -> Any:
+        return self.cleaned_data["digest_time"] or self.instance.digest_time
+
+    def clean_digest_timezone(self) -> Any:
+        return self.cleaned_data["digest_timezone"] or self.instance.digest_timezone
 
 
 def _settings_fields(settings_class: type[Settings], stored: Settings | None) -> dict[str, forms.Field]:

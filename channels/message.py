@@ -111,6 +111,8 @@ class Item:
     details: Mapping[str, Any] = field(default_factory=dict)  # what was measured, by kind
     informational: bool = False  # news such as a success: resolved from the start, and never "recovered"
     acknowledged_by: str = ""
+    streak: int = 0  # which failure in a row this is
+    succeeded_at: datetime | None = None  # the last success before it
     background: Background | None = None
 
     @property

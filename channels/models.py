@@ -1,4 +1,7 @@
+from datetime import time
+from functools import cache
 from typing import ClassVar
+from zoneinfo import available_timezones
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -10,9 +13,15 @@ from channels.registry import providers, type_choices
 INSTALLATION_MAIL = "Installation mail"
 
 
+@cache
+def timezone_choices() -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(available_timezones() - {"localtime"})]
+
+
 class Pace(models.TextChoices):
     CHECK = "check", "With each check"
     IMMEDIATE = "immediate", "Immediately"
+    DIGEST = "digest", "Daily digest"
 
     @classmethod
     def default_for(cls, provider: Provider) -> "Pace":
@@ -54,6 +63,10 @@ class Channel(WithSettings):
     type = models.CharField(max_length=32, choices=type_choices)
     active = models.BooleanField(default=True, help_text="An inactive channel never sends.")
     pace = models.CharField(max_length=16, choices=Pace, default=Pace.CHECK)
+    digest_time = models.TimeField(default=time(8), blank=True, help_text="When a daily digest is sent.")
+    digest_timezone = models.CharField(
+        "digest time zone", max_length=64, choices=timezone_choices, default="UTC", blank=True
+    )
     send_recovery = models.BooleanField(
         "recovery messages", default=False, help_text="Also say when an alert sent here has resolved."
     )
@@ -72,6 +85,8 @@ class Channel(WithSettings):
         # The check for a unique name does not see the built-in channel, which may not even exist yet.
         if self.name == INSTALLATION_MAIL and not self.built_in:
             raise ValidationError({"name": "A built-in channel with this name already exists."})
+        if self.pace == Pace.DIGEST and self.provider.is_pager:
+            raise ValidationError({"pace": "A pager gets an event for each alert, so it has no digest."})
 
     @classmethod
     def installation_mail(cls) -> "Channel":

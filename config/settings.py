@@ -72,6 +72,7 @@ INSTALLED_APPS = [
     "alerts.assets",
     "alerts.catalog",
     "alerts.connect",
+    "alerts.escalation",
     "alerts.events",
     "alerts.expectations",
     "alerts.inbox",

@@ -27,6 +27,7 @@ MENU: dict[str, list[Entry]] = {
         Entry("Channels", "campaign", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
         Entry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Templates", "edit_note", "templating:list", Permission.VIEW_NOTIFICATIONS),
+        Entry("Escalation", "stairs", "escalation:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
         Entry(
             "Execution log",

@@ -21,6 +21,7 @@ urlpatterns = [
     path("templates/", include("alerts.templating.urls")),
     path("", include("alerts.smart.urls")),
     path("", include("alerts.expectations.urls")),
+    path("", include("alerts.escalation.urls")),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),

@@ -10,6 +10,7 @@ from channels.message import Item, Message, RuleInfo, Topic, Wording
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at
 from deliveries.models import Envelope, Installation, Notice
+from deliveries.remarks import Remarks, heading
 from deliveries.source import alert_source
 from deliveries.threads import outdated_by
 from templates_app.wording import default_subject
@@ -36,12 +37,14 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
     rules = _look_closer(detailed, items) if detailed else {}
     zones = time_zones({attempt.envelope.address for attempt in attempts})
     installation_id = str(Installation.current().uid)
+    remarks = Remarks(items)
     messages = []
     for attempt in attempts:
         envelope = attempt.envelope
-        own = [items[notice.alert_id] for notice in attempt.notices if notice.alert_id in items]
+        zone = zones.get(envelope.address, "UTC")
+        own = remarks.items_of(attempt, zone)
         total = envelope.total if envelope.parts > 1 else len(own)
-        attempt.subject = default_subject(envelope.topic, own, total)
+        attempt.subject = heading(attempt) + default_subject(envelope.topic, own, total)
         attempt.recovered = {item.id for item in own if item.state == Topic.RESOLVED}
         own_rules = (
             {n.alert_id: rules[n.rule_id] for n in attempt.notices if n.rule_id in rules} if rules else {}
@@ -58,7 +61,7 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
                 part=envelope.part,
                 parts=envelope.parts,
                 address=envelope.address,
-                timezone=zones.get(envelope.address, "UTC"),
+                timezone=zone,
                 installation_id=installation_id,
                 installation_name=settings.INSTALLATION_NAME,
                 plain=envelope.plain,

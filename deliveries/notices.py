@@ -26,6 +26,9 @@ class NoticeRow(NamedTuple):
     connect_timeout: float | None
     read_timeout: float | None
     rule_id: int | None
+    state: str
+    step: int
+    occasion: str
 
 
 def outbox_lock() -> AbstractContextManager[None]:

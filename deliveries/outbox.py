@@ -21,7 +21,7 @@ from deliveries.wake import Doorbell
 doorbell = Doorbell("tocsin.deliver")
 
 _REVIVE_FAILED = (
-    "(alert_id, channel_id, address, topic, template) DO UPDATE "
+    "(alert_id, channel_id, address, topic, template, step) DO UPDATE "
     "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch, "
     "connect_timeout = excluded.connect_timeout, read_timeout = excluded.read_timeout "
     f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}'"
@@ -44,6 +44,8 @@ class Route:
     connect_timeout: float | None = None  # in seconds, in place of the channel's own
     read_timeout: float | None = None
     rule_id: int | None = None  # the rule whose name and template the message takes
+    step: int = 0
+    occasion: str = ""
 
     @property
     def waits_for_check(self) -> bool:
@@ -66,12 +68,13 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
             r.connect_timeout,
             r.read_timeout,
             r.rule_id,
+            r.occasion,
         )
         if r.channel.active:
             key = (r.alert_id, r.channel.pk, r.address, r.template)
-            active.setdefault(queued_as.get(key, key), rest)
+            active.setdefault((*queued_as.get(key, key), r.step), rest)
         else:  # only to be logged, once for the channel
-            inactive.setdefault((r.alert_id, r.channel.pk, "", ""), rest)
+            inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), rest)
     if not (active or inactive):
         return 0
 
@@ -80,6 +83,7 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
         "channel",
         "address",
         "template",
+        "step",
         "asset_id",
         "critical",
         "reason",
@@ -88,6 +92,7 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
         "connect_timeout",
         "read_timeout",
         "rule_id",
+        "occasion",
     ]
     shared = {"created_at": now}
     with outbox_lock():
@@ -118,7 +123,8 @@ def release_for_check(now: datetime, batch: str) -> None:
 def delivered_or_on_its_way() -> Exists:
     """A condition for a query over alerts."""
     states = (Notice.State.SENT, *Notice.UNFINISHED)
-    return Exists(Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, state__in=states))
+    first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0)
+    return Exists(first.filter(state__in=states))
 
 
 def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
@@ -127,15 +133,16 @@ def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
         unsent = Notice.objects.filter(
             alert_id__among=alert_ids, topic=Topic.RAISED, state__in=Notice.UNFINISHED
         )
-        withdrawn = notices.read(unsent)
-        if not withdrawn:
-            return
-        notices.change(withdrawn, state=Notice.State.CANCELLED, due_at=None)
-        cancel_if_empty({notice.envelope_id for notice in withdrawn if notice.envelope_id})
-        decisions = [(notice, reason) for notice in withdrawn]
-        log.write(
-            log.per_destination(LogEntry.Status.CANCELLED, decisions, notices.channels_of(withdrawn)), now
-        )
+        _cancel(notices.read(unsent), reason, now)
+
+
+def _cancel(unsent: Sequence[NoticeRow], reason: str, now: datetime) -> None:
+    if not unsent:
+        return
+    notices.change(unsent, state=Notice.State.CANCELLED, due_at=None)
+    cancel_if_empty({notice.envelope_id for notice in unsent if notice.envelope_id})
+    decisions = [(notice, reason) for notice in unsent]
+    log.write(log.per_destination(LogEntry.Status.CANCELLED, decisions, notices.channels_of(unsent)), now)
 
 
 def cancel_if_empty(envelope_ids: Collection[int]) -> None:
@@ -152,10 +159,15 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime) -> None:
     with outbox_lock():
         raised = Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED)
         maybe_heard = Q(state__in=(Notice.State.CANCELLED, Notice.State.FAILED), envelope__in_doubt=True)
-        heard = notices.read(raised.filter(Q(state=Notice.State.SENT) | maybe_heard))
+        unsent_steps = Q(step__gt=0, state__in=Notice.UNFINISHED)
+        found = notices.read(raised.filter(Q(state=Notice.State.SENT) | maybe_heard | unsent_steps))
+        needless = [notice for notice in found if notice.state in Notice.UNFINISHED]
+        _cancel(needless, f"{topic.label} before this step of its escalation was sent", now)
+        heard = [notice for notice in found if notice.state not in Notice.UNFINISHED]
         follow_up([(notice, topic) for notice in heard], notices.channels_of(heard), now)
-        if topic == Topic.RESOLVED:  # a mute drops what resolves during it
-            raised.filter(state=Notice.State.HELD).update(due_at=now)
+        if topic == Topic.RESOLVED:  # a mute drops what resolves during it, and no more repeats will come
+            summary = Q(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS)
+            raised.filter(Q(state=Notice.State.HELD) | summary).update(due_at=now)
     doorbell.ring()
 
 
@@ -169,7 +181,7 @@ def follow_up(
             continue
         tracks_state = channel.provider.tracks_state
         if tracks_state or (topic == Topic.RESOLVED and channel.send_recovery):
-            at_once = tracks_state or channel.pace == Pace.IMMEDIATE
+            at_once = tracks_state or channel.pace != Pace.CHECK
             timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
             of_rule = (notice.connect_timeout, notice.read_timeout, notice.rule_id)
             rows.append(
@@ -188,6 +200,8 @@ def channel_changed(channel: Channel) -> None:
             failing_since=None, last_error="", dead=False, gather_until=None
         )
         hurry_retries([channel.pk], timezone.now())
+        digest = Notice.objects.filter(channel=channel, due_at__isnull=False, digest_from__isnull=False)
+        digest.update(due_at=timezone.now())  # its time or its pace may have changed
     doorbell.ring()
 
 

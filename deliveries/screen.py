@@ -1,4 +1,4 @@
-"""The last look before sending: inactive channels, mutes and quiet hours."""
+"""The last look before sending: inactive channels, mutes, digests and quiet hours."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from channels.message import Topic
 from channels.models import Channel
 from deliveries import log, notices
+from deliveries.digest import digest_holds
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.quiet import QuietCalendar
@@ -18,6 +19,7 @@ _LOOK_AGAIN = timedelta(milliseconds=300)
 def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> list[NoticeRow]:
     """Return the notices that may go now. The others are held or ended, and logged."""
     muted = alert_source().holds({notice.alert_id for notice in due}, now)
+    digests = digest_holds(due, channels, muted, now)
     quiet = QuietCalendar()
 
     def hold_on(notice: NoticeRow, channel: Channel) -> Hold | None:
@@ -26,7 +28,7 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
         posts_a_reply = notice.topic == Topic.RESOLVED and channel.provider.has_threads
         if notice.topic != Topic.RAISED and channel.provider.tracks_state and not posts_a_reply:
             return None  # this ends the paging, so it wakes nobody
-        return quiet.hold(channel.pk, notice.address, notice.critical, now)
+        return digests.get(notice.id) or quiet.hold(channel.pk, notice.address, notice.critical, now)
 
     cleared, unsendable, stopped = [], [], []
     for notice in due:

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
+
+from channels.models import timezone_choices as timezone_choices
 
 WEEKDAYS = {
     "mon": "Monday",
@@ -18,11 +19,6 @@ WEEKDAYS = {
 }
 _DAY_KEYS = list(WEEKDAYS)
 _WEEK = timedelta(days=7)
-
-
-@cache
-def timezone_choices() -> list[tuple[str, str]]:
-    return [(name, name) for name in sorted(available_timezones() - {"localtime"})]
 
 
 def in_week_order(days: Collection[str]) -> list[str]:

@@ -32,6 +32,10 @@ class Finding(NamedTuple):
     occurred_at: datetime
     run_id: int | None = None
     details: Mapping[str, Any] = {}
+    streak: int = 0
+    succeeded_at: datetime | None = None
+    withheld_for: str = ""
+    withheld_until: datetime | None = None
 
 
 def alerts_lock() -> AbstractContextManager[None]:
@@ -49,7 +53,9 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         rows = [f + (ended if f.kind in INFORMATIONAL_KINDS else ongoing) for f in findings]
         raised = dict(insert_rows(Alert, names, rows, shared={"raised_at": now}, returning=["key", "id"]))
         new = [
-            AlertRow(raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at)
+            AlertRow(
+                raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at, f.withheld_for, f.withheld_until
+            )
             for f in findings
             if f.key in raised
         ]

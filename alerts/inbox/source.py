@@ -28,12 +28,14 @@ _OWN = [
     "details",
     "acknowledged_by",
 ]
+_STREAK = ["streak", "succeeded_at"]
 
 
 def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     items = {}
     asset_end = len(_OWN) + len(_ASSET)
-    for row in Alert.objects.filter(id__among=alert_ids).values_list(*_OWN, *_ASSET, *_RUN):
+    rows = Alert.objects.filter(id__among=alert_ids).values_list(*_STREAK, *_OWN, *_ASSET, *_RUN)
+    for streak, succeeded_at, *row in rows:
         pk, kind, severity, state, title, summary, raised_at, occurred_at, problem, details, by = row[
             : len(_OWN)
         ]
@@ -55,6 +57,8 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             details=details,
             informational=kind in INFORMATIONAL_KINDS,
             acknowledged_by=by,
+            streak=streak,
+            succeeded_at=succeeded_at,
         )
     return items
 

@@ -52,6 +52,7 @@ def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
 def _reasons_for_silence(unchecked: QuerySet[Alert], routed: set[int], now: datetime) -> list[log.Line]:
     """A log line for each new alert that goes nowhere. Later checks do not repeat it."""
     silent = unchecked.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
+    silent = silent.exclude(withheld_for__gt="", withheld_until=None)  # logged when it was raised
     lines = []
     for pk, asset_id, title, occurred_at, by in sorted(
         silent.values_list("id", "asset_id", "title", "occurred_at", "acknowledged_by")

@@ -18,8 +18,10 @@ def one_mail_each(routes: list[Route]) -> list[Route]:
     for route in mails:
         offered[route.alert_id, route.address, route.template].add(route.channel.built_in)
     notices = Notice.objects.filter(alert_id__among={route.alert_id for route in mails}, topic=Topic.RAISED)
-    for alert_id, address, template, built_in, state in notices.exclude(address="").values_list(
-        "alert_id", "address", "template", "channel__built_in", "state"
+    for alert_id, address, template, built_in, state in (
+        notices.filter(step=0)
+        .exclude(address="")
+        .values_list("alert_id", "address", "template", "channel__built_in", "state")
     ):
         (failed if state == Notice.State.FAILED else taken)[alert_id, address, template].add(built_in)
     mail_works = any(len(ways) > 1 for ways in offered.values()) and _installation_mail_works()

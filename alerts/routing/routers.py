@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from alerts.escalation.noise import without_noise
 from alerts.inbox.models import AlertRow
 from alerts.routing.administrators import administrator_routes
 from alerts.routing.one_mail import one_mail_each
@@ -24,4 +25,5 @@ def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Rout
     Those two `record` which rules matched. Anyone else may ask, and changes nothing.
     """
     routers = [partial(rule_routes, record=record) if r is rule_routes else r for r in ROUTERS]
-    return one_mail_each([route for router in routers for route in router(alerts)]) if alerts else []
+    routes = [route for router in routers for route in router(alerts)] if alerts else []
+    return one_mail_each(without_noise(routes, alerts))

@@ -28,7 +28,7 @@ DESTINATION_KINDS = {
 class RuleForm(forms.ModelForm):
     class Meta:
         model = Rule
-        fields = ["name", "description", "active", "connect_timeout", "read_timeout"]
+        fields = ["name", "description", "active", "escalation", "connect_timeout", "read_timeout"]
         widgets = {"description": forms.Textarea({"rows": 2})}
 
 

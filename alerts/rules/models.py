@@ -46,6 +46,15 @@ class Rule(models.Model):
     )
     template_subject = subject_field(default="")
     template_body = body_field(default="")
+    escalation = models.ForeignKey(
+        "escalation.Policy",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="rules",
+        verbose_name="escalation policy",
+        help_text="What happens while nobody acknowledges an alert that this rule matched.",
+    )
     # New at each save. It tells workers to read the rules again, and an editor that someone else has saved.
     stamp = models.IntegerField(default=new_stamp, editable=False)
 

@@ -4,12 +4,15 @@ from typing import Any
 
 from django.db.models import Model
 from django.db.models.signals import pre_save
-from django.dispatch import receiver
+from django.dispatch import Signal, receiver
 
 from alerts.accounts.models import User
 from alerts.rules.editing import rules_lock
 from alerts.rules.models import Rule, Team
 from channels.models import Channel
+
+# Sent under `rules_lock` with `renamed`, which gives a list of the sender's names as they now read.
+name_changed = Signal()
 
 # The field that holds the name, and the destinations' key that repeats it.
 _NAMED: dict[type[Model], tuple[str, str]] = {
@@ -37,6 +40,7 @@ def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) 
         return new if value == old else value
 
     with rules_lock():
+        name_changed.send(sender, renamed=renamed)
         for rule in Rule.objects.all():
             followed = [
                 part | {key: renamed(part[key])} if key in part else part for part in rule.destinations

@@ -1,19 +1,20 @@
 """What new runs mean: a failure raises an alert, and a success resolves the failures before it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from django.db.models import Exists, F, OuterRef, Q
 
 from alerts.expectations.judge import judge_expectations
-from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
+from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
 from alerts.rules.run_findings import wanted_run_findings
-from alerts.workflows.models import ALERTING, Run, RunStatus, WorkflowStatus
+from alerts.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
+from alerts.workflows.models import ALERTING, Run, RunStatus
 from channels.message import Severity
 from channels.text import cut, headline
-from deliveries.sql import upsert_rows
+from deliveries import log
+from deliveries.models import LogEntry
 
 PROBLEM = "run"
 _VERDICTS: dict[str, tuple[Severity, str]] = {
@@ -24,19 +25,14 @@ _VERDICTS: dict[str, tuple[Severity, str]] = {
 }
 
 
-class JudgedRun(NamedTuple):
-    id: int
-    asset_id: int
-    status: str
-    at: datetime
-
-
 def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     runs = list(map(JudgedRun._make, Run.objects.filter(id__among=run_ids).values_list(*JudgedRun._fields)))
-    _note_latest(runs)
+    failed = failed_runs([run.id for run in runs if run.status in ALERTING])
+    places = note_latest(runs, failed, now)
     judge_expectations({run.id: run.asset_id for run in runs}, now)
-    failures = _findings([run.id for run in runs if run.status in ALERTING])
+    failures = _findings(failed, places)
     raised = raise_alerts(failures, now)
+    _log_withheld(failures, raised, now)
     raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
@@ -45,45 +41,38 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     )
 
 
-def _note_latest(runs: Collection[JudgedRun]) -> None:
-    names = ("asset_id", "run_id", "status", "at", "succeeded_at")
-    stored = WorkflowStatus.objects.filter(asset__among={run.asset_id for run in runs})
-    latest = {row[0]: row for row in stored.values_list(*names)}
-    changed = {}
-    for run in runs:
-        _, run_id, status, at, succeeded_at = latest.get(run.asset_id) or (None, run.id, "", run.at, None)
-        if run.id == run_id or (run.at, run.id) > (at, run_id):
-            run_id, status, at = run.id, run.status, run.at
-        if run.status == RunStatus.SUCCESSFUL:
-            succeeded_at = max(run.at, succeeded_at or run.at)
-        latest[run.asset_id] = changed[run.asset_id] = (run.asset_id, run_id, status, at, succeeded_at)
-    upsert_rows(WorkflowStatus, names, list(changed.values()))
-
-
-def _findings(run_ids: Collection[int]) -> list[Finding]:
-    if not run_ids:
-        return []
-    failures = Run.objects.filter(id__among=run_ids, will_retry=False).values_list(
-        "id", "asset_id", "asset__name", "status", "error", "at", "reported_at"
-    )
+def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
     return [
         Finding(
-            key=f"run:{pk}",
-            asset_id=asset_id,
-            kind=Kind.RUN_FAILED,
-            problem=PROBLEM,
-            severity=_VERDICTS[status][0],
-            title=f"{name} {_VERDICTS[status][1]}",
-            summary=cut(headline(error), 500),
-            occurred_at=at,
-            run_id=pk,
+            f"run:{run.id}",
+            run.asset_id,
+            Kind.RUN_FAILED,
+            PROBLEM,
+            _VERDICTS[run.status][0],
+            f"{run.name} {_VERDICTS[run.status][1]}",
+            cut(headline(run.error), 500),
+            run.at,
+            run.id,
+            {},
+            *places.get(run.id, Place()),
         )
-        for pk, asset_id, name, status, error, at, reported_at in sorted(
-            failures, key=lambda row: (row[5], row[0])
-        )
-        # What was history when it was reported is stored, and no more.
-        if status in ALERTING and reported_at - at <= ALERT_WINDOW
+        for run in failed
+        if not run.is_history
     ]
+
+
+def _log_withheld(failures: Sequence[Finding], raised: Mapping[str, int], now: datetime) -> None:
+    lines = [
+        log.Line(
+            LogEntry.Status.HELD if failure.withheld_until else LogEntry.Status.SKIPPED,
+            failure.withheld_for,
+            [log.About(raised[failure.key], failure.asset_id)],
+            subject=failure.title,
+        )
+        for failure in failures
+        if failure.withheld_for and failure.key in raised
+    ]
+    log.write(lines, now)
 
 
 def _resolve_recovered(succeeded: Collection[int], raised: Iterable[int], now: datetime) -> None:

@@ -113,7 +113,12 @@ class WorkflowStatus(models.Model):
     run = models.ForeignKey(Run, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     status = models.CharField(max_length=16, choices=RunStatus)
     at = models.DateTimeField()
+    # The rest is an `alerts.escalation.noise.Streak`.
     succeeded_at = models.DateTimeField(null=True)
+    failures = models.PositiveIntegerField(default=0)
+    failed_at = models.DateTimeField(null=True)
+    signature = models.CharField(max_length=40, blank=True)
+    told_at = models.DateTimeField(null=True)
 
 
 class Subscription(models.Model):

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
 from alerts.accounts.audit.trail import Action, Subject
+from alerts.expectations.durations import spell_duration
 from channels.text import cut, one_line
 from config.configuration.document import Document, Unreadable
 from config.configuration.entry import Entry
@@ -115,6 +116,8 @@ def _shown(value: Any) -> str:
         return f"[{', '.join(map(_shown, value))}]"
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, timedelta):
+        return spell_duration(value)
     if isinstance(value, time):
         return clock_text(value)
     return "(none)" if value in (None, "") else cut(one_line(str(value)), 200)

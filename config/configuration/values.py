@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, GetJsonSchemaHandler, WithJsonSchema
 
+from alerts.expectations.durations import read_duration, spell_duration
 from alerts.intake.files.options import Options
 from alerts.intake.files.times import Times
 from channels.text import one_line
@@ -96,6 +97,7 @@ def clock_text(value: time) -> str:
 
 Many = Annotated[list[T], _OneOrMany()]  # a lone value is a list of one
 Line = Annotated[str, _text(one_line)]
+Length = Annotated[Line, AfterValidator(lambda text: text and spell_duration(read_duration(text)))]
 Name = Annotated[str, Field(min_length=1), _text(one_line)]
 Names = Annotated[Many[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))]
 Address = Annotated[Name, AfterValidator(str.lower)]

@@ -35,6 +35,7 @@ class ChannelAdmin(SettingsAdmin):
     list_display = ["name", "type", "pace", "status", "last_error"]
     list_filter = ["type", "active"]
     search_fields = ["name"]
+    conditional_fields = dict.fromkeys(["digest_time", "digest_timezone"], "pace == 'digest'")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
         return Channel.objects.select_related("health")
@@ -56,7 +57,8 @@ class ChannelAdmin(SettingsAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
         provider = self.provider_of(request, obj)
-        delivery = ["pace"] if provider.tracks_state else ["pace", "send_recovery"]
+        delivery = ["pace"] if provider.is_pager else ["pace", "digest_time", "digest_timezone"]
+        delivery += [] if provider.tracks_state else ["send_recovery"]
         if obj and not self.has_change_permission(request, obj):
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
         return [

@@ -57,6 +57,13 @@ class Notice(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    class Occasion(models.TextChoices):
+        """Why it is more than a plain first telling. The label opens the subject."""
+
+        REMINDER = "reminder"
+        ESCALATION = "escalation", "Escalated"
+        REPEATS = "repeats", "Summary of repeats"
+
     UNFINISHED = (State.AWAITING_CHECK, State.WAITING, State.HELD, State.BATCHED)
 
     alert_id = models.BigIntegerField()
@@ -67,6 +74,8 @@ class Notice(models.Model):
     address = models.CharField(max_length=254, blank=True)
     topic = models.CharField(max_length=16, choices=Topic, default=Topic.RAISED)
     template = models.CharField(max_length=64, blank=True)
+    step = models.PositiveIntegerField(default=0)  # 0 for the first telling, else a step of an escalation
+    occasion = models.CharField(max_length=16, choices=Occasion, blank=True)
     rule_id = models.BigIntegerField(null=True)
     critical = models.BooleanField()
     reason = models.TextField(blank=True)  # why this destination
@@ -74,6 +83,7 @@ class Notice(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.WAITING)
     due_at = models.DateTimeField(null=True)  # set while waiting or held
     held_for = models.TextField(blank=True)
+    digest_from = models.DateTimeField(null=True)  # it goes with its channel's first digest after this
     # In seconds, in place of the channel's own.
     connect_timeout = models.FloatField(null=True)
     read_timeout = models.FloatField(null=True)
@@ -85,7 +95,7 @@ class Notice(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["alert_id", "channel", "address", "topic", "template"], name="notice_once"
+                fields=["alert_id", "channel", "address", "topic", "template", "step"], name="notice_once"
             )
         ]
         indexes = [

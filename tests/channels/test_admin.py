@@ -66,7 +66,8 @@ def test_adding_starts_with_picking_a_type(client):
 def test_a_form_has_only_its_types_fields_and_says_how_to_fill_them(type, own, client):
     response = client.get(f"{LIST}add/?type={type}")
 
-    assert inputs_of(response) == {"name", "active", "pace", *own}
+    digest = () if "routing_key" in own else ("digest_time", "digest_timezone")
+    assert inputs_of(response) == {"name", "active", "pace", *digest, *own}
     assert f"How to set up {providers()[type].label}" in response.text
     assert f'value="{"immediate" if type == "pagerduty" else "check"}" selected' in response.text
 

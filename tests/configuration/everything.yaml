@@ -24,7 +24,7 @@ channels:
     pace: immediate
     send_recovery: true
   - {name: pager, type: pagerduty, routing_key: "${PAGER_KEY}"}
-  - {name: old-room, type: discord, url: "${DISCORD_URL}", active: false}
+  - {name: old-room, type: discord, url: "${DISCORD_URL}", active: false, pace: digest, digest_time: "07:30", digest_timezone: Europe/Rome}
 mutes:
   - name: migration
     assets: ["load_*"]
@@ -48,6 +48,9 @@ workflows:
     schedule: "0 2 * * *"
     timezone: Europe/Rome
     grace: 20m
+    escalation: On call
+    alert_after_failures: 2
+    summarise_repeats: 4h
     longest_duration: 1h 30m
     shortest_duration: 30s
     smart_alerts: {stall_enabled: false, drift_percent: 5, monitored_entities: [invoices, "orders_*"]}
@@ -67,8 +70,14 @@ workflows:
     alerts: [pager]
 teams:
   - {name: Finance, channel: data-room, members: [ana@example.com]}
+escalation_policies:
+  - name: On call
+    remind_every: 30m
+    reminders: 2
+    steps: [{after: 1h, teams: [Finance], users: [ana@example.com]}, {after: 2h, channels: [pager], roles: [admins]}]
 rules:
   - name: Ledger failures
+    escalation: On call
     sources: [pipeline]
     filters: [{name: ["fin_*"]}, {name: ["fin_tmp_*"], include: false}]
     triggers: [{pipeline_status: [failed]}]

@@ -24,6 +24,8 @@ AUDITED: dict[str, list[str]] = {
     "django_celery_beat.intervalschedule": [],
     "django_celery_beat.periodictask": ["date_changed", "last_run_at", "total_run_count"],
     "django_celery_beat.solarschedule": [],
+    "escalation.handling": [],
+    "escalation.policy": [],
     "expectations.expectation": ["excuse", "last_start", "look_at", "since", "unheard_until"],
     "inbox.mute": [],
     "rules.rule": ["stamp"],

@@ -83,6 +83,11 @@ class Alert(models.Model):
     run = models.ForeignKey(
         "workflows.Run", models.CASCADE, db_constraint=False, null=True, related_name="alerts"
     )
+    streak = models.PositiveIntegerField(default=0)  # which failure in a row it is
+    succeeded_at = models.DateTimeField(null=True)  # the last success before it
+    # What noise control decided. With a reason and no time, it is never sent.
+    withheld_for = models.TextField(blank=True)
+    withheld_until = models.DateTimeField(null=True)
     occurred_at = models.DateTimeField("occurred", db_index=True)
     raised_at = models.DateTimeField("raised")
     checked_at = models.DateTimeField(null=True)  # when a check first looked at it
@@ -117,3 +122,5 @@ class AlertRow(NamedTuple):
     kind: str
     severity: str
     occurred_at: datetime
+    withheld_for: str = ""
+    withheld_until: datetime | None = None

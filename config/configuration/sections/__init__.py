@@ -2,6 +2,7 @@
 
 from config.configuration.section import Section
 from config.configuration.sections.channels import Channels
+from config.configuration.sections.escalation import Policies
 from config.configuration.sections.mutes import Mutes
 from config.configuration.sections.quiet_hours import QuietHoursSection
 from config.configuration.sections.rules import Rules
@@ -20,9 +21,10 @@ SECTIONS: list[Section] = [
     Mutes(),
     Sources(),
     SmartAlerts(),
+    Teams(),
+    Policies(),
     Workflows(),
     Services(),
-    Teams(),
     Templates(),
     Rules(),
 ]

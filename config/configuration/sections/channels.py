@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from datetime import time
 from shlex import quote
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from config.configuration.section import ModelSection
 from config.configuration.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.configuration.session import Session
 from config.configuration.typed_settings import TypedEntry, apply_settings, exported_settings
-from config.configuration.values import Name, Names, OneOf
+from config.configuration.values import Clock, Name, Names, OneOf, Zone, clock_text
 from config.configuration.variables import VariableNames
 from deliveries import outbox
 
@@ -23,7 +24,10 @@ class ChannelEntry(TypedEntry):
     type: Annotated[str, OneOf("type", type_choices)]
     active: bool = True
     pace: Annotated[str, OneOf("pace", lambda: Pace.choices)] | None = None
-    """With each check, or immediately. The default is immediate for PagerDuty, else check."""
+    """With each check, immediately, or as a daily digest. By default immediate for PagerDuty, else check."""
+    digest_time: Clock = time(8)
+    """When the daily digest is sent."""
+    digest_timezone: Zone = "UTC"
     send_recovery: bool = False
     """Also say when an alert sent here has resolved."""
     quiet_hours: Names = []
@@ -52,9 +56,14 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         session.changed(self.noun, row.name, choose_quiet_hours(entry, row, entry.quiet_hours, session))
 
     def _save(self, entry: ChannelEntry, row: Channel, change: SettingsChange, session: Session) -> None:
-        may_be_mended = row.pk and (change.changed or (entry.active and not row.active))
-        pace = entry.pace or _usual_pace(row)
-        values = {"active": entry.active, "pace": pace, "send_recovery": entry.send_recovery}
+        timing = {
+            "pace": entry.pace or _usual_pace(row),
+            "digest_time": entry.digest_time,
+            "digest_timezone": entry.digest_timezone,
+        }
+        retimed = row.pace == Pace.DIGEST and any(getattr(row, key) != new for key, new in timing.items())
+        may_be_mended = row.pk and (change.changed or retimed or (entry.active and not row.active))
+        values = {"active": entry.active, **timing, "send_recovery": entry.send_recovery}
         details = [f"{name}: a new value" for name in change.changed]
         if self.save(entry, row, values, session, details) and may_be_mended:
             outbox.channel_changed(row)
@@ -78,9 +87,14 @@ class Channels(ModelSection[ChannelEntry, Channel]):
                 | self.entry.written(
                     active=channel.active,
                     pace=None if channel.pace == _usual_pace(channel) else channel.pace,
+                    digest_timezone=channel.digest_timezone,
                     send_recovery=channel.send_recovery,
                     quiet_hours=quiet_hours_of(channel),
                 )
+                | {
+                    key: clock_text(at)
+                    for key, at in self.entry.written(digest_time=channel.digest_time).items()
+                }
             )
 
 

@@ -5,17 +5,19 @@ import pydantic
 from django.db.models import QuerySet
 
 from alerts.accounts.models import User
+from alerts.escalation.models import Policy
 from alerts.rules import wording
 from alerts.rules.editing import Fault, RuleError, faults_in, save_rule
 from alerts.rules.models import Rule, Team
 from alerts.rules.spec import Parts
 from channels.models import Channel
 from config.configuration.entry import Entry
+from config.configuration.escalation_keys import chosen_policy
 from config.configuration.section import ModelSection
 from config.configuration.sections.rule_parts import DestinationEntry, FilterEntry, SourceName, TriggerEntry
 from config.configuration.sections.templates import TemplateChoice, chosen_template
 from config.configuration.session import Session, difference
-from config.configuration.values import Many, Name
+from config.configuration.values import Line, Many, Name
 from config.configuration.variables import VariableNames
 
 _PLAIN_KEYS = ("description", "active", "connect_timeout", "read_timeout")
@@ -33,6 +35,8 @@ class RuleEntry(Entry):
     destinations: Many[DestinationEntry] = []
     template: TemplateChoice | None = None
     """A saved template's name, or a subject and a body. By default, the System Default Template."""
+    escalation: Line = ""
+    """A name from the escalation_policies section."""
     connect_timeout: pydantic.FiniteFloat = 10
     """In seconds, for webhooks."""
     read_timeout: pydantic.FiniteFloat = 12
@@ -48,7 +52,7 @@ class Rules(ModelSection[RuleEntry, Rule]):
     model = Rule
 
     def rows(self) -> QuerySet[Rule]:
-        return Rule.objects.select_related("saved_template")
+        return Rule.objects.select_related("saved_template", "escalation")
 
     def apply(self, entries: Sequence[RuleEntry], session: Session) -> None:
         self._known: dict[str, dict[str, Any]] = {
@@ -56,6 +60,7 @@ class Rules(ModelSection[RuleEntry, Rule]):
             "teams": {team.name: team for team in Team.objects.all()},
             "users": User.objects.in_bulk(field_name="email"),
         }
+        self._policies = Policy.objects.in_bulk(field_name="name")
         super().apply(entries, session)
 
     def apply_entry(self, entry: RuleEntry, row: Rule, session: Session) -> None:
@@ -68,7 +73,8 @@ class Rules(ModelSection[RuleEntry, Rule]):
         if not self._finds_names(entry, parts, session):
             return None
         values = {key: getattr(entry, key) for key in _PLAIN_KEYS} | {
-            "description": entry.description.strip()
+            "description": entry.description.strip(),
+            "escalation": chosen_policy(entry, entry.escalation, self._policies, session),
         }
         changes = [difference(k, getattr(row, k), v) for k, v in values.items() if getattr(row, k) != v]
         template = row.template_as_written
@@ -105,7 +111,9 @@ class Rules(ModelSection[RuleEntry, Rule]):
         for rule in self.stored().values():
             keys = ("name", *_PLAIN_KEYS[:2], *Parts.model_fields, *_PLAIN_KEYS[2:])
             yield self.entry.written(
-                **{key: getattr(rule, key) for key in keys}, template=rule.template_as_written
+                **{key: getattr(rule, key) for key in keys},
+                template=rule.template_as_written,
+                escalation=str(rule.escalation or ""),
             )
 
 

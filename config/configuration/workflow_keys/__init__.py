@@ -2,6 +2,7 @@
 
 from config.configuration.workflow_keys.alerts import Alerts
 from config.configuration.workflow_keys.details import Details
+from config.configuration.workflow_keys.escalation import EscalationAndNoise
 from config.configuration.workflow_keys.expectations import Expectations
 from config.configuration.workflow_keys.group import KeyGroup
 from config.configuration.workflow_keys.smart_alerts import SmartOverrides
@@ -11,6 +12,7 @@ KEY_GROUPS: list[KeyGroup] = [
     Details(),
     Upstream(),
     Alerts(),
+    EscalationAndNoise(),
     Expectations(),
     SmartOverrides(),
 ]

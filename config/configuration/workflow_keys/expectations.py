@@ -3,7 +3,7 @@ from datetime import timedelta
 from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from alerts.catalog.models import Asset
 from alerts.expectations.configure import check_terms, save_terms, terms_of
@@ -11,10 +11,9 @@ from alerts.expectations.durations import read_duration, spell_duration
 from alerts.expectations.models import MAX_SCHEDULE, Terms
 from config.configuration.entry import Entry
 from config.configuration.session import Session, difference
-from config.configuration.values import Line, Zone
+from config.configuration.values import Length, Line, Zone
 from config.configuration.workflow_keys.group import KeyGroup, tell
 
-Length = Annotated[Line, AfterValidator(lambda text: text and spell_duration(read_duration(text)))]
 _KEYS = {name: f"{name}_duration" if name in ("longest", "shortest") else name for name in Terms._fields}
 _LENGTHS = ("grace", "longest", "shortest")
 

@@ -1,0 +1,1 @@
+"""Telling more people while nobody answers, and fewer while nothing is new."""

@@ -1,0 +1,137 @@
+"""Starting, stopping and moving escalations on. Any number of workers may do it at once."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+
+from alerts.escalation.models import Escalation, Policy
+from alerts.escalation.routes import Due, step_routes
+from alerts.escalation.schedule import Step, progress, stopped_by
+from alerts.inbox.models import ALERT_WINDOW, WORKFLOW_KINDS, Alert
+from alerts.inbox.mutes import mute_holds
+from alerts.inbox.raising import alerts_lock
+from alerts.routing.check import NO_RECIPIENTS
+from deliveries import log, outbox
+from deliveries.models import LogEntry, LogLink
+from deliveries.sql import insert_rows, update_rows
+
+_TRIED = Q(entry__status__in=[LogEntry.Status.SENT, LogEntry.Status.RETRYING, LogEntry.Status.FAILED]) | Q(
+    entry__reason=NO_RECIPIENTS
+)
+
+
+def advance() -> None:
+    if not Policy.objects.exists():
+        return
+    with alerts_lock():  # so no step is queued for an alert that is being acknowledged
+        now, policies = timezone.now(), Policy.objects.in_bulk()
+        tables = {pk: policy.timetable() for pk, policy in policies.items()}
+        _stop(policies, now)
+        _start(now)
+        if due := _take_due(policies, tables, now):
+            routes, gaps = step_routes(due)
+            outbox.enqueue(routes, now)
+            log.write(gaps, now)
+            outbox.doorbell.ring()
+
+
+def _running() -> QuerySet[Escalation]:
+    return Escalation.objects.filter(due_at__isnull=False)
+
+
+def _stop(policies: Mapping[int, Policy], now: datetime) -> None:
+    attached = Exists(_attached().filter(pk=OuterRef("alert"), policy_id=OuterRef("policy")))
+    by_rule = Exists(_matched().filter(pk=OuterRef("alert"), policy_id=OuterRef("policy")))
+    over = _running().filter(~attached & ~by_rule)
+    rows = over.values_list(
+        "id", "policy", "alert", "alert__asset", "alert__acknowledged_by", "alert__resolved_at"
+    )
+    stopped: dict[str, list[log.About]] = {}
+    ids, resolved = [], []
+    for pk, policy_id, alert_id, asset_id, by, resolved_at in rows:
+        why = stopped_by(by, resolved_at is not None) or "the policy no longer applies"
+        reason = f'The escalation "{policies[policy_id]}" stopped: {why}'
+        stopped.setdefault(reason, []).append(log.About(alert_id, asset_id))
+        ids.append((pk, None))
+        resolved += [] if by else [alert_id]
+    update_rows(Escalation, ["id", "due_at"], ids)
+    if resolved:  # a repeat that is still open now needs an escalation of its own
+        Escalation.objects.filter(alert__state=Alert.State.OPEN, follows__among=resolved).delete()
+    log.write([log.Line(LogEntry.Status.CANCELLED, why, about) for why, about in stopped.items()], now)
+
+
+def _attached() -> QuerySet[Alert]:
+    """Open alerts, each with its workflow's policy as `policy_id`."""
+    alerts = Alert.objects.filter(state=Alert.State.OPEN, kind__in=WORKFLOW_KINDS)
+    return alerts.annotate(policy_id=F("asset__handling__policy")).filter(policy_id__isnull=False)
+
+
+def _matched() -> QuerySet[Alert]:
+    """Open alerts, once for each rule with a policy that matched them."""
+    alerts = Alert.objects.filter(state=Alert.State.OPEN)
+    return alerts.annotate(policy_id=F("matches__rule__escalation")).filter(policy_id__isnull=False)
+
+
+def _start(now: datetime) -> None:
+    """The clock starts with the log's first word that the alert was sent, or could not be."""
+    tries = LogLink.objects.filter(_TRIED, alert_id=OuterRef("pk")).order_by("entry__at")
+    begun = Escalation.objects.filter(alert=OuterRef("pk"), policy=OuterRef("policy_id"))
+    found = {
+        row
+        for alerts in (_attached(), _matched())
+        for row in alerts.filter(~Exists(begun))
+        .annotate(tried_at=Subquery(tries.values("entry__at")[:1]))
+        # Attaching a policy must not wake everyone for what was sent long ago.
+        .filter(tried_at__gte=now - ALERT_WINDOW)
+        .values_list("tried_at", "id", "policy_id", "asset", "problem")
+    }
+    if not found:
+        return
+    muted = mute_holds({row[1] for row in found}, now)
+    same_assets = _running().filter(alert__asset__among={row[3] for row in found})
+    leaders = {
+        row[1:]: row[0]
+        for row in same_assets.values_list("alert", "policy", "alert__asset", "alert__problem")
+    }
+    rows = []
+    for tried_at, pk, policy_id, asset_id, problem in sorted(found):
+        if pk not in muted:
+            leader = leaders.setdefault((policy_id, asset_id, problem), pk)
+            rows.append((pk, policy_id, tried_at, *((now, None) if leader == pk else (None, leader))))
+    insert_rows(Escalation, ["alert", "policy", "started_at", "due_at", "follows"], rows)
+
+
+def _take_due(
+    policies: Mapping[int, Policy], tables: Mapping[int, Sequence[Step]], now: datetime
+) -> list[Due]:
+    if not _running().filter(due_at__lte=now).exists():
+        return []
+    near = _running().filter(due_at__lte=now + timedelta(minutes=1))
+    rows = [
+        (row, timedelta(seconds=row.done_seconds))
+        for row in near.values_list(
+            "id",
+            "policy",
+            "started_at",
+            "done_seconds",
+            "alert",
+            "alert__asset",
+            "alert__severity",
+            named=True,
+        )
+    ]
+    going = {
+        (row.policy, done)
+        for row, done in rows
+        if progress(tables[row.policy], row.started_at, done, now).steps
+    }
+    due, changes = [], []
+    for row, done in rows:
+        moved = progress(tables[row.policy], row.started_at, done, now, (row.policy, done) in going)
+        changes.append((row.id, int(moved.done.total_seconds()), moved.due_at))
+        reason = f'The escalation "{policies[row.policy]}". {moved.reason}'
+        due += [Due(row.alert, row.alert__asset, row.alert__severity, step, reason) for step in moved.steps]
+    update_rows(Escalation, ["id", "done_seconds", "due_at"], changes)
+    return due

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django import template
+
+from alerts.catalog.models import Asset
+from alerts.escalation.models import ROLES, Handling, Policy
+from alerts.expectations.durations import spell_duration
+from alerts.rules.wording import listed
+
+register = template.Library()
+
+
+@register.filter
+def in_sentences(policy: Policy) -> list[str]:
+    lines = []
+    if policy.remind_every:
+        times = "once" if policy.reminders == 1 else f"at most {policy.reminders} times"
+        lines.append(f"Remind every {spell_duration(policy.remind_every)}, {times}")
+    for step in policy.read_steps():
+        teams, roles = (f"the team {t}" for t in step.teams), (ROLES[role] for role in step.roles)
+        who = listed([*step.channels, *teams, *step.users, *roles], "and")
+        lines.append(f"After {spell_duration(step.after)}, tell {who}")
+    return lines
+
+
+@register.inclusion_tag("escalation/card.html", takes_context=True)
+def escalation_card(context: template.Context, workflow: Asset) -> dict[str, Any]:
+    handling = Handling.objects.filter(asset=workflow).select_related("policy").first() or Handling()
+    return {"workflow": workflow, "handling": handling, "can": context["can"]}

@@ -1,0 +1,107 @@
+"""Keeping each workflow's latest run and streak of failures, so that nothing has to search its history."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from operator import attrgetter
+from typing import NamedTuple
+
+from django.db.models import Exists, F, OuterRef, Q
+
+from alerts.escalation.noise import Noise, Streak, after_failure, after_success
+from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
+from alerts.workflows.models import ALERTING, Run, RunStatus, WorkflowStatus
+from deliveries.sql import upsert_rows
+
+_IN_ORDER = attrgetter("at", "id")
+_LATEST = ("asset_id", "run_id", "status", "at")
+
+
+class JudgedRun(NamedTuple):
+    id: int
+    asset_id: int
+    status: str
+    at: datetime
+
+
+class FailedRun(NamedTuple):
+    id: int
+    asset_id: int
+    status: str
+    at: datetime
+    reported_at: datetime
+    error: str
+    name: str
+    alerted: bool
+    after_failures: int | None
+    summarise_every: timedelta | None
+
+    @property
+    def is_history(self) -> bool:
+        """What was history when it was reported is stored, and no more."""
+        return self.reported_at - self.at > ALERT_WINDOW
+
+
+class Place(NamedTuple):
+    """Where a failure stands in its streak, and what follows from that. See `Alert` for the fields."""
+
+    streak: int = 0
+    succeeded_at: datetime | None = None
+    withheld_for: str = ""
+    withheld_until: datetime | None = None
+
+
+def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
+    if not run_ids:
+        return []
+    runs = Run.objects.filter(id__among=run_ids, will_retry=False).annotate(
+        name=F("asset__name"),
+        alerted=Exists(Alert.objects.filter(run=OuterRef("pk"), kind=Kind.RUN_FAILED)),
+        **{name: F(f"asset__handling__{name}") for name in Noise._fields},
+    )
+    found = map(FailedRun._make, runs.values_list(*FailedRun._fields))
+    return sorted((run for run in found if run.status in ALERTING), key=_IN_ORDER)
+
+
+def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: datetime) -> dict[int, Place]:
+    """Returns the place of each new failure, by run."""
+    stored = WorkflowStatus.objects.filter(asset__among={run.asset_id for run in runs})
+    latest, streaks = {}, defaultdict[int, Streak](Streak)
+    for asset_id, run_id, status, at, *streak in stored.values_list(*_LATEST, *Streak._fields):
+        latest[asset_id], streaks[asset_id] = JudgedRun(run_id, asset_id, status, at), Streak(*streak)
+    for run in runs:
+        known = latest.get(run.asset_id)
+        if known is None or run.id == known.id or _IN_ORDER(run) > _IN_ORDER(known):
+            latest[run.asset_id] = run
+
+    new = {run.id: run for run in failed if not run.alerted}
+    successes = [run for run in runs if run.status == RunStatus.SUCCESSFUL]
+    counted = _counted_failures(successes, streaks, new)
+    places = {}
+    results: list[JudgedRun | FailedRun] = [*successes, *new.values()]
+    for result in sorted(results, key=_IN_ORDER):
+        pk = result.asset_id
+        if isinstance(result, JudgedRun):
+            streaks[pk] = after_success(streaks[pk], result.at, counted.get(pk, ()))
+            continue
+        # Nobody hears of history, so nothing can be a repeat of it.
+        noise = Noise() if result.is_history else Noise(result.after_failures or 1, result.summarise_every)
+        streaks[pk], verdict = after_failure(streaks[pk], noise, result.at, result.status, result.error, now)
+        reason = verdict.reason if verdict.withheld else ""
+        places[result.id] = Place(verdict.failures, streaks[pk].succeeded_at, reason, verdict.until)
+    rows = [(pk, run.id, run.status, run.at, *streaks[pk]) for pk, run in latest.items()]
+    upsert_rows(WorkflowStatus, [*_LATEST, *Streak._fields], rows)
+    return places
+
+
+def _counted_failures(
+    successes: Sequence[JudgedRun], streaks: Mapping[int, Streak], uncounted: Collection[int]
+) -> dict[int, list[datetime]]:
+    """When each failure was, but only in the streaks that a success reported late cuts in two."""
+    times = defaultdict(list)
+    if cut := {run.asset_id for run in successes if streaks[run.asset_id].is_cut_by(run.at)}:
+        since = Q(asset__latest__succeeded_at=None) | Q(at__gte=F("asset__latest__succeeded_at"))
+        runs = Run.objects.filter(since, asset__among=cut, status__in=ALERTING, will_retry=False)
+        for asset_id, at in runs.exclude(id__among=uncounted).values_list("asset", "at"):
+            times[asset_id].append(at)
+    return times

@@ -1,0 +1,67 @@
+"""What a message adds to its alerts: that it is a reminder, say, and how long the trouble has lasted."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from django.utils.timesince import timesince
+
+from channels.message import Item, Topic
+from channels.models import Pace
+from deliveries.attempt import Attempt
+from deliveries.models import Notice
+
+_UNANSWERED = (Notice.Occasion.REMINDER, Notice.Occasion.ESCALATION)
+
+
+def heading(attempt: Attempt) -> str:
+    """The start of the subject."""
+    occasions = {notice.occasion for notice in attempt.notices}
+    is_daily = attempt.channel and attempt.channel.pace == Pace.DIGEST
+    if is_daily and attempt.envelope.topic == Topic.RAISED and occasions != {Notice.Occasion.ESCALATION}:
+        return f"{Pace.DIGEST.label}: "
+    if not occasions or "" in occasions:
+        return ""
+    return f"{Notice.Occasion(min(occasions)).label}: "  # an escalation, else a reminder, else repeats
+
+
+def streak_note(failures: int, succeeded_at: datetime | None, now: datetime, zone: ZoneInfo) -> str:
+    note = f"Failed {'twice' if failures == 2 else f'{failures:,} times'} in a row"
+    if succeeded_at is None:
+        return note
+    then, today = succeeded_at.astimezone(zone), now.astimezone(zone).date()
+    days = (today - then.date()).days
+    if days < 2:
+        return f"{note}, last succeeded {'yesterday' if days == 1 else 'today'} at {then:%H:%M %Z}"
+    return f"{note}, last succeeded on {f'{then:%A}' if days < 7 else f'{then.day} {then:%B %Y}'}"
+
+
+def unanswered_note(occasion: str, raised_at: datetime, now: datetime) -> str:
+    length = timesince(raised_at, max(now, raised_at + timedelta(minutes=1))).replace("\xa0", " ")
+    return f"{Notice.Occasion(occasion).label}: open for {length}, and not acknowledged"
+
+
+class Remarks:
+    """Words each alert's notes once for each zone and occasion, however many messages hold it."""
+
+    def __init__(self, items: Mapping[int, Item]) -> None:
+        self._items, self._now = items, timezone.now()
+        self._noted = cache(self._with_notes)
+
+    def items_of(self, attempt: Attempt, zone: str) -> list[Item]:
+        """Each alert once, though several of its steps may have been held together."""
+        occasions = {n.alert_id: n.occasion for n in attempt.notices if n.alert_id in self._items}
+        if attempt.envelope.topic != Topic.RAISED:
+            return [self._items[pk] for pk in occasions]
+        return [self._noted(pk, occasion, zone) for pk, occasion in occasions.items()]
+
+    def _with_notes(self, alert_id: int, occasion: str, zone: str) -> Item:
+        item, notes = self._items[alert_id], []
+        if occasion in _UNANSWERED and item.state == "open":
+            notes.append(unanswered_note(occasion, item.raised_at, self._now))
+        if item.streak > 1:
+            notes.append(streak_note(item.streak, item.succeeded_at, self._now, ZoneInfo(zone)))
+        return replace(item, notes=[*notes, *item.notes]) if notes else item

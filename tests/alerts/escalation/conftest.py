@@ -1,0 +1,20 @@
+from datetime import timedelta
+
+import pytest
+
+from alerts.escalation.advance import advance
+from tests.support.factories import deliver
+
+
+@pytest.fixture
+def wait(clock):
+    """Let time pass, and then do what workers would."""
+
+    def wait(**length):
+        clock.shift(timedelta(**length))
+        deliver()
+        advance()
+        advance()  # as a second worker would
+        deliver()
+
+    return wait
