@@ -78,6 +78,7 @@ INSTALLED_APPS = [
     "alerts.inbox",
     "alerts.intake",
     "alerts.intake.openlineage",
+    "alerts.overview",
     "alerts.pages",
     "alerts.routing",
     "alerts.rules",

@@ -18,6 +18,7 @@ class Entry(NamedTuple):
 # A section in which the user may open nothing is not shown.
 MENU: dict[str, list[Entry]] = {
     "": [
+        Entry("Overview", "dashboard", "overview", Permission.VIEW_NOTIFICATIONS),
         Entry("Alerts", "notifications", "alerts:list", Permission.READ),
         Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
         Entry("Executions", "fact_check", "executions:checks", Permission.READ),

@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 
 from alerts.inbox.slack import slack_action
 from alerts.monitoring.views import metrics
+from alerts.overview.views import overview
 from alerts.pages.access import public
 from config.api import api
 from config.health import healthz
@@ -22,6 +23,7 @@ urlpatterns = [
     path("", include("alerts.smart.urls")),
     path("", include("alerts.expectations.urls")),
     path("", include("alerts.escalation.urls")),
+    path("overview/", overview, name="overview"),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),

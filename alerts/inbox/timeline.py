@@ -79,7 +79,8 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         ),
     )
     undelivered = not (prospect.sent or unfinished)
-    if alert.acknowledged_at or not (undelivered or alert.checked_at is None):
+    never_sent = alert.withheld_for and not alert.withheld_until
+    if alert.acknowledged_at or never_sent or not (undelivered or alert.checked_at is None):
         return prospect
     if alert.occurred_at < now - ALERT_WINDOW:
         prospect.too_old = True

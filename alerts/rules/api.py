@@ -11,6 +11,7 @@ from alerts.api.auth import Requires
 from alerts.api.errors import REFUSALS, InvalidInputError, Problem, Refusal
 from alerts.api.filters import Id
 from alerts.api.paging import Page, Paging, page_of
+from alerts.escalation.models import Policy
 from alerts.intake.fields import Name
 from alerts.rules import wording
 from alerts.rules.audience import Audience
@@ -44,6 +45,7 @@ class RuleBody(Parts):
     template: CustomTemplate | Name | None = Field(
         None, description="Handlebars, or a saved template's name."
     )
+    escalation: Name | None = Field(None, description="An escalation policy's name.")
     version: int | None = Field(None, description="As it was read. If the rule has changed since: 409.")
     id: int | None = Field(None, description="Ignored.")
     sentence: str = Field("", description="Ignored.")
@@ -62,6 +64,7 @@ class StoredRule(BaseModel):
     connect_timeout: float
     read_timeout: float
     template: dict[str, str] | str | None
+    escalation: str | None
     version: int
     sentence: str
     warnings: list[str]
@@ -70,7 +73,7 @@ class StoredRule(BaseModel):
 @router.get("/rules", auth=MAY_VIEW, response={200: Page[StoredRule], **REFUSALS})
 def list_rules(request: HttpRequest, query: Query[Paging]) -> Page[StoredRule]:
     """Rules, newest first."""
-    found, cursor = page_of(Rule.objects.select_related("saved_template"), query)
+    found, cursor = page_of(Rule.objects.select_related("saved_template", "escalation"), query)
     audience = Audience()
     return Page[StoredRule](items=[_presented(rule, audience) for rule in found], next=cursor)
 
@@ -104,6 +107,10 @@ def _saved(rule: Rule, body: RuleBody) -> StoredRule:
     for name, value in (body.model_dump(include=_PLAIN_KEYS) | body.stored()).items():
         setattr(rule, name, value)
     rule.use_template(_template(body.template))
+    rule.escalation = Policy.objects.filter(name=body.escalation).first()
+    if body.escalation and not rule.escalation:
+        message = f'There is no escalation policy "{body.escalation}"'
+        raise InvalidInputError([Problem(field="escalation", message=message)])
     try:
         save_rule(rule)
     except StaleRuleError:
@@ -129,6 +136,7 @@ def _presented(rule: Rule, audience: Audience) -> StoredRule:
     return StoredRule(
         **vars(rule),
         template=rule.template_as_written,
+        escalation=rule.escalation.name if rule.escalation else None,
         version=rule.stamp,
         sentence=wording.sentence(parts),
         warnings=warnings,

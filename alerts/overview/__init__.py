@@ -1,0 +1,1 @@
+"""One page on whether the alerting itself is in good order."""

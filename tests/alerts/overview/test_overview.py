@@ -1,0 +1,78 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from alerts.inbox.models import Alert
+from alerts.inbox.raising import acknowledge
+from alerts.overview.unheard import unheard_workflows
+from alerts.rules.editing import save_rule
+from alerts.rules.models import Rule
+from deliveries.models import ChannelHealth
+from tests.support.factories import (
+    check,
+    make_channel,
+    make_user,
+    make_webhook,
+    make_workflow,
+    report,
+    run,
+    subscribe,
+)
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
+
+
+def test_it_lists_each_workflow_that_would_fail_unheard_with_the_cause(http_receiver):
+    make_webhook(http_receiver, workflows=["fine"])
+    make_webhook(http_receiver, "off", workflows=["fine", "switched_off"], active=False)
+    dead = make_webhook(http_receiver, "dead", workflows=["dead_end"])
+    ChannelHealth.objects.create(channel=dead, dead=True, failing_since=timezone.now())
+    mail, leaver = make_channel("mail", "email"), make_user("bo@example.com")
+    subscribe("left", mail, leaver.email)
+    subscribe("no_server", mail, make_user().email)
+    leaver.is_active = False
+    leaver.save()
+    for name, destination, status in [
+        ("ruled", {"channel": "hook"}, "failed"),
+        ("ownerless", {"internal": "owners"}, "failed"),
+        ("bare", {"channel": "hook"}, "successful"),
+    ]:
+        make_workflow(name)
+        parts = {"filters": [{"name": [name]}], "triggers": [{"pipeline_status": [status]}]}
+        save_rule(Rule(name=name, sources=["pipeline"], destinations=[destination], **parts))
+    assert [(w.name, *(fault.text for fault in w.faults)) for w in unheard_workflows(timezone.now())] == [
+        ("dead_end", 'The channel "dead" is not delivering'),
+        ("left", "No longer an active user: bo@example.com"),
+        ("no_server", 'The channel "mail" has no mail server'),
+        ("ownerless", 'The rule "ownerless" reaches nobody. Owners: ownerless has none'),
+        ("switched_off", 'The channel "off" is inactive'),
+        ("bare", "It has no alert, and no rule covers it"),
+    ]
+
+
+def test_the_figures_are_right_and_take_a_fixed_number_of_queries(client, http_receiver, clock):
+    client.force_login(make_user())
+    make_webhook(http_receiver)
+    report(run(), run(), run(), run("once"))
+    check()
+    for minutes, alert in zip((10, 10, 100), Alert.objects.order_by("id"), strict=False):
+        clock.shift(timedelta(minutes=minutes))
+        acknowledge([alert.pk], "ana@example.com")
+    report(run(status="successful"))
+    client.get("/overview/")
+    with CaptureQueriesContext(connection) as few:
+        shown = client.get("/overview/").context
+    count, times = len(few), shown["times"]
+    assert [times[key] // timedelta(minutes=1) for key in ("to_acknowledge", "to_recover")] == [20, 120]
+    assert [(row.asset.name, row.alerts) for row in shown["noisiest"]] == [("load_orders", 3)]
+    assert [(row.channel.name, row.sent, row.failed) for row in shown["deliveries"]] == [("hook", 1, 0)]
+
+    for number in range(5):
+        make_webhook(http_receiver, f"c{number}", workflows=[f"w{number}"], active=False)
+        report(run(f"w{number}"), run(f"w{number}"))
+    with CaptureQueriesContext(connection) as many:
+        client.get("/overview/")
+    assert len(many) == count
