@@ -20,7 +20,7 @@ class ServiceName(AssetName):
     type: Annotated[str, OneOf("type", lambda: [(_SERVICE.value, _SERVICE.label)])] | None = _SERVICE.value
 
 
-ServiceEntry: Any = create_model("ServiceEntry", __base__=(ServiceName, *(group.keys for group in _GROUPS)))
+ServiceEntry = create_model("ServiceEntry", __base__=(ServiceName, *(group.keys for group in _GROUPS)))
 
 
 class Services(Workflows):
@@ -28,7 +28,7 @@ class Services(Workflows):
 
     key = "services"
     noun = "service"
-    entry = ServiceEntry
+    entry: Any = ServiceEntry
     groups = _GROUPS
 
     def assets(self) -> QuerySet[Asset]:

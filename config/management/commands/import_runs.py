@@ -25,7 +25,7 @@ class Command(DatabaseCommand):
             try:
                 self._check(job, file, Options.from_arguments(options))
             except FileError as error:
-                raise CommandError(f"{error}\nNothing was stored.") from None
+                raise CommandError(f"{error}. Nothing was stored.") from None
             try:
                 with _bar("Storing", job.rows) as bar:
                     job.store(bar.update)

@@ -1,5 +1,6 @@
 import pytest
 
+from alerts.accounts.models import AuditEntry
 from alerts.sources.models import Source
 from alerts.sources.registry import tools
 from tests.alerts.sources.scene import make_source
@@ -40,6 +41,11 @@ def test_a_source_is_added_tested_and_changed_without_showing_its_secret(admin, 
     admin.post(f"{LIST}{source.pk}/change/", fields | {"name": "renamed", "every_minutes": 7})
     source.refresh_from_db()
     assert (source.name, source.every_minutes, source.settings.token) == ("prod", 7, TOKEN)
+    trail = AuditEntry.objects.filter(content_type__model="source", actor_email="ana@example.com").order_by(
+        "id"
+    )
+    added, changed = (entry.changes for entry in trail)
+    assert (added["token"], changed) == (["(hidden)"] * 2, {"every_minutes": ["1", "7"]})
     assert "Not polled yet" in admin.get(LIST).text
 
 
