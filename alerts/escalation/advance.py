@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
@@ -30,6 +31,7 @@ def advance() -> None:
         tables = {pk: policy.timetable() for pk, policy in policies.items()}
         _stop(policies, now)
         _start(now)
+        _start_unmuted(now)
         if due := _take_due(policies, tables, now):
             routes, gaps = step_routes(due)
             outbox.enqueue(routes, now)
@@ -62,15 +64,15 @@ def _stop(policies: Mapping[int, Policy], now: datetime) -> None:
     log.write([log.Line(LogEntry.Status.CANCELLED, why, about) for why, about in stopped.items()], now)
 
 
-def _attached() -> QuerySet[Alert]:
+def _attached() -> QuerySet[Any]:
     """Open alerts, each with its workflow's policy as `policy_id`."""
     alerts = Alert.objects.filter(state=Alert.State.OPEN, kind__in=WORKFLOW_KINDS)
     return alerts.annotate(policy_id=F("asset__handling__policy")).filter(policy_id__isnull=False)
 
 
-def _matched() -> QuerySet[Alert]:
-    """Open alerts, once for each rule with a policy that matched them."""
-    alerts = Alert.objects.filter(state=Alert.State.OPEN)
+def _matched() -> QuerySet[Any]:
+    """Open alerts, once for each active rule with a policy that matched them."""
+    alerts = Alert.objects.filter(state=Alert.State.OPEN, matches__rule__active=True)
     return alerts.annotate(policy_id=F("matches__rule__escalation")).filter(policy_id__isnull=False)
 
 
@@ -97,10 +99,18 @@ def _start(now: datetime) -> None:
     }
     rows = []
     for tried_at, pk, policy_id, asset_id, problem in sorted(found):
-        if pk not in muted:
-            leader = leaders.setdefault((policy_id, asset_id, problem), pk)
-            rows.append((pk, policy_id, tried_at, *((now, None) if leader == pk else (None, leader))))
+        started_at = (muted[pk].until or now) if pk in muted else tried_at
+        leader = leaders.setdefault((policy_id, asset_id, problem), pk)
+        rows.append((pk, policy_id, started_at, *((now, None) if leader == pk else (None, leader))))
     insert_rows(Escalation, ["alert", "policy", "started_at", "due_at", "follows"], rows)
+
+
+def _start_unmuted(now: datetime) -> None:
+    """A clock that waits for the end of a mute starts sooner if the mute is ended early."""
+    if waiting := list(_running().filter(started_at__gt=now).values_list("id", "alert")):
+        muted = mute_holds({alert_id for _, alert_id in waiting}, now)
+        rows = [(pk, now, now) for pk, alert_id in waiting if alert_id not in muted]
+        update_rows(Escalation, ["id", "started_at", "due_at"], rows)
 
 
 def _take_due(

@@ -30,7 +30,8 @@ class HandlingForm(forms.Form):
     )
 
     def clean_policy_id(self) -> int | None:
-        return self.cleaned_data["policy_id"] and self.cleaned_data["policy_id"].pk
+        policy: Policy | None = self.cleaned_data["policy_id"]
+        return policy.pk if policy else None
 
     def clean(self) -> None:
         check_settings(Settings(**self.cleaned_data))
@@ -76,7 +77,7 @@ def step_forms(policy: Policy, posted: Any = None) -> list[StepForm]:
     }
     choices = {key: {name: name for name in names[key]} if key in names else ROLES for key in AUDIENCES}
     count = min(len(policy.steps) + 2, MAX_STEPS)
-    steps = [*policy.steps, {}, {}][:count]
+    steps: list[dict[str, Any]] = [*policy.steps, {}, {}][:count]
     return [StepForm(choices, data=posted, initial=step, prefix=f"step{n}") for n, step in enumerate(steps)]
 
 

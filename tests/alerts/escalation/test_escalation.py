@@ -12,7 +12,8 @@ from alerts.escalation.configure import reconsider
 from alerts.escalation.models import Policy
 from alerts.escalation.schedule import Step, progress, timetable
 from alerts.inbox.models import Alert, Mute
-from alerts.inbox.raising import acknowledge
+from alerts.inbox.mutes import end_mute
+from alerts.inbox.raising import acknowledge, resolve
 from alerts.rules.editing import save_rule
 from alerts.rules.models import Rule, Team
 from channels.models import Channel
@@ -75,6 +76,33 @@ def test_an_alert_that_could_not_be_sent_escalates(policy, wait):
     check()
     wait(hours=1)
     assert subjects("boss") == [f"Escalated: {ONE}"]
+
+
+@pytest.mark.parametrize("ends_early", [False, True])
+def test_an_alert_with_no_recipients_waits_for_its_mute_too(policy, wait, ends_early):
+    now = timezone.now()
+    end = now + timedelta(days=9 if ends_early else 2)
+    mute = Mute.objects.create(name="m", assets=["unheard"], start=now, end=end)
+    handle("unheard", policy_id=policy.pk)
+    report(run("unheard"))
+    check()
+    wait(seconds=1)
+    wait(days=2)
+    end_mute(mute, timezone.now())
+    wait(seconds=1)
+    wait(minutes=58)
+    assert subjects("boss") == []
+    wait(minutes=2)
+    assert subjects("boss") == [f"Escalated: {ONE}"]
+
+
+def test_a_repeat_escalates_once_the_first_has_recovered_without_it(policy, http_receiver, wait):
+    report(run(run_id="1"), run(run_id="2"))
+    check()
+    wait(minutes=1)
+    resolve(Alert.objects.filter(run__run_id="1"), timezone.now())
+    wait(hours=1)
+    assert heard(http_receiver, "boss") == [["2"]]
 
 
 @pytest.mark.parametrize("held", [False, True])
