@@ -46,13 +46,18 @@ def _running() -> QuerySet[Escalation]:
 def _stop(policies: Mapping[int, Policy], now: datetime) -> None:
     attached = Exists(_attached().filter(pk=OuterRef("alert"), policy_id=OuterRef("policy")))
     by_rule = Exists(_matched().filter(pk=OuterRef("alert"), policy_id=OuterRef("policy")))
-    over = _running().filter(~attached & ~by_rule)
+    answered = Escalation.objects.filter(
+        follows=OuterRef("alert"), policy=OuterRef("policy"), alert__acknowledged_at__isnull=False
+    )
+    over = _running().filter((~attached & ~by_rule) | Exists(answered))
+    over = over.annotate(repeat_by=Subquery(answered.values("alert__acknowledged_by")[:1]))
     rows = over.values_list(
-        "id", "policy", "alert", "alert__asset", "alert__acknowledged_by", "alert__resolved_at"
+        "id", "policy", "alert", "alert__asset", "alert__acknowledged_by", "repeat_by", "alert__resolved_at"
     )
     stopped: dict[str, list[log.About]] = {}
     ids, resolved = [], []
-    for pk, policy_id, alert_id, asset_id, by, resolved_at in rows:
+    for pk, policy_id, alert_id, asset_id, own_by, repeat_by, resolved_at in rows:
+        by = own_by or repeat_by
         why = stopped_by(by, resolved_at is not None) or "the policy no longer applies"
         reason = f'The escalation "{policies[policy_id]}" stopped: {why}'
         stopped.setdefault(reason, []).append(log.About(alert_id, asset_id))

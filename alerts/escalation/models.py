@@ -90,7 +90,8 @@ class Escalation(models.Model):
     started_at = models.DateTimeField()
     done_seconds = models.PositiveIntegerField(default=0)  # every step up to this delay has been taken
     due_at = models.DateTimeField(null=True)  # empty once it is over
-    follows = models.BigIntegerField(null=True)  # the alert whose escalation stands for this repeat of it
+    # The alert whose escalation stands for this repeat of it.
+    follows = models.BigIntegerField(null=True, db_index=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["alert", "policy"], name="escalation_once")]

@@ -106,7 +106,7 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField()),
                 ("done_seconds", models.PositiveIntegerField(default=0)),
                 ("due_at", models.DateTimeField(null=True)),
-                ("follows", models.BigIntegerField(null=True)),
+                ("follows", models.BigIntegerField(db_index=True, null=True)),
                 (
                     "alert",
                     models.ForeignKey(

@@ -61,7 +61,11 @@ class Policies(ModelSection[PolicyEntry, Policy]):
             for step in entry.steps
         ]
         values = {"remind_every": length_of(entry.remind_every), "reminders": entry.reminders}
-        if self.save(entry, row, values | {"steps": written_steps(steps)}, session):
+        before = row.timetable()
+        if (
+            self.save(entry, row, values | {"steps": written_steps(steps)}, session)
+            and row.timetable() != before
+        ):
             reconsider(row)
 
     def delete(self, row: Policy, session: Session) -> None:

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ from alerts.inbox.raising import acknowledge, resolve
 from alerts.rules.editing import save_rule
 from alerts.rules.models import Rule, Team
 from channels.models import Channel
+from config.celery import app
 from deliveries.models import QuietHours
 from tests.alerts.escalation.scene import handle, notes, reasons, subjects
 from tests.support.factories import check, heard, make_user, make_webhook, report, run, subscribe
@@ -160,6 +162,21 @@ def test_repeats_do_not_escalate_beside_the_first(policy, http_receiver, wait):
     wait(minutes=30)
     wait(hours=1)
     assert heard(http_receiver, "boss") == [["1"]]
+
+
+def test_acknowledging_a_repeat_stops_the_escalation_that_stands_for_it(policy, wait):
+    report(run(run_id="1"), run(run_id="2"))
+    check()
+    wait(minutes=1)
+    acknowledge([Alert.objects.get(run__run_id="2").pk], "ana@example.com")
+    wait(hours=2)
+    assert subjects("boss") == []
+    assert reasons("cancelled") == ['The escalation "On call" stopped: acknowledged by ana@example.com']
+
+
+def test_the_periodic_task_exists_and_is_known_to_workers(db):
+    app.loader.import_default_modules()
+    assert PeriodicTask.objects.get(name="Escalation", enabled=True).task in app.tasks
 
 
 def test_a_rule_escalates_to_people_and_teams_and_logs_who_has_left(policy, smtp_receiver, wait):

@@ -1,4 +1,6 @@
+import random
 from datetime import UTC, datetime, time, timedelta
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -40,6 +42,24 @@ def test_a_success_that_is_reported_late_cuts_the_streak():
     report(*(run(ended_at=ago(hours=hours)) for hours in (5, 4, 2)))
     report(run(status="successful", ended_at=ago(hours=3)), run(run_id="last"))
     assert Alert.objects.get(run__run_id="last").streak == 2
+
+
+def test_the_count_is_right_whatever_the_order_and_batching_of_reports():
+    chance, names = random.Random(7), [f"w{n}" for n in range(40)]
+    histories = {name: chance.choices(["failed", "successful", "skipped"], [4, 1, 1], k=8) for name in names}
+    reports = [
+        run(name, status, ended_at=ago(hours=hours))
+        for name, statuses in histories.items()
+        for hours, status in enumerate(statuses, start=1)  # newest first
+    ]
+    chance.shuffle(reports)
+    for start in range(0, len(reports), 50):
+        report(*reports[start : start + 50])
+    report(*(run(name, run_id="last") for name in names))
+    assert dict(Alert.objects.filter(run__run_id="last").values_list("asset__name", "streak")) == {
+        name: 1 + list(takewhile("successful".__ne__, statuses)).count("failed")
+        for name, statuses in histories.items()
+    }
 
 
 @pytest.mark.parametrize("pace", ["check", "immediate"])
