@@ -18,7 +18,8 @@ def configured(type, **given):
 
 def test_each_type_says_which_of_its_settings_are_secret():
     assert {key: provider.settings_class.secret_fields() for key, provider in providers().items()} == {
-        **{key: ["url"] for key in ("discord", "google_chat", "slack", "teams")},
+        **{key: ["url"] for key in ("apprise", "discord", "google_chat", "slack", "teams")},
+        "slack_bot": ["token", "signing_secret"],
         "email": ["password"],
         "pagerduty": ["routing_key"],
         "webhook": ["url", "headers", "secret"],

@@ -90,7 +90,7 @@ def test_the_menu_opens_on_a_phone(visit, page):
 def test_the_user_menu_opens_by_keyboard(visit):
     page = visit("/", make_user())
     page.get_by_role("button", name="ana@example.com").press("Enter")
-    expect(page.locator("#logout-form")).to_be_visible()
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A message as a mail: text, HTML and, when they cannot hold every alert, the whole list as CSV."""
 
-from email.mime.text import MIMEText
+from email.encoders import encode_base64
+from email.mime.nonmultipart import MIMENonMultipart
 from email.utils import format_datetime, parseaddr
 from hashlib import sha256
 
@@ -45,7 +46,9 @@ def _headers(message: Message, sender: str) -> dict[str, str]:
 def _attach_whole_list(mail: EmailMessage, message: Message) -> None:
     for table in TABLES:
         if items := [item for item in message.items if table_for(item) is table]:
-            # Django would pick quoted-printable, which is slow and triples text that is not ASCII.
-            attachment = MIMEText(table.as_csv(items, message.timezone), "csv", "utf-8")
+            # Django and Apprise both switch to quoted-printable, which is slow and triples accented text.
+            attachment = MIMENonMultipart("text", "csv", charset="utf-8")
+            attachment.set_payload(table.as_csv(items, message.timezone).encode())
+            encode_base64(attachment)
             attachment.add_header("Content-Disposition", "attachment", filename=table.filename)
             mail.attach(attachment)

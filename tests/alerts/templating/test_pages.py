@@ -93,6 +93,7 @@ def test_a_saved_template_is_shown_read_only_on_a_rule(visit, transactional_db):
     expect(page.get_by_label("Body", exact=True)).to_be_hidden()
     expect(page.frame_locator("iframe").get_by_role("heading")).to_have_text("example_workflow again")
     page.get_by_role("button", name="Save").click()
+    page.wait_for_url(f"**/rules/{rule.pk}/")
     expect(page.get_by_role("link", name="Brief")).to_be_visible()
     assert Rule.objects.values_list("saved_template", "template_body").get() == (saved.pk, "")
 
