@@ -20,7 +20,8 @@ class ServiceName(AssetName):
     type: Annotated[str, OneOf("type", lambda: [(_SERVICE.value, _SERVICE.label)])] | None = _SERVICE.value
 
 
-ServiceEntry = create_model("ServiceEntry", __base__=(ServiceName, *(group.keys for group in _GROUPS)))
+_KEYS: tuple[Any, ...] = (ServiceName, *(group.keys for group in _GROUPS))
+ServiceEntry = create_model("ServiceEntry", __base__=_KEYS)
 
 
 class Services(Workflows):
