@@ -6,9 +6,10 @@ from playwright.sync_api import expect
 
 from alerts.escalation.configure import Settings, settings_of
 from alerts.escalation.models import Policy
+from alerts.inbox.models import Alert
 from tests.alerts.escalation.scene import handle
 from tests.support.browser import assert_accessible
-from tests.support.factories import Api, make_channel, make_user, make_workflow
+from tests.support.factories import Api, make_channel, make_user, make_workflow, report, run
 
 HALF_AN_HOUR = timedelta(minutes=30)
 
@@ -74,6 +75,15 @@ def test_a_policy_in_use_is_not_deleted(client):
     handle()
     client.post(f"/escalation/{policy.pk}/delete/")
     assert not Policy.objects.exists()
+
+
+@pytest.mark.django_db
+def test_an_alerts_page_says_that_too_few_runs_have_failed(client):
+    handle(after_failures=2)
+    report(run())
+    client.force_login(make_user())
+    page = client.get(Alert.objects.get().get_absolute_url()).content.decode()
+    assert "nothing will be. Failure 1 in a row, and the workflow alerts after 2." in page
 
 
 @pytest.mark.django_db
