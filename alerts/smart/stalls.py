@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.smart import patterns
+from alerts.smart.detectors.clocks import last_heard
 from alerts.smart.detectors.episodes import moment
 from alerts.smart.history import starts_of
 from alerts.smart.models import Entity
@@ -27,7 +28,7 @@ def watch_stalls(uptime: Uptime, now: datetime) -> None:
 
 def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
     engine, state = entity.engine, entity.state
-    last_batch, settings = moment(state["last_batch"]), engine.settings
+    last_batch, settings = moment(last_heard(state)), engine.settings
     restarts = []
     if entity.resumed_at and last_batch < entity.resumed_at:
         restarts.append(entity.resumed_at)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from math import inf
 from operator import itemgetter
 
-from . import control_chart, episodes, latency_pattern, stall, throughput
+from . import clocks, control_chart, episodes, latency_pattern, stall, throughput
 from .measures import judge_sample
 from .records import AnomalyType, Band, Outcome, Sample
 from .settings import DetectorSettings, Sensitivity
@@ -41,7 +41,10 @@ class Engine:
         """
         outcome, clock = Outcome(), now.timestamp()
         self._end_switched_off(state, clock, outcome)
-        for at, sample in _in_order(samples, clock):
+        timed = _in_order(samples, clock)
+        if timed:
+            clocks.allow_for(state, timed[-1][0], clock)
+        for at, sample in timed:
             self._take(state, sample, at, clock, outcome, chart)
         return outcome
 
@@ -67,10 +70,11 @@ class Engine:
         """
         if not starts or "last_batch" not in state:
             return None
-        position = bisect_right(starts, state["last_batch"], key=datetime.timestamp)
+        heard = clocks.last_heard(state)
+        position = bisect_right(starts, heard, key=datetime.timestamp)
         before = starts[position - 1] if position else None
         began = before.timestamp() if before else state["first_batch"]
-        overdue = stall.deadline(self.settings, state["last_batch"], began)
+        overdue = stall.deadline(self.settings, heard, began)
         restarted = position < len(starts) and starts[position].timestamp() <= overdue
         return starts[position] if restarted else before
 
@@ -115,7 +119,7 @@ class Engine:
             state.setdefault("first_batch", arrived)
             state["last_batch"] = arrived
             # A batch that is itself overdue shows no flow: ending the stall would only start the next one.
-            if state["episodes"] and clock <= stall.deadline(self.settings, arrived, -inf):
+            if state["episodes"] and clock <= stall.deadline(self.settings, clocks.last_heard(state), -inf):
                 episodes.record_calm(state, AnomalyType.STALL, arrived, outcome)
         if self.settings.enabled:
             judge_sample(state, self.settings, sample, at, outcome, chart)
@@ -124,7 +128,7 @@ class Engine:
         if not self._watches_stalls or "last_batch" not in state:
             return inf
         start = pipeline_start.timestamp() if pipeline_start else state["first_batch"]
-        deadline = stall.deadline(self.settings, state["last_batch"], start)
+        deadline = stall.deadline(self.settings, clocks.last_heard(state), start)
         if episode := state["episodes"].get(AnomalyType.STALL):
             cooldown_end = episodes.cooldown_end(state, self.settings, AnomalyType.STALL)
             return inf if episode["told"] else max(deadline, cooldown_end)
@@ -136,7 +140,7 @@ class Engine:
         # Twice at most: when the stall begins, and when a cooldown that held it back ends. It is dated by its
         # deadline, not by the check, so that live running and a replay agree.
         while (deadline := self._deadline(state, pipeline_start)) < clock:
-            breach = stall.breach(self.settings, state["last_batch"], deadline)
+            breach = stall.breach(self.settings, clocks.last_heard(state), deadline)
             episodes.record_breach(state, self.settings, AnomalyType.STALL, breach, deadline, outcome)
 
     def _end_switched_off(self, state: EntityState, clock: float, outcome: Outcome) -> None:

@@ -24,6 +24,8 @@ class EntityState(TypedDict, total=False):
 
     first_batch: float
     last_batch: float
+    lag: float  # how far a steady feed's times are behind ours
+    late_arrival: list[float]  # [our time, the delay] of a recent late batch
     # Each measure has its own clock, because a pipeline may report them separately.
     rows_at: float
     latency_at: float

@@ -1,0 +1,49 @@
+"""Allowing for a reporter whose times are not ours. Times are Unix seconds."""
+
+from typing import Final
+
+from .state import EntityState
+
+ON_TIME = 30  # a batch no older than this when it is judged has no delay to speak of
+PACE_OVER = 10  # a shorter wait cannot tell a steady feed from a backfill
+FAR_AHEAD = 600
+_MEASURE_CLOCKS: Final = ("rows_at", "latency_at", "counts_at")
+
+
+def last_heard(state: EntityState) -> float:
+    """When the last batch came, by our clock."""
+    return state["last_batch"] + state.get("lag", 0)
+
+
+def allow_for(state: EntityState, newest: float, clock: float) -> None:
+    """Call it with the time of the newest of some batches, before they are judged."""
+    if newest > state.get("last_batch", 0):
+        _learn_lag(state, clock - newest, clock)
+        if newest <= clock:
+            _return_from_the_future(state, clock)
+
+
+def _learn_lag(state: EntityState, delay: float, clock: float) -> None:
+    """A feed whose times advance with ours is flowing, however far behind. A backfill gains on us."""
+    if delay <= ON_TIME:
+        state.pop("lag", None)
+        state.pop("late_arrival", None)
+        return
+    then, former_delay = state.setdefault("late_arrival", [clock, delay])
+    waited, lag = clock - then, min(state.get("lag", 0), delay)
+    if waited >= PACE_OVER:
+        state["late_arrival"] = [clock, delay]
+        if abs(delay - former_delay) <= waited / 2:
+            lag = delay
+    state["lag"] = lag
+
+
+def _return_from_the_future(state: EntityState, clock: float) -> None:
+    """After a batch dated hours ahead, every true one would look late, or fall in its cooldown."""
+    for name in _MEASURE_CLOCKS:
+        if state.get(name, 0) > clock + FAR_AHEAD:
+            state[name] = state["last_batch"]
+    told = state.get("last_told", {})
+    for kind, at in told.items():
+        if at > clock + FAR_AHEAD:
+            told[kind] = state["last_batch"]
