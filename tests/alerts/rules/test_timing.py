@@ -8,7 +8,7 @@ from django.utils import timezone
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import acknowledge
 from channels.network import client
-from tests.alerts.rules.scene import deliver_after_the_window, make_hook, make_rule, result, titles
+from tests.alerts.rules.scene import deliver_after_the_window, make_hook, make_rule, result, schema, titles
 from tests.support.factories import check, deliver, log_rows, make_channel, report, report_events, run
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -99,6 +99,17 @@ def test_other_messages_follow_the_channels_pace(http_receiver):
     assert sizes(http_receiver) == []
     check()
     assert sizes(http_receiver) == [2]
+
+
+def test_drift_that_is_reported_over_a_day_late_is_recorded_and_never_sent(http_receiver):
+    make_hook(http_receiver)
+    make_rule(sources=["table"])
+    for table, hours in (("old", 25), ("recent", 23)):
+        before, after = (timezone.now() - timedelta(hours=age) for age in (48, hours))
+        report_events(schema("id", "total", table=table, at=before), schema("id", table=table, at=after))
+    check()
+    check()
+    assert (Alert.objects.count(), titles(http_receiver)) == (2, [["The schema of recent changed"]])
 
 
 def test_a_rules_read_timeout_ends_its_request(http_receiver):
