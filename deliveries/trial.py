@@ -1,11 +1,12 @@
 """Send test message."""
 
+from dataclasses import replace
 from uuid import uuid4
 
 from django.conf import settings
 from django.utils import timezone
 
-from channels.message import Message, Topic
+from channels.message import Message, RuleInfo, Topic
 from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries import log
@@ -14,13 +15,17 @@ from deliveries.compose import time_zones
 from deliveries.health import note_health
 from deliveries.models import Installation, LogEntry
 from deliveries.notices import outbox_lock
+from templates_app.rendering import worded
 from templates_app.samples import sample_item
 
 
 def send_test(
-    channel: Channel, address: str = "", timeouts: tuple[float | None, float | None] = (None, None)
+    channel: Channel,
+    address: str = "",
+    timeouts: tuple[float | None, float | None] = (None, None),
+    rule: RuleInfo | None = None,
 ) -> Outcome:
-    """Send a made-up failure through the real sender, and log the answer."""
+    """Send a made-up failure through the real sender, in the rule's words if any, and log the answer."""
     now = timezone.now()
     message = Message(
         id=uuid4().hex,
@@ -38,7 +43,10 @@ def send_test(
         timeouts=[timeouts],
     )
     if channel.active:
+        message, remark = _in_words_of(rule, message, channel) if rule else (message, "")
         outcome = send(channel, message)
+        if remark:
+            outcome = replace(outcome, reason=f"{outcome.reason.rstrip('.')}. {remark}")
     else:
         outcome = Outcome(Result.REJECTED, f'The channel "{channel.name}" is inactive, so it never sends')
     status = LogEntry.Status.SENT if outcome.result is Result.SENT else LogEntry.Status.FAILED
@@ -57,3 +65,10 @@ def send_test(
         note_health([(channel, outcome)], timezone.now())
         log.write([line], now)
     return outcome
+
+
+def _in_words_of(rule: RuleInfo, message: Message, channel: Channel) -> tuple[Message, str]:
+    message = replace(message, rules={item.id: rule for item in message.items}, wording=rule.wording)
+    message, remark = worded(message, html=channel.provider.shows_html)
+    # A template's subject would otherwise read like a real alert's.
+    return replace(message, subject=f"Test: {message.subject}") if message.own_subject else message, remark

@@ -6,6 +6,7 @@ from alerts.rules.audience import Audience
 from alerts.rules.editing import destination_faults
 from alerts.rules.spec import Destination
 from alerts.rules.vocabulary import ROLES
+from channels.message import RuleInfo
 from channels.provider import Result
 from deliveries.trial import send_test
 
@@ -17,7 +18,9 @@ class Answer(NamedTuple):
     text: str
 
 
-def try_destination(destination: Destination, tester: str, timeouts: tuple[float, float]) -> list[Answer]:
+def try_destination(
+    destination: Destination, tester: str, timeouts: tuple[float, float], rule: RuleInfo
+) -> list[Answer]:
     """Send a test by the real path. Owners and the like differ by asset, so theirs goes to `tester`."""
     audience, answers = Audience(), []
     if faults := list(destination_faults(destination, audience, kept=destination.users)):
@@ -30,7 +33,7 @@ def try_destination(destination: Destination, tester: str, timeouts: tuple[float
     recipients, gap = audience.reach(destination)
     distinct = list(dict.fromkeys((recipient.channel, recipient.address) for recipient in recipients))
     for channel, address in distinct[:MOST_TESTED]:
-        outcome = send_test(channel, address, timeouts=timeouts)
+        outcome = send_test(channel, address, timeouts, rule)
         sent = outcome.result is Result.SENT
         verb = "Sent" if sent else "Failed to send"
         answers.append(Answer("good" if sent else "bad", f"{verb} to {address or channel}. {outcome.reason}"))

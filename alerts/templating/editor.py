@@ -8,11 +8,10 @@ from django.views.decorators.http import require_POST
 from alerts.accounts.roles import Permission
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires, user_of
-from alerts.templating.forms import posted_template
-from channels.message import RuleInfo, Wording
-from channels.text import clean, one_line
+from alerts.templating.forms import posted_rule
+from channels.message import Wording
+from channels.text import clean
 from deliveries.preview import preview
-from templates_app.models import SavedTemplate
 from templates_app.vocabulary import problems_in
 
 RECENT = 10
@@ -35,14 +34,12 @@ def validate_template(request: HttpRequest) -> HttpResponse:
 @require_POST
 def preview_template(request: HttpRequest) -> HttpResponse:
     try:
-        template = posted_template(request.POST, default="custom")
+        rule = posted_rule(request.POST, default="custom")
     except ValidationError as invalid:
         return HttpResponse(invalid.message, status=404, content_type="text/plain")
-    wording = template.wording if isinstance(template, SavedTemplate) else template or Wording()
     recent = _recent_alerts(request.POST.getlist("source"))
     chosen = request.POST.get("preview_alert", "")
     shown = [pk for pk in recent if chosen in (_ALL, str(pk))] or list(recent)[:1]
-    rule = RuleInfo(0, one_line(request.POST.get("name", "")) or "Example rule", wording=wording)
     previews = preview(shown, rule, user_of(request).timezone)
     labels, tab = [each.label for each in previews.by_type], request.POST.get("preview_tab")
     context = {

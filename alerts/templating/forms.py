@@ -2,7 +2,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
-from channels.message import Wording
+from channels.message import RuleInfo, Wording
+from channels.text import one_line
 from templates_app.models import SavedTemplate, tidy
 
 
@@ -29,3 +30,10 @@ def posted_template(posted: QueryDict, default: str = "") -> SavedTemplate | Wor
     if choice.isdecimal() and (saved := SavedTemplate.objects.filter(pk=choice[:18]).first()):
         return saved
     raise ValidationError("That template has been deleted")
+
+
+def posted_rule(posted: QueryDict, default: str = "") -> RuleInfo:
+    """The unsaved rule in a form, as far as its wording goes."""
+    template = posted_template(posted, default)
+    wording = template.wording if isinstance(template, SavedTemplate) else template or Wording()
+    return RuleInfo(0, one_line(posted.get("name", "")) or "Example rule", wording=wording)

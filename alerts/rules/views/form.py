@@ -24,7 +24,7 @@ from alerts.rules.models import Rule
 from alerts.rules.subjects import subjects_in
 from alerts.rules.trial import Answer, try_destination
 from alerts.rules.views.rows import form_rows
-from alerts.templating.forms import posted_template
+from alerts.templating.forms import posted_rule, posted_template
 from templates_app.models import SavedTemplate
 
 FAILURE = "Failed to save the rule"
@@ -104,11 +104,12 @@ def test_destination(request: HttpRequest) -> HttpResponse:
         if faults := _faults_of(form, "connect_timeout", "read_timeout"):
             raise ValidationError(faults)
         destination = PostedParts(request.POST).destination(request.POST.get("test", ""))
+        rule = posted_rule(request.POST)
     except ValidationError as invalid:
         answers = [Answer("bad", message) for message in invalid.messages]
     else:
         timeouts = form.cleaned_data["connect_timeout"], form.cleaned_data["read_timeout"]
-        answers = try_destination(destination, user_of(request).email, timeouts)
+        answers = try_destination(destination, user_of(request).email, timeouts, rule)
     return render(request, "rules/answers.html", {"answers": answers})
 
 

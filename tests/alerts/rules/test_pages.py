@@ -54,6 +54,20 @@ def test_the_test_button_shows_the_real_answer_under_the_forms_timeouts(client, 
     assert "Failed to send to hook. No answer" in client.post("/rules/test/", posted).text
 
 
+def test_the_test_button_sends_the_forms_template_or_says_why_not(client, http_receiver):
+    make_hook(http_receiver)
+    posted = FORM | {"test": "0", "template": "custom"} | destination("channel", channel="hook")
+    subject = {"template_subject": "{{publisherName}} saw {{entity.name}}"}
+    client.post("/rules/test/", posted | subject | {"template_body": "It {{alert.run.status}}"})
+    broken = client.post("/rules/test/", posted | {"template_body": "{{#if x}}"})
+    assert [(r.json["data"]["subject"], r.json["data"]["body"]) for r in http_receiver.requests] == [
+        ("Test: Mine saw example_workflow", "It failed"),
+        ("Test message from Tocsin", None),
+    ]
+    assert "The default wording was used" in broken.text
+    assert "template has been deleted" in client.post("/rules/test/", posted | {"template": "99"}).text
+
+
 def test_testing_a_team_reaches_its_members(client, admin, smtp_receiver):
     make_team("Data", admin), make_team("Empty")
     client.post("/rules/test/", FORM | {"test": "0"} | destination("teams", teams="Data"))
