@@ -1,4 +1,7 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+
+from config.tuning import read_times_quickly
 
 
 class ProjectConfig(AppConfig):
@@ -7,3 +10,5 @@ class ProjectConfig(AppConfig):
     def ready(self) -> None:
         # Not imported by the package itself, which the client commands load too.
         import config.celery  # noqa: F401
+
+        connection_created.connect(read_times_quickly)

@@ -5,5 +5,5 @@ import os
 wsgi_app = "config.wsgi:application"
 workers = int(os.environ.get("WEB_CONCURRENCY", min(os.cpu_count() or 1, 4)))
 worker_class = "gthread"
-threads = 4  # each holds one database connection
+threads = 8  # each holds one database connection
 keepalive = 75  # longer than a load balancer's usual 60 s, so that it closes first

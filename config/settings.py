@@ -13,6 +13,9 @@ from config.home import data_folder, stored_secret
 from config.security import *  # noqa: F403
 from config.security import SSO_APPS, https_settings, sso_groups, sso_settings
 from config.theme import UNFOLD  # noqa: F401
+from config.tuning import collect_garbage_rarely
+
+collect_garbage_rarely()  # here, so that every kind of process gains from it while it starts too
 
 env = environ.Env()
 if Path(".env").is_file():

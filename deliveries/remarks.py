@@ -1,9 +1,9 @@
 """What a message adds to its alerts: that it is a reminder, say, and how long the trouble has lasted."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
+from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -14,6 +14,7 @@ from channels.models import Pace
 from deliveries.attempt import Attempt
 from deliveries.models import Notice
 
+_FIELDS_OF = attrgetter(*Item.__slots__)
 _UNANSWERED = (Notice.Occasion.REMINDER, Notice.Occasion.ESCALATION)
 
 
@@ -64,4 +65,7 @@ class Remarks:
             notes.append(unanswered_note(occasion, item.raised_at, self._now))
         if item.streak > 1:
             notes.append(streak_note(item.streak, item.succeeded_at, self._now, ZoneInfo(zone)))
-        return replace(item, notes=[*notes, *item.notes]) if notes else item
+        if notes:
+            item = Item(*_FIELDS_OF(item))  # several times quicker than `dataclasses.replace`
+            item.notes = [*notes, *item.notes]
+        return item

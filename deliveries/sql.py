@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import UTC
+from functools import cache
 from typing import Any
 
 import orjson
@@ -65,7 +66,8 @@ def select(model: type[Model], names: Sequence[str], where: str, among: Iterable
 def matching(model: type[Model], names: Sequence[str], rows: Rows) -> RawSQL:
     """For `id__in`: the rows whose named fields equal one of the given tuples."""
     fields = _fields(model, names)
-    values, source, payload = _unpacked(fields, rows)
+    values, source = _unpacked(fields)
+    payload = _payload(model, names, rows)
     equal = " AND ".join(map("stored.{} = {}".format, _columns(fields), values))
     # CROSS JOIN tells SQLite to keep this order, and so to look each tuple up by index.
     return RawSQL(
@@ -95,12 +97,23 @@ def insert_rows(
     """Insert rows of the named fields. Other fields take their value from `shared`, or their default."""
     if not rows:
         return []
+    sql, others = _insert_statement(connection.vendor, model, tuple(names), on_conflict, tuple(returning))
+    shared = shared or {}
+    constants = [f.get_db_prep_save(shared.get(f.name, f.get_default()), connection) for f in others]
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [*constants, _payload(model, names, rows)])
+        return list(cursor.fetchall()) if returning else []
+
+
+@cache
+def _insert_statement(
+    _vendor: str, model: type[Model], names: tuple[str, ...], on_conflict: str, returning: tuple[str, ...]
+) -> tuple[str, list[Any]]:
+    """The statement, and the fields that it takes as parameters before the rows."""
     fields = _fields(model, names)
     # Not `_meta.auto_field`, which a proxy model lacks.
     others = [f for f in model._meta.concrete_fields if f not in fields and not isinstance(f, AutoField)]
-    shared = shared or {}
-    constants = [f.get_db_prep_save(shared.get(f.name, f.get_default()), connection) for f in others]
-    values, source, payload = _unpacked(fields, rows)
+    values, source = _unpacked(fields)
     sql = (
         f"INSERT INTO {model._meta.db_table} ({', '.join(_columns([*fields, *others]))}) "
         f"SELECT {', '.join(values + ['%s'] * len(others))} FROM {source} "
@@ -109,9 +122,7 @@ def insert_rows(
     )
     if returning:
         sql += f" RETURNING {', '.join(_columns(_fields(model, returning)))}"
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [*constants, payload])
-        return list(cursor.fetchall()) if returning else []
+    return sql, others
 
 
 def append_rows(model: type[Model], names: Sequence[str], rows: Rows, **shared: Any) -> list[int]:
@@ -133,7 +144,8 @@ def update_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:
     if not rows:
         return
     fields = _fields(model, names)
-    values, source, payload = _unpacked(fields, rows)
+    values, source = _unpacked(fields)
+    payload = _payload(model, names, rows)
     key, *rest = columns = _columns(fields)
     table = model._meta.db_table
     with connection.cursor() as cursor:
@@ -164,27 +176,31 @@ def _columns(fields: Sequence[Any]) -> list[str]:
     return [f'"{field.column}"' for field in fields]
 
 
-def _unpacked(fields: Sequence[Any], rows: Rows) -> tuple[list[str], str, str]:
-    """An expression per field, the table that they read from, and that table's parameter."""
+def _unpacked(fields: Sequence[Any]) -> tuple[list[str], str]:
+    """An expression per field, and the table that they read from, whose parameter is `_payload`."""
     if connection.vendor == "postgresql":
         values = [
             f"item->{i}" if isinstance(field, JSONField) else f"(item->>{i})::{_postgres_type(field)}"
             for i, field in enumerate(fields)
         ]
-        return values, "jsonb_array_elements(%s::jsonb) AS item", orjson.dumps(rows).decode()
-    values = [f"json_extract(item.value, '$[{i}]')" for i in range(len(fields))]
-    if times := [i for i, field in enumerate(fields) if isinstance(field, DateTimeField)]:
-        rows = [_with_sqlite_times(list(row), times) for row in rows]
-    return values, "json_each(%s) AS item", orjson.dumps(rows).decode()
+        return values, "jsonb_array_elements(%s::jsonb) AS item"
+    # SQLite compares times as text, so they are spelled exactly as Django does.
+    time = "replace(replace({}, 'T', ' '), '+00:00', '')"
+    values = [
+        (time if isinstance(field, DateTimeField) else "{}").format(f"json_extract(item.value, '$[{i}]')")
+        for i, field in enumerate(fields)
+    ]
+    return values, "json_each(%s) AS item"
+
+
+def _payload(model: type[Model], names: Sequence[str], rows: Rows) -> str:
+    if connection.vendor == "sqlite":
+        times = [i for i, field in enumerate(_fields(model, names)) if isinstance(field, DateTimeField)]
+        if any(row[i] and row[i].tzinfo is not UTC for i in times for row in rows):
+            rows = [[v.astimezone(UTC) if v and i in times else v for i, v in enumerate(row)] for row in rows]
+    return orjson.dumps(rows).decode()
 
 
 def _postgres_type(field: Any) -> str:
     # A cast to varchar(n) would cut a long value silently.
     return str(field.db_type(connection)).partition("(")[0]
-
-
-def _with_sqlite_times(row: list[Any], positions: list[int]) -> list[Any]:
-    for i in positions:
-        if row[i] is not None:  # SQLite compares times as text, so spell them exactly as Django does
-            row[i] = row[i].astimezone(UTC).isoformat(" ")[:-6]
-    return row

@@ -12,11 +12,13 @@ from alerts.api.filters import ByWorkflow
 from alerts.api.paging import Page, page_of
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.fields import OptionalTime
+from alerts.intake.group_commit import GroupCommit
 from alerts.workflows.models import Run, RunStatus
 from alerts.workflows.reports import RUN_REPORTS, RunReport
 from alerts.workflows.store import store_runs
 
 router = Router(tags=["Runs"])
+_store_runs = GroupCommit(store_runs)
 
 
 class RunFilter(ByWorkflow):
@@ -49,7 +51,7 @@ class StoredRun(BaseModel):
 def report_runs(request: HttpRequest) -> HttpResponse:
     """Report one run or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, RUN_REPORTS)
-    store_runs(reports)
+    _store_runs(reports)
     return accepted(len(reports))
 
 
