@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 
 from deliveries.models import ChannelHealth, Envelope, Notice
 
@@ -26,15 +26,19 @@ def next_pause_end(now: datetime) -> datetime | None:
     return paused.order_by("next_send_at").values_list("next_send_at", flat=True).first()
 
 
+def untried_messages(created_by: datetime) -> QuerySet[Envelope]:
+    return Envelope.objects.filter(
+        Q(attempts=0) | Q(attempts=1, state=Envelope.State.SENDING),
+        due_at__isnull=False,
+        notices__created_at__lte=created_by,
+    ).distinct()
+
+
 def awaits_first_attempt(created_by: datetime, paused_past: datetime) -> bool:
     """Whether anything queued by that time has yet to be tried. Channels paused for longer do not count."""
     paused = ChannelHealth.objects.filter(next_send_at__gt=paused_past).values("pk")
     waiting = Notice.objects.filter(
         due_at__lte=paused_past, state=Notice.State.WAITING, created_at__lte=created_by
     )
-    untried = Envelope.objects.filter(
-        Q(attempts=0) | Q(attempts=1, state=Envelope.State.SENDING),
-        due_at__isnull=False,
-        notices__created_at__lte=created_by,
-    )
+    untried = untried_messages(created_by)
     return waiting.exclude(channel__in=paused).exists() or untried.exclude(channel__in=paused).exists()

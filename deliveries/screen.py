@@ -71,21 +71,32 @@ def _end_unsendable(
     elsewhere = Notice.objects.filter(
         alert_id__among={notice.alert_id for notice in unsendable}, topic=Topic.RAISED, channel__active=True
     )
-    covered, undecided = set(), set()
-    for alert_id, state, progress, attempts in elsewhere.values_list(
-        "alert_id", "state", "envelope__state", "envelope__attempts"
+    covered = set()
+    undecided: dict[int, datetime] = {}  # when another channel will first be tried
+    for alert_id, state, progress, attempts, *waits in elsewhere.values_list(
+        "alert_id",
+        "state",
+        "envelope__state",
+        "envelope__attempts",
+        "due_at",
+        "channel__health__next_send_at",
     ):
         untried = state == Notice.State.BATCHED and (progress == Envelope.State.SENDING or not attempts)
         if state in (Notice.State.SENT, Notice.State.HELD):
             covered.add(alert_id)
         elif state == Notice.State.WAITING or untried:
-            undecided.add(alert_id)
-    undecided -= covered
+            tried_at = max(filter(None, (now, *waits)))
+            undecided[alert_id] = min(tried_at, undecided.get(alert_id, tried_at))
+    undecided = {alert_id: at for alert_id, at in undecided.items() if alert_id not in covered}
 
     ended = [notice for notice in unsendable if notice.alert_id not in undecided]
     notices.change(ended, state=Notice.State.FAILED, due_at=None)
-    postponed = (notice for notice in unsendable if notice.alert_id in undecided)
-    notices.change(postponed, state=Notice.State.WAITING, due_at=now + _LOOK_AGAIN)
+    postponed = [
+        (notice.id, Notice.State.WAITING, undecided[notice.alert_id] + _LOOK_AGAIN)
+        for notice in unsendable
+        if notice.alert_id in undecided
+    ]
+    update_rows(Notice, ["id", "state", "due_at"], postponed)
 
     def line(notice: NoticeRow) -> log.Line:
         channel = channels.get(notice.channel_id)

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import close_old_connections
 from django.db.models import Case, F, Value, When
@@ -24,6 +24,10 @@ def beat() -> None:
         back_at = Case(When(until__lt=now - OUTAGE, then=Value(now)), default=F("back_at"))
         if not Uptime.objects.update(back_at=back_at, until=now):
             insert_rows(Uptime, ["id", "first_at", "until"], [(1, now, now)])
+
+
+def is_beating(now: datetime) -> bool:
+    return Uptime.objects.filter(until__gt=now - 3 * BEAT_INTERVAL).exists()
 
 
 def keep_beating() -> None:
