@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from alerts.accounts.models import User
+from alerts.accounts.own_quiet_hours import own_windows
 from channels.models import Channel
 from config.configuration.entry import Entry
 from config.configuration.section import ModelSection
@@ -42,6 +43,12 @@ class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
     def apply_entry(self, entry: QuietHoursEntry, row: QuietHours, session: Session) -> None:
         row.days = in_week_order(row.days)
         self.save(entry, row, dict(entry), session)
+
+    def delete(self, row: QuietHours, session: Session) -> None:
+        """What people set on their profile is theirs, like their time zone."""
+        person = row.people.first()
+        if not (person and own_windows(person).filter(pk=row.pk).exists()):
+            super().delete(row, session)
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for name, hours in self.stored().items():
