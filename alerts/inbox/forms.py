@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.inbox.models import Mute
+from alerts.intake.fields import spelled_as_reported
 from channels.models import Channel
-from channels.text import one_line
 from deliveries.forms import ClockField, EndDayField, QuietHoursForm, WeekdaysField
 
 
@@ -37,7 +37,7 @@ class LinesField(forms.CharField):
         return "\n".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        lines = map(one_line, super().clean(value).splitlines())
+        lines = map(spelled_as_reported, super().clean(value).splitlines())
         return list(dict.fromkeys(filter(None, lines)))
 
 

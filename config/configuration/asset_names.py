@@ -10,15 +10,15 @@ from alerts.accounts.audit.trail import Action, Subject
 from alerts.catalog.models import MAX_NAME, MAX_SOURCE, TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset, AssetType
 from config.configuration.entry import Entry
 from config.configuration.session import Session
-from config.configuration.values import Line, Name, OneOf
+from config.configuration.values import OneOf, ReportedLine, ReportedName
 from deliveries.sql import append_rows
 
 
 class AssetName(Entry):
     shorthand = "name"
 
-    name: Annotated[Name, Field(max_length=MAX_NAME)]
-    source: Annotated[Line, Field(max_length=MAX_SOURCE)] = ""
+    name: Annotated[ReportedName, Field(max_length=MAX_NAME)]
+    source: Annotated[ReportedLine, Field(max_length=MAX_SOURCE)] = ""
     """Left out, this means the name from whichever source reports it."""
     type: Annotated[str, OneOf("type", lambda: AssetType.choices)] | None = None
     """By default, a workflow: a pipeline or an ingestion_pipeline."""

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from pydantic import AfterValidator, BeforeValidator, Field, GetJsonSchemaHandler, WithJsonSchema
 
 from alerts.expectations.durations import read_duration, spell_duration
+from alerts.intake.fields import spelled_as_reported
 from alerts.intake.files.options import Options
 from alerts.intake.files.times import Times
 from channels.text import one_line
@@ -100,6 +101,10 @@ Line = Annotated[str, _text(one_line)]
 Length = Annotated[Line, AfterValidator(lambda text: text and spell_duration(read_duration(text)))]
 Name = Annotated[str, Field(min_length=1), _text(one_line)]
 Names = Annotated[Many[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))]
+# For what has to equal a name in a report.
+ReportedLine = Annotated[str, _text(spelled_as_reported)]
+ReportedName = Annotated[str, Field(min_length=1), _text(spelled_as_reported)]
+ReportedNames = Annotated[Many[ReportedName], AfterValidator(lambda names: list(dict.fromkeys(names)))]
 Address = Annotated[Name, AfterValidator(str.lower)]
 People = Annotated[Many[Name], AfterValidator(_people)]  # addresses and team names
 Clock = Annotated[time, _text(_clock), WithJsonSchema({"type": "string", "examples": ["22:00"]})]

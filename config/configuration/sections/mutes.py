@@ -8,7 +8,7 @@ from config.configuration.entry import Entry
 from config.configuration.section import ModelSection
 from config.configuration.sections.quiet_hours import WindowKeys
 from config.configuration.session import Session
-from config.configuration.values import Moment, Name, Names, Zone
+from config.configuration.values import Moment, Name, ReportedNames, Zone
 from config.configuration.variables import VariableNames
 from deliveries.windows import in_week_order
 
@@ -16,10 +16,10 @@ from deliveries.windows import in_week_order
 class MuteEntry(Entry):
     name: Name
     reason: Name
-    assets: Names = []
+    assets: ReportedNames = []
     """Names, or patterns such as load_*."""
-    owners: Names = []
-    tags: Names = []
+    owners: ReportedNames = []
+    tags: ReportedNames = []
     start: Moment | None = None
     """By default, when the mute is first applied."""
     end: Moment

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, WithJsonSchema, create_model, model_
 from alerts.rules.vocabulary import INTERNAL, SOURCES, TRIGGERS
 from config.configuration.entry import Entry
 from config.configuration.problems import unknown
-from config.configuration.values import Address, Many, Name, Names, OneOf
+from config.configuration.values import Address, Many, Name, Names, OneOf, ReportedNames
 
 _DEPTHS = {"all": "all", "true": "all", "false": 0}
 
@@ -32,11 +32,11 @@ Depth = Annotated[
 
 
 class FilterEntry(Entry):
-    name: Names = []
+    name: ReportedNames = []
     """Names, or patterns such as fin_*."""
-    owner: Names = []
-    domain: Names = []
-    tag: Names = []
+    owner: ReportedNames = []
+    domain: ReportedNames = []
+    tag: ReportedNames = []
     bot: bool | None = None
     """Whether the updater is a bot."""
     include: bool = True

@@ -8,7 +8,7 @@ from alerts.intake.fields import MAX_LINK
 from channels.text import clean
 from config.configuration.entry import Entry
 from config.configuration.session import Session, difference
-from config.configuration.values import Line, Names, People
+from config.configuration.values import Line, People, ReportedLine, ReportedNames
 from config.configuration.workflow_keys.group import KeyGroup, tell
 from deliveries.sql import update_rows
 
@@ -23,8 +23,8 @@ class DetailKeys(Entry):
     display_name: Annotated[Line, Field(max_length=MAX_NAME)] = ""
     description: Annotated[str, AfterValidator(clean)] = ""
     link: Annotated[Line, Field(max_length=MAX_LINK), AfterValidator(_web_address)] = ""
-    domain: Annotated[Line, Field(max_length=200)] = ""
-    tags: Names = []
+    domain: Annotated[ReportedLine, Field(max_length=200)] = ""
+    tags: ReportedNames = []
     owners: People = []
     """Email addresses and team names, like followers, assignees and mentions."""
     followers: People = []

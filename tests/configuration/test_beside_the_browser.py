@@ -1,0 +1,33 @@
+"""The file meets what people and tools have stored."""
+
+from datetime import time
+
+import pytest
+
+from alerts.accounts.own_quiet_hours import save_own_window
+from alerts.catalog.models import Asset
+from alerts.inbox.models import Mute
+from deliveries.models import QuietHours
+from tests.support.factories import make_user, report, run
+
+
+def test_prune_leaves_peoples_own_quiet_hours_until_they_go_themselves(tocsin):
+    ana = make_user()
+    save_own_window(ana, QuietHours(start=time(22), end=time(7)))
+    QuietHours.objects.create(name="nights", start=time(22), end=time(7)).people.add(ana)
+
+    assert tocsin.apply("quiet_hours: []", "--prune") == "- quiet hours nights\n1 deleted.\n"
+    tocsin.apply("quiet_hours: []\nusers: []", "--prune")
+    assert not QuietHours.objects.exists()
+
+
+@pytest.mark.parametrize("name", ["cafe\u0301", "caf\u00e9", "two  spaces"])
+def test_a_name_means_the_workflow_that_reports_it_so(tocsin, name):
+    report(run(name, source=name))
+    tocsin.apply(
+        f"""
+        workflows: [{{name: "{name}", source: "{name}"}}]
+        mutes: [{{name: m, assets: ["{name}"], end: "2099-01-02T00:00Z", reason: Move}}]
+        """
+    )
+    assert Mute.objects.get().covers(Asset.objects.get().name, [], [])
