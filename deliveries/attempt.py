@@ -40,7 +40,10 @@ def attempts_at(
 def carry_out(attempt: Attempt, message: Message) -> Outcome:
     """Word the message and send it. It runs on a sending thread, with no lock held and no database."""
     if attempt.channel and message.items:
-        message, attempt.remark = worded(message, html=attempt.channel.provider.shows_html)
+        try:
+            message, attempt.remark = worded(message, html=attempt.channel.provider.shows_html)
+        except Exception as error:
+            return own_fault(error, attempt.channel)
         if attempt.envelope.template and not message.rules:
             attempt.remark = "The default wording was used, because its rule has been deleted"
         attempt.subject = message.subject
@@ -57,7 +60,11 @@ def send(channel: Channel | None, message: Message) -> Outcome:
             Result.RETRY, "The channel's settings were encrypted with a key that this worker lacks"
         )
     except Exception as error:
-        # Only the kind and the place: an exception's text may quote the channel's secret.
-        kind = type(error).__name__
-        logger.error("%s while sending on %s:\n%s", kind, channel, "".join(format_tb(error.__traceback__)))
-        return Outcome(Result.RETRY, f"Tocsin broke while sending ({kind}); see the worker's output")
+        return own_fault(error, channel)
+
+
+def own_fault(error: Exception, channel: Channel | None) -> Outcome:
+    # Only the kind and the place: an exception's text may quote the channel's secret.
+    kind = type(error).__name__
+    logger.error("%s while sending on %s:\n%s", kind, channel, "".join(format_tb(error.__traceback__)))
+    return Outcome(Result.RETRY, f"Tocsin broke while sending ({kind}); see the worker's output")

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from django.db import Error as DatabaseError
 from django.db.models import F
 
 from channels.message import Message
 from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries import notices
-from deliveries.attempt import Attempt, attempts_at
+from deliveries.attempt import Attempt, attempts_at, own_fault
 from deliveries.compose import compose
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
@@ -38,7 +39,20 @@ def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
         for attempt in attempts:
             attempt.envelope.attempts += 1
         # Before the commit, so that a failure here leaves nothing claimed and unsent.
+        return _composed(attempts, now)
+
+
+def _composed(attempts: list[Attempt], now: datetime) -> list[tuple[Attempt, Message]]:
+    """A message that cannot be composed is retried alone, or it would stay first in line for good."""
+    try:
         return list(zip(attempts, compose(attempts), strict=True))
+    except DatabaseError:
+        raise
+    except Exception as error:
+        if len(attempts) <= 1:
+            record([(a, own_fault(error, a.channel)) for a in attempts], now, tells_of_channel=False)
+            return []
+    return [pair for attempt in attempts for pair in _composed([attempt], now)]
 
 
 def renew(envelope_ids: Collection[int], now: datetime) -> None:

@@ -11,3 +11,4 @@ class Backlog(models.Model):
     kind = models.CharField(max_length=16)
     ids = models.JSONField()
     size = models.PositiveIntegerField()
+    retry_at = models.DateTimeField(null=True)  # set on a single fact that its judge broke on
