@@ -26,8 +26,10 @@ def _command(url: str, token: str) -> str:
 
 
 def _dbt(url: str, token: str) -> str:
-    return (
-        _exports(TOCSIN_URL=url, TOCSIN_TOKEN=token) + "dbt build; tocsin report_dbt target --exit-status $?"
+    return _exports(TOCSIN_URL=url, TOCSIN_TOKEN=token) + (
+        "rm -f target/run_results.json\n"
+        "status=0; dbt build || status=$?\n"
+        "tocsin report_dbt target --exit-status $status"
     )
 
 

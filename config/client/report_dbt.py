@@ -29,8 +29,7 @@ def main(arguments: list[str]) -> int:
     except BrokenArtifactError as error:
         say(f"{error}. Nothing was reported.")
         return 1
-    newest = max(reports.runs, key=lambda run: run["ended_at"], default=None)
-    if options.exit_status and (newest is None or newest["status"] in ("successful", "skipped")):
+    if options.exit_status and not _explains(reports, options.exit_status):
         reports.runs.append(_unexplained_failure(reports.workflow, options.exit_status))
     for remark in reports.remarks:
         say(remark)
@@ -44,6 +43,15 @@ def main(arguments: list[str]) -> int:
         return 0 if reporter.spool.waiting() else 1
     sys.stdout.write(_summary(reports))
     return 0
+
+
+def _explains(reports: Reports, exit_status: int) -> bool:
+    """dbt exits with 1 after writing an artifact that says what failed, and with 2 when it broke off."""
+    failed = [run for run in reports.runs if run["status"] not in ("successful", "skipped")]
+    if exit_status == 1:
+        return bool(failed)
+    newest = max(reports.runs, key=lambda run: run["ended_at"], default=None)
+    return any(run is newest and run["workflow"] == reports.workflow for run in failed)
 
 
 def _unexplained_failure(workflow: str, exit_status: int) -> dict[str, Any]:

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
@@ -57,6 +58,23 @@ def test_a_crash_that_left_no_results_is_a_failure(tocsin, tmp_path):
     assert "nothing to report" in tocsin(tmp_path / "target").stderr
     tocsin(tmp_path / "target", "--workflow", "nightly", "--exit-status", 2)
     assert Run.objects.get(status="failed").error.startswith("dbt exited with status 2")
+
+
+def test_a_stale_source_does_not_hide_a_crash(tocsin, dbt_target, tmp_path):
+    target = shutil.copytree(dbt_target, tmp_path / "target")
+    (target / "run_results.json").unlink()
+    tocsin(target, "--workflow", "nightly", "--exit-status", 2)
+    assert Run.objects.get(asset__name="nightly").error.startswith("dbt exited with status 2")
+
+
+def test_a_later_freshness_check_does_not_double_a_failed_build(tocsin, dbt_target, tmp_path):
+    target = shutil.copytree(dbt_target, tmp_path / "target")
+    freshness = json.loads((target / "sources.json").read_text())
+    freshness["metadata"]["generated_at"] = datetime.now(UTC).isoformat()
+    freshness["results"] = [result | {"status": "pass"} for result in freshness["results"]]
+    (target / "sources.json").write_text(json.dumps(freshness))
+    tocsin(target, "--workflow", "nightly", "--exit-status", 1)
+    assert Run.objects.filter(status="failed").count() == 1
 
 
 def test_the_report_is_kept_while_the_server_is_down(tocsin, dbt_target, tmp_path):
