@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from os import PathLike
 from typing import Any
 
+from alerts.intake.files.asides import is_totals, is_units, other_zone
 from alerts.intake.files.numbers import Numbers
 from alerts.intake.files.options import Options
 from alerts.intake.files.rows import HEAD_LINES, Body, heads, name_key
@@ -45,11 +46,11 @@ def read_runs(
     """Yield each run's line and fields, or raise `FileError` on reaching a bad one.
 
     Times are in UTC, `attempt` is an int and the rest is text; empty fields are left out. `progress`
-    hears the share of the file read so far, and `remark` hears of columns that are ignored.
+    hears the share of the file read so far, and `remark` hears of columns and rows that are ignored.
     """
     options = options or Options()
     with open_source(path) as source:
-        records = partial(_json_records, source) if _is_json(source) else _table(source, remark)
+        records = partial(_json_records, source) if _is_json(source) else _table(source, options, remark)
         times = Times(
             options, lambda: (run[name] for _, run in records(None) for name in TIMES if name in run)
         )
@@ -93,7 +94,7 @@ def _positions(names: tuple[str, ...]) -> dict[str, int]:
     return positions
 
 
-def _table(source: Source, remark: Remark | None) -> Callable[[Progress | None], Records]:
+def _table(source: Source, options: Options, remark: Remark | None) -> Callable[[Progress | None], Records]:
     body, positions = _find_header(source)
     ignored = [
         name for index, name in enumerate(body.header or []) if name and index not in positions.values()
@@ -102,9 +103,26 @@ def _table(source: Source, remark: Remark | None) -> Callable[[Progress | None],
         remark(f"{source.name}: ignored columns: {', '.join(map(quoted, ignored))}")
     columns = list(positions.items())
 
+    remarked = set()  # the file may be read more than once
+
+    def aside(line: int, cells: list[str], is_first: bool) -> str:
+        """What a row without a status is, if it cannot be a run."""
+        if is_first and is_units(cells, (cells[positions[name]] for name in ("workflow", "status"))):
+            for name in positions.keys() & TIMES:
+                if zone := other_zone(cells[positions[name]], options.timezone):
+                    raise source.error(line, f"the times are said to be in {zone}; give that --timezone")
+            return "units"
+        return "totals" if is_totals(cells) else ""
+
     def records(progress: Progress | None) -> Records:
-        for line, cells in body.rows(progress):
-            yield line, {field: cell for field, index in columns if (cell := cells[index]) not in _NULLS}
+        for count, (line, cells) in enumerate(body.rows(progress)):
+            run = {field: cell for field, index in columns if (cell := cells[index]) not in _NULLS}
+            if not (count and run.get("status", "").isalpha()) and (kind := aside(line, cells, not count)):
+                if remark and line not in remarked:
+                    remarked.add(line)
+                    remark(f"{source.name}, line {line}: left out the row of {kind}")
+                continue
+            yield line, run
 
     return records
 

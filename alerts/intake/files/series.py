@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from os import PathLike
 
+from alerts.intake.files.asides import TOTALS
 from alerts.intake.files.numbers import Numbers, is_number
 from alerts.intake.files.options import Options
 from alerts.intake.files.rows import HEAD_LINES, Body, Row, heads, name_key
@@ -14,7 +15,6 @@ from alerts.intake.files.times import CLOCK, Times, is_time
 TIME_NAMES = ("timestamp", "datetime", "date", "time", "at", "ts")
 VALUE_NAMES = ("value",)
 _NO_VALUE = frozenset({"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "\\n"})
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum"})
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def read_series(
             try:
                 point = line, times.read(layout.time_of(cells)), values.read(cells[layout.value])
             except ValueError as error:
-                if name_key(cells[layout.time]) not in _TOTALS:
+                if name_key(cells[layout.time]) not in TOTALS:
                     raise source.error(line, str(error)) from None
                 if remark:
                     remark(f"{source.name}, line {line}: left out the row of totals")

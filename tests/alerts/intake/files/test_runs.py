@@ -70,6 +70,25 @@ def test_empty_fields_are_left_out_and_ignored_columns_are_named(save):
     assert remarks == [f"{path}: ignored columns: 'eror'"]
 
 
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        (CLEAN + "Total,7,,,,2\n", "line 3: left out the row of totals"),
+        (CLEAN + "Grand total:,,1\n", "line 3: left out the row of totals"),
+        (HEADER + ",-,,UTC,,count\n" + ROW, "line 2: left out the row of units"),
+        (HEADER + "(name),,[text],dd/mm/yyyy\n" + ROW, "line 2: left out the row of units"),
+    ],
+)
+def test_totals_and_units_are_left_out_with_a_remark(save, text, remark):
+    path, remarks = save(text), []
+    assert [run for _, run in read_runs(path, remark=remarks.append)] == [RUN]
+    assert remarks == [f"{path}, {remark}"]
+
+
+def test_a_workflow_called_total_is_a_workflow(save):
+    assert len(list(read_runs(save(HEADER + "total,1,failed\ntotal,2,running_error\n")))) == 2
+
+
 def test_json_numbers_stay_as_written(save):
     [(_, run)] = read_runs(save('{"workflow": "a", "run_id": 1.10, "status": "failed", "error": "\\ud800"}'))
     assert (run["run_id"], run["error"]) == ("1.10", "\ud800")
@@ -82,6 +101,9 @@ def test_json_numbers_stay_as_written(save):
         ("a,b\n1,2\n", ": the first 100 lines have no header with workflow, run_id, status"),
         ("Runs\nworkflow;status\n", ", line 2: the header has no column called run_id"),
         ("workflow,run_id,status,Status\n", ", line 1: status is named twice"),
+        (HEADER + ",,,CET\n" + ROW, ", line 2: the times are said to be in CET"),
+        (HEADER + "a,b,\n" + ROW, ", line 2: status is missing"),
+        (CLEAN + "total,7,,2027-01-31 14:05\n", ", line 3: status is missing"),
         (CLEAN + "a,,failed\n", ", line 3: run_id is missing"),
         (CLEAN + "a,1,failed,soon\n", ", line 3: ended_at: 'soon' is not a date"),
         (CLEAN + "a,1,failed,,,1.5\n", ", line 3: attempt: '1.5' is not a whole number"),
