@@ -46,7 +46,9 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
                         kind=Kind.SCHEMA_DRIFT,
                         problem=PROBLEM,
                         severity=Severity.WARNING if breaks else Severity.INFO,
-                        title=f"The schema of {name} changed",
+                        title=f"{name} was dropped"
+                        if data.get("dropped")
+                        else f"The schema of {name} changed",
                         summary=summary_of(changes),
                         occurred_at=at,
                         details={

@@ -115,11 +115,14 @@ class Snapshot(Report):
     container: OptionalName = ""
     columns: list[Column] = Field(max_length=MAX_COLUMNS)
     producer: OptionalName = Field("", description="Sets apart snapshots of one source that do not compare.")
+    dropped: bool | None = Field(None, description="With no columns: the asset no longer exists.")
 
     @model_validator(mode="after")
     def _names_one_asset(self) -> Self:
         if sum(map(bool, (self.table, self.topic, self.container))) != 1:
             raise ValueError("give exactly one of `table`, `topic` and `container`")
+        if self.dropped and self.columns:
+            raise ValueError("what was dropped has no columns")
         return self
 
     def asset_key(self) -> AssetKey:

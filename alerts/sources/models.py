@@ -49,6 +49,7 @@ class PollState(models.Model):
     due_at = models.DateTimeField()  # during a poll, when its lease runs out
     lease = models.UUIDField(null=True)
     read_until = models.DateTimeField(null=True)  # the start of the last poll that reached the end
+    notes = models.JSONField(default=dict)  # what the tool kept of that poll
     failures = models.PositiveIntegerField(default=0)  # in a row
     failing_since = models.DateTimeField(null=True)
     last_error = models.TextField(blank=True)

@@ -64,7 +64,7 @@ def readable_settings(source: Source) -> Settings:
 def poll(state: PollState) -> None:
     source, started = state.source, timezone.now()
     since = state.read_until - OVERLAP if state.read_until else state.watched_since - ALERT_WINDOW
-    window = Window(source.name, since, started, state.watched_since, first=state.read_until is None)
+    window = Window(source.name, since, started, state.watched_since, state.read_until is None, state.notes)
     renewed = started
     try:
         for page in source.provider.read(readable_settings(source), window):
@@ -84,7 +84,7 @@ def poll(state: PollState) -> None:
         )
     else:
         answered = {"read_until": started, "failures": 0, "failing_since": None, "last_error": ""}
-        _update(state, lease=None, due_at=started + source.interval, **answered)
+        _update(state, lease=None, due_at=started + source.interval, notes=window.notes, **answered)
     watch_sources(timezone.now())
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from alerts.events.reports import Report
 from alerts.workflows.reports import RunReport
@@ -20,6 +20,7 @@ class Window(NamedTuple):
     now: datetime
     watched_since: datetime  # when the source was set up
     first: bool  # no poll has reached the end yet
+    notes: dict[str, Any]  # the tool's own, for its next poll; changes are kept if this one reaches the end
 
 
 class Sighting(NamedTuple):

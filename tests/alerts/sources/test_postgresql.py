@@ -8,7 +8,7 @@ from psycopg import sql
 from alerts.events.models import Event, Schema
 from alerts.sources.tool import SourceError
 from alerts.sources.tools.postgresql.connection import opened
-from channels.configure import SettingsError
+from channels.configure import SettingsError, configure
 from tests.alerts.sources.scene import alerts, last_error, make_source, poll_now
 
 pytestmark = pytest.mark.django_db
@@ -65,6 +65,32 @@ def test_a_changed_column_is_one_alert_and_an_unchanged_schema_is_not_stored_aga
     [(kind, summary)] = alerts("kind", "summary")
     assert (kind, "total" in summary) == ("schema_drift", True)
     assert Event.objects.filter(type="schema").count() == 5
+
+
+def test_a_dropped_table_is_one_alert_but_a_refilled_or_short_lived_one_is_none(warehouse):
+    watch(warehouse)
+    poll_now()
+    warehouse.execute("CREATE TABLE shop.staging (id int)")
+    poll_now()
+    warehouse.execute("DROP TABLE shop.staging, public.visits; DROP VIEW shop.recent")
+    poll_now()
+    assert alerts() == []
+    warehouse.execute("CREATE VIEW shop.recent AS SELECT id FROM shop.orders")
+    for _ in range(3):
+        poll_now()
+    title = f"{warehouse.info.dbname}.public.visits was dropped"
+    assert alerts("title", "severity", "summary") == [(title, "warning", "Deleted: day (integer).")]
+
+
+def test_a_table_that_is_no_longer_watched_was_not_dropped(warehouse):
+    source = watch(warehouse)
+    poll_now()
+    poll_now()
+    configure(source, source.settings.model_dump(exclude={"password"}) | {"schemas": "shop"})
+    source.save()
+    poll_now()
+    poll_now()
+    assert (last_error(), alerts()) == ("", [])
 
 
 def test_exact_counts_leave_out_what_may_not_be_read(warehouse):

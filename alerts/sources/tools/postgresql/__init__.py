@@ -12,6 +12,7 @@ from alerts.catalog.identity import fitted_name
 from alerts.events.reports import Report, Snapshot, TableMetrics
 from alerts.sources.tool import Page, Tool, Window
 from alerts.sources.tools.postgresql.connection import Database, PostgresSettings, opened
+from alerts.sources.tools.postgresql.dropped import after_poll
 
 TABLES_AT_ONCE = 200
 
@@ -60,15 +61,18 @@ class Postgres(Tool[PostgresSettings]):
         return f"PostgreSQL shows {count:,} table{pluralize(count)} and view{pluralize(count)}."
 
     def read(self, settings: PostgresSettings, window: Window) -> Iterator[Page]:
+        of_poll: dict[str, Any] = {"source": window.source, "at": window.now, "is_bot": True}
+
         def about(table: Table) -> dict[str, Any]:
-            name = fitted_name(f"{settings.database}.{table.schema}.{table.name}")
-            return {"table": name, "source": window.source, "at": window.now, "is_bot": True}
+            return {"table": fitted_name(f"{settings.database}.{table.schema}.{table.name}"), **of_poll}
 
         def metrics(table: Table, rows: int | None) -> list[Report]:
             return [] if rows is None else [TableMetrics(row_count=rows, **about(table))]
 
         with opened(settings) as database:
             tables = _tables(database, settings)
+            dropped = _dropped(settings, window.notes, [about(table)["table"] for table in tables])
+            yield [Snapshot(table=name, columns=[], dropped=True, **of_poll) for name in dropped]
             remaining = iter(tables)
             while some := list(islice(remaining, TABLES_AT_ONCE)):
                 yield [Snapshot(columns=table.columns or [], **about(table)) for table in some]
@@ -76,6 +80,14 @@ class Postgres(Tool[PostgresSettings]):
                     yield [report for t in some if t.holds_rows for report in metrics(t, t.estimate)]
             if settings.row_counts == "exact":
                 yield from (metrics(table, _count(database, table)) for table in tables if table.holds_rows)
+
+
+def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[str]) -> list[str]:
+    scope = [settings.host, settings.port, settings.database, settings.schemas]
+    before = notes["tables"] if notes.get("scope") == scope else {}  # no longer watched is not dropped
+    notes["scope"] = scope
+    notes["tables"], dropped = after_poll(before, present)
+    return dropped
 
 
 def _tables(database: Database, settings: PostgresSettings) -> list[Table]:
