@@ -53,19 +53,19 @@ def delete_rule(rule: Rule) -> None:
         rule.delete()
 
 
-def save_rule(rule: Rule) -> None:
-    """Tidy, validate and store it. Its `stamp` must be the stored one."""
+def save_rule(rule: Rule, deleted: Collection[str] = ()) -> None:
+    """Tidy, validate and store it. Its `stamp` must be the stored one. `deleted` names need not exist."""
     with rules_lock():
         stored = Rule.objects.filter(pk=rule.pk).first()
         is_stale = rule.pk and (stored is None or stored.stamp != rule.stamp)
-        faults = _tidy_and_check(rule, stored)
+        faults = _tidy_and_check(rule, stored, deleted)
         if not (is_stale or faults):
             return rule.save()
     # Outside the lock, through which an exception would spoil the caller's transaction.
     raise StaleRuleError if is_stale else RuleError(faults)
 
 
-def _tidy_and_check(rule: Rule, stored: Rule | None) -> list[Fault]:
+def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -> list[Fault]:
     rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
     faults = []
     try:
@@ -78,7 +78,7 @@ def _tidy_and_check(rule: Rule, stored: Rule | None) -> list[Fault]:
         return faults + faults_in(invalid)
     for name, value in parts.stored().items():
         setattr(rule, name, value)
-    return [*faults, *misfits(parts), *_unknown_names(parts, stored)]
+    return [*faults, *misfits(parts), *_unknown_names(parts, stored, deleted)]
 
 
 def _fault(field: str, message: str) -> Fault:
@@ -108,30 +108,31 @@ def misfits(parts: Parts) -> Iterator[Fault]:
             yield Fault(("destinations", position), f"A {wording.sources(parts)} has no {label}")
 
 
-def _unknown_names(parts: Parts, stored: Rule | None) -> Iterator[Fault]:
+def _unknown_names(parts: Parts, stored: Rule | None, deleted: Collection[str]) -> Iterator[Fault]:
     audience = Audience()
     # A user who has left may stay where they were saved, so that the rest of the rule can still be edited.
     kept = {user for saved in (stored.destinations if stored else ()) for user in saved.get("users", ())}
     for position, destination in enumerate(parts.destinations):
-        for key, message in destination_faults(destination, audience, kept):
+        for key, message in destination_faults(destination, audience, kept, deleted):
             yield Fault(("destinations", position, key), message)
 
 
 def destination_faults(
-    destination: Destination, audience: Audience, kept: Collection[str] = ()
+    destination: Destination, audience: Audience, kept: Collection[str] = (), deleted: Collection[str] = ()
 ) -> Iterator[tuple[str, str]]:
     if name := destination.channel:
         channel = audience.channels.get(name)
         if channel is None:
-            yield "channel", f'There is no channel "{name}"'
+            if name not in deleted:
+                yield "channel", f'There is no channel "{name}"'
         elif channel.provider.needs_address and not destination.recipients:
             yield "recipients", "Pick at least one recipient"
         elif destination.recipients and not channel.provider.needs_address:
             yield "recipients", f'"{name}" is a {channel.provider.label} channel, which takes no recipients'
     for team in destination.teams:
-        if team.casefold() not in audience.teams:
+        if team.casefold() not in audience.teams and team not in deleted:
             yield "teams", f'There is no team "{team}"'
-    if strangers := set(destination.users).difference(kept):
+    if strangers := set(destination.users).difference(kept, deleted):
         strangers -= set(User.objects.filter(email__among=strangers).values_list("email", flat=True))
         yield from (("users", f"{address} is not a user") for address in sorted(strangers))
 

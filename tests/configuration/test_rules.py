@@ -54,7 +54,7 @@ def test_changes_are_told_in_words_and_pruning_deletes(tocsin):
         ("filters: [{name: []}]", "Give exactly one of name, owner, domain, tag, bot, with a value."),
         ("filters: [{onwer: ana}]", 'Did you mean "owner"?'),
         ("destinations: [ticket]", 'Did you mean "tickets"?'),
-        ("destinations: [{internal: teams, teams: data}]", 'Did you mean "Data"?'),
+        ("destinations: [{internal: teams, teams: Datta}]", 'Did you mean "Data"?'),
         ("destinations: [{internal: owners, downstream: -1}]", "Expected a number of steps, or all."),
         ("read_timeout: 600", "less than or equal to 60."),
         ("read_timeout: nan", "finite number."),

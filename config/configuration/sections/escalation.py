@@ -2,12 +2,10 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Annotated, Any
 
-from alerts.accounts.models import User
 from alerts.escalation.configure import reconsider
 from alerts.escalation.models import ROLES, Policy, written_steps
 from alerts.escalation.schedule import Step
-from alerts.rules.models import Team
-from channels.models import Channel
+from config.configuration.audiences import Audiences
 from config.configuration.entry import Entry
 from config.configuration.escalation_keys import NOUN, SECTION, length_of, spelt
 from config.configuration.section import ModelSection
@@ -33,6 +31,8 @@ class PolicyEntry(Entry):
     reminders: int = 3
     """At most this many."""
     steps: Many[StepEntry] = []
+    deleted: Names = []
+    """Channels, teams and users in the steps that no longer exist."""
 
 
 class Policies(ModelSection[PolicyEntry, Policy]):
@@ -44,18 +44,12 @@ class Policies(ModelSection[PolicyEntry, Policy]):
     model = Policy
 
     def apply(self, entries: Sequence[PolicyEntry], session: Session) -> None:
-        self._known: dict[str, dict[str, Any]] = {
-            "channels": Channel.objects.in_bulk(field_name="name"),
-            "teams": {team.name: team for team in Team.objects.all()},
-            "users": User.objects.in_bulk(field_name="email"),
-        }
+        self._audiences = Audiences()
         super().apply(entries, session)
 
     def apply_entry(self, entry: PolicyEntry, row: Policy, session: Session) -> None:
         for position, step in enumerate(entry.steps):
-            for key, among in self._known.items():
-                for name in getattr(step, key):
-                    session.find(entry, ("steps", position, key), name, among, section=key, noun=key[:-1])
+            self._audiences.finds(entry, ("steps", position), dict(step), entry.deleted, session)
         steps = [
             Step(length_of(step.after) or timedelta(), step.channels, step.teams, step.users, step.roles)
             for step in entry.steps
@@ -80,10 +74,12 @@ class Policies(ModelSection[PolicyEntry, Policy]):
         row.delete()
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+        audiences = Audiences()
         for name, policy in self.stored().items():
             yield self.entry.written(
                 name=name,
                 remind_every=spelt(policy.remind_every),
                 reminders=policy.reminders,
                 steps=policy.steps,
+                deleted=audiences.deleted(policy.steps),
             )

@@ -4,20 +4,19 @@ from typing import Any
 import pydantic
 from django.db.models import QuerySet
 
-from alerts.accounts.models import User
 from alerts.escalation.models import Policy
 from alerts.rules import wording
 from alerts.rules.editing import Fault, RuleError, faults_in, save_rule
-from alerts.rules.models import Rule, Team
+from alerts.rules.models import Rule
 from alerts.rules.spec import Parts
-from channels.models import Channel
+from config.configuration.audiences import Audiences
 from config.configuration.entry import Entry
 from config.configuration.escalation_keys import chosen_policy
 from config.configuration.section import ModelSection
 from config.configuration.sections.rule_parts import DestinationEntry, FilterEntry, SourceName, TriggerEntry
 from config.configuration.sections.templates import TemplateChoice, chosen_template
 from config.configuration.session import Session, difference
-from config.configuration.values import Line, Many, Name
+from config.configuration.values import Line, Many, Name, Names
 from config.configuration.variables import VariableNames
 
 _PLAIN_KEYS = ("description", "active", "connect_timeout", "read_timeout")
@@ -33,6 +32,8 @@ class RuleEntry(Entry):
     triggers: Many[TriggerEntry] = []
     """Without any, every event of the sources fires."""
     destinations: Many[DestinationEntry] = []
+    deleted: Names = []
+    """Channels, teams and users among the destinations that no longer exist."""
     template: TemplateChoice | None = None
     """A saved template's name, or a subject and a body. By default, the System Default Template."""
     escalation: Line = ""
@@ -55,11 +56,7 @@ class Rules(ModelSection[RuleEntry, Rule]):
         return Rule.objects.select_related("saved_template", "escalation")
 
     def apply(self, entries: Sequence[RuleEntry], session: Session) -> None:
-        self._known: dict[str, dict[str, Any]] = {
-            "channels": Channel.objects.in_bulk(field_name="name"),
-            "teams": {team.name: team for team in Team.objects.all()},
-            "users": User.objects.in_bulk(field_name="email"),
-        }
+        self._audiences = Audiences()
         self._policies = Policy.objects.in_bulk(field_name="name")
         super().apply(entries, session)
 
@@ -89,7 +86,7 @@ class Rules(ModelSection[RuleEntry, Rule]):
         for key, value in (values | parts.stored()).items():
             setattr(row, key, value)
         try:
-            save_rule(row)
+            save_rule(row, entry.deleted)
         except RuleError as refusal:
             return _refuse(entry, refusal.faults, session)
         if is_new:
@@ -98,20 +95,19 @@ class Rules(ModelSection[RuleEntry, Rule]):
 
     def _finds_names(self, entry: RuleEntry, parts: Parts, session: Session) -> bool:
         """`save_rule` would refuse these too, but it knows nothing of `--prune` or of the nearest name."""
-        found = True
-        for position, part in enumerate(parts.destinations):
-            for key, names in (("channel", [part.channel]), ("teams", part.teams), ("users", part.users)):
-                noun = key.removesuffix("s")
-                path, among = ("destinations", position, key), self._known[f"{noun}s"]
-                for name in filter(None, names):
-                    found &= bool(session.find(entry, path, name, among, section=f"{noun}s", noun=noun))
-        return found
+        found = [
+            self._audiences.finds(entry, ("destinations", position), part, entry.deleted, session)
+            for position, part in enumerate(parts.stored()["destinations"])
+        ]
+        return all(found)
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+        audiences = Audiences()
         for rule in self.stored().values():
             keys = ("name", *_PLAIN_KEYS[:2], *Parts.model_fields, *_PLAIN_KEYS[2:])
             yield self.entry.written(
                 **{key: getattr(rule, key) for key in keys},
+                deleted=audiences.deleted(rule.destinations),
                 template=rule.template_as_written,
                 escalation=str(rule.escalation or ""),
             )
