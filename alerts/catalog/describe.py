@@ -15,8 +15,8 @@ from alerts.catalog.reports import DETAILS, AssetDetails
 from deliveries.sql import insert_rows, matching, select, update_rows, upsert_rows
 
 _LISTS = ("owners", "followers", "assignees", "mentions", "tags")
-_COLUMNS = (*_LISTS, "domain", "display_name", "description", "url")
-_BY_HAND = ""  # the teller of what was there before a tool said the same
+COLUMNS = (*_LISTS, "domain", "display_name", "description", "url")
+BY_HAND = ""  # the teller of what was there before a tool said the same
 _Link = Asset.upstream.through
 
 Said = dict[str, list[Any]]  # for each field, when it was told and its value
@@ -79,7 +79,7 @@ def _values(said: Said | None) -> dict[str, Any]:
 
 def _apply(changed: Claims) -> Claims:
     """Change the assets. Returns what turned out to have been set by hand."""
-    stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values("id", *_COLUMNS)
+    stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values("id", *COLUMNS)
     assets: dict[int, dict[str, Any]] = {row["id"]: {**row, "upstream": []} for row in stored}
     links = _links(assets)
     for asset_id, upstream_id in links:
@@ -90,13 +90,13 @@ def _apply(changed: Claims) -> Claims:
     for (asset_id, teller), said in changed.items():
         _retell(assets[asset_id], claims[asset_id], teller, said)
 
-    names = ["id", *_COLUMNS]
+    names = ["id", *COLUMNS]
     update_rows(Asset, names, [[asset[name] for name in names] for asset in assets.values()])
     wanted = {(pk, upstream_id) for pk, asset in assets.items() for upstream_id in asset["upstream"]}
     link_assets(wanted - links.keys())
     if dropped := [links[link] for link in links.keys() - wanted]:
         _Link.objects.filter(id__among=dropped).delete()
-    return {(pk, _BY_HAND): told[_BY_HAND] for pk, told in claims.items() if _BY_HAND in told}
+    return {(pk, BY_HAND): told[BY_HAND] for pk, told in claims.items() if BY_HAND in told}
 
 
 def _links(ids: Collection[int]) -> dict[tuple[int, int], int]:
@@ -116,7 +116,7 @@ def _retell(asset: dict[str, Any], claims: dict[str, Said], teller: str, said: S
         old, new = set(earlier.get(field, ())), set(value)
         of_others = {item for other in claims.values() if field in other for item in other[field][1]}
         if by_hand := (new - old - of_others) & set(asset[field]):
-            claims.setdefault(_BY_HAND, {}).setdefault(field, [0, []])[1].extend(by_hand)
+            claims.setdefault(BY_HAND, {}).setdefault(field, [0, []])[1].extend(by_hand)
         withdrawn = old - new - of_others
         kept = [item for item in asset[field] if item not in withdrawn]
         asset[field] = list(dict.fromkeys(kept + [item for item in value if item not in old]))

@@ -1,6 +1,7 @@
 """The file's sections. Each is applied after those above it, so it may refer to them by name."""
 
 from config.configuration.section import Section
+from config.configuration.sections.assets import Assets
 from config.configuration.sections.channels import Channels
 from config.configuration.sections.escalation import Policies
 from config.configuration.sections.mutes import Mutes
@@ -25,6 +26,7 @@ SECTIONS: list[Section] = [
     Policies(),
     Workflows(),
     Services(),
+    Assets(),
     Templates(),
     Rules(),
 ]

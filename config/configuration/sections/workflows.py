@@ -8,6 +8,7 @@ from pydantic import create_model
 from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.inbox.models import Alert
 from alerts.workflows.models import Run
+from config.configuration.asset_edits import named_as_upstream
 from config.configuration.asset_names import AssetName, Catalog, in_order
 from config.configuration.section import Section
 from config.configuration.session import Session, difference
@@ -74,7 +75,7 @@ class Workflows(Section[WorkflowEntry]):
         for group in self.groups:
             for pk, exported in group.export(workflows).items():
                 keys[pk] |= exported
-        named = [name for own in keys.values() for name in own.get("upstream", ())]
+        named = list(named_as_upstream())
         by_name = {name for name in named if isinstance(name, str)}
         by_source = {(name["name"], name.get("source")) for name in named if isinstance(name, dict)}
 

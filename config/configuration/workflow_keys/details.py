@@ -32,7 +32,7 @@ class DetailKeys(Entry):
     mentions: People = []
 
 
-_FIELDS = {key: "url" if key == "link" else key for key in DetailKeys.model_fields}
+FIELDS = {key: "url" if key == "link" else key for key in DetailKeys.model_fields}
 
 
 class Details(KeyGroup[DetailKeys]):
@@ -44,14 +44,14 @@ class Details(KeyGroup[DetailKeys]):
         rows = []
         for asset, entry in entries.items():
             details = []
-            for key, value in entry.given(*_FIELDS).items():
-                if (before := getattr(asset, _FIELDS[key])) != value:
+            for key, value in entry.given(*FIELDS).items():
+                if (before := getattr(asset, FIELDS[key])) != value:
                     details.append(difference(key, before, value))
-                    setattr(asset, _FIELDS[key], value)
+                    setattr(asset, FIELDS[key], value)
             if details:
-                rows.append([asset.pk, *(getattr(asset, field) for field in _FIELDS.values())])
+                rows.append([asset.pk, *(getattr(asset, field) for field in FIELDS.values())])
                 tell(session, asset, details)
-        update_rows(Asset, ["id", *_FIELDS.values()], rows)
+        update_rows(Asset, ["id", *FIELDS.values()], rows)
 
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         pass
@@ -61,5 +61,5 @@ class Details(KeyGroup[DetailKeys]):
         return {
             asset.pk: DetailKeys.model_validate(given).model_dump(exclude_defaults=True)
             for asset in workflows
-            if (given := {key: value for key, field in _FIELDS.items() if (value := getattr(asset, field))})
+            if (given := {key: value for key, field in FIELDS.items() if (value := getattr(asset, field))})
         }

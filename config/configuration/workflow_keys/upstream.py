@@ -49,7 +49,7 @@ class Upstream(KeyGroup[UpstreamKeys]):
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         namesakes = defaultdict(set)
-        for workflow in workflows:
+        for workflow in Asset.objects.workflows():
             namesakes[workflow.name].add(workflow)
         stored = _upstream_of(workflows)
         return {pk: {"upstream": list(_names(found, namesakes))} for pk, found in stored.items()}
