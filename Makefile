@@ -3,7 +3,7 @@ DATABASE ?= sqlite
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo test lint bench chaos integrations
+.PHONY: run demo test lint bench chaos screenshots integrations
 
 run: .venv/installed  ## Serve on SQLite, with the worker and the scheduler in the same process
 	$(BIN)/tocsin serve $(ARGS)
@@ -28,6 +28,9 @@ chaos: .venv/installed-dev  ## Real processes under random faults; see docs/reli
 
 integrations: .venv/installed-dev  ## Real Airflow, Prefect and Dagster, each installed under .integrations
 	nice $(BIN)/pytest tests/integrations --timeout 3600 $(ARGS)
+
+screenshots: .venv/installed-dev  ## The pictures in docs/images
+	$(BIN)/python -m docs.screenshots
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
