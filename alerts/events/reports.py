@@ -165,7 +165,11 @@ class _Typed(BaseModel):
 
 def _of_its_type(item: Any, _: Any) -> Report:
     """A tagged union would put the tag in the name of every bad field."""
-    if isinstance(item, dict) and isinstance(kind := item.get("type"), str) and kind in _BY_TYPE:
+    if not isinstance(item, dict):
+        raise ValueError("expected an object")
+    if None in item.values():
+        item = {name: value for name, value in item.items() if value is not None}
+    if isinstance(kind := item.get("type"), str) and kind in _BY_TYPE:
         return _BY_TYPE[kind].model_validate(item)
     kind = _Typed.model_validate(item).type
     return _BY_TYPE[kind].model_validate({**item, "type": kind})

@@ -15,6 +15,7 @@ from channels.text import clean, cut_error, one_line
 
 MAX_ERROR = 8_000
 MAX_LINK = 2_000
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
 
@@ -35,7 +36,7 @@ def one_of(synonyms: Mapping[Any, str]) -> Callable[[Any], Any]:
     @lru_cache(maxsize=256)
     def named(word: str) -> Any:
         try:
-            return by_word[re.sub(r"[\s_-]", "", word.lower())]
+            return by_word[re.sub(r"[\s_.-]", "", normalize("NFKC", word).lower())]
         except KeyError:
             raise ValueError(f"{word[:40]!a} is not one of {', '.join(synonyms)}") from None
 
@@ -70,9 +71,10 @@ def _link(value: str) -> str:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    if not 1970 <= moment.year <= 2200:
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not _EARLIEST <= moment < _LATEST:  # as moments, so that what passes still does once it is in UTC
         raise ValueError("the year must be between 1970 and 2200")
-    return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+    return moment.astimezone(UTC)
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(spelled_as_reported)]

@@ -14,7 +14,7 @@ from config.configuration.workflow_keys.upstream import Upstream
 def edited_keys() -> dict[Asset, dict[str, Any]]:
     assets = in_order(Asset.objects.exclude(type__in=TYPES_WITH_SOURCE))
     checked_tables = Event.objects.filter(table__isnull=False).values_list("asset", "table").distinct()
-    edited = edited_fields(assets, checked_tables)  # type: ignore[arg-type]
+    edited = edited_fields(assets, checked_tables)
     assets = [asset for asset in assets if asset.pk in edited]
     details, upstream = Details().export(assets), Upstream().export(assets)
     found = {}
