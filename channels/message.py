@@ -82,6 +82,15 @@ class RuleInfo(NamedTuple):
     wording: Wording = Wording()
 
 
+class CauseInfo(NamedTuple):
+    """The alert at the root of an incident, for a message that does not hold it."""
+
+    name: str  # of its asset
+    title: str
+    summary: str
+    same_error: bool = False  # they share an error, and neither broke the other
+
+
 class Passage(NamedTuple):
     """A piece of a rendered body. A message that is too long drops whole passages."""
 
@@ -107,6 +116,7 @@ class Item:
     run: RunInfo | None = None
     case_id: str = ""  # shared by repeats of one problem
     caused_by: int | None = None
+    cause: CauseInfo | None = None
     notes: Sequence[str] = ()  # short remarks, such as "Failed 4 times in a row"
     details: Mapping[str, Any] = field(default_factory=dict)  # what was measured, by kind
     informational: bool = False  # news such as a success: resolved from the start, and never "recovered"

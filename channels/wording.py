@@ -107,8 +107,7 @@ def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
     for item in in_reading_order(message.items):
         remarks = [cut(one_line(note), 120) for note in item.notes[:3]]
         if _follows(item):
-            cause = causes.get(item.caused_by or 0)
-            remarks.insert(0, f"Caused by {_name(cause.asset.name) if cause else 'an upstream failure'}")
+            remarks.insert(0, _cause_remark(item, causes.get(item.caused_by or 0)))
         yield Entry(
             item=item,
             title=cut(one_line(item.title), _TITLE_LIMIT) or label(item.kind),
@@ -119,6 +118,17 @@ def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
             remarks=remarks,
             detail=_detail(item, tracebacks and message.topic == Topic.RAISED),
         )
+
+
+def _cause_remark(item: Item, listed: Item | None) -> str:
+    """A cause that the message does not list is told here, with its error."""
+    cause = item.cause
+    if cause and cause.same_error:
+        return f"Same error as {_name(cause.name)}"
+    if listed or not cause:
+        return f"Caused by {_name(listed.asset.name) if listed else 'an upstream failure'}"
+    error = f" ({cut(one_line(cause.summary), 100)})" if cause.summary else ""
+    return f"Likely cause: {cut(one_line(cause.title), 80)}{error}"
 
 
 def _follows(item: Item) -> bool:

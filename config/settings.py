@@ -74,6 +74,7 @@ INSTALLED_APPS = [
     "alerts.accounts",
     "alerts.assets",
     "alerts.catalog",
+    "alerts.causes",
     "alerts.connect",
     "alerts.escalation",
     "alerts.events",

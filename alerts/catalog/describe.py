@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from alerts.catalog.identity import AssetKey, asset_ids, catalog_lock
 from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim
 from alerts.catalog.reports import DETAILS, AssetDetails
+from alerts.causes.models import note_change
 from deliveries.sql import insert_rows, matching, select, update_rows, upsert_rows
 
 _LISTS = ("owners", "followers", "assignees", "mentions", "tags")
@@ -56,7 +57,8 @@ def describe_assets(descriptions: Sequence[Description]) -> None:
 
 def link_assets(links: Iterable[tuple[int, int]]) -> None:
     """Add links, each from an asset to one upstream of it."""
-    insert_rows(_Link, ["from_asset", "to_asset"], sorted(set(links)))
+    if insert_rows(_Link, ["from_asset", "to_asset"], sorted(set(links)), returning=["id"]):
+        note_change()
 
 
 def _upstream_keys(description: Description) -> list[AssetKey]:
@@ -96,6 +98,7 @@ def _apply(changed: Claims) -> Claims:
     link_assets(wanted - links.keys())
     if dropped := [links[link] for link in links.keys() - wanted]:
         _Link.objects.filter(id__among=dropped).delete()
+        note_change()
     return {(pk, BY_HAND): told[BY_HAND] for pk, told in claims.items() if BY_HAND in told}
 
 

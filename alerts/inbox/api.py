@@ -12,6 +12,8 @@ from alerts.api.auth import Requires, token_of
 from alerts.api.errors import REFUSALS
 from alerts.api.filters import ByWorkflow, Id
 from alerts.api.paging import Page, page_of
+from alerts.causes.incidents import open_followers
+from alerts.causes.regroup import regroup
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import MAX_NOTE, acknowledge
 from alerts.inbox.source import describe
@@ -26,6 +28,7 @@ class AlertFilter(ByWorkflow):
     state: Alert.State | None = None
     severity: Severity | None = None
     kind: OptionalName = ""
+    caused_by: Id | None = None
 
 
 class StoredAlert(BaseModel):
@@ -54,6 +57,7 @@ class Acknowledgement(BaseModel):
         Field(max_length=MAX_NOTE),
         BeforeValidator(lambda text: clean(text) if isinstance(text, str) else text or ""),
     ] = ""
+    followers: bool = Field(False, description="Also acknowledge the open alerts that these caused.")
 
 
 class Acknowledgements(Acknowledgement):
@@ -64,6 +68,9 @@ class Acknowledgements(Acknowledgement):
 def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredAlert]:
     """Alerts, newest first."""
     conditions = query.model_dump(include={"state", "severity", "kind"}, exclude_defaults=True)
+    if query.caused_by is not None:
+        regroup()
+        conditions["link__cause"] = query.caused_by
     found, cursor = page_of(query.narrow(Alert.objects.filter(**conditions), "asset"), query)
     return Page[StoredAlert](items=_presented(found), next=cursor)
 
@@ -75,7 +82,7 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredA
 )
 def acknowledge_many(request: HttpRequest, body: Acknowledgements) -> Page[StoredAlert]:
     """Acknowledge several alerts: all of them, or none if one does not exist."""
-    return Page[StoredAlert](items=_acknowledged(request, body.ids, body.note), next=None)
+    return Page[StoredAlert](items=_acknowledged(request, body.ids, body), next=None)
 
 
 @router.get("/alerts/{id}", auth=Requires(Permission.READ), response={200: StoredAlert, **REFUSALS})
@@ -90,12 +97,13 @@ def get_alert(request: HttpRequest, id: Path[Id]) -> StoredAlert:
 )
 def acknowledge_one(request: HttpRequest, id: Path[Id], body: Acknowledgement | None = None) -> StoredAlert:
     """Take the alert out of every message not yet sent. Doing so twice changes nothing."""
-    return _acknowledged(request, [id], body.note if body else "")[0]
+    return _acknowledged(request, [id], body or Acknowledgement(followers=False))[0]
 
 
-def _acknowledged(request: HttpRequest, ids: list[int], note: str) -> list[StoredAlert]:
+def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -> list[StoredAlert]:
     _existing(ids)
-    acknowledge(ids, by=f"token {token_of(request).name}", note=note)
+    followers = open_followers(ids) if body.followers else []
+    acknowledge([*ids, *followers], by=f"token {token_of(request).name}", note=body.note)
     return _presented(_existing(ids))
 
 

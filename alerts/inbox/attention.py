@@ -1,6 +1,7 @@
 """The order of the Alerts page: open alerts by severity, then acknowledged, then resolved ones."""
 
 import re
+from collections.abc import Collection
 
 from django.db.models import Count, Q, QuerySet
 
@@ -18,13 +19,20 @@ _BANDS = [
 ]
 
 
-def page_by_attention(alerts: QuerySet[Alert], state: str, cursor: str) -> KeysetPage:
-    """A cursor is the last row's band and id. A damaged one gives the first page."""
+def page_by_attention(
+    alerts: QuerySet[Alert], state: str, cursor: str, urgent: Collection[int] = ()
+) -> KeysetPage:
+    """A cursor is the last row's band and id. A damaged one gives the first page.
+
+    `urgent` alerts are listed among the critical ones.
+    """
     position = re.fullmatch(r"([0-9])-([0-9]{1,18})", cursor)
     first_band, last_id = (int(position[1]), int(position[2])) if position else (0, None)
     found: list[tuple[int, int]] = []
     for band, (band_state, condition) in enumerate(_BANDS):
         if band >= first_band and state in ("", band_state):
+            if urgent and band_state == Alert.State.OPEN:
+                condition = condition & ~Q(id__among=urgent) if band else condition | Q(id__among=urgent)
             rows = alerts.filter(condition, state=band_state).order_by("-id")
             if band == first_band and last_id is not None:
                 rows = rows.filter(id__lt=last_id)

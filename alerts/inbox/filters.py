@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from alerts.catalog.models import Asset
+from alerts.causes.models import Link
 from alerts.inbox.forms import MomentField
 from alerts.inbox.models import Alert, Kind
 from channels.message import Severity
@@ -36,6 +37,7 @@ class AlertFilters(forms.Form):
     since = MomentField(label="From")
     until = MomentField(label="To")
     asset = forms.IntegerField(min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
+    incident = forms.IntegerField(min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
     message = forms.CharField(max_length=100, widget=forms.HiddenInput)
 
     def __init__(self, data: Any) -> None:
@@ -85,6 +87,8 @@ class AlertFilters(forms.Form):
             alerts = alerts.filter(asset__in=Asset.objects.filter(domain=domain))
         if owner := chosen.get("owner"):
             alerts = alerts.filter(asset__among=_owned_by(owner))
+        if (cause := chosen.get("incident")) is not None:
+            alerts = alerts.filter(Q(id=cause) | Q(id__in=Link.objects.filter(cause=cause).values("alert")))
         if message := chosen.get("message"):
             alerts = alerts.filter(id__in=_carried_by(message).values("alert_id"))
         return alerts

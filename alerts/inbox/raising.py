@@ -9,6 +9,7 @@ from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
 from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.causes.models import note_change
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, AlertRow
 from alerts.routing.routers import routes_for
 from channels.message import Topic
@@ -59,6 +60,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
             for f in findings
             if f.key in raised
         ]
+        note_change(min(finding.occurred_at for finding in findings))
         routes = routes_for(new, record=True)
         if outbox.enqueue((route for route in routes if not route.waits_for_check), now):
             outbox.doorbell.ring()
@@ -76,7 +78,9 @@ def reword(findings: Sequence[Finding]) -> None:
 
 def resolve(alerts: QuerySet[Alert], now: datetime) -> None:
     with alerts_lock():
-        if ids := list(alerts.filter(resolved_at__isnull=True).values_list("id", flat=True)):
+        if found := dict(alerts.filter(resolved_at__isnull=True).values_list("id", "occurred_at")):
+            ids = list(found)
+            note_change(min(found.values()))
             Alert.objects.filter(id__among=ids).update(state=Alert.State.RESOLVED, resolved_at=now)
             outbox.announce(ids, Topic.RESOLVED, now)
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.conf import settings
 
 from alerts.catalog.models import Asset
+from alerts.causes.incidents import name_causes
 from alerts.inbox.background import backgrounds as backgrounds
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.inbox.mutes import mute_holds
@@ -60,6 +61,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             streak=streak,
             succeeded_at=succeeded_at,
         )
+    name_causes(items)
     return items
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from alerts.causes.regroup import regroup
 from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.judging import judge_backlog
@@ -20,6 +21,7 @@ NO_RECIPIENTS = "No alert recipients configured"
 def run_check(started_by: str) -> Check:
     """Checks take turns, so of several that start together the first finds everything."""
     judge_backlog()
+    regroup()
     with alerts_lock():
         now = timezone.now()
         watch_channels(now)

@@ -41,3 +41,22 @@ def walk(links: Links, starts: Sequence[int], depth: float) -> Iterator[tuple[in
             return
         level = list(dict.fromkeys(below for pk in level for below in links.get(pk, ()) if below not in seen))
         seen.update(level)
+
+
+def nearest_starts(links: Links, starts: Sequence[int], most: int) -> dict[int, dict[int, int]]:
+    """For each asset, the `most` nearest starts that reach it, each with the asset that it came through.
+
+    One pass for all starts, where a `walk` from each would be quadratic. Earlier starts win a tie.
+    """
+    nearest = {start: {start: start} for start in starts}
+    level = [(start, start) for start in starts]
+    while level:
+        reached = []
+        for above, start in level:
+            for below in links.get(above, ()):
+                found = nearest.setdefault(below, {})
+                if len(found) < most and start not in found:
+                    found[start] = above
+                    reached.append((below, start))
+        level = reached
+    return nearest

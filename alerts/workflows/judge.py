@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from alerts.causes.models import note_change
 from alerts.expectations.judge import judge_expectations
 from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
@@ -29,6 +30,7 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     runs = list(map(JudgedRun._make, Run.objects.filter(id__among=run_ids).values_list(*JudgedRun._fields)))
     failed = failed_runs([run.id for run in runs if run.status in ALERTING])
     places = note_latest(runs, failed, now)
+    note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
     judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures = _findings(failed, places)
     raised = raise_alerts(failures, now)

@@ -24,11 +24,46 @@ _WORKFLOWS = {
     "archive_logs": "",
 }
 _DAYS = 14
+_ORDERS = {
+    "type": "schema",
+    "table": "shop.orders",
+    "columns": [{"name": "id", "type": "bigint"}, {"name": "customer_id", "type": "bigint"}],
+    "upstream": [{"name": "load_orders", "type": "pipeline", "source": "airflow"}],
+}
 
 
 def tell(post: Callable[[str, object], None]) -> None:
-    post("runs", list(_runs(datetime.now(UTC))))
+    now = datetime.now(UTC)
+    post("runs", list(_runs(now)))
+    post("events", [_ORDERS, *_test_results(now)])
+    post("metrics", list(_batches(now)))
     post("checks", {})
+
+
+def _test_results(now: datetime) -> Iterator[dict[str, Any]]:
+    for days_ago in range(_DAYS, -1, -1):
+        for test in ("has_rows_for_today", "unique_id", "not_null_customer_id"):
+            yield {
+                "type": "test_result",
+                "table": "shop.orders",
+                "test": test,
+                "status": "failed" if (test, days_ago) == ("has_rows_for_today", 0) else "success",
+                "at": (now - timedelta(days=days_ago, minutes=27)).isoformat(),
+            }
+
+
+def _batches(now: datetime) -> Iterator[dict[str, Any]]:
+    """A healthy stream, for the detectors to learn from."""
+    chance = random.Random(0)
+    for entity, usual_rows in (("invoices", 1200), ("customers", 300)):
+        for hours_ago in range(24 * _DAYS, -1, -1):
+            yield {
+                "pipeline": "billing_cdc",
+                "entity": entity,
+                "at": (now - timedelta(hours=hours_ago)).isoformat(),
+                "rows": round(usual_rows * chance.uniform(0.9, 1.1)),
+                "latency_ms": round(chance.uniform(700, 900)),
+            }
 
 
 def _runs(now: datetime) -> Iterator[dict[str, Any]]:

@@ -25,3 +25,9 @@ workflows:
   - {name: refresh_dashboards, alerts: [channel: data-room]}
   - {name: archive_logs}
   - {name: playground, alerts: [channel: playground-room]}
+
+rules:
+  - name: Failed data tests
+    sources: [test_case]
+    triggers: [{test_case_status: [failed]}]
+    destinations: [{emails: [finance@example.com]}]

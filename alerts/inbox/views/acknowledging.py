@@ -9,6 +9,7 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
+from alerts.causes.incidents import open_followers
 from alerts.inbox.filters import AlertFilters
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import MAX_NOTE, acknowledge
@@ -30,6 +31,7 @@ class _Acknowledgement(forms.Form):
     filters = forms.CharField(required=False)
     up_to = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
     note = forms.CharField(required=False)
+    followers = forms.BooleanField(required=False)
 
     def clean_note(self) -> str:
         # Browsers count a line break as one character, and send two.
@@ -53,8 +55,9 @@ def acknowledge_alerts(request: HttpRequest) -> HttpResponse:
         faults = " ".join(str(fault) for faults in form.errors.values() for fault in faults)
         return HttpResponseBadRequest(faults, content_type="text/plain; charset=utf-8")
     ids = form.ids()
-    done = acknowledge(ids, by=user_of(request).email, note=form.cleaned_data["note"])
-    told = outcome_in_words(len(done), len(ids))
+    asked = ids.union(open_followers(ids)) if form.cleaned_data["followers"] else ids
+    done = acknowledge(asked, by=user_of(request).email, note=form.cleaned_data["note"])
+    told = outcome_in_words(len(done), len(asked))
     if is_htmx(request):
         events = orjson.dumps({"toast": told, "acknowledged": True}).decode()
         return HttpResponse(status=204, headers={"HX-Trigger": events})

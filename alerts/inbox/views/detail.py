@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import WORKFLOW_TYPES
+from alerts.causes.drawing import incident_of
 from alerts.inbox.models import Alert, Mute
 from alerts.inbox.raising import MAX_NOTE
 from alerts.inbox.timeline import MAX_LOG_ROWS, prospect_of, steps_of
@@ -31,6 +32,7 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
         "details": _plain_details(alert.details),
         "asset_link": web_link(asset.url),
+        "incident": incident_of(alert),
         "steps": steps,
         "shown_log_rows": MAX_LOG_ROWS if shortened else None,
         "prospect": prospect_of(alert, now),

@@ -4,6 +4,8 @@ from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset
+from alerts.causes.incidents import causes_of_critical_alerts, rows_of, without_folded
+from alerts.causes.regroup import regroup
 from alerts.inbox.attention import page_by_attention, unresolved_counts
 from alerts.inbox.filters import AlertFilters
 from alerts.inbox.models import Alert
@@ -15,20 +17,26 @@ from alerts.pages.shell import is_htmx, render_page
 @requires(Permission.READ)
 @require_safe
 def alert_list(request: HttpRequest) -> HttpResponse:
+    regroup()
     filters = AlertFilters(request.GET)
     alerts, state = filters.alerts(), filters.chosen.get("state", "")
     # Read first, so that "select all" never covers an alert that the counts leave out.
     newest = Alert.objects.order_by("-id").values_list("id", flat=True).first() or 0
     counts = unresolved_counts(alerts)
+    # A search lists each match by itself, since its cause may not match.
+    narrowed = bool(filters.errors or filters.chosen.keys() - {"state"})
+    listed, urgent = (alerts, []) if narrowed else (without_folded(alerts), causes_of_critical_alerts())
+    page = page_by_attention(listed, state, request.GET.get("cursor", ""), urgent)
     context = {
         "title": "Alerts",
         "filters": filters,
-        "narrowed": bool(filters.errors or filters.chosen.keys() - {"state"}),
+        "narrowed": narrowed,
         "state": state,
         "tabs": [(key, label, counts.get(key)) for key, label in [("", "All"), *Alert.State.choices]],
         "open_count": counts[Alert.State.OPEN],
         "newest": newest,
-        "page": page_by_attention(alerts, state, request.GET.get("cursor", "")),
+        "page": page,
+        "rows": rows_of(page.rows, fold=not narrowed),
     }
     if is_htmx(request):
         return render(request, "inbox/results.html", context)

@@ -4,6 +4,7 @@ from typing import Any
 
 from channels.message import Item, Message, RunInfo
 from channels.text import clean, headline
+from channels.wording import in_reading_order
 
 
 def batch(message: Message) -> dict[str, Any]:
@@ -18,7 +19,7 @@ def batch(message: Message) -> dict[str, Any]:
             "parts": message.parts,
             "url": message.url,
             "test": message.is_test,
-            "alerts": [_alert(item) for item in message.items],
+            "alerts": [_alert(item) for item in in_reading_order(message.items)],
         },
     }
 

@@ -22,6 +22,10 @@
       if (detail.serverResponse === shown) detail.shouldSwap = false;
       shown = detail.serverResponse;
     });
+    // An incident that someone has opened stays open.
+    let unfolded = [];
+    live.addEventListener("htmx:beforeSwap", () => (unfolded = [...live.querySelectorAll(".followers [open]")]));
+    live.addEventListener("htmx:afterSwap", () => unfolded.forEach(({ id }) => byId(id)?.setAttribute("open", "")));
     for (const type of ["htmx:responseError", "htmx:sendError"]) {
       live.addEventListener(type, (event) => {
         if (event.target !== live) return;
@@ -67,6 +71,8 @@
       const count = matching?.count ?? selected.size;
       const open = Number(byId("states").dataset.openCount);
       bar.hidden = count === 0 && !bar.note.value;
+      byId("with-followers").hidden = !live.querySelector("[data-cause] :checked");
+      bar.followers.disabled = byId("with-followers").hidden;
       byId("selected-count").textContent = `${count.toLocaleString("en")} selected`;
       byId("select-matching").hidden = !wholePage || open <= count;
       byId("select-matching").textContent = `Select all ${open.toLocaleString("en")}`;

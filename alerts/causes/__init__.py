@@ -1,0 +1,1 @@
+"""Root cause: which alerts are one incident, and which of them started it."""

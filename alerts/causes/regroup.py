@@ -1,0 +1,49 @@
+"""Keeping the stored links true. Intake only notes a change; whoever reads links next does the work."""
+
+from datetime import datetime
+
+from django.db.models import Count, Min
+
+from alerts.causes.grouping import group, roots_of
+from alerts.causes.models import Change, Link
+from alerts.causes.reading import alerts_bearing_on, troubles_of
+from alerts.causes.troubles import LINEAGE_WINDOW, SKEW, Tie
+from alerts.inbox.models import Alert
+from alerts.rules.lineage import links_below
+from deliveries.sql import exclusive, upsert_rows
+
+_FIELDS = ["alert", "cause", "via", "reason", "through"]
+
+
+def regroup() -> None:
+    """One query if nothing has changed. Its lock is the last that anyone takes."""
+    if not Change.objects.exists():
+        return
+    with exclusive("causes"):
+        if changes := dict(Change.objects.values_list("id", "since")):
+            _regroup_from(min(changes.values()) - SKEW)
+            Change.objects.filter(id__among=changes).delete()
+
+
+def _regroup_from(since: datetime) -> None:
+    affected = Alert.objects.filter(occurred_at__gte=since).aggregate(
+        count=Count("id"), began=Min("run__started_at")
+    )
+    if not affected["count"]:
+        return
+    # A run's checks fail before it does.
+    since = max(min(since, affected["began"] or since), since - LINEAGE_WINDOW)
+    troubles = troubles_of(alerts_bearing_on(since))
+    rows = Link.objects.filter(alert__among=[trouble.id for trouble in troubles]).values_list(*_FIELDS)
+    stored = {row[0]: row for row in rows}
+    settled = {t.id: Tie(*stored[t.id][2:]) if t.id in stored else None for t in troubles if t.at < since}
+    ties = group(troubles, links_below({pk for trouble in troubles for pk in trouble.spoils}), settled)
+    # An incident may have begun before the oldest alert that was read.
+    read = {trouble.id for trouble in troubles}
+    older = {tie.via: stored[pk][1] for pk, tie in ties.items() if tie.via not in read}
+    links = [
+        (pk, older.get(root, root), ties[pk].via, ties[pk].reason, list(ties[pk].through))
+        for pk, root in roots_of(ties).items()
+    ]
+    upsert_rows(Link, _FIELDS, [link for link in links if link != stored.get(link[0])])
+    Link.objects.filter(alert__among=stored.keys() - ties.keys()).delete()

@@ -1,0 +1,47 @@
+"""What grouping takes and gives."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+LINEAGE_WINDOW = timedelta(hours=12)
+SAME_ERROR_WINDOW = timedelta(minutes=15)
+# Clocks differ, and a report without a time takes that of its arrival.
+SKEW = timedelta(minutes=5)
+
+
+class Reason(StrEnum):
+    LINEAGE = "lineage"
+    SAME_RUN = "same_run"
+    SAME_ERROR = "same_error"
+
+
+class Trouble(NamedTuple):
+    """An alert, as grouping sees it. The first two fields order troubles without regard to their arrival."""
+
+    at: datetime
+    name: tuple[Any, ...]
+    id: int
+    asset: int
+    began: datetime
+    recovered: datetime | None = None
+    workflow: str = ""  # its own, or the one that ran the check
+    run: str = ""
+    is_failed_run: bool = False
+    is_check: bool = False
+    error: str = ""  # a pattern that is telling enough to group by
+    spoils: Sequence[int] = ()  # the assets from which its harm spreads
+    # For each part that failed, the assets from which harm could have reached it.
+    needs: Sequence[Sequence[int]] = ()
+
+    def was_over_before(self, other: "Trouble") -> bool:
+        return self.recovered is not None and self.recovered <= other.began
+
+
+class Tie(NamedTuple):
+    """Why a trouble follows another."""
+
+    via: int
+    reason: str
+    through: Sequence[int] = ()
