@@ -38,7 +38,7 @@ def open_followers(cause_ids: Collection[int]) -> list[int]:
 
 
 def without_folded(alerts: QuerySet[Alert]) -> QuerySet[Alert]:
-    """A follower is listed under its cause only in the same state, so nothing open hides under what is not."""
+    """A follower goes under its cause only in the same state, so that nothing open is out of sight."""
     return alerts.filter(~Exists(Link.objects.filter(alert=OuterRef("pk"), cause__state=OuterRef("state"))))
 
 

@@ -27,25 +27,37 @@ _FIELDS = (
 )
 
 
-def alerts_bearing_on(since: datetime) -> QuerySet[Alert]:
-    """The alerts from that time on, and the earlier ones that could explain them."""
-    in_lineage = (
+def _in_lineage() -> Q:
+    return Q(
         Exists(_Edge.objects.filter(to_asset=OuterRef("asset")))
         | Exists(_Edge.objects.filter(from_asset=OuterRef("asset")))
-        | Exists(Step.objects.filter(run=OuterRef("run"), asset__isnull=False))
+        | Exists(Step.objects.filter(run=OuterRef("run")))
     )
+
+
+def alerts_bearing_on(since: datetime) -> QuerySet[Alert]:
+    """The alerts from that time on, and the earlier ones that could explain them."""
     return Alert.objects.filter(
-        Q(occurred_at__gte=since - SAME_ERROR_WINDOW) | in_lineage, occurred_at__gte=since - LINEAGE_WINDOW
+        Q(occurred_at__gte=since - SAME_ERROR_WINDOW) | _in_lineage(), occurred_at__gte=since - LINEAGE_WINDOW
     ).exclude(kind__in=_UNGROUPED)
 
 
 def troubles_of(alerts: QuerySet[Alert]) -> list[Trouble]:
-    rows = list(alerts.values_list(*_FIELDS))
-    recoveries, runs_of_checks = _recoveries(alerts), _runs_of_checks(alerts)
+    """Without the failed runs that nothing could tie, which in a storm may be nearly all."""
+    pattern, runs_of_checks = cache(telling_pattern), _runs_of_checks(alerts)
+    others = alerts.exclude(kind=Kind.RUN_FAILED)
+    runs = {run for _, run in runs_of_checks.values()} | set(others.values_list("run__run_id", flat=True))
+    errors = alerts.filter(kind=Kind.RUN_FAILED).values_list("summary", flat=True).distinct()
+    alerts = alerts.filter(
+        ~Q(kind=Kind.RUN_FAILED)
+        | Q(summary__among=list(filter(pattern, errors)))
+        | Q(run__run_id__among=runs - {None})
+        | _in_lineage()
+    )
+    rows, recoveries = list(alerts.values_list(*_FIELDS)), _recoveries(alerts)
     steps = _steps({row[10] for row in rows if row[1] == Kind.RUN_FAILED})
     assets = {row[6] for row in rows} | {step.asset for found in steps.values() for step in found}
     tables, workflows_above, linked = _surroundings(assets - {None})
-    pattern = cache(telling_pattern)
     troubles = []
     for pk, kind, severity, error, at, began, asset, asset_type, name, source, run_pk, run, attempt in rows:
         is_failed_run, is_check = kind == Kind.RUN_FAILED, asset_type in CHECK_TYPES

@@ -46,4 +46,5 @@ def _regroup_from(since: datetime) -> None:
         for pk, root in roots_of(ties).items()
     ]
     upsert_rows(Link, _FIELDS, [link for link in links if link != stored.get(link[0])])
-    Link.objects.filter(alert__among=stored.keys() - ties.keys()).delete()
+    regrouped = Link.objects.filter(alert__occurred_at__gte=since).values_list("alert", flat=True)
+    Link.objects.filter(alert__among={*stored, *regrouped} - ties.keys()).delete()

@@ -18,7 +18,6 @@ def test_the_demo_shows_a_real_email_and_chat_message_and_leaves_nothing_behind(
     expect(mail.get_by_text("Caused by extract_orders")).to_have_count(3)
     finance = page.frame_locator("iframe[title*='1 Failed Job']")
     expect(finance.get_by_text("Likely cause: extract_orders failed")).to_be_visible()
-    page.screenshot(path="/tmp/causes-demo.png", full_page=True)
     demo.terminate()
     assert demo.wait() == 0
     assert not is_listening(embedded.port)

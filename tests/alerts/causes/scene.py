@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import pairwise
 
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ DOWN = 'OperationalError: connection to server at "db.example.com", port 5432 fa
 
 def chain(*names):
     workflows = [make_workflow(name) for name in names]
-    for above, below in zip(workflows, workflows[1:], strict=False):
+    for above, below in pairwise(workflows):
         below.upstream.add(above)
 
 

@@ -12,6 +12,7 @@ from tests.support.factories import (
     Api,
     check,
     make_channel,
+    make_user,
     make_webhook,
     make_workflow,
     report,
@@ -125,6 +126,7 @@ def test_a_message_lists_the_cause_first_and_counts_every_run(http_receiver):
 
 def test_whoever_watches_only_downstream_is_told_the_likely_cause(smtp_receiver):
     chain("extract", "load")
+    make_user()
     subscribe("load", make_channel("mail", "email"), "ana@example.com")
     report(run("extract", error="KeyError: <id>"), run("load"))
     check()

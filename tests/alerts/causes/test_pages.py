@@ -66,19 +66,15 @@ def test_an_incident_is_one_row_that_opens_and_is_acknowledged_whole(visit):
     assert_accessible(page)
     page.get_by_label("Select extract failed").check()
     page.get_by_label("Also acknowledge the alerts that followed").check()
-    page.screenshot(path="/tmp/causes-list.png")
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.get_by_text("Acknowledged 5 alerts.")).to_be_visible()
 
 
 def test_the_incident_is_drawn_on_a_phone_and_offers_its_followers(visit):
     page = visit(bad_night(39).get_absolute_url(), make_user())
-    page.screenshot(path="/tmp/causes-wide.png")
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 375, "height": 800})
     page.reload()
-    page.set_viewport_size({"width": 375, "height": 1400})
-    page.screenshot(path="/tmp/causes-phone.png")
     drawing = page.get_by_role("region", name="Affected lineage")
     expect(drawing.get_by_role("link")).to_have_count(42)
     expect(drawing.get_by_role("link").nth(1)).to_contain_text("stage")
