@@ -64,7 +64,9 @@ def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebac
 
     entries = list(islice(wording.entries(message, tracebacks=tracebacks and count <= wording.FEW), most))
     digest = _fullest(
-        lambda shown: replace(frame, entries=entries[:shown], more=wording.more(count - shown)),
+        lambda shown: replace(
+            frame, entries=wording.by_incident(entries[:shown]), more=wording.more(count - shown)
+        ),
         len(entries),
         fits,
     )

@@ -120,6 +120,12 @@ def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
         )
 
 
+def by_incident(shown: Sequence[Entry]) -> list[Entry]:
+    """Once it is settled which entries fit, each follower moves up to its cause."""
+    places = {entry.item.id: place for place, entry in enumerate(shown)}
+    return sorted(shown, key=lambda entry: places.get(entry.item.caused_by or 0, places[entry.item.id]))
+
+
 def _cause_remark(item: Item, listed: Item | None) -> str:
     """A cause that the message does not list is told here, with its error."""
     cause = item.cause

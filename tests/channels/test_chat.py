@@ -85,7 +85,7 @@ def test_a_cause_comes_first_and_what_it_caused_is_marked(key, line_to):
     items = [failure(1, "report", caused_by=3), failure(2, "unrelated"), failure(3, "extract")]
     content = line.send(message(items)).content
 
-    assert re.findall(r"^(\w+) failed", content, re.MULTILINE) == ["extract", "unrelated", "report"]
+    assert re.findall(r"^(\w+) failed", content, re.MULTILINE) == ["extract", "report", "unrelated"]
     assert line.received().count("Caused by extract") == 1
 
 
