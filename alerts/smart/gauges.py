@@ -11,6 +11,7 @@ from alerts.catalog.models import Asset
 from alerts.monitoring.gauges import Reading, gauges
 from alerts.smart.detectors import DetectorSettings, Sensitivity, Status
 from alerts.smart.detectors.drift import percent_apart
+from alerts.smart.detectors.stall import allowed_silence
 from alerts.smart.models import MEASURES, Entity, Pattern, SmartSettings
 from alerts.smart.policy import global_policy, policies_of
 
@@ -30,6 +31,7 @@ _OBSERVED = {
     "latency_spike_seconds": "The latency over which the next batch is a spike",
     "drift_percent": "How far the target's row count is from the source's",
     "silence_seconds": "Time since the latest batch",
+    "silence_limit_seconds": "The silence over which it has stalled",
 }
 
 
@@ -64,7 +66,8 @@ def _readings(now: datetime) -> Iterator[Reading]:
     found = list(monitored.values_list("shown_status", "state", "last_batch_at", *MEASURES, *entity))
     policies = policies_of({row[-len(entity)] for row in found})
     for status, state, last_batch_at, rows, latency_ms, source, target, asset_id, *labels, name in found:
-        band, latency = policies[asset_id].engine_for(labels[-1], name).bands(orjson.loads(state), now)
+        engine, learnt = policies[asset_id].engine_for(labels[-1], name), orjson.loads(state)
+        band, latency = engine.bands(learnt, now)
         yield (
             labels,
             {
@@ -76,6 +79,8 @@ def _readings(now: datetime) -> Iterator[Reading]:
                 "latency_baseline_seconds": latency and latency.expected / 1000,
                 "latency_spike_seconds": latency and latency.high / 1000,
                 "drift_percent": None if source is None or target is None else percent_apart(source, target),
-                "silence_seconds": last_batch_at and (now - last_batch_at).total_seconds(),
+                "silence_seconds": last_batch_at
+                and (now - last_batch_at).total_seconds() - learnt.get("lag", 0),
+                "silence_limit_seconds": allowed_silence(learnt, engine.settings),
             },
         )

@@ -6,6 +6,7 @@ from alerts.inbox.models import ALERT_WINDOW
 from alerts.smart import patterns
 from alerts.smart.detectors.clocks import last_heard
 from alerts.smart.detectors.episodes import moment
+from alerts.smart.detectors.stall import allowed_silence
 from alerts.smart.history import starts_of
 from alerts.smart.models import Entity
 from alerts.smart.patterns import Watched
@@ -34,9 +35,8 @@ def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
         restarts.append(entity.resumed_at)
     if uptime.back_at and last_batch < uptime.back_at:
         # Batches may have been sent while Tocsin was down. This start puts the stall a full silence later.
-        restarts.append(
-            uptime.back_at + timedelta(minutes=settings.stall_minutes - settings.stall_grace_minutes)
-        )
+        silence = timedelta(seconds=allowed_silence(state, settings))
+        restarts.append(uptime.back_at + silence - timedelta(minutes=settings.stall_grace_minutes))
     if restarts:
         start = max(start or moment(state["first_batch"]), *restarts)
     # A feed that had long stopped when its history was loaded is no news.

@@ -41,7 +41,7 @@ def _learn_lag(state: EntityState, delay: float, clock: float) -> None:
 def _return_from_the_future(state: EntityState, clock: float) -> None:
     """After a batch dated hours ahead, every true one would look late, or fall in its cooldown."""
     for name in _MEASURE_CLOCKS:
-        if state.get(name, 0) > clock + FAR_AHEAD:
+        if name in state and state[name] > clock + FAR_AHEAD:
             state[name] = state["last_batch"]
     told = state.get("last_told", {})
     for kind, at in told.items():

@@ -70,11 +70,10 @@ class Engine:
         """
         if not starts or "last_batch" not in state:
             return None
-        heard = clocks.last_heard(state)
-        position = bisect_right(starts, heard, key=datetime.timestamp)
+        position = bisect_right(starts, clocks.last_heard(state), key=datetime.timestamp)
         before = starts[position - 1] if position else None
         began = before.timestamp() if before else state["first_batch"]
-        overdue = stall.deadline(self.settings, heard, began)
+        overdue = stall.deadline(state, self.settings, began)
         restarted = position < len(starts) and starts[position].timestamp() <= overdue
         return starts[position] if restarted else before
 
@@ -117,9 +116,10 @@ class Engine:
         arrived = at if at < clock else clock
         if arrived > state.get("last_batch", -inf):
             state.setdefault("first_batch", arrived)
+            stall.note_pause(state, state.get("last_batch", arrived), arrived)
             state["last_batch"] = arrived
             # A batch that is itself overdue shows no flow: ending the stall would only start the next one.
-            if state["episodes"] and clock <= stall.deadline(self.settings, clocks.last_heard(state), -inf):
+            if state["episodes"] and clock <= stall.deadline(state, self.settings, -inf):
                 episodes.record_calm(state, AnomalyType.STALL, arrived, outcome)
         if self.settings.enabled:
             judge_sample(state, self.settings, sample, at, outcome, chart)
@@ -128,7 +128,7 @@ class Engine:
         if not self._watches_stalls or "last_batch" not in state:
             return inf
         start = pipeline_start.timestamp() if pipeline_start else state["first_batch"]
-        deadline = stall.deadline(self.settings, clocks.last_heard(state), start)
+        deadline = stall.deadline(state, self.settings, start)
         if episode := state["episodes"].get(AnomalyType.STALL):
             cooldown_end = episodes.cooldown_end(state, self.settings, AnomalyType.STALL)
             return inf if episode["told"] else max(deadline, cooldown_end)
@@ -140,7 +140,7 @@ class Engine:
         # Twice at most: when the stall begins, and when a cooldown that held it back ends. It is dated by its
         # deadline, not by the check, so that live running and a replay agree.
         while (deadline := self._deadline(state, pipeline_start)) < clock:
-            breach = stall.breach(self.settings, clocks.last_heard(state), deadline)
+            breach = stall.breach(state, self.settings, deadline)
             episodes.record_breach(state, self.settings, AnomalyType.STALL, breach, deadline, outcome)
 
     def _end_switched_off(self, state: EntityState, clock: float, outcome: Outcome) -> None:

@@ -40,7 +40,9 @@ def band(state: LatencyPattern, settings: DetectorSettings, at: float) -> Band |
     return Band(0.0, usual, usual * _spike_multiple(state, settings, at))
 
 
-def observe(state: LatencyPattern, settings: DetectorSettings, latency_ms: float, at: float) -> Breach | None:
+def observe(
+    state: LatencyPattern, settings: DetectorSettings, latency_ms: float, at: float, idle: bool = False
+) -> Breach | None:
     """Judge a batch, then learn from it unless it is raised: a rise must not lift the baseline it is over."""
     usual = state["baseline"]
     ratio = latency_ms / (usual if usual > SMALLEST_BASELINE_MS else SMALLEST_BASELINE_MS)
@@ -49,6 +51,8 @@ def observe(state: LatencyPattern, settings: DetectorSettings, latency_ms: float
         return _follow_rise(state, settings, latency_ms, ratio, at)
     if "rise" in state:
         _end_rise(state, at)
+    if idle:  # nothing was carried, so nothing was timed
+        return None
     count = state["count"] = state["count"] + 1
     state["baseline"] += (latency_ms - usual) / (count if count < BASELINE_BATCHES else BASELINE_BATCHES)
     return None

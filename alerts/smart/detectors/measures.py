@@ -29,7 +29,8 @@ def judge_sample(
         rows = None
 
     if latency_ms is not None and 0 <= latency_ms <= LARGEST_VALUE and at > state.get("latency_at", -inf):
-        latency_band = _judge_latency(state, settings, latency_ms, at, outcome, chart)
+        idle = sample.rows == 0 and latency_ms == 0
+        latency_band = _judge_latency(state, settings, latency_ms, idle, at, outcome, chart)
         state["latency_at"] = at
     else:
         latency_ms = None
@@ -82,6 +83,7 @@ def _judge_latency(
     state: EntityState,
     settings: DetectorSettings,
     latency_ms: float,
+    idle: bool,
     at: float,
     outcome: Outcome,
     chart: bool,
@@ -97,7 +99,7 @@ def _judge_latency(
         pattern = state["latency"]
         if chart:
             band = latency_pattern.band(pattern, settings, at)
-        breach = latency_pattern.observe(pattern, settings, latency_ms, at)
+        breach = latency_pattern.observe(pattern, settings, latency_ms, at, idle)
         # A spike that has eased but is still raised has not recovered.
         if breach or (state["episodes"] and "rise" not in pattern):
             _record(state, settings, AnomalyType.LATENCY_PATTERN, breach, at, outcome)

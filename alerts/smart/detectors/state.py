@@ -24,6 +24,7 @@ class EntityState(TypedDict, total=False):
 
     first_batch: float
     last_batch: float
+    pauses: list[list[float]]  # [start, end] of the latest long silences
     lag: float  # how far a steady feed's times are behind ours
     late_arrival: list[float]  # [our time, the delay] of a recent late batch
     # Each measure has its own clock, because a pipeline may report them separately.

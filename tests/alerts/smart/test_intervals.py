@@ -1,0 +1,60 @@
+"""Entities that load at intervals, or lie idle."""
+
+import pytest
+
+from alerts.smart.configure import save_settings
+from alerts.smart.gauges import entity_gauges
+from alerts.smart.policy import GLOBAL, Choices
+from tests.alerts.smart.test_live import STALL
+from tests.support.silence import ago, alerts, batch, be_down, feed, wait
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
+
+
+def load_hourly(clock, times):
+    for _ in range(times):
+        feed(batch(at=ago(minutes=1)), batch())
+        wait(clock, minutes=60)
+
+
+def test_an_hourly_load_stalls_until_its_rhythm_is_known_and_then_only_when_it_stays_away(clock):
+    load_hourly(clock, 8)
+    assert alerts() == [(STALL, "resolved")] * 3
+    [limit] = [g for g in entity_gauges(ago()) if g.name == "tocsin_entity_silence_limit_seconds"]
+    assert limit.samples[0].value == pytest.approx(1.5 * 59 * 60, rel=0.01)
+    wait(clock, minutes=30)
+    assert alerts()[3:] == [(STALL, "open")]
+    wait(clock, hours=7)
+    load_hourly(clock, 3)
+    assert alerts() == [(STALL, "resolved")] * 4
+
+
+@pytest.mark.parametrize("chosen", [{"sensitivity": "high"}, {"stall_minutes": 20}])
+def test_a_chosen_limit_or_high_sensitivity_learns_no_rhythm(clock, chosen):
+    save_settings({GLOBAL: Choices(chosen)})
+    load_hourly(clock, 6)
+    assert len(alerts()) == 6
+
+
+def test_a_stream_whose_outages_are_alike_still_stalls_on_time(clock):
+    feed(*(batch(at=ago(minutes=age)) for age in range(360) if age % 60 < 40))
+    wait(clock, minutes=5, seconds=10)
+    assert alerts() == [(STALL, "open")]
+
+
+def test_a_load_that_fell_in_an_outage_of_tocsin_is_not_asked_for(clock):
+    feed(*(batch(at=ago(hours=age)) for age in range(5)))
+    be_down(clock, minutes=70)
+    wait(clock, minutes=45)
+    assert alerts() == []
+
+
+def test_idle_batches_do_not_pull_the_latency_baseline_to_nothing():
+    def day(latency_ms):
+        return [{"latency_ms": 800}] * 10 + [{"rows": 0, "latency_ms": 0}] * 60 + [{"latency_ms": latency_ms}]
+
+    save_settings({GLOBAL: Choices({"throughput_enabled": False})})
+    feed(*(batch(**fields) for fields in day(900)))
+    assert alerts() == []
+    feed(*(batch(**fields) for fields in day(9_000)))
+    assert alerts() == [("LATENCY_ANOMALY_DETECTED", "open")]
