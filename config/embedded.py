@@ -69,7 +69,7 @@ class Embedded:
     def _start_worker() -> threading.Thread:
         app.loader.import_default_modules()
         setup_worker_optimizations(app)
-        worker = app.WorkController(  # type: ignore[attr-defined]
+        worker = app.WorkController(
             ready_callback=lambda consumer: worker_ready.send(sender=consumer),
             without_gossip=True,
             without_heartbeat=True,
