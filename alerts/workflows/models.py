@@ -27,6 +27,8 @@ ALERTING = frozenset(
     {RunStatus.FAILED, RunStatus.ABORTED, RunStatus.RUNNING_ERROR, RunStatus.PARTIAL_SUCCESS}
 )
 UNDER_WAY = frozenset({RunStatus.PENDING, RunStatus.RUNNING})
+# Too rare to find by walking back in time. Indexing the usual statuses too would slow every report.
+RARE = [status for status in RunStatus.values if status not in (RunStatus.SUCCESSFUL, RunStatus.FAILED)]
 
 
 class RunTiming(NamedTuple):
@@ -82,6 +84,12 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["asset", "at"], name="run_history"),
             models.Index(fields=["at"], name="run_time"),
+            models.Index(
+                fields=["status", "at"],
+                # SQLite matches a query to a term of an OR, and not to a member of an IN.
+                condition=models.Q(*[("status", status) for status in RARE], _connector=models.Q.OR),
+                name="run_rare_status",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from alerts.catalog.models import Asset
 from alerts.pages.pending import version_of
@@ -99,3 +100,9 @@ def test_runs_are_found_by_their_workflows_name_whether_few_or_many_match(client
     for term, count in (("LOAD_07", 1), ("load_", 50)):
         found = client.get("/admin/workflows/run/", {"q": term}).context["cl"].result_list
         assert [term.lower() in each.asset.name for each in found] == [True] * count
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by the size of the table")
+@pytest.mark.parametrize("status", ["aborted", "running"])
+def test_runs_of_a_rare_status_are_found_without_reading_the_others(db, status):
+    assert "run_rare_status" in Run.objects.filter(status=status).order_by("-at", "-id").explain()
