@@ -25,6 +25,7 @@ api.add_router("", "alerts.intake.dbt.api.router")
 api.add_router("", "alerts.intake.openlineage.api.router")
 api.add_router("", "alerts.inbox.api.router")
 api.add_router("", "alerts.routing.api.router")
+api.add_router("", "alerts.explain.api.router")
 api.add_router("", "alerts.rules.api.router")
 api.add_router("", "alerts.rules.teams_api.router")
 

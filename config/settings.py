@@ -79,6 +79,7 @@ INSTALLED_APPS = [
     "alerts.escalation",
     "alerts.events",
     "alerts.expectations",
+    "alerts.explain",
     "alerts.inbox",
     "alerts.intake",
     "alerts.intake.openlineage",

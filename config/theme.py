@@ -36,6 +36,7 @@ MENU: dict[str, list[Entry]] = {
             "admin:deliveries_logentry_changelist",
             Permission.VIEW_NOTIFICATION_LOGS,
         ),
+        Entry("Explain", "help", "explain", Permission.READ),
         Entry("Failure checks", "update", "admin:routing_check_changelist", Permission.READ),
         Entry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
         Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),

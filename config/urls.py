@@ -19,6 +19,7 @@ urlpatterns = [
     path("connect/", include("alerts.connect.urls")),
     path("", include("alerts.inbox.urls")),
     path("", include("alerts.rules.urls")),
+    path("", include("alerts.explain.urls")),
     path("templates/", include("alerts.templating.urls")),
     path("", include("alerts.smart.urls")),
     path("", include("alerts.expectations.urls")),

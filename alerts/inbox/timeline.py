@@ -1,5 +1,6 @@
 """What has happened to an alert, and what will happen next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
@@ -40,6 +41,7 @@ class Prospect:
     awaits_check: bool = False
     check_at: datetime | None = None  # without one, the check is switched off
     check_overdue: bool = False
+    upcoming: Sequence[tuple[int, str]] = ()  # the channels and addresses that the next check will add
 
 
 def steps_of(alert: Alert, with_log: bool) -> tuple[list[Step], bool]:
@@ -52,7 +54,7 @@ def steps_of(alert: Alert, with_log: bool) -> tuple[list[Step], bool]:
     log = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")
     rows = list(log[: MAX_LOG_ROWS + 1]) if with_log else []
     steps += [
-        Step(row.at, row.status, _destination(row.channel_name, row.recipient), row.reason, row.subject)
+        Step(row.at, row.status, destination_name(row.channel_name, row.recipient), row.reason, row.subject)
         for row in reversed(rows[:MAX_LOG_ROWS])
     ]
     return sorted(steps, key=attrgetter("at")), len(rows) > MAX_LOG_ROWS
@@ -69,7 +71,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         sent=any(notice.state == Notice.State.SENT for notice in notices),
         waiting=[
             Waiting(
-                _destination(names.get(notice.channel_id, "A deleted channel"), notice.address),
+                destination_name(names.get(notice.channel_id, "A deleted channel"), notice.address),
                 _next_attempt(notice, now),
             )
             for notice in unfinished
@@ -88,11 +90,9 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
     # The check will ask the same routers, and skip the destinations that already have their notice.
     settled = {(n.channel_id, n.address) for n in notices if n.state != Notice.State.FAILED}
     row = AlertRow(*(getattr(alert, field) for field in AlertRow._fields))
-    upcoming = {
-        _destination(route.channel.name, route.address): route.reason
-        for route in routes_for([row])
-        if route.channel.active and (route.channel.pk, route.address) not in settled
-    }
+    routes = [r for r in routes_for([row]) if r.channel.active and (r.channel.pk, r.address) not in settled]
+    prospect.upcoming = [(route.channel.pk, route.address) for route in routes]
+    upcoming = {destination_name(route.channel.name, route.address): route.reason for route in routes}
     prospect.waiting += [Waiting(destination, None, reason) for destination, reason in upcoming.items()]
     if upcoming or not (settled or prospect.sent):
         prospect.awaits_check = True
@@ -106,5 +106,5 @@ def _next_attempt(notice: Notice, now: datetime) -> datetime | None:
     return now if notice.envelope.state == Envelope.State.SENDING else notice.envelope.due_at
 
 
-def _destination(channel: str, address: str) -> str:
+def destination_name(channel: str, address: str) -> str:
     return f"{channel} ({address})" if channel and address else channel or address

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.dispatch import receiver
+from django.dispatch import Signal, receiver
 
 from alerts.accounts.audit.trail import Action, Subject, record
 from alerts.accounts.models import User
@@ -17,6 +17,7 @@ from channels.models import Channel
 from deliveries.sql import exclusive, insert_rows, writing
 
 Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
+choices_stored = Signal()  # with `choices`: the whole of each workflow's new choice
 
 
 def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[str]]]:
@@ -137,3 +138,4 @@ def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
 def _insert(choices: Mapping[int, Choice]) -> None:
     rows = [(pk, channel_id, who) for pk, choice in choices.items() for channel_id, who in choice.items()]
     insert_rows(Subscription, ["asset", "channel", "recipients"], rows)
+    choices_stored.send(Subscription, choices=choices)

@@ -1,0 +1,1 @@
+"""Why someone was, or was not, told."""

@@ -1,0 +1,93 @@
+"""What became of an alert's notices, from the outbox and the execution log."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from django.db.models import Q
+
+from alerts.accounts.roles import Permission
+from alerts.explain.chain import Answer, Link, Outcome, Whom, clock, sentence
+from alerts.explain.routing import Place
+from alerts.inbox.models import Alert
+from alerts.inbox.timeline import MAX_LOG_ROWS, destination_name
+from alerts.pages.templatetags.pages import tone
+from channels.message import Topic
+from deliveries.models import Envelope, LogEntry, Notice
+
+_LOGS = Permission.VIEW_NOTIFICATION_LOGS
+_BEST_FIRST = list(Outcome)
+
+
+class Delivery:
+    def __init__(self, alert: Alert, whom: Whom, offered: Collection[Place]) -> None:
+        self._alert = alert
+        notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
+        self.everyones = list(notices.select_related("envelope"))
+        # An inactive channel has one notice, whatever its recipients.
+        through = {pk for pk, address in offered if address and whom.is_at(pk, address)}
+        self._notices = [
+            notice
+            for notice in self.everyones
+            if whom.is_at(notice.channel_id, notice.address)
+            or (not notice.address and notice.channel_id in through)
+        ]
+        own = Q(channel=whom.channel_id) if whom.channel_id else Q()
+        if whom.address:
+            own &= Q(recipient=whom.address) | Q(recipient="", channel__among=through)
+        rows = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")
+        rows = rows.filter(own | Q(channel=None, recipient="")) if own else rows
+        self._log = list(rows[:MAX_LOG_ROWS])[::-1]
+
+    def links(self) -> Iterator[Link]:
+        for notice in self._notices[:MAX_LOG_ROWS]:
+            where = f" for {notice.address}" if notice.address else ""
+            text = sentence(f"Queued{where}. {notice.reason}")
+            yield Link(notice.created_at, "Route", text, "info", Permission.VIEW_NOTIFICATIONS)
+        for row in self._log:
+            where = destination_name(row.channel_name, row.recipient)
+            parts = [where, f"Attempt {row.attempt}" if row.attempt else "", row.reason]
+            if row.subject not in ("", self._alert.title):
+                parts.append(f"Subject: {row.subject}")
+            text = " ".join(map(sentence, filter(None, parts)))
+            yield Link(row.at, row.get_status_display(), text, tone(row.status), _LOGS)
+
+    def answer(self, now: datetime) -> Answer | None:
+        """By the notice that got furthest."""
+        answers = (self._of(notice, now) for notice in self._notices)
+        return min(answers, key=lambda answer: _BEST_FIRST.index(answer.outcome), default=None)
+
+    def _of(self, notice: Notice, now: datetime) -> Answer:
+        envelope, states = notice.envelope, Notice.State
+        if notice.state == states.SENT:
+            row = self._row(notice, LogEntry.Status.SENT)
+            where = row and f"To {destination_name(row.channel_name, row.recipient)} at {clock(row.at)}."
+            return Answer(Outcome.SENT, where or "", _LOGS)
+        if notice.state == states.HELD:
+            return Answer(Outcome.HELD, sentence(notice.held_for), _LOGS)
+        if notice.state == states.FAILED:
+            return Answer(Outcome.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
+        if notice.state == states.CANCELLED:
+            reason = self._last_word(notice, LogEntry.Status.CANCELLED)
+            by_hand = self._alert.acknowledged_at and reason.startswith("Acknowledged")
+            return Answer(Outcome.ACKNOWLEDGED if by_hand else Outcome.CANCELLED, reason, _LOGS)
+        if notice.state == states.BATCHED and envelope:
+            if envelope.attempts and envelope.state == Envelope.State.PENDING:
+                return Answer(Outcome.RETRYING, self._last_word(notice, LogEntry.Status.RETRYING), _LOGS)
+        elif notice.due_at and notice.due_at > now:
+            return Answer(Outcome.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then.")
+        return Answer(Outcome.QUEUED, "A worker sends it next.")
+
+    def _row(self, notice: Notice, *statuses: str) -> LogEntry | None:
+        own = (
+            row
+            for row in self._log
+            if row.status in statuses
+            and row.channel_id in (notice.channel_id, None)
+            and row.recipient == notice.address
+        )
+        # The first that was sent, for later ones may tell of its recovery; otherwise the latest.
+        return next(own if LogEntry.Status.SENT in statuses else reversed(list(own)), None)
+
+    def _last_word(self, notice: Notice, *statuses: str) -> str:
+        row = self._row(notice, *statuses)
+        return sentence(row.reason) if row else ""
