@@ -91,8 +91,12 @@ class Channel(WithSettings):
     @classmethod
     def installation_mail(cls) -> "Channel":
         """The unlisted channel that reaches people through the installation's own mail server."""
-        fields = {"type": "email", "pace": Pace.IMMEDIATE, "sealed_settings": seal({})}
+        fields = cls.mail_defaults()
         return cls.with_built_in.get_or_create(name=INSTALLATION_MAIL, built_in=True, defaults=fields)[0]
+
+    @staticmethod
+    def mail_defaults() -> dict[str, str]:
+        return {"type": "email", "pace": Pace.IMMEDIATE, "sealed_settings": seal({})}
 
     @property
     def provider(self) -> Provider:

@@ -73,6 +73,7 @@ INSTALLED_APPS = [
     "config",
     "alerts.accounts",
     "alerts.assets",
+    "alerts.backtest",
     "alerts.catalog",
     "alerts.causes",
     "alerts.connect",

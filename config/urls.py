@@ -16,6 +16,7 @@ urlpatterns = [
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
     path("workflows/", include("alerts.workflows.urls")),
     path("assets/", include("alerts.assets.urls")),
+    path("backtest/", include("alerts.backtest.urls")),
     path("connect/", include("alerts.connect.urls")),
     path("", include("alerts.inbox.urls")),
     path("", include("alerts.rules.urls")),

@@ -171,6 +171,14 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime) -> None:
     doorbell.ring()
 
 
+def wants_news(channel: Channel, topic: Topic) -> bool:
+    return channel.provider.tracks_state or (topic == Topic.RESOLVED and channel.send_recovery)
+
+
+def news_goes_at_once(channel: Channel) -> bool:
+    return channel.provider.tracks_state or channel.pace != Pace.CHECK
+
+
 def follow_up(
     news: Sequence[tuple[NoticeRow, Topic]], channels: Mapping[int, Channel], now: datetime
 ) -> None:
@@ -179,9 +187,8 @@ def follow_up(
         channel = channels.get(notice.channel_id)
         if channel is None or not channel.active:
             continue
-        tracks_state = channel.provider.tracks_state
-        if tracks_state or (topic == Topic.RESOLVED and channel.send_recovery):
-            at_once = tracks_state or channel.pace != Pace.CHECK
+        if wants_news(channel, topic):
+            at_once = news_goes_at_once(channel)
             timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
             of_rule = (notice.connect_timeout, notice.read_timeout, notice.rule_id)
             rows.append(

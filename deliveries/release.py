@@ -54,7 +54,7 @@ def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: date
 
     envelopes, contents = [], []
     for (channel_id, *identity, _), members in messages.items():
-        size = _capacity(channels[channel_id]) or len(members)
+        size = capacity(channels[channel_id]) or len(members)
         parts = [members[start : start + size] for start in range(0, len(members), size)]
         for number, part in enumerate(parts, start=1):
             # A provider that takes one alert at a time gets whole messages, not parts of one.
@@ -84,7 +84,7 @@ def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: date
     update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
 
 
-def _capacity(channel: Channel) -> int | None:
+def capacity(channel: Channel) -> int | None:
     try:
         return channel.provider.items_per_message(channel.settings)
     except InvalidToken:

@@ -25,9 +25,8 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     def hold_on(notice: NoticeRow, channel: Channel) -> Hold | None:
         if notice.topic == Topic.RAISED and notice.alert_id in muted:
             return muted[notice.alert_id]
-        posts_a_reply = notice.topic == Topic.RESOLVED and channel.provider.has_threads
-        if notice.topic != Topic.RAISED and channel.provider.tracks_state and not posts_a_reply:
-            return None  # this ends the paging, so it wakes nobody
+        if wakes_nobody(notice.topic, channel):
+            return None
         return digests.get(notice.id) or quiet.hold(channel.pk, notice.address, notice.critical, now)
 
     cleared, unsendable, stopped = [], [], []
@@ -41,6 +40,12 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
             cleared.append(notice)
     log.write([*_end_unsendable(unsendable, channels, now), *_apply_holds(stopped, channels)], now)
     return cleared
+
+
+def wakes_nobody(topic: str, channel: Channel) -> bool:
+    """News that only ends the paging, or edits a message."""
+    posts_a_reply = topic == Topic.RESOLVED and channel.provider.has_threads
+    return topic != Topic.RAISED and channel.provider.tracks_state and not posts_a_reply
 
 
 def _apply_holds(

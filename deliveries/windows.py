@@ -44,7 +44,8 @@ class Window:
 
     def next_span(self, moment: datetime) -> Span:
         """The span that covers the moment, or else the first after it."""
-        return next(span for span in self._spans_from(moment - _WEEK) if span.end > max(moment, span.start))
+        earliest = moment - (_WEEK if self.end_day else timedelta(days=2))
+        return next(span for span in self._spans_from(earliest) if span.end > max(moment, span.start))
 
     def _spans_from(self, moment: datetime) -> Iterator[Span]:
         day = moment.astimezone(self.zone).date()

@@ -78,7 +78,9 @@ class Explanation:
     def seen_by(self, can: Callable[[Permission], bool]) -> "Explanation":
         chain = [link for link in self.chain if can(link.needs)]
         answer = self.answer if can(self.answer.needs) else Answer(self.answer.outcome)
-        return replace(self, answer=answer, chain=chain, abridged=(answer, chain) != (self.answer, self.chain))
+        return replace(
+            self, answer=answer, chain=chain, abridged=(answer, chain) != (self.answer, self.chain)
+        )
 
 
 def clock(moment: datetime) -> str:

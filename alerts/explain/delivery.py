@@ -1,13 +1,13 @@
 """What became of an alert's notices, from the outbox and the execution log."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 
 from django.db.models import Q
 
 from alerts.accounts.roles import Permission
 from alerts.explain.chain import Answer, Link, Outcome, Whom, clock, sentence
-from alerts.explain.routing import Place
+from alerts.explain.routing import Routing
 from alerts.inbox.models import Alert
 from alerts.inbox.timeline import MAX_LOG_ROWS, destination_name
 from alerts.pages.templatetags.pages import tone
@@ -19,12 +19,12 @@ _BEST_FIRST = list(Outcome)
 
 
 class Delivery:
-    def __init__(self, alert: Alert, whom: Whom, offered: Collection[Place]) -> None:
-        self._alert = alert
+    def __init__(self, alert: Alert, whom: Whom, routing: Routing) -> None:
+        self._alert, self._routing = alert, routing
         notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
         self.everyones = list(notices.select_related("envelope"))
         # An inactive channel has one notice, whatever its recipients.
-        through = {pk for pk, address in offered if address and whom.is_at(pk, address)}
+        through = {pk for pk, address in routing.offered if address and whom.is_at(pk, address)}
         self._notices = [
             notice
             for notice in self.everyones
@@ -40,8 +40,8 @@ class Delivery:
 
     def links(self) -> Iterator[Link]:
         for notice in self._notices[:MAX_LOG_ROWS]:
-            where = f" for {notice.address}" if notice.address else ""
-            text = sentence(f"Queued{where}. {notice.reason}")
+            where = self._routing.in_words([(notice.channel_id, notice.address)])
+            text = sentence(f"Queued for {where}. {notice.reason}")
             yield Link(notice.created_at, "Route", text, "info", Permission.VIEW_NOTIFICATIONS)
         for row in self._log:
             where = destination_name(row.channel_name, row.recipient)

@@ -43,7 +43,7 @@ def explain(
 def explain_alert(alert: Alert, whom: Whom) -> Explanation:
     now = timezone.now()
     routing = Routing(alert, whom)
-    delivery = Delivery(alert, whom, routing.offered)
+    delivery = Delivery(alert, whom, routing)
     answer = delivery.answer(now)
     ahead = []
     if answer is None or answer.outcome == Outcome.FAILED:
@@ -65,13 +65,17 @@ def _next_check(prospect: Prospect) -> str:
 
 
 def _why_no_notice(alert: Alert, whom: Whom, routing: Routing, delivery: Delivery, now: datetime) -> Answer:
+    if alert.withheld_for and not alert.withheld_until:
+        return Answer(Outcome.WITHHELD, sentence(alert.withheld_for))
     check_at = alert.checked_at or now
     if any(whom.is_at(*place) for place in routing.offered):
         if alert.acknowledged_at and alert.acknowledged_at <= check_at:
             when = clock(alert.acknowledged_at)
             return Answer(Outcome.ACKNOWLEDGED, f"By {alert.acknowledged_by} at {when}, before the check.")
         if alert.occurred_at < check_at - ALERT_WINDOW:
-            return Answer(Outcome.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time.")
+            return Answer(
+                Outcome.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
+            )
     because = list(map(sentence, routing.because))
     if whom.address and whom.channel_id and any(n.address == whom.address for n in delivery.everyones):
         because.append(f"{whom.address} gets one email for an alert, and has this one another way.")
@@ -86,7 +90,9 @@ def _why_no_notice(alert: Alert, whom: Whom, routing: Routing, delivery: Deliver
 def _life(alert: Alert) -> Iterator[Link]:
     if alert.run:
         yield _reported(alert.run, min(alert.run.reported_at, alert.raised_at))
-    yield Link(alert.raised_at, "Raised", sentence(f"Alert {alert.pk}, {alert.severity}: {alert.title}"), "info")
+    yield Link(
+        alert.raised_at, "Raised", sentence(f"Alert {alert.pk}, {alert.severity}: {alert.title}"), "info"
+    )
     if alert.checked_at:
         yield Link(alert.checked_at, "Check", "The failure check looked at it.")
     if alert.acknowledged_at:
@@ -109,7 +115,9 @@ def _without_alert(fact: Run | Event) -> Explanation:
     chain = [_reported(fact, fact.reported_at)]
     backlog = Backlog.objects.filter(kind="run" if isinstance(fact, Run) else "event")
     if any(fact.pk in ids for ids in backlog.values_list("ids", flat=True).iterator(chunk_size=50)):
-        answer = Answer(Outcome.NOT_JUDGED, "If this lasts more than a few seconds, see that a worker is running.")
+        answer = Answer(
+            Outcome.NOT_JUDGED, "If this lasts more than a few seconds, see that a worker is running."
+        )
     elif isinstance(fact, Run) and fact.status in ALERTING and fact.will_retry:
         answer = Answer(Outcome.WILL_RETRY, "It will be retried, and only the last attempt's failure alerts.")
     elif fact.reported_at - fact.at > ALERT_WINDOW:

@@ -70,7 +70,7 @@ class Routing:
     def _picked(self, places: set[Place]) -> str:
         if not places:
             return f"No channel was picked for {self._alert.asset}"
-        return f"The channels picked for {self._alert.asset} were {self._reach(places)}"
+        return f"{self._alert.asset} was set to alert {self._reach(places)}"
 
     def _reach(self, places: set[Place]) -> str:
         left_out = "" if self._includes(places) else f"; {self._whom.label} was not among the recipients"

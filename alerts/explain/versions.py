@@ -1,4 +1,4 @@
-"""The routing configuration as it stood at any moment. It costs a row for each save, and none for an alert."""
+"""The routing configuration as it stood at any moment: a row for each save, and none for an alert."""
 
 from collections.abc import Mapping
 from datetime import datetime

@@ -35,9 +35,9 @@ class Decision(NamedTuple):
     gaps: Sequence[str]
 
 
-def decide(book: RuleBook, cases: Sequence[Case]) -> list[Decision]:
+def decide(book: RuleBook, cases: Sequence[Case], audience_of: type[Audience] = Audience) -> list[Decision]:
     matched = [(case, rules) for case in cases if (rules := book.matching(case.subject, case.happening))]
-    audience = Audience({case.subject for case, _ in matched})
+    audience = audience_of({case.subject for case, _ in matched})
 
     @cache  # a storm repeats its assets
     def outcome(

@@ -17,7 +17,7 @@ from channels.message import Severity
 PROBLEM = "check"
 BAD = (CheckStatus.FAILED, CheckStatus.ABORTED)
 # The kind of a bad result, and that of any other.
-_KINDS: dict[str, tuple[Kind, Kind]] = {
+KINDS: dict[str, tuple[Kind, Kind]] = {
     EventType.TEST_RESULT: (Kind.TEST_FAILED, Kind.TEST_STATUS),
     EventType.SUITE_RUN: (Kind.SUITE_FAILED, Kind.SUITE_STATUS),
     EventType.CONTRACT_STATUS: (Kind.CONTRACT_FAILED, Kind.CONTRACT_STATUS),
@@ -35,7 +35,7 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
     book = current_book()
     if not book:
         return []
-    events = Event.objects.filter(id__among=event_ids, type__in=_KINDS)
+    events = Event.objects.filter(id__among=event_ids, type__in=KINDS)
     repeats = repeated_statuses(events)
     heard = [
         (pk, asset_id, what)
@@ -100,7 +100,7 @@ def _finding(event: Any) -> Finding:
     return Finding(
         key=f"event:{event.id}",
         asset_id=event.asset,
-        kind=_KINDS[event.type][not bad],
+        kind=KINDS[event.type][not bad],
         problem=PROBLEM if bad else event.type,
         severity=event.data["severity"] if bad else Severity.INFO,
         title=event_wording.title(event.type, event.status, details),

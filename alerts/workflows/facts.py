@@ -45,6 +45,10 @@ def facts_of(report: BareRunReport, now: datetime) -> RunFacts:
     )
 
 
+def was_under_way(statuses_seen: int) -> bool:
+    return bool(statuses_seen & (1 << _RANK[RunStatus.PENDING] | 1 << _RANK[RunStatus.RUNNING]))
+
+
 def merge(known: RunFacts, new: RunFacts) -> RunFacts:
     """Reports come late, twice and out of order, so the last to arrive does not simply win."""
     is_news = not new.statuses_seen & known.statuses_seen

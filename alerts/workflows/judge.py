@@ -18,7 +18,7 @@ from deliveries import log
 from deliveries.models import LogEntry
 
 PROBLEM = "run"
-_VERDICTS: dict[str, tuple[Severity, str]] = {
+VERDICTS: dict[str, tuple[Severity, str]] = {
     RunStatus.FAILED: (Severity.CRITICAL, "failed"),
     RunStatus.RUNNING_ERROR: (Severity.CRITICAL, "is running with errors"),
     RunStatus.ABORTED: (Severity.WARNING, "was aborted"),
@@ -50,8 +50,8 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
             run.asset_id,
             Kind.RUN_FAILED,
             PROBLEM,
-            _VERDICTS[run.status][0],
-            f"{run.name} {_VERDICTS[run.status][1]}",
+            VERDICTS[run.status][0],
+            f"{run.name} {VERDICTS[run.status][1]}",
             cut(headline(run.error), 500),
             run.at,
             run.id,

@@ -1,9 +1,9 @@
 """A workflow's alerts go to the channels picked for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Kind
-from alerts.workflows.subscriptions import choices_of
+from alerts.workflows.subscriptions import Choice, choices_of
 from channels.message import Severity
 from channels.models import Channel
 from deliveries.outbox import Route
@@ -11,9 +11,13 @@ from deliveries.outbox import Route
 _OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
 
 
-def workflow_routes(alerts: Sequence[AlertRow]) -> Iterator[Route]:
+def workflow_routes(
+    alerts: Sequence[AlertRow], unsaved: Mapping[int, Choice] | None = None
+) -> Iterator[Route]:
     own = [alert for alert in alerts if alert.kind in WORKFLOW_KINDS]
     choices = choices_of({alert.asset_id for alert in own})
+    for asset_id, choice in (unsaved or {}).items():
+        choices[asset_id] = {pk: list(recipients) for pk, recipients in choice.items()}
     if not choices:
         return
     used = Channel.objects.filter(id__among={pk for choice in choices.values() for pk in choice})

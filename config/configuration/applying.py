@@ -1,6 +1,6 @@
 """Making the installation match a file: all of it, or none."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -21,9 +21,14 @@ ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to defin
 
 
 def apply(
-    content: bytes, environment: Mapping[str, str], *, dry_run: bool = False, prune: bool = False
+    content: bytes,
+    environment: Mapping[str, str],
+    *,
+    dry_run: bool = False,
+    prune: bool = False,
+    look: Callable[[], None] | None = None,
 ) -> Outcome:
-    """Raises `ConfigurationError` with every fault found."""
+    """Raises `ConfigurationError` with every fault found. `look` sees what a dry run then undoes."""
     document = Document(content, environment)
     session = Session(document, prune)
     listed = _read_sections(document.data, session)
@@ -36,6 +41,8 @@ def apply(
                 section.prune(entries, session)
         for action, subjects in session.asset_changes.items():
             record(action, Asset, subjects)
+        if look and not session.problems:
+            look()
         transaction.set_rollback(dry_run or bool(session.problems))
     if session.problems:
         raise ConfigurationError(session.problems)

@@ -4,24 +4,27 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
-    dependencies = [
-    ]
+    dependencies = []
 
     operations = [
         migrations.CreateModel(
-            name='Version',
+            name="Version",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('of', models.CharField(choices=[('rule', 'Rule'), ('choice', 'Choice')], max_length=16)),
-                ('object_id', models.BigIntegerField()),
-                ('since', models.DateTimeField()),
-                ('value', models.JSONField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("of", models.CharField(choices=[("rule", "Rule"), ("choice", "Choice")], max_length=16)),
+                ("object_id", models.BigIntegerField()),
+                ("since", models.DateTimeField()),
+                ("value", models.JSONField()),
             ],
             options={
-                'indexes': [models.Index(fields=['of', 'object_id', 'since'], name='version_history')],
+                "indexes": [models.Index(fields=["of", "object_id", "since"], name="version_history")],
             },
         ),
     ]

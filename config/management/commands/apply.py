@@ -6,7 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
+from django.utils import timezone
 
+from alerts.backtest.history import History, TooMuchHistoryError
+from alerts.backtest.plan import Plan
+from alerts.backtest.report import compare, in_lines
 from config.configuration.applying import apply
 from config.configuration.document import MAX_BYTES
 from config.configuration.problems import ConfigurationError
@@ -21,7 +25,9 @@ class Command(DatabaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="the YAML file, or - for standard input")
-        parser.add_argument("--dry-run", action="store_true", help="print the changes and make none")
+        parser.add_argument(
+            "--dry-run", action="store_true", help="print the changes and their backtest, and make none"
+        )
         parser.add_argument(
             "--prune", action="store_true", help="in each section of the file, delete what it does not list"
         )
@@ -33,12 +39,27 @@ class Command(DatabaseCommand):
         except OSError as error:
             raise CommandError(f"Cannot read {file}: {error.strerror}") from None
         try:
-            outcome = apply(content, os.environ, dry_run=dry_run, prune=prune)
+            outcome = _try(content, prune) if dry_run else apply(content, os.environ, prune=prune)
         except ConfigurationError as refusal:
             lines = [f"{file}, line {line}: {message}" for line, message in refusal.problems[:MAX_PROBLEMS]]
             more = ["There may be more."] if len(lines) == MAX_PROBLEMS else []
             raise CommandError("\n".join(["Nothing was changed.", *lines, *more])) from None
         self.stdout.write("\n".join([*_changes(outcome), *outcome.notes, _summary(outcome, dry_run)]))
+
+
+def _try(content: bytes, prune: bool) -> Outcome:
+    """Only the plan is made under `apply`'s locks. History is read before, and replayed after."""
+    try:
+        history = History(timezone.now())
+    except TooMuchHistoryError as refusal:
+        outcome = apply(content, os.environ, dry_run=True, prune=prune)
+        outcome.notes.append(str(refusal))
+        return outcome
+    plans: list[Plan] = []
+    outcome = apply(content, os.environ, dry_run=True, prune=prune, look=lambda: plans.append(Plan(history)))
+    if outcome.changes and history.items:
+        outcome.notes.extend(in_lines(compare(history, Plan(history), plans[0])))
+    return outcome
 
 
 def _changes(outcome: Outcome) -> list[str]:

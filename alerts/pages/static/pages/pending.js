@@ -47,6 +47,9 @@
   for (const type of ["DOMContentLoaded", "htmx:afterSwap"]) document.addEventListener(type, start);
   for (const type of ["input", "change"]) on(type, FORM, show);
 
+  // A backtest is true only of the values that it was run on.
+  on("input", FORM, (form) => form.querySelector("#backtest")?.replaceChildren());
+
   const problemOf = (form) => form.querySelector("[data-pending-problem]");
   let reverting = null;
   on("htmx:beforeRequest", FORM, (form, { target }) => {

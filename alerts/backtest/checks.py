@@ -1,0 +1,35 @@
+"""When the failure check would have run, by today's schedule."""
+
+from bisect import bisect_left
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+
+from cronsim import CronSim
+from django_celery_beat.models import PeriodicTask
+
+from alerts.backtest.history import PERIOD
+from alerts.routing.apps import CHECK_TASK
+from alerts.routing.next_check import next_check
+
+_FINEST = timedelta(seconds=10)
+
+
+class CheckTimes:
+    def __init__(self, now: datetime) -> None:
+        start, times = now - PERIOD, list[datetime]()
+        anchor = next_check(now).at or now
+        for task in PeriodicTask.objects.filter(task=CHECK_TASK, enabled=True):
+            if task.interval:
+                every = max(task.schedule.run_every, _FINEST)
+                times += (
+                    anchor + every * n for n in range((start - anchor) // every, (now - anchor) // every + 1)
+                )
+            elif cron := task.crontab:
+                fields = (cron.minute, cron.hour, cron.day_of_month, cron.month_of_year, cron.day_of_week)
+                moments = CronSim(" ".join(fields), start.astimezone(cron.timezone))
+                times += (at.astimezone(UTC) for at in takewhile(now.__ge__, moments))
+        self._times = sorted(times)
+
+    def first_from(self, moment: datetime) -> datetime | None:
+        position = bisect_left(self._times, moment)
+        return self._times[position] if position < len(self._times) else None

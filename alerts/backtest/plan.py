@@ -1,0 +1,119 @@
+"""A configuration, read into memory and applied to each sort of alert by the live routers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from alerts.backtest.checks import CheckTimes
+from alerts.backtest.history import History
+from alerts.catalog.models import Asset
+from alerts.escalation.models import Handling, Policy
+from alerts.escalation.noise import Noise
+from alerts.escalation.routes import Place, reaches
+from alerts.escalation.schedule import Step
+from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Mute
+from alerts.routing.administrators import administrator_routes
+from alerts.routing.one_mail import one_mail_each
+from alerts.rules.audience import Audience
+from alerts.rules.book import RuleBook
+from alerts.rules.decisions import Case, decide, routes_of
+from alerts.rules.models import Rule
+from alerts.rules.subjects import subjects_of
+from alerts.workflows.routes import workflow_routes
+from alerts.workflows.subscriptions import Choice
+from channels.models import INSTALLATION_MAIL, Channel
+from deliveries.outbox import Route
+from deliveries.quiet import QuietCalendar
+from deliveries.release import capacity
+
+
+class _ReadOnlyAudience(Audience):
+    @cached_property
+    def _mail(self) -> Channel:
+        stored = Channel.with_built_in.filter(name=INSTALLATION_MAIL, built_in=True).first()
+        return stored or Channel(pk=0, name=INSTALLATION_MAIL, built_in=True, **Channel.mail_defaults())
+
+
+class Plan:
+    """The stored configuration, with `rule` and `choices` in place of their saved selves.
+
+    Nothing of the configuration is read later, so a plan outlives the transaction of a dry run.
+    """
+
+    def __init__(
+        self, history: History, rule: Rule | None = None, choices: Mapping[int, Choice] | None = None
+    ) -> None:
+        rules = list(Rule.objects.all())
+        if rule:
+            rules = sorted([rule, *(other for other in rules if other.pk != rule.pk)], key=str)
+        # One stand-in alert for each sort. Its id is negative, so it is no stored alert's.
+        alerts = [
+            AlertRow(~position, sort.asset_id, sort.kind, sort.severity, history.end)
+            for position, sort in enumerate(history.sorts)
+        ]
+        asset_ids = {sort.asset_id for sort in history.sorts}
+        subjects = subjects_of(asset_ids)
+        self.cases = {
+            ~alert.id: Case(alert, subjects[alert.asset_id], sort.happening, history.end)
+            for alert, sort in zip(alerts, history.sorts, strict=True)
+            if alert.asset_id in subjects
+        }
+        decisions = decide(RuleBook(rules), list(self.cases.values()), _ReadOnlyAudience)
+        found = [*routes_of(decisions, history.end), *workflow_routes(alerts, choices)]
+        self.routes = _by_sort(one_mail_each([*found, *administrator_routes(alerts)]))
+
+        handlings = list(Handling.objects.all())
+        self.noise = {
+            one.pk: noise
+            for one in handlings
+            if (noise := Noise(one.after_failures, one.summarise_every)) != Noise()
+        }
+        own = {one.pk: one.policy_id for one in handlings}
+        self.policies: defaultdict[int, set[int]] = defaultdict(set)  # by sort
+        attached = [(d.case.alert, d.rule.escalation_id) for d in decisions]
+        attached += [
+            (c.alert, own.get(c.subject.id)) for c in self.cases.values() if c.alert.kind in WORKFLOW_KINDS
+        ]
+        for alert, policy_id in attached:
+            if policy_id:
+                self.policies[~alert.id].add(policy_id)
+        self.timetables = {policy.pk: policy.timetable() for policy in Policy.objects.all()}
+        self._read_steps()
+
+        self.capacities = {channel.pk: capacity(channel) for channel in Channel.with_built_in.all()}
+        self.quiet = QuietCalendar()
+        self.checks = CheckTimes(history.end)
+        self.mutes = _mutes_by_asset(history, asset_ids)
+
+    def _read_steps(self) -> None:
+        subjects = {(pk, self.cases[sort].subject) for sort, ids in self.policies.items() for pk in ids}
+        audience = _ReadOnlyAudience({subject for _, subject in subjects})
+        self._step_places = {
+            (id(step), subject.id): [
+                (who.channel, who.address)
+                for reach in reaches(step, audience, subject)
+                for who in reach.recipients
+                if who.channel.active
+            ]
+            for pk, subject in subjects
+            for step in self.timetables[pk]
+            if not step.is_reminder
+        }
+
+    def places_of(self, step: Step, asset_id: int) -> list[Place]:
+        return self._step_places[id(step), asset_id]
+
+
+def _by_sort(routes: Iterable[Route]) -> dict[int, list[Route]]:
+    """As in the outbox, the first route to a destination is kept, and an inactive channel gets nothing."""
+    once: defaultdict[int, dict[tuple[int, str, str], Route]] = defaultdict(dict)
+    for route in routes:
+        if route.channel.active:
+            once[~route.alert_id].setdefault((route.channel.pk, route.address, route.template), route)
+    return {sort: list(ways.values()) for sort, ways in once.items()}
+
+
+def _mutes_by_asset(history: History, asset_ids: set[int]) -> dict[int, list[Mute]]:
+    mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
+    rows = Asset.objects.filter(id__among=asset_ids).values_list("id", "name", "owners", "tags")
+    return {pk: [mute for mute in mutes if mute.covers(*asset)] for pk, *asset in (rows if mutes else ())}

@@ -1,0 +1,80 @@
+"""The messages that a configuration makes of a history, if every receiver takes them at once."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache
+
+from alerts.backtest.escalations import Escalations
+from alerts.backtest.history import History, Item
+from alerts.backtest.noise import withheld
+from alerts.backtest.outbox import RAISED, Outbox, Pending, Sent
+from alerts.backtest.plan import Plan
+from alerts.inbox.models import ALERT_WINDOW
+from alerts.rules.decisions import window_of
+from deliveries.models import Notice
+
+
+def replay(history: History, plan: Plan) -> Iterator[Sent]:
+    """In order of time, up to the history's end."""
+    outbox = Outbox(history, plan)
+    escalations = Escalations(history, plan, outbox)
+    unheard = _queue(history, plan, outbox, escalations)
+    while times := [t for t in (unheard and unheard[-1][0], escalations.next_due, outbox.next_due) if t]:
+        if (now := min(times)) > history.end:
+            return
+        if unheard and unheard[-1][0] == now:
+            escalations.start(unheard.pop()[1], now)
+        elif escalations.next_due == now:
+            escalations.advance()
+        else:
+            messages = list(outbox.release())
+            yield from messages
+            if plan.policies:
+                _start_escalations(messages, plan, escalations, now)
+
+
+def _start_escalations(messages: list[Sent], plan: Plan, escalations: Escalations, now: datetime) -> None:
+    told = [n for m in messages if m.topic is RAISED for n in m.notices if n.item.sort in plan.policies]
+    for notice in sorted(told, key=lambda notice: (notice.item.raised_at, notice.item.occurred_at)):
+        escalations.heard[notice.item.key].add((notice.channel.id, notice.address))
+        escalations.start(notice.item, now)
+
+
+def _queue(
+    history: History, plan: Plan, outbox: Outbox, escalations: Escalations
+) -> list[tuple[datetime, Item]]:
+    """Returns the alerts that only a policy takes up, each with its check; the earliest last."""
+    noise, unheard = withheld(history, plan.noise), []
+
+    @lru_cache(maxsize=10_000)
+    def window(sort: int, raised_at: datetime) -> tuple[str, datetime] | None:
+        return window_of(plan.cases[sort]._replace(raised_at=raised_at), raised_at)
+
+    for item in history.items:
+        routes, escalates = plan.routes.get(item.sort, ()), item.sort in plan.policies
+        if not (routes or escalates) or not noise.get(item.key, True):
+            continue
+        summary_at, raised_at = noise.get(item.key), item.raised_at
+        for route in routes:
+            notice = Pending(item, route.channel, route.address, route.critical, route.template)
+            if summary_at:
+                notice.batch = notice.occasion = Notice.Occasion.REPEATS
+                outbox.add_until_resolved(notice, raised_at, summary_at)
+            elif route.due_at and (gathering := window(item.sort, raised_at)):
+                notice.batch = gathering[0]
+                outbox.add(notice, gathering[1])
+            elif not route.waits_for_check:
+                outbox.add(notice, raised_at)
+            elif check := _check_of(item, plan):
+                notice.batch = check
+                outbox.add(notice, check)
+            if escalates:
+                escalations.notices[item.key].append(notice)
+        if not routes and (check := _check_of(item, plan)):
+            unheard.append((check, item))
+    return sorted(unheard, key=lambda one: (one[0], one[1].raised_at, one[1].occurred_at), reverse=True)
+
+
+def _check_of(item: Item, plan: Plan) -> datetime | None:
+    check = plan.checks.first_from(item.raised_at)
+    return check if check and check - item.occurred_at <= ALERT_WINDOW else None

@@ -1,0 +1,97 @@
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from django_celery_beat.models import CrontabSchedule, PeriodicTask
+
+from alerts.backtest.history import History
+from alerts.backtest.plan import Plan
+from alerts.backtest.report import Tally, tallies
+from alerts.routing.apps import CHECK_TASK
+from alerts.rules.models import Rule
+from alerts.workflows.models import Subscription
+from tests.support.factories import make_user, make_webhook, make_workflow, report, run
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
+RULE = {"name": "All", "active": "on", "source": "pipeline", "destination": "0"}
+RULE |= {"destination-0-kind": "emails", "destination-0-addresses": "ana@example.com"}
+
+
+def fail(*hours_ago, workflow="load_orders"):
+    report(*(run(workflow, ended_at=(timezone.now() - timedelta(hours=h)).isoformat()) for h in hours_ago))
+
+
+def counted(**proposal):
+    history = History(timezone.now())
+    return tallies(history, Plan(history, **proposal))
+
+
+def test_imported_history_counts_at_its_own_times_and_only_within_30_days(http_receiver):
+    make_webhook(http_receiver, pace="immediate")
+    fail(48, 58, 31 * 24)  # at noon, at 02:00, and too long ago
+
+    assert counted() == {"hook": Tally(messages=2, at_night=1, alerts=2)}
+
+
+def test_checks_follow_todays_schedule(http_receiver):
+    make_webhook(http_receiver)
+    fail(48, 50)
+    assert counted()["hook"].messages == 2
+
+    task = PeriodicTask.objects.filter(task=CHECK_TASK)
+    task.update(interval=None, crontab=CrontabSchedule.objects.create(minute="0", hour="23"))
+    assert counted() == {"hook": Tally(messages=1, at_night=1, alerts=2)}
+
+    task.update(enabled=False)
+    assert counted() == {}
+
+
+def test_a_forms_backtest_only_reads_and_counts_the_night_in_the_recipients_zone(client):
+    client.force_login(make_user("root@example.com", "admin"))
+    make_user(timezone="Pacific/Auckland")
+    fail(48)
+    with CaptureQueriesContext(connection) as queries:
+        [row] = client.post("/backtest/rule/", RULE).context["report"].changed
+
+    assert row == ("Installation mail (ana@example.com)", Tally(), Tally(1, 1, 1))
+    assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE"}
+
+
+def test_a_form_that_could_not_be_saved_says_why(client, smtp_receiver):
+    client.force_login(make_user(role="admin"))
+
+    assert "Pick at least one source" in client.post("/backtest/rule/").text
+    answer = client.post(f"/backtest/workflow/{make_workflow('a').pk}/", {"channel": "999"})
+    assert "no longer exists" in answer.text
+
+
+def test_more_history_takes_no_more_queries(http_receiver):
+    rule = Rule(name="All", sources=["pipeline"], destinations=[{"channel": "hook"}])
+    make_webhook(http_receiver)
+    counts = []
+    for size in (2, 20):
+        for number in range(size):
+            fail(48 + number, workflow=f"load_{number}")
+        with CaptureQueriesContext(connection) as queries:
+            assert counted(rule=rule)["hook"].alerts >= size
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+def test_a_dry_run_backtests_channels_that_exist_only_in_the_file(http_receiver, tmp_path):
+    make_webhook(http_receiver, pace="immediate")
+    fail(48, 58)
+    (file := tmp_path / "tocsin.yaml").write_text(
+        f"channels: [{{name: new, type: webhook, pace: immediate, url: '{http_receiver.url()}'}}]\n"
+        "workflows: [{name: load_orders, alerts: [new]}]\n"
+    )
+    call_command("apply", str(file), "--dry-run", stdout=(printed := StringIO()))
+
+    assert "hook: messages 2 -> 0, at night 1 -> 0, alerts 2 -> 0" in printed.getvalue()
+    assert "new: messages 0 -> 2, at night 0 -> 1, alerts 0 -> 2" in printed.getvalue()
+    assert Subscription.objects.get().channel.name == "hook"
+    assert http_receiver.requests == []

@@ -1,0 +1,240 @@
+from datetime import time, timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from alerts.catalog.models import Asset
+from alerts.escalation.configure import Settings, save_settings
+from alerts.events.models import Event
+from alerts.explain.explaining import explain
+from alerts.explain.question import Question
+from alerts.inbox.models import Alert, Mute
+from alerts.inbox.raising import acknowledge
+from alerts.routing.check import run_check
+from alerts.routing.models import BY_SCHEDULE
+from alerts.rules.editing import delete_rule, save_rule
+from alerts.rules.models import Rule
+from alerts.workflows.reports import RUN_REPORTS
+from alerts.workflows.store import store_runs
+from alerts.workflows.subscriptions import save_choices
+from deliveries.models import QuietHours
+from tests.support.factories import (
+    Api,
+    check,
+    deliver,
+    make_channel,
+    make_user,
+    make_webhook,
+    make_workflow,
+    report,
+    report_events,
+    run,
+    subscribe,
+)
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
+
+
+def ask(**asked):
+    subject = {} if {"alert", "event"} & asked.keys() else {"workflow": "load_orders"}
+    return explain(Question(**subject | asked), lambda _: True)[1][0]
+
+
+def says(outcome, words, **asked):
+    answer = ask(**asked).answer
+    assert (answer.outcome, words in answer.because) == (outcome, True), answer
+
+
+def make_rule(**filter):
+    rule = Rule(name="Finance", sources=["pipeline"], filters=[filter], destinations=[{"channel": "hook"}])
+    save_rule(rule)
+    return rule
+
+
+def test_what_was_never_reported_is_answered_with_the_nearest_name():
+    report(run(run_id="nightly-7"))
+    make_workflow("idle")
+
+    says("not_reported", 'The nearest name is "load_orders"', workflow="Load_Order")
+    says("not_reported", 'The nearest name is "nightly-7"', run="nightly-8")
+    says("not_reported", "The last is 1", attempt=2)
+    says("not_reported", '"airflow" has not reported', source="airflow")
+    says("not_reported", 'No run of "idle"', workflow="idle")
+    says("not_reported", "There is no alert 0", alert=0)
+
+
+def test_a_run_without_an_alert_says_why():
+    old = (timezone.now() - timedelta(hours=25)).isoformat()
+    report(run(run_id="a", will_retry=True), run(run_id="b", ended_at=old), run(run_id="c", status="success"))
+    store_runs(RUN_REPORTS.validate_python([run(run_id="d")]))
+
+    says("will_retry", "will be retried", run="a")
+    says("too_old", "stored as history", run="b")
+    says("no_alert", "only if a rule asks", run="c")
+    says("not_judged", "worker", run="d")
+
+
+def test_the_chain_follows_an_alert_from_the_wait_for_the_check_to_each_attempt(http_receiver, clock):
+    make_webhook(http_receiver)
+    run_check(BY_SCHEDULE)
+    report(run())
+    says("awaits_check", "The next check is at 12:30 UTC", channel="hook")
+
+    http_receiver.answer("hook", status=503)
+    check()
+    says("retrying", "503", channel="hook")
+
+    http_receiver.answer("hook", status=200)
+    clock.shift(60)
+    deliver()
+    says("sent", "To hook at 12:01", channel="hook")
+    stages = [link.stage for link in ask(channel="hook").chain]
+    assert stages == ["Reported", "Raised", "Workflow alert", "Check", "Route", "Retrying", "Sent"]
+
+
+def test_a_refusal_is_quoted_with_the_check_that_will_try_again(http_receiver):
+    make_webhook(http_receiver)
+    http_receiver.answer("hook", status=410)
+    report(run())
+    check()
+
+    says("failed", "410", channel="hook")
+    assert ask(channel="hook").chain[-1].stage == "Next"
+
+
+def test_quiet_hours_and_mutes_are_named_even_after_they_are_deleted(http_receiver):
+    make_webhook(http_receiver, workflows=["load_orders", "muted"])
+    QuietHours.objects.create(name="Lunch", everyone=True, start=time(11), end=time(14))
+    Mute.objects.create(name="Move", reason="x", assets=["muted"], end=timezone.now() + timedelta(hours=1))
+    report(run(), run("muted"))
+    check()
+    says("held", 'Quiet hours "Lunch"')
+    says("held", 'Muted by "Move"', workflow="muted")
+
+    report(run("muted", "success", run_id="fine"))
+    deliver()
+    acknowledge([ask().alert_id], "ben@example.com")
+    Mute.objects.all().delete()
+    QuietHours.objects.all().delete()
+    says("acknowledged", "ben@example.com")
+    says("cancelled", 'Resolved during the mute "Move"', alert=Alert.objects.get(asset__name="muted").pk)
+
+
+def test_what_kept_an_alert_from_its_check_is_the_answer(http_receiver, clock):
+    make_webhook(http_receiver, workflows=["load_orders", "seen", "flaky"])
+    save_settings({make_workflow("flaky").pk: Settings(after_failures=3)})
+    report(run(), run("seen"), run("flaky"))
+    acknowledge([ask(workflow="seen").alert_id], "ben@example.com")
+    clock.shift(timedelta(hours=25))
+    check()
+
+    says("too_old", "no check came in time")
+    says("acknowledged", "before the check", workflow="seen")
+    says("withheld", "Failure 1 in a row", workflow="flaky")
+
+
+def test_recipients_are_those_of_the_time(smtp_receiver, clock):
+    mail = make_channel("mail", "email", **smtp_receiver.channel_settings)
+    ana, ben = make_user().email, make_user("ben@example.com").email
+    workflow = subscribe("load_orders", mail, ana)
+    report(run())
+    check()
+    clock.shift(3600)
+    save_choices({workflow.pk: {mail.pk: [ben]}})
+
+    says("sent", ana, person=ana.upper())
+    says("not_a_recipient", f"{ben} was not among the recipients", person=ben)
+    says("not_a_recipient", "only since 13:00 UTC", person=ben)
+
+
+def test_a_recipient_of_an_inactive_channel_hears_that_it_was_inactive(smtp_receiver):
+    mail = make_channel("mail", "email", active=False, **smtp_receiver.channel_settings)
+    subscribe("load_orders", mail, make_user().email)
+    report(run())
+    check()
+
+    says("failed", '"mail" is inactive', person="ana@example.com")
+
+
+def test_a_filter_is_quoted_as_it_stood_though_its_rule_was_edited_and_deleted(http_receiver, clock):
+    make_webhook(http_receiver, workflows=())
+    rule = make_rule(name=["finance_*"])
+    report(run())
+    check()
+    rule.filters = []
+    save_rule(rule)
+    assert ask(channel="hook").answer.outcome == "awaits_check"  # nobody has heard, so a check takes it up
+
+    clock.shift(timedelta(days=2))
+    says("no_recipients", "finance_*", channel="hook")
+
+    delete_rule(rule)
+    says("no_recipients", "finance_*", channel="hook")
+    assert not any(link.by_today for link in ask().chain)
+
+
+def test_a_rule_edited_between_the_raising_and_the_check_is_shown_both_ways(http_receiver):
+    make_webhook(http_receiver, workflows=())
+    rule = make_rule(name=["load_*"])
+    report(run())
+    rule.active = False
+    save_rule(rule)
+    check()
+
+    says("no_recipients", 'By the check, "Finance" no longer matched: The rule is inactive', channel="hook")
+
+
+def test_a_verdict_that_rests_on_the_assets_tags_of_today_says_so(http_receiver, clock):
+    make_webhook(http_receiver, workflows=())
+    make_rule(tag=["money"])
+    report(run())
+    check()
+    clock.shift(timedelta(days=2))
+    Asset.objects.update(tags=["money"])
+
+    [link] = [link for link in ask().chain if link.stage == "Rule"]
+    assert link.by_today
+    assert "did not match then" in link.text
+
+
+def test_an_event_that_no_rule_asked_for_lists_the_rules_of_its_time(http_receiver):
+    make_webhook(http_receiver, workflows=())
+    make_rule(name=["*"])
+    report_events({"type": "test_result", "table": "orders", "test": "unique", "status": "failed"})
+
+    found = ask(event=Event.objects.get().pk)
+    assert found.answer.outcome == "no_alert"
+    assert "not among its sources" in found.chain[-1].text
+
+
+def test_channels_and_attempts_are_shown_only_with_their_permissions(http_receiver, client):
+    make_webhook(http_receiver, "pager-room")
+    report(run())
+    check()
+    client.force_login(make_user(role="viewer", custom_permissions=[]))
+
+    page = client.get("/explain/?workflow=load_orders").text
+    assert "It was sent" in page
+    assert "pager-room" not in page
+    assert "pager-room" not in client.get("/explain/?workflow=load_orders&person=ana@example.com").text
+    assert client.get("/explain/?workflow=load_orders&person=ben@example.com").status_code == 403
+    assert client.get("/explain/?workflow=load_orders&channel=pager-room").status_code == 403
+
+
+def test_the_api_and_the_command_give_the_same_answer_and_refuse_the_same(http_receiver):
+    make_webhook(http_receiver)
+    report(run(run_id="7"))
+    check()
+    api, printed = Api("viewer"), StringIO()
+
+    [item] = api.get("explain", workflow="load_orders", run="7", channel="hook").json()["items"]
+    call_command("explain", "load_orders", "7", "--channel=hook", stdout=printed)
+    assert item["outcome"] == "sent"
+    assert all(link["text"] in printed.getvalue() for link in item["chain"])
+
+    assert api.get("explain").status_code == api.get("explain", alert=1, person="ana").status_code == 422
+    assert "nearest name" in api.get("explain", alert=1, channel="hok").json()["detail"][0]["message"]
+    with pytest.raises(CommandError, match="Ask about one"):
+        call_command("explain")
