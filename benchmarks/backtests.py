@@ -1,4 +1,4 @@
-"""`python -m benchmarks.backtests [EVENTS]`: the CPU time to accept events, and to backtest a rule on them."""
+"""`python -m benchmarks.backtests [EVENTS]`: CPU time to accept events, and to backtest a rule on them."""
 
 import os
 import sys

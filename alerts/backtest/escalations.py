@@ -24,6 +24,10 @@ class _Running:
     started_at: datetime = field(compare=False)
     done: timedelta = field(compare=False, default=timedelta())
     over: bool = field(compare=False, default=False)
+    stops_at: datetime | None = field(compare=False, default=None)  # when one of its repeats is acknowledged
+
+    def is_stopped(self, now: datetime) -> bool:
+        return _answered(self.item, now) or by(self.stops_at, now)
 
 
 def _answered(item: Item, now: datetime) -> bool:
@@ -47,18 +51,21 @@ class Escalations:
         if item.key in self._begun or _answered(item, now):
             return
         self._begun.add(item.key)
-        sort = self._sorts[item.sort]
+        sort, muted = self._sorts[item.sort], self._outbox.muted(item, now)
+        started_at = (muted and muted.until) or now
         for policy in self._plan.policies[item.sort]:
             leader = self._leaders.get(key := (policy, sort.asset_id, sort.problem))
-            if not leader or leader.over or _answered(leader.item, now):
-                due_at = now + self._plan.timetables[policy][0].after
-                self._leaders[key] = running = _Running(due_at, item, policy, now)
+            if not leader or leader.over or leader.is_stopped(now):
+                due_at = started_at + self._plan.timetables[policy][0].after
+                self._leaders[key] = running = _Running(due_at, item, policy, started_at)
                 heappush(self._running, running)
+            elif item.acknowledged_at and not by(leader.stops_at, item.acknowledged_at):
+                leader.stops_at = item.acknowledged_at
 
     def advance(self) -> None:
         now, tables, near = self._running[0].due_at, self._plan.timetables, []
         while self._running and self._running[0].due_at <= now + _NEAR:
-            if not _answered((running := heappop(self._running)).item, now):
+            if not (running := heappop(self._running)).is_stopped(now):
                 near.append(running)
         going = {(running.policy, running.done) for running in near if running.due_at <= now}
         due = []

@@ -18,6 +18,7 @@ from deliveries.models import Notice
 from deliveries.outbox import news_goes_at_once, wants_news
 from deliveries.release import BURST
 from deliveries.screen import wakes_nobody
+from deliveries.source import Hold
 
 RAISED, ACKNOWLEDGED, RESOLVED = Topic.RAISED, Topic.ACKNOWLEDGED, Topic.RESOLVED
 
@@ -76,6 +77,13 @@ class Outbox:
         early = notice.topic is RAISED and resolved_at and now < resolved_at < until
         self.add(notice, resolved_at if early and resolved_at else until)
 
+    def muted(self, item: Item, now: datetime) -> Hold | None:
+        if not (mutes := self._plan.mutes.get(self._sorts[item.sort].asset_id)):
+            return None
+        recent = [mute for mute in mutes if mute.start <= now and mute.end > now - ALERT_WINDOW]
+        resolved_at = item.resolved_at if by(item.resolved_at, now) else None
+        return mute_verdict(recent, item.occurred_at, resolved_at, now)
+
     def release(self) -> Iterator[Sent]:
         now = heappop(self._times)
         messages, opened = defaultdict(list), set()
@@ -110,23 +118,20 @@ class Outbox:
             if by(item.acknowledged_at, now) or (is_step and by(item.resolved_at, now)):
                 notice.finished = True
                 return False
-            if mutes := self._plan.mutes.get(self._sorts[item.sort].asset_id):
-                recent = [mute for mute in mutes if mute.start <= now and mute.end > now - ALERT_WINDOW]
-                resolved_at = item.resolved_at if by(item.resolved_at, now) else None
-                if hold := mute_verdict(recent, item.occurred_at, resolved_at, now):
-                    until, notice.digest_from, notice.finished = hold.until, None, not hold.until
-                    if notice.finished:
-                        return False
+            if hold := self.muted(item, now):
+                until, notice.digest_from, notice.finished = hold.until, None, not hold.until
+                if notice.finished:
+                    return False
         elif wakes_nobody(notice.topic, channel):
             return True
         if not until and channel.pace == Pace.DIGEST and notice.occasion != Notice.Occasion.ESCALATION:
             notice.digest_from = notice.digest_from or now
             hold = digest_hold(channel.digest_time, channel.digest_timezone, notice.digest_from, now)
-            until = hold and hold.until
+            until = hold.until if hold else None
         if not until:
             if (key := (channel.id, notice.address, notice.critical)) not in quiet:
                 hold = self._plan.quiet.hold(*key, now)
-                quiet[key] = hold and hold.until
+                quiet[key] = hold.until if hold else None
             until = quiet[key]
         if until:
             notice.batch = ""

@@ -116,4 +116,7 @@ def _by_sort(routes: Iterable[Route]) -> dict[int, list[Route]]:
 def _mutes_by_asset(history: History, asset_ids: set[int]) -> dict[int, list[Mute]]:
     mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
     rows = Asset.objects.filter(id__among=asset_ids).values_list("id", "name", "owners", "tags")
-    return {pk: [mute for mute in mutes if mute.covers(*asset)] for pk, *asset in (rows if mutes else ())}
+    return {
+        pk: [m for m in mutes if m.covers(name, owners, tags)]
+        for pk, name, owners, tags in (rows if mutes else ())
+    }

@@ -67,7 +67,8 @@ def in_lines(report: Report) -> list[str]:
         return [f"{opening} no destination's messages would change."]
     lines = [
         f"  {name}: messages {today.messages:,} -> {proposed.messages:,}, "
-        f"at night {today.at_night:,} -> {proposed.at_night:,}, alerts {today.alerts:,} -> {proposed.alerts:,}"
+        f"at night {today.at_night:,} -> {proposed.at_night:,}, "
+        f"alerts {today.alerts:,} -> {proposed.alerts:,}"
         for name, today, proposed in report.changed
     ]
     same = [

@@ -133,7 +133,8 @@ def _why_no_alert(fact: Run | Event) -> str:
     if isinstance(fact, Run):
         if fact.status in ALERTING:
             return "The run was imported or corrected as history, which alerts nobody."
-        return f"A run that is {fact.get_status_display().lower()} alerts only if a rule asks for it, and none did."
+        status = fact.get_status_display().lower()
+        return f"A run that is {status} alerts only if a rule asks for it, and none did."
     if void := happening_of(fact).void:
         return sentence(void)
     if fact.type == EventType.SCHEMA:

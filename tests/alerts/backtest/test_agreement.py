@@ -1,3 +1,4 @@
+import os
 from collections import Counter, defaultdict
 from datetime import timedelta
 
@@ -26,7 +27,7 @@ def sent_live():
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BACKTEST_SEEDS", "4"))))
 def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
     seed, db, http_receiver, smtp_receiver, monkeypatch
 ):

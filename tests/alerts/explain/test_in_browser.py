@@ -33,12 +33,11 @@ def test_run_history_leads_to_the_explanation_and_forms_backtest_unsaved_values(
     page.set_viewport_size(wide)
 
     visit("/workflows/")
+    first_row = page.locator("#backtest tbody tr").first
     page.locator("[hx-get$='/alerts/']").first.click()
     page.get_by_role("checkbox", name="finance").check()
     page.get_by_role("button", name="Backtest").click()
-    expect(page.locator("#backtest tbody tr").first).to_contain_text(
-        "finance 2 (today 0)", use_inner_text=True
-    )
+    expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
     page.get_by_role("checkbox", name="finance").uncheck()
     expect(page.locator("#backtest")).to_be_empty()
     assert Subscription.objects.count() == 1
@@ -46,7 +45,5 @@ def test_run_history_leads_to_the_explanation_and_forms_backtest_unsaved_values(
     visit(f"/rules/{rule.pk}/edit/")
     page.locator("[name^=filter-][name$=-values]").first.fill("load_*")
     page.get_by_role("button", name="Backtest").click()
-    expect(page.locator("#backtest tbody tr").first).to_contain_text(
-        "finance 2 (today 0)", use_inner_text=True
-    )
+    expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
     assert Rule.objects.get().filters == [{"name": ["finance_*"]}]
