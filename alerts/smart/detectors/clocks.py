@@ -1,13 +1,17 @@
 """Allowing for a reporter whose times are not ours. Times are Unix seconds."""
 
-from typing import Final
+from typing import Literal
 
 from .state import EntityState
 
 ON_TIME = 30  # a batch no older than this when it is judged has no delay to speak of
 PACE_OVER = 10  # a shorter wait cannot tell a steady feed from a backfill
 FAR_AHEAD = 600
-_MEASURE_CLOCKS: Final = ("rows_at", "latency_at", "counts_at")
+_MEASURE_CLOCKS: tuple[Literal["rows_at", "latency_at", "counts_at"], ...] = (
+    "rows_at",
+    "latency_at",
+    "counts_at",
+)
 
 
 def last_heard(state: EntityState) -> float:
@@ -41,7 +45,7 @@ def _learn_lag(state: EntityState, delay: float, clock: float) -> None:
 def _return_from_the_future(state: EntityState, clock: float) -> None:
     """After a batch dated hours ahead, every true one would look late, or fall in its cooldown."""
     for name in _MEASURE_CLOCKS:
-        if name in state and state[name] > clock + FAR_AHEAD:
+        if state.get(name, 0.0) > clock + FAR_AHEAD:
             state[name] = state["last_batch"]
     told = state.get("last_told", {})
     for kind, at in told.items():

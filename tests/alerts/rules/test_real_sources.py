@@ -64,6 +64,6 @@ def test_three_failing_dbt_tests_on_one_table_give_one_message_with_their_row_co
     text = mail.get_body(["plain"]).get_content()
     results = json.loads((dbt_target / "run_results.json").read_text())["results"]
     counts = sorted(str(result["failures"]) for result in results if result["status"] == "fail")
-    assert mail["Subject"] == "Data Alert - 3 Alerts"
+    assert mail["Subject"] == "Data Alert - 3 Alerts on warehouse.main.orders"
     assert text.count("failed on warehouse.main.orders") == 3
     assert sorted(re.findall(r"Affected rows: (\d+)", text)) == counts
