@@ -1,12 +1,15 @@
-"""Tocsin beside its peers, in one run on one machine. Prints a Markdown table."""
+"""Tocsin against its targets and beside its peers, in one run on one machine. Prints Markdown tables."""
 
 import shutil
 import sys
-from argparse import ArgumentParser
+import time
+import traceback
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
-from statistics import median
+from pathlib import Path
 
-from benchmarks.peers import ROWS, Bench, Figure
+from benchmarks import commands, peers, report, samples, scale_out, survey, templates
+from benchmarks.measure import Bench, Table
 from benchmarks.systems import alertmanager
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.tocsin import Embedded, Production
@@ -14,54 +17,75 @@ from benchmarks.traffic import Receiver
 from tests.support.servers import Postgres
 
 SYSTEMS = {kind.__name__.lower(): kind for kind in (Production, Embedded, Alerta, alertmanager.Alertmanager)}
+OWN_ROWS = (
+    templates.templates,
+    survey.survey,
+    commands.wrapper,
+    commands.dbt,
+    commands.importing,
+    samples.samples,
+    scale_out.scale_out,
+)
+ROWS = peers.ROWS | {row.__name__: row for row in OWN_ROWS}
 
 
-def main() -> None:
+def parse() -> Namespace:
     parser = ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
+    add = parser.add_argument
+    add("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    add("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    add("--repeats", type=int, default=3)
+    add("--seed", type=int, default=1)
+    add("--scale", type=float, default=1, help="the share of the full size, for rows without a peer")
+    add("--cpu", action="store_true", help="survey CPU time, with the database's, for a busy Linux machine")
+    add("--only", default="", metavar="PATTERN", help="survey only what matches this regular expression")
+    add(
+        "--keep",
+        type=Path,
+        default=survey.KEEP,
+        metavar="FOLDER",
+        help="where the survey keeps its databases",
+    )
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse()
     kinds = [SYSTEMS[name] for name in options.systems]
     if alertmanager.Alertmanager in kinds and not shutil.which(alertmanager.PROGRAM):
         print(f"Leaving out Alertmanager: `{alertmanager.PROGRAM}` is not installed.", file=sys.stderr)
         kinds.remove(alertmanager.Alertmanager)
 
-    results: dict[str, dict[str, Figure]] = defaultdict(dict)
+    results: report.Results = defaultdict(dict)
+    details, failed = [], []
     with Postgres() as postgres:
-        bench = Bench(postgres, Receiver(), options.seed, options.repeats)
+        settings = {
+            name: getattr(options, name) for name in ("seed", "repeats", "scale", "cpu", "keep", "only")
+        }
+        bench = Bench(postgres, Receiver(), **settings)
         for row in options.rows:
+            began = time.monotonic()
             for kind in kinds:
-                for figure in ROWS[row](bench, kind):
-                    print(f"{kind.name}: {figure.name}: {with_spread(figure.values)}", file=sys.stderr)
-                    results[figure.name][kind.name] = figure
+                try:
+                    for found in ROWS[row](bench, kind):
+                        if isinstance(found, Table):
+                            details.append(found)
+                        else:
+                            print(
+                                f"{kind.name}: {found.name}: {report.with_spread(found.values)}",
+                                file=sys.stderr,
+                            )
+                            results[found.name][kind.name] = found
+                except Exception:  # the other rows' figures are still worth having
+                    traceback.print_exc()
+                    failed.append(f"{row} ({kind.name})")
+            print(f"`{row}` took {time.monotonic() - began:.0f} s", file=sys.stderr)
 
-    names = [kind.name for kind in kinds]
-    print_row("Median (least to most)", *names, "Times better than Alerta")
-    print_row("---", *["--:"] * (len(names) + 1))
-    for name, by_system in results.items():
-        cells = [with_spread(by_system[system].values) if system in by_system else "" for system in names]
-        print_row(name, *cells, ratio(by_system.get(Production.name), by_system.get(Alerta.name)))
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |")
-
-
-def ratio(ours: Figure | None, theirs: Figure | None) -> str:
-    if not (ours and theirs):
-        return ""
-    above, below = (ours, theirs) if ours.higher_is_better else (theirs, ours)
-    return with_spread([a / b for a in above.values for b in below.values])
-
-
-def with_spread(values: list[float]) -> str:
-    def short(value: float) -> str:
-        return f"{value:,.0f}" if value >= 20 else f"{value:.2g}" if value < 10 else f"{value:.1f}"
-
-    least, most = short(min(values)), short(max(values))
-    return least if least == most else f"{short(median(values))} ({least} to {most})"
+    for table in (*details, report.figures(results, [kind.name for kind in kinds]), report.targets(results)):
+        report.show(table)
+    if failed:
+        print(f"\nFailed: {', '.join(failed)}")
+    return bool(failed)
 
 
-main()
+sys.exit(main())

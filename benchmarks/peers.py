@@ -1,36 +1,12 @@
 """The rows that set Tocsin beside its peers. Each yields the figures of one system."""
 
 import random
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
 
+from benchmarks.measure import Bench, Figure, ours
 from benchmarks.systems import Setup, System
 from benchmarks.systems.tocsin import Embedded
-from benchmarks.traffic import Receiver
 from benchmarks.workloads import delivery, intake_rate, memory_samples, runs, workflow
-from tests.support.servers import Postgres
-
-
-class Figure(NamedTuple):
-    name: str
-    values: list[float]
-    higher_is_better: bool = True
-
-
-@dataclass
-class Bench:
-    postgres: Postgres
-    receiver: Receiver
-    seed: int
-    repeats: int
-
-    def repeat(self, measure: Callable[[], float]) -> list[float]:
-        """The first round only warms up."""
-        return [measure() for _ in range(self.repeats + 1)][1:]
-
-    def webhooks(self, workflows: int, hooks: int) -> dict[str, str]:
-        return {workflow(number): f"{self.receiver.url}/hook/{number % hooks}" for number in range(workflows)}
 
 
 def sized_for(system: System, number: int) -> int:
@@ -100,10 +76,9 @@ def lone_failure(bench: Bench, kind: type[System]) -> Iterator[Figure]:
         yield Figure("From a lone failure to its receiver, ms", delays[3:], higher_is_better=False)
 
 
-def rules(bench: Bench, kind: type[System]) -> Iterator[Figure]:
+@ours
+def rules(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
     """Each failure matches one rule either way, so the difference is the cost of finding it."""
-    if not issubclass(kind, Embedded):
-        return
     rng = random.Random(bench.seed)
     # Names, and patterns with their text at the start, at the end and in the middle.
     shapes = ["workflow_{}", "workflow_{}_*", "*w_{}", "*_{}_*"]

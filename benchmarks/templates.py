@@ -1,10 +1,7 @@
-"""Rendering a typical template, against pybars3's own compiled form of it.
-
-Run with `python -m benchmarks.templates`.
-"""
+"""Rendering a typical template, against pybars3's own compiled form of it."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from time import process_time
@@ -12,6 +9,8 @@ from typing import Any
 
 from pybars import Compiler
 
+from benchmarks.measure import Bench, Figure, ours, seconds
+from benchmarks.systems import System
 from templates_app.handlebars import compile_template
 
 # Only constructs that pybars3 gets right.
@@ -58,32 +57,19 @@ def make_context(number: int, chance: random.Random) -> dict[str, Any]:
     }
 
 
-def seconds_per_render(renders: int = 2_000, rounds: int = 7) -> dict[str, float]:
-    """The best of several interleaved rounds, in processor time. Ours includes looking the template up."""
-    chance = random.Random(6)
-    contexts = [make_context(number, chance) for number in range(renders)]
+@ours
+def templates(bench: Bench, _: type[System]) -> Iterator[Figure]:
+    """In processor time. Ours includes looking the template up."""
+    chance = random.Random(bench.seed)
+    contexts = [make_context(number, chance) for number in range(2_000)]
     engines: dict[str, Callable[[Any], object]] = {
         "pybars3": partial(Compiler().compile(TYPICAL), helpers=PYBARS_HELPERS),
         "text": lambda context: compile_template(TYPICAL).render_text(context),
-        "html": lambda context: compile_template(TYPICAL).render_html(context),
+        "HTML": lambda context: compile_template(TYPICAL).render_html(context),
     }
-    best = dict.fromkeys(engines, float("inf"))
-    for _ in range(rounds):
-        for name, render in engines.items():
-            started = process_time()
-            for context in contexts:
-                render(context)
-            best[name] = min(best[name], (process_time() - started) / renders)
-    return best
 
+    def rate(render: Callable[[Any], object]) -> float:
+        return len(contexts) / seconds(lambda: list(map(render, contexts)), process_time)
 
-def ratio_to_pybars() -> float:
-    """How many times as fast as pybars3 the slower of our two targets is. The target is 2."""
-    seconds = seconds_per_render()
-    return seconds["pybars3"] / max(seconds["text"], seconds["html"])
-
-
-if __name__ == "__main__":
-    measured = seconds_per_render()
-    for engine, each in measured.items():
-        print(f"{engine:8} {each * 1e6:6.1f} µs  {measured['pybars3'] / each:.2f} times pybars3")
+    for name, render in engines.items():
+        yield Figure(f"Templates rendered a second, {name}", bench.repeat(partial(rate, render)))

@@ -47,11 +47,10 @@ class Arrival(NamedTuple):
 
 
 class Receiver:
-    """Answers after 100 ms. Paths under /hang/ are neither answered nor counted."""
-
-    DELAY = 0.1
+    """Answers after `delay` seconds. Paths under /hang/ are neither answered nor counted."""
 
     def __init__(self) -> None:
+        self.delay = 0.1
         self.arrivals: list[Arrival] = []
         self._loop = asyncio.new_event_loop()
         server = self._loop.run_until_complete(
@@ -66,7 +65,7 @@ class Receiver:
                 head, body = await _read(reader)
                 if not head.startswith(b"POST /hang/"):
                     self.arrivals.append(Arrival(time.perf_counter(), body))
-                    await asyncio.sleep(self.DELAY)
+                    await asyncio.sleep(self.delay)
                     writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()

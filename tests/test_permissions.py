@@ -1,7 +1,5 @@
 """Every route, tried as everyone. Routes are found in the URL configuration, so a new one is tried too."""
 
-import re
-
 import pytest
 from django.contrib import admin
 from django.db import transaction
@@ -10,9 +8,8 @@ from django.urls import resolve, reverse
 
 from alerts.accounts.roles import MODEL_PERMISSIONS, ROLE_PERMISSIONS, Permission, Role
 from alerts.api.auth import Requires
-from config.api import api
 from tests.support.factories import make_token, make_user
-from tests.support.routes import SAMPLES, routes
+from tests.support.routes import operations, routes
 
 pytestmark = pytest.mark.django_db
 
@@ -42,15 +39,6 @@ def pages():
     """The routes outside the API, but for those that an earlier route hides."""
     found = [route for route in routes() if not route.name.startswith("api:")]
     return [route for route in found if not route.url or resolve(route.url).func is route.view]
-
-
-def operations():
-    for router in api._get_bound_routers():
-        for path, view in router.path_operations.items():
-            url = re.sub(r"\{.*?\}", SAMPLES[0], f"/api/v1/{router.prefix}/{path}")
-            for operation in view.operations:
-                for method in operation.methods:
-                    yield method, re.sub("/+", "/", url), operation
 
 
 def model_behind(route):

@@ -1,10 +1,13 @@
 """Every route of the project, with an address that reaches it."""
 
+import re
 from typing import NamedTuple
 from uuid import UUID
 
 from django.urls import Resolver404, URLResolver, get_resolver, resolve
 from django.utils.regex_helper import normalize
+
+from config.api import api
 
 # Tried in turn for a route's parameters. No row has such a key, so a request can harm nothing.
 SAMPLES = ["987654", str(UUID(int=0)), "accounts"]
@@ -24,6 +27,16 @@ def routes(resolver=None, prefix="", namespace=""):
             yield from routes(entry, pattern, f"{entry.namespace}:" if entry.namespace else namespace)
         else:
             yield Route(_url_of(pattern), pattern, namespace + (entry.name or ""), entry.callback)
+
+
+def operations(sample=SAMPLES[0]):
+    """The API's methods and addresses."""
+    for router in api._get_bound_routers():
+        for path, view in router.path_operations.items():
+            url = re.sub(r"\{.*?\}", sample, f"/api/v1/{router.prefix}/{path}")
+            for operation in view.operations:
+                for method in operation.methods:
+                    yield method, re.sub("/+", "/", url), operation
 
 
 def _url_of(pattern):

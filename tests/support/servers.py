@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 from uuid import uuid4
 
 import psycopg
@@ -12,23 +13,29 @@ from tests.support.programs import find_program, free_port, is_listening, wait_u
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, folder=None):
+        """Given a folder, it keeps its data there for the next time."""
         self.pg_ctl = find_program("pg_ctl")
         self.port = free_port()
-        self.folder = tempfile.mkdtemp(prefix="tocsin-postgres-")
+        self.kept = folder is not None
+        self.folder = folder or tempfile.mkdtemp(prefix="tocsin-postgres-")
         # PostgreSQL refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:
             shutil.chown(self.folder, self.user)
-        self._control("initdb", "-o", "--auth=trust --username=tocsin --encoding=UTF8 --no-locale --no-sync")
+        if not Path(self.folder, "PG_VERSION").exists():
+            self._control(
+                "initdb", "-o", "--auth=trust --username=tocsin --encoding=UTF8 --no-locale --no-sync"
+            )
 
     def __enter__(self):
         self.start()
         return self
 
     def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self.folder)
+        self.stop("fast" if self.kept else "immediate")
+        if not self.kept:
+            shutil.rmtree(self.folder)
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=200"

@@ -1,0 +1,103 @@
+"""An installation of any size: hourly runs of which one in ten failed, and a log row for each run."""
+
+import random
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.core.management import call_command
+from django.db import connection
+from django.db.models import F
+from django.utils import timezone
+from orjson import dumps
+
+from alerts.catalog.identity import AssetKey, asset_ids
+from alerts.escalation.models import Handling, Policy
+from alerts.inbox.models import Alert
+from alerts.routing.check import run_check
+from alerts.workflows.models import Run
+from alerts.workflows.subscriptions import save_choices
+from channels.models import Channel
+from deliveries.models import LogEntry, LogLink, Notice
+from deliveries.sql import append_rows, insert_rows, writing
+from tests.support.factories import Api, make_channel, make_user, report, report_events, run
+
+ADDRESS = "ana@example.com"
+UNUSED_URL = "https://hooks.example.com/unused"  # of an inactive channel that nothing picks
+
+
+def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
+    chance, now = random.Random(seed), timezone.now()
+    make_user(ADDRESS, role="admin")
+    channel = make_channel("mail", "email")
+    make_channel("hook", url=UNUSED_URL, active=False)
+    keys = [AssetKey(f"load_{n:05}", f"source_{n % 3}", "pipeline") for n in range(workflows)]
+    ids = asset_ids(keys)
+    for hours in range(runs_each - 1, -1, -1):
+        at = now - timedelta(hours=hours)
+        failed = {key for key in keys if chance.random() < 0.1 or (key is keys[0] and hours == runs_each - 1)}
+        # Only failures and the last hour take the real path. Earlier successes would only take time.
+        report(*(_run(key, key in failed, at) for key in keys if key in failed or not hours))
+        times = {"at": at, "ended_at": at, "reported_at": at, "started_at": at - timedelta(minutes=3)}
+        rows = [(ids[key], f"h{hours}", "successful") for key in keys if key not in failed and hours]
+        with writing():
+            insert_rows(Run, ["asset", "run_id", "status"], rows, shared={"statuses_seen": 0, **times})
+    Alert.objects.update(raised_at=F("occurred_at"))
+    _add_log(channel, now, workflows, runs_each)
+    _add_data_facts(workflows, now)
+    save_choices({pk: {channel.pk: [ADDRESS]} for pk in ids.values()})
+    _add_rules(rules)
+    policy = Policy.objects.create(name="On call", steps=[{"after": "1h", "roles": ["admins"]}])
+    Handling.objects.bulk_create(Handling(asset_id=pk, policy=policy) for pk in ids.values())
+    run_check("the benchmark")
+    Notice.objects.update(state=Notice.State.SENT, due_at=None)  # so that nothing is ever sent
+    if connection.vendor == "postgresql":  # as autovacuum soon would
+        connection.cursor().execute("VACUUM ANALYZE")
+
+
+def _run(key: AssetKey, failed: bool, at: datetime) -> dict[str, object]:
+    outcome = {"status": "failed", "error": "KeyError: 'id'"} if failed else {"status": "successful"}
+    return run(key.name, source=key.source, started_at=at - timedelta(minutes=3), ended_at=at, **outcome)
+
+
+def _add_log(channel: Channel, now: datetime, each_hour: int, hours: int) -> None:
+    alerts = list(Alert.objects.order_by("id").values_list("id", "asset_id"))
+    shared = {"channel": channel.pk, "channel_name": channel.name, "recipient": ADDRESS, "alert_count": 1}
+    shared |= {"reason": "250 OK", "subject": "A workflow failed"}
+    statuses = [("sent" if n % 50 else "retrying",) for n in range(each_hour)]
+    for hour in range(hours):
+        with writing():
+            entries = append_rows(
+                LogEntry, ["status"], statuses, at=now - timedelta(hours=hours - hour), **shared
+            )
+            links = [(pk, *alerts[(pk - 1) * len(alerts) // (each_hour * hours)]) for pk in entries]
+            insert_rows(LogLink, ["entry", "alert_id", "asset_id"], links)
+
+
+def _add_data_facts(workflows: int, now: datetime) -> None:
+    """A test for each workflow, and an entity for one in five, with ten results or samples each."""
+    api = Api()
+    for minutes in range(10, 0, -1):
+        at = now - timedelta(minutes=minutes)
+        tests = [{"test": f"test_{n}", "table": f"table_{n // 5}"} for n in range(workflows)]
+        report_events(*({"type": "test_result", "status": "success", "at": at, **test} for test in tests))
+        entities = [
+            {"pipeline": f"load_{n // 10 * 3:05}", "entity": f"table_{n}"} for n in range(workflows // 5)
+        ]
+        body = [{"source": "source_0", "at": at, "rows": 1_000, **entity} for entity in entities]
+        assert api.post("metrics", dumps(body)).status_code < 300
+    report_events({"type": "asset", "name": "table_0"})  # which also judges the last samples
+
+
+def _add_rules(number: int) -> None:
+    rules = [
+        {
+            "name": f"Rule {n}",
+            "sources": ["pipeline"],
+            "filters": [{"name": [f"load_{n:05}*"]}],
+            "triggers": [{"pipeline_status": ["failed"]}],
+            "destinations": [{"internal": "admins"}],
+        }
+        for n in range(number)
+    ]
+    Path("rules.yaml").write_bytes(dumps({"rules": rules}))
+    call_command("apply", "rules.yaml", verbosity=0)

@@ -1,0 +1,105 @@
+"""Times every route of the URL configuration and every command. Each try is rolled back."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, call_command, get_commands
+from django.db import connection, transaction
+from django.test import Client
+from django.utils.regex_helper import normalize
+
+from alerts.accounts.models import User
+from alerts.escalation.advance import advance
+from benchmarks.files import write_history
+from benchmarks.inside import clock
+from benchmarks.inside.data import UNUSED_URL
+from benchmarks.inside.inputs import ARGUMENTS, BODIES, PARAMETERS, VARIANTS
+from benchmarks.measure import seconds
+from tests.support.factories import make_token
+from tests.support.routes import operations, routes
+
+LONG = 2  # seconds; what takes longer is not repeated
+
+
+class NotTimedError(Exception):
+    pass
+
+
+def time_all(repeats: int, only: str) -> dict[str, dict[str, Any]]:
+    return {name: _time(work, repeats) for name, work in everything() if re.search(only, name)}
+
+
+def everything() -> Iterator[tuple[str, Callable[[], object]]]:
+    browser = Client(raise_request_exception=False)
+    browser.force_login(User.objects.earliest("id"))
+    api = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {make_token()}"})
+    pages = [_address(route.pattern) for route in routes() if not route.name.startswith("api:")]
+    for url in dict.fromkeys(pages + VARIANTS):
+        yield (
+            f"GET {url}",
+            partial(_request, api if url.startswith(("/api/", "/metrics")) else browser, "GET", url),
+        )
+    for method, url, _ in operations("1"):
+        yield f"{method} {url}", partial(_request, api, method, url)
+
+    write_history(Path("runs.csv"), 1_000)
+    Path("series.csv").write_text(
+        "time,value\n" + "".join(f"2026-01-01T00:{n:02}:00Z,100\n" for n in range(60))
+    )
+    with Path("exported.yaml").open("w") as exported:
+        call_command("export", stdout=exported)
+    os.environ["CHANNEL_HOOK_URL"] = UNUSED_URL
+    for name in sorted(name for name, app in get_commands().items() if app == "config"):
+        yield f"tocsin {name}", partial(_command, name)
+    yield "task escalations", advance
+
+
+def _address(pattern: str) -> str:
+    template, names = normalize(pattern)[0]
+    return "/" + template % {name: PARAMETERS.get(name, 1) for name in names}
+
+
+def _request(client: Client, method: str, url: str) -> None:
+    body = BODIES.get(url) if method in ("POST", "PUT") else ""
+    if body is None:
+        raise NotTimedError("no sample body")
+    response = (
+        client.get(url) if method == "GET" else getattr(client, method.lower())(url, body, "application/json")
+    )
+    if response.status_code >= 300:
+        raise NotTimedError(f"answers {response.status_code}")
+    if response.streaming:  # a download is timed to its first rows
+        list(islice(response.streaming_content, 10))
+
+
+def _command(name: str) -> None:
+    """Without the start of the process, which is the same for all."""
+    if name not in ARGUMENTS:
+        raise NotTimedError("no sample arguments")
+    call_command(name, *ARGUMENTS[name], stdout=io.StringIO())
+
+
+def _time(work: Callable[[], object], repeats: int) -> dict[str, Any]:
+    queries, timings = [], []
+
+    def counted(execute: Callable[..., Any], *arguments: Any) -> Any:
+        queries.append(arguments[0])
+        return execute(*arguments)
+
+    while len(timings) <= repeats and min(timings, default=0) < LONG:
+        queries.clear()
+        with transaction.atomic(), connection.execute_wrapper(counted):
+            try:
+                timings.append(seconds(work, clock.now))
+            except (NotTimedError, CommandError) as why:
+                return {"why": str(why)}
+            finally:
+                transaction.set_rollback(True)
+    # The first try only warms up.
+    return {"ms": [timing * 1e3 for timing in timings[1:] or timings], "queries": len(queries)}

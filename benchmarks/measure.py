@@ -1,0 +1,82 @@
+"""What every row is given, how it times, and what it yields."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.systems import System
+from benchmarks.systems.tocsin import Embedded
+from benchmarks.traffic import Receiver
+from benchmarks.workloads import workflow
+from tests.support.instance import Instance
+from tests.support.servers import Postgres
+
+
+class Figure(NamedTuple):
+    name: str
+    values: list[float]
+    higher_is_better: bool = True
+
+
+class Table(NamedTuple):
+    """Detail that is printed apart from the figures."""
+
+    title: str
+    rows: list[list[str]]  # the first is the header
+
+
+@dataclass
+class Bench:
+    postgres: Postgres
+    receiver: Receiver
+    seed: int
+    repeats: int
+    scale: float
+    cpu: bool
+    keep: Path
+    only: str
+
+    def repeat(self, measure: Callable[[], float]) -> list[float]:
+        """The first round only warms up."""
+        return [measure() for _ in range(self.repeats + 1)][1:]
+
+    def sized(self, number: int) -> int:
+        return max(1, round(number * self.scale))
+
+    def webhooks(self, workflows: int, hooks: int) -> dict[str, str]:
+        return {workflow(number): f"{self.receiver.url}/hook/{number % hooks}" for number in range(workflows)}
+
+    def inside(self, instance: Instance, function: str, **arguments: Any) -> Any:
+        """Call `module.function` of `benchmarks.inside` in a process that has the instance's database."""
+        call = {"function": function, "arguments": arguments, "cpu": self.cpu}
+        command = [sys.executable, "-m", "benchmarks.inside", json.dumps(call)]
+        done = subprocess.run(
+            command, env=instance.environment, cwd=instance.home, check=True, stdout=subprocess.PIPE
+        )
+        return json.loads(done.stdout)
+
+
+Row = Callable[[Bench, Any], Iterator[Figure | Table]]
+
+
+def ours(row: Row) -> Row:
+    """For work that no peer does."""
+
+    @wraps(row)
+    def skipping_peers(bench: Bench, kind: type[System]) -> Iterator[Figure | Table]:
+        if issubclass(kind, Embedded):
+            yield from row(bench, kind)
+
+    return skipping_peers
+
+
+def seconds(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    began = clock()
+    action()
+    return clock() - began

@@ -1,0 +1,75 @@
+"""Every page, API route and command on a demo's amount of data and on a large installation's, worst first."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import Bench, Figure, Table, ours
+from benchmarks.report import with_spread
+from benchmarks.systems.tocsin import Embedded, Production
+from tests.support.instance import Instance
+from tests.support.servers import Postgres
+
+KEEP = Path(tempfile.gettempdir(), "tocsin-survey")
+SMALL = {"workflows": 12, "runs_each": 20, "rules": 3}
+# Their work is all that is stored, so they are listed, and held to no ratio.
+WHOLE = ("tocsin ", "task ", "POST /api/v1/checks")
+
+
+@contextmanager
+def kept(bench: Bench, kind: type[Embedded], size: dict[str, int]) -> Iterator[Instance]:
+    """An installation of that size. It is built once a day, because pages look at the last hours."""
+    today = bench.keep / f"built-{datetime.now(UTC):%F}"
+    for older in set(bench.keep.glob("built-*")) - {today}:
+        shutil.rmtree(older)
+    folder = today / "-".join(map(str, [kind.__name__.lower(), bench.seed, *size.values()]))
+    built = folder / "built"
+    if not built.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+    with ExitStack() as stack:
+        instance = stack.enter_context(Instance(folder / "home"))
+        if kind is Production:
+            (folder / "postgres").mkdir(exist_ok=True)
+            instance.environment["DATABASE_URL"] = stack.enter_context(Postgres(folder / "postgres")).url()
+        if not built.exists():
+            bench.inside(instance, "data.build", seed=bench.seed, **size)
+            built.touch()
+        yield instance
+
+
+@ours
+def survey(bench: Bench, kind: type[Embedded]) -> Iterator[Figure | Table]:
+    results = []
+    for size in (SMALL, {"workflows": bench.sized(5_000), "runs_each": 200, "rules": bench.sized(1_000)}):
+        with kept(bench, kind, size) as instance:
+            results.append(bench.inside(instance, "survey.time_all", repeats=bench.repeats, only=bench.only))
+    small, large = results
+    timed = [name for name in large if "ms" in large[name] and "ms" in small[name]]
+    ratios = {name: [a / b for a in large[name]["ms"] for b in small[name]["ms"]] for name in timed}
+    timed.sort(key=lambda name: -median(ratios[name]))
+    rows = [["Work", "Small, ms", "Large, ms", "Ratio", "Queries, small and large"]]
+    for name in timed:
+        times = [with_spread([median(size[name]["ms"])]) for size in results]
+        queries = ", ".join(str(size[name]["queries"]) for size in results)
+        rows.append([f"`{name}`", *times, with_spread(ratios[name]), queries])
+    yield Table(f"Survey: {kind.name}", rows)
+    left = [
+        [f"`{name}`", large[name].get("why") or small[name]["why"]] for name in large if name not in ratios
+    ]
+    yield Table(f"Not timed: {kind.name}", [["Work", "Why"], *left])
+
+    if held := [name for name in timed if not name.startswith(WHOLE)]:
+        for name, values in {
+            "the worst ratio": ratios[held[0]],
+            f"ratios of the {len(held)} pages and routes": [median(ratios[name]) for name in held],
+            "pages and routes over 3 times": [sum(median(ratios[name]) > 3 for name in held)],
+            # A few more are those that an empty list or a single page spares.
+            "pages and routes whose queries grow": [
+                sum(large[name]["queries"] > small[name]["queries"] + 3 for name in held)
+            ],
+        }.items():
+            yield Figure(f"Survey: {name}", values, higher_is_better=False)

@@ -1,0 +1,102 @@
+"""Each target is one figure over another of the same run. Figures are found by their names."""
+
+from math import inf
+from typing import NamedTuple
+
+from benchmarks.systems.alerta import Alerta
+from benchmarks.systems.alertmanager import Alertmanager
+from benchmarks.systems.tocsin import Embedded, Production
+
+
+class Target(NamedTuple):
+    name: str
+    figure: str
+    against: str = ""  # another figure; with neither this nor a peer, the figure stands alone
+    peer: str = ""  # whose that figure is, if not the same system's
+    least: float = 0
+    most: float = inf
+    system: str | None = None  # the only one that it applies to
+
+    @property
+    def in_words(self) -> str:
+        if self.least:
+            return f"at least {self.least:g}"
+        return f"at most {self.most:g}" if self.most < inf else "none"
+
+
+SINGLE = "Single reports a second, 8 clients"
+LISTS = "Reports a second, in lists of 500"
+STORM = "Storm: failures delivered a second, to 200 webhooks"
+FAN_OUT = "Failures delivered a second, a webhook each"
+PEAK = "Memory at the peak of a storm, MB"
+START = "`python -c 'import requests'`, ms"
+ALERTA = Alerta.name
+
+TARGETS = [
+    Target("Single reports, against Alerta", SINGLE, peer=ALERTA, least=5),
+    Target("Lists of 500, against Alerta", LISTS, peer=ALERTA, least=200),
+    Target("Lists of 500, against Alertmanager", LISTS, peer=Alertmanager.name, least=0.25),
+    Target("A storm's rate, against Alerta", STORM, peer=ALERTA, least=50),
+    Target("A storm's messages", "Storm: messages for 10,000 failures", most=200),
+    Target("A webhook each, against Alerta", FAN_OUT, peer=ALERTA, least=5),
+    Target(
+        "Time while 20 receivers hang, against none", FAN_OUT, "The same while 20 receivers hang", most=1.1
+    ),
+    Target(
+        "A lone failure's delay, against Alerta",
+        "From a lone failure to its receiver, ms",
+        peer=ALERTA,
+        most=12,
+    ),
+    Target(
+        "Rate with 1,000 rules, against one",
+        f"{LISTS}, with 1,000 rules",
+        f"{LISTS}, with one rule",
+        least=0.5,
+    ),
+    *(
+        Target(
+            f"A template as {form}, against pybars3",
+            f"Templates rendered a second, {form}",
+            "Templates rendered a second, pybars3",
+            least=2,
+        )
+        for form in ("text", "HTML")
+    ),
+    Target("The worst page or route, large data against small", "Survey: the worst ratio", most=3),
+    Target("Pages and routes whose queries grow", "Survey: pages and routes whose queries grow", most=0),
+    Target("`tocsin run`, against importing requests", "`tocsin run W -- true`, ms", START, most=3),
+    Target(
+        "A dbt manifest, against `json.load` and that import",
+        "`tocsin report_dbt`, ms",
+        "Importing requests and `json.load` of the manifest, ms",
+        most=3,
+    ),
+    Target("Importing runs, against lists of 500", "Rows imported a second", LISTS, least=1),
+    Target(
+        "An import's memory, against a tenth of the rows",
+        "An import's memory, MB",
+        "An import's memory for a tenth of the rows, MB",
+        most=1.1,
+    ),
+    Target("Samples, against runs in lists of 500", "Samples a second, in lists of 500", LISTS, least=0.5),
+    Target(
+        "Embedded memory when idle, against Alerta in a storm",
+        "Memory when idle, MB",
+        PEAK,
+        ALERTA,
+        most=1,
+        system=Embedded.name,
+    ),
+    Target("Embedded memory in a storm, against Alerta", PEAK, peer=ALERTA, most=2, system=Embedded.name),
+    *(
+        Target(
+            f"{workers} workers against one, receivers that take {delay}",
+            f"Messages a second, receivers that take {delay}, workers: {workers}",
+            f"Messages a second, receivers that take {delay}, workers: 1",
+            system=Production.name,
+        )
+        for delay in ("0.1 s", "2 s")
+        for workers in (2, 4)
+    ),
+]
