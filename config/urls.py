@@ -9,6 +9,8 @@ from alerts.pages.access import public
 from config.api import api
 from config.health import healthz
 
+admin.autodiscover()  # here, so that a command that shows no page starts without the admin
+
 handler403 = "alerts.pages.errors.forbidden"
 handler404 = "alerts.pages.errors.not_found"
 

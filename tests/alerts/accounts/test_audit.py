@@ -38,6 +38,7 @@ def last():
 def test_every_model_that_the_admin_can_change_is_audited(rf, root):
     request = rf.get("/")
     request.user = root
+    admin.autodiscover()
     editable = {
         m._meta.label_lower for m, a in admin.site._registry.items() if a.has_change_permission(request)
     }
