@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import commands, peers, report, samples, scale_out, survey, templates
+from benchmarks import commands, growth, peers, report, samples, scale_out, survey, templates
 from benchmarks.measure import Bench, Table
 from benchmarks.systems import alertmanager
 from benchmarks.systems.alerta import Alerta
@@ -24,6 +24,7 @@ OWN_ROWS = (
     commands.dbt,
     commands.importing,
     samples.samples,
+    growth.causes,
     scale_out.scale_out,
 )
 ROWS = peers.ROWS | {row.__name__: row for row in OWN_ROWS}

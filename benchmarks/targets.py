@@ -31,6 +31,7 @@ FAN_OUT = "Failures delivered a second, a webhook each"
 PEAK = "Memory at the peak of a storm, MB"
 START = "`python -c 'import requests'`, ms"
 ALERTA = Alerta.name
+LINEAR = 13  # at ten times the size, with room for a sort and for noise
 
 TARGETS = [
     Target("Single reports, against Alerta", SINGLE, peer=ALERTA, least=5),
@@ -80,6 +81,9 @@ TARGETS = [
         most=1.1,
     ),
     Target("Samples, against runs in lists of 500", "Samples a second, in lists of 500", LISTS, least=0.5),
+    Target(
+        "Grouping at ten times the size", "Grouping ten times as many, CPU s", "Grouping, CPU s", most=LINEAR
+    ),
     Target(
         "Embedded memory when idle, against Alerta in a storm",
         "Memory when idle, MB",

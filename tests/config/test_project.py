@@ -1,4 +1,9 @@
+import subprocess
+import sys
+
 import pytest
+from django.contrib import admin
+from django.core import checks
 from django.core.management import call_command
 
 from tests.support.instance import Instance

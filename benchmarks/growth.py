@@ -1,0 +1,29 @@
+"""Work whose time must grow no faster than its input."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+from benchmarks.measure import Bench, Figure, ours
+from benchmarks.systems.tocsin import Embedded, Production
+from tests.support.instance import Instance
+
+
+@contextmanager
+def empty(bench: Bench, kind: type[Embedded]) -> Iterator[Instance]:
+    """The system's kind of database, with no server or worker on it."""
+    database = {"DATABASE_URL": bench.postgres.new_database()} if kind is Production else {}
+    with TemporaryDirectory() as home, Instance(home, **database) as instance:
+        yield instance
+
+
+@ours
+def causes(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
+    sizes = [bench.sized(10_000), 10 * bench.sized(10_000)]
+    with empty(bench, kind) as instance:
+        timings = bench.inside(instance, "causes.alone", sizes=sizes, repeats=bench.repeats)
+        shares = bench.inside(instance, "causes.in_a_storm", failures=sizes[0])
+    for name, values in zip(("Grouping, CPU s", "Grouping ten times as many, CPU s"), timings, strict=True):
+        yield Figure(name, values, higher_is_better=False)
+    for error, share in shares.items():
+        yield Figure(f"Grouping a storm with {error}, over accepting it", [share], higher_is_better=False)
