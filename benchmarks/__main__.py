@@ -25,6 +25,7 @@ OWN_ROWS = (
     commands.importing,
     samples.samples,
     growth.causes,
+    growth.backtests,
     scale_out.scale_out,
 )
 ROWS = peers.ROWS | {row.__name__: row for row in OWN_ROWS}

@@ -27,3 +27,17 @@ def causes(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
         yield Figure(name, values, higher_is_better=False)
     for error, share in shares.items():
         yield Figure(f"Grouping a storm with {error}, over accepting it", [share], higher_is_better=False)
+
+
+@ours
+def backtests(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
+    for label, count in {
+        "events": bench.sized(10_000),
+        "ten times as many": 10 * bench.sized(10_000),
+    }.items():
+        with empty(bench, kind) as instance:
+            accepting, replays = bench.inside(
+                instance, "backtests.accept_and_replay", count=count, repeats=bench.repeats
+            )
+        yield Figure(f"Accepting {label}, s", [accepting], higher_is_better=False)
+        yield Figure(f"Backtesting {label}, s", replays, higher_is_better=False)

@@ -30,6 +30,7 @@ STORM = "Storm: failures delivered a second, to 200 webhooks"
 FAN_OUT = "Failures delivered a second, a webhook each"
 PEAK = "Memory at the peak of a storm, MB"
 START = "`python -c 'import requests'`, ms"
+REPLAY = "Backtesting ten times as many, s"
 ALERTA = Alerta.name
 LINEAR = 13  # at ten times the size, with room for a sort and for noise
 
@@ -84,6 +85,8 @@ TARGETS = [
     Target(
         "Grouping at ten times the size", "Grouping ten times as many, CPU s", "Grouping, CPU s", most=LINEAR
     ),
+    Target("A backtest at ten times the size", REPLAY, "Backtesting events, s", most=LINEAR),
+    Target("A backtest, against accepting its events", REPLAY, "Accepting ten times as many, s", most=1),
     Target(
         "Embedded memory when idle, against Alerta in a storm",
         "Memory when idle, MB",

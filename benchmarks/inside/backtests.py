@@ -1,0 +1,50 @@
+"""The time to accept events, and to backtest a rule on them."""
+
+from datetime import UTC, datetime, timedelta
+
+import orjson
+
+from alerts.backtest.history import History
+from alerts.backtest.plan import Plan
+from alerts.backtest.report import compare
+from alerts.rules.models import Rule
+from benchmarks.inside import clock
+from benchmarks.measure import seconds
+from tests.support.factories import Api, make_channel
+
+PER_REQUEST = 500
+
+
+def requests(count: int) -> list[bytes]:
+    """Results of 1,000 tests on 200 tables, spread over 29 days. One in eleven fails."""
+    now = datetime.now(UTC)
+    events = [
+        {
+            "type": "test_result",
+            "table": f"table_{number % 200}",
+            "test": f"test_{number % 1000}",
+            "status": "failed" if number % 11 == 0 else "success",
+            "at": now - timedelta(days=29) * (1 - number / count),
+        }
+        for number in range(count)
+    ]
+    return [orjson.dumps(events[start : start + PER_REQUEST]) for start in range(0, count, PER_REQUEST)]
+
+
+def accept_and_replay(count: int, repeats: int) -> tuple[float, list[float]]:
+    """The rule matches every event, which is the most that a replay can be asked."""
+    make_channel("hook", url="https://example.com/hook")
+    api, bodies = Api(), requests(count)
+    api.get("alerts")  # imports the application
+    rule = Rule(name="Tests", sources=["test_case"], destinations=[{"channel": "hook"}])
+    rule.triggers = [{"test_case_status": []}]
+
+    def accept() -> None:
+        for body in bodies:
+            assert api.post("events", body).status_code < 300
+
+    def replay() -> None:
+        history = History(datetime.now(UTC))
+        assert compare(history, Plan(history), Plan(history, rule)).changed
+
+    return seconds(accept, clock.now), [seconds(replay, clock.now) for _ in range(repeats)]
