@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
+from alerts.causes.models import Link as CauseLink
 from alerts.events.models import Event, EventType
 from alerts.explain.chain import Answer, Explanation, Link, Outcome, Whom, clock, sentence
 from alerts.explain.delivery import Delivery
@@ -93,6 +94,9 @@ def _life(alert: Alert) -> Iterator[Link]:
     yield Link(
         alert.raised_at, "Raised", sentence(f"Alert {alert.pk}, {alert.severity}: {alert.title}"), "info"
     )
+    if grouped := CauseLink.objects.filter(alert=alert).select_related("cause").first():
+        text = f"It is now grouped under alert {grouped.cause_id}: {sentence(grouped.cause.title)}"
+        yield Link(alert.raised_at, "Likely cause", f"{text} Grouping does not change who is told.")
     if alert.checked_at:
         yield Link(alert.checked_at, "Check", "The failure check looked at it.")
     if alert.acknowledged_at:

@@ -209,6 +209,16 @@ def test_an_event_that_no_rule_asked_for_lists_the_rules_of_its_time(http_receiv
     assert "not among its sources" in found.chain[-1].text
 
 
+def test_a_follower_is_told_as_ever_and_its_chain_names_the_likely_cause(http_receiver):
+    make_webhook(http_receiver)
+    make_workflow("load_orders").upstream.add(make_workflow("extract"))
+    report(run("extract"), run())
+    check()
+
+    says("sent", "hook")
+    assert any(link.stage == "Likely cause" and "extract failed" in link.text for link in ask().chain)
+
+
 def test_channels_and_attempts_are_shown_only_with_their_permissions(http_receiver, client):
     make_webhook(http_receiver, "pager-room")
     report(run())
