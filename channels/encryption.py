@@ -1,5 +1,6 @@
 """Secrets at rest."""
 
+import hashlib
 from functools import cache
 from typing import Any
 
@@ -20,3 +21,8 @@ def seal(value: Any) -> str:
 def unseal(sealed: str) -> Any:
     """Raises `cryptography.fernet.InvalidToken` if none of the installation's keys sealed it."""
     return orjson.loads(_cipher(*settings.ENCRYPTION_KEYS).decrypt(sealed))
+
+
+def key_fingerprint() -> str:
+    """Names the key that encrypts, without giving it away."""
+    return hashlib.sha256(settings.ENCRYPTION_KEYS[0].encode()).hexdigest()[:16]

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, ValidationError
 
+from alerts.api.auth import TooFastError
 from alerts.api.errors import Invalid, InvalidInputError, Problem
 
 logger = logging.getLogger(__name__)
@@ -56,4 +57,11 @@ def _database_unavailable(request: HttpRequest, error: OperationalError) -> Http
         request, {"detail": "The database is unavailable; send it again"}, status=503
     )
     response["Retry-After"] = "5"
+    return response
+
+
+@api.exception_handler(TooFastError)
+def _too_fast(request: HttpRequest, error: TooFastError) -> HttpResponse:
+    response = api.create_response(request, {"detail": str(error)}, status=429)
+    response["Retry-After"] = str(error.wait)
     return response

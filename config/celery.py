@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from celery import Celery
-from celery.signals import task_prerun
+from celery.signals import setup_logging, task_prerun
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -20,3 +20,8 @@ def _follow_served_address(**_: Any) -> None:
     """A worker may have started before `serve` chose the address that links should begin with."""
     if not settings.CONFIGURED_BASE_URL and settings.SERVED_ADDRESS_FILE.exists():
         settings.BASE_URL = settings.SERVED_ADDRESS_FILE.read_text() or settings.BASE_URL
+
+
+@setup_logging.connect
+def _keep_our_logging(**_: object) -> None:
+    """With a receiver here, Celery adds no handlers of its own, which would not hide secrets."""

@@ -1,7 +1,23 @@
 """gunicorn's settings: `gunicorn -c python:config.gunicorn`. Its own options override these."""
 
 import os
+from typing import Any
 
+from gunicorn import glogging
+
+from config.logs import Formatter
+
+
+class Logger(glogging.Logger):
+    """gunicorn's own logs quote paths, and a setup or password link is one."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        for handler in (*self.error_log.handlers, *self.access_log.handlers):
+            handler.setFormatter(Formatter())
+
+
+logger_class = Logger
 wsgi_app = "config.wsgi:application"
 workers = int(os.environ.get("WEB_CONCURRENCY", min(os.cpu_count() or 1, 4)))
 worker_class = "gthread"

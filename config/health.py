@@ -1,15 +1,29 @@
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
+from django.utils import timezone
 
 from alerts.pages.access import public
-from alerts.routing.models import Check
+from alerts.system.models import Role
+from alerts.system.status import read_status
 
 
 @public
 def healthz(request: HttpRequest) -> JsonResponse:
-    """Ready means able to store a report."""
+    """200 means able to store a report. A load balancer must not turn reports away for a stopped worker."""
     try:
-        last_check = Check.objects.order_by("-at").values_list("at", flat=True).first()
+        status = read_status(timezone.now())
     except DatabaseError:
         return JsonResponse({"status": "unavailable", "detail": "The database does not answer"}, status=503)
-    return JsonResponse({"status": "ok", "last_check": last_check})
+    return JsonResponse(
+        {
+            "status": "degraded" if status.problems else "ok",
+            "problems": [problem.name for problem in status.problems],
+            "last_check": status.last_check,
+            "oldest_due_notice": status.notice_due_since,
+            "oldest_due_message": status.message_due_since,
+            "unjudged_reports": status.unjudged,
+            "workers": status.running(Role.WORKER),
+            "schedulers": status.running(Role.SCHEDULER),
+            "failing_channels": len(status.failing_channels),
+        }
+    )

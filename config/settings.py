@@ -1,15 +1,17 @@
 """Django's settings, from the environment or a `.env` file. docs/configuration.md describes each."""
 
-import base64
 import ipaddress
 import secrets
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import environ
+from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 
 from config.home import data_folder, stored_secret
+from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
 from config.security import SSO_APPS, https_settings, sso_groups, sso_settings
 from config.theme import UNFOLD  # noqa: F401
@@ -29,6 +31,20 @@ def _networks(name: str, *default: str) -> list[ipaddress.IPv4Network | ipaddres
         raise ImproperlyConfigured(f"{name}: {error}") from None
 
 
+def _count(name: str, default: int) -> int:
+    text = env.str(name, "").strip() or str(default)
+    if not text.isdecimal():
+        raise ImproperlyConfigured(f"{name} must be a whole number, or 0 for no limit")
+    return int(text)
+
+
+def _kept(name: str, default: int) -> timedelta | None:
+    # Checks, retries and weekend quiet hours all look back some days.
+    if (days := _count(name, default)) and not 7 <= days <= 36_500:
+        raise ImproperlyConfigured(f"{name} must be from 7 to 36500, or 0 to keep for ever")
+    return timedelta(days=days) or None
+
+
 HOME = data_folder(env.str("TOCSIN_HOME", ""))
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -46,9 +62,23 @@ BASE_URL = CONFIGURED_BASE_URL or (
 ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
 TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 # The first key encrypts; the others only decrypt.
-ENCRYPTION_KEYS = env.list("TOCSIN_ENCRYPTION_KEYS", default=[]) or stored_secret(
-    HOME / "encryption.key", lambda: base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
-).split(",")
+ENCRYPTION_KEYS = env.list("TOCSIN_ENCRYPTION_KEYS", default=[])
+ENCRYPTION_KEY_FILE = None if ENCRYPTION_KEYS else HOME / "encryption.key"
+if ENCRYPTION_KEY_FILE:
+    ENCRYPTION_KEYS = stored_secret(ENCRYPTION_KEY_FILE, lambda: Fernet.generate_key().decode()).split(",")
+ENCRYPTION_KEYS = [key.strip() for key in ENCRYPTION_KEYS]
+try:
+    list(map(Fernet, ENCRYPTION_KEYS))
+except ValueError:
+    raise ImproperlyConfigured(
+        f"Each key in {ENCRYPTION_KEY_FILE or 'TOCSIN_ENCRYPTION_KEYS'} must be 32 bytes in base64, "
+        "as `openssl rand -base64 32` prints"
+    ) from None
+HEARTBEAT_URL = env.str("TOCSIN_HEARTBEAT_URL", "").strip()
+KEEP_HISTORY = _kept("TOCSIN_KEEP_HISTORY_DAYS", 90)
+KEEP_AUDIT = _kept("TOCSIN_KEEP_AUDIT_DAYS", 730)
+API_RATE_LIMIT = _count("TOCSIN_API_RATE_LIMIT", 300_000)
+SIGN_IN_RATE_LIMIT = _count("TOCSIN_SIGN_IN_RATE_LIMIT", 120)
 DBT_CLOUD_SECRETS = [s.strip() for s in env.list("TOCSIN_DBT_CLOUD_SECRETS", default=[]) if s.strip()]
 ALERT_SOURCE = "alerts.inbox.source"
 WAKE_WORKERS = True
@@ -86,11 +116,13 @@ INSTALLED_APPS = [
     "alerts.intake.openlineage",
     "alerts.overview",
     "alerts.pages",
+    "alerts.retention",
     "alerts.routing",
     "alerts.rules",
     "alerts.services",
     "alerts.smart",
     "alerts.sources",
+    "alerts.system",
     "alerts.uptime",
     "alerts.templating",
     "alerts.workflows",
@@ -115,6 +147,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "alerts.accounts.rate_limits.limit_doors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -213,11 +246,13 @@ CELERY_WORKER_CONCURRENCY = 8
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
+if log_format() not in FORMATS:
+    raise ImproperlyConfigured("TOCSIN_LOG_FORMAT must be plain or json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"scrubbed": {"()": "config.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "scrubbed"}},
     "root": {"handlers": ["stderr"], "level": env.str("TOCSIN_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
         "axes": {"level": "ERROR"},  # the audit trail has the failed sign-ins

@@ -58,6 +58,7 @@ MENU: dict[str, list[Entry]] = {
         ),
         Entry("Audit trail", "policy", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
         Entry("Smart alerts", "tune", "smart:settings", Permission.READ),
+        Entry("System", "dns", "system", Permission.READ),
     ],
 }
 

@@ -6,6 +6,7 @@ from alerts.inbox.slack import slack_action
 from alerts.monitoring.views import metrics
 from alerts.overview.views import overview
 from alerts.pages.access import public
+from alerts.system.views import system
 from config.api import api
 from config.health import healthz
 
@@ -28,6 +29,7 @@ urlpatterns = [
     path("", include("alerts.expectations.urls")),
     path("", include("alerts.escalation.urls")),
     path("overview/", overview, name="overview"),
+    path("system/", system, name="system"),
     path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),

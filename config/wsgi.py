@@ -30,10 +30,22 @@ class ApiHandler(WSGIHandler):
 pages = get_wsgi_application()
 api = ApiHandler()
 
-from alerts.uptime.heartbeat import keep_beating  # noqa: E402  (needs Django set up)
+
+def _start() -> None:
+    # These need Django set up.
+    from alerts.system.banner import banner
+    from alerts.system.models import Role
+    from alerts.system.pulse import keep_pulsing
+    from alerts.uptime.heartbeat import keep_beating
+    from config.storage.startup import await_database
+
+    await_database()
+    keep_beating()
+    keep_pulsing(Role.WEB, then=banner.refresh)
+
 
 if settings.WAKE_WORKERS:
-    keep_beating()
+    _start()
 
 
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:

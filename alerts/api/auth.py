@@ -2,6 +2,7 @@ import time
 from datetime import timedelta
 from functools import lru_cache
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja.errors import HttpError
@@ -10,11 +11,19 @@ from ninja.security import HttpBearer
 from alerts.accounts.audit.actor import Actor, current_actor
 from alerts.accounts.models import Token
 from alerts.accounts.proxies import client_address
+from alerts.accounts.rate_limits import PerMinute
 from alerts.accounts.roles import Permission
 from deliveries.sql import writing
 
 # A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
 TOKEN_MEMORY = timedelta(seconds=2)
+_by_token = PerMinute()
+
+
+class TooFastError(HttpError):
+    def __init__(self, wait: int) -> None:
+        super().__init__(429, f"A token may make {settings.API_RATE_LIMIT:,} requests a minute")
+        self.wait = wait
 
 
 class Requires(HttpBearer):
@@ -33,6 +42,8 @@ class Requires(HttpBearer):
             raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
         if not found.can(self.permission):
             raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
+        if wait := _by_token.wait(found.digest, settings.API_RATE_LIMIT):
+            raise TooFastError(wait)
         if found.first_used_at is None:  # the Connect page waits for this
             found.first_used_at = timezone.now()
             with writing():

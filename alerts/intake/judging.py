@@ -11,6 +11,7 @@ from django.utils import timezone
 from alerts.events.judge import judge_events
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.models import Backlog
+from alerts.retention.forgotten import without_forgotten
 from alerts.services.judge import judge_conditions
 from alerts.smart.judge import judge_batches
 from alerts.workflows.judge import judge_runs
@@ -98,6 +99,6 @@ def _judge(report_ids: list[int]) -> None:
             by_kind[kind].update(ids)
         now = timezone.now()
         for kind, ids in by_kind.items():
-            JUDGES[kind](ids, now)
+            JUDGES[kind](without_forgotten(kind, ids), now)
         if by_kind:
             reports.delete()

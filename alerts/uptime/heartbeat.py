@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.db import close_old_connections
@@ -31,14 +32,19 @@ def is_beating(now: datetime) -> bool:
 
 
 def keep_beating() -> None:
-    threading.Thread(target=_beat_forever, name="heartbeat", daemon=True).start()
+    keep_doing("heartbeat", beat, BEAT_INTERVAL)
 
 
-def _beat_forever() -> None:
-    while True:
-        try:
-            close_old_connections()
-            beat()
-        except Exception as error:
-            logger.warning("The heartbeat was not recorded: %s", error)
-        time.sleep(BEAT_INTERVAL.total_seconds())
+def keep_doing(name: str, record: Callable[[], None], interval: timedelta) -> None:
+    """On a thread of its own, for as long as the process lives, whatever the database does."""
+
+    def forever() -> None:
+        while True:
+            try:
+                close_old_connections()
+                record()
+            except Exception as error:
+                logger.warning("The %s was not recorded: %s", name, error)
+            time.sleep(interval.total_seconds())
+
+    threading.Thread(target=forever, name=name, daemon=True).start()

@@ -3,8 +3,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
+
+from config.storage.keys import claim_key, refuse_wrong_key
+from config.storage.schema import Schema
 
 
 class DatabaseCommand(BaseCommand):
@@ -13,6 +15,7 @@ class DatabaseCommand(BaseCommand):
     requires_system_checks: Any = []
     # A shared database is migrated only on purpose: other machines may still run the older release.
     migrates_shared_database = False
+    needs_key = True
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
@@ -23,10 +26,13 @@ class DatabaseCommand(BaseCommand):
 
     def prepare_database(self) -> None:
         with FileLock(settings.HOME / "migrate.lock"):
-            executor = MigrationExecutor(connection)
-            if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                return
-            in_use = connection.vendor != "sqlite" and executor.loader.applied_migrations
-            if in_use and not self.migrates_shared_database:
-                raise CommandError("The database is from an older release. Run `tocsin migrate` first.")
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            schema = Schema()
+            schema.refuse_newer()
+            if schema.is_behind:
+                if connection.vendor != "sqlite" and schema.applied and not self.migrates_shared_database:
+                    raise CommandError("The database is from an older release. Run `tocsin migrate` first.")
+                if self.needs_key:
+                    refuse_wrong_key()
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            if self.needs_key:
+                claim_key()

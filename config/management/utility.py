@@ -1,10 +1,21 @@
+import sys
 from importlib import import_module
 from importlib.metadata import version
 
-from django.core.management import ManagementUtility, get_commands, load_command_class
+from django.core.management import (
+    BaseCommand,
+    CommandError,
+    ManagementUtility,
+    get_commands,
+    load_command_class,
+)
+from django.db import OperationalError
 
 from alerts.accounts.audit.actor import acting_as
 from config.cli import CLIENT_COMMANDS
+
+# Django's own commands that write to the database.
+_GUARDED = ("migrate", "createsuperuser", "changepassword", "loaddata")
 
 
 class Utility(ManagementUtility):
@@ -16,6 +27,21 @@ class Utility(ManagementUtility):
         else:
             with acting_as(" ".join(["command", *self.argv[1:2]])):
                 super().execute()
+
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        command = super().fetch_command(subcommand)
+        if subcommand in _GUARDED and not {"help", "--help", "-h"} & set(self.argv):
+            # These need Django set up.
+            from config.storage.keys import refuse_wrong_key
+            from config.storage.schema import Schema
+
+            try:
+                Schema().refuse_newer()
+                if subcommand != "migrate":  # it reads no secret, and must work when the key is lost
+                    refuse_wrong_key()
+            except (CommandError, OperationalError) as error:
+                sys.exit(str(error))
+        return command
 
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:

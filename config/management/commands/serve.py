@@ -8,6 +8,7 @@ from django.core.management import CommandError
 
 from alerts.accounts.first_admin import administrator_exists, setup_link
 from config.embedded import Embedded
+from config.logs import log_format
 from config.management.base import DatabaseCommand
 
 
@@ -49,9 +50,15 @@ class Command(DatabaseCommand):
     def greet(self) -> None:
         self.stdout.write(f"Tocsin is at {settings.BASE_URL}, with its data folder in {settings.HOME}")
         if not administrator_exists():
-            self.stdout.write(f"Create the first administrator: {setup_link()}")
+            link = "run `tocsin setup_link`" if _writes_to_a_log() else setup_link()
+            self.stdout.write(f"Create the first administrator: {link}")
         self.stdout.flush()
 
 
 def _bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
+
+
+def _writes_to_a_log() -> bool:
+    """Whether systemd or a log collector reads our output, and not a person."""
+    return not sys.stdout.isatty() and (log_format() == "json" or "JOURNAL_STREAM" in os.environ)

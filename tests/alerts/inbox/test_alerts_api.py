@@ -60,4 +60,4 @@ def test_a_token_stops_working_within_seconds_of_its_end(monkeypatch, field):
 
 
 def test_health_needs_no_token(client):
-    assert client.get("/healthz").json() == {"status": "ok", "last_check": None}
+    assert client.get("/healthz").json()["last_check"] is None

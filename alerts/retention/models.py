@@ -1,0 +1,20 @@
+from django.db import models
+
+from alerts.catalog.models import Asset
+from alerts.workflows.models import MAX_RUN_ID
+
+
+class ForgottenRun(models.Model):
+    """What is left of a deleted run: enough to know a repeat of its report."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
+    run_id = models.CharField(max_length=MAX_RUN_ID)
+    attempt = models.PositiveIntegerField()
+    statuses_seen = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "run_id", "attempt"], name="forgotten_run")]
+
+
+class ForgottenEvent(models.Model):
+    key = models.CharField(max_length=64, primary_key=True)

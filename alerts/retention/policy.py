@@ -1,0 +1,157 @@
+"""The retention of every model. A test fails for one that is in neither `EXPIRING` nor `OTHERWISE`."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from auditlog.models import LogEntry as LibraryAuditEntry
+from django.conf import settings
+from django.contrib.admin.models import LogEntry as AdminHistory
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+
+from alerts.accounts.models import AuditEntry
+from alerts.events.models import Event
+from alerts.inbox.models import Alert
+from alerts.retention.forgotten import remember_events, remember_runs
+from alerts.routing.models import Check
+from alerts.services.models import Condition
+from alerts.system.models import Pulse
+from alerts.workflows.models import UNDER_WAY, Run, WorkflowStatus
+from deliveries.models import Envelope, LogEntry, LogLink, Notice
+
+
+class Expiry(NamedTuple):
+    age: Callable[[], timedelta | None]  # None keeps for ever
+    older_than: Callable[[datetime], QuerySet]
+    before_deleting: Callable[[QuerySet], None] = lambda rows: None
+
+
+def _history() -> timedelta | None:
+    return settings.KEEP_HISTORY
+
+
+def _audit() -> timedelta | None:
+    return settings.KEEP_AUDIT
+
+
+def _is_latest(run: str) -> Exists:
+    return Exists(WorkflowStatus.objects.filter(asset=OuterRef("asset"), run=OuterRef(run)))
+
+
+def _alerts(cutoff: datetime) -> QuerySet[Alert]:
+    undelivered = Notice.objects.filter(alert_id=OuterRef("pk"), state__in=Notice.UNFINISHED)
+    # While its run stays, the alert's key is what stops a further report from raising it again.
+    run_is_needed = Alert.objects.filter(
+        Q(resolved_at=None) | Q(resolved_at__gte=cutoff), run=OuterRef("run")
+    )
+    return Alert.objects.filter(
+        ~Exists(undelivered), ~Exists(run_is_needed), ~_is_latest("run"), resolved_at__lt=cutoff
+    )
+
+
+def _runs(cutoff: datetime) -> QuerySet[Run]:
+    alerted = Exists(Alert.objects.filter(run=OuterRef("pk")))
+    old = Run.objects.filter(~alerted, ~_is_latest("pk"), at__lt=cutoff, reported_at__lt=cutoff)
+    return old.exclude(status__in=UNDER_WAY)
+
+
+def _events(cutoff: datetime) -> QuerySet[Event]:
+    newer = Event.objects.filter(asset=OuterRef("asset"), type=OuterRef("type"), at__gt=OuterRef("at"))
+    alerted = Alert.objects.filter(asset=OuterRef("asset"), occurred_at=OuterRef("at"))
+    return Event.objects.filter(Exists(newer), ~Exists(alerted), at__lt=cutoff, reported_at__lt=cutoff)
+
+
+def _conditions(cutoff: datetime) -> QuerySet[Condition]:
+    return Condition.objects.filter(ended_at__isnull=False, changed_at__lt=cutoff)
+
+
+def _notices(cutoff: datetime) -> QuerySet[Notice]:
+    alert = Exists(Alert.objects.filter(pk=OuterRef("alert_id")))
+    return Notice.objects.filter(~alert, created_at__lt=cutoff).exclude(state__in=Notice.UNFINISHED)
+
+
+def _envelopes(cutoff: datetime) -> QuerySet[Envelope]:
+    filled = Exists(Notice.objects.filter(envelope=OuterRef("pk")))
+    answered = Envelope.objects.filter(due_at__isnull=False, thread_id__isnull=False).values("thread_id")
+    return Envelope.objects.filter(~filled, due_at=None, created_at__lt=cutoff).exclude(pk__in=answered)
+
+
+def _log(cutoff: datetime) -> QuerySet[LogEntry]:
+    alert = Exists(Alert.objects.filter(pk=OuterRef("alert_id")))
+    return LogEntry.objects.filter(
+        ~Exists(LogLink.objects.filter(alert, entry=OuterRef("pk"))), at__lt=cutoff
+    )
+
+
+def _checks(cutoff: datetime) -> QuerySet[Check]:
+    return Check.objects.filter(Exists(Check.objects.filter(at__gt=OuterRef("at"))), at__lt=cutoff)
+
+
+def _by(model: type[Model], field: str) -> Callable[[datetime], QuerySet]:
+    return lambda cutoff: model._default_manager.filter(**{f"{field}__lt": cutoff})
+
+
+# In order: what an alert refers to is kept until the alert has gone.
+EXPIRING: dict[type[Model], Expiry] = {
+    Alert: Expiry(_history, _alerts),
+    Run: Expiry(_history, _runs, remember_runs),
+    Event: Expiry(_history, _events, remember_events),
+    Condition: Expiry(_history, _conditions),
+    Notice: Expiry(_history, _notices),
+    Envelope: Expiry(_history, _envelopes),
+    LogEntry: Expiry(_history, _log),
+    Check: Expiry(_history, _checks),
+    AuditEntry: Expiry(_audit, _by(AuditEntry, "timestamp")),
+    LibraryAuditEntry: Expiry(_audit, _by(LibraryAuditEntry, "timestamp")),
+    AdminHistory: Expiry(_audit, _by(AdminHistory, "action_time")),
+    Session: Expiry(timedelta, _by(Session, "expire_date")),
+    Pulse: Expiry(lambda: timedelta(days=1), _by(Pulse, "at")),
+}
+
+# By model, or by app for a library's.
+OTHERWISE: dict[str, list[str]] = {
+    "Configuration, kept until someone deletes it": [
+        "accounts.Token",
+        "accounts.User",
+        "catalog.Asset",
+        "channels.Channel",
+        "deliveries.QuietHours",
+        "escalation.Handling",
+        "escalation.Policy",
+        "expectations.Expectation",
+        "inbox.Mute",
+        "rules.Rule",
+        "rules.Team",
+        "smart.SmartSettings",
+        "sources.Source",
+        "templates_app.SavedTemplate",
+        "workflows.Subscription",
+        "auth",
+        "contenttypes",
+        "django_celery_beat",
+    ],
+    "Deleted with the row that it belongs to": [
+        "catalog.Claim",
+        "deliveries.ChannelHealth",
+        "deliveries.LogLink",
+        "escalation.Escalation",
+        "events.Schema",
+        "retention.ForgottenRun",
+        "rules.Match",
+        "smart.Entity",
+        "smart.Pattern",
+        "sources.PollState",
+        "workflows.Step",
+        "workflows.WorkflowStatus",
+    ],
+    "A fixed number of rows": [
+        "deliveries.Installation",
+        "pages.Milestone",
+        "system.KeyCheck",
+        "system.OutsideHeartbeat",
+        "uptime.Uptime",
+    ],
+    "Deleted by its own app": ["intake.Backlog", "openlineage.LineageRun", "smart.Batch", "axes"],
+    "Kept for ever, so that a repeat never alerts": ["retention.ForgottenEvent"],
+}

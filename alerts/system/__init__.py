@@ -1,0 +1,1 @@
+"""Whether Tocsin itself is working."""

@@ -1,0 +1,20 @@
+"""What every page warns of. A thread of the web process keeps it fresh, so a page pays no query for it."""
+
+from django.utils import timezone
+
+from alerts.system.pulse import INTERVAL
+from alerts.system.status import Problem, read_status
+
+
+class Banner:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self._started_at = timezone.now()
+
+    def refresh(self) -> None:
+        now = timezone.now()
+        if now - self._started_at >= INTERVAL:  # workers that started with us need a moment
+            self.problems = read_status(now).problems
+
+
+banner = Banner()

@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+from datetime import datetime
+
+from prometheus_client import Metric
+
+from alerts.monitoring.gauges import gauges
+from alerts.system.models import Role
+from alerts.system.status import PROBLEMS, read_status
+
+_MEANINGS = {
+    "last_check_timestamp_seconds": "When the last failure check ran.",
+    "oldest_due_notice_seconds": "How long the oldest due notice has waited to become a message.",
+    "oldest_due_message_seconds": "How long the oldest due message has waited for its next attempt.",
+    "unjudged_reports": "Runs, events and samples that are stored and not yet judged.",
+    "failing_channels": "Active channels whose last attempt failed.",
+}
+
+
+def system_gauges(now: datetime) -> Iterator[Metric]:
+    status = read_status(now)
+    values = {
+        "last_check_timestamp_seconds": status.last_check.timestamp() if status.last_check else None,
+        "oldest_due_notice_seconds": status.seconds_since(status.notice_due_since),
+        "oldest_due_message_seconds": status.seconds_since(status.message_due_since),
+        "unjudged_reports": status.unjudged,
+        "failing_channels": len(status.failing_channels),
+    }
+    yield from gauges("tocsin", _MEANINGS, [], [([], values)])
+    yield from gauges(
+        "tocsin",
+        {"processes": "Processes heard in the last minute."},
+        ["role"],
+        [([role.value], {"processes": status.running(role)}) for role in Role],
+    )
+    yield from gauges(
+        "tocsin",
+        {"problem": "1 while the System page shows this problem."},
+        ["problem"],
+        [([problem.name], {"problem": int(problem in status.problems)}) for problem in PROBLEMS],
+    )
+    yield from gauges(
+        "tocsin",
+        {"channel_failing_seconds": "How long a channel has been failing."},
+        ["channel"],
+        [
+            ([health.channel.name], {"channel_failing_seconds": status.seconds_since(health.failing_since)})
+            for health in status.failing_channels
+        ],
+    )

@@ -1,0 +1,43 @@
+from datetime import datetime, timedelta
+
+from django.db import models
+
+SILENCE = timedelta(minutes=1)
+
+
+class Role(models.TextChoices):
+    WEB = "web"
+    WORKER = "worker"
+    SCHEDULER = "scheduler"
+
+
+class PulseQuerySet(models.QuerySet["Pulse"]):
+    def alive(self, now: datetime) -> "PulseQuerySet":
+        return self.filter(at__gte=now - SILENCE)
+
+
+class Pulse(models.Model):
+    """When one part of one process last reached the database."""
+
+    role = models.CharField(max_length=16, choices=Role)
+    process = models.TextField()
+    at = models.DateTimeField()
+    key = models.CharField(max_length=16)  # the fingerprint of the key that it encrypts with
+
+    objects = PulseQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["role", "process"], name="pulse_once")]
+
+
+class OutsideHeartbeat(models.Model):
+    """The one row that says how the last call of TOCSIN_HEARTBEAT_URL went."""
+
+    at = models.DateTimeField()
+    error = models.TextField(blank=True)
+
+
+class KeyCheck(models.Model):
+    """The one row that tells a wrong encryption key from the right one, even before a secret is stored."""
+
+    sealed_sample = models.TextField()

@@ -1,0 +1,11 @@
+from django import template
+
+from alerts.system.banner import banner
+from alerts.system.status import Problem
+
+register = template.Library()
+
+
+@register.simple_tag
+def system_problems() -> list[Problem]:
+    return banner.problems

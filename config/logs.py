@@ -1,0 +1,58 @@
+"""Log lines, plain or JSON, with secrets taken out. gunicorn's first process loads this without Django."""
+
+import json
+import logging
+import os
+import re
+from datetime import UTC, datetime
+
+HIDDEN = "[hidden]"
+FORMATS = ("plain", "json")
+_CREDENTIALS = re.compile(r"(://)[^/\s]*(?=@)")
+_AFTER_A_MARK = re.compile(
+    r"(/setup/|/password/\d+/|%2Fsetup%2F|%2Fpassword%2F\d+%2F"
+    r"|\bBearer |[?&](?:code|state|token)=)[^\s\"'&]+",
+    re.IGNORECASE,
+)
+_URL_PATH = re.compile(r"(https?://[^/\s\"']+/)[^\s\"']+")  # a webhook's path is its password
+_SECRET_SETTINGS = (
+    "TOCSIN_SECRET_KEY",
+    "TOCSIN_ENCRYPTION_KEYS",
+    "TOCSIN_DBT_CLOUD_SECRETS",
+    "TOCSIN_OIDC_CLIENT_SECRET",
+    "TOCSIN_TOKEN",
+)
+_SHORTEST_SECRET = 8  # hiding anything shorter would cut up ordinary words
+
+
+def scrub(text: str, *, keep_paths: bool = False) -> str:
+    for name in _SECRET_SETTINGS:
+        for secret in os.environ.get(name, "").split(","):
+            if len(secret.strip()) >= _SHORTEST_SECRET:
+                text = text.replace(secret.strip(), HIDDEN)
+    for pattern in (_CREDENTIALS, _AFTER_A_MARK, *(() if keep_paths else (_URL_PATH,))):
+        text = pattern.sub(rf"\1{HIDDEN}", text)
+    return text
+
+
+def log_format() -> str:
+    return os.environ.get("TOCSIN_LOG_FORMAT", "").strip().lower() or "plain"
+
+
+class Formatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+    def format(self, record: logging.LogRecord) -> str:
+        if log_format() != "json":
+            return scrub(super().format(record))
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "process": record.process,
+            "message": scrub(record.getMessage()),
+        }
+        if record.exc_info:
+            entry["exception"] = scrub(self.formatException(record.exc_info))
+        return json.dumps(entry)

@@ -1,0 +1,45 @@
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError
+
+from config.management.base import DatabaseCommand
+from config.storage.backup import write_backup
+from config.storage.files import private_file
+from config.storage.keys import key_place
+from config.storage.schema import Schema
+
+
+class Command(DatabaseCommand):
+    help = "Write the whole database to one file. It is safe while Tocsin is serving."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", help="the file to create, or - for standard output")
+
+    def prepare_database(self) -> None:
+        """No migration, since a backup is wanted most just before one."""
+        schema = Schema()
+        schema.refuse_newer()
+        if not schema.applied:
+            raise CommandError(
+                "The database is empty. Are TOCSIN_HOME and DATABASE_URL as the server has them?"
+            )
+
+    def handle(self, *args: Any, file: str, **options: Any) -> None:
+        if file == "-":
+            rows = write_backup(sys.stdout.buffer)
+        elif Path(file).exists():
+            raise CommandError(f"{file} exists already. Choose another name.")
+        else:
+            try:
+                with private_file(Path(file)) as output:
+                    rows = write_backup(output)
+            except OSError as error:
+                raise CommandError(f"Cannot write {file}: {error.strerror}") from error
+        print(
+            f"Backed up {rows:,} rows. The encryption key is NOT in the backup, and restoring needs it: "
+            f"keep a copy of {key_place()} somewhere else.",
+            file=sys.stderr if file == "-" else self.stdout,
+        )

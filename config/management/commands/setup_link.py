@@ -1,0 +1,15 @@
+from typing import Any
+
+from django.core.management import CommandError
+
+from alerts.accounts.first_admin import administrator_exists, setup_link
+from config.management.base import DatabaseCommand
+
+
+class Command(DatabaseCommand):
+    help = "Print the link that creates the first administrator."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if administrator_exists():
+            raise CommandError("An administrator exists. `tocsin changepassword EMAIL` sets a password.")
+        self.stdout.write(setup_link())

@@ -1,0 +1,184 @@
+"""Backups, keys and upgrades, through the commands and on real processes."""
+
+import gzip
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from cryptography.fernet import Fernet
+
+from tests.operations import scene
+from tests.support.instance import CELERY, TOCSIN, Instance
+from tests.support.programs import wait_until
+from tests.support.receivers import SmtpReceiver
+
+GUNICORN = (sys.executable, "-m", "gunicorn", "-c", "python:config.gunicorn", "-b", "127.0.0.1:0")
+
+
+def tables(path):
+    """Each table's description and rows, in no order."""
+    found = {}
+    for line in gzip.decompress(path.read_bytes()).splitlines()[1:-1]:
+        item = json.loads(line)
+        if isinstance(item, dict):
+            rows = found[item["table"], item["last_id"]] = set()
+        else:
+            rows.add(json.dumps(item, sort_keys=True))
+    return found
+
+
+@pytest.mark.timeout(600)
+def test_messages_held_by_quiet_hours_move_to_postgresql_and_arrive_once(tmp_path, postgres, redis):
+    backup = tmp_path / "tocsin.backup"
+    with SmtpReceiver() as mail:
+        shared = {"EMAIL_URL": mail.url, "TOCSIN_ENCRYPTION_KEYS": scene.KEY}
+        with Instance(tmp_path / "old", **shared) as old:
+            scene.fill(old)
+            assert "key is NOT in the backup" in old.command("backup", backup).stdout
+        assert backup.stat().st_mode & 0o777 == 0o600
+        assert scene.KEY.encode() not in gzip.decompress(backup.read_bytes())
+
+        shared |= {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url, "WEB_CONCURRENCY": "1"}
+        with Instance(tmp_path / "new", **shared, TOCSIN_LOG_FORMAT="json") as new:
+            new.command("restore", backup)
+            new.command("backup", tmp_path / "again")
+            assert tables(tmp_path / "again") == tables(backup)
+
+            new.start_worker()
+            new.start_beat()
+            new.session.headers.update(old.session.headers)
+            new.serve()
+            assert not mail.messages_to("ana@example.com")
+            new.apply(scene.configuration(quiet_in=timedelta(hours=6)))
+            wait_until(lambda: mail.messages_to("ana@example.com"), "the held message")
+
+            new.api("runs", [*scene.FAILURES, {"workflow": "another", "run_id": "1", "status": "failed"}])
+            new.api("checks", {})
+            wait_until(lambda: new.session.get(f"{new.url}/healthz").json()["schedulers"], "beat")
+            report = new.command("doctor").stdout
+            assert "/setup/" not in new.output()
+            assert all(json.loads(line) for line in new.output("worker").splitlines() if line[:1] == "{")
+
+        [message] = mail.messages_to("ana@example.com")
+    assert "first" in str(message)
+    assert "second" in str(message)
+    assert [line.split()[0] for line in report.splitlines()[:6]] == ["ok"] * 5 + ["note"]
+
+
+@pytest.fixture(scope="module")
+def restored_home(tmp_path_factory):
+    instance = Instance(tmp_path_factory.mktemp("restored"), TOCSIN_ENCRYPTION_KEYS=scene.KEY)
+    restore_fixture(instance)
+    return instance.home
+
+
+def restore_fixture(instance):
+    result = instance.command("restore", scene.FIXTURE, check=False)
+    assert result.returncode == 0, f"{result.stderr}After rewriting a migration, run `make upgrade-fixture`."
+
+
+@pytest.fixture
+def installation(restored_home, tmp_path):
+    shutil.copytree(restored_home, tmp_path / "home")
+    (tmp_path / "home/encryption.key").write_text(scene.KEY)
+    with Instance(tmp_path / "home") as instance:
+        yield instance
+
+
+def use_earlier_data(instance):
+    script = """
+from channels.models import Channel
+from alerts.inbox.models import Alert
+from alerts.routing.check import run_check
+from deliveries.models import Notice
+from tests.support.factories import report, run
+report(run(run_id="first"), run(run_id="third"))
+run_check("a test")
+print(Channel.objects.get(name="room").settings.url, Alert.objects.filter(kind="run_failed").count())
+print(Notice.objects.filter(alert_id__in=Alert.objects.filter(kind="run_failed").values("id")).count())
+"""
+    assert instance.command("shell", "-v0", "-c", script).stdout.split() == [
+        "https://example.com/hook",
+        "3",
+        "3",
+    ]
+
+
+def test_data_of_an_earlier_commit_opens_on_sqlite(installation):
+    use_earlier_data(installation)
+
+
+def test_data_of_an_earlier_commit_opens_on_postgresql(tmp_path, postgres):
+    instance = Instance(tmp_path, DATABASE_URL=postgres.new_database(), TOCSIN_ENCRYPTION_KEYS=scene.KEY)
+    restore_fixture(instance)
+    use_earlier_data(instance)
+
+
+def test_a_backup_of_an_older_schema_is_migrated_forward_and_a_broken_one_leaves_nothing(
+    installation, tmp_path
+):
+    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    installation.command("migrate", "retention", "zero")
+    installation.command("backup", whole)
+    assert b"retention_forgottenrun" not in gzip.decompress(whole.read_bytes())
+    cut.write_bytes(whole.read_bytes()[:-200])
+
+    target = Instance(tmp_path / "target")
+    assert "Wrong encryption key" in target.command("restore", whole, check=False).stderr
+    target.environment["TOCSIN_ENCRYPTION_KEYS"] = scene.KEY
+    assert "Nothing was restored" in target.command("restore", cut, check=False).stderr
+    target.command("restore", whole)
+    use_earlier_data(target)
+    assert "is not empty" in target.command("restore", whole, check=False).stderr
+
+
+def refusal(instance, *command):
+    result = subprocess.run(
+        command, env=instance.environment, cwd=instance.home, capture_output=True, text=True, timeout=120
+    )
+    assert result.returncode
+    return result.stderr
+
+
+def test_nothing_starts_with_the_wrong_key(installation):
+    installation.environment |= {
+        "TOCSIN_ENCRYPTION_KEYS": Fernet.generate_key().decode(),
+        "WEB_CONCURRENCY": "1",
+    }
+    for command in ((*TOCSIN, "serve", "--port", "0"), GUNICORN, (*CELERY, "worker"), (*CELERY, "beat")):
+        assert "Wrong encryption key" in refusal(installation, *command)
+
+    assert 'No key opens the channel "room"' in installation.command("rotate_key", "--lost-key").stdout
+    installation.command("setup_link")
+
+
+def test_nothing_starts_on_a_newer_schema(installation):
+    with closing(sqlite3.connect(installation.home / "tocsin.sqlite3")) as database, database:
+        database.execute(
+            "INSERT INTO django_migrations (app, name, applied) VALUES ('inbox', '0999_next', '2030-01-01')"
+        )
+    for command in ((*TOCSIN, "export"), (*TOCSIN, "migrate"), (*CELERY, "worker")):
+        assert "from a newer release" in refusal(installation, *command)
+
+
+def test_after_a_rotation_the_new_key_alone_opens_everything(installation):
+    installation.command("rotate_key", "--new")
+    new, old = (installation.home / "encryption.key").read_text().split(",")
+    assert old == scene.KEY
+    installation.command("rotate_key")
+    installation.environment["TOCSIN_ENCRYPTION_KEYS"] = new
+    use_earlier_data(installation)
+
+
+def test_doctor_says_how_to_fix_each_part(installation, redis):
+    redis.stop()
+    with SmtpReceiver() as mail:
+        installation.environment |= {"REDIS_URL": redis.url, "EMAIL_URL": mail.url}
+    result = installation.command("doctor", check=False)
+    assert "Not working: broker, workers, beat, mail, base URL." in result.stderr
+    assert result.stdout.count("Fix: ") == 5

@@ -1,0 +1,97 @@
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+from django.utils import timezone
+
+from alerts.events.models import Event
+from alerts.inbox.models import Alert
+from alerts.inbox.raising import acknowledge
+from alerts.retention import tasks
+from alerts.retention.policy import EXPIRING, OTHERWISE
+from alerts.routing.models import Check
+from alerts.workflows.models import Run
+from deliveries.models import Envelope, LogEntry, Notice
+from tests.support.factories import check, heard, make_webhook, report, report_events, run
+
+pytestmark = pytest.mark.django_db
+
+
+def prune_after(clock, days):
+    clock.shift(timedelta(days=days))
+    tasks.prune(timezone.now())
+
+
+def run_ids():
+    return set(Run.objects.values_list("run_id", flat=True))
+
+
+def test_every_model_has_a_stated_retention():
+    stated = {model._meta.concrete_model._meta.label for model in EXPIRING}.union(*OTHERWISE.values())
+    models = [model._meta for model in apps.get_models() if not model._meta.proxy]
+    missing = [meta.label for meta in models if not {meta.label, meta.app_label} & stated]
+    assert not missing, "State their retention in alerts/retention/policy.py"
+
+
+def test_finished_history_goes_after_90_days_and_its_repeat_alerts_nobody(clock, http_receiver, monkeypatch):
+    monkeypatch.setattr(tasks, "ROWS_AT_ONCE", 2)
+    make_webhook(http_receiver)
+    failures = [run(run_id=f"old-{n}") for n in range(3)]
+    report(*failures)
+    check()
+    report(run(run_id="latest", status="successful"))
+    check()
+
+    prune_after(clock, 89)
+    assert (len(run_ids()), Alert.objects.count()) == (4, 3)
+    prune_after(clock, 2)
+    assert run_ids() == {"latest"}
+    assert [model.objects.count() for model in (Alert, Notice, Envelope, LogEntry, Check)] == [0, 0, 0, 0, 1]
+
+    report(*failures, run(run_id="new"))
+    check()
+    assert heard(http_receiver)[1:] == [["new"]]
+    assert run_ids() == {"latest", "new"}
+
+
+def test_a_deleted_success_resolves_nothing_when_repeated_but_may_still_fail(clock):
+    report(run(run_id="old", status="successful"))
+    report(run(run_id="open"))
+    prune_after(clock, 91)
+    report(run(run_id="old", status="successful"))
+    assert Alert.objects.unresolved().count() == 1
+    report(run(run_id="old", status="failed"))
+    assert Alert.objects.unresolved().count() == 2
+
+
+def test_what_is_open_under_way_or_undelivered_stays(clock, http_receiver):
+    make_webhook(http_receiver, workflows=["told", "waiting"], pace="immediate")
+    report(run("told", run_id="open"), run("told", run_id="acknowledged"))
+    check()
+    acknowledge([Alert.objects.get(run__run_id="acknowledged").pk], "ana@example.com")
+    report(run("waiting", run_id="undelivered"), run("waiting", "running", run_id="running"))
+    Alert.objects.filter(run__run_id="undelivered").update(state="resolved", resolved_at=timezone.now())
+    report(run("told", "skipped", run_id="latest"), run("waiting", "skipped", run_id="latest"))
+    models = (Run, Alert, Notice, Envelope, LogEntry)
+    before = [model.objects.count() for model in models]
+    assert all(before)
+
+    prune_after(clock, 1000)
+    assert [model.objects.count() for model in models] == before
+
+
+def test_an_asset_keeps_its_last_event_and_a_deleted_one_does_not_come_back(clock):
+    old = {"type": "test_result", "test": "not_null", "status": "failed", "run_id": "1"}
+    report_events(old)
+    report_events(old | {"status": "success", "run_id": "2"})
+    prune_after(clock, 91)
+    assert Event.objects.get().status == "success"
+    report_events(old)
+    assert Event.objects.get().status == "success"
+
+
+def test_history_can_be_kept_for_ever(clock, settings):
+    settings.KEEP_HISTORY = None
+    report(run(status="successful"), run(status="successful"))
+    prune_after(clock, 1000)
+    assert Run.objects.count() == 2
