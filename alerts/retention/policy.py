@@ -11,6 +11,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from alerts.accounts.models import AuditEntry
+from alerts.causes.models import Link
 from alerts.events.models import Event
 from alerts.inbox.models import Alert
 from alerts.retention.forgotten import remember_events, remember_runs
@@ -45,9 +46,15 @@ def _alerts(cutoff: datetime) -> QuerySet[Alert]:
     run_is_needed = Alert.objects.filter(
         Q(resolved_at=None) | Q(resolved_at__gte=cutoff), run=OuterRef("run")
     )
-    return Alert.objects.filter(
+    old = Alert.objects.filter(
         ~Exists(undelivered), ~Exists(run_is_needed), ~_is_latest("run"), resolved_at__lt=cutoff
     )
+    followers = Link.objects.exclude(alert__resolved_at__lt=cutoff)
+    return old.exclude(pk__in=followers.values("cause")).exclude(pk__in=followers.values("via"))
+
+
+def _unlink(alerts: QuerySet[Alert]) -> None:
+    Link.objects.filter(via__in=alerts).delete()
 
 
 def _runs(cutoff: datetime) -> QuerySet[Run]:
@@ -94,7 +101,7 @@ def _by(model: type[Model], field: str) -> Callable[[datetime], QuerySet]:
 
 # In order: what an alert refers to is kept until the alert has gone.
 EXPIRING: dict[type[Model], Expiry] = {
-    Alert: Expiry(_history, _alerts),
+    Alert: Expiry(_history, _alerts, _unlink),
     Run: Expiry(_history, _runs, remember_runs),
     Event: Expiry(_history, _events, remember_events),
     Condition: Expiry(_history, _conditions),
@@ -133,6 +140,7 @@ OTHERWISE: dict[str, list[str]] = {
     ],
     "Deleted with the row that it belongs to": [
         "catalog.Claim",
+        "causes.Link",
         "deliveries.ChannelHealth",
         "deliveries.LogLink",
         "escalation.Escalation",
@@ -152,6 +160,13 @@ OTHERWISE: dict[str, list[str]] = {
         "system.OutsideHeartbeat",
         "uptime.Uptime",
     ],
-    "Deleted by its own app": ["intake.Backlog", "openlineage.LineageRun", "smart.Batch", "axes"],
+    "Deleted by its own app": [
+        "causes.Change",
+        "intake.Backlog",
+        "openlineage.LineageRun",
+        "smart.Batch",
+        "axes",
+    ],
+    "Kept for ever: one row for each save of a rule or a choice of channels": ["explain.Version"],
     "Kept for ever, so that a repeat never alerts": ["retention.ForgottenEvent"],
 }
