@@ -1,9 +1,8 @@
-"""1, 2 and 4 worker processes against slow receivers, with how busy the machine's cores were."""
+"""1, 2 and 4 worker processes against slow receivers, with the CPU time that a message costs."""
 
 import random
 import time
 from collections.abc import Iterator
-from functools import partial
 
 import psutil
 
@@ -37,20 +36,15 @@ def scale_out(bench: Bench, kind: type[System]) -> Iterator[Figure]:
         with system:
             rate(system, QUICK)  # to warm up
             for delay, rounds in ((QUICK, bench.repeats), (SLOW, 1)):
-                rates, busy = zip(
-                    *(_with_load(partial(rate, system, delay), number) for _ in range(rounds)), strict=True
-                )
+                before = _cpu_seconds()
+                rates = [rate(system, delay) for _ in range(rounds)]
+                each = (_cpu_seconds() - before) * 1e3 / (rounds * number)
                 case = f"receivers that take {delay} s, workers: {workers}"
-                yield Figure(f"Messages a second, {case}", list(rates))
-                yield Figure(f"Cores busy, {case}", list(busy), higher_is_better=False)
+                yield Figure(f"Messages a second, {case}", rates)
+                yield Figure(f"CPU ms a message, {case}", [each], higher_is_better=False)
 
 
-def _with_load(rate: partial[float], number: int) -> tuple[float, float]:
-    """The whole machine's CPU time is counted, so it includes the database and the receivers."""
-
-    def used() -> float:
-        times = psutil.cpu_times()
-        return times.user + times.system
-
-    before, measured = used(), rate()
-    return measured, (used() - before) * measured / number
+def _cpu_seconds() -> float:
+    """Of the whole machine, so with the database and the receivers."""
+    times = psutil.cpu_times()
+    return times.user + times.system

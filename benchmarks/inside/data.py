@@ -12,8 +12,10 @@ from orjson import dumps
 
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.escalation.models import Handling, Policy
-from alerts.inbox.models import Alert
+from alerts.inbox.models import Alert, Kind
+from alerts.inbox.models.alert import ALERT_WINDOW
 from alerts.routing.check import run_check
+from alerts.rules.models import Team
 from alerts.workflows.models import Run
 from alerts.workflows.subscriptions import save_choices
 from channels.models import Channel
@@ -35,17 +37,24 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
     for hours in range(runs_each - 1, -1, -1):
         at = now - timedelta(hours=hours)
         failed = {key for key in keys if chance.random() < 0.1 or (key is keys[0] and hours == runs_each - 1)}
-        # Only failures and the last hour take the real path. Earlier successes would only take time.
-        report(*(_run(key, key in failed, at) for key in keys if key in failed or not hours))
+        # The last day's failures and the last hour take the real path. The rest is stored as it would be.
+        live = set(keys) if not hours else failed if timedelta(hours=hours) < ALERT_WINDOW else set()
+        report(*(_run(key, key in failed, at) for key in keys if key in live))
         times = {"at": at, "ended_at": at, "reported_at": at, "started_at": at - timedelta(minutes=3)}
-        rows = [(ids[key], f"h{hours}", "successful") for key in keys if key not in failed and hours]
+        rows = [
+            (ids[k], f"h{hours}", "failed" if k in failed else "successful") for k in keys if k not in live
+        ]
         with writing():
-            insert_rows(Run, ["asset", "run_id", "status"], rows, shared={"statuses_seen": 0, **times})
+            stored = append_rows(Run, ["asset", "run_id", "status"], rows, statuses_seen=0, **times)
+            _add_old_alerts(
+                [(pk, row[0]) for pk, row in zip(stored, rows, strict=True) if row[2] == "failed"], at
+            )
     Alert.objects.update(raised_at=F("occurred_at"))
     _add_log(channel, now, workflows, runs_each)
     _add_data_facts(workflows, now)
     save_choices({pk: {channel.pk: [ADDRESS]} for pk in ids.values()})
     _add_rules(rules)
+    Team.objects.create(name="Finance")
     policy = Policy.objects.create(name="On call", steps=[{"after": "1h", "roles": ["admins"]}])
     Handling.objects.bulk_create(Handling(asset_id=pk, policy=policy) for pk in ids.values())
     run_check("the benchmark")
@@ -57,6 +66,14 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
 def _run(key: AssetKey, failed: bool, at: datetime) -> dict[str, object]:
     outcome = {"status": "failed", "error": "KeyError: 'id'"} if failed else {"status": "successful"}
     return run(key.name, source=key.source, started_at=at - timedelta(minutes=3), ended_at=at, **outcome)
+
+
+def _add_old_alerts(runs_and_assets: list[tuple[int, int]], at: datetime) -> None:
+    rows = [(run_id, pk, f"old:{run_id}", f"Workflow {pk} failed") for run_id, pk in runs_and_assets]
+    shared = {"kind": Kind.RUN_FAILED, "problem": "run", "severity": "critical", "summary": "KeyError: 'id'"}
+    shared |= dict.fromkeys(("occurred_at", "raised_at", "checked_at"), at)
+    shared |= {"state": Alert.State.RESOLVED, "resolved_at": at + timedelta(hours=1)}
+    insert_rows(Alert, ["run", "asset", "key", "title"], rows, shared=shared)
 
 
 def _add_log(channel: Channel, now: datetime, each_hour: int, hours: int) -> None:

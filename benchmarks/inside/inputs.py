@@ -22,7 +22,10 @@ VARIANTS = [
     "/api/v1/alerts?severity=info",
     "/api/v1/log?workflow=load_00001",
     "/api/v1/log?alert=1",
+    "/api/v1/log?status=sent",
     "/api/v1/log?status=failed",
+    "/api/v1/explain?workflow=load_00001",
+    "/explain/?workflow=load_00001",
 ]
 
 _RULE = {"name": "Another", "sources": ["pipeline"], "destinations": [{"internal": "admins"}]}
@@ -43,13 +46,15 @@ BODIES = {
     "/api/v1/checks": {},
     "/api/v1/rules": _RULE,
     "/api/v1/rules/1": _RULE,
-    "/api/v1/teams": {"name": "Finance"},
+    "/api/v1/teams": {"name": "Sales"},
+    "/api/v1/teams/1": {"name": "Sales"},
 }
 
 ARGUMENTS = {
     "apply": ["exported.yaml"],
     "check_failures": [],
     "create_token": ["another"],
+    "explain": ["load_00001"],
     "export": [],
     "import_runs": ["runs.csv"],
     "renew_secret": ["hook"],
