@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, FloatField, Func, Q, QuerySet
 
 from alerts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
@@ -62,12 +62,23 @@ def response_times(alerts: QuerySet[Alert]) -> dict[str, Any]:
     }
 
 
+class _Instant(Func):
+    """A time to subtract in order to sort. On SQLite, Django would call Python for each row."""
+
+    template = "%(expressions)s"
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="julianday(%(expressions)s)", **extra)
+
+
 def _median(alerts: QuerySet[Alert], end: str, count: int) -> timedelta | None:
-    ended = alerts.filter(**{f"{end}__isnull": False}).annotate(took=F(end) - F("raised_at"))
-    middle = list(
-        ended.order_by("took").values_list("took", flat=True)[max(count - 1, 0) // 2 : count // 2 + 1]
-    )
-    return sum(middle, timedelta()) / len(middle) if middle else None
+    if not count:
+        return None
+    ended = alerts.filter(**{f"{end}__isnull": False}).order_by(_Instant(end) - _Instant("raised_at"))
+    middle = ended.values_list("raised_at", end)[(count - 1) // 2 : count // 2 + 1]
+    spans = [last - first for first, last in middle]
+    return sum(spans, timedelta()) / len(spans) if spans else None
 
 
 def delivery_health(now: datetime) -> list[Delivery]:

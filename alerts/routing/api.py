@@ -70,7 +70,7 @@ def list_log(request: HttpRequest, query: Query[LogFilter]) -> Page[LogRow]:
         if query.alert is not None:
             links = links.filter(alert_id=query.alert)
         entries = entries.filter(id__in=links.values("entry"))
-    found, cursor = page_of(entries, query)
+    found, cursor = page_of(entries, query, by_time="at")  # the order of the index on status
     alerts = alerts_of(found)
     return Page[LogRow](
         items=[LogRow(**vars(e), channel=e.channel_name, alerts=alerts[e.pk]) for e in found], next=cursor

@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
-from django.db.models import QuerySet
+import orjson
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from alerts.catalog.models import Asset, AssetType
 from alerts.rules.vocabulary import CHECK_TYPES
@@ -28,36 +31,38 @@ def subjects_of(asset_ids: Collection[int]) -> dict[int, Subject]:
 
 
 def subjects_in(assets: QuerySet[Asset]) -> dict[int, Subject]:
-    rows = _rows(assets)
-    tables_of = defaultdict(list)
-    if checks := [row.id for row in rows if row.type in CHECK_TYPES]:
+    subjects = _own(assets)
+    if checks := [pk for pk, subject in subjects.items() if subject.type in CHECK_TYPES]:
         links = Asset.upstream.through.objects.filter(
             from_asset__among=checks, to_asset__type=AssetType.TABLE
         )
         pairs = sorted(links.values_list("from_asset", "to_asset"))
-        tables = {row.id: row for row in _rows(Asset.objects.filter(id__among={pk for _, pk in pairs}))}
+        tables, tables_of = _own(Asset.objects.filter(id__among={pk for _, pk in pairs})), defaultdict(list)
         for check_id, table_id in pairs:
             tables_of[check_id].append(tables[table_id])
-    return {row.id: _subject(row, tables_of.get(row.id, ())) for row in rows}
+        subjects |= {pk: _with_tables(subjects[pk], theirs) for pk, theirs in tables_of.items()}
+    return subjects
 
 
 def folded(values: Iterable[str]) -> frozenset[str]:
     return frozenset(map(str.casefold, filter(None, values)))
 
 
-def _rows(assets: QuerySet[Asset]) -> list[Any]:
-    return list(assets.values_list("id", "type", "name", "owners", "domain", "tags", named=True))
+def _own(assets: QuerySet[Asset]) -> dict[int, Subject]:
+    # Assets share few owners, domains and tags, so each distinct value is parsed and folded once.
+    word, listed = cache(lambda text: folded([text])), cache(lambda text: folded(orjson.loads(text)))
+    lists = [Cast(name, TextField()) for name in ("owners", "tags")]
+    return {
+        pk: Subject(pk, kind, name, folded([name]), listed(owners), word(domain), listed(tags))
+        for pk, kind, name, domain, owners, tags in assets.values_list("id", "type", "name", "domain", *lists)
+    }
 
 
-def _subject(own: Any, tables: Sequence[Any]) -> Subject:
-    rows = (own, *tables)
-    return Subject(
-        own.id,
-        own.type,
-        own.name,
-        folded([row.name for row in rows]),
-        folded([owner for row in rows for owner in row.owners]),
-        folded([row.domain for row in rows]),
-        folded([tag for row in rows for tag in row.tags]),
-        tuple([table.id for table in tables]),
+def _with_tables(check: Subject, tables: Sequence[Subject]) -> Subject:
+    return check._replace(
+        name=check.name.union(*(table.name for table in tables)),
+        owner=check.owner.union(*(table.owner for table in tables)),
+        domain=check.domain.union(*(table.domain for table in tables)),
+        tag=check.tag.union(*(table.tag for table in tables)),
+        tables=tuple(table.id for table in tables),
     )

@@ -1,10 +1,11 @@
 """Channels in the admin. It lives here because a test message is logged and health comes from deliveries."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
@@ -52,6 +53,17 @@ class ChannelAdmin(SettingsAdmin):
     @display()
     def last_error(self, channel: Channel) -> str:
         return Truncator(_health(channel).last_error).chars(100)
+
+    def get_deleted_objects(self, objs: Sequence[Channel], request: HttpRequest) -> tuple[Any, ...]:
+        """Counts, where Django would read each workflow that picked the channel."""
+        chosen = Channel.objects.filter(id__among=[channel.pk for channel in objs])
+        picked = chosen.aggregate(count=Count("subscriptions"))["count"]
+        return (
+            [str(channel) for channel in objs],
+            {"channels": len(objs), "workflow alerts": picked},
+            set(),
+            [],
+        )
 
     # The form
 
