@@ -1,7 +1,9 @@
 """Keeping the stored links true. Intake only notes a change; whoever reads links next does the work."""
 
+import logging
 from datetime import datetime
 
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Count, Min
 
 from alerts.causes.grouping import group, roots_of
@@ -12,6 +14,8 @@ from alerts.inbox.models import Alert
 from alerts.rules.lineage import links_below
 from deliveries.sql import exclusive, upsert_rows
 
+logger = logging.getLogger(__name__)
+
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
 
 
@@ -21,7 +25,13 @@ def regroup() -> None:
         return
     with exclusive("causes"):
         if changes := dict(Change.objects.values_list("id", "since")):
-            _regroup_from(min(changes.values()) - SKEW)
+            try:
+                with transaction.atomic():
+                    _regroup_from(min(changes.values()) - SKEW)
+            except (OperationalError, InterfaceError):
+                raise  # the database's trouble says nothing about the alerts
+            except Exception:  # every check and message comes through here, and needs no cause to go
+                logger.exception("Cannot regroup the alerts; they keep the incidents that they have")
             Change.objects.filter(id__among=changes).delete()
 
 

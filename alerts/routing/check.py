@@ -1,7 +1,10 @@
 """The failure check: everything from the last 24 hours that nobody has heard of is queued, as one batch."""
 
+import logging
+from collections.abc import Sequence
 from datetime import datetime
 
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -15,7 +18,10 @@ from alerts.routing.routers import routes_for
 from deliveries import log, outbox
 from deliveries.models import LogEntry
 
+logger = logging.getLogger(__name__)
+
 NO_RECIPIENTS = "No alert recipients configured"
+_UNROUTED = "Tocsin broke while finding the recipients. The next check tries again; see the worker's output"
 
 
 def run_check(started_by: str) -> Check:
@@ -31,7 +37,10 @@ def run_check(started_by: str) -> Check:
         new = _rows(sendable.filter(checked_at__isnull=True))
         undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), checked_at__isnull=False))
 
-        routes = routes_for(undelivered + new, record=True)
+        routes, unrouted = _route_what_can_be(undelivered + new)
+        if unrouted:
+            unchecked = unchecked.exclude(id__among=[about.alert_id for about in unrouted])
+            log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
         batch = f"check:{check.pk}"
         check.notices = outbox.enqueue(routes, now, batch)
         outbox.release_for_check(now, batch)
@@ -45,6 +54,24 @@ def run_check(started_by: str) -> Check:
         check.save()
         outbox.doorbell.ring()
     return check
+
+
+def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[outbox.Route], list[log.About]]:
+    """If a router breaks, halve the alerts until the one to blame is alone, so that it holds up no other."""
+    if not alerts:
+        return [], []
+    try:
+        with transaction.atomic():
+            return routes_for(alerts, record=True), []
+    except (OperationalError, InterfaceError):
+        raise  # the database's trouble says nothing about the alerts
+    except Exception:
+        if len(alerts) == 1:
+            logger.exception("Cannot route the alert %s", alerts[0].id)
+            return [], [log.About(alerts[0].id, alerts[0].asset_id)]
+    middle = len(alerts) // 2
+    first, second = _route_what_can_be(alerts[:middle]), _route_what_can_be(alerts[middle:])
+    return first[0] + second[0], first[1] + second[1]
 
 
 def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
