@@ -52,12 +52,14 @@ def _queue(
 
     for item in history.items:
         routes, escalates = plan.routes.get(item.sort, ()), item.sort in plan.policies
-        if not (routes or escalates) or not noise.get(item.key, True):
+        held, raised_at = noise.get(item.key), item.raised_at
+        if not (routes or escalates) or (held and not held.summary_at):
             continue
-        summary_at, raised_at = noise.get(item.key), item.raised_at
+        summary_at = held.summary_at if held else None
+        with_check = held and plan.checks.first_from(held.news_at) == plan.checks.first_from(raised_at)
         for route in routes:
             notice = Pending(item, route.channel, route.address, route.critical, route.template)
-            if summary_at:
+            if summary_at and not (with_check and route.waits_for_check):
                 notice.batch = notice.occasion = Notice.Occasion.REPEATS
                 outbox.add_until_resolved(notice, raised_at, summary_at)
             elif route.due_at and (gathering := window(item.sort, raised_at)):

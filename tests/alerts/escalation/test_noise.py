@@ -82,6 +82,22 @@ def test_repeats_are_summarised_and_another_error_is_news(http_receiver, wait, p
     assert heard(http_receiver)[3:] == [["4"]]
 
 
+@pytest.mark.parametrize("recovers", [False, True])
+def test_repeats_never_overtake_a_first_failure_that_waits_for_the_check(http_receiver, wait, recovers):
+    make_webhook(http_receiver)
+    handle(summarise_every=timedelta(hours=4) if recovers else timedelta(minutes=10))
+    for number in "123":
+        report(run(run_id=number, error="Disk full"))
+        wait(minutes=1)
+    if recovers:
+        report(run(status="successful"))
+    wait(minutes=20)
+    assert heard(http_receiver) == []
+    check()
+    wait(hours=5)
+    assert heard(http_receiver) == [["1", "2", "3"]]
+
+
 def test_a_digest_is_one_message_at_its_time_however_old_its_alerts(http_receiver, wait):
     make_webhook(http_receiver, pace="digest")
     Channel.objects.update(digest_time=time(9), digest_timezone="Europe/Rome")
