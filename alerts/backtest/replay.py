@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 
+from alerts.backtest.checks import RUN_OUT
 from alerts.backtest.escalations import Escalations
 from alerts.backtest.history import History, Item
 from alerts.backtest.noise import withheld
@@ -15,13 +16,13 @@ from deliveries.models import Notice
 
 
 def replay(history: History, plan: Plan) -> Iterator[Sent]:
-    """In order of time, up to the history's end."""
+    """In order of time. What is on its way at the history's end follows, and escalates no further."""
     outbox = Outbox(history, plan)
     escalations = Escalations(history, plan, outbox)
     unheard = _queue(history, plan, outbox, escalations)
     while times := [t for t in (unheard and unheard[-1][0], escalations.next_due, outbox.next_due) if t]:
         if (now := min(times)) > history.end:
-            return
+            break
         if unheard and unheard[-1][0] == now:
             escalations.start(unheard.pop()[1], now)
         elif escalations.next_due == now:
@@ -31,6 +32,8 @@ def replay(history: History, plan: Plan) -> Iterator[Sent]:
             yield from messages
             if plan.policies:
                 _start_escalations(messages, plan, escalations, now)
+    while outbox.next_due and outbox.next_due <= history.end + RUN_OUT:
+        yield from outbox.release()
 
 
 def _start_escalations(messages: list[Sent], plan: Plan, escalations: Escalations, now: datetime) -> None:

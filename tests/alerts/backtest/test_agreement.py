@@ -40,6 +40,7 @@ def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_ever
         replayed = Counter(
             (sent.at, sent.channel.name, sent.address, *sorted(notice.item.key for notice in sent.notices))
             for sent in replay(history, Plan(history))
+            if sent.at <= END
         )
 
         assert (sorted(replayed - live), sorted(live - replayed)) == ([], [])

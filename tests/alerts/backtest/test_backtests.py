@@ -37,6 +37,17 @@ def test_imported_history_counts_at_its_own_times_and_only_within_30_days(http_r
     assert counted() == {"hook": Tally(messages=2, at_night=1, alerts=2)}
 
 
+@pytest.mark.parametrize("pace", ["check", "digest"])
+def test_a_failure_whose_message_is_still_to_come_is_counted(http_receiver, clock, pace):
+    make_webhook(http_receiver, pace=pace)
+    PeriodicTask.objects.update(date_changed=timezone.now())
+    clock.shift(timedelta(minutes=1))
+    fail(0)
+    clock.shift(timedelta(minutes=1))
+
+    assert counted() == {"hook": Tally(messages=1, at_night=0, alerts=1)}
+
+
 def test_checks_follow_todays_schedule(http_receiver):
     make_webhook(http_receiver)
     fail(48, 50)
