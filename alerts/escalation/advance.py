@@ -81,6 +81,15 @@ def _matched() -> QuerySet[Any]:
     return alerts.annotate(policy_id=F("matches__rule__escalation")).filter(policy_id__isnull=False)
 
 
+def policies_of(alert_id: int) -> set[int]:
+    """Those that apply to an open alert today."""
+    return {
+        pk
+        for alerts in (_attached(), _matched())
+        for pk in alerts.filter(pk=alert_id).values_list("policy_id", flat=True)
+    }
+
+
 def _start(now: datetime) -> None:
     """The clock starts with the log's first word that the alert was sent, or could not be."""
     tries = LogLink.objects.filter(_TRIED, alert_id=OuterRef("pk")).order_by("entry__at")

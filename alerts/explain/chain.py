@@ -19,6 +19,7 @@ class Outcome(TextChoices):
     RETRYING = "retrying", "Sending failed, and will be tried again"
     HELD = "held", "It is held back for now"
     AWAITS_CHECK = "awaits_check", "It waits for the next check"
+    AWAITS_ESCALATION = "awaits_escalation", "It waits for a step of its escalation"
     NOT_JUDGED = "not_judged", "It is stored, and waits for a worker"
     FAILED = "failed", "It could not be sent"
     ACKNOWLEDGED = "acknowledged", "It was acknowledged before it was sent"
@@ -32,7 +33,14 @@ class Outcome(TextChoices):
     NOT_REPORTED = "not_reported", "No such thing was reported"
 
 
-PENDING = {Outcome.QUEUED, Outcome.RETRYING, Outcome.HELD, Outcome.AWAITS_CHECK, Outcome.NOT_JUDGED}
+PENDING = {
+    Outcome.QUEUED,
+    Outcome.RETRYING,
+    Outcome.HELD,
+    Outcome.AWAITS_CHECK,
+    Outcome.AWAITS_ESCALATION,
+    Outcome.NOT_JUDGED,
+}
 
 
 class Link(NamedTuple):

@@ -10,6 +10,7 @@ from alerts.causes.models import Link as CauseLink
 from alerts.events.models import Event, EventType
 from alerts.explain.chain import Answer, Explanation, Link, Outcome, Whom, clock, sentence
 from alerts.explain.delivery import Delivery
+from alerts.explain.escalation import by_escalation
 from alerts.explain.question import NotReportedError, Question
 from alerts.explain.routing import Routing, rules_that_passed_over
 from alerts.inbox.models import ALERT_WINDOW, Alert
@@ -77,6 +78,8 @@ def _why_no_notice(alert: Alert, whom: Whom, routing: Routing, delivery: Deliver
             return Answer(
                 Outcome.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
             )
+    if escalating := by_escalation(alert, whom, now):
+        return escalating
     because = list(map(sentence, routing.because))
     if whom.address and whom.channel_id and any(n.address == whom.address for n in delivery.everyones):
         because.append(f"{whom.address} gets one email for an alert, and has this one another way.")

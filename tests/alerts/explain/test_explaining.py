@@ -6,7 +6,9 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from alerts.catalog.models import Asset
+from alerts.escalation.advance import advance
 from alerts.escalation.configure import Settings, save_settings
+from alerts.escalation.models import Policy
 from alerts.events.models import Event
 from alerts.explain.explaining import explain
 from alerts.explain.question import Question
@@ -248,3 +250,26 @@ def test_the_api_and_the_command_give_the_same_answer_and_refuse_the_same(http_r
     assert "nearest name" in api.get("explain", alert=1, channel="hok").json()["detail"][0]["message"]
     with pytest.raises(CommandError, match="Ask about one"):
         call_command("explain")
+
+
+@pytest.mark.parametrize("ending", ["acknowledged", "cancelled", "sent"])
+def test_someone_in_a_later_step_of_an_escalation_learns_of_that_step(http_receiver, clock, ending):
+    make_webhook(http_receiver)
+    make_webhook(http_receiver, "boss", workflows=())
+    make_webhook(http_receiver, "other", workflows=())
+    policy = Policy.objects.create(name="On call", steps=[{"after": "1h", "channels": ["boss"]}])
+    save_settings({make_workflow("load_orders").pk: Settings(policy.pk)})
+    report(run(run_id="1"))
+    says("awaits_escalation", "after it is first sent", channel="boss")
+    check()
+    advance()
+    says("awaits_escalation", '"On call" tells the channel "boss" at 13:00', channel="boss")
+    says("not_a_recipient", "was not among the recipients", channel="other")
+    if ending == "acknowledged":
+        acknowledge([Alert.objects.get().pk], "ana@example.com")
+    elif ending == "cancelled":
+        report(run(status="successful"))
+    clock.shift(timedelta(hours=1))
+    advance()
+    deliver()
+    says(ending, "To boss" if ending == "sent" else "stopped before that step", channel="boss", run="1")
