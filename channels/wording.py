@@ -95,9 +95,12 @@ def message_tone(message: Message) -> Tone:
 
 
 def in_reading_order(items: Sequence[Item]) -> list[Item]:
-    """Causes come first and what they caused last, to be dropped first."""
+    """Causes come first and what they caused last, as it happened, to be dropped first."""
     cause_ids = {item.caused_by for item in items}
-    return sorted(items, key=lambda item: (_follows(item), item.id not in cause_ids))
+    leading = sorted(
+        (item for item in items if not _follows(item)), key=lambda item: item.id not in cause_ids
+    )
+    return leading + sorted(filter(_follows, items), key=lambda item: item.occurred_at)
 
 
 def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:

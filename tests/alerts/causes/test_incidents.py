@@ -143,3 +143,14 @@ def test_the_api_gives_the_cause_and_takes_followers_along_when_asked(body, left
     assert (follower["title"], follower["caused_by"]) == ("load failed", cause)
     assert api.post(f"alerts/{cause}/acknowledge", body).status_code == 200
     assert sorted(Alert.objects.filter(state="open").values_list("asset__name", flat=True)) == left_open
+
+
+def test_a_message_lists_followers_as_they_happened_whatever_the_order_of_reports(http_receiver):
+    names = ["extract", "load", "model", "report"]
+    make_webhook(http_receiver, workflows=names)
+    chain(*names)
+    for minute, name in reversed(list(enumerate(names))):
+        report(ran(name, 10 * minute))
+    check()
+    listed = http_receiver.requests[0].json["data"]["alerts"]
+    assert [alert["title"] for alert in listed] == [f"{name} failed" for name in names]
