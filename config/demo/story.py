@@ -1,4 +1,4 @@
-"""Two calm weeks, then a bad night: one job breaks the three behind it, and another fails apart."""
+"""Two quiet weeks, then a bad night: one job breaks the three behind it, and another fails apart."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -24,6 +24,8 @@ _WORKFLOWS = {
     "archive_logs": "",
 }
 _DAYS = 14
+# It has no alert, so nobody heard of these: something for Overview and a backtest to find.
+_UNHEARD = {("archive_logs", days_ago): "OSError: No space left on device" for days_ago in (3, 4, 8, 11)}
 _ORDERS = {
     "type": "schema",
     "table": "shop.orders",
@@ -69,18 +71,18 @@ def _batches(now: datetime) -> Iterator[dict[str, Any]]:
 def _runs(now: datetime) -> Iterator[dict[str, Any]]:
     chance = random.Random(0)
     for days_ago in range(_DAYS, -1, -1):
-        for place, (workflow, error) in enumerate(_WORKFLOWS.items()):
+        for place, (workflow, last_error) in enumerate(_WORKFLOWS.items()):
             started = now - timedelta(days=days_ago, minutes=5 * (len(_WORKFLOWS) - place))
-            fails = bool(error) and days_ago == 0
+            error = _UNHEARD.get((workflow, days_ago), "") if days_ago else last_error
             yield {
                 "workflow": workflow,
                 "source": "airflow",
                 "run_id": f"scheduled__{started:%Y-%m-%dT%H:%M}",
                 "metadata_id": str(4700 + (_DAYS - days_ago) * len(_WORKFLOWS) + place),
-                "status": "failed" if fails else "successful",
+                "status": "failed" if error else "successful",
                 "started_at": started.isoformat(),
                 "ended_at": (
-                    started + timedelta(seconds=40 if fails else chance.uniform(150, 240))
+                    started + timedelta(seconds=40 if error else chance.uniform(150, 240))
                 ).isoformat(),
-                "error": error if fails else "",
+                "error": error,
             }

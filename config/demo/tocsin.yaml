@@ -6,10 +6,15 @@ channels:
   - {name: mail, type: email}
   - {name: data-room, type: slack, url: "${DEMO_CHAT_URL}"}
   - {name: playground-room, type: slack, url: "${DEMO_CHAT_URL}", pace: immediate}
+  - {name: managers-room, type: slack, url: "${DEMO_CHAT_URL}"}
+
+escalation_policies:
+  - {name: Tell the managers, steps: [{after: 3m, channels: [managers-room]}]}
 
 workflows:
   - name: extract_orders
     owners: [on-call@example.com]
+    escalation: Tell the managers
     alerts: &on-call
       - channel: data-room
       - {channel: mail, recipients: [on-call@example.com]}
