@@ -2,6 +2,7 @@
 
 import random
 from datetime import datetime, timedelta
+from io import StringIO
 from pathlib import Path
 
 from django.core.management import call_command
@@ -117,4 +118,4 @@ def _add_rules(number: int) -> None:
         for n in range(number)
     ]
     Path("rules.yaml").write_bytes(dumps({"rules": rules}))
-    call_command("apply", "rules.yaml", verbosity=0)
+    call_command("apply", "rules.yaml", stdout=StringIO())
