@@ -2,13 +2,15 @@
 
 import logging
 
+from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
-from ninja.errors import AuthenticationError, ValidationError
+from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from alerts.api.auth import TooFastError
 from alerts.api.errors import Invalid, InvalidInputError, Problem
+from alerts.intake.body import BodyParser, too_big
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +19,7 @@ api = NinjaAPI(
     version="1",
     description="Send `Authorization: Bearer <token>`. A 2xx answer to a report means that it is on disk.",
     urls_namespace="api",
+    parser=BodyParser(),
 )
 api.add_router("", "alerts.workflows.api.router")
 api.add_router("", "alerts.events.api.router")
@@ -40,6 +43,19 @@ def _invalid_input(request: HttpRequest, error: InvalidInputError) -> HttpRespon
 def _invalid_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
     problems = [Problem(field=str(detail["loc"][-1]), message=detail["msg"]) for detail in error.errors]
     return _invalid_input(request, InvalidInputError(problems))
+
+
+@api.exception_handler(HttpError)
+def _refusal(request: HttpRequest, error: HttpError) -> HttpResponse:
+    # Ninja hides whatever the parser raises behind "Cannot parse request body".
+    if error.status_code == 400 and isinstance(error.__cause__, InvalidInputError | HttpError):
+        return api.on_exception(request, error.__cause__)
+    return api.create_response(request, {"detail": str(error)}, status=error.status_code)
+
+
+@api.exception_handler(RequestDataTooBig)
+def _too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    return _refusal(request, too_big())
 
 
 @api.exception_handler(AuthenticationError)

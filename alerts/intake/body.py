@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest
 from ninja.errors import HttpError
+from ninja.parser import Parser
 from pydantic import TypeAdapter, ValidationError
 
 from alerts.api.errors import InvalidInputError, Problem
@@ -59,9 +60,19 @@ def read_bytes(request: HttpRequest) -> bytes:
     return body
 
 
+class BodyParser(Parser):
+    """So that routes whose body Ninja validates take and refuse the same bodies as reports do."""
+
+    def parse_body(self, request: HttpRequest) -> Any:
+        return read_json(request)
+
+
+def too_big() -> HttpError:
+    return HttpError(413, f"The body is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB")
+
+
 def _whole_body(request: HttpRequest) -> bytes:
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    too_big = HttpError(413, f"The body is over the limit of {limit // 2**20} MB")
     try:
         # Django reads a body without a Content-Length as empty, but the server has joined its chunks.
         chunked = request.META.get("wsgi.input_terminated") and not request.META.get("CONTENT_LENGTH")
@@ -69,11 +80,11 @@ def _whole_body(request: HttpRequest) -> bytes:
         if request.META.get("HTTP_CONTENT_ENCODING", "").lower() == "gzip" and len(body) <= limit:
             body = zlib.decompressobj(wbits=31).decompress(body, limit + 1)
     except RequestDataTooBig:
-        raise too_big from None
+        raise too_big() from None
     except zlib.error as error:
         raise InvalidInputError([Problem(message=f"The body is not valid gzip: {error}")]) from None
     if len(body) > limit:
-        raise too_big
+        raise too_big()
     return body
 
 
