@@ -12,6 +12,7 @@ from config.health import healthz
 
 admin.autodiscover()  # here, so that a command that shows no page starts without the admin
 
+handler400 = "alerts.pages.errors.bad_request"
 handler403 = "alerts.pages.errors.forbidden"
 handler404 = "alerts.pages.errors.not_found"
 

@@ -1,8 +1,19 @@
-"""The 403 and 404 pages. `500.html` stands alone, since the database may be what failed."""
+"""The 400, 403 and 404 pages. `500.html` stands alone, since the database may be what failed."""
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 
 from alerts.pages.shell import is_htmx, render_page
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """In plain text, since drawing a page would read the same request again."""
+    status, cause = 400, "The request could not be read."
+    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
+        fields, size = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS, settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        status, cause = 413, f"A form can have {fields:,} fields and {size // 2**20} MB at most."
+    return HttpResponse(f"Nothing was changed. {cause}", content_type="text/plain", status=status)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
