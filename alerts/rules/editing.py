@@ -12,7 +12,7 @@ from alerts.accounts.models import User
 from alerts.inbox.raising import alerts_lock
 from alerts.rules import wording
 from alerts.rules.audience import Audience
-from alerts.rules.models import Rule
+from alerts.rules.models import MAX_DESCRIPTION, Rule
 from alerts.rules.spec import Destination, Parts
 from alerts.rules.vocabulary import (
     FILTERS,
@@ -68,6 +68,8 @@ def save_rule(rule: Rule, deleted: Collection[str] = ()) -> None:
 def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -> list[Fault]:
     rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
     faults = []
+    if len(rule.description) > MAX_DESCRIPTION:  # only forms hold a TextField to its max_length
+        faults.append(_fault("description", f"This can have {MAX_DESCRIPTION:,} characters at most."))
     try:
         rule.full_clean(exclude=Parts.model_fields)
     except ValidationError as invalid:

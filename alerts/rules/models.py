@@ -13,6 +13,8 @@ from channels.message import Wording
 from channels.models import Channel
 from templates_app.models import SavedTemplate, body_field, subject_field, tidy
 
+MAX_DESCRIPTION = 2_000
+
 
 def _timeout(default: int, most: int) -> models.FloatField:
     limits = [MinValueValidator(0.1), MaxValueValidator(most)]
@@ -32,7 +34,7 @@ class Rule(models.Model):
     """The four lists hold the parts that `spec.py` defines. Save through `editing.save_rule`."""
 
     name = models.CharField(max_length=100, unique=True)
-    description = models.TextField(blank=True, max_length=2_000)
+    description = models.TextField(blank=True, max_length=MAX_DESCRIPTION)
     active = models.BooleanField(default=True, help_text="An inactive rule matches nothing.")
     sources = models.JSONField(default=list)
     filters = models.JSONField(default=list, blank=True)
