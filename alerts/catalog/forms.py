@@ -28,6 +28,12 @@ class ListField(forms.CharField):
         return super().has_changed(self.prepare_value(initial), data)
 
 
+class _AssetsField(forms.ModelMultipleChoiceField):
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """The autocomplete widget looks up whatever it shows again, even what the field refused."""
+        return [pk for pk in super().bound_data(data, initial) or () if re.fullmatch("[0-9]{1,18}", str(pk))]
+
+
 class AssetForm(forms.ModelForm):
     url = forms.CharField(label="Link", required=False, widget=UnfoldAdminTextInputWidget)
     tags = ListField(required=False, help_text="Separated by commas.")
@@ -35,6 +41,9 @@ class AssetForm(forms.ModelForm):
     followers = ListField(required=False, help_text=_PEOPLE)
     assignees = ListField(required=False, help_text=_PEOPLE)
     mentions = ListField(required=False, help_text=_PEOPLE)
+
+    class Meta:
+        field_classes = {"upstream": _AssetsField}
 
     def clean_name(self) -> str:
         return str(spelled_as_reported(self.cleaned_data["name"]))
