@@ -14,8 +14,18 @@ from typing import Any
 
 import orjson
 from django.db import connection, transaction
-from django.db.models import AutoField, DateTimeField, Field, ForeignObject, JSONField, Lookup, Model
+from django.db.models import (
+    AutoField,
+    BigAutoField,
+    DateTimeField,
+    Field,
+    ForeignObject,
+    JSONField,
+    Lookup,
+    Model,
+)
 from django.db.models.expressions import RawSQL
+from django.db.models.lookups import In
 
 Rows = Sequence[Sequence[Any]]
 
@@ -38,6 +48,18 @@ def exclusive(name: str) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
         yield
+
+
+@BigAutoField.register_lookup
+class IdIn(In):
+    """An id too large to store matches no row, as with `id=`. SQLite's driver would raise instead."""
+
+    def process_rhs(self, compiler: Any, connection: Any) -> Any:
+        if self.rhs_is_direct_value():
+            self.rhs = [
+                pk for pk in self.rhs if not isinstance(pk, int) or abs(pk) <= BigAutoField.MAX_BIGINT
+            ]
+        return super().process_rhs(compiler, connection)
 
 
 @Field.register_lookup
