@@ -146,6 +146,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "alerts.pages.middleware.query_without_nul",
     "csp.middleware.CSPMiddleware",
     "alerts.accounts.rate_limits.limit_doors",
     "django.contrib.sessions.middleware.SessionMiddleware",

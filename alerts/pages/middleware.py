@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
@@ -8,6 +8,19 @@ from django.shortcuts import resolve_url
 from django.utils import timezone
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def query_without_nul(get_response: Handler) -> Handler:
+    """PostgreSQL cannot compare with a NUL, and the admin's filters pass on whatever they are given."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        query = request.META.get("QUERY_STRING", "")
+        if "%00" in query:
+            pairs = parse_qsl(query, keep_blank_values=True)
+            request.META["QUERY_STRING"] = urlencode([(key, text.replace("\0", "")) for key, text in pairs])
+        return get_response(request)
+
+    return middleware
 
 
 def local_time(get_response: Handler) -> Handler:
