@@ -26,6 +26,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def uses_test_database(item):
+    if item.get_closest_marker("one_database"):
+        return False
     return item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
 
 
