@@ -1,5 +1,7 @@
 PYTHON ?= python3
 DATABASE ?= sqlite
+# More than a small machine's cores, because many tests wait on other processes.
+JOBS ?= 4
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -12,7 +14,7 @@ demo: .venv/installed  ## A throw-away instance with sample workflows and an inb
 	$(BIN)/tocsin demo $(ARGS)
 
 test: .venv/installed-dev  ## DATABASE=postgres runs the database tests on a throw-away PostgreSQL
-	TEST_DATABASE=$(DATABASE) $(BIN)/pytest --numprocesses auto $(ARGS)
+	TEST_DATABASE=$(DATABASE) $(BIN)/pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,7 +8,6 @@ from tests.chaos.stacks import Embedded, Production
 from tests.chaos.storm import Storm
 
 
-@pytest.mark.timeout(420)
 @pytest.mark.parametrize("shape", [Production, Embedded])
 def test_nothing_is_lost_or_repeated_under_one_fault_of_each_kind(shape, tmp_path):
     with shape(tmp_path) as stack:
