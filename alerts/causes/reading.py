@@ -17,6 +17,7 @@ from alerts.rules.vocabulary import CHECK_TYPES
 from alerts.workflows.models import Run, RunStatus, Step
 from channels.message import Severity
 
+LOOK_BACK = 1_000  # alerts
 _UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING})
 # Slow or unusual is not broken: these may follow a cause, and are none.
 _HARMLESS = frozenset({Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE})
@@ -35,11 +36,20 @@ def _in_lineage() -> Q:
     )
 
 
+def looking_back(moment: datetime, wanted: datetime) -> datetime:
+    """As far back as wanted, or less in a storm, where every message would reread all of it."""
+    earlier = Alert.objects.filter(occurred_at__lt=moment, occurred_at__gte=wanted).order_by("-occurred_at")
+    return next(iter(earlier.values_list("occurred_at", flat=True)[LOOK_BACK : LOOK_BACK + 1]), wanted)
+
+
 def alerts_bearing_on(since: datetime) -> QuerySet[Alert]:
     """The alerts from that time on, and the earlier ones that could explain them."""
+    recent = Q(occurred_at__gte=looking_back(since, since - SAME_ERROR_WINDOW))
+    found = Alert.objects.filter(recent | _in_lineage(), occurred_at__gte=since - LINEAGE_WINDOW)
+    # By id, so that the queries that build on this do not each search the whole window again.
     return Alert.objects.filter(
-        Q(occurred_at__gte=since - SAME_ERROR_WINDOW) | _in_lineage(), occurred_at__gte=since - LINEAGE_WINDOW
-    ).exclude(kind__in=_UNGROUPED)
+        id__among=list(found.exclude(kind__in=_UNGROUPED).values_list("id", flat=True))
+    )
 
 
 def troubles_of(alerts: QuerySet[Alert]) -> list[Trouble]:

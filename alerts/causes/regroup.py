@@ -8,7 +8,7 @@ from django.db.models import Count, Min
 
 from alerts.causes.grouping import group, roots_of
 from alerts.causes.models import Change, Link
-from alerts.causes.reading import alerts_bearing_on, troubles_of
+from alerts.causes.reading import alerts_bearing_on, looking_back, troubles_of
 from alerts.causes.troubles import LINEAGE_WINDOW, SKEW, Tie
 from alerts.inbox.models import Alert
 from alerts.rules.lineage import links_below
@@ -27,7 +27,7 @@ def regroup() -> None:
         if changes := dict(Change.objects.values_list("id", "since")):
             try:
                 with transaction.atomic():
-                    _regroup_from(min(changes.values()) - SKEW)
+                    _regroup_from(min(changes.values()))
             except (OperationalError, InterfaceError):
                 raise  # the database's trouble says nothing about the alerts
             except Exception:  # every check and message comes through here, and needs no cause to go
@@ -35,14 +35,15 @@ def regroup() -> None:
             Change.objects.filter(id__among=changes).delete()
 
 
-def _regroup_from(since: datetime) -> None:
+def _regroup_from(changed_at: datetime) -> None:
+    since = looking_back(changed_at, changed_at - SKEW)
     affected = Alert.objects.filter(occurred_at__gte=since).aggregate(
         count=Count("id"), began=Min("run__started_at")
     )
     if not affected["count"]:
         return
     # A run's checks fail before it does.
-    since = max(min(since, affected["began"] or since), since - LINEAGE_WINDOW)
+    since = looking_back(since, max(min(since, affected["began"] or since), since - LINEAGE_WINDOW))
     troubles = troubles_of(alerts_bearing_on(since))
     rows = Link.objects.filter(alert__among=[trouble.id for trouble in troubles]).values_list(*_FIELDS)
     stored = {row[0]: row for row in rows}

@@ -5,6 +5,7 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from alerts.causes import reading
 from alerts.causes.regroup import regroup
 from alerts.inbox.models import Alert
 from tests.alerts.causes.scene import DOWN, chain, incidents, ran
@@ -154,3 +155,13 @@ def test_a_message_lists_followers_as_they_happened_whatever_the_order_of_report
     check()
     listed = http_receiver.requests[0].json["data"]["alerts"]
     assert [alert["title"] for alert in listed] == [f"{name} failed" for name in names]
+
+
+def test_an_outage_longer_than_the_look_back_stays_one_incident_and_is_not_reread(monkeypatch):
+    monkeypatch.setattr(reading, "LOOK_BACK", 3)
+    names = [f"w{number:02}" for number in range(20)]
+    assert after_each(ran(name, second, error=DOWN) for second, name in enumerate(names)) == [
+        (names[0], names[1:])
+    ]
+    report(*(ran(name, second, error=DOWN) for second, name in enumerate(names)))
+    assert reading.alerts_bearing_on(Alert.objects.latest("occurred_at").occurred_at).count() == 5
