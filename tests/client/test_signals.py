@@ -16,9 +16,13 @@ print("ready", flush=True)
 while (number := signal.sigwait(heard)) != signal.SIGUSR1:
     print(number.name, flush=True)
 """
-TAKE_TERMINAL = (
-    "import fcntl, os, sys, termios; fcntl.ioctl(0, termios.TIOCSCTTY); os.execv(sys.argv[1], sys.argv[1:])"
-)
+# Tests that a shell starts in the background inherit an ignored SIGINT.
+TAKE_TERMINAL = """
+import fcntl, os, signal, sys, termios
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+fcntl.ioctl(0, termios.TIOCSCTTY)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 def ready(process):

@@ -100,7 +100,7 @@ def test_a_card_shows_the_latest_runs_oldest_first(client, scene):
     [
         ({"q": "ben@ nightly"}, ["load_orders"]),
         ({"q": "%"}, []),
-        ({"q": "\0"}, []),
+        ({"q": "load\0_orders"}, ["load_orders"]),
         ({"domain": "sales"}, ["load_orders"]),
         ({"status": "new"}, ["load_orders"]),
         ({"status": "no such status"}, []),

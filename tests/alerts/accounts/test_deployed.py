@@ -138,4 +138,5 @@ def test_an_answer_meant_for_another_browser_signs_nobody_in(visitor, provider, 
 
 def test_without_single_sign_on_its_library_is_not_loaded(tmp_path):
     code = "import sys, config.wsgi, config.urls; sys.exit('allauth' in sys.modules)"
+    Instance(tmp_path).command("migrate")  # or the server would wait for it
     assert subprocess.run([sys.executable, "-c", code], env=Instance(tmp_path).environment).returncode == 0

@@ -66,7 +66,7 @@ def test_paging_shows_each_alert_once_while_new_ones_arrive(client):
         ({"severity": "grave"}, []),
         ({"since": "0001-01-01T00:00"}, []),
         ({"asset": "9" * 40}, []),
-        ({"q": "\0"}, []),
+        ({"q": "mon\0ey"}, ["Money failed"]),
         ({"message": "unknown"}, []),
     ],
 )
