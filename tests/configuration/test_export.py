@@ -77,6 +77,7 @@ awkward = st.lists(
 )
 
 
+@pytest.mark.one_database
 @reusing_fixtures
 @given(awkward.map("".join).map(lambda text: " ".join(text.split())).filter(bool))
 def test_any_text_comes_back_as_it_was(tocsin, text):
@@ -89,6 +90,7 @@ def test_any_text_comes_back_as_it_was(tocsin, text):
         transaction.set_rollback(True)
 
 
+@pytest.mark.one_database
 @reusing_fixtures
 @given(
     st.dictionaries(
