@@ -3,32 +3,23 @@
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from unfold.admin import ModelAdmin
 
 from alerts.accounts.roles import Permission
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import acknowledge
 from alerts.inbox.views.acknowledging import outcome_in_words
 from alerts.pages.access import user_of
+from deliveries.admin.read_only import ReadOnlyAdmin
 
 
 @admin.register(Alert)
-class AlertAdmin(ModelAdmin):
+class AlertAdmin(ReadOnlyAdmin):
     list_display = ["title", "state", "severity", "kind", "occurred_at", "acknowledged_by"]
     list_filter = ["state", "severity", "kind"]
     search_fields = ["title", "summary"]
     exclude = ["key", "problem"]
     show_full_result_count = False
     actions = ["acknowledge"]
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Alert | None = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Alert | None = None) -> bool:
-        return False
 
     def has_acknowledge_permission(self, request: HttpRequest) -> bool:
         return user_of(request).can(Permission.ACKNOWLEDGE_ALERTS)

@@ -88,11 +88,6 @@ INTERNAL = {
 ROLES = ("owners", "followers", "assignees", "mentions")
 
 
-def filters_for(sources: Collection[str]) -> dict[str, Term]:
-    """Those that every source supports."""
-    return {key: term for key, term in FILTERS.items() if term.sources.issuperset(sources)}
-
-
 def triggers_for(sources: Collection[str]) -> dict[str, Term]:
     return {key: term for key, term in TRIGGERS.items() if not term.sources.isdisjoint(sources)}
 

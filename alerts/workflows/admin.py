@@ -1,11 +1,8 @@
-from typing import Any
-
 from django.contrib import admin
 from django.db.models import BigIntegerField, F, QuerySet
 from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils.html import format_html
-from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 from alerts.catalog.models import Asset
@@ -13,10 +10,11 @@ from alerts.pages.templatetags.pages import badge, duration, local_time
 from alerts.workflows.models import Run
 from alerts.workflows.views.chart import duration_of
 from channels.text import one_line
+from deliveries.admin.read_only import ReadOnlyAdmin
 
 
 @admin.register(Run)
-class RunAdmin(ModelAdmin):
+class RunAdmin(ReadOnlyAdmin):
     """Runs are facts that tools reported, so nobody edits them."""
 
     list_display = ["run_id", "asset", "attempt", "outcome", "time", "took"]
@@ -69,12 +67,3 @@ class RunAdmin(ModelAdmin):
     @admin.display(description="duration")
     def took(self, run: Run) -> str:
         return format_html('<span class="t-nowrap">{}</span>', duration(duration_of(run)))
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import capfirst
-from unfold.admin import ModelAdmin
 from unfold.decorators import display
 from unfold.views import ChangeList
+
+from deliveries.admin.read_only import ReadOnlyAdmin
 
 CURSOR = "before"
 PERIODS = {
@@ -66,7 +67,7 @@ class HistoryList(ChangeList):
         return rows.filter(Q(**{f"{time}__lt": at}) | Q(pk__lt=last.pk), **{f"{time}__lte": at})
 
 
-class HistoryAdmin(ModelAdmin):
+class HistoryAdmin(ReadOnlyAdmin):
     time_field = "at"  # needs an index
     change_list_template = "deliveries/history.html"
     list_per_page = 50
@@ -88,12 +89,3 @@ class HistoryAdmin(ModelAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         title = capfirst(self.opts.verbose_name_plural)
         return super().changelist_view(request, {"title": title, **(extra_context or {})})
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
