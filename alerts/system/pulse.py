@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from alerts.repeating import keep_doing
 from alerts.system.models import Pulse, Role
-from alerts.uptime.heartbeat import keep_doing
 from channels.encryption import key_fingerprint
 from deliveries.sql import upsert_rows, writing
 
@@ -23,7 +23,9 @@ def pulse(role: Role) -> None:
 
 def keep_pulsing(role: Role, then: Callable[[], None] = lambda: None) -> None:
     def once() -> None:
-        pulse(role)
-        then()
+        try:
+            pulse(role)
+        finally:  # a database on a full disk can still be read
+            then()
 
     keep_doing(f"{role} pulse", once, INTERVAL)
