@@ -47,6 +47,7 @@ def without_forgotten(kind: str, ids: Collection[int]) -> Collection[int]:
         )
     else:
         return ids
-    if found := set(repeats.values_list("id", flat=True)):
-        repeats.delete()
+    # Locked, or a new status could join a run between this reading and its deletion.
+    if found := set(repeats.order_by("id").select_for_update().values_list("id", flat=True)):
+        repeats.model.objects.filter(id__among=found).delete()
     return set(ids) - found

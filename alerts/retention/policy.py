@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 from auditlog.models import LogEntry as LibraryAuditEntry
 from django.conf import settings
 from django.contrib.admin.models import LogEntry as AdminHistory
 from django.contrib.sessions.models import Session
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
 
 from alerts.accounts.models import AuditEntry
+from alerts.catalog.models import Asset
 from alerts.causes.models import Link
 from alerts.events.models import Event
+from alerts.explain.models import Version
 from alerts.inbox.models import Alert
+from alerts.intake.models import Backlog
 from alerts.retention.forgotten import remember_events, remember_runs
 from alerts.routing.models import Check
 from alerts.services.models import Condition
@@ -60,7 +64,9 @@ def _unlink(alerts: QuerySet[Alert]) -> None:
 def _runs(cutoff: datetime) -> QuerySet[Run]:
     alerted = Exists(Alert.objects.filter(run=OuterRef("pk")))
     old = Run.objects.filter(~alerted, ~_is_latest("pk"), at__lt=cutoff, reported_at__lt=cutoff)
-    return old.exclude(status__in=UNDER_WAY)
+    # A late status need not make its run any newer.
+    unjudged = chain.from_iterable(Backlog.objects.filter(kind="run").values_list("ids", flat=True))
+    return old.exclude(status__in=UNDER_WAY).exclude(id__among=set(unjudged))
 
 
 def _events(cutoff: datetime) -> QuerySet[Event]:
@@ -95,6 +101,33 @@ def _checks(cutoff: datetime) -> QuerySet[Check]:
     return Check.objects.filter(Exists(Check.objects.filter(at__gt=OuterRef("at"))), at__lt=cutoff)
 
 
+def _versions(cutoff: datetime) -> QuerySet[Version]:
+    """Those that Explain can no longer be asked about."""
+    siblings = Version.objects.filter(of=OuterRef("of"), object_id=OuterRef("object_id"))
+    until = Subquery(siblings.filter(id__gt=OuterRef("id")).order_by("id").values("since")[:1])
+    versions = Version.objects.filter(since__lt=cutoff).alias(until=until)
+
+    def meanwhile(field: str) -> Q:
+        return Q(**{f"{field}__gte": OuterRef("since"), f"{field}__lte": OuterRef("until")})
+
+    # No fact's time is later than its report, and only the time has an index.
+    reported = meanwhile("reported_at") & Q(at__lte=OuterRef("until"))
+    replaced_rule = Q(
+        ~Exists(
+            Alert.objects.filter(meanwhile("raised_at") | meanwhile("checked_at"), occurred_at__lt=cutoff)
+        ),
+        ~Exists(Run.objects.filter(reported)),
+        ~Exists(Event.objects.filter(reported)),
+        of=Version.Of.RULE,
+        until__lt=cutoff,
+    )
+    deleted_rule = Q(~Exists(siblings.exclude(id=OuterRef("id"))), of=Version.Of.RULE, value={})
+    earlier_alerts = Alert.objects.filter(asset=OuterRef("object_id"), raised_at__lte=OuterRef("until"))
+    replaced_choice = Q(~Exists(earlier_alerts), of=Version.Of.CHOICE, until__lt=cutoff)
+    deleted_workflow = Q(~Exists(Asset.objects.filter(pk=OuterRef("object_id"))), of=Version.Of.CHOICE)
+    return versions.filter(replaced_rule | deleted_rule | replaced_choice | deleted_workflow)
+
+
 def _by(model: type[Model], field: str) -> Callable[[datetime], QuerySet]:
     return lambda cutoff: model._default_manager.filter(**{f"{field}__lt": cutoff})
 
@@ -109,6 +142,7 @@ EXPIRING: dict[type[Model], Expiry] = {
     Envelope: Expiry(_history, _envelopes),
     LogEntry: Expiry(_history, _log),
     Check: Expiry(_history, _checks),
+    Version: Expiry(_history, _versions),
     AuditEntry: Expiry(_audit, _by(AuditEntry, "timestamp")),
     LibraryAuditEntry: Expiry(_audit, _by(LibraryAuditEntry, "timestamp")),
     AdminHistory: Expiry(_audit, _by(AdminHistory, "action_time")),
@@ -167,6 +201,5 @@ OTHERWISE: dict[str, list[str]] = {
         "smart.Batch",
         "axes",
     ],
-    "Kept for ever: one row for each save of a rule or a choice of channels": ["explain.Version"],
     "Kept for ever, so that a repeat never alerts": ["retention.ForgottenEvent"],
 }

@@ -26,16 +26,22 @@ def prune(now: datetime) -> None:
 
 def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
     """The search holds no lock. Each step asks again under the locks, in case a row is needed after all."""
-    expired = expiry.older_than(cutoff).order_by()
-    while found := list(expired.values_list("pk", flat=True)[:ROWS_FOUND_AT_ONCE]):
-        ids = iter(found)
+    while True:
+        expired = expiry.older_than(cutoff).order_by()
+        ids = iter(list(expired.values_list("pk", flat=True)[:ROWS_FOUND_AT_ONCE]))
+        deleted = 0
         while step := list(islice(ids, ROWS_AT_ONCE)):
             with alerts_lock(), outbox_lock():
-                rows = expired.filter(pk__in=step)
+                # Reports take neither lock. A row that one is changing is left, and the rest cannot change.
+                free = expired.model._base_manager.filter(pk__in=step).select_for_update(skip_locked=True)
+                held = list(free.values_list("pk", flat=True))
+                rows = expiry.older_than(cutoff).filter(pk__in=held).order_by()
                 expiry.before_deleting(rows)
-                rows.delete()
+                deleted += rows.delete()[0]
             if len(step) == ROWS_AT_ONCE:
                 time.sleep(BETWEEN_STEPS.total_seconds())
+        if not deleted:
+            return
 
 
 _prune = OneAtATime(lambda: prune(timezone.now()))

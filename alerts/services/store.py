@@ -36,7 +36,7 @@ def store_conditions(service: AssetKey, reports: Sequence[ConditionReport]) -> N
         reported = {(asset_id, report.fingerprint, report.started_at): report for report in reports}
         stored = Condition.objects.filter(id__in=matching(Condition, _IDENTITY, list(reported)))
         updates = []
-        for pk, episode, ended_at, changed_at, *identity in stored.values_list(
+        for pk, episode, ended_at, changed_at, *identity in stored.select_for_update().values_list(
             "id", "episode", "ended_at", "changed_at", *_IDENTITY
         ):
             report = reported.pop(tuple(identity))

@@ -40,11 +40,14 @@ def store_runs(reports: Sequence[BareRunReport], combine: Combine = merge) -> No
         describe_assets(descriptions)
         step_assets = assets_of(steps.values())
 
-        # Sorted, so that two requests cannot each wait for a row of the other.
-        rows = [identity + reduce(combine, reported[identity]) for identity in sorted(reported)]
-        created = insert_rows(Run, [*_IDENTITY, *RunFacts._fields], rows, returning=["id", *_IDENTITY])
-        changed = [row[0] for row in created]
-        if len(created) < len(rows):
+        changed: list[int] = []
+        while reported:  # again only for a run that retention deleted between the two statements
+            # Sorted, so that two requests cannot each wait for a row of the other.
+            rows = [identity + reduce(combine, reported[identity]) for identity in sorted(reported)]
+            created = insert_rows(Run, [*_IDENTITY, *RunFacts._fields], rows, returning=["id", *_IDENTITY])
+            changed += [row[0] for row in created]
+            if len(created) == len(rows):
+                break
             for row in created:
                 del reported[row[1:]]
             changed += _merge_into_stored(reported, combine)
@@ -59,13 +62,14 @@ def _stored(identities: Iterable[Identity]) -> QuerySet[Run]:
 
 
 def _merge_into_stored(reported: dict[Identity, list[RunFacts]], combine: Combine) -> list[int]:
+    """Takes the runs that it finds out of `reported`, and returns those that changed."""
     stored = _stored(reported)
     updates = []
     for pk, asset_id, run_id, attempt, *rest in stored.select_for_update(no_key=True).values_list(
         "id", *_IDENTITY, *RunFacts._fields
     ):
         known = RunFacts(*rest)
-        merged = reduce(combine, reported[asset_id, run_id, attempt], known)
+        merged = reduce(combine, reported.pop((asset_id, run_id, attempt)), known)
         if merged != known:
             updates.append((pk, *merged))
     update_rows(Run, ["id", *RunFacts._fields], updates)

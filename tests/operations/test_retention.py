@@ -1,18 +1,31 @@
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
 from django.apps import apps
+from django.db import connection
+from django.db.models.deletion import Collector
 from django.utils import timezone
 
+from alerts.catalog.models import Asset
 from alerts.events.models import Event
+from alerts.explain.models import Version
+from alerts.explain.versions import ChoiceHistory, rules_at
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import acknowledge
+from alerts.intake.judging import judge_backlog
 from alerts.retention import tasks
 from alerts.retention.policy import EXPIRING, OTHERWISE
 from alerts.routing.models import Check
+from alerts.rules.editing import save_rule
+from alerts.workflows import store
 from alerts.workflows.models import Run
+from alerts.workflows.reports import RUN_REPORTS
+from alerts.workflows.subscriptions import save_choices
+from channels.models import Channel
 from deliveries.models import Envelope, LogEntry, Notice
-from tests.support.factories import check, heard, make_webhook, report, report_events, run
+from tests.alerts.rules.scene import make_rule
+from tests.support.factories import check, heard, make_channel, make_webhook, report, report_events, run
 
 pytestmark = pytest.mark.django_db
 
@@ -95,3 +108,89 @@ def test_history_can_be_kept_for_ever(clock, settings):
     report(run(status="successful"), run(status="successful"))
     prune_after(clock, 1000)
     assert Run.objects.count() == 2
+
+
+@pytest.fixture
+def expired_run(clock):
+    report(run(run_id="old", status="successful"), run(run_id="latest", status="skipped"))
+    clock.shift(timedelta(days=91))
+
+
+def store_late(status="failed", **fields):
+    store.store_runs(RUN_REPORTS.validate_python([run(run_id="old", status=status, **fields)]))
+
+
+def test_a_status_is_stored_though_its_run_is_deleted_in_the_middle_of_the_request(expired_run, monkeypatch):
+    merge = store._merge_into_stored
+
+    def prune_first(*arguments):
+        tasks.prune(timezone.now())
+        assert run_ids() == {"latest"}
+        return merge(*arguments)
+
+    monkeypatch.setattr(store, "_merge_into_stored", prune_first)
+    store_late()
+    judge_backlog()
+    assert Alert.objects.get().run.run_id == "old"
+
+
+def test_a_run_stays_until_its_late_status_is_judged(expired_run, monkeypatch):
+    monkeypatch.setattr(tasks, "judge_backlog", lambda: store_late("running"))
+    tasks.prune(timezone.now())
+    assert run_ids() == {"old", "latest"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_status_that_arrives_while_its_run_is_being_deleted_alerts(expired_run, monkeypatch):
+    def arrive():
+        store_late()
+        connection.close()
+
+    def delete_after_an_arrival(collector):
+        if Run in collector.data and not arriving:
+            arriving.append(pool.submit(arrive))
+            wait(arriving, timeout=0.5)  # it is stored by now, unless it has to wait for the deletion
+        return delete(collector)
+
+    arriving, delete = [], Collector.delete
+    monkeypatch.setattr(Collector, "delete", delete_after_an_arrival)
+    with ThreadPoolExecutor() as pool:
+        tasks.prune(timezone.now())
+    arriving[0].result()
+    judge_backlog()
+    assert Alert.objects.get().run.run_id == "old"
+
+
+def test_earlier_rules_and_choices_stay_only_while_they_explain_something(clock, http_receiver):
+    def save(name):
+        clock.shift(timedelta(days=1))
+        rule.name = name
+        save_rule(rule)
+        save_choices({asset_id: {make_channel(name, url=http_receiver.url()).pk: []}})
+
+    channel, rule = make_webhook(http_receiver), make_rule()
+    asset_id = channel.subscriptions.get().asset_id
+    make_rule("deleted").delete()
+    save("then")
+    report(run())
+    save("between")
+    save("now")
+    raised_at = Alert.objects.get().raised_at
+
+    prune_after(clock, 80)
+    assert Version.objects.count() == 10
+    prune_after(clock, 11)
+    assert [
+        value["name"]
+        for value in Version.objects.filter(of="rule").order_by("id").values_list("value", flat=True)
+    ] == [
+        "then",
+        "now",
+    ]
+    assert rules_at(raised_at)[rule.pk].name == "then"
+    assert ChoiceHistory.of(asset_id).at(raised_at) == {Channel.objects.get(name="then").pk: []}
+    assert Version.objects.filter(of="choice").count() == 3
+
+    Asset.objects.all().delete()
+    prune_after(clock, 1)
+    assert Version.objects.get().value["name"] == "now"
