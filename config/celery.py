@@ -19,7 +19,7 @@ app.autodiscover_tasks()
 def _follow_served_address(**_: Any) -> None:
     """A worker may have started before `serve` chose the address that links should begin with."""
     if not settings.CONFIGURED_BASE_URL and settings.SERVED_ADDRESS_FILE.exists():
-        settings.BASE_URL = settings.SERVED_ADDRESS_FILE.read_text() or settings.BASE_URL
+        settings.BASE_URL = settings.SERVED_ADDRESS_FILE.read_text()
 
 
 @setup_logging.connect

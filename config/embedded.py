@@ -1,8 +1,8 @@
 """Web server, Celery worker and beat in one process."""
 
+import logging
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from datetime import timedelta
@@ -16,6 +16,8 @@ from django.conf import settings
 
 from config.celery import app
 from deliveries.tasks import courier
+
+logger = logging.getLogger(__name__)
 
 WEB_THREADS = 8
 # Enough for a request in flight to reach its deadline, so that stopping repeats no message.
@@ -56,12 +58,11 @@ class Embedded:
             pass
         dead = [part.name for part in parts if not part.is_alive()]
         if dead:
-            print(f"Stopping, because the {' and '.join(dead)} thread died.", file=sys.stderr)
+            logger.critical("Stopping, because the %s thread died.", " and ".join(dead))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
         courier.stop()
         courier.wait_until_idle(STOP_PATIENCE)
-        sys.stdout.flush()
         # Everything is in the database, and Celery's own shutdown would only add a wait.
         os._exit(1 if dead else 0)
 

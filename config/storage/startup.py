@@ -2,34 +2,47 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 
-from django.db import OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection
 
 from config.storage.keys import claim_key
 from config.storage.schema import Schema
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 _BETWEEN_TRIES = timedelta(seconds=2)
+
+
+class NotMigratedError(Exception):
+    pass
+
+
+def patiently(step: Callable[[], T]) -> T:
+    """Take a step of starting, again and again while the database is away or the disk is full."""
+    while True:
+        try:
+            return step()
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("Waiting to start. Cannot use the database: %s", error)
+        except (NotMigratedError, OSError) as error:
+            logger.warning("Waiting to start. %s", error)
+        finally:
+            connection.close()
+        time.sleep(_BETWEEN_TRIES.total_seconds())
 
 
 def await_database() -> None:
     """Waits for what may mend by itself. Raises `CommandError` for a wrong key or a newer schema."""
-    while reason := _reason_to_wait():
-        logger.warning("Waiting to start. %s", reason)
-        time.sleep(_BETWEEN_TRIES.total_seconds())
+    patiently(_open_database)
 
 
-def _reason_to_wait() -> str:
-    try:
-        schema = Schema()
-        schema.refuse_newer()
-        if schema.is_behind:
-            return "The database is empty or from an older release. Run `tocsin migrate`."
-        claim_key()
-    except OperationalError as error:
-        return f"Cannot open the database: {error}"
-    finally:
-        connection.close()
-    return ""
+def _open_database() -> None:
+    schema = Schema()
+    schema.refuse_newer()
+    if schema.is_behind:
+        raise NotMigratedError("The database is empty or from an older release. Run `tocsin migrate`.")
+    claim_key()

@@ -36,5 +36,5 @@ for shape in options.shapes:
             "sent after acknowledgement": len(verdict.sent_after_acknowledgement),
         }
         print(shape, *(f"  {name}: {value}" for name, value in figures.items()), sep="\n", flush=True)
-        held &= verdict.holds
-sys.exit(0 if held else "The guarantee was broken.")
+        held &= verdict.holds and not stack.unplanned_exits
+sys.exit(0 if held else "The guarantee was broken, or a process exited by itself.")

@@ -51,6 +51,11 @@ def held(instance):
         return database.execute("SELECT count(*) FROM deliveries_notice WHERE state = 'held'").fetchone()[0]
 
 
+def restore_fixture(instance):
+    result = instance.command("restore", FIXTURE, check=False)
+    assert result.returncode == 0, f"{result.stderr}After rewriting a migration, run `make upgrade-fixture`."
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as home, Instance(home, TOCSIN_ENCRYPTION_KEYS=KEY) as earlier:
         fill(earlier)

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -70,26 +69,6 @@ def test_messages_held_by_quiet_hours_move_to_postgresql_and_arrive_once(tmp_pat
     assert [line.split()[0] for line in report.splitlines()[:6]] == ["ok"] * 5 + ["note"]
 
 
-@pytest.fixture(scope="module")
-def restored_home(tmp_path_factory):
-    instance = Instance(tmp_path_factory.mktemp("restored"), TOCSIN_ENCRYPTION_KEYS=scene.KEY)
-    restore_fixture(instance)
-    return instance.home
-
-
-def restore_fixture(instance):
-    result = instance.command("restore", scene.FIXTURE, check=False)
-    assert result.returncode == 0, f"{result.stderr}After rewriting a migration, run `make upgrade-fixture`."
-
-
-@pytest.fixture
-def installation(restored_home, tmp_path):
-    shutil.copytree(restored_home, tmp_path / "home")
-    (tmp_path / "home/encryption.key").write_text(scene.KEY)
-    with Instance(tmp_path / "home") as instance:
-        yield instance
-
-
 def use_earlier_data(instance):
     script = """
 from channels.models import Channel
@@ -115,7 +94,7 @@ def test_data_of_an_earlier_commit_opens_on_sqlite(installation):
 
 def test_data_of_an_earlier_commit_opens_on_postgresql(tmp_path, postgres):
     instance = Instance(tmp_path, DATABASE_URL=postgres.new_database(), TOCSIN_ENCRYPTION_KEYS=scene.KEY)
-    restore_fixture(instance)
+    scene.restore_fixture(instance)
     use_earlier_data(instance)
 
 

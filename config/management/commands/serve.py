@@ -1,6 +1,7 @@
 import os
 import sys
 from argparse import ArgumentParser
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -10,6 +11,8 @@ from alerts.accounts.first_admin import administrator_exists, setup_link
 from config.embedded import Embedded
 from config.logs import log_format
 from config.management.base import DatabaseCommand
+from config.storage.files import private_file
+from config.storage.startup import patiently
 
 
 class Command(DatabaseCommand):
@@ -20,14 +23,16 @@ class Command(DatabaseCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
 
+    def prepare_database(self) -> None:
+        patiently(super().prepare_database)
+
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         if settings.REDIS_URL:
             self.note_address(host, port)
             self.greet()
-            self.stdout.write(
+            self.say(
                 "Workers and the scheduler run apart: `celery -A config worker`, `celery -A config beat`."
             )
-            self.stdout.flush()
             bind = f"{_bracketed(host)}:{port}"
             os.execv(
                 sys.executable, [sys.executable, "-m", "gunicorn", "-c", "python:config.gunicorn", "-b", bind]
@@ -44,15 +49,26 @@ class Command(DatabaseCommand):
     @staticmethod
     def note_address(host: str, port: int) -> None:
         served = f"http://{'127.0.0.1' if host in ('0.0.0.0', '::') else _bracketed(host)}:{port}"
-        settings.SERVED_ADDRESS_FILE.write_text(served)
+        patiently(lambda: _store_address(served))
         settings.BASE_URL = settings.CONFIGURED_BASE_URL or served
 
     def greet(self) -> None:
-        self.stdout.write(f"Tocsin is at {settings.BASE_URL}, with its data folder in {settings.HOME}")
-        if not administrator_exists():
+        self.say(f"Tocsin is at {settings.BASE_URL}, with its data folder in {settings.HOME}")
+        if not patiently(administrator_exists):
             link = "run `tocsin setup_link`" if _writes_to_a_log() else setup_link()
-            self.stdout.write(f"Create the first administrator: {link}")
-        self.stdout.flush()
+            self.say(f"Create the first administrator: {link}")
+
+    def say(self, line: str) -> None:
+        with suppress(OSError):  # our output may be a file on a full disk
+            self.stdout.write(line)
+            self.stdout.flush()
+
+
+def _store_address(address: str) -> None:
+    path = settings.SERVED_ADDRESS_FILE
+    if not path.exists() or path.read_text() != address:
+        with private_file(path) as file:
+            file.write(address.encode())
 
 
 def _bracketed(host: str) -> str:

@@ -1,0 +1,72 @@
+"""A fault of the database that passes ends no process."""
+
+import resource
+import subprocess
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.db import OperationalError, connection
+from django.utils import timezone
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
+
+from alerts.routing import tasks
+from alerts.routing.apps import CHECK_TASK
+from alerts.routing.check import run_check
+from alerts.routing.models import Check
+from config.celery import app
+from config.scheduler import Scheduler
+from tests.support.instance import TOCSIN
+from tests.support.programs import is_listening, wait_until
+
+
+def refuse(*_):
+    raise OperationalError("the database is restarting")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_scheduler_outlasts_a_fault_and_then_sends_what_is_due(monkeypatch):
+    PeriodicTask.objects.all().delete()
+    sent = []
+    monkeypatch.setattr(Scheduler, "apply_entry", lambda self, entry, producer: sent.append(entry.task))
+    with connection.execute_wrapper(refuse):
+        scheduler = Scheduler(app)
+        assert scheduler.tick() > 0
+    every = IntervalSchedule.objects.create(every=1, period="minutes")
+    last = timezone.now() - timedelta(hours=1)
+    PeriodicTask.objects.create(name="check", task=CHECK_TASK, interval=every, last_run_at=last)
+    scheduler.tick()
+    scheduler.close()
+    assert sent == [CHECK_TASK]
+
+
+@pytest.mark.django_db
+def test_a_scheduled_check_that_meets_a_fault_is_tried_again(monkeypatch):
+    attempts = iter([refuse, run_check])
+    monkeypatch.setattr(tasks, "run_check", lambda started_by: next(attempts)(started_by))
+    monkeypatch.setattr(tasks, "close_old_connections", lambda: None)  # it would end the test's transaction
+    tasks.check_failures.apply()
+    assert Check.objects.count() == 1
+
+
+def test_a_server_that_starts_on_a_full_disk_waits_and_then_works(installation):
+    command = [*TOCSIN, "serve", "--port", str(installation.port)]
+    with Path("/dev/full").open("w") as full:
+        server = installation.processes["web"] = subprocess.Popen(
+            command,
+            env=installation.environment,
+            cwd=installation.home,
+            stdout=full,
+            stderr=subprocess.PIPE,
+            process_group=0,
+        )
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (0, before[1]))
+    with server.stderr:
+        assert b"Waiting to start" in server.stderr.readline()
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, before)
+        wait_until(lambda: is_listening(installation.port), "the server")
+        wait_until(
+            lambda: installation.session.get(f"{installation.url}/healthz").json()["schedulers"], "beat"
+        )
+    assert server.poll() is None
