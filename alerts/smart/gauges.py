@@ -10,6 +10,7 @@ from prometheus_client import Metric
 from alerts.catalog.models import Asset
 from alerts.monitoring.gauges import Reading, gauges
 from alerts.smart.detectors import DetectorSettings, Sensitivity, Status
+from alerts.smart.detectors.clocks import last_heard
 from alerts.smart.detectors.drift import percent_apart
 from alerts.smart.detectors.stall import allowed_silence
 from alerts.smart.models import MEASURES, Entity, Pattern, SmartSettings
@@ -63,11 +64,12 @@ def _readings(now: datetime) -> Iterator[Reading]:
         f"entity__{name}" for name in ("asset", "asset__name", "asset__source", "asset__type", "key", "name")
     ]
     monitored = Pattern.objects.filter(monitored=True).with_shown_status()
-    found = list(monitored.values_list("shown_status", "state", "last_batch_at", *MEASURES, *entity))
+    found = list(monitored.values_list("shown_status", "state", *MEASURES, *entity))
     policies = policies_of({row[-len(entity)] for row in found})
-    for status, state, last_batch_at, rows, latency_ms, source, target, asset_id, *labels, name in found:
+    for status, state, rows, latency_ms, source, target, asset_id, *labels, name in found:
         engine, learnt = policies[asset_id].engine_for(labels[-1], name), orjson.loads(state)
         band, latency = engine.bands(learnt, now)
+        heard_at = last_heard(learnt) if "last_batch" in learnt else None
         yield (
             labels,
             {
@@ -79,8 +81,7 @@ def _readings(now: datetime) -> Iterator[Reading]:
                 "latency_baseline_seconds": latency and latency.expected / 1000,
                 "latency_spike_seconds": latency and latency.high / 1000,
                 "drift_percent": None if source is None or target is None else percent_apart(source, target),
-                "silence_seconds": last_batch_at
-                and (now - last_batch_at).total_seconds() - learnt.get("lag", 0),
-                "silence_limit_seconds": allowed_silence(learnt, engine.settings),
+                "silence_seconds": heard_at and now.timestamp() - heard_at,
+                "silence_limit_seconds": heard_at and allowed_silence(learnt, engine.settings, heard_at),
             },
         )

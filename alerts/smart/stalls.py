@@ -1,12 +1,12 @@
 """Entities whose batches have stopped, found in a fixed number of queries."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.smart import patterns
 from alerts.smart.detectors.clocks import last_heard
 from alerts.smart.detectors.episodes import moment
-from alerts.smart.detectors.stall import allowed_silence
+from alerts.smart.detectors.stall import overdue_after_outage
 from alerts.smart.history import starts_of
 from alerts.smart.models import Entity
 from alerts.smart.patterns import Watched
@@ -34,9 +34,8 @@ def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
     if entity.resumed_at and last_batch < entity.resumed_at:
         restarts.append(entity.resumed_at)
     if uptime.back_at and last_batch < uptime.back_at:
-        # Batches may have been sent while Tocsin was down. This start puts the stall a full silence later.
-        silence = timedelta(seconds=allowed_silence(state, settings))
-        restarts.append(uptime.back_at + silence - timedelta(minutes=settings.stall_grace_minutes))
+        overdue = overdue_after_outage(state, settings, uptime.back_at.timestamp())
+        restarts.append(moment(overdue - settings.stall_grace_minutes * 60))  # a start whose grace ends then
     if restarts:
         start = max(start or moment(state["first_batch"]), *restarts)
     # A feed that had long stopped when its history was loaded is no news.

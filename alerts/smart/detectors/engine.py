@@ -101,10 +101,12 @@ class Engine:
         state: EntityState = {"episodes": {}}
         outcome = Outcome()
         end = until.timestamp() if until else inf
+        shortest_stall = self.settings.stall_minutes * 60
         for at, sample in _in_order((sample for sample in samples if sample.at), end):
             if at > end:
                 break
-            self._check_stall(state, at, self.start_in_force(state, starts), outcome)
+            if at - state.get("last_batch", at) > shortest_stall:
+                self._check_stall(state, at, self.start_in_force(state, starts), outcome)
             self._take(state, sample, at, at, outcome, chart)
         if until:
             self._check_stall(state, end, self.start_in_force(state, starts), outcome)

@@ -2,6 +2,7 @@
 
 from statistics import median
 
+from . import rests
 from .clocks import last_heard
 from .records import Breach
 from .settings import DetectorSettings, Sensitivity
@@ -13,36 +14,74 @@ PAUSES_KEPT = 5
 PAUSES_ALIKE = 3
 TOLERANCE = 0.25
 HEADROOM = 1.5
+LONGEST_LOAD = 2 * rests.HOUR  # what flows for longer is a stream, which may stall while it flows
 
 
 def note_pause(state: EntityState, begun: float, ended: float) -> None:
     if ended - begun > DEFAULT_MINUTES * 60:
+        if ended - begun > _interval_limit(state):
+            rests.remember(state.setdefault("rests", []), begun, ended)
         state["pauses"] = [*state.get("pauses", [])[1 - PAUSES_KEPT :], [begun, ended]]
 
 
-def allowed_silence(state: EntityState, settings: DetectorSettings) -> float:
-    """The limit, or more for an entity that loads at intervals. A limit that someone chose is kept."""
-    stated, pauses = settings.stall_minutes * 60, state.get("pauses", [])
-    learns = settings.sensitivity is not Sensitivity.HIGH and settings.stall_minutes == DEFAULT_MINUTES
-    if not learns or len(pauses) < PAUSES_ALIKE:
-        return stated
+def _interval_limit(state: EntityState) -> float:
+    """The longest silence of an entity that loads at regular intervals; 0 for any other."""
+    pauses = state.get("pauses", [])
+    if len(pauses) < PAUSES_ALIKE:
+        return 0
     lengths = [ended - begun for begun, ended in pauses]
     usual = median(lengths)
     regular = sum(abs(length - usual) <= TOLERANCE * usual for length in lengths) >= PAUSES_ALIKE
-    # A stream that mostly flows has no rhythm, however alike its outages are.
-    flowed = state["last_batch"] - pauses[0][0] - sum(lengths)
-    return HEADROOM * usual if regular and flowed <= TOLERANCE * usual * len(pauses) else stated
+    # A stream that mostly flows has no interval, however alike its outages are.
+    flow = (state["last_batch"] - pauses[0][0] - sum(lengths)) / len(pauses)
+    return HEADROOM * usual if regular and flow <= min(TOLERANCE * usual, LONGEST_LOAD) else 0
+
+
+def _learns(settings: DetectorSettings) -> bool:
+    """A limit that someone chose is kept."""
+    return settings.sensitivity is not Sensitivity.HIGH and settings.stall_minutes == DEFAULT_MINUTES
+
+
+def _usual_limit(state: EntityState, settings: DetectorSettings) -> float:
+    return (_learns(settings) and _interval_limit(state)) or settings.stall_minutes * 60
+
+
+def allowed_silence(state: EntityState, settings: DetectorSettings, since: float) -> float:
+    """For a silence that began at that time, by our clock."""
+    limit = _usual_limit(state, settings)
+    if "rests" not in state or not _learns(settings):
+        return limit
+    return max(limit, rests.remaining(state["rests"], since - state.get("lag", 0)))
+
+
+def overdue_after_outage(state: EntityState, settings: DetectorSettings, back_at: float) -> float:
+    """Batches may have been sent while Tocsin was down, so silence counts from its return.
+
+    A learnt limit starts again only once, or nightly restarts would hide a daily load's stall for ever.
+    """
+    silent_since = last_heard(state)
+    load_was_due = back_at - silent_since > (1 - TOLERANCE) * _usual_limit(state, settings) / HEADROOM
+    if load_was_due and state.get("back_at", 0) < silent_since:
+        state["back_at"] = back_at
+    since = max(silent_since, state.get("back_at", 0))
+    return max(since + allowed_silence(state, settings, since), back_at + settings.stall_minutes * 60)
 
 
 def deadline(state: EntityState, settings: DetectorSettings, pipeline_start: float) -> float:
-    overdue = last_heard(state) + allowed_silence(state, settings)
+    since = last_heard(state)
+    overdue = since + allowed_silence(state, settings, since)
     return max(overdue, pipeline_start + settings.stall_grace_minutes * 60)
 
 
 def breach(state: EntityState, settings: DetectorSettings, at: float) -> Breach:
-    silence, allowed = at - last_heard(state), allowed_silence(state, settings)
+    since = last_heard(state)
+    silence, allowed = at - since, allowed_silence(state, settings, since)
+    if allowed > _usual_limit(state, settings):
+        expected = "the flow is usually back by now"
+    else:
+        expected = f"one is expected at least every {duration(allowed)}"
     return Breach(
         "critical",
-        f"No batch has arrived for {duration(silence)}; one is expected at least every {duration(allowed)}.",
+        f"No batch has arrived for {duration(silence)}; {expected}.",
         {"silent_seconds": silence, "threshold_seconds": allowed},
     )

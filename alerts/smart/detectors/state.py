@@ -5,6 +5,7 @@ from typing import TypedDict
 from .control_chart import Chart
 from .latency_pattern import LatencyPattern
 from .records import Severity
+from .rests import Rests
 from .seasonal import History
 from .throughput import Throughput
 
@@ -25,6 +26,8 @@ class EntityState(TypedDict, total=False):
     first_batch: float
     last_batch: float
     pauses: list[list[float]]  # [start, end] of the latest long silences
+    rests: Rests
+    back_at: float  # the end of the outage of Tocsin's that a silence was last counted from
     lag: float  # how far a steady feed's times are behind ours
     late_arrival: list[float]  # [our time, the delay] of a recent late batch
     # Each measure has its own clock, because a pipeline may report them separately.

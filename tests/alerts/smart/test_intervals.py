@@ -1,4 +1,4 @@
-"""Entities that load at intervals, or lie idle."""
+"""Entities that load at intervals, rest, or lie idle."""
 
 import pytest
 
@@ -47,6 +47,33 @@ def test_a_load_that_fell_in_an_outage_of_tocsin_is_not_asked_for(clock):
     be_down(clock, minutes=70)
     wait(clock, minutes=45)
     assert alerts() == []
+
+
+def test_nightly_restarts_do_not_hide_a_daily_load_that_has_stopped(clock):
+    feed(*(batch(at=ago(days=age)) for age in range(5)))
+    for _ in range(4):
+        wait(clock, hours=23)
+        be_down(clock, minutes=1)
+        wait(clock, minutes=59)
+    assert alerts() == [(STALL, "open")]
+
+
+def test_an_outage_long_before_the_next_load_does_not_put_off_its_stall(clock):
+    feed(*(batch(at=ago(days=age)) for age in range(5)))
+    be_down(clock, hours=6)
+    wait(clock, hours=31)
+    assert alerts() == [(STALL, "open")]
+
+
+def test_an_office_feed_rests_through_the_night_and_an_outage_and_must_be_back_in_the_morning(clock):
+    """It flows from 04:00, and it is noon."""
+    feed(*(batch(at=ago(days=day, minutes=age)) for day in range(4) for age in range(0, 481, 4)))
+    wait(clock, hours=6)
+    be_down(clock, hours=2)
+    wait(clock, hours=8, minutes=29)
+    assert alerts() == []
+    wait(clock, minutes=2)
+    assert alerts() == [(STALL, "open")]
 
 
 def test_idle_batches_do_not_pull_the_latency_baseline_to_nothing():

@@ -1,3 +1,7 @@
+import random
+
+import pytest
+
 from alerts.smart.detectors import AnomalyType, Sample, Status, status_of
 
 from .feeds import engine, feed, minute, minutes_of
@@ -72,3 +76,69 @@ def test_a_replay_finds_the_gaps_and_the_silence_at_the_end():
     outcome = engine().replay(samples, until=minute(60))
     assert minutes_of(outcome.findings) == [20, 50]
     assert minutes_of(outcome.recoveries) == [40]
+
+
+DAY = 24 * 60
+
+
+def office(weeks, opens=9, closes=17, days=5, every=4, seed=None):
+    """Minutes with a batch. With a seed, each day begins and ends up to ten minutes off."""
+    chance = random.Random(seed)
+    for day in range(7 * weeks):
+        first, last = (
+            day * DAY + hour * 60 + (chance.randint(-10, 10) if seed else 0) for hour in (opens, closes)
+        )
+        yield from range(first, last + 1, every) if day % 7 < days else ()
+
+
+def stalls(minutes, **settings):
+    return engine(**settings).replay([Sample(minute(at)) for at in sorted(set(minutes))]).findings
+
+
+@pytest.mark.parametrize(
+    ("hours", "days_with_a_stall"),
+    [
+        ({"days": 7}, [0, 1, 2]),
+        ({"seed": 1}, [0, 1, 2, 5, 12]),
+        ({"closes": 13}, [0, 1, 2, 5, 12]),
+        ({"opens": 0, "closes": 24}, [5, 12]),
+        ({"every": 60}, [0, 0, 0, 0, 1, 2, 5, 12]),
+        ({"opens": 2, "closes": 2}, [0, 1, 2, 5, 12]),
+    ],
+)
+def test_nights_stall_three_times_and_weekends_twice(hours, days_with_a_stall):
+    assert [at // DAY for at in minutes_of(stalls(office(6, **hours)))] == days_with_a_stall
+
+
+@pytest.mark.parametrize("closes", [13, 17])
+@pytest.mark.parametrize("day", [21, 23, 25])
+def test_a_stall_in_working_hours_is_caught_on_time_and_teaches_nothing(day, closes):
+    stops = [day * DAY + 11 * 60, (day + 7) * DAY + 11 * 60]
+    flow = [at for at in office(6, closes=closes) if not any(0 < at - stop < 12 * 60 for stop in stops)]
+    assert minutes_of(stalls(flow))[5:] == [stop + 5 for stop in stops]
+
+
+def test_a_feed_that_does_not_come_back_in_the_morning_stalls_half_an_hour_after_its_time():
+    [*_, finding] = stalls(at for at in office(4) if at // DAY != 22)
+    assert finding.at == minute(22 * DAY + 9 * 60 + 30)
+    assert finding.message == "No batch has arrived for 16.5 h; the flow is usually back by now."
+
+
+def test_a_stray_batch_at_night_or_on_sunday_is_no_stall():
+    assert len(stalls([*office(5), 22 * DAY + 23 * 60, 27 * DAY + 600])) == 5
+
+
+@pytest.mark.parametrize("change", [-60, 60])
+def test_a_change_of_the_clocks_is_learnt_from_one_night_and_one_weekend(change):
+    assert len(stalls(at + change * (at > 20 * DAY) for at in office(6))) <= 5 + 2
+
+
+def test_rests_are_forgotten_once_the_feed_flows_all_day():
+    night = 18 * DAY + 2 * 60
+    flow = [*office(1, days=7), *range(7 * DAY, night + 1, 4), night + 600]
+    assert minutes_of(stalls(flow))[-1] == night + 5
+
+
+@pytest.mark.parametrize("chosen", [{"sensitivity": "high"}, {"stall_minutes": 20}])
+def test_a_chosen_limit_or_high_sensitivity_learns_no_rest(chosen):
+    assert len(stalls(office(1, days=7), **chosen)) == 6
