@@ -15,19 +15,27 @@ def local(moment: datetime, expected: Expectation) -> str:
     return f"{moment.astimezone(ZoneInfo(expected.timezone)):%a %d %b %H:%M %Z}"
 
 
-def missed(expected: Expectation, due: datetime) -> Finding:
-    # Keyed by the last start, so that a workflow that stays away is one alert and not one for each run.
+def absence_key(expected: Expectation) -> str:
+    """By the last start, so that a workflow that stays away is one alert and not one for each run."""
     absent_since = max(expected.since, expected.last_start or expected.since)
+    return f"missed:{expected.pk}:{absent_since.isoformat()}"
+
+
+def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: datetime | None) -> Finding:
+    """`back_at` is the end of an outage in which the run may have been reported."""
+    late = spell_duration(deadline - due)
+    summary = f"A run was due at {local(due, expected)}, and none had started {late} later."
+    if back_at:
+        summary += f" Tocsin was down until {local(back_at, expected)}, so a report may have been lost."
     return Finding(
-        key=f"missed:{expected.pk}:{absent_since.isoformat()}",
+        key=absence_key(expected),
         asset_id=expected.pk,
         kind=Kind.RUN_MISSED,
         problem=Kind.RUN_MISSED,
         severity=Severity.CRITICAL,
         title=f"{expected.asset.name} did not start",
-        summary=f"A run was due at {local(due, expected)}, and none had started "
-        f"{spell_duration(expected.grace)} later.",
-        occurred_at=due + expected.grace,
+        summary=summary,
+        occurred_at=deadline,
         details={
             "schedule": expected.schedule,
             "timezone": expected.timezone,

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from operator import attrgetter
 
 from alerts.expectations import findings
 from alerts.expectations.models import Expectation
+from alerts.expectations.schedules import EARLY
 from alerts.inbox.models import ALERT_WINDOW, EXPECTATION_KINDS, Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve
 from alerts.workflows.models import Run, RunStatus, RunTiming
@@ -19,8 +21,8 @@ def judge_expectations(workflow_of_run: Mapping[int, int], now: datetime) -> Non
     watched = [pk for pk, asset_id in workflow_of_run.items() if asset_id in expectations]
     runs = Run.objects.filter(id__among=watched).timings()
     found: list[Finding] = []
-    good_at: dict[int, datetime] = {}
-    for run in runs:
+    good: dict[int, RunTiming] = {}  # each workflow's latest
+    for run in sorted(runs, key=attrgetter("at")):
         expected = expectations[run.asset_id]
         expected.last_start = max(run.begun_at, expected.last_start or run.begun_at)
         if run.status == RunStatus.SUCCESSFUL:
@@ -28,12 +30,12 @@ def judge_expectations(workflow_of_run: Mapping[int, int], now: datetime) -> Non
             if run.reported_at - run.at <= ALERT_WINDOW:  # history is stored, and no more
                 found += verdicts
             if all(verdict.kind != Kind.RUN_TOO_SHORT for verdict in verdicts):
-                good_at[run.asset_id] = max(run.at, good_at.get(run.asset_id, run.at))
+                good[run.asset_id] = run
 
     rows = [(e.pk, e.last_start, min(now, e.look_at or now)) for e in expectations.values()]
     update_rows(Expectation, ["asset", "last_start", "look_at"], rows)
     raise_alerts(found, now)
-    _resolve(good_at, expectations, now)
+    _resolve(good, expectations, now)
 
 
 def _lengths(expected: Expectation, run: RunTiming) -> Iterator[Finding]:
@@ -45,15 +47,23 @@ def _lengths(expected: Expectation, run: RunTiming) -> Iterator[Finding]:
             yield findings.too_short(expected, run, length, expected.shortest)
 
 
-def _resolve(good_at: Mapping[int, datetime], expectations: Mapping[int, Expectation], now: datetime) -> None:
-    if not good_at:
+def _resolve(good: Mapping[int, RunTiming], expectations: Mapping[int, Expectation], now: datetime) -> None:
+    if not good:
         return
-    unresolved = Alert.objects.unresolved().filter(asset__among=good_at, kind__in=EXPECTATION_KINDS)
+    unresolved = Alert.objects.unresolved().filter(asset__among=good, kind__in=EXPECTATION_KINDS)
     ended = [
-        pk
-        for pk, asset_id, kind, at in unresolved.values_list("id", "asset", "kind", "occurred_at")
-        # The report of a run that was on time may itself be late.
-        if good_at[asset_id] >= (at - expectations[asset_id].grace if kind == Kind.RUN_MISSED else at)
+        alert.pk
+        for alert in unresolved
+        if _is_over(alert, expectations[alert.asset_id], good[alert.asset_id])
     ]
     if ended:
         resolve(Alert.objects.filter(id__among=ended), now)
+
+
+def _is_over(alert: Alert, expected: Expectation, good: RunTiming) -> bool:
+    """The report of a run that was on time may itself be late."""
+    if alert.kind != Kind.RUN_MISSED:
+        return good.at >= alert.occurred_at or good.id == alert.run_id
+    # The end of an earlier run shows no new start, and this absence could not be raised again.
+    has_started = alert.key != findings.absence_key(expected)
+    return has_started and good.at >= datetime.fromisoformat(alert.details["due_at"]) - EARLY

@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef
 
 from alerts.expectations import findings
 from alerts.expectations.models import Expectation
+from alerts.expectations.schedules import EARLY
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.inbox.raising import Finding, raise_alerts
 from alerts.sources.reachability import PATIENCE, sources_read_until, unreachable_sources
 from alerts.uptime.models import Uptime
+from alerts.uptime.silence import still_news
 from alerts.workflows.models import Run, RunStatus, RunTiming
 from deliveries.sql import update_rows
+
+# Were a long grace given again in full, nightly restarts would put a verdict off for ever.
+LONGEST_EXTENSION = timedelta(minutes=15)
 
 
 def watch_runs(uptime: Uptime, now: datetime) -> None:
@@ -29,10 +34,18 @@ def watch_runs(uptime: Uptime, now: datetime) -> None:
             _excuse(expected, uptime.until, f'the source "{expected.asset.source}" could not be reached')
             expected.unheard_until = uptime.until
             continue  # and look again next time, when it may be back
-        _excuse(expected, uptime.back_at or uptime.first_at, "Tocsin was down")
-        pending = [*_missing(expected), *_hanging(expected, running[expected.pk], uptime)]
+        _excuse(expected, uptime.first_at, "Tocsin was not running yet")
+        # A poll reads the whole gap, so an outage loses none of its source's runs.
+        back_at = None if expected.asset.source in read_until else uptime.back_at
+        if back_at and _outlasted_the_next_run(expected, back_at):
+            _excuse(expected, back_at, "Tocsin was down")
+        pending = [*_missing(expected, back_at), *_hanging(expected, running[expected.pk], back_at)]
         known_until = min(uptime.until, read_until.get(expected.asset.source, uptime.until))
-        found += [finding for deadline, finding in pending if deadline < known_until]
+        found += [
+            finding._replace(occurred_at=still_news(finding.occurred_at, now))
+            for deadline, finding in pending
+            if deadline < known_until
+        ]
         expected.look_at = min((deadline for deadline, _ in pending if deadline >= known_until), default=None)
     rows = [(e.pk, e.unheard_until, e.excuse, e.look_at) for e in expectations]
     update_rows(Expectation, ["asset", "unheard_until", "excuse", "look_at"], rows)
@@ -46,24 +59,37 @@ def _excuse(expected: Expectation, until: datetime, why: str) -> None:
         expected.excuse = f"The run due at {findings.local(due, expected)} was not checked: {why}."
 
 
-def _missing(expected: Expectation) -> Iterator[tuple[datetime, Finding]]:
+def _outlasted_the_next_run(expected: Expectation, back_at: datetime) -> bool:
+    """Such an outage would put every frequent workflow in doubt, and their next runs will soon tell."""
+    due, timetable = expected.next_due(), expected.timetable
+    return bool(due and timetable and timetable.next_due(due, None) + expected.grace <= back_at)
+
+
+def _missing(expected: Expectation, back_at: datetime | None) -> Iterator[tuple[datetime, Finding]]:
     if due := expected.next_due():
-        yield due + expected.grace, findings.missed(expected, due)
+        deadline = due + expected.grace
+        if outage_end := back_at if back_at and back_at > due - EARLY else None:
+            deadline = max(deadline, _late_reports_until(expected, outage_end))
+        yield deadline, findings.missed(expected, due, deadline, outage_end)
+
+
+def _late_reports_until(expected: Expectation, heard_again: datetime) -> datetime:
+    return heard_again + min(expected.grace, LONGEST_EXTENSION)
 
 
 def _hanging(
-    expected: Expectation, runs: Collection[RunTiming], uptime: Uptime
+    expected: Expectation, runs: Collection[RunTiming], back_at: datetime | None
 ) -> Iterator[tuple[datetime, Finding]]:
     if expected.paused or not expected.longest:
         return
-    heard_again = max(filter(None, [uptime.back_at, expected.unheard_until]), default=None)
+    heard_again = max(filter(None, [back_at, expected.unheard_until]), default=None)
     for run in runs:
         deadline = run.begun_at + expected.longest
         # One left running from before the limit was set, or loaded as history, has most likely ended unheard.
         if max(deadline, run.reported_at) < expected.since or run.reported_at - deadline > ALERT_WINDOW:
             continue
         if heard_again and run.reported_at < heard_again:  # the report of its end may be on its way
-            deadline = max(deadline, heard_again + expected.grace)
+            deadline = max(deadline, _late_reports_until(expected, heard_again))
         yield deadline, findings.overlong(expected, run, run.begun_at, expected.longest)
 
 

@@ -1,5 +1,6 @@
 """Entities whose batches have stopped, found in a fixed number of queries."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from alerts.inbox.models import ALERT_WINDOW
@@ -11,6 +12,7 @@ from alerts.smart.history import starts_of
 from alerts.smart.models import Entity
 from alerts.smart.patterns import Watched
 from alerts.uptime.models import Uptime
+from alerts.uptime.silence import still_news
 
 
 def watch_stalls(uptime: Uptime, now: datetime) -> None:
@@ -23,11 +25,11 @@ def watch_stalls(uptime: Uptime, now: datetime) -> None:
     )
     starts = starts_of({entity.asset_id for entity in entities}, relevant_since)
     for entity in entities:
-        _check(entity, entity.engine.start_in_force(entity.state, starts[entity.asset_id]), uptime)
+        _check(entity, entity.engine.start_in_force(entity.state, starts[entity.asset_id]), uptime, now)
     patterns.store(entities, now)
 
 
-def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
+def _check(entity: Watched, start: datetime | None, uptime: Uptime, now: datetime) -> None:
     engine, state = entity.engine, entity.state
     last_batch, settings = moment(last_heard(state)), engine.settings
     restarts = []
@@ -41,6 +43,8 @@ def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
     # A feed that had long stopped when its history was loaded is no news.
     oldest = (entity.look_at or uptime.until) - ALERT_WINDOW
     entity.events += [
-        event for event in engine.check(state, uptime.until, start).events if event.at >= oldest
+        replace(event, at=still_news(event.at, now))
+        for event in engine.check(state, uptime.until, start).events
+        if event.at >= oldest
     ]
     entity.look_at = engine.stall_deadline(state, start)

@@ -99,7 +99,48 @@ def test_a_paused_workflow_expects_nothing_and_resumes_afresh(clock):
     assert alerts() == [("run_missed", "resolved")]
 
 
-def test_a_run_due_while_tocsin_was_down_is_excused_and_the_next_is_not(clock):
+@pytest.mark.parametrize(("up", "down", "late"), [(59, 2, "16m"), (70, 1, "26m"), (30, 600, "9h 45m")])
+def test_a_run_missed_around_an_outage_is_told_after_a_new_grace_with_the_doubt(clock, up, down, late):
+    expect("0 13 * * *")
+    expect("0 13 * * *", "reports_late")
+    wait(clock, minutes=up)
+    be_down(clock, minutes=down)
+    back = f"{ago():%a %d %b %H:%M} UTC"
+    wait(clock, minutes=14)
+    report(run("reports_late", "running"))
+    assert alerts() == []
+    wait(clock, minutes=2)
+    [(summary,)] = alerts("summary")
+    assert f"13:00 UTC, and none had started {late}" in summary
+    assert summary.endswith(f"Tocsin was down until {back}, so a report may have been lost.")
+
+
+def test_nightly_restarts_do_not_put_off_a_long_grace_for_ever(clock):
+    expect("@weekly", grace=48 * HOUR)
+    for _ in range(8):
+        be_down(clock, minutes=1)
+        wait(clock, hours=24)
+    assert alerts() == [("run_missed", "open")]
+
+
+def test_a_run_missed_while_the_workers_were_down_for_days_is_still_sent(clock, http_receiver):
+    make_webhook(http_receiver)
+    expect("every 1h")
+    wait(clock, days=2)
+    check()
+    assert len(http_receiver.requests) == 1
+
+
+def test_the_end_of_an_earlier_run_does_not_resolve_a_missed_one(clock):
+    expect("@hourly")
+    report(run(status="running", run_id="slow", started_at=ago()))
+    wait(clock, minutes=80)
+    report(run(status="successful", run_id="slow"))
+    wait(clock, hours=5)
+    assert alerts() == [("run_missed", "open")]
+
+
+def test_an_outage_that_outlasts_the_next_run_too_asks_only_for_the_one_after_it(clock):
     expect("0 * * * *")
     expect("every 1h", "other")
     be_down(clock, hours=3, minutes=5)
@@ -145,6 +186,13 @@ def test_a_polled_workflow_is_judged_only_as_far_as_its_source_has_been_read(clo
     assert alerts() == [("run_missed", "open")]
 
 
+def test_an_outage_leaves_no_doubt_about_a_polled_workflow(clock, polled):
+    be_down(clock, hours=3)
+    polled(read_until=ago())
+    wait(clock, seconds=10)
+    assert alerts("summary") == [("A run was due at Mon 04 Jan 13:00 UTC, and none had started 15m later.",)]
+
+
 def test_the_workflows_of_an_unreachable_source_are_not_accused_when_it_returns(clock, polled):
     polled(failures=3)
     wait(clock, minutes=200)
@@ -174,6 +222,14 @@ def test_an_overlong_run_is_told_while_it_runs_and_resolved_by_its_success(clock
     assert alerts("kind", "run__run_id") == [("run_overlong", "slow")]
     report(run(status="successful", run_id="slow"))
     wait(clock, minutes=1)
+    assert alerts() == [("run_overlong", "resolved")]
+
+
+def test_a_late_report_that_a_run_ended_within_its_limit_resolves_its_alert(clock):
+    expect(longest=HOUR)
+    report(run(status="running", run_id="a", started_at=ago()))
+    wait(clock, minutes=61)
+    report(run(status="successful", run_id="a", ended_at=ago(minutes=30)))
     assert alerts() == [("run_overlong", "resolved")]
 
 

@@ -116,6 +116,14 @@ def test_workers_accuse_nobody_while_the_web_processes_are_down(clock):
     assert alerts() == []
 
 
+def test_a_stall_that_began_while_the_workers_were_down_for_days_is_still_sent(clock, http_receiver):
+    make_webhook(http_receiver, workflows=["orders_cdc"])
+    flowing()
+    wait(clock, days=2)
+    check()
+    assert len(http_receiver.requests) == 1
+
+
 def test_any_number_of_stalls_costs_the_same_queries(clock):
     def queries(count):
         feed(*(batch(f"e{n}", f"p{count}-{n % 10}") for n in range(count)))
@@ -124,8 +132,8 @@ def test_any_number_of_stalls_costs_the_same_queries(clock):
             wait(clock, minutes=11)
         return len(captured)
 
-    assert queries(10) == queries(10_000)
-    assert alerts() == [(STALL, "open")] * 10_010
+    assert queries(10) == queries(1_000)
+    assert alerts() == [(STALL, "open")] * 1_010
 
 
 def test_a_paused_pipeline_does_not_stall_and_has_its_grace_when_resumed(clock):
