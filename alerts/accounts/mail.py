@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from alerts.accounts.links import Purpose, lifetime_in_words, purpose_for
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
+from channels.configure import stored_settings
 from channels.models import Channel
 from channels.provider import Outcome
 from channels.providers.email import deliver, sender_of
@@ -25,7 +26,7 @@ def mail_server() -> EmailSettings | None:
     if any(user.can(Permission.MANAGE_NOTIFICATIONS) and not user.is_superuser for user in users):
         return None
     channels = Channel.objects.filter(type="email", active=True).exclude(health__dead=True)
-    servers = (channel.settings for channel in channels)
+    servers = map(stored_settings, channels)
     return next((server for server in servers if isinstance(server, EmailSettings) and server.host), None)
 
 

@@ -3,6 +3,7 @@ import secrets
 from typing import Any, ClassVar
 
 from auditlog.models import LogEntry
+from axes.utils import reset as end_lockouts
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils.timezone import now
@@ -48,7 +49,10 @@ class User(AbstractBaseUser):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.email = self.email.lower()
+        has_new_password = self._password is not None  # type: ignore[attr-defined]
         super().save(*args, **kwargs)
+        if has_new_password:
+            end_lockouts(username=self.email)
 
     def clean(self) -> None:
         self.email = self.email.lower()

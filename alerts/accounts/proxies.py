@@ -11,15 +11,16 @@ def client_address(request: HttpRequest) -> str | None:
     """Each proxy appends the address it was called from; only what a trusted one appended is believed."""
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR")
     peer: str | None = request.META.get("REMOTE_ADDR") or None
-    if not forwarded:
+    if not forwarded and ":" not in (peer or ""):
         return peer
     client = peer
     # Without a peer we are on a Unix socket, which only the local proxy can reach.
-    for hop in [peer or "127.0.0.1", *reversed(forwarded.split(","))]:
+    for hop in [peer or "127.0.0.1", *reversed((forwarded or "").split(","))]:
         try:
             address = ip_address(hop.strip().partition("%")[0])
         except ValueError:
             break
+        address = getattr(address, "ipv4_mapped", None) or address  # as a server listening on `::` sees it
         client = str(address)
         if not any(address in network for network in settings.TRUSTED_PROXIES):
             break

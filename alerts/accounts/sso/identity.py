@@ -51,15 +51,17 @@ def _role_of(claims: Claims) -> str | None:
 
 
 def _by_address(claims: Claims, may_create: bool) -> User:
-    email = str(claims.get("email")).lower()
+    email = str(claims.get("email"))
     try:
         validate_email(email)
     except ValidationError:
         raise RefusedError("Your identity provider gave no email address for you.") from None
+    if not email.rpartition("@")[0].isascii():  # lowered, a Kelvin sign would be someone else's k
+        raise RefusedError(f"Tocsin cannot take the address {email}.")
     # Otherwise, typing a colleague's address at the provider would be a way into their account.
     if not (settings.SSO_TRUST_EMAIL or claims.get("email_verified") in (True, "true")):
         raise RefusedError(f"Your identity provider has not verified the address {email}.")
-    if user := User.objects.filter(email=email).first():
+    if user := User.objects.filter(email=email.lower()).first():
         return user
     if not may_create:
         raise RefusedError(f"There is no user {email}. Ask an administrator to invite you.")

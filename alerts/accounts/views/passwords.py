@@ -5,7 +5,6 @@ from collections.abc import Callable
 from datetime import timedelta
 from threading import Thread
 
-from axes.utils import reset as end_lockouts
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -79,7 +78,6 @@ def set_password(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
         user.timezone = form.cleaned_data.get("timezone", user.timezone)
         user.set_password(form.cleaned_data["password"])
         user.save()
-        end_lockouts(username=user.email)
     return let_in(request, user)
 
 

@@ -27,5 +27,5 @@ def _dead_link(request: HttpRequest) -> HttpResponse:
     if administrator_exists():
         text = "This installation already has an administrator, who can invite you."
     else:
-        text = "It is incomplete, or over a day old. Start Tocsin again, and it prints a new one."
+        text = "It is incomplete, or over a day old. On the server, “tocsin setup_link” prints a new one."
     return notice(request, "This link no longer works", text, status=404)

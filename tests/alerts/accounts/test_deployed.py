@@ -122,6 +122,7 @@ def test_the_last_administrator_keeps_the_role_and_ends_the_setup_link(visitor, 
         ({"groups": ["sales"]}, "none of the groups"),
         ({}, "none of the groups"),
         ({"groups": ["staff"], "email": "ana@example.com", "email_verified": False}, "has not verified"),
+        ({"groups": ["staff"], "email": "\N{KELVIN SIGN}ate@example.com"}, "cannot take the address"),
         ({"groups": ["staff"], "email": ""}, "no email address"),
     ],
 )

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from cryptography.fernet import Fernet
 from django.test import Client
 from django.utils import timezone
 
@@ -65,6 +66,12 @@ def test_no_link_goes_through_a_channel_that_a_lesser_user_could_redirect(root):
         make_channel("mail", "email", **server.channel_settings)
         assert "Ask an administrator" in ask_for_reset(root.email).text
     assert server.messages == []
+
+
+def test_a_channel_sealed_with_a_lost_key_is_passed_over(as_root, settings):
+    make_channel("mail", "email")
+    settings.ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
+    assert "Ask an administrator" in ask_for_reset("root@example.com").text
 
 
 def test_with_no_mail_the_administrator_is_shown_the_link_once(as_root, client):

@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 import pytest
 import time_machine
+from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
@@ -58,6 +59,15 @@ def test_five_wrong_passwords_lock_that_user_at_that_address_for_a_while():
         assert sign_in().status_code == 302
 
 
+def test_a_password_set_on_the_server_lifts_a_lockout(monkeypatch):
+    make_user()
+    for _ in range(5):
+        sign_in(password="wrong")
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "a new passphrase")
+    call_command("changepassword", "ana@example.com")
+    assert sign_in(password="a new passphrase").status_code == 302
+
+
 def test_a_lockout_does_not_reach_the_user_at_another_address():
     make_user()
     for _ in range(5):
@@ -75,6 +85,8 @@ def test_a_lockout_does_not_reach_the_user_at_another_address():
         ("127.0.0.1", "192.0.2.7, 192.0.2.9", "192.0.2.9"),
         ("127.0.0.1", "192.0.2.7, 2001:db8::1, 10.0.0.2", "2001:db8::1"),
         ("127.0.0.1", "unknown", "127.0.0.1"),
+        ("::ffff:127.0.0.1", "192.0.2.9", "192.0.2.9"),
+        ("fe80::1%eth0", "", "fe80::1"),
         ("", "192.0.2.9", "192.0.2.9"),
     ],
 )
