@@ -18,6 +18,7 @@ from alerts.rules.happenings import of_run
 from alerts.rules.subjects import Subject, subjects_in
 from alerts.workflows.models import RunStatus
 from alerts.workflows.subscriptions import choices_of
+from channels.configure import stored_settings
 from channels.models import Channel
 
 
@@ -96,6 +97,8 @@ def channel_fault(channel: Channel, now: datetime) -> Fault | None:
 
 def _lacks_mail_server(channel: Channel) -> bool:
     try:
-        return channel.type == "email" and not (settings.EMAIL_URL or getattr(channel.settings, "host", ""))
+        return channel.type == "email" and not (
+            settings.EMAIL_URL or getattr(stored_settings(channel), "host", "")
+        )
     except InvalidToken:
         return True
