@@ -1,0 +1,96 @@
+"""The commands, options and settings that the manual names exist, though only its blocks are run."""
+
+import io
+import re
+import subprocess
+import sys
+from contextlib import redirect_stdout, suppress
+from functools import cache
+from importlib import import_module
+
+from django.conf import settings
+from django.core.management import get_commands, load_command_class
+
+from config.cli import CLIENT_COMMANDS, PACKAGES
+from tests.docs.blocks import FENCE, PAGES
+from tests.support.programs import ROOT
+
+OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+VARIABLE = re.compile(r"\bTOCSIN_[A-Z_]*[A-Z]\b")
+MAKE_PROGRAMS = {"bench": "benchmarks", "chaos": "tests.chaos"}
+OPTIONS_OF_OTHER_TOOLS = {"--consume-structured-logs"}
+
+
+@cache
+def tocsin_options(name):
+    if name in CLIENT_COMMANDS:
+        with redirect_stdout(io.StringIO()) as text, suppress(SystemExit):
+            import_module(f"config.client.{name}").main(["--help"])
+        return set(OPTION.findall(text.getvalue()))
+    if name in get_commands():
+        parser = load_command_class(get_commands()[name], name).create_parser("tocsin", name)
+        return set(OPTION.findall(parser.format_help()))
+    return None
+
+
+@cache
+def make_options(target):
+    recipe = re.search(
+        rf"^{target}:.*\n\t(?:\S*tocsin (\w+))?", (ROOT / "Makefile").read_text(), re.MULTILINE
+    )
+    if target in MAKE_PROGRAMS:
+        command = [sys.executable, "-m", MAKE_PROGRAMS[target], "--help"]
+        return set(OPTION.findall(subprocess.check_output(command, cwd=ROOT, text=True)))
+    return recipe and (tocsin_options(recipe[1]) if recipe[1] else set())
+
+
+@cache
+def all_options():
+    ours = [name for name, app in get_commands().items() if app == "config"]
+    known = [*map(tocsin_options, [*ours, *CLIENT_COMMANDS]), *map(make_options, MAKE_PROGRAMS)]
+    return OPTIONS_OF_OTHER_TOOLS.union(*known)
+
+
+@cache
+def variables():
+    sources = (path.read_text() for name in ("config", *PACKAGES) for path in (ROOT / name).rglob("*.py"))
+    groups = {f"TOCSIN_OIDC_{role.upper()}_GROUPS" for role in settings.SSO_GROUPS}
+    return groups.union(*map(VARIABLE.findall, sources))
+
+
+def unknown_names(page):
+    """In code spans, and in the lines of shell blocks, since some of those are never run."""
+    spans = re.findall(r"`([^`]+)`", FENCE.sub("", page))
+    lines = (
+        line
+        for block in FENCE.finditer(page)
+        if block["language"] == "sh"
+        for line in block["text"].splitlines()
+    )
+    for code in (*spans, *lines):
+        code = re.split(r" -- | # ", code)[0]
+        if command := re.search(r"(?:^|[\s(])(tocsin|make) ([a-z][\w-]*)([^|;&]*)", code):
+            known = (tocsin_options if command[1] == "tocsin" else make_options)(command[2])
+            if known is None:
+                yield f"{command[1]} {command[2]}"
+            else:
+                yield from (option for option in OPTION.findall(command[3]) if option not in known)
+        elif code in spans and (option := OPTION.match(code)) and option[0] not in all_options():
+            yield option[0]
+    yield from (name for name in VARIABLE.findall(page) if name not in variables())
+
+
+def test_every_command_option_and_setting_that_is_named_exists():
+    assert [f"{page.name}: {name}" for page in PAGES for name in unknown_names(page.read_text())] == []
+
+
+def test_names_that_do_not_exist_are_noticed():
+    page = '`tocsin heal` `tocsin run --prune` `make tea` `make chaos ARGS="--tea"` `--milk` TOCSIN_TEA'
+    assert list(unknown_names(page)) == [
+        "tocsin heal",
+        "--prune",
+        "make tea",
+        "--tea",
+        "--milk",
+        "TOCSIN_TEA",
+    ]
