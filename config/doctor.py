@@ -98,9 +98,10 @@ def _mail() -> Result:
     fix = "Set EMAIL_URL to smtp+tls://user:password@host:587, or smtp+ssl:// for port 465."
     if not settings.EMAIL_URL.startswith("smtp"):
         return Result(Verdict.NOTE, "There is no mail server, except in channels that have their own.", fix)
+    step = "login" if settings.EMAIL_HOST_USER else "connection"
     try:
         with get_connection(timeout=_PATIENCE_SECONDS):
-            return Result(Verdict.OK, f"{settings.EMAIL_HOST} accepts the connection and any login.")
+            return Result(Verdict.OK, f"{settings.EMAIL_HOST} accepts the {step}.")
     except (OSError, UnicodeError) as error:
         return Result(Verdict.FAILED, f"{settings.EMAIL_HOST}: {error}", fix)
 

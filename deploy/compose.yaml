@@ -1,6 +1,5 @@
 # Its settings go in a .env file beside it; see docs/operations.md.
 x-tocsin: &tocsin
-  image: tocsin
   build: {context: .., dockerfile: deploy/Dockerfile}
   env_file: .env
   environment:

@@ -2,10 +2,10 @@
 
 import gzip
 import json
+import sys
 import zlib
 from collections.abc import Iterator
 from itertools import groupby, islice
-from pathlib import Path
 from typing import Any
 
 from django.apps import apps
@@ -19,7 +19,7 @@ from config.storage.schema import SSO_LABELS, Schema
 from config.storage.sequences import continue_after
 
 
-def restore(path: Path, *, lost_key: bool = False) -> int:
+def restore(path: str, *, lost_key: bool = False) -> int:
     """Returns the number of rows. If they cannot all be loaded, the database stays empty."""
     lines = _read(path)
     header = next(lines, None)
@@ -48,9 +48,9 @@ def restore(path: Path, *, lost_key: bool = False) -> int:
     return rows
 
 
-def _read(path: Path) -> Iterator[Any]:
+def _read(path: str) -> Iterator[Any]:
     try:
-        with gzip.open(path) as file:
+        with gzip.open(sys.stdin.buffer if path == "-" else path) as file:
             yield from map(json.loads, file)
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise CommandError(f"Cannot read the backup {path}: {error}. Nothing was restored.") from error

@@ -1,9 +1,11 @@
 import sys
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
+from django.db import Error as DatabaseError
 
 from config.management.base import DatabaseCommand
 from config.storage.backup import write_backup
@@ -28,16 +30,16 @@ class Command(DatabaseCommand):
             )
 
     def handle(self, *args: Any, file: str, **options: Any) -> None:
-        if file == "-":
-            rows = write_backup(sys.stdout.buffer)
-        elif Path(file).exists():
+        if file != "-" and Path(file).exists():
             raise CommandError(f"{file} exists already. Choose another name.")
-        else:
-            try:
-                with private_file(Path(file)) as output:
-                    rows = write_backup(output)
-            except OSError as error:
-                raise CommandError(f"Cannot write {file}: {error.strerror}") from error
+        try:
+            with nullcontext(sys.stdout.buffer) if file == "-" else private_file(Path(file)) as output:
+                rows = write_backup(output)
+                output.flush()
+        except OSError as error:
+            raise CommandError(f"Cannot write {file}: {error.strerror}") from error
+        except DatabaseError as error:
+            raise CommandError(f"The backup is not whole, because the database failed: {error}") from error
         print(
             f"Backed up {rows:,} rows. The encryption key is NOT in the backup, and restoring needs it: "
             f"keep a copy of {key_place()} somewhere else.",

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
@@ -13,7 +12,7 @@ class Command(DatabaseCommand):
     help = "Load a backup into an empty database, SQLite or PostgreSQL, and migrate it forward."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="a file that `tocsin backup` wrote")
+        parser.add_argument("file", help="a file that `tocsin backup` wrote, or - for standard input")
         parser.add_argument(
             "--lost-key", action="store_true", help="go on without the settings of channels and sources"
         )
@@ -21,7 +20,7 @@ class Command(DatabaseCommand):
     def prepare_database(self) -> None:
         """The backup says which tables to build."""
 
-    def handle(self, *args: Any, file: Path, lost_key: bool, **options: Any) -> None:
+    def handle(self, *args: Any, file: str, lost_key: bool, **options: Any) -> None:
         try:
             rows = restore(file, lost_key=lost_key)
         except DatabaseError as error:
