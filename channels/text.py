@@ -10,7 +10,7 @@ _CUT_MARK = "\n[…]\n"
 
 def clean(text: str) -> str:
     """Drop terminal colours, control characters and lone surrogates. Line breaks and tabs stay."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():  # several times quicker than the patterns
         return text
     text = _TERMINAL_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub("", text)

@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from config.tuning import read_times_quickly
+from config.tuning import tune_postgresql
 
 
 class ProjectConfig(AppConfig):
@@ -11,4 +11,4 @@ class ProjectConfig(AppConfig):
         # Not imported by the package itself, which the client commands load too.
         import config.celery  # noqa: F401
 
-        connection_created.connect(read_times_quickly)
+        connection_created.connect(tune_postgresql)

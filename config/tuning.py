@@ -10,10 +10,15 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(50_000, 10, 10)
 
 
-def read_times_quickly(connection: Any, **_: Any) -> None:
-    """Django's reader for PostgreSQL's times is written in Python, and was a third of judging a run."""
-    if connection.vendor != "postgresql":
-        return
+def tune_postgresql(connection: Any, **_: Any) -> None:
+    if connection.vendor == "postgresql":
+        # PostgreSQL takes a query over thousands of ids for a long one, and spends 0.2 s compiling it.
+        connection.connection.execute("SET jit = off")
+        _read_times_quickly(connection)
+
+
+def _read_times_quickly(connection: Any) -> None:
+    """Django's reader is written in Python, and would be a third of judging a run."""
     from psycopg.adapt import Buffer, Loader
 
     class Times(Loader):
