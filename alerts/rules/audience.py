@@ -10,7 +10,7 @@ from alerts.accounts.models import User
 from alerts.accounts.roles import Role
 from alerts.catalog.models import Asset
 from alerts.rules import wording
-from alerts.rules.lineage import Links, links_below, walk
+from alerts.rules.lineage import Links, links_below, names_below
 from alerts.rules.models import Team
 from alerts.rules.spec import Destination, is_address
 from alerts.rules.subjects import Subject
@@ -35,6 +35,7 @@ class Audience:
     def __init__(self, subjects: Collection[Subject] = ()) -> None:
         self._starts = {pk for subject in subjects for pk in (subject.id, *subject.tables)}
         self._assets = cache(self._read_assets)
+        self._names_below = cache(self._find_names_below)
         self._named = cache(self._person_or_team)
 
     def reach(self, destination: Destination, subject: Subject | None = None) -> Reach:
@@ -51,10 +52,7 @@ class Audience:
                 names.setdefault(name, why)
             nobody = f"{subject.label} has none" + ", nor has anything downstream" * bool(destination.depth)
         elif destination.internal == "admins":
-            names = {
-                email: "an admin" for email, role, active in self._users if active and role == Role.ADMIN
-            }
-            nobody = "there is no active one"
+            names, nobody = dict.fromkeys(self._admins, "an admin"), "there is no active one"
         elif destination.teams:
             names, nobody = dict.fromkeys(destination.teams, ""), ""
         else:
@@ -81,13 +79,16 @@ class Audience:
         return Reach([Recipient(channel, address, "") for address in addresses], gap)
 
     def _holders(self, role: str, subject: Subject, depth: float) -> Iterator[tuple[str, str]]:
-        assets = self._assets(bool(depth))
-        for pk, steps in walk(self._links if depth else {}, (subject.id, *subject.tables), depth):
-            if asset := assets.get(pk):
-                where = f", {steps} step{'s' * (steps > 1)} downstream" if steps else ""
-                yield from (
-                    (name, f"among the {role} of {asset.name}{where}") for name in getattr(asset, role)
-                )
+        """Nearest first."""
+        assets, below = self._assets(bool(depth)), self._names_below(role, depth)
+        found = (pair for start in (subject.id, *subject.tables) for pair in below[start].items())
+        for name, (steps, pk) in sorted(found, key=lambda pair: pair[1][0]):
+            where = f", {steps} step{'s' * (steps > 1)} downstream" if steps else ""
+            yield name, f"among the {role} of {assets[pk].name}{where}"
+
+    def _find_names_below(self, role: str, depth: float) -> dict[int, dict[str, tuple[int, int]]]:
+        names_of = {pk: getattr(asset, role) for pk, asset in self._assets(bool(depth)).items()}
+        return names_below(self._links if depth else {}, self._starts, names_of, depth)
 
     def _person_or_team(self, name: str) -> Reach:
         if "@" in name:
@@ -128,6 +129,10 @@ class Audience:
     @cached_property
     def _users(self) -> list[tuple[str, str, bool]]:
         return list(User.objects.values_list("email", "role", "is_active"))
+
+    @cached_property
+    def _admins(self) -> list[str]:
+        return [email for email, role, active in self._users if active and role == Role.ADMIN]
 
     @cached_property
     def _active(self) -> set[str]:

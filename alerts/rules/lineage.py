@@ -1,7 +1,7 @@
 """Walking from an asset to those that depend on it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.db import connection
 
@@ -31,16 +31,45 @@ def links_below(starts: Collection[int]) -> Links:
     return links
 
 
-def walk(links: Links, starts: Sequence[int], depth: float) -> Iterator[tuple[int, int]]:
-    """Each asset within `depth` steps, with its distance. Breadth first, so that the shortest path counts."""
-    seen, level, distance = set(starts), list(starts), 0
-    while level:
-        yield from ((pk, distance) for pk in level)
-        distance += 1
-        if distance > depth:
-            return
-        level = list(dict.fromkeys(below for pk in level for below in links.get(pk, ()) if below not in seen))
-        seen.update(level)
+def walk(links: Links, starts: Iterable[int], depth: float) -> dict[int, tuple[int, int]]:
+    """Each asset within `depth` steps, nearest first, with its distance and the start that is nearest."""
+    reached = {start: (0, start) for start in starts}
+    queue = deque(reached)
+    while queue:
+        distance, start = reached[above := queue.popleft()]
+        for below in links.get(above, ()) if distance < depth else ():
+            if below not in reached:
+                reached[below] = distance + 1, start
+                queue.append(below)
+    return reached
+
+
+def names_below(
+    links: Links, starts: Collection[int], names_of: Mapping[int, Sequence[str]], depth: float
+) -> dict[int, dict[str, tuple[int, int]]]:
+    """For each start, the names on assets within `depth` steps, each with the distance and the nearest asset.
+
+    It walks down from each start or up from each name, whichever are fewer. A storm has many starts.
+    """
+    bearers, upwards = defaultdict(list), defaultdict(list)
+    for pk, names in names_of.items():
+        for name in names:
+            bearers[name].append(pk)
+    found: dict[int, dict[str, tuple[int, int]]] = {start: {} for start in starts}
+    if not links or len(starts) <= len(bearers):
+        for start, nearest in found.items():
+            for pk, (distance, _) in walk(links, [start], depth).items():
+                for name in names_of.get(pk, ()):
+                    nearest.setdefault(name, (distance, pk))
+        return found
+    for above, consumers in links.items():
+        for below in consumers:
+            upwards[below].append(above)
+    for name, assets in bearers.items():
+        for pk, way in walk(upwards, assets, depth).items():
+            if pk in found:
+                found[pk][name] = way
+    return found
 
 
 def nearest_starts(links: Links, starts: Sequence[int], most: int) -> dict[int, dict[int, int]]:

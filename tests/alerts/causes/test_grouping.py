@@ -86,7 +86,7 @@ def test_every_tie_is_justified_and_no_id_or_order_matters(failures, edges, chan
             assert -SKEW <= follower.at - cause.at <= LINEAGE_WINDOW
             assert not cause.recovered or cause.recovered > follower.began
             if tie.reason == Reason.LINEAGE:
-                assert dict(walk(links, [cause.asset], 9))[follower.asset] > 0
+                assert walk(links, [cause.asset], 9)[follower.asset][0] > 0
             else:
                 assert follower.error == cause.error == "x"
         roots = roots_of(ties)

@@ -1,10 +1,13 @@
+from math import inf
+from unittest.mock import Mock
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from alerts.rules import happenings, wording
 from alerts.rules.book import RuleBook
-from alerts.rules.lineage import walk
+from alerts.rules.lineage import names_below, walk
 from alerts.rules.matching import Matcher
 from alerts.rules.models import Rule
 from alerts.rules.spec import Parts
@@ -137,8 +140,31 @@ def test_of_a_thousand_rules_only_those_that_could_match_are_tried(monkeypatch):
 
 def test_lineage_is_walked_by_the_shortest_path_and_a_cycle_ends():
     links = {1: [2, 3], 2: [3], 3: [4], 4: [1, 5]}
-    assert dict(walk(links, [1], 2)) == {1: 0, 2: 1, 3: 1, 4: 2}
-    assert dict(walk(links, [1], float("inf")))[5] == 3
+    assert walk(links, [1], 2) == {1: (0, 1), 2: (1, 1), 3: (1, 1), 4: (2, 1)}
+    assert walk(links, [1, 3], inf)[5] == (2, 3)
+
+
+@given(
+    st.dictionaries(st.integers(0, 7), st.lists(st.integers(0, 7))),
+    st.dictionaries(st.integers(0, 7), st.lists(st.sampled_from("abc"))),
+    st.sampled_from([0, 1, 2, inf]),
+)
+def test_each_start_of_a_storm_reaches_the_names_that_it_would_alone(links, names_of, depth):
+    for start, found in names_below(links, range(8), names_of, depth).items():
+        reached = walk(links, [start], depth)
+        assert found.keys() == {name for pk in reached for name in names_of.get(pk, ())}
+        for name, (distance, bearer) in found.items():
+            ways = {pk: steps for pk, (steps, _) in reached.items() if name in names_of.get(pk, ())}
+            assert distance == ways[bearer] == min(ways.values())
+
+
+def test_a_storm_along_a_chain_is_walked_once_for_each_name_and_a_lone_failure_once(monkeypatch):
+    chain, walks = {pk: [pk + 1] for pk in range(500)}, Mock(wraps=walk)
+    monkeypatch.setattr("alerts.rules.lineage.walk", walks)
+    names_below(chain, range(500), {pk: [f"team {pk % 3}"] for pk in chain}, inf)
+    assert walks.call_count == 3
+    names_below(chain, [0], {pk: [f"team {pk}"] for pk in chain}, inf)
+    assert walks.call_count == 3 + 1
 
 
 def test_a_rule_is_restated_in_a_sentence():
