@@ -1,16 +1,10 @@
 """Noise control. Folding a workflow's results through `after_success` and `after_failure` replays it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Min
-from django.utils import timezone
-
-from alerts.inbox.models import Alert, AlertRow, Kind
 from alerts.inbox.signature import error_signature
-from deliveries.models import Notice
-from deliveries.outbox import Route
 
 
 class Noise(NamedTuple):
@@ -77,30 +71,3 @@ def _by_count(failures: int, noise: Noise) -> Verdict:
         return Verdict(failures, "The workflow alerts on every failure")
     reason = f"Failure {failures} in a row, and the workflow alerts after {noise.after_failures}"
     return Verdict(failures, reason, failures < noise.after_failures)
-
-
-def without_noise(routes: list[Route], alerts: Sequence[AlertRow]) -> list[Route]:
-    """Carry out the verdicts that the alerts were raised with."""
-    withheld = {alert.id: alert.withheld_until for alert in alerts if alert.withheld_for}
-    if not withheld:
-        return routes
-    now = timezone.now()
-    first_unchecked = dict(
-        Alert.objects.filter(checked_at=None, kind=Kind.RUN_FAILED, withheld_for="")
-        .filter(asset__among={alert.asset_id for alert in alerts if alert.withheld_until})
-        .values_list("asset")
-        .annotate(Min("raised_at"))
-    )
-    behind = Alert.objects.filter(id__among=withheld, asset__among=first_unchecked)
-    # A summary must not overtake the failure that it repeats, so these go with that one.
-    with_check = {
-        pk
-        for pk, asset_id, at in behind.values_list("id", "asset", "raised_at")
-        if first_unchecked[asset_id] <= at
-    }
-    for route in routes:
-        if route.waits_for_check and route.alert_id in with_check:
-            continue
-        if (until := withheld.get(route.alert_id)) and until > now:
-            route.due_at, route.batch, route.occasion = until, "repeats", Notice.Occasion.REPEATS
-    return [route for route in routes if withheld.get(route.alert_id, now)]

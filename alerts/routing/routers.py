@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from alerts.escalation.noise import without_noise
+from alerts.escalation.withholding import without_noise
 from alerts.inbox.models import AlertRow
 from alerts.routing.administrators import administrator_routes
 from alerts.routing.one_mail import one_mail_each
