@@ -18,7 +18,6 @@ from channels.models import Channel
 
 Place = tuple[int, str]  # a channel's id and an address
 MAX_RULES = 50
-_NAMED = 8
 _CHANGEABLE = ("owner", "domain", "tag")  # tools change these, and no history of them is kept
 
 
@@ -42,8 +41,7 @@ class Routing:
             self._names.get(pk, "a deleted channel") + (f" ({address})" if address else "")
             for pk, address in set(places)
         )
-        more = [f"{len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
-        return wording.listed([*names[:_NAMED], *more], "and")
+        return wording.listed(names, "and")
 
     def _includes(self, places: Iterable[Place]) -> bool:
         return any(self._whom.is_at(*place) for place in places)
@@ -91,7 +89,8 @@ class Routing:
             reach = f"It named {self._reach(reached)}" if reached else "It came to nobody"
             text = " ".join(map(sentence, [f'"{name}" matched: {match.reason}', reach, *match.gaps]))
             self.because.append(f'The rule "{name}" matched. {reach}')
-            yield _link(self._moments[pk not in first and -1], "Rule", text, "good" if included else "plain")
+            at = self._moments[0 if pk in first else -1]
+            yield _link(at, "Rule", text, "good" if included else "plain")
             if alert.checked_at and pk in judged and not judged[pk].matched:
                 if pk in first and not verdicts(alert, [first[pk]])[0].matched:
                     continue  # the asset has changed since, and not the rule

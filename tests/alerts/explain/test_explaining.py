@@ -273,3 +273,10 @@ def test_someone_in_a_later_step_of_an_escalation_learns_of_that_step(http_recei
     advance()
     deliver()
     says(ending, "To boss" if ending == "sent" else "stopped before that step", channel="boss", run="1")
+
+
+def test_a_long_list_of_recipients_is_cut_with_the_true_count(smtp_receiver):
+    people = [f"p{n:02}@example.com" for n in range(20)]
+    save_rule(Rule(name="All", sources=["pipeline"], destinations=[{"emails": people}]))
+    report(run())
+    says("not_a_recipient", "(p06@example.com) and 13 more;", person="ana@example.com")
