@@ -16,18 +16,13 @@ post_delete.connect(reconsider_held, sender=Mute)
 
 
 def mute_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
-    # A mute that has just ended still explains an alert that came and went during it.
     mutes = list(Mute.objects.filter(start__lte=now, end__gt=now - ALERT_WINDOW))
     if not mutes:
         return {}
     alerts = list(
         Alert.objects.filter(id__among=alert_ids).values_list("id", "asset_id", "occurred_at", "resolved_at")
     )
-    assets = Asset.objects.filter(id__among={asset_id for _, asset_id, _, _ in alerts})
-    covering = {
-        pk: [mute for mute in mutes if mute.covers(name, owners, tags)]
-        for pk, name, owners, tags in assets.values_list("id", "name", "owners", "tags")
-    }
+    covering = mutes_by_asset(mutes, {asset_id for _, asset_id, _, _ in alerts})
     verdicts = (
         (pk, mute_verdict(covering.get(asset_id, []), occurred_at, resolved_at, now))
         for pk, asset_id, occurred_at, resolved_at in alerts
@@ -35,13 +30,22 @@ def mute_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
     return {pk: hold for pk, hold in verdicts if hold}
 
 
+def mutes_by_asset(mutes: Sequence[Mute], asset_ids: Collection[int]) -> dict[int, list[Mute]]:
+    rows = Asset.objects.filter(id__among=asset_ids).values_list("id", "name", "owners", "tags")
+    return {
+        pk: [mute for mute in mutes if mute.covers(name, owners, tags)] for pk, name, owners, tags in rows
+    }
+
+
 def mute_verdict(
     mutes: Sequence[Mute], occurred_at: datetime, resolved_at: datetime | None, now: datetime
 ) -> Hold | None:
-    """Only an alert that is still open when its mute ends is sent."""
+    """An alert that resolves during its mute is dropped. One that was over before the mute only waits."""
     for mute in mutes:
         until = mute.in_force_until(now)
-        if resolved_at and (until or (mute.in_force_until(occurred_at) and mute.in_force_until(resolved_at))):
+        # A mute that has just ended still accounts for an alert that came and went during it.
+        was_muted = until or (mute.end > now - ALERT_WINDOW and mute.in_force_until(occurred_at))
+        if was_muted and resolved_at and mute.in_force_until(resolved_at):
             return Hold(None, f'Resolved during the mute "{mute.name}"')
         if until:
             return Hold(until, f'Muted by "{mute.name}" until {until:%a %d %b %H:%M} UTC: {mute.reason}')

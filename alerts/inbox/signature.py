@@ -33,6 +33,6 @@ def error_pattern(error: str) -> str:
 
 
 def error_signature(error: str) -> str:
-    """Equal for errors with the same pattern. Empty without an error, which is like no other."""
+    """Equal for errors with the same pattern. Empty without an error."""
     pattern = error_pattern(error)
     return pattern and sha256(pattern.encode(errors="replace")).hexdigest()[:16]

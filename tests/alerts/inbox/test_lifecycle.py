@@ -172,6 +172,17 @@ def test_a_failure_that_came_and_went_in_a_mute_between_two_checks_is_not_sent(h
     assert log_rows("status") == [("cancelled",)]
 
 
+def test_a_failure_that_was_over_before_a_mute_began_is_sent_after_it(http_receiver, clock):
+    make_webhook(http_receiver)
+    report(run(run_id="earlier"), run(status="successful"))
+    clock.shift(timedelta(minutes=10))
+    mute()
+    check()
+    assert heard(http_receiver) == []
+    later(clock, hours=30)
+    assert heard(http_receiver) == [["earlier"]]
+
+
 @pytest.mark.parametrize("trait", ["owners", "tags"])
 def test_a_mute_covers_owners_and_tags_and_deleting_it_releases_what_it_held(http_receiver, trait):
     asset = subscribe("payroll", make_webhook(http_receiver))
