@@ -13,7 +13,7 @@ from django.db.models.fields.json import KT
 
 from alerts.events.models import CheckStatus, Event
 from alerts.inbox.models import ALERT_WINDOW, INFORMATIONAL_KINDS, Alert, Kind
-from alerts.rules import event_findings, happenings
+from alerts.rules import event_findings, happenings, run_findings
 from alerts.rules.happenings import Happening
 from alerts.workflows import judge
 from alerts.workflows.facts import was_under_way
@@ -89,7 +89,7 @@ class History:
             if status in ALERTING:
                 severity = judge.VERDICTS[status][0]
                 return self._position(Sort(asset_id, Kind.RUN_FAILED, severity, what, judge.PROBLEM))
-            return self._position(Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, "run status"))
+            return self._position(Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM))
 
         names = ("id", "asset", "status", "will_retry", "at", "reported_at", "statuses_seen", "started_at")
         for pk, asset_id, status, will_retry, at, reported_at, seen, started_at in runs.values_list(
@@ -97,10 +97,10 @@ class History:
         ).iterator():
             heard_at = _heard_at(at, reported_at)
             if status not in UNDER_WAY and was_under_way(seen):
-                begun = min(started_at or at, at)
-                yield Item(f"run:{pk}:pending", sort(asset_id, RunStatus.PENDING), begun, begun, begun, None)
+                key, begun = run_findings.key_of(pk, RunStatus.PENDING), min(started_at or at, at)
+                yield Item(key, sort(asset_id, RunStatus.PENDING), begun, begun, begun, None)
             if status not in ALERTING:
-                key = f"run:{pk}:{RunStatus.PENDING if status in UNDER_WAY else status}"
+                key = run_findings.key_of(pk, status)
                 yield Item(key, sort(asset_id, status), at, heard_at, heard_at, self._acknowledged.get(key))
             if status == RunStatus.SUCCESSFUL or (status in ALERTING and not will_retry):
                 self.results[asset_id].append(Result(heard_at, at, pk, status))
@@ -115,9 +115,8 @@ class History:
     def _of_events(self, events: Any) -> Iterator[Item]:
         @cache
         def sort(asset_id: int, type: str, status: str, by_bot: bool, severity: str | None) -> int:
-            bad = status in event_findings.BAD
-            kind, what = event_findings.KINDS[type][not bad], happenings.of_event(type, status, by_bot)
-            problem = event_findings.PROBLEM if bad else type
+            kind, problem = event_findings.kind_and_problem(type, status)
+            what = happenings.of_event(type, status, by_bot)
             return self._position(Sort(asset_id, kind, severity or Severity.INFO, what, problem))
 
         repeats = event_findings.repeated_statuses(events)
@@ -125,7 +124,7 @@ class History:
         rows = events.values_list("id", "at", "reported_at", "asset", "type", "status", "is_bot", severity)
         passes, failures = defaultdict(list), []
         for pk, at, reported_at, asset_id, type, status, by_bot, level in rows.iterator():
-            heard_at, key = _heard_at(at, reported_at), f"event:{pk}"
+            heard_at, key = _heard_at(at, reported_at), event_findings.key_of(pk)
             if status == CheckStatus.SUCCESS:
                 passes[asset_id].append((at, heard_at))
             if pk in repeats:

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from alerts.backtest.history import History, Item
 from alerts.backtest.plan import Plan
-from alerts.inbox.models import ALERT_WINDOW
 from alerts.inbox.mutes import mute_verdict
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries.digest import digest_hold
 from deliveries.models import Notice
-from deliveries.outbox import news_goes_at_once, wants_news
+from deliveries.outbox import Route, news_goes_at_once, wants_news
 from deliveries.release import BURST
 from deliveries.screen import wakes_nobody
 from deliveries.source import Hold
@@ -38,6 +37,10 @@ class Pending:
     digest_from: datetime | None = None
     finished: bool = False
 
+    @classmethod
+    def of(cls, item: Item, route: Route) -> "Pending":
+        return cls(item, route.channel, route.address, route.critical, route.template)
+
 
 class Sent(NamedTuple):
     """A message."""
@@ -49,7 +52,7 @@ class Sent(NamedTuple):
     notices: list[Pending]
 
 
-def by(moment: datetime | None, now: datetime) -> bool:
+def happened_by(moment: datetime | None, now: datetime) -> bool:
     return moment is not None and moment <= now
 
 
@@ -80,9 +83,8 @@ class Outbox:
     def muted(self, item: Item, now: datetime) -> Hold | None:
         if not (mutes := self._plan.mutes.get(self._sorts[item.sort].asset_id)):
             return None
-        recent = [mute for mute in mutes if mute.start <= now and mute.end > now - ALERT_WINDOW]
-        resolved_at = item.resolved_at if by(item.resolved_at, now) else None
-        return mute_verdict(recent, item.occurred_at, resolved_at, now)
+        resolved_at = item.resolved_at if happened_by(item.resolved_at, now) else None
+        return mute_verdict(mutes, item.occurred_at, resolved_at, now)
 
     def release(self) -> Iterator[Sent]:
         now = heappop(self._times)
@@ -115,7 +117,7 @@ class Outbox:
         item, channel, until = notice.item, notice.channel, None
         if notice.topic is RAISED:
             is_step = notice.occasion and notice.occasion != Notice.Occasion.REPEATS
-            if by(item.acknowledged_at, now) or (is_step and by(item.resolved_at, now)):
+            if happened_by(item.acknowledged_at, now) or (is_step and happened_by(item.resolved_at, now)):
                 notice.finished = True
                 return False
             if hold := self.muted(item, now):
@@ -150,7 +152,7 @@ class Outbox:
             if (
                 tells_of_acknowledging
                 and item.acknowledged_at
-                and not by(item.resolved_at, item.acknowledged_at)
+                and not happened_by(item.resolved_at, item.acknowledged_at)
             ):
                 news.append((ACKNOWLEDGED, item.acknowledged_at))
             # The message itself shows what has recovered already, though a pager still has to be told.

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from alerts.backtest.checks import CheckTimes
 from alerts.backtest.history import History
-from alerts.catalog.models import Asset
 from alerts.escalation.models import Handling, Policy
 from alerts.escalation.noise import Noise
-from alerts.escalation.routes import Place, reaches
+from alerts.escalation.routes import Place, places_in, reaches
 from alerts.escalation.schedule import Step
 from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Mute
+from alerts.inbox.mutes import mutes_by_asset
 from alerts.routing.administrators import administrator_routes
 from alerts.routing.one_mail import one_mail_each
 from alerts.rules.audience import Audience
@@ -83,17 +83,15 @@ class Plan:
         self.capacities = {channel.pk: capacity(channel) for channel in Channel.with_built_in.all()}
         self.quiet = QuietCalendar()
         self.checks = CheckTimes(history.end)
-        self.mutes = _mutes_by_asset(history, asset_ids)
+        mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
+        self.mutes = mutes_by_asset(mutes, asset_ids) if mutes else {}
 
     def _read_steps(self) -> None:
         subjects = {(pk, self.cases[sort].subject) for sort, ids in self.policies.items() for pk in ids}
         audience = _ReadOnlyAudience({subject for _, subject in subjects})
         self._step_places = {
             (id(step), subject.id): [
-                (who.channel, who.address)
-                for reach in reaches(step, audience, subject)
-                for who in reach.recipients
-                if who.channel.active
+                place for place in places_in(reaches(step, audience, subject)) if place[0].active
             ]
             for pk, subject in subjects
             for step in self.timetables[pk]
@@ -111,12 +109,3 @@ def _by_sort(routes: Iterable[Route]) -> dict[int, list[Route]]:
         if route.channel.active:
             once[~route.alert_id].setdefault((route.channel.pk, route.address, route.template), route)
     return {sort: list(ways.values()) for sort, ways in once.items()}
-
-
-def _mutes_by_asset(history: History, asset_ids: set[int]) -> dict[int, list[Mute]]:
-    mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
-    rows = Asset.objects.filter(id__among=asset_ids).values_list("id", "name", "owners", "tags")
-    return {
-        pk: [m for m in mutes if m.covers(name, owners, tags)]
-        for pk, name, owners, tags in (rows if mutes else ())
-    }

@@ -39,7 +39,7 @@ def replay(history: History, plan: Plan) -> Iterator[Sent]:
 def _start_escalations(messages: list[Sent], plan: Plan, escalations: Escalations, now: datetime) -> None:
     told = [n for m in messages if m.topic is RAISED for n in m.notices if n.item.sort in plan.policies]
     for notice in sorted(told, key=lambda notice: (notice.item.raised_at, notice.item.occurred_at)):
-        escalations.heard[notice.item.key].add((notice.channel.id, notice.address))
+        escalations.heard[notice.item.key].append((notice.channel, notice.address))
         escalations.start(notice.item, now)
 
 
@@ -61,7 +61,7 @@ def _queue(
         summary_at = held.summary_at if held else None
         with_check = held and plan.checks.first_from(held.news_at) == plan.checks.first_from(raised_at)
         for route in routes:
-            notice = Pending(item, route.channel, route.address, route.critical, route.template)
+            notice = Pending.of(item, route)
             if summary_at and not (with_check and route.waits_for_check):
                 notice.batch = notice.occasion = Notice.Occasion.REPEATS
                 outbox.add_until_resolved(notice, raised_at, summary_at)

@@ -1,6 +1,6 @@
 """Starting, stopping and moving escalations on. Any number of workers may do it at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from alerts.escalation.models import Escalation, Policy
 from alerts.escalation.routes import Due, step_routes
-from alerts.escalation.schedule import Step, progress, stopped_by
+from alerts.escalation.schedule import GATHERING, Position, progress_together, stopped_by
 from alerts.inbox.models import ALERT_WINDOW, WORKFLOW_KINDS, Alert
 from alerts.inbox.mutes import mute_holds
 from alerts.inbox.raising import alerts_lock
@@ -28,11 +28,10 @@ def advance() -> None:
         return
     with alerts_lock():  # so no step is queued for an alert that is being acknowledged
         now, policies = timezone.now(), Policy.objects.in_bulk()
-        tables = {pk: policy.timetable() for pk, policy in policies.items()}
         _stop(policies, now)
         _start(now)
         _start_unmuted(now)
-        if due := _take_due(policies, tables, now):
+        if due := _take_due(policies, now):
             routes, gaps = step_routes(due)
             outbox.enqueue(routes, now)
             log.write(gaps, now)
@@ -127,33 +126,15 @@ def _start_unmuted(now: datetime) -> None:
         update_rows(Escalation, ["id", "started_at", "due_at"], rows)
 
 
-def _take_due(
-    policies: Mapping[int, Policy], tables: Mapping[int, Sequence[Step]], now: datetime
-) -> list[Due]:
+def _take_due(policies: Mapping[int, Policy], now: datetime) -> list[Due]:
     if not _running().filter(due_at__lte=now).exists():
         return []
-    near = _running().filter(due_at__lte=now + timedelta(minutes=1))
-    rows = [
-        (row, timedelta(seconds=row.done_seconds))
-        for row in near.values_list(
-            "id",
-            "policy",
-            "started_at",
-            "done_seconds",
-            "alert",
-            "alert__asset",
-            "alert__severity",
-            named=True,
-        )
-    ]
-    going = {
-        (row.policy, done)
-        for row, done in rows
-        if progress(tables[row.policy], row.started_at, done, now).steps
-    }
+    names = ("id", "policy", "started_at", "done_seconds", "alert", "alert__asset", "alert__severity")
+    rows = list(_running().filter(due_at__lte=now + GATHERING).values_list(*names, named=True))
+    positions = [Position(row.policy, row.started_at, timedelta(seconds=row.done_seconds)) for row in rows]
+    tables = {pk: policy.timetable() for pk, policy in policies.items()}
     due, changes = [], []
-    for row, done in rows:
-        moved = progress(tables[row.policy], row.started_at, done, now, (row.policy, done) in going)
+    for row, moved in zip(rows, progress_together(tables, positions, now), strict=True):
         changes.append((row.id, int(moved.done.total_seconds()), moved.due_at))
         reason = f'The escalation "{policies[row.policy]}". {moved.reason}'
         due += [Due(row.alert, row.alert__asset, row.alert__severity, step, reason) for step in moved.steps]

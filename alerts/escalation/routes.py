@@ -1,7 +1,7 @@
 """From the steps that are due to routes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from alerts.escalation.schedule import Step
@@ -26,34 +26,42 @@ class Due(NamedTuple):
 
 
 def step_routes(due: Sequence[Due]) -> tuple[list[Route], list[log.Line]]:
-    """One route for each alert and destination, and a log line for whoever could not be found."""
+    """The routes, and a log line for each destination that came to nobody."""
     subjects = subjects_of({one.asset_id for one in due if not one.step.is_reminder})
     audience = Audience(subjects.values())
-    told = _told({one.alert_id for one in due if one.step.is_reminder})
-    routes: dict[tuple[int, int, str], Route] = {}
-    gaps = defaultdict(list)
+    reminded = _reminded({one.alert_id for one in due if one.step.is_reminder})
+    placed, gaps = [], defaultdict(list)
     reached: dict[tuple[int, int], list[Reach]] = {}  # a storm repeats its steps
-    for alert_id, asset_id, severity, step, reason in sorted(due, key=lambda one: one.step.is_reminder):
-        if step.is_reminder:
-            occasion, places = Notice.Occasion.REMINDER, told[alert_id]
-        else:
-            key = (id(step), asset_id if "owners" in step.roles else 0)
-            if key not in reached:
-                reached[key] = list(reaches(step, audience, subjects[asset_id]))
-            occasion = Notice.Occasion.ESCALATION
-            places = [(who.channel, who.address) for reach in reached[key] for who in reach.recipients]
-            for gap in filter(None, (reach.gap for reach in reached[key])):
-                gaps[f"{reason}, but a destination came to nobody. {gap}"].append(
-                    log.About(alert_id, asset_id)
-                )
+    for one in due:
+        if one.step.is_reminder:
+            placed.append((one, reminded.get(one.alert_id, [])))
+            continue
+        key = (id(one.step), one.asset_id if "owners" in one.step.roles else 0)
+        if key not in reached:
+            reached[key] = list(reaches(one.step, audience, subjects[one.asset_id]))
+        placed.append((one, places_in(reached[key])))
+        for gap in filter(None, (reach.gap for reach in reached[key])):
+            why = f"{one.reason}, but a destination came to nobody. {gap}"
+            gaps[why].append(log.About(one.alert_id, one.asset_id))
+    return routes_to(placed), [log.Line(LogEntry.Status.SKIPPED, why, about) for why, about in gaps.items()]
+
+
+def routes_to(placed: Iterable[tuple[Due, list[Place]]]) -> list[Route]:
+    """One route for each alert and destination. A step goes in place of a reminder that is due with it."""
+    routes: dict[tuple[int, int, str], Route] = {}
+    for one, places in sorted(placed, key=lambda pair: pair[0].step.is_reminder):
+        alert_id, asset_id, severity, step, reason = one
+        occasion = Notice.Occasion.REMINDER if step.is_reminder else Notice.Occasion.ESCALATION
         number = int(step.after.total_seconds())  # the same after the policy's other steps are edited
         for channel, address in places:
             route = Route(alert_id, asset_id, severity == Severity.CRITICAL, channel, address, reason)
             route.step, route.occasion, route.batch = number, occasion, f"{occasion}:{number}"
             routes.setdefault((alert_id, channel.pk, address), route)
-    return list(routes.values()), [
-        log.Line(LogEntry.Status.SKIPPED, why, about) for why, about in gaps.items()
-    ]
+    return list(routes.values())
+
+
+def places_in(reached: Iterable[Reach]) -> list[Place]:
+    return [(who.channel, who.address) for reach in reached for who in reach.recipients]
 
 
 def reaches(step: Step, audience: Audience, subject: Subject) -> Iterator[Reach]:
@@ -73,19 +81,25 @@ def reaches(step: Step, audience: Audience, subject: Subject) -> Iterator[Reach]
         yield audience.reach(Destination(internal=role), subject)
 
 
-def _told(alert_ids: Collection[int]) -> defaultdict[int, list[Place]]:
-    """Those who have heard of each alert, and have nothing more about it on its way."""
-    rows = (
-        notices.read(Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED))
-        if alert_ids
-        else []
-    )
+def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Place]:
+    """Not those with a message about the alert on its way, nor a pager, which reminds by itself."""
+    return [
+        (channel, address)
+        for channel, address in heard
+        if (channel, address) not in awaiting and channel.active and not channel.provider.is_pager
+    ]
+
+
+def _reminded(alert_ids: Collection[int]) -> dict[int, list[Place]]:
+    if not alert_ids:
+        return {}
+    rows = notices.read(Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED))
     channels = notices.channels_of(rows)
-    heard = {(n.alert_id, n.channel_id, n.address) for n in rows if n.state == Notice.State.SENT}
-    waiting = {(n.alert_id, n.channel_id, n.address) for n in rows if n.state in Notice.UNFINISHED}
-    told = defaultdict(list)
-    for alert_id, channel_id, address in sorted(heard - waiting):
-        channel = channels.get(channel_id)
-        if channel and channel.active and not channel.provider.is_pager:  # a pager reminds by itself
-            told[alert_id].append((channel, address))
-    return told
+    heard, awaiting = defaultdict(list), defaultdict(set)
+    for notice in rows:
+        if channel := channels.get(notice.channel_id):
+            if notice.state == Notice.State.SENT:
+                heard[notice.alert_id].append((channel, notice.address))
+            elif notice.state in Notice.UNFINISHED:
+                awaiting[notice.alert_id].add((channel, notice.address))
+    return {pk: to_remind(places, awaiting[pk]) for pk, places in heard.items()}

@@ -1,13 +1,13 @@
 """What a policy does and when, as pure functions of the policy, the alert's facts and the time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from alerts.expectations.durations import spell_duration
 
 # A storm's alerts are first sent a few seconds apart, and must still share each step's message.
-_GATHERING = timedelta(minutes=1)
+GATHERING = timedelta(minutes=1)
 
 
 class Step(NamedTuple):
@@ -22,6 +22,14 @@ class Step(NamedTuple):
     @property
     def is_reminder(self) -> bool:
         return not any(self[1:])
+
+
+class Position(NamedTuple):
+    """Where one alert stands in one policy."""
+
+    policy_id: int
+    started_at: datetime
+    done: timedelta
 
 
 class Progress(NamedTuple):
@@ -46,7 +54,7 @@ def progress(
 ) -> Progress:
     """The steps that are due. `in_company`, another alert's step is going, and one nearly due joins it."""
     ahead = [step for step in table if step.after > done]
-    early = min(_GATHERING, (ahead[0].after - done) / 4) if ahead and in_company else timedelta()
+    early = min(GATHERING, (ahead[0].after - done) / 4) if ahead and in_company else timedelta()
     due = [step for step in ahead if started_at + step.after <= now + early]
     due_at = started_at + ahead[len(due)].after if len(due) < len(ahead) else None
     if not due:
@@ -54,3 +62,11 @@ def progress(
     # After an outage, one reminder says it all.
     steps = [step for step in due if not step.is_reminder] + [s for s in due if s.is_reminder][-1:]
     return Progress(steps, due[-1].after, due_at, f"Not acknowledged after {spell_duration(due[-1].after)}")
+
+
+def progress_together(
+    tables: Mapping[int, Sequence[Step]], positions: Sequence[Position], now: datetime
+) -> list[Progress]:
+    """For the escalations that are due within `GATHERING`, in their order."""
+    going = {(pk, done) for pk, start, done in positions if progress(tables[pk], start, done, now).steps}
+    return [progress(tables[pk], start, done, now, (pk, done) in going) for pk, start, done in positions]

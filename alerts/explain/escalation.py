@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from alerts.accounts.roles import Permission
 from alerts.escalation.advance import policies_of
 from alerts.escalation.models import Escalation, Policy
-from alerts.escalation.routes import reaches
+from alerts.escalation.routes import places_in, reaches
 from alerts.escalation.schedule import Step, stopped_by
 from alerts.expectations.durations import spell_duration
 from alerts.explain.chain import Answer, Outcome, Whom, clock
@@ -44,7 +44,7 @@ def _step_that_tells(whom: Whom, policy: Policy, done: timedelta, alert: Alert) 
     subject = subjects_of({alert.asset_id})[alert.asset_id]
     audience = Audience([subject])
     for step in policy.timetable():
-        told = (who for reach in reaches(step, audience, subject) for who in reach.recipients)
-        if step.after > done and any(whom.is_at(who.channel.pk, who.address) for who in told):
+        told = places_in(reaches(step, audience, subject))
+        if step.after > done and any(whom.is_at(channel.pk, address) for channel, address in told):
             return step
     return None

@@ -16,7 +16,7 @@ from alerts.explain.routing import Routing, rules_that_passed_over
 from alerts.inbox.models import ALERT_WINDOW, Alert
 from alerts.inbox.timeline import Prospect, prospect_of
 from alerts.intake.models import Backlog
-from alerts.rules.event_findings import happening_of
+from alerts.rules.event_findings import happening_of, key_of
 from alerts.workflows.models import ALERTING, Run
 
 
@@ -32,7 +32,7 @@ def explain(
     if isinstance(fact, Alert):
         found = [explain_alert(fact, whom)]
     else:
-        keys = [f"event:{fact.pk}", f"schema:{fact.pk}"]
+        keys = [key_of(fact.pk), f"schema:{fact.pk}"]
         alerts = fact.alerts.all() if isinstance(fact, Run) else Alert.objects.filter(key__in=keys)
         found = [explain_alert(alert, whom) for alert in alerts.order_by("-id")]
         # A run's other alerts, such as that of its start, say nothing about its failure.

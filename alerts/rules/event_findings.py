@@ -84,8 +84,17 @@ def repeated_statuses(events: QuerySet[Event]) -> set[int]:
     }
 
 
+def key_of(event_id: int) -> str:
+    return f"event:{event_id}"
+
+
+def kind_and_problem(type: str, status: str) -> tuple[Kind, str]:
+    failed, other = KINDS[type]
+    return (failed, PROBLEM) if status in BAD else (other, type)
+
+
 def _finding(event: Any) -> Finding:
-    bad = event.status in BAD
+    kind, problem = kind_and_problem(event.type, event.status)
     details = {name: event.data[name] for name in _TOLD if event.data.get(name) not in (None, "")}
     details |= {
         "event_id": event.id,
@@ -98,11 +107,11 @@ def _finding(event: Any) -> Finding:
         "url": event.url,
     }
     return Finding(
-        key=f"event:{event.id}",
+        key=key_of(event.id),
         asset_id=event.asset,
-        kind=KINDS[event.type][not bad],
-        problem=PROBLEM if bad else event.type,
-        severity=event.data["severity"] if bad else Severity.INFO,
+        kind=kind,
+        problem=problem,
+        severity=event.data["severity"] if event.status in BAD else Severity.INFO,
         title=event_wording.title(event.type, event.status, details),
         summary=event_wording.summary(event),
         occurred_at=event.at,

@@ -9,9 +9,10 @@ from alerts.inbox.raising import Finding
 from alerts.rules import happenings
 from alerts.rules.book import current_book
 from alerts.rules.subjects import subjects_of
-from alerts.workflows.models import ALERTING, Run, RunStatus
+from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from channels.message import Severity
 
+PROBLEM = "run status"
 _VERBS: dict[str, str] = {
     RunStatus.SUCCESSFUL: "succeeded",
     RunStatus.SKIPPED: "was skipped",
@@ -27,6 +28,11 @@ class _Run(Protocol):
     def asset_id(self) -> int: ...
     @property
     def status(self) -> str: ...
+
+
+def key_of(run_id: int, status: str) -> str:
+    """Pending, then running, is one event."""
+    return f"run:{run_id}:{RunStatus.PENDING if status in UNDER_WAY else status}"
 
 
 def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
@@ -48,10 +54,10 @@ def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
     rows = Run.objects.filter(id__among=wanted).values_list("at", "id", "asset", "reported_at")
     return [
         Finding(
-            key=f"run:{pk}:{min(heard[wanted[pk]].values)}",  # pending, then running, is one event
+            key=key_of(pk, wanted[pk]),
             asset_id=asset_id,
             kind=Kind.RUN_STATUS,
-            problem="run status",
+            problem=PROBLEM,
             severity=Severity.INFO,
             title=f"{subjects[asset_id].label} {_VERBS[wanted[pk]]}",
             summary="",
