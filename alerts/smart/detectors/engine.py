@@ -149,7 +149,7 @@ class Engine:
         open_episodes = state.setdefault("episodes", {})
         for kind in self._switched_off:
             if kind in open_episodes:
-                episodes.end(state, kind, clock, "The detector was switched off.", outcome)
+                episodes.end(state, kind, clock, outcome)
             # A baseline that misses batches goes stale, and would fire as soon as it was used again.
             if kind is AnomalyType.THROUGHPUT:
                 state.pop("chart", None)

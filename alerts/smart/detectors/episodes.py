@@ -8,15 +8,6 @@ from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 from .throughput import CALM_BATCHES
 
-# How many batches in a row without a breach end an episode, and what is said then.
-ENDINGS = {
-    AnomalyType.LATENCY_THRESHOLD: (1, "Latency is back within its threshold."),
-    AnomalyType.ROW_COUNT_DRIFT: (1, "The row counts of source and target are back within their limit."),
-    AnomalyType.STALL: (1, "Batches are arriving again."),
-    AnomalyType.THROUGHPUT: (CALM_BATCHES, "Throughput is steady within its expected band."),
-    AnomalyType.LATENCY_PATTERN: (1, "Latency is in line with its baseline."),
-}
-
 
 def status_of(state: EntityState) -> Status:
     """The gravest open episode, whether or not the cooldown has let it be told."""
@@ -69,12 +60,11 @@ def retract(state: EntityState, finding: Finding) -> None:
 def record_calm(state: EntityState, kind: AnomalyType, at: float, outcome: Outcome) -> None:
     if episode := state["episodes"].get(kind):
         episode["calm"] += 1
-        batches, message = ENDINGS[kind]
-        if episode["calm"] >= batches:
-            end(state, kind, at, message, outcome)
+        if kind is not AnomalyType.THROUGHPUT or episode["calm"] >= CALM_BATCHES:
+            end(state, kind, at, outcome)
 
 
-def end(state: EntityState, kind: AnomalyType, at: float, message: str, outcome: Outcome) -> None:
+def end(state: EntityState, kind: AnomalyType, at: float, outcome: Outcome) -> None:
     episode = state["episodes"].pop(kind)
     if episode["told"]:
-        outcome.events.append(Recovery(kind, moment(at), moment(episode["since"]), message))
+        outcome.events.append(Recovery(kind, moment(at), moment(episode["since"])))

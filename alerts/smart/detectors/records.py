@@ -68,7 +68,6 @@ class Recovery:
     type: AnomalyType
     at: datetime
     since: datetime
-    message: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.smart.detectors import AnomalyType, Finding, Sample, Sensitivity, Status, status_of
+from alerts.smart.detectors import AnomalyType, Finding, Recovery, Sample, Sensitivity, Status, status_of
 
 from .feeds import START, engine, feed, minute, minutes_of, noise, replay
 
@@ -59,7 +59,7 @@ def test_switching_off_ends_the_episode(switch):
     state = {}
     engine().judge(state, feed([SLOW], "latency_ms"), START)
     outcome = engine(**{switch: False}).judge(state, [Sample(minute(30), latency_ms=SLOW)], minute(30))
-    assert [event.message for event in outcome.events] == ["The detector was switched off."]
+    assert outcome.events == [Recovery(AnomalyType.LATENCY_THRESHOLD, at=minute(30), since=START)]
     assert status_of(state) == Status.HEALTHY
 
 
