@@ -2,17 +2,22 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import IO, Any
 
+from django.db import connection, connections
+from django.db.models import Sum
 from django.utils import timezone
 from pydantic import ValidationError
 
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.intake.files import FileError
 from alerts.intake.judging import judge_backlog
+from alerts.intake.models import Backlog
 from alerts.workflows.models import UNDER_WAY
 from alerts.workflows.reports import RUN_REPORTS, BareRunReport
 from alerts.workflows.store import store_runs
@@ -20,6 +25,12 @@ from channels.text import clean
 
 # A transaction each, so that a server on the same SQLite file gets its turns in between.
 ROWS_AT_ONCE = 2_000
+# Transactions side by side, so that Python prepares one while the database works on another.
+LANES = {"postgresql": 3, "sqlite": 1}
+# Until so many facts wait, judging is left to the workers, which have processes of their own.
+JUDGE_AT = 10_000
+
+Runs = list[dict[str, Any]]
 
 
 @dataclass
@@ -34,8 +45,8 @@ class Import:
 
     def check(self, name: str, records: Iterator[tuple[int, dict[str, Any]]]) -> None:
         """Raises `FileError`."""
-        long_ago = timezone.now() - ALERT_WINDOW
-        while batch := list(islice(records, ROWS_AT_ONCE)):
+        long_ago, width = timezone.now() - ALERT_WINDOW, LANES[connection.vendor]
+        while batch := list(islice(records, ROWS_AT_ONCE * width)):
             runs = [run for _, run in batch]
             try:
                 reports = RUN_REPORTS.validate_python(runs)
@@ -44,20 +55,28 @@ class Import:
                 index, field, *_ = problem["loc"]
                 cause = clean(problem["msg"]).removeprefix("Value error, ")
                 raise FileError(name, batch[int(index)][0], f"{field}: {cause}") from None
+            lanes: list[Runs] = [[] for _ in range(width)]
             for run, report in zip(runs, reports, strict=True):
                 if report.ended_at is None and report.status not in UNDER_WAY:
                     self._date(run, report, long_ago)
-            pickle.dump(runs, self.spool)
+                lanes[hash(report.workflow) % width].append(run)  # a workflow's rows keep their order
+            pickle.dump(lanes, self.spool)
             self.rows += len(runs)
 
     def store(self, progress: Callable[[int], object]) -> None:
         self.spool.seek(0)
-        while self.stored < self.rows:
-            reports = RUN_REPORTS.validate_python(pickle.load(self.spool))
-            store_runs(reports)
-            self.stored += len(reports)
-            judge_backlog()
-            progress(len(reports))
+        with ExitStack() as stack:
+            threads = [stack.enter_context(_database_thread()) for _ in range(LANES[connection.vendor])]
+            while self.stored < self.rows:
+                is_behind = Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"] >= JUDGE_AT
+                lanes = zip(threads, pickle.load(self.spool), strict=True)
+                storing = [thread.submit(_store, runs) for thread, runs in lanes if runs]
+                if is_behind:
+                    judge_backlog()
+                for lane in storing:
+                    self.stored += lane.result()
+                    progress(lane.result())
+        judge_backlog()
 
     def _date(self, run: dict[str, Any], report: BareRunReport, long_ago: datetime) -> None:
         """A report without an end has just ended. That would make alerts of last month's failures."""
@@ -66,3 +85,17 @@ class Import:
         elif report.started_at < long_ago:
             run["ended_at"] = report.started_at
             self.ended_at_start += 1
+
+
+def _store(runs: Runs) -> int:
+    store_runs(RUN_REPORTS.validate_python(runs))
+    return len(runs)
+
+
+@contextmanager
+def _database_thread() -> Iterator[Executor]:
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield thread
+        finally:
+            thread.submit(connections.close_all)

@@ -31,7 +31,8 @@ class Command(DatabaseCommand):
                     job.store(bar.update)
             except (DatabaseError, KeyboardInterrupt) as error:
                 raise CommandError(
-                    f"{str(error) or 'Interrupted'}\n{job.stored:,} of {job.rows:,} rows were stored. "
+                    f"{str(error) or 'Interrupted'}\n"
+                    f"At least {job.stored:,} of {job.rows:,} rows were stored. "
                     "Import the file again for the rest; nothing is stored twice."
                 ) from None
         if job.ended_at_start:

@@ -11,6 +11,7 @@ from django.db import OperationalError
 
 from alerts.intake.models import Backlog
 from alerts.workflows import importing
+from alerts.workflows.store import store_runs
 from tests.alerts.sources.scene import alerts, runs
 from tests.support.instance import TOCSIN, Instance
 
@@ -18,7 +19,7 @@ HEADER = "workflow,run_id,status,started_at,ended_at,notes\n"
 
 
 @pytest.fixture
-def load(db, tmp_path, clock, monkeypatch):
+def load(transactional_db, tmp_path, clock, monkeypatch):
     monkeypatch.setattr(importing, "ROWS_AT_ONCE", 2)
 
     def run_command(text, *options):
@@ -70,12 +71,24 @@ def test_a_broken_row_is_named_and_nothing_is_stored(load, row, cause):
 
 
 def test_a_database_that_fails_midway_says_how_far_it_came(load, monkeypatch):
-    def fail():
-        raise OperationalError("disk full")
+    def store_until_full(reports):
+        if reports[0].run_id == "6":
+            raise OperationalError("disk full")
+        store_runs(reports)
 
-    monkeypatch.setattr(importing, "judge_backlog", fail)
-    with pytest.raises(CommandError, match="disk full\n2 of 3 rows were stored"):
-        load(HEADER + "a,1,ok,,,\na,2,ok,,,\na,3,ok,,,\n")
+    monkeypatch.setattr(importing, "store_runs", store_until_full)
+    with pytest.raises(CommandError, match="disk full\nAt least 6 of 7 rows were stored"):
+        load(HEADER + "".join(f"a,{number},ok,,,\n" for number in range(7)))
+    assert len(runs("id")) == 6
+
+
+def test_rows_without_times_keep_their_order_while_they_are_stored_and_judged_side_by_side(load, monkeypatch):
+    monkeypatch.setattr(importing, "JUDGE_AT", 4)
+    rows = [f"{name},{n},{status},,,\n" for name in "abcde" for n, status in enumerate(["ok", "fail"] * 2)]
+    load(HEADER + "".join(rows))
+    assert sorted(alerts()) == [
+        (f"{name} failed", state) for name in "abcde" for state in ("open", "resolved")
+    ]
 
 
 def test_a_terminal_shows_progress_and_a_pipe_can_be_the_file(tmp_path):
