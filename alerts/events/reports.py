@@ -177,4 +177,4 @@ def _of_its_type(item: Any, _: Any) -> Report:
 
 EventReport = TestResult | SuiteRun | Snapshot | TableMetrics | ContractStatus | AssetReport
 AnyEventReport = Annotated[EventReport, WrapValidator(_of_its_type)]
-EVENT_REPORTS = TypeAdapter(list[AnyEventReport])
+EVENT_REPORTS = TypeAdapter(list[AnyEventReport], config={"defer_build": True})

@@ -2,11 +2,9 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 from ninja.errors import HttpError
-from prometheus_client.exposition import choose_encoder
 
 from alerts.accounts.roles import Permission
 from alerts.api.auth import Requires
-from alerts.monitoring.collectors import Everything
 from alerts.pages.access import public
 
 _token_check = Requires(Permission.READ)
@@ -22,5 +20,10 @@ def metrics(request: HttpRequest) -> HttpResponse:
     except HttpError as error:
         headers = {"WWW-Authenticate": "Bearer"}
         return HttpResponse(f"{error}\n", "text/plain", status=error.status_code, headers=headers)
+    # Here, because many installations are never scraped.
+    from prometheus_client.exposition import choose_encoder
+
+    from alerts.monitoring.collectors import Everything
+
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))
     return HttpResponse(encode(Everything()), content_type)

@@ -64,4 +64,4 @@ class Notification(BaseModel):
         return [alert.report(now) for alert in self.alerts]
 
 
-NOTIFICATIONS = TypeAdapter(list[Notification])
+NOTIFICATIONS = TypeAdapter(list[Notification], config={"defer_build": True})

@@ -24,7 +24,7 @@ class Invocation(BaseModel):
     events: list[AnyEventReport] = Field([], fail_fast=True)
 
 
-_INVOCATIONS = TypeAdapter(list[Invocation])
+_INVOCATIONS = TypeAdapter(list[Invocation], config={"defer_build": True})
 
 
 @router.post(

@@ -59,7 +59,7 @@ class Delivery(BaseModel):
     data: JobRun
 
 
-DELIVERIES = TypeAdapter(list[Delivery])
+DELIVERIES = TypeAdapter(list[Delivery], config={"defer_build": True})
 
 
 def run_reports(deliveries: list[Delivery]) -> list[RunReport]:

@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from bs4.dammit import UnicodeDammit
-
 from channels.text import cut
 
 LONGEST_LINE = 20_000_000  # characters; also the longest cell
@@ -95,4 +93,6 @@ def _encoding(name: str, path: Path) -> str:
         blocks = iter(lambda: file.read(_BLOCK) + file.readline(LONGEST_LINE), b"")
         sample = next(filterfalse(bytes.isascii, blocks), b" ")
     sample += b" " * (len(sample) % 2)  # a line ends in the middle of a UTF-16 character
+    from bs4.dammit import UnicodeDammit  # here, or `apply` would load it for the sake of dates
+
     return UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding or ENCODINGS[0]

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.template.defaultfilters import pluralize
-from psycopg import errors, sql
 
 from alerts.catalog.identity import fitted_name
 from alerts.events.reports import Report, Snapshot, TableMetrics
@@ -92,11 +91,13 @@ def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[st
 
 def _tables(database: Database, settings: PostgresSettings) -> list[Table]:
     schemas = [name.strip() for name in settings.schemas.split(",") if name.strip()]
-    return list(map(Table._make, database.rows(sql.SQL(_TABLES), {"schemas": schemas})))
+    return list(map(Table._make, database.rows(_TABLES, {"schemas": schemas})))
 
 
 def _count(database: Database, table: Table) -> int | None:
     """Nothing for a table that is forbidden, locked, too large or gone, which must not stop the others."""
+    from psycopg import errors, sql
+
     query = sql.SQL("SELECT count(*) FROM {}").format(sql.Identifier(table.schema, table.name))
     with suppress(
         errors.InsufficientPrivilege,

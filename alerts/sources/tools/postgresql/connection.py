@@ -4,11 +4,9 @@ import re
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import psycopg
 import requests.certs
-from psycopg import sql
 from pydantic import Field, field_validator
 
 from alerts.sources.tool import SourceError
@@ -17,6 +15,10 @@ from channels.network.errors import NetworkError
 from channels.network.sockets import CONNECT_TIMEOUT, permitted_addresses
 from channels.provider import Secret, Settings, Target
 from channels.replies import quote
+
+if TYPE_CHECKING:
+    import psycopg
+    from psycopg import sql
 
 # A count that waits behind a migration's lock would make every later query on that table wait too.
 _LIMITS = (
@@ -52,11 +54,11 @@ class PostgresSettings(Settings):
 
 
 class Database:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, connection: "psycopg.Connection[Any]") -> None:
         self._connection = connection
         connection.read_only = True
 
-    def rows(self, query: sql.SQL | sql.Composed, values: Mapping[str, Any] | None = None) -> list[Any]:
+    def rows(self, query: "str | sql.Composed", values: Mapping[str, Any] | None = None) -> list[Any]:
         """In a transaction of its own, so that no lock is kept and a pooler in between does no harm."""
         with self._connection.transaction():
             self._connection.execute(_LIMITS)
@@ -65,6 +67,8 @@ class Database:
 
 @contextmanager
 def opened(settings: PostgresSettings) -> Iterator[Database]:
+    import psycopg  # here, so that listing the tools does not load 9 MB
+
     try:
         addresses = permitted_addresses(settings.host, encrypted=settings.target.encrypted)
         authorities = ssl.get_default_verify_paths().cafile or requests.certs.where()  # type: ignore[attr-defined]
