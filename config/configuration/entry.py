@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any, ClassVar, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
 from config.configuration.problems import Path, nearest, unknown
 
@@ -26,7 +26,7 @@ class _UnknownKey(NamedTuple):
 class Entry(BaseModel):
     """Its fields are the keys. The JSON Schema follows from them, with their docstrings."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     shorthand: ClassVar[str] = ""  # the key that a bare value in the entry's place stands for
 
@@ -55,6 +55,12 @@ class Entry(BaseModel):
         """For `export`: the values that differ from their keys' defaults."""
         fields = cls.model_fields
         return {key: value for key, value in values.items() if value != fields[key].default}
+
+
+def combined(name: str, *bases: type[Entry], **keys: Any) -> Any:
+    """An entry with the keys of others, and with keys that are worked out at run time."""
+    # It has no source, and pydantic's search for docstrings would go through every loaded module.
+    return create_model(name, __base__=bases, __config__={"use_attribute_docstrings": False}, **keys)
 
 
 def faults_of(invalid: ValidationError) -> Iterator[tuple[Path, str]]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, create_model
+from pydantic import Field
 
 from alerts.smart.detectors import DetectorSettings, Sensitivity
 from alerts.smart.policy import MOST_LISTED, Choices
-from config.configuration.entry import Entry
+from config.configuration.entry import Entry, combined
 from config.configuration.session import difference
 from config.configuration.values import Names, OneOf, Zone
 
@@ -34,7 +34,7 @@ def _key(name: str) -> tuple[Any, Any]:
 if TYPE_CHECKING:
     SmartKeys = _Entities
 else:
-    SmartKeys = create_model("SmartKeys", __base__=_Entities, **{name: _key(name) for name in _SETTINGS})
+    SmartKeys = combined("SmartKeys", _Entities, **{name: _key(name) for name in _SETTINGS})
 
 
 def choices_in(entry: SmartKeys | None) -> Choices:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, WithJsonSchema, create_model, model_validator
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
 from alerts.rules.vocabulary import INTERNAL, SOURCES, TRIGGERS
-from config.configuration.entry import Entry
+from config.configuration.entry import Entry, combined
 from config.configuration.problems import unknown
 from config.configuration.values import Address, Many, Name, Names, OneOf, ReportedNames
 
@@ -62,7 +62,7 @@ _trigger_keys: dict[str, Any] = {
     key: (Many[_choice("value", term.values)], Field([], description=term.hint or term.label))  # type: ignore[misc]
     for key, term in TRIGGERS.items()
 }
-TriggerEntry: Any = create_model("TriggerEntry", __base__=_Trigger, **_trigger_keys)
+TriggerEntry: Any = combined("TriggerEntry", _Trigger, **_trigger_keys)
 
 
 class DestinationEntry(Entry):

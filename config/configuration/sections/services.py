@@ -1,10 +1,10 @@
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
-from pydantic import create_model
 
 from alerts.catalog.models import Asset, AssetType
 from config.configuration.asset_names import AssetName
+from config.configuration.entry import combined
 from config.configuration.sections.workflows import Workflows
 from config.configuration.values import OneOf
 from config.configuration.workflow_keys.alerts import Alerts
@@ -20,8 +20,7 @@ class ServiceName(AssetName):
     type: Annotated[str, OneOf("type", lambda: [(_SERVICE.value, _SERVICE.label)])] | None = _SERVICE.value
 
 
-_KEYS: tuple[Any, ...] = (ServiceName, *(group.keys for group in _GROUPS))
-ServiceEntry = create_model("ServiceEntry", __base__=_KEYS)
+ServiceEntry = combined("ServiceEntry", ServiceName, *(group.keys for group in _GROUPS))
 
 
 class Services(Workflows):

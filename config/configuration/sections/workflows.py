@@ -3,13 +3,13 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any
 
 from django.db.models import Exists, OuterRef, QuerySet
-from pydantic import create_model
 
 from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.inbox.models import Alert
 from alerts.workflows.models import Run
 from config.configuration.asset_edits import named_as_upstream
 from config.configuration.asset_names import AssetName, Catalog, in_order
+from config.configuration.entry import combined
 from config.configuration.section import Section
 from config.configuration.session import Session, difference
 from config.configuration.values import OneOf
@@ -27,7 +27,7 @@ class WorkflowName(AssetName):
 if TYPE_CHECKING:
     WorkflowEntry = WorkflowName
 else:
-    WorkflowEntry = create_model("WorkflowEntry", __base__=(WorkflowName, *(g.keys for g in KEY_GROUPS)))
+    WorkflowEntry = combined("WorkflowEntry", WorkflowName, *(group.keys for group in KEY_GROUPS))
 
 
 class Workflows(Section[WorkflowEntry]):
