@@ -11,13 +11,16 @@ from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 
 from config.home import data_folder, stored_secret
+from config.loading import load_only_what_is_used
 from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
 from config.security import SSO_APPS, https_settings, sso_groups, sso_settings
 from config.theme import UNFOLD  # noqa: F401
 from config.tuning import collect_garbage_rarely
 
-collect_garbage_rarely()  # here, so that every kind of process gains from it while it starts too
+# Here, so that every kind of process gains from them while it starts too.
+collect_garbage_rarely()
+load_only_what_is_used()
 
 env = environ.Env()
 if Path(".env").is_file():

@@ -33,6 +33,7 @@ api = ApiHandler()
 
 def _start() -> None:
     # These need Django set up.
+    import config.urls  # noqa: F401  (now, so that a fault in any page stops the start)
     from alerts.system.banner import banner
     from alerts.system.models import Role
     from alerts.system.pulse import keep_pulsing

@@ -1,8 +1,4 @@
-import subprocess
-import sys
-
 import pytest
-from django.contrib import admin
 from django.core import checks
 from django.core.management import call_command
 
@@ -24,15 +20,6 @@ def test_another_projects_channels_package_is_refused_by_name(tmp_path):
     assert "`channels`" in result.stderr
 
 
-def test_a_command_starts_without_the_admin_or_the_postgresql_driver(tmp_path):
-    code = (
-        "import sys, django; django.setup(); import config.management.commands.export; "
-        "sys.exit(' '.join({'psycopg', 'unfold.admin'} & set(sys.modules)) or None)"
-    )
-    environment = Instance(tmp_path, DJANGO_SETTINGS_MODULE="config.settings").environment
-    subprocess.run([sys.executable, "-c", code], env=environment, cwd=tmp_path, check=True)
-
-
-def test_the_admin_passes_its_checks():
-    admin.autodiscover()
-    assert checks.run_checks(tags=[checks.Tags.admin]) == []
+def test_djangos_checks_pass():
+    """No server or worker runs them."""
+    assert checks.run_checks() == []

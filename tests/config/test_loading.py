@@ -1,0 +1,62 @@
+"""Memory and the time to start are nearly all imports, so these tests watch what is imported."""
+
+import re
+from importlib import import_module
+
+import pytest
+from django.conf import settings
+from pydantic import BaseModel
+
+from alerts.sources.registry import tools
+from channels.registry import providers
+from tests.support.factories import run
+from tests.support.instance import Instance
+from tests.support.programs import wait_until
+
+pytestmark = pytest.mark.one_database
+
+UNUSED = {"aiosmtpd", "apprise", "bs4", "django.test", "prometheus_client", "psycopg", "pybars", "redis"}
+
+
+def imported(output):
+    """By the last program to start, which prints the heading again."""
+    since_start = output.rpartition("imported package\n")[2]
+    return set(re.findall(r"^import time: .*\| +(\S+)$", since_start, re.MULTILINE))
+
+
+def test_a_server_and_a_command_load_only_what_they_use(tmp_path, http_receiver):
+    with Instance(tmp_path, PYTHONPROFILEIMPORTTIME="1") as instance:
+        instance.serve()
+        instance.apply(f"""
+channels: [{{name: hook, type: webhook, url: "{http_receiver.url("hook")}"}}]
+sources: [{{name: flows, type: prefect, url: "{http_receiver.url("api")}", active: false}}]
+workflows: [{{name: load_orders, alerts: [channel: hook]}}]
+""")
+        instance.sign_in()
+        instance.api("runs", run())
+        instance.api("checks", {})
+        wait_until(lambda: http_receiver.requests, "the message")
+        instance.session.get(instance.setup_link()).raise_for_status()
+        by_server, by_command = imported(instance.output()), imported(instance.command("export").stderr)
+
+    assert {"unfold.admin", "channels.posting"} <= by_server
+    migrating = "django.db.migrations.autodetector"
+    assert not by_server & {*UNUSED, "ruamel.yaml", "alerts.sources.web", migrating}
+    assert "alerts.sources.web" in by_command
+    assert not by_command & {*UNUSED, "unfold.admin", "waitress"}
+
+
+def test_every_deferred_format_can_be_built():
+    def descendants(parent):
+        return [model for child in parent.__subclasses__() for model in (child, *descendants(child))]
+
+    for module in (settings.ROOT_URLCONF, "config.configuration.sections"):
+        import_module(module)
+    assert providers()
+    assert tools()
+    ours = [m for m in descendants(BaseModel) if m.__module__.startswith(("alerts.", "channels.", "config."))]
+    assert len(ours) > 100
+    for model in ours:
+        assert model.model_config["defer_build"]
+        model.model_rebuild()
+        assert model.__pydantic_complete__
