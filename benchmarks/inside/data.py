@@ -16,7 +16,6 @@ from alerts.escalation.models import Handling, Policy
 from alerts.inbox.models import Alert, Kind
 from alerts.inbox.models.alert import ALERT_WINDOW
 from alerts.routing.check import run_check
-from alerts.rules.models import Team
 from alerts.workflows.models import Run
 from alerts.workflows.subscriptions import save_choices
 from channels.models import Channel
@@ -55,7 +54,7 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
     _add_data_facts(workflows, now)
     save_choices({pk: {channel.pk: [ADDRESS]} for pk in ids.values()})
     _add_rules(rules)
-    Team.objects.create(name="Finance")
+    _add_one_of_each()
     policy = Policy.objects.create(name="On call", steps=[{"after": "1h", "roles": ["admins"]}])
     Handling.objects.bulk_create(Handling(asset_id=pk, policy=policy) for pk in ids.values())
     run_check("the benchmark")
@@ -117,5 +116,19 @@ def _add_rules(number: int) -> None:
         }
         for n in range(number)
     ]
-    Path("rules.yaml").write_bytes(dumps({"rules": rules}))
-    call_command("apply", "rules.yaml", stdout=StringIO())
+    _apply(rules=rules)
+
+
+def _add_one_of_each() -> None:
+    """So that their pages can be opened. None of them applies to anything."""
+    _apply(
+        teams=[{"name": "Finance"}],
+        templates=[{"name": "Short", "body": "{{alert.summary}}"}],
+        quiet_hours=[{"name": "Nights", "start": "22:00", "end": "07:00", "everyone": False}],
+        mutes=[{"name": "Unused", "assets": ["unused"], "reason": "Unused", "end": "2199-01-01T00:00:00Z"}],
+    )
+
+
+def _apply(**sections: object) -> None:
+    Path("tocsin.yaml").write_bytes(dumps(sections))
+    call_command("apply", "tocsin.yaml", stdout=StringIO())

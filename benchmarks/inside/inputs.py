@@ -3,30 +3,56 @@
 PARAMETERS = {"key": "dbt", "app_label": "workflows"}
 
 VARIANTS = [
-    "/workflows/?q=load_0000",
-    "/workflows/?status=failing&alerts_only=1",
-    "/alerts/?state=resolved",
-    "/alerts/?q=load_0000",
-    "/assets/?q=table_1",
-    "/admin/workflows/run/?q=load_00001",
-    "/admin/workflows/run/?q=load",
-    "/admin/workflows/run/?status__exact=skipped",
-    "/admin/deliveries/logentry/?q=nothing",
-    "/admin/deliveries/logentry/?status__exact=failed",
-    "/admin/inbox/alert/?q=load_00001",
-    "/api/v1/runs?workflow=load_00001",
-    "/api/v1/runs?status=failed",
-    "/api/v1/runs?status=skipped",
-    "/api/v1/alerts?state=open",
-    "/api/v1/alerts?workflow=load_00001",
-    "/api/v1/alerts?severity=info",
-    "/api/v1/log?workflow=load_00001",
-    "/api/v1/log?alert=1",
-    "/api/v1/log?status=sent",
-    "/api/v1/log?status=failed",
-    "/api/v1/explain?workflow=load_00001",
-    "/explain/?workflow=load_00001",
+    f"{path}?{query}"
+    for path, queries in {
+        "/workflows/": ["q=load_0000", "q=nothing", "status=failing&alerts_only=1"],
+        "/workflows/1/execution/": ["period=all"],
+        "/alerts/": [
+            *("state=resolved", "q=load_0000", "q=nothing", "severity=info", "kind=schema_drift"),
+            *("owner=nobody", "time=7d", "asset=1", "incident=1", "message=nothing"),
+        ],
+        "/assets/": ["q=table_1", "q=nothing", "state=alerting", "state=unowned"],
+        "/rules/": ["q=nothing"],
+        "/executions/": ["q=nothing", "status=failing"],
+        "/executions/results/": ["q=nothing", "q=test_1", "status=failing", "type=schema"],
+        "/explain/": ["workflow=load_00001", "alert=1"],
+        "/admin/workflows/run/": ["q=load_00001", "q=load", "status__exact=skipped"],
+        "/admin/deliveries/logentry/": [
+            *("q=nothing", "q=load_00001", "q=load", "status__exact=failed", "period=day"),
+            *("channel=1", "channel=2", "channel=1&status__exact=failed", "possibly_repeated__exact=1"),
+        ],
+        "/admin/inbox/alert/": ["q=load_00001", "state__exact=resolved", "severity__exact=info"],
+        "/admin/catalog/asset/": ["q=nothing"],
+        "/admin/accounts/auditentry/": ["q=nothing"],
+        "/api/v1/runs": ["workflow=load_00001", "source=source_1", "status=failed", "status=skipped"],
+        "/api/v1/events": ["asset=table_1", "status=failed", "type=schema"],
+        "/api/v1/alerts": [
+            *("state=open", "workflow=load_00001", "source=source_1"),
+            *("severity=info", "kind=schema_drift", "caused_by=1"),
+        ],
+        "/api/v1/log": ["workflow=load_00001", "source=source_1", "alert=1", "status=sent", "status=failed"],
+        "/api/v1/explain": ["workflow=load_00001"],
+    }.items()
+    for query in queries
 ]
+
+_RULE_FORM = {"name": "Another", "active": "on", "connect_timeout": 10, "read_timeout": 12}
+_RULE_FORM |= {"source": "pipeline", "destination": "0", "destination-0-kind": "admins"}
+_RULE_FORM |= {"filter": "0", "filter-0-by": "name", "filter-0-values": "load_0000*"}
+_CHOICE = {"channel": 1, "recipients-1": "ana@example.com"}
+# What pages post. The forms that are left out save one row.
+FORMS = {
+    "/alerts/acknowledge/": {"alert": [1, 2, 3]},
+    "/assets/1/edit/upstream/": {"find": "table_1"},
+    "/backtest/rule/": _RULE_FORM,
+    "/backtest/workflow/1/": _CHOICE,
+    "/rules/new/": _RULE_FORM,
+    "/rules/new/outlook/": _RULE_FORM,
+    "/settings/smart-alerts/1/simulate/": {},
+    "/templates/preview/": {"template_body": "{{alert.summary}}", "source": "pipeline"},
+    "/templates/validate/": {"template_body": "{{alert.summary}}"},
+    "/workflows/alerts/remove/": _CHOICE | {"workflows": "1 2 3"},
+}
 
 _RULE = {"name": "Another", "sources": ["pipeline"], "destinations": [{"internal": "admins"}]}
 _LINEAGE = {
@@ -35,9 +61,14 @@ _LINEAGE = {
     "run": {"runId": "0176a8c2-fe01-7439-87e6-56a1a1b4029f"},
     "job": {"namespace": "source_1", "name": "load_00001"},
 }
+_RUN = {"workflow": "load_00001", "source": "source_1", "run_id": "new", "status": "failed"}
+_EVENT = {"type": "test_result", "table": "table_0", "test": "test_0", "status": "failed"}
+_FIRING = {"status": "firing", "labels": {"alertname": "DiskFull"}, "startsAt": "2026-01-01T00:00:00Z"}
 BODIES = {
-    "/api/v1/runs": {"workflow": "load_00001", "source": "source_1", "run_id": "new", "status": "failed"},
-    "/api/v1/events": {"type": "test_result", "table": "table_0", "test": "test_0", "status": "failed"},
+    "/api/v1/runs": _RUN,
+    "/api/v1/events": _EVENT,
+    "/api/v1/dbt": {"runs": [_RUN], "events": [_EVENT]},
+    "/api/v1/alertmanager": {"alerts": [_FIRING]},
     "/api/v1/metrics": {"pipeline": "load_00000", "source": "source_0", "entity": "table_0", "rows": 900},
     "/api/v1/lineage": _LINEAGE,
     "/api/v1/lineage/batch": [_LINEAGE],

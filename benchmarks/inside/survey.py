@@ -1,4 +1,4 @@
-"""Times every route of the URL configuration and every command. Each try is rolled back."""
+"""Times every route of the URL configuration, command and periodic task. Each try is rolled back."""
 
 import io
 import os
@@ -13,18 +13,21 @@ from django.core.management import CommandError, call_command, get_commands
 from django.db import connection, transaction
 from django.test import Client
 from django.utils.regex_helper import normalize
+from django_celery_beat.models import PeriodicTask
 
 from alerts.accounts.models import User
-from alerts.escalation.advance import advance
+from alerts.catalog.models import Asset
 from benchmarks.files import write_history
 from benchmarks.inside import clock
 from benchmarks.inside.data import UNUSED_URL
-from benchmarks.inside.inputs import ARGUMENTS, BODIES, PARAMETERS, VARIANTS
+from benchmarks.inside.inputs import ARGUMENTS, BODIES, FORMS, PARAMETERS, VARIANTS
 from benchmarks.measure import seconds
+from config.celery import app
 from tests.support.factories import make_token
 from tests.support.routes import operations, routes
 
 LONG = 2  # seconds; what takes longer is not repeated
+HTMX = {"HX-Request": "true"}
 
 
 class NotTimedError(Exception):
@@ -45,6 +48,10 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
             f"GET {url}",
             partial(_request, api if url.startswith(("/api/", "/metrics")) else browser, "GET", url),
         )
+    table = Asset.objects.get(name="table_0").get_absolute_url()
+    yield "GET /assets/TABLE/", partial(_request, browser, "GET", table)
+    for url, fields in FORMS.items():
+        yield f"POST {url}", partial(_post, browser, url, fields)
     for method, url, _ in operations("1"):
         yield f"{method} {url}", partial(_request, api, method, url)
 
@@ -57,7 +64,9 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     os.environ["CHANNEL_HOOK_URL"] = UNUSED_URL
     for name in sorted(name for name, app in get_commands().items() if app == "config"):
         yield f"tocsin {name}", partial(_command, name)
-    yield "task escalations", advance
+    app.loader.import_default_modules()
+    for task in PeriodicTask.objects.order_by("task").values_list("task", flat=True):
+        yield f"task {task}", app.tasks[task].run
 
 
 def _address(pattern: str) -> str:
@@ -76,6 +85,11 @@ def _request(client: Client, method: str, url: str) -> None:
         raise NotTimedError(f"answers {response.status_code}")
     if response.streaming:  # a download is timed to its first rows
         list(islice(response.streaming_content, 10))
+
+
+def _post(browser: Client, url: str, fields: dict[str, Any]) -> None:
+    if (status := browser.post(url, fields, headers=HTMX).status_code) >= 300:
+        raise NotTimedError(f"answers {status}")
 
 
 def _command(name: str) -> None:
