@@ -1,104 +1,101 @@
 """The workflows whose next failure would reach nobody."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
-from cryptography.fernet import InvalidToken
-from django.conf import settings
+import orjson
+from django.db.models import TextField
+from django.db.models.functions import Cast
 from django.urls import reverse
 
 from alerts.accounts.models import User
 from alerts.catalog.models import Asset
-from alerts.routing.failing_channels import PATIENCE
-from alerts.rules.audience import Audience
+from alerts.overview.faults import Fault, channel_fault
+from alerts.rules.audience import Audience, Reach
 from alerts.rules.book import current_book
 from alerts.rules.happenings import of_run
+from alerts.rules.models import Rule
 from alerts.rules.subjects import Subject, subjects_in
-from alerts.workflows.models import RunStatus
-from alerts.workflows.subscriptions import choices_of
-from channels.configure import stored_settings
+from alerts.workflows.models import RunStatus, Subscription
 from channels.models import Channel
 
-
-class Fault(NamedTuple):
-    text: str
-    fix: str
-    url: str = ""  # by default, the workflow's page
+NO_ALERT = Fault("It has no alert, and no rule covers it", "Pick channels")
 
 
 class Unheard(NamedTuple):
     id: int
     name: str
-    faults: list[Fault]
+    blocked: list[Fault]
+    gaps: list[tuple[Rule, str]]  # worded only for the workflows that a page shows
+
+    @property
+    def faults(self) -> list[Fault]:
+        worded = (
+            Fault(
+                f'The rule "{rule}" reaches nobody. {gap}',
+                "Open the rule",
+                reverse("rules:detail", args=[rule.pk]),
+            )
+            for rule, gap in self.gaps
+        )
+        return list(dict.fromkeys([*self.blocked, *worded])) or [NO_ALERT]
 
 
-NO_ALERT = Fault("It has no alert, and no rule covers it", "Pick channels")
+class _Channels:
+    """What blocks each way to a person, or None. Thousands of workflows share a few ways."""
+
+    def __init__(self, now: datetime) -> None:
+        stored = Channel.with_built_in.select_related("health")
+        self._faults = {channel.pk: channel_fault(channel, now) for channel in stored}
+        self._now = now
+        self._active = set(User.objects.filter(is_active=True).values_list("email", flat=True))
+        self.of_choice = cache(self._of_choice)
+
+    def of(self, channel: Channel) -> Fault | None:
+        if channel.pk not in self._faults:  # the installation's mail is made at its first use
+            self._faults[channel.pk] = channel_fault(channel, self._now)
+        return self._faults[channel.pk]
+
+    def _of_choice(self, channel_id: int, recipients_json: str) -> Fault | None:
+        if (recipients := orjson.loads(recipients_json)) and self._active.isdisjoint(recipients):
+            return Fault(f"No longer an active user: {', '.join(recipients)}", "Pick recipients")
+        return self._faults.get(channel_id)
 
 
 def unheard_workflows(now: datetime) -> list[Unheard]:
     """Those that someone set up come first, since people count on them."""
-    subjects = subjects_in(Asset.objects.workflows())
-    choices, book, audience = choices_of(subjects), current_book(), Audience(subjects.values())
-    channels = {channel.pk: channel for channel in Channel.with_built_in.select_related("health")}
-    active = set(User.objects.filter(is_active=True).values_list("email", flat=True))
-    failure = of_run(RunStatus.FAILED)
+    channels, heard = _Channels(now), set()
+    blocked: defaultdict[int, list[Fault]] = defaultdict(list)
+    picked = Subscription.objects.order_by("id").values_list(
+        "asset", "channel", Cast("recipients", TextField())
+    )
+    for pk, channel_id, recipients in picked:
+        if fault := channels.of_choice(channel_id, recipients):
+            blocked[pk].append(fault)
+        else:
+            heard.add(pk)
 
-    @cache
-    def fault_of(channel: Channel) -> Fault | None:
-        return channel_fault(channels.get(channel.pk, channel), now)
+    subjects = subjects_in(Asset.objects.workflows().exclude(id__among=heard)).values()
+    book, audience, failure = current_book(), Audience(subjects), of_run(RunStatus.FAILED)
 
-    def ways(subject: Subject) -> Iterator[Fault | None]:
-        """For each way that its failure takes, what blocks it."""
-        for channel_id, recipients in choices[subject.id].items():
-            if recipients and active.isdisjoint(recipients):
-                yield Fault(f"No longer an active user: {', '.join(recipients)}", "Pick recipients")
-            elif channel_id in channels:
-                yield fault_of(channels[channel_id])
+    def by_rules(subject: Subject) -> Iterator[tuple[Rule, Reach]]:
         for matcher in book.matching(subject, failure):
             for destination in matcher.parts.destinations:
-                reach = audience.reach(destination, subject)
-                yield from (fault_of(recipient.channel) for recipient in reach.recipients)
-                if reach.gap:
-                    url = reverse("rules:detail", args=[matcher.rule.pk])
-                    yield Fault(
-                        f'The rule "{matcher.rule}" reaches nobody. {reach.gap}', "Open the rule", url
-                    )
+                yield matcher.rule, audience.reach(destination, subject)
 
     found = []
-    for subject in subjects.values():
-        faults = {}
-        for fault in ways(subject):
-            if fault is None:
+    for subject in sorted(subjects, key=attrgetter("label")):
+        faults, gaps = blocked[subject.id], []
+        for rule, reach in by_rules(subject):
+            ways = [channels.of(recipient.channel) for recipient in reach.recipients]
+            if None in ways:
                 break
-            faults[fault] = True
+            faults += filter(None, ways)
+            gaps += [(rule, reach.gap)] if reach.gap else []
         else:
-            found.append(Unheard(subject.id, subject.label, list(faults) or [NO_ALERT]))
-    return sorted(found, key=lambda workflow: (workflow.faults == [NO_ALERT], workflow.name))
-
-
-def channel_fault(channel: Channel, now: datetime) -> Fault | None:
-    health = getattr(channel, "health", None)
-    if not channel.active:
-        trouble = "is inactive"
-    elif health and health.failing_since and (health.dead or health.failing_since <= now - PATIENCE):
-        trouble = "is not delivering"
-    elif _lacks_mail_server(channel):
-        trouble = "has no mail server"
-    else:
-        return None
-    if channel.built_in:
-        log = reverse("admin:deliveries_logentry_changelist")
-        return Fault(f"The installation's mail {trouble}: check EMAIL_URL", "Open the log", log)
-    url = reverse("admin:channels_channel_change", args=[channel.pk])
-    return Fault(f'The channel "{channel}" {trouble}', "Open the channel", url)
-
-
-def _lacks_mail_server(channel: Channel) -> bool:
-    try:
-        return channel.type == "email" and not (
-            settings.EMAIL_URL or getattr(stored_settings(channel), "host", "")
-        )
-    except InvalidToken:
-        return True
+            found.append(Unheard(subject.id, subject.label, faults, gaps))
+    return sorted(found, key=lambda workflow: not (workflow.blocked or workflow.gaps))

@@ -189,6 +189,7 @@ OTHERWISE: dict[str, list[str]] = {
     ],
     "A fixed number of rows": [
         "deliveries.Installation",
+        "overview.Tally",
         "pages.Milestone",
         "system.KeyCheck",
         "system.OutsideHeartbeat",

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import acknowledge
+from alerts.overview import tally
+from alerts.overview.figures import count_figures
 from alerts.overview.unheard import unheard_workflows
 from alerts.rules.editing import save_rule
 from alerts.rules.models import Rule
@@ -65,7 +67,7 @@ def test_the_figures_are_right_and_take_a_fixed_number_of_queries(client, http_r
     client.get("/overview/")
     with CaptureQueriesContext(connection) as few:
         shown = client.get("/overview/").context
-    count, times = len(few), shown["times"]
+    count, times = len(few), dict(shown["figures"])
     assert [times[key] // timedelta(minutes=1) for key in ("to_acknowledge", "to_recover")] == [20, 120]
     assert [(row.asset.name, row.alerts) for row in shown["noisiest"]] == [("load_orders", 3)]
     assert [(row.channel.name, row.sent, row.failed) for row in shown["deliveries"]] == [("hook", 1, 0)]
@@ -76,3 +78,31 @@ def test_the_figures_are_right_and_take_a_fixed_number_of_queries(client, http_r
     with CaptureQueriesContext(connection) as many:
         client.get("/overview/")
     assert len(many) == count
+
+
+def test_a_large_installation_is_counted_ahead_and_the_page_says_when(
+    client, http_receiver, clock, monkeypatch
+):
+    def shown(query=""):
+        page = client.get(f"/overview/{query}")
+        return page.context["figures"].total, "are as of" in page.text
+
+    client.force_login(make_user())
+    make_webhook(http_receiver)
+    report(run(), run())
+    check()
+    acknowledge([Alert.objects.first().pk], "ana@example.com")
+    tally.keep_tally(timezone.now())
+    report(run())
+    assert shown() == (3, False)
+
+    monkeypatch.setattr(tally, "LARGE", 3)
+    tally.keep_tally(now := timezone.now())
+    assert tally.recent_tally(now) == count_figures(now)
+    report(run())
+    with CaptureQueriesContext(connection) as queries:
+        assert shown() == (3, True)
+    assert not [q for q in queries if "inbox_alert" in q["sql"] or "deliveries_logentry" in q["sql"]]
+    assert shown("?now") == (4, False)
+    clock.shift(tally.USABLE_FOR + timedelta(seconds=1))
+    assert shown() == (4, False)
