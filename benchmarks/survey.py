@@ -17,7 +17,15 @@ from tests.support.servers import Postgres
 KEEP = Path(tempfile.gettempdir(), "tocsin-survey")
 SMALL = {"workflows": 12, "runs_each": 20, "rules": 3}
 # Their work or their output is all that is stored, so they are listed, and held to no ratio.
-WHOLE = ("tocsin ", "task ", "POST /api/v1/checks", "GET /metrics", "GET /admin/deliveries/logentry/export/")
+WHOLE = (
+    "tocsin ",
+    "task ",
+    "whole ",
+    "POST /backtest/",
+    "POST /api/v1/checks",
+    "GET /metrics",
+    "GET /admin/deliveries/logentry/export/",
+)
 
 
 @contextmanager

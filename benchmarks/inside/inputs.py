@@ -36,6 +36,9 @@ VARIANTS = [
     for query in queries
 ]
 
+# What a page puts off: the rest of a search, which htmx asks for, and the Overview's Count now.
+SECOND_LOOKS = ["/admin/deliveries/logentry/?q=nothing", "/alerts/?q=nothing", "/overview/?now"]
+
 _RULE_FORM = {"name": "Another", "active": "on", "connect_timeout": 10, "read_timeout": 12}
 _RULE_FORM |= {"source": "pipeline", "destination": "0", "destination-0-kind": "admins"}
 _RULE_FORM |= {"filter": "0", "filter-0-by": "name", "filter-0-values": "load_0000*"}

@@ -12,15 +12,17 @@ from typing import Any
 from django.core.management import CommandError, call_command, get_commands
 from django.db import connection, transaction
 from django.test import Client
+from django.utils import timezone
 from django.utils.regex_helper import normalize
 from django_celery_beat.models import PeriodicTask
 
 from alerts.accounts.models import User
 from alerts.catalog.models import Asset
+from alerts.overview.tally import keep_tally
 from benchmarks.files import write_history
 from benchmarks.inside import clock
 from benchmarks.inside.data import UNUSED_URL
-from benchmarks.inside.inputs import ARGUMENTS, BODIES, FORMS, PARAMETERS, VARIANTS
+from benchmarks.inside.inputs import ARGUMENTS, BODIES, FORMS, PARAMETERS, SECOND_LOOKS, VARIANTS
 from benchmarks.measure import seconds
 from config.celery import app
 from tests.support.factories import make_token
@@ -42,12 +44,15 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     browser = Client(raise_request_exception=False)
     browser.force_login(User.objects.earliest("id"))
     api = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {make_token()}"})
+    keep_tally(timezone.now())  # as the scheduler would have, within the last five minutes
     pages = [_address(route.pattern) for route in routes() if not route.name.startswith("api:")]
     for url in dict.fromkeys(pages + VARIANTS):
         yield (
             f"GET {url}",
             partial(_request, api if url.startswith(("/api/", "/metrics")) else browser, "GET", url),
         )
+    for url in SECOND_LOOKS:
+        yield f"whole GET {url}", partial(browser.get, url, headers=HTMX)
     table = Asset.objects.get(name="table_0").get_absolute_url()
     yield "GET /assets/TABLE/", partial(_request, browser, "GET", table)
     for url, fields in FORMS.items():
@@ -62,7 +67,7 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     with Path("exported.yaml").open("w") as exported:
         call_command("export", stdout=exported)
     os.environ["CHANNEL_HOOK_URL"] = UNUSED_URL
-    for name in sorted(name for name, app in get_commands().items() if app == "config"):
+    for name in sorted(name for name, owner in get_commands().items() if owner == "config"):
         yield f"tocsin {name}", partial(_command, name)
     app.loader.import_default_modules()
     for task in PeriodicTask.objects.order_by("task").values_list("task", flat=True):
