@@ -12,7 +12,7 @@ from alerts.api.auth import Requires
 from alerts.api.errors import REFUSALS
 from alerts.api.paging import Page, Paging, page_of
 from alerts.catalog.models import Asset
-from alerts.events.models import CheckStatus, Event, EventType
+from alerts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.events.reports import EVENT_REPORTS, EventReport
 from alerts.events.store import store_events
 from alerts.intake.body import documented_body, read_items
@@ -61,9 +61,11 @@ def report_events(request: HttpRequest) -> HttpResponse:
 @router.get("/events", auth=Requires(Permission.READ), response={200: Page[StoredEvent], **REFUSALS})
 def list_events(request: HttpRequest, query: Query[EventFilter]) -> Page[StoredEvent]:
     """Events, newest first."""
-    conditions = query.model_dump(include={"type", "status", "source"})
-    conditions |= {"at__gte": query.start, "at__lte": query.end}
-    events = Event.objects.select_related("asset").filter(**{k: v for k, v in conditions.items() if v})
+    conditions = {"source": query.source, "at__gte": query.start, "at__lte": query.end}
+    events = Event.objects.select_related("asset").filter(
+        *(events_with(k, v) for k, v in (("type", query.type), ("status", query.status)) if v),
+        **{k: v for k, v in conditions.items() if v},
+    )
     if query.asset:
         ids = list(Asset.objects.filter(name=query.asset).values_list("id", flat=True))
         events = events.filter(Q(asset__among=ids) | Q(table__among=ids))

@@ -1,6 +1,7 @@
 from django.db import models
 
 from alerts.catalog.models import MAX_SOURCE, Asset
+from deliveries.rare_values import equal, rare_index
 
 
 class EventType(models.TextChoices):
@@ -20,6 +21,14 @@ class CheckStatus(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     SKIPPED = "skipped"
+
+
+_USUAL = {"type": "test_result", "status": "success"}
+
+
+def events_with(field: str, value: str) -> models.Q:
+    """For a type or a status."""
+    return equal(field, value, _USUAL[field])
 
 
 class Event(models.Model):
@@ -47,6 +56,7 @@ class Event(models.Model):
         indexes = [
             models.Index(fields=["asset", "at"], name="event_history"),
             models.Index(fields=["at"], name="event_time"),
+            *(rare_index(f"event_rare_{name}", [name, "at"], usual) for name, usual in _USUAL.items()),
         ]
 
     def __str__(self) -> str:

@@ -9,16 +9,17 @@ from alerts.inbox.models import Alert
 from alerts.inbox.raising import acknowledge
 from alerts.inbox.views.acknowledging import outcome_in_words
 from alerts.pages.access import user_of
-from deliveries.admin.read_only import ReadOnlyAdmin
+from deliveries.admin.history import HistoryAdmin
 
 
 @admin.register(Alert)
-class AlertAdmin(ReadOnlyAdmin):
+class AlertAdmin(HistoryAdmin):
+    time_field = "raised_at"
+    order_field = "id"  # as the indexes have it
     list_display = ["title", "state", "severity", "kind", "occurred_at", "acknowledged_by"]
     list_filter = ["state", "severity", "kind"]
     search_fields = ["title", "summary"]
     exclude = ["key", "problem"]
-    show_full_result_count = False
     actions = ["acknowledge"]
 
     def has_acknowledge_permission(self, request: HttpRequest) -> bool:

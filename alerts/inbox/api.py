@@ -67,11 +67,13 @@ class Acknowledgements(Acknowledgement):
 @router.get("/alerts", auth=Requires(Permission.READ), response={200: Page[StoredAlert], **REFUSALS})
 def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredAlert]:
     """Alerts, newest first."""
-    conditions = query.model_dump(include={"state", "severity", "kind"}, exclude_defaults=True)
+    alerts = Alert.objects.of_sort(query.severity, query.kind)
+    if query.state:
+        alerts = alerts.filter(state=query.state)
     if query.caused_by is not None:
         regroup()
-        conditions["link__cause"] = query.caused_by
-    found, cursor = page_of(query.narrow(Alert.objects.filter(**conditions), "asset"), query)
+        alerts = alerts.filter(link__cause=query.caused_by)
+    found, cursor = page_of(query.narrow(alerts, "asset"), query)
     return Page[StoredAlert](items=_presented(found), next=cursor)
 
 

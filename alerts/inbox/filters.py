@@ -71,14 +71,9 @@ class AlertFilters(forms.Form):
         chosen = self.chosen
         if self.errors:
             return Alert.objects.none()
-        lookups = {
-            "severity": "severity",
-            "kind": "kind",
-            "asset": "asset",
-            "since": "occurred_at__gte",
-            "until": "occurred_at__lte",
-        }
-        alerts = Alert.objects.filter(**{lookups[key]: chosen[key] for key in lookups if key in chosen})
+        lookups = {"asset": "asset", "since": "occurred_at__gte", "until": "occurred_at__lte"}
+        alerts = Alert.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
+        alerts = alerts.filter(**{lookups[key]: chosen[key] for key in lookups if key in chosen})
         if words := chosen.get("q"):
             alerts = alerts.filter(Q(title__icontains=words) | Q(summary__icontains=words))
         if (period := chosen.get("time")) in _PERIODS:

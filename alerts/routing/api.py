@@ -12,6 +12,7 @@ from alerts.api.filters import ByWorkflow, Id
 from alerts.api.paging import Page, page_of
 from alerts.routing.check import run_check
 from deliveries.log import alerts_of
+from deliveries.log_search import about_assets
 from deliveries.models import LogEntry, LogLink
 
 router = Router(tags=["Delivery"])
@@ -65,11 +66,11 @@ def list_log(request: HttpRequest, query: Query[LogFilter]) -> Page[LogRow]:
     entries = LogEntry.objects.defer("content")
     if query.status:
         entries = entries.filter(status=query.status)
-    if query.workflow or query.source or query.alert is not None:
-        links = query.narrow(LogLink.objects.all(), "asset_id")
-        if query.alert is not None:
-            links = links.filter(alert_id=query.alert)
+    if query.alert is not None:
+        links = query.narrow(LogLink.objects.filter(alert_id=query.alert), "asset_id")
         entries = entries.filter(id__in=links.values("entry"))
+    elif (assets := query.asset_ids()) is not None:
+        entries = entries.filter(about_assets(assets))
     found, cursor = page_of(entries, query, by_time="at")  # the order of the index on status
     alerts = alerts_of(found)
     return Page[LogRow](

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Model, Q, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
@@ -13,6 +13,7 @@ from unfold.decorators import display
 from unfold.views import ChangeList
 
 from deliveries.admin.read_only import ReadOnlyAdmin
+from deliveries.stretch import end_of_stretch
 
 CURSOR = "before"
 PERIODS = {
@@ -44,36 +45,60 @@ class HistoryList(ChangeList):
         self.params.pop(CURSOR, None)
         self.filter_params.pop(CURSOR, None)
         rows: QuerySet[Any] = super().get_queryset(request, exclude_parameters)
-        return rows.order_by(f"-{self.model_admin.time_field}", "-pk")
+        return rows.order_by(f"-{self.model_admin.order_field}", "-pk")
 
     def get_results(self, request: HttpRequest) -> None:
         cursor = request.GET.get(CURSOR, "")
         last = self.model_admin.get_object(request, cursor) if cursor else None
-        found = list(self.rows_after(last)[: self.list_per_page + 1])
+        rows, order = self.after(last, self.queryset), self.model_admin.order_field
+        farthest = (
+            self._farthest(request, last) if self.query and self.model_admin.search_reads_rows else None
+        )
+        if farthest:
+            rows = rows.filter(**{f"{order}__gte": getattr(farthest, order)})
+        found = list(rows[: self.list_per_page + 1])
         self.result_list = found[: self.list_per_page]
-        self.result_count = self.full_result_count = len(self.result_list)
-        self.newest_url = self.get_query_string() if last else None
         more = len(found) > self.list_per_page
-        self.older_url = self.get_query_string({CURSOR: self.result_list[-1].pk}) if more else None
-        self.show_full_result_count = self.show_admin_actions = self.can_show_all = self.multi_page = False
+        self.searched_to = getattr(farthest, self.model_admin.time_field) if farthest and not more else None
+        ends_at = self.result_list[-1] if more else farthest
+        self.older_url = self.get_query_string({CURSOR: ends_at.pk}) if ends_at else None
+        self.newest_url = self.get_query_string() if last else None
+        self.result_count = self.full_result_count = len(self.result_list)
+        self.show_full_result_count = self.can_show_all = self.multi_page = False
+        self.show_admin_actions = True
         self.paginator = None
 
-    def rows_after(self, last: Model | None) -> QuerySet[Any]:
-        rows: QuerySet[Any] = self.queryset
+    def after(self, last: Model | None, rows: QuerySet[Any]) -> QuerySet[Any]:
         if last is None:
             return rows
-        time = self.model_admin.time_field
-        at = getattr(last, time)
-        return rows.filter(Q(**{f"{time}__lt": at}) | Q(pk__lt=last.pk), **{f"{time}__lte": at})
+        order = self.model_admin.order_field
+        place = getattr(last, order)
+        return rows.filter(Q(**{f"{order}__lt": place}) | Q(pk__lt=last.pk), **{f"{order}__lte": place})
+
+    def _farthest(self, request: HttpRequest, last: Model | None) -> Model | None:
+        """The last row that this request's search looks at, if it stops short of the end."""
+        rows, order = self.after(last, self.root_queryset), self.model_admin.order_field
+        for choice in self.filter_specs:
+            rows = choice.queryset(request, rows)
+        end = end_of_stretch(request, rows, order)
+        # By the bare key, PostgreSQL would walk the table from its oldest row.
+        return (
+            None if end is None else self.root_queryset.filter(**{order: end}).order_by(F("pk") + 0).first()
+        )
 
 
 class HistoryAdmin(ReadOnlyAdmin):
     time_field = "at"  # needs an index
+    search_reads_rows = True
     change_list_template = "deliveries/history.html"
     list_per_page = 50
-    actions = None
+    actions: Any = None
     sortable_by: list[str] = []
     show_facets = admin.ShowFacets.NEVER
+
+    @property
+    def order_field(self) -> str:
+        return self.time_field
 
     @display()
     def time(self, row: Model) -> str:

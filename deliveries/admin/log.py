@@ -17,7 +17,8 @@ from channels.models import Channel
 from channels.text import clean
 from deliveries.admin.history import HistoryAdmin
 from deliveries.admin.log_export import as_csv
-from deliveries.models import LogEntry, LogLink
+from deliveries.log_search import about_assets
+from deliveries.models import LogEntry
 from deliveries.source import alert_source
 
 ALERTS_LISTED = 200
@@ -33,7 +34,10 @@ class ChannelFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if not (chosen := self.value()):
             return queryset
-        return queryset.filter(channel=chosen) if chosen in dict(self.lookup_choices) else queryset.none()
+        if chosen not in dict(self.lookup_choices):
+            return queryset.none()
+        # With every status named, the channel's index gives the newest first without sorting all its rows.
+        return queryset.filter(channel=chosen, status__in=LogEntry.Status.values)
 
 
 @admin.register(LogEntry)
@@ -58,9 +62,7 @@ class LogAdmin(HistoryAdmin):
         if not (text := clean(search_term).strip()):
             return queryset, False
         found = Q(*[(f"{name}__icontains", text) for name in self.search_fields], _connector=Q.OR)
-        if assets := alert_source().assets_named(text):
-            found |= Q(id__in=LogLink.objects.filter(asset_id__among=assets).values("entry"))
-        return queryset.filter(found), False
+        return queryset.filter(found | about_assets(alert_source().assets_named(text))), False
 
     @display(description="status", label=_COLOURS)
     def outcome(self, entry: LogEntry) -> tuple[str, str]:

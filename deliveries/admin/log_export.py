@@ -20,7 +20,7 @@ HEADINGS = [
 def as_csv(rows: HistoryList, zone: tzinfo) -> Iterator[str]:
     yield BYTE_ORDER_MARK + _lines([HEADINGS])
     last = None
-    while entries := list(rows.rows_after(last)[:ROWS_AT_ONCE]):
+    while entries := list(rows.after(last, rows.queryset)[:ROWS_AT_ONCE]):
         alerts = alerts_of(entries)
         yield _lines([_cells(entry, alerts[entry.pk], zone) for entry in entries])
         last = entries[-1]

@@ -17,7 +17,9 @@ class LogEntry(models.Model):
     at = models.DateTimeField("time", db_index=True)
     status = models.CharField(max_length=16, choices=Status)
     reason = models.TextField()
-    channel = models.ForeignKey(Channel, models.DO_NOTHING, db_constraint=False, null=True, related_name="+")
+    channel = models.ForeignKey(
+        Channel, models.DO_NOTHING, db_constraint=False, db_index=False, null=True, related_name="+"
+    )
     channel_name = models.CharField("channel", max_length=100, blank=True)
     recipient = models.CharField(max_length=254, blank=True)
     alert_count = models.PositiveIntegerField("alerts")
@@ -28,7 +30,11 @@ class LogEntry(models.Model):
     content = models.TextField("message as sent", blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["status", "at"], name="log_status")]
+        indexes = [
+            models.Index(fields=["status", "at"], name="log_status"),
+            models.Index(fields=["channel", "status", "at"], name="log_channel"),
+            models.Index(fields=["at"], condition=models.Q(possibly_repeated=True), name="log_repeated"),
+        ]
         verbose_name = "log row"
         verbose_name_plural = "execution log"
 

@@ -8,10 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from alerts.inbox.models import Alert
-from deliveries import log
+from deliveries import log, log_search, stretch
 from deliveries.admin import log_export
 from deliveries.models import LogEntry
-from tests.support.factories import check, make_channel, make_user, report, run, subscribe
+from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
 
 pytestmark = pytest.mark.django_db
 LOG = "/admin/deliveries/logentry/"
@@ -76,6 +76,37 @@ def test_paging_reaches_each_row_once_and_counts_nothing(client):
             query = rows.older_url
     assert seen == [str(number) for number in reversed(range(120))]
     assert not [query for query in queries if "COUNT(" in query["sql"] or "OFFSET" in query["sql"]]
+
+
+@pytest.mark.parametrize("headers", [{}, {"HX-Request": "true"}])
+def test_a_search_reads_a_stretch_says_how_far_and_misses_no_row(client, monkeypatch, headers):
+    monkeypatch.setattr(stretch, "LONG" if headers else "SHORT", 4)
+    start = datetime(2026, 1, 2, tzinfo=UTC)
+    for hour in range(9):  # rows that share their time, on both sides of each stretch's end
+        write(f"needle {hour}a", "hay", f"needle {hour}b", at=start + timedelta(hours=hour))
+    every = [f"needle {hour}{half}" for hour in reversed(range(9)) for half in "ba"]
+    first = client.get(f"{LOG}?q=needle", headers=headers)
+    assert [entry.reason for entry in first.context["cl"].result_list] == every[:4]
+    assert "Searched back to 2 Jan 2026, 16:00" in first.text
+    assert ("Search further back" in first.text) == bool(headers)
+
+    seen, query = [], "?q=needle"
+    while query:
+        rows = client.get(LOG + query, headers=headers).context["cl"]
+        seen += [entry.reason for entry in rows.result_list]
+        query = rows.older_url
+    assert seen == [row["Reason"] for row in exported(client, "?q=needle")] == every
+    assert "Searched back" not in client.get(f"{LOG}?q=needle&status__exact=failed", headers=headers).text
+
+
+@pytest.mark.parametrize("few", [0, 10])
+def test_a_workflows_rows_are_found_whether_they_are_few_or_many(client, monkeypatch, few):
+    monkeypatch.setattr(log_search, "FEW_LINKS", few)
+    ids = [make_workflow(name).pk for name in ("load_a", "load_b", "other")]
+    about = {"both": ids[:2], "one": ids[1:], "neither": ids[2:]}
+    lines = [log.Line(Status.SENT, why, [log.About(pk, pk) for pk in pks]) for why, pks in about.items()]
+    log.write(lines, timezone.now())
+    assert listed(client, "?q=load_") == ["one", "both"]
 
 
 @pytest.mark.parametrize("query", ["?before=x", f"?before={10**30}", "?q=%00", "?o=3", "?p=9", "?period=x"])

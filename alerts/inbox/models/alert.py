@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from alerts.catalog.models import Asset
 from channels.message import Severity
+from deliveries.rare_values import equal, rare_index
 
 # How long a check goes on trying to tell someone. Anything older is kept, and never sent.
 ALERT_WINDOW = timedelta(hours=24)
@@ -52,6 +53,7 @@ TEST_KINDS = frozenset({Kind.TEST_FAILED, Kind.TEST_STATUS})
 INFORMATIONAL_KINDS = frozenset(
     {Kind.RUN_STATUS, Kind.TEST_STATUS, Kind.SUITE_STATUS, Kind.CONTRACT_STATUS, Kind.METRICS_UPDATED}
 )
+_USUAL = {"severity": "critical", "kind": "run_failed"}
 
 
 def kind_choices() -> list[tuple[str, str]]:
@@ -61,6 +63,13 @@ def kind_choices() -> list[tuple[str, str]]:
 class AlertQuerySet(models.QuerySet["Alert"]):
     def unresolved(self) -> "AlertQuerySet":
         return self.filter(resolved_at__isnull=True)
+
+    def of_sort(self, severity: str | None, kind: str | None) -> "AlertQuerySet":
+        """Either may be empty, for any."""
+        wanted = {name: value for name, value in (("severity", severity), ("kind", kind)) if value}
+        found = self.filter(*(equal(name, value, _USUAL[name]) for name, value in wanted.items()))
+        # With every state named, the rare values' indexes give the newest first without a sort.
+        return found if wanted.items() <= _USUAL.items() else found.filter(state__in=Alert.State.values)
 
 
 class Alert(models.Model):
@@ -105,6 +114,10 @@ class Alert(models.Model):
             models.Index(fields=["state", "id"], name="alert_state"),
             models.Index(fields=["asset"], condition=Q(resolved_at__isnull=True), name="alert_unresolved"),
             models.Index(fields=["checked_at"], condition=Q(checked_at__isnull=True), name="alert_unchecked"),
+            *(
+                rare_index(f"alert_rare_{name}", [name, "state", "id"], usual)
+                for name, usual in _USUAL.items()
+            ),
         ]
 
     def __str__(self) -> str:

@@ -26,7 +26,7 @@ def alert_list(request: HttpRequest) -> HttpResponse:
     # A search lists each match by itself, since its cause may not match.
     narrowed = bool(filters.errors or filters.chosen.keys() - {"state"})
     listed, urgent = (alerts, []) if narrowed else (without_folded(alerts), causes_of_critical_alerts())
-    page = page_by_attention(listed, state, request.GET.get("cursor", ""), urgent)
+    page = page_by_attention(request, listed, state, urgent, searching="q" in filters.chosen)
     context = {
         "title": "Alerts",
         "filters": filters,

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset, AssetType
-from alerts.events.models import CheckStatus, Event, EventType
+from alerts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires
 from alerts.pages.paging import keyset_page, page_by_name
@@ -98,9 +98,13 @@ def result_list(request: HttpRequest) -> HttpResponse:
         events = events.filter(
             Q(asset=asset) | Q(table=asset) if asset.type == AssetType.TABLE else Q(asset=asset)
         )
-    for name, lookup in (("q", "asset__name__icontains"), ("status", "status__in"), ("type", "type")):
-        if name in chosen:
-            events = events.filter(**{lookup: chosen[name]})
+    if "q" in chosen:  # found first, or the database would read every result's name
+        named = Asset.objects.filter(name__icontains=chosen["q"])
+        events = events.filter(asset__among=list(named.values_list("id", flat=True)))
+    if "status" in chosen:
+        events = events.filter(Q(*(events_with("status", one) for one in chosen["status"]), _connector=Q.OR))
+    if "type" in chosen:
+        events = events.filter(events_with("type", chosen["type"]))
     page = keyset_page(request, events, by_time="at")
     keys = {f"{'schema' if e.type == EventType.SCHEMA else 'event'}:{e.pk}": e for e in page.rows}
     alerts = dict(Alert.objects.filter(key__among=keys).values_list("key", "id"))

@@ -8,6 +8,7 @@ from django.utils import timezone
 from alerts.catalog.models import Asset
 from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import MAX_NOTE, acknowledge, resolve
+from deliveries import stretch
 from deliveries.models import Envelope
 from tests.alerts.inbox.conftest import raise_alert, raise_many
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe
@@ -32,6 +33,23 @@ def test_what_needs_attention_comes_first(client):
 
     assert listed(client) == ["new", "old", "warn", "note", "seen", "over"]
     assert listed(client, state="acknowledged") == ["seen"]
+
+
+def test_a_search_reads_every_open_alert_and_the_resolved_ones_a_stretch_at_a_time(client, monkeypatch):
+    monkeypatch.setattr(stretch, "SHORT", 2)
+    raise_alert("needle open")
+    for number in range(7):
+        raise_alert(f"needle {number}" if number % 3 == 0 else f"hay {number}")
+    resolve(Alert.objects.exclude(title="needle open"), timezone.now())
+    assert listed(client, q="needle") == ["needle open", "needle 6"]
+    assert "Searched back to" in client.get("/alerts/?q=nothing").text
+    assert "No alerts match" in client.get("/alerts/?q=nothing", headers={"HX-Request": "true"}).text
+
+    seen, cursor = [], ""
+    while cursor is not None:
+        page = client.get("/alerts/", {"q": "needle", "cursor": cursor}).context["page"]
+        seen, cursor = [*seen, *(alert.title for alert in page.rows)], page.next
+    assert seen == ["needle open", "needle 6", "needle 3", "needle 0"]
 
 
 def test_paging_shows_each_alert_once_while_new_ones_arrive(client):
