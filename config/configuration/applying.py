@@ -1,21 +1,27 @@
 """Making the installation match a file: all of it, or none."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
 from pydantic import ValidationError
 
+from alerts.accounts.administrators import administrators_lock
 from alerts.accounts.audit.trail import record
 from alerts.catalog.identity import catalog_lock
 from alerts.catalog.models import Asset
+from alerts.inbox.models import Mute
 from alerts.inbox.raising import alerts_lock
+from alerts.rules.editing import rules_lock
+from channels.models import Channel
 from config.configuration.document import Document
 from config.configuration.entry import Entry, faults_of
 from config.configuration.problems import ConfigurationError, Path, Problem, unknown
 from config.configuration.section import Section
 from config.configuration.sections import SECTIONS
 from config.configuration.session import Outcome, Session
+from deliveries.models import QuietHours
 
 ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
 
@@ -32,8 +38,7 @@ def apply(
     document = Document(content, environment)
     session = Session(document, prune)
     listed = _read_sections(document.data, session)
-    # The locks are taken in the order in which workers take them.
-    with alerts_lock(), catalog_lock(), transaction.atomic():
+    with _alone(), transaction.atomic():
         for section, entries in listed:
             section.apply(entries, session)
         if prune and not session.problems:
@@ -47,6 +52,15 @@ def apply(
     if session.problems:
         raise ConfigurationError(session.problems)
     return session.outcome
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
+    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock():
+        for model in (Channel, QuietHours, Mute):
+            list(model._base_manager.select_for_update(no_key=True).values_list("id"))
+        yield
 
 
 def _read_sections(data: Any, session: Session) -> list[tuple[Section, list[Entry]]]:

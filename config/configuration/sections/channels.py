@@ -15,6 +15,7 @@ from config.configuration.typed_settings import TypedEntry, apply_settings, expo
 from config.configuration.values import Clock, Name, Names, OneOf, Zone, clock_text
 from config.configuration.variables import VariableNames
 from deliveries import outbox
+from deliveries.notices import outbox_lock
 
 
 class ChannelEntry(TypedEntry):
@@ -77,7 +78,8 @@ class Channels(ModelSection[ChannelEntry, Channel]):
     def delete(self, row: Channel, session: Session) -> None:
         in_use = row.subscriptions.count()
         session.deleted(self.noun, row.name, [f"workflows that lose it: {in_use:,}"] if in_use else [])
-        row.delete()
+        with outbox_lock():  # a worker may be noting its health
+            row.delete()
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for name, channel in self.stored().items():

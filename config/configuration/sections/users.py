@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from django.db.models import QuerySet
 
-from alerts.accounts.administrators import able_administrators, administrators_lock, is_last_administrator
+from alerts.accounts.administrators import able_administrators, is_last_administrator
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
 from config.configuration.entry import Entry
@@ -48,15 +48,12 @@ class Users(ModelSection[UserEntry, User]):
         return User.objects.prefetch_related("quiet_hours")
 
     def apply(self, entries: Sequence[UserEntry], session: Session) -> None:
-        with administrators_lock():
-            before = set(able_administrators().values_list("email", flat=True))
-            super().apply(entries, session)
-            if before and not able_administrators().exists():
-                last = next(entry for entry in entries if entry.email in before)
-                advice = (
-                    "This is the last administrator who can sign in. Keep them active, with `role: admin`."
-                )
-                session.refuse(last, ("role",), advice)
+        before = set(able_administrators().values_list("email", flat=True))
+        super().apply(entries, session)
+        if before and not able_administrators().exists():
+            last = next(entry for entry in entries if entry.email in before)
+            advice = "This is the last administrator who can sign in. Keep them active, with `role: admin`."
+            session.refuse(last, ("role",), advice)
 
     def apply_entry(self, entry: UserEntry, row: User, session: Session) -> None:
         if row.pk is None:

@@ -1,0 +1,61 @@
+"""A file is applied while someone is halfway through saving a form."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
+
+import pytest
+from django.db import connection, connections, transaction
+
+from alerts.accounts.administrators import administrators_lock
+from alerts.inbox.models import Mute
+from alerts.rules.editing import rules_lock
+from channels.models import Channel
+from deliveries.models import QuietHours
+from deliveries.notices import outbox_lock
+from tests.support.programs import wait_until
+
+pytestmark = [
+    pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time"),
+    pytest.mark.django_db(transaction=True),
+]
+
+FILE = """
+quiet_hours: [{name: days, start: 9am, end: HOURpm}, {name: nights, start: 10pm, end: HOURam}]
+users: [{email: ana@example.com}]
+channels: [{name: hook, type: webhook, url: "https://example.com/HOUR"}]
+mutes: [{name: move, assets: [orders], end: "2099-01-0HOURT00:00Z", reason: Move}]
+rules: [{name: all, description: "HOUR", sources: [pipeline], destinations: [hook]}]
+"""
+
+
+def someone_waits():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+        return cursor.rowcount
+
+
+@pytest.mark.parametrize(
+    ("lock", "model"),
+    [
+        (nullcontext, Channel),
+        (nullcontext, Mute),
+        (nullcontext, QuietHours),
+        (administrators_lock, None),
+        (rules_lock, None),
+    ],
+)
+def test_the_form_finishes_and_then_the_file_is_applied(tocsin, lock, model):
+    def apply(hour):
+        with closing(connections["default"]):
+            return tocsin.apply(FILE.replace("HOUR", hour))
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(apply, "5").result()
+        with transaction.atomic(), lock():
+            if model:
+                model.objects.exclude(name="days").update(name=model.objects.latest("name").name)
+            applying = pool.submit(apply, "6")
+            wait_until(someone_waits, "apply to wait for the form")
+            with outbox_lock():  # as each of these forms does last
+                pass
+        assert applying.result().endswith("5 changed.\n")
