@@ -50,7 +50,7 @@ def _refusal(request: HttpRequest, error: HttpError) -> HttpResponse:
     # Ninja hides whatever the parser raises behind "Cannot parse request body".
     if error.status_code == 400 and isinstance(error.__cause__, InvalidInputError | HttpError):
         return api.on_exception(request, error.__cause__)
-    return api.create_response(request, {"detail": str(error)}, status=error.status_code)
+    return _answer(request, error.status_code, str(error))
 
 
 @api.exception_handler(RequestDataTooBig)
@@ -61,23 +61,22 @@ def _too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
 @api.exception_handler(AuthenticationError)
 def _no_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
     detail = "Send a valid token as `Authorization: Bearer <token>`. `tocsin create_token` makes one."
-    response = api.create_response(request, {"detail": detail}, status=401)
-    response["WWW-Authenticate"] = "Bearer"
-    return response
+    return _answer(request, 401, detail, ("WWW-Authenticate", "Bearer"))
 
 
 @api.exception_handler(OperationalError)
 def _database_unavailable(request: HttpRequest, error: OperationalError) -> HttpResponse:
     logger.error("The database refused a request: %s", error)
-    response = api.create_response(
-        request, {"detail": "The database is unavailable; send it again"}, status=503
-    )
-    response["Retry-After"] = "5"
-    return response
+    return _answer(request, 503, "The database is unavailable; send it again", ("Retry-After", "5"))
 
 
 @api.exception_handler(TooFastError)
 def _too_fast(request: HttpRequest, error: TooFastError) -> HttpResponse:
-    response = api.create_response(request, {"detail": str(error)}, status=429)
-    response["Retry-After"] = str(error.wait)
+    return _answer(request, 429, str(error), ("Retry-After", str(error.wait)))
+
+
+def _answer(request: HttpRequest, status: int, detail: str, *headers: tuple[str, str]) -> HttpResponse:
+    response = api.create_response(request, {"detail": detail}, status=status)
+    for name, value in headers:
+        response[name] = value
     return response

@@ -1,7 +1,5 @@
 """Saved templates. Editing one changes the messages of every rule that uses it."""
 
-from hashlib import sha256
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -9,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
 from alerts.pages.access import demand, requires
+from alerts.pages.pending import version_of
 from alerts.pages.shell import render_page
 from alerts.rules.editing import rules_lock
 from alerts.templating.forms import SavedTemplateForm
@@ -26,11 +25,10 @@ def template_list(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.VIEW_NOTIFICATIONS)
 def edit_template(request: HttpRequest, pk: int | None = None) -> HttpResponse:
-    if request.method == "POST" or pk is None:
-        demand(request, Permission.MANAGE_NOTIFICATIONS)
     if request.method != "POST":
         template = _template(pk)
         return _page(request, SavedTemplateForm(instance=template), template.name, _version(template))
+    demand(request, Permission.MANAGE_NOTIFICATIONS)
     with rules_lock():
         template = _template(pk)
         name, version = template.name, _version(template)
@@ -62,7 +60,7 @@ def _template(pk: int | None) -> SavedTemplate:
 
 
 def _version(template: SavedTemplate) -> str:
-    return sha256(repr((template.name, template.description, template.wording)).encode()).hexdigest()
+    return version_of([template.name, template.description, template.wording])
 
 
 def _page(request: HttpRequest, form: SavedTemplateForm, name: str, version: str) -> HttpResponse:

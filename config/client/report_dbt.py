@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import json
 import sys
 import uuid
 from collections.abc import Iterator
@@ -13,8 +12,8 @@ from typing import Any
 from alerts.intake.dbt.artifacts import BrokenArtifactError
 from alerts.intake.dbt.invocation import SOURCE, Reports, read_target
 from config.client.reporter import Reporter
-from config.client.run import say
 from config.client.server import Report
+from config.client.words import WHERE_TO, say
 
 ROUTE = "/api/v1/dbt"
 PATIENCE = timedelta(seconds=60)
@@ -68,9 +67,9 @@ def _unexplained_failure(workflow: str, exit_status: int) -> dict[str, Any]:
 
 def _requests(runs: list[Any], events: list[Any]) -> Iterator[Report]:
     """One request, unless it would be too large. The runs go last, after the lineage that explains them."""
-    body = json.dumps({"runs": runs, "events": events}, separators=(",", ":")).encode()
-    if len(body) <= LARGEST_BODY or len(events) < 2:
-        yield Report.compressed(ROUTE, body)
+    report = Report.of(ROUTE, {"runs": runs, "events": events})
+    if len(report.body) <= LARGEST_BODY or len(events) < 2:
+        yield report.compressed()
     else:
         yield from _requests([], events[: len(events) // 2])
         yield from _requests(runs, events[len(events) // 2 :])
@@ -87,7 +86,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tocsin report_dbt",
         description=__doc__,
-        epilog="The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file.",
+        epilog=WHERE_TO,
     )
     parser.add_argument("target", metavar="TARGET_DIR", type=Path, help="dbt's target folder")
     parser.add_argument(

@@ -2,14 +2,14 @@
 
 import argparse
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from threading import Thread
 from typing import TYPE_CHECKING
 
 from config.client.job import Job, Outcome
 from config.client.signals import die_of
+from config.client.words import WHERE_TO, say
 
 if TYPE_CHECKING:
     from config.client.reporter import Reporter
@@ -72,20 +72,13 @@ def sparing_the_job() -> Iterator[None]:
         say(f"The run could not be reported: {error!r}")
 
 
-def say(line: str) -> None:
-    # Unbuffered: a line stuck in sys.stderr's buffer would change the exit status to 120.
-    if sys.stderr is not None:
-        with suppress(OSError):
-            os.write(sys.stderr.fileno(), f"tocsin: {line}\n".encode(errors="replace"))
-
-
 def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
     """The report's fields, and the command."""
     parser = argparse.ArgumentParser(
         prog="tocsin run",
         usage="%(prog)s [options] WORKFLOW -- COMMAND...",
         description=__doc__,
-        epilog="The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file.",
+        epilog=WHERE_TO,
     )
     parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's name; its first run creates it")
     parser.add_argument("--source", help="the system that the workflow belongs to (default: default)")

@@ -3,7 +3,7 @@
 import gzip
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Self
@@ -26,13 +26,11 @@ class Report:
     body: bytes
 
     @classmethod
-    def of(cls, route: str, payload: object, *, compress: bool = False) -> Self:
-        body = json.dumps(payload, separators=(",", ":")).encode()
-        return cls.compressed(route, body) if compress else cls(route, body)
+    def of(cls, route: str, payload: object) -> Self:
+        return cls(route, json.dumps(payload, separators=(",", ":")).encode())
 
-    @classmethod
-    def compressed(cls, route: str, body: bytes) -> Self:
-        return cls(route, gzip.compress(body, compresslevel=1))
+    def compressed(self) -> Self:
+        return replace(self, body=gzip.compress(self.body, compresslevel=1))
 
 
 class NotStoredError(Exception):

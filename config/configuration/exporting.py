@@ -1,7 +1,7 @@
 """The installation's configuration as a file that `apply` reads."""
 
 import re
-from datetime import UTC, datetime, time
+from datetime import datetime, time
 from io import StringIO
 from typing import Any
 
@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from config.configuration.sections import SECTIONS
-from config.configuration.values import clock_text
+from config.configuration.values import clock_text, moment_text
 from config.configuration.variables import VariableNames, escape
 
 _TAG = "tag:yaml.org,2002:"
@@ -47,6 +47,6 @@ def _node(value: Any) -> Node:
     if isinstance(value, int | float):
         return ScalarNode(f"{_TAG}{type(value).__name__}", str(value).lower())
     if isinstance(value, datetime):
-        value = value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+        value = moment_text(value)
     text = escape(clock_text(value) if isinstance(value, time) else value)
     return ScalarNode(f"{_TAG}str", text, style=None if _PLAIN.fullmatch(text) else '"')

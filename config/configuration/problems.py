@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import NamedTuple
+
+from templates_app import spelling
 
 Path = tuple[str | int, ...]  # the keys and positions that lead to a value
 
@@ -28,11 +29,9 @@ def quoted(word: str) -> str:
 
 
 def nearest(word: str, valid: Iterable[str]) -> str | None:
-    by_folded = {candidate.casefold(): candidate for candidate in valid}
-    folded = word[:200].casefold()
-    close = get_close_matches(folded, by_folded, n=1)
-    close = close or [candidate for candidate in by_folded if candidate.endswith(f"/{folded}")]
-    return by_folded[close[0]] if close else None
+    """Also finds Europe/Rome for rome."""
+    valid, ending = list(valid), f"/{word.casefold()}"
+    return spelling.nearest(word, valid) or next((v for v in valid if v.casefold().endswith(ending)), None)
 
 
 def unknown(noun: str, word: str, valid: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -14,7 +14,7 @@ from channels.text import cut, one_line
 from config.configuration.document import Document, Unreadable
 from config.configuration.entry import Entry
 from config.configuration.problems import ConfigurationError, Path, Problem, unknown
-from config.configuration.values import clock_text
+from config.configuration.values import clock_text, moment_text
 
 T = TypeVar("T")
 
@@ -109,13 +109,18 @@ def difference(key: str, before: Any, after: Any) -> str:
     return f"{key}: {_shown(before)} -> {_shown(after)}"
 
 
+def differences(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> list[str]:
+    pairs = ((key, before.get(key), after.get(key)) for key in {**before, **after})
+    return [difference(prefix + key, old, new) for key, old, new in pairs if old != new]
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):
         return f"[{', '.join(map(_shown, value))}]"
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+        return moment_text(value)
     if isinstance(value, timedelta):
         return spell_duration(value)
     if isinstance(value, time):

@@ -1,6 +1,5 @@
 """The smart-alert keys, which are the same at the top of the file and on a workflow."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
@@ -8,7 +7,6 @@ from pydantic import Field
 from alerts.smart.detectors import DetectorSettings, Sensitivity
 from alerts.smart.policy import MOST_LISTED, Choices
 from config.configuration.entry import Entry, combined
-from config.configuration.session import difference
 from config.configuration.values import Names, OneOf, Zone
 
 _SETTINGS = DetectorSettings.model_fields
@@ -44,10 +42,3 @@ def choices_in(entry: SmartKeys | None) -> Choices:
 def keys_of(choices: Choices) -> dict[str, Any]:
     overrides = {name: choices.overrides[name] for name in _SETTINGS if name in choices.overrides}
     return overrides | ({"monitored_entities": list(choices.entities)} if choices.entities else {})
-
-
-def differences(before: Choices, after: Choices, prefix: str = "") -> Iterator[str]:
-    old, new = keys_of(before), keys_of(after)
-    for key in old | new:
-        if old.get(key) != new.get(key):
-            yield difference(prefix + key, old.get(key), new.get(key))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from unicodedata import normalize
@@ -88,23 +88,31 @@ def _moment(text: str) -> datetime:
     return moment
 
 
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
 def _people(names: list[str]) -> list[str]:
-    return list(dict.fromkeys(name.lower() if "@" in name else name for name in names))
+    return _distinct(name.lower() if "@" in name else name for name in names)
 
 
 def clock_text(value: time) -> str:
     return value.isoformat("seconds" if value.second else "minutes")
 
 
+def moment_text(value: datetime) -> str:
+    return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
 Many = Annotated[list[T], _OneOrMany()]  # a lone value is a list of one
 Line = Annotated[str, _text(one_line)]
 Length = Annotated[Line, AfterValidator(lambda text: text and spell_duration(read_duration(text)))]
 Name = Annotated[str, Field(min_length=1), _text(one_line)]
-Names = Annotated[Many[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))]
+Names = Annotated[Many[Name], AfterValidator(_distinct)]
 # For what has to equal a name in a report.
 ReportedLine = Annotated[str, _text(spelled_as_reported)]
 ReportedName = Annotated[str, Field(min_length=1), _text(spelled_as_reported)]
-ReportedNames = Annotated[Many[ReportedName], AfterValidator(lambda names: list(dict.fromkeys(names)))]
+ReportedNames = Annotated[Many[ReportedName], AfterValidator(_distinct)]
 Address = Annotated[Name, AfterValidator(str.lower)]
 People = Annotated[Many[Name], AfterValidator(_people)]  # addresses and team names
 Clock = Annotated[time, _text(_clock), WithJsonSchema({"type": "string", "examples": ["22:00"]})]

@@ -5,7 +5,9 @@ from datetime import UTC
 from itertools import islice
 from typing import Any, Literal
 
-from .errors import TemplateError, nearest
+from templates_app.spelling import nearest
+
+from .errors import TemplateError
 from .expressions import LOOP_VARIABLES, compile_expression, is_placeholder
 from .helpers import HELPERS
 from .parser import BLOCK_HELPERS

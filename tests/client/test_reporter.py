@@ -25,7 +25,7 @@ def deliver(reporter, *names, patience=PATIENT):
 
 def test_any_route_takes_a_gzipped_report_also_after_a_wait(reporter, server):
     server.refuse(503)
-    assert reporter().deliver([Report.of("/api/v1/events", [1, 2], compress=True)], PATIENT)
+    assert reporter().deliver([Report.of("/api/v1/events", [1, 2]).compressed()], PATIENT)
     server.recover()
     assert deliver(reporter()) is None
     path, headers, payload = server.requests[-1]

@@ -12,7 +12,7 @@ from config.configuration.section import ModelSection
 from config.configuration.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.configuration.session import Session
 from config.configuration.typed_settings import TypedEntry, apply_settings, exported_settings
-from config.configuration.values import Clock, Name, Names, OneOf, Zone, clock_text
+from config.configuration.values import Clock, Name, Names, OneOf, Zone
 from config.configuration.variables import VariableNames
 from deliveries import outbox
 from deliveries.notices import outbox_lock
@@ -89,14 +89,11 @@ class Channels(ModelSection[ChannelEntry, Channel]):
                 | self.entry.written(
                     active=channel.active,
                     pace=None if channel.pace == _usual_pace(channel) else channel.pace,
+                    digest_time=channel.digest_time,
                     digest_timezone=channel.digest_timezone,
                     send_recovery=channel.send_recovery,
                     quiet_hours=quiet_hours_of(channel),
                 )
-                | {
-                    key: clock_text(at)
-                    for key, at in self.entry.written(digest_time=channel.digest_time).items()
-                }
             )
 
 

@@ -15,7 +15,7 @@ from config.configuration.escalation_keys import chosen_policy
 from config.configuration.section import ModelSection
 from config.configuration.sections.rule_parts import DestinationEntry, FilterEntry, SourceName, TriggerEntry
 from config.configuration.sections.templates import TemplateChoice, chosen_template
-from config.configuration.session import Session, difference
+from config.configuration.session import Session, difference, differences
 from config.configuration.values import Line, Many, Name, Names
 from config.configuration.variables import VariableNames
 
@@ -73,7 +73,7 @@ class Rules(ModelSection[RuleEntry, Rule]):
             "description": entry.description.strip(),
             "escalation": chosen_policy(entry, entry.escalation, self._policies, session),
         }
-        changes = [difference(k, getattr(row, k), v) for k, v in values.items() if getattr(row, k) != v]
+        changes = differences({key: getattr(row, key) for key in values}, values)
         template = row.template_as_written
         row.use_template(chosen_template(entry, entry.template, row.wording, session))
         if row.template_as_written != template:

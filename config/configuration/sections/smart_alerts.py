@@ -4,8 +4,8 @@ from typing import Any
 from alerts.smart.configure import save_settings
 from alerts.smart.policy import GLOBAL, stored_choices
 from config.configuration.section import Section
-from config.configuration.session import Session
-from config.configuration.smart_keys import SmartKeys, choices_in, differences, keys_of
+from config.configuration.session import Session, differences
+from config.configuration.smart_keys import SmartKeys, choices_in, keys_of
 from config.configuration.variables import VariableNames
 
 
@@ -20,7 +20,7 @@ class SmartAlerts(Section[SmartKeys]):
     def apply(self, entries: Sequence[SmartKeys], session: Session) -> None:
         for entry in entries:
             for before, after in save_settings({GLOBAL: choices_in(entry)}).values():
-                session.changed(self.noun, self.key, differences(before, after))
+                session.changed(self.noun, self.key, differences(keys_of(before), keys_of(after)))
 
     def prune(self, entries: Sequence[SmartKeys], session: Session) -> None:
         pass  # applying has left nothing that the file does not say

@@ -11,7 +11,7 @@ from config.configuration.asset_edits import named_as_upstream
 from config.configuration.asset_names import AssetName, Catalog, in_order
 from config.configuration.entry import combined
 from config.configuration.section import Section
-from config.configuration.session import Session, difference
+from config.configuration.session import Session, differences
 from config.configuration.values import OneOf
 from config.configuration.variables import VariableNames
 from config.configuration.workflow_keys import KEY_GROUPS
@@ -112,14 +112,16 @@ def _match(entries: Sequence[WorkflowEntry], session: Session) -> dict[Asset, Wo
 
     rows = []
     for asset, entry in matched.values():
-        before = {"source": asset.source, "type": asset.type, "any source": asset.any_source}
+        before = _origin(asset)
         if not asset.source:
             asset.source, asset.type = entry.source, entry.type or AssetType.PIPELINE.value
         asset.any_source = not entry.source
-        after = (asset.source, asset.type, asset.any_source)
-        if after != tuple(before.values()):
-            rows.append((asset.pk, *after))
-            pairs = zip(before.items(), after, strict=True)
-            tell(session, asset, [difference(key, old, new) for (key, old), new in pairs if old != new])
+        if details := differences(before, after := _origin(asset)):
+            rows.append((asset.pk, *after.values()))
+            tell(session, asset, details)
     update_rows(Asset, ["id", "source", "type", "any_source"], rows)
     return dict(matched.values())
+
+
+def _origin(asset: Asset) -> dict[str, Any]:
+    return {"source": asset.source, "type": asset.type, "any source": asset.any_source}

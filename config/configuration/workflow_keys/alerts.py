@@ -98,7 +98,6 @@ class _Reader:
 
 def _save(wanted: Mapping[Asset, Choice], session: Session, former_users: Collection[str] = ()) -> None:
     names = _channel_names()
-
     before = choices_of([asset.pk for asset in wanted])
     changed = set(save_choices({asset.pk: choice for asset, choice in wanted.items()}, former_users))
     for asset, choice in wanted.items():

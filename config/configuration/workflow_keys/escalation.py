@@ -8,7 +8,7 @@ from alerts.escalation.configure import Settings, check_settings, save_settings,
 from alerts.escalation.models import Policy
 from config.configuration.entry import Entry
 from config.configuration.escalation_keys import chosen_policy, length_of, spelt
-from config.configuration.session import Session, difference
+from config.configuration.session import Session, differences
 from config.configuration.values import Length, Line
 from config.configuration.workflow_keys.group import KeyGroup, tell
 
@@ -70,4 +70,4 @@ def _save(wanted: Mapping[Asset, Settings], stored: Mapping[int, Settings], sess
     policies = Policy.objects.in_bulk()
     for asset, settings in wanted.items():
         old, new = _keys_of(stored[asset.pk], policies), _keys_of(settings, policies)
-        tell(session, asset, [difference(k, old[k], new[k]) for k in new if old[k] != new[k]], audit=False)
+        tell(session, asset, differences(old, new), audit=False)

@@ -10,7 +10,7 @@ from alerts.expectations.configure import check_terms, save_terms, terms_of
 from alerts.expectations.durations import read_duration, spell_duration
 from alerts.expectations.models import MAX_SCHEDULE, Terms
 from config.configuration.entry import Entry
-from config.configuration.session import Session, difference
+from config.configuration.session import Session, differences
 from config.configuration.values import Length, Line, Zone
 from config.configuration.workflow_keys.group import KeyGroup, tell
 
@@ -78,4 +78,4 @@ def _save(wanted: Mapping[Asset, Terms], stored: Mapping[int, Terms], session: S
     save_terms({asset.pk: terms for asset, terms in changed.items()})
     for asset, terms in changed.items():
         old, new = _keys_of(stored[asset.pk]), _keys_of(terms)
-        tell(session, asset, [difference(k, old[k], new[k]) for k in new if old[k] != new[k]], audit=False)
+        tell(session, asset, differences(old, new), audit=False)

@@ -5,8 +5,8 @@ from alerts.catalog.models import Asset
 from alerts.smart.configure import save_settings
 from alerts.smart.policy import GLOBAL, Choices, stored_choices
 from config.configuration.entry import Entry
-from config.configuration.session import Session
-from config.configuration.smart_keys import SmartKeys, choices_in, differences, keys_of
+from config.configuration.session import Session, differences
+from config.configuration.smart_keys import SmartKeys, choices_in, keys_of
 from config.configuration.workflow_keys.group import KeyGroup, tell
 
 
@@ -34,4 +34,5 @@ def _save(wanted: Mapping[Asset, Choices], session: Session) -> None:
     changes = save_settings({asset.pk: choices for asset, choices in wanted.items()})
     for asset in wanted:
         if asset.pk in changes:
-            tell(session, asset, list(differences(*changes[asset.pk], prefix="smart_alerts.")), audit=False)
+            old, new = map(keys_of, changes[asset.pk])
+            tell(session, asset, differences(old, new, prefix="smart_alerts."), audit=False)

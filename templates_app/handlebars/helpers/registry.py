@@ -17,10 +17,6 @@ class Helper:
     takes_run: bool = False
     takes_options: bool = False
 
-    @property
-    def is_block(self) -> bool:
-        return self.function is None
-
 
 HELPERS: dict[str, Helper] = {
     name: Helper(name, signature, description)

@@ -94,7 +94,7 @@ def test_any_markup_gives_safe_email(source, context):
 
 @given(contexts)
 def test_no_helper_fails_on_any_data(context):
-    for name in (name for name, helper in HELPERS.items() if not helper.is_block):
+    for name in (name for name, helper in HELPERS.items() if helper.function):
         source = "".join("{{" + f"{name} {rest}" + "}}" for rest in ("a", "a b c name=c", "a 'round' b"))
         assert [problem for problem in validate(source, context) if problem.severity == "error"] == []
 

@@ -1,0 +1,14 @@
+"""What the reporting commands tell their user."""
+
+import os
+import sys
+from contextlib import suppress
+
+WHERE_TO = "The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file."
+
+
+def say(line: str) -> None:
+    # Unbuffered: a line stuck in sys.stderr's buffer would change the exit status to 120.
+    if sys.stderr is not None:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"tocsin: {line}\n".encode(errors="replace"))
