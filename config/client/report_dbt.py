@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
     reporter = Reporter.from_environment()
     if problem := reporter.deliver(list(_requests(reports.runs, reports.events)), PATIENCE):
         say(problem)
-        return 0 if reporter.spool.waiting() else 1
+        return 1 if reporter.has_lost_one else 0
     sys.stdout.write(_summary(reports))
     return 0
 

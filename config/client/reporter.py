@@ -28,6 +28,7 @@ class Reporter:
     def __init__(self, server: Server, spool: Spool) -> None:
         self.server = server
         self.spool = spool
+        self.has_lost_one = False  # of those given to `deliver`: neither stored nor kept
         self._announced = Event()
         self._announced.set()
         self._superseded = Event()
@@ -74,6 +75,7 @@ class Reporter:
 
         remarks = self._remarks.copy()
         if unsent and disk_error:
+            self.has_lost_one = True
             remarks.insert(
                 0, f"{causes[-1]}. The report is lost: cannot write to {self.spool.folder} ({disk_error})."
             )
@@ -102,7 +104,7 @@ class Reporter:
         self._announced.wait(WAIT_FOR_ANNOUNCEMENT.total_seconds())
         while unsent:
             try:
-                self._send_one(*unsent[0], called="The report")
+                self.has_lost_one |= not self._send_one(*unsent[0], called="The report")
             except NotStoredError as error:
                 causes.append(str(error))
                 return
@@ -122,12 +124,14 @@ class Reporter:
                 except NotStoredError:
                     continue  # one report that upsets the server must not hold up the rest
 
-    def _send_one(self, report: Report, path: Path | None, called: str) -> None:
+    def _send_one(self, report: Report, path: Path | None, called: str) -> bool:
+        """Returns whether the server took it."""
         try:
             self.server.post(report)
         except InvalidError as error:
             where = f"; it is in {self.spool.set_aside(path)}" if path else ""
             self._remarks.append(f"{error}. {called} will not be sent again{where}.")
-        else:
-            if path:
-                self.spool.forget(path)
+            return False
+        if path:
+            self.spool.forget(path)
+        return True

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from config.client import report_dbt
 from config.client.reporter import Reporter
 from config.client.server import Report, Server
 from config.client.spool import Spool
@@ -80,6 +81,18 @@ def test_a_hanging_server_is_given_up_on(reporter, server):
     server.hang()
     assert "did not answer in 0.05 s" in deliver(reporter(), "a", patience=timedelta(milliseconds=50))
     assert len(reporter().spool.waiting()) == 1
+
+
+@pytest.mark.parametrize(("invalid", "status"), [("earlier", 0), ("this", 1)])
+def test_report_dbt_fails_only_when_its_own_report_is_lost(
+    reporter, server, tmp_path, monkeypatch, invalid, status
+):
+    ours = reporter()
+    monkeypatch.setattr(Reporter, "from_environment", lambda: ours)
+    ours.spool.keep(Report.of("/api/v1/runs", "earlier"))
+    answers = {"earlier": 500, "this": 200, invalid: 422}
+    server.answer = lambda payload: (answers["earlier" if payload == "earlier" else "this"], {})
+    assert report_dbt.main([str(tmp_path), "--workflow", "nightly", "--exit-status", "2"]) == status
 
 
 def test_invalid_damaged_and_upsetting_reports_block_no_others(reporter, server):
