@@ -19,9 +19,14 @@ def main() -> None:
 
     refuse_foreign_packages()
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    from django.core.exceptions import ImproperlyConfigured
+
     from config.management.utility import Utility
 
-    Utility(["tocsin", *sys.argv[1:]]).execute()
+    try:
+        Utility(["tocsin", *sys.argv[1:]]).execute()
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
 
 
 def refuse_foreign_packages() -> None:

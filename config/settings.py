@@ -1,7 +1,10 @@
 """Django's settings, from the environment or a `.env` file. docs/configuration.md describes each."""
 
 import ipaddress
+import logging
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -48,8 +51,23 @@ def _kept(name: str, default: int) -> timedelta | None:
     return timedelta(days=days) or None
 
 
+def _url(name: str, read: Callable[[str], dict[str, Any]], *schemes: str) -> dict[str, Any]:
+    """Empty if it is not set. The parsers' own errors may quote a password."""
+    if not (url := env.str(name, "")):
+        return {}
+    if url.partition("://")[0] in schemes:
+        with suppress(ValueError, ImproperlyConfigured):
+            return read(url)
+    raise ImproperlyConfigured(
+        f"{name} must read like {schemes[0]}://user:password@host:port, with the password percent-encoded"
+    )
+
+
 HOME = data_folder(env.str("TOCSIN_HOME", ""))
-HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+try:
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+except OSError as error:
+    raise ImproperlyConfigured(f"TOCSIN_HOME: cannot make the folder {HOME}: {error.strerror}") from None
 
 # Tocsin
 
@@ -207,11 +225,10 @@ if SSO:
 
 # Database
 
-database: dict[str, Any] = (
-    env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "tocsin.sqlite3")}
-)
+database = _url("DATABASE_URL", env.db_url_config, "postgres", "postgresql", "psql", "pgsql", "sqlite") or {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": str(HOME / "tocsin.sqlite3"),
+}
 database["CONN_MAX_AGE"] = None
 if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
@@ -228,8 +245,7 @@ DATABASES = {"default": database}
 # Mail
 
 EMAIL_URL = env.str("EMAIL_URL", "")
-if EMAIL_URL:
-    vars().update(env.email_url("EMAIL_URL"))
+vars().update(_url("EMAIL_URL", env.email_url_config, *env.EMAIL_SCHEMES))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("TOCSIN_EMAIL_FROM", "Tocsin <tocsin@localhost>")
 
@@ -252,12 +268,15 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 if log_format() not in FORMATS:
     raise ImproperlyConfigured("TOCSIN_LOG_FORMAT must be plain or json")
+log_level = env.str("TOCSIN_LOG_LEVEL", "").strip().upper() or "WARNING"
+if log_level not in logging.getLevelNamesMapping():
+    raise ImproperlyConfigured("TOCSIN_LOG_LEVEL must be DEBUG, INFO, WARNING, ERROR or CRITICAL")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"scrubbed": {"()": "config.logs.Formatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "scrubbed"}},
-    "root": {"handlers": ["stderr"], "level": env.str("TOCSIN_LOG_LEVEL", "WARNING").upper()},
+    "root": {"handlers": ["stderr"], "level": log_level},
     "loggers": {
         "axes": {"level": "ERROR"},  # the audit trail has the failed sign-ins
         "django.request": {"level": "ERROR"},
