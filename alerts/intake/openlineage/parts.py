@@ -20,7 +20,7 @@ from pydantic.alias_generators import to_camel
 
 from alerts.catalog.identity import fitted_name
 from alerts.catalog.models import MAX_NAME
-from alerts.intake.fields import ErrorText
+from alerts.intake.fields import ErrorText, spelled_as_reported
 from channels.text import one_line
 
 T = TypeVar("T")
@@ -34,8 +34,11 @@ def _or_absent(value: Any, validate: Any) -> Any:
 
 
 def fitted(limit: int) -> BeforeValidator:
+    """Spelled as in a run report, or a workflow's owners and links would go to a twin of it."""
     return BeforeValidator(
-        lambda v: fitted_name(one_line(str(v)), limit) if type(v) in (str, int, float) else v
+        lambda v: (
+            fitted_name(spelled_as_reported(one_line(str(v))), limit) if type(v) in (str, int, float) else v
+        )
     )
 
 

@@ -11,7 +11,7 @@ from pydantic import (
 )
 
 from alerts.catalog.models import MAX_SOURCE
-from alerts.intake.fields import ErrorText, Link, OptionalTime
+from alerts.intake.fields import ErrorText, Link, OptionalTime, Source
 from alerts.intake.openlineage.dataset_spec import Dataset
 from alerts.intake.openlineage.parts import Described, Maybe, Named, Part, Text, fitted
 from alerts.workflows.models import MAX_RUN_ID
@@ -27,7 +27,7 @@ class JobFacets(Described):
 
 
 class JobName(Named):
-    namespace: Annotated[str, fitted(MAX_SOURCE)] = "default"
+    namespace: Annotated[Source, fitted(MAX_SOURCE)] = "default"
 
 
 class Job(JobName):

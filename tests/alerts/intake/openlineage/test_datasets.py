@@ -140,3 +140,13 @@ def test_rows_written_are_not_the_size_of_the_table():
         (90, {"id.null_count": 2}),
         (None, {"rows_written": 5}),
     ]
+
+
+@pytest.mark.parametrize(("name", "namespace"), [("cafe\u0301", "prod"), ("load", "")])
+def test_owners_and_links_reach_the_workflow_that_has_the_run_however_it_is_spelled(name, namespace):
+    owners = {"ownership": {"owners": [{"name": "ana@example.com"}]}}
+    event = JobRun(name).event("FAIL", inputs=[dataset("shop.orders")], job_facets=owners)
+    event["job"]["namespace"] = namespace
+    emit(event)
+    workflow = Alert.objects.get().asset
+    assert (workflow.owners, upstream(workflow.name)) == (["ana@example.com"], ["shop.orders"])
