@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from alerts.events.names import column_name
 from alerts.intake.dbt.artifacts import Document, expecting
 from alerts.intake.dbt.project import Project
 
@@ -19,7 +20,10 @@ def catalog_reports(path: Path, catalog: Document, project: Project, source: str
         for current[0], entry in {**catalog["nodes"], **(catalog.get("sources") or {})}.items():
             relation = ".".join(filter(None, map(entry["metadata"].get, ("database", "schema", "name"))))
             about = {"table": project.node(current[0], relation).table, "source": source, "at": at}
-            if columns := [{"name": c["name"], "type": c.get("type")} for c in entry["columns"].values()]:
+            columns = [
+                {"name": column_name(c["name"]), "type": c.get("type")} for c in entry["columns"].values()
+            ]
+            if columns:
                 reports.append({"type": "schema", **about, "columns": columns})
             sizes = {
                 _STATISTICS[name]: int(value)

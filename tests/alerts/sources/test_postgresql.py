@@ -131,3 +131,11 @@ def test_the_host_takes_the_address_check_when_saved_and_at_each_connection(ware
 def test_a_host_is_one_name(host):
     with pytest.raises(SettingsError, match="host: Enter one host name or address"):
         make_source("postgresql", host=host, database="shop", username="tocsin")
+
+
+def test_a_column_with_a_blank_name_does_not_stop_the_poll(warehouse):
+    watch(warehouse)
+    poll_now()
+    warehouse.execute('ALTER TABLE shop.orders ADD COLUMN " " int')
+    poll_now()
+    assert (last_error(), alerts("summary")) == ("", ["Added: ' ' (integer)."])

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from django.template.defaultfilters import pluralize
 
 from alerts.catalog.identity import fitted_name
-from alerts.events.reports import Report, Snapshot, TableMetrics
+from alerts.events.names import column_name
+from alerts.events.reports import Column, Report, Snapshot, TableMetrics
 from alerts.sources.tool import Page, Tool, Window
 from alerts.sources.tools.postgresql.connection import Database, PostgresSettings, opened
 from alerts.sources.tools.postgresql.dropped import after_poll
@@ -74,7 +75,7 @@ class Postgres(Tool[PostgresSettings]):
             yield [Snapshot(table=name, columns=[], dropped=True, **of_poll) for name in dropped]
             remaining = iter(tables)
             while some := list(islice(remaining, TABLES_AT_ONCE)):
-                yield [Snapshot(columns=table.columns or [], **about(table)) for table in some]
+                yield [Snapshot(columns=_columns(table), **about(table)) for table in some]
                 if settings.row_counts == "estimated":
                     yield [report for t in some if t.holds_rows for report in metrics(t, t.estimate)]
             if settings.row_counts == "exact":
@@ -92,6 +93,10 @@ def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[st
 def _tables(database: Database, settings: PostgresSettings) -> list[Table]:
     schemas = [name.strip() for name in settings.schemas.split(",") if name.strip()]
     return list(map(Table._make, database.rows(_TABLES, {"schemas": schemas})))
+
+
+def _columns(table: Table) -> list[Column]:
+    return [Column(**column | {"name": column_name(column["name"])}) for column in table.columns or ()]
 
 
 def _count(database: Database, table: Table) -> int | None:

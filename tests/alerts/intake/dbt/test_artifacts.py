@@ -224,3 +224,12 @@ def test_a_broken_artifact_is_named_by_file_and_line(target):
     shutil.copy(target / "sources.json", path)
     with pytest.raises(BrokenArtifactError, match=r"run_results\.json is another kind of file"):
         read_target(target)
+
+
+def test_a_column_with_a_blank_name_does_not_cost_the_report(target):
+    def add_column(catalog):
+        catalog["nodes"]["model.shop.orders"]["columns"][" "] = {"name": " ", "type": "INTEGER"}
+
+    edit(target / "catalog.json", add_column)
+    report_dbt(target, "nightly")
+    assert Alert.objects.filter(asset__name="nightly").exists()
