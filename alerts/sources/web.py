@@ -84,7 +84,6 @@ class Api:
 
     def __init__(self, label: str, settings: WebSettings, url: str = "") -> None:
         self.label, self.settings, self.url = label, settings, url or settings.url
-        self.login = settings.login_headers()
 
     def get(self, shape: type[T], path: str, **query: Any) -> T:
         return self.parse(shape, self.send("GET", path, query=query))
@@ -106,7 +105,11 @@ class Api:
                 method,
                 f"{self.url}{path}?{parameters}".removesuffix("?"),
                 body=None if body is None else orjson.dumps(body),
-                headers={"Accept": accept, "Content-Type": "application/json", **self.login},
+                headers={
+                    "Accept": accept,
+                    "Content-Type": "application/json",
+                    **self.settings.login_headers(),
+                },
                 timeouts=TIMEOUTS,
                 reply_limit=REPLY_LIMIT,
             )

@@ -134,3 +134,12 @@ def test_a_server_that_hangs_up_after_the_mail_leaves_it_in_doubt():
         outcome = send(receiver)
     assert (outcome.result, outcome.in_doubt) == (Result.RETRY, True)
     assert outcome.reason == "No answer from 127.0.0.1: the connection was closed"
+
+
+def test_a_server_that_repeats_the_login_line_does_not_put_the_password_in_the_log(monkeypatch):
+    async def repeat(server, arguments):
+        await server.push(f"500 Not understood: AUTH {arguments}")
+
+    monkeypatch.setattr(SMTP, "smtp_AUTH", repeat)
+    with SmtpReceiver(login=LOGIN) as receiver:
+        assert send(receiver).reason.endswith("AUTH PLAIN [secret]")

@@ -1,4 +1,6 @@
 import re
+from base64 import b64encode
+from collections.abc import Iterator
 from email.utils import getaddresses
 from typing import Self
 
@@ -52,6 +54,13 @@ class EmailSettings(Settings):
     def port_or_default(self) -> int:
         return self.port or _USUAL_PORTS[self.security]
 
+    def encoded_login(self) -> tuple[str, str, str]:
+        """As SMTP sends them: the username and the password for LOGIN, and both for PLAIN."""
+        return _base64(self.username), _base64(self.password), _base64(f"\0{self.username}\0{self.password}")
+
+    def secret_texts(self) -> Iterator[str]:
+        yield from (self.password, *self.encoded_login()[1:])
+
     @field_validator("host")
     @classmethod
     def _check_host(cls, host: str) -> str:
@@ -82,3 +91,7 @@ class EmailSettings(Settings):
         if self.password and not self.username:
             raise ValueError("A password needs a username to go with it")
         return self
+
+
+def _base64(text: str) -> str:
+    return b64encode(text.encode()).decode()

@@ -2,7 +2,6 @@
 
 import smtplib
 import socket
-from base64 import b64encode
 from contextlib import suppress
 from datetime import timedelta
 from email.utils import parseaddr
@@ -123,16 +122,16 @@ class _Conversation(smtplib.SMTP):
 
     def _log_in(self) -> _Answer:
         """smtplib's own login takes only ASCII, and repeats a wrong password once for each mechanism."""
-        username, password = self._server.username, self._server.password
+        username, password, both = self._server.encoded_login()
         offered = self.esmtp_features.get("auth", "").upper().split()
         if "PLAIN" in offered:
-            return self.docmd("AUTH PLAIN", _base64(f"\0{username}\0{password}"))
+            return self.docmd("AUTH PLAIN", both)
         if "LOGIN" not in offered:
             return 504, "It offers neither PLAIN nor LOGIN on this connection"
         answer = self.docmd("AUTH LOGIN")
         for line in (username, password):
             if answer[0] == 334:
-                answer = self.docmd(_base64(line))
+                answer = self.docmd(line)
         return answer
 
     def _body_options(self) -> list[str]:
@@ -149,7 +148,3 @@ class _Conversation(smtplib.SMTP):
         if not 200 <= answer[0] < 300:
             raise _RefusedError(what, answer, if_permanent)
         return answer
-
-
-def _base64(text: str) -> str:
-    return b64encode(text.encode()).decode()

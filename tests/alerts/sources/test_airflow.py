@@ -58,11 +58,15 @@ class Airflow(StandIn):
             return {"version": self.major}
         if request.path == "/auth/token" and self.major == 3:
             right = request.json == {"username": "tocsin", "password": PASSWORD}
-            return Answer(201, {"access_token": "jwt"}) if right else Answer(401, {"detail": "Invalid"})
+            return (
+                Answer(201, {"access_token": "session-jwt"}) if right else Answer(401, {"detail": "Invalid"})
+            )
         if not request.path.startswith(prefix):
             return Answer(404)
         login = (
-            "Bearer jwt" if self.major == 3 else "Basic " + b64encode(f"tocsin:{PASSWORD}".encode()).decode()
+            "Bearer session-jwt"
+            if self.major == 3
+            else "Basic " + b64encode(f"tocsin:{PASSWORD}".encode()).decode()
         )
         if request.headers["Authorization"] != login:
             return Answer(401)
@@ -165,7 +169,7 @@ def test_two_dags_may_share_a_run_id(airflow):
 @pytest.mark.parametrize(("ignore", "titles"), [(False, ["load succeeded only in part"]), (True, [])])
 def test_a_clean_up_task_does_not_hide_a_failure(ignore, titles):
     with Airflow(3) as airflow:
-        make_source("airflow", url=airflow.url(), token="jwt", ignore_failed_tasks=ignore)
+        make_source("airflow", url=airflow.url(), token="session-jwt", ignore_failed_tasks=ignore)
         airflow.run("success")
         airflow.fail_task("extract")
         poll_now()
@@ -211,3 +215,9 @@ def test_a_wrong_password_is_named_as_such(major):
         make_source("airflow", url=airflow.url(), username="tocsin", password="wrong")
         poll_now()
     assert last_error().startswith("Airflow answered 401 Unauthorized")
+
+
+def test_an_error_page_that_repeats_the_sessions_token_does_not_show_it(airflow):
+    airflow.answer("/api/v2/dags/~/dagRuns", Answer(502, {"request": "Bearer session-jwt"}))
+    poll_now()
+    assert "Bearer [secret]" in last_error()

@@ -84,7 +84,8 @@ class AirflowApi(Api):
         self.major = self._major_version()
         if self.major == 3 and settings.username and not settings.token:
             login = {"username": settings.username, "password": settings.password}
-            self.login = bearer(self.post(Session, "/auth/token", login).access_token)
+            token = self.post(Session, "/auth/token", login).access_token
+            self.settings = settings.model_copy(update={"token": token})  # so that it counts as a secret
         self.url += f"/api/v{self.major - 1}"
 
     def count_runs(self) -> int:
