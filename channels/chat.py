@@ -18,7 +18,8 @@ Json = dict[str, Any]
 
 # Shows as nothing, but a chat program no longer sees markup or a mention in the characters around it.
 INVISIBLE_BREAK = "\N{ZERO WIDTH SPACE}"
-_GROUP_MENTION = re.compile(r"@(?=\*|_\*|(?:all|channel|everyone|here)\b)", re.IGNORECASE)
+# Not the @ of an email address or in a link, unless it names a whole room.
+_MENTION = re.compile(r"(?<![\w/])@(?=\w)|@(?=\*|_\*|(?:all|channel|everyone|here)\b)", re.IGNORECASE)
 _PLAIN_BYTES = 1900  # below the lowest limit on a text message, which is Discord's
 _PLAIN_ENTRIES = 10
 
@@ -29,8 +30,8 @@ def code_block(text: str) -> str:
 
 
 def without_pings(text: str) -> str:
-    """For Mattermost, Rocket.Chat, Zulip and others that call a whole room on seeing a word."""
-    return _GROUP_MENTION.sub(f"@{INVISIBLE_BREAK}", text)
+    """For Mattermost, Rocket.Chat, Zulip and others that call people on seeing `@name`."""
+    return _MENTION.sub(f"@{INVISIBLE_BREAK}", text)
 
 
 def size(payload: object) -> int:

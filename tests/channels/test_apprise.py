@@ -125,10 +125,11 @@ def test_a_storm_fits_the_service_and_keeps_the_count_and_link(http_receiver):
 
 
 def test_an_error_pings_nobody(http_receiver):
-    send(f"json://127.0.0.1:{http_receiver.port}/", items=[failure(error="@channel @all @**everyone**")])
+    pings = "@channel /@all @**everyone** (@ana) @data-team"
+    send(f"json://127.0.0.1:{http_receiver.port}/", items=[failure(error=pings)])
 
     shown = http_receiver.requests[0].json["message"]
-    assert "@channel @all @**everyone**" in shown.replace("\u200b", "")
+    assert pings in shown.replace("\u200b", "")
     assert shown.count("@") == shown.count("@\u200b")
 
 

@@ -152,3 +152,8 @@ def test_the_page_fits_a_phone_and_a_narrow_window(page):
         page.set_viewport_size({"width": width, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert page.locator("td").first.bounding_box()["width"] > 100
+
+
+@pytest.mark.parametrize("name", ["=?utf-8?q?all_is_well?=", "=?utf-8?b?b2s=?= è " + "long " * 20 + "name"])
+def test_a_subject_that_looks_encoded_is_shown_as_typed(mail_of, name):
+    assert mail_of(message(subject=f"{name} failed"))["Subject"].lstrip() == f"{name} failed"

@@ -2,7 +2,7 @@
 
 import re
 
-from channels.chat import Json, code_block
+from channels.chat import INVISIBLE_BREAK, Json, code_block
 from channels.digest import Digest
 from channels.text import cut_error
 from channels.wording import Entry
@@ -13,13 +13,13 @@ _EMBED_LENGTH = 5500  # of 6,000
 _EMBED_BYTES = 8000  # multibyte text within the limits has been answered with 500
 _SUPPRESS_PREVIEWS = 1 << 2
 _NOBODY: Json = {"allowed_mentions": {"parse": []}}
-_BLANK = "\N{ZERO WIDTH SPACE}"  # a field must have a name
 # A bare link is matched first and left alone, as a backslash would become part of it.
 _MARKUP = re.compile(r"(https?://[^\s<>\[\]()*`|\\]+)|([\\*_~|`\[<]|^ *[>#-])", re.MULTILINE)
 
 
 def embed(digest: Digest) -> Json:
-    link = {"name": digest.more or _BLANK, "value": f"**[{digest.link_label}]({digest.url})**"}
+    name = digest.more or INVISIBLE_BREAK  # a field must have one
+    link = {"name": name, "value": f"**[{digest.link_label}]({digest.url})**"}
     card = {
         "color": int(digest.tone.value.removeprefix("#"), 16),
         "fields": [*map(_field, digest.entries), link],

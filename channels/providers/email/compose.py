@@ -1,6 +1,7 @@
 """A message as a mail: text, HTML and, when they cannot hold every alert, the whole list as CSV."""
 
 from email.encoders import encode_base64
+from email.header import Header
 from email.mime.nonmultipart import MIMENonMultipart
 from email.utils import format_datetime, parseaddr
 from hashlib import sha256
@@ -27,8 +28,13 @@ def compose(message: Message, sender: str) -> EmailMessage:
         mail.attach_alternative(page.html, "text/html")
         if digest.more or digest.shortened:
             _attach_whole_list(mail, message)
-    mail.subject, mail.body = digest.subject, digest.as_text()
+    mail.subject, mail.body = _literal(digest.subject), digest.as_text()
     return mail
+
+
+def _literal(subject: str) -> str:
+    """Mail programs decode whatever looks like an encoded word, so such a subject is itself encoded."""
+    return Header(subject, "utf-8").encode(linesep="") if "=?" in subject else subject
 
 
 def _headers(message: Message, sender: str) -> dict[str, str]:
