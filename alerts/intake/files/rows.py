@@ -12,6 +12,8 @@ from alerts.intake.files.source import LONGEST_LINE, Progress, Source
 
 SEPARATORS = "\t;|,"  # the comma comes last, as it also turns up inside numbers and dates
 HEAD_LINES = 100
+# In lower case: what programs write where a time or a number is missing.
+NO_VALUE = frozenset({"", "-", "nan", "nat", "na", "n/a", "#n/a", "null", "none", "\\n"})
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)', re.IGNORECASE)
 _NOTE_STARTS = ("#", "```")
 

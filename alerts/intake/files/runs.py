@@ -9,7 +9,7 @@ from typing import Any
 from alerts.intake.files.asides import is_totals, is_units, other_zone
 from alerts.intake.files.numbers import Numbers
 from alerts.intake.files.options import Options
-from alerts.intake.files.rows import HEAD_LINES, Body, heads, name_key
+from alerts.intake.files.rows import HEAD_LINES, NO_VALUE, Body, heads, name_key
 from alerts.intake.files.source import Progress, Remark, Source, open_source, quoted
 from alerts.intake.files.times import Times
 
@@ -29,7 +29,6 @@ FIELDS = {
 REQUIRED = ("workflow", "run_id", "status")
 TIMES = ("started_at", "ended_at")
 _NULLS = frozenset({"", "NULL", "\\N"})  # as databases export them
-_NO_VALUE = frozenset({"null", "none", "nan", "nat", "n/a", "na", "-"})
 # Numbers stay as written, so that the run id 1.10 is not 1.1.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).decode
 
@@ -70,7 +69,7 @@ def read_runs(
                     try:
                         run[name] = read(cell)
                     except ValueError as error:
-                        if cell.lower() not in _NO_VALUE:
+                        if cell.lower() not in NO_VALUE:
                             raise source.error(line, f"{name}: {error}") from None
                         del run[name]
             yield line, run

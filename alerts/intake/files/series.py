@@ -8,13 +8,12 @@ from os import PathLike
 from alerts.intake.files.asides import TOTALS
 from alerts.intake.files.numbers import Numbers, is_number
 from alerts.intake.files.options import Options
-from alerts.intake.files.rows import HEAD_LINES, Body, Row, heads, name_key
+from alerts.intake.files.rows import HEAD_LINES, NO_VALUE, Body, Row, heads, name_key
 from alerts.intake.files.source import Progress, Remark, Source, open_source
 from alerts.intake.files.times import CLOCK, Times, is_time
 
 TIME_NAMES = ("timestamp", "datetime", "date", "time", "at", "ts")
 VALUE_NAMES = ("value",)
-_NO_VALUE = frozenset({"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "\\n"})
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def read_series(
         )
         gaps = first_gap = 0
         for line, cells in body.rows(progress):
-            if cells[layout.value].lower() in _NO_VALUE:
+            if cells[layout.value].lower() in NO_VALUE:
                 gaps, first_gap = gaps + 1, first_gap or line
                 continue
             try:

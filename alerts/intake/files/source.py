@@ -95,4 +95,4 @@ def _encoding(name: str, path: Path) -> str:
     sample += b" " * (len(sample) % 2)  # a line ends in the middle of a UTF-16 character
     from bs4.dammit import UnicodeDammit  # here, or `apply` would load it for the sake of dates
 
-    return UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding or ENCODINGS[0]
+    return str(UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding)

@@ -64,7 +64,9 @@ def test_a_long_cell_of_many_lines_is_whole_and_later_lines_keep_their_numbers(s
 
 def test_empty_fields_are_left_out_and_ignored_columns_are_named(save):
     remarks = []
-    path = save("workflow,run_id,status,eror,started_at,ended_at,url,source\na,1,running,x,NaT,NULL,\\N\n")
+    path = save(
+        "workflow,run_id,status,eror,started_at,ended_at,url,source\na,1,running,x,NaT,#N/A,\\N,NULL\n"
+    )
     [(_, run)] = read_runs(path, remark=remarks.append)
     assert run == {"workflow": "a", "run_id": "1", "status": "running"}
     assert remarks == [f"{path}: ignored columns: 'eror'"]
