@@ -8,8 +8,8 @@ from django.template.response import TemplateResponse
 from unfold.admin import ModelAdmin
 
 from channels.configure import stored_settings
-from channels.forms import SettingsForm
 from channels.models import WithSettings
+from channels.settings_form import SettingsForm
 
 
 class SettingsAdmin(ModelAdmin):

@@ -11,7 +11,7 @@ from alerts.expectations.models import Expectation
 from alerts.expectations.schedules import EARLY
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.inbox.raising import Finding, raise_alerts
-from alerts.sources.reachability import PATIENCE, sources_read_until, unreachable_sources
+from alerts.sources.reachability import sources_read_until, unreachable_sources
 from alerts.uptime.models import Uptime
 from alerts.uptime.silence import still_news
 from alerts.workflows.models import Run, RunStatus, RunTiming
@@ -26,7 +26,7 @@ def watch_runs(uptime: Uptime, now: datetime) -> None:
     if not expectations:
         return
     # A poll that fails once only delays the verdict. One that keeps failing is an alert of its own.
-    unreachable, read_until = unreachable_sources(for_polls=PATIENCE), sources_read_until()
+    unreachable, read_until = unreachable_sources(), sources_read_until()
     running = _running([expected for expected in expectations if expected.longest], uptime)
     found = []
     for expected in expectations:

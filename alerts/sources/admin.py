@@ -17,8 +17,8 @@ from alerts.sources.models import Source
 from alerts.sources.polling import readable_settings
 from alerts.sources.registry import tools
 from alerts.sources.tool import SourceError, Tool
-from channels.forms import SettingsForm
 from channels.settings_admin import SettingsAdmin
+from channels.settings_form import SettingsForm
 
 
 class SourceForm(SettingsForm):
@@ -36,9 +36,8 @@ class SourceForm(SettingsForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk:
-            self.fields[
-                "name"
-            ].disabled = True  # under a new name, its workflows would start again as strangers
+            # Under a new name, its workflows would start again as strangers.
+            self.fields["name"].disabled = True
         else:
             self.initial["every_minutes"] = self.provider.usual_minutes
 

@@ -1,14 +1,13 @@
 from datetime import timedelta
-from unicodedata import normalize
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from alerts.catalog.models import MAX_SOURCE
+from alerts.intake.fields import spelled_as_reported
 from alerts.sources.registry import tool_choices, tools
 from alerts.sources.tool import Tool
 from channels.models import WithSettings
-from channels.text import one_line
 
 
 class Source(WithSettings):
@@ -30,7 +29,7 @@ class Source(WithSettings):
         return self.name
 
     def clean(self) -> None:
-        self.name = normalize("NFC", one_line(self.name))  # as its reports will spell it
+        self.name = spelled_as_reported(self.name)
 
     @property
     def provider(self) -> Tool:

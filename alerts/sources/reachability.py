@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.catalog.models import AssetType
 from alerts.inbox.models import Alert, Kind
@@ -13,10 +15,9 @@ from channels.message import Severity
 PATIENCE = 3
 
 
-def unreachable_sources(for_polls: int = 1) -> set[str]:
-    """The `Asset.source` names whose last poll failed, so that nothing is known of their recent runs."""
-    failing = PollState.objects.filter(source__active=True, failures__gte=for_polls)
-    return set(failing.values_list("source__name", flat=True))
+def unreachable_sources() -> set[str]:
+    """The `Asset.source` names whose polls keep failing, so that nothing is known of their recent runs."""
+    return set(_unreachable().values_list("source__name", flat=True))
 
 
 def sources_read_until() -> dict[str, datetime]:
@@ -31,7 +32,7 @@ def sources_read_until() -> dict[str, datetime]:
 
 
 def watch_sources(now: datetime) -> None:
-    failing = PollState.objects.filter(source__active=True, failures__gte=PATIENCE).select_related("source")
+    failing = _unreachable().select_related("source")
     raised = Alert.objects.unresolved().filter(kind=Kind.SOURCE_UNREACHABLE)
     if not (failing.exists() or raised.exists()):
         return
@@ -54,3 +55,7 @@ def watch_sources(now: datetime) -> None:
         raise_alerts(findings, now)
         reword(findings)
         resolve(raised.exclude(key__among=[finding.key for finding in findings]), now)
+
+
+def _unreachable() -> QuerySet[PollState]:
+    return PollState.objects.filter(source__active=True, failures__gte=PATIENCE)

@@ -48,7 +48,7 @@ def test_a_second_worker_gets_the_source_only_when_the_lease_has_run_out(tool):
     poll(successor)
     tool.answer("*", status=500)
     poll(stalled)
-    assert (unreachable_sources(), runs("run_id")) == (set(), ["1"])
+    assert (last_error(), runs("run_id")) == ("", ["1"])
 
 
 def test_a_long_poll_renews_its_lease_and_stops_when_its_source_changes(tool, monkeypatch):
@@ -81,11 +81,11 @@ def test_an_unreachable_source_is_one_alert_to_administrators_until_it_answers(t
     make_user("ana@example.com")
     tool.answer("*", status=503)
     poll_now()
-    assert (unreachable_sources(), alerts()) == ({"prod"}, [])
+    assert (unreachable_sources(), alerts()) == (set(), [])
     for _ in range(4):
         poll_now()
         check()
-    assert alerts() == [(UNREACHABLE, "open")]
+    assert (unreachable_sources(), alerts()) == ({"prod"}, [(UNREACHABLE, "open")])
     assert [message.recipients for message in smtp_receiver.messages] == [["root@example.com"]]
 
     tool.mend()
@@ -147,7 +147,7 @@ def test_sources_that_hang_hold_up_neither_the_task_nor_another_source(tool, htt
     tool.run("1", "FAILURE")
     threads = start_due_polls()
     wait_until(lambda: runs("run_id") == ["1"] and len(http_receiver.requests) == 10)
-    assert unreachable_sources() == set()  # they are all still waiting
+    assert not PollState.objects.filter(failures__gt=0).exists()  # they are all still waiting
     http_receiver.release()
     for thread in threads:
         thread.join()
