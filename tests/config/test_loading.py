@@ -15,7 +15,17 @@ from tests.support.programs import wait_until
 
 pytestmark = pytest.mark.one_database
 
-UNUSED = {"aiosmtpd", "apprise", "bs4", "django.test", "prometheus_client", "psycopg", "pybars", "redis"}
+UNUSED = {
+    "aiosmtpd",
+    "apprise",
+    "bs4",
+    "django.test",
+    "nh3",
+    "prometheus_client",
+    "psycopg",
+    "pybars",
+    "redis",
+}
 
 
 def imported(output):

@@ -1,9 +1,9 @@
 """The target for email: the author's markup as far as nh3 allows it, around escaped values."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from html import escape
-
-import nh3
 
 from channels.text import clean
 
@@ -15,13 +15,6 @@ from .layout import Derive, Layout, as_format, cached, filler, safe_url
 from .reader import End, Start, Style, read
 from .vocabulary import ALLOWED, ATTRIBUTES, INLINE, STYLE_PROPERTIES, URL_SCHEMES, VOID
 
-_SANITISER = nh3.Cleaner(
-    tags=set(ALLOWED),
-    attributes=ATTRIBUTES,
-    url_schemes=set(URL_SCHEMES),
-    filter_style_properties=set(STYLE_PROPERTIES),
-    link_rel=None,
-)
 _INDENT = re.compile(r"(?<![^ \n]) | (?= )")
 _FETCHING_STYLE = re.compile(r"(?<!rgb)(?<!rgba)(?<!hsl)(?<!hsla)\(|\\", re.IGNORECASE)
 _STYLE_SYNTAX = re.compile(r"[^\w#%., -]")
@@ -65,8 +58,21 @@ def _lay_out(text: str, style: Style) -> Layout:
     if repeated > 4 * limits.OUTPUT_LENGTH:
         raise TemplateError("Too many HTML blocks are inside links or emphasis. Is a closing tag missing?")
     markup = "".join(pieces)
-    layout.text = as_format(markup if layout.finish else _SANITISER.clean(markup))
+    layout.text = as_format(markup if layout.finish else _sanitiser()(markup))
     return layout
+
+
+@cache
+def _sanitiser() -> Callable[[str], str]:
+    import nh3  # here, because only an email from someone's own template needs it
+
+    return nh3.Cleaner(
+        tags=set(ALLOWED),
+        attributes=ATTRIBUTES,
+        url_schemes=set(URL_SCHEMES),
+        filter_style_properties=set(STYLE_PROPERTIES),
+        link_rel=None,
+    ).clean
 
 
 def _keep_lines(text: str) -> str:
@@ -83,7 +89,7 @@ def _start_tag(tag: Start, layout: Layout) -> str:
         if SLOT in value:
             attributes += f' {name}="{layout.derive(_attribute_filler(name, value))}"'
             if name != "href":  # only the sanitiser can judge these, and only with their values in
-                layout.finish = _SANITISER.clean
+                layout.finish = _sanitiser()
         elif name != "href" or safe_url(value):
             attributes += f' {name}="{escape(value)}"'
     return f"<{tag.name}{attributes}>"
