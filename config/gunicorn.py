@@ -23,3 +23,4 @@ workers = int(os.environ.get("WEB_CONCURRENCY", min(os.cpu_count() or 1, 4)))
 worker_class = "gthread"
 threads = 8  # each holds one database connection
 keepalive = 75  # longer than a load balancer's usual 60 s, so that it closes first
+control_socket_disable = True  # every gunicorn of one user would share its path
