@@ -15,7 +15,15 @@ from django.db import connection
 from django.utils import timezone
 
 from alerts.system.models import Role
-from alerts.system.status import CHECKS_OFF, CHECKS_STOPPED, DELIVERY_STUCK, NO_WORKER, Status, read_status
+from alerts.system.status import (
+    CHECKS_OFF,
+    CHECKS_STOPPED,
+    DELIVERY_STUCK,
+    NO_SCHEDULER,
+    NO_WORKER,
+    Status,
+    read_status,
+)
 from channels.network.errors import explain
 from config.storage.keys import refuse_wrong_key
 from config.storage.schema import Schema
@@ -85,10 +93,7 @@ def _workers(status: Status) -> Result:
 
 
 def _beat(status: Status) -> Result:
-    if not status.running(Role.SCHEDULER):
-        command = "celery -A config beat" if settings.REDIS_URL else "tocsin serve"
-        return Result(Verdict.FAILED, "No scheduler is running.", f"Start `{command}`.")
-    for problem in (CHECKS_OFF, CHECKS_STOPPED):
+    for problem in (NO_SCHEDULER, CHECKS_OFF, CHECKS_STOPPED):
         if problem in status.problems:
             return Result(Verdict.FAILED, problem.text, problem.fix)
     return Result(Verdict.OK, f"The next check is at {status.next_check.at:%Y-%m-%d %H:%M %Z}.")
@@ -116,6 +121,9 @@ def _base_url() -> Result:
         reply = requests.get(f"{url}/healthz", timeout=_PATIENCE_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
         return Result(Verdict.FAILED, f"No answer from {url}: {explain(error)}.", fix)
+    if reply.status_code == 503 and "database" in reply.text:
+        fix = "Start the database, and check DATABASE_URL where the web server runs."
+        return Result(Verdict.FAILED, f"{url} answers, but cannot reach its database.", fix)
     if not reply.ok or "unjudged_reports" not in reply.text:
         return Result(
             Verdict.FAILED, f"{url}/healthz answers {reply.status_code}, not as a ready Tocsin.", fix

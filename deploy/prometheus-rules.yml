@@ -12,11 +12,6 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "Tocsin reports {{ $labels.problem }}; see its System page"}
-      - alert: TocsinSchedulerStopped
-        expr: max(tocsin_processes{role="scheduler"}) == 0
-        for: 5m
-        labels: {severity: critical}
-        annotations: {summary: "Celery beat is not running"}
       - alert: TocsinMessagesLate
         expr: max(tocsin_oldest_due_message_seconds) > 900
         labels: {severity: warning}

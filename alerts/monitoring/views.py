@@ -1,3 +1,4 @@
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
@@ -14,16 +15,18 @@ _token_check = Requires(Permission.READ)
 @require_safe
 @gzip_page
 def metrics(request: HttpRequest) -> HttpResponse:
-    try:
-        if not _token_check(request):
-            raise HttpError(401, "Send a viewer's token as `Authorization: Bearer <token>`")
-    except HttpError as error:
-        headers = {"WWW-Authenticate": "Bearer"}
-        return HttpResponse(f"{error}\n", "text/plain", status=error.status_code, headers=headers)
     # Here, because many installations are never scraped.
     from prometheus_client.exposition import choose_encoder
 
     from alerts.monitoring.collectors import Everything
 
-    encode, content_type = choose_encoder(request.headers.get("Accept", ""))
-    return HttpResponse(encode(Everything()), content_type)
+    try:
+        if not _token_check(request):
+            raise HttpError(401, "Send a viewer's token as `Authorization: Bearer <token>`")
+        encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return HttpResponse(encode(Everything()), content_type)
+    except HttpError as error:
+        headers = {"WWW-Authenticate": "Bearer"}
+        return HttpResponse(f"{error}\n", "text/plain", status=error.status_code, headers=headers)
+    except (OperationalError, InterfaceError):
+        return HttpResponse("The database does not answer\n", "text/plain", status=503)

@@ -26,7 +26,13 @@ class Problem(NamedTuple):
 NO_WORKER = Problem(
     "no_worker",
     "No worker is running, so nothing is being sent.",
-    "Start `celery -A config worker`, or `tocsin serve` if there is no REDIS_URL. Stored reports will wait.",
+    "Start `celery -A config worker`, or `tocsin serve` if there is no REDIS_URL. If it runs, see whether "
+    "the database's disk is full. Stored reports will wait.",
+)
+NO_SCHEDULER = Problem(
+    "no_scheduler",
+    "No scheduler is running, so nothing is checked, polled or escalated.",
+    "Start `celery -A config beat`, or `tocsin serve` if there is no REDIS_URL.",
 )
 CHECKS_STOPPED = Problem(
     "checks_stopped",
@@ -43,7 +49,7 @@ DELIVERY_STUCK = Problem(
     "Notices have been due for over 5 minutes.",
     "Look for errors in the workers' logs, and for a full disk under the database.",
 )
-PROBLEMS = (NO_WORKER, CHECKS_STOPPED, CHECKS_OFF, DELIVERY_STUCK)
+PROBLEMS = (NO_WORKER, NO_SCHEDULER, CHECKS_STOPPED, CHECKS_OFF, DELIVERY_STUCK)
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ class Status:
         working = bool(self.running(Role.WORKER))
         found = {
             NO_WORKER: not working,
+            NO_SCHEDULER: not self.running(Role.SCHEDULER),
             CHECKS_STOPPED: self.next_check.overdue,
             CHECKS_OFF: self.next_check.at is None,
             DELIVERY_STUCK: working and self.seconds_since(self.notice_due_since) > STUCK.total_seconds(),

@@ -16,6 +16,7 @@ from alerts.routing.check import run_check
 from alerts.routing.models import Check
 from config.celery import app
 from config.scheduler import Scheduler
+from tests.support.factories import Api
 from tests.support.instance import TOCSIN
 from tests.support.programs import is_listening, wait_until
 
@@ -47,6 +48,13 @@ def test_a_scheduled_check_that_meets_a_fault_is_tried_again(monkeypatch):
     monkeypatch.setattr(tasks, "close_old_connections", lambda: None)  # it would end the test's transaction
     tasks.check_failures.apply()
     assert Check.objects.count() == 1
+
+
+@pytest.mark.django_db
+def test_health_and_metrics_answer_503(client):
+    viewer = Api("viewer").client
+    with connection.execute_wrapper(refuse):
+        assert [client.get("/healthz").status_code, viewer.get("/metrics").status_code] == [503, 503]
 
 
 def test_a_server_that_starts_on_a_full_disk_waits_and_then_works(installation):

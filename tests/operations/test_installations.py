@@ -44,7 +44,10 @@ def test_messages_held_by_quiet_hours_move_to_postgresql_and_arrive_once(tmp_pat
 
         shared |= {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url, "WEB_CONCURRENCY": "1"}
         with Instance(tmp_path / "new", **shared, TOCSIN_LOG_FORMAT="json") as new:
-            new.command("restore", backup)
+            with backup.open("rb") as piped:
+                subprocess.run(
+                    [*TOCSIN, "restore", "-"], stdin=piped, env=new.environment, cwd=new.home, check=True
+                )
             new.command("backup", tmp_path / "again")
             assert tables(tmp_path / "again") == tables(backup)
 

@@ -46,13 +46,14 @@ def test_healthz_names_each_problem_and_stays_200(healthy, client, clock, http_r
     make_webhook(http_receiver, pace="immediate")
     report(run())
     clock.shift(timedelta(minutes=10))
-    assert problems(client) == ["no_worker"]
+    assert problems(client) == ["no_worker", "no_scheduler"]
     pulse(Role.WORKER)
+    pulse(Role.SCHEDULER)
     assert problems(client) == ["delivery_stuck"]
     clock.shift(timedelta(minutes=30))
-    assert problems(client) == ["no_worker", "checks_stopped"]
+    assert problems(client) == ["no_worker", "no_scheduler", "checks_stopped"]
     PeriodicTask.objects.update(enabled=False)
-    assert problems(client) == ["no_worker", "checks_off"]
+    assert problems(client) == ["no_worker", "no_scheduler", "checks_off"]
 
 
 @pytest.mark.parametrize("path", ["/alerts/", "/admin/channels/channel/"])
@@ -62,6 +63,7 @@ def test_pages_warn_while_no_worker_runs(healthy, client, clock, path):
     banner.refresh()
     assert "No worker is running" in client.get(path).text
     pulse(Role.WORKER)
+    pulse(Role.SCHEDULER)
     banner.refresh()
     assert "system-banner" not in client.get(path).text
 
