@@ -5,7 +5,7 @@ RUN python -m venv /opt/tocsin \
  && /opt/tocsin/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[sso,apprise]'
 
 FROM python:3.11-slim
-RUN useradd --system --uid 10001 --home-dir /data tocsin && install -d -o tocsin -m 700 /data
+RUN useradd --uid 10001 --home-dir /data tocsin && install -d -o tocsin -m 700 /data
 COPY --from=build /opt/tocsin /opt/tocsin
 ENV PATH=/opt/tocsin/bin:$PATH TOCSIN_HOME=/data TOCSIN_LOG_FORMAT=json
 USER tocsin
