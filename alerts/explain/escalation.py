@@ -3,22 +3,19 @@
 from datetime import datetime, timedelta
 
 from alerts.accounts.roles import Permission
-from alerts.escalation.advance import policies_of
-from alerts.escalation.models import Escalation, Policy
+from alerts.escalation.models import Policy
 from alerts.escalation.routes import places_in, reaches
 from alerts.escalation.schedule import Step, stopped_by
+from alerts.escalation.upcoming import escalations_of
 from alerts.expectations.durations import spell_duration
 from alerts.explain.chain import Answer, Outcome, Whom, clock
-from alerts.inbox.models import ALERT_WINDOW, Alert
+from alerts.inbox.models import Alert
 from alerts.rules.audience import Audience
 from alerts.rules.subjects import subjects_of
 
 
 def by_escalation(alert: Alert, whom: Whom, now: datetime) -> Answer | None:
-    begun = {row.policy_id: row for row in Escalation.objects.filter(alert=alert)}
-    may_begin = policies_of(alert.pk) if alert.occurred_at >= now - ALERT_WINDOW else set()
-    for policy in Policy.objects.filter(id__among={*begun, *may_begin}):
-        row = begun.get(policy.pk)
+    for policy, row in escalations_of(alert, now):
         done = timedelta(seconds=row.done_seconds if row else 0)
         if (row and row.follows) or not (step := _step_that_tells(whom, policy, done, alert)):
             continue

@@ -3,9 +3,9 @@ from typing import Any
 from django import template
 
 from alerts.catalog.models import Asset
-from alerts.escalation.models import ROLES, Handling, Policy
+from alerts.escalation.models import Handling, Policy
+from alerts.escalation.upcoming import told_by
 from alerts.expectations.durations import spell_duration
-from alerts.rules.wording import listed
 
 register = template.Library()
 
@@ -17,9 +17,7 @@ def in_sentences(policy: Policy) -> list[str]:
         times = "once" if policy.reminders == 1 else f"at most {policy.reminders} times"
         lines.append(f"Remind every {spell_duration(policy.remind_every)}, {times}")
     for step in policy.read_steps():
-        teams, roles = (f"the team {t}" for t in step.teams), (ROLES[role] for role in step.roles)
-        who = listed([*step.channels, *teams, *step.users, *roles], "and")
-        lines.append(f"After {spell_duration(step.after)}, tell {who}")
+        lines.append(f"After {spell_duration(step.after)}, tell {told_by(step)}")
     return lines
 
 

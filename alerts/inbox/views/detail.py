@@ -6,8 +6,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
-from alerts.catalog.models import WORKFLOW_TYPES
 from alerts.causes.drawing import incident_of
+from alerts.escalation.upcoming import next_steps
 from alerts.inbox.models import Alert, Mute
 from alerts.inbox.raising import MAX_NOTE
 from alerts.inbox.timeline import MAX_LOG_ROWS, prospect_of, steps_of
@@ -20,14 +20,13 @@ from channels.wording import label, web_link
 @require_safe
 def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
     alert = get_object_or_404(Alert.objects.select_related("asset", "run"), pk=pk)
-    asset, now = alert.asset, timezone.now()
-    steps, shortened = steps_of(alert, with_log=user_of(request).can(Permission.VIEW_NOTIFICATION_LOGS))
+    asset, user, now = alert.asset, user_of(request), timezone.now()
+    steps, shortened = steps_of(alert, with_log=user.can(Permission.VIEW_NOTIFICATION_LOGS))
     mutes = Mute.objects.filter(start__lte=now, end__gt=now)
     context = {
         "title": f"Alert {alert.pk}",
         "alert": alert,
         "kind": label(alert.get_kind_display()),
-        "is_workflow": asset.type in WORKFLOW_TYPES,
         # A kind shows its details by adding a template of its name.
         "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
         "details": _plain_details(alert.details),
@@ -36,6 +35,7 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "steps": steps,
         "shown_log_rows": MAX_LOG_ROWS if shortened else None,
         "prospect": prospect_of(alert, now),
+        "escalations": next_steps(alert, now) if user.can(Permission.VIEW_NOTIFICATIONS) else [],
         "mutes": [
             m for m in mutes if m.in_force_until(now) and m.covers(asset.name, asset.owners, asset.tags)
         ],

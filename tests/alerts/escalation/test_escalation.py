@@ -42,6 +42,31 @@ def acknowledge_all():
     acknowledge(list(Alert.objects.values_list("id", flat=True)), "ana@example.com")
 
 
+def test_the_alert_page_shows_the_next_step(policy, client, wait):
+    def shown(alert):
+        return [step[1:] for step in client.get(alert.get_absolute_url()).context["escalations"]]
+
+    client.force_login(make_user())
+    report(run())
+    first, reminder, hour = Alert.objects.get(), timedelta(minutes=25), timedelta(hours=1)
+    assert shown(first) == [("Sends a reminder.", reminder, None, None)]
+    assert "25m after it is first sent" in client.get(first.get_absolute_url()).text
+    check()
+    wait(minutes=1)
+    began = first.escalations.get().started_at
+    assert shown(first) == [("Sends a reminder.", reminder, began + reminder, None)]
+    report(run())
+    check()
+    wait(minutes=50)
+    repeat = Alert.objects.latest("id")
+    assert shown(first) == [("Tells boss.", hour, began + hour, None)]
+    assert shown(repeat) == [("Tells boss.", hour, began + hour, first.pk)]
+    acknowledge([first.pk], "ana@example.com")
+    assert shown(first) == []
+    wait(minutes=1)
+    assert shown(repeat) == []
+
+
 def test_it_reminds_then_tells_the_next_and_all_hear_of_the_recovery_once(policy, http_receiver, wait):
     report(run())
     check()
