@@ -6,7 +6,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from playwright.sync_api import expect
 
+from alerts.accounts.models import User
 from alerts.inbox.models import Alert
 from deliveries import log, log_search, stretch
 from deliveries.admin import log_export
@@ -130,3 +132,15 @@ def test_not_even_an_administrator_changes_the_log(client):
     write("fine")
     for page in ("change", "delete"):
         assert client.post(f"{LOG}{LogEntry.objects.get().pk}/{page}/", {"post": "yes"}).status_code == 403
+
+
+def test_a_search_goes_on_by_itself_in_the_browser(visit, monkeypatch):
+    monkeypatch.setattr(stretch, "SHORT", 1)
+    monkeypatch.setattr(stretch, "LONG", 3)
+    for hours, reason in enumerate(["hay", "hay", "needle", "hay", "hay", "old needle"]):
+        write(reason, at=timezone.now() - timedelta(hours=hours))
+    page = visit(f"{LOG}?q=needle", User.objects.get())
+    expect(page.locator("#result_list .field-why")).to_have_text(["needle"])
+    page.get_by_role("link", name="Search further back").click()
+    expect(page.locator("#result_list .field-why")).to_have_text(["old needle"])
+    expect(page.get_by_text("Searched back to")).to_have_count(0)

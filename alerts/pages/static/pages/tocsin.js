@@ -84,6 +84,12 @@
     control.click();
   });
 
+  // The admin wires up a list's checkboxes once, and a search that goes on replaces them.
+  on("htmx:load", "#changelist-form", (form) => {
+    const boxes = form.querySelectorAll("input.action-select");
+    if (boxes.length) Actions(boxes, { parent: form });
+  });
+
   // Small helpers
 
   on("change", "form[data-submit-on-change]", (form) => form.requestSubmit());
