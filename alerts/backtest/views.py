@@ -16,11 +16,12 @@ from alerts.backtest.report import compare
 from alerts.catalog.models import Asset
 from alerts.escalation.models import Policy
 from alerts.pages.access import demand, requires
+from alerts.pages.ids import posted_ids
 from alerts.rules.forms import PostedParts
 from alerts.rules.models import Rule
 from alerts.templating.forms import posted_template
 from alerts.workflows.subscriptions import check_recipients, choices_of
-from alerts.workflows.views.picker import posted_choice, posted_ids
+from alerts.workflows.views.picker import posted_choice
 from channels.models import Channel
 
 

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Path, Query, Router
 from ninja.errors import HttpError
@@ -51,6 +52,10 @@ class StoredAlert(BaseModel):
     resolved_at: datetime | None
 
 
+_OWN = ("summary", "acknowledged_at", "note", "resolved_at")  # the rest is as a message has it
+_FROM_ITEM = StoredAlert.model_fields.keys() - _OWN
+
+
 class Acknowledgement(BaseModel):
     note: Annotated[
         str,
@@ -73,7 +78,7 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredA
     if query.caused_by is not None:
         regroup()
         alerts = alerts.filter(link__cause=query.caused_by)
-    found, cursor = page_of(query.narrow(alerts, "asset"), query)
+    found, cursor = page_of(_own_columns(query.narrow(alerts, "asset")), query)
     return Page[StoredAlert](items=_presented(found), next=cursor)
 
 
@@ -109,20 +114,21 @@ def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -
     return _presented(_existing(ids))
 
 
-def _existing(ids: list[int]) -> list[Alert]:
-    alerts = list(Alert.objects.filter(id__among=ids))
+def _existing(ids: list[int]) -> list[Any]:
+    alerts = list(_own_columns(Alert.objects.filter(id__among=ids)))
     if missing := set(ids) - {alert.pk for alert in alerts}:
         raise HttpError(404, f"There is no alert {min(missing)}")
     return alerts
 
 
-def _presented(alerts: Sequence[Alert]) -> list[StoredAlert]:
+def _own_columns(alerts: QuerySet[Alert]) -> QuerySet[Any]:
+    return alerts.values_list("pk", *_OWN, named=True)
+
+
+def _presented(alerts: Sequence[Any]) -> list[StoredAlert]:
     items = describe([alert.pk for alert in alerts])
     return [
-        StoredAlert(
-            **vars(alert)
-            | {"url": item.url, "asset": item.asset, "run": item.run, "caused_by": item.caused_by}
-        )
+        StoredAlert(**{name: getattr(item, name) for name in _FROM_ITEM}, **alert._asdict())
         for alert in alerts
         if (item := items.get(alert.pk))
     ]

@@ -1,25 +1,22 @@
 """The Alerts page's filters, which live in its address."""
 
-from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
+from alerts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.causes.models import Link
 from alerts.inbox.forms import MomentField
 from alerts.inbox.models import Alert, Kind
+from alerts.pages.ids import IdField
+from alerts.rules.vocabulary import CHECK_TYPES
 from channels.message import Severity
 from deliveries.models import Notice
+from deliveries.periods import PERIODS
 
-_PERIODS = {
-    "1h": ("Last hour", timedelta(hours=1)),
-    "24h": ("Last 24 hours", timedelta(hours=24)),
-    "7d": ("Last 7 days", timedelta(days=7)),
-    "30d": ("Last 30 days", timedelta(days=30)),
-}
+_PERIODS = {"1h": PERIODS["hour"], "24h": PERIODS["day"], "7d": PERIODS["week"], "30d": PERIODS["month"]}
 
 
 class AlertFilters(forms.Form):
@@ -32,12 +29,12 @@ class AlertFilters(forms.Form):
     owner = forms.CharField(widget=forms.Select)
     domain = forms.CharField(widget=forms.Select)
     time = forms.ChoiceField(
-        choices=[("", "Any time"), *((key, p[0]) for key, p in _PERIODS.items()), ("range", "From … to …")]
+        choices=[("", "Any time"), *((key, p.label) for key, p in _PERIODS.items()), ("range", "From … to …")]
     )
     since = MomentField(label="From")
     until = MomentField(label="To")
-    asset = forms.IntegerField(min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
-    incident = forms.IntegerField(min_value=0, max_value=2**63 - 1, widget=forms.HiddenInput)
+    asset = IdField(widget=forms.HiddenInput)
+    incident = IdField(widget=forms.HiddenInput)
     message = forms.CharField(max_length=100, widget=forms.HiddenInput)
 
     def __init__(self, data: Any) -> None:
@@ -71,13 +68,15 @@ class AlertFilters(forms.Form):
         chosen = self.chosen
         if self.errors:
             return Alert.objects.none()
-        lookups = {"asset": "asset", "since": "occurred_at__gte", "until": "occurred_at__lte"}
+        lookups = {"since": "occurred_at__gte", "until": "occurred_at__lte"}
         alerts = Alert.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
         alerts = alerts.filter(**{lookups[key]: chosen[key] for key in lookups if key in chosen})
+        if "asset" in chosen:
+            alerts = alerts.filter(asset__among=with_its_checks(chosen["asset"]))
         if words := chosen.get("q"):
             alerts = alerts.filter(Q(title__icontains=words) | Q(summary__icontains=words))
         if (period := chosen.get("time")) in _PERIODS:
-            alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period][1])
+            alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period].length)
         if domain := chosen.get("domain"):
             alerts = alerts.filter(asset__in=Asset.objects.filter(domain=domain))
         if owner := chosen.get("owner"):
@@ -87,6 +86,12 @@ class AlertFilters(forms.Form):
         if message := chosen.get("message"):
             alerts = alerts.filter(id__in=_carried_by(message).values("alert_id"))
         return alerts
+
+
+def with_its_checks(asset_id: int) -> list[int]:
+    """A failed test is an alert on the test, and people look for it under the table."""
+    links = Asset.upstream.through.objects.filter(to_asset=asset_id, from_asset__type__in=CHECK_TYPES)
+    return [asset_id, *links.exclude(to_asset__type__in=WORKFLOW_TYPES).values_list("from_asset", flat=True)]
 
 
 def _owned_by(owner: str) -> list[int]:

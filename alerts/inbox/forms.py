@@ -10,6 +10,7 @@ from django.utils import timezone
 from alerts.accounts.models import User
 from alerts.inbox.models import Mute
 from alerts.intake.fields import spelled_as_reported
+from alerts.rules.wording import user_label
 from channels.models import Channel
 from deliveries.forms import ClockField, EndDayField, QuietHoursForm, WeekdaysField
 
@@ -85,7 +86,7 @@ class MuteForm(forms.ModelForm):
 
 class _PeopleField(forms.ModelMultipleChoiceField):
     def label_from_instance(self, user: Any) -> str:
-        return f"{user.name} ({user.email})" if user.name else str(user.email)
+        return user_label(user.email, user.name)
 
 
 class SharedQuietHoursForm(QuietHoursForm):

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from pydantic import ValidationError
 
 from alerts.api.paging import Paging, page_of
+from alerts.pages.ids import is_id
 
 
 class KeysetPage(NamedTuple):
@@ -19,11 +20,10 @@ def keyset_page(
 ) -> KeysetPage:
     """The rows after `?cursor=`, newest first. A damaged cursor gives the first page."""
     try:
-        return KeysetPage(
-            *page_of(rows, Paging(limit=size, cursor=request.GET.get("cursor") or None), by_time)
-        )
-    except (ValidationError, OverflowError):
-        return KeysetPage(*page_of(rows, Paging(limit=size, cursor=None), by_time))
+        paging = Paging(limit=size, cursor=request.GET.get("cursor") or None)
+    except ValidationError:
+        paging = Paging(limit=size, cursor=None)
+    return KeysetPage(*page_of(rows, paging, by_time))
 
 
 def page_by_name(
@@ -32,7 +32,7 @@ def page_by_name(
     """The rows after `?cursor=`, in the order of their names. The cursor is the id of the last one shown."""
     cursor, everything = request.GET.get("cursor", ""), rows.model.objects
     ordered = rows.annotate(position=Lower("name")).order_by("position", "id")
-    known = everything.filter(id=int(cursor)) if cursor.isdecimal() and len(cursor) < 19 else None
+    known = everything.filter(id=int(cursor)) if is_id(cursor) else None
     if known is not None and (last := known.values_list(Lower("name"), flat=True).first()):
         ordered = ordered.filter(Q(position__gt=last) | Q(position=last, id__gt=int(cursor)))
     # Sorting ids alone spares the database from carrying every row's text through the sort.

@@ -13,10 +13,10 @@ from alerts.api.filters import Id
 from alerts.api.paging import Page, Paging, page_of
 from alerts.escalation.models import Policy
 from alerts.intake.fields import Name
-from alerts.rules import wording
 from alerts.rules.audience import Audience
 from alerts.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule, warnings_on
 from alerts.rules.models import Rule
+from alerts.rules.reading import reading_of
 from alerts.rules.spec import Parts
 from channels.message import Wording
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
@@ -131,13 +131,13 @@ def _template(given: CustomTemplate | str | None) -> SavedTemplate | Wording | N
 
 
 def _presented(rule: Rule, audience: Audience) -> StoredRule:
-    parts = Parts.of(rule)
+    parts, sentence = reading_of(rule)
     warnings = [warning.message for warning in warnings_on(parts, audience)]
     return StoredRule(
         **vars(rule),
         template=rule.template_as_written,
         escalation=rule.escalation.name if rule.escalation else None,
         version=rule.stamp,
-        sentence=wording.sentence(parts),
+        sentence=sentence,
         warnings=warnings,
     )

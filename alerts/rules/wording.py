@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from alerts.rules.happenings import Happening
 from alerts.rules.spec import Destination, Filter, Parts, Trigger
 from alerts.rules.vocabulary import FILTERS, INTERNAL, ROLES, SOURCES, TRIGGERS
+from channels.models import Channel
 
 _MOST_LISTED = 8
 
@@ -18,6 +19,10 @@ def listed(words: Iterable[str], last: str = "or") -> str:
 
 def user_label(email: str, name: str) -> str:
     return f"{name} ({email})" if name else email
+
+
+def channel_label(channel: Channel) -> str:
+    return f"{channel.name} ({channel.provider.label}{'' if channel.active else ', inactive'})"
 
 
 def sources(parts: Parts) -> str:

@@ -3,25 +3,24 @@ from django.db.models import BigIntegerField, F, QuerySet
 from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.utils.html import format_html
-from unfold.paginator import InfinitePaginator
 
 from alerts.catalog.models import Asset
-from alerts.pages.templatetags.pages import badge, duration, local_time
+from alerts.pages.templatetags.pages import badge, duration
 from alerts.workflows.models import Run
 from alerts.workflows.views.chart import duration_of
 from channels.text import one_line
-from deliveries.admin.read_only import ReadOnlyAdmin
+from deliveries.admin.history import HistoryAdmin
 
 
 @admin.register(Run)
-class RunAdmin(ReadOnlyAdmin):
+class RunAdmin(HistoryAdmin):
     """Runs are facts that tools reported, so nobody edits them."""
 
     list_display = ["run_id", "asset", "attempt", "outcome", "time", "took"]
-    list_filter = ["status", "at"]
-    list_per_page = 50
+    list_filter = ["status"]
     search_fields = ["asset__name"]
     search_help_text = "Workflow name"
+    search_reads_rows = False
     fields = [
         "asset",
         "run_id",
@@ -35,11 +34,6 @@ class RunAdmin(ReadOnlyAdmin):
         "url",
         "error",
     ]
-    # Counting or sorting would read every run.
-    paginator = InfinitePaginator
-    show_full_result_count = False
-    ordering = ["-at"]
-    sortable_by = ()
     list_select_related = ()
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
@@ -60,9 +54,6 @@ class RunAdmin(ReadOnlyAdmin):
     @admin.display(description="status")
     def outcome(self, run: Run) -> str:
         return badge(run.status)
-
-    def time(self, run: Run) -> str:
-        return local_time(run.at)
 
     @admin.display(description="duration")
     def took(self, run: Run) -> str:

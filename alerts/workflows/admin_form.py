@@ -8,6 +8,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminS
 from alerts.catalog.forms import AssetForm
 from alerts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.pages.pending import ConflictError, version_of
+from alerts.rules.wording import channel_label, user_label
 from alerts.workflows.subscriptions import choices_of, hold_choice
 from alerts.workflows.views.picker import picker_context
 
@@ -41,15 +42,11 @@ def form_with_alerts(workflow: Asset | None) -> type[WorkflowForm]:
     choice = choices_of([workflow.pk])[workflow.pk] if workflow else {}
     picker = picker_context(choice)
     rows = picker["in_use"] + picker["others"]
-    users = [
-        (address, f"{name} ({address})" if name else address) for address, name in picker["users"].items()
-    ]
+    users = [(address, user_label(address, name)) for address, name in picker["users"].items()]
     fields: dict[str, forms.Field] = {
         "channels": forms.TypedMultipleChoiceField(
             label="Notification channels",
-            choices=[
-                (c.pk, f"{c.name} ({c.provider.label}{'' if c.active else ', inactive'})") for c, _, _ in rows
-            ],
+            choices=[(row.channel.pk, channel_label(row.channel)) for row in rows],
             coerce=int,
             initial=list(choice),
             required=False,

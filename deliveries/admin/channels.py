@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
 from django.utils.text import Truncator
@@ -138,4 +138,4 @@ def _health(channel: Channel) -> ChannelHealth:
 
 def _to_page(request: HttpRequest, channel: Channel, level: int, text: str) -> HttpResponse:
     messages.add_message(request, level, text)
-    return redirect("admin:channels_channel_change", channel.pk)
+    return once.to_page_of(channel)

@@ -1,6 +1,5 @@
 """The admin for a table that only grows: read-only, newest first, and never counted."""
 
-from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
@@ -13,15 +12,10 @@ from unfold.decorators import display
 from unfold.views import ChangeList
 
 from deliveries.admin.read_only import ReadOnlyAdmin
+from deliveries.periods import PERIODS
 from deliveries.stretch import end_of_stretch
 
 CURSOR = "before"
-PERIODS = {
-    "hour": ("Last hour", timedelta(hours=1)),
-    "day": ("Last 24 hours", timedelta(days=1)),
-    "week": ("Last 7 days", timedelta(days=7)),
-    "month": ("Last 30 days", timedelta(days=30)),
-}
 
 
 class PeriodFilter(admin.SimpleListFilter):
@@ -33,7 +27,7 @@ class PeriodFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if period := PERIODS.get(self.value() or ""):
-            return queryset.filter(**{f"{self.time_field}__gte": timezone.now() - period[1]})
+            return queryset.filter(**{f"{self.time_field}__gte": timezone.now() - period.length})
         return queryset
 
 

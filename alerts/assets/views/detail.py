@@ -5,14 +5,13 @@ from django.shortcuts import get_object_or_404, redirect
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.events.models import Event
+from alerts.inbox.filters import with_its_checks
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires, user_of
 from alerts.pages.paging import keyset_page
 from alerts.pages.shell import render_page
 from alerts.rules.event_wording import summary
-from alerts.workflows.subscriptions import choices_of
-from alerts.workflows.views.cards import bells_work
-from alerts.workflows.views.picker import picker_context
+from alerts.workflows.views.picker import audience_context
 
 EVENTS_SHOWN = 20
 ALERTS_SHOWN = 10
@@ -33,7 +32,7 @@ def asset_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "asset": asset,
         "page": page,
         "events": [(event, summary(event)) for event in page.rows],
-        "alerts": Alert.objects.filter(asset__among=[pk, *_checks_of(asset)]).order_by("-id")[:ALERTS_SHOWN],
+        "alerts": Alert.objects.filter(asset__among=with_its_checks(pk)).order_by("-id")[:ALERTS_SHOWN],
         "schema": schema,
         "columns": schema.columns[:COLUMNS_SHOWN] if schema else [],
         "lineage": [
@@ -42,14 +41,5 @@ def asset_detail(request: HttpRequest, pk: int) -> HttpResponse:
         ],
     }
     if asset.type == AssetType.SERVICE:
-        bell = bells_work(user_of(request))
-        context |= {
-            "bells_work": bell,
-            "in_use": picker_context(choices_of([pk])[pk])["in_use"] if bell else [],
-        }
+        context |= audience_context(user_of(request), pk)
     return render_page(request, "assets/detail.html", context)
-
-
-def _checks_of(asset: Asset) -> list[int]:
-    checks = (AssetType.TEST_CASE, AssetType.TEST_SUITE, AssetType.DATA_CONTRACT)
-    return list(asset.downstream.filter(type__in=checks).values_list("id", flat=True))

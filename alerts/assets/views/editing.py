@@ -11,9 +11,9 @@ from alerts.catalog.forms import AssetForm
 from alerts.catalog.identity import catalog_lock
 from alerts.catalog.models import Asset
 from alerts.pages.access import requires
+from alerts.pages.ids import posted_ids
 from alerts.pages.pending import version_of
 from alerts.pages.shell import render_page
-from alerts.workflows.views.picker import posted_ids
 
 MATCHES_SHOWN = 10
 _CONFLICT = (

@@ -1,12 +1,12 @@
 from django import forms
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset, AssetType
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires
-from alerts.pages.paging import KeysetPage
+from alerts.pages.paging import page_by_name
 from alerts.pages.shell import render_page
 
 PAGE_SIZE = 50
@@ -54,7 +54,7 @@ class AssetFilters(forms.Form):
 def asset_list(request: HttpRequest) -> HttpResponse:
     filters = AssetFilters(request.GET)
     filters.offer_domains()
-    page = _by_name(filters.assets(), request.GET.get("cursor", ""))
+    page = page_by_name(request, filters.assets(), PAGE_SIZE)
     unresolved = Alert.objects.unresolved().filter(asset__among=[asset.pk for asset in page.rows])
     counts = dict(unresolved.values_list("asset").annotate(Count("id")).order_by())
     context = {
@@ -65,11 +65,3 @@ def asset_list(request: HttpRequest) -> HttpResponse:
         "rows": [(asset, counts.get(asset.pk)) for asset in page.rows],
     }
     return render_page(request, "assets/list.html", context)
-
-
-def _by_name(assets: QuerySet[Asset], cursor: str) -> KeysetPage:
-    """The cursor is the id of the last asset shown. A damaged one gives the first page."""
-    if cursor.isdecimal() and (last := Asset.objects.filter(pk=int(cursor[:20])).first()):
-        assets = assets.filter(Q(name__gt=last.name) | Q(id__gt=last.pk), name__gte=last.name)
-    found = list(assets.order_by("name", "id")[: PAGE_SIZE + 1])
-    return KeysetPage(found[:PAGE_SIZE], str(found[-2].pk) if found[PAGE_SIZE:] else None)

@@ -14,6 +14,7 @@ from alerts.inbox.filters import AlertFilters
 from alerts.inbox.models import Alert
 from alerts.inbox.raising import MAX_NOTE, acknowledge
 from alerts.pages.access import requires, user_of
+from alerts.pages.ids import IdField
 from alerts.pages.shell import is_htmx
 
 
@@ -21,15 +22,14 @@ class _IdsField(forms.Field):
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> list[int]:
-        one = forms.IntegerField(min_value=0, max_value=2**63 - 1)
-        return [one.clean(text) for text in value or ()]
+        return list(map(IdField().clean, value or ()))
 
 
 class _Acknowledgement(forms.Form):
     alert = _IdsField(required=False)
     # Instead of ids: every open alert that these filters matched when the newest alert was `up_to`.
     filters = forms.CharField(required=False)
-    up_to = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
+    up_to = IdField(required=False)
     note = forms.CharField(required=False)
     followers = forms.BooleanField(required=False)
 

@@ -14,6 +14,7 @@ from alerts.inbox.forms import MuteForm
 from alerts.inbox.models import Alert, Mute
 from alerts.inbox.mutes import end_mute, mute_outlook
 from alerts.pages.access import requires, user_of
+from alerts.pages.ids import is_id
 from alerts.pages.paging import keyset_page
 from alerts.pages.shell import render_page
 from channels.text import cut
@@ -46,7 +47,7 @@ def mute_list(request: HttpRequest) -> HttpResponse:
 def edit_mute(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     mute = None if pk is None else get_object_or_404(Mute, pk=pk)
     about = request.GET.get("alert", "")
-    alert = get_object_or_404(Alert, pk=about) if about.isdecimal() and len(about) < 19 else None
+    alert = get_object_or_404(Alert, pk=about) if is_id(about) else None
     initial = {} if mute else _proposal(alert, timezone.now()) | {"timezone": user_of(request).timezone}
     form = MuteForm(request.POST or None, instance=mute, initial=initial)
     if form.is_bound:

@@ -8,16 +8,18 @@ from typing import Any
 from django import forms
 from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset, AssetType
 from alerts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires
+from alerts.pages.ids import IdField
 from alerts.pages.paging import keyset_page, page_by_name
 from alerts.pages.shell import render_page
 from alerts.rules import event_wording
-from alerts.rules.event_findings import BAD
+from alerts.rules.event_findings import BAD, key_of
 from alerts.rules.vocabulary import CHECK_TYPES
 from deliveries.sql import newest_of_each
 
@@ -37,7 +39,7 @@ class Filters(forms.Form):
         required=False,
         widget=forms.Select({"aria-label": "Type"}),
     )
-    asset = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+    asset = IdField(required=False)
 
     def chosen(self) -> dict[str, Any]:
         """A value that makes no sense is left out."""
@@ -93,7 +95,7 @@ def result_list(request: HttpRequest) -> HttpResponse:
     filters = Filters(request.GET)
     chosen = filters.chosen()
     events = Event.objects.select_related("asset")
-    asset = Asset.objects.filter(pk=chosen["asset"]).first() if "asset" in chosen else None
+    asset = get_object_or_404(Asset, pk=chosen["asset"]) if "asset" in chosen else None
     if asset:
         events = events.filter(
             Q(asset=asset) | Q(table=asset) if asset.type == AssetType.TABLE else Q(asset=asset)
@@ -106,7 +108,7 @@ def result_list(request: HttpRequest) -> HttpResponse:
     if "type" in chosen:
         events = events.filter(events_with("type", chosen["type"]))
     page = keyset_page(request, events, by_time="at")
-    keys = {f"{'schema' if e.type == EventType.SCHEMA else 'event'}:{e.pk}": e for e in page.rows}
+    keys = {f"schema:{e.pk}" if e.type == EventType.SCHEMA else key_of(e.pk): e for e in page.rows}
     alerts = dict(Alert.objects.filter(key__among=keys).values_list("key", "id"))
     context = {
         "title": "Executions",

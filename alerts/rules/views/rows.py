@@ -57,9 +57,7 @@ class _Destinations:
         audience = Audience()
         self._teams = audience.teams
         channels = audience.channels.values()
-        labels = {
-            c.name: f"{c.name} ({c.provider.label}{'' if c.active else ', inactive'})" for c in channels
-        }
+        labels = {channel.name: wording.channel_label(channel) for channel in channels}
         users = User.objects.filter(is_active=True).values_list("email", "name")
         self._offered: dict[str, Mapping[str, str]] = {
             "channel": {c.name: labels[c.name] for c in channels if not c.provider.needs_address},

@@ -17,8 +17,8 @@ from alerts.rules import wording
 from alerts.rules.editing import delete_rule
 from alerts.rules.matching import Matcher
 from alerts.rules.models import Match, Rule
+from alerts.rules.reading import reading_of
 from alerts.rules.routes import gap_prefix
-from alerts.rules.spec import Parts
 from alerts.rules.views.form import outlook_of
 from channels.text import one_line
 from deliveries.models import LogEntry, LogLink
@@ -33,7 +33,7 @@ def rule_list(request: HttpRequest) -> HttpResponse:
     latest = Match.objects.filter(rule=OuterRef("pk")).order_by("-alert").values("alert__raised_at")[:1]
     shown = Rule.objects.filter(id__among=[rule.pk for rule in page.rows])
     fired_at = dict(shown.values_list("id", Subquery(latest)))
-    rows = [(rule, wording.sentence(Parts.of(rule)), fired_at.get(rule.pk)) for rule in page.rows]
+    rows = [(rule, reading_of(rule)[1], fired_at.get(rule.pk)) for rule in page.rows]
     return render_page(
         request, "rules/list.html", {"title": "Rules", "page": page, "rows": rows, "q": search}
     )

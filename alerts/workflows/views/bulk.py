@@ -11,10 +11,11 @@ from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset
 from alerts.pages import pending
 from alerts.pages.access import demand, requires, user_of
+from alerts.pages.ids import posted_ids
 from alerts.workflows.models import Subscription
 from alerts.workflows.subscriptions import Choice, add_channels, remove_channels
 from alerts.workflows.views.filters import WorkflowFilter
-from alerts.workflows.views.picker import FAILURE, picker_context, posted_choice, posted_ids
+from alerts.workflows.views.picker import FAILURE, picker_context, posted_choice
 
 
 @requires(Permission.MANAGE_WORKFLOW_ALERTS)

@@ -6,12 +6,9 @@ from typing import NamedTuple
 
 from django.db.models import Count
 
-from alerts.accounts.models import User
-from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset
 from alerts.pages.templatetags.pages import tone
 from alerts.workflows.models import Run, Subscription
-from channels.models import Channel
 from channels.wording import label
 from deliveries.sql import newest_of_each
 
@@ -30,10 +27,6 @@ class Card(NamedTuple):
     @property
     def summary(self) -> str:
         return ", ".join(f"{n} {label(status).lower()}" for status, n in Counter(self.statuses).most_common())
-
-
-def bells_work(user: User) -> bool:
-    return user.can(Permission.VIEW_NOTIFICATIONS) and Channel.objects.exists()
 
 
 def cards_of(workflows: Sequence[Asset]) -> list[Card]:

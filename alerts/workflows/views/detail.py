@@ -8,10 +8,8 @@ from alerts.catalog.models import Asset
 from alerts.pages.access import requires, user_of
 from alerts.pages.paging import keyset_page
 from alerts.pages.shell import render_page
-from alerts.workflows.subscriptions import choices_of
-from alerts.workflows.views.cards import bells_work
 from alerts.workflows.views.chart import duration_chart, duration_of
-from alerts.workflows.views.picker import picker_context
+from alerts.workflows.views.picker import audience_context
 from channels.text import headline
 
 RUNS_SHOWN = 25
@@ -22,8 +20,6 @@ ALERTS_SHOWN = 6
 def workflow_detail(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = get_object_or_404(Asset.objects.workflows().select_related("latest"), pk=pk)
     page = keyset_page(request, workflow.runs.all(), by_time="at", size=RUNS_SHOWN)
-    bell = bells_work(user_of(request))
-    in_use = picker_context(choices_of([pk])[pk])["in_use"] if bell else []
     context = {
         "title": workflow.display_name or workflow.name,
         "workflow": workflow,
@@ -32,8 +28,6 @@ def workflow_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "chart": duration_chart(page.rows),
         "alerts": workflow.alerts.order_by("-id")[:ALERTS_SHOWN],
         "upstream": workflow.upstream.order_by("name"),
-        "bells_work": bell,
-        "in_use": in_use,
-        "sending": sum(row.channel.active for row in in_use),
+        **audience_context(user_of(request), pk),
     }
     return render_page(request, "workflows/detail.html", context)

@@ -1,7 +1,6 @@
 """The Execution tab: one workflow's rows of the log."""
 
 from collections import defaultdict
-from datetime import timedelta
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -15,13 +14,9 @@ from alerts.inbox.models import Alert
 from alerts.pages.access import requires
 from alerts.pages.paging import keyset_page
 from deliveries.models import LogEntry, LogLink
+from deliveries.periods import PERIODS
 
-PERIODS = {
-    "day": ("Last 24 hours", timedelta(days=1)),
-    "week": ("Last 7 days", timedelta(days=7)),
-    "month": ("Last 30 days", timedelta(days=30)),
-    "all": ("All time", None),
-}
+OFFERED = {**{key: PERIODS[key].label for key in ("day", "week", "month")}, "all": "All time"}
 RUNS_NAMED = 3
 
 
@@ -34,14 +29,14 @@ class LogRow(NamedTuple):
 @requires(Permission.VIEW_NOTIFICATION_LOGS)
 def execution_log(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
-    period = given if (given := request.GET.get("period", "")) in PERIODS else "week"
+    period = given if (given := request.GET.get("period", "")) in OFFERED else "week"
     entries = _entries_of(workflow).defer("content")
-    if length := PERIODS[period][1]:
-        entries = entries.filter(at__gte=timezone.now() - length)
+    if period in PERIODS:
+        entries = entries.filter(at__gte=timezone.now() - PERIODS[period].length)
     page = keyset_page(request, entries, size=20)
     context = {
         "workflow": workflow,
-        "periods": {key: label for key, (label, _) in PERIODS.items()},
+        "periods": OFFERED,
         "period": period,
         "page": page,
         "rows": _with_runs(page.rows, workflow),

@@ -8,9 +8,10 @@ from alerts.catalog.models import Asset
 from alerts.pages.access import requires, user_of
 from alerts.pages.paging import page_by_name
 from alerts.pages.shell import render_page
-from alerts.workflows.views.cards import bells_work, cards_of
+from alerts.workflows.views.cards import cards_of
 from alerts.workflows.views.checklist import checklist_for, first_command
 from alerts.workflows.views.filters import STATUS_GROUPS, WorkflowFilter
+from alerts.workflows.views.picker import bells_work
 
 PAGE_SIZE = 24  # fills rows of one to four cards
 

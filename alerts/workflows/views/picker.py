@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from django.core.exceptions import BadRequest
 from django.http import QueryDict
 
 from alerts.accounts.models import User
-from alerts.workflows.subscriptions import Choice
+from alerts.accounts.roles import Permission
+from alerts.pages.ids import posted_ids
+from alerts.workflows.subscriptions import Choice, choices_of
 from channels.models import Channel
 
 SEARCH_ABOVE = 6  # channels
@@ -44,11 +45,16 @@ def picker_context(choice: Choice) -> dict[str, Any]:
     }
 
 
+def bells_work(user: User) -> bool:
+    return user.can(Permission.VIEW_NOTIFICATIONS) and Channel.objects.exists()
+
+
+def audience_context(user: User, asset_id: int) -> dict[str, Any]:
+    """For the bell, and for the card that says who hears."""
+    bell = bells_work(user)
+    in_use = picker_context(choices_of([asset_id])[asset_id])["in_use"] if bell else []
+    return {"bells_work": bell, "in_use": in_use, "sending": sum(row.channel.active for row in in_use)}
+
+
 def posted_choice(data: QueryDict) -> dict[int, list[str]]:
     return {pk: data.getlist(f"recipients-{pk}") for pk in posted_ids(data.getlist("channel"))}
-
-
-def posted_ids(given: list[str]) -> list[int]:
-    if not all(pk.isdecimal() and len(pk) < 19 for pk in given):
-        raise BadRequest("An id must be a whole number")
-    return list(map(int, given))

@@ -11,7 +11,16 @@ from alerts.inbox.raising import MAX_NOTE, acknowledge, resolve
 from deliveries import stretch
 from deliveries.models import Envelope
 from tests.alerts.inbox.conftest import raise_alert, raise_many
-from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe
+from tests.support.factories import (
+    check,
+    deliver,
+    make_channel,
+    make_user,
+    report,
+    report_events,
+    run,
+    subscribe,
+)
 from tests.support.receivers import Answer
 
 pytestmark = pytest.mark.usefixtures("operator", "clock")
@@ -175,3 +184,11 @@ def test_the_admin_only_shows_and_acknowledges(client, role, left_open):
     assert [client.post(f"{page}/{verb}/").status_code for verb in ("change", "delete")] == [403, 403]
     client.post("/admin/inbox/alert/", {"action": "acknowledge", "_selected_action": alert.pk})
     assert open_titles() == left_open
+
+
+def test_a_tables_alerts_include_those_of_its_tests(client):
+    report_events({"type": "test_result", "table": "orders", "test": "not_null", "status": "success"})
+    table, test = (Asset.objects.get(type=kind) for kind in ("table", "test_case"))
+    Alert.objects.filter(pk=raise_alert("on the test").pk).update(asset=test)
+    raise_alert("elsewhere")
+    assert listed(client, asset=table.pk) == listed(client, asset=test.pk) == ["on the test"]
