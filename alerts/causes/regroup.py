@@ -13,8 +13,10 @@ from alerts.causes.troubles import LINEAGE_WINDOW, SKEW, Tie
 from alerts.inbox.models import Alert
 from alerts.rules.lineage import links_below
 from deliveries.sql import exclusive, upsert_rows
+from deliveries.wake import Doorbell
 
 logger = logging.getLogger(__name__)
+doorbell = Doorbell("tocsin.regroup")
 
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
 
 from django.conf import settings
 
@@ -14,52 +16,52 @@ from alerts.rules.models import Rule
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
 from deliveries.source import Hold
 
+
+class _Own(NamedTuple):
+    id: int
+    kind: str
+    severity: str
+    state: str
+    title: str
+    summary: str
+    raised_at: datetime
+    occurred_at: datetime
+    problem: str
+    details: dict[str, Any]
+    acknowledged_by: str
+    streak: int
+    succeeded_at: datetime | None
+
+
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
 _RUN = [f"run__{name}" for name in RunInfo.__slots__]
-_OWN = [
-    "id",
-    "kind",
-    "severity",
-    "state",
-    "title",
-    "summary",
-    "raised_at",
-    "occurred_at",
-    "problem",
-    "details",
-    "acknowledged_by",
-]
-_STREAK = ["streak", "succeeded_at"]
+_ASSET_AT, _RUN_AT = len(_Own._fields), len(_Own._fields) + len(_ASSET)
 
 
 def describe(alert_ids: Collection[int]) -> dict[int, Item]:
-    items = {}
-    asset_end = len(_OWN) + len(_ASSET)
-    rows = Alert.objects.filter(id__among=alert_ids).values_list(*_STREAK, *_OWN, *_ASSET, *_RUN)
-    for streak, succeeded_at, *row in rows:
-        pk, kind, severity, state, title, summary, raised_at, occurred_at, problem, details, by = row[
-            : len(_OWN)
-        ]
-        asset = AssetInfo(*row[len(_OWN) : asset_end])
-        run = RunInfo(*row[asset_end:]) if row[asset_end] is not None else None
-        items[pk] = Item(
-            id=pk,
-            kind=kind,
-            severity=severity,
-            state=state,
-            title=title,
-            summary=(run.error if run and kind == Kind.RUN_FAILED else "") or summary,
-            url=f"{settings.BASE_URL}/alerts/{pk}/",
-            raised_at=raised_at,
-            occurred_at=occurred_at,
+    items, base_url = {}, settings.BASE_URL
+    asset_info = cache(AssetInfo)
+    for row in Alert.objects.filter(id__among=alert_ids).values_list(*_Own._fields, *_ASSET, *_RUN):
+        own, asset = _Own._make(row[:_ASSET_AT]), asset_info(*row[_ASSET_AT:_RUN_AT])
+        run = None if row[_RUN_AT] is None else RunInfo(*row[_RUN_AT:])
+        items[own.id] = Item(
+            id=own.id,
+            kind=own.kind,
+            severity=own.severity,
+            state=own.state,
+            title=own.title,
+            summary=(run.error if run and own.kind == Kind.RUN_FAILED else "") or own.summary,
+            url=f"{base_url}/alerts/{own.id}/",
+            raised_at=own.raised_at,
+            occurred_at=own.occurred_at,
             asset=asset,
             run=run,
-            case_id=f"{asset.id}:{problem}",
-            details=details,
-            informational=kind in INFORMATIONAL_KINDS,
-            acknowledged_by=by,
-            streak=streak,
-            succeeded_at=succeeded_at,
+            case_id=f"{asset.id}:{own.problem}",
+            details=own.details,
+            informational=own.kind in INFORMATIONAL_KINDS,
+            acknowledged_by=own.acknowledged_by,
+            streak=own.streak,
+            succeeded_at=own.succeeded_at,
         )
     name_causes(items)
     return items

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from alerts.causes.regroup import regroup
+from alerts.causes import regroup
 from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.judging import judge_backlog
@@ -27,33 +27,42 @@ _UNROUTED = "Tocsin broke while finding the recipients. The next check tries aga
 def run_check(started_by: str) -> Check:
     """Checks take turns, so of several that start together the first finds everything."""
     judge_backlog()
-    regroup()
+    regroup.doorbell.ring()  # a worker does meanwhile what the first message would have to wait for
     with alerts_lock():
         now = timezone.now()
         watch_channels(now)
         check = Check.objects.create(at=now, started_by=started_by)
-        unchecked = Alert.objects.filter(checked_at__isnull=True)
-        sendable = Alert.objects.filter(occurred_at__gte=now - ALERT_WINDOW, acknowledged_at__isnull=True)
-        new = _rows(sendable.filter(checked_at__isnull=True))
-        undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), checked_at__isnull=False))
-
-        routes, unrouted = _route_what_can_be(undelivered + new)
-        if unrouted:
-            unchecked = unchecked.exclude(id__among=[about.alert_id for about in unrouted])
-            log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
-        batch = f"check:{check.pk}"
-        check.notices = outbox.enqueue(routes, now, batch)
-        outbox.release_for_check(now, batch)
-
-        routed = {route.alert_id for route in routes}
-        unsent = _reasons_for_silence(unchecked, routed, now)
-        log.write(unsent, now)
-        check.new_alerts = unchecked.update(checked_at=now)
-        check.undelivered = sum(alert.id in routed for alert in undelivered)
-        check.skipped = len(unsent)
-        check.save()
-        outbox.doorbell.ring()
+        seen = Alert.objects.filter(id__lte=Alert.objects.aggregate(last=Max("id", default=0))["last"])
+        routed, unrouted = _queue(check)
+    # Apart, so that the messages leave meanwhile. Should this fail, the next check meets the same notices.
+    with alerts_lock():
+        _note_checked(check, seen.filter(checked_at=None).exclude(id__among=unrouted), routed)
     return check
+
+
+def _queue(check: Check) -> tuple[set[int], list[int]]:
+    """Returns the alerts that have a route, and those that broke a router."""
+    now, batch = check.at, f"check:{check.pk}"
+    sendable = Alert.objects.filter(occurred_at__gte=now - ALERT_WINDOW, acknowledged_at__isnull=True)
+    new = _rows(sendable.filter(checked_at__isnull=True))
+    undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), checked_at__isnull=False))
+    routes, unrouted = _route_what_can_be(undelivered + new)
+    if unrouted:
+        log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
+    check.notices = outbox.enqueue(routes, now, batch)
+    reachable = {route.alert_id for route in routes if route.channel.active}
+    check.undelivered = sum(alert.id in reachable for alert in undelivered)
+    check.save()
+    outbox.release_for_check(now, batch)
+    outbox.doorbell.ring()
+    return {route.alert_id for route in routes}, [about.alert_id for about in unrouted]
+
+
+def _note_checked(check: Check, unchecked: QuerySet[Alert], routed: set[int]) -> None:
+    unsent = _reasons_for_silence(unchecked, routed, check.at)
+    log.write(unsent, check.at)
+    check.new_alerts, check.skipped = unchecked.update(checked_at=check.at), len(unsent)
+    check.save()
 
 
 def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[outbox.Route], list[log.About]]:

@@ -1,7 +1,6 @@
 """Every reason why a destination hears of an alert."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 from alerts.escalation.withholding import without_noise
 from alerts.inbox.models import AlertRow
@@ -11,12 +10,8 @@ from alerts.rules.routes import rule_routes
 from alerts.workflows.routes import workflow_routes
 from deliveries.outbox import Route
 
-# Of several routes to one destination the first is kept, and a rule's has the timeouts.
-ROUTERS: list[Callable[[Sequence[AlertRow]], Iterable[Route]]] = [
-    rule_routes,
-    workflow_routes,
-    administrator_routes,
-]
+# Of several routes to one destination the first is kept, and a rule's has the timeouts; so rules come first.
+ROUTERS: list[Callable[[Sequence[AlertRow]], Iterable[Route]]] = [workflow_routes, administrator_routes]
 
 
 def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Route]:
@@ -24,6 +19,7 @@ def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Rout
 
     Those two `record` which rules matched. Anyone else may ask, and changes nothing.
     """
-    routers = [partial(rule_routes, record=record) if r is rule_routes else r for r in ROUTERS]
-    routes = [route for router in routers for route in router(alerts)] if alerts else []
+    if not alerts:
+        return []
+    routes = [*rule_routes(alerts, record), *(route for router in ROUTERS for route in router(alerts))]
     return one_mail_each(without_noise(routes, alerts))

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Value
+from django.db.models.functions import Coalesce
 
 from alerts.escalation.noise import Noise, Streak, after_failure, after_success
 from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
@@ -14,6 +15,7 @@ from alerts.workflows.models import ALERTING, Run, RunStatus, WorkflowStatus
 from deliveries.sql import upsert_rows
 
 _IN_ORDER = attrgetter("at", "id")
+_EVER = Value(datetime.fromtimestamp(0, UTC))
 _LATEST = ("asset_id", "run_id", "status", "at")
 
 
@@ -100,8 +102,8 @@ def _counted_failures(
     """When each failure was, but only in the streaks that a success reported late cuts in two."""
     times = defaultdict(list)
     if cut := {run.asset_id for run in successes if streaks[run.asset_id].is_cut_by(run.at)}:
-        since = Q(asset__latest__succeeded_at=None) | Q(at__gte=F("asset__latest__succeeded_at"))
-        runs = Run.objects.filter(since, asset__among=cut, status__in=ALERTING, will_retry=False)
+        since = Coalesce("asset__latest__succeeded_at", _EVER)  # unlike an OR, this bounds the index scan
+        runs = Run.objects.filter(at__gte=since, asset__among=cut, status__in=ALERTING, will_retry=False)
         for asset_id, at in runs.exclude(id__among=uncounted).values_list("asset", "at"):
             times[asset_id].append(at)
     return times

@@ -2,27 +2,30 @@
 
 Each request has a connection of its own. When a kept-alive connection breaks, nobody can tell whether the
 receiver had read the request, so one would have to choose between a lost message and a repeated one.
-There is no `requests.Session` either, and so no redirect, cookie, proxy variable or netrc file.
+It speaks HTTP over that one checked socket, so there is no redirect, cookie, proxy variable or netrc file.
 """
 
 from collections.abc import Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from http.client import HTTPException
 from typing import Any
+from urllib.parse import unquote
 
 import orjson
-from requests import PreparedRequest, Response
-from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool
+from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError
-from urllib3.util import parse_url
+from urllib3.util import Url, make_headers, parse_url
 
 from channels.network.errors import NetworkError, explain
-from channels.network.sockets import CONNECT_TIMEOUT, Deadline, TimedSocket, connect
+from channels.network.sockets import CONNECT_TIMEOUT, Deadline, connect
 
 REPLY_LIMIT = 64 * 1024
 _PORTS = {"http": 80, "https": 443}
+_INVALID = "The URL or one of the headers is not valid"
+_BROKEN = (OSError, HTTPException, HTTPError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,66 +76,55 @@ def request(
     A caller that goes by the status can do without the whole reply: a body that is too long or too slow
     is then returned as far as it was read.
     """
-    prepared = PreparedRequest()
     try:
         target = parse_url(url)
-        default_port, host = _PORTS[target.scheme or ""], (target.host or "").strip("[]")
-        authority = target.host if target.port in (None, default_port) else f"{target.host}:{target.port}"
-        ours = {"Host": authority, "User-Agent": "Tocsin", "Connection": "close"}
-        prepared.prepare(method, url, headers={**ours, **(headers or {})}, data=body)
-    except (KeyError, ValueError):
-        raise NetworkError("The URL or one of the headers is not valid") from None
-    prepared.url = target.url  # requests rewrites escapes, which a signed URL may not survive
+    except ValueError:
+        raise NetworkError(_INVALID) from None
+    if target.scheme not in _PORTS or not target.host:
+        raise NetworkError(_INVALID)
 
-    tls = target.scheme == "https"
-    with connect(host, target.port or default_port, tls=tls, timeout=timeouts.connect) as connection:
-        connection.deadline = Deadline(timeouts.read)
+    host, port = target.host.strip("[]"), target.port or _PORTS[target.scheme]
+    with connect(host, port, tls=target.scheme == "https", timeout=timeouts.connect) as checked:
+        checked.deadline = Deadline(timeouts.read)
+        connection = HTTPConnection(host, port)
+        connection.sock, connection.auto_open = checked, False
         try:
-            response = _GuardedAdapter(host, connection).send(prepared, stream=True)
-        except (OSError, HTTPError) as error:
+            _send(connection, method, target, body, headers or {})
+            response = connection.getresponse()
+        except _BROKEN as error:
             raise NetworkError(f"No answer from {host}: {explain(error)}", in_doubt=True) from None
-        with response:
+        with closing(response):
             content, shortfall = _read(response, reply_limit)
     if shortfall and need_whole_reply:
         raise NetworkError(f"Could not read the answer from {host}: {shortfall}", in_doubt=True)
-    return Reply(response.status_code, response.headers, content)
+    return Reply(response.status, response.headers, content)
 
 
-def _read(response: Response, limit: int) -> tuple[bytes, str]:
+def _send(
+    connection: HTTPConnection, method: str, target: Url, body: bytes | None, given: Mapping[str, str]
+) -> None:
+    authority = target.host if target.port in (None, _PORTS[target.scheme or ""]) else target.netloc
+    headers = {"Host": authority or "", "User-Agent": "Tocsin", "Connection": "close", **given}
+    if target.auth and ":" in target.auth:
+        login = make_headers(basic_auth=unquote(target.auth), basic_auth_encoding="utf-8")
+        headers["Authorization"] = login["authorization"]
+    last_of_each = dict({name.lower(): (name, value) for name, value in headers.items()}.values())
+    try:
+        # A receiver may answer and hang up before it has read everything.
+        with suppress(BrokenPipeError, ConnectionResetError):
+            connection.request(method, target.request_uri, body, last_of_each, preload_content=False)
+    except ValueError:  # raised before the first byte leaves
+        raise NetworkError(_INVALID) from None
+
+
+def _read(response: HTTPResponse, limit: int) -> tuple[bytes, str]:
     """The body, and why it is not whole if it is not."""
     content = bytearray()
     try:
-        for chunk in response.iter_content(32 * 1024):
+        for chunk in response.stream(32 * 1024):
             content += chunk
             if len(content) > limit:
                 return bytes(content[:limit]), f"it is longer than {limit:,} bytes"
-    except (OSError, HTTPError) as error:
+    except _BROKEN as error:
         return bytes(content), explain(error)
     return bytes(content), ""
-
-
-class _Connection(HTTPConnection):
-    def __init__(self, *args: Any, checked: TimedSocket, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._checked = checked
-
-    def connect(self) -> None:
-        self.sock = self._checked
-
-
-class _Pool(HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _GuardedAdapter(HTTPAdapter):
-    """Speaks HTTP over a connection that `connect` has checked and secured, and can open no other."""
-
-    def __init__(self, host: str, connection: TimedSocket) -> None:
-        super().__init__()
-        self._pool = _Pool(host, checked=connection)
-
-    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
-        return self._pool
-
-    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
-        """The handshake has verified the certificate already."""

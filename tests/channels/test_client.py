@@ -141,11 +141,15 @@ def test_a_login_in_the_url_becomes_basic_authentication(http_receiver):
         ("ftp://127.0.0.1/s3cr3t", {}),
         ("http:///s3cr3t", {}),
         ("http://127.0.0.1:s3cr3t/", {}),
-        ("http://127.0.0.1:1/", {"X-Key": "s3cr3t\r\nX-Other: 1"}),
+        ("{receiver}", {"X-Key": "s3cr3t\r\nX-Other: 1"}),
+        ("{receiver}", {"X-Key": "s3cr3t ☃"}),
     ],
 )
-def test_a_malformed_request_is_refused_without_being_quoted(url, headers):
-    assert str(failure_of("GET", url, headers=headers)) == "The URL or one of the headers is not valid"
+def test_a_malformed_request_is_refused_without_being_quoted(url, headers, http_receiver):
+    error = failure_of("GET", url.format(receiver=http_receiver.url()), headers=headers)
+    assert str(error) == "The URL or one of the headers is not valid"
+    assert not error.in_doubt
+    assert not http_receiver.requests
 
 
 def test_no_connection_is_kept_to_go_stale(http_receiver):
