@@ -239,7 +239,8 @@ if database["ENGINE"].endswith("sqlite3"):
     }
 else:
     database["CONN_HEALTH_CHECKS"] = True
-    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    # Bound by the server, a megabyte of rows is neither quoted here nor scanned as SQL there.
+    database["OPTIONS"] = {"connect_timeout": 10, "server_side_binding": True, **database.get("OPTIONS", {})}
 DATABASES = {"default": database}
 
 # Mail

@@ -4,6 +4,14 @@ import gc
 from datetime import UTC, datetime
 from typing import Any
 
+# PostgreSQL takes a query over thousands of ids for a long one, and would spend 0.2 s compiling it. Its own
+# compression would be most of the cost of logging a message; not every build has the quicker one.
+_SESSION = """
+    SET jit = off;
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
+"""
+
 
 def collect_garbage_rarely() -> None:
     """By default every batch of rows sets off collections, and each full one walks all of Django."""
@@ -12,8 +20,7 @@ def collect_garbage_rarely() -> None:
 
 def tune_postgresql(connection: Any, **_: Any) -> None:
     if connection.vendor == "postgresql":
-        # PostgreSQL takes a query over thousands of ids for a long one, and spends 0.2 s compiling it.
-        connection.connection.execute("SET jit = off")
+        connection.connection.execute(_SESSION)
         _read_times_quickly(connection)
 
 

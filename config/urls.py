@@ -17,6 +17,7 @@ handler403 = "alerts.pages.errors.forbidden"
 handler404 = "alerts.pages.errors.not_found"
 
 urlpatterns = [
+    path("api/v1/", api.urls),  # first, because patterns are tried in order
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
     path("workflows/", include("alerts.workflows.urls")),
     path("assets/", include("alerts.assets.urls")),
@@ -31,7 +32,6 @@ urlpatterns = [
     path("", include("alerts.escalation.urls")),
     path("overview/", overview, name="overview"),
     path("system/", system, name="system"),
-    path("api/v1/", api.urls),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),
     path("healthz", healthz, name="healthz"),

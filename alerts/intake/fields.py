@@ -11,6 +11,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from alerts.catalog.models import MAX_NAME, MAX_SOURCE
+from alerts.workflows.models import MAX_RUN_ID
 from channels.text import clean, cut_error, one_line
 
 MAX_ERROR = 8_000
@@ -71,13 +72,15 @@ def _link(value: str) -> str:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    if not _EARLIEST <= moment < _LATEST:  # as moments, so that what passes still does once it is in UTC
-        raise ValueError("the year must be between 1970 and 2200")
-    return moment.astimezone(UTC)
+    if _EARLIEST.year - 1 <= moment.year <= _LATEST.year:  # or converting it could overflow
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if _EARLIEST <= moment < _LATEST:
+            return moment
+    raise ValueError("the year must be between 1970 and 2200")
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(spelled_as_reported)]
+RunId = Annotated[str, Field(min_length=1, max_length=MAX_RUN_ID), BeforeValidator(spelled_as_reported)]
 Source = Annotated[str, Field(max_length=MAX_SOURCE), BeforeValidator(_source)]
 OptionalName = Annotated[str, Field(max_length=MAX_NAME), BeforeValidator(_optional_label)]
 ErrorText = Annotated[str, BeforeValidator(_error)]

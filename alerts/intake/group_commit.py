@@ -9,21 +9,28 @@ SMALL_REQUEST = 20
 
 
 class GroupCommit(Generic[T]):
-    """Small requests that arrive together share one transaction. Each returns only once it is on disk.
+    """Requests that arrive together share one transaction. Each returns only once it is on disk.
 
     Nobody waits for company: a group is whatever arrived while the one before it was being stored.
     """
 
     def __init__(self, store: Callable[[Sequence[T]], None]) -> None:
         self._store = store
+        self._small, self._large = _Lane(store), _Lane(store)  # so that a single report waits for no list
+
+    def __call__(self, reports: Sequence[T]) -> None:
+        lane = self._large if len(reports) > SMALL_REQUEST else self._small
+        if not lane.stored_in_company(reports):
+            self._store(reports)
+
+
+class _Lane(Generic[T]):
+    def __init__(self, store: Callable[[Sequence[T]], None]) -> None:
+        self._store = store
         self._waiting: deque[tuple[Sequence[T], Future[bool]]] = deque()
         self._storing = threading.Lock()
 
-    def __call__(self, reports: Sequence[T]) -> None:
-        if len(reports) > SMALL_REQUEST or not self._stored_in_company(reports):
-            self._store(reports)
-
-    def _stored_in_company(self, reports: Sequence[T]) -> bool:
+    def stored_in_company(self, reports: Sequence[T]) -> bool:
         stored: Future[bool] = Future()
         self._waiting.append((reports, stored))
         with self._storing:

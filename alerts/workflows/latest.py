@@ -67,21 +67,21 @@ def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
 
 def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: datetime) -> dict[int, Place]:
     """Returns the place of each new failure, by run."""
-    stored = WorkflowStatus.objects.filter(asset__among={run.asset_id for run in runs})
-    latest, streaks = {}, defaultdict[int, Streak](Streak)
+    in_order = sorted(runs, key=_IN_ORDER)
+    latest, streaks = {run.asset_id: run for run in in_order}, defaultdict[int, Streak](Streak)
+    judged = {run.id for run in runs}
+    stored = WorkflowStatus.objects.filter(asset__among=latest)
     for asset_id, run_id, status, at, *streak in stored.values_list(*_LATEST, *Streak._fields):
-        latest[asset_id], streaks[asset_id] = JudgedRun(run_id, asset_id, status, at), Streak(*streak)
-    for run in runs:
-        known = latest.get(run.asset_id)
-        if known is None or run.id == known.id or _IN_ORDER(run) > _IN_ORDER(known):
-            latest[run.asset_id] = run
+        streaks[asset_id] = Streak(*streak)
+        if run_id not in judged:
+            latest[asset_id] = max(latest[asset_id], JudgedRun(run_id, asset_id, status, at), key=_IN_ORDER)
 
     new = {run.id: run for run in failed if not run.alerted}
-    successes = [run for run in runs if run.status == RunStatus.SUCCESSFUL]
+    results = _telling_results(in_order, new)
+    successes = [result for result in results if isinstance(result, JudgedRun)]
     counted = _counted_failures(successes, streaks, new)
     places = {}
-    results: list[JudgedRun | FailedRun] = [*successes, *new.values()]
-    for result in sorted(results, key=_IN_ORDER):
+    for result in results:
         pk = result.asset_id
         if isinstance(result, JudgedRun):
             streaks[pk] = after_success(streaks[pk], result.at, counted.get(pk, ()))
@@ -94,6 +94,22 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
     rows = [(pk, run.id, run.status, run.at, *streaks[pk]) for pk, run in latest.items()]
     upsert_rows(WorkflowStatus, [*_LATEST, *Streak._fields], rows)
     return places
+
+
+def _telling_results(
+    in_order: Sequence[JudgedRun], new: Mapping[int, FailedRun]
+) -> list[JudgedRun | FailedRun]:
+    """The new failures and the successes, in order. Of a workflow's successes in a row the last will do."""
+    results: list[JudgedRun | FailedRun] = []
+    succeeds_next, successful = set(), RunStatus.SUCCESSFUL.value
+    for run in reversed(in_order):
+        if run.id in new:
+            results.append(new[run.id])
+            succeeds_next.discard(run.asset_id)
+        elif run.status == successful and run.asset_id not in succeeds_next:
+            results.append(run)
+            succeeds_next.add(run.asset_id)
+    return results[::-1]
 
 
 def _counted_failures(

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, WrapValidator
 
 from alerts.catalog.reports import AssetDetails, AssetReference
-from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source, one_of
-from alerts.workflows.models import MAX_RUN_ID, RunStatus
+from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, RunId, Source, one_of
+from alerts.workflows.models import RunStatus
 
 MAX_STEPS = 100_000
 _SYNONYMS = {
@@ -33,7 +33,7 @@ class StepReport(BaseModel):
 
 class BareRunReport(BaseModel):
     workflow: Name
-    run_id: Annotated[Name, Field(max_length=MAX_RUN_ID)]
+    run_id: RunId
     status: _Status = Field(
         description="Any letter case, and the usual synonyms such as `success`, `error` and `cancelled`."
     )
