@@ -1,11 +1,12 @@
 """A worker takes due messages under a lease. If it dies, the lease ends and another takes over."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
 from django.db import Error as DatabaseError
 from django.db.models import F
+from django.utils import timezone
 
 from channels.message import Message
 from channels.models import Channel
@@ -15,12 +16,24 @@ from deliveries.attempt import Attempt, attempts_at, own_fault
 from deliveries.compose import compose
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.outbox import cancel_if_empty
+from deliveries.outbox import cancel_if_empty, doorbell
 from deliveries.record import record
 from deliveries.screen import screen
 
 LEASE = timedelta(seconds=20)
+ALERTS_AT_ONCE = 2_000  # bounds the memory of a claim, and how long it holds the lock
 WORKER_LOST = Outcome(Result.RETRY, "The worker stopped while sending", in_doubt=True)
+
+
+def claims(limit: int) -> Iterator[tuple[Attempt, Message]]:
+    """Up to `limit` messages. Large ones are claimed a few at a time, while the earlier ones are sent."""
+    while True:
+        claimed = claim(limit, timezone.now())
+        yield from claimed
+        limit -= len(claimed)
+        if not limit or sum(_size_of(attempt.envelope) for attempt, _ in claimed) < ALERTS_AT_ONCE:
+            return
+        doorbell.ring()  # another worker may take some
 
 
 def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
@@ -79,6 +92,7 @@ def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, 
     chosen: list[Envelope] = []
     channels: dict[int, Channel] = {}
     served: set[int] = set()
+    alerts = 0
     # One channel's backlog can fill a whole page, so read on past the channels already served.
     while len(chosen) < limit:
         page = list(due.exclude(channel__among=served).order_by("due_at", "id")[:limit])
@@ -86,12 +100,20 @@ def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, 
         for envelope in page:
             served.add(envelope.channel_id)
             channel = channels.get(envelope.channel_id)
-            if len(chosen) < limit and (not channel or in_flight[channel.pk] < channel.provider.parallel):
+            if not channel or in_flight[channel.pk] < channel.provider.parallel:
                 in_flight[envelope.channel_id] += 1
                 chosen.append(envelope)
+                alerts += _size_of(envelope)
+                if len(chosen) == limit or alerts >= ALERTS_AT_ONCE:
+                    return chosen, channels
         if len(page) < limit:
             break
     return chosen, channels
+
+
+def _size_of(envelope: Envelope) -> int:
+    """Roughly, in alerts."""
+    return envelope.total // envelope.parts
 
 
 def _contents(envelopes: Collection[Envelope]) -> list[NoticeRow]:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from channels.provider import Outcome
 from deliveries.attempt import Attempt, carry_out
 from deliveries.backlog import next_due, next_pause_end
-from deliveries.claim import LEASE, claim, renew, take_over_lost
+from deliveries.claim import LEASE, claims, renew, take_over_lost
 from deliveries.record import record
 from deliveries.release import release
 from deliveries.wake import SWEEP_INTERVAL
@@ -94,12 +94,11 @@ class Courier:
         return min(filter(None, (due.notice, message_due_at)), default=None)
 
     def _start(self, pool: ThreadPoolExecutor, now: datetime) -> bool:
-        room = MAX_IN_FLIGHT - len(self._in_flight)
-        if not self._in_flight:
+        busy = len(self._in_flight)
+        if not busy:
             self._renewed_at = now
-        claimed = claim(room, now)
-        for attempt, message in claimed:
+        for attempt, message in claims(MAX_IN_FLIGHT - busy):
             future = pool.submit(carry_out, attempt, message)
             self._in_flight[future] = attempt
             future.add_done_callback(self.stir)
-        return bool(claimed)
+        return len(self._in_flight) > busy

@@ -17,7 +17,7 @@ from alerts.rules import event_findings, happenings, run_findings
 from alerts.rules.happenings import Happening
 from alerts.workflows import judge
 from alerts.workflows.facts import was_under_way
-from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
+from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, failure_key
 from channels.message import Severity
 
 PERIOD = timedelta(days=30)
@@ -109,7 +109,7 @@ class History:
             recoveries = _Recoveries((r.at, r.reported_at) for r in results if r.status not in ALERTING)
             for heard_at, at, pk, status in results:
                 if status in ALERTING:
-                    key, ended = f"run:{pk}", recoveries.of(at, heard_at)
+                    key, ended = failure_key(pk), recoveries.of(at, heard_at)
                     yield Item(key, sort(asset_id, status), at, heard_at, ended, self._acknowledged.get(key))
 
     def _of_events(self, events: Any) -> Iterator[Item]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from alerts.backtest.history import History
 from alerts.escalation.noise import Noise, Streak, after_failure, after_success
-from alerts.workflows.models import ALERTING, Run
+from alerts.workflows.models import ALERTING, Run, failure_key
 
 
 class Withheld(NamedTuple):
@@ -27,7 +27,7 @@ def withheld(history: History, settings: Mapping[int, Noise]) -> dict[str, Withh
                 failure_times += [] if streak.is_over_by(at) else [at]
                 streak, verdict = after_failure(streak, noise, at, status, errors.get(pk, ""), now)
                 if verdict.withheld:
-                    verdicts[f"run:{pk}"] = Withheld(verdict.until, news_at)
+                    verdicts[failure_key(pk)] = Withheld(verdict.until, news_at)
                 else:
                     news_at = now
             else:

@@ -17,7 +17,7 @@ from alerts.inbox.models import ALERT_WINDOW, Alert
 from alerts.inbox.timeline import Prospect, prospect_of
 from alerts.intake.models import Backlog
 from alerts.rules.event_findings import happening_of, key_of
-from alerts.workflows.models import ALERTING, Run
+from alerts.workflows.models import ALERTING, Run, failure_key
 
 
 def explain(
@@ -37,7 +37,7 @@ def explain(
         found = [explain_alert(alert, whom) for alert in alerts.order_by("-id")]
         # A run's other alerts, such as that of its start, say nothing about its failure.
         failed = isinstance(fact, Run) and fact.status in ALERTING
-        if not found or (failed and not alerts.filter(key=f"run:{fact.pk}").exists()):
+        if not found or (failed and not alerts.filter(key=failure_key(fact.pk)).exists()):
             found.insert(0, _without_alert(fact))
     return whom, [explanation.seen_by(can) for explanation in found]
 

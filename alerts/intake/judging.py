@@ -32,8 +32,8 @@ RETRY_DELAY = timedelta(minutes=10)
 RETRIES_AT_ONCE = 100
 
 
-def judge_backlog() -> None:
-    """Judge everything reported so far. What arrives meanwhile is left, so that this always ends."""
+def judge_backlog() -> int:
+    """Judge the facts reported so far, and count them. What arrives meanwhile is left, so that this ends."""
     now = timezone.now()
     waiting = list(Backlog.objects.order_by("id").values_list("id", "size", "retry_at"))
     reports = [(pk, size) for pk, size, retry_at in waiting if retry_at is None]
@@ -47,6 +47,7 @@ def judge_backlog() -> None:
             batch, facts = [], 0
     for pk in [pk for pk, _, retry_at in waiting if retry_at and retry_at <= now][:RETRIES_AT_ONCE]:
         _judge_what_can_be([pk])
+    return sum(size for _, size in reports)
 
 
 def _judge_what_can_be(report_ids: list[int]) -> None:

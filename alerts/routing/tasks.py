@@ -1,3 +1,5 @@
+import time
+from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
@@ -12,7 +14,15 @@ from alerts.routing.models import BY_SCHEDULE
 from deliveries.tasks import deliver
 from deliveries.wake import SWEEP_INTERVAL, OneAtATime
 
-_judge = OneAtATime(judge_backlog)
+_FEW_FACTS = 250
+_GATHER_FACTS = timedelta(milliseconds=250)
+
+
+@OneAtATime
+def _judge() -> None:
+    """Judging a few facts costs nearly as much as judging hundreds, so a steady trickle is left to gather."""
+    if 0 < judge_backlog() < _FEW_FACTS:
+        time.sleep(_GATHER_FACTS.total_seconds())
 
 
 @shared_task(name="tocsin.judge")

@@ -11,7 +11,7 @@ from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
 from alerts.rules.run_findings import wanted_run_findings
 from alerts.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
-from alerts.workflows.models import ALERTING, Run, RunStatus
+from alerts.workflows.models import ALERTING, Run, RunStatus, failure_key
 from channels.message import Severity
 from channels.text import cut, headline
 from deliveries import log
@@ -46,7 +46,7 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
 def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
     return [
         Finding(
-            f"run:{run.id}",
+            failure_key(run.id),
             run.asset_id,
             Kind.RUN_FAILED,
             PROBLEM,

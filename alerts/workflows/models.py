@@ -31,6 +31,11 @@ UNDER_WAY = frozenset({RunStatus.PENDING, RunStatus.RUNNING})
 RARE = [status for status in RunStatus.values if status not in (RunStatus.SUCCESSFUL, RunStatus.FAILED)]
 
 
+def failure_key(run_pk: int) -> str:
+    """The key of the alert that a failed run raises."""
+    return f"run:{run_pk}"
+
+
 class RunTiming(NamedTuple):
     id: int
     asset_id: int
