@@ -239,8 +239,7 @@ if database["ENGINE"].endswith("sqlite3"):
     }
 else:
     database["CONN_HEALTH_CHECKS"] = True
-    # Bound by the server, a megabyte of rows is neither quoted here nor scanned as SQL there.
-    database["OPTIONS"] = {"connect_timeout": 10, "server_side_binding": True, **database.get("OPTIONS", {})}
+    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DATABASES = {"default": database}
 
 # Mail

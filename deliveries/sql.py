@@ -14,6 +14,7 @@ from typing import Any
 
 import orjson
 from django.db import connection, transaction
+from django.db.backends.utils import CursorWrapper
 from django.db.models import (
     AutoField,
     BigAutoField,
@@ -122,7 +123,7 @@ def insert_rows(
     sql, others = _insert_statement(connection.vendor, model, tuple(names), on_conflict, tuple(returning))
     shared = shared or {}
     constants = [f.get_db_prep_save(shared.get(f.name, f.get_default()), connection) for f in others]
-    with connection.cursor() as cursor:
+    with _cursor_for_rows() as cursor:
         cursor.execute(sql, [*constants, _payload(model, names, rows)])
         return list(cursor.fetchall()) if returning else []
 
@@ -170,13 +171,26 @@ def update_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:
     payload = _payload(model, names, rows)
     key, *rest = columns = _columns(fields)
     table = model._meta.db_table
-    with connection.cursor() as cursor:
+    with _cursor_for_rows() as cursor:
         cursor.execute(
             f"UPDATE {table} SET {', '.join(f'{column} = given.{column}' for column in rest)} "
             f"FROM (SELECT {', '.join(map('{} AS {}'.format, values, columns))} FROM {source}) AS given "
             f"WHERE {table}.{key} = given.{key}",
             [payload],
         )
+
+
+def _cursor_for_rows() -> CursorWrapper:
+    """Sends parameters apart from the statement, so that a megabyte is neither quoted nor scanned as SQL.
+
+    Django has a setting for this, but under it no query may have over 65,535 parameters.
+    """
+    cursor = connection.cursor()
+    if connection.vendor == "postgresql":
+        from psycopg import Cursor
+
+        cursor.cursor = Cursor(connection.connection)
+    return cursor
 
 
 def _among(column: str, given: Iterable[int | str]) -> tuple[str, Any]:
