@@ -1,5 +1,5 @@
 from argparse import ArgumentParser
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
 from django.core.management import CommandError
@@ -24,8 +24,11 @@ class Command(DatabaseCommand):
             job = Import(spool)
             try:
                 self._check(job, file, Options.from_arguments(options))
-            except FileError as error:
-                raise CommandError(f"{error}. Nothing was stored.") from None
+            except (FileError, KeyboardInterrupt) as error:
+                raise CommandError(f"{str(error) or 'Interrupted'}. Nothing was stored.") from None
+            except OSError as error:
+                cause = f"{error.strerror}; the checked rows wait in {gettempdir()} (TMPDIR)"
+                raise CommandError(f"{cause}. Nothing was stored.") from None
             try:
                 with _bar("Storing", job.rows) as bar:
                     job.store(bar.update)

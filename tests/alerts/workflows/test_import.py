@@ -4,6 +4,7 @@ import subprocess
 import termios
 from datetime import UTC, datetime
 from io import StringIO
+from unittest.mock import Mock
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -68,6 +69,15 @@ def test_a_broken_row_is_named_and_nothing_is_stored(load, row, cause):
     with pytest.raises(CommandError, match=rf"(?s)runs.csv, line 8: {cause}.*Nothing was stored"):
         load(HEADER + "".join(f"a,{number},failed,,,\n" for number in range(5)) + f"\n{row}\n")
     assert runs("id") == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(KeyboardInterrupt(), "Interrupted"), (OSError(28, "No space"), "No space.*TMPDIR.")]
+)
+def test_a_check_that_is_cut_short_says_why(load, monkeypatch, fault, cause):
+    monkeypatch.setattr(importing.pickle, "dump", Mock(side_effect=fault))
+    with pytest.raises(CommandError, match=f"{cause}. Nothing was stored"):
+        load(HEADER + "a,1,ok,,,\n")
 
 
 def test_a_database_that_fails_midway_says_how_far_it_came(load, monkeypatch):
