@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
-SMALL_REQUEST = 20
 
 
 class GroupCommit(Generic[T]):
@@ -16,21 +15,14 @@ class GroupCommit(Generic[T]):
 
     def __init__(self, store: Callable[[Sequence[T]], None]) -> None:
         self._store = store
-        self._small, self._large = _Lane(store), _Lane(store)  # so that a single report waits for no list
-
-    def __call__(self, reports: Sequence[T]) -> None:
-        lane = self._large if len(reports) > SMALL_REQUEST else self._small
-        if not lane.stored_in_company(reports):
-            self._store(reports)
-
-
-class _Lane(Generic[T]):
-    def __init__(self, store: Callable[[Sequence[T]], None]) -> None:
-        self._store = store
         self._waiting: deque[tuple[Sequence[T], Future[bool]]] = deque()
         self._storing = threading.Lock()
 
-    def stored_in_company(self, reports: Sequence[T]) -> bool:
+    def __call__(self, reports: Sequence[T]) -> None:
+        if not self._stored_in_company(reports):
+            self._store(reports)
+
+    def _stored_in_company(self, reports: Sequence[T]) -> bool:
         stored: Future[bool] = Future()
         self._waiting.append((reports, stored))
         with self._storing:

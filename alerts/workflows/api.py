@@ -18,7 +18,11 @@ from alerts.workflows.reports import RUN_REPORTS, RunReport
 from alerts.workflows.store import store_runs
 
 router = Router(tags=["Runs"])
-_store_runs = GroupCommit(store_runs)
+_FEW = 20
+_store_few, _store_many = (
+    GroupCommit(store_runs),
+    GroupCommit(store_runs),
+)  # so that one run waits for no list
 
 
 class RunFilter(ByWorkflow):
@@ -51,7 +55,7 @@ class StoredRun(BaseModel):
 def report_runs(request: HttpRequest) -> HttpResponse:
     """Report one run or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, RUN_REPORTS)
-    _store_runs(reports)
+    (_store_few if len(reports) <= _FEW else _store_many)(reports)
     return accepted(len(reports))
 
 
