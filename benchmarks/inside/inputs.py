@@ -84,13 +84,22 @@ BODIES = {
     "/api/v1/teams/1": {"name": "Sales"},
 }
 
+BACKUP = "survey.backup"
 ARGUMENTS = {
     "apply": ["exported.yaml"],
+    "backup": [BACKUP],
     "check_failures": [],
     "create_token": ["another"],
     "explain": ["load_00001"],
     "export": [],
-    "import_runs": ["runs.csv"],
     "renew_secret": ["hook"],
     "simulate": ["series.csv"],
+}
+LEFT_OUT = {
+    "doctor": "it asks other servers",
+    "import_runs": "it commits on threads of its own; see the row `importing`",
+    "restore": "it needs an empty database",
+    "rotate_key": "it changes files",
+    "serve": "it does not end",
+    "setup_link": "it needs an installation without an administrator",
 }

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -19,10 +20,18 @@ from django_celery_beat.models import PeriodicTask
 from alerts.accounts.models import User
 from alerts.catalog.models import Asset
 from alerts.overview.tally import keep_tally
-from benchmarks.files import write_history
 from benchmarks.inside import clock
 from benchmarks.inside.data import UNUSED_URL
-from benchmarks.inside.inputs import ARGUMENTS, BODIES, FORMS, PARAMETERS, SECOND_LOOKS, VARIANTS
+from benchmarks.inside.inputs import (
+    ARGUMENTS,
+    BACKUP,
+    BODIES,
+    FORMS,
+    LEFT_OUT,
+    PARAMETERS,
+    SECOND_LOOKS,
+    VARIANTS,
+)
 from benchmarks.measure import seconds
 from config.celery import app
 from tests.support.factories import make_token
@@ -37,7 +46,12 @@ class NotTimedError(Exception):
 
 
 def time_all(repeats: int, only: str) -> dict[str, dict[str, Any]]:
-    return {name: _time(work, repeats) for name, work in everything() if re.search(only, name)}
+    return {
+        # A backup changes nothing, and opens a transaction of its own kind.
+        name: _time(work, repeats, nullcontext if name == "tocsin backup" else _rolled_back)
+        for name, work in everything()
+        if re.search(only, name)
+    }
 
 
 def everything() -> Iterator[tuple[str, Callable[[], object]]]:
@@ -60,7 +74,6 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     for method, url, _ in operations("1"):
         yield f"{method} {url}", partial(_request, api, method, url)
 
-    write_history(Path("runs.csv"), 1_000)
     Path("series.csv").write_text(
         "time,value\n" + "".join(f"2026-01-01T00:{n:02}:00Z,100\n" for n in range(60))
     )
@@ -100,11 +113,21 @@ def _post(browser: Client, url: str, fields: dict[str, Any]) -> None:
 def _command(name: str) -> None:
     """Without the start of the process, which is the same for all."""
     if name not in ARGUMENTS:
-        raise NotTimedError("no sample arguments")
-    call_command(name, *ARGUMENTS[name], stdout=io.StringIO())
+        raise NotTimedError(LEFT_OUT.get(name, "no sample arguments"))
+    try:
+        call_command(name, *ARGUMENTS[name], stdout=io.StringIO())
+    finally:
+        Path(BACKUP).unlink(missing_ok=True)
 
 
-def _time(work: Callable[[], object], repeats: int) -> dict[str, Any]:
+@contextmanager
+def _rolled_back() -> Iterator[None]:
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def _time(work: Callable[[], object], repeats: int, around: Callable[[], Any]) -> dict[str, Any]:
     queries, timings = [], []
 
     def counted(execute: Callable[..., Any], *arguments: Any) -> Any:
@@ -113,12 +136,10 @@ def _time(work: Callable[[], object], repeats: int) -> dict[str, Any]:
 
     while len(timings) <= repeats and min(timings, default=0) < LONG:
         queries.clear()
-        with transaction.atomic(), connection.execute_wrapper(counted):
+        with around(), connection.execute_wrapper(counted):
             try:
                 timings.append(seconds(work, clock.now))
             except (NotTimedError, CommandError) as why:
                 return {"why": str(why)}
-            finally:
-                transaction.set_rollback(True)
     # The first try only warms up.
     return {"ms": [timing * 1e3 for timing in timings[1:] or timings], "queries": len(queries)}
