@@ -11,7 +11,6 @@ from typing import Any
 import waitress
 from celery import beat
 from celery.app.trace import setup_worker_optimizations
-from celery.signals import worker_ready
 from django.conf import settings
 
 from config.celery import app
@@ -70,12 +69,7 @@ class Embedded:
     def _start_worker() -> threading.Thread:
         app.loader.import_default_modules()
         setup_worker_optimizations(app)
-        worker = app.WorkController(
-            ready_callback=lambda consumer: worker_ready.send(sender=consumer),
-            without_gossip=True,
-            without_heartbeat=True,
-            without_mingle=True,
-        )
+        worker = app.WorkController(without_gossip=True, without_heartbeat=True, without_mingle=True)
         return _started("worker", worker.start)
 
     @staticmethod

@@ -3,11 +3,14 @@
 import sys
 from typing import Any
 
-from celery.signals import beat_init, worker_init, worker_ready
+from celery import bootsteps
+from celery.signals import beat_init, worker_init
 from django.core.management import CommandError
 
+from alerts.routing.tasks import start_sweeping
 from alerts.system.models import Role
 from alerts.system.pulse import keep_pulsing
+from config.celery import app
 from config.storage.startup import await_database
 
 
@@ -19,9 +22,17 @@ def _await_database(**_: Any) -> None:
         sys.exit(str(error))  # Celery would log any other exception, and carry on
 
 
-@worker_ready.connect
-def _start_worker_pulse(**_: Any) -> None:
-    keep_pulsing(Role.WORKER)
+class OwnWork(bootsteps.StartStopStep):
+    """Not at `worker_ready`, which never comes while the broker is down."""
+
+    requires = ("celery.worker.components:Pool",)  # which may fork, so threads start after it
+
+    def start(self, parent: Any) -> None:
+        keep_pulsing(Role.WORKER)
+        start_sweeping()
+
+
+app.steps["worker"].add(OwnWork)
 
 
 @beat_init.connect

@@ -3,7 +3,7 @@ from datetime import timedelta
 from typing import Any
 
 from celery import shared_task
-from celery.signals import task_prerun, worker_ready
+from celery.signals import task_prerun
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from alerts.intake.judging import judge_backlog
@@ -51,8 +51,7 @@ def _drop_broken_connections(**_: Any) -> None:
     close_old_connections()
 
 
-@worker_ready.connect
-def _start_sweeping(**_: Any) -> None:
+def start_sweeping() -> None:
     """Each worker also looks for work by itself, so alerts flow while the broker or beat is down."""
     for task in (settle, judge, deliver):
         keep_doing(f"sweep for {task.name}", task, SWEEP_INTERVAL)

@@ -157,6 +157,15 @@ def test_after_a_rotation_the_new_key_alone_opens_everything(installation):
     use_earlier_data(installation)
 
 
+def test_a_worker_that_starts_without_its_broker_delivers(installation, redis):
+    redis.stop()
+    with SmtpReceiver() as mail:
+        installation.environment |= {"REDIS_URL": redis.url, "EMAIL_URL": mail.url}
+        installation.apply(scene.configuration(quiet_in=timedelta(hours=6)))
+        installation.start_worker()
+        assert wait_until(lambda: mail.messages_to("ana@example.com"), "the held message")
+
+
 def test_doctor_says_how_to_fix_each_part(installation, redis):
     redis.stop()
     with SmtpReceiver() as mail:
