@@ -40,10 +40,11 @@ def storm(bench: Bench, kind: type[System]) -> Iterator[Figure]:
             return number / seconds
 
         yield Figure("Memory when idle, MB", [system.memory()], higher_is_better=False)
-        with memory_samples(system) as samples:  # apart, because sampling slows the system
+        yield Figure("Storm: failures delivered a second, to 200 webhooks", bench.repeat(rate))
+        # Apart, because sampling slows the system; and last, to count what the earlier storms left behind.
+        with memory_samples(system) as samples:
             rate()
         yield Figure("Memory at the peak of a storm, MB", [max(samples)], higher_is_better=False)
-        yield Figure("Storm: failures delivered a second, to 200 webhooks", bench.repeat(rate))
         yield Figure("Storm: messages for 10,000 failures", messages, higher_is_better=False)
 
 

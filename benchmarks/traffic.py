@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
+_BETWEEN_CONNECTIONS = 0.002
 
 
 def post(path: str, body: bytes, token: str = "") -> bytes:
@@ -25,7 +26,9 @@ async def _read(reader: asyncio.StreamReader) -> tuple[bytes, bytes]:
 def send_all(port: int, requests: Sequence[bytes], clients: int) -> None:
     """Send the requests over so many kept-alive connections. Any answer but 2xx is an error."""
 
-    async def client(queue: Iterator[bytes]) -> None:
+    async def client(number: int, queue: Iterator[bytes]) -> None:
+        # Connections opened at one instant often all go to one of a server's processes.
+        await asyncio.sleep(number * _BETWEEN_CONNECTIONS)
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for request in queue:
             writer.write(request)
@@ -36,7 +39,7 @@ def send_all(port: int, requests: Sequence[bytes], clients: int) -> None:
 
     async def together() -> None:
         queue = iter(requests)
-        await asyncio.gather(*(client(queue) for _ in range(min(clients, len(requests)))))
+        await asyncio.gather(*(client(n, queue) for n in range(min(clients, len(requests)))))
 
     asyncio.run(together())
 

@@ -19,10 +19,11 @@ from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
 from config.security import SSO_APPS, https_settings, sso_groups, sso_settings
 from config.theme import UNFOLD  # noqa: F401
-from config.tuning import collect_garbage_rarely
+from config.tuning import collect_garbage_rarely, share_freed_memory
 
 # Here, so that every kind of process gains from them while it starts too.
 collect_garbage_rarely()
+share_freed_memory()
 load_only_what_is_used()
 
 env = environ.Env()
@@ -235,7 +236,8 @@ if database["ENGINE"].endswith("sqlite3"):
         # A transaction that reads first and writes later would fail at once on a busy database.
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # Lists of runs rewrite the same index pages, which a later checkpoint copies only once.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=10000",
     }
 else:
     database["CONN_HEALTH_CHECKS"] = True

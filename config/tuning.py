@@ -1,6 +1,8 @@
 """Settings of the interpreter and the database driver that matter when thousands of rows pass at once."""
 
+import ctypes
 import gc
+import platform
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,11 +13,18 @@ _SESSION = """
     SELECT set_config(name, 'lz4', false) FROM pg_settings
     WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
 """
+_M_ARENA_MAX = -8
 
 
 def collect_garbage_rarely() -> None:
     """By default every batch of rows sets off collections, and each full one walks all of Django."""
     gc.set_threshold(50_000, 10, 10)
+
+
+def share_freed_memory() -> None:
+    """glibc gives threads heaps of their own, so each storm would keep its peak in yet another one."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def tune_postgresql(connection: Any, **_: Any) -> None:

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 MAX_IN_FLIGHT = 200
 _TICK = timedelta(milliseconds=100)
 _GATHER_ANSWERS = timedelta(milliseconds=25)  # so that a storm's answers are recorded many at a time
+_RECORDED_AT_ONCE = 50  # each may hold 64 KB, which is copied several times on its way to the log
 
 
 class Courier:
@@ -74,9 +75,11 @@ class Courier:
         if self._in_flight and now - self._renewed_at > LEASE / 4:
             renew([attempt.envelope.pk for attempt in self._in_flight.values()], now)
             self._renewed_at = now
-        if answered := [future for future in self._in_flight if future.done()]:
-            record([(self._in_flight[future], future.result()) for future in answered], now)
-            for future in answered:
+        answered = [future for future in self._in_flight if future.done()]
+        while answered:
+            some, answered = answered[:_RECORDED_AT_ONCE], answered[_RECORDED_AT_ONCE:]
+            record([(self._in_flight[future], future.result()) for future in some], now)
+            for future in some:
                 del self._in_flight[future]
 
     def _start_due(self, pool: ThreadPoolExecutor) -> datetime | None:

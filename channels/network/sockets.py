@@ -14,7 +14,7 @@ from ipaddress import IPv6Address, ip_address
 from threading import Lock, Thread
 from typing import Any
 
-import requests.certs
+import certifi
 
 from channels.network.addresses import Address, check_address, literal_address
 from channels.network.errors import NetworkError, RefusedAddressError, explain
@@ -58,7 +58,7 @@ class _TimedTlsSocket(TimedSocket, ssl.SSLSocket):
 def tls_context() -> ssl.SSLContext:
     """Trusts the system's authorities (or SSL_CERT_FILE) and certifi's. Slow to build, so there is one."""
     context = ssl.create_default_context()
-    context.load_verify_locations(requests.certs.where())  # type: ignore[attr-defined]
+    context.load_verify_locations(certifi.where())
     context.sslsocket_class = _TimedTlsSocket
     return context
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
-import requests.certs
+import certifi
 from pydantic import Field, field_validator
 
 from alerts.sources.tool import SourceError
@@ -71,7 +71,7 @@ def opened(settings: PostgresSettings) -> Iterator[Database]:
 
     try:
         addresses = permitted_addresses(settings.host, encrypted=settings.target.encrypted)
-        authorities = ssl.get_default_verify_paths().cafile or requests.certs.where()  # type: ignore[attr-defined]
+        authorities = ssl.get_default_verify_paths().cafile or certifi.where()
         with psycopg.connect(
             host=",".join([settings.host] * len(addresses)),  # for the certificate
             hostaddr=",".join(map(str, addresses)),
