@@ -1,14 +1,17 @@
 """Loading a file of runs: all of it is checked before any of it is stored."""
 
-import pickle
+import time
+from collections import namedtuple
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
+from operator import attrgetter
 from typing import IO, Any
 
+import orjson
 from django.db import connection, connections
 from django.db.models import Sum
 from django.utils import timezone
@@ -23,14 +26,18 @@ from alerts.workflows.reports import RUN_REPORTS, BareRunReport
 from alerts.workflows.store import store_runs
 from channels.text import clean
 
-# A transaction each, so that a server on the same SQLite file gets its turns in between.
-ROWS_AT_ONCE = 2_000
+ROWS_AT_ONCE = 2_000  # in one transaction
 # Transactions side by side, so that Python prepares one while the database works on another.
 LANES = {"postgresql": 3, "sqlite": 1}
+# Seconds between transactions. SQLite keeps no queue, so a server's writes get in only while it is free.
+PAUSE = {"postgresql": 0, "sqlite": 0.007}
 # Until so many facts wait, judging is left to the workers, which have processes of their own.
 JUDGE_AT = 10_000
 
-Runs = list[dict[str, Any]]
+# Stands in for a report that has been validated, which is slow to make again.
+_FIELDS = dict.fromkeys(["started_at", "ended_at", *BareRunReport.model_fields])
+_Checked: Any = namedtuple("_Checked", _FIELDS)  # type: ignore[misc]
+_values_of = attrgetter(*_FIELDS)
 
 
 @dataclass
@@ -47,49 +54,51 @@ class Import:
         """Raises `FileError`."""
         long_ago, width = timezone.now() - ALERT_WINDOW, LANES[connection.vendor]
         while batch := list(islice(records, ROWS_AT_ONCE * width)):
-            runs = [run for _, run in batch]
             try:
-                reports = RUN_REPORTS.validate_python(runs)
+                reports = RUN_REPORTS.validate_python([run for _, run in batch])
             except ValidationError as error:
                 problem = error.errors()[0]
                 index, field, *_ = problem["loc"]
                 cause = clean(problem["msg"]).removeprefix("Value error, ")
                 raise FileError(name, batch[int(index)][0], f"{field}: {cause}") from None
-            lanes: list[Runs] = [[] for _ in range(width)]
-            for run, report in zip(runs, reports, strict=True):
+            lanes: list[list[Any]] = [[] for _ in range(width)]
+            for report in reports:
                 if report.ended_at is None and report.status not in UNDER_WAY:
-                    self._date(run, report, long_ago)
-                lanes[hash(report.workflow) % width].append(run)  # a workflow's rows keep their order
-            pickle.dump(lanes, self.spool)
-            self.rows += len(runs)
+                    self._date(report, long_ago)
+                # By workflow, so that each one's rows keep their order.
+                lanes[hash(report.workflow) % width].append(_values_of(report))
+            self.spool.write(orjson.dumps(lanes, option=orjson.OPT_APPEND_NEWLINE))
+            self.rows += len(reports)
 
     def store(self, progress: Callable[[int], object]) -> None:
         self.spool.seek(0)
         with ExitStack() as stack:
             threads = [stack.enter_context(_database_thread()) for _ in range(LANES[connection.vendor])]
-            while self.stored < self.rows:
+            for line in self.spool:
                 is_behind = Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"] >= JUDGE_AT
-                lanes = zip(threads, pickle.load(self.spool), strict=True)
-                storing = [thread.submit(_store, runs) for thread, runs in lanes if runs]
+                lanes = zip(threads, orjson.loads(line), strict=True)
+                storing = [thread.submit(_store, rows) for thread, rows in lanes if rows]
                 if is_behind:
                     judge_backlog()
                 for lane in storing:
                     self.stored += lane.result()
                     progress(lane.result())
+                time.sleep(PAUSE[connection.vendor])
         judge_backlog()
 
-    def _date(self, run: dict[str, Any], report: BareRunReport, long_ago: datetime) -> None:
+    def _date(self, report: BareRunReport, long_ago: datetime) -> None:
         """A report without an end has just ended. That would make alerts of last month's failures."""
         if report.started_at is None:
             self.ended_now += 1
         elif report.started_at < long_ago:
-            run["ended_at"] = report.started_at
+            report.ended_at = report.started_at
             self.ended_at_start += 1
 
 
-def _store(runs: Runs) -> int:
-    store_runs(RUN_REPORTS.validate_python(runs))
-    return len(runs)
+def _store(rows: list[list[Any]]) -> int:
+    moment = datetime.fromisoformat
+    store_runs([_Checked(start and moment(start), end and moment(end), *rest) for start, end, *rest in rows])
+    return len(rows)
 
 
 @contextmanager

@@ -53,8 +53,8 @@ def test_an_old_run_without_an_end_neither_alerts_nor_resolves(load):
 
 
 def test_json_lines(load):
-    load('{"workflow": "a", "run_id": 7, "status": "failed", "source": "cron"}\n')
-    assert runs("asset__source", "run_id") == [("cron", "7")]
+    load('{"workflow": "a", "run_id": 7, "status": "failed", "source": "cron", "error": "cut\\ud83d"}\n')
+    assert runs("asset__source", "run_id", "error") == [("cron", "7", "cut")]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_broken_row_is_named_and_nothing_is_stored(load, row, cause):
     ("fault", "cause"), [(KeyboardInterrupt(), "Interrupted"), (OSError(28, "No space"), "No space.*TMPDIR.")]
 )
 def test_a_check_that_is_cut_short_says_why(load, monkeypatch, fault, cause):
-    monkeypatch.setattr(importing.pickle, "dump", Mock(side_effect=fault))
+    monkeypatch.setattr(importing, "_values_of", Mock(side_effect=fault))
     with pytest.raises(CommandError, match=f"{cause}. Nothing was stored"):
         load(HEADER + "a,1,ok,,,\n")
 
