@@ -21,7 +21,7 @@ from deliveries.record import record
 from deliveries.screen import screen
 
 LEASE = timedelta(seconds=20)
-ALERTS_AT_ONCE = 2_000  # bounds the memory of a claim, and how long it holds the lock
+ALERTS_AT_ONCE = 5_000  # bounds the memory of a claim, and how long it holds the lock
 WORKER_LOST = Outcome(Result.RETRY, "The worker stopped while sending", in_doubt=True)
 
 

@@ -70,11 +70,15 @@ class Courier:
                 if self._stirred.wait(_TICK.total_seconds()) and len(self._in_flight) > 1:
                     time.sleep(_GATHER_ANSWERS.total_seconds())
 
-    def _record_answers(self) -> None:
+    def _renew_leases(self) -> None:
         now = timezone.now()
         if self._in_flight and now - self._renewed_at > LEASE / 4:
             renew([attempt.envelope.pk for attempt in self._in_flight.values()], now)
             self._renewed_at = now
+
+    def _record_answers(self) -> None:
+        self._renew_leases()
+        now = timezone.now()
         answered = [future for future in self._in_flight if future.done()]
         while answered:
             some, answered = answered[:_RECORDED_AT_ONCE], answered[_RECORDED_AT_ONCE:]
@@ -104,4 +108,5 @@ class Courier:
             future = pool.submit(carry_out, attempt, message)
             self._in_flight[future] = attempt
             future.add_done_callback(self.stir)
+            self._renew_leases()
         return len(self._in_flight) > busy

@@ -3,9 +3,12 @@
 from collections.abc import Collection
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import orjson
 from django.conf import settings
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from alerts.catalog.models import Asset
 from alerts.causes.incidents import name_causes
@@ -27,7 +30,7 @@ class _Own(NamedTuple):
     raised_at: datetime
     occurred_at: datetime
     problem: str
-    details: dict[str, Any]
+    details_json: str
     acknowledged_by: str
     streak: int
     succeeded_at: datetime | None
@@ -41,7 +44,9 @@ _ASSET_AT, _RUN_AT = len(_Own._fields), len(_Own._fields) + len(_ASSET)
 def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     items, base_url = {}, settings.BASE_URL
     asset_info = cache(AssetInfo)
-    for row in Alert.objects.filter(id__among=alert_ids).values_list(*_Own._fields, *_ASSET, *_RUN):
+    # As text, because Django's own decoding would be a fifth of this function.
+    alerts = Alert.objects.filter(id__among=alert_ids).annotate(details_json=Cast("details", TextField()))
+    for row in alerts.values_list(*_Own._fields, *_ASSET, *_RUN):
         own, asset = _Own._make(row[:_ASSET_AT]), asset_info(*row[_ASSET_AT:_RUN_AT])
         run = None if row[_RUN_AT] is None else RunInfo(*row[_RUN_AT:])
         items[own.id] = Item(
@@ -57,7 +62,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             asset=asset,
             run=run,
             case_id=f"{asset.id}:{own.problem}",
-            details=own.details,
+            details=orjson.loads(own.details_json),
             informational=own.kind in INFORMATIONAL_KINDS,
             acknowledged_by=own.acknowledged_by,
             streak=own.streak,

@@ -4,8 +4,9 @@ import pytest
 from django.utils import timezone
 
 from alerts.routing.check import run_check
-from deliveries.claim import claim
+from deliveries.claim import claim, claims
 from deliveries.courier import Courier
+from deliveries.models import Envelope
 from deliveries.release import release
 from deliveries.trial import send_test
 from tests.support.factories import (
@@ -66,6 +67,18 @@ def test_one_channels_backlog_does_not_keep_another_waiting(http_receiver):
     release(timezone.now())
     assert [attempt.channel.name for attempt, _ in claim(5, timezone.now())] == ["pager", "hook"]
     assert claim(5, timezone.now()) == []
+
+
+def test_large_messages_are_claimed_a_few_at_a_time_until_the_limit(http_receiver, monkeypatch):
+    monkeypatch.setattr("deliveries.claim.ALERTS_AT_ONCE", 20)
+    for number in range(7):
+        make_webhook(http_receiver, f"hook{number}")
+    report(*(run() for _ in range(10)))
+    run_check("a test")
+    release(timezone.now())
+    claimed_by_then = [Envelope.objects.filter(state="sending").count() for _ in claims(5)]
+    assert claimed_by_then == [2, 2, 4, 4, 5]
+    assert [len(message.items) for _, message in claims(5)] == [10, 10]
 
 
 def test_a_hanging_receiver_holds_up_no_other(http_receiver):

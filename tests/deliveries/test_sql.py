@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import connection
 
 from alerts.catalog.models import Asset
 from alerts.routing.models import Check
@@ -35,3 +36,12 @@ def test_among_takes_none_and_more_values_than_a_statement_may_have_parameters()
     assert not Asset.objects.filter(id__among=[]).exists()
     assert Asset.objects.exclude(id__among=[]).count() == 1
     assert Asset.objects.filter(id__among=range(pk, pk + 300_000)).count() == 1
+
+
+def test_postgresql_compiles_no_query_and_takes_any_number_of_parameters():
+    if connection.vendor != "postgresql":
+        pytest.skip("only PostgreSQL has a compiler")
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)
+    assert not Asset.objects.filter(id__in=range(70_000)).exists()

@@ -3,6 +3,7 @@ from django.db import connection
 
 from alerts.causes import regroup
 from alerts.inbox.models import Alert
+from alerts.routing import check as checking
 from alerts.routing.routers import ROUTERS
 from deliveries.models import LogEntry
 from tests.alerts.causes.scene import chain, incidents
@@ -53,3 +54,35 @@ def test_an_alert_that_breaks_a_router_holds_up_no_other_and_waits_for_the_next_
     assert (row.status, row.links.get().alert_id) == ("retrying", check_breaks_on)
     check()
     assert heard(http_receiver) == [["1", "3"], ["2"]]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_check_that_breaks_after_queueing_is_finished_by_the_next(http_receiver, monkeypatch):
+    make_webhook(http_receiver)
+    report(run(run_id="1"), run("unwatched"))
+    with monkeypatch.context() as patch:
+        patch.setattr(checking, "_reasons_for_silence", bug)
+        with pytest.raises(KeyError):
+            check()
+    check()
+    check()
+    assert heard(http_receiver) == [["1"]]
+    assert sorted(LogEntry.objects.values_list("status", flat=True)) == ["sent", "skipped"]
+
+
+def test_an_alert_raised_between_the_halves_of_a_check_waits_for_the_next(http_receiver, monkeypatch):
+    make_webhook(http_receiver)
+    report(run(run_id="1"))
+    queue = checking._queue
+
+    def queue_and_report(*arguments):
+        queued = queue(*arguments)
+        report(run(run_id="2"))
+        return queued
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checking, "_queue", queue_and_report)
+        assert check().new_alerts == 1
+    assert check().new_alerts == 1
+    assert heard(http_receiver) == [["1"], ["2"]]
+    assert set(LogEntry.objects.values_list("status", flat=True)) == {"sent"}
