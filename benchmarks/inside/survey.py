@@ -19,6 +19,7 @@ from django_celery_beat.models import PeriodicTask
 
 from alerts.accounts.models import User
 from alerts.catalog.models import Asset
+from alerts.causes.regroup import regroup
 from alerts.overview.tally import keep_tally
 from benchmarks.inside import clock
 from benchmarks.inside.data import UNUSED_URL
@@ -34,7 +35,7 @@ from benchmarks.inside.inputs import (
 )
 from benchmarks.measure import seconds
 from config.celery import app
-from tests.support.factories import make_token
+from tests.support.factories import make_token, report
 from tests.support.routes import operations, routes
 
 LONG = 2  # seconds; what takes longer is not repeated
@@ -58,7 +59,9 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     browser = Client(raise_request_exception=False)
     browser.force_login(User.objects.earliest("id"))
     api = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {make_token()}"})
-    keep_tally(timezone.now())  # as the scheduler would have, within the last five minutes
+    # As periodic tasks would have by now.
+    keep_tally(timezone.now())
+    regroup()
     pages = [_address(route.pattern) for route in routes() if not route.name.startswith("api:")]
     for url in dict.fromkeys(pages + VARIANTS):
         yield (
@@ -67,6 +70,7 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
         )
     for url in SECOND_LOOKS:
         yield f"whole GET {url}", partial(browser.get, url, headers=HTMX)
+    yield "GET /alerts/ after a failure", partial(_after_a_failure, browser)
     table = Asset.objects.get(name="table_0").get_absolute_url()
     yield "GET /assets/TABLE/", partial(_request, browser, "GET", table)
     for url, fields in FORMS.items():
@@ -103,6 +107,12 @@ def _request(client: Client, method: str, url: str) -> None:
         raise NotTimedError(f"answers {response.status_code}")
     if response.streaming:  # a download is timed to its first rows
         list(islice(response.streaming_content, 10))
+
+
+def _after_a_failure(browser: Client) -> None:
+    """With storing and judging it. The first reader after a report also regroups the incidents."""
+    report(BODIES["/api/v1/runs"])
+    _request(browser, "GET", "/alerts/")
 
 
 def _post(browser: Client, url: str, fields: dict[str, Any]) -> None:
