@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from operator import attrgetter
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import orjson
 from django.db import connection, connections
@@ -36,7 +36,7 @@ JUDGE_AT = 10_000
 
 # Stands in for a report that has been validated, which is slow to make again.
 _FIELDS = dict.fromkeys(["started_at", "ended_at", *BareRunReport.model_fields])
-_Checked: Any = namedtuple("_Checked", _FIELDS)  # type: ignore[misc]
+_Checked = cast(Any, namedtuple("_Checked", _FIELDS))
 _values_of = attrgetter(*_FIELDS)
 
 
