@@ -59,7 +59,7 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     browser = Client(raise_request_exception=False)
     browser.force_login(User.objects.earliest("id"))
     api = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {make_token()}"})
-    # As periodic tasks would have by now.
+    # As workers would have by now.
     keep_tally(timezone.now())
     regroup()
     pages = [_address(route.pattern) for route in routes() if not route.name.startswith("api:")]
