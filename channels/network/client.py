@@ -5,11 +5,12 @@ receiver had read the request, so one would have to choose between a lost messag
 It speaks HTTP over that one checked socket, so there is no redirect, cookie, proxy variable or netrc file.
 """
 
+import http.client
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from http.client import HTTPException
+from ssl import SSLEOFError
 from typing import Any
 from urllib.parse import unquote
 
@@ -25,7 +26,7 @@ from channels.network.sockets import CONNECT_TIMEOUT, Deadline, connect
 REPLY_LIMIT = 64 * 1024
 _PORTS = {"http": 80, "https": 443}
 _INVALID = "The URL or one of the headers is not valid"
-_BROKEN = (OSError, HTTPException, HTTPError)
+_BROKEN = (OSError, http.client.HTTPException, HTTPError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +88,7 @@ def request(
     with connect(host, port, tls=target.scheme == "https", timeout=timeouts.connect) as checked:
         checked.deadline = Deadline(timeouts.read)
         connection = HTTPConnection(host, port)
-        connection.sock, connection.auto_open = checked, False
+        connection.sock, connection.auto_open, connection.response_class = checked, False, _FinalResponse
         try:
             _send(connection, method, target, body, headers or {})
             response = connection.getresponse()
@@ -98,6 +99,16 @@ def request(
     if shortfall and need_whole_reply:
         raise NetworkError(f"Could not read the answer from {host}: {shortfall}", in_doubt=True)
     return Reply(response.status, response.headers, content)
+
+
+class _FinalResponse(http.client.HTTPResponse):
+    """Of the interim answers, Python passes over only 100, and would take "102 Processing" for the last."""
+
+    def begin(self) -> None:
+        super().begin()
+        while 102 <= self.status < 200:
+            self.headers = None  # type: ignore[assignment]  # or it would not begin again
+            super().begin()
 
 
 def _send(
@@ -111,7 +122,7 @@ def _send(
     last_of_each = dict({name.lower(): (name, value) for name, value in headers.items()}.values())
     try:
         # A receiver may answer and hang up before it has read everything.
-        with suppress(BrokenPipeError, ConnectionResetError):
+        with suppress(BrokenPipeError, ConnectionResetError, SSLEOFError):
             connection.request(method, target.request_uri, body, last_of_each, preload_content=False)
     except ValueError:  # raised before the first byte leaves
         raise NetworkError(_INVALID) from None
@@ -121,7 +132,7 @@ def _read(response: HTTPResponse, limit: int) -> tuple[bytes, str]:
     """The body, and why it is not whole if it is not."""
     content = bytearray()
     try:
-        for chunk in response.stream(32 * 1024):
+        for chunk in response.stream(32 * 1024, decode_content=True):
             content += chunk
             if len(content) > limit:
                 return bytes(content[:limit]), f"it is longer than {limit:,} bytes"

@@ -2,6 +2,7 @@ import gzip
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from channels.network import client
 from channels.network.client import Timeouts
 from channels.network.errors import NetworkError
 from channels.network.sockets import tls_context
+from tests.support.certificates import server_context
 from tests.support.receivers import Answer, HttpReceiver
 
 BRIEF = timedelta(milliseconds=150)
@@ -171,3 +173,42 @@ def test_many_threads_each_get_their_own_answer(receiver):
 
     assert [reply.text for reply in replies] == [str(number) for number in range(64)]
     assert len(receiver.requests) == 64
+
+
+@contextmanager
+def answering_at_once(answer, tls=False):
+    """The URL of a receiver that answers with these bytes and hangs up, having read only the headers."""
+
+    def serve():
+        connection, _ = server.accept()
+        if tls:
+            connection = server_context().wrap_socket(connection, server_side=True)
+        with connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            connection.recv(4096)
+            connection.sendall(answer)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.getsockname()[1]}/"
+
+
+def test_a_reply_that_is_both_compressed_and_chunked_is_unpacked():
+    packed = gzip.compress(b'{"ok": true}')
+    head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with answering_at_once(b"%b%x\r\n%b\r\n0\r\n\r\n" % (head, len(packed), packed)) as url:
+        assert client.request("GET", url).fields == {"ok": True}
+
+
+@pytest.mark.parametrize("status", [100, 102, 103])
+def test_interim_answers_are_passed_over(status):
+    interim = b"HTTP/1.1 %d Soon\r\nLink: </style.css>\r\n\r\n" % status
+    with answering_at_once(interim * 2 + b"HTTP/1.1 201 Created\r\nContent-Length: 2\r\n\r\nok") as url:
+        reply = client.request("POST", url)
+    assert (reply.status, reply.text, dict(reply.headers)) == (201, "ok", {"Content-Length": "2"})
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_an_answer_counts_though_the_receiver_hung_up_on_the_request(tls, trusted_certificate):
+    with answering_at_once(b"HTTP/1.1 413 Too large\r\nContent-Length: 0\r\n\r\n", tls) as url:
+        assert client.request("POST", url, body=bytes(2**24)).status == 413
