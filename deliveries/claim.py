@@ -25,11 +25,11 @@ ALERTS_AT_ONCE = 5_000  # bounds the memory of a claim, and how long it holds th
 WORKER_LOST = Outcome(Result.RETRY, "The worker stopped while sending", in_doubt=True)
 
 
-def claims(limit: int) -> Iterator[tuple[Attempt, Message]]:
+def claims(limit: int) -> Iterator[list[tuple[Attempt, Message]]]:
     """Up to `limit` messages. Large ones are claimed a few at a time, while the earlier ones are sent."""
     while True:
         claimed = claim(limit, timezone.now())
-        yield from claimed
+        yield claimed
         limit -= len(claimed)
         if not limit or sum(_size_of(attempt.envelope) for attempt, _ in claimed) < ALERTS_AT_ONCE:
             return

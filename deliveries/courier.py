@@ -104,9 +104,10 @@ class Courier:
         busy = len(self._in_flight)
         if not busy:
             self._renewed_at = now
-        for attempt, message in claims(MAX_IN_FLIGHT - busy):
-            future = pool.submit(carry_out, attempt, message)
-            self._in_flight[future] = attempt
-            future.add_done_callback(self.stir)
-            self._renew_leases()
+        for claimed in claims(MAX_IN_FLIGHT - busy):
+            for attempt, message in claimed:
+                future = pool.submit(carry_out, attempt, message)
+                self._in_flight[future] = attempt
+                future.add_done_callback(self.stir)
+            self._renew_leases()  # only now, so that it covers them all and its failure strands none
         return len(self._in_flight) > busy

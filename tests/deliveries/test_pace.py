@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.routing.check import run_check
-from deliveries.claim import claim, claims
+from deliveries.claim import LEASE, claim, claims
 from deliveries.courier import Courier
 from deliveries.models import Envelope
 from deliveries.release import release
@@ -77,8 +77,25 @@ def test_large_messages_are_claimed_a_few_at_a_time_until_the_limit(http_receive
     run_check("a test")
     release(timezone.now())
     claimed_by_then = [Envelope.objects.filter(state="sending").count() for _ in claims(5)]
-    assert claimed_by_then == [2, 2, 4, 4, 5]
-    assert [len(message.items) for _, message in claims(5)] == [10, 10]
+    assert claimed_by_then == [2, 4, 5]
+    assert [len(message.items) for claimed in claims(5) for _, message in claimed] == [10, 10]
+
+
+def test_a_slow_claim_has_all_its_leases_renewed(http_receiver, monkeypatch, time_machine):
+    for number in range(3):
+        make_webhook(http_receiver, f"hook{number}")
+    report(run())
+    run_check("a test")
+
+    def slow_claim(limit, now):
+        time_machine.move_to(now + LEASE * 0.9)
+        return claim(limit, now)
+
+    renewed = []
+    monkeypatch.setattr("deliveries.claim.claim", slow_claim)
+    monkeypatch.setattr("deliveries.courier.renew", lambda ids, now: renewed.append(len(ids)))
+    deliver()
+    assert renewed[0] == len(http_receiver.requests) == 3
 
 
 def test_a_hanging_receiver_holds_up_no_other(http_receiver):
