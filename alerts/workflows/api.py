@@ -19,10 +19,8 @@ from alerts.workflows.store import store_runs
 
 router = Router(tags=["Runs"])
 _FEW = 20
-_store_few, _store_many = (
-    GroupCommit(store_runs),
-    GroupCommit(store_runs),
-)  # so that one run waits for no list
+# Apart, so that one run waits for no list.
+_store_few, _store_many = GroupCommit(store_runs), GroupCommit(store_runs)
 
 
 class RunFilter(ByWorkflow):
