@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
-from django.db.models.signals import m2m_changed, post_delete, post_save
+from django.db.models import Exists, Model, OuterRef, Q
+from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -15,7 +15,7 @@ from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.sql import insert_rows
+from deliveries.sql import insert_rows, lock_rows
 from deliveries.wake import Doorbell
 
 doorbell = Doorbell("tocsin.deliver")
@@ -226,3 +226,12 @@ def reconsider_held(**_: Any) -> None:
     with outbox_lock():
         Notice.objects.filter(due_at__isnull=False, state=Notice.State.HELD).update(due_at=timezone.now())
     doorbell.ring()
+
+
+@receiver(pre_delete, sender=Channel)
+@receiver(pre_delete, sender=QuietHours)
+def _lock_as_saving_does(sender: type[Channel | QuietHours], instance: Model, **_: Any) -> None:
+    """The row, the outbox, then the links. Django would start with the links, and deadlock with a form."""
+    lock_rows(sender._base_manager.filter(pk=instance.pk))
+    with outbox_lock():
+        pass  # it lasts until the deletion commits

@@ -24,6 +24,7 @@ from django.db.models import (
     JSONField,
     Lookup,
     Model,
+    QuerySet,
 )
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
@@ -49,6 +50,11 @@ def exclusive(name: str) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
         yield
+
+
+def lock_rows(rows: QuerySet[Any]) -> None:
+    """As updating them would, until the caller commits."""
+    list(rows.select_for_update(no_key=True).order_by("id").values_list("id"))
 
 
 @BigAutoField.register_lookup

@@ -22,6 +22,7 @@ from config.configuration.section import Section
 from config.configuration.sections import SECTIONS
 from config.configuration.session import Outcome, Session
 from deliveries.models import QuietHours
+from deliveries.sql import lock_rows
 
 ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
 
@@ -59,7 +60,7 @@ def _alone() -> Iterator[None]:
     """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
     with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock():
         for model in (Channel, QuietHours, Mute):
-            list(model._base_manager.select_for_update(no_key=True).values_list("id"))
+            lock_rows(model._base_manager.all())
         yield
 
 

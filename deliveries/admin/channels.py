@@ -23,6 +23,7 @@ from deliveries.admin import once
 from deliveries.admin.channel_form import ChannelAdminForm, TrialAddressForm
 from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
+from deliveries.sql import lock_rows, writing
 from deliveries.trial import send_test
 
 _STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention": "danger"}
@@ -64,6 +65,11 @@ class ChannelAdmin(SettingsAdmin):
             set(),
             [],
         )
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Channel]) -> None:
+        with writing():
+            lock_rows(queryset)  # all of them, before deleting the first takes the outbox's lock
+            queryset.delete()
 
     # The form
 

@@ -1,17 +1,20 @@
-"""A file is applied while someone is halfway through saving a form."""
+"""A file is applied, or something is deleted, while someone is halfway through saving a form."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 
 import pytest
+from django.contrib.admin import site
 from django.db import connection, connections, transaction
 
 from alerts.accounts.administrators import administrators_lock
 from alerts.inbox.models import Mute
 from alerts.rules.editing import rules_lock
 from channels.models import Channel
+from deliveries.admin.channels import ChannelAdmin
 from deliveries.models import QuietHours
 from deliveries.notices import outbox_lock
+from tests.support.factories import make_webhook
 from tests.support.programs import wait_until
 
 pytestmark = [
@@ -59,3 +62,43 @@ def test_the_form_finishes_and_then_the_file_is_applied(tocsin, lock, model):
             with outbox_lock():  # as each of these forms does last
                 pass
         assert applying.result().endswith("5 changed.\n")
+
+
+@pytest.mark.parametrize("deleted", [QuietHours, Channel])
+@pytest.mark.parametrize("saved", [QuietHours, Channel])
+def test_deleting_waits_for_whoever_is_changing_the_links(saved, deleted, http_receiver):
+    hours = QuietHours.objects.create(name="nights", start="22:00", end="07:00")
+    hours.channels.add(make_webhook(http_receiver))
+
+    def delete():
+        with closing(connections["default"]):
+            deleted.objects.get().delete()
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            saved.objects.update(name="renamed")
+            with outbox_lock():
+                deleting = pool.submit(delete)
+                wait_until(lambda: someone_waits() or deleting.done(), "the deletion to wait for the form")
+                hours.channels.clear()
+        deleting.result()
+    assert not deleted.objects.exists()
+
+
+def test_deleting_several_channels_waits_for_the_form_of_the_last(http_receiver):
+    _, last = (make_webhook(http_receiver, name) for name in "ab")
+
+    def delete():
+        with closing(connections["default"]):
+            page = ChannelAdmin(Channel, site)
+            page.delete_queryset(None, page.get_queryset(None))
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            last.save()
+            deleting = pool.submit(delete)
+            wait_until(lambda: someone_waits() or deleting.done(), "the deletion to wait for the form")
+            with outbox_lock():
+                pass
+        deleting.result()
+    assert not Channel.objects.exists()

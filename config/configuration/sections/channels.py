@@ -15,7 +15,6 @@ from config.configuration.typed_settings import TypedEntry, apply_settings, expo
 from config.configuration.values import Clock, Name, Names, OneOf, Zone
 from config.configuration.variables import VariableNames
 from deliveries import outbox
-from deliveries.notices import outbox_lock
 
 
 class ChannelEntry(TypedEntry):
@@ -78,8 +77,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
     def delete(self, row: Channel, session: Session) -> None:
         in_use = row.subscriptions.count()
         session.deleted(self.noun, row.name, [f"workflows that lose it: {in_use:,}"] if in_use else [])
-        with outbox_lock():  # a worker may be noting its health
-            row.delete()
+        row.delete()
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for name, channel in self.stored().items():
