@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
@@ -39,3 +40,21 @@ def test_a_request_that_fails_takes_no_other_with_it():
     assert (transactions, good.exception()) == ([["first"], ["a"]], None)
     with pytest.raises(ValueError, match="bad"):
         bad.result()
+
+
+def test_a_commit_waits_for_as_many_requests_as_were_under_way_during_the_last(monkeypatch):
+    monkeypatch.setattr("alerts.intake.group_commit._LONGEST_WAIT", timedelta(minutes=1))
+    transactions = []
+
+    def store(reports):
+        if reports == ["first"]:
+            pool.submit(commit, ["a"])
+            wait_until(lambda: commit._waiting)
+        transactions.append(reports)
+
+    commit = GroupCommit(store)
+    with ThreadPoolExecutor(1) as pool:
+        commit(["alone"])
+        commit(["first"])
+        commit(["b"])
+    assert transactions == [["alone"], ["first"], ["a", "b"]]
