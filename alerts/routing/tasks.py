@@ -14,15 +14,18 @@ from alerts.routing.models import BY_SCHEDULE
 from deliveries.tasks import deliver
 from deliveries.wake import SWEEP_INTERVAL, OneAtATime
 
+_PASSES = 10
 _FEW_FACTS = 250
 _GATHER_FACTS = timedelta(milliseconds=250)
 
 
 @OneAtATime
 def _judge() -> None:
-    """Judging a few facts costs nearly as much as judging hundreds, so a steady trickle is left to gather."""
-    if 0 < judge_backlog() < _FEW_FACTS:
-        time.sleep(_GATHER_FACTS.total_seconds())
+    for _ in range(_PASSES):  # while reports keep coming, the next pass need not wait for a wake-up
+        if not (facts := judge_backlog()):
+            break
+        if facts < _FEW_FACTS:  # a few cost nearly as much as hundreds, so a trickle is left to gather
+            time.sleep(_GATHER_FACTS.total_seconds())
 
 
 @shared_task(name="tocsin.judge")
