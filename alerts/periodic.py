@@ -1,33 +1,49 @@
 """Periodic tasks that exist as soon as the database does."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditlog.context import disable_auditlog
 from django.apps import AppConfig
 from django.db import connection
 from django.db.models.signals import post_migrate
 
+from deliveries.sql import exclusive
+
+
+class _Wanted(NamedTuple):
+    every: timedelta
+    name: str
+    description: str
+
+
+_WANTED: dict[str, _Wanted] = {}
+
 
 def run_periodically(app: AppConfig, task: str, *, every: timedelta, name: str, description: str) -> None:
     """Call this from the `ready` of an app with models. A task that exists is left as it was edited."""
+    _WANTED[task] = _Wanted(every, name, description)
+    post_migrate.connect(create_missing_tasks, sender=app)
 
-    @disable_auditlog()  # nobody's doing, and its table may not exist yet
-    def create(**_: Any) -> None:
-        from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-        if PeriodicTask._meta.db_table not in connection.introspection.table_names():
-            return  # only some apps were migrated
-        if PeriodicTask.objects.filter(task=task).exists():
-            return
-        seconds = int(every.total_seconds())
-        count, period = (seconds, "seconds") if seconds % 60 else (seconds // 60, "minutes")
-        interval = IntervalSchedule.objects.filter(every=count, period=period).first()
-        PeriodicTask.objects.create(
-            name=name,
-            task=task,
-            interval=interval or IntervalSchedule.objects.create(every=count, period=period),
-            description=description,
-        )
+@disable_auditlog()  # nobody's doing, and its table may not exist yet
+def create_missing_tasks(**_: Any) -> None:
+    """Also called at each start, because a migration may have been killed just before it came to this."""
+    from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-    post_migrate.connect(create, sender=app, weak=False, dispatch_uid=task)
+    if PeriodicTask._meta.db_table not in connection.introspection.table_names():
+        return  # only some apps were migrated
+    stored = PeriodicTask.objects.values_list("task", flat=True)
+    if _WANTED.keys() <= set(stored):
+        return
+    with exclusive("periodic tasks"):
+        for task in sorted(_WANTED.keys() - set(stored.all())):
+            every, name, description = _WANTED[task]
+            seconds = int(every.total_seconds())
+            count, period = (seconds, "seconds") if seconds % 60 else (seconds // 60, "minutes")
+            interval = IntervalSchedule.objects.filter(every=count, period=period).first()
+            interval = interval or IntervalSchedule.objects.create(every=count, period=period)
+            # By name, so that one whose task was changed by hand cannot stop a start.
+            PeriodicTask.objects.get_or_create(
+                name=name, defaults={"task": task, "interval": interval, "description": description}
+            )

@@ -10,6 +10,8 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psycopg
+
 from benchmarks.systems import System
 from benchmarks.systems.tocsin import Embedded
 from benchmarks.traffic import Receiver
@@ -44,7 +46,19 @@ class Bench:
 
     def repeat(self, measure: Callable[[], float]) -> list[float]:
         """The first round only warms up."""
-        return [measure() for _ in range(self.repeats + 1)][1:]
+        measure()
+        self._gather_statistics()
+        return [measure() for _ in range(self.repeats)]
+
+    def _gather_statistics(self) -> None:
+        """For each database in use. PostgreSQL does so by itself, but only after a minute."""
+        with psycopg.connect(self.postgres.url()) as server:
+            names = server.execute(
+                "SELECT DISTINCT datname FROM pg_stat_activity WHERE datname <> 'postgres'"
+            )
+            for (name,) in names:
+                with psycopg.connect(self.postgres.url(name)) as database:
+                    database.execute("ANALYZE")
 
     def sized(self, number: int) -> int:
         return max(1, round(number * self.scale))

@@ -6,7 +6,8 @@ class AccountsConfig(AppConfig):
     verbose_name = "Access"
 
     def ready(self) -> None:
-        import alerts.accounts.audit.receivers  # noqa: F401
+        import alerts.accounts.audit.receivers
+        import alerts.accounts.sso_leftovers  # noqa: F401
         from alerts.accounts.audit.coverage import cover_models
 
         cover_models()

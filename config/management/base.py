@@ -16,7 +16,7 @@ class DatabaseCommand(BaseCommand):
     # A shared database is migrated only on purpose: other machines may still run the older release.
     migrates_shared_database = False
     needs_key = True
-    _is_migrating = False  # the last migration may be stored, and yet the periodic tasks not
+    has_migrated = False
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
@@ -29,12 +29,12 @@ class DatabaseCommand(BaseCommand):
         with FileLock(settings.HOME / "migrate.lock"):
             schema = Schema()
             schema.refuse_newer()
-            if schema.is_behind or self._is_migrating:
+            if schema.is_behind:
                 if connection.vendor != "sqlite" and schema.applied and not self.migrates_shared_database:
                     raise CommandError("The database is from an older release. Run `tocsin migrate` first.")
                 if self.needs_key:
                     refuse_wrong_key()
-                self._is_migrating = True
+                self.has_migrated = True
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
             if self.needs_key:
                 claim_key()

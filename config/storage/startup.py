@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
+from alerts.periodic import create_missing_tasks
 from config.storage.keys import claim_key
 from config.storage.schema import Schema
 
@@ -46,3 +47,4 @@ def _open_database() -> None:
     if schema.is_behind:
         raise NotMigratedError("The database is empty or from an older release. Run `tocsin migrate`.")
     claim_key()
+    create_missing_tasks()

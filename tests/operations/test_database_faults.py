@@ -16,6 +16,7 @@ from alerts.routing.check import run_check
 from alerts.routing.models import Check
 from config.celery import app
 from config.scheduler import Scheduler
+from config.storage.startup import await_database
 from tests.support.factories import Api
 from tests.support.instance import TOCSIN
 from tests.support.programs import is_listening, wait_until
@@ -39,6 +40,17 @@ def test_the_scheduler_outlasts_a_fault_and_then_sends_what_is_due(monkeypatch):
     scheduler.tick()
     scheduler.close()
     assert sent == [CHECK_TASK]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_start_creates_the_periodic_tasks_that_a_killed_migration_did_not():
+    await_database()
+    PeriodicTask.objects.exclude(task=CHECK_TASK).update(enabled=False)
+    every_task = set(PeriodicTask.objects.values_list("task", flat=True))
+    PeriodicTask.objects.filter(task=CHECK_TASK).delete()
+    await_database()
+    assert sorted(PeriodicTask.objects.values_list("task", flat=True)) == sorted(every_task)
+    assert PeriodicTask.objects.get(enabled=True).task == CHECK_TASK
 
 
 @pytest.mark.django_db

@@ -37,7 +37,7 @@ class Command(DatabaseCommand):
             os.execv(
                 sys.executable, [sys.executable, "-m", "gunicorn", "-c", "python:config.gunicorn", "-b", bind]
             )
-        if self._is_migrating and os.name == "posix":  # start afresh, or keep the 13 MB that it took
+        if self.has_migrated and os.name == "posix":  # start afresh, or keep the 13 MB that it took
             os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
         try:
             server = Embedded(host, port)

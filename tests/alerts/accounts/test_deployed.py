@@ -137,6 +137,14 @@ def test_an_answer_meant_for_another_browser_signs_nobody_in(visitor, provider, 
     assert visitor.profile() == []
 
 
+def test_a_user_who_signed_on_can_be_deleted_once_it_is_switched_off(visitor, provider, tocsin):
+    visitor.sign_on(provider, "leaver", groups=["staff"])
+    code = "from alerts.accounts.models import User; User.objects.get(email='leaver@example.com').delete()"
+    assert visitor.profile()
+    Instance(tocsin.home).command("shell", "--command", code)
+    assert visitor.profile() == []
+
+
 def test_without_single_sign_on_its_library_is_not_loaded(tmp_path):
     code = "import sys, config.wsgi, config.urls; sys.exit('allauth' in sys.modules)"
     Instance(tmp_path).command("migrate")  # or the server would wait for it
