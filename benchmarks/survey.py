@@ -21,7 +21,7 @@ WHOLE = (
     "tocsin ",
     "task ",
     "whole ",
-    "POST /backtest/",
+    "POST /backtest/",  # one for a single workflow also gives the totals of every destination
     "POST /api/v1/checks",
     "GET /metrics",
     "GET /admin/deliveries/logentry/export/",

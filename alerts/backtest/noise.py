@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from alerts.backtest.excerpt import Excerpt
 from alerts.backtest.history import History
 from alerts.escalation.noise import Noise, Streak, after_failure, after_success
 from alerts.workflows.models import ALERTING, Run, failure_key
@@ -14,15 +15,15 @@ class Withheld(NamedTuple):
     news_at: datetime  # when the last failure that was let through was raised
 
 
-def withheld(history: History, settings: Mapping[int, Noise]) -> dict[str, Withheld]:
+def withheld(history: History, excerpt: Excerpt, settings: Mapping[int, Noise]) -> dict[str, Withheld]:
     """By an alert's key."""
-    summarised = [pk for pk, noise in settings.items() if noise.summarise_every]
+    summarised = [pk for pk, noise in settings.items() if noise.summarise_every and pk in excerpt.results]
     failed = Run.objects.filter(asset__among=summarised, status__in=ALERTING, at__gte=history.start)
     errors = dict(failed.values_list("id", "error")) if summarised else {}
     verdicts = {}
     for asset_id, noise in settings.items():
         streak, failure_times, news_at = Streak(), list[datetime](), history.start
-        for now, at, pk, status in history.results.get(asset_id, ()):
+        for now, at, pk, status in excerpt.results.get(asset_id, ()):
             if status in ALERTING:
                 failure_times += [] if streak.is_over_by(at) else [at]
                 streak, verdict = after_failure(streak, noise, at, status, errors.get(pk, ""), now)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from alerts.backtest.checks import RUN_OUT
 from alerts.backtest.escalations import Escalations
+from alerts.backtest.excerpt import Excerpt
 from alerts.backtest.history import History, Item
 from alerts.backtest.noise import withheld
 from alerts.backtest.outbox import RAISED, Outbox, Pending, Sent
@@ -15,11 +16,11 @@ from alerts.rules.decisions import window_of
 from deliveries.models import Notice
 
 
-def replay(history: History, plan: Plan) -> Iterator[Sent]:
+def replay(history: History, excerpt: Excerpt, plan: Plan) -> Iterator[Sent]:
     """In order of time. What is on its way at the history's end follows, and escalates no further."""
     outbox = Outbox(history, plan)
     escalations = Escalations(history, plan, outbox)
-    unheard = _queue(history, plan, outbox, escalations)
+    unheard = _queue(history, excerpt, plan, outbox, escalations)
     while times := [t for t in (unheard and unheard[-1][0], escalations.next_due, outbox.next_due) if t]:
         if (now := min(times)) > history.end:
             break
@@ -44,16 +45,16 @@ def _start_escalations(messages: list[Sent], plan: Plan, escalations: Escalation
 
 
 def _queue(
-    history: History, plan: Plan, outbox: Outbox, escalations: Escalations
+    history: History, excerpt: Excerpt, plan: Plan, outbox: Outbox, escalations: Escalations
 ) -> list[tuple[datetime, Item]]:
     """Returns the alerts that only a policy takes up, each with its check; the earliest last."""
-    noise, unheard = withheld(history, plan.noise), []
+    noise, unheard = withheld(history, excerpt, plan.noise), []
 
     @lru_cache(maxsize=10_000)
     def window(sort: int, raised_at: datetime) -> tuple[str, datetime] | None:
         return window_of(plan.cases[sort]._replace(raised_at=raised_at), raised_at)
 
-    for item in history.items:
+    for item in excerpt.items:
         routes, escalates = plan.routes.get(item.sort, ()), item.sort in plan.policies
         held, raised_at = noise.get(item.key), item.raised_at
         if not (routes or escalates) or (held and not held.summary_at):

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 
 from alerts.accounts.models import User
+from alerts.backtest.excerpt import Excerpt
 from alerts.backtest.history import History
 from alerts.backtest.outbox import RAISED
 from alerts.backtest.plan import Plan
@@ -42,18 +43,19 @@ class Report(NamedTuple):
 
 
 def compare(history: History, today: Plan, proposed: Plan) -> Report:
-    before, after = tallies(history, today), tallies(history, proposed)
+    excerpt = Excerpt(history, today, proposed)
+    before, after = tallies(history, excerpt, today), tallies(history, excerpt, proposed)
     rows = [Row(name, before[name], after[name]) for name in sorted(before.keys() | after.keys())]
     changed = sorted((row for row in rows if row.today != row.proposed), key=lambda row: -abs(row.change))
     return Report(history.facts, changed, [row for row in rows if row.today == row.proposed])
 
 
-def tallies(history: History, plan: Plan) -> defaultdict[str, Tally]:
+def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, Tally]:
     """By destination. A user's night is in their own time zone, and any other in the reader's."""
     zones = {email: ZoneInfo(zone) for email, zone in User.objects.values_list("email", "timezone")}
     readers = timezone.get_current_timezone()
     found = defaultdict[str, Tally](Tally)
-    for at, channel, address, topic, notices in replay(history, plan):
+    for at, channel, address, topic, notices in replay(history, excerpt, plan):
         tally = found[destination_name(channel.name, address)]
         tally.messages += 1
         tally.at_night += not DAYBREAK <= at.astimezone(zones.get(address, readers)).time() < NIGHTFALL

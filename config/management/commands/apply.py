@@ -48,7 +48,7 @@ class Command(DatabaseCommand):
 
 
 def _try(content: bytes, prune: bool) -> Outcome:
-    """Only the plan is made under `apply`'s locks. History is read before, and replayed after."""
+    """Only the plan is made under `apply`'s locks. History is sorted before, and replayed after."""
     try:
         history = History(timezone.now())
     except TooMuchHistoryError as refusal:
@@ -57,7 +57,7 @@ def _try(content: bytes, prune: bool) -> Outcome:
         return outcome
     plans: list[Plan] = []
     outcome = apply(content, os.environ, dry_run=True, prune=prune, look=lambda: plans.append(Plan(history)))
-    if outcome.changes and history.items:
+    if outcome.changes and history.sorts:
         outcome.notes.extend(in_lines(compare(history, Plan(history), plans[0])))
     return outcome
 

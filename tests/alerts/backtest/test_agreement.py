@@ -6,6 +6,7 @@ import pytest
 import time_machine
 from django_celery_beat.models import PeriodicTask
 
+from alerts.backtest.excerpt import Excerpt
 from alerts.backtest.history import History
 from alerts.backtest.plan import Plan
 from alerts.backtest.replay import replay
@@ -37,9 +38,10 @@ def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_ever
         world = World(seed, traveller, http_receiver, smtp_receiver)
         world.live(acts=12)
         history, live = History(END), sent_live()
+        plan = Plan(history)
         replayed = Counter(
             (sent.at, sent.channel.name, sent.address, *sorted(notice.item.key for notice in sent.notices))
-            for sent in replay(history, Plan(history))
+            for sent in replay(history, Excerpt(history, plan), plan)
             if sent.at <= END
         )
 

@@ -1,5 +1,7 @@
+import random
 from datetime import timedelta
 from io import StringIO
+from unittest.mock import Mock
 
 import pytest
 from django.core.management import call_command
@@ -8,13 +10,16 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, PeriodicTask
 
+from alerts.backtest import excerpt, recoveries
+from alerts.backtest.excerpt import Excerpt
 from alerts.backtest.history import History
 from alerts.backtest.plan import Plan
 from alerts.backtest.report import Tally, tallies
+from alerts.events.models import Event
 from alerts.routing.apps import CHECK_TASK
 from alerts.rules.models import Rule
-from alerts.workflows.models import Subscription
-from tests.support.factories import make_user, make_webhook, make_workflow, report, run
+from alerts.workflows.models import Run, Subscription
+from tests.support.factories import make_user, make_webhook, make_workflow, report, run, subscribe
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 RULE = {"name": "All", "active": "on", "source": "pipeline", "destination": "0"}
@@ -27,7 +32,8 @@ def fail(*hours_ago, workflow="load_orders"):
 
 def counted(**proposal):
     history = History(timezone.now())
-    return tallies(history, Plan(history, **proposal))
+    plan = Plan(history, **proposal)
+    return tallies(history, Excerpt(history, plan), plan)
 
 
 def test_imported_history_counts_at_its_own_times_and_only_within_30_days(http_receiver):
@@ -91,6 +97,56 @@ def test_more_history_takes_no_more_queries(http_receiver):
             assert counted(rule=rule)["hook"].alerts >= size
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def store_runs(workflow, statuses):
+    """An hour apart, up to now."""
+    asset, now = make_workflow(workflow), timezone.now()
+    times = [now - timedelta(hours=hours) for hours in range(len(statuses), 0, -1)]
+    Run.objects.bulk_create(
+        Run(asset=asset, run_id=str(at), status=status, statuses_seen=0, at=at, reported_at=at)
+        for status, at in zip(statuses, times, strict=True)
+    )
+
+
+def test_only_routed_failures_and_the_successes_that_end_them_are_read(http_receiver, monkeypatch):
+    subscribe("heard", make_webhook(http_receiver, pace="immediate"))
+    store_runs("heard", ["successful"] * 20 + ["failed"] * 2 + ["successful"] * 20)
+    store_runs("unheard", ["failed", "successful"] * 20)
+    spy = Mock(wraps=recoveries.heard_at)  # every run that is read goes through it
+    for module in (excerpt, recoveries):
+        monkeypatch.setattr(module, "heard_at", spy)
+
+    assert counted()["hook"].alerts == 2
+    assert spy.call_count == 3
+
+
+@pytest.mark.parametrize("model", [Run, Event])
+def test_a_failure_ends_when_any_later_success_is_first_heard_of(http_receiver, model):
+    make_webhook(http_receiver)
+    chance, now, facts = random.Random(1), timezone.now().replace(microsecond=0), []
+    success = "successful" if model is Run else "success"
+    for asset in [make_workflow(f"load_{number}") for number in range(40)]:
+        for _ in range(8):  # some at one moment, some late, some imported, and some after the period
+            at, key = now - timedelta(hours=chance.randint(-1, 8)), str(len(facts))
+            own = {"run_id": key, "statuses_seen": 0}
+            if model is Event:
+                own = {"key": key, "type": "test_result", "data": {}}
+            reported_at = at + timedelta(hours=chance.choice([0, 0, 0, 0, 3, 100]))
+            status = chance.choice(["failed", "aborted", success])
+            facts.append(model(asset=asset, status=status, at=at, reported_at=reported_at, **own))
+    model.objects.bulk_create(facts)
+    rule = Rule(name="All", sources=["pipeline"], destinations=[{"channel": "hook"}])
+    history = History(now)
+    items = Excerpt(history, Plan(history, rule)).items
+    ended = {item.key: item.resolved_at for item in items}
+
+    heard = {fact: recoveries.heard_at(fact.at, fact.reported_at) for fact in facts if fact.at <= now}
+    assert len(ended) == len(items) == len(heard)
+    for failure in (fact for fact in heard if fact.status != success):
+        passes = [f for f in heard if (f.asset, f.status) == (failure.asset, success) and f.at > failure.at]
+        expected = min((max(heard[failure], heard[fact]) for fact in passes), default=None)
+        assert ended[f"{model.__name__.lower()}:{failure.pk}"] == expected
 
 
 def test_a_dry_run_backtests_channels_that_exist_only_in_the_file(http_receiver, tmp_path):
