@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.db.models import Model
+from django.db.models import Model, TextField
+from django.db.models.functions import Cast
 from django.db.models.signals import pre_save
 from django.dispatch import Signal, receiver
 
@@ -41,7 +42,8 @@ def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) 
 
     with rules_lock():
         name_changed.send(sender, renamed=renamed)
-        for rule in Rule.objects.all():
+        rules = Rule.objects.alias(text=Cast("destinations", TextField()))
+        for rule in rules.filter(text__contains=f'"{key}"'):  # the others name nothing of this sort
             followed = [
                 part | {key: renamed(part[key])} if key in part else part for part in rule.destinations
             ]
