@@ -14,10 +14,11 @@ from alerts.api.paging import Page, Paging, page_of
 from alerts.escalation.models import Policy
 from alerts.intake.fields import Name
 from alerts.rules.audience import Audience
-from alerts.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule, warnings_on
+from alerts.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule
 from alerts.rules.models import Rule
 from alerts.rules.reading import reading_of
 from alerts.rules.spec import Parts
+from alerts.rules.warnings import warnings_on
 from channels.message import Wording
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
 

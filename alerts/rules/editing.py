@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import pydantic
-from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from alerts.accounts.models import User
@@ -14,15 +13,7 @@ from alerts.rules import wording
 from alerts.rules.audience import Audience
 from alerts.rules.models import MAX_DESCRIPTION, Rule
 from alerts.rules.spec import Destination, Parts
-from alerts.rules.vocabulary import (
-    FILTERS,
-    INTERNAL,
-    ROLES,
-    SOURCES,
-    TRIGGERS,
-    internal_for,
-    triggers_for,
-)
+from alerts.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS, internal_for, triggers_for
 from channels.text import clean, one_line
 from deliveries.sql import exclusive
 
@@ -137,35 +128,3 @@ def destination_faults(
     if strangers := set(destination.users).difference(kept, deleted):
         strangers -= set(User.objects.filter(email__among=strangers).values_list("email", flat=True))
         yield from (("users", f"{address} is not a user") for address in sorted(strangers))
-
-
-def warnings_on(parts: Parts, audience: Audience) -> list[Fault]:
-    """What is allowed, but may not be what was meant. Each path is one of the rule's four lists."""
-    found = []
-    if not parts.filters:
-        found.append(("filters", f"With no filter, everything matches: any {wording.sources(parts)}."))
-    for source in parts.sources if parts.triggers else ():
-        if not any(source in TRIGGERS[trigger.on].sources for trigger in parts.triggers):
-            found.append(
-                ("triggers", f"No trigger applies to {SOURCES[source]}, so that source never fires.")
-            )
-    if not parts.destinations:
-        found.append(("destinations", "Without a destination, this rule raises no alert."))
-    by_mail = False
-    for destination in parts.destinations:
-        if destination.internal in ROLES:
-            by_mail = True
-            continue
-        reach = audience.reach(destination)
-        by_mail |= any(recipient.channel.built_in for recipient in reach.recipients)
-        if reach.gap:
-            found.append(("destinations", f"{reach.gap}."))
-        elif not (channel := reach.recipients[0].channel).active:
-            found.append(("destinations", f'The channel "{channel}" is inactive, so it never sends.'))
-        if destination.downstream:
-            found.append(("destinations", f"{wording.destination(destination)} are the same downstream."))
-    if by_mail and not settings.EMAIL_URL:
-        found.append(
-            ("destinations", "People are reached by email, and no mail server is set up: set EMAIL_URL.")
-        )
-    return [Fault((key,), message) for key, message in found]

@@ -17,13 +17,14 @@ from alerts.pages.access import requires, user_of
 from alerts.pages.shell import render_page
 from alerts.rules import wording
 from alerts.rules.audience import Audience
-from alerts.rules.editing import RuleError, StaleRuleError, save_rule, warnings_on
+from alerts.rules.editing import RuleError, StaleRuleError, save_rule
 from alerts.rules.forms import PostedParts, RuleForm
 from alerts.rules.matching import Matcher
 from alerts.rules.models import Rule
 from alerts.rules.subjects import subjects_in
 from alerts.rules.trial import Answer, try_destination
 from alerts.rules.views.rows import form_rows
+from alerts.rules.warnings import warnings_on
 from alerts.templating.forms import posted_rule, posted_template
 from templates_app.models import SavedTemplate
 
