@@ -72,7 +72,10 @@ class Excerpt:
         rows = self._history.runs.filter(FINAL_FAILURE, asset__among=asset_ids).values_list(
             "asset", "at", "reported_at", "id", "status", following
         )
-        failures = sorted((pk, heard_at(at, reported), at, *rest) for pk, at, reported, *rest in rows)
+        failures = sorted(
+            (asset_id, heard_at(at, reported_at), at, pk, status, next_id)
+            for asset_id, at, reported_at, pk, status, next_id in rows
+        )
         recoveries = Recoveries(
             Run.objects.filter(status=RunStatus.SUCCESSFUL),
             {row[-1] for row in failures if row[-1]},
