@@ -1,6 +1,7 @@
 """Whether one rule matches one happening, and why. Nothing here reads the database or the clock."""
 
 import re
+from collections.abc import Collection
 from fnmatch import translate
 from functools import cached_property
 from typing import NamedTuple
@@ -29,16 +30,18 @@ class Condition:
         self.patterns = sorted(filter(WILDCARD.search, self.exact)) if self.by == "name" else []
 
     @cached_property
-    def _expressions(self) -> list[re.Pattern[str]]:
+    def _expression(self) -> re.Pattern[str]:
         # `translate` makes each * an atomic group, so matching never backtracks over an earlier one.
-        return [re.compile(translate(pattern)) for pattern in self.patterns]
+        return re.compile("|".join(map(translate, self.patterns)))
 
     def passes(self, subject: Subject, by_bot: bool) -> bool:
         if self.by == "bot":
             return by_bot == self.include
-        values = getattr(subject, self.by)
-        holds = not self.exact.isdisjoint(values) or any(
-            expression.match(value) for expression in self._expressions for value in values
+        return self.admits(getattr(subject, self.by))
+
+    def admits(self, values: Collection[str]) -> bool:
+        holds = not self.exact.isdisjoint(values) or (
+            bool(self.patterns) and any(map(self._expression.match, values))
         )
         return holds == self.include
 
