@@ -78,9 +78,9 @@ class Among(Lookup):
     prepare_rhs = False
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        column, params = self.process_lhs(compiler, connection)
+        column, () = self.process_lhs(compiler, connection)  # a column, and no expression with parameters
         condition, values = _among(column, self.rhs)
-        return condition, [*params, values]
+        return condition, [values]
 
 
 def select(model: type[Model], names: Sequence[str], where: str, among: Iterable[int | str]) -> list[Any]:
@@ -200,13 +200,15 @@ def _cursor_for_rows() -> CursorWrapper:
 
 
 def _among(column: str, given: Iterable[int | str]) -> tuple[str, Any]:
-    values = list(given)
+    values = [value for value in given if value is not None]
     if len(values) == 1:
         return f"{column} = %s", values[0]
     if connection.vendor == "sqlite":
         return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
     if values and isinstance(values[0], int):  # the driver's list adapter is slow
-        return f"{column} = ANY(%s::bigint[])", f"{{{orjson.dumps(values).decode()[1:-1]}}}"
+        # For thousands of ids without their range, PostgreSQL would read the whole table.
+        within = f"{column} BETWEEN {min(values):d} AND {max(values):d}"
+        return f"({column} = ANY(%s::bigint[]) AND {within})", f"{{{orjson.dumps(values).decode()[1:-1]}}}"
     return f"{column} = ANY(%s)", values
 
 

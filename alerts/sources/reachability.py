@@ -4,10 +4,8 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from alerts.catalog.identity import AssetKey, asset_ids
-from alerts.catalog.models import AssetType
-from alerts.inbox.models import Alert, Kind
-from alerts.inbox.raising import Finding, alerts_lock, raise_alerts, resolve, reword
+from alerts.inbox.models import Kind
+from alerts.inbox.own_troubles import OwnTrouble, alert_on
 from alerts.sources.models import PollState
 from channels.message import Severity
 
@@ -32,29 +30,16 @@ def sources_read_until() -> dict[str, datetime]:
 
 
 def watch_sources(now: datetime) -> None:
-    failing = _unreachable().select_related("source")
-    raised = Alert.objects.unresolved().filter(kind=Kind.SOURCE_UNREACHABLE)
-    if not (failing.exists() or raised.exists()):
-        return
-    with alerts_lock():
-        by_asset = {AssetKey(f"Source {s.source.name}", "tocsin", AssetType.SERVICE): s for s in failing}
-        assets = asset_ids(by_asset) if by_asset else {}
-        findings = [
-            Finding(
-                key=f"source:{state.pk}:{state.failing_since}",
-                asset_id=assets[asset],
-                kind=Kind.SOURCE_UNREACHABLE,
-                problem="polling",
-                severity=Severity.CRITICAL,
-                title=f'The source "{state.source.name}" cannot be reached',
-                summary=state.last_error,
-                occurred_at=now,
-            )
-            for asset, state in by_asset.items()
-        ]
-        raise_alerts(findings, now)
-        reword(findings)
-        resolve(raised.exclude(key__among=[finding.key for finding in findings]), now)
+    troubles = [
+        OwnTrouble(
+            f"Source {state.source.name}",
+            f"source:{state.pk}:{state.failing_since}",
+            f'The source "{state.source.name}" cannot be reached',
+            state.last_error,
+        )
+        for state in _unreachable().select_related("source")
+    ]
+    alert_on(troubles, Kind.SOURCE_UNREACHABLE, "polling", Severity.CRITICAL, now)
 
 
 def _unreachable() -> QuerySet[PollState]:

@@ -27,11 +27,7 @@ VERDICTS: dict[str, tuple[Severity, str]] = {
 
 
 def judge_runs(run_ids: Collection[int], now: datetime) -> None:
-    # For thousands of ids without their range, PostgreSQL would read the whole table.
-    stored = Run.objects.filter(
-        id__among=run_ids, id__range=(min(run_ids, default=0), max(run_ids, default=0))
-    )
-    runs = list(map(JudgedRun._make, stored.values_list(*JudgedRun._fields)))
+    runs = list(map(JudgedRun._make, Run.objects.filter(id__among=run_ids).values_list(*JudgedRun._fields)))
     failed = failed_runs([run.id for run in runs if run.status in ALERTING])
     places = note_latest(runs, failed, now)
     note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause

@@ -45,3 +45,10 @@ def test_postgresql_compiles_no_query_and_takes_any_number_of_parameters():
         cursor.execute("SHOW jit")
         assert cursor.fetchone() == ("off",)
     assert not Asset.objects.filter(id__in=range(70_000)).exists()
+
+
+def test_among_matches_and_excludes_exactly_the_given_ids():
+    first, second, third = append_rows(Asset, ["name"], [("a",), ("b",), ("c",)])
+    given = [None, third, first, -1]
+    assert sorted(Asset.objects.filter(id__among=given).values_list("id", flat=True)) == [first, third]
+    assert Asset.objects.exclude(id__among=given).get().pk == second

@@ -1,0 +1,37 @@
+"""Trouble with a part of Tocsin's own set-up is one alert, for as long as it lasts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from alerts.catalog.identity import AssetKey, asset_ids
+from alerts.catalog.models import AssetType
+from alerts.inbox.models import Alert, Kind
+from alerts.inbox.raising import Finding, alerts_lock, raise_alerts, resolve, reword
+from channels.message import Severity
+
+
+class OwnTrouble(NamedTuple):
+    part: str  # such as "Channel ops"
+    key: str  # it names the part, and when the trouble began
+    title: str
+    summary: str
+
+
+def alert_on(
+    troubles: Sequence[OwnTrouble], kind: Kind, problem: str, severity: Severity, now: datetime
+) -> None:
+    """Takes every present trouble of this kind, and resolves the alerts of any other."""
+    raised = Alert.objects.unresolved().filter(kind=kind)
+    if not (troubles or raised.exists()):
+        return
+    with alerts_lock():
+        parts = [AssetKey(trouble.part, "tocsin", AssetType.SERVICE) for trouble in troubles]
+        assets = asset_ids(parts)
+        findings = [
+            Finding(trouble.key, assets[part], kind, problem, severity, trouble.title, trouble.summary, now)
+            for trouble, part in zip(troubles, parts, strict=True)
+        ]
+        raise_alerts(findings, now)
+        reword(findings)
+        resolve(raised.exclude(key__among=[finding.key for finding in findings]), now)
