@@ -78,9 +78,8 @@ class Among(Lookup):
     prepare_rhs = False
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        column, () = self.process_lhs(compiler, connection)  # a column, and no expression with parameters
-        condition, values = _among(column, self.rhs)
-        return condition, [values]
+        column, params = self.process_lhs(compiler, connection)
+        return _among(column, self.rhs, params)
 
 
 def select(model: type[Model], names: Sequence[str], where: str, among: Iterable[int | str]) -> list[Any]:
@@ -88,7 +87,7 @@ def select(model: type[Model], names: Sequence[str], where: str, among: Iterable
     *columns, key = _columns(_fields(model, [*names, where]))
     condition, values = _among(key, among)
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {', '.join(columns)} FROM {model._meta.db_table} WHERE {condition}", [values])
+        cursor.execute(f"SELECT {', '.join(columns)} FROM {model._meta.db_table} WHERE {condition}", values)
         return list(cursor.fetchall())
 
 
@@ -199,17 +198,19 @@ def _cursor_for_rows() -> CursorWrapper:
     return cursor
 
 
-def _among(column: str, given: Iterable[int | str]) -> tuple[str, Any]:
+def _among(column: str, given: Iterable[int | str], own: Sequence[Any] = ()) -> tuple[str, list[Any]]:
+    """A condition and its parameters. `own` are those of the column, which may be an expression."""
     values = [value for value in given if value is not None]
     if len(values) == 1:
-        return f"{column} = %s", values[0]
+        return f"{column} = %s", [*own, values[0]]
     if connection.vendor == "sqlite":
-        return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
-    if values and isinstance(values[0], int):  # the driver's list adapter is slow
-        # For thousands of ids without their range, PostgreSQL would read the whole table.
-        within = f"{column} BETWEEN {min(values):d} AND {max(values):d}"
-        return f"({column} = ANY(%s::bigint[]) AND {within})", f"{{{orjson.dumps(values).decode()[1:-1]}}}"
-    return f"{column} = ANY(%s)", values
+        return f"{column} IN (SELECT value FROM json_each(%s))", [*own, orjson.dumps(values).decode()]
+    if not (values and isinstance(values[0], int)):
+        return f"{column} = ANY(%s)", [*own, values]
+    array = f"{{{orjson.dumps(values).decode()[1:-1]}}}"  # the driver's list adapter is slow
+    # For thousands of ids without their range, PostgreSQL would read the whole table.
+    condition = f"({column} = ANY(%s::bigint[]) AND {column} BETWEEN %s AND %s)"
+    return condition, [*own, array, *own, min(values), max(values)]
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> list[Any]:
