@@ -79,7 +79,8 @@ class Among(Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        return _among(column, self.rhs, params)
+        condition, values = _among(column, self.rhs)
+        return condition, [*params, values]
 
 
 def select(model: type[Model], names: Sequence[str], where: str, among: Iterable[int | str]) -> list[Any]:
@@ -87,7 +88,7 @@ def select(model: type[Model], names: Sequence[str], where: str, among: Iterable
     *columns, key = _columns(_fields(model, [*names, where]))
     condition, values = _among(key, among)
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {', '.join(columns)} FROM {model._meta.db_table} WHERE {condition}", values)
+        cursor.execute(f"SELECT {', '.join(columns)} FROM {model._meta.db_table} WHERE {condition}", [values])
         return list(cursor.fetchall())
 
 
@@ -198,19 +199,15 @@ def _cursor_for_rows() -> CursorWrapper:
     return cursor
 
 
-def _among(column: str, given: Iterable[int | str], own: Sequence[Any] = ()) -> tuple[str, list[Any]]:
-    """A condition and its parameters. `own` are those of the column, which may be an expression."""
+def _among(column: str, given: Iterable[int | str]) -> tuple[str, Any]:
     values = [value for value in given if value is not None]
     if len(values) == 1:
-        return f"{column} = %s", [*own, values[0]]
+        return f"{column} = %s", values[0]
     if connection.vendor == "sqlite":
-        return f"{column} IN (SELECT value FROM json_each(%s))", [*own, orjson.dumps(values).decode()]
-    if not (values and isinstance(values[0], int)):
-        return f"{column} = ANY(%s)", [*own, values]
-    array = f"{{{orjson.dumps(values).decode()[1:-1]}}}"  # the driver's list adapter is slow
-    # For thousands of ids without their range, PostgreSQL would read the whole table.
-    condition = f"({column} = ANY(%s::bigint[]) AND {column} BETWEEN %s AND %s)"
-    return condition, [*own, array, *own, min(values), max(values)]
+        return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
+    if values and isinstance(values[0], int):  # the driver's list adapter is slow
+        return f"{column} = ANY(%s::bigint[])", f"{{{orjson.dumps(values).decode()[1:-1]}}}"
+    return f"{column} = ANY(%s)", values
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> list[Any]:

@@ -27,7 +27,11 @@ VERDICTS: dict[str, tuple[Severity, str]] = {
 
 
 def judge_runs(run_ids: Collection[int], now: datetime) -> None:
-    runs = list(map(JudgedRun._make, Run.objects.filter(id__among=run_ids).values_list(*JudgedRun._fields)))
+    # Without their range, PostgreSQL would read the whole table for thousands of ids. With it, it expects
+    # far too few rows, so a query that joins must do without.
+    span = min(run_ids, default=0), max(run_ids, default=0)
+    stored = Run.objects.filter(id__among=run_ids, id__range=span)
+    runs = list(map(JudgedRun._make, stored.values_list(*JudgedRun._fields)))
     failed = failed_runs([run.id for run in runs if run.status in ALERTING])
     places = note_latest(runs, failed, now)
     note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
