@@ -11,7 +11,7 @@ from benchmarks.systems import Setup, System
 from benchmarks.systems.tocsin import Production
 from benchmarks.workloads import delivery, runs
 
-# In seconds. At the longer one, a worker's 200 requests in flight allow it 100 messages a second.
+# In seconds. At the longer one, a worker's 400 requests in flight allow it 200 messages a second.
 QUICK, SLOW = 0.1, 2
 
 

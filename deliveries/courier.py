@@ -21,7 +21,7 @@ from deliveries.wake import SWEEP_INTERVAL
 
 logger = logging.getLogger(__name__)
 
-MAX_IN_FLIGHT = 200
+MAX_IN_FLIGHT = 400
 _TICK = timedelta(milliseconds=100)
 _GATHER_ANSWERS = timedelta(milliseconds=25)  # so that a storm's answers are recorded many at a time
 _RECORDED_AT_ONCE = 50  # each may hold 64 KB, which is copied several times on its way to the log
