@@ -1,6 +1,6 @@
 """Trouble with a part of Tocsin's own set-up is one alert, for as long as it lasts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -19,13 +19,14 @@ class OwnTrouble(NamedTuple):
 
 
 def alert_on(
-    troubles: Sequence[OwnTrouble], kind: Kind, problem: str, severity: Severity, now: datetime
+    present: Callable[[], Sequence[OwnTrouble]], kind: Kind, problem: str, severity: Severity, now: datetime
 ) -> None:
-    """Takes every present trouble of this kind, and resolves the alerts of any other."""
+    """`present` reads every trouble of this kind. The alerts of any other are resolved."""
     raised = Alert.objects.unresolved().filter(kind=kind)
-    if not (troubles or raised.exists()):
+    if not (present() or raised.exists()):
         return
     with alerts_lock():
+        troubles = present()  # an earlier reading would resolve, for good, what was raised since
         parts = [AssetKey(trouble.part, "tocsin", AssetType.SERVICE) for trouble in troubles]
         assets = asset_ids(parts)
         findings = [

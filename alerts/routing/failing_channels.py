@@ -12,8 +12,12 @@ PATIENCE = timedelta(minutes=20)
 
 
 def watch_channels(now: datetime) -> None:
+    alert_on(lambda: _troubles(now), Kind.CHANNEL_FAILING, "delivery", Severity.WARNING, now)
+
+
+def _troubles(now: datetime) -> list[OwnTrouble]:
     failing = ChannelHealth.objects.filter(failing_since__lte=now - PATIENCE, channel__active=True)
-    troubles = [
+    return [
         OwnTrouble(
             f"Channel {health.channel.name}",
             f"channel:{health.pk}:{health.failing_since}",
@@ -22,4 +26,3 @@ def watch_channels(now: datetime) -> None:
         )
         for health in failing.select_related("channel")
     ]
-    alert_on(troubles, Kind.CHANNEL_FAILING, "delivery", Severity.WARNING, now)

@@ -30,7 +30,11 @@ def sources_read_until() -> dict[str, datetime]:
 
 
 def watch_sources(now: datetime) -> None:
-    troubles = [
+    alert_on(_troubles, Kind.SOURCE_UNREACHABLE, "polling", Severity.CRITICAL, now)
+
+
+def _troubles() -> list[OwnTrouble]:
+    return [
         OwnTrouble(
             f"Source {state.source.name}",
             f"source:{state.pk}:{state.failing_since}",
@@ -39,7 +43,6 @@ def watch_sources(now: datetime) -> None:
         )
         for state in _unreachable().select_related("source")
     ]
-    alert_on(troubles, Kind.SOURCE_UNREACHABLE, "polling", Severity.CRITICAL, now)
 
 
 def _unreachable() -> QuerySet[PollState]:

@@ -4,11 +4,12 @@ import pytest
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
+from alerts.inbox import own_troubles
 from alerts.sources import polling
 from alerts.sources.apps import POLL_TASK
 from alerts.sources.models import PollState
 from alerts.sources.polling import LEASE, lease_due, poll, start_due_polls
-from alerts.sources.reachability import unreachable_sources
+from alerts.sources.reachability import PATIENCE, unreachable_sources, watch_sources
 from alerts.sources.tasks import poll_sources
 from tests.alerts.sources.scene import ago, alerts, last_error, make_source, poll_now, runs
 from tests.alerts.sources.test_dagster import Dagster, found
@@ -91,6 +92,23 @@ def test_an_unreachable_source_is_one_alert_to_administrators_until_it_answers(t
     tool.mend()
     poll_now()
     assert (unreachable_sources(), alerts()) == (set(), [(UNREACHABLE, "resolved")])
+
+
+def test_a_poll_that_waited_for_the_lock_leaves_open_what_another_raised_meanwhile(tool, monkeypatch):
+    make_source("dagster", name="staging", url=tool.url())
+
+    def lose(name):
+        PollState.objects.filter(source__name=name).update(failures=PATIENCE, failing_since=timezone.now())
+        watch_sources(timezone.now())
+
+    def lock_after_the_other_poll():
+        monkeypatch.undo()
+        lose("staging")
+        return own_troubles.alerts_lock()
+
+    monkeypatch.setattr(own_troubles, "alerts_lock", lock_after_the_other_poll)
+    lose("prod")
+    assert sorted(alerts()) == [(UNREACHABLE, "open"), ('The source "staging" cannot be reached', "open")]
 
 
 @pytest.mark.parametrize("way", ["switch off", "delete"])
