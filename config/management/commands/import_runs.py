@@ -41,7 +41,7 @@ class Command(DatabaseCommand):
         if job.ended_at_start:
             self._remark(f"{_runs(job.ended_at_start)} over a day old had no end, and took the start as one.")
         if job.ended_now:
-            self._remark(f"{_runs(job.ended_now)} had no time at all, and count as having ended now.")
+            self._remark(f"{_runs(job.ended_now)} had no time at all, and took the present as the end.")
         self.stdout.write(f"Imported {_runs(job.rows)} from {file}.")
 
     def _check(self, job: Import, file: str, options: Options) -> None:
