@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from alerts.backtest.history import EVENT_TRAITS, FINAL_FAILURE, History, Item
+from alerts.backtest.history import EVENT_TRAITS, History, Item
 from alerts.backtest.plan import Plan
 from alerts.backtest.recoveries import Recoveries, heard_at, next_result
 from alerts.events.models import CheckStatus, Event
 from alerts.rules import event_findings, run_findings
 from alerts.workflows.facts import was_under_way
-from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, failure_key
+from alerts.workflows.models import ALERTING, FINAL_FAILURE, UNDER_WAY, Run, RunStatus, failure_key
 
 _RESULT = Q(status=RunStatus.SUCCESSFUL) | FINAL_FAILURE
 

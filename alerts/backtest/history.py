@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, Q, When
+from django.db.models import Case, When
 from django.db.models.fields.json import KT
 
 from alerts.events.models import Event
@@ -22,7 +22,6 @@ EVENT_TRAITS = (
     *("asset", "type", "status", "is_bot"),
     Case(When(status__in=event_findings.BAD, then=KT("data__severity"))),
 )
-FINAL_FAILURE = Q(status__in=ALERTING, will_retry=False)
 # Alerts of the other kinds do not depend on routing, and are replayed as they were raised.
 _FROM_FACTS = {Kind.RUN_FAILED, Kind.RUN_STATUS, *(k for pair in event_findings.KINDS.values() for k in pair)}
 

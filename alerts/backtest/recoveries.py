@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, When
 
-from alerts.inbox.models import ALERT_WINDOW
+from alerts.inbox.models import is_history
 
 _JUDGED_TOGETHER = timedelta(milliseconds=50)
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
@@ -17,13 +17,9 @@ _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 def heard_at(at: datetime, reported_at: datetime) -> datetime:
     """Imported history is replayed as if it had been reported when it happened."""
-    moment = at if _is_imported(at, reported_at) else reported_at
+    moment = at if is_history(at, reported_at) else reported_at
     # The runs of one report are stamped a microsecond apart, and a worker judges them together.
     return moment + (_EPOCH - moment) % _JUDGED_TOGETHER
-
-
-def _is_imported(at: datetime, reported_at: datetime) -> bool:
-    return reported_at - at > ALERT_WINDOW
 
 
 def next_result(results: QuerySet[Any], success: str) -> Subquery:
@@ -49,7 +45,7 @@ class Recoveries:
         rows = list(
             successes.filter(id__among=following, at__range=period).values_list(*times, Exists(rivals))
         )
-        unsure = {pk for pk, at, reported_at, rival in rows if rival and not _is_imported(at, reported_at)}
+        unsure = {pk for pk, at, reported_at, rival in rows if rival and not is_history(at, reported_at)}
         if unsure:
             rows += successes.filter(asset__among=unsure, at__range=period).values_list(*times)
         by_asset = defaultdict(list)

@@ -15,6 +15,10 @@ PROBLEM = "schema"
 _STATE = ("at", "columns", "drift", "drifted_at")
 
 
+def drift_key(event_id: int) -> str:
+    return f"schema:{event_id}"
+
+
 def find_drift(event_ids: Collection[int]) -> list[Finding]:
     """Move the known schemas on, and note on each snapshot what it changed. Call it once for an event."""
     snapshots = list(
@@ -41,7 +45,7 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
                 breaks = changes["deleted"] or changes["updated"]
                 findings.append(
                     Finding(
-                        key=f"schema:{pk}",
+                        key=drift_key(pk),
                         asset_id=asset_id,
                         kind=Kind.SCHEMA_DRIFT,
                         problem=PROBLEM,

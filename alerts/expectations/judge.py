@@ -7,7 +7,7 @@ from operator import attrgetter
 from alerts.expectations import findings
 from alerts.expectations.models import Expectation
 from alerts.expectations.schedules import EARLY
-from alerts.inbox.models import ALERT_WINDOW, EXPECTATION_KINDS, Alert, Kind
+from alerts.inbox.models import EXPECTATION_KINDS, Alert, Kind, is_history
 from alerts.inbox.raising import Finding, raise_alerts, resolve
 from alerts.workflows.models import Run, RunStatus, RunTiming
 from deliveries.sql import update_rows
@@ -27,7 +27,7 @@ def judge_expectations(workflow_of_run: Mapping[int, int], now: datetime) -> Non
         expected.last_start = max(run.begun_at, expected.last_start or run.begun_at)
         if run.status == RunStatus.SUCCESSFUL:
             verdicts = list(_lengths(expected, run))
-            if run.reported_at - run.at <= ALERT_WINDOW:  # history is stored, and no more
+            if not is_history(run.at, run.reported_at):
                 found += verdicts
             if all(verdict.kind != Kind.RUN_TOO_SHORT for verdict in verdicts):
                 good[run.asset_id] = run

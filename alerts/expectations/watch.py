@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from alerts.expectations import findings
 from alerts.expectations.models import Expectation
 from alerts.expectations.schedules import EARLY
-from alerts.inbox.models import ALERT_WINDOW
+from alerts.inbox.models import ALERT_WINDOW, is_history
 from alerts.inbox.raising import Finding, raise_alerts
 from alerts.sources.reachability import sources_read_until, unreachable_sources
 from alerts.uptime.models import Uptime
@@ -86,7 +86,7 @@ def _hanging(
     for run in runs:
         deadline = run.begun_at + expected.longest
         # One left running from before the limit was set, or loaded as history, has most likely ended unheard.
-        if max(deadline, run.reported_at) < expected.since or run.reported_at - deadline > ALERT_WINDOW:
+        if max(deadline, run.reported_at) < expected.since or is_history(deadline, run.reported_at):
             continue
         if heard_again and run.reported_at < heard_again:  # the report of its end may be on its way
             deadline = max(deadline, _late_reports_until(expected, heard_again))

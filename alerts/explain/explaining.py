@@ -7,13 +7,14 @@ from django.utils import timezone
 
 from alerts.accounts.roles import Permission
 from alerts.causes.models import Link as CauseLink
+from alerts.events.drift import drift_key
 from alerts.events.models import Event, EventType
 from alerts.explain.chain import Answer, Explanation, Link, Outcome, Whom, clock, sentence
 from alerts.explain.delivery import Delivery
 from alerts.explain.escalation import by_escalation
 from alerts.explain.question import NotReportedError, Question
 from alerts.explain.routing import Routing, rules_that_passed_over
-from alerts.inbox.models import ALERT_WINDOW, Alert
+from alerts.inbox.models import ALERT_WINDOW, Alert, is_history
 from alerts.inbox.timeline import Prospect, prospect_of
 from alerts.intake.models import Backlog
 from alerts.rules.event_findings import happening_of, key_of
@@ -32,7 +33,7 @@ def explain(
     if isinstance(fact, Alert):
         found = [explain_alert(fact, whom)]
     else:
-        keys = [key_of(fact.pk), f"schema:{fact.pk}"]
+        keys = [key_of(fact.pk), drift_key(fact.pk)]
         alerts = fact.alerts.all() if isinstance(fact, Run) else Alert.objects.filter(key__in=keys)
         found = [explain_alert(alert, whom) for alert in alerts.order_by("-id")]
         # A run's other alerts, such as that of its start, say nothing about its failure.
@@ -127,7 +128,7 @@ def _without_alert(fact: Run | Event) -> Explanation:
         )
     elif isinstance(fact, Run) and fact.status in ALERTING and fact.will_retry:
         answer = Answer(Outcome.WILL_RETRY, "It will be retried, and only the last attempt's failure alerts.")
-    elif fact.reported_at - fact.at > ALERT_WINDOW:
+    elif is_history(fact.at, fact.reported_at):
         when = f"It happened at {clock(fact.at)} and was reported at {clock(fact.reported_at)}"
         answer = Answer(Outcome.TOO_OLD, f"{when}, so it was stored as history.")
     else:

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.urls import reverse
 
@@ -36,9 +35,6 @@ def channel_fault(channel: Channel, now: datetime) -> Fault | None:
 
 
 def _lacks_mail_server(channel: Channel) -> bool:
-    try:
-        return channel.type == "email" and not (
-            settings.EMAIL_URL or getattr(stored_settings(channel), "host", "")
-        )
-    except InvalidToken:
-        return True
+    return channel.type == "email" and not (
+        settings.EMAIL_URL or getattr(stored_settings(channel), "host", "")
+    )

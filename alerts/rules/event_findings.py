@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from alerts.events.models import CheckStatus, Event, EventType
-from alerts.inbox.models import ALERT_WINDOW, Kind
+from alerts.inbox.models import Kind, is_history
 from alerts.inbox.raising import Finding
 from alerts.rules import event_wording, happenings
 from alerts.rules.book import current_book
@@ -53,7 +53,7 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
     return [
         _finding(row)
         for row in rows.values_list(*fields, "updated_by", "is_bot", "url", "data", named=True)
-        if row.reported_at - row.at <= ALERT_WINDOW
+        if not is_history(row.at, row.reported_at)
     ]
 
 

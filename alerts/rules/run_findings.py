@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from alerts.catalog.models import WORKFLOW_TYPES
-from alerts.inbox.models import ALERT_WINDOW, Kind
+from alerts.inbox.models import Kind, is_history
 from alerts.inbox.raising import Finding
 from alerts.rules import happenings
 from alerts.rules.book import current_book
@@ -66,5 +66,5 @@ def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
             details={"status": wanted[pk]},
         )
         for at, pk, asset_id, reported_at in sorted(rows)
-        if reported_at - at <= ALERT_WINDOW
+        if not is_history(at, reported_at)
     ]

@@ -10,8 +10,8 @@ from django.db.models import Exists, F, OuterRef, Value
 from django.db.models.functions import Coalesce
 
 from alerts.escalation.noise import Noise, Streak, after_failure, after_success
-from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
-from alerts.workflows.models import ALERTING, Run, RunStatus, WorkflowStatus
+from alerts.inbox.models import Alert, Kind, is_history
+from alerts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
 from deliveries.sql import upsert_rows
 
 _IN_ORDER = attrgetter("at", "id")
@@ -40,8 +40,7 @@ class FailedRun(NamedTuple):
 
     @property
     def is_history(self) -> bool:
-        """What was history when it was reported is stored, and no more."""
-        return self.reported_at - self.at > ALERT_WINDOW
+        return is_history(self.at, self.reported_at)
 
 
 class Place(NamedTuple):
@@ -119,7 +118,7 @@ def _counted_failures(
     times = defaultdict(list)
     if cut := {run.asset_id for run in successes if streaks[run.asset_id].is_cut_by(run.at)}:
         since = Coalesce("asset__latest__succeeded_at", _EVER)  # unlike an OR, this bounds the index scan
-        runs = Run.objects.filter(at__gte=since, asset__among=cut, status__in=ALERTING, will_retry=False)
+        runs = Run.objects.filter(FINAL_FAILURE, at__gte=since, asset__among=cut)
         for asset_id, at in runs.exclude(id__among=uncounted).values_list("asset", "at"):
             times[asset_id].append(at)
     return times

@@ -26,6 +26,7 @@ class RunStatus(models.TextChoices):
 ALERTING = frozenset(
     {RunStatus.FAILED, RunStatus.ABORTED, RunStatus.RUNNING_ERROR, RunStatus.PARTIAL_SUCCESS}
 )
+FINAL_FAILURE = models.Q(status__in=ALERTING, will_retry=False)
 UNDER_WAY = frozenset({RunStatus.PENDING, RunStatus.RUNNING})
 # Too rare to find by walking back in time. Indexing the usual statuses too would slow every report.
 RARE = [status for status in RunStatus.values if status not in (RunStatus.SUCCESSFUL, RunStatus.FAILED)]

@@ -8,6 +8,7 @@ from alerts.inbox.models.alert import (
     Alert,
     AlertRow,
     Kind,
+    is_history,
 )
 from alerts.inbox.models.mute import Mute
 
@@ -22,4 +23,5 @@ __all__ = [
     "AlertRow",
     "Kind",
     "Mute",
+    "is_history",
 ]

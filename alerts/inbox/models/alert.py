@@ -13,6 +13,11 @@ from deliveries.rare_values import equal, rare_index
 ALERT_WINDOW = timedelta(hours=24)
 
 
+def is_history(at: datetime, reported_at: datetime) -> bool:
+    """What was history when it was reported is stored, and no more."""
+    return reported_at - at > ALERT_WINDOW
+
+
 class Kind(models.TextChoices):
     RUN_FAILED = "run_failed"
     RUN_MISSED = "run_missed"

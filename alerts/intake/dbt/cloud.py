@@ -1,7 +1,6 @@
 """dbt Cloud's webhook, which tells of a job's runs and nothing of its models."""
 
 import hmac
-from typing import Annotated
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -13,8 +12,8 @@ from pydantic.alias_generators import to_camel
 from alerts.catalog.identity import fitted_name
 from alerts.catalog.models import MAX_SOURCE
 from alerts.intake.body import read_bytes
-from alerts.intake.fields import ErrorText, Name, OptionalName, OptionalTime
-from alerts.workflows.models import ALERTING, MAX_RUN_ID, RunStatus
+from alerts.intake.fields import ErrorText, Name, OptionalName, OptionalTime, RunId
+from alerts.workflows.models import ALERTING, RunStatus
 from alerts.workflows.reports import RunReport
 
 _BY_CODE = {
@@ -44,7 +43,7 @@ class JobRun(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
     job_name: Name
-    run_id: Annotated[Name, Field(max_length=MAX_RUN_ID)]
+    run_id: RunId
     project_name: OptionalName = ""
     environment_name: OptionalName = ""
     run_status_code: int | None = None

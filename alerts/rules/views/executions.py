@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 
 from alerts.accounts.roles import Permission
 from alerts.catalog.models import Asset, AssetType
+from alerts.events.drift import drift_key
 from alerts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.inbox.models import Alert
 from alerts.pages.access import requires
@@ -108,7 +109,7 @@ def result_list(request: HttpRequest) -> HttpResponse:
     if "type" in chosen:
         events = events.filter(events_with("type", chosen["type"]))
     page = keyset_page(request, events, by_time="at")
-    keys = {f"schema:{e.pk}" if e.type == EventType.SCHEMA else key_of(e.pk): e for e in page.rows}
+    keys = {drift_key(e.pk) if e.type == EventType.SCHEMA else key_of(e.pk): e for e in page.rows}
     alerts = dict(Alert.objects.filter(key__among=keys).values_list("key", "id"))
     context = {
         "title": "Executions",
