@@ -1,6 +1,5 @@
 """Many rules, indexed so that a happening is tried only against the few that could match it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
@@ -14,10 +13,9 @@ from alerts.rules.models import Rule
 from alerts.rules.subjects import Subject
 
 _REMEMBERED = 20_000
-_NOT_LITERAL = re.compile(r"[*?]|\[.*")  # what follows a [ may lie inside a set
 
 
-class _Index:
+class Index:
     """Files each rule under the values of one including filter, of which a subject must have one."""
 
     def __init__(self, matchers: list[Matcher]) -> None:
@@ -53,7 +51,7 @@ class _Index:
 
 def _keys(condition: Condition) -> set[tuple[str, str]]:
     """A pattern is filed under its longest literal piece. A filter that cannot be filed has no keys."""
-    pieces = [max(_NOT_LITERAL.split(pattern), key=len) for pattern in condition.patterns]
+    pieces = condition.pieces
     if not (condition.include and all(pieces)):
         return set()
     return {(condition.by, value) for value in condition.exact} | {("piece", piece) for piece in pieces}
@@ -71,8 +69,15 @@ class RuleBook:
     def __bool__(self) -> bool:
         return bool(self.matchers)
 
-    def _new_index(self, source: str, happening: Happening) -> _Index:
-        return _Index([m for m in self.matchers if source in m.parts.sources and m.fires_on(happening)])
+    def copy_with(self, rule: Rule | None) -> "RuleBook":
+        """The rule takes the place of its saved self. The others are not read again."""
+        book = RuleBook([rule] if rule else ())
+        others = [matcher for matcher in self.matchers if not rule or matcher.rule.pk != rule.pk]
+        book.matchers = sorted([*book.matchers, *others], key=lambda matcher: matcher.rule.name)
+        return book
+
+    def _new_index(self, source: str, happening: Happening) -> Index:
+        return Index([m for m in self.matchers if source in m.parts.sources and m.fires_on(happening)])
 
     def _listens_for(self, sources: tuple[str, ...], happening: Happening) -> bool:
         """Whether it is worth reading the assets."""

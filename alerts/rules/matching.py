@@ -14,6 +14,7 @@ from alerts.rules.subjects import Subject, folded
 from alerts.rules.vocabulary import SOURCES, TRIGGERS
 
 WILDCARD = re.compile(r"[*?[]")
+_NOT_LITERAL = re.compile(r"[*?]|\[.*")  # what follows a [ may lie inside a set
 
 
 class Verdict(NamedTuple):
@@ -28,6 +29,11 @@ class Condition:
         self.part, self.by, self.include = part, part.by, part.include
         self.exact = folded(part.values)
         self.patterns = sorted(filter(WILDCARD.search, self.exact)) if self.by == "name" else []
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """The longest literal piece of each pattern, which whatever it matches must hold."""
+        return [max(_NOT_LITERAL.split(pattern), key=len) for pattern in self.patterns]
 
     @cached_property
     def _expression(self) -> re.Pattern[str]:

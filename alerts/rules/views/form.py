@@ -5,7 +5,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -18,14 +17,13 @@ from alerts.pages.access import requires, user_of
 from alerts.pages.shell import render_page
 from alerts.rules import wording
 from alerts.rules.audience import Audience
+from alerts.rules.coverage import covered_by
 from alerts.rules.editing import RuleError, StaleRuleError, save_rule
 from alerts.rules.forms import PostedParts, RuleForm
 from alerts.rules.matching import Matcher
 from alerts.rules.models import Rule
-from alerts.rules.subjects import subjects_in
 from alerts.rules.trial import Answer, try_destination
 from alerts.rules.views.rows import form_rows
-from alerts.rules.vocabulary import CHECK_TYPES
 from alerts.rules.warnings import warnings_on
 from alerts.templating.forms import posted_rule, posted_template
 from templates_app.models import SavedTemplate
@@ -84,31 +82,18 @@ def outlook(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 
 def outlook_of(matcher: Matcher) -> dict[str, Any]:
-    assets = Asset.objects.filter(type__in=matcher.parts.sources)
-    subjects = subjects_in(_named_by(matcher, assets))
-    covered = sorted(subject.label for subject in subjects.values() if matcher.covers(subject))
+    covered = sorted(subject.label for subject in covered_by(matcher))
     warnings = defaultdict(list)
     for path, message in warnings_on(matcher.parts, Audience()):
         warnings[path[0]].append(message)
     return {
         "sentence": wording.sentence(matcher.parts),
-        "known": assets.count(),
+        "known": Asset.objects.filter(type__in=matcher.parts.sources).count(),
         "covered": len(covered),
         "examples": covered[:_ASSETS_NAMED],
         "unnamed": len(covered[_ASSETS_NAMED:]),
         "warnings": dict(warnings),
     }
-
-
-def _named_by(matcher: Matcher, assets: QuerySet[Asset]) -> QuerySet[Asset]:
-    """Names are much cheaper to read than subjects. A check also passes by its tables' names, so it stays."""
-    by_name = [condition for condition in matcher.conditions if condition.by == "name"]
-    if not by_name:
-        return assets
-    rows = list(assets.values_list("id", "type", "name"))
-    for condition in by_name:
-        rows = [row for row in rows if row[1] in CHECK_TYPES or condition.admits([row[2].casefold()])]
-    return Asset.objects.filter(id__among=[row[0] for row in rows])
 
 
 @requires(Permission.MANAGE_NOTIFICATIONS)
