@@ -1,9 +1,10 @@
 """The sorts of alert that the last 30 days held, or that a rule could make of them."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, When
+from django.db.models import Case, Q, When
 from django.db.models.fields.json import KT
 
 from alerts.events.models import Event
@@ -52,11 +53,12 @@ class Item(NamedTuple):
 class History:
     """No run or event is read here. Only a plan can say which of them matter."""
 
-    def __init__(self, now: datetime) -> None:
+    def __init__(self, now: datetime, asset_ids: Collection[int] | None = None) -> None:
         self.start, self.end = self.period = now - PERIOD, now
-        self.runs = Run.objects.filter(at__range=self.period)
-        self.events = Event.objects.filter(at__range=self.period, type__in=event_findings.KINDS)
-        self.alerts = Alert.objects.filter(occurred_at__gte=self.start, raised_at__lte=now)
+        theirs = Q() if asset_ids is None else Q(asset__among=list(asset_ids))
+        self.runs = Run.objects.filter(theirs, at__range=self.period)
+        self.events = Event.objects.filter(theirs, at__range=self.period, type__in=event_findings.KINDS)
+        self.alerts = Alert.objects.filter(theirs, occurred_at__gte=self.start, raised_at__lte=now)
         self.facts = self.runs.count() + self.events.count()
         if self.facts > MAX_FACTS:
             raise TooMuchHistoryError(

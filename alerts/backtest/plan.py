@@ -8,14 +8,14 @@ from alerts.backtest.checks import CheckTimes
 from alerts.backtest.history import History
 from alerts.escalation.models import Handling, Policy
 from alerts.escalation.noise import Noise
-from alerts.escalation.routes import Place, places_in, reaches
+from alerts.escalation.routes import Place, audience_key, places_in, reaches
 from alerts.escalation.schedule import Step
 from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Mute
 from alerts.inbox.mutes import mutes_by_asset
 from alerts.routing.administrators import administrator_routes
 from alerts.routing.one_mail import one_mail_each
 from alerts.rules.audience import Audience
-from alerts.rules.book import RuleBook
+from alerts.rules.book import current_book
 from alerts.rules.decisions import Case, decide, routes_of
 from alerts.rules.models import Rule
 from alerts.rules.subjects import subjects_of
@@ -25,6 +25,8 @@ from channels.models import INSTALLATION_MAIL, Channel
 from deliveries.outbox import Route
 from deliveries.quiet import QuietCalendar
 from deliveries.release import capacity
+
+Outlet = str | int  # a channel's name or a policy's id: what the alerts of different assets share in a replay
 
 
 class _ReadOnlyAudience(Audience):
@@ -43,9 +45,6 @@ class Plan:
     def __init__(
         self, history: History, rule: Rule | None = None, choices: Mapping[int, Choice] | None = None
     ) -> None:
-        rules = list(Rule.objects.all())
-        if rule:
-            rules = sorted([rule, *(other for other in rules if other.pk != rule.pk)], key=str)
         # One stand-in alert for each sort. Its id is negative, so it is no stored alert's.
         alerts = [
             AlertRow(~position, sort.asset_id, sort.kind, sort.severity, history.end)
@@ -58,25 +57,25 @@ class Plan:
             for alert, sort in zip(alerts, history.sorts, strict=True)
             if alert.asset_id in subjects
         }
-        decisions = decide(RuleBook(rules), list(self.cases.values()), _ReadOnlyAudience)
+        decisions = decide(current_book().copy_with(rule), list(self.cases.values()), _ReadOnlyAudience)
         found = [*routes_of(decisions, history.end), *workflow_routes(alerts, choices)]
         self.routes = _by_sort(one_mail_each([*found, *administrator_routes(alerts)]))
 
-        handlings = list(Handling.objects.all())
+        handlings = list(Handling.objects.filter(asset__among=asset_ids))
         self.noise = {
             one.pk: noise
             for one in handlings
             if (noise := Noise(one.after_failures, one.summarise_every)) != Noise()
         }
         own = {one.pk: one.policy_id for one in handlings}
-        self.policies: defaultdict[int, set[int]] = defaultdict(set)  # by sort
+        self.policies: dict[int, set[int]] = {}  # by sort
         attached = [(d.case.alert, d.rule.escalation_id) for d in decisions]
         attached += [
             (c.alert, own.get(c.subject.id)) for c in self.cases.values() if c.alert.kind in WORKFLOW_KINDS
         ]
         for alert, policy_id in attached:
             if policy_id:
-                self.policies[~alert.id].add(policy_id)
+                self.policies.setdefault(~alert.id, set()).add(policy_id)
         self.timetables = {policy.pk: policy.timetable() for policy in Policy.objects.all()}
         self._read_steps()
 
@@ -89,17 +88,33 @@ class Plan:
     def _read_steps(self) -> None:
         subjects = {(pk, self.cases[sort].subject) for sort, ids in self.policies.items() for pk in ids}
         audience = _ReadOnlyAudience({subject for _, subject in subjects})
-        self._step_places = {
-            (id(step), subject.id): [
-                place for place in places_in(reaches(step, audience, subject)) if place[0].active
-            ]
-            for pk, subject in subjects
-            for step in self.timetables[pk]
-            if not step.is_reminder
-        }
+        self._step_places: dict[tuple[int, int], list[Place]] = {}
+        for pk, subject in subjects:
+            for step in self.timetables[pk]:
+                if (key := audience_key(step, subject.id)) not in self._step_places:
+                    places = places_in(reaches(step, audience, subject))
+                    self._step_places[key] = [place for place in places if place[0].active]
 
     def places_of(self, step: Step, asset_id: int) -> list[Place]:
-        return self._step_places[id(step), asset_id]
+        return self._step_places[audience_key(step, asset_id)]
+
+    def outlets_of(self, sort: int) -> set[Outlet]:
+        policies, asset_id = self.policies.get(sort, ()), self.cases[sort].subject.id
+        steps = (step for pk in policies for step in self.timetables[pk])
+        return {
+            *policies,
+            *(route.channel.name for route in self.routes.get(sort, ())),
+            *(channel.name for step in steps for channel, _ in self.places_of(step, asset_id)),
+        }
+
+    def keep_only(self, outlets: set[Outlet]) -> None:
+        """Of a sort that escalates, they must hold every outlet or none."""
+        self.routes = {
+            sort: kept
+            for sort, routes in self.routes.items()
+            if (kept := [route for route in routes if route.channel.name in outlets])
+        }
+        self.policies = {sort: ids for sort, ids in self.policies.items() if ids <= outlets}
 
 
 def _by_sort(routes: Iterable[Route]) -> dict[int, list[Route]]:

@@ -13,6 +13,7 @@ from alerts.accounts.roles import Permission
 from alerts.backtest.history import History, TooMuchHistoryError
 from alerts.backtest.plan import Plan
 from alerts.backtest.report import compare
+from alerts.backtest.scope import narrowed
 from alerts.catalog.models import Asset
 from alerts.escalation.models import Policy
 from alerts.pages.access import demand, requires
@@ -63,12 +64,17 @@ def backtest_workflow_alert(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _report(request: HttpRequest, **proposal: Any) -> HttpResponse:
+    whole = "whole" in request.GET
     try:
-        history = History(timezone.now())
+        if whole:
+            history = History(timezone.now())
+            today, proposed = Plan(history), Plan(history, **proposal)
+        else:
+            history, today, proposed = narrowed(timezone.now(), **proposal)
     except TooMuchHistoryError as refusal:
         return _refused(request, [str(refusal)])
-    report = compare(history, Plan(history), Plan(history, **proposal))
-    return render(request, "backtest/report.html", {"report": report})
+    report = compare(history, today, proposed)
+    return render(request, "backtest/report.html", {"report": report, "whole": whole})
 
 
 def _refused(request: HttpRequest, faults: list[str]) -> HttpResponse:

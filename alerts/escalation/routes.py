@@ -36,7 +36,7 @@ def step_routes(due: Sequence[Due]) -> tuple[list[Route], list[log.Line]]:
         if one.step.is_reminder:
             placed.append((one, reminded.get(one.alert_id, [])))
             continue
-        key = (id(one.step), one.asset_id if "owners" in one.step.roles else 0)
+        key = audience_key(one.step, one.asset_id)
         if key not in reached:
             reached[key] = list(reaches(one.step, audience, subjects[one.asset_id]))
         placed.append((one, places_in(reached[key])))
@@ -44,6 +44,11 @@ def step_routes(due: Sequence[Due]) -> tuple[list[Route], list[log.Line]]:
             why = f"{one.reason}, but a destination came to nobody. {gap}"
             gaps[why].append(log.About(one.alert_id, one.asset_id))
     return routes_to(placed), [log.Line(LogEntry.Status.SKIPPED, why, about) for why, about in gaps.items()]
+
+
+def audience_key(step: Step, asset_id: int) -> tuple[int, int]:
+    """Equal for the assets whose step reaches the same people."""
+    return id(step), asset_id if "owners" in step.roles else 0
 
 
 def routes_to(placed: Iterable[tuple[Due, list[Place]]]) -> list[Route]:

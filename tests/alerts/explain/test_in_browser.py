@@ -46,4 +46,7 @@ def test_run_history_leads_to_the_explanation_and_forms_backtest_unsaved_values(
     page.locator("[name^=filter-][name$=-values]").first.fill("load_*")
     page.get_by_role("button", name="Backtest").click()
     expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
+    page.get_by_role("button", name="Count every destination").click()
+    expect(page.locator("#backtest details")).to_contain_text("ops", use_inner_text=True)
+    expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
     assert Rule.objects.get().filters == [{"name": ["finance_*"]}]
