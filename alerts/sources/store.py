@@ -37,17 +37,21 @@ def store_page(source: Source, page: Page) -> None:
     store_events(_without_known_schemas(source, [item for item in page if isinstance(item, Report)]))
 
 
-def attempt_of(report: RunReport, known: Sequence[Attempt]) -> int:
+def attempt_of(report: RunReport, known: Sequence[Attempt], busy_at: datetime | None) -> int:
     """Which attempt a report is about, given those stored, oldest first. Each new end is a new attempt."""
     if not known:
         return 1
+    last = known[-1]
     if report.status not in UNDER_WAY:
+        # Someone may mark a failed run as successful and leave its end as it was.
+        succeeded = report.status == RunStatus.SUCCESSFUL
         for attempt in reversed(known):
-            # Someone may mark a failed run as successful and leave its end as it was.
-            same_outcome = (attempt.status == RunStatus.SUCCESSFUL) == (report.status == RunStatus.SUCCESSFUL)
-            if attempt.ended_at and same_outcome and report.ended_at in (None, attempt.ended_at):
+            if attempt.ended_at is None or (attempt.status == RunStatus.SUCCESSFUL) != succeeded:
+                continue
+            nothing_since = report.ended_at is None or (busy_at is not None and busy_at <= attempt.ended_at)
+            if report.ended_at == attempt.ended_at or (attempt is last and nothing_since):
                 return attempt.attempt
-    return known[-1].attempt + (known[-1].status not in UNDER_WAY)
+    return last.attempt + (last.status not in UNDER_WAY)
 
 
 def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]:
@@ -64,10 +68,10 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
         known[workflow, run_id].append(Attempt(*rest))
 
     reports, deadline = [], timezone.now() + TIME_FOR_ERRORS
-    for report, explain in sightings:
+    for report, explain, busy_at in sightings:
         attempts = known[report.workflow, report.run_id]
         if source.provider.reuses_run_ids:
-            report.attempt = attempt_of(report, attempts)
+            report.attempt = attempt_of(report, attempts, busy_at)
         explained = any(attempt.error for attempt in attempts if attempt.attempt == report.attempt)
         if explain and report.status in ALERTING and not explained and timezone.now() < deadline:
             try:

@@ -27,6 +27,8 @@ class Sighting(NamedTuple):
     report: RunReport
     # Fetches a failure's error. It costs further requests, so it is called only while none is stored.
     explain: Callable[[], str] | None = None
+    # Where one attempt's end may move: an attempt that ended at or after this moment is still the same one.
+    busy_at: datetime | None = None
 
 
 Page = Sequence[Sighting | Report]

@@ -113,6 +113,73 @@ def test_a_status_that_is_written_twice_is_one_alert(server):
     assert len(alerts()) == 1
 
 
+def rewritten(server, *rows):
+    """The status of one timestamp, as each row in turn, and each polled twice."""
+    filed = ms(hours=20)
+    for row in rows:
+        server.pipelines.clear()
+        server.run(**{"status": "Failed", "timestamp": filed, "endTime": None, **row})
+        poll_now()
+        poll_now()
+
+
+def tasks(*spans):
+    """From each task's start and end, in seconds ago."""
+    times = [{"startTime": ms(seconds=start), "endTime": ms(seconds=end)} for start, end in spans]
+    return {"taskStatus": times}
+
+
+def test_a_run_whose_task_starts_after_its_end_has_failed_again(server):
+    rewritten(server, tasks((900, 800), (800, 60)), tasks((900, 800), (40, 30)))
+    assert alerts("run__attempt") == [1, 2]
+
+
+def test_a_task_that_ends_long_after_its_run_failed_is_no_new_failure(server):
+    rewritten(server, tasks((900, 800)), tasks((900, 800), (850, 30)))
+    assert alerts("run__attempt") == [1]
+
+
+def test_without_task_times_a_much_later_end_is_a_new_failure(server):
+    rewritten(server, {"endTime": ms(minutes=30)}, {"endTime": ms(minutes=1)})
+    assert alerts("run__attempt") == [1, 2]
+
+
+@pytest.mark.parametrize("between", ["Pending", "Successful"])
+def test_without_any_time_a_failure_after_another_status_is_new(server, between):
+    poll_now()
+    rewritten(server, {}, {"status": between}, {})
+    assert len(alerts()) == 2
+    assert runs("status")[-1] == "failed"
+
+
+def test_several_rows_under_one_timestamp_are_read_as_the_newest(server):
+    filed = ms(hours=20)
+    for status, times in [("Pending", {}), ("Failed", tasks((900, 800))), ("Failed", tasks((40, 30)))]:
+        server.run(status, timestamp=filed, endTime=None, **times)
+        server.pipelines["airflow.load"].reverse()
+        poll_now()
+        poll_now()
+    assert runs("attempt", "status") == [(1, "failed"), (2, "failed")]
+
+
+@pytest.mark.parametrize(
+    ("writes", "attempts"),
+    [
+        ([("failed", 600), ("failed", 590)], [1]),  # by the workflow, and then by Airflow's callback
+        ([("failed", 600), ("failed", 30)], [1, 2]),
+        ([("failed", 60), ("running", 50), ("failed", 30)], [1, 2]),
+    ],
+)
+def test_an_ingestion_that_is_run_again_keeps_its_id_and_start(server, writes, attempts):
+    started = ms(minutes=20)
+    for state, end in writes:
+        server.ingestions.clear()
+        server.ingest(state, runId="one", startDate=started, timestamp=started, endDate=ms(seconds=end))
+        poll_now()
+        poll_now()
+    assert alerts("run__attempt") == attempts
+
+
 def test_a_run_that_ended_before_we_began_is_ignored(server):
     server.run("Failed", timestamp=ms(hours=3), endTime=ms(hours=2))
     poll_now()

@@ -82,6 +82,15 @@ def test_a_dropped_table_is_one_alert_but_a_refilled_or_short_lived_one_is_none(
     assert alerts("title", "severity", "summary") == [(title, "warning", "Deleted: day (integer).")]
 
 
+def test_the_same_change_made_again_is_a_new_alert(warehouse):
+    watch(warehouse)
+    poll_now()
+    for change in ("ADD COLUMN note text", "DROP COLUMN note") * 2:
+        warehouse.execute(f"ALTER TABLE shop.orders {change}")
+        poll_now()
+    assert alerts("summary") == ["Added: note (text).", "Deleted: note (text)."] * 2
+
+
 def test_a_table_that_is_no_longer_watched_was_not_dropped(warehouse):
     source = watch(warehouse)
     poll_now()

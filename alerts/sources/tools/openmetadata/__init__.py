@@ -8,7 +8,13 @@ from pydantic import AliasPath, BaseModel, Field
 
 from alerts.catalog.identity import fitted_name
 from alerts.sources.tool import Page, Sighting, Tool, Window
-from alerts.sources.tools.openmetadata.statuses import Entity, IngestionStatus, PipelineStatus, milliseconds
+from alerts.sources.tools.openmetadata.statuses import (
+    Entity,
+    IngestionStatus,
+    PipelineStatus,
+    milliseconds,
+    newest_of_each,
+)
 from alerts.sources.web import (
     Address,
     Api,
@@ -63,6 +69,7 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
     )
     settings_class = OpenMetadataSettings
     usual_minutes = 5  # it takes a request for each pipeline
+    reuses_run_ids = True  # a run that is cleared or retried overwrites its status
 
     def probe(self, settings: OpenMetadataSettings) -> str:
         api = _api(settings)
@@ -94,7 +101,8 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
             if entity.latest:  # which may lie far back: a monthly run's logical date is a month old
                 path = f"{_PIPELINES}/{segment(entity.name)}/status"
                 runs = _statuses(api, Listing[PipelineStatus], path, min(start, entity.latest - 1), end)
-                yield _sightings(window, entity, runs, url=f"{address}/pipeline/{segment(entity.name)}")
+                url = f"{address}/pipeline/{segment(entity.name)}"
+                yield _sightings(window, entity, newest_of_each(runs), url=url)
 
 
 def _api(settings: OpenMetadataSettings) -> Api:
@@ -141,7 +149,7 @@ def _sightings(
             ended_at=ended_at,
             **run.details() | fields,
         )
-        sightings.append(Sighting(report))
+        sightings.append(Sighting(report, busy_at=run.busy_at))
     return sightings
 
 

@@ -1,5 +1,6 @@
 """The two kinds of status, which spell everything differently. All their times are Unix milliseconds."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -7,10 +8,12 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from alerts.catalog.identity import fitted_name
-from alerts.workflows.models import ALERTING, MAX_RUN_ID, RunStatus
+from alerts.workflows.models import ALERTING, MAX_RUN_ID, UNDER_WAY, RunStatus
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST = 7_000_000_000_000  # in the year 2191
+# One failure may be written twice, each time with a new end: by the job, and then by Airflow's callback.
+_REWRITTEN_WITHIN = timedelta(minutes=2)
 _INGESTION_STATES = {
     "queued": RunStatus.PENDING,
     "running": RunStatus.RUNNING,
@@ -75,6 +78,11 @@ class IngestionStatus(Node):
     def ended_at(self) -> datetime | None:
         return self.end_date
 
+    @property
+    def busy_at(self) -> datetime | None:
+        """A run that is started again keeps its id and its start, so only its end says anything."""
+        return self.end_date - _REWRITTEN_WITHIN if self.end_date else None
+
     def details(self) -> dict[str, Any]:
         lines = []
         for step in self.steps or ():
@@ -117,8 +125,18 @@ class PipelineStatus(Node):
         return self.end_time or max((t.end_time for t in self.task_status or () if t.end_time), default=None)
 
     @property
+    def busy_at(self) -> datetime | None:
+        """A run that is started again keeps its timestamp, and the tasks that ran again have new starts."""
+        end = self.ended_at
+        return max(self._starts, default=end - _REWRITTEN_WITHIN if end else None)
+
+    @property
     def _started_at(self) -> datetime | None:
-        return min((task.start_time for task in self.task_status or () if task.start_time), default=None)
+        return min(self._starts, default=None)
+
+    @property
+    def _starts(self) -> list[datetime]:
+        return [task.start_time for task in self.task_status or () if task.start_time]
 
     def details(self) -> dict[str, Any]:
         failed = ", ".join(task.name for task in self.task_status or () if task.execution_status == "Failed")
@@ -129,3 +147,13 @@ class PipelineStatus(Node):
             "started_at": self._started_at,
             "error": error if self.run_status in ALERTING else "",
         }
+
+
+def newest_of_each(statuses: Iterable[PipelineStatus]) -> list[PipelineStatus]:
+    """Rows that share a timestamp are one run. Taking each in turn would be a new attempt in every poll."""
+    return list({run.timestamp: run for run in sorted(statuses, key=_progress)}.values())
+
+
+def _progress(run: PipelineStatus) -> tuple[datetime, bool, str]:
+    moments = filter(None, [run.ended_at, run.busy_at])
+    return max(moments, default=_EPOCH), run.run_status not in UNDER_WAY, run.execution_status or ""
