@@ -13,7 +13,7 @@ from deliveries.wake import OneAtATime
 
 ROWS_AT_ONCE = 500
 ROWS_FOUND_AT_ONCE = 50_000
-# Longer than SQLite's longest sleep between tries for the lock, so that another process gets its turn.
+# So that reports, checks and deliveries have the locks for most of the time.
 BETWEEN_STEPS = timedelta(milliseconds=120)
 
 

@@ -1,0 +1,34 @@
+"""Waiting for SQLite's write lock, for which it keeps no queue.
+
+SQLite's own wait soon tries only ten times a second, and so misses the short gaps that another process
+leaves between its transactions. Here it waits a moment at a time, and the statement is tried again.
+"""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import OperationalError
+
+_BETWEEN_TRIES = timedelta(milliseconds=1)
+_WORTH_WAITING = ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY")
+
+
+def take_turns(connection: Any, **_: Any) -> None:
+    if connection.vendor == "sqlite":
+        connection.connection.execute("PRAGMA busy_timeout = 1")
+        if _until_free not in connection.execute_wrappers:
+            connection.execute_wrappers.insert(0, _until_free)  # temporary ones are popped from the end
+
+
+def _until_free(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
+    deadline = time.monotonic() + context["connection"].settings_dict["OPTIONS"]["timeout"]
+    while True:
+        try:
+            return execute(sql, params, many, context)
+        except OperationalError as error:
+            is_busy = getattr(error.__cause__, "sqlite_errorname", "") in _WORTH_WAITING
+            if not is_busy or many or time.monotonic() >= deadline:  # of many, some may have been written
+                raise
+            time.sleep(_BETWEEN_TRIES.total_seconds())
