@@ -92,7 +92,7 @@ def _encoding(name: str, path: Path) -> str:
         # ASCII says nothing of the encoding, and the first accent may be far down.
         blocks = iter(lambda: file.read(_BLOCK) + file.readline(LONGEST_LINE), b"")
         sample = next(filterfalse(bytes.isascii, blocks), b" ")
-    sample += b" " * (len(sample) % 2)  # a line ends in the middle of a UTF-16 character
     from bs4.dammit import UnicodeDammit  # here, or `apply` would load it for the sake of dates
 
-    return str(UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding)
+    found = UnicodeDammit(sample, user_encodings=ENCODINGS)
+    return str(found.detector.sniffed_encoding or found.original_encoding)  # UTF-16 may be cut anywhere

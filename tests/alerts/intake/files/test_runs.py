@@ -51,6 +51,12 @@ def test_an_accent_is_read_even_far_down_a_file(save, encoding):
     assert list(read_runs(path))[-1] == (602, RUN)
 
 
+def test_a_utf_16_character_that_holds_a_newlines_byte_is_read(save):
+    error = "x" * 140_000 + "\U0001f60a"
+    [(_, run)] = read_runs(save(f"{HEADER}a,1,failed,,{error},\n", "utf-16"))
+    assert run["error"] == error
+
+
 def test_a_lone_unusual_character_is_not_taken_for_another_encoding(save):
     [(_, run)] = read_runs(save(HEADER + "a,1,failed,,\u221212.25,"))
     assert run["error"] == "\u221212.25"
