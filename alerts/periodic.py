@@ -1,7 +1,7 @@
 """Periodic tasks that exist as soon as the database does."""
 
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from auditlog.context import disable_auditlog
 from django.apps import AppConfig
@@ -9,6 +9,9 @@ from django.db import connection
 from django.db.models.signals import post_migrate
 
 from deliveries.sql import exclusive
+
+if TYPE_CHECKING:
+    from django_celery_beat.models import PeriodicTask
 
 
 class _Wanted(NamedTuple):
@@ -24,6 +27,11 @@ def run_periodically(app: AppConfig, task: str, *, every: timedelta, name: str, 
     """Call this from the `ready` of an app with models. A task that exists is left as it was edited."""
     _WANTED[task] = _Wanted(every, name, description)
     post_migrate.connect(create_missing_tasks, sender=app)
+
+
+def is_built_in(row: "PeriodicTask") -> bool:
+    """Whether a start would bring it back. Copies that someone added are theirs to delete."""
+    return row.task in _WANTED and not type(row).objects.filter(task=row.task, pk__lt=row.pk).exists()
 
 
 @disable_auditlog()  # nobody's doing, and its table may not exist yet

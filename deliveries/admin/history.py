@@ -22,7 +22,7 @@ class PeriodFilter(admin.SimpleListFilter):
     title = parameter_name = "period"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        self.time_field = model_admin.time_field
+        self.time_field = model_admin.period_field
         return [(key, label) for key, (label, _) in PERIODS.items()]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
@@ -69,11 +69,16 @@ class HistoryList(ChangeList):
         place = getattr(last, order)
         return rows.filter(Q(**{f"{order}__lt": place}) | Q(pk__lt=last.pk), **{f"{order}__lte": place})
 
-    def _farthest(self, request: HttpRequest, last: Model | None) -> Model | None:
-        """The last row that this request's search looks at, if it stops short of the end."""
-        rows, order = self.after(last, self.root_queryset), self.model_admin.order_field
+    def unsearched(self, request: HttpRequest) -> QuerySet[Any]:
+        """The rows that pass the filters."""
+        rows: QuerySet[Any] = self.root_queryset
         for choice in self.filter_specs:
             rows = choice.queryset(request, rows)
+        return rows
+
+    def _farthest(self, request: HttpRequest, last: Model | None) -> Model | None:
+        """The last row that this request's search looks at, if it stops short of the end."""
+        rows, order = self.after(last, self.unsearched(request)), self.model_admin.order_field
         end = end_of_stretch(request, rows, order)
         # By the bare key, PostgreSQL would walk the table from its oldest row.
         return (
@@ -92,6 +97,10 @@ class HistoryAdmin(ReadOnlyAdmin):
 
     @property
     def order_field(self) -> str:
+        return self.time_field
+
+    @property
+    def period_field(self) -> str:
         return self.time_field
 
     @display()

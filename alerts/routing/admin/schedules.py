@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest
 from django_celery_beat import admin as beat
 from django_celery_beat import models
@@ -12,9 +12,11 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidget
 
 from alerts.inbox.models import ALERT_WINDOW
+from alerts.periodic import is_built_in
 from alerts.routing.apps import CHECK_TASK
 
 _OTHER_SCHEDULES = ["crontab", "clocked", "solar"]
+_BUILT_IN = "A built-in task cannot be deleted. To stop it, untick “Enabled” on its page."
 
 
 class TaskSelect(UnfoldAdminSelectWidget, beat.TaskSelectWidget):
@@ -41,6 +43,8 @@ class TaskForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if interval := self.instance.interval:
             self.initial.update(every=interval.every, period=interval.period)
+        if is_built_in(self.instance):
+            self.fields["enabled"].help_text = "This task is built in. It can be disabled, but not deleted."
 
     def clean(self) -> None:
         super().clean()
@@ -65,7 +69,16 @@ class TaskForm(forms.ModelForm):
             super()._post_clean()  # type: ignore[misc]
 
 
-class TaskAdmin(ModelAdmin, beat.PeriodicTaskAdmin):
+class ScheduleAdmin(ModelAdmin):
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django's page would only blame the administrator's permissions."""
+        rows, counts, forbidden, protected = super().get_deleted_objects(objs, request)
+        if forbidden:
+            messages.warning(request, _BUILT_IN)
+        return rows, counts, forbidden, protected
+
+
+class TaskAdmin(ScheduleAdmin, beat.PeriodicTaskAdmin):
     form = TaskForm
     change_form_template = change_list_template = date_hierarchy = None
     list_display = ["name", "enabled", "schedule", "last_run_at"]
@@ -87,12 +100,8 @@ class TaskAdmin(ModelAdmin, beat.PeriodicTaskAdmin):
         return ["task", "last_run_at"] if obj else ["last_run_at"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """The check can be switched off. This also keeps its schedule from being deleted."""
-        return super().has_delete_permission(request) and not (obj and obj.task == CHECK_TASK)
-
-
-class ScheduleAdmin(ModelAdmin):
-    pass
+        """This also keeps a built-in task's schedule from being deleted."""
+        return super().has_delete_permission(request) and not (obj and is_built_in(obj))
 
 
 _SCHEDULES = [models.IntervalSchedule, models.CrontabSchedule, models.ClockedSchedule, models.SolarSchedule]

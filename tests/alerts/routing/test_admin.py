@@ -62,6 +62,20 @@ def test_a_schedule_that_would_lose_failures_is_refused(client, task, fields, er
     assert error in reschedule(client, task, **fields).text
 
 
+def test_no_built_in_task_can_be_deleted_but_a_copy_can(client, task):
+    built_in = list(PeriodicTask.objects.order_by("id"))
+    assert len(built_in) > 5
+    for each in built_in:
+        assert "disabled, but not deleted" in client.get(f"{BEAT}/periodictask/{each.pk}/change/").text
+        assert client.post(f"{BEAT}/periodictask/{each.pk}/delete/", {"post": "yes"}).status_code == 403
+    chosen = {"action": "delete_selected", "_selected_action": [each.pk for each in built_in]}
+    assert "untick “Enabled”" in client.post(f"{BEAT}/periodictask/", chosen).text
+    assert "untick “Enabled”" in client.get(f"{BEAT}/intervalschedule/{task.interval_id}/delete/").text
+    copy = PeriodicTask.objects.create(name="Another check", task=CHECK_TASK, interval=task.interval)
+    client.post(f"{BEAT}/periodictask/{copy.pk}/delete/", {"post": "yes"})
+    assert list(PeriodicTask.objects.order_by("id")) == built_in
+
+
 def test_the_check_cannot_be_deleted_even_through_its_interval(client, task):
     for page in (f"periodictask/{task.pk}", f"intervalschedule/{task.interval_id}"):
         assert client.post(f"{BEAT}/{page}/delete/", {"post": "yes"}).status_code == 403
