@@ -241,6 +241,8 @@ if database["ENGINE"].endswith("sqlite3"):
     }
 else:
     database["CONN_HEALTH_CHECKS"] = True
+    # Outside a transaction, a pooler would send each fetch to another session.
+    database["DISABLE_SERVER_SIDE_CURSORS"] = True
     database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DATABASES = {"default": database}
 
