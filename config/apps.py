@@ -1,11 +1,8 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from config.loading import load_ninja_without_test_tools
 from config.storage.write_turns import take_turns
 from config.tuning import tune_postgresql
-
-load_ninja_without_test_tools()  # after the settings, which Ninja reads, and before any other app
 
 
 class ProjectConfig(AppConfig):

@@ -2,9 +2,7 @@
 
 import os
 import sys
-from importlib import import_module
 
-from django.core import signals
 from pydantic import BaseModel
 
 
@@ -15,14 +13,3 @@ def load_only_what_is_used() -> None:
     sys.modules["django.contrib.postgres.fields"] = None  # type: ignore[assignment]
     # Django's checks import every page, provider and tool. They judge the code, so the tests run them.
     os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
-
-
-def load_ninja_without_test_tools() -> None:
-    """Ninja takes one of Django's core signals by way of `django.test`, which is 4 MB."""
-    detour = "django.test.signals"
-    if detour not in sys.modules:
-        sys.modules[detour] = signals
-        try:
-            import_module("ninja")
-        finally:
-            del sys.modules[detour]

@@ -19,7 +19,6 @@ UNUSED = {
     "aiosmtpd",
     "apprise",
     "bs4",
-    "django.test",
     "nh3",
     "prometheus_client",
     "psycopg",
