@@ -1,35 +1,20 @@
-"""Set-based SQL for both databases: one statement, whatever the number of rows.
-
-Rows travel as a single JSON parameter. That is several times faster than `bulk_create`, and meets no
-limit on the number of parameters.
-"""
+"""Set-based SQL for both databases: one statement, whatever the number of rows."""
 
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from datetime import UTC
 from functools import cache
 from typing import Any
 
 import orjson
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
-from django.db.models import (
-    AutoField,
-    BigAutoField,
-    DateTimeField,
-    Field,
-    ForeignObject,
-    JSONField,
-    Lookup,
-    Model,
-    QuerySet,
-)
+from django.db.models import AutoField, BigAutoField, Field, ForeignObject, Lookup, Model, QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
-Rows = Sequence[Sequence[Any]]
+from deliveries.given_rows import Rows, array_of, given
 
 _sqlite_writer = threading.Lock()
 
@@ -95,12 +80,11 @@ def select(model: type[Model], names: Sequence[str], where: str, among: Iterable
 def matching(model: type[Model], names: Sequence[str], rows: Rows) -> RawSQL:
     """For `id__in`: the rows whose named fields equal one of the given tuples."""
     fields = _fields(model, names)
-    values, source = _unpacked(fields)
-    payload = _payload(model, names, rows)
-    equal = " AND ".join(map("stored.{} = {}".format, _columns(fields), values))
+    source, parameters = given(fields, rows)
+    equal = " AND ".join(f"stored.{column} = given.{column}" for column in _columns(fields))
     # CROSS JOIN tells SQLite to keep this order, and so to look each tuple up by index.
     return RawSQL(
-        f"SELECT stored.id FROM {source} CROSS JOIN {model._meta.db_table} stored WHERE {equal}", [payload]
+        f"SELECT stored.id FROM {source} CROSS JOIN {model._meta.db_table} stored WHERE {equal}", parameters
     )
 
 
@@ -126,32 +110,28 @@ def insert_rows(
     """Insert rows of the named fields. Other fields take their value from `shared`, or their default."""
     if not rows:
         return []
-    sql, others = _insert_statement(connection.vendor, model, tuple(names), on_conflict, tuple(returning))
+    start, fields, others = _start_of_insert(model, tuple(names))
     shared = shared or {}
     constants = [f.get_db_prep_save(shared.get(f.name, f.get_default()), connection) for f in others]
+    source, parameters = given(fields, rows)
+    # Without a WHERE, SQLite would take ON CONFLICT for the start of a join condition.
+    sql = f"{start} FROM {source} WHERE true ON CONFLICT {on_conflict}"
+    if returning:
+        sql += f" RETURNING {', '.join(_columns(_fields(model, returning)))}"
     with _cursor_for_rows() as cursor:
-        cursor.execute(sql, [*constants, _payload(model, names, rows)])
+        cursor.execute(sql, [*constants, *parameters])
         return list(cursor.fetchall()) if returning else []
 
 
 @cache
-def _insert_statement(
-    _vendor: str, model: type[Model], names: tuple[str, ...], on_conflict: str, returning: tuple[str, ...]
-) -> tuple[str, list[Any]]:
-    """The statement, and the fields that it takes as parameters before the rows."""
+def _start_of_insert(model: type[Model], names: tuple[str, ...]) -> tuple[str, tuple[Any, ...], list[Any]]:
+    """Also the named fields, and the others, which it takes as parameters."""
     fields = _fields(model, names)
     # Not `_meta.auto_field`, which a proxy model lacks.
     others = [f for f in model._meta.concrete_fields if f not in fields and not isinstance(f, AutoField)]
-    values, source = _unpacked(fields)
-    sql = (
-        f"INSERT INTO {model._meta.db_table} ({', '.join(_columns([*fields, *others]))}) "
-        f"SELECT {', '.join(values + ['%s'] * len(others))} FROM {source} "
-        # Without a WHERE, SQLite would take ON CONFLICT for the start of a join condition.
-        f"WHERE true ON CONFLICT {on_conflict}"
-    )
-    if returning:
-        sql += f" RETURNING {', '.join(_columns(_fields(model, returning)))}"
-    return sql, others
+    columns = ", ".join(_columns([*fields, *others]))
+    values = ", ".join(["given.*"] + ["%s"] * len(others))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) SELECT {values}", fields, others
 
 
 def append_rows(model: type[Model], names: Sequence[str], rows: Rows, **shared: Any) -> list[int]:
@@ -173,16 +153,14 @@ def update_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:
     if not rows:
         return
     fields = _fields(model, names)
-    values, source = _unpacked(fields)
-    payload = _payload(model, names, rows)
-    key, *rest = columns = _columns(fields)
+    source, parameters = given(fields, rows)
+    key, *rest = _columns(fields)
     table = model._meta.db_table
     with _cursor_for_rows() as cursor:
         cursor.execute(
             f"UPDATE {table} SET {', '.join(f'{column} = given.{column}' for column in rest)} "
-            f"FROM (SELECT {', '.join(map('{} AS {}'.format, values, columns))} FROM {source}) AS given "
-            f"WHERE {table}.{key} = given.{key}",
-            [payload],
+            f"FROM {source} WHERE {table}.{key} = given.{key}",
+            parameters,
         )
 
 
@@ -199,50 +177,20 @@ def _cursor_for_rows() -> CursorWrapper:
     return cursor
 
 
-def _among(column: str, given: Iterable[int | str]) -> tuple[str, Any]:
-    values = [value for value in given if value is not None]
+def _among(column: str, wanted: Iterable[int | str]) -> tuple[str, Any]:
+    values = [value for value in wanted if value is not None]
     if len(values) == 1:
         return f"{column} = %s", values[0]
     if connection.vendor == "sqlite":
         return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
-    if values and isinstance(values[0], int):  # the driver's list adapter is slow
-        return f"{column} = ANY(%s::bigint[])", f"{{{orjson.dumps(values).decode()[1:-1]}}}"
+    if values and isinstance(values[0], int):
+        return f"{column} = ANY(%s::bigint[])", array_of(values)
     return f"{column} = ANY(%s)", values
 
 
-def _fields(model: type[Model], names: Sequence[str]) -> list[Any]:
-    return [model._meta.get_field(name) for name in names]
+def _fields(model: type[Model], names: Sequence[str]) -> tuple[Any, ...]:
+    return tuple(map(model._meta.get_field, names))
 
 
 def _columns(fields: Sequence[Any]) -> list[str]:
     return [f'"{field.column}"' for field in fields]
-
-
-def _unpacked(fields: Sequence[Any]) -> tuple[list[str], str]:
-    """An expression per field, and the table that they read from, whose parameter is `_payload`."""
-    if connection.vendor == "postgresql":
-        values = [
-            f"item->{i}" if isinstance(field, JSONField) else f"(item->>{i})::{_postgres_type(field)}"
-            for i, field in enumerate(fields)
-        ]
-        return values, "jsonb_array_elements(%s::jsonb) AS item"
-    # SQLite compares times as text, so they are spelled exactly as Django does.
-    time = "replace(replace({}, 'T', ' '), '+00:00', '')"
-    values = [
-        (time if isinstance(field, DateTimeField) else "{}").format(f"json_extract(item.value, '$[{i}]')")
-        for i, field in enumerate(fields)
-    ]
-    return values, "json_each(%s) AS item"
-
-
-def _payload(model: type[Model], names: Sequence[str], rows: Rows) -> str:
-    if connection.vendor == "sqlite":
-        times = [i for i, field in enumerate(_fields(model, names)) if isinstance(field, DateTimeField)]
-        if any(row[i] and row[i].tzinfo is not UTC for i in times for row in rows):
-            rows = [[v.astimezone(UTC) if v and i in times else v for i, v in enumerate(row)] for row in rows]
-    return orjson.dumps(rows).decode()
-
-
-def _postgres_type(field: Any) -> str:
-    # A cast to varchar(n) would cut a long value silently.
-    return str(field.db_type(connection)).partition("(")[0]

@@ -1,11 +1,16 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from alerts.catalog.models import Asset
+from alerts.intake.models import Backlog
 from alerts.routing.models import Check
+from deliveries.given_rows import MANY
+from deliveries.models import Notice
 from deliveries.sql import append_rows, matching, select, update_rows
 
 pytestmark = pytest.mark.django_db
@@ -52,3 +57,42 @@ def test_among_matches_and_excludes_exactly_the_given_ids():
     given = [None, third, first, -1]
     assert sorted(Asset.objects.filter(id__among=given).values_list("id", flat=True)) == [first, third]
     assert Asset.objects.exclude(id__among=given).get().pk == second
+
+
+MOMENTS = st.none() | st.datetimes(
+    datetime(1971, 1, 1),  # noqa: DTZ001
+    datetime(2200, 1, 1),  # noqa: DTZ001
+    timezones=st.sampled_from([UTC, timezone(timedelta(hours=-7))]),
+)
+TEXT = st.sampled_from([*AWKWARD, "", "a\nb\t\x1f"])
+NOTICE_VALUES = {
+    "reason": TEXT,
+    "batch": TEXT,
+    "critical": st.booleans(),
+    "due_at": MOMENTS,
+    "read_timeout": st.none() | st.floats(0.001, 1e6).map(lambda seconds: round(seconds, 3)),
+    "rule_id": st.none() | st.integers(0, 2**62),
+}
+
+
+@pytest.mark.parametrize("number", [MANY - 1, MANY])
+@settings(max_examples=15)
+@given(st.tuples(*(st.lists(values, min_size=1, max_size=3) for values in NOTICE_VALUES.values())))
+def test_few_rows_and_many_are_stored_alike_whichever_columns_vary(number, choices):
+    names, stored = list(NOTICE_VALUES), Notice.objects.order_by("id")
+    stored.delete()
+    rows = [(n, *(values[n % len(values)] for values in choices)) for n in range(number)]
+    ids = append_rows(Notice, ["alert_id", *names], rows, asset_id=1, channel=1, created_at=datetime.now(UTC))
+    assert list(stored.values_list("alert_id", *names)) == rows
+
+    update_rows(Notice, ["id", *names], [(pk, *row[1:]) for pk, row in zip(ids, rows[::-1], strict=True)])
+    assert list(stored.values_list(*names)) == [row[1:] for row in rows[::-1]]
+    found = stored.filter(id__in=matching(Notice, ["id", "reason"], [(pk, rows[0][1]) for pk in ids]))
+    assert list(found) == list(stored.filter(reason=rows[0][1]))
+
+
+def test_many_rows_may_be_the_same_and_keep_json_that_only_python_takes_for_equal():
+    ids = [[1], [True]] * MANY
+    append_rows(Backlog, ["kind", "size", "ids"], [("run", 1, value) for value in ids])
+    assert repr(list(Backlog.objects.order_by("id").values_list("ids", flat=True))) == repr(ids)
+    assert len(append_rows(Check, ["at"], [(datetime(2000, 1, 1, tzinfo=UTC),)] * MANY)) == MANY
