@@ -26,7 +26,9 @@ def given(fields: tuple[Any, ...], rows: Rows) -> Sql:
     vendor = connection.vendor
     if len(rows) < MANY:
         return _row_by_row(vendor, fields), [_json(fields, rows)]
-    values, parameters, varying = [], [], {}
+    values: list[str] = []
+    varying: dict[Any, Sequence[Any]] = {}
+    parameters = []
     for field, column in zip(fields, zip(*rows, strict=True), strict=True):
         # The first always varies, to give the number of rows. JSON that differs can be equal, as 1 and true.
         if values and not isinstance(field, JSONField) and column.count(column[0]) == len(column):

@@ -22,13 +22,13 @@ class NoticeRow(NamedTuple):
     critical: bool
     batch: str
     held_for: str
-    envelope_id: int | None
     connect_timeout: float | None
     read_timeout: float | None
     rule_id: int | None
-    state: str
     step: int
     occasion: str
+    state: str
+    envelope_id: int | None
 
 
 def outbox_lock() -> AbstractContextManager[None]:

@@ -15,6 +15,7 @@ from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.release import seal_ahead
 from deliveries.sql import insert_rows, lock_rows
 from deliveries.wake import Doorbell
 
@@ -54,52 +55,56 @@ class Route:
 
 def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     """Make a notice for each route that has none, and try again those that failed. Returns how many."""
-    active: dict[tuple[Any, ...], tuple[Any, ...]] = {}
-    inactive: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    active: dict[tuple[Any, ...], Route] = {}
+    inactive: dict[tuple[Any, ...], Route] = {}
     routes = list(routes)
     queued_as = _earlier_templates(routes)
     for r in routes:
-        rest = (
-            r.asset_id,
-            r.critical,
-            r.reason,
-            r.batch or batch,
-            r.due_at or now,
-            r.connect_timeout,
-            r.read_timeout,
-            r.rule_id,
-            r.occasion,
-        )
         if r.channel.active:
             key = (r.alert_id, r.channel.pk, r.address, r.template)
-            active.setdefault((*queued_as.get(key, key), r.step), rest)
+            active.setdefault((*queued_as.get(key, key), r.step), r)
         else:  # only to be logged, once for the channel
-            inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), rest)
-    if not (active or inactive):
+            inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), r)
+    if not routes:
         return 0
-
-    names = [
-        "alert_id",
-        "channel",
-        "address",
-        "template",
-        "step",
-        "asset_id",
-        "critical",
-        "reason",
-        "batch",
-        "due_at",
-        "connect_timeout",
-        "read_timeout",
-        "rule_id",
-        "occasion",
-    ]
-    shared = {"created_at": now}
     with outbox_lock():
-        insert_rows(Notice, names, [key + rest for key, rest in inactive.items()], shared=shared)
-        rows = [key + rest for key, rest in active.items()]
-        queued = insert_rows(Notice, names, rows, shared=shared, on_conflict=_REVIVE_FAILED, returning=["id"])
-    return len(queued)
+        _store(_unsaved(inactive, batch), inactive.values(), {}, now, "DO NOTHING")
+        unsaved = _unsaved(active, batch)
+        with_own_time = {r.channel.pk for r in active.values() if r.due_at}
+        sealed = seal_ahead(unsaved, with_own_time, now) if batch and unsaved else {}
+        return _store(unsaved, active.values(), sealed, now, _REVIVE_FAILED)
+
+
+def _unsaved(routes: Mapping[tuple[Any, ...], Route], batch: str) -> list[NoticeRow]:
+    """Their ids are negative, so as to be no stored notice's."""
+    topic, state = Topic.RAISED, Notice.State.WAITING
+    return [
+        NoticeRow(
+            *(-number, alert_id, r.asset_id, channel_id, address, topic, template, r.critical),
+            *(r.batch or batch, "", r.connect_timeout, r.read_timeout, r.rule_id, step, r.occasion),
+            *(state, None),
+        )
+        for number, ((alert_id, channel_id, address, template, step), r) in enumerate(routes.items(), start=1)
+    ]
+
+
+def _store(
+    unsaved: Sequence[NoticeRow],
+    routes: Iterable[Route],
+    sealed: Mapping[int, int],
+    now: datetime,
+    on_conflict: str,
+) -> int:
+    batched = Notice.State.BATCHED
+    rows = [
+        (*notice[1:-2], batched, sealed[notice.id], None, route.reason)
+        if notice.id in sealed
+        else (*notice[1:], route.due_at or now, route.reason)
+        for notice, route in zip(unsaved, routes, strict=True)
+    ]
+    names = [*NoticeRow._fields[1:], "due_at", "reason"]
+    shared = {"created_at": now}
+    return len(insert_rows(Notice, names, rows, shared=shared, on_conflict=on_conflict, returning=["id"]))
 
 
 def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[Any, ...], tuple[Any, ...]]:

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from cryptography.fernet import InvalidToken
+from django.db.models import Q
 
-from channels.models import Channel
+from channels.models import Channel, Pace
 from deliveries import notices
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.screen import screen
+from deliveries.screen import screen, sort_out
 from deliveries.sql import append_rows, update_rows
 from deliveries.threads import threads_for
 
@@ -24,7 +25,25 @@ def release(now: datetime) -> None:
         due = notices.read(Notice.objects.filter(due_at__lte=now))
         if due:
             channels = notices.channels_of(due)
-            _seal(_gather_bursts(screen(due, channels, now), now), channels, now)
+            sealed = _seal(_gather_bursts(screen(due, channels, now), now), channels, now)
+            rows = [(pk, envelope_id, Notice.State.BATCHED, None) for pk, envelope_id in sealed.items()]
+            update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
+
+
+def seal_ahead(unsaved: Sequence[NoticeRow], passed_over: set[int], now: datetime) -> dict[int, int]:
+    """Envelopes for a batch of due notices that have yet to be stored, so that each is written only once.
+
+    A channel with anything else to consider gets none, and is left to `release`.
+    """
+    stored = Q(due_at__lte=now) | Q(alert_id__among={notice.alert_id for notice in unsaved})
+    passed_over = passed_over | set(
+        Notice.objects.filter(stored).values_list("channel", flat=True).distinct()
+    )
+    channels = notices.channels_of(unsaved)
+    passed_over |= {pk for pk, channel in channels.items() if channel.pace == Pace.DIGEST}
+    cleared, _, stopped = sort_out([n for n in unsaved if n.channel_id not in passed_over], channels, now)
+    held = {notice.channel_id for notice, _ in stopped}
+    return _seal([notice for notice in cleared if notice.channel_id not in held], channels, now)
 
 
 def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
@@ -45,7 +64,8 @@ def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
     return [notice for notice in cleared if notice.id not in waiting]
 
 
-def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: datetime) -> None:
+def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: datetime) -> dict[int, int]:
+    """Returns the envelope of each notice."""
     messages = defaultdict(list)
     threads = threads_for(released, channels, now)
     for n in released:
@@ -76,12 +96,7 @@ def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: date
         "in_doubt",
     ]
     ids = append_rows(Envelope, names, envelopes, due_at=now, created_at=now)
-    rows = [
-        (notice.id, envelope_id, Notice.State.BATCHED, None)
-        for envelope_id, part in zip(ids, contents, strict=True)
-        for notice in part
-    ]
-    update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
+    return {notice.id: pk for pk, part in zip(ids, contents, strict=True) for notice in part}
 
 
 def capacity(channel: Channel) -> int | None:

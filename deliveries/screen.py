@@ -18,6 +18,15 @@ _LOOK_AGAIN = timedelta(milliseconds=300)
 
 def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> list[NoticeRow]:
     """Return the notices that may go now. The others are held or ended, and logged."""
+    cleared, unsendable, stopped = sort_out(due, channels, now)
+    log.write([*_end_unsendable(unsendable, channels, now), *_apply_holds(stopped, channels)], now)
+    return cleared
+
+
+def sort_out(
+    due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime
+) -> tuple[list[NoticeRow], list[NoticeRow], list[tuple[NoticeRow, Hold]]]:
+    """Those that may go, those without an active channel, and those that something holds."""
     muted = alert_source().holds({notice.alert_id for notice in due}, now)
     digests = digest_holds(due, channels, muted, now)
     quiet = QuietCalendar()
@@ -38,8 +47,7 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
             stopped.append((notice, hold))
         else:
             cleared.append(notice)
-    log.write([*_end_unsendable(unsendable, channels, now), *_apply_holds(stopped, channels)], now)
-    return cleared
+    return cleared, unsendable, stopped
 
 
 def wakes_nobody(topic: str, channel: Channel) -> bool:

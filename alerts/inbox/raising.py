@@ -37,6 +37,7 @@ class Finding(NamedTuple):
     succeeded_at: datetime | None = None
     withheld_for: str = ""
     withheld_until: datetime | None = None
+    resolved_at: datetime | None = None  # for one that is over by the time it is found
 
 
 def alerts_lock() -> AbstractContextManager[None]:
@@ -49,9 +50,10 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     if not findings:
         return {}
     with alerts_lock():
-        names = [*Finding._fields, "state", "resolved_at"]
-        ended, ongoing = (Alert.State.RESOLVED, now), (Alert.State.OPEN, None)
-        rows = [f + (ended if f.kind in INFORMATIONAL_KINDS else ongoing) for f in findings]
+        findings = [f._replace(resolved_at=now) if f.kind in INFORMATIONAL_KINDS else f for f in findings]
+        ended, ongoing = (Alert.State.RESOLVED,), (Alert.State.OPEN,)
+        rows = [f + (ended if f.resolved_at else ongoing) for f in findings]
+        names = [*Finding._fields, "state"]
         raised = dict(insert_rows(Alert, names, rows, shared={"raised_at": now}, returning=["key", "id"]))
         new = [
             AlertRow(
@@ -64,6 +66,11 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         routes = routes_for(new, record=True)
         if outbox.enqueue((route for route in routes if not route.waits_for_check), now):
             outbox.doorbell.ring()
+            # No more repeats will come, so their summary need not wait.
+            if over := [
+                raised[f.key] for f in findings if f.resolved_at and f.withheld_until and f.key in raised
+            ]:
+                outbox.announce(over, Topic.RESOLVED, now)
     return raised
 
 

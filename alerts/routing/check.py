@@ -49,11 +49,11 @@ def _queue(check: Check) -> tuple[set[int], list[int]]:
     routes, unrouted = _route_what_can_be(undelivered + new)
     if unrouted:
         log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
+    outbox.release_for_check(now, batch)
     check.notices = outbox.enqueue(routes, now, batch)
     reachable = {route.alert_id for route in routes if route.channel.active}
     check.undelivered = sum(alert.id in reachable for alert in undelivered)
     check.save()
-    outbox.release_for_check(now, batch)
     outbox.doorbell.ring()
     return {route.alert_id for route in routes}, [about.alert_id for about in unrouted]
 

@@ -1,16 +1,16 @@
 """What new runs mean: a failure raises an alert, and a success resolves the failures before it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import F, Q
 
 from alerts.causes.models import note_change
 from alerts.expectations.judge import judge_expectations
 from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
 from alerts.rules.run_findings import wanted_run_findings
-from alerts.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
+from alerts.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest, retried_well
 from alerts.workflows.models import ALERTING, Run, RunStatus, failure_key
 from channels.message import Severity
 from channels.text import cut, headline
@@ -42,9 +42,7 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
-    _resolve_recovered(
-        {run.asset_id for run in runs if run.status == RunStatus.SUCCESSFUL}, raised.values(), now
-    )
+    _resolve_recovered({run.asset_id for run in runs if run.status == RunStatus.SUCCESSFUL}, now)
 
 
 def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
@@ -81,16 +79,8 @@ def _log_withheld(failures: Sequence[Finding], raised: Mapping[str, int], now: d
     log.write(lines, now)
 
 
-def _resolve_recovered(succeeded: Collection[int], raised: Iterable[int], now: datetime) -> None:
-    """New alerts are looked at too, because a success may be reported before the failure that it follows."""
-    retried_well = Run.objects.filter(
-        asset=OuterRef("asset"),
-        run_id=OuterRef("run__run_id"),
-        attempt__gte=OuterRef("run__attempt"),
-        status=RunStatus.SUCCESSFUL,
-    )
-    recovered = Alert.objects.filter(Q(run__at__lt=F("asset__latest__succeeded_at")) | Exists(retried_well))
+def _resolve_recovered(succeeded: Collection[int], now: datetime) -> None:
     candidates = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
-    ids = {*raised, *(candidates.values_list("id", flat=True) if succeeded else ())}
-    if ids:
-        resolve(recovered.filter(id__among=ids), now)
+    if succeeded and (ids := list(candidates.values_list("id", flat=True))):
+        recovered = Q(run__at__lt=F("asset__latest__succeeded_at")) | retried_well("run__")
+        resolve(Alert.objects.filter(recovered, id__among=ids), now)

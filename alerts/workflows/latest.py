@@ -35,6 +35,7 @@ class FailedRun(NamedTuple):
     error: str
     name: str
     alerted: bool
+    retried_well: bool
     after_failures: int | None
     summarise_every: timedelta | None
 
@@ -50,6 +51,13 @@ class Place(NamedTuple):
     succeeded_at: datetime | None = None
     withheld_for: str = ""
     withheld_until: datetime | None = None
+    resolved_at: datetime | None = None
+
+
+def retried_well(run: str = "") -> Exists:
+    """A condition: this attempt or a later one succeeded. `run` is the path to the attempt, as `run__`."""
+    attempts = Run.objects.filter(asset=OuterRef("asset"), run_id=OuterRef(f"{run}run_id"))
+    return Exists(attempts.filter(attempt__gte=OuterRef(f"{run}attempt"), status=RunStatus.SUCCESSFUL))
 
 
 def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
@@ -58,6 +66,7 @@ def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
     runs = Run.objects.filter(id__among=run_ids, will_retry=False).annotate(
         name=F("asset__name"),
         alerted=Exists(Alert.objects.filter(run=OuterRef("pk"), kind=Kind.RUN_FAILED)),
+        retried_well=retried_well(),
         **{name: F(f"asset__handling__{name}") for name in Noise._fields},
     )
     found = map(FailedRun._make, runs.values_list(*FailedRun._fields))
@@ -79,7 +88,7 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
     results = _telling_results(in_order, new)
     successes = [result for result in results if isinstance(result, JudgedRun)]
     counted = _counted_failures(successes, streaks, new)
-    places = {}
+    verdicts = []
     for result in results:
         pk = result.asset_id
         if isinstance(result, JudgedRun):
@@ -88,11 +97,19 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
         # Nobody hears of history, so nothing can be a repeat of it.
         noise = Noise() if result.is_history else Noise(result.after_failures or 1, result.summarise_every)
         streaks[pk], verdict = after_failure(streaks[pk], noise, result.at, result.status, result.error, now)
-        reason = verdict.reason if verdict.withheld else ""
-        places[result.id] = Place(verdict.failures, streaks[pk].succeeded_at, reason, verdict.until)
+        verdicts.append((result, verdict, streaks[pk].succeeded_at))
     rows = [(pk, run.id, run.status, run.at, *streaks[pk]) for pk, run in latest.items()]
     upsert_rows(WorkflowStatus, [*_LATEST, *Streak._fields], rows)
-    return places
+    return {
+        run.id: Place(
+            verdict.failures,
+            succeeded_at,
+            verdict.reason if verdict.withheld else "",
+            verdict.until,
+            now if run.retried_well or streaks[run.asset_id].is_over_by(run.at) else None,
+        )
+        for run, verdict, succeeded_at in verdicts
+    }
 
 
 def _telling_results(
