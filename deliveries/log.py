@@ -61,7 +61,7 @@ def write(lines: Sequence[Line], now: datetime) -> None:
     rows = [list(line.columns().values()) for line in lines]
     ids = append_rows(LogEntry, list(lines[0].columns()), rows, at=now)
     links = [(pk, a.alert_id, a.asset_id) for pk, line in zip(ids, lines, strict=True) for a in line.about]
-    insert_rows(LogLink, ["entry", "alert_id", "asset_id"], links)
+    insert_rows(LogLink, ["entry", "alert_id", "asset_id"], links, on_conflict="")
 
 
 def per_destination(

@@ -80,9 +80,23 @@ def _unsaved(routes: Mapping[tuple[Any, ...], Route], batch: str) -> list[Notice
     topic, state = Topic.RAISED, Notice.State.WAITING
     return [
         NoticeRow(
-            *(-number, alert_id, r.asset_id, channel_id, address, topic, template, r.critical),
-            *(r.batch or batch, "", r.connect_timeout, r.read_timeout, r.rule_id, step, r.occasion),
-            *(state, None),
+            id=-number,
+            alert_id=alert_id,
+            asset_id=r.asset_id,
+            channel_id=channel_id,
+            address=address,
+            topic=topic,
+            template=template,
+            critical=r.critical,
+            batch=r.batch or batch,
+            held_for="",
+            connect_timeout=r.connect_timeout,
+            read_timeout=r.read_timeout,
+            rule_id=r.rule_id,
+            step=step,
+            occasion=r.occasion,
+            state=state,
+            envelope_id=None,
         )
         for number, ((alert_id, channel_id, address, template, step), r) in enumerate(routes.items(), start=1)
     ]
@@ -91,20 +105,23 @@ def _unsaved(routes: Mapping[tuple[Any, ...], Route], batch: str) -> list[Notice
 def _store(
     unsaved: Sequence[NoticeRow],
     routes: Iterable[Route],
-    sealed: Mapping[int, int],
+    envelopes: Mapping[int, int],
     now: datetime,
     on_conflict: str,
 ) -> int:
-    batched = Notice.State.BATCHED
-    rows = [
-        (*notice[1:-2], batched, sealed[notice.id], None, route.reason)
-        if notice.id in sealed
-        else (*notice[1:], route.due_at or now, route.reason)
-        for notice, route in zip(unsaved, routes, strict=True)
-    ]
-    names = [*NoticeRow._fields[1:], "due_at", "reason"]
+    """Returns how many were stored. Those that have an envelope are known to be new."""
+    names = [*NoticeRow._fields[1:-2], "reason", "state", "envelope", "due_at"]
+    waiting, batched = Notice.State.WAITING, Notice.State.BATCHED
+    loose, sealed = [], []
+    for notice, route in zip(unsaved, routes, strict=True):
+        if envelope_id := envelopes.get(notice.id):
+            sealed.append((*notice[1:-2], route.reason, batched, envelope_id, None))
+        else:
+            loose.append((*notice[1:-2], route.reason, waiting, None, route.due_at or now))
     shared = {"created_at": now}
-    return len(insert_rows(Notice, names, rows, shared=shared, on_conflict=on_conflict, returning=["id"]))
+    insert_rows(Notice, names, sealed, shared=shared, on_conflict="")
+    stored = insert_rows(Notice, names, loose, shared=shared, on_conflict=on_conflict, returning=["id"])
+    return len(sealed) + len(stored)
 
 
 def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[Any, ...], tuple[Any, ...]]:

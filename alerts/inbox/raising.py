@@ -53,8 +53,12 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         findings = [f._replace(resolved_at=now) if f.kind in INFORMATIONAL_KINDS else f for f in findings]
         ended, ongoing = (Alert.State.RESOLVED,), (Alert.State.OPEN,)
         rows = [f + (ended if f.resolved_at else ongoing) for f in findings]
-        names = [*Finding._fields, "state"]
-        raised = dict(insert_rows(Alert, names, rows, shared={"raised_at": now}, returning=["key", "id"]))
+        names, shared = [*Finding._fields, "state"], {"raised_at": now}
+        raised = dict(
+            insert_rows(
+                Alert, names, rows, shared=shared, on_conflict="(key) DO NOTHING", returning=["key", "id"]
+            )
+        )
         new = [
             AlertRow(
                 raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at, f.withheld_for, f.withheld_until

@@ -7,19 +7,21 @@ from channels.text import headline
 
 _LONGEST = 500
 _MONTH_OR_DAY = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-# In order: the wider forms go first, while their digits still mark them.
+# In order: the wider forms go first, while their digits still mark them. Each starts with a character or
+# two that it needs, since looking for those is many times quicker than trying the pattern.
 _VARIABLE = [
-    (re.compile(pattern), mark)
-    for pattern, mark in [
-        (r"\b(https?://)(?:[^\s/@]*@)?([^\s/?'\"]+)[^\s'\"]*", r"\1\2"),  # the host tells what was down
-        (r"\b(?!https?:)[a-z][a-z0-9+]*://[^\s'\"]+", "<path>"),
-        (r"(?<![\w:/])(?:[a-z]:\\|~?\.{0,2}/)[^\s'\",;:)]+", "<path>"),
-        (r"(?<![\w:/.-])[\w.=-]+(?:/[\w.=-]+)+\.\w+", "<path>"),
-        (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "0"),
-        (r"(?<![a-z0-9])(?:0x[0-9a-f]+|(?=[a-f]*\d)[0-9a-f]{6,})(?![a-z0-9])", "0"),
-        (r"(?<![a-z0-9])(?=(?:[a-z]*\d){2})[a-z0-9]{12,}", "0"),
-        (rf"\b(?:(?:{_MONTH_OR_DAY}),? +)+(?=\d)", ""),
-        (r"\d+(?:(?:[-:.,/+t ]|, )\d+)*(?:z\b| ?(?:[ap]m|utc|[mnµ]?s|[kmgt]i?b)\b)?", "#"),
+    (needed, re.compile(pattern), mark)
+    for needed, pattern, mark in [
+        ("//", r"\b(https?://)(?:[^\s/@]*@)?([^\s/?'\"]+)[^\s'\"]*", r"\1\2"),  # the host tells what was down
+        ("//", r"\b(?!https?:)[a-z][a-z0-9+]*://[^\s'\"]+", "<path>"),
+        (":\\", r"(?<![\w:/])[a-z]:\\[^\s'\",;:)]+", "<path>"),
+        ("/", r"(?<![\w:/])~?\.{0,2}/[^\s'\",;:)]+", "<path>"),
+        ("/", r"(?<![\w:/.-])[\w.=-]+(?:/[\w.=-]+)+\.\w+", "<path>"),
+        ("-", r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "0"),
+        ("", r"(?<![a-z0-9])(?:0x[0-9a-f]+|(?=[a-f]*\d)[0-9a-f]{6,})(?![a-z0-9])", "0"),
+        ("", r"(?<![a-z0-9])(?=(?:[a-z]*\d){2})[a-z0-9]{12,}", "0"),
+        ("", rf"\b(?:(?:{_MONTH_OR_DAY}),? +)+(?=\d)", ""),
+        ("", r"\d+(?:(?:[-:.,/+t ]|, )\d+)*(?:z\b| ?(?:[ap]m|utc|[mnµ]?s|[kmgt]i?b)\b)?", "#"),
     ]
 ]
 
@@ -27,8 +29,9 @@ _VARIABLE = [
 def error_pattern(error: str) -> str:
     """The line that names the error, with `#` and `<path>` for what differs from run to run."""
     text = " ".join(headline(error)[:_LONGEST].casefold().split())
-    for pattern, mark in _VARIABLE:
-        text = pattern.sub(mark, text)
+    for needed, pattern, mark in _VARIABLE:
+        if needed in text:
+            text = pattern.sub(mark, text)
     return text
 
 

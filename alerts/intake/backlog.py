@@ -10,5 +10,5 @@ doorbell = Doorbell("tocsin.judge")
 def await_judgement(kind: str, ids: Sequence[int]) -> None:
     """Call this in the transaction that stores the facts."""
     if ids:
-        insert_rows(Backlog, ["kind", "ids", "size"], [(kind, ids, len(ids))])
+        insert_rows(Backlog, ["kind", "ids", "size"], [(kind, ids, len(ids))], on_conflict="")
         doorbell.ring()

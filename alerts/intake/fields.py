@@ -72,10 +72,12 @@ def _link(value: str) -> str:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    if _EARLIEST.year - 1 <= moment.year <= _LATEST.year:  # or converting it could overflow
+    try:
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
         if _EARLIEST <= moment < _LATEST:
             return moment
+    except OverflowError:
+        pass
     raise ValueError("the year must be between 1970 and 2200")
 
 

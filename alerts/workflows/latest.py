@@ -63,9 +63,11 @@ def retried_well(run: str = "") -> Exists:
 def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
     if not run_ids:
         return []
+    # Without the range, PostgreSQL would read every alert.
+    alerts = Alert.objects.filter(kind=Kind.RUN_FAILED, run__id__range=(min(run_ids), max(run_ids)))
     runs = Run.objects.filter(id__among=run_ids, will_retry=False).annotate(
         name=F("asset__name"),
-        alerted=Exists(Alert.objects.filter(run=OuterRef("pk"), kind=Kind.RUN_FAILED)),
+        alerted=Exists(alerts.filter(run=OuterRef("pk"))),
         retried_well=retried_well(),
         **{name: F(f"asset__handling__{name}") for name in Noise._fields},
     )

@@ -19,6 +19,8 @@ from deliveries.sql import insert_rows, matching, update_rows, writing
 Identity = tuple[int, str, int]
 Combine = Callable[[RunFacts, RunFacts], RunFacts]
 _IDENTITY = ("asset", "run_id", "attempt")
+_FIELDS = (*_IDENTITY, *RunFacts._fields)
+_IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL would look up each id too
 
 
 def store_runs(reports: Sequence[BareRunReport], combine: Combine = merge) -> None:
@@ -44,7 +46,7 @@ def store_runs(reports: Sequence[BareRunReport], combine: Combine = merge) -> No
         while reported:  # again only for a run that retention deleted between the two statements
             # Sorted, so that two requests cannot each wait for a row of the other.
             rows = [identity + reduce(combine, reported[identity]) for identity in sorted(reported)]
-            created = insert_rows(Run, [*_IDENTITY, *RunFacts._fields], rows, returning=["id", *_IDENTITY])
+            created = insert_rows(Run, _FIELDS, rows, on_conflict=_IF_KNOWN, returning=["id", *_IDENTITY])
             changed += [row[0] for row in created]
             if len(created) == len(rows):
                 break
@@ -66,7 +68,7 @@ def _merge_into_stored(reported: dict[Identity, list[RunFacts]], combine: Combin
     stored = _stored(reported)
     updates = []
     for pk, asset_id, run_id, attempt, *rest in stored.select_for_update(no_key=True).values_list(
-        "id", *_IDENTITY, *RunFacts._fields
+        "id", *_FIELDS
     ):
         known = RunFacts(*rest)
         merged = reduce(combine, reported.pop((asset_id, run_id, attempt)), known)
