@@ -82,6 +82,17 @@ def test_repeats_are_summarised_and_another_error_is_news(http_receiver, wait, p
     assert heard(http_receiver)[3:] == [["4"]]
 
 
+def test_a_repeat_that_is_judged_with_its_recovery_waits_for_no_summary(http_receiver, wait):
+    make_webhook(http_receiver, pace="immediate")
+    handle(summarise_every=timedelta(hours=4))
+    report(run(run_id="1", error="Disk full"))
+    check()
+    wait(minutes=1)
+    report(run(run_id="2", error="Disk full"), run(status="successful"))
+    wait(seconds=1)
+    assert heard(http_receiver) == [["1"], ["2"]]
+
+
 @pytest.mark.parametrize("recovers", [False, True])
 def test_repeats_never_overtake_a_first_failure_that_waits_for_the_check(http_receiver, wait, recovers):
     make_webhook(http_receiver)

@@ -6,11 +6,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from alerts.inbox.models import Alert
+from alerts.inbox.models import Alert, Mute
 from alerts.routing.check import run_check
 from alerts.workflows.models import Run
 from alerts.workflows.subscriptions import save_choices
 from config.celery import app
+from deliveries.models import Notice
 from deliveries.release import release
 from tests.support.factories import (
     check,
@@ -245,3 +246,37 @@ def test_a_check_over_10_000_failures_makes_as_many_queries_as_one_over_100(http
 
     queries_for(20)
     assert queries_for(100) == queries_for(10_000)
+
+
+def test_a_check_and_a_failure_that_has_recovered_write_their_rows_once(http_receiver):
+    make_webhook(http_receiver)
+    with CaptureQueriesContext(connection) as queries:
+        report(run(run_id="1"), run(status="successful"), run(run_id="2"))
+        run_check("a test")
+    assert list(Alert.objects.order_by("id").values_list("state", flat=True)) == ["resolved", "open"]
+    assert list(Notice.objects.values_list("state", flat=True)) == ["batched", "batched"]
+    assert not [q for q in queries if q["sql"].startswith('UPDATE "inbox_alert" SET "state"')]
+    assert not [q for q in queries if q["sql"].startswith("UPDATE deliveries_notice")]
+
+
+def test_a_check_tells_of_an_earlier_recovery_before_the_next_failure(http_receiver):
+    make_webhook(http_receiver, send_recovery=True)
+    report(run())
+    check()
+    report(run(status="successful"), run())
+    check()
+    assert [request.json["type"] for request in http_receiver.requests_to("hook")] == [
+        "alerts.raised",
+        "alerts.resolved",
+        "alerts.raised",
+    ]
+
+
+def test_a_muted_workflow_holds_up_neither_its_channel_nor_another(http_receiver):
+    make_webhook(http_receiver, "shared", ["a", "b"])
+    make_webhook(http_receiver, "other", ["b"])
+    Mute.objects.create(name="Repairs", assets=["a"], end=timezone.now() + timedelta(hours=1))
+    report(run("a", run_id="1"), run("b", run_id="2"), run("b", run_id="3"))
+    assert check().notices == 5
+    assert heard(http_receiver, "shared") == heard(http_receiver, "other") == [["2", "3"]]
+    assert ("held", "shared") in log_rows()
