@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import platform
-from datetime import UTC, datetime
 from typing import Any
 
 # PostgreSQL takes a query over thousands of ids for a long one, and would spend 0.2 s compiling it. Its own
@@ -18,7 +17,7 @@ _M_ARENA_MAX = -8
 
 def collect_garbage_rarely() -> None:
     """By default every batch of rows sets off collections, and each full one walks all of Django."""
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(150_000, 3, 10)
 
 
 def share_freed_memory() -> None:
@@ -34,13 +33,16 @@ def tune_postgresql(connection: Any, **_: Any) -> None:
 
 
 def _read_times_quickly(connection: Any) -> None:
-    """Django's reader is written in Python, and would be a third of judging a run."""
-    from psycopg.adapt import Buffer, Loader
+    """With the driver's own reader. Django's is written in Python, and would be a third of judging a run."""
+    import psycopg
 
-    class Times(Loader):
-        timezone = UTC  # Django checks this, and keeps the connection in UTC
+    driver = connection.connection
+    reader = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
 
-        def load(self, data: Buffer) -> datetime:
-            return datetime.fromisoformat(str(data, "ascii"))
+    # On each cursor, because Django insists on its own for the connection. It keeps the session in UTC.
+    class Cursor(driver.cursor_factory):  # type: ignore[name-defined]
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            self.adapters.register_loader("timestamptz", reader)
 
-    connection.connection.adapters.register_loader("timestamptz", Times)
+    driver.cursor_factory = Cursor

@@ -1,7 +1,6 @@
-"""What the rest of Tocsin asks of `deliveries`. Each function joins the caller's transaction."""
+"""What the rest of Tocsin asks of queued notices. Each function joins the caller's transaction."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,125 +14,10 @@ from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.release import seal_ahead
 from deliveries.sql import insert_rows, lock_rows
 from deliveries.wake import Doorbell
 
 doorbell = Doorbell("tocsin.deliver")
-
-_REVIVE_FAILED = (
-    "(alert_id, channel_id, address, topic, template, step) DO UPDATE "
-    "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch, "
-    "connect_timeout = excluded.connect_timeout, read_timeout = excluded.read_timeout "
-    f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}'"
-)
-
-
-@dataclass(slots=True)
-class Route:
-    """A destination that should hear of an alert, and why."""
-
-    alert_id: int
-    asset_id: int
-    critical: bool
-    channel: Channel
-    address: str
-    reason: str
-    template: str = ""
-    batch: str = ""
-    due_at: datetime | None = None  # set by a route that keeps its own time instead of the channel's pace
-    connect_timeout: float | None = None  # in seconds, in place of the channel's own
-    read_timeout: float | None = None
-    rule_id: int | None = None  # the rule whose name and template the message takes
-    step: int = 0
-    occasion: str = ""
-
-    @property
-    def waits_for_check(self) -> bool:
-        return not self.channel.active or (self.due_at is None and self.channel.pace == Pace.CHECK)
-
-
-def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
-    """Make a notice for each route that has none, and try again those that failed. Returns how many."""
-    active: dict[tuple[Any, ...], Route] = {}
-    inactive: dict[tuple[Any, ...], Route] = {}
-    routes = list(routes)
-    queued_as = _earlier_templates(routes)
-    for r in routes:
-        if r.channel.active:
-            key = (r.alert_id, r.channel.pk, r.address, r.template)
-            active.setdefault((*queued_as.get(key, key), r.step), r)
-        else:  # only to be logged, once for the channel
-            inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), r)
-    if not routes:
-        return 0
-    with outbox_lock():
-        _store(_unsaved(inactive, batch), inactive.values(), {}, now, "DO NOTHING")
-        unsaved = _unsaved(active, batch)
-        with_own_time = {r.channel.pk for r in active.values() if r.due_at}
-        sealed = seal_ahead(unsaved, with_own_time, now) if batch and unsaved else {}
-        return _store(unsaved, active.values(), sealed, now, _REVIVE_FAILED)
-
-
-def _unsaved(routes: Mapping[tuple[Any, ...], Route], batch: str) -> list[NoticeRow]:
-    """Their ids are negative, so as to be no stored notice's."""
-    topic, state = Topic.RAISED, Notice.State.WAITING
-    return [
-        NoticeRow(
-            id=-number,
-            alert_id=alert_id,
-            asset_id=r.asset_id,
-            channel_id=channel_id,
-            address=address,
-            topic=topic,
-            template=template,
-            critical=r.critical,
-            batch=r.batch or batch,
-            held_for="",
-            connect_timeout=r.connect_timeout,
-            read_timeout=r.read_timeout,
-            rule_id=r.rule_id,
-            step=step,
-            occasion=r.occasion,
-            state=state,
-            envelope_id=None,
-        )
-        for number, ((alert_id, channel_id, address, template, step), r) in enumerate(routes.items(), start=1)
-    ]
-
-
-def _store(
-    unsaved: Sequence[NoticeRow],
-    routes: Iterable[Route],
-    envelopes: Mapping[int, int],
-    now: datetime,
-    on_conflict: str,
-) -> int:
-    """Returns how many were stored. Those that have an envelope are known to be new."""
-    names = [*NoticeRow._fields[1:-2], "reason", "state", "envelope", "due_at"]
-    waiting, batched = Notice.State.WAITING, Notice.State.BATCHED
-    loose, sealed = [], []
-    for notice, route in zip(unsaved, routes, strict=True):
-        if envelope_id := envelopes.get(notice.id):
-            sealed.append((*notice[1:-2], route.reason, batched, envelope_id, None))
-        else:
-            loose.append((*notice[1:-2], route.reason, waiting, None, route.due_at or now))
-    shared = {"created_at": now}
-    insert_rows(Notice, names, sealed, shared=shared, on_conflict="")
-    stored = insert_rows(Notice, names, loose, shared=shared, on_conflict=on_conflict, returning=["id"])
-    return len(sealed) + len(stored)
-
-
-def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[Any, ...], tuple[Any, ...]]:
-    """A rule whose template was edited keeps the notices that it has, or they would be sent again."""
-    keys: dict[tuple[Any, ...], str] = {
-        (r.alert_id, r.channel.pk, r.address, r.rule_id): r.template for r in routes if r.rule_id
-    }
-    if not keys:
-        return {}
-    stored = Notice.objects.filter(alert_id__among={key[0] for key in keys}, topic=Topic.RAISED)
-    rows = stored.values_list("alert_id", "channel", "address", "rule_id", "template")
-    return {(*row[:3], keys[row[:4]]): (*row[:3], row[4]) for row in rows if row[:4] in keys}
 
 
 def release_for_check(now: datetime, batch: str) -> None:

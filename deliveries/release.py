@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from cryptography.fernet import InvalidToken
-from django.db.models import Q
 
 from channels.models import Channel, Pace
 from deliveries import notices
@@ -35,12 +34,13 @@ def seal_ahead(unsaved: Sequence[NoticeRow], passed_over: set[int], now: datetim
 
     A channel with anything else to consider gets none, and is left to `release`.
     """
-    stored = Q(due_at__lte=now) | Q(alert_id__among={notice.alert_id for notice in unsaved})
-    passed_over = passed_over | set(
-        Notice.objects.filter(stored).values_list("channel", flat=True).distinct()
-    )
     channels = notices.channels_of(unsaved)
-    passed_over |= {pk for pk, channel in channels.items() if channel.pace == Pace.DIGEST}
+    passed_over = passed_over | {pk for pk, channel in channels.items() if channel.pace == Pace.DIGEST}
+    for stored in (
+        Notice.objects.filter(due_at__lte=now),  # they go first, or in the same message
+        Notice.objects.filter(alert_id__among={notice.alert_id for notice in unsaved}),
+    ):
+        passed_over.update(stored.values_list("channel", flat=True).distinct())
     cleared, _, stopped = sort_out([n for n in unsaved if n.channel_id not in passed_over], channels, now)
     held = {notice.channel_id for notice, _ in stopped}
     return _seal([notice for notice in cleared if notice.channel_id not in held], channels, now)

@@ -14,7 +14,8 @@ from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries.digest import digest_hold
 from deliveries.models import Notice
-from deliveries.outbox import Route, news_goes_at_once, wants_news
+from deliveries.outbox import news_goes_at_once, wants_news
+from deliveries.queueing import Route
 from deliveries.release import BURST
 from deliveries.screen import wakes_nobody
 from deliveries.source import Hold

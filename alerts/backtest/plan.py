@@ -22,7 +22,7 @@ from alerts.rules.subjects import subjects_of
 from alerts.workflows.routes import workflow_routes
 from alerts.workflows.subscriptions import Choice
 from channels.models import INSTALLATION_MAIL, Channel
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 from deliveries.quiet import QuietCalendar
 from deliveries.release import capacity
 

@@ -17,7 +17,7 @@ from alerts.rules.models import Rule, Team
 from alerts.workflows.models import Subscription
 from alerts.workflows.subscriptions import Choice
 from channels.models import INSTALLATION_MAIL
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 _WIDENINGS = 3
 _FEW_ASSETS = 500

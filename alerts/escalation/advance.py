@@ -16,6 +16,7 @@ from alerts.inbox.raising import alerts_lock
 from alerts.routing.check import NO_RECIPIENTS
 from deliveries import log, outbox
 from deliveries.models import LogEntry, LogLink
+from deliveries.queueing import enqueue
 from deliveries.sql import insert_rows, update_rows
 
 _TRIED = Q(entry__status__in=[LogEntry.Status.SENT, LogEntry.Status.RETRYING, LogEntry.Status.FAILED]) | Q(
@@ -33,7 +34,7 @@ def advance() -> None:
         _start_unmuted(now)
         if due := _take_due(policies, now):
             routes, gaps = step_routes(due)
-            outbox.enqueue(routes, now)
+            enqueue(routes, now)
             log.write(gaps, now)
             outbox.doorbell.ring()
 

@@ -12,7 +12,7 @@ from channels.message import Severity, Topic
 from channels.models import Channel
 from deliveries import log, notices
 from deliveries.models import LogEntry, Notice
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 Place = tuple[Channel, str]
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from alerts.inbox.models import Alert, AlertRow, Kind
 from deliveries.models import Notice
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 
 def without_noise(routes: list[Route], alerts: Sequence[AlertRow]) -> list[Route]:

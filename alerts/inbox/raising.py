@@ -15,6 +15,7 @@ from alerts.routing.routers import routes_for
 from channels.message import Topic
 from channels.text import clean
 from deliveries import outbox
+from deliveries.queueing import enqueue
 from deliveries.sql import exclusive, insert_rows, update_rows
 
 MAX_NOTE = 2_000
@@ -50,15 +51,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     if not findings:
         return {}
     with alerts_lock():
-        findings = [f._replace(resolved_at=now) if f.kind in INFORMATIONAL_KINDS else f for f in findings]
-        ended, ongoing = (Alert.State.RESOLVED,), (Alert.State.OPEN,)
-        rows = [f + (ended if f.resolved_at else ongoing) for f in findings]
-        names, shared = [*Finding._fields, "state"], {"raised_at": now}
-        raised = dict(
-            insert_rows(
-                Alert, names, rows, shared=shared, on_conflict="(key) DO NOTHING", returning=["key", "id"]
-            )
-        )
+        raised = _insert(findings, now)
         new = [
             AlertRow(
                 raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at, f.withheld_for, f.withheld_until
@@ -68,14 +61,20 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         ]
         note_change(min(finding.occurred_at for finding in findings))
         routes = routes_for(new, record=True)
-        if outbox.enqueue((route for route in routes if not route.waits_for_check), now):
+        if enqueue((route for route in routes if not route.waits_for_check), now):
             outbox.doorbell.ring()
-            # No more repeats will come, so their summary need not wait.
-            if over := [
-                raised[f.key] for f in findings if f.resolved_at and f.withheld_until and f.key in raised
-            ]:
+            summarised = (f.key for f in findings if f.resolved_at and f.withheld_until)
+            if over := [raised[key] for key in summarised if key in raised]:  # no more repeats will come
                 outbox.announce(over, Topic.RESOLVED, now)
     return raised
+
+
+def _insert(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
+    findings = [f._replace(resolved_at=now) if f.kind in INFORMATIONAL_KINDS else f for f in findings]
+    ended, ongoing = (Alert.State.RESOLVED,), (Alert.State.OPEN,)
+    rows = [f + (ended if f.resolved_at else ongoing) for f in findings]
+    names, shared, if_known = [*Finding._fields, "state"], {"raised_at": now}, "(key) DO NOTHING"
+    return dict(insert_rows(Alert, names, rows, shared=shared, on_conflict=if_known, returning=["key", "id"]))
 
 
 def reword(findings: Sequence[Finding]) -> None:

@@ -8,7 +8,7 @@ from alerts.accounts.models import User
 from alerts.accounts.roles import Role
 from alerts.inbox.models import AlertRow, Kind
 from channels.models import Channel
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 ADMINISTRATOR_KINDS = frozenset({Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE})
 

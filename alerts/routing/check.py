@@ -17,6 +17,7 @@ from alerts.routing.models import Check
 from alerts.routing.routers import routes_for
 from deliveries import log, outbox
 from deliveries.models import LogEntry
+from deliveries.queueing import Route, enqueue
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def _queue(check: Check) -> tuple[set[int], list[int]]:
     if unrouted:
         log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
     outbox.release_for_check(now, batch)
-    check.notices = outbox.enqueue(routes, now, batch)
+    check.notices = enqueue(routes, now, batch)
     reachable = {route.alert_id for route in routes if route.channel.active}
     check.undelivered = sum(alert.id in reachable for alert in undelivered)
     check.save()
@@ -65,7 +66,7 @@ def _note_checked(check: Check, unchecked: QuerySet[Alert], routed: set[int]) ->
     check.save()
 
 
-def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[outbox.Route], list[log.About]]:
+def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[log.About]]:
     """If a router breaks, halve the alerts until the one to blame is alone, so that it holds up no other."""
     if not alerts:
         return [], []

@@ -6,7 +6,7 @@ from django.conf import settings
 
 from channels.message import Topic
 from deliveries.models import ChannelHealth, Notice
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 
 def one_mail_each(routes: list[Route]) -> list[Route]:

@@ -8,7 +8,7 @@ from alerts.routing.administrators import administrator_routes
 from alerts.routing.one_mail import one_mail_each
 from alerts.rules.routes import rule_routes
 from alerts.workflows.routes import workflow_routes
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 # Of several routes to one destination the first is kept, and a rule's has the timeouts; so rules come first.
 ROUTERS: list[Callable[[Sequence[AlertRow]], Iterable[Route]]] = [workflow_routes, administrator_routes]

@@ -13,7 +13,7 @@ from alerts.rules.matching import Matcher
 from alerts.rules.models import Rule
 from alerts.rules.subjects import Subject
 from channels.message import Severity
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 WINDOW = timedelta(minutes=5)
 

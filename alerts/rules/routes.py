@@ -13,7 +13,7 @@ from alerts.rules.models import Match
 from alerts.rules.subjects import subjects_of
 from deliveries import log
 from deliveries.models import LogEntry
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 from deliveries.sql import insert_rows
 
 _IF_CHANGED = (

@@ -6,7 +6,7 @@ from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Kind
 from alerts.workflows.subscriptions import Choice, choices_of
 from channels.message import Severity
 from channels.models import Channel
-from deliveries.outbox import Route
+from deliveries.queueing import Route
 
 _OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
 
@@ -22,10 +22,10 @@ def workflow_routes(
         return
     used = Channel.objects.filter(id__among={pk for choice in choices.values() for pk in choice})
     channels = {channel.pk: channel for channel in used.defer("sealed_settings")}
-    for alert in own:
-        reason = f"The {'service' if alert.kind in _OF_SERVICES else 'workflow'}'s own alert"
-        critical = alert.severity == Severity.CRITICAL
-        for channel_id, recipients in choices[alert.asset_id].items():
+    critical = Severity.CRITICAL.value
+    for pk, asset_id, kind, severity, *_ in own:
+        reason = "The service's own alert" if kind in _OF_SERVICES else "The workflow's own alert"
+        for channel_id, recipients in choices[asset_id].items():
             if channel := channels.get(channel_id):
                 for address in recipients or [""]:
-                    yield Route(alert.id, alert.asset_id, critical, channel, address, reason)
+                    yield Route(pk, asset_id, severity == critical, channel, address, reason)

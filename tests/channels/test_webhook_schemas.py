@@ -13,7 +13,7 @@ from alerts.expectations.models import Terms
 from alerts.inbox.models import Alert, Kind
 from alerts.rules.vocabulary import SOURCES
 from channels.providers.webhook.incident import TYPES
-from deliveries.outbox import Route, enqueue
+from deliveries.queueing import Route, enqueue
 from deliveries.trial import send_test
 from tests.alerts.rules.scene import make_hook, make_rule, result, schema
 from tests.support.factories import deliver, make_workflow, report, report_events, run
