@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -32,10 +34,10 @@ class AssetQuerySet(models.QuerySet["Asset"]):
         """Those that channels can be picked for. Other assets reach people through rules."""
         return self.filter(type__in=[*WORKFLOW_TYPES, AssetType.SERVICE])
 
-    def search(self, words: str) -> "AssetQuerySet":
+    def search(self, words: str, fields: Sequence[str] = _SEARCHED) -> "AssetQuerySet":
         found = self
         for word in words.split():
-            found = found.filter(Q(*((f"{name}__icontains", word) for name in _SEARCHED), _connector=Q.OR))
+            found = found.filter(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR))
         return found
 
 

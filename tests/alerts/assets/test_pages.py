@@ -186,3 +186,18 @@ def test_picking_a_services_channel_in_a_browser(visit, http_receiver):
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("button", name="Edit alerts")).to_be_visible()
     assert choices_of([service.pk])[service.pk] == {hook.pk: []}
+
+
+@pytest.mark.parametrize(("named", "searches"), [(2, 2), (10, 1)])
+def test_an_upstream_asset_is_found_by_name_first(client, named, searches):
+    client.force_login(make_user(role="admin"))
+    edited = Asset.objects.create(name="orders_report", type="table")
+    Asset.objects.create(name="accounts", type="table", tags=["orders"])
+    names = [f"shop.orders_{n}" for n in range(named)]
+    Asset.objects.bulk_create(Asset(name=name, type="table") for name in names)
+
+    with CaptureQueriesContext(connection) as queries:
+        found = client.post(f"/assets/{edited.pk}/edit/upstream/", {"find": "ORDERS"}).context["found"]
+
+    assert [asset.name for asset in found] == [*names, "accounts"][:10]
+    assert sum("LIKE" in query["sql"] for query in queries) == searches
