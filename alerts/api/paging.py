@@ -24,7 +24,19 @@ class Page(BaseModel, Generic[T]):
 
 
 def page_of(rows: QuerySet[Any], paging: Paging, by_time: str | None = None) -> tuple[list[Any], str | None]:
-    """One page and the next one's cursor, in the order of ids or of the named time field."""
+    """One page and the next one's cursor, in the order of ids or of the named time field.
+
+    The rows are instances, or named tuples that have `id` and that field.
+    """
+    found = list(from_cursor(rows, paging, by_time)[: paging.limit + 1])
+    if len(found) <= paging.limit:
+        return found, None
+    last = found[-2]
+    cursor = f"{last.id}-{(getattr(last, by_time) - _EPOCH) // _MICROSECOND}" if by_time else str(last.id)
+    return found[:-1], cursor
+
+
+def from_cursor(rows: QuerySet[Any], paging: Paging, by_time: str | None) -> QuerySet[Any]:
     if paging.cursor:
         last_id, _, microseconds = paging.cursor.partition("-")
         if by_time:
@@ -34,9 +46,4 @@ def page_of(rows: QuerySet[Any], paging: Paging, by_time: str | None = None) -> 
             )
         else:
             rows = rows.filter(id__lt=last_id)
-    found = list(rows.order_by(*([f"-{by_time}"] if by_time else []), "-id")[: paging.limit + 1])
-    if len(found) <= paging.limit:
-        return found, None
-    last = found[-2]
-    cursor = f"{last.pk}-{(getattr(last, by_time) - _EPOCH) // _MICROSECOND}" if by_time else str(last.pk)
-    return found[:-1], cursor
+    return rows.order_by(*([f"-{by_time}"] if by_time else []), "-id")

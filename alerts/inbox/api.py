@@ -3,16 +3,17 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from ninja import Path, Query, Router
 from ninja.errors import HttpError
 from pydantic import BaseModel, BeforeValidator, Field
 
 from alerts.accounts.roles import Permission
+from alerts.api.answers import listed
 from alerts.api.auth import Requires, token_of
 from alerts.api.errors import REFUSALS
 from alerts.api.filters import ByWorkflow, Id
-from alerts.api.paging import Page, page_of
+from alerts.api.paging import Page
 from alerts.causes.incidents import open_followers
 from alerts.causes.regroup import regroup
 from alerts.inbox.models import Alert
@@ -52,8 +53,7 @@ class StoredAlert(BaseModel):
     resolved_at: datetime | None
 
 
-_OWN = ("summary", "acknowledged_at", "note", "resolved_at")  # the rest is as a message has it
-_FROM_ITEM = StoredAlert.model_fields.keys() - _OWN
+_OWN = ("id", "summary", "acknowledged_at", "note", "resolved_at")  # the rest is as a message has it
 
 
 class Acknowledgement(BaseModel):
@@ -70,7 +70,7 @@ class Acknowledgements(Acknowledgement):
 
 
 @router.get("/alerts", auth=Requires(Permission.READ), response={200: Page[StoredAlert], **REFUSALS})
-def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredAlert]:
+def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse:
     """Alerts, newest first."""
     alerts = Alert.objects.of_sort(query.severity, query.kind)
     if query.state:
@@ -78,8 +78,8 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredA
     if query.caused_by is not None:
         regroup()
         alerts = alerts.filter(link__cause=query.caused_by)
-    found, cursor = page_of(_own_columns(query.narrow(alerts, "asset")), query)
-    return Page[StoredAlert](items=_presented(found), next=cursor)
+    found, cursor = query.page(_own_columns(alerts))
+    return listed(_presented(found), cursor)
 
 
 @router.post(
@@ -87,14 +87,14 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> Page[StoredA
     auth=Requires(Permission.ACKNOWLEDGE_ALERTS),
     response={200: Page[StoredAlert], **REFUSALS},
 )
-def acknowledge_many(request: HttpRequest, body: Acknowledgements) -> Page[StoredAlert]:
+def acknowledge_many(request: HttpRequest, body: Acknowledgements) -> HttpResponse:
     """Acknowledge several alerts: all of them, or none if one does not exist."""
-    return Page[StoredAlert](items=_acknowledged(request, body.ids, body), next=None)
+    return listed(_acknowledged(request, body.ids, body), None)
 
 
 @router.get("/alerts/{id}", auth=Requires(Permission.READ), response={200: StoredAlert, **REFUSALS})
 def get_alert(request: HttpRequest, id: Path[Id]) -> StoredAlert:
-    return _presented(_existing([id]))[0]
+    return StoredAlert(**_presented(_existing([id]))[0])
 
 
 @router.post(
@@ -104,10 +104,10 @@ def get_alert(request: HttpRequest, id: Path[Id]) -> StoredAlert:
 )
 def acknowledge_one(request: HttpRequest, id: Path[Id], body: Acknowledgement | None = None) -> StoredAlert:
     """Take the alert out of every message not yet sent. Doing so twice changes nothing."""
-    return _acknowledged(request, [id], body or Acknowledgement(followers=False))[0]
+    return StoredAlert(**_acknowledged(request, [id], body or Acknowledgement(followers=False))[0])
 
 
-def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -> list[StoredAlert]:
+def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -> list[dict[str, Any]]:
     _existing(ids)
     followers = open_followers(ids) if body.followers else []
     acknowledge([*ids, *followers], by=f"token {token_of(request).name}", note=body.note)
@@ -116,19 +116,19 @@ def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -
 
 def _existing(ids: list[int]) -> list[Any]:
     alerts = list(_own_columns(Alert.objects.filter(id__among=ids)))
-    if missing := set(ids) - {alert.pk for alert in alerts}:
+    if missing := set(ids) - {alert.id for alert in alerts}:
         raise HttpError(404, f"There is no alert {min(missing)}")
     return alerts
 
 
 def _own_columns(alerts: QuerySet[Alert]) -> QuerySet[Any]:
-    return alerts.values_list("pk", *_OWN, named=True)
+    return alerts.values_list(*_OWN, named=True)
 
 
-def _presented(alerts: Sequence[Any]) -> list[StoredAlert]:
-    items = describe([alert.pk for alert in alerts])
+def _presented(alerts: Sequence[Any]) -> list[dict[str, Any]]:
+    items, names = describe([alert.id for alert in alerts]), list(StoredAlert.model_fields)
     return [
-        StoredAlert(**{name: getattr(item, name) for name in _FROM_ITEM}, **alert._asdict())
+        {name: getattr(alert if name in _OWN else item, name) for name in names}
         for alert in alerts
-        if (item := items.get(alert.pk))
+        if (item := items.get(alert.id))
     ]

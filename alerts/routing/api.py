@@ -1,15 +1,18 @@
 from datetime import datetime
 
-from django.http import HttpRequest
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
 from pydantic import BaseModel
 
 from alerts.accounts.roles import Permission
+from alerts.api.answers import listed
 from alerts.api.auth import Requires, token_of
 from alerts.api.errors import REFUSALS
-from alerts.api.filters import ByWorkflow, Id
+from alerts.api.filters import OWN_ASSET, AssetLink, ByWorkflow, Id
 from alerts.api.paging import Page, page_of
+from alerts.catalog.models import Asset
 from alerts.routing.check import run_check
 from deliveries.log import alerts_of
 from deliveries.log_search import about_assets
@@ -50,6 +53,17 @@ class LogRowWithContent(LogRow):
     content: str
 
 
+def _links_to(assets: QuerySet[Asset], links: QuerySet[LogLink]) -> QuerySet[LogLink]:
+    """Each link's asset is looked up. A join could start from the assets, and read all their links."""
+    return links.alias(asset=Subquery(OWN_ASSET.probe(assets).values("id"))).filter(asset__isnull=False)
+
+
+_BY_LINKS = AssetLink(
+    about_assets, lambda assets: _links_to(assets, LogLink.objects.filter(entry=OuterRef("pk")))
+)
+_COLUMNS = {name: name for name in LogRow.model_fields if name != "alerts"} | {"channel": "channel_name"}
+
+
 @router.post(
     "/checks", auth=Requires(Permission.MANAGE_WORKFLOW_ALERTS), response={202: CheckResult, **REFUSALS}
 )
@@ -61,21 +75,20 @@ def start_check(request: HttpRequest) -> Status[CheckResult]:
 @router.get(
     "/log", auth=Requires(Permission.VIEW_NOTIFICATION_LOGS), response={200: Page[LogRow], **REFUSALS}
 )
-def list_log(request: HttpRequest, query: Query[LogFilter]) -> Page[LogRow]:
+def list_log(request: HttpRequest, query: Query[LogFilter]) -> HttpResponse:
     """The execution log, newest first: every attempt to send, and every decision not to."""
-    entries = LogEntry.objects.defer("content")
+    entries = LogEntry.objects.values_list(*_COLUMNS.values(), "pk", named=True)
     if query.status:
         entries = entries.filter(status=query.status)
-    if query.alert is not None:
-        links = query.narrow(LogLink.objects.filter(alert_id=query.alert), "asset_id")
-        entries = entries.filter(id__in=links.values("entry"))
-    elif (assets := query.asset_ids()) is not None:
-        entries = entries.filter(about_assets(assets))
-    found, cursor = page_of(entries, query, by_time="at")  # the order of the index on status
+    if query.alert is None:
+        found, cursor = query.page(entries, "at", _BY_LINKS)  # the order of the index on status
+    else:
+        links = LogLink.objects.filter(alert_id=query.alert)
+        if (assets := query.assets()) is not None:
+            links = _links_to(assets, links)
+        found, cursor = page_of(entries.filter(id__in=links.values("entry")), query, "at")
     alerts = alerts_of(found)
-    return Page[LogRow](
-        items=[LogRow(**vars(e), channel=e.channel_name, alerts=alerts[e.pk]) for e in found], next=cursor
-    )
+    return listed([dict(zip(_COLUMNS, row, strict=False), alerts=alerts[row.id]) for row in found], cursor)
 
 
 @router.get(

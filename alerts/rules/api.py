@@ -1,12 +1,14 @@
 from typing import Any
 
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
 from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.roles import Permission
+from alerts.api.answers import listed
 from alerts.api.auth import Requires
 from alerts.api.errors import REFUSALS, InvalidInputError, Problem, Refusal
 from alerts.api.filters import Id
@@ -15,8 +17,8 @@ from alerts.escalation.models import Policy
 from alerts.intake.fields import Name
 from alerts.rules.audience import Audience
 from alerts.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule
-from alerts.rules.models import Rule
-from alerts.rules.reading import reading_of
+from alerts.rules.models import Rule, written_template
+from alerts.rules.reading import PARTS_AS_TEXT, reading_of
 from alerts.rules.spec import Parts
 from alerts.rules.warnings import warnings_on
 from channels.message import Wording
@@ -72,11 +74,11 @@ class StoredRule(BaseModel):
 
 
 @router.get("/rules", auth=MAY_VIEW, response={200: Page[StoredRule], **REFUSALS})
-def list_rules(request: HttpRequest, query: Query[Paging]) -> Page[StoredRule]:
+def list_rules(request: HttpRequest, query: Query[Paging]) -> HttpResponse:
     """Rules, newest first."""
-    found, cursor = page_of(Rule.objects.select_related("saved_template", "escalation"), query)
+    found, cursor = page_of(_rows(), query)
     audience = Audience()
-    return Page[StoredRule](items=[_presented(rule, audience) for rule in found], next=cursor)
+    return listed([_presented(row, audience) for row in found], cursor)
 
 
 @router.post("/rules", auth=MAY_CHANGE, response={201: StoredRule, **REFUSALS})
@@ -86,7 +88,7 @@ def create_rule(request: HttpRequest, body: RuleBody) -> Status[StoredRule]:
 
 @router.get("/rules/{id}", auth=MAY_VIEW, response={200: StoredRule, **REFUSALS})
 def get_rule(request: HttpRequest, id: Path[Id]) -> StoredRule:
-    return _presented(get_object_or_404(Rule, pk=id), Audience())
+    return _stored(id)
 
 
 @router.put("/rules/{id}", auth=MAY_CHANGE, response={200: StoredRule, 409: Refusal, **REFUSALS})
@@ -119,7 +121,7 @@ def _saved(rule: Rule, body: RuleBody) -> StoredRule:
     except RuleError as refusal:
         problems = [Problem(field=".".join(map(str, path)), message=text) for path, text in refusal.faults]
         raise InvalidInputError(problems) from None
-    return _presented(rule, Audience())
+    return _stored(rule.pk)
 
 
 def _template(given: CustomTemplate | str | None) -> SavedTemplate | Wording | None:
@@ -131,14 +133,29 @@ def _template(given: CustomTemplate | str | None) -> SavedTemplate | Wording | N
     return saved
 
 
-def _presented(rule: Rule, audience: Audience) -> StoredRule:
-    parts, sentence = reading_of(rule)
-    warnings = [warning.message for warning in warnings_on(parts, audience)]
-    return StoredRule(
-        **vars(rule),
-        template=rule.template_as_written,
-        escalation=rule.escalation.name if rule.escalation else None,
-        version=rule.stamp,
-        sentence=sentence,
-        warnings=warnings,
-    )
+def _stored(pk: int) -> StoredRule:
+    return StoredRule(**_presented(get_object_or_404(_rows(), pk=pk), Audience()))
+
+
+def _rows() -> QuerySet[Any]:
+    own = ("id", "name", "description", "active", "connect_timeout", "read_timeout", "stamp")
+    template = ("saved_template__name", "template_subject", "template_body")
+    return Rule.objects.values_list(*own, *template, "escalation__name", *PARTS_AS_TEXT, named=True)
+
+
+def _presented(row: Any, audience: Audience) -> dict[str, Any]:
+    stored, parts, sentence = reading_of(*row[-len(PARTS_AS_TEXT) :])
+    return {
+        "id": row.id,
+        "name": row.name,
+        "description": row.description,
+        "active": row.active,
+        **stored,
+        "connect_timeout": row.connect_timeout,
+        "read_timeout": row.read_timeout,
+        "template": written_template(row.saved_template__name, row.template_subject, row.template_body),
+        "escalation": row.escalation__name,
+        "version": row.stamp,
+        "sentence": sentence,
+        "warnings": [warning.message for warning in warnings_on(parts, audience)],
+    }

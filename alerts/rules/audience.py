@@ -37,6 +37,7 @@ class Audience:
         self._assets = cache(self._read_assets)
         self._names_below = cache(self._find_names_below)
         self._named = cache(self._person_or_team)
+        self._of_any_asset: dict[tuple[str, ...], Reach] = {}
 
     def reach(self, destination: Destination, subject: Subject | None = None) -> Reach:
         """`subject`, one of those given at the start, is needed for owners and the other roles."""
@@ -44,6 +45,15 @@ class Audience:
             return self._through_channel(destination.channel, destination.recipients)
         if destination.emails:
             return Reach([Recipient(self._mail, address, "") for address in destination.emails], "")
+        assert destination.internal
+        if destination.internal in ROLES:
+            return self._internal(destination, subject)
+        key = (destination.internal, *destination.teams, *destination.users)
+        if key not in self._of_any_asset:
+            self._of_any_asset[key] = self._internal(destination, None)
+        return self._of_any_asset[key]
+
+    def _internal(self, destination: Destination, subject: Subject | None) -> Reach:
         assert destination.internal
         names: dict[str, str] = {}
         if destination.internal in ROLES:

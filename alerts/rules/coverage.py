@@ -36,12 +36,13 @@ def _candidates(matchers: Sequence[Matcher]) -> Iterable[Subject]:
         next((c for c in matcher.conditions if c.by == "name" and c.include and all(c.pieces)), None)
         for matcher in matchers
     ]
-    pieces = {piece for condition in conditions if condition for piece in condition.pieces}
+    pieces = {piece for c in conditions if c for piece in c.pieces}
+    names = {name for c in conditions if c for name in c.exact.difference(c.patterns)}
     if all(conditions) and len(pieces) <= _MOST_PIECES:
         ascii_only = "C" if connection.vendor == "postgresql" else "BINARY"
         assets = assets.alias(lowered=Lower(Collate("name", ascii_only))).filter(
             Q(*(("lowered__contains", piece) for piece in pieces), _connector=Q.OR)
-            | Q(lowered__among=[name for condition in conditions if condition for name in condition.exact])
+            | (Q(lowered__among=names) if names else Q())
             | Q(_BeyondAscii("name"))  # neither database folds case as Python does
             | Q(type__in=CHECK_TYPES)  # which also pass by their tables' names
         )

@@ -30,6 +30,11 @@ def _custom_key(wording: Wording) -> str:
     return "custom:" + sha256("\0".join(wording).encode()).hexdigest()[:32]
 
 
+def written_template(saved_name: str | None, subject: str, body: str) -> str | dict[str, str] | None:
+    """As the configuration file and the API have it."""
+    return saved_name or {part: text for part, text in (("subject", subject), ("body", body)) if text} or None
+
+
 class Rule(models.Model):
     """The four lists hold the parts that `spec.py` defines. Save through `editing.save_rule`."""
 
@@ -84,10 +89,8 @@ class Rule(models.Model):
 
     @property
     def template_as_written(self) -> str | dict[str, str] | None:
-        """As the configuration file and the API have it."""
-        if self.saved_template:
-            return self.saved_template.name
-        return {part: source for part, source in self.wording._asdict().items() if source} or None
+        saved = self.saved_template
+        return written_template(saved.name if saved else None, self.template_subject, self.template_body)
 
     def use_template(self, template: SavedTemplate | Wording | None) -> None:
         self.saved_template = template if isinstance(template, SavedTemplate) else None

@@ -5,17 +5,19 @@ from ninja import Query, Router
 from pydantic import BaseModel
 
 from alerts.accounts.roles import Permission
-from alerts.api.answers import Accepted, accepted
+from alerts.api.answers import Accepted, accepted, listed
 from alerts.api.auth import Requires
 from alerts.api.errors import REFUSALS
 from alerts.api.filters import ByWorkflow
-from alerts.api.paging import Page, page_of
+from alerts.api.paging import Page
+from alerts.catalog.models import Asset
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.fields import OptionalTime
 from alerts.intake.group_commit import GroupCommit
 from alerts.workflows.models import Run, RunStatus
 from alerts.workflows.reports import RUN_REPORTS, RunReport
 from alerts.workflows.store import store_runs
+from deliveries.sql import select
 
 router = Router(tags=["Runs"])
 _FEW = 20
@@ -44,6 +46,9 @@ class StoredRun(BaseModel):
     url: str
 
 
+_OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "source")]
+
+
 @router.post(
     "/runs",
     auth=Requires(Permission.REPORT),
@@ -58,10 +63,15 @@ def report_runs(request: HttpRequest) -> HttpResponse:
 
 
 @router.get("/runs", auth=Requires(Permission.READ), response={200: Page[StoredRun], **REFUSALS})
-def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Page[StoredRun]:
+def list_runs(request: HttpRequest, query: Query[RunFilter]) -> HttpResponse:
     """Run history, newest first. `start` and `end` bound when a run ended or, until then, when it started."""
-    runs = query.narrow(Run.objects.select_related("asset"), "asset")
     conditions = {"at__gte": query.start, "at__lte": query.end, "status": query.status}
-    found, cursor = page_of(runs.filter(**{k: v for k, v in conditions.items() if v}), query, by_time="at")
-    items = [StoredRun(workflow=run.asset.name, source=run.asset.source, **vars(run)) for run in found]
-    return Page[StoredRun](items=items, next=cursor)
+    runs = Run.objects.filter(**{k: v for k, v in conditions.items() if v})
+    found, cursor = query.page(runs.values_list(*_OWN, "asset_id", "at", named=True), by_time="at")
+    # Not joined: PostgreSQL would do that for every run of one instant before it sorts them.
+    assets = select(Asset, ["id", "name", "source"], "id", {run.asset_id for run in found})
+    named = {pk: {"workflow": name, "source": source} for pk, name, source in assets}
+    items = [
+        dict(zip(_OWN, run, strict=False)) | named[run.asset_id] for run in found if run.asset_id in named
+    ]
+    return listed(items, cursor)

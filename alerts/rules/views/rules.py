@@ -17,7 +17,7 @@ from alerts.rules import wording
 from alerts.rules.editing import delete_rule
 from alerts.rules.matching import Matcher
 from alerts.rules.models import Match, Rule
-from alerts.rules.reading import reading_of
+from alerts.rules.reading import PARTS_AS_TEXT, reading_of
 from alerts.rules.routes import gap_prefix
 from alerts.rules.views.form import outlook_of
 from channels.text import one_line
@@ -32,8 +32,11 @@ def rule_list(request: HttpRequest) -> HttpResponse:
     page = page_by_name(request, Rule.objects.filter(name__icontains=search))
     latest = Match.objects.filter(rule=OuterRef("pk")).order_by("-alert").values("alert__raised_at")[:1]
     shown = Rule.objects.filter(id__among=[rule.pk for rule in page.rows])
-    fired_at = dict(shown.values_list("id", Subquery(latest)))
-    rows = [(rule, reading_of(rule)[1], fired_at.get(rule.pk)) for rule in page.rows]
+    facts = {
+        pk: (reading_of(*parts).sentence, fired_at)
+        for pk, fired_at, *parts in shown.values_list("id", Subquery(latest), *PARTS_AS_TEXT)
+    }
+    rows = [(rule, *facts[rule.pk]) for rule in page.rows if rule.pk in facts]
     return render_page(
         request, "rules/list.html", {"title": "Rules", "page": page, "rows": rows, "q": search}
     )
