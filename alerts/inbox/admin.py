@@ -31,6 +31,7 @@ class AlertList(HistoryList):
 
     def get_results(self, request: HttpRequest) -> None:
         (ChangeList if self.is_short else HistoryList).get_results(self, request)
+        self.full_result_count = self.result_count  # or the heading would offer to show all
 
 
 @admin.register(Alert)

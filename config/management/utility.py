@@ -9,7 +9,8 @@ from django.core.management import (
     get_commands,
     load_command_class,
 )
-from django.db import OperationalError
+from django.db import OperationalError, ProgrammingError
+from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from alerts.accounts.audit.actor import acting_as
 from config.cli import CLIENT_COMMANDS
@@ -24,9 +25,15 @@ class Utility(ManagementUtility):
     def execute(self) -> None:
         if self.argv[1:] in (["--version"], ["version"]):
             print(version("tocsin"))
-        else:
+            return
+        try:
             with acting_as(" ".join(["command", *self.argv[1:2]])):
                 super().execute()
+        except MigrationSchemaMissing as error:
+            if not isinstance(error.__context__, ProgrammingError):
+                raise
+            cause = str(error.__context__).splitlines()[0]
+            sys.exit(f"Cannot create tables: {cause}. Make the user in DATABASE_URL the database's owner.")
 
     def fetch_command(self, subcommand: str) -> BaseCommand:
         command = super().fetch_command(subcommand)

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from datetime import timedelta
 
+import psycopg
 import pytest
 from cryptography.fernet import Fernet
 
@@ -146,6 +147,18 @@ def test_nothing_starts_on_a_newer_schema(installation):
         )
     for command in ((*TOCSIN, "export"), (*TOCSIN, "migrate"), (*CELERY, "worker")):
         assert "from a newer release" in refusal(installation, *command)
+
+
+def test_a_database_of_another_owner_is_refused_in_words(tmp_path, postgres):
+    url = postgres.new_database()
+    user = f"guest_{url[-8:]}"
+    with psycopg.connect(url) as database:
+        database.execute(f"CREATE ROLE {user} LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    instance = Instance(tmp_path, DATABASE_URL=url.replace("//tocsin@", f"//{user}@"))
+    assert refusal(instance, *TOCSIN, "serve", "--port", "0") == (
+        "Cannot create tables: permission denied for schema public. "
+        "Make the user in DATABASE_URL the database's owner.\n"
+    )
 
 
 def test_after_a_rotation_the_new_key_alone_opens_everything(installation):
