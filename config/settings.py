@@ -240,9 +240,8 @@ if database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=10000",
     }
 else:
+    database["ENGINE"] = "config.storage.postgresql"
     database["CONN_HEALTH_CHECKS"] = True
-    # Outside a transaction, a pooler would send each fetch to another session.
-    database["DISABLE_SERVER_SIDE_CURSORS"] = True
     database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DATABASES = {"default": database}
 

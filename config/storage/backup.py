@@ -61,19 +61,9 @@ def _snapshot() -> Iterator[None]:
             finally:
                 cursor.execute("ROLLBACK")
         else:
-            with transaction.atomic(), _server_side_cursors():
+            with transaction.atomic():
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
                 yield
-
-
-@contextmanager
-def _server_side_cursors() -> Iterator[None]:
-    """They keep memory constant, and inside a transaction a pooler does them no harm."""
-    connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"] = False
-    try:
-        yield
-    finally:
-        connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"] = True
 
 
 def _as_text(value: object) -> str:

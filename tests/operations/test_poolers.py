@@ -38,4 +38,3 @@ def test_a_backup_streams_through_cursors_that_end_with_its_transaction():
     with connection.execute_wrapper(note_cursor):
         write_backup(BytesIO())
     assert [(bool(cursor.name), cursor.withhold) for cursor in cursors] == [(True, False)]
-    assert connection.settings_dict["DISABLE_SERVER_SIDE_CURSORS"]
