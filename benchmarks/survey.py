@@ -21,7 +21,7 @@ WHOLE = (
     "tocsin ",
     "task ",
     "whole ",
-    "POST /backtest/",  # one for a single workflow also gives the totals of every destination
+    "POST /backtest/",  # it gives the totals of the channels it touches, which all workflows share here
     "POST /api/v1/checks",
     "GET /metrics",
     "GET /admin/deliveries/logentry/export/",

@@ -27,6 +27,6 @@ def edited_keys() -> dict[Asset, dict[str, Any]]:
 
 def named_as_upstream() -> Iterator[str | dict[str, Any]]:
     """Every name that an exported file has under `upstream`, in whichever section."""
-    with_source = Upstream().export(list(Asset.objects.filter(type__in=TYPES_WITH_SOURCE)))
+    with_source = Upstream().export(list(Asset.objects.filter(type__in=TYPES_WITH_SOURCE).only("id")))
     for keys in (*with_source.values(), *edited_keys().values()):
         yield from keys.get("upstream", ())

@@ -1,18 +1,19 @@
 """The installation's configuration as a file that `apply` reads."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime, time
 from io import StringIO
+from itertools import chain
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml import YAML, events
 
 from config.configuration.sections import SECTIONS
 from config.configuration.values import clock_text, moment_text
 from config.configuration.variables import VariableNames, escape
 
-_TAG = "tag:yaml.org,2002:"
+_UNTAGGED = (True, True, True)
 # What every YAML reader takes for text, those of version 1.1 included.
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w@./ -]*(?<! )", re.IGNORECASE)
 
@@ -31,22 +32,35 @@ def _as_yaml(data: dict[str, Any]) -> str:
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 1_000_000  # never fold a value
     text = StringIO()
-    yaml.serialize(_node(data), text)
+    # Events, because building nodes and working out their tags would take as long as writing them.
+    opening = [events.StreamStartEvent(), events.DocumentStartEvent()]
+    yaml.emit(chain(opening, _events(data), [events.DocumentEndEvent(), events.StreamEndEvent()]), text)
     return text.getvalue()
 
 
-def _node(value: Any) -> Node:
+def _events(value: Any) -> Iterator[events.Event]:
     if isinstance(value, dict):
-        pairs = [(_node(key), _node(item)) for key, item in value.items()]
-        return MappingNode(f"{_TAG}map", pairs, flow_style=False)
-    if isinstance(value, list):
+        yield events.MappingStartEvent(None, None, True, flow_style=False)
+        for key, item in value.items():
+            yield _scalar(key)
+            yield from _events(item)
+        yield events.MappingEndEvent()
+    elif isinstance(value, list):
         on_one_line = not any(isinstance(item, dict) for item in value)
-        return SequenceNode(f"{_TAG}seq", [_node(item) for item in value], flow_style=on_one_line)
+        yield events.SequenceStartEvent(None, None, True, flow_style=on_one_line)
+        for item in value:
+            yield from _events(item)
+        yield events.SequenceEndEvent()
+    else:
+        yield _scalar(value)
+
+
+def _scalar(value: Any) -> events.ScalarEvent:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, int | float):
-        return ScalarNode(f"{_TAG}{type(value).__name__}", str(value).lower())
+        return events.ScalarEvent(None, None, _UNTAGGED, str(value).lower())
     if isinstance(value, datetime):
         value = moment_text(value)
     text = escape(clock_text(value) if isinstance(value, time) else value)
-    return ScalarNode(f"{_TAG}str", text, style=None if _PLAIN.fullmatch(text) else '"')
+    return events.ScalarEvent(None, None, _UNTAGGED, text, style=None if _PLAIN.fullmatch(text) else '"')

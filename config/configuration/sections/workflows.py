@@ -75,20 +75,25 @@ class Workflows(Section[WorkflowEntry]):
         for group in self.groups:
             for pk, exported in group.export(workflows).items():
                 keys[pk] |= exported
-        named = list(named_as_upstream())
+        named = list(named_as_upstream()) if any(map(_is_pattern, workflows)) else []
         by_name = {name for name in named if isinstance(name, str)}
         by_source = {(name["name"], name.get("source")) for name in named if isinstance(name, dict)}
 
         for name, group_of_namesakes in groupby(workflows, key=lambda asset: asset.name):
             namesakes = list(group_of_namesakes)
             pinned = [asset for asset in namesakes if (name, asset.source) in by_source]
-            pattern = next((asset for asset in namesakes if asset.any_source or not asset.source), None)
+            pattern = next(filter(_is_pattern, namesakes), None)
             if pattern is None:
                 yield from (_entry(a, keys[a.pk], namesakes) for a in namesakes if keys[a.pk])
             elif pinned or any(keys[a.pk] for a in namesakes) or not (pattern.source or name in by_name):
                 yield _entry(pattern, keys[pattern.pk], [])
                 own = [a for a in namesakes if a.source and (a in pinned or keys[a.pk] != keys[pattern.pk])]
                 yield from (_entry(asset, keys[asset.pk], namesakes) for asset in own)
+
+
+def _is_pattern(asset: Asset) -> bool:
+    """Whether it was set up by its name alone."""
+    return asset.any_source or not asset.source
 
 
 def _entry(asset: Asset, keys: dict[str, Any], namesakes: list[Asset]) -> dict[str, Any]:

@@ -48,10 +48,10 @@ class Upstream(KeyGroup[UpstreamKeys]):
         pass
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
-        namesakes = defaultdict(set)
-        for workflow in Asset.objects.workflows():
+        stored, namesakes = _upstream_of(workflows), defaultdict(set)
+        names = {asset.name for found in stored.values() for asset in found if asset.any_source}
+        for workflow in Asset.objects.workflows().filter(name__among=names):
             namesakes[workflow.name].add(workflow)
-        stored = _upstream_of(workflows)
         return {pk: {"upstream": list(_names(found, namesakes))} for pk, found in stored.items()}
 
 
