@@ -13,6 +13,7 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 FEW_ASSETS = 100
 RECENT_PAGES = 20
+_MOST_RECENT = 20_000  # rows
 
 
 class AssetLink(NamedTuple):
@@ -52,7 +53,8 @@ class ByWorkflow(Paging):
 
     def _recent(self, ordered: QuerySet[Any], probe: QuerySet[Any]) -> list[int]:
         """As a column, the probe runs after sorting, and only until the page is full."""
-        probed = ordered.values("id", hit=Subquery(probe.values("id")[:1]))[: RECENT_PAGES * self.limit]
+        length = min(RECENT_PAGES * self.limit, _MOST_RECENT)
+        probed = ordered.values("id", hit=Subquery(probe.values("id")[:1]))[:length]
         sql, params = probed.query.sql_with_params()
         with connection.cursor() as cursor:
             cursor.execute(f"SELECT id FROM ({sql}) recent WHERE hit > 0 LIMIT {self.limit + 1:d}", params)
