@@ -7,6 +7,7 @@ from celery.signals import task_prerun
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from alerts.intake.judging import judge_backlog
+from alerts.intake.models import Backlog
 from alerts.intake.openlineage.store import settle_lineage
 from alerts.repeating import keep_doing
 from alerts.routing.check import run_check
@@ -17,15 +18,28 @@ from deliveries.wake import SWEEP_INTERVAL, OneAtATime
 _PASSES = 10
 _FEW_FACTS = 250
 _GATHER_FACTS = timedelta(milliseconds=250)
+_LULL = timedelta(milliseconds=30)
 
 
 @OneAtATime
 def _judge() -> None:
+    """A pass over a few facts costs nearly as much as one over hundreds, so they are left to gather."""
     for _ in range(_PASSES):  # while reports keep coming, the next pass need not wait for a wake-up
         if not (facts := judge_backlog()):
             break
-        if facts < _FEW_FACTS:  # a few cost nearly as much as hundreds, so a trickle is left to gather
+        if facts < _FEW_FACTS:
             time.sleep(_GATHER_FACTS.total_seconds())
+        else:
+            _await_lull()
+
+
+def _await_lull() -> None:
+    """Only while a flood lasts, so that its end is judged at once."""
+    waiting = 0
+    for _ in range(_GATHER_FACTS // _LULL):
+        if waiting >= (waiting := Backlog.objects.count()):
+            return
+        time.sleep(_LULL.total_seconds())
 
 
 @shared_task(name="tocsin.judge")
