@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Min
 from django.utils import timezone
 
-from alerts.inbox.models import Alert, AlertRow, Kind
+from alerts.inbox.models import Alert, AlertRow, Kind, unchecked
 from deliveries.models import Notice
 from deliveries.queueing import Route
 
@@ -16,7 +16,7 @@ def without_noise(routes: list[Route], alerts: Sequence[AlertRow]) -> list[Route
         return routes
     now = timezone.now()
     first_unchecked = dict(
-        Alert.objects.filter(checked_at=None, kind=Kind.RUN_FAILED, withheld_for="")
+        Alert.objects.filter(unchecked(), kind=Kind.RUN_FAILED, withheld_for="")
         .filter(asset__among={alert.asset_id for alert in alerts if alert.withheld_until})
         .values_list("asset")
         .annotate(Min("raised_at"))

@@ -16,7 +16,7 @@ from alerts.catalog.models import Asset
 from alerts.causes.models import Link
 from alerts.events.models import Event
 from alerts.explain.models import Version
-from alerts.inbox.models import Alert
+from alerts.inbox.models import Alert, CheckedRange
 from alerts.intake.models import Backlog
 from alerts.retention.forgotten import remember_events, remember_runs
 from alerts.routing.models import Check
@@ -59,6 +59,11 @@ def _alerts(cutoff: datetime) -> QuerySet[Alert]:
 
 def _unlink(alerts: QuerySet[Alert]) -> None:
     Link.objects.filter(via__in=alerts).delete()
+
+
+def _checked_ranges(cutoff: datetime) -> QuerySet[CheckedRange]:
+    filled = Exists(Alert.objects.filter(id__gte=OuterRef("first"), id__lte=OuterRef("last")))
+    return CheckedRange.objects.filter(~filled).exclude(at__gte=cutoff)
 
 
 def _runs(cutoff: datetime) -> QuerySet[Run]:
@@ -113,9 +118,8 @@ def _versions(cutoff: datetime) -> QuerySet[Version]:
     # No fact's time is later than its report, and only the time has an index.
     reported = meanwhile("reported_at") & Q(at__lte=OuterRef("until"))
     replaced_rule = Q(
-        ~Exists(
-            Alert.objects.filter(meanwhile("raised_at") | meanwhile("checked_at"), occurred_at__lt=cutoff)
-        ),
+        ~Exists(Alert.objects.filter(meanwhile("raised_at"), occurred_at__lt=cutoff)),
+        ~Exists(CheckedRange.objects.filter(meanwhile("at"))),
         ~Exists(Run.objects.filter(reported)),
         ~Exists(Event.objects.filter(reported)),
         of=Version.Of.RULE,
@@ -135,6 +139,7 @@ def _by(model: type[Model], field: str) -> Callable[[datetime], QuerySet]:
 # In order: what an alert refers to is kept until the alert has gone.
 EXPIRING: dict[type[Model], Expiry] = {
     Alert: Expiry(_history, _alerts, _unlink),
+    CheckedRange: Expiry(_history, _checked_ranges),
     Run: Expiry(_history, _runs, remember_runs),
     Event: Expiry(_history, _events, remember_events),
     Condition: Expiry(_history, _conditions),

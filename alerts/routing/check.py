@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from alerts.causes import regroup
-from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
+from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow, note_checked, unchecked
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.judging import judge_backlog
 from alerts.routing.failing_channels import watch_channels
@@ -33,11 +33,16 @@ def run_check(started_by: str) -> Check:
         now = timezone.now()
         watch_channels(now)
         check = Check.objects.create(at=now, started_by=started_by)
-        seen = Alert.objects.filter(id__lte=Alert.objects.aggregate(last=Max("id", default=0))["last"])
+        last = Alert.objects.aggregate(last=Max("id", default=0))["last"]
         routed, unrouted = _queue(check)
     # Apart, so that the messages leave meanwhile. Should this fail, the next check meets the same notices.
     with alerts_lock():
-        _note_checked(check, seen.filter(checked_at=None).exclude(id__among=unrouted), routed)
+        new = Alert.objects.filter(unchecked(), id__lte=last).exclude(id__among=unrouted)
+        unsent = _reasons_for_silence(new, routed, now)
+        log.write(unsent, now)
+        check.new_alerts, check.skipped = new.count(), len(unsent)
+        check.save()
+        note_checked(last, unrouted, now)
     return check
 
 
@@ -45,8 +50,9 @@ def _queue(check: Check) -> tuple[set[int], list[int]]:
     """Returns the alerts that have a route, and those that broke a router."""
     now, batch = check.at, f"check:{check.pk}"
     sendable = Alert.objects.filter(occurred_at__gte=now - ALERT_WINDOW, acknowledged_at__isnull=True)
-    new = _rows(sendable.filter(checked_at__isnull=True))
-    undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), checked_at__isnull=False))
+    is_new = unchecked()
+    new = _rows(sendable.filter(is_new))
+    undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new))
     routes, unrouted = _route_what_can_be(undelivered + new)
     if unrouted:
         log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
@@ -57,13 +63,6 @@ def _queue(check: Check) -> tuple[set[int], list[int]]:
     check.save()
     outbox.doorbell.ring()
     return {route.alert_id for route in routes}, [about.alert_id for about in unrouted]
-
-
-def _note_checked(check: Check, unchecked: QuerySet[Alert], routed: set[int]) -> None:
-    unsent = _reasons_for_silence(unchecked, routed, check.at)
-    log.write(unsent, check.at)
-    check.new_alerts, check.skipped = unchecked.update(checked_at=check.at), len(unsent)
-    check.save()
 
 
 def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[log.About]]:
@@ -88,9 +87,9 @@ def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
     return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
 
 
-def _reasons_for_silence(unchecked: QuerySet[Alert], routed: set[int], now: datetime) -> list[log.Line]:
+def _reasons_for_silence(new: QuerySet[Alert], routed: set[int], now: datetime) -> list[log.Line]:
     """A log line for each new alert that goes nowhere. Later checks do not repeat it."""
-    silent = unchecked.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
+    silent = new.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
     silent = silent.exclude(withheld_for__gt="", withheld_until=None)  # logged when it was raised
     lines = []
     for pk, asset_id, title, occurred_at, by in sorted(

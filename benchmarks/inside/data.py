@@ -13,7 +13,7 @@ from orjson import dumps
 
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.escalation.models import Handling, Policy
-from alerts.inbox.models import Alert, Kind
+from alerts.inbox.models import Alert, Kind, note_checked
 from alerts.inbox.models.alert import ALERT_WINDOW
 from alerts.routing.check import run_check
 from alerts.workflows.models import Run
@@ -71,9 +71,10 @@ def _run(key: AssetKey, failed: bool, at: datetime) -> dict[str, object]:
 def _add_old_alerts(runs_and_assets: list[tuple[int, int]], at: datetime) -> None:
     rows = [(run_id, pk, f"old:{run_id}", f"Workflow {pk} failed") for run_id, pk in runs_and_assets]
     shared = {"kind": Kind.RUN_FAILED, "problem": "run", "severity": "critical", "summary": "KeyError: 'id'"}
-    shared |= dict.fromkeys(("occurred_at", "raised_at", "checked_at"), at)
+    shared |= dict.fromkeys(("occurred_at", "raised_at"), at)
     shared |= {"state": Alert.State.RESOLVED, "resolved_at": at + timedelta(hours=1)}
-    insert_rows(Alert, ["run", "asset", "key", "title"], rows, shared=shared)
+    ids = append_rows(Alert, ["run", "asset", "key", "title"], rows, **shared)
+    note_checked(max(ids, default=0), (), at)
 
 
 def _add_log(channel: Channel, now: datetime, each_hour: int, hours: int) -> None:

@@ -102,6 +102,33 @@ def test_data_of_an_earlier_commit_opens_on_postgresql(tmp_path, postgres):
     use_earlier_data(instance)
 
 
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_the_times_of_alerts_first_checks_survive_their_migration(tmp_path, request, database):
+    script = """
+import django; django.setup()
+from datetime import UTC, datetime
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from alerts.inbox.models import Alert, unchecked
+earlier = MigrationExecutor(connection).migrate([("inbox", "0004_list_indexes")]).apps
+now = datetime.now(UTC)
+for key, hour in enumerate([1, 1, None, None, 3, 2, 2, None]):
+    times = {"occurred_at": now, "raised_at": now, "checked_at": hour and now.replace(hour=hour)}
+    earlier.get_model("inbox", "Alert").objects.create(key=key, asset_id=1, **times)
+MigrationExecutor(connection).migrate([("inbox", "0005_checked_ranges")])
+alerts = Alert.objects.order_by("id").only("id")
+print([a.checked_at and a.checked_at.hour for a in alerts], [a.pk for a in alerts.filter(unchecked())])
+"""
+    settings = {"DJANGO_SETTINGS_MODULE": "config.settings"}
+    if database == "postgresql":
+        settings["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+    environment = Instance(tmp_path, **settings).environment
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment, cwd=tmp_path, text=True
+    )
+    assert printed == "[1, 1, None, None, 3, 2, 2, None] [3, 4, 8]\n"
+
+
 def test_a_backup_of_an_older_schema_is_migrated_forward_and_a_broken_one_leaves_nothing(
     installation, tmp_path
 ):

@@ -11,7 +11,7 @@ from alerts.catalog.models import Asset
 from alerts.events.models import Event
 from alerts.explain.models import Version
 from alerts.explain.versions import ChoiceHistory, rules_at
-from alerts.inbox.models import Alert
+from alerts.inbox.models import Alert, CheckedRange
 from alerts.inbox.raising import acknowledge
 from alerts.intake.judging import judge_backlog
 from alerts.retention import tasks
@@ -44,6 +44,16 @@ def test_every_model_has_a_stated_retention():
     models = [model._meta for model in apps.get_models() if not model._meta.proxy]
     missing = [meta.label for meta in models if not {meta.label, meta.app_label} & stated]
     assert not missing, "State their retention in alerts/retention/policy.py"
+
+
+def test_the_time_of_an_alerts_first_check_is_kept_as_long_as_the_alert(clock):
+    report(run("recovers"))
+    check()
+    report(run("stays_down"), run("recovers", "successful"))
+    second = check()
+    prune_after(clock, 91)
+    assert [alert.checked_at for alert in Alert.objects.all()] == [second.at]
+    assert CheckedRange.objects.count() == 1
 
 
 def test_finished_history_goes_after_90_days_and_its_repeat_alerts_nobody(clock, http_receiver, monkeypatch):

@@ -10,6 +10,7 @@ from alerts.inbox.models.alert import (
     Kind,
     is_history,
 )
+from alerts.inbox.models.checked import CheckedRange, note_checked, unchecked
 from alerts.inbox.models.mute import Mute
 
 __all__ = [
@@ -21,7 +22,10 @@ __all__ = [
     "WORKFLOW_KINDS",
     "Alert",
     "AlertRow",
+    "CheckedRange",
     "Kind",
     "Mute",
     "is_history",
+    "note_checked",
+    "unchecked",
 ]

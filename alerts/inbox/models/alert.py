@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from django.db import models
@@ -6,6 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from alerts.catalog.models import Asset
+from alerts.inbox.models.checked import first_checked
 from channels.message import Severity
 from deliveries.rare_values import equal, rare_index
 
@@ -104,7 +106,6 @@ class Alert(models.Model):
     withheld_until = models.DateTimeField(null=True)
     occurred_at = models.DateTimeField("occurred", db_index=True)
     raised_at = models.DateTimeField("raised")
-    checked_at = models.DateTimeField(null=True)  # when a check first looked at it
     acknowledged_at = models.DateTimeField("acknowledged", null=True)
     acknowledged_by = models.CharField(max_length=254, blank=True)
     note = models.TextField(blank=True)
@@ -118,7 +119,6 @@ class Alert(models.Model):
             models.Index(fields=["asset", "id"], name="alert_asset"),
             models.Index(fields=["state", "id"], name="alert_state"),
             models.Index(fields=["asset"], condition=Q(resolved_at__isnull=True), name="alert_unresolved"),
-            models.Index(fields=["checked_at"], condition=Q(checked_at__isnull=True), name="alert_unchecked"),
             *(
                 rare_index(f"alert_rare_{name}", [name, "state", "id"], usual)
                 for name, usual in _USUAL.items()
@@ -130,6 +130,11 @@ class Alert(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("alerts:detail", args=[self.pk])
+
+    @cached_property
+    def checked_at(self) -> datetime | None:
+        """When a check first looked at it."""
+        return first_checked(self.pk)
 
 
 class AlertRow(NamedTuple):
