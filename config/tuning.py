@@ -17,7 +17,7 @@ _M_ARENA_MAX = -8
 
 def collect_garbage_rarely() -> None:
     """By default every batch of rows sets off collections, and each full one walks all of Django."""
-    gc.set_threshold(150_000, 3, 10)
+    gc.set_threshold(50_000, 10, 10)
 
 
 def share_freed_memory() -> None:
