@@ -62,7 +62,7 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
         _store(_unsaved(inactive, batch), inactive.values(), {}, now, "DO NOTHING")
         unsaved = _unsaved(active, batch)
         with_own_time = {r.channel.pk for r in active.values() if r.due_at}
-        sealed = seal_ahead(unsaved, with_own_time, now) if batch and unsaved else {}
+        sealed = seal_ahead(unsaved, with_own_time) if batch and unsaved else {}
         return _store(unsaved, active.values(), sealed, now, _REVIVE_FAILED)
 
 

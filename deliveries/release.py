@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from uuid import uuid4
 
-from cryptography.fernet import InvalidToken
+from django.utils import timezone
 
+from channels.configure import stored_settings
 from channels.models import Channel, Pace
 from deliveries import notices
 from deliveries.models import ChannelHealth, Envelope, Notice
@@ -29,11 +30,12 @@ def release(now: datetime) -> None:
             update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
 
 
-def seal_ahead(unsaved: Sequence[NoticeRow], passed_over: set[int], now: datetime) -> dict[int, int]:
+def seal_ahead(unsaved: Sequence[NoticeRow], passed_over: set[int]) -> dict[int, int]:
     """Envelopes for a batch of due notices that have yet to be stored, so that each is written only once.
 
     A channel with anything else to consider gets none, and is left to `release`.
     """
+    now = timezone.now()  # not the batch's own time: notices may have come due while it was routed
     channels = notices.channels_of(unsaved)
     passed_over = passed_over | {pk for pk, channel in channels.items() if channel.pace == Pace.DIGEST}
     for stored in (
@@ -100,10 +102,9 @@ def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: date
 
 
 def capacity(channel: Channel) -> int | None:
-    try:
-        return channel.provider.items_per_message(channel.settings)
-    except InvalidToken:
+    if (settings := stored_settings(channel)) is None:
         return None  # sending will say so in the log; the other channels must not wait
+    return channel.provider.items_per_message(settings)
 
 
 def _envelopes_in_doubt(released: Sequence[NoticeRow]) -> set[int]:

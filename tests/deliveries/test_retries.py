@@ -4,6 +4,8 @@ import pytest
 from django.utils import timezone
 
 from alerts.routing.check import run_check
+from alerts.routing.routers import routes_for
+from channels.encryption import seal
 from channels.provider import Outcome, Result
 from deliveries import outbox
 from deliveries.claim import LEASE, claim, renew
@@ -140,9 +142,10 @@ def test_an_unreachable_target_is_logged_without_its_secret(caplog):
     assert "s3cret" not in reason + content + caplog.text
 
 
-def test_a_channel_sealed_with_a_lost_key_holds_up_no_other(http_receiver):
+@pytest.mark.parametrize("fault", ["a lost key", "no longer valid"])
+def test_a_channel_whose_settings_cannot_be_read_holds_up_no_other(http_receiver, fault):
     broken = make_webhook(http_receiver, "broken")
-    broken.sealed_settings = "not ours"
+    broken.sealed_settings = "not ours" if fault == "a lost key" else seal({"url": 7})
     broken.save()
     make_webhook(http_receiver)
     report(run())
@@ -155,6 +158,27 @@ def claimed_by_a_worker():
     release(timezone.now())
     [(attempt, message)] = claim(10, timezone.now())
     return attempt, message
+
+
+def test_a_check_does_not_overtake_a_recovery_that_is_queued_while_it_routes(
+    http_receiver, clock, monkeypatch
+):
+    subscribe(
+        "load_orders", make_channel("pager", "pagerduty", routing_key="k" * 32, url=http_receiver.url())
+    )
+    report(run())
+    attempt, _ = claimed_by_a_worker()
+    report(run(status="successful"), run())
+
+    def while_the_first_page_arrives(alerts, **options):
+        record([(attempt, Outcome(Result.SENT, "OK"))], timezone.now())
+        return routes_for(alerts, **options)
+
+    monkeypatch.setattr("alerts.routing.check.routes_for", while_the_first_page_arrives)
+    run_check("a test")
+    clock.shift(timedelta(seconds=5))
+    release(timezone.now())
+    assert [message.topic for _, message in claim(1, timezone.now())] == ["resolved"]
 
 
 def test_a_dead_workers_message_is_sent_with_the_same_id_and_marked(http_receiver, clock):
