@@ -139,6 +139,17 @@ def test_a_task_that_ends_long_after_its_run_failed_is_no_new_failure(server):
     assert alerts("run__attempt") == [1]
 
 
+@pytest.mark.parametrize("earlier", [[], [(900, 800)]])
+def test_a_failed_task_whose_end_is_written_later_is_no_new_failure(server, earlier):
+    ended = tasks(*earlier, (790, 700))
+    *others, last = ended["taskStatus"]
+    rewritten(
+        server, {"timestamp": (filed := ms(minutes=20)), "taskStatus": [*others, last | {"endTime": None}]}
+    )
+    rewritten(server, {"timestamp": filed, **ended})
+    assert alerts("run__attempt") == [1]
+
+
 def test_without_task_times_a_much_later_end_is_a_new_failure(server):
     rewritten(server, {"endTime": ms(minutes=30)}, {"endTime": ms(minutes=1)})
     assert alerts("run__attempt") == [1, 2]
@@ -178,6 +189,15 @@ def test_an_ingestion_that_is_run_again_keeps_its_id_and_start(server, writes, a
         poll_now()
         poll_now()
     assert alerts("run__attempt") == attempts
+
+
+@pytest.mark.parametrize("other", ["running", "failed"])
+def test_several_rows_of_one_ingestion_are_read_as_the_newest(server, other):
+    server.ingest(other, runId="one", endDate=ms(minutes=10))
+    server.ingest("failed", runId="one")
+    poll_now()
+    poll_now()
+    assert runs("attempt", "status") == [(1, "failed")]
 
 
 def test_a_run_that_ended_before_we_began_is_ignored(server):

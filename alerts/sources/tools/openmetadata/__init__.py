@@ -1,6 +1,6 @@
 """OpenMetadata and Collate: their own ingestion runs, and the runs of the pipelines in their catalogue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +12,7 @@ from alerts.sources.tools.openmetadata.statuses import (
     Entity,
     IngestionStatus,
     PipelineStatus,
+    Status,
     milliseconds,
     newest_of_each,
 )
@@ -102,7 +103,7 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
                 path = f"{_PIPELINES}/{segment(entity.name)}/status"
                 runs = _statuses(api, Listing[PipelineStatus], path, min(start, entity.latest - 1), end)
                 url = f"{address}/pipeline/{segment(entity.name)}"
-                yield _sightings(window, entity, newest_of_each(runs), url=url)
+                yield _sightings(window, entity, runs, url=url)
 
 
 def _api(settings: OpenMetadataSettings) -> Api:
@@ -127,24 +128,23 @@ def _statuses(api: Api, shape: type[Listing[T]], path: str, start: int, end: int
         return []
 
 
-def _sightings(
-    window: Window, entity: Entity, statuses: list[IngestionStatus] | list[PipelineStatus], **fields: Any
-) -> Page:
+def _sightings(window: Window, entity: Entity, statuses: Iterable[Status], **fields: Any) -> Page:
     sightings = []
-    for run in statuses:
+    for run in newest_of_each(statuses):
         if (status := run.run_status) is None:
             continue
         ended_at = run.ended_at
         if status in UNDER_WAY:
             ended_at = None
         elif ended_at is None:
-            # Only its logical date is known. It ended when we first see it, unless we have only just begun.
-            ended_at = run.filed_at if window.first else None
+            # It ended when we first see it, unless we have only just begun.
+            ended_at = (run.busy_at or run.filed_at) if window.first else None
         elif ended_at < window.watched_since:
             continue  # OpenMetadata ingests old runs again and again
         report = RunReport(
             source=window.source,
             workflow=fitted_name(entity.name),
+            run_id=run.identity,
             status=status,
             ended_at=ended_at,
             **run.details() | fields,

@@ -71,6 +71,10 @@ class IngestionStatus(Node):
     steps: list[Step] | None = Field(None, alias="status")
 
     @property
+    def identity(self) -> str:
+        return fitted_name(self.run_id or "", MAX_RUN_ID)
+
+    @property
     def run_status(self) -> RunStatus | None:
         return _INGESTION_STATES.get(self.pipeline_state or "") if self.run_id else None
 
@@ -90,7 +94,6 @@ class IngestionStatus(Node):
                 lines.append(f"{step.name}: {failures:,} failed")
                 lines += [f"{failure.name}: {failure.error}" for failure in (step.failures or ())[:10]]
         return {
-            "run_id": fitted_name(self.run_id or "", MAX_RUN_ID),
             "started_at": self.start_date,
             "error": "\n".join(lines) if self.run_status in ALERTING else "",
         }
@@ -104,12 +107,16 @@ class TaskStatus(Node):
 
 
 class PipelineStatus(Node):
-    timestamp: int  # its identity; it may be a logical date
+    timestamp: int  # it may be a logical date
     execution_id: str | None = None
     execution_status: str | None = None
     end_time: Moment = None
     task_status: list[TaskStatus] | None = None
     message: str | None = Field(None, validation_alias=AliasPath("error", "errorMessage"))
+
+    @property
+    def identity(self) -> str:
+        return str(self.timestamp)
 
     @property
     def run_status(self) -> RunStatus | None:
@@ -122,7 +129,9 @@ class PipelineStatus(Node):
 
     @property
     def ended_at(self) -> datetime | None:
-        return self.end_time or max((t.end_time for t in self.task_status or () if t.end_time), default=None)
+        """Not before its last task began, or that task's end, written later, would look like a rerun."""
+        ends = [task.end_time for task in self.task_status or () if task.end_time]
+        return self.end_time or (max(ends + self._starts) if ends else None)
 
     @property
     def busy_at(self) -> datetime | None:
@@ -142,18 +151,20 @@ class PipelineStatus(Node):
         failed = ", ".join(task.name for task in self.task_status or () if task.execution_status == "Failed")
         error = "\n".join(filter(None, [self.message, failed and f"Failed tasks: {failed}"]))
         return {
-            "run_id": str(self.timestamp),
             "metadata_id": fitted_name(self.execution_id or ""),
             "started_at": self._started_at,
             "error": error if self.run_status in ALERTING else "",
         }
 
 
-def newest_of_each(statuses: Iterable[PipelineStatus]) -> list[PipelineStatus]:
-    """Rows that share a timestamp are one run. Taking each in turn would be a new attempt in every poll."""
-    return list({run.timestamp: run for run in sorted(statuses, key=_progress)}.values())
+Status = IngestionStatus | PipelineStatus
 
 
-def _progress(run: PipelineStatus) -> tuple[datetime, bool, str]:
+def newest_of_each(statuses: Iterable[Status]) -> list[Status]:
+    """Rows that share an identity are one run. Taking each in turn would be a new attempt in every poll."""
+    return list({run.identity: run for run in sorted(statuses, key=_progress)}.values())
+
+
+def _progress(run: Status) -> tuple[datetime, bool, str]:
     moments = filter(None, [run.ended_at, run.busy_at])
-    return max(moments, default=_EPOCH), run.run_status not in UNDER_WAY, run.execution_status or ""
+    return max(moments, default=_EPOCH), run.run_status not in UNDER_WAY, run.run_status or ""
