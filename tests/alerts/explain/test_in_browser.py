@@ -48,5 +48,6 @@ def test_run_history_leads_to_the_explanation_and_forms_backtest_unsaved_values(
     expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
     page.get_by_role("button", name="Count every destination").click()
     expect(page.locator("#backtest details")).to_contain_text("ops", use_inner_text=True)
+    expect(page.locator("#backtest summary")).to_be_focused()
     expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
     assert Rule.objects.get().filters == [{"name": ["finance_*"]}]
