@@ -26,7 +26,7 @@ for shape in options.shapes:
         verdict = judge(evidence)
         figures = {
             "faults": f"{storm.faults_done.total()} {dict(sorted(storm.faults_done.items()))}",
-            "processes that exited by themselves": stack.unplanned_exits,
+            "processes that exited by themselves": len(stack.unplanned_exits),
             "failures accepted": len(evidence.accepted),
             "acknowledged": len(evidence.acknowledged),
             "requests received": len(evidence.arrivals),
@@ -36,5 +36,6 @@ for shape in options.shapes:
             "sent after acknowledgement": len(verdict.sent_after_acknowledgement),
         }
         print(shape, *(f"  {name}: {value}" for name, value in figures.items()), sep="\n", flush=True)
+        sys.stderr.writelines(stack.unplanned_exits)
         held &= verdict.holds and not stack.unplanned_exits
 sys.exit(0 if held else "The guarantee was broken, or a process exited by itself.")

@@ -22,7 +22,7 @@ class Stack(ExitStack):
             "web": lambda: self.instance.start("web", *TOCSIN, "serve", "--port", str(self.instance.port))
         }
         self.faults = {"kill web": lambda: self.instance.kill("web")}
-        self.unplanned_exits = 0
+        self.unplanned_exits = []  # each one's last words
 
     def environment(self):
         return {}
@@ -32,7 +32,9 @@ class Stack(ExitStack):
         for name, start in self.starters.items():
             process = self.instance.processes.get(name)
             if process is None or process.poll() is not None:
-                self.unplanned_exits += process is not None
+                if process:
+                    last_words = self.instance.output(name)[-5000:]
+                    self.unplanned_exits.append(f"{name} exited with {process.returncode}:\n{last_words}")
                 start()
 
 

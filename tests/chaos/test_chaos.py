@@ -15,7 +15,7 @@ def test_nothing_is_lost_or_repeated_under_one_fault_of_each_kind(shape, tmp_pat
     verdict = judge(evidence)
     assert len(evidence.accepted) >= 2_000
     assert verdict.holds, verdict
-    assert stack.unplanned_exits == 0
+    assert stack.unplanned_exits == []
 
 
 def arrival(at, message_id="m", answer="ok", created_at=100):
