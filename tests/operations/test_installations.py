@@ -10,7 +10,10 @@ from datetime import timedelta
 
 import psycopg
 import pytest
+from celery import Celery
 from cryptography.fernet import Fernet
+from django.conf import settings
+from redis import Redis
 
 from tests.operations import scene
 from tests.support.instance import CELERY, TOCSIN, Instance
@@ -119,10 +122,10 @@ MigrationExecutor(connection).migrate([("inbox", "0005_checked_ranges")])
 alerts = Alert.objects.order_by("id").only("id")
 print([a.checked_at and a.checked_at.hour for a in alerts], [a.pk for a in alerts.filter(unchecked())])
 """
-    settings = {"DJANGO_SETTINGS_MODULE": "config.settings"}
+    variables = {"DJANGO_SETTINGS_MODULE": "config.settings"}
     if database == "postgresql":
-        settings["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
-    environment = Instance(tmp_path, **settings).environment
+        variables["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+    environment = Instance(tmp_path, **variables).environment
     printed = subprocess.check_output(
         [sys.executable, "-c", script], env=environment, cwd=tmp_path, text=True
     )
@@ -204,6 +207,28 @@ def test_a_worker_that_starts_without_its_broker_delivers(installation, redis):
         installation.apply(scene.configuration(quiet_in=timedelta(hours=6)))
         installation.start_worker()
         assert wait_until(lambda: mail.messages_to("ana@example.com"), "the held message")
+
+
+def test_a_worker_outlasts_losing_its_broker_while_tasks_wait_for_a_thread(installation, redis):
+    installation.environment["REDIS_URL"] = redis.url
+    broker, sender = Redis.from_url(redis.url), Celery(broker=redis.url, set_as_current=False)
+
+    def hand_over(task):
+        sender.send_task(task)
+        wait_until(lambda: worker.poll() is not None or not broker.llen("celery"), "the worker to take it")
+        assert worker.poll() is None, installation.output("worker")
+
+    installation.start_worker()
+    worker = installation.processes["worker"]
+    hand_over("tocsin.judge")
+    with closing(sqlite3.connect(installation.home / "tocsin.sqlite3", timeout=30)) as database, database:
+        database.execute("BEGIN IMMEDIATE")  # so that each check keeps its thread
+        for _ in range(settings.CELERY_WORKER_CONCURRENCY + 2):
+            hand_over("tocsin.check_failures")
+        redis.stop()
+        wait_until(lambda: "Connection to broker lost" in installation.output("worker"), "it to notice")
+        redis.start()
+    hand_over("tocsin.judge")
 
 
 def test_doctor_says_how_to_fix_each_part(installation, redis):
