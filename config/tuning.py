@@ -29,20 +29,3 @@ def share_freed_memory() -> None:
 def tune_postgresql(connection: Any, **_: Any) -> None:
     if connection.vendor == "postgresql":
         connection.connection.execute(_SESSION)
-        _read_times_quickly(connection)
-
-
-def _read_times_quickly(connection: Any) -> None:
-    """With the driver's own reader. Django's is written in Python, and would be a third of judging a run."""
-    import psycopg
-
-    driver = connection.connection
-    reader = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
-
-    # On each cursor, because Django insists on its own for the connection. It keeps the session in UTC.
-    class Cursor(driver.cursor_factory):  # type: ignore[name-defined]
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs)
-            self.adapters.register_loader("timestamptz", reader)
-
-    driver.cursor_factory = Cursor

@@ -1,1 +1,1 @@
-"""Django's PostgreSQL backend, made fit for a pooler in transaction mode."""
+"""Django's PostgreSQL backend, made quicker, and fit for a pooler in transaction mode."""
