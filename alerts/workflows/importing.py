@@ -32,7 +32,7 @@ LANES = {"postgresql": 3, "sqlite": 1}
 # Seconds between transactions. SQLite keeps no queue, so a server's writes get in only while it is free.
 PAUSE = {"postgresql": 0, "sqlite": 0.007}
 # Until so many facts wait, judging is left to the workers, which have processes of their own.
-JUDGE_AT = 10_000
+JUDGE_AT = {"postgresql": 50_000, "sqlite": 10_000}
 
 # Stands in for a report that has been validated, which is slow to make again.
 _FIELDS = dict.fromkeys(["started_at", "ended_at", *BareRunReport.model_fields])
@@ -75,10 +75,10 @@ class Import:
         with ExitStack() as stack:
             threads = [stack.enter_context(_database_thread()) for _ in range(LANES[connection.vendor])]
             for line in self.spool:
-                is_behind = Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"] >= JUDGE_AT
+                waiting = Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"]
                 lanes = zip(threads, orjson.loads(line), strict=True)
                 storing = [thread.submit(_store, rows) for thread, rows in lanes if rows]
-                if is_behind:
+                if waiting >= JUDGE_AT[connection.vendor]:
                     judge_backlog()
                 for lane in storing:
                     self.stored += lane.result()

@@ -93,7 +93,7 @@ def test_a_database_that_fails_midway_says_how_far_it_came(load, monkeypatch):
 
 
 def test_rows_without_times_keep_their_order_while_they_are_stored_and_judged_side_by_side(load, monkeypatch):
-    monkeypatch.setattr(importing, "JUDGE_AT", 4)
+    monkeypatch.setattr(importing, "JUDGE_AT", dict.fromkeys(importing.JUDGE_AT, 4))
     rows = [f"{name},{n},{status},,,\n" for name in "abcde" for n, status in enumerate(["ok", "fail"] * 2)]
     load(HEADER + "".join(rows))
     assert sorted(alerts()) == [
