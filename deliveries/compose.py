@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.contrib.auth import get_user_model
 
+from channels.configure import stored_settings
 from channels.message import Item, Message, RuleInfo, Topic, Wording
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at
@@ -75,13 +75,11 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
 
 
 def _is_detailed(attempt: Attempt) -> bool:
-    channel = attempt.channel
-    try:
-        return bool(
-            attempt.envelope.template or (channel and channel.provider.needs_background(channel.settings))
-        )
-    except (InvalidToken, ValueError):
+    if attempt.envelope.template:
+        return True
+    if (channel := attempt.channel) is None or (stored := stored_settings(channel)) is None:
         return False  # sending will say so in the log; the other channels must not wait
+    return channel.provider.needs_background(stored)
 
 
 def _look_closer(attempts: Sequence[Attempt], items: Mapping[int, Item]) -> dict[int, RuleInfo]:

@@ -27,6 +27,7 @@ class NoticeRow(NamedTuple):
     rule_id: int | None
     step: int
     occasion: str
+    # These stay last: queueing slices them off, which is several times quicker than `_replace`.
     state: str
     envelope_id: int | None
 

@@ -46,9 +46,10 @@ class Route:
 
 def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     """Make a notice for each route that has none, and try again those that failed. Returns how many."""
+    if not (routes := list(routes)):
+        return 0
     active: dict[tuple[Any, ...], Route] = {}
     inactive: dict[tuple[Any, ...], Route] = {}
-    routes = list(routes)
     queued_as = _earlier_templates(routes)
     for r in routes:
         if r.channel.active:
@@ -56,8 +57,6 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
             active.setdefault((*queued_as.get(key, key), r.step), r)
         else:  # only to be logged, once for the channel
             inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), r)
-    if not routes:
-        return 0
     with outbox_lock():
         _store(_unsaved(inactive, batch), inactive.values(), {}, now, "DO NOTHING")
         unsaved = _unsaved(active, batch)
@@ -101,14 +100,13 @@ def _store(
     on_conflict: str,
 ) -> int:
     """Returns how many were stored. Those that have an envelope are known to be new."""
-    names = [*NoticeRow._fields[1:-2], "reason", "state", "envelope", "due_at"]
-    waiting, batched = Notice.State.WAITING, Notice.State.BATCHED
+    names, batched = [*NoticeRow._fields[1:], "reason", "due_at"], Notice.State.BATCHED
     loose, sealed = [], []
     for notice, route in zip(unsaved, routes, strict=True):
         if envelope_id := envelopes.get(notice.id):
-            sealed.append((*notice[1:-2], route.reason, batched, envelope_id, None))
+            sealed.append((*notice[1:-2], batched, envelope_id, route.reason, None))
         else:
-            loose.append((*notice[1:-2], route.reason, waiting, None, route.due_at or now))
+            loose.append((*notice[1:], route.reason, route.due_at or now))
     shared = {"created_at": now}
     insert_rows(Notice, names, sealed, shared=shared, on_conflict="")
     stored = insert_rows(Notice, names, loose, shared=shared, on_conflict=on_conflict, returning=["id"])

@@ -2,7 +2,6 @@ import pytest
 
 from alerts.inbox.admin import AlertAdmin, AlertList
 from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
 from tests.support.factories import make_user, report, run
 
 pytestmark = pytest.mark.django_db
@@ -16,7 +15,6 @@ def _five_alerts_of_which_four_are_a_short_list(client, monkeypatch):
     for name in "bdac":
         report(run(name))
     report(run("e", "aborted"))
-    judge_backlog()
     client.force_login(make_user())
 
 
