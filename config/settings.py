@@ -256,10 +256,11 @@ DEFAULT_FROM_EMAIL = env.str("TOCSIN_EMAIL_FROM", "Tocsin <tocsin@localhost>")
 
 REDIS_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5} if REDIS_URL else {"polling_interval": 0.02}
+# Acknowledging in Redis ends a worker whose connection was lost meanwhile, and no task needs redelivery.
+_REDIS_OPTIONS = {"socket_connect_timeout": 5, "ack_emulation": False}
+CELERY_BROKER_TRANSPORT_OPTIONS = _REDIS_OPTIONS if REDIS_URL else {"polling_interval": 0.02}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULER = "config.scheduler:Scheduler"
-CELERY_WORKER_CONSUMER = "config.consumer:Consumer"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None  # or beat adds a periodic task to clear results that we never keep
 CELERY_DB_REUSE_MAX = 10_000  # by default Celery reconnects for every task
