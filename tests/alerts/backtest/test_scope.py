@@ -38,7 +38,8 @@ def narrow_report(**proposal):
     return narrow
 
 
-def test_only_the_assets_that_share_a_touched_destination_are_read(client, monkeypatch):
+def test_only_the_assets_that_share_a_touched_destination_are_read(client, monkeypatch, clock):
+    clock.move_to(timezone.now(), tick=False)  # or on a busy machine their failures would not coincide
     shared, other = hook("shared"), hook("other")
     subscribe("neighbour", shared)
     edited = subscribe("edited", other)
