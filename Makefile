@@ -5,7 +5,7 @@ JOBS ?= 4
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo test lint bench chaos screenshots integrations upgrade-fixture
+.PHONY: run demo test lint bench chaos screenshots integrations
 
 run: .venv/installed  ## Serve on SQLite, with the worker and the scheduler in the same process
 	$(BIN)/tocsin serve $(ARGS)
@@ -33,9 +33,6 @@ integrations: .venv/installed-dev  ## Real Airflow, Prefect and Dagster, each in
 
 screenshots: .venv/installed-dev  ## The pictures in docs/images
 	$(BIN)/python -m docs.screenshots
-
-upgrade-fixture: .venv/installed-dev  ## Store the data that the upgrade tests open; see docs/operations.md
-	$(BIN)/python -m tests.operations.scene
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

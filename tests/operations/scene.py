@@ -1,12 +1,10 @@
-"""A small installation in use, with two alerts held by quiet hours. Run it to remake the upgrade fixture."""
+"""A small installation in use, with two alerts held by quiet hours. `earlier.backup` holds the same."""
 
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from tests.support.instance import Instance
 from tests.support.programs import wait_until
 
 FIXTURE = Path(__file__).with_name("earlier.backup")
@@ -52,12 +50,4 @@ def held(instance):
 
 
 def restore_fixture(instance):
-    result = instance.command("restore", FIXTURE, check=False)
-    assert result.returncode == 0, f"{result.stderr}After rewriting a migration, run `make upgrade-fixture`."
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as home, Instance(home, TOCSIN_ENCRYPTION_KEYS=KEY) as earlier:
-        fill(earlier)
-        FIXTURE.unlink(missing_ok=True)
-        earlier.command("backup", FIXTURE)
+    instance.command("restore", FIXTURE)

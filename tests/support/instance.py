@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import requests
@@ -32,6 +33,7 @@ class Instance:
             "TOCSIN_ALLOWED_NETWORKS": "127.0.0.0/8",
             **environment,
         }
+        self.tocsin = TOCSIN
         self.processes = {}
         self.session = requests.Session()
         self.session.trust_env = False
@@ -43,9 +45,14 @@ class Instance:
         for name in list(self.processes):
             self.kill(name)
 
+    def set_clock(self, moment):
+        """For the commands and servers started from now on. It runs on from there."""
+        self.tocsin = (sys.executable, "-m", "tests.support.shifted", str(moment.timestamp() - time.time()))
+        return self
+
     def command(self, *arguments, check=True):
         result = subprocess.run(
-            [*TOCSIN, *map(str, arguments)],
+            [*self.tocsin, *map(str, arguments)],
             env=self.environment,
             cwd=self.home,
             capture_output=True,
@@ -76,7 +83,7 @@ class Instance:
         return response.json()
 
     def serve(self):
-        process = self.start("web", *TOCSIN, "serve", "--port", str(self.port))
+        process = self.start("web", *self.tocsin, "serve", "--port", str(self.port))
         wait_until(lambda: process.poll() is not None or self._is_healthy(), "the server")
         assert process.poll() is None, self.output("web")
         return self
