@@ -40,7 +40,10 @@ def restore(path: str, *, lost_key: bool = False) -> int:
 
     # SQLite changes a schema inside a transaction only if its constraints were switched off before.
     with connection.constraint_checks_disabled(), transaction.atomic():
-        rows = _load({model._meta.db_table: model for model in schema.build(steps)}, lines)
+        models = {model._meta.db_table: model for model in schema.build(steps)}
+        # A migration that adds a foreign key leaves it immediate on PostgreSQL. This defers all again.
+        connection.check_constraints(table_names=[])
+        rows = _load(models, lines)
         connection.check_constraints()
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     if lost_key:
