@@ -1,8 +1,14 @@
+import logging
+
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
+from config.environment import unknown_names
+from config.storage.files import give_database_to_owner
 from config.storage.write_turns import take_turns
 from config.tuning import tune_postgresql
+
+logger = logging.getLogger(__name__)
 
 
 class ProjectConfig(AppConfig):
@@ -14,3 +20,7 @@ class ProjectConfig(AppConfig):
 
         connection_created.connect(tune_postgresql)
         connection_created.connect(take_turns)
+        connection_created.connect(give_database_to_owner)
+        for unknown in unknown_names():
+            if unknown.nearest:
+                logger.warning("%s", unknown)

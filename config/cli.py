@@ -20,12 +20,15 @@ def main() -> None:
     refuse_foreign_packages()
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import CommandError
 
+    from config.installation import refuse_before_any_file
     from config.management.utility import Utility
 
     try:
+        refuse_before_any_file(command, sys.argv[2:])
         Utility(["tocsin", *sys.argv[1:]]).execute()
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, CommandError) as error:
         sys.exit(str(error))
 
 

@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
-from environ import Env
 from gunicorn import glogging
 
+from config.environment import load_env_files
 from config.logs import Formatter
 
-Env.read_env(".env")  # for WEB_CONCURRENCY and the log format, before any worker loads the settings
+load_env_files()  # for WEB_CONCURRENCY and the log format, before any worker loads the settings
 
 
 class Logger(glogging.Logger):

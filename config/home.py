@@ -1,4 +1,4 @@
-"""The data folder."""
+"""The data folder, and the files that Tocsin keeps in it."""
 
 import os
 from collections.abc import Callable
@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import platformdirs
+
+ENV_FILE = ".env"  # read from the current folder, and then from the data folder
 
 
 def data_folder(configured: str) -> Path:
@@ -20,6 +22,17 @@ def stored_secret(path: Path, generate: Callable[[], str]) -> str:
             draft.write(generate())
             draft.flush()
             os.fsync(draft.fileno())
+            give_to_owner(Path(draft.name), of=path.parent)
             with suppress(FileExistsError):
                 os.link(draft.name, path)
     return path.read_text().strip()
+
+
+def give_to_owner(path: Path, *, of: Path) -> None:
+    """What root makes in the service's folder must be the service's, or it could not read it."""
+    if os.name != "posix" or os.geteuid() != 0:
+        return
+    with suppress(FileNotFoundError, PermissionError):  # root on NFS or in a container may lack the right
+        owner = of.stat()
+        if owner.st_uid != 0 and path.lstat().st_uid == 0:
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)

@@ -2,18 +2,17 @@
 
 import ipaddress
 import logging
-import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
-import environ
-from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 
-from config.home import data_folder, stored_secret
+from config.addresses import base_path, path_settings, verifying_redis_url
+from config.environment import env, load_env_files
+from config.installation import SQLITE_FILE
+from config.key_settings import encryption_keys, secret_key
 from config.loading import load_only_what_is_used
 from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
@@ -26,9 +25,7 @@ collect_garbage_rarely()
 share_freed_memory()
 load_only_what_is_used()
 
-env = environ.Env()
-if Path(".env").is_file():
-    env.read_env(".env")
+HOME = load_env_files()
 
 
 def _networks(name: str, *default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
@@ -64,7 +61,6 @@ def _url(name: str, read: Callable[[str], dict[str, Any]], *schemes: str) -> dic
     )
 
 
-HOME = data_folder(env.str("TOCSIN_HOME", ""))
 try:
     HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 except OSError as error:
@@ -74,8 +70,7 @@ except OSError as error:
 
 INSTALLATION_NAME = env.str("TOCSIN_NAME", "Tocsin")
 CONFIGURED_BASE_URL = env.str("TOCSIN_BASE_URL", "").rstrip("/")
-if CONFIGURED_BASE_URL and not CONFIGURED_BASE_URL.startswith(("http://", "https://")):
-    raise ImproperlyConfigured("TOCSIN_BASE_URL must start with http:// or https://")
+BASE_PATH = base_path(CONFIGURED_BASE_URL) if CONFIGURED_BASE_URL else ""
 # `serve` leaves its address here, so that commands run beside it write the same links.
 SERVED_ADDRESS_FILE = HOME / "served-address"
 BASE_URL = CONFIGURED_BASE_URL or (
@@ -84,18 +79,9 @@ BASE_URL = CONFIGURED_BASE_URL or (
 ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
 TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 # The first key encrypts; the others only decrypt.
-ENCRYPTION_KEYS = env.list("TOCSIN_ENCRYPTION_KEYS", default=[])
-ENCRYPTION_KEY_FILE = None if ENCRYPTION_KEYS else HOME / "encryption.key"
-if ENCRYPTION_KEY_FILE:
-    ENCRYPTION_KEYS = stored_secret(ENCRYPTION_KEY_FILE, lambda: Fernet.generate_key().decode()).split(",")
-ENCRYPTION_KEYS = [key.strip() for key in ENCRYPTION_KEYS]
-try:
-    list(map(Fernet, ENCRYPTION_KEYS))
-except ValueError:
-    raise ImproperlyConfigured(
-        f"Each key in {ENCRYPTION_KEY_FILE or 'TOCSIN_ENCRYPTION_KEYS'} must be 32 bytes in base64, "
-        "as `openssl rand -base64 32` prints"
-    ) from None
+_configured_keys = env.list("TOCSIN_ENCRYPTION_KEYS", default=[])
+ENCRYPTION_KEYS = encryption_keys(_configured_keys, HOME / "encryption.key")
+ENCRYPTION_KEY_FILE = None if _configured_keys else HOME / "encryption.key"
 HEARTBEAT_URL = env.str("TOCSIN_HEARTBEAT_URL", "").strip()
 KEEP_HISTORY = _kept("TOCSIN_KEEP_HISTORY_DAYS", 90)
 KEEP_AUDIT = _kept("TOCSIN_KEEP_AUDIT_DAYS", 730)
@@ -107,9 +93,7 @@ WAKE_WORKERS = True
 
 # Django
 
-SECRET_KEY = env.str("TOCSIN_SECRET_KEY", "") or stored_secret(
-    HOME / "secret.key", lambda: secrets.token_urlsafe(50)
-)
+SECRET_KEY = secret_key(env.str("TOCSIN_SECRET_KEY", ""), HOME / "secret.key")
 DEBUG = False
 # Links are built from BASE_URL and never from the Host header, so any name may reach us.
 ALLOWED_HOSTS = ["*"]
@@ -199,7 +183,7 @@ TEMPLATES = [
 ]
 
 # Served straight from the packages, so that installing needs no collectstatic step.
-STATIC_URL = "/static/"
+STATIC_URL = f"{BASE_PATH}/static/"
 WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "accounts.User"
@@ -209,12 +193,14 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 LOGIN_URL = "sign_in"
-LOGIN_REDIRECT_URL = "/"
+LOGIN_REDIRECT_URL = f"{BASE_PATH}/"
 CSRF_FAILURE_VIEW = "alerts.pages.errors.stale_form"
 CSRF_TRUSTED_ORIGINS = ["/".join(BASE_URL.split("/")[:3])]
 if BASE_URL.startswith("https://"):
     vars().update(https_settings(BASE_URL))
     MIDDLEWARE.insert(0, "alerts.accounts.proxies.assume_https")
+if BASE_PATH:
+    vars().update(path_settings(BASE_PATH))
 SSO = bool(env.str("TOCSIN_OIDC_ISSUER", ""))
 SSO_GROUPS = sso_groups(env)
 SSO_GROUPS_CLAIM = env.str("TOCSIN_OIDC_GROUPS_CLAIM", "groups")
@@ -228,7 +214,7 @@ if SSO:
 
 database = _url("DATABASE_URL", env.db_url_config, "postgres", "postgresql", "psql", "pgsql", "sqlite") or {
     "ENGINE": "django.db.backends.sqlite3",
-    "NAME": str(HOME / "tocsin.sqlite3"),
+    "NAME": str(HOME / SQLITE_FILE),
 }
 database["CONN_MAX_AGE"] = None
 if database["ENGINE"].endswith("sqlite3"):
@@ -254,7 +240,7 @@ DEFAULT_FROM_EMAIL = env.str("TOCSIN_EMAIL_FROM", "Tocsin <tocsin@localhost>")
 
 # Celery. The broker only wakes workers; what is to be done lives in the database.
 
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = verifying_redis_url(env.str("REDIS_URL", ""))
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 # Acknowledging in Redis ends a worker whose connection was lost meanwhile, and no task needs redelivery.
 _REDIS_OPTIONS = {"socket_connect_timeout": 5, "ack_emulation": False}

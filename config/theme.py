@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from django.templatetags.static import static
+from django.utils.functional import lazy
+
 from config.menu import navigation
 
 # Teal, since red, amber and green are kept for statuses. 600 carries white text at a contrast of 5.5.
@@ -19,14 +22,16 @@ BRAND = {
     "950": "#042f2e",
 }
 
+_static = lazy(static, str)  # the settings import this module
+
 UNFOLD: dict[str, Any] = {
     "SITE_TITLE": "Tocsin",
     "SITE_HEADER": "Tocsin",
-    "SITE_ICON": "/static/pages/favicon.svg",
-    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/pages/favicon.svg"}],
+    "SITE_ICON": _static("pages/favicon.svg"),
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": _static("pages/favicon.svg")}],
     "SITE_URL": None,
     "COLORS": {"primary": BRAND},
-    "STYLES": ["/static/pages/tocsin.css"],
-    "SCRIPTS": ["/static/pages/tocsin.js", "/static/pages/pending.js"],
+    "STYLES": [_static("pages/tocsin.css")],
+    "SCRIPTS": [_static("pages/tocsin.js"), _static("pages/pending.js")],
     "SIDEBAR": {"navigation": navigation},
 }

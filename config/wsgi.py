@@ -1,5 +1,6 @@
 import os
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import is_valid_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
@@ -49,6 +51,25 @@ if settings.WAKE_WORKERS:
     _start()
 
 
+def _without_base_path(path: str) -> str:
+    """A proxy may pass the base URL's path on, or strip it."""
+    base = settings.BASE_PATH
+    if not f"{path}/".startswith(f"{base}/"):
+        return path
+    # Under a base such as /alerts, what a proxy has stripped may still begin with it.
+    if _is_page(f"{base}/") and _is_page(path):
+        return path
+    return path.removeprefix(base) or "/"
+
+
+@lru_cache(maxsize=32)
+def _is_page(path: str) -> bool:
+    match = is_valid_path(path)
+    return bool(match and match.url_name)  # the admin's catch-all has no name
+
+
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+    if settings.BASE_PATH:
+        environ["PATH_INFO"] = _without_base_path(environ["PATH_INFO"])
     is_api = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith(("/api/", "/metrics"))
     return (api if is_api else pages)(environ, start_response)

@@ -40,10 +40,13 @@ class Utility(ManagementUtility):
         if subcommand in _GUARDED and not {"help", "--help", "-h"} & set(self.argv):
             # These need Django set up.
             from config.storage.keys import refuse_wrong_key
-            from config.storage.schema import Schema
+            from config.storage.schema import Schema, database_place
 
             try:
-                Schema().refuse_newer()
+                schema = Schema()
+                schema.refuse_newer()
+                if subcommand == "migrate" and not schema.applied:
+                    print(f"Making a new installation in {database_place()}.", file=sys.stderr)
                 if subcommand != "migrate":  # it reads no secret, and must work when the key is lost
                     refuse_wrong_key()
             except (CommandError, OperationalError) as error:

@@ -3,7 +3,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from django.conf import settings
+
+from config.home import give_to_owner
 
 
 @contextmanager
@@ -16,4 +20,15 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if path.resolve().is_relative_to(settings.HOME):
+            give_to_owner(draft, of=path)  # the file that it replaces, if there is one
+            give_to_owner(draft, of=settings.HOME)
         draft.replace(path)
+
+
+def give_database_to_owner(connection: Any, **_: Any) -> None:
+    """SQLite makes its files on connecting, for whoever connects."""
+    if connection.vendor == "sqlite":
+        name = connection.settings_dict["NAME"]
+        for path in (Path(f"{name}{ending}") for ending in ("", "-wal", "-shm")):
+            give_to_owner(path, of=path.parent)

@@ -12,6 +12,11 @@ Step = tuple[str, str]  # an app's label and a migration's name
 SSO_LABELS = ("account", "socialaccount")  # their tables stay when single sign-on is switched off
 
 
+def database_place() -> str:
+    name = connection.settings_dict["NAME"]
+    return str(name) if connection.vendor == "sqlite" else f"the PostgreSQL database {name}"
+
+
 class Schema:
     def __init__(self) -> None:
         self.executor = MigrationExecutor(connection)

@@ -7,11 +7,13 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import Error as DatabaseError
 
+from alerts.uptime.models import Uptime
+from config.installation import WHERE_IT_IS
 from config.management.base import DatabaseCommand
 from config.storage.backup import write_backup
 from config.storage.files import private_file
 from config.storage.keys import key_place
-from config.storage.schema import Schema
+from config.storage.schema import Schema, database_place
 
 
 class Command(DatabaseCommand):
@@ -19,17 +21,22 @@ class Command(DatabaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="the file to create, or - for standard output")
+        parser.add_argument("--force", action="store_true", help="even if it was never served")
 
     def prepare_database(self) -> None:
         """No migration, since a backup is wanted most just before one."""
         schema = Schema()
         schema.refuse_newer()
         if not schema.applied:
-            raise CommandError(
-                "The database is empty. Are TOCSIN_HOME and DATABASE_URL as the server has them?"
-            )
+            raise CommandError(f"There is no installation in {database_place()}. {WHERE_IT_IS}")
 
-    def handle(self, *args: Any, file: str, **options: Any) -> None:
+    def handle(self, *args: Any, file: str, force: bool, **options: Any) -> None:
+        # The web server's heartbeat is in every backup too, so a restored installation has it.
+        if not force and not Uptime.objects.exists():
+            raise CommandError(
+                f"The installation in {database_place()} was never served, so it is probably not the one "
+                f"you mean. {WHERE_IT_IS} To back it up anyway, add --force."
+            )
         if file != "-" and Path(file).exists():
             raise CommandError(f"{file} exists already. Choose another name.")
         try:

@@ -18,6 +18,7 @@ from config.storage.startup import patiently
 class Command(DatabaseCommand):
     help = "Migrate, then serve. Without REDIS_URL, the worker and the scheduler run in the same process."
     migrates_shared_database = True
+    installs_on_purpose = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")

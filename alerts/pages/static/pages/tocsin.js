@@ -26,7 +26,7 @@
 
   document.addEventListener("htmx:configRequest", ({ detail }) => {
     // From the cookie, because signing in again in another tab replaces the token.
-    const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+    const token = document.cookie.match(/(?:^|; )(?:tocsin_)?csrftoken=([^;]+)/)?.[1];
     if (!token || detail.verb === "get") return;
     detail.headers["X-CSRFToken"] = token;
     delete detail.parameters.csrfmiddlewaretoken;

@@ -1,0 +1,41 @@
+"""Keeping a command that is run in the wrong place from making an installation there unnoticed."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from django.core.management import CommandError
+
+from config.environment import env, load_env_files
+
+SQLITE_FILE = "tocsin.sqlite3"
+WHERE_IT_IS = "Are TOCSIN_HOME and DATABASE_URL as the server has them?"
+_MAKE_ONE_ON_PURPOSE = ("serve", "restore")
+_NEED_NO_DATABASE = {"--help", "-h", "--schema"}
+
+
+def refuse_new_installation(place: object) -> None:
+    """Whoever has set a server's address and token means that server."""
+    if env.str("TOCSIN_URL", "").strip() and env.str("TOCSIN_TOKEN", "").strip():
+        raise CommandError(
+            f"There is no installation in {place}, and none was made, because TOCSIN_URL and TOCSIN_TOKEN "
+            "are set. This command works on a server's own database: run it there, with the server's "
+            "TOCSIN_HOME and DATABASE_URL. To start a new installation here, run `tocsin serve` or "
+            "`tocsin migrate`."
+        )
+
+
+def refuse_before_any_file(command: str, arguments: list[str]) -> None:
+    """Before the settings load, since that makes the data folder and its keys."""
+    is_ours = command.isidentifier() and find_spec(f"config.management.commands.{command}")
+    if not is_ours or command in _MAKE_ONE_ON_PURPOSE or _NEED_NO_DATABASE.intersection(arguments):
+        return
+    home = load_env_files()
+    url = env.str("DATABASE_URL", "")
+    if url and not url.startswith("sqlite://"):
+        return  # a server's database is asked once it is open
+    file = Path(env.db_url_config(url)["NAME"]) if url else home / SQLITE_FILE
+    if file.exists():
+        return
+    if command == "backup":
+        raise CommandError(f"There is no installation in {file}. {WHERE_IT_IS}")
+    refuse_new_installation(file)
