@@ -9,8 +9,8 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from alerts.api.auth import TooFastError
-from alerts.api.errors import Invalid, InvalidInputError, Problem
-from alerts.intake.body import BodyParser, too_big
+from alerts.api.errors import Invalid, InvalidInputError
+from alerts.intake.body import MAX_PROBLEMS_SHOWN, BodyParser, problem_at, too_big
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def _invalid_input(request: HttpRequest, error: InvalidInputError) -> HttpRespon
 
 @api.exception_handler(ValidationError)
 def _invalid_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    problems = [Problem(field=str(detail["loc"][-1]), message=detail["msg"]) for detail in error.errors]
+    problems = [problem_at(detail["loc"][-1:], detail["msg"]) for detail in error.errors[:MAX_PROBLEMS_SHOWN]]
     return _invalid_input(request, InvalidInputError(problems))
 
 

@@ -1,10 +1,12 @@
 """What any report may say about its asset."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from alerts.catalog.models import AssetType
+from alerts.intake.budget import COUNTED, count_entries
 from alerts.intake.fields import ErrorText, Link, Name, OptionalName, Source
 
 MAX_LABELS = 500
@@ -12,14 +14,14 @@ MAX_UPSTREAM = 20_000
 
 
 def _listed(value: Any) -> Any:
-    return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    return count_entries(re.findall(r"[^,\s][^,]*", value)) if isinstance(value, str) else value
 
 
 def _people(names: list[str]) -> list[str]:
     return [name.lower() if "@" in name else name for name in names]
 
 
-Labels = Annotated[list[Name], Field(max_length=MAX_LABELS), BeforeValidator(_listed)]
+Labels = Annotated[list[Name], Field(max_length=MAX_LABELS, fail_fast=True), BeforeValidator(_listed)]
 People = Annotated[Labels, AfterValidator(_people)]
 
 
@@ -31,8 +33,10 @@ class AssetReference(BaseModel):
 
 Upstream = Annotated[
     list[Annotated[AssetReference, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)]],
-    Field(max_length=MAX_UPSTREAM, description="Names, or objects with `name`, `type` and `source`."),
+    Field(max_length=MAX_UPSTREAM, fail_fast=True),
+    COUNTED,
     BeforeValidator(_listed),
+    Field(description="Names, or objects with `name`, `type` and `source`."),
 ]
 
 

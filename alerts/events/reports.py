@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, WrapValidator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    WrapValidator,
+    model_validator,
+)
 
 from alerts.catalog.identity import AssetKey, fitted_name
 from alerts.catalog.models import AssetType
@@ -54,7 +62,8 @@ class Check(Report):
     @model_validator(mode="before")
     @classmethod
     def _warning_is_a_mild_failure(cls, given: Any) -> Any:
-        warns = isinstance(given, dict) and str(given.get("status")).strip().lower() in _WARNINGS
+        status = given.get("status") if isinstance(given, dict) else None
+        warns = isinstance(status, str) and status.strip().lower() in _WARNINGS
         return {"severity": "warning", **given} if warns else given
 
 
@@ -113,7 +122,7 @@ class Snapshot(Report):
     table: OptionalName = ""
     topic: OptionalName = ""
     container: OptionalName = ""
-    columns: list[Column] = Field(max_length=MAX_COLUMNS)
+    columns: Annotated[list[Column], Field(max_length=MAX_COLUMNS, fail_fast=True)]
     producer: OptionalName = Field("", description="Sets apart snapshots of one source that do not compare.")
     dropped: bool | None = Field(None, description="With no columns: the asset no longer exists.")
 
@@ -136,7 +145,7 @@ class TableMetrics(Report):
     row_count: Count | None = None
     column_count: Count | None = None
     size_bytes: Count | None = None
-    metrics: dict[Name, Annotated[float, Field(allow_inf_nan=False)]] = Field({}, max_length=MAX_METRICS)
+    metrics: Annotated[dict[Name, FiniteFloat], Field(max_length=MAX_METRICS, fail_fast=True)] = {}
 
     def asset_key(self) -> AssetKey:
         return AssetKey(self.table, self.source, AssetType.TABLE)

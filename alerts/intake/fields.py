@@ -11,6 +11,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from alerts.catalog.models import MAX_NAME, MAX_SOURCE
+from alerts.intake.budget import cleaning_must_wait
 from alerts.workflows.models import MAX_RUN_ID
 from channels.text import clean, cut_error, one_line
 
@@ -18,6 +19,10 @@ MAX_ERROR = 8_000
 MAX_LINK = 2_000
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+_LONGEST_WORD = 100
+_LONGEST_TIDIED = 20 * MAX_NAME  # no tidying would make a name of anything longer
+# Combining marks, among other signs. Putting a run of them in order takes quadratic time.
+_RUN_OF_MARKS = re.compile(r"[^\x00-\x7f\w]{10}")
 
 
 def arrival_times(count: int) -> Iterator[datetime]:
@@ -41,13 +46,16 @@ def one_of(synonyms: Mapping[Any, str]) -> Callable[[Any], Any]:
         except KeyError:
             raise ValueError(f"{word[:40]!a} is not one of {', '.join(synonyms)}") from None
 
-    return lambda value: named(value) if isinstance(value, str) else value
+    return lambda value: named(value[:_LONGEST_WORD]) if isinstance(value, str) else value
 
 
 def spelled_as_reported(value: Any) -> Any:
     if isinstance(value, str):
+        if len(value) > _LONGEST_TIDIED:
+            return value
+        value = value.strip() if value.isprintable() else one_line(value)
         # One spelling for accents, or `café` from two systems would be two workflows.
-        return normalize("NFC", value.strip() if value.isprintable() else one_line(value))
+        return value if value.isascii() or _RUN_OF_MARKS.search(value) else normalize("NFC", value)
     # Schedulers often number their runs.
     return str(value) if type(value) is int else value
 
@@ -62,6 +70,8 @@ def _source(value: Any) -> Any:
 
 def _error(value: Any) -> Any:
     if isinstance(value, str):
+        if cleaning_must_wait(value):
+            return ""
         return cut_error(clean(value).strip(), MAX_ERROR)
     return "" if value is None else value
 

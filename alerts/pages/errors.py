@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from alerts.pages.shell import is_htmx, render_page
 
@@ -22,6 +22,9 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    # A request with a token skips the middleware, without which no page can be drawn.
+    if request.path_info.startswith("/api/") or not hasattr(request, "user"):
+        return JsonResponse({"detail": "The API has no such route. /api/v1/docs lists them."}, status=404)
     advice = "There is nothing at this address. It may have been deleted, or the link may be incomplete."
     return _error(request, 404, "search_off", "Page not found", advice)
 

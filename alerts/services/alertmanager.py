@@ -1,12 +1,16 @@
 """The body of Alertmanager's webhook. It never retries a refusal, so as little as possible is required."""
 
 import hashlib
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from django.utils import timezone
+from ninja.errors import HttpError
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
+from alerts.intake.body import MAX_ITEMS, parse_json
+from alerts.intake.budget import COUNTED
 from alerts.intake.fields import ErrorText, Link, Name, OptionalTime, Time
 from alerts.services.store import ConditionReport
 from channels.message import Severity
@@ -17,8 +21,28 @@ _SEVERITIES = {
     **dict.fromkeys(("info", "informational", "notice", "none", "low"), Severity.INFO),
 }
 _PLACES = ("instance", "pod", "service", "job", "namespace")
+_RECEIVER = re.compile(rb'"receiver"\s*:\s*("(?:[^"\\]|\\.)*")')
+_START = 10_000  # bytes of a body, in which Alertmanager has named the receiver
 
-Pairs = Annotated[dict[ErrorText, ErrorText], BeforeValidator(lambda pairs: pairs or {})]
+MAX_LABELS = 500
+
+
+def _at_most(limit: int, what: str) -> BeforeValidator:
+    def check(entries: Any) -> Any:
+        if isinstance(entries, list | dict) and len(entries) > limit:
+            raise HttpError(413, f"{len(entries):,} {what} is over the limit of {limit:,}")
+        return entries
+
+    return BeforeValidator(check)
+
+
+Pairs = Annotated[
+    dict[ErrorText, ErrorText],
+    Field(fail_fast=True),
+    COUNTED,
+    _at_most(MAX_LABELS, "labels or annotations on one alert"),
+    BeforeValidator(lambda pairs: pairs or {}),
+]
 
 
 def _unless_zero(moment: Any) -> Any:
@@ -53,7 +77,7 @@ class AlertmanagerAlert(BaseModel):
 
 class Notification(BaseModel):
     receiver: Annotated[Name, BeforeValidator(lambda name: name or "alertmanager")] = "alertmanager"
-    alerts: list[AlertmanagerAlert]
+    alerts: Annotated[list[AlertmanagerAlert], Field(fail_fast=True), COUNTED, _at_most(MAX_ITEMS, "alerts")]
 
     @property
     def service(self) -> str:
@@ -62,6 +86,15 @@ class Notification(BaseModel):
     def reports(self) -> list[ConditionReport]:
         now = timezone.now()
         return [alert.report(now) for alert in self.alerts]
+
+
+def service_named_in(body: bytes) -> str:
+    """For a body that is too large to read."""
+    found = _RECEIVER.search(body[:_START])
+    try:
+        return Notification(receiver=parse_json(found[1]) if found else "", alerts=[]).service
+    except ValueError:
+        return Notification(alerts=[]).service
 
 
 NOTIFICATIONS = TypeAdapter(list[Notification], config={"defer_build": True})

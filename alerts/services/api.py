@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
+from ninja.errors import HttpError
 from pydantic import BaseModel
 
 from alerts.accounts.roles import Permission
@@ -8,9 +9,10 @@ from alerts.api.auth import Requires
 from alerts.api.errors import REFUSALS
 from alerts.catalog.identity import AssetKey
 from alerts.catalog.models import AssetType
-from alerts.intake.body import documented_body, read_items
+from alerts.intake.body import MAX_ITEMS, documented_body, read_items, start_of_body
 from alerts.intake.fields import Source
-from alerts.services.alertmanager import NOTIFICATIONS, Notification
+from alerts.services.alertmanager import NOTIFICATIONS, Notification, service_named_in
+from alerts.services.refusals import end_old_refusal, note_refusal
 from alerts.services.store import store_conditions
 
 router = Router(tags=["Integrations"])
@@ -28,8 +30,17 @@ class Sender(BaseModel):
 )
 def report_alertmanager(request: HttpRequest, sender: Query[Sender]) -> HttpResponse:
     """Alertmanager's webhook. Each receiver is a service, and its alerts go to the channels picked for it."""
-    notifications = read_items(request, NOTIFICATIONS)
+    try:
+        notifications = read_items(request, NOTIFICATIONS)
+        count = sum(len(notification.alerts) for notification in notifications)
+        if count > MAX_ITEMS:
+            raise HttpError(413, f"{count:,} alerts is over the limit of {MAX_ITEMS:,}")
+    except HttpError as refusal:
+        name = service_named_in(start_of_body(request))
+        note_refusal(AssetKey(name, sender.source, AssetType.SERVICE), str(refusal))
+        raise
     for notification in notifications:
         service = AssetKey(notification.service, sender.source, AssetType.SERVICE)
         store_conditions(service, notification.reports())
-    return accepted(sum(len(notification.alerts) for notification in notifications))
+        end_old_refusal(service)
+    return accepted(count)

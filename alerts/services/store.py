@@ -1,6 +1,7 @@
 """Storing conditions, which are reported again and again while they last."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -27,11 +28,15 @@ class ConditionReport(NamedTuple):
     details: dict[str, Any]
 
 
+def conditions_lock() -> AbstractContextManager[None]:
+    return exclusive("conditions")
+
+
 def store_conditions(service: AssetKey, reports: Sequence[ConditionReport]) -> None:
     if not reports:
         return
     asset_id = asset_ids([service])[service]
-    with exclusive("conditions"):
+    with conditions_lock():
         now = timezone.now()
         reported = {(asset_id, report.fingerprint, report.started_at): report for report in reports}
         stored = Condition.objects.filter(id__in=matching(Condition, _IDENTITY, list(reported)))

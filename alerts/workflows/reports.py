@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, WrapValidator
 
 from alerts.catalog.reports import AssetDetails, AssetReference
+from alerts.intake.budget import COUNTED
 from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, RunId, Source, one_of
 from alerts.workflows.models import RunStatus
 
@@ -51,8 +52,8 @@ class BareRunReport(BaseModel):
 
 
 class RunReport(AssetDetails, BareRunReport):
-    steps: list[StepReport] | None = Field(
-        None, max_length=MAX_STEPS, description="Its tasks. Without an `error`, the failed ones supply it."
+    steps: Annotated[list[StepReport], Field(max_length=MAX_STEPS, fail_fast=True), COUNTED] | None = Field(
+        None, description="Its tasks. Without an `error`, the failed ones supply it."
     )
 
 

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import BaseModel, Field, TypeAdapter
@@ -10,6 +12,7 @@ from alerts.catalog.identity import catalog_lock
 from alerts.events.reports import AnyEventReport
 from alerts.events.store import store_events
 from alerts.intake.body import documented_body, read_items
+from alerts.intake.budget import COUNTED
 from alerts.intake.dbt.cloud import DELIVERIES, DbtCloudSignature, Delivery, run_reports
 from alerts.workflows.reports import RunReport
 from alerts.workflows.store import store_runs
@@ -18,10 +21,10 @@ router = Router(tags=["dbt"])
 
 
 class Invocation(BaseModel):
-    """Only the size of the body limits its lists, so that a large project is stored in one transaction."""
+    """Its lists have no limits of their own, so that a large project is stored in one transaction."""
 
-    runs: list[RunReport] = Field([], fail_fast=True)
-    events: list[AnyEventReport] = Field([], fail_fast=True)
+    runs: Annotated[list[RunReport], Field(fail_fast=True), COUNTED] = []
+    events: Annotated[list[AnyEventReport], Field(fail_fast=True), COUNTED] = []
 
 
 _INVOCATIONS = TypeAdapter(list[Invocation], config={"defer_build": True})

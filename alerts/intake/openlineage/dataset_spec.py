@@ -1,25 +1,25 @@
 """The dataset facets that we read."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import (
     Field,
-    OnErrorOmit,
     model_validator,
 )
 
 from alerts.events.reports import Count
+from alerts.intake.budget import COUNTED
 from alerts.intake.fields import ErrorText
-from alerts.intake.openlineage.parts import Described, Maybe, Named, Part, Text
+from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text
 
 
 class SchemaField(Named):
     type: Maybe[ErrorText] = None
-    fields: list["SchemaField"] = []
+    fields: Annotated[list["SchemaField"], Field(fail_fast=True), COUNTED] = []
 
 
 class SchemaFacet(Part):
-    fields: list[SchemaField]
+    fields: Annotated[list[SchemaField], Field(fail_fast=True), COUNTED]
 
 
 class Symlink(Named):
@@ -27,7 +27,7 @@ class Symlink(Named):
 
 
 class Symlinks(Part):
-    identifiers: list[OnErrorOmit[Symlink]]
+    identifiers: Entries[Symlink]
 
 
 class Assertion(Part):
@@ -41,7 +41,7 @@ class Assertion(Part):
 
 
 class Assertions(Part):
-    assertions: list[OnErrorOmit[Assertion]]
+    assertions: Entries[Assertion]
 
 
 class ColumnMetrics(Part):
@@ -52,7 +52,7 @@ class ColumnMetrics(Part):
 class QualityMetrics(Part):
     row_count: Maybe[Count] = None
     bytes: Maybe[Count] = None
-    column_metrics: Maybe[dict[Text, ColumnMetrics]] = None
+    column_metrics: Maybe[Annotated[dict[Text, ColumnMetrics], Field(fail_fast=True), COUNTED]] = None
 
 
 class OutputStatistics(Part):

@@ -20,6 +20,7 @@ from pydantic.alias_generators import to_camel
 
 from alerts.catalog.identity import fitted_name
 from alerts.catalog.models import MAX_NAME
+from alerts.intake.budget import COUNTED
 from alerts.intake.fields import ErrorText, spelled_as_reported
 from channels.text import one_line
 
@@ -43,6 +44,7 @@ def fitted(limit: int) -> BeforeValidator:
 
 
 Maybe = Annotated[T | None, WrapValidator(_or_absent)]
+Entries = Annotated[list[OnErrorOmit[T]], COUNTED]
 Text = Annotated[str, Field(min_length=1), fitted(MAX_NAME)]
 
 
@@ -60,7 +62,7 @@ class Named(Part):
 
 
 class Ownership(Part):
-    owners: list[OnErrorOmit[Named]]
+    owners: Entries[Named]
 
 
 class Tag(Part):
@@ -70,7 +72,7 @@ class Tag(Part):
 
 
 class Tags(Part):
-    tags: list[OnErrorOmit[Tag]]
+    tags: Entries[Tag]
 
 
 class Documentation(Part):

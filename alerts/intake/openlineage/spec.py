@@ -5,15 +5,15 @@ from typing import Annotated, Self
 from pydantic import (
     BeforeValidator,
     Field,
-    OnErrorOmit,
     TypeAdapter,
     model_validator,
 )
 
 from alerts.catalog.models import MAX_SOURCE
+from alerts.intake.budget import COUNTED
 from alerts.intake.fields import ErrorText, Link, OptionalTime, Source
 from alerts.intake.openlineage.dataset_spec import Dataset
-from alerts.intake.openlineage.parts import Described, Maybe, Named, Part, Text, fitted
+from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text, fitted
 from alerts.workflows.models import MAX_RUN_ID
 
 
@@ -69,7 +69,7 @@ class Airflow(Part):
 
 
 class AirflowState(Part):
-    tasks_state: dict[Text, Maybe[Text]] = {}
+    tasks_state: Annotated[dict[Text, Maybe[Text]], Field(fail_fast=True), COUNTED] = {}
 
 
 class TestExecution(Named):
@@ -78,7 +78,7 @@ class TestExecution(Named):
 
 
 class Tests(Part):
-    tests: list[OnErrorOmit[TestExecution]]
+    tests: Entries[TestExecution]
 
 
 class RunFacets(Part):
@@ -103,8 +103,8 @@ class LineageEvent(Part):
     producer: Maybe[Text] = None
     run: Run | None = None
     job: Job | None = None
-    inputs: list[OnErrorOmit[Dataset]] = []
-    outputs: list[OnErrorOmit[Dataset]] = []
+    inputs: Entries[Dataset] = []
+    outputs: Entries[Dataset] = []
     dataset: Dataset | None = None
 
     @model_validator(mode="after")

@@ -55,6 +55,46 @@ def test_a_group_that_is_sent_again_raises_only_what_is_new(notify):
     }
 
 
+def many(count, **fields):
+    return [alert(instance=str(number), **fields) for number in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("items", "cause"),
+    [
+        (lambda: many(5_001), "5,001 alerts is over the limit of 5,000"),
+        (lambda: [alert(**{f"l{n}": "v" for n in range(500)})], "501 labels or annotations on one alert"),
+        (lambda: many(3_000, annotations={"summary": "x" * 7_000}), "The body is over the limit of 20 MB"),
+    ],
+    ids=["alerts", "labels", "bytes"],
+)
+def test_a_notification_that_is_too_large_is_one_alert_on_its_service(notify, items, cause):
+    for _ in range(2):
+        response = notify(*items())
+        assert (response.status_code, cause in response.json()["detail"]) == (413, True)
+    assert alerts("asset__name", "title", "severity", "state") == [
+        ("data-team", "Alerts for data-team were refused", "critical", "open")
+    ]
+    assert alerts("summary")[0].startswith(cause)
+
+
+def test_refusals_are_one_alert_until_a_day_passes_without_any(notify, clock):
+    for _ in range(3):
+        notify(*many(5_001))
+        clock.shift(timedelta(hours=20))
+        notify()
+    assert alerts("state") == ["open"]
+    clock.shift(timedelta(hours=4))
+    notify()
+    notify(*many(5_001))
+    assert alerts("state") == ["resolved", "open"]
+
+
+def test_the_limit_on_alerts_covers_all_notifications_of_a_request():
+    body = [{"receiver": "r", "alerts": many(2_501)}] * 2
+    assert Api().post("alertmanager", body).status_code == 413
+
+
 def test_each_alert_has_its_own_status_and_absence_resolves_nothing(notify):
     notify(alert("A"), alert("B"), alert("C"))
     notify(alert("A", "resolved"), alert("B"), truncatedAlerts=1)
