@@ -1,5 +1,6 @@
 """Periodic tasks that exist as soon as the database does."""
 
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,15 +19,30 @@ class _Wanted(NamedTuple):
     every: timedelta
     name: str
     description: str
+    housekeeping: bool
 
 
 _WANTED: dict[str, _Wanted] = {}
 
 
-def run_periodically(app: AppConfig, task: str, *, every: timedelta, name: str, description: str) -> None:
-    """Call this from the `ready` of an app with models. A task that exists is left as it was edited."""
-    _WANTED[task] = _Wanted(every, name, description)
+def run_periodically(
+    app: AppConfig, task: str, *, every: timedelta, name: str, description: str, housekeeping: bool = False
+) -> None:
+    """Call this from the `ready` of an app with models. A task that exists is left as it was edited.
+
+    No alert depends on a task that is `housekeeping`, so it may be switched off, or run for long.
+    """
+    _WANTED[task] = _Wanted(every, name, description, housekeeping)
     post_migrate.connect(create_missing_tasks, sender=app)
+
+
+def vital_tasks() -> dict[str, str]:
+    """The built-in tasks that alerts depend on, each with the name that people know it by."""
+    return {task: wanted.name for task, wanted in _WANTED.items() if not wanted.housekeeping}
+
+
+def tasks_lock() -> AbstractContextManager[None]:
+    return exclusive("periodic tasks")
 
 
 def is_built_in(row: "PeriodicTask") -> bool:
@@ -44,9 +60,9 @@ def create_missing_tasks(**_: Any) -> None:
     stored = PeriodicTask.objects.values_list("task", flat=True)
     if _WANTED.keys() <= set(stored):
         return
-    with exclusive("periodic tasks"):
+    with tasks_lock():
         for task in sorted(_WANTED.keys() - set(stored.all())):
-            every, name, description = _WANTED[task]
+            every, name, description, _housekeeping = _WANTED[task]
             seconds = int(every.total_seconds())
             count, period = (seconds, "seconds") if seconds % 60 else (seconds // 60, "minutes")
             interval = IntervalSchedule.objects.filter(every=count, period=period).first()

@@ -1,11 +1,11 @@
 """The checks of `tocsin doctor`. None of them changes or sends anything."""
 
+import ssl
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import redis
 import requests
 from django.conf import settings
 from django.core.mail import get_connection
@@ -13,17 +13,13 @@ from django.core.management import CommandError
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
+from requests.adapters import HTTPAdapter
 
+from alerts.system.broker import broker_fault
 from alerts.system.models import Role
-from alerts.system.status import (
-    CHECKS_OFF,
-    CHECKS_STOPPED,
-    DELIVERY_STUCK,
-    NO_SCHEDULER,
-    NO_WORKER,
-    Status,
-    read_status,
-)
+from alerts.system.problems import NO_BROKER
+from alerts.system.shared_settings import differing, digests
+from alerts.system.status import Status, read_status
 from channels.network.errors import explain
 from config.storage.keys import refuse_wrong_key
 from config.storage.schema import Schema
@@ -45,12 +41,19 @@ class Result(NamedTuple):
 
 def examine() -> Iterator[tuple[str, Result]]:
     database = _database()
-    yield "database", database
-    yield "broker", _broker()
     status = read_status(timezone.now()) if database.verdict is Verdict.OK else None
-    unknown = Result(Verdict.NOTE, "Not checked, since that needs the database.")
-    yield "workers", _workers(status) if status else unknown
-    yield "beat", _beat(status) if status else unknown
+    yield "database", _problems_of("database", status) or database
+    yield "broker", _problems_of("broker", status) or _broker()
+    for part, describe in {
+        "workers": _workers,
+        "tasks": _tasks,
+        "settings": _settings,
+        "clock": _clock,
+    }.items():
+        if status and status.database.takes_reports:
+            yield part, _problems_of(part, status) or describe(status)
+        else:
+            yield part, Result(Verdict.NOTE, "Not checked, since that needs the database.")
     yield "mail", _mail()
     yield "base URL", _base_url()
 
@@ -74,29 +77,42 @@ def _database() -> Result:
 def _broker() -> Result:
     if not settings.REDIS_URL:
         return Result(Verdict.OK, "In memory, inside `tocsin serve`.")
-    try:
-        redis.Redis.from_url(
-            settings.REDIS_URL, socket_timeout=_PATIENCE_SECONDS, socket_connect_timeout=_PATIENCE_SECONDS
-        ).ping()
-    except (redis.RedisError, ValueError) as error:
-        return Result(
-            Verdict.FAILED, str(error), "Start Redis, and check the host and password in REDIS_URL."
-        )
+    if fault := broker_fault():
+        return Result(Verdict.FAILED, fault, NO_BROKER.fix)
     return Result(Verdict.OK, "Redis answers.")
 
 
+def _problems_of(part: str, status: Status | None) -> Result | None:
+    if not (found := [problem for problem in status.problems if problem.part == part] if status else []):
+        return None
+    return Result(Verdict.FAILED, " ".join(p.text for p in found), " ".join(p.fix for p in found))
+
+
 def _workers(status: Status) -> Result:
-    for problem in (NO_WORKER, DELIVERY_STUCK):
-        if problem in status.problems:
-            return Result(Verdict.FAILED, problem.text, problem.fix)
     return Result(Verdict.OK, f"{status.running(Role.WORKER)} heard in the last minute.")
 
 
-def _beat(status: Status) -> Result:
-    for problem in (NO_SCHEDULER, CHECKS_OFF, CHECKS_STOPPED):
-        if problem in status.problems:
-            return Result(Verdict.FAILED, problem.text, problem.fix)
+def _tasks(status: Status) -> Result:
     return Result(Verdict.OK, f"The next check is at {status.next_check.at:%Y-%m-%d %H:%M %Z}.")
+
+
+def _settings(status: Status) -> Result:
+    """Mail and the base URL are tried with this command's settings, which may not be the servers'."""
+    ours = digests(Role.WORKER)
+    if names := sorted(
+        {name for process in status.processes for name in differing([ours, process.settings])}
+    ):
+        fix = "Run it with the same settings, so that it checks theirs."
+        return Result(
+            Verdict.NOTE, f"This command differs from the running processes in {', '.join(names)}.", fix
+        )
+    return Result(Verdict.OK, "No running process disagrees with another.")
+
+
+def _clock(status: Status) -> Result:
+    return Result(
+        Verdict.OK, f"It is {status.now:%Y-%m-%d %H:%M %Z}, and no process has written a later time."
+    )
 
 
 def _mail() -> Result:
@@ -111,6 +127,13 @@ def _mail() -> Result:
         return Result(Verdict.FAILED, f"{settings.EMAIL_HOST}: {error}", fix)
 
 
+class _SystemTrust(HTTPAdapter):
+    """Trusts what channels do: the system's authorities (or SSL_CERT_FILE), and certifi's."""
+
+    def init_poolmanager(self, *args: Any, **options: Any) -> None:
+        super().init_poolmanager(*args, ssl_context=ssl.create_default_context(), **options)
+
+
 def _base_url() -> Result:
     url = settings.BASE_URL
     fix = "Set TOCSIN_BASE_URL to the address at which people open Tocsin, and see that it is being served."
@@ -118,12 +141,14 @@ def _base_url() -> Result:
         return Result(Verdict.FAILED, "It is not set, so links in messages lead nowhere.", fix)
     try:
         # Not the guarded client, which would refuse our own private address.
-        reply = requests.get(f"{url}/healthz", timeout=_PATIENCE_SECONDS, allow_redirects=False)
+        with requests.Session() as session:
+            session.mount("https://", _SystemTrust())
+            reply = session.get(f"{url}/healthz", timeout=_PATIENCE_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
         return Result(Verdict.FAILED, f"No answer from {url}: {explain(error)}.", fix)
     if reply.status_code == 503 and "database" in reply.text:
         fix = "Start the database, and check DATABASE_URL where the web server runs."
-        return Result(Verdict.FAILED, f"{url} answers, but cannot reach its database.", fix)
+        return Result(Verdict.FAILED, f"{url} answers, but cannot use its database.", fix)
     if not reply.ok or "unjudged_reports" not in reply.text:
         return Result(
             Verdict.FAILED, f"{url}/healthz answers {reply.status_code}, not as a ready Tocsin.", fix

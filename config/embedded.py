@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -47,19 +48,20 @@ class Embedded:
 
     def run(self, when_ready: Callable[[], None]) -> None:
         """Serve until told to stop. If a part dies, exit with an error rather than go on half working."""
-        stop = threading.Event()
+        # Not an Event: a handler interrupts this very thread, which may be holding the Event's lock.
+        received: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
+            signal.signal(number, lambda number, _: received.append(number))
 
         parts = [self._start_worker(), self._start_beat(), _started("web", self._web.run)]
         when_ready()
-        while not stop.wait(1) and all(part.is_alive() for part in parts):
-            pass
+        while not received and all(part.is_alive() for part in parts):
+            time.sleep(0.2)
         dead = [part.name for part in parts if not part.is_alive()]
         if dead:
             logger.critical("Stopping, because the %s thread died.", " and ".join(dead))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_DFL)
+        # A second Ctrl-C means "now". A second SIGTERM is usually a wrapper passing on its own.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         courier.stop()
         courier.wait_until_idle(STOP_PATIENCE)
         # Everything is in the database, and Celery's own shutdown would only add a wait.

@@ -14,10 +14,14 @@ def healthz(request: HttpRequest) -> JsonResponse:
         status = read_status(timezone.now())
     except DatabaseError:
         return JsonResponse({"status": "unavailable", "detail": "The database does not answer"}, status=503)
+    problems = [problem.name for problem in status.problems]
+    if not status.database.takes_reports:
+        detail = "The database takes no writes"
+        return JsonResponse({"status": "unavailable", "detail": detail, "problems": problems}, status=503)
     return JsonResponse(
         {
-            "status": "degraded" if status.problems else "ok",
-            "problems": [problem.name for problem in status.problems],
+            "status": "degraded" if problems else "ok",
+            "problems": problems,
             "last_check": status.last_check,
             "oldest_due_notice": status.notice_due_since,
             "oldest_due_message": status.message_due_since,

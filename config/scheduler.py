@@ -1,32 +1,32 @@
 """Celery beat's scheduler."""
 
 import logging
-from typing import Any
+from datetime import timedelta
 
+from celery import beat
 from django.db import Error as DatabaseError
 from django.db import connection
-from django_celery_beat.schedulers import DatabaseScheduler, ModelEntry
+from django.utils import timezone
+
+from alerts.system.schedule import read_schedule
+from deliveries.wake import Doorbell
 
 logger = logging.getLogger(__name__)
 
-_UNTIL_SENT = {"retry": True, "retry_policy": {"max_retries": None, "interval_step": 1, "interval_max": 5}}
+_TICK = timedelta(seconds=1)
+_doorbell = Doorbell("tocsin.start_due_tasks")
 
 
-class Scheduler(DatabaseScheduler):
-    """The library's ends beat if the database fails, and skips a task's turn if the broker does."""
-
-    def setup_schedule(self) -> None:
-        """The first tick reads it. This runs before beat has waited for the database."""
+class Scheduler(beat.Scheduler):
+    """Only wakes a worker when a task is due. The turn is taken in the database, where workers look too."""
 
     def tick(self) -> float:
         try:
-            return float(super().tick())
+            now = timezone.now()
+            if not any(task.is_due(now) for task in read_schedule()):
+                return _TICK.total_seconds()
+            _doorbell.ring()
         except DatabaseError as error:
             logger.warning("The schedule was not read, and will be tried again: %s", error)
             connection.close()
-            self._initial_read, self._heap = True, None
-            return float(self.max_interval)
-
-    def apply_entry(self, entry: ModelEntry, producer: Any = None) -> None:
-        entry.options |= _UNTIL_SENT
-        super().apply_entry(entry, producer)
+        return 5 * _TICK.total_seconds()  # while no worker runs, wake-ups pile up in the broker

@@ -7,9 +7,11 @@ from celery import bootsteps
 from celery.signals import beat_init, worker_init
 from django.core.management import CommandError
 
+from alerts.repeating import keep_doing
 from alerts.routing.tasks import start_sweeping
+from alerts.system.database import end_silent_lock_holders
 from alerts.system.models import Role
-from alerts.system.pulse import keep_pulsing
+from alerts.system.pulse import INTERVAL, keep_pulsing
 from config.celery import app
 from config.storage.startup import await_database
 
@@ -30,6 +32,7 @@ class OwnWork(bootsteps.StartStopStep):
     def start(self, parent: Any) -> None:
         keep_pulsing(Role.WORKER)
         start_sweeping()
+        keep_doing("watch on locks", end_silent_lock_holders, INTERVAL)
 
 
 app.steps["worker"].add(OwnWork)

@@ -44,7 +44,8 @@ def _start() -> None:
 
     await_database()
     keep_beating()
-    keep_pulsing(Role.WEB, then=banner.refresh)
+    keep_pulsing(Role.WEB)
+    banner.keep_fresh()
 
 
 if settings.WAKE_WORKERS:

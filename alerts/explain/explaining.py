@@ -63,7 +63,7 @@ def _next_check(prospect: Prospect) -> str:
     if prospect.check_at is None:
         return "The failure check is switched off, so it waits for one started by hand."
     if prospect.check_overdue:
-        return f"The next check was due at {clock(prospect.check_at)}. Is the scheduler running?"
+        return f"The next check was due at {clock(prospect.check_at)}. Is a worker running?"
     return f"The next check is at {clock(prospect.check_at)}."
 
 

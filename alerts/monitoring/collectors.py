@@ -8,11 +8,13 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from alerts.expectations.gauges import expectation_gauges
+from alerts.monitoring.counters import message_counters
 from alerts.smart.gauges import entity_gauges, threshold_gauges
 from alerts.system.gauges import system_gauges
 
 COLLECTORS: list[Callable[[datetime], Iterable[Metric]]] = [
     system_gauges,
+    message_counters,
     threshold_gauges,
     entity_gauges,
     expectation_gauges,

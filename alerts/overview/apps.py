@@ -15,4 +15,5 @@ class OverviewConfig(AppConfig):
             every=timedelta(minutes=5),
             name="Overview figures",
             description="Counts a large installation's recent alerts and attempts for the Overview page.",
+            housekeeping=True,
         )

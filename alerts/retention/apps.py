@@ -15,4 +15,5 @@ class RetentionConfig(AppConfig):
             every=timedelta(hours=1),
             name="Retention",
             description="Deletes finished history that is older than TOCSIN_KEEP_HISTORY_DAYS.",
+            housekeeping=True,
         )

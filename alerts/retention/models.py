@@ -18,3 +18,10 @@ class ForgottenRun(models.Model):
 
 class ForgottenEvent(models.Model):
     key = models.CharField(max_length=64, primary_key=True)
+
+
+class ForgottenMessages(models.Model):
+    """How many attempts with one outcome have left the execution log, so that the counters never fall."""
+
+    status = models.CharField(max_length=16, primary_key=True)
+    count = models.PositiveBigIntegerField()

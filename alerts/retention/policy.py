@@ -19,6 +19,7 @@ from alerts.explain.models import Version
 from alerts.inbox.models import Alert, CheckedRange
 from alerts.intake.models import Backlog
 from alerts.retention.forgotten import remember_events, remember_runs
+from alerts.retention.message_counts import remember_attempts
 from alerts.routing.models import Check
 from alerts.services.models import Condition
 from alerts.system.models import Pulse
@@ -145,7 +146,7 @@ EXPIRING: dict[type[Model], Expiry] = {
     Condition: Expiry(_history, _conditions),
     Notice: Expiry(_history, _notices),
     Envelope: Expiry(_history, _envelopes),
-    LogEntry: Expiry(_history, _log),
+    LogEntry: Expiry(_history, _log, remember_attempts),
     Check: Expiry(_history, _checks),
     Version: Expiry(_history, _versions),
     AuditEntry: Expiry(_audit, _by(AuditEntry, "timestamp")),
@@ -189,6 +190,7 @@ OTHERWISE: dict[str, list[str]] = {
         "smart.Entity",
         "smart.Pattern",
         "sources.PollState",
+        "system.Turn",
         "workflows.Step",
         "workflows.WorkflowStatus",
     ],
@@ -196,6 +198,7 @@ OTHERWISE: dict[str, list[str]] = {
         "deliveries.Installation",
         "overview.Tally",
         "pages.Milestone",
+        "retention.ForgottenMessages",
         "system.KeyCheck",
         "system.OutsideHeartbeat",
         "uptime.Uptime",

@@ -4,7 +4,7 @@ from typing import Any
 
 from celery import shared_task
 from celery.signals import task_prerun
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import close_old_connections
 
 from alerts.intake.judging import judge_backlog
 from alerts.intake.models import Backlog
@@ -12,6 +12,7 @@ from alerts.intake.openlineage.store import settle_lineage
 from alerts.repeating import keep_doing
 from alerts.routing.check import run_check
 from alerts.routing.models import BY_SCHEDULE
+from alerts.system.tasks import start_due_tasks
 from deliveries.tasks import deliver
 from deliveries.wake import SWEEP_INTERVAL, OneAtATime
 
@@ -52,13 +53,7 @@ def settle() -> None:
     settle_lineage()
 
 
-# The next scheduled check may be hours away, so one that meets a database fault is tried again.
-@shared_task(
-    name="tocsin.check_failures",
-    autoretry_for=(OperationalError, InterfaceError),
-    default_retry_delay=10,
-    max_retries=360,
-)
+@shared_task(name="tocsin.check_failures")
 def check_failures() -> None:
     run_check(BY_SCHEDULE)
 
@@ -70,5 +65,5 @@ def _drop_broken_connections(**_: Any) -> None:
 
 def start_sweeping() -> None:
     """Each worker also looks for work by itself, so alerts flow while the broker or beat is down."""
-    for task in (settle, judge, deliver):
+    for task in (settle, judge, deliver, start_due_tasks):
         keep_doing(f"sweep for {task.name}", task, SWEEP_INTERVAL)

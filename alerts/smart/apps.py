@@ -24,4 +24,5 @@ class SmartConfig(AppConfig):
             every=timedelta(hours=1),
             name="Batch clean-up",
             description="Keeps the last 30 days of each entity's batches.",
+            housekeeping=True,
         )

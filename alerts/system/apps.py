@@ -15,4 +15,5 @@ class SystemConfig(AppConfig):
             every=timedelta(minutes=1),
             name="Outside heartbeat",
             description="Calls TOCSIN_HEARTBEAT_URL, if it is set, while all of Tocsin is working.",
+            housekeeping=True,
         )

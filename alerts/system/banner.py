@@ -2,8 +2,10 @@
 
 from django.utils import timezone
 
+from alerts.repeating import keep_doing
+from alerts.system.problems import Problem
 from alerts.system.pulse import INTERVAL
-from alerts.system.status import Problem, read_status
+from alerts.system.status import read_status
 
 
 class Banner:
@@ -13,8 +15,12 @@ class Banner:
 
     def refresh(self) -> None:
         now = timezone.now()
-        if now - self._started_at >= INTERVAL:  # workers that started with us need a moment
+        if abs(now - self._started_at) >= INTERVAL:  # workers that started with us need a moment
             self.problems = read_status(now).problems
+
+    def keep_fresh(self) -> None:
+        """Not on the pulse's thread, which a locked database would hold up."""
+        keep_doing("banner", self.refresh, INTERVAL)
 
 
 banner = Banner()

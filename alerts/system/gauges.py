@@ -5,7 +5,8 @@ from prometheus_client import Metric
 
 from alerts.monitoring.gauges import gauges
 from alerts.system.models import Role
-from alerts.system.status import PROBLEMS, read_status
+from alerts.system.problems import PROBLEMS
+from alerts.system.status import read_status
 
 _MEANINGS = {
     "last_check_timestamp_seconds": "When the last failure check ran.",
@@ -13,6 +14,7 @@ _MEANINGS = {
     "oldest_due_message_seconds": "How long the oldest due message has waited for its next attempt.",
     "unjudged_reports": "Runs, events and samples that are stored and not yet judged.",
     "failing_channels": "Active channels whose last attempt failed.",
+    "broker_up": "1 while every process heard in the last minute reaches the broker.",
 }
 
 
@@ -24,7 +26,9 @@ def system_gauges(now: datetime) -> Iterator[Metric]:
         "oldest_due_message_seconds": status.seconds_since(status.message_due_since),
         "unjudged_reports": status.unjudged,
         "failing_channels": len(status.failing_channels),
+        "broker_up": int(status.broker_up),
     }
+    present = {problem.name for problem in status.problems}
     yield from gauges("tocsin", _MEANINGS, [], [([], values)])
     yield from gauges(
         "tocsin",
@@ -36,7 +40,7 @@ def system_gauges(now: datetime) -> Iterator[Metric]:
         "tocsin",
         {"problem": "1 while the System page shows this problem."},
         ["problem"],
-        [([problem.name], {"problem": int(problem in status.problems)}) for problem in PROBLEMS],
+        [([problem.name], {"problem": int(problem.name in present)}) for problem in PROBLEMS],
     )
     yield from gauges(
         "tocsin",

@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 from django.db import models
 
 SILENCE = timedelta(minutes=1)
+CLOCK_TOLERANCE = timedelta(minutes=1)  # how far the clocks of two hosts may differ
 
 
 class Role(models.TextChoices):
@@ -13,7 +14,7 @@ class Role(models.TextChoices):
 
 class PulseQuerySet(models.QuerySet["Pulse"]):
     def alive(self, now: datetime) -> "PulseQuerySet":
-        return self.filter(at__gte=now - SILENCE)
+        return self.filter(at__range=(now - SILENCE, now + CLOCK_TOLERANCE))
 
 
 class Pulse(models.Model):
@@ -23,11 +24,26 @@ class Pulse(models.Model):
     process = models.TextField()
     at = models.DateTimeField()
     key = models.CharField(max_length=16)  # the fingerprint of the key that it encrypts with
+    started_at = models.DateTimeField(null=True)
+    settings = models.JSONField(default=dict)  # a digest of each, never its value
+    reaches_broker = models.BooleanField(default=True)
 
     objects = PulseQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["role", "process"], name="pulse_once")]
+
+
+class Turn(models.Model):
+    """A run of a periodic task that has begun, or was asked for, and has not yet succeeded."""
+
+    task = models.OneToOneField(
+        "django_celery_beat.PeriodicTask", models.CASCADE, primary_key=True, related_name="turn"
+    )
+    since = models.DateTimeField()
+    due_at = models.DateTimeField()  # the next attempt; during one, the end of the worker's lease
+    lease = models.UUIDField(null=True)
+    error = models.CharField(max_length=100, blank=True)  # the class of the last attempt's exception
 
 
 class OutsideHeartbeat(models.Model):

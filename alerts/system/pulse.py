@@ -2,30 +2,42 @@
 
 import os
 import socket
-from collections.abc import Callable
+import threading
 from datetime import timedelta
 
+from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from alerts.repeating import keep_doing
+from alerts.system.broker import broker_fault
 from alerts.system.models import Pulse, Role
+from alerts.system.shared_settings import digests
 from channels.encryption import key_fingerprint
-from deliveries.sql import upsert_rows, writing
+from deliveries.sql import insert_rows, writing
 
 INTERVAL = timedelta(seconds=10)
+# Set while this process's pulse cannot be stored, as on a full disk, which can still be read.
+refused = threading.Event()
+
+_RENEWED = ["at", "key", "settings", "reaches_broker"]
+_RENEW = "(role, process) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in _RENEWED)
 
 
 def pulse(role: Role) -> None:
-    row = (role.value, f"{socket.gethostname()}:{os.getpid()}", timezone.now(), key_fingerprint())
+    reaches_broker, process = not broker_fault(), f"{socket.gethostname()}:{os.getpid()}"
     with writing():
-        upsert_rows(Pulse, ["role", "process", "at", "key"], [row], key_fields=2)
+        now = timezone.now()
+        row = (role.value, process, now, now, key_fingerprint(), digests(role), reaches_broker)
+        insert_rows(Pulse, ["role", "process", "started_at", *_RENEWED], [row], on_conflict=_RENEW)
 
 
-def keep_pulsing(role: Role, then: Callable[[], None] = lambda: None) -> None:
+def keep_pulsing(role: Role) -> None:
     def once() -> None:
         try:
             pulse(role)
-        finally:  # a database on a full disk can still be read
-            then()
+        except DatabaseError:
+            refused.set()
+            raise
+        refused.clear()
 
     keep_doing(f"{role} pulse", once, INTERVAL)

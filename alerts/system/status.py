@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from functools import cached_property
 
 from django.db.models import Max, Sum
 
 from alerts.intake.models import Backlog
+from alerts.periodic import vital_tasks
+from alerts.routing.apps import CHECK_TASK
 from alerts.routing.models import Check
 from alerts.routing.next_check import NextCheck, next_check
+from alerts.system import problems, pulse
+from alerts.system.clock import latest_time_ahead
+from alerts.system.database import Condition, read_condition
 from alerts.system.models import Pulse, Role
+from alerts.system.problems import Problem
+from alerts.system.schedule import Scheduled, read_schedule
+from alerts.system.shared_settings import disagreements
 from deliveries.backlog import next_due
 from deliveries.models import ChannelHealth
 
@@ -17,46 +25,13 @@ from deliveries.models import ChannelHealth
 STUCK = timedelta(minutes=5)
 
 
-class Problem(NamedTuple):
-    name: str
-    text: str
-    fix: str
-
-
-NO_WORKER = Problem(
-    "no_worker",
-    "No worker is running, so nothing is being sent.",
-    "Start `celery -A config worker`, or `tocsin serve` if there is no REDIS_URL. If it runs, see whether "
-    "the database's disk is full. Stored reports will wait.",
-)
-NO_SCHEDULER = Problem(
-    "no_scheduler",
-    "No scheduler is running, so nothing is checked, polled or escalated.",
-    "Start `celery -A config beat`, or `tocsin serve` if there is no REDIS_URL.",
-)
-CHECKS_STOPPED = Problem(
-    "checks_stopped",
-    "Failure checks have stopped.",
-    "See that `celery -A config beat` and a worker are running, and that both reach the broker.",
-)
-CHECKS_OFF = Problem(
-    "checks_off",
-    "Failure checks are switched off.",
-    "Enable Failure check under Periodic tasks.",
-)
-DELIVERY_STUCK = Problem(
-    "delivery_stuck",
-    "Notices have been due for over 5 minutes.",
-    "Look for errors in the workers' logs, and for a full disk under the database.",
-)
-PROBLEMS = (NO_WORKER, NO_SCHEDULER, CHECKS_STOPPED, CHECKS_OFF, DELIVERY_STUCK)
-
-
 @dataclass(frozen=True)
 class Status:
     now: datetime
+    database: Condition
+    times_ahead: bool
     last_check: datetime | None
-    next_check: NextCheck
+    schedule: list[Scheduled]
     notice_due_since: datetime | None
     message_due_since: datetime | None
     unjudged: int
@@ -70,28 +45,62 @@ class Status:
         return (self.now - moment).total_seconds() if moment else 0
 
     @property
+    def next_check(self) -> NextCheck:
+        return next_check(self.now, self.schedule)
+
+    @property
+    def broker_up(self) -> bool:
+        return all(process.reaches_broker for process in self.processes)
+
+    @cached_property
+    def disagreements(self) -> dict[str, list[list[Pulse]]]:
+        return disagreements(self.processes)
+
+    @cached_property
     def problems(self) -> list[Problem]:
+        # No pulse or turn can be stored then, so the rest would only blame the workers.
+        if not self.database.takes_reports:
+            return [problems.DATABASE_LOCKED if self.database.locked else problems.DATABASE_UNWRITABLE]
         working = bool(self.running(Role.WORKER))
-        found = {
-            NO_WORKER: not working,
-            NO_SCHEDULER: not self.running(Role.SCHEDULER),
-            CHECKS_STOPPED: self.next_check.overdue,
-            CHECKS_OFF: self.next_check.at is None,
-            DELIVERY_STUCK: working and self.seconds_since(self.notice_due_since) > STUCK.total_seconds(),
-        }
-        return [problem for problem in PROBLEMS if found[problem]]
+        stuck = self.seconds_since(self.notice_due_since) > STUCK.total_seconds()
+        found = [
+            self.database.locked and problems.DATABASE_LOCKED,
+            not working and problems.NO_WORKER,
+            working and stuck and problems.DELIVERY_STUCK,
+            not self.broker_up and problems.NO_BROKER,
+            self.next_check.overdue and problems.CHECKS_STOPPED,
+            self.next_check.at is None and problems.CHECKS_OFF,
+            working and problems.TASKS_STOPPED.naming(self._stopped_tasks()),
+            problems.TASKS_OFF.naming(self._tasks_switched_off()),
+            problems.SETTINGS_DIFFER.naming(self.disagreements),
+            self.times_ahead and problems.CLOCK_WRONG,
+        ]
+        return [problem for problem in found if isinstance(problem, Problem)]
+
+    def _stopped_tasks(self) -> list[str]:
+        """Housekeeping may take long, and so counts only if it fails. The check has a problem of its own."""
+        late = [task for task in self.schedule if task.is_late(self.now) and task.row.task != CHECK_TASK]
+        return [task.row.name for task in late if task.error or task.row.task in vital_tasks()]
+
+    def _tasks_switched_off(self) -> list[str]:
+        on = {CHECK_TASK, *(task.row.task for task in self.schedule if task.next_at)}
+        return [name for task, name in vital_tasks().items() if task not in on]
 
 
 def read_status(now: datetime) -> Status:
     due = next_due()
     failing = ChannelHealth.objects.filter(failing_since__isnull=False, channel__active=True)
+    processes = list(Pulse.objects.alive(now).order_by("role", "process"))
+    database = read_condition(written_lately=any(now - p.at < 3 * pulse.INTERVAL for p in processes))
     return Status(
         now=now,
+        database=database._replace(read_only=database.read_only or pulse.refused.is_set()),
+        times_ahead=latest_time_ahead(now) is not None,
         last_check=Check.objects.aggregate(last=Max("at"))["last"],
-        next_check=next_check(now),
+        schedule=read_schedule(),
         notice_due_since=due.notice if due.notice and due.notice <= now else None,
         message_due_since=due.message if due.message and due.message <= now else None,
         unjudged=Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"],
-        processes=list(Pulse.objects.alive(now).order_by("role", "process")),
+        processes=processes,
         failing_channels=list(failing.select_related("channel").order_by("failing_since")),
     )

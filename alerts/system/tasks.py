@@ -5,7 +5,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from alerts.system.models import OutsideHeartbeat, Role
+from alerts.system.problems import NO_BROKER
 from alerts.system.status import read_status
+from alerts.system.turns import TurnTaker
 from channels.network.client import request
 from channels.network.errors import NetworkError
 from deliveries.sql import upsert_rows, writing
@@ -15,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def send_heartbeat() -> None:
-    """That this runs at all shows that the scheduler, the broker, a worker and the database work."""
+    """That this runs at all shows that a worker and the database work."""
     if not settings.HEARTBEAT_URL:
         return
     now = timezone.now()
@@ -27,7 +29,7 @@ def send_heartbeat() -> None:
 
 def _reason_to_withhold() -> str:
     status = read_status(timezone.now())
-    reasons = [problem.text for problem in status.problems]
+    reasons = [problem.text for problem in status.problems if problem != NO_BROKER]
     if not status.running(Role.WEB):
         reasons.append("No web process is running.")
     return f"Withheld. {' '.join(reasons)}" if reasons else ""
@@ -47,3 +49,11 @@ _send_heartbeat = OneAtATime(send_heartbeat)
 @shared_task(name="tocsin.heartbeat")
 def heartbeat() -> None:
     _send_heartbeat()
+
+
+_start_due_tasks = OneAtATime(TurnTaker().start_due)
+
+
+@shared_task(name="tocsin.start_due_tasks")
+def start_due_tasks() -> None:
+    _start_due_tasks()

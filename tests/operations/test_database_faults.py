@@ -10,13 +10,12 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from alerts.routing import tasks
 from alerts.routing.apps import CHECK_TASK
-from alerts.routing.check import run_check
-from alerts.routing.models import Check
+from alerts.system.tasks import start_due_tasks
 from config.celery import app
 from config.scheduler import Scheduler
 from config.storage.startup import await_database
+from deliveries.wake import Doorbell
 from tests.support.factories import Api
 from tests.support.instance import TOCSIN
 from tests.support.programs import is_listening, wait_until
@@ -27,10 +26,10 @@ def refuse(*_):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_the_scheduler_outlasts_a_fault_and_then_sends_what_is_due(monkeypatch):
+def test_the_scheduler_outlasts_a_fault_and_then_wakes_a_worker_for_what_is_due(monkeypatch):
     PeriodicTask.objects.all().delete()
     sent = []
-    monkeypatch.setattr(Scheduler, "apply_entry", lambda self, entry, producer: sent.append(entry.task))
+    monkeypatch.setattr(Doorbell, "ring", lambda self: sent.append(self._task_name))
     with connection.execute_wrapper(refuse):
         scheduler = Scheduler(app)
         assert scheduler.tick() > 0
@@ -39,7 +38,7 @@ def test_the_scheduler_outlasts_a_fault_and_then_sends_what_is_due(monkeypatch):
     PeriodicTask.objects.create(name="check", task=CHECK_TASK, interval=every, last_run_at=last)
     scheduler.tick()
     scheduler.close()
-    assert sent == [CHECK_TASK]
+    assert sent == [start_due_tasks.name]
 
 
 @pytest.mark.django_db(transaction=True)
@@ -51,15 +50,6 @@ def test_a_start_creates_the_periodic_tasks_that_a_killed_migration_did_not():
     await_database()
     assert sorted(PeriodicTask.objects.values_list("task", flat=True)) == sorted(every_task)
     assert PeriodicTask.objects.get(enabled=True).task == CHECK_TASK
-
-
-@pytest.mark.django_db
-def test_a_scheduled_check_that_meets_a_fault_is_tried_again(monkeypatch):
-    attempts = iter([refuse, run_check])
-    monkeypatch.setattr(tasks, "run_check", lambda started_by: next(attempts)(started_by))
-    monkeypatch.setattr(tasks, "close_old_connections", lambda: None)  # it would end the test's transaction
-    tasks.check_failures.apply()
-    assert Check.objects.count() == 1
 
 
 @pytest.mark.django_db

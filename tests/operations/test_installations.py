@@ -236,5 +236,5 @@ def test_doctor_says_how_to_fix_each_part(installation, redis):
     with SmtpReceiver() as mail:
         installation.environment |= {"REDIS_URL": redis.url, "EMAIL_URL": mail.url}
     result = installation.command("doctor", check=False)
-    assert "Not working: broker, workers, beat, mail, base URL." in result.stderr
+    assert "Not working: broker, workers, tasks, mail, base URL." in result.stderr
     assert result.stdout.count("Fix: ") == 5

@@ -8,7 +8,6 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 from ruamel.yaml import YAML
 
-from alerts.routing.apps import CHECK_TASK
 from alerts.routing.check import run_check
 from alerts.routing.models import BY_SCHEDULE
 from alerts.system.banner import banner
@@ -29,7 +28,7 @@ pytestmark = pytest.mark.django_db
 def healthy(clock, monkeypatch):
     monkeypatch.setattr(banner, "problems", [])
     monkeypatch.setattr(banner, "_started_at", timezone.now() - timedelta(hours=1))
-    PeriodicTask.objects.filter(task=CHECK_TASK).update(last_run_at=timezone.now())
+    PeriodicTask.objects.update(date_changed=timezone.now(), last_run_at=timezone.now())
     run_check(BY_SCHEDULE)
     for role in Role:
         pulse(role)
@@ -46,14 +45,13 @@ def test_healthz_names_each_problem_and_stays_200(healthy, client, clock, http_r
     make_webhook(http_receiver, pace="immediate")
     report(run())
     clock.shift(timedelta(minutes=10))
-    assert problems(client) == ["no_worker", "no_scheduler"]
+    assert problems(client) == ["no_worker"]
     pulse(Role.WORKER)
-    pulse(Role.SCHEDULER)
-    assert problems(client) == ["delivery_stuck"]
+    assert problems(client) == ["delivery_stuck", "tasks_stopped"]
     clock.shift(timedelta(minutes=30))
-    assert problems(client) == ["no_worker", "no_scheduler", "checks_stopped"]
+    assert problems(client) == ["no_worker", "checks_stopped"]
     PeriodicTask.objects.update(enabled=False)
-    assert problems(client) == ["no_worker", "no_scheduler", "checks_off"]
+    assert problems(client) == ["no_worker", "checks_off", "tasks_off"]
 
 
 @pytest.mark.parametrize("path", ["/alerts/", "/admin/channels/channel/"])

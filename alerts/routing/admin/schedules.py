@@ -5,7 +5,9 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django_celery_beat import admin as beat
 from django_celery_beat import models
 from unfold.admin import ModelAdmin
@@ -14,6 +16,7 @@ from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidge
 from alerts.inbox.models import ALERT_WINDOW
 from alerts.periodic import is_built_in
 from alerts.routing.apps import CHECK_TASK
+from alerts.system.turns import ask_for_turns
 
 _OTHER_SCHEDULES = ["crontab", "clocked", "solar"]
 _BUILT_IN = "A built-in task cannot be deleted. To stop it, untick “Enabled” on its page."
@@ -91,6 +94,12 @@ class TaskAdmin(ScheduleAdmin, beat.PeriodicTaskAdmin):
             {"fields": [*_OTHER_SCHEDULES, "start_time", "one_off"], "classes": ["collapse"]},
         ),
     ]
+
+    @admin.action(description="Run selected tasks")
+    def run_tasks(self, request: HttpRequest, queryset: QuerySet[models.PeriodicTask]) -> None:
+        """Through the database. The library's goes through the broker, which may be down."""
+        ask_for_turns(queryset.values_list("pk", flat=True), timezone.now())
+        self.message_user(request, "A worker will run them within a few seconds.")
 
     @admin.display()
     def schedule(self, task: models.PeriodicTask) -> str:

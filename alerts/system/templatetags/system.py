@@ -1,7 +1,7 @@
 from django import template
 
 from alerts.system.banner import banner
-from alerts.system.status import Problem
+from alerts.system.problems import Problem
 
 register = template.Library()
 

@@ -7,7 +7,9 @@ from config.logs import scrub
 
 
 class Command(BaseCommand):
-    help = "Check the database, broker, workers, scheduler, mail and base URL, and say how to fix each."
+    help = (
+        "Check the database, broker, workers, tasks, settings, clock, mail and base URL, with a fix for each."
+    )
     requires_system_checks: Any = []
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -1,14 +1,39 @@
+import time
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
 from django.db.backends.utils import CursorWrapper
+from django.db.utils import DatabaseErrorWrapper, OperationalError
+from django.utils.functional import cached_property
 
 _TIMES = psycopg.adapters.types["timestamptz"].oid
 _TIME_READER: Any = psycopg.adapters.get_loader(_TIMES, psycopg.pq.Format.TEXT)
+# The driver calls these internal errors, but they are the server's state, and pass.
+_PASSING = (psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.IdleInTransactionSessionTimeout)
+
+
+class _Errors(DatabaseErrorWrapper):
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if isinstance(error, _PASSING):
+            self.wrapper.reconnect_soon()
+            raise OperationalError(*error.args) from error
+        super().__exit__(kind, error, traceback)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    @cached_property
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
+        return _Errors(self)
+
+    def reconnect_soon(self) -> None:
+        """After this request or task. The session may stay read-only when a new one would not be."""
+        self.close_at = time.monotonic()
+
+    def get_connection_params(self) -> dict[str, Any]:
+        """The name tells Tocsin's sessions from those of people and other programs."""
+        return {"fallback_application_name": "tocsin", **super().get_connection_params()}
+
     def create_cursor(self, name: str | None = None) -> Any:
         """With the driver's reader of times. Django's is in Python, and would be a third of judging a run."""
         cursor = super().create_cursor(name)

@@ -12,7 +12,6 @@ from alerts.causes.regroup import regroup
 from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import acknowledge
 from alerts.routing.apps import CHECK_TASK
-from alerts.routing.tasks import check_failures
 from deliveries.models import QuietHours
 from tests.alerts.inbox.conftest import raise_alert
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe
@@ -85,7 +84,7 @@ def test_before_the_check_it_says_who_will_hear_and_when(client, failure):
 
 def test_the_next_check_follows_the_last_one_and_the_schedule(client, failure):
     task = PeriodicTask.objects.filter(task=CHECK_TASK)
-    check_failures()
+    task.update(last_run_at=timezone.now())
     alert = raise_alert("later", workflow="unrouted")
     assert "No active channel is set to hear of it. The next check is at 4 Jan, 13:30" in words(client, alert)
 
@@ -99,7 +98,7 @@ def test_the_next_check_follows_the_last_one_and_the_schedule(client, failure):
 
 def test_it_says_why_nothing_will_be_sent(client, failure, clock):
     clock.shift(timedelta(hours=2))
-    assert "Is the scheduler running?" in words(client, failure)
+    assert "Is a worker running?" in words(client, failure)
     clock.shift(timedelta(hours=23))
     assert "It is over 24 hours old, so no check will send it." in words(client, failure)
     acknowledge([failure.pk], by="bo")
