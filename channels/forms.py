@@ -12,7 +12,7 @@ class ChannelForm(SettingsForm):
 
     class Meta:
         model = Channel
-        fields = ["name", "active", "pace", "digest_time", "digest_timezone", "send_recovery"]
+        fields = ["name", "active", "pace", "digest_time", "digest_timezone", "send_recovery", "fallback"]
         help_texts = {
             "pace": "With each check, failures wait for the next failure check. "
             "Immediately, they go within a second, and a burst still shares a message. "
@@ -25,12 +25,15 @@ class ChannelForm(SettingsForm):
             "digest_time": widgets.UnfoldAdminTextInputWidget({"type": "time"}),
             "digest_timezone": widgets.UnfoldAdminSelectWidget,
             "send_recovery": widgets.UnfoldBooleanSwitchWidget,
+            "fallback": widgets.UnfoldBooleanSwitchWidget,
         }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk is None:
             self.initial["pace"] = Pace.default_for(self.provider)
+            # Offered with the first channel, unless every workflow would then wake someone.
+            self.initial["fallback"] = not (self.provider.is_pager or Channel.objects.exists())
 
     def clean_digest_time(self) -> Any:
         return self.cleaned_data["digest_time"] or self.instance.digest_time

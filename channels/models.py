@@ -70,6 +70,11 @@ class Channel(WithSettings):
     send_recovery = models.BooleanField(
         "recovery messages", default=False, help_text="Also say when an alert sent here has resolved."
     )
+    fallback = models.BooleanField(
+        default=False,
+        help_text="Hears of Tocsin's own troubles, and of failed or missed runs that have no working "
+        "destination. An Email channel tells the administrators.",
+    )
     built_in = models.BooleanField(default=False, editable=False)
 
     objects: ClassVar[ConfiguredChannels] = ConfiguredChannels()

@@ -12,8 +12,8 @@ from alerts.escalation.routes import Place, audience_key, places_in, reaches
 from alerts.escalation.schedule import Step
 from alerts.inbox.models import WORKFLOW_KINDS, AlertRow, Mute
 from alerts.inbox.mutes import mutes_by_asset
-from alerts.routing.administrators import administrator_routes
 from alerts.routing.one_mail import one_mail_each
+from alerts.routing.routers import with_last_resorts
 from alerts.rules.audience import Audience
 from alerts.rules.book import current_book
 from alerts.rules.decisions import Case, decide, routes_of
@@ -59,7 +59,7 @@ class Plan:
         }
         decisions = decide(current_book().copy_with(rule), list(self.cases.values()), _ReadOnlyAudience)
         found = [*routes_of(decisions, history.end), *workflow_routes(alerts, choices)]
-        self.routes = _by_sort(one_mail_each([*found, *administrator_routes(alerts)]))
+        self.routes = _by_sort(one_mail_each(with_last_resorts(found, alerts)))
 
         handlings = list(Handling.objects.filter(asset__among=asset_ids))
         self.noise = {

@@ -9,14 +9,14 @@ from alerts.backtest.plan import Outlet, Plan
 from alerts.catalog.models import Asset
 from alerts.escalation.models import Handling, Policy
 from alerts.inbox.models import Alert
-from alerts.routing.administrators import ADMINISTRATOR_KINDS
+from alerts.routing.own_trouble_routes import OWN_KINDS
 from alerts.rules.book import current_book
 from alerts.rules.coverage import covered_by_any
 from alerts.rules.matching import Matcher
 from alerts.rules.models import Rule, Team
 from alerts.workflows.models import Subscription
 from alerts.workflows.subscriptions import Choice
-from channels.models import INSTALLATION_MAIL
+from channels.models import INSTALLATION_MAIL, Channel
 from deliveries.queueing import Route
 
 _WIDENINGS = 3
@@ -74,6 +74,8 @@ def _with_those_tied(outlets: set[Outlet], *plans: Plan) -> set[Outlet]:
 def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     """By today's configuration, and without reading history. Too many do no harm."""
     channels = {outlet for outlet in outlets if isinstance(outlet, str)}
+    if Channel.objects.filter(fallback=True, name__among=channels).exists():
+        return set(Asset.objects.values_list("id", flat=True))
     for_people = INSTALLATION_MAIL in channels or Team.objects.filter(channel__name__among=channels).exists()
     policies = {
         policy.pk
@@ -93,6 +95,6 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     lists = [
         Subscription.objects.filter(channel__name__among=channels),
         Handling.objects.filter(policy__among=policies),
-        *(Alert.objects.of_sort(None, kind).distinct() for kind in ADMINISTRATOR_KINDS),
+        *(Alert.objects.of_sort(None, kind).distinct() for kind in OWN_KINDS),
     ]
     return covered_by_any(rules).union(*(rows.values_list("asset", flat=True) for rows in lists))

@@ -36,6 +36,11 @@ class _Own(NamedTuple):
     succeeded_at: datetime | None
 
 
+# These errors quote Tocsin's own hosts and receivers' answers, and may go to any channel that works.
+_IN_PLACE_OF_THE_ERROR: dict[str, str] = {
+    Kind.CHANNEL_FAILING: "Alerts sent there are not arriving. The cause is on this alert's page.",
+    Kind.SOURCE_UNREACHABLE: "Its failed and missed runs go unnoticed. The cause is on this alert's page.",
+}
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
 _RUN = [f"run__{name}" for name in RunInfo.__slots__]
 _ASSET_AT, _RUN_AT = len(_Own._fields), len(_Own._fields) + len(_ASSET)
@@ -55,7 +60,8 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             severity=own.severity,
             state=own.state,
             title=own.title,
-            summary=(run.error if run and own.kind == Kind.RUN_FAILED else "") or own.summary,
+            summary=(run.error if run and own.kind == Kind.RUN_FAILED else "")
+            or _IN_PLACE_OF_THE_ERROR.get(own.kind, own.summary),
             url=f"{base_url}/alerts/{own.id}/",
             raised_at=own.raised_at,
             occurred_at=own.occurred_at,

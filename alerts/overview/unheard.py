@@ -15,6 +15,8 @@ from django.urls import reverse
 from alerts.accounts.models import User
 from alerts.catalog.models import Asset
 from alerts.overview.faults import Fault, channel_fault
+from alerts.routing.channel_state import trouble_with
+from alerts.routing.fallback import fallback_places
 from alerts.rules.audience import Audience, Reach
 from alerts.rules.book import current_book
 from alerts.rules.happenings import of_run
@@ -68,6 +70,8 @@ class _Channels:
 
 def unheard_workflows(now: datetime) -> list[Unheard]:
     """Those that someone set up come first, since people count on them."""
+    if any(not trouble_with(channel, now) for channel, _ in fallback_places()):
+        return []
     channels, heard = _Channels(now), set()
     blocked: defaultdict[int, list[Fault]] = defaultdict(list)
     picked = Subscription.objects.order_by("id").values_list(

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 
 from alerts.escalation.withholding import without_noise
 from alerts.inbox.models import AlertRow
-from alerts.routing.administrators import administrator_routes
+from alerts.routing.fallback import fallback_routes
 from alerts.routing.one_mail import one_mail_each
+from alerts.routing.own_trouble_routes import own_trouble_routes
 from alerts.rules.routes import rule_routes
 from alerts.workflows.routes import workflow_routes
 from deliveries.queueing import Route
 
 # Of several routes to one destination the first is kept, and a rule's has the timeouts; so rules come first.
-ROUTERS: list[Callable[[Sequence[AlertRow]], Iterable[Route]]] = [workflow_routes, administrator_routes]
+ROUTERS: list[Callable[[Sequence[AlertRow]], Iterable[Route]]] = [workflow_routes]
 
 
 def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Route]:
@@ -22,4 +23,9 @@ def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Rout
     if not alerts:
         return []
     routes = [*rule_routes(alerts, record), *(route for router in ROUTERS for route in router(alerts))]
-    return one_mail_each(without_noise(routes, alerts))
+    return one_mail_each(without_noise(with_last_resorts(routes, alerts), alerts))
+
+
+def with_last_resorts(routes: list[Route], alerts: Sequence[AlertRow]) -> list[Route]:
+    """These routers ask where the alerts go already."""
+    return [*routes, *own_trouble_routes(alerts, routes), *fallback_routes(alerts, routes)]

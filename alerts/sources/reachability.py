@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from alerts.inbox.models import Kind
 from alerts.inbox.own_troubles import OwnTrouble, alert_on
+from alerts.routing.own_trouble_routes import part_name
 from alerts.sources.models import PollState
 from channels.message import Severity
 
@@ -36,7 +37,7 @@ def watch_sources(now: datetime) -> None:
 def _troubles() -> list[OwnTrouble]:
     return [
         OwnTrouble(
-            f"Source {state.source.name}",
+            part_name(Kind.SOURCE_UNREACHABLE, state.source.name),
             f"source:{state.pk}:{state.failing_since}",
             f'The source "{state.source.name}" cannot be reached',
             state.last_error,

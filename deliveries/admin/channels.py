@@ -34,7 +34,7 @@ class ChannelAdmin(SettingsAdmin):
     form = ChannelAdminForm
     types = staticmethod(providers)
     type_question = "Where should its messages go?"
-    list_display = ["name", "type", "pace", "status", "last_error"]
+    list_display = ["name", "type", "pace", "fallback", "status", "last_error"]
     list_filter = ["type", "active"]
     search_fields = ["name"]
     conditional_fields = dict.fromkeys(["digest_time", "digest_timezone"], "pace == 'digest'")
@@ -76,7 +76,7 @@ class ChannelAdmin(SettingsAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
         provider = self.provider_of(request, obj)
         delivery = ["pace"] if provider.is_pager else ["pace", "digest_time", "digest_timezone"]
-        delivery += [] if provider.tracks_state else ["send_recovery"]
+        delivery += ["fallback"] if provider.tracks_state else ["send_recovery", "fallback"]
         if obj and not self.has_change_permission(request, obj):
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
         return [

@@ -67,7 +67,7 @@ def test_a_form_has_only_its_types_fields_and_says_how_to_fill_them(type, own, c
     response = client.get(f"{LIST}add/?type={type}")
 
     digest = () if "routing_key" in own else ("digest_time", "digest_timezone")
-    assert inputs_of(response) == {"name", "active", "pace", *digest, *own}
+    assert inputs_of(response) == {"name", "active", "pace", "fallback", *digest, *own}
     assert f"How to set up {providers()[type].label}" in response.text
     assert f'value="{"immediate" if type == "pagerduty" else "check"}" selected' in response.text
 
@@ -219,3 +219,13 @@ def test_the_list_hides_the_built_in_channel_and_costs_a_fixed_number_of_queries
         make_channel(f"hook-{number}", url=URL)
     with django_assert_max_num_queries(8):
         assert "Installation mail" not in client.get(LIST).text
+
+
+def test_the_first_channel_is_offered_as_the_fallback(client):
+    def offered(type):
+        return client.get(f"{LIST}add/?type={type}").context["adminform"].form["fallback"].value()
+
+    assert (offered("slack"), offered("pagerduty")) == (True, False)
+    add(client, "slack", url=URL, fallback="on")
+    assert Channel.objects.get().fallback
+    assert not offered("slack")

@@ -23,6 +23,7 @@ channels:
     read_timeout: 20
     pace: immediate
     send_recovery: true
+    fallback: true
   - {name: pager, type: pagerduty, routing_key: "${PAGER_KEY}"}
   - {name: old-room, type: discord, url: "${DISCORD_URL}", active: false, pace: digest, digest_time: "07:30", digest_timezone: Europe/Rome}
 mutes:

@@ -36,6 +36,7 @@ def make_token(role="admin"):
 
 def make_channel(name, type="webhook", *, pace="check", active=True, send_recovery=False, **settings):
     channel = Channel(name=name, type=type, pace=pace, active=active, send_recovery=send_recovery)
+    channel.fallback = settings.pop("fallback", False)
     channel.settings = channel.provider.settings_class.model_validate(settings)
     channel.save()
     return channel

@@ -30,6 +30,8 @@ class ChannelEntry(TypedEntry):
     digest_timezone: Zone = "UTC"
     send_recovery: bool = False
     """Also say when an alert sent here has resolved."""
+    fallback: bool = False
+    """Hear of Tocsin's own troubles, and of failed or missed runs that have no working destination."""
     quiet_hours: Names = []
     """Names from the quiet_hours section."""
 
@@ -63,7 +65,8 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         }
         retimed = row.pace == Pace.DIGEST and any(getattr(row, key) != new for key, new in timing.items())
         may_be_mended = row.pk and (change.changed or retimed or (entry.active and not row.active))
-        values = {"active": entry.active, **timing, "send_recovery": entry.send_recovery}
+        switches = {"send_recovery": entry.send_recovery, "fallback": entry.fallback}
+        values = {"active": entry.active, **timing, **switches}
         details = [f"{name}: a new value" for name in change.changed]
         if self.save(entry, row, values, session, details) and may_be_mended:
             outbox.channel_changed(row)
@@ -90,6 +93,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
                     digest_time=channel.digest_time,
                     digest_timezone=channel.digest_timezone,
                     send_recovery=channel.send_recovery,
+                    fallback=channel.fallback,
                     quiet_hours=quiet_hours_of(channel),
                 )
             )
