@@ -25,4 +25,5 @@ def judge(settings: DetectorSettings, source_rows: float, target_rows: float) ->
             "drift_percent": percent,
             "threshold_percent": settings.drift_percent,
         },
+        "up" if target_rows > source_rows else "down",
     )

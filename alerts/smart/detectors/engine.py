@@ -132,7 +132,7 @@ class Engine:
         start = pipeline_start.timestamp() if pipeline_start else state["first_batch"]
         deadline = stall.deadline(state, self.settings, start)
         if episode := state["episodes"].get(AnomalyType.STALL):
-            cooldown_end = episodes.cooldown_end(state, self.settings, AnomalyType.STALL)
+            cooldown_end = episodes.cooldown_end(state, self.settings, AnomalyType.STALL, "critical")
             return inf if episode["told"] else max(deadline, cooldown_end)
         return deadline
 

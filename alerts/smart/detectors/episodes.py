@@ -1,9 +1,12 @@
-"""From breaches to findings: one for each episode, and never two of a type within the cooldown."""
+"""From breaches to findings: one for each episode, and never two alike within the cooldown.
+
+A finding never stands for a graver one, or for one in the other direction.
+"""
 
 from datetime import UTC, datetime
 from math import inf
 
-from .records import AnomalyType, Breach, Finding, Outcome, Recovery, Status
+from .records import AnomalyType, Breach, Direction, Finding, Outcome, Recovery, Severity, Status
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 from .throughput import CALM_BATCHES
@@ -22,8 +25,38 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def cooldown_end(state: EntityState, settings: DetectorSettings, kind: AnomalyType) -> float:
-    return state.get("last_told", {}).get(kind, -inf) + settings.cooldown_minutes * 60
+def _last_told(
+    state: EntityState, kind: AnomalyType, severity: Severity, direction: Direction | None
+) -> float:
+    return state.get("last_told", {}).get(_cooldown_key(kind, severity, direction), -inf)
+
+
+def _cooldown_key(kind: AnomalyType, severity: Severity, direction: Direction | None) -> str:
+    return " ".join(filter(None, (kind, direction, "critical" if severity == "critical" else None)))
+
+
+def cooldown_end(
+    state: EntityState,
+    settings: DetectorSettings,
+    kind: AnomalyType,
+    severity: Severity,
+    direction: Direction | None = None,
+) -> float:
+    last = max(_last_told(state, kind, as_grave, direction) for as_grave in (severity, "critical"))
+    return last + settings.cooldown_minutes * 60
+
+
+def is_reversal(state: EntityState, kind: AnomalyType, breach: Breach) -> bool:
+    """Whether the latest finding of this type went the other way."""
+    other: Direction = "down" if breach.direction == "up" else "up"
+    severity = breach.severity
+    return _last_told(state, kind, severity, other) > _last_told(state, kind, severity, breach.direction)
+
+
+def is_waiting(state: EntityState, kind: AnomalyType) -> bool:
+    """What waits for the cooldown must not become the new normal meanwhile, or it would never be told."""
+    episode = state["episodes"].get(kind)
+    return episode is not None and episode.get("waiting", False)
 
 
 def record_breach(
@@ -38,11 +71,14 @@ def record_breach(
         kind.value, {"since": at, "severity": breach.severity, "told": None, "calm": 0}
     )
     episode["severity"], episode["calm"] = breach.severity, 0
-    is_news = episode["told"] not in (breach.severity, "critical")
-    if (is_news or settings.sensitivity is Sensitivity.HIGH) and at >= cooldown_end(state, settings, kind):
+    has_turned = episode.setdefault("direction", breach.direction) != breach.direction
+    is_news = has_turned or episode["told"] not in (breach.severity, "critical")
+    is_cooling = at < cooldown_end(state, settings, kind, breach.severity, breach.direction)
+    episode["waiting"] = is_news and is_cooling
+    if (is_news or settings.sensitivity is Sensitivity.HIGH) and not is_cooling:
         if is_news:
-            episode["told"] = breach.severity
-        state.setdefault("last_told", {})[kind.value] = at
+            episode["told"], episode["direction"] = breach.severity, breach.direction
+        state.setdefault("last_told", {})[_cooldown_key(kind, breach.severity, breach.direction)] = at
         outcome.events.append(
             Finding(
                 kind, breach.severity, moment(at), moment(episode["since"]), breach.message, breach.values

@@ -41,14 +41,19 @@ def band(state: LatencyPattern, settings: DetectorSettings, at: float) -> Band |
 
 
 def observe(
-    state: LatencyPattern, settings: DetectorSettings, latency_ms: float, at: float, idle: bool = False
+    state: LatencyPattern,
+    settings: DetectorSettings,
+    latency_ms: float,
+    at: float,
+    idle: bool,
+    keep_level: bool,
 ) -> Breach | None:
     """Judge a batch, then learn from it unless it is raised: a rise must not lift the baseline it is over."""
     usual = state["baseline"]
     ratio = latency_ms / (usual if usual > SMALLEST_BASELINE_MS else SMALLEST_BASELINE_MS)
     raised = ratio > settings.latency_sustained_multiple or ratio > settings.latency_spike_multiple
     if raised and state["count"] >= settings.latency_min_batches:
-        return _follow_rise(state, settings, latency_ms, ratio, at)
+        return _follow_rise(state, settings, latency_ms, ratio, at, keep_level)
     if "rise" in state:
         _end_rise(state, at)
     if idle:  # nothing was carried, so nothing was timed
@@ -59,7 +64,12 @@ def observe(
 
 
 def _follow_rise(
-    state: LatencyPattern, settings: DetectorSettings, latency_ms: float, ratio: float, at: float
+    state: LatencyPattern,
+    settings: DetectorSettings,
+    latency_ms: float,
+    ratio: float,
+    at: float,
+    keep_level: bool,
 ) -> Breach | None:
     rise = state.setdefault("rise", {"since": at, "length": 0, "mean": 0, "peak": 0})
     rise["length"] += 1
@@ -68,7 +78,7 @@ def _follow_rise(
     usual, lasted, window = latency_ms / ratio, at - rise["since"], settings.latency_window_minutes * 60
     sustained_multiple = settings.latency_sustained_multiple
 
-    if rise["length"] >= NEW_LEVEL_BATCHES and lasted >= NEW_LEVEL_WINDOWS * window:
+    if rise["length"] >= NEW_LEVEL_BATCHES and lasted >= NEW_LEVEL_WINDOWS * window and not keep_level:
         state["baseline"] = rise["mean"]
         _end_rise(state, at)
     if ratio > _spike_multiple(state, settings, at):

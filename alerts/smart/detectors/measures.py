@@ -64,9 +64,14 @@ def _judge_rows(
         if chart:
             band = control_chart.band(plain, settings) if high else throughput.band(learnt, settings, at)
         # Both always learn, so that a change of sensitivity takes effect with the next batch.
-        breach = throughput.observe(learnt, settings, rows, at, at - state.get("rows_at", at))
+        keep_level = episodes.is_waiting(state, AnomalyType.THROUGHPUT)
+        breach = throughput.observe(learnt, settings, rows, at, at - state.get("rows_at", at), keep_level)
         if high:
-            breach = control_chart.judge(plain, settings, rows)
+            # The chart learns from a surge, which widens its band downwards too, and the other way round.
+            reversal = (
+                breach if breach and episodes.is_reversal(state, AnomalyType.THROUGHPUT, breach) else None
+            )
+            breach = control_chart.judge(plain, settings, rows) or reversal
         control_chart.learn(plain, settings.throughput_alpha, rows)
     if settings.seasonal_enabled:
         history = state.setdefault("seasonal", {})
@@ -99,7 +104,8 @@ def _judge_latency(
         pattern = state["latency"]
         if chart:
             band = latency_pattern.band(pattern, settings, at)
-        breach = latency_pattern.observe(pattern, settings, latency_ms, at, idle)
+        keep_level = episodes.is_waiting(state, AnomalyType.LATENCY_PATTERN)
+        breach = latency_pattern.observe(pattern, settings, latency_ms, at, idle, keep_level)
         # A spike that has eased but is still raised has not recovered.
         if breach or (state["episodes"] and "rise" not in pattern):
             _record(state, settings, AnomalyType.LATENCY_PATTERN, breach, at, outcome)

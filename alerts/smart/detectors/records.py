@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 Severity = Literal["warning", "critical"]
+Direction = Literal["up", "down"]
 
 
 class AnomalyType(StrEnum):
@@ -47,6 +48,7 @@ class Breach(NamedTuple):
     severity: Severity
     message: str
     values: dict[str, float]
+    direction: Direction | None = None  # for a measure that can be wrong either way
 
 
 @dataclass(frozen=True, slots=True)

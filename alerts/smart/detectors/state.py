@@ -1,10 +1,10 @@
 """All that the detectors remember of one entity."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from .control_chart import Chart
 from .latency_pattern import LatencyPattern
-from .records import Severity
+from .records import Direction, Severity
 from .rests import Rests
 from .seasonal import History
 from .throughput import Throughput
@@ -15,6 +15,8 @@ class Episode(TypedDict):
     severity: Severity  # of the latest breach
     told: Severity | None  # of the gravest finding so far
     calm: int
+    direction: NotRequired[Direction | None]  # of the latest finding
+    waiting: NotRequired[bool]  # the latest breach is news, and waits for the cooldown
 
 
 class EntityState(TypedDict, total=False):
@@ -41,4 +43,4 @@ class EntityState(TypedDict, total=False):
     latency: LatencyPattern
 
     episodes: dict[str, Episode]  # the open ones, by anomaly type
-    last_told: dict[str, float]  # by anomaly type
+    last_told: dict[str, float]  # by anomaly type, direction and severity

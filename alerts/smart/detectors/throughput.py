@@ -48,7 +48,7 @@ def band(state: Throughput, settings: DetectorSettings, at: float) -> Band | Non
 
 
 def observe(
-    state: Throughput, settings: DetectorSettings, rows: float, at: float, elapsed: float
+    state: Throughput, settings: DetectorSettings, rows: float, at: float, elapsed: float, keep_level: bool
 ) -> Breach | None:
     """Judge a batch, then learn from it unless it is out of the ordinary."""
     usual = state.get("baseline")
@@ -65,13 +65,13 @@ def observe(
         elif (limits := band(state, settings, at)) and not limits.low <= rows <= limits.high:
             breach = outside_band(rows, limits, "that is usual for this entity")
         if jump or "excursion" in state:
-            _follow_excursion(state, settings, rows, at, jump)
+            _follow_excursion(state, settings, rows, at, jump, keep_level)
     state["count"] += 1
     return breach
 
 
 def _follow_excursion(
-    state: Throughput, settings: DetectorSettings, rows: float, at: float, jump: float
+    state: Throughput, settings: DetectorSettings, rows: float, at: float, jump: float, keep_level: bool
 ) -> None:
     """`jump` is 0 for an ordinary batch."""
     excursion = state.setdefault("excursion", {"length": 0, "calm": 0, "surge": 0, "drop": 0})
@@ -83,7 +83,7 @@ def _follow_excursion(
 
     if excursion["calm"] >= CALM_BATCHES:
         recent.clear()
-    elif jump and excursion["length"] >= NEW_LEVEL_BATCHES and _is_flowing(recent):
+    elif jump and excursion["length"] >= NEW_LEVEL_BATCHES and _is_flowing(recent) and not keep_level:
         _adopt_new_level(state, settings, at)
     else:
         return

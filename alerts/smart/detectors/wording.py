@@ -18,10 +18,11 @@ def duration(seconds: float) -> str:
 
 def outside_band(rows: float, band: Band, reason: str, **measured: float) -> Breach:
     """The breach of any throughput detector; `reason` says where its band came from."""
-    change = "rose" if rows > band.expected else "fell"
+    rose = rows > band.expected
     return Breach(
         "warning",
-        f"Throughput {change} to {number(rows)} rows, outside the {number(band.low)} to "
+        f"Throughput {'rose' if rose else 'fell'} to {number(rows)} rows, outside the {number(band.low)} to "
         f"{number(band.high)} {reason}.",
         {"rows": rows, **band._asdict(), **measured},
+        "up" if rose else "down",
     )

@@ -1,7 +1,8 @@
 import json
 import subprocess
 import sys
-from itertools import pairwise
+from datetime import timedelta
+from itertools import combinations
 
 import pytest
 from hypothesis import given
@@ -118,6 +119,11 @@ engines = st.builds(
 )
 
 
+def is_too_many(finding):
+    values = finding.values
+    return "rose" in finding.message or values.get("target_rows", 0) > values.get("source_rows", 0)
+
+
 def timed(rows):
     elapsed = 0
     return [Sample(minute(elapsed := elapsed + gap), *measures) for gap, *measures in rows]
@@ -132,9 +138,11 @@ def test_live_running_through_stored_state_equals_a_replay(detectors, samples):
         state = stored(state)
     assert events == detectors.replay(samples).events
 
-    for kind in AnomalyType:
-        times = minutes_of(event for event in events if event.type == kind and isinstance(event, Finding))
-        assert all(later - earlier >= 15 for earlier, later in pairwise(times))
+    findings = [event for event in events if isinstance(event, Finding)]
+    for earlier, later in combinations(findings, 2):
+        if earlier.type == later.type and later.at - earlier.at < timedelta(minutes=15):
+            is_graver = (earlier.severity, later.severity) == ("warning", "critical")
+            assert is_graver or is_too_many(earlier) != is_too_many(later)
 
 
 @given(engines, batches.map(timed), st.randoms(use_true_random=True))
