@@ -21,6 +21,7 @@ from alerts.system.problems import NO_BROKER
 from alerts.system.shared_settings import differing, digests
 from alerts.system.status import Status, read_status
 from channels.network.errors import explain
+from config.environment import UnknownName, unknown_names
 from config.storage.keys import refuse_wrong_key
 from config.storage.schema import Schema
 
@@ -54,6 +55,8 @@ def examine() -> Iterator[tuple[str, Result]]:
             yield part, _problems_of(part, status) or describe(status)
         else:
             yield part, Result(Verdict.NOTE, "Not checked, since that needs the database.")
+    for name in unknown_names():
+        yield "names", _unknown(name)
     yield "mail", _mail()
     yield "base URL", _base_url()
 
@@ -107,6 +110,12 @@ def _settings(status: Status) -> Result:
             Verdict.NOTE, f"This command differs from the running processes in {', '.join(names)}.", fix
         )
     return Result(Verdict.OK, "No running process disagrees with another.")
+
+
+def _unknown(name: UnknownName) -> Result:
+    if name.nearest:
+        return Result(Verdict.FAILED, str(name), "Rename it or remove it, and restart every process.")
+    return Result(Verdict.NOTE, str(name))
 
 
 def _clock(status: Status) -> Result:

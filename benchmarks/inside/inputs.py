@@ -87,7 +87,7 @@ BODIES = {
 BACKUP = "survey.backup"
 ARGUMENTS = {
     "apply": ["exported.yaml"],
-    "backup": [BACKUP],
+    "backup": [BACKUP, "--force"],
     "check_failures": [],
     "create_token": ["another"],
     "explain": ["load_00001"],

@@ -1,17 +1,13 @@
 """Getting reports to the server within a deadline, or else keeping them for next time."""
 
-import logging
-import os
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Self
 
-from dotenv import dotenv_values
-
+from config.client.environment import client_settings
 from config.client.server import InvalidError, NotStoredError, Report, Server, UnavailableError
 from config.client.spool import Spool
 from config.home import data_folder
@@ -37,13 +33,7 @@ class Reporter:
 
     @classmethod
     def from_environment(cls) -> Self:
-        """Reads `.env` without exporting it, so a wrapped job sees none of its secrets."""
-        logging.getLogger("dotenv").setLevel(logging.ERROR)  # lines that it cannot parse are not ours
-        settings: dict[str, str | None] = {}
-        with suppress(OSError, ValueError):  # the job's own `.env` may be unreadable to us
-            if Path(".env").is_file():
-                settings.update(dotenv_values(".env", interpolate=False, encoding="utf-8-sig"))
-        settings.update(os.environ)
+        settings = client_settings()
         url, token, home = (
             (settings.get(f"TOCSIN_{name}") or "").strip() for name in ("URL", "TOKEN", "HOME")
         )

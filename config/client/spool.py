@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from config.client.server import Report
+from config.home import give_to_owner
 
 MOST_REPORTS = 10_000
 MOST_BYTES = 200 * 1024 * 1024
@@ -30,6 +31,8 @@ class Spool:
             draft.write(report.route.encode() + b"\n" + report.body)
             draft.flush()
             os.fsync(draft.fileno())
+        for made in (self.folder.parent, self.folder, Path(draft.name)):
+            give_to_owner(made, of=self.home)
         return Path(draft.name).rename(draft.name + _WAITING)
 
     def waiting(self) -> list[Path]:

@@ -8,11 +8,11 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapt
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.urls import path, reverse
+from django.urls import path
 from requests import RequestException
 
+from alerts.absolute_urls import absolute_url
 from alerts.accounts.audit.actor import acting_as
 from alerts.accounts.proxies import client_address
 from alerts.accounts.sso.identity import RefusedError, user_for
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 class Client(OpenIDConnectOAuth2Adapter):
     def get_callback_url(self, request: HttpRequest, app: object) -> str:
-        return settings.BASE_URL + reverse("sso_callback")
+        return absolute_url("sso_callback")
 
 
 class Provider(OpenIDConnectProvider):

@@ -35,7 +35,7 @@ class DetectorSettings(BaseModel):
     cooldown_minutes: MinutesOrZero = Field(
         default=15,
         title="Cooldown (minutes)",
-        description="The least time between two alerts of one type for one entity.",
+        description="The least time between two alerts of one type and direction for one entity.",
     )
 
     latency_threshold_enabled: bool = Field(default=True, title="Latency threshold")
