@@ -10,6 +10,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from alerts.api.auth import TooFastError
 from alerts.api.errors import Invalid, InvalidInputError
+from alerts.catalog.reporter import OutsideLimitsError
 from alerts.intake.body import MAX_PROBLEMS_SHOWN, BodyParser, problem_at, too_big
 
 logger = logging.getLogger(__name__)
@@ -68,6 +69,12 @@ def _no_token(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
 def _database_unavailable(request: HttpRequest, error: OperationalError) -> HttpResponse:
     logger.error("The database refused a request: %s", error)
     return _answer(request, 503, "The database is unavailable; send it again", ("Retry-After", "5"))
+
+
+@api.exception_handler(OutsideLimitsError)
+def _outside_limits(request: HttpRequest, error: OutsideLimitsError) -> HttpResponse:
+    logger.warning("A report was refused: %s", error)  # some tools never show the answer
+    return _answer(request, 403, str(error))
 
 
 @api.exception_handler(TooFastError)

@@ -34,6 +34,8 @@ AXES_LOCKOUT_CALLABLE = "alerts.accounts.views.sign_in.locked_out"
 AXES_DISABLE_ACCESS_LOG = True  # the audit trail has the sign-ins
 AXES_ENABLE_ADMIN = False
 
+AUDITLOG_USE_FK_STRING_REPRESENTATION = True  # "every 15 minutes", in place of a row's id
+
 SSO_APPS = [
     "allauth",
     "allauth.account",
@@ -93,6 +95,22 @@ def sso_groups(env: Env) -> dict[str, list[str]]:
     return {
         role: _listed(env, f"TOCSIN_OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "viewer")
     }
+
+
+def passwords_work(env: Env, has_sso: bool) -> bool:
+    choice = env.str("TOCSIN_PASSWORDS", "").strip().lower() or "true"
+    if choice not in ("true", "on", "yes", "1", "false", "off", "no", "0"):
+        raise ImproperlyConfigured("TOCSIN_PASSWORDS must be true or false")
+    work = choice in Env.BOOLEAN_TRUE_STRINGS
+    if not (work or has_sso):
+        raise ImproperlyConfigured(
+            "With TOCSIN_PASSWORDS off, nobody can sign in. Set TOCSIN_OIDC_ISSUER too."
+        )
+    return work
+
+
+def recipient_domains(env: Env) -> list[str]:
+    return [domain.lower().removeprefix("@") for domain in _listed(env, "TOCSIN_RECIPIENT_DOMAINS")]
 
 
 def _listed(env: Env, name: str) -> list[str]:

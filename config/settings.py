@@ -16,7 +16,14 @@ from config.key_settings import encryption_keys, secret_key
 from config.loading import load_only_what_is_used
 from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
-from config.security import SSO_APPS, https_settings, sso_groups, sso_settings
+from config.security import (
+    SSO_APPS,
+    https_settings,
+    passwords_work,
+    recipient_domains,
+    sso_groups,
+    sso_settings,
+)
 from config.theme import UNFOLD  # noqa: F401
 from config.tuning import collect_garbage_rarely, share_freed_memory
 
@@ -77,6 +84,7 @@ BASE_URL = CONFIGURED_BASE_URL or (
     SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
 )
 ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
+RECIPIENT_DOMAINS = recipient_domains(env)
 TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 # The first key encrypts; the others only decrypt.
 _configured_keys = env.list("TOCSIN_ENCRYPTION_KEYS", default=[])
@@ -205,6 +213,7 @@ SSO = bool(env.str("TOCSIN_OIDC_ISSUER", ""))
 SSO_GROUPS = sso_groups(env)
 SSO_GROUPS_CLAIM = env.str("TOCSIN_OIDC_GROUPS_CLAIM", "groups")
 SSO_TRUST_EMAIL = env.bool("TOCSIN_OIDC_TRUST_EMAIL", False)
+PASSWORDS = passwords_work(env, SSO)
 if SSO:
     vars().update(sso_settings(env))
     INSTALLED_APPS += SSO_APPS

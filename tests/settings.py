@@ -18,6 +18,7 @@ os.environ.update(
     TOCSIN_HOME=cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tocsin-tests-")),
     TOCSIN_BASE_URL="http://tocsin.test",
     TOCSIN_ALLOWED_NETWORKS="127.0.0.0/8",
+    TOCSIN_RECIPIENT_DOMAINS="example.com",
     DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""),
     REDIS_URL="",
     EMAIL_URL="",

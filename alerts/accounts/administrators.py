@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 
+from django.conf import settings
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db.models import Q, QuerySet
 
@@ -18,6 +19,8 @@ def administrators_lock() -> AbstractContextManager[None]:
 def able_administrators() -> QuerySet[User]:
     """One who was invited, or made by a configuration file, has neither a password nor a sign-in yet."""
     no_password = Q(password__startswith=UNUSABLE_PASSWORD_PREFIX) | Q(password="")
+    if not settings.PASSWORDS:
+        no_password = Q()
     return User.objects.filter(role=Role.ADMIN, is_active=True).exclude(no_password, last_login=None)
 
 

@@ -29,7 +29,7 @@ def opens_setup(secret: str) -> bool:
     return not administrator_exists()
 
 
-def create_first_administrator(email: str, name: str, timezone: str, password: str) -> User | None:
+def create_first_administrator(email: str, name: str, timezone: str, password: str | None) -> User | None:
     """None if someone else was quicker. A user who already has this address becomes the administrator."""
     with administrators_lock():
         if administrator_exists():

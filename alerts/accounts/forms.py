@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm
 from unfold.widgets import INPUT_CLASSES, UnfoldAdminSelectWidget
@@ -80,6 +81,11 @@ class WelcomeForm(NewPassword):
 
 class FirstAdministratorForm(WelcomeForm):
     email = address_field()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not settings.PASSWORDS:
+            del self.fields["password"], self.fields["password_again"]
 
 
 class ProfileForm(forms.ModelForm):

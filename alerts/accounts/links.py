@@ -48,4 +48,5 @@ def link_holder(pk: int, secret: str) -> User | None:
 
 def _signer(user: User) -> TimestampSigner:
     # Using a link changes the password, and so ends every link made before. So does signing in.
-    return TimestampSigner(salt=f"link {user.pk} {user.email} {user.password} {user.last_login}", sep=".")
+    salt = f"link {user.pk} {user.email} {user.password} {user.last_login}{user.access_salt}"
+    return TimestampSigner(salt=salt, sep=".")

@@ -4,8 +4,11 @@ from typing import Any, ClassVar
 
 from auditlog.models import LogEntry
 from axes.utils import reset as end_lockouts
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils.crypto import salted_hmac
 from django.utils.timezone import now
 
 from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
@@ -37,6 +40,10 @@ class User(AbstractBaseUser):
     )
     timezone = models.CharField("time zone", max_length=64, choices=timezone_choices, default="UTC")
     is_active = models.BooleanField("active", default=True)
+    # Sessions and password links are signed with it, so a new one ends them all.
+    access_salt = models.CharField(max_length=32, blank=True, editable=False)
+    # Deactivated for want of a group, which single sign-on undoes when they are in one again.
+    refused_by_sso = models.BooleanField(default=False, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
@@ -49,6 +56,12 @@ class User(AbstractBaseUser):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.email = self.email.lower()
+        if self.is_active:
+            self.refused_by_sso = False
+        else:  # or reactivating would revive them
+            self.end_sessions()
+            if kwargs.get("update_fields"):
+                kwargs["update_fields"] = {*kwargs["update_fields"], "access_salt"}
         has_new_password = self._password is not None  # type: ignore[attr-defined]
         super().save(*args, **kwargs)
         if has_new_password:
@@ -57,9 +70,23 @@ class User(AbstractBaseUser):
     def clean(self) -> None:
         self.email = self.email.lower()
 
+    def end_sessions(self) -> None:
+        """And password links. The caller saves."""
+        self.access_salt = secrets.token_hex(16)
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        of_password: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        # Turning passwords off ends the sessions that they opened.
+        salt = self.access_salt if settings.PASSWORDS else f"{self.access_salt} without passwords"
+        return salted_hmac(salt, of_password, secret, algorithm="sha256").hexdigest() if salt else of_password
+
+    def check_password(self, raw_password: str) -> bool:
+        return bool(settings.PASSWORDS) and super().check_password(raw_password)
+
     @property
     def has_password(self) -> bool:
-        return bool(self.password) and self.has_usable_password()
+        """One that works."""
+        return bool(settings.PASSWORDS and self.password) and self.has_usable_password()
 
     @property
     def permissions(self) -> frozenset[Permission]:
@@ -100,6 +127,9 @@ class Token(models.Model):
 
     name = models.CharField(max_length=150)
     role = models.CharField(max_length=16, choices=Role, default=Role.REPORTER)
+    # Patterns for what it may report on. An empty list is no limit.
+    sources = models.JSONField(default=list, blank=True)
+    names = models.JSONField(default=list, blank=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField(null=True, blank=True)
@@ -112,9 +142,23 @@ class Token(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def clean(self) -> None:
+        if (self.sources or self.names) and self.role != Role.REPORTER:
+            raise ValidationError("Only a reporter can be limited to sources or names.")
+
     @property
     def has_expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= now()
+
+    @classmethod
+    def reporting_names(cls) -> set[str]:
+        """Of the tokens that can report now."""
+        tokens = cls.objects.filter(revoked_at=None).exclude(expires_at__lte=now())
+        return {
+            name
+            for name, role in tokens.values_list("name", "role")
+            if Permission.REPORT in ROLE_PERMISSIONS[role]
+        }
 
     @staticmethod
     def digest_of(secret: str) -> str:

@@ -13,6 +13,7 @@ from alerts.accounts.models import Token
 from alerts.accounts.proxies import client_address
 from alerts.accounts.rate_limits import PerMinute
 from alerts.accounts.roles import Permission
+from alerts.catalog.reporter import Reporter
 from deliveries.sql import writing
 
 # A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
@@ -63,3 +64,8 @@ def _remembered(digest: str, _period: float) -> Token:
 def token_of(request: HttpRequest) -> Token:
     token: Token = request.auth  # type: ignore[attr-defined]
     return token
+
+
+def reporter_of(request: HttpRequest) -> Reporter:
+    token = token_of(request)
+    return Reporter(token.name, current_actor.get().address, tuple(token.sources), tuple(token.names))

@@ -1,27 +1,34 @@
 """Applying what tools say about assets.
 
 Several tools and people describe the same asset, so none may overwrite the others. Each teller's last word
-is kept as a `Claim`, and only the difference from it reaches the asset.
+is kept as a `Claim`, and only the difference from it reaches the asset. Anyone can send any `source`, so
+tokens of different names are different tellers.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from alerts.accounts.audit.actor import Actor, acting_as
+from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.accounts.models import Token
+from alerts.catalog.claims import Said, Teller, retell, values_of
 from alerts.catalog.identity import AssetKey, asset_ids, catalog_lock
-from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim
+from alerts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim, asset_label
+from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.catalog.reports import DETAILS, AssetDetails
 from alerts.causes.models import note_change
 from deliveries.sql import insert_rows, matching, select, update_rows, upsert_rows
 
-_LISTS = ("owners", "followers", "assignees", "mentions", "tags")
-COLUMNS = (*_LISTS, "domain", "display_name", "description", "url")
-BY_HAND = ""  # the teller of what was there before a tool said the same
+# Rules and mutes choose by tags and domains.
+_WHO_HEARS = ("owners", "followers", "assignees", "mentions", "tags", "domain")
+COLUMNS = (*_WHO_HEARS, "display_name", "description", "url")
+_KEY = ("asset", "teller", "token")
 _Link = Asset.upstream.through
 
-Said = dict[str, list[Any]]  # for each field, when it was told and its value
-Claims = dict[tuple[int, str], Said]  # by asset and teller
+ClaimKey = tuple[int, Teller]  # an asset's id, and who describes it
+Claims = dict[ClaimKey, Said]
 
 
 class Description(NamedTuple):
@@ -29,6 +36,7 @@ class Description(NamedTuple):
     teller: str  # usually the report's source
     at: datetime
     details: AssetDetails
+    reporter: Reporter = NO_TOKEN
 
 
 def describe_assets(descriptions: Sequence[Description]) -> None:
@@ -38,21 +46,27 @@ def describe_assets(descriptions: Sequence[Description]) -> None:
     with catalog_lock():
         upstream = [_upstream_keys(description) for description in descriptions]
         ids = asset_ids([d.asset for d in descriptions] + [key for keys in upstream for key in keys])
-        tellers = list({(ids[d.asset], d.teller) for d in descriptions})
-        before = _claims(id__in=matching(Claim, ["asset", "teller"], tellers))
-        after = {key: dict(before.get(key, {})) for key in tellers}
-        for (asset, teller, at, details), keys in zip(descriptions, upstream, strict=True):
-            said, moment = after[ids[asset], teller], at.timestamp()
+        told = [(ids[d.asset], Teller(d.teller, d.reporter.token)) for d in descriptions]
+        last = dict(zip(told, descriptions, strict=True))
+        before = _claims(id__in=matching(Claim, _KEY, [(pk, *teller) for pk, teller in last]))
+        after = {key: dict(before.get(key, {})) for key in last}
+        for claim, (asset, _, at, details, _), keys in zip(told, descriptions, upstream, strict=True):
+            said, moment = after[claim], at.timestamp()
             for name in DETAILS & details.model_fields_set:
                 field = "url" if name == "link" else name
                 if (value := getattr(details, name)) is not None and moment >= said.get(field, [0])[0]:
                     if name == "upstream":
                         value = sorted({ids[key] for key in keys} - {ids[asset]})
                     said[field] = [moment, value]
-        if changed := {key: said for key, said in after.items() if _values(said) != _values(before.get(key))}:
-            after |= _apply(changed)
-        rows = [(*key, said) for key, said in after.items() if said != before.get(key, {})]
-        upsert_rows(Claim, ["asset", "teller", "said"], rows, key_fields=2)
+        changed = {key: said for key, said in after.items() if values_of(said) != values_of(before.get(key))}
+        if changed:
+            after |= _apply(changed, {key: _actor_of(last[key]) for key in changed})
+        rows = [
+            (pk, *teller, said)
+            for (pk, teller), said in after.items()
+            if said != before.get((pk, teller), {})
+        ]
+        upsert_rows(Claim, [*_KEY, "said"], rows, key_fields=len(_KEY))
 
 
 def link_assets(links: Iterable[tuple[int, int]]) -> None:
@@ -71,26 +85,32 @@ def _upstream_keys(description: Description) -> list[AssetKey]:
 
 
 def _claims(**condition: Any) -> Claims:
-    rows = Claim.objects.filter(**condition).values_list("asset", "teller", "said")
-    return {(asset_id, teller): said for asset_id, teller, said in rows}
+    rows = Claim.objects.filter(**condition).values_list(*_KEY, "said")
+    return {(asset_id, Teller(teller, token)): said for asset_id, teller, token, said in rows}
 
 
-def _values(said: Said | None) -> dict[str, Any]:
-    return {field: value for field, (_, value) in (said or {}).items()}
-
-
-def _apply(changed: Claims) -> Claims:
-    """Change the assets. Returns what turned out to have been set by hand."""
-    stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values("id", *COLUMNS)
+def _apply(changed: Claims, actors: Mapping[ClaimKey, Actor]) -> Claims:
+    """Change the assets. Returns the claims that changed with them, such as what was set by hand."""
+    stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values(
+        "id", "name", "source", *COLUMNS
+    )
     assets: dict[int, dict[str, Any]] = {row["id"]: {**row, "upstream": []} for row in stored}
     links = _links(assets)
     for asset_id, upstream_id in links:
         assets[asset_id]["upstream"].append(upstream_id)
-    claims: defaultdict[int, dict[str, Said]] = defaultdict(dict)
-    for (asset_id, teller), said in _claims(asset__among=assets).items():
-        claims[asset_id][teller] = said
+    before = _claims(asset__among=assets)
+    claims: defaultdict[int, dict[Teller, Said]] = defaultdict(dict)
+    for (asset_id, teller), said in before.items():
+        claims[asset_id][teller] = dict(said)
+    working = Token.reporting_names()
+    audited = defaultdict(list)
     for (asset_id, teller), said in changed.items():
-        _retell(assets[asset_id], claims[asset_id], teller, said)
+        asset, was = assets[asset_id], dict(assets[asset_id])
+        retell(asset, claims[asset_id], teller, said, working)
+        if changes := {name: (was[name], asset[name]) for name in _WHO_HEARS if was[name] != asset[name]}:
+            label = asset_label(asset["name"], asset["source"])
+            audited[actors[asset_id, teller]].append(Subject(asset_id, label, changes))
+    _audit(audited)
 
     names = ["id", *COLUMNS]
     update_rows(Asset, names, [[asset[name] for name in names] for asset in assets.values()])
@@ -99,7 +119,8 @@ def _apply(changed: Claims) -> Claims:
     if dropped := [links[link] for link in links.keys() - wanted]:
         _Link.objects.filter(id__among=dropped).delete()
         note_change()
-    return {(pk, BY_HAND): told[BY_HAND] for pk, told in claims.items() if BY_HAND in told}
+    after = {(pk, teller): said for pk, told in claims.items() for teller, said in told.items()}
+    return {key: said for key, said in after.items() if said != before.get(key)}
 
 
 def _links(ids: Collection[int]) -> dict[tuple[int, int], int]:
@@ -107,20 +128,12 @@ def _links(ids: Collection[int]) -> dict[tuple[int, int], int]:
     return {(asset_id, upstream_id): pk for asset_id, upstream_id, pk in rows}
 
 
-def _retell(asset: dict[str, Any], claims: dict[str, Said], teller: str, said: Said) -> None:
-    earlier = _values(claims.pop(teller, None))
-    for field, value in _values(said).items():
-        if value == earlier.get(field):
-            continue
-        if not isinstance(value, list):
-            if value or asset[field] == earlier.get(field):
-                asset[field] = value
-            continue
-        old, new = set(earlier.get(field, ())), set(value)
-        of_others = {item for other in claims.values() if field in other for item in other[field][1]}
-        if by_hand := (new - old - of_others) & set(asset[field]):
-            claims.setdefault(BY_HAND, {}).setdefault(field, [0, []])[1].extend(by_hand)
-        withdrawn = old - new - of_others
-        kept = [item for item in asset[field] if item not in withdrawn]
-        asset[field] = list(dict.fromkeys(kept + [item for item in value if item not in old]))
-    claims[teller] = said
+def _audit(changes: Mapping[Actor, list[Subject]]) -> None:
+    for actor, subjects in changes.items():
+        with acting_as(*actor):
+            record(Action.CHANGED, Asset, subjects)
+
+
+def _actor_of(description: Description) -> Actor:
+    token, address = description.reporter.token, description.reporter.address
+    return Actor(f"token {token}" if token else f"source {description.asset.source}", address)

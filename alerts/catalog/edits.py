@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from alerts.catalog.describe import BY_HAND, COLUMNS
+from alerts.catalog.claims import BY_HAND
+from alerts.catalog.describe import COLUMNS
 from alerts.catalog.models import Asset, Claim
 
 
@@ -15,7 +16,7 @@ def edited_fields(assets: Collection[Asset], implied: Iterable[tuple[int, int]])
     edited = defaultdict(set)
     for pk, teller, said in Claim.objects.filter(asset__among=ids).values_list("asset", "teller", "said"):
         for field, (_, value) in said.items():
-            if teller == BY_HAND:
+            if teller == BY_HAND.name:
                 edited[pk].add(field)
             else:
                 told[pk, field].update(value if isinstance(value, list) else [value])

@@ -26,6 +26,15 @@ TYPES_WITH_SOURCE = frozenset({*WORKFLOW_TYPES, AssetType.SERVICE})
 _SEARCHED = ("name", "display_name", "source", "domain", "tags", "owners")
 
 
+def asset_label(name: str, source: str) -> str:
+    return name if source in ("", "default") else f"{name} ({source})"
+
+
+def token_field() -> "models.TextField[str | None, str | None]":
+    """The name of the token that reported a row. Nullable, or SQLite would copy the whole table to add it."""
+    return models.TextField(null=True, blank=True, editable=False)
+
+
 class AssetQuerySet(models.QuerySet["Asset"]):
     def workflows(self) -> "AssetQuerySet":
         return self.filter(type__in=WORKFLOW_TYPES)
@@ -68,7 +77,7 @@ class Asset(models.Model):
         constraints = [models.UniqueConstraint(fields=["name", "source", "type"], name="asset_identity")]
 
     def __str__(self) -> str:
-        return self.name if self.source in ("", "default") else f"{self.name} ({self.source})"
+        return asset_label(self.name, self.source)
 
     def get_absolute_url(self) -> str:
         return reverse("workflows:detail" if self.type in WORKFLOW_TYPES else "assets:detail", args=[self.pk])
@@ -79,7 +88,8 @@ class Claim(models.Model):
 
     asset = models.ForeignKey(Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
     teller = models.TextField()
+    token = models.TextField(blank=True)  # its name
     said = models.JSONField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["asset", "teller"], name="claim_once")]
+        constraints = [models.UniqueConstraint(fields=["asset", "teller", "token"], name="claim_once")]

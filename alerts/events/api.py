@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted
-from alerts.api.auth import Requires
+from alerts.api.auth import Requires, reporter_of
 from alerts.api.errors import REFUSALS
 from alerts.api.paging import Page, Paging, page_of
 from alerts.catalog.models import Asset
@@ -38,6 +38,7 @@ class StoredEvent(BaseModel):
     source: str
     status: str
     at: datetime
+    token: str | None = Field(description="The name of the token that reported it.")
     updated_by: str
     is_bot: bool
     url: str
@@ -54,7 +55,7 @@ class StoredEvent(BaseModel):
 def report_events(request: HttpRequest) -> HttpResponse:
     """Report one event or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, EVENT_REPORTS)
-    store_events(reports)
+    store_events(reports, reporter_of(request))
     return accepted(len(reports))
 
 

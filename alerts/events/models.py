@@ -1,6 +1,6 @@
 from django.db import models
 
-from alerts.catalog.models import MAX_SOURCE, Asset
+from alerts.catalog.models import MAX_SOURCE, Asset, token_field
 from deliveries.rare_values import equal, rare_index
 
 
@@ -45,6 +45,7 @@ class Event(models.Model):
     status = models.CharField(max_length=16, choices=CheckStatus, blank=True)
     at = models.DateTimeField("time")  # never later than its report
     reported_at = models.DateTimeField()
+    token = token_field()
     updated_by = models.TextField(blank=True)
     is_bot = models.BooleanField(default=False)
     url = models.TextField("link", blank=True)

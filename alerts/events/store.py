@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,9 +11,10 @@ import orjson
 from alerts.catalog.describe import Description, describe_assets, link_assets
 from alerts.catalog.identity import AssetKey, asset_ids, catalog_lock
 from alerts.catalog.models import AssetType
+from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.catalog.reports import DETAILS
 from alerts.events.models import Event
-from alerts.events.reports import AssetReport, Check, Report
+from alerts.events.reports import AssetReport, Check, Report, TestResult
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
 from deliveries.sql import insert_rows
@@ -38,9 +39,10 @@ class Row(NamedTuple):
     data: dict[str, Any]
 
 
-def store_events(reports: Sequence[Report]) -> None:
+def store_events(reports: Sequence[Report], reporter: Reporter = NO_TOKEN) -> None:
     if not reports:
         return
+    reporter.ensure_may_report(asset for report in reports for asset in assets_reported_on(report))
     keys = [report.asset_key() for report in reports]
     tables = [_checked_table(report) for report in reports]
     with catalog_lock():
@@ -50,15 +52,28 @@ def store_events(reports: Sequence[Report]) -> None:
         undated: list[Row] = []
         for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
             if not DETAILS.isdisjoint(report.model_fields_set):
-                descriptions.append(Description(key, report.source, min(report.at or now, now), report))
+                descriptions.append(
+                    Description(key, report.source, min(report.at or now, now), report, reporter)
+                )
             if not isinstance(report, AssetReport):
                 row = _row(report, ids[key], ids[table] if table else None, now)
                 (rows if report.at or report.run_id else undated).append(row)
         describe_assets(descriptions)
         rows += _without_repeats(undated)
         link_assets((row.asset, row.table) for row in rows if row.table)
-        created = insert_rows(Event, Row._fields, [tuple(row) for row in rows], returning=["id"])
+        shared = {"token": reporter.token or None}
+        created = insert_rows(
+            Event, Row._fields, [tuple(row) for row in rows], shared=shared, returning=["id"]
+        )
         await_judgement("event", [pk for (pk,) in created])
+
+
+def assets_reported_on(report: Report) -> Iterator[AssetKey]:
+    """What a token's limits must cover. A table's tests are named after it, and go with it."""
+    if table := _checked_table(report):
+        yield table
+    if not (table and isinstance(report, TestResult)):
+        yield report.asset_key()
 
 
 def _checked_table(report: Report) -> AssetKey | None:

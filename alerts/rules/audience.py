@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from email.utils import parseaddr
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
+from alerts.catalog.addresses import address_in, only_reported, outsiders
 from alerts.catalog.models import Asset
 from alerts.rules import wording
 from alerts.rules.lineage import Links, links_below, names_below
@@ -26,7 +26,7 @@ class Recipient(NamedTuple):
 
 class Reach(NamedTuple):
     recipients: list[Recipient]
-    gap: str  # why there are none
+    gap: str  # why there are none, or why a reported address is not among them
 
 
 class Audience:
@@ -36,6 +36,7 @@ class Audience:
         self._starts = {pk for subject in subjects for pk in (subject.id, *subject.tables)}
         self._assets = cache(self._read_assets)
         self._names_below = cache(self._find_names_below)
+        self._withheld = cache(self._find_withheld)
         self._named = cache(self._person_or_team)
         self._of_any_asset: dict[tuple[str, ...], Reach] = {}
 
@@ -56,10 +57,13 @@ class Audience:
     def _internal(self, destination: Destination, subject: Subject | None) -> Reach:
         assert destination.internal
         names: dict[str, str] = {}
+        withheld: list[str] = []
         if destination.internal in ROLES:
             assert subject
             for name, why in self._holders(destination.internal, subject, destination.depth):
                 names.setdefault(name, why)
+            holders = self._holders(destination.internal, subject, destination.depth, withheld=True)
+            withheld = list(dict.fromkeys(name for name, _ in holders if name not in names))
             nobody = f"{subject.label} has none" + ", nor has anything downstream" * bool(destination.depth)
         elif destination.internal == "admins":
             names, nobody = dict.fromkeys(self._admins, "an admin"), "there is no active one"
@@ -76,8 +80,14 @@ class Audience:
             for reach, why in found
             for one in reach.recipients
         ]
-        gaps = wording.listed((reach.gap for reach, _ in found), "and") or nobody
-        return Reach(recipients, "" if recipients else f"{INTERNAL[destination.internal].label}: {gaps}")
+        gaps = [] if recipients else [reach.gap for reach, _ in found]
+        if withheld:
+            gaps.append(
+                f"a report named {wording.listed(withheld, 'and')}, and reported addresses are mailed only "
+                "in the domains of users and of TOCSIN_RECIPIENT_DOMAINS"
+            )
+        gap = wording.listed(gaps, "and") or ("" if recipients else nobody)
+        return Reach(recipients, gap and f"{INTERNAL[destination.internal].label}: {gap}")
 
     def _through_channel(self, name: str, addresses: list[str]) -> Reach:
         channel = self.channels.get(name)
@@ -88,21 +98,42 @@ class Audience:
         gap = "" if addresses else f'The Email channel "{name}" has no recipients'
         return Reach([Recipient(channel, address, "") for address in addresses], gap)
 
-    def _holders(self, role: str, subject: Subject, depth: float) -> Iterator[tuple[str, str]]:
-        """Nearest first."""
-        assets, below = self._assets(bool(depth)), self._names_below(role, depth)
+    def _holders(
+        self, role: str, subject: Subject, depth: float, withheld: bool = False
+    ) -> Iterator[tuple[str, str]]:
+        """Nearest first: those that may be told, or else those that may not."""
+        if withheld and not self._withheld(role, bool(depth)):
+            return
+        assets, below = self._assets(bool(depth)), self._names_below(role, depth, withheld)
         found = (pair for start in (subject.id, *subject.tables) for pair in below[start].items())
         for name, (steps, pk) in sorted(found, key=lambda pair: pair[1][0]):
             where = f", {steps} step{'s' * (steps > 1)} downstream" if steps else ""
             yield name, f"among the {role} of {assets[pk].name}{where}"
 
-    def _find_names_below(self, role: str, depth: float) -> dict[int, dict[str, tuple[int, int]]]:
-        names_of = {pk: getattr(asset, role) for pk, asset in self._assets(bool(depth)).items()}
+    def _find_names_below(
+        self, role: str, depth: float, withheld: bool
+    ) -> dict[int, dict[str, tuple[int, int]]]:
+        barred = self._withheld(role, bool(depth))
+        names_of = {
+            pk: [name for name in getattr(asset, role) if (name in barred.get(pk, ())) == withheld]
+            for pk, asset in self._assets(bool(depth)).items()
+        }
         return names_below(self._links if depth else {}, self._starts, names_of, depth)
+
+    def _find_withheld(self, role: str, with_downstream: bool) -> dict[int, set[str]]:
+        """By asset, the addresses outside the installation's domains that only a report named."""
+        names_of = {pk: getattr(asset, role) for pk, asset in self._assets(with_downstream).items()}
+        outside = outsiders((name for names in names_of.values() for name in names), self._active)
+        outside = {
+            name for name in outside if is_address(address_in(name)) and address_in(name) not in self._left
+        }
+        concerned = [pk for pk, names in names_of.items() if not outside.isdisjoint(names)]
+        reported = only_reported(concerned, role) if concerned else {}
+        return {pk: names & outside for pk, names in reported.items()}
 
     def _person_or_team(self, name: str) -> Reach:
         if "@" in name:
-            address = parseaddr(name)[1].lower()  # tools also write Ana <ana@example.com>
+            address = address_in(name)
             if not is_address(address):
                 return Reach([], f'"{name}" is not an email address')
             if address in self._left:

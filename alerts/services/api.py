@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted
-from alerts.api.auth import Requires
+from alerts.api.auth import Requires, reporter_of
 from alerts.api.errors import REFUSALS
 from alerts.catalog.identity import AssetKey
 from alerts.catalog.models import AssetType
@@ -30,17 +30,22 @@ class Sender(BaseModel):
 )
 def report_alertmanager(request: HttpRequest, sender: Query[Sender]) -> HttpResponse:
     """Alertmanager's webhook. Each receiver is a service, and its alerts go to the channels picked for it."""
+    reporter = reporter_of(request)
     try:
         notifications = read_items(request, NOTIFICATIONS)
         count = sum(len(notification.alerts) for notification in notifications)
         if count > MAX_ITEMS:
             raise HttpError(413, f"{count:,} alerts is over the limit of {MAX_ITEMS:,}")
     except HttpError as refusal:
-        name = service_named_in(start_of_body(request))
-        note_refusal(AssetKey(name, sender.source, AssetType.SERVICE), str(refusal))
+        service = AssetKey(service_named_in(start_of_body(request)), sender.source, AssetType.SERVICE)
+        reporter.ensure_may_report([service])
+        note_refusal(service, str(refusal))
         raise
-    for notification in notifications:
-        service = AssetKey(notification.service, sender.source, AssetType.SERVICE)
-        store_conditions(service, notification.reports())
+    services = [
+        AssetKey(notification.service, sender.source, AssetType.SERVICE) for notification in notifications
+    ]
+    reporter.ensure_may_report(services)
+    for service, notification in zip(services, notifications, strict=True):
+        store_conditions(service, notification.reports(), reporter)
         end_old_refusal(service)
     return accepted(count)

@@ -1,6 +1,6 @@
 from django.db import models
 
-from alerts.catalog.models import Asset
+from alerts.catalog.models import Asset, token_field
 from channels.message import Severity
 
 
@@ -15,6 +15,7 @@ class Condition(models.Model):
     changed_at = (
         models.DateTimeField()
     )  # when we heard of its start or its end, or last refused a notification
+    token = token_field()
     severity = models.CharField(max_length=16, choices=Severity)
     title = models.TextField()
     summary = models.TextField()

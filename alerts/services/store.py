@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from alerts.catalog.identity import AssetKey, asset_ids
+from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.intake.backlog import await_judgement
 from alerts.services.models import Condition
 from deliveries.sql import exclusive, insert_rows, matching, update_rows
@@ -32,10 +33,12 @@ def conditions_lock() -> AbstractContextManager[None]:
     return exclusive("conditions")
 
 
-def store_conditions(service: AssetKey, reports: Sequence[ConditionReport]) -> None:
+def store_conditions(
+    service: AssetKey, reports: Sequence[ConditionReport], reporter: Reporter = NO_TOKEN
+) -> None:
     if not reports:
         return
-    asset_id = asset_ids([service])[service]
+    asset_id, token = asset_ids([service])[service], reporter.token or None
     with conditions_lock():
         now = timezone.now()
         reported = {(asset_id, report.fingerprint, report.started_at): report for report in reports}
@@ -47,13 +50,13 @@ def store_conditions(service: AssetKey, reports: Sequence[ConditionReport]) -> N
             report = reported.pop(tuple(identity))
             resumed = bool(ended_at and not report.ended_at and now - changed_at > LATE_COPY)
             if resumed or (report.ended_at and not ended_at):
-                updates.append((pk, episode + resumed, now, *report))
-        update_rows(Condition, ["id", "episode", "changed_at", *ConditionReport._fields], updates)
+                updates.append((pk, episode + resumed, now, token, *report))
+        update_rows(Condition, ["id", "episode", "changed_at", "token", *ConditionReport._fields], updates)
         created = insert_rows(
             Condition,
             ConditionReport._fields,
             [tuple(report) for report in reported.values()],
-            shared={"asset": asset_id, "changed_at": now},
+            shared={"asset": asset_id, "changed_at": now, "token": token},
             returning=["id"],
         )
         await_judgement("condition", [row[0] for row in (*created, *updates)])

@@ -3,7 +3,7 @@ from ninja import Router
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted
-from alerts.api.auth import Requires
+from alerts.api.auth import Requires, reporter_of
 from alerts.api.errors import REFUSALS
 from alerts.intake.body import documented_body, read_items
 from alerts.smart.reports import BATCH_REPORTS, BatchReport
@@ -21,5 +21,5 @@ router = Router(tags=["Metrics"])
 def report_batches(request: HttpRequest) -> HttpResponse:
     """Report one batch or a list, for smart alerts. Reporting the same batch twice is harmless."""
     reports = read_items(request, BATCH_REPORTS)
-    store_batches(reports)
+    store_batches(reports, reporter_of(request))
     return accepted(len(reports))

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Coalesce
 
-from alerts.catalog.models import MAX_NAME, Asset
+from alerts.catalog.models import MAX_NAME, Asset, token_field
 from alerts.smart.detectors import Status
 from alerts.workflows.models import RunStatus
 
@@ -56,6 +56,7 @@ class Batch(Measures):
         Entity, models.CASCADE, db_constraint=False, db_index=False, related_name="batches"
     )
     at = models.DateTimeField()
+    token = token_field()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["entity", "at"], name="batch_identity")]

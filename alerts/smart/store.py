@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from alerts.catalog.identity import AssetKey, asset_ids, catalog_lock
+from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
 from alerts.smart.models import MEASURES, Batch, Entity
@@ -20,8 +21,9 @@ _FILL_GAPS = "(entity_id, at) DO UPDATE SET {} WHERE {}".format(
 )
 
 
-def store_batches(reports: Sequence[BatchReport]) -> None:
+def store_batches(reports: Sequence[BatchReport], reporter: Reporter = NO_TOKEN) -> None:
     pipelines = [AssetKey(report.pipeline, report.source, report.type) for report in reports]
+    reporter.ensure_may_report(pipelines)
     with writing():
         assets = asset_ids(dict.fromkeys(pipelines))
         keys = [(assets[pipeline], r.entity) for pipeline, r in zip(pipelines, reports, strict=True)]
@@ -38,8 +40,9 @@ def store_batches(reports: Sequence[BatchReport]) -> None:
 
         # Sorted, so that two requests cannot each wait for a row of the other.
         rows = [identity + batches[identity] for identity in sorted(batches)]
+        shared = {"token": reporter.token or None}
         stored = insert_rows(
-            Batch, ["entity", "at", *MEASURES], rows, on_conflict=_FILL_GAPS, returning=["id"]
+            Batch, ["entity", "at", *MEASURES], rows, shared=shared, on_conflict=_FILL_GAPS, returning=["id"]
         )
         await_judgement("batch", [pk for (pk,) in stored])
 

@@ -6,10 +6,11 @@ from pydantic import BaseModel
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted, listed
-from alerts.api.auth import Requires
+from alerts.api.auth import Requires, reporter_of
 from alerts.api.errors import REFUSALS
 from alerts.api.filters import ByWorkflow
 from alerts.api.paging import Page
+from alerts.catalog.identity import AssetKey
 from alerts.catalog.models import Asset
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.fields import OptionalTime
@@ -58,6 +59,7 @@ _OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "sou
 def report_runs(request: HttpRequest) -> HttpResponse:
     """Report one run or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, RUN_REPORTS)
+    reporter_of(request).ensure_may_report(AssetKey(r.workflow, r.source, r.type) for r in reports)
     (_store_few if len(reports) <= _FEW else _store_many)(reports)
     return accepted(len(reports))
 

@@ -2,6 +2,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
+from django.conf import settings
 from django.core.management import (
     BaseCommand,
     CommandError,
@@ -42,6 +43,8 @@ class Utility(ManagementUtility):
             from config.storage.keys import refuse_wrong_key
             from config.storage.schema import Schema, database_place
 
+            if subcommand in ("createsuperuser", "changepassword") and not settings.PASSWORDS:
+                sys.exit("No password works while TOCSIN_PASSWORDS is off.")
             try:
                 schema = Schema()
                 schema.refuse_newer()

@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django.contrib import admin
@@ -11,9 +12,17 @@ from unfold.decorators import display
 from alerts.accounts.audit.coverage import AUDITED, HIDDEN
 from alerts.accounts.audit.trail import Action
 from alerts.accounts.models import AuditEntry
+from alerts.accounts.roles import GRANTABLE
 from deliveries.admin.history import HistoryAdmin
 
-_COLOURS = {"Created": "success", "Changed": "info", "Deleted": "danger", "Sign-in failed": "warning"}
+_COLOURS = {
+    Action.CREATED.label: "success",
+    Action.CHANGED.label: "info",
+    Action.DELETED.label: "danger",
+    Action.SIGN_IN_FAILED.label: "warning",
+    Action.LOCKED_OUT.label: "danger",
+    Action.SIGN_ON_REFUSED.label: "danger",
+}
 _NOTHING: tuple[object, ...] = (None, "None", "null", "", "[]", "{}", [])
 
 
@@ -85,9 +94,18 @@ def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
         if isinstance(change, dict):  # added to, or taken from, a relation
             change = (None, change["objects"]) if change["operation"] == "add" else (change["objects"], None)
         before, after = map(_text, change)
+        if name == "custom_permissions" and (entry.action == Action.CHANGED or "[]" in change):
+            before, after = map(_permissions, change)
         if before or after:
             rows.append((name.replace("_", " "), before, after))
     return rows
+
+
+def _permissions(stored: str) -> str:
+    """Here an empty list and no list are opposites."""
+    if stored in ("None", "null"):
+        return "those of the role"
+    return ", ".join(p.label for p in GRANTABLE if p in json.loads(stored)) or "none"
 
 
 def _text(value: Any) -> str:

@@ -9,21 +9,37 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.decorators import method_decorator
+from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
 from unfold.decorators import action, display
 
 from alerts.accounts.models import Token
+from alerts.catalog.forms import ListField
 from deliveries.admin import once
+
+_PATTERNS = "Separated by commas, with * for any text. Leave empty for no limit."
 
 
 class TokenForm(forms.ModelForm):
+    sources = ListField(
+        label="Only these sources",
+        required=False,
+        help_text=f"What a reporter may send as source. {_PATTERNS}",
+    )
+    names = ListField(
+        label="Only these names",
+        required=False,
+        help_text=f"The workflows, tables and services that a reporter may report on. {_PATTERNS}",
+    )
+
     class Meta:
         model = Token
-        fields = ["name", "role", "expires_at"]
+        fields = ["name", "role", "sources", "names", "expires_at"]
         labels = {"expires_at": "Expires"}
         help_texts = {
-            "name": "What will use it, such as airflow-prod. The audit trail shows this name.",
+            "name": "What will use it, such as airflow-prod. The audit trail shows this name. "
+            "A token that replaces another should have the same.",
             "role": "A reporter may only report, which is all that a pipeline needs.",
             "expires_at": "Leave empty for a token that works until it is revoked.",
         }
@@ -38,7 +54,7 @@ class TokenForm(forms.ModelForm):
 @admin.register(Token)
 class TokenAdmin(ModelAdmin):
     form = TokenForm
-    list_display = ["name", "role", "status", "created_at", "expires_at"]
+    list_display = ["name", "role", "limited_to", "status", "created_at", "expires_at"]
     list_filter = ["role"]
     search_fields = ["name"]
     actions = ["revoke"]
@@ -50,8 +66,14 @@ class TokenAdmin(ModelAdmin):
             return "Revoked"
         return "Expired" if token.has_expired else "Active"
 
+    @display()
+    def limited_to(self, token: Token) -> str:
+        limits = {"sources": token.sources, "names": token.names}
+        text = "; ".join(f"{kind} {', '.join(patterns)}" for kind, patterns in limits.items() if patterns)
+        return Truncator(text).chars(80)
+
     def get_readonly_fields(self, request: HttpRequest, obj: Token | None = None) -> list[str]:
-        """Whoever was handed a secret must not gain more by it later."""
+        """Whoever was handed a secret must not gain another role by it later."""
         return ["role", "created_at"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Token, form: TokenForm, change: bool) -> None:

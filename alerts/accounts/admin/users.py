@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -69,13 +70,14 @@ class UserAdmin(ModelAdmin):
         obj.save()
 
     def response_add(self, request: HttpRequest, obj: User, post_url_continue: Any = None) -> Any:
-        if "_popup" in request.POST or not obj.is_active:
+        if "_popup" in request.POST or not obj.is_active or not settings.PASSWORDS:
             return super().response_add(request, obj, post_url_continue)
         response: Any = once.to_page_of(obj)
         response.added_user = obj
         return response
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
+        context["passwords"] = settings.PASSWORDS
         if user := kwargs.get("obj"):
             context |= {
                 "once": once.take(request, user),
@@ -89,7 +91,7 @@ class UserAdmin(ModelAdmin):
 
     @method_decorator(require_POST)
     def link_view(self, request: HttpRequest, pk: int, **_: Any) -> HttpResponse:
-        if not self.has_change_permission(request):
+        if not (self.has_change_permission(request) and settings.PASSWORDS):
             raise PermissionDenied
         user = get_object_or_404(User, pk=pk, is_active=True)
         self._send_link(request, user)

@@ -15,7 +15,7 @@ from alerts.accounts.audit.actor import current_actor
 # Each model of configuration, with those of its fields that change by themselves.
 AUDITED: dict[str, list[str]] = {
     "accounts.token": ["first_used_at"],
-    "accounts.user": ["last_login"],
+    "accounts.user": ["last_login", "access_salt", "refused_by_sso"],
     "catalog.asset": [],
     "channels.channel": [],
     "deliveries.quiethours": [],

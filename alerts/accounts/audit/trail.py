@@ -22,6 +22,8 @@ class Action(IntegerChoices):
     SIGNED_OUT = 12, "Signed out"
     SIGN_IN_FAILED = 13, "Sign-in failed"
     LINK_MADE = 14, "Password link made"
+    LOCKED_OUT = 15, "Locked out"
+    SIGN_ON_REFUSED = 16, "Single sign-on refused"
 
 
 class Subject(NamedTuple):

@@ -1,6 +1,7 @@
 """From what the identity provider says of a person to their user and role."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
@@ -9,7 +10,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
 from alerts.accounts.administrators import administrators_lock, is_last_administrator
+from alerts.accounts.audit.trail import Action, record_for_user
 from alerts.accounts.models import User
+from alerts.accounts.roles import Role
 from channels.text import clean
 
 Claims = Mapping[str, Any]
@@ -21,11 +24,18 @@ class RefusedError(Exception):
 
 def user_for(claims: Claims) -> User:
     """A person is known by their address the first time, and by the provider's own id from then on."""
-    role = _role_of(claims)
     identity = {"provider": "oidc", "uid": f"{claims['sub']} {claims.get('iss', '')}"[:191]}
+    role = _role_of(claims)
+    if role is None and any(settings.SSO_GROUPS.values()):
+        with administrators_lock(), suppress(RefusedError):  # a stranger has no access to end
+            known = SocialAccount.objects.filter(**identity).first()
+            _end_access(known.user if known else _by_address(claims, may_create=False))
+        raise RefusedError("You are in none of the groups that may use Tocsin. Ask an administrator.")
     with administrators_lock():
         known = SocialAccount.objects.filter(**identity).first()
         user: User = known.user if known else _by_address(claims, may_create=role is not None)
+        if role and user.refused_by_sso:
+            user.is_active = True
         if not user.is_active:
             raise RefusedError("Your account in Tocsin is switched off. Ask an administrator.")
         if role and role != user.role and not is_last_administrator(user):
@@ -37,17 +47,24 @@ def user_for(claims: Claims) -> User:
     return user
 
 
+def _end_access(user: User) -> None:
+    record_for_user(Action.SIGN_ON_REFUSED, user)
+    user.end_sessions()
+    # That password is the way back in when the provider stops sending groups to everyone.
+    if not (user.has_password and is_last_administrator(user)):
+        user.refused_by_sso |= user.is_active
+        user.is_active, user.role, user.custom_permissions = False, Role.VIEWER, None
+        if user.has_usable_password():  # a configuration file that still lists them reactivates them
+            user.set_unusable_password()
+    user.save()
+
+
 def _role_of(claims: Claims) -> str | None:
-    """The highest role of the person's groups, or None where roles are kept in Tocsin."""
+    """The highest role of the person's groups."""
     mapped: dict[str, list[str]] = settings.SSO_GROUPS
-    if not any(mapped.values()):
-        return None
     given = claims.get(settings.SSO_GROUPS_CLAIM)
     groups = given if isinstance(given, list) else [given]
-    for role, names in mapped.items():
-        if any(name in groups for name in names):
-            return role
-    raise RefusedError("You are in none of the groups that may use Tocsin. Ask an administrator.")
+    return next((role for role, names in mapped.items() if any(name in groups for name in names)), None)
 
 
 def _by_address(claims: Claims, may_create: bool) -> User:

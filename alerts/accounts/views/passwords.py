@@ -30,6 +30,8 @@ BETWEEN_RESETS = timedelta(minutes=5)
 @public
 @never_cache
 def forgot_password(request: HttpRequest) -> HttpResponse:
+    if not settings.PASSWORDS:
+        return _no_passwords(request)
     title = "Reset your password"
     if (server := mail_server()) is None:
         return notice(request, title, "This installation sends no mail. Ask an administrator for a link.")
@@ -61,6 +63,8 @@ def _send(mailer: Callable[[], Outcome]) -> None:
 @public
 @never_cache
 def set_password(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
+    if not settings.PASSWORDS:
+        return _no_passwords(request)
     if (user := link_holder(pk, secret)) is None:
         return _dead_link(request)
     form: NewPassword
@@ -79,6 +83,10 @@ def set_password(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
         user.set_password(form.cleaned_data["password"])
         user.save()
     return let_in(request, user)
+
+
+def _no_passwords(request: HttpRequest) -> HttpResponse:
+    return notice(request, "Passwords are turned off", "Everyone uses single sign-on here.", status=404)
 
 
 def _dead_link(request: HttpRequest) -> HttpResponse:

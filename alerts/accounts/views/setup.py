@@ -1,4 +1,6 @@
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 
 from alerts.accounts.first_admin import administrator_exists, create_first_administrator, opens_setup
@@ -19,8 +21,10 @@ def setup(request: HttpRequest, secret: str) -> HttpResponse:
     if not form.is_valid():
         return door(request, "setup", "Create the first administrator", form=form)
     given = form.cleaned_data
-    user = create_first_administrator(given["email"], given["name"], given["timezone"], given["password"])
-    return let_in(request, user) if user else _dead_link(request)
+    user = create_first_administrator(given["email"], given["name"], given["timezone"], given.get("password"))
+    if user is None:
+        return _dead_link(request)
+    return let_in(request, user) if settings.PASSWORDS else redirect("sign_in")
 
 
 def _dead_link(request: HttpRequest) -> HttpResponse:

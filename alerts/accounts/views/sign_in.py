@@ -22,13 +22,18 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     wanted = request.GET.get("next")
     if request.user.is_authenticated and request.method == "GET":
         return onward(wanted)
+    if not settings.PASSWORDS:
+        return door(request, "sign_in", "Sign in", sso=True)
     form = SignInForm(request, data=request.POST or None)
     if form.is_valid():
         return let_in(request, form.get_user(), wanted)
     # Only for a real user: what else is typed there may be a password.
     user = User.objects.filter(email=form.cleaned_data.get("username")).first() if form.is_bound else None
-    if user and not getattr(request, "axes_locked_out", False):
+    # Attempts during a lockout are not counted, and would only flood the trail.
+    if user and getattr(request, "axes_failures_since_start", None):
         record_for_user(Action.SIGN_IN_FAILED, user)
+        if getattr(request, "axes_locked_out", False):
+            record_for_user(Action.LOCKED_OUT, user)
     return door(request, "sign_in", "Sign in", form=form, sso=settings.SSO)
 
 

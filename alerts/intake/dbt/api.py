@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted
-from alerts.api.auth import Requires
+from alerts.api.auth import Requires, reporter_of
 from alerts.api.errors import REFUSALS
-from alerts.catalog.identity import catalog_lock
+from alerts.catalog.identity import AssetKey, catalog_lock
 from alerts.events.reports import AnyEventReport
 from alerts.events.store import store_events
 from alerts.intake.body import documented_body, read_items
@@ -41,8 +41,10 @@ def report_invocation(request: HttpRequest) -> HttpResponse:
     invocations = read_items(request, _INVOCATIONS)
     runs = [run for invocation in invocations for run in invocation.runs]
     events = [event for invocation in invocations for event in invocation.events]
+    reporter = reporter_of(request)
+    reporter.ensure_may_report(AssetKey(run.workflow, run.source, run.type) for run in runs)
     with catalog_lock():
-        store_events(events)
+        store_events(events, reporter)
         store_runs(runs)
     return accepted(len(runs) + len(events))
 

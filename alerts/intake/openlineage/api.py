@@ -5,7 +5,7 @@ from ninja import Router
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted
-from alerts.api.auth import Requires
+from alerts.api.auth import Requires, reporter_of
 from alerts.api.errors import REFUSALS
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.openlineage.spec import LINEAGE_EVENTS
@@ -21,7 +21,7 @@ _BODY = documented_body(dict[str, Any])
 def report_lineage(request: HttpRequest) -> HttpResponse:
     """An OpenLineage run, job or dataset event, as the stock clients send it."""
     events = read_items(request, LINEAGE_EVENTS)
-    store_lineage(events)
+    store_lineage(events, reporter_of(request))
     return accepted(len(events))
 
 
@@ -30,5 +30,5 @@ def report_lineage(request: HttpRequest) -> HttpResponse:
 )
 def report_lineage_batch(request: HttpRequest) -> HttpResponse:
     """A list of OpenLineage events."""
-    store_lineage(read_items(request, LINEAGE_EVENTS))
+    store_lineage(read_items(request, LINEAGE_EVENTS), reporter_of(request))
     return HttpResponse(status=204)

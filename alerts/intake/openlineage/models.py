@@ -1,6 +1,8 @@
 from django.db import models
 from django.db.models import Q
 
+from alerts.catalog.models import token_field
+
 
 class LineageRun(models.Model):
     """What the events of one run add up to. A run that only others have named is a row too, unheard."""
@@ -9,6 +11,7 @@ class LineageRun(models.Model):
     namespace = models.TextField()
     job = models.TextField()
     heard = models.BooleanField(default=False)
+    token = token_field()
     parent = models.TextField(blank=True)  # while unheard, the root that its child named
     root = models.TextField()  # the top of its parents, as far as they are known
     integration = models.TextField(blank=True)

@@ -9,10 +9,13 @@ from django.utils import timezone
 from alerts.catalog.describe import Description, describe_assets
 from alerts.catalog.identity import AssetKey, catalog_lock
 from alerts.catalog.models import AssetType
+from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.events.reports import EVENT_REPORTS
-from alerts.events.store import store_events
+from alerts.events.reports import Report as AnyReport
+from alerts.events.store import assets_reported_on, store_events
 from alerts.intake.fields import arrival_times
 from alerts.intake.openlineage.accumulate import accumulate, is_dag
+from alerts.intake.openlineage.dataset_spec import Dataset
 from alerts.intake.openlineage.datasets import (
     Report,
     dataset_key,
@@ -32,19 +35,27 @@ from alerts.workflows.store import store_runs
 ROOTS_AT_ONCE = 1_000
 
 
-def store_lineage(events: Sequence[LineageEvent]) -> None:
+def store_lineage(events: Sequence[LineageEvent], reporter: Reporter = NO_TOKEN) -> None:
+    if reporter.is_limited:
+        for event in events:
+            _keep_to_limits(event, reporter)
     timed = [(e, e.event_time or now) for e, now in zip(events, arrival_times(len(events)), strict=True)]
     with catalog_lock():
         forest = Forest(timezone.now())
-        forest.take(LineageRun.objects.filter(run_id__among=set(_run_ids(events))))
+        known = forest.take(LineageRun.objects.filter(run_id__among=set(_run_ids(events))))
+        # Before as well as after, since an event can move a run to another workflow's tree.
+        reporter.ensure_may_report(_workflow_of(forest.root_of(run)) for run in known)
         for event, at in timed:
             if event.run and event.job:
-                accumulate(_placed(forest, event, event.run, event.job), event, event.run.facets, at)
+                run = _placed(forest, event, event.run, event.job)
+                run.token = reporter.token or None
+                accumulate(run, event, event.run.facets, at)
         news = forest.changed()
         forest.find_roots()
         roots = {forest.root_of(run) for run in news}
+        reporter.ensure_may_report(map(_workflow_of, roots))
         for run in (*news, *roots):
-            run.changed_at = forest.now
+            run.changed_at, run.token = forest.now, run.token or reporter.token or None
         for root in roots:
             root.due_at = min(filter(None, (root.due_at, forest.now + WAIT_FOR_ROOT)))
 
@@ -55,8 +66,8 @@ def store_lineage(events: Sequence[LineageEvent]) -> None:
             descriptions += _descriptions(event, own, min(at, forest.now))
             reports += _reports(event, own, own and forest.root_of(own), at)
         forest.save()
-        describe_assets(descriptions)
-        store_events(EVENT_REPORTS.validate_python(reports))
+        describe_assets([d._replace(reporter=reporter) for d in descriptions if reporter.may_report(d.asset)])
+        store_events(_within_limits(EVENT_REPORTS.validate_python(reports), reporter), reporter)
         _report(forest, [root for root in roots if root.heard])
 
 
@@ -79,13 +90,42 @@ def _report(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fal
     descriptions: list[Description] = []
     for run in forest.take(LineageRun.objects.filter(root__among={r.run_id for r in roots}, unlinked=True)):
         root, at = forest.root_of(run), min(run.ended_at or run.started_at or forest.now, forest.now)
-        workflow = AssetKey(root.job, root.namespace, AssetType.PIPELINE)
-        descriptions += links(workflow, run.job, at, run.inputs, run.outputs)
+        linked = links(_workflow_of(root), run.job, at, run.inputs, run.outputs)
+        descriptions += [description._replace(reporter=_reporter_of(run)) for description in linked]
         run.unlinked = False
     describe_assets(descriptions)
     if reports := outcomes(forest, roots, waited=waited):
         store_runs(reports, revise)
     forest.save()
+
+
+def _workflow_of(root: LineageRun) -> AssetKey:
+    return AssetKey(root.job, root.namespace, AssetType.PIPELINE)
+
+
+def _reporter_of(run: LineageRun) -> Reporter:
+    return Reporter(run.token or "")
+
+
+def _keep_to_limits(event: LineageEvent, reporter: Reporter) -> None:
+    """A job cannot choose which datasets it names, so those outside the limits must not cost it its run."""
+    source = event.job.namespace if event.job else "default"
+
+    def key(dataset: Dataset) -> AssetKey:
+        kind, name = dataset_key(dataset)
+        return AssetKey(name, source, kind)
+
+    event.outputs = [dataset for dataset in event.outputs if reporter.may_report(key(dataset))]
+    if event.job and not event.run:
+        reporter.ensure_may_report([AssetKey(event.job.name, source, AssetType.PIPELINE)])
+    elif event.dataset and not event.job:
+        reporter.ensure_may_report([key(event.dataset)])
+
+
+def _within_limits(reports: Sequence[AnyReport], reporter: Reporter) -> Sequence[AnyReport]:
+    if not reporter.is_limited:
+        return reports
+    return [report for report in reports if all(map(reporter.may_report, assets_reported_on(report)))]
 
 
 def _parent(run: Run) -> Parent | None:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError
 
 from alerts.accounts.first_admin import administrator_exists, setup_link
@@ -11,5 +12,8 @@ class Command(DatabaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if administrator_exists():
-            raise CommandError("An administrator exists. `tocsin changepassword EMAIL` sets a password.")
+            advice = "`tocsin changepassword EMAIL` sets a password"
+            raise CommandError(
+                f"An administrator exists. {advice if settings.PASSWORDS else 'They use single sign-on'}."
+            )
         self.stdout.write(setup_link())

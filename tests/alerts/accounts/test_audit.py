@@ -2,6 +2,7 @@ import pytest
 from django.contrib import admin
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from alerts.accounts.audit.actor import acting_as
 from alerts.accounts.audit.coverage import AUDITED
@@ -130,6 +131,33 @@ def test_sign_ins_are_kept_but_not_what_a_stranger_typed():
         ("ana@example.com", "Signed in", "ana@example.com"),
         ("ana@example.com", "Signed out", "ana@example.com"),
     ]
+
+
+def test_a_lockout_is_recorded_once():
+    make_user()
+    AuditEntry.objects.all().delete()
+    for _ in range(8):
+        sign_in(password="wrong")
+    assert [event for _, event, _ in trail()] == ["Sign-in failed"] * 5 + ["Locked out"]
+
+
+def test_a_related_row_is_named_in_words(as_root):
+    hourly, daily = (IntervalSchedule.objects.create(every=n, period="hours") for n in (1, 24))
+    task = PeriodicTask.objects.create(name="Tidy", task="tidy", interval=hourly)
+    task.interval = daily
+    task.save()
+    assert "interval: every hour → every 24 hours" in as_root.get("/admin/accounts/auditentry/").text
+
+
+def test_withdrawing_every_permission_shows_and_so_does_giving_them_back(as_root):
+    user = make_user()
+    for changes, shown in [
+        ({"one_by_one": "on"}, "those of the role → none"),
+        ({"one_by_one": "on", "granted": "acknowledge_alerts"}, "none → Acknowledge Alerts"),
+        ({}, "Acknowledge Alerts → those of the role"),
+    ]:
+        edit(as_root, user, **changes)
+        assert f"permissions: {shown}" in as_root.get("/admin/accounts/auditentry/").text
 
 
 def test_reports_and_checks_leave_no_entry(smtp_receiver):

@@ -131,6 +131,66 @@ def test_a_refusal_says_why(visitor, provider, claims, reason):
     assert visitor.profile() == []
 
 
+def test_a_refusal_for_want_of_a_group_ends_sessions_and_access_until_they_have_one(
+    visitor, provider, tocsin
+):
+    Visitor(tocsin).sign_on(provider, "other", groups=["platform"])
+    visitor.sign_on(provider, "mover", groups=["platform"])
+    Visitor(tocsin).sign_on(provider, "impostor", groups=[], email="mover@example.com", email_verified=False)
+    assert visitor.profile() == ["mover@example.com", "Admin"]
+
+    elsewhere = Visitor(tocsin)
+    assert "none of the groups" in elsewhere.sign_on(provider, "mover", groups=["sales"]).text
+    assert visitor.profile() == []
+    assert re.search(r"email: mover@example.com\s+active: false", tocsin.command("export").stdout)
+
+    old = dict(visitor.cookies)
+    elsewhere.sign_on(provider, "mover", groups=["staff"])
+    assert elsewhere.profile() == ["mover@example.com", "Viewer"]
+    visitor.cookies = old
+    assert visitor.profile() == []
+
+
+def test_a_refusal_leaves_a_password_only_to_the_last_administrator(provider, tmp_path, tocsin):
+    single_sign_on = {name: value for name, value in tocsin.environment.items() if "OIDC" in name}
+    code = """
+from contextlib import suppress
+from alerts.accounts.models import User
+from alerts.accounts.sso.identity import RefusedError, user_for
+for name in ("first", "last"):
+    User.objects.create_superuser(f"{name}@example.com", "secret")
+for user in User.objects.all():
+    session = user.get_session_auth_hash()
+    with suppress(RefusedError):
+        user_for({"sub": user.pk, "email": user.email, "email_verified": True})
+    user.refresh_from_db()
+    print(user.role, user.is_active, user.check_password("secret"), user.get_session_auth_hash() == session)
+"""
+    fresh = Instance(tmp_path, **single_sign_on)
+    fresh.command("migrate")
+    printed = fresh.command("shell", "--verbosity", "0", "--command", code).stdout
+    assert printed.splitlines() == ["viewer False False False", "admin True True False"]
+
+
+def test_with_passwords_off_single_sign_on_is_the_only_way_in(provider, tmp_path, tocsin):
+    variables = {
+        name: value for name, value in tocsin.environment.items() if re.search("OIDC|BASE_URL", name)
+    }
+    code = "from alerts.accounts.models import User; User.objects.create_user('ana@example.com', 'secret')"
+    with Instance(tmp_path, TOCSIN_PASSWORDS="false", **variables) as strict:
+        visitor = Visitor(strict.serve())
+        strict.command("shell", "--command", code)
+        page = visitor.open("/sign-in/").text
+        assert "Continue with single sign-on" in page
+        assert "password" not in page.lower()
+        visitor.cookies["csrftoken"] = "x" * 32
+        form = {"username": "ana@example.com", "password": "secret", "csrfmiddlewaretoken": "x" * 32}
+        assert visitor.open("/sign-in/", "POST", data=form, headers={"Origin": BASE}).status_code == 200
+        assert visitor.profile() == []
+        visitor.sign_on(provider, "ana", groups=["staff"], email="ana@example.com")
+        assert visitor.profile() == ["ana@example.com", "Viewer"]
+
+
 def test_an_answer_meant_for_another_browser_signs_nobody_in(visitor, provider, tocsin):
     back = Visitor(tocsin).authorize(provider, "bo", groups=["staff"])
     assert "did not finish" in visitor.open(back).text
