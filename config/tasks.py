@@ -9,6 +9,7 @@ from django.core.management import CommandError
 
 from alerts.repeating import keep_doing
 from alerts.routing.tasks import start_sweeping
+from alerts.system.clock_repair import LOOK_EVERY, ClockWatch
 from alerts.system.database import end_silent_lock_holders
 from alerts.system.models import Role
 from alerts.system.pulse import INTERVAL, keep_pulsing
@@ -33,6 +34,7 @@ class OwnWork(bootsteps.StartStopStep):
         keep_pulsing(Role.WORKER)
         start_sweeping()
         keep_doing("watch on locks", end_silent_lock_holders, INTERVAL)
+        keep_doing("watch on the clock", ClockWatch().look, LOOK_EVERY)
 
 
 app.steps["worker"].add(OwnWork)

@@ -72,7 +72,7 @@ class Courier:
 
     def _renew_leases(self) -> None:
         now = timezone.now()
-        if self._in_flight and now - self._renewed_at > LEASE / 4:
+        if self._in_flight and abs(now - self._renewed_at) > LEASE / 4:  # the clock may go back
             renew([attempt.envelope.pk for attempt in self._in_flight.values()], now)
             self._renewed_at = now
 

@@ -8,10 +8,19 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Tocsin or its database does not answer"}
       - alert: TocsinProblem
-        expr: max by (problem) (tocsin_problem) == 1
+        expr: max by (problem) (tocsin_problem{problem!="no_broker"}) == 1
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "Tocsin reports {{ $labels.problem }}; see its System page"}
+      - alert: TocsinBrokerDown
+        expr: min(tocsin_broker_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Tocsin cannot reach Redis, so alerts take a few seconds longer"}
+      - alert: TocsinMessagesFailed
+        expr: max(increase(tocsin_messages_failed_total[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A message was refused or given up; see the execution log"}
       - alert: TocsinMessagesLate
         expr: max(tocsin_oldest_due_message_seconds) > 900
         labels: {severity: warning}

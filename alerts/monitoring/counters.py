@@ -9,7 +9,7 @@ from deliveries.models import LogEntry
 
 _COUNTERS = {
     LogEntry.Status.SENT: ("tocsin_messages_sent", "Messages that a receiver accepted."),
-    LogEntry.Status.FAILED: ("tocsin_messages_failed", "Attempts that failed and ended their message."),
+    LogEntry.Status.FAILED: ("tocsin_messages_failed", "Messages that were refused for good, or given up."),
     LogEntry.Status.RETRYING: ("tocsin_messages_retried", "Attempts that failed and were to be repeated."),
 }
 

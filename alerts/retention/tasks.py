@@ -3,11 +3,14 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from celery import shared_task
+from django.db.models import Q
 from django.utils import timezone
 
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.judging import judge_backlog
 from alerts.retention.policy import EXPIRING, Expiry
+from alerts.uptime.heartbeat import OUTAGE
+from alerts.uptime.models import Uptime
 from deliveries.notices import outbox_lock
 from deliveries.wake import OneAtATime
 
@@ -15,6 +18,7 @@ ROWS_AT_ONCE = 500
 ROWS_FOUND_AT_ONCE = 50_000
 # So that reports, checks and deliveries have the locks for most of the time.
 BETWEEN_STEPS = timedelta(milliseconds=120)
+AFTER_OUTAGE = timedelta(minutes=15)
 
 
 def prune(now: datetime) -> None:
@@ -44,7 +48,12 @@ def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
             return
 
 
-_prune = OneAtATime(lambda: prune(timezone.now()))
+@OneAtATime
+def _prune() -> None:
+    """Not just after an outage, which is how a clock that leaps ahead looks: it would age all history."""
+    now = timezone.now()
+    if not Uptime.objects.filter(Q(until__lt=now - OUTAGE) | Q(back_at__gt=now - AFTER_OUTAGE)).exists():
+        prune(now)
 
 
 @shared_task(name="tocsin.prune")

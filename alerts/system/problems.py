@@ -9,6 +9,7 @@ class Problem(NamedTuple):
     part: str  # the line of `doctor` that reports it
     text: str
     fix: str
+    withholds_heartbeat: bool = True  # not if alerts still flow, or it would hide a later, graver problem
 
     def naming(self, names: Iterable[str]) -> "Problem | None":
         """With the names in its text. Without any, there is no problem."""
@@ -38,14 +39,22 @@ NO_WORKER = Problem(
 DELIVERY_STUCK = Problem(
     "delivery_stuck",
     "workers",
-    "Notices have been due for over 5 minutes.",
+    "Alerts have been due to be sent for over 5 minutes.",
     "Look for errors in the workers' logs, and for a full disk under the database.",
+)
+REPORTS_SET_ASIDE = Problem(
+    "reports_set_aside",
+    "workers",
+    "Tocsin broke while judging some reports, so they have raised no alert.",
+    "They are tried again every 10 minutes. A worker's log has the error, after “Cannot judge”.",
+    withholds_heartbeat=False,
 )
 NO_BROKER = Problem(
     "no_broker",
     "broker",
     "Redis cannot be reached. Nothing is lost, but alerts take a few seconds longer.",
     "Start Redis, and check the host and password in REDIS_URL.",
+    withholds_heartbeat=False,
 )
 CHECKS_STOPPED = Problem(
     "checks_stopped",
@@ -88,6 +97,7 @@ PROBLEMS = (
     DATABASE_LOCKED,
     NO_WORKER,
     DELIVERY_STUCK,
+    REPORTS_SET_ASIDE,
     NO_BROKER,
     CHECKS_STOPPED,
     CHECKS_OFF,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from django.db.models import Max, Sum
+from django.db.models import Count, Max, Sum
 
 from alerts.intake.models import Backlog
 from alerts.periodic import vital_tasks
@@ -18,10 +18,9 @@ from alerts.system.models import Pulse, Role
 from alerts.system.problems import Problem
 from alerts.system.schedule import Scheduled, read_schedule
 from alerts.system.shared_settings import disagreements
-from deliveries.backlog import next_due
-from deliveries.models import ChannelHealth
+from deliveries.backlog import Due, next_due, next_pause_end
+from deliveries.models import ChannelHealth, LogEntry
 
-# Only notices count: a message may rightly wait longer, for a slow receiver.
 STUCK = timedelta(minutes=5)
 
 
@@ -34,7 +33,9 @@ class Status:
     schedule: list[Scheduled]
     notice_due_since: datetime | None
     message_due_since: datetime | None
+    delivery_stuck: bool
     unjudged: int
+    set_aside: int
     processes: list[Pulse]
     failing_channels: list[ChannelHealth]
 
@@ -62,11 +63,11 @@ class Status:
         if not self.database.takes_reports:
             return [problems.DATABASE_LOCKED if self.database.locked else problems.DATABASE_UNWRITABLE]
         working = bool(self.running(Role.WORKER))
-        stuck = self.seconds_since(self.notice_due_since) > STUCK.total_seconds()
         found = [
             self.database.locked and problems.DATABASE_LOCKED,
             not working and problems.NO_WORKER,
-            working and stuck and problems.DELIVERY_STUCK,
+            working and self.delivery_stuck and problems.DELIVERY_STUCK,
+            self.set_aside and problems.REPORTS_SET_ASIDE,
             not self.broker_up and problems.NO_BROKER,
             self.next_check.overdue and problems.CHECKS_STOPPED,
             self.next_check.at is None and problems.CHECKS_OFF,
@@ -92,6 +93,7 @@ def read_status(now: datetime) -> Status:
     failing = ChannelHealth.objects.filter(failing_since__isnull=False, channel__active=True)
     processes = list(Pulse.objects.alive(now).order_by("role", "process"))
     database = read_condition(written_lately=any(now - p.at < 3 * pulse.INTERVAL for p in processes))
+    backlog = Backlog.objects.aggregate(facts=Sum("size", default=0), set_aside=Count("retry_at"))
     return Status(
         now=now,
         database=database._replace(read_only=database.read_only or pulse.refused.is_set()),
@@ -100,7 +102,18 @@ def read_status(now: datetime) -> Status:
         schedule=read_schedule(),
         notice_due_since=due.notice if due.notice and due.notice <= now else None,
         message_due_since=due.message if due.message and due.message <= now else None,
-        unjudged=Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"],
+        delivery_stuck=_is_stuck(due, now),
+        unjudged=backlog["facts"],
+        set_aside=backlog["set_aside"],
         processes=processes,
         failing_channels=list(failing.select_related("channel").order_by("failing_since")),
     )
+
+
+def _is_stuck(due: Due, now: datetime) -> bool:
+    """A message may rightly wait for long, but only for a pause, or behind others that are being tried."""
+    if due.notice and due.notice < now - STUCK:
+        return True
+    if min(due.message or now, due.lease or now) >= now - STUCK or next_pause_end(now - STUCK):
+        return False
+    return not LogEntry.objects.filter(at__gte=now - STUCK, attempt__isnull=False).exists()

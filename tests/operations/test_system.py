@@ -4,22 +4,30 @@ from datetime import timedelta
 import pytest
 from cryptography.fernet import Fernet
 from django.core.management import CommandError, call_command
+from django.test import override_settings
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 from ruamel.yaml import YAML
 
+from alerts.intake import judging
+from alerts.retention.tasks import prune
 from alerts.routing.check import run_check
 from alerts.routing.models import BY_SCHEDULE
 from alerts.system.banner import banner
-from alerts.system.models import OutsideHeartbeat, Role
+from alerts.system.models import OutsideHeartbeat, Pulse, Role
 from alerts.system.pulse import pulse
 from alerts.system.tasks import send_heartbeat
 from alerts.workflows.reports import RUN_REPORTS
 from alerts.workflows.store import store_runs
+from channels.models import Channel
+from config.doctor import Verdict, examine
 from config.management.commands.rotate_key import Command as RotateKey
+from deliveries.models import ChannelHealth, LogEntry
 from tests.support.browser import assert_accessible, assert_fits_width
-from tests.support.factories import Api, check, make_user, make_webhook, report, run
+from tests.support.certificates import certificate_file
+from tests.support.factories import Api, check, deliver, make_user, make_webhook, report, run
 from tests.support.programs import ROOT
+from tests.support.receivers import HttpReceiver
 
 pytestmark = pytest.mark.django_db
 
@@ -52,6 +60,31 @@ def test_healthz_names_each_problem_and_stays_200(healthy, client, clock, http_r
     assert problems(client) == ["no_worker", "checks_stopped"]
     PeriodicTask.objects.update(enabled=False)
     assert problems(client) == ["no_worker", "checks_off", "tasks_off"]
+
+
+def test_a_retry_that_nobody_makes_is_stuck_unless_its_channel_asked_for_a_pause(
+    healthy, client, clock, http_receiver
+):
+    http_receiver.answer("hook", status=503)
+    make_webhook(http_receiver)
+    report(run())
+    check()
+    clock.shift(timedelta(minutes=10))
+    pulse(Role.WORKER)
+    assert "delivery_stuck" in problems(client)
+    ChannelHealth.objects.update(next_send_at=timezone.now() + timedelta(minutes=1))
+    assert "delivery_stuck" not in problems(client)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_report_that_breaks_its_judge_is_a_problem_until_it_is_judged(healthy, client, clock, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(judging.JUDGES, "run", lambda ids, now: 1 / 0)
+        report(run())
+    assert problems(client) == ["reports_set_aside"]
+    clock.shift(judging.RETRY_DELAY)
+    judging.judge_backlog()
+    assert "reports_set_aside" not in problems(client)
 
 
 @pytest.mark.parametrize("path", ["/alerts/", "/admin/channels/channel/"])
@@ -113,3 +146,84 @@ def test_the_system_page_is_accessible_and_fits_a_phone(visit):
     assert_accessible(page)
     page.set_viewport_size({"width": 375, "height": 800})
     assert_fits_width(page)
+
+
+def test_the_counters_rise_with_each_attempt_and_retention_does_not_lower_them(http_receiver, clock):
+    def counters():
+        text = Api("viewer").client.get("/metrics").text
+        return dict(re.findall(r"^tocsin_messages_(\w+)_total (\d+)", text, re.MULTILINE))
+
+    assert counters() == {"sent": "0", "failed": "0", "retried": "0"}
+    for name in ("flaky", "gone"):
+        make_webhook(http_receiver, name)
+    http_receiver.answer("gone", status=410)
+    for rounds in (1, 2):
+        http_receiver.answer("flaky", status=503)
+        report(run())
+        check()
+        http_receiver.answer("flaky", status=200)
+        clock.shift(timedelta(minutes=1))
+        deliver()
+        Channel.objects.filter(name="gone").update(active=False)
+        expected = dict.fromkeys(["sent", "failed", "retried"], str(rounds))
+        assert counters() == expected
+        report(run(status="successful"))
+        check()
+        clock.shift(timedelta(days=100))
+        prune(timezone.now())
+        assert not LogEntry.objects.filter(status="sent").exists()
+        assert counters() == expected
+
+
+def test_a_broker_that_is_down_is_reported_and_withholds_no_heartbeat(
+    healthy, client, settings, redis, http_receiver, monkeypatch
+):
+    settings.REDIS_URL, settings.HEARTBEAT_URL = redis.url, http_receiver.url("ping")
+    monkeypatch.setenv("CELERY_BROKER_WRITE_URL", redis.url)
+    for step, up, expected in ((lambda: None, 1, []), (redis.stop, 0, ["no_broker"]), (redis.start, 1, [])):
+        step()
+        for role in Role:
+            pulse(role)
+        assert problems(client) == expected
+        assert f"tocsin_broker_up {up}.0" in Api("viewer").client.get("/metrics").text
+        send_heartbeat()
+    assert len(http_receiver.requests_to("ping")) == 3
+
+
+@pytest.mark.parametrize(
+    ("role", "change", "named"),
+    [
+        (Role.WORKER, {"CONFIGURED_BASE_URL": ""}, "TOCSIN_BASE_URL"),
+        (Role.WORKER, {"ALLOWED_NETWORKS": []}, "TOCSIN_ALLOWED_NETWORKS"),
+        (Role.WORKER, {"EMAIL_URL": "smtp://ana:hunter2@mail"}, "EMAIL_URL"),
+        (Role.WORKER, {"SECRET_KEY": "hunter2"}, "TOCSIN_SECRET_KEY"),
+        (Role.WORKER, {"API_RATE_LIMIT": 1}, None),
+        (Role.SCHEDULER, {"CONFIGURED_BASE_URL": ""}, None),
+    ],
+)
+def test_processes_that_disagree_are_named_and_no_value_is_kept(healthy, client, role, change, named):
+    with override_settings(**change):
+        pulse(role)
+    pulse(Role.WEB)
+    assert problems(client) == (["settings_differ"] if named else [])
+    client.force_login(make_user(role="viewer"))
+    page = client.get("/system/").text
+    assert re.findall(r"disagree on (.*?)\.", page) == ([named] if named else [])
+    assert "hunter2" not in page + str(list(Pulse.objects.values()))
+
+
+def test_a_restart_with_a_new_setting_is_no_disagreement(healthy, client, settings, monkeypatch):
+    settings.INSTALLATION_NAME = "Renamed"
+    monkeypatch.setattr("socket.gethostname", lambda: "restarted")
+    for role in Role:
+        pulse(role)
+    assert problems(client) == []
+
+
+def test_doctor_trusts_the_authority_in_ssl_cert_file(healthy, settings, monkeypatch):
+    with HttpReceiver(tls=True) as server:
+        server.answer("healthz", body={"unjudged_reports": 0})
+        settings.BASE_URL = server.url().rstrip("/")
+        assert dict(examine())["base URL"].verdict is Verdict.FAILED
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate_file()))
+        assert dict(examine())["base URL"].text.startswith(f"{settings.BASE_URL} answers, but its links")

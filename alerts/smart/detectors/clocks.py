@@ -51,3 +51,24 @@ def _return_from_the_future(state: EntityState, clock: float) -> None:
     for kind, at in told.items():
         if at > clock + FAR_AHEAD:
             told[kind] = state["last_batch"]
+
+
+def set_back(state: EntityState, clock: float) -> None:
+    """Our own clock was ahead for a moment, which looked like an outage, and like a silence."""
+    if state.get("back_at", 0) > clock:
+        del state["back_at"]
+    if state.get("last_batch", 0) <= clock:
+        return
+    state["first_batch"], state["last_batch"] = min(state["first_batch"], clock), clock
+    state["pauses"] = [[begun, ended] for begun, ended in state.get("pauses", []) if ended <= clock]
+    state["rests"] = [
+        [begun, ended, period] for begun, ended, period in state.get("rests", []) if ended <= clock
+    ]
+    state.pop("lag", None)
+    state.pop("late_arrival", None)
+    for name in _MEASURE_CLOCKS:
+        if name in state:
+            state[name] = min(state[name], clock)
+    state["last_told"] = {kind: min(at, clock) for kind, at in state.get("last_told", {}).items()}
+    for episode in state["episodes"].values():
+        episode["since"] = min(episode["since"], clock)

@@ -1,0 +1,152 @@
+"""Setting back the times that a clock stored while it was ahead, or nothing would be due until they came.
+
+A test fails for a time that is in none of the lists below.
+"""
+
+import logging
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.apps import apps
+from django.db.models import F, Max, Min, QuerySet, Value
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from alerts.inbox.raising import alerts_lock
+from alerts.intake.openlineage.models import LineageRun
+from alerts.overview.models import Tally
+from alerts.smart import patterns
+from alerts.smart.detectors.clocks import set_back
+from alerts.smart.models import Entity
+from alerts.sources.models import PollState
+from alerts.system.clock import latest_time_ahead
+from alerts.system.models import CLOCK_TOLERANCE, Pulse
+from alerts.system.pulse import INTERVAL
+from deliveries.models import Notice
+from deliveries.notices import outbox_lock
+
+logger = logging.getLogger(__name__)
+
+LOOK_EVERY = INTERVAL * 1.5  # so that each process has a pulse between two looks
+# If the times ahead span more than this, it may be today's clock that is wrong, and history is left alone.
+BRIEF = timedelta(hours=1)
+_POLLED_AGAIN = timedelta(days=1)
+
+# These say when to look again. Looking early is harmless: what must still wait is put off anew.
+SCHEDULING = {
+    "deliveries.ChannelHealth": ["next_send_at", "gather_until"],
+    "deliveries.Envelope": ["due_at"],
+    "django_celery_beat.PeriodicTask": ["last_run_at", "date_changed"],
+    "escalation.Escalation": ["due_at"],
+    "expectations.Expectation": ["look_at"],
+    "intake.Backlog": ["retry_at"],
+    "smart.Pattern": ["look_at"],
+    "sources.PollState": ["due_at"],
+    "system.OutsideHeartbeat": ["at"],
+    "system.Pulse": ["started_at"],
+    "system.Turn": ["since", "due_at"],
+    "uptime.Uptime": ["back_at", "until"],
+}
+# These say when something happened, and so are never rightly in the future.
+HISTORY = {
+    "accounts.Token": ["created_at", "revoked_at", "first_used_at"],
+    "causes.Change": ["since"],
+    "deliveries.ChannelHealth": ["last_sent_at", "failing_since"],
+    "deliveries.Envelope": ["created_at"],
+    "deliveries.LogEntry": ["at"],
+    "deliveries.Notice": ["created_at", "digest_from"],
+    "events.Event": ["at", "reported_at"],
+    "events.Schema": ["at", "drifted_at"],
+    "expectations.Expectation": ["since", "last_start", "unheard_until"],
+    "explain.Version": ["since"],
+    "inbox.Alert": ["succeeded_at", "occurred_at", "raised_at", "acknowledged_at", "resolved_at"],
+    "inbox.CheckedRange": ["at"],
+    "openlineage.LineageRun": ["changed_at"],
+    "pages.Milestone": ["reached_at"],
+    "routing.Check": ["at"],
+    "services.Condition": ["changed_at"],
+    "smart.Pattern": ["last_batch_at", "resumed_at"],
+    "sources.PollState": ["watched_since", "failing_since"],
+    "uptime.Uptime": ["first_at"],
+    "workflows.Run": ["at", "reported_at"],
+    "workflows.WorkflowStatus": ["at", "succeeded_at", "failed_at", "told_at"],
+}
+# Times that a person or a reporter gave, that are rightly ahead, or that are mended in a way of their own.
+OTHERWISE = {
+    "accounts.Token": ["expires_at"],
+    "accounts.User": ["last_login"],
+    "deliveries.Notice": ["due_at"],
+    "escalation.Escalation": ["started_at"],
+    "inbox.Alert": ["withheld_until"],
+    "inbox.Mute": ["start", "end"],
+    "openlineage.LineageRun": ["started_at", "ended_at", "due_at"],
+    "services.Condition": ["started_at", "ended_at"],
+    "smart.Batch": ["at"],
+    "sources.PollState": ["read_until"],
+    "system.Pulse": ["at"],
+    "workflows.Run": ["started_at", "ended_at"],
+}
+
+
+class ClockWatch:
+    def __init__(self) -> None:
+        self._pulse_ahead: datetime | None = None
+        self._repaired_until: datetime | None = None
+
+    def look(self) -> None:
+        now = timezone.now()
+        pulses = Pulse.objects.filter(at__gt=now + CLOCK_TOLERANCE)
+        before, self._pulse_ahead = self._pulse_ahead, pulses.aggregate(last=Max("at"))["last"]
+        if self._pulse_ahead and self._pulse_ahead != before:
+            return  # a host may still be ahead, and would undo the repair
+        if (ahead := latest_time_ahead(now)) and ahead != self._repaired_until:
+            logger.warning("The database holds times up to %s. Setting them back.", ahead)
+            set_times_back(now)
+            self._repaired_until = latest_time_ahead(now)
+
+
+def set_times_back(now: datetime) -> None:
+    limit = now + CLOCK_TOLERANCE
+    history, span = _history_after(limit)  # it reads whole tables, so before the locks
+    with alerts_lock(), outbox_lock():
+        if span <= BRIEF:
+            _set_detectors_back(now)
+            LineageRun.objects.filter(changed_at__gt=limit).update(
+                due_at=Value(now) + (F("due_at") - F("changed_at"))
+            )
+            for rows, name in history:
+                rows.update(**{name: now})
+        for rows, name in _after(limit, SCHEDULING):
+            rows.update(**{name: now})
+        # Nothing would put a summary of repeats off again.
+        Notice.objects.filter(due_at__gt=limit).exclude(occasion=Notice.Occasion.REPEATS).update(due_at=now)
+        # Polls asked for runs in the future, and so may have passed over some.
+        PollState.objects.filter(read_until__gt=limit).update(
+            read_until=Greatest(F("watched_since"), Value(now - _POLLED_AGAIN))
+        )
+        Pulse.objects.filter(at__gt=limit).delete()
+        Tally.objects.all().delete()
+
+
+def _after(limit: datetime, fields: dict[str, list[str]]) -> Iterator[tuple[QuerySet[Any], str]]:
+    for label, names in fields.items():
+        for name in names:
+            yield apps.get_model(label)._base_manager.filter(**{f"{name}__gt": limit}), name
+
+
+def _history_after(limit: datetime) -> tuple[list[tuple[QuerySet[Any], str]], timedelta]:
+    """The rows and fields that hold such times, and how far apart the first and the last are."""
+    found, times = [], []
+    for rows, name in _after(limit, HISTORY):
+        if ends := list(filter(None, rows.aggregate(Min(name), Max(name)).values())):
+            found.append((rows, name))
+            times += ends
+    return found, max(times, default=limit) - min(times, default=limit)
+
+
+def _set_detectors_back(now: datetime) -> None:
+    entities = patterns.load(Entity.objects.filter(pattern__isnull=False))
+    for entity in entities:
+        set_back(entity.state, now.timestamp())
+    patterns.store(entities, now)

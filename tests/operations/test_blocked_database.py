@@ -1,0 +1,111 @@
+"""A database that answers, but is read-only or locked."""
+
+import threading
+import zlib
+from contextlib import closing, contextmanager
+from datetime import timedelta
+
+import pytest
+from django.db import OperationalError, close_old_connections, connection
+
+from alerts.routing.check import run_check
+from alerts.system import database, pulse
+from alerts.system.models import Role
+from config.doctor import Verdict, examine
+from tests.support.factories import Api, run
+from tests.support.programs import wait_until
+
+pytestmark = pytest.mark.django_db(transaction=True)
+postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs sessions")
+sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="It needs one lock for everything")
+
+
+def health(client):
+    response = client.get("/healthz")
+    return response.status_code, [name for name in response.json()["problems"] if name.startswith("database")]
+
+
+def other_session(**options):
+    return closing(connection.get_new_connection(connection.get_connection_params() | options))
+
+
+@contextmanager
+def check_waiting_for(holder):
+    def wait():
+        with closing(connection):
+            run_check("a test")
+
+    holder.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(b"alerts")])
+    waiting = threading.Thread(target=wait)
+    waiting.start()
+    try:
+        yield waiting
+    finally:
+        holder.close()
+        waiting.join()
+
+
+@postgresql
+def test_reports_get_503_while_postgresql_is_read_only_and_then_a_new_session(client, monkeypatch):
+    monkeypatch.setitem(connection.settings_dict, "CONN_MAX_AGE", None)
+    api = Api("reporter")
+    connection.close()
+    with connection.cursor() as cursor:
+        cursor.execute("SET default_transaction_read_only = on")
+    refusal = api.post("runs", run())
+    assert (refusal.status_code, refusal["Retry-After"]) == (503, "5")
+    assert "send it again" in refusal.json()["detail"]
+    assert health(client) == (503, ["database_unwritable"])
+    assert dict(examine())["database"].verdict is Verdict.FAILED
+    close_old_connections()  # as after each request
+    assert api.post("runs", run()).status_code < 300
+    assert health(client) == (200, [])
+
+
+@postgresql
+@pytest.mark.parametrize("unread", ["SELECT 1", "SELECT repeat('x', 1000) FROM generate_series(1, 100000)"])
+def test_a_process_that_stops_with_a_lock_loses_it_at_the_deadline(client, monkeypatch, unread):
+    monkeypatch.setattr(database, "LONG_WAIT", timedelta())
+    with other_session() as stopped, check_waiting_for(stopped) as waiting:
+        stopped.pgconn.send_query(unread.encode())
+        wait_until(lambda: health(client) == (200, ["database_locked"]), "the problem")
+        database.end_silent_lock_holders()
+        waiting.join(0.2)
+        assert waiting.is_alive()
+        monkeypatch.setattr(database, "HOLDER_DEADLINE", timedelta())
+        wait_until(lambda: database.end_silent_lock_holders() or not waiting.is_alive(), "the check")
+        assert health(client) == (200, [])
+
+
+@postgresql
+def test_the_session_of_another_program_is_reported_and_left_alone(client, monkeypatch):
+    monkeypatch.setattr(database, "LONG_WAIT", timedelta())
+    monkeypatch.setattr(database, "HOLDER_DEADLINE", timedelta())
+    with other_session(application_name="psql") as shell, check_waiting_for(shell):
+        wait_until(lambda: health(client) == (200, ["database_locked"]), "the problem")
+        database.end_silent_lock_holders()
+        assert shell.execute("SELECT 1").fetchone() == (1,)
+
+
+@sqlite
+def test_a_locked_sqlite_file_is_named_as_the_cause(client):
+    with other_session() as stopped:
+        stopped.execute("BEGIN IMMEDIATE")
+        assert health(client) == (503, ["database_locked"])
+        assert "holding a lock" in dict(examine())["database"].text
+    assert health(client) == (200, [])
+
+
+def test_a_web_process_that_cannot_store_its_pulse_is_unavailable(client, monkeypatch):
+    def full_disk(execute, sql, *arguments):
+        if sql.startswith("INSERT"):
+            raise OperationalError("the disk is full")
+        return execute(sql, *arguments)
+
+    monkeypatch.setattr(pulse, "refused", threading.Event())
+    monkeypatch.setattr(pulse, "keep_doing", lambda name, job, interval: job())
+    with pytest.raises(OperationalError), connection.execute_wrapper(full_disk):
+        pulse.keep_pulsing(Role.WEB)
+    assert health(client) == (503, ["database_unwritable"])
+    pulse.keep_pulsing(Role.WEB)
+    assert health(client) == (200, [])
