@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from channels import wording
-from channels.message import Message, Passage
+from channels.message import Message, Passage, Topic
 from channels.text import clean, cut
 from channels.wording import Entry, Tone
 
@@ -60,6 +60,8 @@ def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebac
     )
     count = len(message.items)
     if clean(message.body[:_LONGEST_BODY]).strip():
+        if message.topic == Topic.RAISED and (late := sum(item.late for item in message.items)):
+            frame = replace(frame, note=wording.late_note(late, count))  # a template need not show notes
         return _fit_wording(frame, message.passages or [Passage(message.body, "", count)], count, fits)
 
     entries = list(islice(wording.entries(message, tracebacks=tracebacks and count <= wording.FEW), most))

@@ -124,6 +124,7 @@ class Item:
     streak: int = 0  # which failure in a row this is
     succeeded_at: datetime | None = None  # the last success before it
     background: Background | None = None
+    late: bool = False  # Tocsin could not know of it, or could not send it, when it happened
 
     @property
     def source(self) -> str:

@@ -55,6 +55,11 @@ def link_label(message: Message) -> str:
     return f"Open in {cut(one_line(message.installation_name), 60)}"
 
 
+def late_note(late: int, count: int) -> str:
+    which = "this alert" if count == 1 else f"{late:,} of these alerts"
+    return f"Late: {which} could not be sent sooner."
+
+
 def more(count: int) -> str:
     return f"and {count} more" if count else ""
 

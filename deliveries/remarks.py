@@ -41,8 +41,11 @@ def streak_note(failures: int, succeeded_at: datetime | None, now: datetime, zon
 
 
 def unanswered_note(occasion: str, raised_at: datetime, now: datetime) -> str:
-    length = timesince(raised_at, max(now, raised_at + timedelta(minutes=1))).replace("\xa0", " ")
-    return f"{Notice.Occasion(occasion).label}: open for {length}, and not acknowledged"
+    return f"{Notice.Occasion(occasion).label}: open for {_length(raised_at, now)}, and not acknowledged"
+
+
+def _length(since: datetime, now: datetime) -> str:
+    return timesince(since, max(now, since + timedelta(minutes=1))).replace("\xa0", " ")
 
 
 class Remarks:
@@ -61,11 +64,15 @@ class Remarks:
 
     def _with_notes(self, alert_id: int, occasion: str, zone: str) -> Item:
         item, notes = self._items[alert_id], []
+        # A message that was queued before an outage goes before any check has marked its alert.
+        late = item.late or (not occasion and self._now - item.raised_at > timedelta(days=1))
+        if late:
+            notes.append(f"Late: this happened {_length(item.occurred_at, self._now)} ago")
         if occasion in _UNANSWERED and item.state == "open":
             notes.append(unanswered_note(occasion, item.raised_at, self._now))
         if item.streak > 1:
             notes.append(streak_note(item.streak, item.succeeded_at, self._now, ZoneInfo(zone)))
         if notes:
             item = Item(*_FIELDS_OF(item))  # several times quicker than `dataclasses.replace`
-            item.notes = [*notes, *item.notes]
+            item.notes, item.late = [*notes, *item.notes], late
         return item

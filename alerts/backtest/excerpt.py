@@ -56,25 +56,25 @@ class Excerpt:
             return
         # A run of any status may have been pending.
         pending = {asset_id for asset_id, status in pairs if status == RunStatus.PENDING}
-        names = ("id", "asset", "status", "at", "reported_at", "statuses_seen", "started_at")
+        names = ("id", "asset", "status", "at", "reported_at", "late_at", "statuses_seen", "started_at")
         rows = self._history.runs.filter(_one_of(pairs) | Q(asset__among=pending)).values_list(*names)
-        for pk, asset_id, status, at, reported_at, seen, started_at in rows.iterator():
+        for pk, asset_id, status, at, reported_at, late_at, seen, started_at in rows.iterator():
             sort = self._run_sorts.get((asset_id, RunStatus.PENDING))
             if sort is not None and status not in UNDER_WAY and was_under_way(seen):
                 begun = min(started_at or at, at)
                 yield Item(run_findings.key_of(pk, RunStatus.PENDING), sort, begun, begun, begun, None)
             if status not in ALERTING and (sort := self._run_sorts.get((asset_id, status))) is not None:
-                heard = heard_at(at, reported_at)
+                heard = heard_at(at, reported_at, late_at)
                 yield self._item(run_findings.key_of(pk, status), sort, at, heard, heard)
 
     def _failed_runs(self, asset_ids: set[int]) -> Iterator[Item]:
         following = next_result(Run.objects.filter(_RESULT), RunStatus.SUCCESSFUL)
         rows = self._history.runs.filter(FINAL_FAILURE, asset__among=asset_ids).values_list(
-            "asset", "at", "reported_at", "id", "status", following
+            "asset", "at", "reported_at", "late_at", "id", "status", following
         )
         failures = sorted(
-            (asset_id, heard_at(at, reported_at), at, pk, status, next_id)
-            for asset_id, at, reported_at, pk, status, next_id in rows
+            (asset_id, heard_at(at, reported_at, late_at), at, pk, status, next_id)
+            for asset_id, at, reported_at, late_at, pk, status, next_id in rows
         )
         recoveries = Recoveries(
             Run.objects.filter(status=RunStatus.SUCCESSFUL),
@@ -88,8 +88,10 @@ class Excerpt:
     def _results(self, asset_ids: set[int]) -> dict[int, list[Result]]:
         found = defaultdict(list)
         rows = self._history.runs.filter(_RESULT, asset__among=asset_ids)
-        for asset_id, reported_at, at, pk, status in rows.values_list("asset", *Result._fields).iterator():
-            found[asset_id].append(Result(heard_at(at, reported_at), at, pk, status))
+        for asset_id, late_at, reported_at, at, pk, status in rows.values_list(
+            "asset", "late_at", *Result._fields
+        ).iterator():
+            found[asset_id].append(Result(heard_at(at, reported_at, late_at), at, pk, status))
         return {asset_id: sorted(results) for asset_id, results in found.items()}
 
     def _event_statuses(self) -> Iterator[Item]:
@@ -98,11 +100,11 @@ class Excerpt:
             return
         repeats = self._repeats({asset_id for asset_id, _ in pairs})
         rows = self._history.events.filter(_one_of(pairs))
-        for pk, at, reported_at, *traits in rows.values_list(
-            "id", "at", "reported_at", *EVENT_TRAITS
+        for pk, at, reported_at, late_at, *traits in rows.values_list(
+            "id", "at", "reported_at", "late_at", *EVENT_TRAITS
         ).iterator():
             if pk not in repeats and (sort := self._event_sorts.get(tuple(traits))) is not None:
-                heard = heard_at(at, reported_at)
+                heard = heard_at(at, reported_at, late_at)
                 yield self._item(event_findings.key_of(pk), sort, at, heard, heard)
 
     def _failed_events(self) -> Iterator[Item]:
@@ -113,7 +115,7 @@ class Excerpt:
         results = checks.filter(status__in=[CheckStatus.SUCCESS, *event_findings.BAD])
         failures = list(
             self._history.events.filter(status__in=event_findings.BAD, asset__among=asset_ids).values_list(
-                next_result(results, CheckStatus.SUCCESS), "id", "at", "reported_at", *EVENT_TRAITS
+                next_result(results, CheckStatus.SUCCESS), "id", "at", "reported_at", "late_at", *EVENT_TRAITS
             )
         )
         recoveries = Recoveries(
@@ -121,9 +123,9 @@ class Excerpt:
             {row[0] for row in failures if row[0]},
             self._history.period,
         )
-        for _, pk, at, reported_at, *traits in failures:
+        for _, pk, at, reported_at, late_at, *traits in failures:
             if pk not in repeats and (sort := self._event_sorts.get(tuple(traits))) is not None:
-                heard = heard_at(at, reported_at)
+                heard = heard_at(at, reported_at, late_at)
                 yield self._item(
                     event_findings.key_of(pk), sort, at, heard, recoveries.of(traits[0], at, heard)
                 )

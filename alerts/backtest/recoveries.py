@@ -15,9 +15,9 @@ _JUDGED_TOGETHER = timedelta(milliseconds=50)
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def heard_at(at: datetime, reported_at: datetime) -> datetime:
+def heard_at(at: datetime, reported_at: datetime, late_at: datetime | None) -> datetime:
     """Imported history is replayed as if it had been reported when it happened."""
-    moment = at if is_history(at, reported_at) else reported_at
+    moment = at if is_history(at, reported_at, late_at) else reported_at
     # The runs of one report are stamped a microsecond apart, and a worker judges them together.
     return moment + (_EPOCH - moment) % _JUDGED_TOGETHER
 
@@ -41,16 +41,20 @@ class Recoveries:
         rivals = successes.filter(
             asset=OuterRef("asset"), at__gte=OuterRef("at"), at__lte=OuterRef("reported_at")
         ).exclude(id=OuterRef("id"))
-        times = ("asset", "at", "reported_at")
+        times = ("asset", "at", "reported_at", "late_at")
         rows = list(
             successes.filter(id__among=following, at__range=period).values_list(*times, Exists(rivals))
         )
-        unsure = {pk for pk, at, reported_at, rival in rows if rival and not is_history(at, reported_at)}
+        unsure = {
+            pk
+            for pk, at, reported_at, late_at, rival in rows
+            if rival and not is_history(at, reported_at, late_at)
+        }
         if unsure:
             rows += successes.filter(asset__among=unsure, at__range=period).values_list(*times)
         by_asset = defaultdict(list)
-        for asset_id, at, reported_at, *_ in rows:
-            by_asset[asset_id].append((at, heard_at(at, reported_at)))
+        for asset_id, at, reported_at, late_at, *_ in rows:
+            by_asset[asset_id].append((at, heard_at(at, reported_at, late_at)))
         self._by_asset = {asset_id: _first_heard(found) for asset_id, found in by_asset.items()}
 
     def of(self, asset_id: int, failed_at: datetime, raised_at: datetime) -> datetime | None:

@@ -11,7 +11,6 @@ from alerts.backtest.history import History, Item
 from alerts.backtest.noise import withheld
 from alerts.backtest.outbox import RAISED, Outbox, Pending, Sent
 from alerts.backtest.plan import Plan
-from alerts.inbox.models import ALERT_WINDOW
 from alerts.rules.decisions import window_of
 from deliveries.models import Notice
 
@@ -71,16 +70,11 @@ def _queue(
                 outbox.add(notice, gathering[1])
             elif not route.waits_for_check:
                 outbox.add(notice, raised_at)
-            elif check := _check_of(item, plan):
+            elif check := plan.checks.first_from(raised_at):
                 notice.batch = check
                 outbox.add(notice, check)
             if escalates:
                 escalations.notices[item.key].append(notice)
-        if not routes and (check := _check_of(item, plan)):
+        if not routes and (check := plan.checks.first_from(raised_at)):
             unheard.append((check, item))
     return sorted(unheard, key=lambda one: (one[0], one[1].raised_at, one[1].occurred_at), reverse=True)
-
-
-def _check_of(item: Item, plan: Plan) -> datetime | None:
-    check = plan.checks.first_from(item.raised_at)
-    return check if check and check - item.occurred_at <= ALERT_WINDOW else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from alerts.escalation.advance import policies_of
 from alerts.escalation.models import ROLES, Escalation, Policy
 from alerts.escalation.schedule import Step
-from alerts.inbox.models import ALERT_WINDOW, Alert
+from alerts.inbox.models import Alert
 from alerts.rules.wording import listed
 
 
@@ -21,7 +21,7 @@ class NextStep(NamedTuple):
 def escalations_of(alert: Alert, now: datetime) -> list[tuple[Policy, Escalation | None]]:
     """The policies that have begun on it, each with its progress, and those that still may."""
     begun = {row.policy_id: row for row in Escalation.objects.filter(alert=alert)}
-    may_begin = policies_of(alert.pk) if alert.occurred_at >= now - ALERT_WINDOW else set()
+    may_begin = set() if alert.is_history(now) else policies_of(alert.pk)
     return [
         (policy, begun.get(policy.pk)) for policy in Policy.objects.filter(id__among={*begun, *may_begin})
     ]

@@ -17,6 +17,7 @@ from alerts.events.reports import EVENT_REPORTS, EventReport
 from alerts.events.store import store_events
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.fields import OptionalName, OptionalTime
+from alerts.uptime.lateness import Arrival
 from channels.message import AssetInfo
 
 router = Router(tags=["Events"])
@@ -55,7 +56,7 @@ class StoredEvent(BaseModel):
 def report_events(request: HttpRequest) -> HttpResponse:
     """Report one event or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, EVENT_REPORTS)
-    store_events(reports, reporter_of(request))
+    store_events(reports, reporter_of(request), arrival=Arrival.of(request))
     return accepted(len(reports))
 
 

@@ -6,12 +6,13 @@ from collections.abc import Collection
 
 from alerts.events.columns import Changes, column_changes, completed, summary_of
 from alerts.events.models import Event, EventType, Schema
-from alerts.inbox.models import Kind
+from alerts.inbox.models import Kind, is_history
 from alerts.inbox.raising import Finding
 from channels.message import Severity
 from deliveries.sql import update_rows, upsert_rows
 
 PROBLEM = "schema"
+HISTORY = "It was over 24 hours old when it was reported"
 _STATE = ("at", "columns", "drift", "drifted_at")
 
 
@@ -24,7 +25,18 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
     snapshots = list(
         Event.objects.filter(id__among=event_ids, type=EventType.SCHEMA)
         .order_by("at", "id")
-        .values_list("id", "asset", "asset__name", "source", "at", "data", "updated_by", "is_bot")
+        .values_list(
+            "id",
+            "asset",
+            "asset__name",
+            "source",
+            "at",
+            "data",
+            "updated_by",
+            "is_bot",
+            "reported_at",
+            "late_at",
+        )
     )
     if not snapshots:
         return []
@@ -33,7 +45,7 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
         known[stored.asset_id][stored.producer] = stored
 
     moved, noted, findings = {}, [], []
-    for pk, asset_id, name, source, at, data, updated_by, is_bot in snapshots:
+    for pk, asset_id, name, source, at, data, updated_by, is_bot, reported_at, late_at in snapshots:
         producer = f"{source}\n{data['producer']}".strip()
         schema = known[asset_id].setdefault(producer, Schema(at=at, columns=data["columns"]))
         if at < schema.at:
@@ -63,6 +75,8 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
                             "updated_by": updated_by,
                             "is_bot": is_bot,
                         },
+                        withheld_for=HISTORY if is_history(at, reported_at, late_at) else "",
+                        late_at=late_at,
                     )
                 )
             schema.drift, schema.drifted_at = drift, at

@@ -16,7 +16,6 @@ def judge_events(event_ids: Collection[int], now: datetime) -> None:
     raise_alerts(find_drift(event_ids) + wanted_event_findings(event_ids), now)
     # Any result is reason to look, because a pass may be reported before the failure that it follows.
     checked = Event.objects.filter(id__among=event_ids).values("asset")
-    passed = Event.objects.filter(
-        asset=OuterRef("asset"), at__gt=OuterRef("occurred_at"), status=CheckStatus.SUCCESS
-    )
-    resolve(Alert.objects.filter(Exists(passed), asset__in=checked, problem=PROBLEM), now)
+    passes = Event.objects.filter(status=CheckStatus.SUCCESS)
+    passed = passes.filter(asset=OuterRef("asset"), at__gt=OuterRef("occurred_at"))
+    resolve(Alert.objects.filter(Exists(passed), asset__in=checked, problem=PROBLEM), now, passes)

@@ -45,6 +45,7 @@ class Event(models.Model):
     status = models.CharField(max_length=16, choices=CheckStatus, blank=True)
     at = models.DateTimeField("time")  # never later than its report
     reported_at = models.DateTimeField()
+    late_at = models.DateTimeField(null=True, editable=False)  # see `alerts.uptime.lateness`
     token = token_field()
     updated_by = models.TextField(blank=True)
     is_bot = models.BooleanField(default=False)

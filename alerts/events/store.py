@@ -17,6 +17,7 @@ from alerts.events.models import Event
 from alerts.events.reports import AssetReport, Check, Report, TestResult
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
+from alerts.uptime.lateness import Arrival
 from deliveries.sql import insert_rows
 
 # Without a time or a run, only its nearness tells a repeated report from a new result that is the same.
@@ -33,16 +34,20 @@ class Row(NamedTuple):
     status: str
     at: datetime
     reported_at: datetime
+    late_at: datetime | None
     updated_by: str
     is_bot: bool
     url: str
     data: dict[str, Any]
 
 
-def store_events(reports: Sequence[Report], reporter: Reporter = NO_TOKEN) -> None:
+def store_events(
+    reports: Sequence[Report], reporter: Reporter = NO_TOKEN, *, arrival: Arrival | None = None
+) -> None:
     if not reports:
         return
     reporter.ensure_may_report(asset for report in reports for asset in assets_reported_on(report))
+    arrival = arrival or Arrival()
     keys = [report.asset_key() for report in reports]
     tables = [_checked_table(report) for report in reports]
     with catalog_lock():
@@ -56,7 +61,7 @@ def store_events(reports: Sequence[Report], reporter: Reporter = NO_TOKEN) -> No
                     Description(key, report.source, min(report.at or now, now), report, reporter)
                 )
             if not isinstance(report, AssetReport):
-                row = _row(report, ids[key], ids[table] if table else None, now)
+                row = _row(report, ids[key], ids[table] if table else None, arrival, now)
                 (rows if report.at or report.run_id else undated).append(row)
         describe_assets(descriptions)
         rows += _without_repeats(undated)
@@ -82,7 +87,7 @@ def _checked_table(report: Report) -> AssetKey | None:
     return None
 
 
-def _row(report: Report, asset_id: int, table_id: int | None, now: datetime) -> Row:
+def _row(report: Report, asset_id: int, table_id: int | None, arrival: Arrival, now: datetime) -> Row:
     data = report.model_dump(exclude=_NOT_DATA, exclude_none=True)
     status = report.status if isinstance(report, Check) else ""
     content = orjson.dumps(
@@ -97,6 +102,7 @@ def _row(report: Report, asset_id: int, table_id: int | None, now: datetime) -> 
         status,
         min(report.at or now, now),  # a reporter's clock may be ahead
         now,
+        arrival.late_at(report.at or now, now),
         report.updated_by,
         report.is_bot,
         report.url,

@@ -82,4 +82,5 @@ def _about_run(
         occurred_at=min(at, run.at) if run.ended_at else at,  # a reporter's clock may be ahead
         run_id=run.id,
         details={"limit_seconds": limit.total_seconds()},
+        late_at=run.late_at if run.ended_at else None,
     )

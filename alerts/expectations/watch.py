@@ -13,7 +13,6 @@ from alerts.inbox.models import ALERT_WINDOW, is_history
 from alerts.inbox.raising import Finding, raise_alerts
 from alerts.sources.reachability import sources_read_until, unreachable_sources
 from alerts.uptime.models import Uptime
-from alerts.uptime.silence import still_news
 from alerts.workflows.models import Run, RunStatus, RunTiming
 from deliveries.sql import update_rows
 
@@ -41,11 +40,7 @@ def watch_runs(uptime: Uptime, now: datetime) -> None:
             _excuse(expected, back_at, "Tocsin was down")
         pending = [*_missing(expected, back_at), *_hanging(expected, running[expected.pk], back_at)]
         known_until = min(uptime.until, read_until.get(expected.asset.source, uptime.until))
-        found += [
-            finding._replace(occurred_at=still_news(finding.occurred_at, now))
-            for deadline, finding in pending
-            if deadline < known_until
-        ]
+        found += [finding for deadline, finding in pending if deadline < known_until]
         expected.look_at = min((deadline for deadline, _ in pending if deadline >= known_until), default=None)
     rows = [(e.pk, e.unheard_until, e.excuse, e.look_at) for e in expectations]
     update_rows(Expectation, ["asset", "unheard_until", "excuse", "look_at"], rows)
@@ -86,7 +81,9 @@ def _hanging(
     for run in runs:
         deadline = run.begun_at + expected.longest
         # One left running from before the limit was set, or loaded as history, has most likely ended unheard.
-        if max(deadline, run.reported_at) < expected.since or is_history(deadline, run.reported_at):
+        if max(deadline, run.reported_at) < expected.since or is_history(
+            deadline, run.reported_at, run.late_at
+        ):
             continue
         if heard_again and run.reported_at < heard_again:  # the report of its end may be on its way
             deadline = max(deadline, _late_reports_until(expected, heard_again))

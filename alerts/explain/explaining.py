@@ -14,7 +14,7 @@ from alerts.explain.delivery import Delivery
 from alerts.explain.escalation import by_escalation
 from alerts.explain.question import NotReportedError, Question
 from alerts.explain.routing import Routing, rules_that_passed_over
-from alerts.inbox.models import ALERT_WINDOW, Alert, is_history
+from alerts.inbox.models import Alert, is_history
 from alerts.inbox.timeline import Prospect, prospect_of
 from alerts.intake.models import Backlog
 from alerts.rules.event_findings import happening_of, key_of
@@ -75,7 +75,7 @@ def _why_no_notice(alert: Alert, whom: Whom, routing: Routing, delivery: Deliver
         if alert.acknowledged_at and alert.acknowledged_at <= check_at:
             when = clock(alert.acknowledged_at)
             return Answer(Outcome.ACKNOWLEDGED, f"By {alert.acknowledged_by} at {when}, before the check.")
-        if alert.occurred_at < check_at - ALERT_WINDOW:
+        if alert.is_history(check_at):
             return Answer(
                 Outcome.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
             )
@@ -98,6 +98,9 @@ def _life(alert: Alert) -> Iterator[Link]:
     yield Link(
         alert.raised_at, "Raised", sentence(f"Alert {alert.pk}, {alert.severity}: {alert.title}"), "info"
     )
+    if alert.late_at:
+        text = f"It happened at {clock(alert.occurred_at)}, when Tocsin could not know of it or send it."
+        yield Link(alert.late_at, "Late", text, "warn")
     if grouped := CauseLink.objects.filter(alert=alert).select_related("cause").first():
         text = f"It is now grouped under alert {grouped.cause_id}: {sentence(grouped.cause.title)}"
         yield Link(alert.raised_at, "Likely cause", f"{text} Grouping does not change who is told.")
@@ -127,8 +130,11 @@ def _without_alert(fact: Run | Event) -> Explanation:
             Outcome.NOT_JUDGED, "If this lasts more than a few seconds, see that a worker is running."
         )
     elif isinstance(fact, Run) and fact.status in ALERTING and fact.will_retry:
-        answer = Answer(Outcome.WILL_RETRY, "It will be retried, and only the last attempt's failure alerts.")
-    elif is_history(fact.at, fact.reported_at):
+        text = "It will be retried, and only the last attempt's failure alerts."
+        if fact.retry_due_at:
+            text += f" So does this one, if no retry is reported by {clock(fact.retry_due_at)}."
+        answer = Answer(Outcome.WILL_RETRY, text)
+    elif is_history(fact.at, fact.reported_at, fact.late_at):
         when = f"It happened at {clock(fact.at)} and was reported at {clock(fact.reported_at)}"
         answer = Answer(Outcome.TOO_OLD, f"{when}, so it was stored as history.")
     else:

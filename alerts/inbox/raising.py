@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Case, F, QuerySet, Value, When
@@ -10,15 +10,18 @@ from django.utils import timezone
 
 from alerts.accounts.audit.trail import Action, Subject, record
 from alerts.causes.models import note_change
-from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, AlertRow
+from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, AlertRow, is_history
+from alerts.inbox.recovery import Failure, recovery_times
 from alerts.routing.routers import routes_for
 from channels.message import Topic
 from channels.text import clean
-from deliveries import outbox
+from deliveries import log, outbox
+from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
 from deliveries.sql import exclusive, insert_rows, update_rows
 
 MAX_NOTE = 2_000
+_PROMPTLY = timedelta(minutes=1)  # a recovery heard of this soon needs no time of its own
 
 
 class Finding(NamedTuple):
@@ -39,6 +42,8 @@ class Finding(NamedTuple):
     withheld_for: str = ""
     withheld_until: datetime | None = None
     resolved_at: datetime | None = None  # for one that is over by the time it is found
+    recovered_at: datetime | None = None
+    late_at: datetime | None = None
 
 
 def alerts_lock() -> AbstractContextManager[None]:
@@ -50,6 +55,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     """Record the findings that are new, and queue what goes at once. Returns the new alerts' ids by key."""
     if not findings:
         return {}
+    findings = [_late(f, now) if is_history(f.occurred_at, now, f.late_at) else f for f in findings]
     with alerts_lock():
         raised = _insert(findings, now)
         new = [
@@ -66,7 +72,28 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
             summarised = (f.key for f in findings if f.resolved_at and f.withheld_until)
             if over := [raised[key] for key in summarised if key in raised]:  # no more repeats will come
                 outbox.announce(over, Topic.RESOLVED, now)
+        _log_withheld(findings, raised, now)
     return raised
+
+
+def _late(finding: Finding, now: datetime) -> Finding:
+    """Judges leave out or withhold history, so this was news that Tocsin itself came to late."""
+    never_sent = finding.withheld_for and not finding.withheld_until
+    return finding if never_sent else finding._replace(late_at=now)
+
+
+def _log_withheld(findings: Sequence[Finding], raised: Mapping[str, int], now: datetime) -> None:
+    lines = [
+        log.Line(
+            LogEntry.Status.HELD if finding.withheld_until else LogEntry.Status.SKIPPED,
+            finding.withheld_for,
+            [log.About(raised[finding.key], finding.asset_id)],
+            subject=finding.title,
+        )
+        for finding in findings
+        if finding.withheld_for and finding.key in raised
+    ]
+    log.write(lines, now)
 
 
 def _insert(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
@@ -86,13 +113,19 @@ def reword(findings: Sequence[Finding]) -> None:
     )
 
 
-def resolve(alerts: QuerySet[Alert], now: datetime) -> None:
+def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | None = None) -> None:
+    """`successes` are the runs or events among which are those that ended the problems."""
     with alerts_lock():
-        if found := dict(alerts.filter(resolved_at__isnull=True).values_list("id", "occurred_at")):
-            ids = list(found)
-            note_change(min(found.values()))
-            Alert.objects.filter(id__among=ids).update(state=Alert.State.RESOLVED, resolved_at=now)
-            outbox.announce(ids, Topic.RESOLVED, now)
+        rows = alerts.filter(resolved_at__isnull=True).values_list("id", "asset", "occurred_at")
+        if not (found := {pk: Failure(asset_id, at) for pk, asset_id, at in rows}):
+            return
+        note_change(min(failure.at for failure in found.values()))
+        Alert.objects.filter(id__among=found).update(state=Alert.State.RESOLVED, resolved_at=now)
+        if successes is not None:
+            times = recovery_times(found.values(), successes)
+            earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - _PROMPTLY]
+            update_rows(Alert, ["id", "recovered_at"], earlier)
+        outbox.announce(list(found), Topic.RESOLVED, now)
 
 
 def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int]:

@@ -34,6 +34,7 @@ class _Own(NamedTuple):
     acknowledged_by: str
     streak: int
     succeeded_at: datetime | None
+    late_at: datetime | None
 
 
 # These errors quote Tocsin's own hosts and receivers' answers, and may go to any channel that works.
@@ -73,6 +74,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             acknowledged_by=own.acknowledged_by,
             streak=own.streak,
             succeeded_at=own.succeeded_at,
+            late=own.late_at is not None,
         )
     name_causes(items)
     return items

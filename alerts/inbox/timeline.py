@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
+from alerts.inbox.models import Alert, AlertRow
 from alerts.routing.next_check import next_check
 from alerts.routing.routers import routes_for
 from channels.message import Topic
@@ -84,7 +84,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
     never_sent = alert.withheld_for and not alert.withheld_until
     if alert.acknowledged_at or never_sent or not (undelivered or alert.checked_at is None):
         return prospect
-    if alert.occurred_at < now - ALERT_WINDOW:
+    if alert.is_history(now):
         prospect.too_old = True
         return prospect
     # The check will ask the same routers, and skip the destinations that already have their notice.

@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, FloatField, Func, Q, QuerySet
+from django.db.models import Count, F, FloatField, Func, Q, QuerySet
+from django.db.models.functions import Coalesce
 from pydantic import BaseModel
 
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert
@@ -54,11 +55,15 @@ def count_figures(now: datetime) -> Figures:
         recovered=Count("resolved_at"),
     )
     groups = alerts.values_list("asset", "kind").annotate(total=Count("id"), seen=Count("acknowledged_at"))
+    # One that was over when it was raised, and does not say since when, tells nothing of the time.
+    timed_recoveries = alerts.filter(Q(recovered_at__isnull=False) | Q(resolved_at__gt=F("raised_at")))
     return Figures(
         at=now,
         **counts,
-        to_acknowledge=_median(alerts, "acknowledged_at", counts["acknowledged"]),
-        to_recover=_median(alerts, "resolved_at", counts["recovered"]),
+        to_acknowledge=_median(
+            alerts.filter(acknowledged_at__isnull=False), F("raised_at"), F("acknowledged_at")
+        ),
+        to_recover=_median(timed_recoveries, F("occurred_at"), Coalesce("recovered_at", "resolved_at")),
         noisiest=list(groups.filter(total__gt=1).order_by("-total", "asset", "kind")[:_NOISIEST]),
         attempts=_attempts(now),
     )
@@ -82,10 +87,11 @@ class _Instant(Func):
         return self.as_sql(compiler, connection, template="julianday(%(expressions)s)", **extra)
 
 
-def _median(alerts: QuerySet[Alert], end: str, count: int) -> timedelta | None:
-    if not count:
+def _median(alerts: QuerySet[Alert], start: F, end: F | Func) -> timedelta | None:
+    if not (count := alerts.count()):
         return None
-    ended = alerts.filter(**{f"{end}__isnull": False}).order_by(_Instant(end) - _Instant("raised_at"))
-    middle = ended.values_list("raised_at", end)[(count - 1) // 2 : count // 2 + 1]
+    middle = alerts.order_by(_Instant(end) - _Instant(start)).values_list(start, end)[
+        (count - 1) // 2 : count // 2 + 1
+    ]
     spans = [last - first for first, last in middle]
     return sum(spans, timedelta()) / len(spans) if spans else None

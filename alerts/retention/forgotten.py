@@ -5,9 +5,11 @@ Repeats are caught when they are judged, which keeps the cost away from the requ
 
 from collections.abc import Collection
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from alerts.events.models import Event
+from alerts.inbox.models import ALERT_WINDOW
 from alerts.retention.models import ForgottenEvent, ForgottenRun
 from alerts.workflows.models import Run
 from deliveries.sql import insert_rows
@@ -40,7 +42,10 @@ def without_forgotten(kind: str, ids: Collection[int]) -> Collection[int]:
             attempt=OuterRef("attempt"),
             statuses_seen=F("statuses_seen").bitor(OuterRef("statuses_seen")),
         )
-        repeats = Run.objects.filter(Exists(known), id__among=ids)
+        # So is a recent time of its own: the id is being used again.
+        recent = timezone.now() - ALERT_WINDOW
+        timed = Q(started_at__gte=recent) | (Q(ended_at__gte=recent) & ~Q(ended_at=F("reported_at")))
+        repeats = Run.objects.filter(Exists(known), ~timed, id__among=ids)
     elif kind == "event":
         repeats = Event.objects.filter(
             Exists(ForgottenEvent.objects.filter(key=OuterRef("key"))), id__among=ids

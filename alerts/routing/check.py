@@ -1,19 +1,19 @@
-"""The failure check: everything from the last 24 hours that nobody has heard of is queued, as one batch."""
+"""The failure check: all news that nobody has heard of is queued, as one batch."""
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from alerts.causes import regroup
-from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow, note_checked, unchecked
+from alerts.inbox.models import Alert, AlertRow, is_news, note_checked, unchecked
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.judging import judge_backlog
 from alerts.routing.failing_channels import watch_channels
 from alerts.routing.models import Check
+from alerts.routing.overdue import Overdue, mark_late, overdue_alerts, without_given_up
 from alerts.routing.routers import routes_for
 from deliveries import log, outbox
 from deliveries.models import LogEntry
@@ -32,13 +32,14 @@ def run_check(started_by: str) -> Check:
     with alerts_lock():
         now = timezone.now()
         watch_channels(now)
+        overdue = overdue_alerts(now)
         check = Check.objects.create(at=now, started_by=started_by)
         last = Alert.objects.aggregate(last=Max("id", default=0))["last"]
-        routed, unrouted = _queue(check)
+        routed, unrouted = _queue(check, overdue)
     # Apart, so that the messages leave meanwhile. Should this fail, the next check meets the same notices.
     with alerts_lock():
         new = Alert.objects.filter(unchecked(), id__lte=last).exclude(id__among=unrouted)
-        unsent = _reasons_for_silence(new, routed, now)
+        unsent = _reasons_for_silence(new, routed)
         log.write(unsent, now)
         check.new_alerts, check.skipped = new.count(), len(unsent)
         check.save()
@@ -46,10 +47,10 @@ def run_check(started_by: str) -> Check:
     return check
 
 
-def _queue(check: Check) -> tuple[set[int], list[int]]:
+def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
     """Returns the alerts that have a route, and those that broke a router."""
     now, batch = check.at, f"check:{check.pk}"
-    sendable = Alert.objects.filter(occurred_at__gte=now - ALERT_WINDOW, acknowledged_at__isnull=True)
+    sendable = Alert.objects.filter(is_news(now) | Q(id__among=overdue.ids), acknowledged_at__isnull=True)
     is_new = unchecked()
     new = _rows(sendable.filter(is_new))
     undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new))
@@ -57,7 +58,8 @@ def _queue(check: Check) -> tuple[set[int], list[int]]:
     if unrouted:
         log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
     outbox.release_for_check(now, batch)
-    check.notices = enqueue(routes, now, batch)
+    check.notices = enqueue(without_given_up(routes, overdue), now, batch)
+    mark_late(overdue, now)
     reachable = {route.alert_id for route in routes if route.channel.active}
     check.undelivered = sum(alert.id in reachable for alert in undelivered)
     check.save()
@@ -87,18 +89,14 @@ def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
     return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
 
 
-def _reasons_for_silence(new: QuerySet[Alert], routed: set[int], now: datetime) -> list[log.Line]:
+def _reasons_for_silence(new: QuerySet[Alert], routed: set[int]) -> list[log.Line]:
     """A log line for each new alert that goes nowhere. Later checks do not repeat it."""
     silent = new.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
     silent = silent.exclude(withheld_for__gt="", withheld_until=None)  # logged when it was raised
     lines = []
-    for pk, asset_id, title, occurred_at, by in sorted(
-        silent.values_list("id", "asset_id", "title", "occurred_at", "acknowledged_by")
-    ):
+    for pk, asset_id, title, by in sorted(silent.values_list("id", "asset_id", "title", "acknowledged_by")):
         if by:
             status, reason = LogEntry.Status.CANCELLED, f"Acknowledged by {by} before the check"
-        elif occurred_at < now - ALERT_WINDOW:
-            status, reason = LogEntry.Status.SKIPPED, "It was over 24 hours old by the first check after it"
         else:
             status, reason = LogEntry.Status.SKIPPED, NO_RECIPIENTS
         lines.append(log.Line(status, reason, [log.About(pk, asset_id)], subject=title))

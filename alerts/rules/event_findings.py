@@ -52,8 +52,8 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
     rows = Event.objects.filter(id__among=wanted).order_by("at", "id")
     return [
         _finding(row)
-        for row in rows.values_list(*fields, "updated_by", "is_bot", "url", "data", named=True)
-        if not is_history(row.at, row.reported_at)
+        for row in rows.values_list(*fields, "late_at", "updated_by", "is_bot", "url", "data", named=True)
+        if not is_history(row.at, row.reported_at, row.late_at)
     ]
 
 
@@ -116,4 +116,5 @@ def _finding(event: Any) -> Finding:
         summary=event_wording.summary(event),
         occurred_at=event.at,
         details=details,
+        late_at=event.late_at,
     )

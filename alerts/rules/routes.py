@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow
+from alerts.inbox.models import Alert, AlertRow
 from alerts.rules import happenings
 from alerts.rules.book import current_book
 from alerts.rules.decisions import Case, Decision, decide, routes_of
@@ -28,7 +28,7 @@ def rule_routes(alerts: Sequence[AlertRow], record: bool = False) -> Iterable[Ro
     if not book:
         return ()
     now = timezone.now()
-    decisions = decide(book, cases_of([a for a in alerts if a.occurred_at >= now - ALERT_WINDOW]))
+    decisions = decide(book, cases_of(alerts))
     if record:
         _record(decisions, now)
     return routes_of(decisions, now)

@@ -51,7 +51,7 @@ def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
     }
     if not wanted:
         return []
-    rows = Run.objects.filter(id__among=wanted).values_list("at", "id", "asset", "reported_at")
+    rows = Run.objects.filter(id__among=wanted).values_list("at", "id", "asset", "reported_at", "late_at")
     return [
         Finding(
             key=key_of(pk, wanted[pk]),
@@ -64,7 +64,8 @@ def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
             occurred_at=at,
             run_id=pk,
             details={"status": wanted[pk]},
+            late_at=late_at,
         )
-        for at, pk, asset_id, reported_at in sorted(rows)
-        if not is_history(at, reported_at)
+        for at, pk, asset_id, reported_at, late_at in sorted(rows)
+        if not is_history(at, reported_at, late_at)
     ]

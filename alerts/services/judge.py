@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from alerts.inbox.models import ALERT_WINDOW, Alert, Kind
+from alerts.inbox.models import Alert, Kind, is_history
 from alerts.inbox.raising import Finding, raise_alerts, resolve
 from alerts.services.models import Condition
+from alerts.uptime.lateness import Arrival
 
 
 def judge_conditions(ids: Collection[int], now: datetime) -> None:
     conditions = list(Condition.objects.filter(id__among=ids).order_by("started_at", "id"))
+    arrival = Arrival()
     findings = [
         Finding(
             key=f"condition:{condition.pk}:{condition.episode}",
@@ -22,9 +24,12 @@ def judge_conditions(ids: Collection[int], now: datetime) -> None:
             # Not its start: one that has fired for days behind a silence is news now.
             occurred_at=condition.changed_at,
             details={**condition.details, "started_at": condition.started_at.isoformat()},
+            late_at=late_at,
         )
         for condition in conditions
-        if not condition.ended_at or now - condition.ended_at <= ALERT_WINDOW
+        for at in [condition.ended_at or condition.changed_at]
+        for late_at in [arrival.late_at(at, condition.changed_at)]
+        if not is_history(at, condition.changed_at, late_at)
     ]
     raise_alerts(findings, now)
 

@@ -5,21 +5,23 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from alerts.inbox.models import ALERT_WINDOW
+from alerts.inbox.models import is_history
 from alerts.smart import patterns
 from alerts.smart.detectors import Finding, Sample
 from alerts.smart.detectors.episodes import retract
 from alerts.smart.history import samples_by_entity
 from alerts.smart.models import Batch, Entity
 from alerts.smart.patterns import Watched
+from alerts.uptime.lateness import Arrival
 
 
 def judge_batches(batch_ids: Collection[int], now: datetime) -> None:
     samples = samples_by_entity(Batch.objects.filter(id__among=batch_ids))
     entities = patterns.load(Entity.objects.filter(id__among=samples))
+    arrival = Arrival()
     for entity in entities:
         _note_latest(entity, samples[entity.id])
-        _judge(entity, samples[entity.id], now)
+        _judge(entity, samples[entity.id], arrival, now)
     patterns.store(entities, now)
 
 
@@ -27,13 +29,13 @@ def reconsider(entities: QuerySet[Entity], now: datetime) -> None:
     """After a change of settings: end what was switched off, and move the stall deadlines."""
     loaded = patterns.load(entities.filter(pattern__isnull=False))
     for entity in loaded:
-        _judge(entity, (), now)
+        _judge(entity, (), Arrival(), now)
     patterns.store(loaded, now)
 
 
-def _judge(entity: Watched, samples: Sequence[Sample], now: datetime) -> None:
+def _judge(entity: Watched, samples: Sequence[Sample], arrival: Arrival, now: datetime) -> None:
     for event in entity.engine.judge(entity.state, samples, now).events:
-        if isinstance(event, Finding) and event.at < now - ALERT_WINDOW:
+        if isinstance(event, Finding) and is_history(event.at, now, arrival.late_at(event.at, now)):
             # History raises nothing, but a problem that began in it and goes on must still be told.
             retract(entity.state, event)
         else:

@@ -1,6 +1,5 @@
 """Entities whose batches have stopped, found in a fixed number of queries."""
 
-from dataclasses import replace
 from datetime import datetime
 
 from alerts.inbox.models import ALERT_WINDOW
@@ -12,7 +11,6 @@ from alerts.smart.history import starts_of
 from alerts.smart.models import Entity
 from alerts.smart.patterns import Watched
 from alerts.uptime.models import Uptime
-from alerts.uptime.silence import still_news
 
 
 def watch_stalls(uptime: Uptime, now: datetime) -> None:
@@ -25,11 +23,11 @@ def watch_stalls(uptime: Uptime, now: datetime) -> None:
     )
     starts = starts_of({entity.asset_id for entity in entities}, relevant_since)
     for entity in entities:
-        _check(entity, entity.engine.start_in_force(entity.state, starts[entity.asset_id]), uptime, now)
+        _check(entity, entity.engine.start_in_force(entity.state, starts[entity.asset_id]), uptime)
     patterns.store(entities, now)
 
 
-def _check(entity: Watched, start: datetime | None, uptime: Uptime, now: datetime) -> None:
+def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
     engine, state = entity.engine, entity.state
     last_batch, settings = moment(last_heard(state)), engine.settings
     restarts = []
@@ -43,8 +41,6 @@ def _check(entity: Watched, start: datetime | None, uptime: Uptime, now: datetim
     # A feed that had long stopped when its history was loaded is no news.
     oldest = (entity.look_at or uptime.until) - ALERT_WINDOW
     entity.events += [
-        replace(event, at=still_news(event.at, now))
-        for event in engine.check(state, uptime.until, start).events
-        if event.at >= oldest
+        event for event in engine.check(state, uptime.until, start).events if event.at >= oldest
     ]
     entity.look_at = engine.stall_deadline(state, start)

@@ -19,6 +19,7 @@ from alerts.sources.models import PollState, Source
 from alerts.sources.reachability import watch_sources
 from alerts.sources.store import store_page
 from alerts.sources.tool import SourceError, Window
+from alerts.uptime.lateness import Arrival
 from channels.configure import stored_settings
 from channels.provider import Settings
 from deliveries.sql import writing
@@ -65,10 +66,11 @@ def poll(state: PollState) -> None:
     source, started = state.source, timezone.now()
     since = state.read_until - OVERLAP if state.read_until else state.watched_since - ALERT_WINDOW
     window = Window(source.name, since, started, state.watched_since, state.read_until is None, state.notes)
+    arrival = Arrival(unread_since=state.read_until or state.watched_since)
     renewed = started
     try:
         for page in source.provider.read(readable_settings(source), window):
-            store_page(source, page)
+            store_page(source, page, arrival)
             if (now := timezone.now()) - renewed >= RENEW_AFTER:
                 if not _update(state, due_at=now + LEASE):
                     return

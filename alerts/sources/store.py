@@ -14,6 +14,7 @@ from alerts.events.reports import Report, Snapshot
 from alerts.events.store import store_events
 from alerts.sources.models import Source
 from alerts.sources.tool import Page, Sighting, SourceError
+from alerts.uptime.lateness import Arrival
 from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.workflows.reports import RunReport
 from alerts.workflows.store import store_runs
@@ -31,10 +32,11 @@ class Attempt(NamedTuple):
     error: str
 
 
-def store_page(source: Source, page: Page) -> None:
+def store_page(source: Source, page: Page, arrival: Arrival) -> None:
     if sightings := [item for item in page if isinstance(item, Sighting)]:
-        store_runs(_completed(source, sightings))
-    store_events(_without_known_schemas(source, [item for item in page if isinstance(item, Report)]))
+        store_runs(_completed(source, sightings), arrival=arrival)
+    events = _without_known_schemas(source, [item for item in page if isinstance(item, Report)])
+    store_events(events, arrival=arrival)
 
 
 def attempt_of(report: RunReport, known: Sequence[Attempt], busy_at: datetime | None) -> int:

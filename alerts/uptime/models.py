@@ -7,3 +7,4 @@ class Uptime(models.Model):
     first_at = models.DateTimeField()
     back_at = models.DateTimeField(null=True)  # the end of the last outage
     until = models.DateTimeField()  # the last heartbeat
+    outages = models.JSONField(default=list)  # the start and end of each recent one

@@ -3,7 +3,6 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from alerts.inbox.models import ALERT_WINDOW
 from alerts.inbox.raising import alerts_lock
 from alerts.intake.judging import judge_backlog
 from alerts.uptime.models import Uptime
@@ -15,8 +14,3 @@ def judge_silence(watch: Callable[[Uptime, datetime], None]) -> None:
         judge_backlog()
         with alerts_lock():
             watch(uptime, timezone.now())
-
-
-def still_news(deadline: datetime, now: datetime) -> datetime:
-    """The date of a silence that goes on. Found late, as after workers were down, it must still be sent."""
-    return deadline if now - deadline < ALERT_WINDOW / 2 else now

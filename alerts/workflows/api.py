@@ -15,6 +15,7 @@ from alerts.catalog.models import Asset
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.fields import OptionalTime
 from alerts.intake.group_commit import GroupCommit
+from alerts.uptime.lateness import Arrival
 from alerts.workflows.models import Run, RunStatus
 from alerts.workflows.reports import RUN_REPORTS, RunReport
 from alerts.workflows.store import store_runs
@@ -60,7 +61,10 @@ def report_runs(request: HttpRequest) -> HttpResponse:
     """Report one run or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, RUN_REPORTS)
     reporter_of(request).ensure_may_report(AssetKey(r.workflow, r.source, r.type) for r in reports)
-    (_store_few if len(reports) <= _FEW else _store_many)(reports)
+    if (arrival := Arrival.of(request)).is_live:
+        (_store_few if len(reports) <= _FEW else _store_many)(reports)
+    else:
+        store_runs(reports, arrival=arrival)
     return accepted(len(reports))
 
 

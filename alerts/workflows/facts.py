@@ -3,11 +3,14 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from alerts.workflows.models import ALERTING, UNDER_WAY, RunStatus
+from alerts.inbox.models import is_history
+from alerts.uptime.lateness import Arrival
+from alerts.workflows.models import ALERTING, SLOW_CLOCK, UNDER_WAY, WAIT_FOR_RETRY, RunStatus
 from alerts.workflows.reports import BareRunReport
 
 _RANK: dict[str, int] = {status: rank for rank, status in enumerate(RunStatus)}
 _MAY_HAVE_NO_END = UNDER_WAY | {RunStatus.RUNNING_ERROR}
+_ANY_FAILURE = sum(1 << _RANK[status] for status in ALERTING)
 
 
 class RunFacts(NamedTuple):
@@ -18,12 +21,14 @@ class RunFacts(NamedTuple):
     ended_at: datetime | None
     at: datetime
     reported_at: datetime
+    late_at: datetime | None
+    retry_due_at: datetime | None
     metadata_id: str
     url: str
     error: str
 
 
-def facts_of(report: BareRunReport, now: datetime) -> RunFacts:
+def facts_of(report: BareRunReport, now: datetime, arrival: Arrival) -> RunFacts:
     status, ended_at = report.status, report.ended_at
     if status in UNDER_WAY:
         ended_at, at = None, report.started_at or now
@@ -31,6 +36,8 @@ def facts_of(report: BareRunReport, now: datetime) -> RunFacts:
         at = ended_at or now
         if status not in _MAY_HAVE_NO_END:
             ended_at = at
+    late_at = arrival.late_at(at, now)
+    awaits_retry = report.will_retry and status in ALERTING and not is_history(at, now, late_at)
     return RunFacts(
         status,
         1 << _RANK[status],
@@ -39,6 +46,8 @@ def facts_of(report: BareRunReport, now: datetime) -> RunFacts:
         ended_at,
         min(at, now),  # a reporter's clock may be ahead
         now,
+        late_at,
+        now + WAIT_FOR_RETRY if awaits_retry else None,
         report.metadata_id,
         report.url,
         report.error,
@@ -47,6 +56,34 @@ def facts_of(report: BareRunReport, now: datetime) -> RunFacts:
 
 def was_under_way(statuses_seen: int) -> bool:
     return bool(statuses_seen & (1 << _RANK[RunStatus.PENDING] | 1 << _RANK[RunStatus.RUNNING]))
+
+
+def is_another_attempt(known: RunFacts, new: RunFacts, following: RunFacts | None) -> bool:
+    """Whether the run was made again under the same id and attempt, so that merging would lose a result."""
+    if known.ended_at is None:
+        return False
+    if new.started_at and new.started_at > known.ended_at:
+        return True
+    if new.status in UNDER_WAY:
+        return False
+    failed = new.status in ALERTING
+    has_new_error = failed and new.error not in ("", known.error)
+    was_seen = bool(known.statuses_seen & (_ANY_FAILURE if failed else new.statuses_seen))
+    if following and following.ended_at is None and new.at > following.at and (has_new_error or not was_seen):
+        return True  # the end of the attempt that has started since
+    if new.ended_at in (None, new.reported_at):  # it gave no time, so only its error tells it from a repeat
+        return was_seen and has_new_error and known.status not in ALERTING
+    assert new.ended_at
+    if new.ended_at > known.ended_at:
+        same_start = new.started_at is not None and new.started_at == known.started_at
+        if new.status == known.status:
+            return not same_start
+        if failed and known.status in ALERTING:  # such as an abort that follows from the failure
+            return not same_start and new.ended_at - known.ended_at > SLOW_CLOCK
+        return was_seen
+    # A kept report, or one from a slow clock, may tell of a failure before the stored attempt began.
+    came_before = bool(new.started_at and known.started_at and new.ended_at < known.started_at)
+    return failed and came_before and (has_new_error or not was_seen)
 
 
 def merge(known: RunFacts, new: RunFacts) -> RunFacts:
@@ -69,7 +106,7 @@ def revise(known: RunFacts, new: RunFacts) -> RunFacts:
     if new.status in UNDER_WAY:
         return merge(known, new)
     if (new.status, new.ended_at) == (known.status, known.ended_at):
-        new = new._replace(at=known.at, reported_at=known.reported_at)
+        new = new._replace(at=known.at, reported_at=known.reported_at, late_at=known.late_at)
     return new._replace(statuses_seen=known.statuses_seen | new.statuses_seen)
 
 

@@ -21,6 +21,7 @@ from alerts.inbox.models import ALERT_WINDOW
 from alerts.intake.files import FileError
 from alerts.intake.judging import judge_backlog
 from alerts.intake.models import Backlog
+from alerts.uptime.lateness import Arrival
 from alerts.workflows.models import UNDER_WAY
 from alerts.workflows.reports import RUN_REPORTS, BareRunReport
 from alerts.workflows.store import store_runs
@@ -97,7 +98,8 @@ class Import:
 
 def _store(rows: list[list[Any]]) -> int:
     moment = datetime.fromisoformat
-    store_runs([_Checked(start and moment(start), end and moment(end), *rest) for start, end, *rest in rows])
+    reports = [_Checked(start and moment(start), end and moment(end), *rest) for start, end, *rest in rows]
+    store_runs(reports, arrival=Arrival(imported=True))
     return len(rows)
 
 

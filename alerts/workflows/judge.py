@@ -3,19 +3,18 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from alerts.causes.models import note_change
 from alerts.expectations.judge import judge_expectations
 from alerts.inbox.models import Alert, Kind
 from alerts.inbox.raising import Finding, raise_alerts, resolve, reword
+from alerts.inbox.recovery import Failure, recovery_times
 from alerts.rules.run_findings import wanted_run_findings
 from alerts.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest, retried_well
 from alerts.workflows.models import ALERTING, Run, RunStatus, failure_key
 from channels.message import Severity
 from channels.text import cut, headline
-from deliveries import log
-from deliveries.models import LogEntry
 
 PROBLEM = "run"
 VERDICTS: dict[str, tuple[Severity, str]] = {
@@ -38,7 +37,6 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures = _findings(failed, places)
     raised = raise_alerts(failures, now)
-    _log_withheld(failures, raised, now)
     raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
@@ -46,6 +44,9 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
 
 
 def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
+    news = [run for run in failed if not run.is_history]
+    over = [Failure(run.asset_id, run.at) for run in news if places.get(run.id, Place()).resolved_at]
+    recovered = recovery_times(over, _successes())
     return [
         Finding(
             failure_key(run.id),
@@ -59,28 +60,19 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
             run.id,
             {},
             *places.get(run.id, Place()),
+            recovered.get(Failure(run.asset_id, run.at)) if recovered else None,
+            run.late_at,
         )
-        for run in failed
-        if not run.is_history
+        for run in news
     ]
 
 
-def _log_withheld(failures: Sequence[Finding], raised: Mapping[str, int], now: datetime) -> None:
-    lines = [
-        log.Line(
-            LogEntry.Status.HELD if failure.withheld_until else LogEntry.Status.SKIPPED,
-            failure.withheld_for,
-            [log.About(raised[failure.key], failure.asset_id)],
-            subject=failure.title,
-        )
-        for failure in failures
-        if failure.withheld_for and failure.key in raised
-    ]
-    log.write(lines, now)
+def _successes() -> QuerySet[Run]:
+    return Run.objects.filter(status=RunStatus.SUCCESSFUL)
 
 
 def _resolve_recovered(succeeded: Collection[int], now: datetime) -> None:
     candidates = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
     if succeeded and (ids := list(candidates.values_list("id", flat=True))):
         recovered = Q(run__at__lt=F("asset__latest__succeeded_at")) | retried_well("run__")
-        resolve(Alert.objects.filter(recovered, id__among=ids), now)
+        resolve(Alert.objects.filter(recovered, id__among=ids), now, _successes())

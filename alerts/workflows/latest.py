@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 
 from alerts.escalation.noise import Noise, Streak, after_failure, after_success
 from alerts.inbox.models import Alert, Kind, is_history
-from alerts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
+from alerts.workflows.models import ALERTING, FINAL_FAILURE, SLOW_CLOCK, Run, RunStatus, WorkflowStatus
 from deliveries.sql import upsert_rows
 
 _IN_ORDER = attrgetter("at", "id")
@@ -32,6 +32,7 @@ class FailedRun(NamedTuple):
     status: str
     at: datetime
     reported_at: datetime
+    late_at: datetime | None
     error: str
     name: str
     alerted: bool
@@ -41,7 +42,7 @@ class FailedRun(NamedTuple):
 
     @property
     def is_history(self) -> bool:
-        return is_history(self.at, self.reported_at)
+        return is_history(self.at, self.reported_at, self.late_at)
 
 
 class Place(NamedTuple):
@@ -57,6 +58,8 @@ class Place(NamedTuple):
 def retried_well(run: str = "") -> Exists:
     """A condition: this attempt or a later one succeeded. `run` is the path to the attempt, as `run__`."""
     attempts = Run.objects.filter(asset=OuterRef("asset"), run_id=OuterRef(f"{run}run_id"))
+    # Where a run id is used again and again, retention frees its first numbers for new attempts.
+    attempts = attempts.filter(at__gte=Coalesce(OuterRef(f"{run}started_at"), _EVER) - SLOW_CLOCK)
     return Exists(attempts.filter(attempt__gte=OuterRef(f"{run}attempt"), status=RunStatus.SUCCESSFUL))
 
 

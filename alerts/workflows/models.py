@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import models
@@ -8,6 +8,8 @@ from alerts.catalog.models import Asset
 from channels.models import Channel
 
 MAX_RUN_ID = 250
+WAIT_FOR_RETRY = timedelta(hours=2)
+SLOW_CLOCK = timedelta(minutes=5)  # how far behind a reporter's clock is allowed to be
 
 
 class RunStatus(models.TextChoices):
@@ -47,6 +49,7 @@ class RunTiming(NamedTuple):
     ended_at: datetime | None
     at: datetime
     reported_at: datetime
+    late_at: datetime | None
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -79,6 +82,8 @@ class Run(models.Model):
     ended_at = models.DateTimeField(null=True, blank=True)
     at = models.DateTimeField("time")  # when it reached its status; never later than its report
     reported_at = models.DateTimeField()  # when its status was first reported
+    late_at = models.DateTimeField(null=True, editable=False)  # see `alerts.uptime.lateness`
+    retry_due_at = models.DateTimeField(null=True, editable=False)  # while its retry is awaited
     metadata_id = models.TextField("metadata ID", blank=True)
     url = models.TextField("link", blank=True)
     error = models.TextField(blank=True)
@@ -90,6 +95,9 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["asset", "at"], name="run_history"),
             models.Index(fields=["at"], name="run_time"),
+            models.Index(
+                fields=["retry_due_at"], condition=models.Q(retry_due_at__isnull=False), name="run_retry_due"
+            ),
             models.Index(
                 fields=["status", "at"],
                 # SQLite matches a query to a term of an OR, and not to a member of an IN.

@@ -1,36 +1,45 @@
 """Storing run reports, in the same few statements for one or for thousands."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from alerts.catalog.describe import Description, describe_assets
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.catalog.reports import DETAILS
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
-from alerts.workflows.facts import RunFacts, facts_of, merge
-from alerts.workflows.models import UNDER_WAY, Run
+from alerts.uptime.lateness import Arrival
+from alerts.workflows.facts import RunFacts, facts_of, is_another_attempt, merge
+from alerts.workflows.latest import retried_well
+from alerts.workflows.models import ALERTING, SLOW_CLOCK, UNDER_WAY, Run, RunStatus
 from alerts.workflows.reports import BareRunReport, RunReport
 from alerts.workflows.steps import assets_of, error_of, replace_steps, step_rows
 from deliveries.sql import insert_rows, matching, update_rows, writing
 
 Identity = tuple[int, str, int]
+Placed = dict[Identity, Identity]  # from the attempt as reported to the one that it is stored as
 Combine = Callable[[RunFacts, RunFacts], RunFacts]
 _IDENTITY = ("asset", "run_id", "attempt")
 _FIELDS = (*_IDENTITY, *RunFacts._fields)
 _IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL would look up each id too
 
 
-def store_runs(reports: Sequence[BareRunReport], combine: Combine = merge) -> None:
+def store_runs(
+    reports: Sequence[BareRunReport], combine: Combine = merge, *, arrival: Arrival | None = None
+) -> None:
+    arrival = arrival or Arrival()
     keys = [AssetKey(report.workflow, report.source, report.type) for report in reports]
     with writing():
         assets = asset_ids(keys)
         reported: dict[Identity, list[RunFacts]] = {}
         descriptions, steps = [], {}
-        for report, key, now in zip(reports, keys, arrival_times(len(reports)), strict=True):
-            facts = facts_of(report, now)
+        times, has_dated_failure = list(arrival_times(len(reports))), False
+        for report, key, now in zip(reports, keys, times, strict=True):
+            facts = facts_of(report, now, arrival)
+            if facts.status in ALERTING and now - SLOW_CLOCK < facts.at < now:
+                has_dated_failure = True
             identity = assets[key], report.run_id, report.attempt
             if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
                 if not DETAILS.isdisjoint(report.model_fields_set):
@@ -42,20 +51,13 @@ def store_runs(reports: Sequence[BareRunReport], combine: Combine = merge) -> No
         describe_assets(descriptions)
         step_assets = assets_of(steps.values())
 
-        changed: list[int] = []
-        while reported:  # again only for a run that retention deleted between the two statements
-            # Sorted, so that two requests cannot each wait for a row of the other.
-            rows = [identity + reduce(combine, reported[identity]) for identity in sorted(reported)]
-            created = insert_rows(Run, _FIELDS, rows, on_conflict=_IF_KNOWN, returning=["id", *_IDENTITY])
-            changed += [row[0] for row in created]
-            if len(created) == len(rows):
-                break
-            for row in created:
-                del reported[row[1:]]
-            changed += _merge_into_stored(reported, combine)
+        changed, placed = _store(reported, combine)
         if steps:
+            steps = {placed[identity]: rows for identity, rows in steps.items()}
             runs = _stored(steps).values_list("id", *_IDENTITY)
             replace_steps({run[0]: steps[run[1:]] for run in runs}, step_assets)
+        if changed and has_dated_failure and arrival.is_live:
+            _allow_for_slow_clocks(changed, times[0])
         await_judgement("run", changed)
 
 
@@ -63,16 +65,74 @@ def _stored(identities: Iterable[Identity]) -> QuerySet[Run]:
     return Run.objects.filter(id__in=matching(Run, _IDENTITY, list(identities))).order_by("id")
 
 
-def _merge_into_stored(reported: dict[Identity, list[RunFacts]], combine: Combine) -> list[int]:
-    """Takes the runs that it finds out of `reported`, and returns those that changed."""
-    stored = _stored(reported)
-    updates = []
-    for pk, asset_id, run_id, attempt, *rest in stored.select_for_update(no_key=True).values_list(
+def _fold(
+    attempts: dict[Identity, RunFacts], identity: Identity, new: RunFacts, combine: Combine
+) -> Identity:
+    """Adds a report to the attempt that it is about, and returns which that is."""
+    asset_id, run_id, attempt = identity
+    while (known := attempts.get(identity)) and combine is merge:  # one that revises speaks for the whole run
+        following = asset_id, run_id, (attempt := attempt + 1)
+        if not is_another_attempt(known, new, attempts.get(following)):
+            break
+        identity = following
+    attempts[identity] = combine(known, new) if known else new
+    return identity
+
+
+def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[list[int], Placed]:
+    """Returns the runs that are new or have changed. Nearly all are new, so that is tried first."""
+    changed: list[int] = []
+    placed: Placed = {}
+    known: dict[Identity, RunFacts] = {}
+    ids: dict[Identity, int] = {}
+    while reported:  # a third time only if another request, or retention, came in between
+        attempts = dict(known)
+        for identity, reports in reported.items():
+            for facts in reports:
+                placed[identity] = _fold(attempts, identity, facts, combine)
+        updates = [(ids[each], *attempts[each]) for each in known if attempts[each] != known[each]]
+        update_rows(Run, ["id", *RunFacts._fields], updates)
+        # Sorted, so that two requests cannot each wait for a row of the other.
+        new = sorted(attempts.keys() - known.keys())
+        if not known and len(new) > len(reported):
+            # Several attempts under one number: what is stored decides how they are numbered.
+            ids, known = _lock_attempts(reported)
+            if known:
+                continue
+        rows = [identity + attempts[identity] for identity in new]
+        created = insert_rows(Run, _FIELDS, rows, on_conflict=_IF_KNOWN, returning=["id", *_IDENTITY])
+        changed += [pk for pk, *_ in (*created, *updates)]
+        if len(created) == len(rows):
+            break
+        taken = {run[:2] for run in set(new) - {row[1:] for row in created}}
+        reported = {identity: reports for identity, reports in reported.items() if identity[:2] in taken}
+        ids, known = _lock_attempts(reported)
+    return changed, placed
+
+
+def _lock_attempts(identities: Iterable[Identity]) -> tuple[dict[Identity, int], dict[Identity, RunFacts]]:
+    """Every stored attempt of these runs: its id, and its facts."""
+    runs = list({(asset_id, run_id) for asset_id, run_id, _ in identities})
+    stored = Run.objects.filter(id__in=matching(Run, ("asset", "run_id"), runs)).order_by("id")
+    ids, known = {}, {}
+    for pk, asset_id, run_id, attempt, *facts in stored.select_for_update(no_key=True).values_list(
         "id", *_FIELDS
     ):
-        known = RunFacts(*rest)
-        merged = reduce(combine, reported.pop((asset_id, run_id, attempt)), known)
-        if merged != known:
-            updates.append((pk, *merged))
-    update_rows(Run, ["id", *RunFacts._fields], updates)
-    return [update[0] for update in updates]
+        ids[asset_id, run_id, attempt], known[asset_id, run_id, attempt] = pk, RunFacts(*facts)
+    return ids, known
+
+
+def _allow_for_slow_clocks(run_ids: Sequence[int], began: datetime) -> None:
+    """A fresh failure that is reported after a success comes after it, whatever its own clock says."""
+    successes = Run.objects.filter(
+        asset=OuterRef("asset"), status=RunStatus.SUCCESSFUL, at__gt=OuterRef("at"), reported_at__lt=began
+    )
+    fresh = Run.objects.filter(
+        ~retried_well(),
+        id__among=run_ids,
+        status__in=ALERTING,
+        at__gt=began - SLOW_CLOCK,
+        reported_at__gte=began,
+    )
+    rows = fresh.values_list("id", Subquery(successes.order_by("-at").values("at")[:1]))
+    update_rows(Run, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows if at])

@@ -131,14 +131,14 @@ def store_late(status="failed", **fields):
 
 
 def test_a_status_is_stored_though_its_run_is_deleted_in_the_middle_of_the_request(expired_run, monkeypatch):
-    merge = store._merge_into_stored
+    lock = store._lock_attempts
 
     def prune_first(*arguments):
         tasks.prune(timezone.now())
         assert run_ids() == {"latest"}
-        return merge(*arguments)
+        return lock(*arguments)
 
-    monkeypatch.setattr(store, "_merge_into_stored", prune_first)
+    monkeypatch.setattr(store, "_lock_attempts", prune_first)
     store_late()
     judge_backlog()
     assert Alert.objects.get().run.run_id == "old"

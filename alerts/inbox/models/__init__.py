@@ -2,6 +2,7 @@ from alerts.inbox.models.alert import (
     ALERT_WINDOW,
     EXPECTATION_KINDS,
     INFORMATIONAL_KINDS,
+    LATE_AFTER,
     SMART_KINDS,
     TEST_KINDS,
     WORKFLOW_KINDS,
@@ -9,6 +10,7 @@ from alerts.inbox.models.alert import (
     AlertRow,
     Kind,
     is_history,
+    is_news,
 )
 from alerts.inbox.models.checked import CheckedRange, note_checked, unchecked
 from alerts.inbox.models.mute import Mute
@@ -17,6 +19,7 @@ __all__ = [
     "ALERT_WINDOW",
     "EXPECTATION_KINDS",
     "INFORMATIONAL_KINDS",
+    "LATE_AFTER",
     "SMART_KINDS",
     "TEST_KINDS",
     "WORKFLOW_KINDS",
@@ -26,6 +29,7 @@ __all__ = [
     "Kind",
     "Mute",
     "is_history",
+    "is_news",
     "note_checked",
     "unchecked",
 ]

@@ -11,13 +11,20 @@ from alerts.inbox.models.checked import first_checked
 from channels.message import Severity
 from deliveries.rare_values import equal, rare_index
 
-# How long a check goes on trying to tell someone. Anything older is kept, and never sent.
+# How long something is news: from when it happened, or from its `late_at` if Tocsin could not know of it
+# or could not send it until then. See `alerts.uptime.lateness`.
 ALERT_WINDOW = timedelta(hours=24)
+LATE_AFTER = timedelta(hours=1)  # a shorter outage makes nothing late
 
 
-def is_history(at: datetime, reported_at: datetime) -> bool:
-    """What was history when it was reported is stored, and no more."""
-    return reported_at - at > ALERT_WINDOW
+def is_history(at: datetime, now: datetime, late_at: datetime | None) -> bool:
+    """A fact that is history when it is reported raises nothing. No check takes up an alert that is."""
+    return now - (late_at or at) > ALERT_WINDOW
+
+
+def is_news(now: datetime) -> Q:
+    """The opposite of `is_history`, as a condition for a query over alerts."""
+    return Q(occurred_at__gte=now - ALERT_WINDOW) | Q(late_at__gte=now - ALERT_WINDOW)
 
 
 class Kind(models.TextChoices):
@@ -106,10 +113,12 @@ class Alert(models.Model):
     withheld_until = models.DateTimeField(null=True)
     occurred_at = models.DateTimeField("occurred", db_index=True)
     raised_at = models.DateTimeField("raised")
+    late_at = models.DateTimeField(null=True)
     acknowledged_at = models.DateTimeField("acknowledged", null=True)
     acknowledged_by = models.CharField(max_length=254, blank=True)
     note = models.TextField(blank=True)
     resolved_at = models.DateTimeField("resolved", null=True)
+    recovered_at = models.DateTimeField(null=True)  # when the problem ended, if Tocsin heard of that later
 
     objects = AlertQuerySet.as_manager()
 
@@ -119,6 +128,7 @@ class Alert(models.Model):
             models.Index(fields=["asset", "id"], name="alert_asset"),
             models.Index(fields=["state", "id"], name="alert_state"),
             models.Index(fields=["asset"], condition=Q(resolved_at__isnull=True), name="alert_unresolved"),
+            models.Index(fields=["late_at"], condition=Q(late_at__isnull=False), name="alert_late"),
             *(
                 rare_index(f"alert_rare_{name}", [name, "state", "id"], usual)
                 for name, usual in _USUAL.items()
@@ -130,6 +140,10 @@ class Alert(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("alerts:detail", args=[self.pk])
+
+    def is_history(self, now: datetime) -> bool:
+        """Until a check has seen it, its 24 hours cannot run out."""
+        return self.checked_at is not None and is_history(self.occurred_at, now, self.late_at)
 
     @cached_property
     def checked_at(self) -> datetime | None:

@@ -14,6 +14,7 @@ from alerts.events.store import store_events
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.budget import COUNTED
 from alerts.intake.dbt.cloud import DELIVERIES, DbtCloudSignature, Delivery, run_reports
+from alerts.uptime.lateness import Arrival
 from alerts.workflows.reports import RunReport
 from alerts.workflows.store import store_runs
 
@@ -41,11 +42,11 @@ def report_invocation(request: HttpRequest) -> HttpResponse:
     invocations = read_items(request, _INVOCATIONS)
     runs = [run for invocation in invocations for run in invocation.runs]
     events = [event for invocation in invocations for event in invocation.events]
-    reporter = reporter_of(request)
+    reporter, arrival = reporter_of(request), Arrival.of(request)
     reporter.ensure_may_report(AssetKey(run.workflow, run.source, run.type) for run in runs)
     with catalog_lock():
-        store_events(events, reporter)
-        store_runs(runs)
+        store_events(events, reporter, arrival=arrival)
+        store_runs(runs, arrival=arrival)
     return accepted(len(runs) + len(events))
 
 

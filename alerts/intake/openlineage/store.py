@@ -29,6 +29,7 @@ from alerts.intake.openlineage.links import links
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.outcome import KEEP, WAIT_FOR_ROOT, outcomes
 from alerts.intake.openlineage.spec import Job, LineageEvent, Parent, Run
+from alerts.uptime.lateness import Arrival
 from alerts.workflows.facts import revise
 from alerts.workflows.store import store_runs
 
@@ -94,8 +95,10 @@ def _report(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fal
         descriptions += [description._replace(reporter=_reporter_of(run)) for description in linked]
         run.unlinked = False
     describe_assets(descriptions)
+    # Roots that were due while no worker ran are not history for that.
+    due_at = min((root.due_at for root in roots if root.due_at), default=None) if waited else None
     if reports := outcomes(forest, roots, waited=waited):
-        store_runs(reports, revise)
+        store_runs(reports, revise, arrival=Arrival(unread_since=due_at))
     forest.save()
 
 

@@ -243,7 +243,7 @@ def test_an_attempt_that_was_retried_is_not_hanging(clock):
 def test_a_run_heard_of_only_at_its_end_is_still_held_to_the_limit():
     expect(longest=HOUR)
     succeed(took=90 * MINUTE, run_id="a")
-    assert alerts("summary", "state") == [("Run a took 1h 30m, over its limit of 1h.", "resolved")]
+    assert alerts("summary", "state") == [("Run a took 1h 30m, over its limit of 1h.", "open")]
 
 
 def test_only_a_success_can_be_too_short_and_only_a_good_run_resolves_it():

@@ -132,7 +132,8 @@ def test_what_kept_an_alert_from_its_check_is_the_answer(http_receiver, clock):
     clock.shift(timedelta(hours=25))
     check()
 
-    says("too_old", "no check came in time")
+    says("sent", "To hook")
+    assert "Late" in [link.stage for link in ask().chain]
     says("acknowledged", "before the check", workflow="seen")
     says("withheld", "Failure 1 in a row", workflow="flaky")
 

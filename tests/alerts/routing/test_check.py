@@ -116,15 +116,15 @@ def test_a_month_of_old_failures_is_stored_and_only_the_last_day_is_sent(http_re
     assert heard(http_receiver) == [["0"]]
 
 
-def test_after_an_outage_the_last_24_hours_are_sent_once_and_the_rest_explained(http_receiver, clock):
+def test_after_an_outage_failures_that_no_check_has_seen_are_sent_once(http_receiver, clock):
     make_webhook(http_receiver)
-    for run_id, hours in (("too old", 23), ("1", 1), ("2", 1)):
+    for run_id, hours in (("late", 23), ("1", 1), ("2", 1)):
         report(run(run_id=run_id))
         clock.shift(timedelta(hours=hours))
     check()
     check()
-    assert heard(http_receiver) == [["1", "2"]]
-    assert [status for status, reason in log_rows("status", "reason") if "24 hours" in reason] == ["skipped"]
+    assert heard(http_receiver) == [["late", "1", "2"]]
+    assert [alert.run.run_id for alert in Alert.objects.exclude(late_at=None)] == ["late"]
 
 
 def test_a_run_in_trouble_without_an_end_counts_from_its_report(http_receiver):

@@ -4,6 +4,7 @@ from functools import reduce
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alerts.uptime.lateness import Arrival
 from alerts.workflows.facts import facts_of, merge
 from alerts.workflows.models import RunStatus
 from alerts.workflows.reports import RunReport
@@ -13,7 +14,9 @@ endings = st.dictionaries(st.sampled_from(list(RunStatus)), st.integers(1, 3), m
 
 
 def outcome(reports):
-    arrivals = (facts_of(report, NOW + timedelta(seconds=order)) for order, report in enumerate(reports))
+    arrivals = (
+        facts_of(report, NOW + timedelta(seconds=order), Arrival()) for order, report in enumerate(reports)
+    )
     facts = reduce(merge, arrivals)
     return facts.status, facts.ended_at
 

@@ -81,10 +81,10 @@ def test_a_check_that_is_cut_short_says_why(load, monkeypatch, fault, cause):
 
 
 def test_a_database_that_fails_midway_says_how_far_it_came(load, monkeypatch):
-    def store_until_full(reports):
+    def store_until_full(reports, **options):
         if reports[0].run_id == "6":
             raise OperationalError("disk full")
-        store_runs(reports)
+        store_runs(reports, **options)
 
     monkeypatch.setattr(importing, "store_runs", store_until_full)
     with pytest.raises(CommandError, match="disk full\nAt least 6 of 7 rows were stored"):
