@@ -1,5 +1,6 @@
 """Where the server's settings come from, and which `TOCSIN_` names are none of them."""
 
+import logging
 import os
 import re
 from contextlib import suppress
@@ -32,11 +33,25 @@ class RecordingEnv(Env):
 env = RecordingEnv()
 
 
+def _without_value(record: logging.LogRecord) -> bool:
+    """django-environ quotes a line that it cannot read, such as `TOCSIN_SECRET_KEY = ...`."""
+    if str(record.msg).startswith("Invalid line"):
+        name = re.search(r"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\s*[=:]", record.getMessage())
+        record.msg = (
+            f"A line of {ENV_FILE} is ignored, as it does not read {name[1] if name else 'NAME'}=VALUE."
+        )
+        record.args = ()
+    return True
+
+
+logging.getLogger(Env.__module__).addFilter(_without_value)
+
+
 def load_env_files() -> Path:
     """The environment wins over this folder's `.env`, and that over the data folder's. Returns the latter."""
     with suppress(OSError):  # this folder may be another user's
         if Path(ENV_FILE).is_file():
-            env.read_env(ENV_FILE)
+            env.read_env(ENV_FILE, encoding="utf-8-sig")
     home = data_folder(env.str("TOCSIN_HOME", ""))
     os.environ["TOCSIN_HOME"] = str(home)  # its own file cannot move it
     try:

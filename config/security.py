@@ -54,8 +54,9 @@ def https_settings(base_url: str) -> dict[str, Any]:
         "SECURE_SSL_HOST": urlsplit(base_url).netloc,
         "SECURE_REDIRECT_EXEMPT": ["^healthz$"],
         "SECURE_HSTS_SECONDS": int(timedelta(days=365).total_seconds()),
-        # HSTS for subdomains, and preloading, would bind hosts that are not ours.
-        "SILENCED_SYSTEM_CHECKS": ["security.W005", "security.W021"],
+        # HSTS for subdomains, and preloading, would bind hosts that are not ours. Django wants 50
+        # characters of a secret key, and 32 random bytes are 44; `config.key_settings` refuses a weak one.
+        "SILENCED_SYSTEM_CHECKS": ["security.W005", "security.W009", "security.W021"],
     }
 
 

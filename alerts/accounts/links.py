@@ -2,13 +2,12 @@
 
 from datetime import timedelta
 
-from django.conf import settings
 from django.core.signing import BadSignature, TimestampSigner
 from django.db.models import TextChoices
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.timesince import timeuntil
 
+from alerts.absolute_urls import absolute_url
 from alerts.accounts.audit.trail import Action, record_for_user
 from alerts.accounts.models import User
 
@@ -33,7 +32,7 @@ def lifetime_in_words(user: User) -> str:
 def make_link(user: User) -> str:
     record_for_user(Action.LINK_MADE, user)
     secret = _signer(user).sign(purpose_for(user))
-    return settings.BASE_URL + reverse("set_password", args=[user.pk, secret])
+    return absolute_url("set_password", user.pk, secret)
 
 
 def link_holder(pk: int, secret: str) -> User | None:

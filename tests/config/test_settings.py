@@ -75,6 +75,13 @@ def test_the_data_folders_env_file_fills_in_for_commands_and_clients(tmp_path, h
     assert (request.path, request.headers["Authorization"]) == ("/tocsin/api/v1/runs", "Bearer from-here")
 
 
+def test_a_line_that_cannot_be_read_is_named_without_its_value(tmp_path):
+    (tmp_path / ".env").write_text("EMAIL_URL = smtp://ana:hunter2@127.0.0.1\n")
+    warning = Instance(tmp_path).command("export", "--schema").stderr
+    assert "does not read EMAIL_URL=VALUE" in warning
+    assert "hunter2" not in warning
+
+
 @pytest.mark.parametrize(
     ("name", "nearest"),
     [
