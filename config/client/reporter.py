@@ -8,6 +8,7 @@ from threading import Event, Lock, Thread
 from typing import Self
 
 from config.client.environment import client_settings
+from config.client.retrier import LONGEST, start_retrier
 from config.client.server import InvalidError, NotStoredError, Report, Server, UnavailableError
 from config.client.spool import Spool
 from config.home import data_folder
@@ -21,9 +22,10 @@ WAIT_FOR_ANNOUNCEMENT = timedelta(seconds=1)
 class Reporter:
     """Requests run on daemon threads, so that nothing (not even DNS) can outlast the deadline."""
 
-    def __init__(self, server: Server, spool: Spool) -> None:
+    def __init__(self, server: Server, spool: Spool, retry_for: timedelta = timedelta()) -> None:
         self.server = server
         self.spool = spool
+        self.retry_for = retry_for
         self.has_lost_one = False  # of those given to `deliver`: neither stored nor kept
         self._announced = Event()
         self._announced.set()
@@ -34,11 +36,12 @@ class Reporter:
     @classmethod
     def from_environment(cls) -> Self:
         settings = client_settings()
-        url, token, home = (
-            (settings.get(f"TOCSIN_{name}") or "").strip() for name in ("URL", "TOKEN", "HOME")
+        url, token, home, minutes = (
+            (settings.get(f"TOCSIN_{name}") or "").strip()
+            for name in ("URL", "TOKEN", "HOME", "RETRY_MINUTES")
         )
         server = Server(url or DEFAULT_URL, token)
-        return cls(server, Spool(data_folder(home), server.address))
+        return cls(server, Spool(data_folder(home), server.address), _retry_length(minutes))
 
     def announce(self, report: Report) -> None:
         """Send a report in the background, trying until `deliver` supersedes it. It is never kept."""
@@ -63,6 +66,8 @@ class Reporter:
         sender.start()
         sender.join(max(0, deadline - time.monotonic()))
 
+        # A sender that is still busy has kept reports left, if not these.
+        retrying = (unsent or sender.is_alive()) and start_retrier(self.server, self.spool, self.retry_for)
         remarks = self._remarks.copy()
         if unsent and disk_error:
             self.has_lost_one = True
@@ -70,7 +75,8 @@ class Reporter:
                 0, f"{causes[-1]}. The report is lost: cannot write to {self.spool.folder} ({disk_error})."
             )
         elif unsent:
-            remarks.insert(0, f"{causes[-1]}. The report is kept and will be sent next time.")
+            when = "as soon as possible" if retrying else "next time"
+            remarks.insert(0, f"{causes[-1]}. The report is kept and will be sent {when}.")
         if remarks and not disk_error and (dropped := self.spool.trim()):
             remarks.insert(1, f"{self.spool.folder} is full; oldest reports dropped: {dropped}.")
         return " ".join(remarks[:3]) or None
@@ -87,7 +93,7 @@ class Reporter:
                 ):
                     return
         self._announced.set()
-        self._send_backlog(until=self._superseded)
+        self.send_backlog(until=self._superseded)
 
     def _send(self, unsent: list[tuple[Report, Path | None]], causes: list[str]) -> None:
         # Any order is harmless, but a start that arrives before its end reads better.
@@ -99,9 +105,9 @@ class Reporter:
                 causes.append(str(error))
                 return
             del unsent[0]
-        self._send_backlog()
+        self.send_backlog()
 
-    def _send_backlog(self, until: Event | None = None) -> None:
+    def send_backlog(self, until: Event | None = None) -> None:
         with self._sending_backlog:
             for path in self.spool.waiting():
                 if until and until.is_set():
@@ -125,3 +131,11 @@ class Reporter:
         if path:
             self.spool.forget(path)
         return True
+
+
+def _retry_length(minutes: str) -> timedelta:
+    """A mistyped value must not cost the job its report."""
+    try:
+        return max(timedelta(), min(timedelta(minutes=float(minutes)), LONGEST))
+    except (ValueError, OverflowError):
+        return LONGEST

@@ -24,6 +24,7 @@ _CREDENTIALS = re.compile(r"[^/]*@")
 class Report:
     route: str
     body: bytes
+    kept: bool = False  # it could not be sent in time, so the server must not take it for history
 
     @classmethod
     def of(cls, route: str, payload: object) -> Self:
@@ -66,6 +67,8 @@ class Server:
         if not (self.token.isascii() and self.token.isprintable()):
             raise UnavailableError("TOCSIN_TOKEN holds characters that no token has")
         headers = {"Content-Type": "application/json"}
+        if report.kept:
+            headers["Tocsin-Kept"] = "true"
         if report.body.startswith(_GZIP_MAGIC):
             headers["Content-Encoding"] = "gzip"
         try:

@@ -1,6 +1,6 @@
 """Reports kept on disk until their server has them.
 
-A report is one file, which appears whole or not at all. There are no locks: two jobs may send the
+A report is one file, which appears whole or not at all. Reports have no locks: two jobs may send the
 same report, and the server stores it once.
 """
 
@@ -51,7 +51,7 @@ class Spool:
         if not (route.startswith(b"/") and route.isascii() and body):
             self.set_aside(path)
             return None
-        return Report(route.decode(), body)
+        return Report(route.decode(), body, kept=True)
 
     def forget(self, path: Path) -> None:
         with suppress(OSError):

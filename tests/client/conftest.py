@@ -75,6 +75,7 @@ def environment(server, tmp_path):
         "PYTHONPATH": str(ROOT),
         "TOCSIN_URL": server.url,
         "TOCSIN_TOKEN": TOKEN,
+        "TOCSIN_RETRY_MINUTES": "0",
         "TOCSIN_HOME": str(tmp_path / "home"),
     }
 

@@ -30,6 +30,7 @@ class Instance:
             "PYTHONPATH": str(ROOT),
             "TOCSIN_HOME": str(self.home),
             "TOCSIN_URL": self.url,
+            "TOCSIN_RETRY_MINUTES": "0",  # or a client would leave a process behind
             "TOCSIN_ALLOWED_NETWORKS": "127.0.0.0/8",
             **environment,
         }

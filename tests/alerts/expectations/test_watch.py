@@ -246,6 +246,14 @@ def test_a_run_heard_of_only_at_its_end_is_still_held_to_the_limit():
     assert alerts("summary", "state") == [("Run a took 1h 30m, over its limit of 1h.", "open")]
 
 
+def test_a_run_that_took_too_long_stays_open_until_a_good_run(clock):
+    expect(longest=HOUR)
+    for minutes, states in ((70, ["open"]), (70, ["open"] * 2), (50, ["resolved"] * 2)):
+        wait(clock, hours=2)
+        succeed(took=minutes * MINUTE)
+        assert [state for _, state in alerts()] == states
+
+
 def test_only_a_success_can_be_too_short_and_only_a_good_run_resolves_it():
     expect(shortest=5 * MINUTE)
     report(run(status="skipped", started_at=ago()), run(status="successful"))

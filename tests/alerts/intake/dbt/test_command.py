@@ -20,7 +20,12 @@ def tocsin(live_server, transactional_db, tmp_path):
     token = make_token("reporter")
 
     def call(*arguments, url=live_server.url):
-        environment = {"TOCSIN_URL": url, "TOCSIN_TOKEN": token, "TOCSIN_HOME": str(tmp_path / "home")}
+        environment = {
+            "TOCSIN_RETRY_MINUTES": "0",
+            "TOCSIN_URL": url,
+            "TOCSIN_TOKEN": token,
+            "TOCSIN_HOME": str(tmp_path / "home"),
+        }
         return subprocess.run(
             [sys.executable, "-m", "config", "report_dbt", *map(str, arguments)],
             env={**environment, "PYTHONPATH": str(ROOT)},
