@@ -23,6 +23,7 @@ class CheckStatus(models.TextChoices):
     SKIPPED = "skipped"
 
 
+BAD = (CheckStatus.FAILED, CheckStatus.ABORTED)
 _USUAL = {"type": "test_result", "status": "success"}
 
 

@@ -13,10 +13,11 @@ from alerts.catalog.identity import AssetKey, asset_ids, catalog_lock
 from alerts.catalog.models import AssetType
 from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.catalog.reports import DETAILS
-from alerts.events.models import Event
+from alerts.events.models import BAD, CheckStatus, Event
 from alerts.events.reports import AssetReport, Check, Report, TestResult
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
+from alerts.intake.slow_clocks import may_be_slow, move_after_successes
 from alerts.uptime.lateness import Arrival
 from deliveries.sql import insert_rows
 
@@ -70,7 +71,14 @@ def store_events(
         created = insert_rows(
             Event, Row._fields, [tuple(row) for row in rows], shared=shared, returning=["id"]
         )
-        await_judgement("event", [pk for (pk,) in created])
+        new = [pk for (pk,) in created]
+        if arrival.is_live and any(
+            row.status in BAD and may_be_slow(row.at, row.reported_at) for row in rows
+        ):
+            failures = Event.objects.filter(id__among=new, status__in=BAD)
+            began = min(row.reported_at for row in rows)
+            move_after_successes(failures, Event.objects.filter(status=CheckStatus.SUCCESS), began)
+        await_judgement("event", new)
 
 
 def assets_reported_on(report: Report) -> Iterator[AssetKey]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from alerts.events.models import CheckStatus, Event, EventType
+from alerts.events.models import BAD as BAD
+from alerts.events.models import Event, EventType
 from alerts.inbox.models import Kind, is_history
 from alerts.inbox.raising import Finding
 from alerts.rules import event_wording, happenings
@@ -15,7 +16,6 @@ from alerts.rules.subjects import subjects_of
 from channels.message import Severity
 
 PROBLEM = "check"
-BAD = (CheckStatus.FAILED, CheckStatus.ABORTED)
 # The kind of a bad result, and that of any other.
 KINDS: dict[str, tuple[Kind, Kind]] = {
     EventType.TEST_RESULT: (Kind.TEST_FAILED, Kind.TEST_STATUS),

@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from alerts.inbox.models import is_history
+from alerts.intake.slow_clocks import SLOW_CLOCK
 from alerts.uptime.lateness import Arrival
-from alerts.workflows.models import ALERTING, SLOW_CLOCK, UNDER_WAY, WAIT_FOR_RETRY, RunStatus
+from alerts.workflows.models import ALERTING, UNDER_WAY, WAIT_FOR_RETRY, RunStatus
 from alerts.workflows.reports import BareRunReport
 
 _RANK: dict[str, int] = {status: rank for rank, status in enumerate(RunStatus)}
@@ -83,7 +84,7 @@ def is_another_attempt(known: RunFacts, new: RunFacts, following: RunFacts | Non
         return was_seen
     # A kept report, or one from a slow clock, may tell of a failure before the stored attempt began.
     came_before = bool(new.started_at and known.started_at and new.ended_at < known.started_at)
-    return failed and came_before and (has_new_error or not was_seen)
+    return failed and came_before and (has_new_error or not was_seen or known.status in ALERTING)
 
 
 def merge(known: RunFacts, new: RunFacts) -> RunFacts:
@@ -108,6 +109,12 @@ def revise(known: RunFacts, new: RunFacts) -> RunFacts:
     if (new.status, new.ended_at) == (known.status, known.ended_at):
         new = new._replace(at=known.at, reported_at=known.reported_at, late_at=known.late_at)
     return new._replace(statuses_seen=known.statuses_seen | new.statuses_seen)
+
+
+def revises_another_attempt(known: RunFacts, new: RunFacts, following: RunFacts | None) -> bool:
+    """It is about the last attempt, unless that one failed, was put right, and has now failed again."""
+    was_put_right = known.statuses_seen & _ANY_FAILURE and known.status == RunStatus.SUCCESSFUL
+    return following is not None or bool(was_put_right and new.status in ALERTING and new.at > known.at)
 
 
 def _precedence(facts: RunFacts) -> tuple[int, float, int]:

@@ -11,7 +11,8 @@ from django.db.models.functions import Coalesce
 
 from alerts.escalation.noise import Noise, Streak, after_failure, after_success
 from alerts.inbox.models import Alert, Kind, is_history
-from alerts.workflows.models import ALERTING, FINAL_FAILURE, SLOW_CLOCK, Run, RunStatus, WorkflowStatus
+from alerts.intake.slow_clocks import SLOW_CLOCK
+from alerts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
 from deliveries.sql import upsert_rows
 
 _IN_ORDER = attrgetter("at", "id")

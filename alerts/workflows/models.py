@@ -9,7 +9,6 @@ from channels.models import Channel
 
 MAX_RUN_ID = 250
 WAIT_FOR_RETRY = timedelta(hours=2)
-SLOW_CLOCK = timedelta(minutes=5)  # how far behind a reporter's clock is allowed to be
 
 
 class RunStatus(models.TextChoices):

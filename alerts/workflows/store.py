@@ -1,19 +1,19 @@
 """Storing run reports, in the same few statements for one or for thousands."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 
 from alerts.catalog.describe import Description, describe_assets
 from alerts.catalog.identity import AssetKey, asset_ids
 from alerts.catalog.reports import DETAILS
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
+from alerts.intake.slow_clocks import may_be_slow, move_after_successes
 from alerts.uptime.lateness import Arrival
-from alerts.workflows.facts import RunFacts, facts_of, is_another_attempt, merge
+from alerts.workflows.facts import RunFacts, facts_of, is_another_attempt, merge, revises_another_attempt
 from alerts.workflows.latest import retried_well
-from alerts.workflows.models import ALERTING, SLOW_CLOCK, UNDER_WAY, Run, RunStatus
+from alerts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.workflows.reports import BareRunReport, RunReport
 from alerts.workflows.steps import assets_of, error_of, replace_steps, step_rows
 from deliveries.sql import insert_rows, matching, update_rows, writing
@@ -38,7 +38,7 @@ def store_runs(
         times, has_dated_failure = list(arrival_times(len(reports))), False
         for report, key, now in zip(reports, keys, times, strict=True):
             facts = facts_of(report, now, arrival)
-            if facts.status in ALERTING and now - SLOW_CLOCK < facts.at < now:
+            if facts.status in ALERTING and may_be_slow(facts.at, now):
                 has_dated_failure = True
             identity = assets[key], report.run_id, report.attempt
             if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
@@ -57,7 +57,8 @@ def store_runs(
             runs = _stored(steps).values_list("id", *_IDENTITY)
             replace_steps({run[0]: steps[run[1:]] for run in runs}, step_assets)
         if changed and has_dated_failure and arrival.is_live:
-            _allow_for_slow_clocks(changed, times[0])
+            failures = Run.objects.filter(~retried_well(), id__among=changed, status__in=ALERTING)
+            move_after_successes(failures, Run.objects.filter(status=RunStatus.SUCCESSFUL), times[0])
         await_judgement("run", changed)
 
 
@@ -70,9 +71,10 @@ def _fold(
 ) -> Identity:
     """Adds a report to the attempt that it is about, and returns which that is."""
     asset_id, run_id, attempt = identity
-    while (known := attempts.get(identity)) and combine is merge:  # one that revises speaks for the whole run
+    is_further = is_another_attempt if combine is merge else revises_another_attempt
+    while known := attempts.get(identity):
         following = asset_id, run_id, (attempt := attempt + 1)
-        if not is_another_attempt(known, new, attempts.get(following)):
+        if not is_further(known, new, attempts.get(following)):
             break
         identity = following
     attempts[identity] = combine(known, new) if known else new
@@ -120,19 +122,3 @@ def _lock_attempts(identities: Iterable[Identity]) -> tuple[dict[Identity, int],
     ):
         ids[asset_id, run_id, attempt], known[asset_id, run_id, attempt] = pk, RunFacts(*facts)
     return ids, known
-
-
-def _allow_for_slow_clocks(run_ids: Sequence[int], began: datetime) -> None:
-    """A fresh failure that is reported after a success comes after it, whatever its own clock says."""
-    successes = Run.objects.filter(
-        asset=OuterRef("asset"), status=RunStatus.SUCCESSFUL, at__gt=OuterRef("at"), reported_at__lt=began
-    )
-    fresh = Run.objects.filter(
-        ~retried_well(),
-        id__among=run_ids,
-        status__in=ALERTING,
-        at__gt=began - SLOW_CLOCK,
-        reported_at__gte=began,
-    )
-    rows = fresh.values_list("id", Subquery(successes.order_by("-at").values("at")[:1]))
-    update_rows(Run, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows if at])

@@ -40,7 +40,7 @@ def test_one_retrier_holds_nothing_of_the_jobs_and_sends_their_reports_as_kept(
     for job in jobs:
         assert b"will be sent as soon as possible" in job.communicate()[1]
         assert job.returncode == 3
-    with open(reader, "rb") as pipe:
+    with os.fdopen(reader, "rb") as pipe:
         assert pipe.read() == b""
 
     [retrier] = retriers()

@@ -27,7 +27,7 @@ from tests.support.factories import (
     report_events,
     run,
 )
-from tests.support.messages import make_message
+from tests.support.messages import message as make_message
 from tests.support.silence import ago, be_down, wait
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -114,7 +114,8 @@ def test_a_channel_that_waits_for_the_check_hears_of_what_another_had_before_the
     deliver()
     clock.shift(timedelta(hours=60))
     check()
-    assert [heard(http_receiver, name) for name in ("now", "refusing", "hook")] == [[["r"]]] * 3
+    for name in ("now", "refusing", "hook"):
+        assert sum(b'"run_id":"r"' in request.body for request in http_receiver.requests_to(name)) == 1
 
 
 def test_an_outage_does_not_use_up_the_day_of_an_undelivered_alert_and_revives_no_other(http_receiver, clock):

@@ -16,6 +16,7 @@ from tests.alerts.sources.test_dagster import Dagster, found
 from tests.support.factories import check, make_user
 from tests.support.programs import wait_until
 from tests.support.receivers import Answer
+from tests.support.silence import wait
 
 pytestmark = pytest.mark.django_db
 UNREACHABLE = 'The source "prod" cannot be reached'
@@ -75,6 +76,33 @@ def test_a_poll_that_breaks_off_starts_again_from_the_same_point(tool, clock):
     tool.mend()
     poll_now()
     assert sorted(alerts("run__run_id")) == ["0", "1", "2"]
+
+
+def test_a_failure_in_a_gap_is_late_and_one_from_before_the_first_poll_is_history(clock, tool):
+    tool.run("before", "FAILURE", seconds_ago=30 * 3600, updateTime=timezone.now().timestamp())
+    poll_now()
+    clock.shift(timedelta(hours=60))
+    tool.run("in the gap", "FAILURE", seconds_ago=55 * 3600)
+    poll_now()
+    check()
+    assert sorted(runs("run_id")) == ["before", "in the gap"]
+    assert alerts("run__run_id") == ["in the gap"]
+    assert alerts("late_at") != [None]
+
+
+def test_a_retry_that_dagster_makes_as_a_new_run_counts_and_is_awaited_until_a_poll_could_see_it(tool, clock):
+    will_retry = {"dagster/will_retry": "true"}
+    tool.run("first", "FAILURE", 90, tags=will_retry)
+    tool.run("second", "FAILURE", 60, tags=will_retry, rootRunId="first")
+    tool.run("never retried", "FAILURE", 60, tags=will_retry)
+    poll_now()
+    tool.run("third", "SUCCESS", 30, job="other", rootRunId="first")
+    wait(clock, hours=3)
+    poll_now()
+    assert alerts() == []
+    wait(clock, seconds=1)
+    check()
+    assert alerts("run__run_id") == ["never retried"]
 
 
 def test_an_unreachable_source_is_one_alert_to_administrators_until_it_answers(tool, smtp_receiver):

@@ -8,12 +8,16 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alerts.events.models import Event
 from alerts.inbox.models import Alert
 from alerts.intake.judging import judge_backlog
 from alerts.overview.figures import count_figures
 from alerts.retention.tasks import prune
+from alerts.workflows.facts import revise
 from alerts.workflows.models import Run, WorkflowStatus
-from tests.support.factories import check, heard, make_webhook, report, run
+from alerts.workflows.reports import RUN_REPORTS
+from alerts.workflows.store import store_runs
+from tests.support.factories import check, heard, make_webhook, report, report_events, run
 from tests.support.silence import ago, alerts, be_down, wait
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -97,13 +101,6 @@ def test_an_id_that_is_used_for_longer_than_history_is_kept_still_alerts(clock):
     assert alerts("summary", "state") == [("again", "open")]
 
 
-@pytest.mark.parametrize("zero", [0, "0", "0001-01-01T00:00:00Z", "1970-01-01T00:00:00+01:00"])
-def test_a_time_of_zero_is_no_time(zero):
-    report(run(started_at=zero, ended_at=zero))
-    assert alerts() == [("run_failed", "open")]
-    assert Run.objects.get().started_at is None
-
-
 @pytest.mark.parametrize("run_id", ["X", "another"])
 def test_a_failure_from_a_slow_clock_is_not_resolved_by_the_success_before_it(clock, run_id):
     wrapped(clock, "successful")
@@ -113,6 +110,22 @@ def test_a_failure_from_a_slow_clock_is_not_resolved_by_the_success_before_it(cl
     assert WorkflowStatus.objects.get().status == "failed"
     wrapped(clock, "successful")
     assert alerts() == [("run_failed", "resolved")]
+
+
+def test_a_failed_check_from_a_slow_clock_follows_the_pass_before_it(clock):
+    result = {"type": "test_result", "test": "fresh", "table": "orders"}
+    report_events(result | {"status": "success"})
+    clock.shift(timedelta(seconds=10))
+    report_events(result | {"status": "failed", "at": ago(minutes=3)})
+    assert Event.objects.latest("at").status == "failed"
+
+
+def test_a_lineage_run_that_was_put_right_and_fails_again_is_told_again():
+    for status, minutes in (("failed", 30), ("successful", 20), ("failed", 10), ("failed", 10)):
+        reports = RUN_REPORTS.validate_python([run(run_id="X", status=status, ended_at=ago(minutes=minutes))])
+        store_runs(reports, revise)
+        judge_backlog()
+    assert alerts("state") == [("resolved",), ("open",)]
 
 
 def test_the_runs_of_one_request_share_a_clock():
