@@ -6,6 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from http import HTTPStatus
 from typing import Annotated, TypeVar
 from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
@@ -130,4 +131,10 @@ class PostingProvider(Provider[U]):
             )
         except NetworkError as error:
             return unreachable(error, post.content)
-        return Outcome(self.judge(reply), self.report(reply, settings), post.content, self.pause(reply))
+        return Outcome(
+            self.judge(reply),
+            self.report(reply, settings),
+            post.content,
+            self.pause(reply),
+            too_large=reply.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+        )

@@ -16,8 +16,9 @@ class Result(Enum):
     SENT = auto()
     RETRY = auto()  # may work later
     BAD_PAYLOAD = auto()  # worth one more try as plain text
-    REJECTED = auto()  # this message or address is refused for good; the channel itself works
+    REJECTED = auto()  # this message or address is refused for good, though the channel seems to work
     DEAD = auto()  # nothing will work until someone mends the channel
+    DROPPED = auto()  # there was nothing to send, or nowhere to send it
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,8 @@ class Outcome:
     content: str = ""  # the message as sent, for the log; never a secret
     pause: timedelta | None = None  # the receiver asked for no request on this channel for so long
     in_doubt: bool = False  # the request left and no answer came, so it may have arrived
+    about_address: bool = False  # the answer was to the recipient, so other addresses may fare better
+    too_large: bool = False  # fewer alerts at once may get in
     reference: str = ""  # how the provider finds the sent message again
     in_thread: bool = False  # it went where `Message.reply_to` asked
 

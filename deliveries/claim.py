@@ -14,8 +14,9 @@ from channels.provider import Outcome, Result
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at, own_fault
 from deliveries.compose import compose
-from deliveries.models import ChannelHealth, Envelope, Notice
-from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.envelopes import contents, merge_retries
+from deliveries.models import ChannelHealth, Envelope
+from deliveries.notices import outbox_lock
 from deliveries.outbox import cancel_if_empty, doorbell
 from deliveries.record import record
 from deliveries.screen import screen
@@ -41,8 +42,9 @@ def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
         envelopes, channels = _next_in_line(limit, now)
         if not envelopes:
             return []
+        envelopes = merge_retries(envelopes, channels, now)
         # Screened again, because quiet hours may have begun while a retry waited.
-        attempts = attempts_at(envelopes, screen(_contents(envelopes), channels, now), channels)
+        attempts = attempts_at(envelopes, screen(contents(envelopes), channels, now), channels)
         if emptied := [attempt.envelope.pk for attempt in attempts if not attempt.notices]:
             cancel_if_empty(emptied)
         attempts = [attempt for attempt in attempts if attempt.notices]
@@ -78,7 +80,7 @@ def renew(envelope_ids: Collection[int], now: datetime) -> None:
 def take_over_lost(now: datetime) -> None:
     with outbox_lock():
         if lost := list(Envelope.objects.filter(state=Envelope.State.SENDING, due_at__lte=now)):
-            attempts = attempts_at(lost, _contents(lost), notices.channels_of(lost))
+            attempts = attempts_at(lost, contents(lost), notices.channels_of(lost))
             record([(attempt, WORKER_LOST) for attempt in attempts], now, tells_of_channel=False)
 
 
@@ -114,8 +116,3 @@ def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, 
 def _size_of(envelope: Envelope) -> int:
     """Roughly, in alerts."""
     return envelope.total // envelope.parts
-
-
-def _contents(envelopes: Collection[Envelope]) -> list[NoticeRow]:
-    ids = [envelope.pk for envelope in envelopes]
-    return notices.read(Notice.objects.filter(envelope__among=ids, state=Notice.State.BATCHED))

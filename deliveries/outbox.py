@@ -19,18 +19,30 @@ from deliveries.wake import Doorbell
 
 doorbell = Doorbell("tocsin.deliver")
 
+# Of notices: it has not arrived, and waits for a channel that is failing.
+STRANDED = Q(
+    state=Notice.State.BATCHED,
+    failing_since__isnull=False,
+    envelope__in_doubt=False,
+    channel__in=ChannelHealth.objects.filter(failing_since__isnull=False).values("pk"),
+)
+# Of notices: its message may have arrived, so it is not sent again under another id.
+UNCONFIRMED = Q(state=Notice.State.FAILED, envelope__state=Envelope.State.FAILED, envelope__in_doubt=True)
+
 
 def release_for_check(now: datetime, batch: str) -> None:
     with outbox_lock():
         awaiting = Notice.objects.filter(state=Notice.State.AWAITING_CHECK)
         awaiting.update(state=Notice.State.WAITING, due_at=now, batch=batch)
+        # Someone who has just mended a receiver runs a check to see its alerts go.
+        hurry_retries(list(ChannelHealth.objects.filter(dead=True).values_list("pk", flat=True)), now)
 
 
 def delivered_or_on_its_way() -> Exists:
     """A condition for a query over alerts."""
     states = (Notice.State.SENT, *Notice.UNFINISHED)
     first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0)
-    return Exists(first.filter(state__in=states))
+    return Exists(first.filter(state__in=states).exclude(STRANDED))
 
 
 def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
@@ -91,9 +103,7 @@ def follow_up(
     rows = []
     for notice, topic in news:
         channel = channels.get(notice.channel_id)
-        if channel is None or not channel.active:
-            continue
-        if wants_news(channel, topic):
+        if channel and wants_news(channel, topic):
             at_once = news_goes_at_once(channel)
             timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
             of_rule = (notice.connect_timeout, notice.read_timeout, notice.rule_id)
@@ -106,15 +116,20 @@ def follow_up(
     insert_rows(Notice, names, rows, shared=shared)
 
 
-def channel_changed(channel: Channel) -> None:
-    """Someone may have mended it, so forget its faults and try its waiting messages now."""
+def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:
+    """Someone may have mended it, so try its waiting messages now. Only a delivery shows that it works."""
     with outbox_lock():
-        ChannelHealth.objects.filter(channel=channel).update(
-            failing_since=None, last_error="", dead=False, gather_until=None
-        )
-        hurry_retries([channel.pk], timezone.now())
-        digest = Notice.objects.filter(channel=channel, due_at__isnull=False, digest_from__isnull=False)
-        digest.update(due_at=timezone.now())  # its time or its pace may have changed
+        now = timezone.now()
+        for health in ChannelHealth.objects.filter(channel=channel):
+            if new_settings and health.failing_since:  # nothing is known of these yet
+                health.forget_faults()
+                health.last_sent_at = None
+            health.gather_until = None
+            health.save()
+        hurry_retries([channel.pk], now)
+        # Its digest's time or its pace may have changed, or it may be active again.
+        held = Q(digest_from__isnull=False) | Q(state=Notice.State.HELD)
+        Notice.objects.filter(held, channel=channel, due_at__isnull=False).update(due_at=now)
     doorbell.ring()
 
 

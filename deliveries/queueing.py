@@ -7,8 +7,10 @@ from typing import Any
 
 from channels.message import Topic
 from channels.models import Channel, Pace
-from deliveries.models import Notice
+from deliveries import log, notices
+from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.outbox import STRANDED, cancel_if_empty
 from deliveries.release import seal_ahead
 from deliveries.sql import insert_rows
 
@@ -16,7 +18,10 @@ _REVIVE_FAILED = (
     "(alert_id, channel_id, address, topic, template, step) DO UPDATE "
     "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch, "
     "connect_timeout = excluded.connect_timeout, read_timeout = excluded.read_timeout "
-    f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}'"
+    f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}' "
+    # Not those that are `outbox.UNCONFIRMED`.
+    f"AND NOT EXISTS (SELECT 1 FROM {Envelope._meta.db_table} e WHERE e.in_doubt "
+    f"AND e.id = {Notice._meta.db_table}.envelope_id AND e.state = '{Envelope.State.FAILED}')"
 )
 
 
@@ -59,10 +64,39 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
             inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), r)
     with outbox_lock():
         _store(_unsaved(inactive, batch), inactive.values(), {}, now, "DO NOTHING")
+        _hand_over_mail(active.values(), now)
         unsaved = _unsaved(active, batch)
         with_own_time = {r.channel.pk for r in active.values() if r.due_at}
         sealed = seal_ahead(unsaved, with_own_time) if batch and unsaved else {}
         return _store(unsaved, active.values(), sealed, now, _REVIVE_FAILED)
+
+
+def _hand_over_mail(routes: Iterable[Route], now: datetime) -> None:
+    """Mail that now goes another way stops waiting for its broken channel, or the person would hear twice."""
+    ways = {(r.alert_id, r.address, r.template, r.step, r.channel.built_in) for r in routes if r.address}
+    if not ways:
+        return
+    alert_ids = {alert_id for alert_id, *_ in ways}
+    stranded = notices.read(Notice.objects.filter(STRANDED, alert_id__among=alert_ids, topic=Topic.RAISED))
+    channels = notices.channels_of(stranded)
+
+    def goes_by(n: NoticeRow, built_in: bool) -> bool:
+        return (n.alert_id, n.address, n.template, n.step, built_in) in ways
+
+    moved = [
+        notice
+        for notice in stranded
+        if (own := channels.get(notice.channel_id))
+        and goes_by(notice, not own.built_in)
+        and not goes_by(notice, own.built_in)
+    ]
+    if moved:
+        notices.change(moved, state=Notice.State.FAILED)
+        cancel_if_empty({notice.envelope_id for notice in moved if notice.envelope_id})
+        decisions = [
+            (notice, "This channel is failing, so the mail goes through another") for notice in moved
+        ]
+        log.write(log.per_destination(LogEntry.Status.SKIPPED, decisions, channels), now)
 
 
 def _unsaved(routes: Mapping[tuple[Any, ...], Route], batch: str) -> list[NoticeRow]:

@@ -1,85 +1,97 @@
 """Writing down what came of attempts: the log, the message's future, the channel's health."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from channels.message import Topic
 from channels.provider import Outcome, Result
 from deliveries import log, notices
 from deliveries.attempt import Attempt
+from deliveries.envelopes import set_apart
+from deliveries.fate import Fate, open_fates
 from deliveries.health import note_health
-from deliveries.models import Envelope, LogEntry, Notice
+from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice
 from deliveries.notices import outbox_lock
 from deliveries.outbox import follow_up
-from deliveries.retry import retry_delay
+from deliveries.retry import MOST_UNANSWERED, RETRIED_FOR
 from deliveries.source import alert_source
 from deliveries.sql import update_rows
+
+_EXPIRED = f"Given up after {RETRIED_FOR.days} days of retries, since the alert is no longer open"
+_REPEATED_ENOUGH = f"After {MOST_UNANSWERED} attempts that may have arrived, it is not sent again"
 
 
 def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_channel: bool = True) -> None:
     with outbox_lock():
-        envelopes = Envelope.objects.filter(id__among=[attempt.envelope.pk for attempt, _ in results])
-        stored = {pk: (tries, state) for pk, tries, state in envelopes.values_list("id", "attempts", "state")}
-        lines, changes, sent, failed = [], [], [], []
-        for attempt, outcome in results:
-            envelope = attempt.envelope
-            delay = retry_delay(outcome, envelope.attempts, now - envelope.created_at, envelope.plain)
-            retry_at = None if delay is None else now + delay
-            lines.append(_line(attempt, outcome, retry_at))
-            if outcome.result is Result.SENT:  # true even if the lease was lost meanwhile
-                state = Envelope.State.SENT
-                sent.append(attempt)
-            elif stored.get(envelope.pk) != (envelope.attempts, Envelope.State.SENDING):
-                continue  # another worker has taken over
-            elif retry_at:
-                state = Envelope.State.PENDING
-            else:
-                state = Envelope.State.FAILED
-                failed.append(envelope.pk)
-            plain = envelope.plain or outcome.result is Result.BAD_PAYLOAD
-            changes.append((envelope.pk, state, retry_at, plain, envelope.in_doubt or outcome.in_doubt))
-
-        update_rows(Envelope, ["id", "state", "due_at", "plain", "in_doubt"], changes)
-        posted = [
-            (
-                attempt.envelope.pk,
-                outcome.reference,
-                attempt.envelope.thread_id if outcome.in_thread else None,
-            )
-            for attempt, outcome in results
-            if outcome.reference
-        ]
-        update_rows(Envelope, ["id", "reference", "thread_id"], posted)
-        if failed:
-            unsent = Notice.objects.filter(envelope__among=failed, state=Notice.State.BATCHED)
-            unsent.update(state=Notice.State.FAILED)
-        notices.change((n for attempt in sent for n in attempt.notices), state=Notice.State.SENT, due_at=None)
-        _follow_up_late(sent, now)
-        if tells_of_channel:
-            note_health([(attempt.channel, outcome) for attempt, outcome in results if attempt.channel], now)
-        log.write(lines, now)
+        healths = ChannelHealth.of({attempt.envelope.channel_id for attempt, _ in results})
+        fates = open_fates(results, healths, now)
+        telling = (fate.answer for fate in fates if tells_of_channel or fate.repeated_enough)
+        if answers := [answer for answer in telling if answer]:
+            note_health(answers, {answer.channel.pk: healths[answer.channel.pk] for answer in answers}, now)
+        for fate in fates:
+            fate.decide(healths[fate.attempt.envelope.channel_id], now)
+        current = [fate for fate in fates if not fate.superseded]
+        _store_envelopes(current)
+        _store_notices(current, now)
+        _follow_up_late(current, now)
+        suspects = [fate.attempt for fate in current if fate.suspect and fate.retry_at]
+        channels = {attempt.channel.pk: attempt.channel for attempt in suspects if attempt.channel}
+        set_apart([attempt.envelope for attempt in suspects if attempt.channel], channels, now)
+        log.write([line for fate in fates for line in _lines(fate)], now)
 
 
-def _line(attempt: Attempt, outcome: Outcome, retry_at: datetime | None) -> log.Line:
-    envelope = attempt.envelope
+def _store_envelopes(fates: Sequence[Fate]) -> None:
+    changes, posted = [], []
+    for fate in fates:
+        envelope, outcome = fate.attempt.envelope, fate.outcome
+        plain = envelope.plain or outcome.result is Result.BAD_PAYLOAD
+        in_doubt = envelope.in_doubt or outcome.in_doubt
+        changes.append((envelope.pk, fate.state, fate.retry_at, plain, in_doubt, fate.unanswered))
+        if outcome.reference:
+            posted.append((envelope.pk, outcome.reference, envelope.thread_id if outcome.in_thread else None))
+    update_rows(Envelope, ["id", "state", "due_at", "plain", "in_doubt", "unanswered"], changes)
+    update_rows(Envelope, ["id", "reference", "thread_id"], posted)
+
+
+def _store_notices(fates: Sequence[Fate], now: datetime) -> None:
+    sent = (notice for fate in fates if fate.sent for notice in fate.attempt.notices)
+    notices.change(sent, state=Notice.State.SENT, due_at=None)
+    failures = [fate for fate in fates if not fate.sent and fate.outcome.result is not Result.BAD_PAYLOAD]
+    if failures:
+        envelope_ids = [fate.attempt.envelope.pk for fate in failures]
+        unsent = Notice.objects.filter(envelope__among=envelope_ids, state=Notice.State.BATCHED)
+        unsent.filter(failing_since=None).update(failing_since=now)
+    ended = [n.id for f in fates if not f.sent for n in (f.expired if f.retry_at else f.attempt.notices)]
+    if ended:
+        Notice.objects.filter(id__among=ended, state=Notice.State.BATCHED).update(state=Notice.State.FAILED)
+
+
+def _lines(fate: Fate) -> Iterator[log.Line]:
+    attempt, outcome, envelope = fate.attempt, fate.outcome, fate.attempt.envelope
     remarks = [outcome.reason.rstrip(".")]
     if attempt.remark:
         remarks.append(attempt.remark.rstrip("."))
     if outcome.in_doubt:
         remarks.append("It may have arrived")
-    if outcome.result is Result.SENT:
+    if fate.sent:
         status = LogEntry.Status.SENT
         if envelope.in_doubt:
             remarks.append("Possibly sent twice: an earlier attempt got no answer")
-    elif retry_at:
+    elif fate.retry_at:
         status = LogEntry.Status.RETRYING
-        remarks.append(f"Next attempt at {retry_at:%H:%M:%S} UTC")
+        if fate.suspect and len(attempt.notices) > 1:
+            remarks.append("Its alerts are tried again now, in two smaller messages")
+        else:
+            remarks.append(f"Next attempt at {fate.retry_at:%H:%M:%S} UTC")
     else:
         status = LogEntry.Status.FAILED
-    return log.Line(
+        if fate.repeated_enough or fate.expired:
+            remarks.append(_REPEATED_ENOUGH if fate.repeated_enough else _EXPIRED)
+    given_up = set(fate.expired if fate.retry_at else ())
+    yield log.Line(
         status,
         ". ".join(remarks),
-        attempt.notices,
+        [notice for notice in attempt.notices if notice not in given_up] if given_up else attempt.notices,
         attempt.channel,
         envelope.address,
         message_id=envelope.uid,
@@ -88,18 +100,26 @@ def _line(attempt: Attempt, outcome: Outcome, retry_at: datetime | None) -> log.
         subject=attempt.subject,
         content=outcome.content,
     )
+    if given_up:
+        reason = f"{outcome.reason.rstrip('.')}. {_EXPIRED}"
+        yield log.Line(LogEntry.Status.FAILED, reason, fate.expired, attempt.channel, envelope.address)
 
 
-def _follow_up_late(sent: Sequence[Attempt], now: datetime) -> None:
-    """Alerts may have been acknowledged or resolved before their message got through."""
+def _follow_up_late(fates: Sequence[Fate], now: datetime) -> None:
+    """Alerts may have been acknowledged or resolved before their message got through, or may have."""
+    heard = [
+        fate.attempt
+        for fate in fates
+        if fate.sent or (not fate.retry_at and (fate.unanswered or fate.attempt.envelope.in_doubt))
+    ]
     channels = {
         a.channel.pk: a.channel
-        for a in sent
+        for a in heard
         if a.channel and (a.channel.provider.tracks_state or a.channel.send_recovery)
     }
     told = [
         notice
-        for attempt in sent
+        for attempt in heard
         if attempt.envelope.topic == Topic.RAISED and (channel := channels.get(attempt.envelope.channel_id))
         for notice in attempt.notices
         if notice.alert_id not in attempt.recovered or channel.provider.is_pager

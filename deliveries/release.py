@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from uuid import uuid4
 
 from django.utils import timezone
 
-from channels.configure import stored_settings
 from channels.models import Channel, Pace
-from deliveries import notices
+from deliveries import envelopes, notices
+from deliveries.envelopes import Form
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.screen import screen, sort_out
-from deliveries.sql import append_rows, update_rows
+from deliveries.sql import update_rows
 from deliveries.threads import threads_for
 
 # On an immediate channel the first alert goes at once, and those right behind it share the next message.
@@ -68,48 +67,30 @@ def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
 
 def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: datetime) -> dict[int, int]:
     """Returns the envelope of each notice."""
-    messages = defaultdict(list)
     threads = threads_for(released, channels, now)
-    for n in released:
-        messages[n.channel_id, n.address, n.topic, n.template, threads.get(n.id), n.batch].append(n)
     doubted = _envelopes_in_doubt(released)
-
-    envelopes, contents = [], []
-    for (channel_id, *identity, _), members in messages.items():
-        size = capacity(channels[channel_id]) or len(members)
-        parts = [members[start : start + size] for start in range(0, len(members), size)]
-        for number, part in enumerate(parts, start=1):
-            # A provider that takes one alert at a time gets whole messages, not parts of one.
-            numbering = (number, len(parts), len(members)) if size > 1 else (1, 1, 1)
-            in_doubt = any(notice.envelope_id in doubted for notice in part)
-            envelopes.append((uuid4().hex, channel_id, *identity, *numbering, in_doubt))
-            contents.append(part)
-
-    names = [
-        "uid",
-        "channel",
-        "address",
-        "topic",
-        "template",
-        "thread_id",
-        "part",
-        "parts",
-        "total",
-        "in_doubt",
-    ]
-    ids = append_rows(Envelope, names, envelopes, due_at=now, created_at=now)
-    return {notice.id: pk for pk, part in zip(ids, contents, strict=True) for notice in part}
+    # A message that may have arrived keeps its id, unless that has since gone out with other alerts.
+    resumable = (Envelope.State.PENDING, Envelope.State.CANCELLED)
+    resumed, messages = {}, defaultdict(list)
+    for n in released:
+        earlier = doubted.get(n.envelope_id or 0)
+        if earlier and earlier.state in resumable:
+            resumed[n.id] = earlier.pk
+        else:
+            messages[
+                n.channel_id, n.address, n.topic, n.template, threads.get(n.id), n.batch, earlier
+            ].append(n)
+    if resumed:
+        again = Envelope.objects.filter(id__among=set(resumed.values()))
+        again.update(state=Envelope.State.PENDING, due_at=now)
+    drafts = (
+        (Form(channel_id, address, topic, template, thread, unanswered=old.unanswered if old else 0), members)
+        for (channel_id, address, topic, template, thread, _, old), members in messages.items()
+    )
+    return resumed | envelopes.create(drafts, channels, now)
 
 
-def capacity(channel: Channel) -> int | None:
-    if (settings := stored_settings(channel)) is None:
-        return None  # sending will say so in the log; the other channels must not wait
-    return channel.provider.items_per_message(settings)
-
-
-def _envelopes_in_doubt(released: Sequence[NoticeRow]) -> set[int]:
+def _envelopes_in_doubt(released: Sequence[NoticeRow]) -> dict[int, Envelope]:
     """Earlier messages that held these notices and may have arrived after all."""
     earlier = {notice.envelope_id for notice in released if notice.envelope_id}
-    if not earlier:
-        return set()
-    return set(Envelope.objects.filter(id__among=earlier, in_doubt=True).values_list("id", flat=True))
+    return {e.pk: e for e in Envelope.objects.filter(id__among=earlier, in_doubt=True)} if earlier else {}

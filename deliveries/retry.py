@@ -1,4 +1,4 @@
-"""What becomes of a message after an attempt."""
+"""Whether a message is tried again after an attempt, and when."""
 
 import random
 from bisect import bisect_right
@@ -7,26 +7,30 @@ from itertools import accumulate
 
 from channels.provider import Outcome, Result
 
-BACKOFF = (
-    timedelta(seconds=5),
-    timedelta(minutes=1),
-    timedelta(minutes=5),
-    timedelta(minutes=30),
-    timedelta(hours=2),
-    timedelta(hours=5),
-    timedelta(hours=10),
-)
 JITTER = 0.2
-_EARLIEST_AGES = [waited * (1 - JITTER) for waited in accumulate(BACKOFF)]
+# The last repeats, and with its jitter stays within an hour.
+BACKOFF = tuple(timedelta(seconds=seconds) for seconds in (5, 60, 5 * 60, 30 * 60, 50 * 60))
+RETRIED_FOR = timedelta(days=7)  # or for as long as the alert is open
+MOST_UNANSWERED = 5
+_EARLIEST_AGES = [waited * (1 - JITTER) for waited in accumulate(BACKOFF[:-1])]
+_FIRST_STEP_WHEN_DEAD = 3  # a wrong password, tried in quick succession, locks the account
 
 
-def retry_delay(outcome: Outcome, attempts: int, age: timedelta, was_plain: bool) -> timedelta | None:
-    """How long until the next attempt, or None if there is to be none."""
-    if outcome.result is Result.BAD_PAYLOAD and not was_plain:
+def retry_delay(outcome: Outcome, failing_for: timedelta) -> timedelta:
+    """By age and not by count, since retries are brought forward whenever the channel answers."""
+    if outcome.result is Result.BAD_PAYLOAD:
         return timedelta()
-    # Retries are brought forward whenever the channel answers, so by their count alone a flickering
-    # receiver would use them all up in a minute.
-    step = min(attempts - 1, bisect_right(_EARLIEST_AGES, age))
-    if outcome.result is not Result.RETRY or step == len(BACKOFF):
-        return None
+    step = bisect_right(_EARLIEST_AGES, failing_for)
+    if outcome.result is Result.DEAD:
+        step = max(step, _FIRST_STEP_WHEN_DEAD)
     return max(BACKOFF[step] * random.uniform(1 - JITTER, 1 + JITTER), outcome.pause or timedelta())
+
+
+def is_final(outcome: Outcome, *, overtaken: bool, channel_dead: bool) -> bool:
+    """A refusal is final only if the channel cannot be to blame for it.
+
+    A message is overtaken when another has got through since it first failed.
+    """
+    if outcome.result is not Result.REJECTED:
+        return outcome.result is Result.DROPPED
+    return not channel_dead and (overtaken or outcome.about_address)

@@ -14,6 +14,7 @@ from deliveries.source import Hold, alert_source
 from deliveries.sql import update_rows
 
 _LOOK_AGAIN = timedelta(milliseconds=300)
+_UNTIL_ACTIVE = timedelta(hours=1)  # saving the channel has them looked at sooner
 
 
 def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> list[NoticeRow]:
@@ -41,7 +42,12 @@ def sort_out(
     cleared, unsendable, stopped = [], [], []
     for notice in due:
         channel = channels.get(notice.channel_id)
-        if channel is None or not channel.active:
+        if channel and not channel.active and channel.provider.is_pager and notice.topic != Topic.RAISED:
+            # Only we can close its incident.
+            stopped.append(
+                (notice, Hold(now + _UNTIL_ACTIVE, f'Waits until "{channel.name}" is active again'))
+            )
+        elif channel is None or not channel.active:
             unsendable.append(notice)
         elif hold := hold_on(notice, channel):
             stopped.append((notice, hold))

@@ -12,8 +12,8 @@ from channels.provider import Outcome, Result
 from deliveries import log
 from deliveries.attempt import send
 from deliveries.compose import time_zones
-from deliveries.health import note_health
-from deliveries.models import Installation, LogEntry
+from deliveries.health import Answer, note_health
+from deliveries.models import ChannelHealth, Installation, LogEntry
 from deliveries.notices import outbox_lock
 from templates_app.rendering import worded
 from templates_app.samples import sample_item
@@ -48,7 +48,7 @@ def send_test(
         if remark:
             outcome = replace(outcome, reason=f"{outcome.reason.rstrip('.')}. {remark}")
     else:
-        outcome = Outcome(Result.REJECTED, f'The channel "{channel.name}" is inactive, so it never sends')
+        outcome = Outcome(Result.DROPPED, f'The channel "{channel.name}" is inactive, so it never sends')
     status = LogEntry.Status.SENT if outcome.result is Result.SENT else LogEntry.Status.FAILED
     line = log.Line(
         status,
@@ -61,8 +61,10 @@ def send_test(
         subject=message.subject,
         content=outcome.content,
     )
+    # A test is not sent again as plain text, so for it a refusal of the content is the last word.
+    verdict = replace(outcome, result=Result.REJECTED) if outcome.result is Result.BAD_PAYLOAD else outcome
     with outbox_lock():
-        note_health([(channel, outcome)], timezone.now())
+        note_health([Answer(channel, verdict, address)], ChannelHealth.of([channel.pk]), timezone.now())
         log.write([line], now)
     return outcome
 

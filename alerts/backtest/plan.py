@@ -22,9 +22,9 @@ from alerts.rules.subjects import subjects_of
 from alerts.workflows.routes import workflow_routes
 from alerts.workflows.subscriptions import Choice
 from channels.models import INSTALLATION_MAIL, Channel
+from deliveries.envelopes import capacity
 from deliveries.queueing import Route
 from deliveries.quiet import QuietCalendar
-from deliveries.release import capacity
 
 Outlet = str | int  # a channel's name or a policy's id: what the alerts of different assets share in a replay
 

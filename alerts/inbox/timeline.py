@@ -12,6 +12,7 @@ from alerts.routing.routers import routes_for
 from channels.message import Topic
 from channels.models import Channel
 from deliveries.models import Envelope, LogEntry, Notice
+from deliveries.outbox import UNCONFIRMED
 
 MAX_LOG_ROWS = 200
 
@@ -36,6 +37,7 @@ class Prospect:
 
     sent: bool
     waiting: list[Waiting]
+    may_have_arrived: bool = False  # a message with it got no answer
     held_until: datetime | None = None
     too_old: bool = False
     awaits_check: bool = False
@@ -76,6 +78,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
             )
             for notice in unfinished
         ],
+        may_have_arrived=any(notice.envelope and notice.envelope.in_doubt for notice in notices),
         held_until=min(
             (n.due_at for n in unfinished if n.due_at and n.state == Notice.State.HELD), default=None
         ),
@@ -88,7 +91,10 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         prospect.too_old = True
         return prospect
     # The check will ask the same routers, and skip the destinations that already have their notice.
-    settled = {(n.channel_id, n.address) for n in notices if n.state != Notice.State.FAILED}
+    revivable = set(
+        raised.filter(state=Notice.State.FAILED).exclude(UNCONFIRMED).values_list("id", flat=True)
+    )
+    settled = {(n.channel_id, n.address) for n in notices if n.pk not in revivable}
     row = AlertRow(*(getattr(alert, field) for field in AlertRow._fields))
     routes = [r for r in routes_for([row]) if r.channel.active and (r.channel.pk, r.address) not in settled]
     prospect.upcoming = [(route.channel.pk, route.address) for route in routes]

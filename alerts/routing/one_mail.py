@@ -3,9 +3,11 @@
 from collections import defaultdict
 
 from django.conf import settings
+from django.db.models import Q
 
 from channels.message import Topic
 from deliveries.models import ChannelHealth, Notice
+from deliveries.outbox import STRANDED
 from deliveries.queueing import Route
 
 
@@ -18,12 +20,14 @@ def one_mail_each(routes: list[Route]) -> list[Route]:
     for route in mails:
         offered[route.alert_id, route.address, route.template].add(route.channel.built_in)
     notices = Notice.objects.filter(alert_id__among={route.alert_id for route in mails}, topic=Topic.RAISED)
-    for alert_id, address, template, built_in, state in (
+    for alert_id, address, template, built_in, has_failed in (
         notices.filter(step=0)
         .exclude(address="")
-        .values_list("alert_id", "address", "template", "channel__built_in", "state")
+        .values_list(
+            "alert_id", "address", "template", "channel__built_in", STRANDED | Q(state=Notice.State.FAILED)
+        )
     ):
-        (failed if state == Notice.State.FAILED else taken)[alert_id, address, template].add(built_in)
+        (failed if has_failed else taken)[alert_id, address, template].add(built_in)
     mail_works = any(len(ways) > 1 for ways in offered.values()) and _installation_mail_works()
 
     def keeps(route: Route) -> bool:

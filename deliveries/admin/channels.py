@@ -102,7 +102,7 @@ class ChannelAdmin(SettingsAdmin):
         if generated := form.change.generated:
             titled = {str(form.fields[name].label): secret for name, secret in generated.items()}
             once.show_once(request, channel, titled)
-        channel_changed(channel)
+        channel_changed(channel, new_settings=bool(form.change.changed))
 
     def response_add(self, request: HttpRequest, obj: Channel, post_url_continue: Any = None) -> Any:
         if "_popup" in request.POST or ("_addanother" in request.POST and not once.waits(request, obj)):

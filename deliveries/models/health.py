@@ -1,4 +1,5 @@
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 from django.db import models
 
@@ -17,7 +18,16 @@ class ChannelHealth(models.Model):
     last_sent_at = models.DateTimeField(null=True)
     failing_since = models.DateTimeField(null=True)
     last_error = models.TextField(blank=True)
-    dead = models.BooleanField(default=False)
+    dead = models.BooleanField(default=False)  # it needs someone to mend it
+    refusals = models.PositiveIntegerField(default=0)  # of single messages or addresses, in a row
+    refused_address = models.CharField(max_length=254, blank=True)  # if they were all of one address
+
+    def delivered_since(self, moment: datetime | None) -> bool:
+        return bool(moment and self.last_sent_at and self.last_sent_at > moment)
+
+    def forget_faults(self) -> None:
+        self.failing_since, self.last_error, self.dead = None, "", False
+        self.refusals, self.refused_address = 0, ""
 
     @classmethod
     def of(cls, channel_ids: Collection[int]) -> dict[int, "ChannelHealth"]:

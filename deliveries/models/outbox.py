@@ -35,6 +35,8 @@ class Envelope(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     plain = models.BooleanField(default=False)
     in_doubt = models.BooleanField(default=False)  # an earlier attempt may have arrived
+    unanswered = models.PositiveIntegerField(default=0)  # how many may have
+    apart = models.BooleanField(default=False)  # it fails where others get through, so it is never merged
     created_at = models.DateTimeField()
     reference = models.TextField(blank=True)  # how a provider with threads finds it once it is sent
     thread_id = models.BigIntegerField(null=True)  # the envelope that it replies to
@@ -84,6 +86,7 @@ class Notice(models.Model):
     due_at = models.DateTimeField(null=True)  # set while waiting or held
     held_for = models.TextField(blank=True)
     digest_from = models.DateTimeField(null=True)  # it goes with its channel's first digest after this
+    failing_since = models.DateTimeField(null=True)  # the first attempt that did not deliver it
     # In seconds, in place of the channel's own.
     connect_timeout = models.FloatField(null=True)
     read_timeout = models.FloatField(null=True)

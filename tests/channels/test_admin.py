@@ -151,13 +151,15 @@ def test_a_test_shows_the_real_answer_and_health_follows(client, http_receiver):
     assert LogEntry.objects.count() == 2
 
 
-def test_a_redirect_fails_a_test_and_saving_forgets_the_fault(client, http_receiver):
+def test_a_redirect_fails_a_test_and_only_new_settings_forget_the_fault(client, http_receiver):
     channel = make_channel("hook", url=http_receiver.url("/in"))
     http_receiver.answer("/in", status=302, headers={"Location": "/elsewhere"})
 
     assert "Test message failed. Webhook answered 302" in send_test(client, channel).text
     assert len(http_receiver.requests) == 1
     edit(client, channel)
+    assert "Failing since" in page_of(client, channel)
+    edit(client, channel, url=http_receiver.url("/elsewhere"))
     assert "Failing since" not in page_of(client, channel)
 
 

@@ -102,6 +102,25 @@ def test_a_refused_address_is_named_and_the_others_are_delivered(reply, result, 
 
 
 @pytest.mark.parametrize(
+    ("reply", "result"),
+    [
+        ("554 5.7.1 <bo@example.com>: Relay access denied", Result.DEAD),
+        ("550 relay not permitted", Result.DEAD),
+        ("550 Sender verify failed", Result.DEAD),
+        ("553 sorry, that domain isn't in my list of allowed rcpthosts", Result.DEAD),
+        ("550 5.7.54 SMTP; Unable to relay recipient in non-accepted domain", Result.DEAD),
+        ("550 5.1.0 <a@example.com>: Sender address rejected: User unknown", Result.DEAD),
+        ("550 5.1.8 Access denied", Result.DEAD),
+        ("554 5.7.1 <bo@example.com>: Recipient address rejected: Access denied", Result.REJECTED),
+        ("550 <relay-sender@example.com> is unknown", Result.REJECTED),
+    ],
+)
+def test_a_refusal_of_the_sender_or_the_relay_is_the_channels_fault(reply, result, smtp_receiver):
+    smtp_receiver.refuse("ana@example.com", reply)
+    assert send().result is result
+
+
+@pytest.mark.parametrize(
     ("reply", "result"), [("552 Too big", Result.BAD_PAYLOAD), ("451 Later", Result.RETRY)]
 )
 def test_a_refused_mail_is_classified(reply, result, smtp_receiver):

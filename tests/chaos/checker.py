@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 # The longest that a request can be on its way after its claim.
 TRANSIT_SECONDS = 10
+MOST_COPIES = 5
 
 
 class Arrival(NamedTuple):
@@ -48,6 +49,7 @@ def judge(evidence):
         pair
         for pair, arrivals in repeats.items()
         if len({arrival.message_id for arrival in arrivals}) > 1
+        or len(arrivals) > MOST_COPIES
         or evidence.marked[arrivals[0].message_id] < len(arrivals) - 1
     ]
     repeated_messages = {arrivals[0].message_id for arrivals in repeats.values()}
@@ -60,6 +62,11 @@ def missing(evidence):
     confirmed = {
         (run_id, a.channel) for a in list(evidence.arrivals) if a.answer == "ok" for run_id in a.run_ids
     }
+    # A receiver that took a message this often without a word has it, and is not sent it again.
+    silent = Counter(
+        (run_id, a.channel) for a in list(evidence.arrivals) if a.answer == "silent" for run_id in a.run_ids
+    )
+    confirmed |= {pair for pair, copies in silent.items() if copies >= MOST_COPIES}
     return [
         (run_id, channel)
         for run_id, channels in list(evidence.accepted.items())

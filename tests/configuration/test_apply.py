@@ -82,7 +82,7 @@ def test_changes_are_printed_without_secrets(tocsin, monkeypatch):
 def test_a_new_url_mends_a_dead_channel_and_the_same_url_does_not(tocsin):
     file = "channels: [{name: room, type: slack, url: 'https://hooks.example.com/%s'}]"
     tocsin.apply(file % "old")
-    ChannelHealth.objects.create(channel=Channel.objects.get(), dead=True)
+    ChannelHealth.objects.create(channel=Channel.objects.get(), dead=True, failing_since=datetime.now(UTC))
 
     tocsin.apply(file % "old")
     assert ChannelHealth.objects.get().dead

@@ -12,7 +12,6 @@ from deliveries.claim import LEASE, claim, renew
 from deliveries.models import ChannelHealth, Envelope
 from deliveries.record import record
 from deliveries.release import release
-from deliveries.retry import BACKOFF
 from tests.support.factories import (
     check,
     deliver,
@@ -48,7 +47,8 @@ def test_a_channel_down_for_an_hour_hears_once_and_the_healthy_one_is_not_repeat
     for _ in range(8):
         check()
         clock.shift(timedelta(minutes=30))
-    assert heard(http_receiver, "healthy") == [["r"]]
+    told = [a["kind"] for r in http_receiver.requests_to("healthy") for a in r.json["data"]["alerts"]]
+    assert told == ["run_failed", "channel_failing"]
     statuses = [status for status, channel in log_rows() if channel == "down"]
     assert statuses == ["retrying"] * (len(statuses) - 1) + ["sent"]
     assert len({request.headers["webhook-id"] for request in http_receiver.requests_to("down")}) == 1
@@ -69,11 +69,11 @@ def test_retry_after_pauses_the_whole_channel_and_no_storm_follows(http_receiver
 def test_retries_end_and_the_last_attempt_is_logged_as_failed(http_receiver, clock):
     make_webhook(http_receiver)
     http_receiver.answer("hook", status=503)
-    report(run())
+    report(run(), run(status="successful"))
     check()
-    for _ in range(len(BACKOFF) + 2):
-        later(clock, hours=13)
-    assert [status for status, _ in log_rows()] == ["retrying"] * len(BACKOFF) + ["failed"]
+    for _ in range(9):
+        later(clock, days=1)
+    assert [status for status, _ in log_rows()] == ["retrying"] * 7 + ["failed"]
 
 
 def test_waiting_retries_go_as_soon_as_the_channel_answers_again(http_receiver, clock):

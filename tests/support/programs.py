@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 def find_program(name):
     """The program's path. Without it the test is skipped, or fails in CI."""
     debian_folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    path = shutil.which(name, path=os.pathsep.join([*map(str, debian_folders), os.environ["PATH"]]))
+    path = shutil.which(
+        name, path=os.pathsep.join([*map(str, debian_folders), os.environ["PATH"], "/usr/sbin"])
+    )
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"`{name}` is not installed")
     return path

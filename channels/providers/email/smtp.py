@@ -15,18 +15,17 @@ from django.utils.encoding import force_str
 from channels.network.errors import NetworkError, explain
 from channels.network.sockets import Deadline, TimedSocket, connect, start_tls
 from channels.provider import Outcome, Result
+from channels.providers.email.refusals import read_refusal
 from channels.providers.email.settings import EmailSettings, Security
 from channels.replies import quote, unreachable
 
 _Answer = tuple[int, bytes | str]
-_TOO_MANY_RECIPIENTS = 552  # temporary in spite of its number, says RFC 5321
-_LOGIN_NEEDED = 530
 _GOODBYE = timedelta(seconds=1)
 
 
 class _RefusedError(Exception):
-    def __init__(self, what: str, answer: _Answer, if_permanent: Result) -> None:
-        self.what, self.answer = what, answer
+    def __init__(self, what: str, answer: _Answer, if_permanent: Result, about_address: bool = False) -> None:
+        self.what, self.answer, self.about_address = what, answer, about_address
         self.result = if_permanent if answer[0] >= 500 else Result.RETRY
 
 
@@ -36,7 +35,8 @@ def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False)
         sender, recipient = _bare(mail.from_email), _bare(mail.to[0])
         data = mail.message().as_bytes(linesep="\r\n")  # type: ignore[call-arg]
     except ValueError:
-        return Outcome(Result.REJECTED, f"Mail cannot go from “{mail.from_email}” to “{mail.to[0]}”", content)
+        reason = f"Mail cannot go from “{mail.from_email}” to “{mail.to[0]}”"
+        return Outcome(Result.REJECTED, reason, content, about_address=True)
     try:
         with _Conversation(server, trusted) as conversation:
             answer = conversation.submit(sender, recipient, data)
@@ -44,7 +44,7 @@ def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False)
         return unreachable(error, content)
     except _RefusedError as refusal:
         reason = f"{server.host} refused {refusal.what}: {_quoted(refusal.answer, server)}"
-        return Outcome(refusal.result, reason, content)
+        return Outcome(refusal.result, reason, content, about_address=refusal.about_address)
     return Outcome(Result.SENT, f"{server.host} answered {_quoted(answer, server)}", content)
 
 
@@ -95,9 +95,7 @@ class _Conversation(smtplib.SMTP):
         try:
             self._open()
             self._expect(f"the sender {sender}", self.mail(sender, self._body_options()), Result.DEAD)
-            answer = self.rcpt(recipient)
-            verdicts = {_TOO_MANY_RECIPIENTS: Result.RETRY, _LOGIN_NEEDED: Result.DEAD}
-            self._expect(recipient, answer, verdicts.get(answer[0], Result.REJECTED))
+            self._name_recipient(recipient)
             return self._expect("the mail", self._send_data(data), Result.BAD_PAYLOAD)
         except smtplib.SMTPResponseException as error:
             raise _RefusedError(
@@ -119,6 +117,12 @@ class _Conversation(smtplib.SMTP):
             self.ehlo()
         if self._server.username:
             self._expect("the login", self._log_in(), Result.DEAD)
+
+    def _name_recipient(self, recipient: str) -> None:
+        code, text = answer = self.rcpt(recipient)
+        if not 200 <= code < 300:
+            refusal = read_refusal(code, force_str(text, errors="replace"))
+            raise _RefusedError(recipient, answer, refusal.result, refusal.about_address)
 
     def _log_in(self) -> _Answer:
         """smtplib's own login takes only ASCII, and repeats a wrong password once for each mechanism."""

@@ -69,7 +69,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         values = {"active": entry.active, **timing, **switches}
         details = [f"{name}: a new value" for name in change.changed]
         if self.save(entry, row, values, session, details) and may_be_mended:
-            outbox.channel_changed(row)
+            outbox.channel_changed(row, new_settings=bool(change.changed))
         for name in change.generated:
             session.note(
                 f'The channel "{row.name}" gets a generated {name}, which is not shown. '

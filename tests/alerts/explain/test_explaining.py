@@ -96,14 +96,14 @@ def test_the_chain_follows_an_alert_from_the_wait_for_the_check_to_each_attempt(
     assert stages == ["Reported", "Raised", "Workflow alert", "Check", "Route", "Retrying", "Sent"]
 
 
-def test_a_refusal_is_quoted_with_the_check_that_will_try_again(http_receiver):
-    make_webhook(http_receiver)
-    http_receiver.answer("hook", status=410)
+def test_a_refusal_is_quoted_with_the_check_that_will_try_again(smtp_receiver):
+    subscribe("load_orders", make_channel("mail", "email"), make_user("gone@example.com").email)
+    smtp_receiver.refuse("gone@example.com")
     report(run())
     check()
 
-    says("failed", "410", channel="hook")
-    assert ask(channel="hook").chain[-1].stage == "Next"
+    says("failed", "550", channel="mail")
+    assert ask(channel="mail").chain[-1].stage == "Next"
 
 
 def test_quiet_hours_and_mutes_are_named_even_after_they_are_deleted(http_receiver):

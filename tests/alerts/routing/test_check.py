@@ -11,7 +11,7 @@ from alerts.routing.check import run_check
 from alerts.workflows.models import Run
 from alerts.workflows.subscriptions import save_choices
 from config.celery import app
-from deliveries.models import Notice
+from deliveries.models import LogEntry, Notice
 from deliveries.release import release
 from tests.support.factories import (
     check,
@@ -204,15 +204,21 @@ def test_an_inactive_channel_is_skipped_only_if_another_delivered(http_receiver,
     assert heard(http_receiver, "off") == []
 
 
-def test_an_undelivered_run_is_taken_up_again_until_its_day_ends(http_receiver, clock):
-    make_webhook(http_receiver)
-    http_receiver.answer("hook", status=410)
+def test_an_undelivered_run_is_taken_up_again_until_its_day_ends(smtp_receiver, clock):
+    subscribe("load_orders", make_channel("mail", "email"), make_user("gone@example.com").email)
+    smtp_receiver.refuse("gone@example.com")
     for run_id, hours in (("1", 20), ("2", 5)):
         report(run(run_id=run_id))
         check()
         clock.shift(timedelta(hours=hours))
     check()
-    assert heard(http_receiver) == [["1"], ["1", "2"], ["2"]]
+    tried = LogEntry.objects.filter(status="failed").order_by("id")
+    run_ids = dict(Alert.objects.values_list("id", "run__run_id"))
+    assert [sorted(run_ids[link.alert_id] for link in row.links.all()) for row in tried] == [
+        ["1"],
+        ["1", "2"],
+        ["2"],
+    ]
 
 
 def test_administrators_hear_by_email_of_a_channel_that_stays_dead(http_receiver, smtp_receiver, clock):
