@@ -1,10 +1,16 @@
+import html
+import json
+import re
 import socket
 import subprocess
 import sys
+from dataclasses import replace
+from urllib.parse import parse_qsl
 
 import pytest
 
 from channels.configure import SettingsError, configure
+from channels.message import Topic
 from channels.models import Channel
 from channels.network import client
 from channels.network.errors import NetworkError
@@ -131,6 +137,114 @@ def test_an_error_pings_nobody(http_receiver):
     shown = http_receiver.requests[0].json["message"]
     assert pings in shown.replace("\u200b", "")
     assert shown.count("@") == shown.count("@\u200b")
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The URL and the decoded fields of each request. Nothing leaves the process."""
+    requests = []
+
+    def answer(method, url, body, **_):
+        text = (body or b"").decode()
+        if text.startswith("<?xml"):
+            fields = {tag: html.unescape(value) for tag, value in re.findall(r"<(\w+)>([^<]*)</", text)}
+        else:
+            fields = json.loads(text) if text.startswith("{") else dict(parse_qsl(text))
+        requests.append((url, fields))
+        reply = {"status": "success", "requestId": "1", "data": {"authToken": "a", "userId": "b"}}
+        return client.Reply(200, {}, json.dumps(reply).encode())
+
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("Apprise went to the network"))
+    monkeypatch.setattr(client, "request", answer)
+    monkeypatch.setattr("apprise.url.URLBase.throttle", lambda *_, **__: None)
+    return requests
+
+
+def texts(data):
+    if isinstance(data, dict | list):
+        return [text for part in (data.values() if isinstance(data, dict) else data) for text in texts(part)]
+    return [data] if isinstance(data, str) else []
+
+
+MARKUP = "<class 'int'> &lt; *a* __b__ c_d"
+COMMONMARK = r"\<class 'int'\> \&lt; \*a\* \_\_b\_\_ c_d"
+HTML = "&lt;class 'int'&gt; &amp;lt; *a* __b__ c_d"
+ESCAPED = {
+    **dict.fromkeys(["telegram", "tgram"], HTML),
+    **dict.fromkeys(
+        ["goalert", "ilert", "incidentio", "mmost", "nctalk", "squadcast", "webex", "wxteams"], COMMONMARK
+    ),
+    **dict.fromkeys(["feishu", "hassio", "lark", "opsgenie", "pagertree"], MARKUP.replace("<", "<\u200b")),
+    "rocket": r"<class 'int'> &lt; \*a\* \_\_b\_\_ c_d",
+    "zulip": "<class 'int'> &#38;lt; &#42;a&#42; __b__ c_d",
+}
+
+
+@pytest.mark.parametrize("scheme", sorted(SCHEMES))
+def test_every_service_shows_text_as_it_is_and_keeps_the_link(scheme, sent):
+    send(f"{scheme}://{EXAMPLES[scheme]}", subject="Failed", body=MARKUP)
+
+    expected = ESCAPED.get(scheme) or ESCAPED.get(scheme.removesuffix("s"), MARKUP)
+    [text] = [text for _, fields in sent for text in texts(fields) if "class" in text]
+    assert expected in text
+    assert text.endswith("https://tocsin.example.com/messages/7/")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "options", "expected"),
+    [
+        ("tgram", "", f"<b>{HTML}</b>\r\n{HTML}"),
+        ("tgram", "?format=markdown&mdv=2", r"<class 'int'\> \&lt; \*a\* \_\_b\_\_ c\_d"),
+        ("pover", "?format=html", HTML),
+        ("gotify", "?format=markdown", COMMONMARK),
+        ("mmost", "", f"{COMMONMARK}\r\n{COMMONMARK}"),
+    ],
+)
+def test_titles_and_chosen_formats_are_escaped_once(scheme, options, expected, sent):
+    send(f"{scheme}://{EXAMPLES[scheme]}{options}", subject=MARKUP, body=MARKUP)
+    assert any(expected in text for text in texts(sent[-1][1]))
+
+
+@pytest.mark.parametrize("scheme", ["tgram", "webex", "zulip"])
+def test_escaping_never_pushes_out_the_link(scheme, sent):
+    send(f"{scheme}://{EXAMPLES[scheme]}", items=failures(90, "<*> " * 45))
+    assert any(text.endswith("https://tocsin.example.com/messages/7/") for text in texts(sent[-1][1]))
+
+
+INCIDENT_KEYS = {
+    "goalert": "dedup",
+    "ilert": "alertKey",
+    "incidentio": "deduplication_key",
+    "opsgenie": "alias",
+    "pagertree": "id",
+    "signl4": "X-S4-ExternalID",
+    "splunk": "entity_id",
+    "squadcast": "event_id",
+}
+
+
+@pytest.mark.parametrize("scheme", INCIDENT_KEYS)
+def test_on_call_services_get_an_incident_for_each_failure_which_only_its_recovery_ends(scheme, sent):
+    url, (first, second) = f"{scheme}://{EXAMPLES[scheme]}", failures(2)
+    recovered = replace(second, state="resolved")
+    outcomes = [
+        send(url, items=[first]),
+        send(url, items=[recovered]),
+        send(url, items=[first], is_test=True),
+        send(url, items=[recovered], topic=Topic.RESOLVED),
+    ]
+
+    assert {outcome.result for outcome in outcomes} == {Result.SENT}
+    keys = [fields[INCIDENT_KEYS[scheme]] for _, fields in sent[:3]]
+    assert len(set(keys)) == 3
+    endings = [bool(re.search(r"(?i)'(resolved?|close|recovery)'|/close", str(request))) for request in sent]
+    assert endings == [False, False, False, True]
+    assert keys[1] in str(sent[3])
+
+
+def test_a_key_in_the_url_stays(sent):
+    send(f"splunk://{EXAMPLES['splunk']}?entity_id=warehouse")
+    assert sent[0][1]["entity_id"] == "warehouse"
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):

@@ -9,16 +9,17 @@ from channels.message import Message
 from channels.network.client import Reply
 from channels.posting import timeouts_for
 from channels.provider import Outcome, Preview, Provider, Result
+from channels.providers.apprise import incidents
+from channels.providers.apprise.escaping import Escape, Escaping
 from channels.providers.apprise.services import UnusableError, service_at
 from channels.providers.apprise.settings import AppriseSettings
 from channels.providers.apprise.transport import Exchange, recording
 from channels.replies import describe, parse_pause, unreachable, usual_result
-from channels.wording import Tone
 
-_TYPES = {Tone.CRITICAL: "failure", Tone.WARNING: "warning", Tone.INFO: "info", Tone.GOOD: "success"}
 _MOST_ENTRIES = 30
 _LONGEST = 10_000
 _PLAIN = 1000
+_AROUND_TITLE = 16  # what Apprise may add where it puts the title into the body
 
 
 class AppriseProvider(Provider[AppriseSettings]):
@@ -34,29 +35,38 @@ class AppriseProvider(Provider[AppriseSettings]):
     spacing = timedelta(seconds=1)
 
     def previews(self, message: Message) -> list[Preview]:
-        return [Preview(self.label, source=without_pings(_fitted(message, _LONGEST).as_text()))]
+        digest = _fitted(message, _LONGEST, without_pings)
+        return [Preview(self.label, source=without_pings(digest.as_text()))]
 
     def send(self, settings: AppriseSettings, message: Message) -> Outcome:
         try:
             service = service_at(settings.url)
         except UnusableError as error:
             return Outcome(Result.DEAD, str(error))
-        digest = _fitted(message, min(service.body_maxlen, _PLAIN if message.plain else _LONGEST))
+        escaping = Escaping(service)
+        limit = min(service.body_maxlen, _PLAIN if message.plain else _LONGEST)
+        digest = _fitted(message, limit, escaping.body)
+        body = escaping.body(replace(digest, subject="").as_text())
+        incidents.set_incident_key(service, message)
         with recording(timeouts_for(message)) as exchanges:
-            # The plugin itself: `Apprise.notify` would move to a thread of its own, and retry.
-            sent = service.notify(
-                title=without_pings(digest.subject),
-                body=without_pings(replace(digest, subject="").as_text()),
-                notify_type=_TYPES[digest.tone],
-                body_format="text",
-                overflow="truncate",
-            )
+            if incidents.closes_at_opsgenie(service, message):
+                sent = incidents.close_at_opsgenie(service, body)
+            else:
+                # The plugin itself: `Apprise.notify` would move to a thread of its own, and retry.
+                sent = service.notify(
+                    title=escaping.title(digest.subject),
+                    body=body,
+                    notify_type=incidents.notify_type(service, message, digest.tone),
+                    body_format=escaping.format,
+                    body_passthrough=False,  # it is in the service's format, and needs no conversion
+                    overflow="truncate",
+                )
         return _outcome(bool(sent), exchanges, str(service.service_name), settings, digest.as_text())
 
 
-def _fitted(message: Message, limit: int) -> Digest:
-    """With a fifth to spare, since a service that reads markup gets the text escaped."""
-    return fit(message, lambda digest: len(digest.as_text().encode()) <= limit * 0.8, most=_MOST_ENTRIES)
+def _fitted(message: Message, limit: int, escape: Escape) -> Digest:
+    room = limit - _AROUND_TITLE
+    return fit(message, lambda digest: len(escape(digest.as_text()).encode()) <= room, most=_MOST_ENTRIES)
 
 
 def _outcome(

@@ -61,3 +61,8 @@ def service_at(url: str) -> Any:
             )
         sys.modules[type(service).__module__].requests = GuardedRequests()  # type: ignore[attr-defined]
         return service
+
+
+def plugin_name(service: Any) -> str:
+    """One name for all of a service's schemes."""
+    return type(service).__module__.rpartition(".")[2]
