@@ -2,10 +2,11 @@
 
 import re
 
+from channels.error_lines import CUT_MARK, Rank, place_of_error, rank_of, telling_lines
+
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_NAMES_AN_ERROR = re.compile(r"(?:Error|Exception|Exit|Interrupt)\b|\b(?:ERROR|FATAL|error:|fatal:|panic:)")
-_CUT_MARK = "\n[…]\n"
+_CUT_MARK = f"\n{CUT_MARK}\n"
 
 
 def clean(text: str) -> str:
@@ -25,34 +26,33 @@ def cut(text: str, limit: int) -> str:
 
 
 def names_an_error(line: str) -> bool:
-    return _NAMES_AN_ERROR.search(line) is not None
+    return rank_of(line.strip()) > Rank.OUTCOME
 
 
 def headline(error: str) -> str:
-    """The line that names the error. Python puts it last, Java first, and logs anywhere."""
-    lines = [line for line in error.splitlines() if line.strip()]
-    if not lines:
-        return ""
-    # Stack frames are indented, and the code they quote may mention an error too.
-    unindented = [line for line in lines if not line[0].isspace()] or lines
-    for candidates in (unindented, lines):
-        for line in reversed(candidates):
-            if names_an_error(line):
-                return line.strip()
-    return (unindented[-1] if "Traceback (most recent call last)" in error else lines[0]).strip()
+    """What went wrong, in one line. Python puts it last, Java first, and logs anywhere."""
+    if error.isprintable():  # it is one line already
+        return error.strip()
+    return " ".join(line.text for line in telling_lines(error))
+
+
+def headline_as_written(error: str) -> str:
+    """The whole lines that the headline is made of."""
+    lines = telling_lines(error)
+    return "\n".join(error.splitlines()[lines[0].number : lines[-1].number + 1]).strip() if lines else ""
 
 
 def cut_error(error: str, limit: int) -> str:
     """Shorten an error to its start and its end, always keeping the line that names it."""
     if len(error) <= limit:
         return error
-    named = headline(error)
+    named = headline_as_written(error)
     if len(named) > limit // 2:
-        start = max(0, found.start() - limit // 8) if (found := _NAMES_AN_ERROR.search(named)) else 0
-        named = cut(named[start:], limit // 2)
+        named = cut(named[max(0, place_of_error(named) - limit // 8) :], limit // 2)
     room = max(0, limit - len(named) - 2 * len(_CUT_MARK))
     head, tail = error[: room // 3], error[len(error) - (room - room // 3) :]
     if named in head or named in tail:
-        tail = error[len(error) - (limit - len(head) - len(_CUT_MARK)) :]
-        return head + _CUT_MARK + tail
+        ends = head + _CUT_MARK + error[len(error) - (limit - len(head) - len(_CUT_MARK)) :]
+        if named in headline_as_written(ends):
+            return ends
     return _CUT_MARK.join(part for part in (head, named, tail) if part)

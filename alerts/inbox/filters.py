@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from alerts.catalog.models import WORKFLOW_TYPES, Asset
@@ -12,6 +12,7 @@ from alerts.inbox.forms import MomentField
 from alerts.inbox.models import Alert, Kind
 from alerts.pages.ids import IdField
 from alerts.rules.vocabulary import CHECK_TYPES
+from alerts.workflows.models import Run, Step
 from channels.message import Severity
 from deliveries.models import Notice
 from deliveries.periods import PERIODS
@@ -74,7 +75,7 @@ class AlertFilters(forms.Form):
         if "asset" in chosen:
             alerts = alerts.filter(asset__among=with_its_checks(chosen["asset"]))
         if words := chosen.get("q"):
-            alerts = alerts.filter(Q(title__icontains=words) | Q(summary__icontains=words))
+            alerts = alerts.filter(_mentions(words))
         if (period := chosen.get("time")) in _PERIODS:
             alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period].length)
         if domain := chosen.get("domain"):
@@ -92,6 +93,13 @@ def with_its_checks(asset_id: int) -> list[int]:
     """A failed test is an alert on the test, and people look for it under the table."""
     links = Asset.upstream.through.objects.filter(to_asset=asset_id, from_asset__type__in=CHECK_TYPES)
     return [asset_id, *links.exclude(to_asset__type__in=WORKFLOW_TYPES).values_list("from_asset", flat=True)]
+
+
+def _mentions(words: str) -> Q:
+    """In the title or on any line of the error. A run's own error names only its first few failed steps."""
+    runs = Run.objects.filter(id=OuterRef("run"), error__icontains=words)
+    steps = Step.objects.filter(run=OuterRef("run"), error__icontains=words)
+    return Q(title__icontains=words) | Q(summary__icontains=words) | Exists(runs) | Exists(steps)
 
 
 def _owned_by(owner: str) -> list[int]:

@@ -9,7 +9,7 @@ from alerts.catalog.models import AssetType
 from alerts.intake.fields import MAX_ERROR
 from alerts.workflows.models import ALERTING, RunStatus, Step
 from alerts.workflows.reports import StepReport
-from channels.text import cut, cut_error, headline
+from channels.text import cut, cut_error, headline, headline_as_written
 from deliveries.sql import insert_rows
 
 MOST_NAMED = 12
@@ -61,7 +61,7 @@ def error_of(steps: Sequence[StepReport]) -> str:
         line = cut(f"{step.name}: {headline(step.error)}" if step.error else f"{step.name} failed", 500)
         lines.append(line)
         room = (MAX_ERROR - 100) // len(named) - len(line) - 2
-        rest = step.error.removeprefix(headline(step.error)).strip("\n")
+        rest = step.error.removeprefix(headline_as_written(step.error)).strip("\n")
         if rest and room > 200:
             lines.append(indent(cut_error(indent(rest, "  "), room), "  ", _is_flush))
     skipped = sum(step.status == RunStatus.SKIPPED for step in steps)

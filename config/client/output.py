@@ -9,7 +9,8 @@ from contextlib import suppress
 from datetime import timedelta
 from threading import Thread
 
-from channels.text import clean, cut_error, headline, names_an_error
+from channels.masking import mask
+from channels.text import clean, cut_error, headline_as_written, names_an_error
 
 STDOUT, STDERR = 1, 2
 TAIL_BYTES = 64 * 1024
@@ -113,11 +114,14 @@ def _is_open(stream: int) -> bool:
 
 def last_lines(tail: bytes) -> str:
     """The end of the output, with the line that names the error even if that came earlier."""
-    lines = clean(tail.decode(errors="replace")).strip().splitlines()
-    if len(tail) >= TAIL_BYTES and len(lines) > 1 and not names_an_error(lines[0]):
-        del lines[0]  # it lost its start
+    lines = mask(clean(tail.decode(errors="replace"))).strip().splitlines()
+    if len(tail) >= TAIL_BYTES and len(lines) > 1:
+        # It lost its start, and perhaps with it what marked a secret.
+        lines[0] = lines[0].partition(" ")[2]
+        if not names_an_error(lines[0]):
+            del lines[0]
     last = "\n".join(lines[-ERROR_LINES:])
-    named = headline("\n".join(lines))
-    if names_an_error(named) and named not in last:
+    named = headline_as_written("\n".join(lines))
+    if named not in last and (names_an_error(named) or named != lines[0]):  # the first line is only a guess
         last = f"{named}\n[…]\n{last}"
     return cut_error(last, ERROR_LENGTH)

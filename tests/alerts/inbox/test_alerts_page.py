@@ -104,6 +104,15 @@ def test_filters(client, query, expected):
     assert listed(client, **query) == expected
 
 
+def test_search_finds_any_line_of_an_error(client):
+    steps = [
+        {"name": f"step {n}", "status": "failed", "error": f"OSError: {n}\nvolume {n}x"} for n in range(20)
+    ]
+    report(run("a", error="Job ID: j-17\nKeyError: 'id'"), run("b", steps=steps), run("c"))
+    assert listed(client, q="job id: J-17") == ["a failed"]
+    assert listed(client, q="volume 19x") == ["b failed"]
+
+
 def test_a_messages_link_lists_exactly_its_alerts(client, http_receiver, clock):
     hook = make_channel("hook", url=http_receiver.url("/in"))
     for name in ("earlier", "kept", "withdrawn"):
