@@ -6,12 +6,12 @@ import os
 import re
 from datetime import UTC, datetime
 
-HIDDEN = "[hidden]"
+from channels.masking import HIDDEN, mask
+
 FORMATS = ("plain", "json")
-_CREDENTIALS = re.compile(r"(://)[^/\s]*(?=@)")
 _AFTER_A_MARK = re.compile(
     r"(/setup/|/password/\d+/|%2Fsetup%2F|%2Fpassword%2F\d+%2F"
-    r"|\bBearer |[?&](?:code|state|token)=)[^\s\"'&]+",
+    r"|[?&](?:code|state|token)=)[^\s\"'&]+",
     re.IGNORECASE,
 )
 _URL_PATH = re.compile(r"(https?://[^/\s\"']+/)[^\s\"']+")  # a webhook's path is its password
@@ -22,15 +22,13 @@ _SECRET_SETTINGS = (
     "TOCSIN_OIDC_CLIENT_SECRET",
     "TOCSIN_TOKEN",
 )
-_SHORTEST_SECRET = 8  # hiding anything shorter would cut up ordinary words
 
 
 def scrub(text: str, *, keep_paths: bool = False) -> str:
-    for name in _SECRET_SETTINGS:
-        for secret in os.environ.get(name, "").split(","):
-            if len(secret.strip()) >= _SHORTEST_SECRET:
-                text = text.replace(secret.strip(), HIDDEN)
-    for pattern in (_CREDENTIALS, _AFTER_A_MARK, *(() if keep_paths else (_URL_PATH,))):
+    """As reported errors are masked, and also Tocsin's own keys and links."""
+    secrets = [secret.strip() for name in _SECRET_SETTINGS for secret in os.environ.get(name, "").split(",")]
+    text = mask(text, secrets)
+    for pattern in (_AFTER_A_MARK, *(() if keep_paths else (_URL_PATH,))):
         text = pattern.sub(rf"\1{HIDDEN}", text)
     return text
 

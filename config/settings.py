@@ -9,6 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from channels.masking import use_patterns
 from config.addresses import base_path, path_settings, verifying_redis_url
 from config.environment import env, load_env_files
 from config.installation import SQLITE_FILE
@@ -90,6 +91,10 @@ TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 _configured_keys = env.list("TOCSIN_ENCRYPTION_KEYS", default=[])
 ENCRYPTION_KEYS = encryption_keys(_configured_keys, HOME / "encryption.key")
 ENCRYPTION_KEY_FILE = None if _configured_keys else HOME / "encryption.key"
+try:
+    use_patterns(env.str("TOCSIN_MASK_PATTERNS", ""))
+except ValueError as error:
+    raise ImproperlyConfigured(f"TOCSIN_MASK_PATTERNS: {error}") from None
 HEARTBEAT_URL = env.str("TOCSIN_HEARTBEAT_URL", "").strip()
 KEEP_HISTORY = _kept("TOCSIN_KEEP_HISTORY_DAYS", 90)
 KEEP_AUDIT = _kept("TOCSIN_KEEP_AUDIT_DAYS", 730)

@@ -22,7 +22,7 @@ _EVERYDAY = """
     argument assertion attribute base bool callable char column convert defined dict directory division empty
     errno exist expected expecting file float found get index int invalid iterable key line list literal
     missing name none nonetype null object operand path positional range required rows str string
-    subscriptable such type unsupported value zero
+    caused hidden subscriptable such type unsupported value zero
 """
 _SAYS_NOTHING = frozenset(_EVERYDAY.split()) | {
     name.casefold() for name in dir(builtins) if name.endswith("Error") and not name.startswith("Connection")

@@ -11,6 +11,7 @@ from alerts.causes.models import Link
 from alerts.causes.regroup import regroup
 from alerts.causes.troubles import Reason
 from alerts.inbox.models import Alert
+from channels.masking import mask
 from channels.message import CauseInfo, Item, Severity
 from deliveries.sql import select
 
@@ -22,7 +23,7 @@ def name_causes(items: Mapping[int, Item]) -> None:
     links = select(Link, ["alert", "cause", "reason"], "alert", items)
     roots = Alert.objects.filter(id__among={cause for _, cause, _ in links})
     causes = {
-        (pk, same_error): CauseInfo(name, title, summary, same_error)
+        (pk, same_error): CauseInfo(name, title, mask(summary), same_error)
         for pk, name, title, summary in roots.values_list("id", "asset__name", "title", "summary")
         for same_error in (False, True)
     }

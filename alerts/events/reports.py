@@ -17,7 +17,7 @@ from alerts.catalog.models import AssetType
 from alerts.catalog.reports import AssetDetails
 from alerts.events.models import CheckStatus
 from alerts.events.names import test_case_name
-from alerts.intake.fields import ErrorText, Link, Name, OptionalName, OptionalTime, Source, one_of
+from alerts.intake.fields import ErrorText, Link, LongName, Name, OptionalName, OptionalTime, Source, one_of
 
 MAX_COLUMNS = 20_000
 MAX_METRICS = 20_000
@@ -113,7 +113,7 @@ class ContractStatus(Check):
 
 class Column(BaseModel):
     name: Name
-    type: ErrorText = ""  # a nested type can be long
+    type: LongName = ""  # a nested type can be long
     nullable: bool | None = None
 
 

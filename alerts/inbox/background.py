@@ -6,6 +6,7 @@ from django.conf import settings
 
 from alerts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.events.models import Event
+from channels.masking import mask
 from channels.message import AssetInfo, Background, EventInfo, Item
 
 
@@ -22,7 +23,7 @@ def backgrounds(items: Collection[Item]) -> dict[int, Background]:
                 page_url=_page_url(asset),
                 source_url=asset.url,
                 display_name=asset.display_name,
-                description=asset.description,
+                description=mask(asset.description),
                 domain=asset.domain or table.domain,
                 tags=asset.tags or table.tags,
                 owners=asset.owners or table.owners,

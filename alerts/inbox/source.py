@@ -16,6 +16,7 @@ from alerts.inbox.background import backgrounds as backgrounds
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.inbox.mutes import mute_holds
 from alerts.rules.models import Rule
+from channels.masking import mask, mask_within
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
 from deliveries.source import Hold
 
@@ -50,26 +51,29 @@ _ASSET_AT, _RUN_AT = len(_Own._fields), len(_Own._fields) + len(_ASSET)
 def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     items, base_url = {}, settings.BASE_URL
     asset_info = cache(AssetInfo)
+    masked = cache(mask)  # it may have been stored before a pattern was known
     # As text, because Django's own decoding would be a fifth of this function.
     alerts = Alert.objects.filter(id__among=alert_ids).annotate(details_json=Cast("details", TextField()))
     for row in alerts.values_list(*_Own._fields, *_ASSET, *_RUN):
         own, asset = _Own._make(row[:_ASSET_AT]), asset_info(*row[_ASSET_AT:_RUN_AT])
         run = None if row[_RUN_AT] is None else RunInfo(*row[_RUN_AT:])
+        if run:
+            run.error = masked(run.error)
         items[own.id] = Item(
             id=own.id,
             kind=own.kind,
             severity=own.severity,
             state=own.state,
-            title=own.title,
+            title=masked(own.title) if own.kind == Kind.SERVICE_ALERT else own.title,
             summary=(run.error if run and own.kind == Kind.RUN_FAILED else "")
-            or _IN_PLACE_OF_THE_ERROR.get(own.kind, own.summary),
+            or _IN_PLACE_OF_THE_ERROR.get(own.kind, masked(own.summary)),
             url=f"{base_url}/alerts/{own.id}/",
             raised_at=own.raised_at,
             occurred_at=own.occurred_at,
             asset=asset,
             run=run,
             case_id=f"{asset.id}:{own.problem}",
-            details=orjson.loads(own.details_json),
+            details=mask_within(orjson.loads(own.details_json)),
             informational=own.kind in INFORMATIONAL_KINDS,
             acknowledged_by=own.acknowledged_by,
             streak=own.streak,

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from alerts.catalog.models import MAX_NAME, MAX_SOURCE
 from alerts.intake.budget import cleaning_must_wait
 from alerts.workflows.models import MAX_RUN_ID
+from channels.masking import mask
 from channels.text import clean, cut_error, one_line
 
 MAX_ERROR = 8_000
@@ -68,12 +69,16 @@ def _source(value: Any) -> Any:
     return _optional_label(value) or "default"
 
 
-def _error(value: Any) -> Any:
-    if isinstance(value, str):
-        if cleaning_must_wait(value):
-            return ""
-        return cut_error(clean(value).strip(), MAX_ERROR)
-    return "" if value is None else value
+def _long_text(*, masked: bool) -> BeforeValidator:
+    def tidied(value: Any) -> Any:
+        if isinstance(value, str):
+            if cleaning_must_wait(value):
+                return ""
+            text = clean(value).strip()
+            return cut_error(mask(text) if masked else text, MAX_ERROR)
+        return "" if value is None else value
+
+    return BeforeValidator(tidied)
 
 
 def _link(value: str) -> str:
@@ -95,7 +100,8 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(
 RunId = Annotated[str, Field(min_length=1, max_length=MAX_RUN_ID), BeforeValidator(spelled_as_reported)]
 Source = Annotated[str, Field(max_length=MAX_SOURCE), BeforeValidator(_source)]
 OptionalName = Annotated[str, Field(max_length=MAX_NAME), BeforeValidator(_optional_label)]
-ErrorText = Annotated[str, BeforeValidator(_error)]
+ErrorText = Annotated[str, _long_text(masked=True)]
+LongName = Annotated[str, _long_text(masked=False)]  # it is compared, so it has to stay as it is
 Link = Annotated[str, BeforeValidator(_optional_label), AfterValidator(_link)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
 OptionalTime = Annotated[Time | None, BeforeValidator(lambda value: None if value == "" else value)]

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from django.utils import timezone
 from ninja.errors import HttpError
@@ -11,8 +11,9 @@ from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
 from alerts.intake.body import MAX_ITEMS, parse_json
 from alerts.intake.budget import COUNTED
-from alerts.intake.fields import ErrorText, Link, Name, OptionalTime, Time
+from alerts.intake.fields import ErrorText, Link, LongName, Name, OptionalTime, Time
 from alerts.services.store import ConditionReport
+from channels.masking import mask_within
 from channels.message import Severity
 from channels.text import cut, one_line
 
@@ -36,8 +37,9 @@ def _at_most(limit: int, what: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+Text = TypeVar("Text")
 Pairs = Annotated[
-    dict[ErrorText, ErrorText],
+    dict[LongName, Text],
     Field(fail_fast=True),
     COUNTED,
     _at_most(MAX_LABELS, "labels or annotations on one alert"),
@@ -52,20 +54,20 @@ def _unless_zero(moment: Any) -> Any:
 
 class AlertmanagerAlert(BaseModel):
     status: Literal["firing", "resolved"]  # the group's own status is "firing" while any alert fires
-    labels: Pairs
-    annotations: Pairs = {}
+    labels: Pairs[LongName]  # they identify the alert, so they are masked only after that
+    annotations: Pairs[ErrorText] = {}
     starts_at: Time = Field(alias="startsAt")
     ends_at: Annotated[OptionalTime, BeforeValidator(_unless_zero)] = Field(None, alias="endsAt")
     generator_url: Link = Field("", alias="generatorURL")
 
     def report(self, now: datetime) -> ConditionReport:
-        labels, notes = self.labels, self.annotations
+        labels, notes = mask_within(self.labels), self.annotations
         name = labels.get("alertname") or "Alert"
         place = next((labels[label] for label in _PLACES if labels.get(label)), "")
         summary = [notes.get("summary"), notes.get("description") or notes.get("message")]
         return ConditionReport(
             # Like Alertmanager's own, which older versions do not send.
-            fingerprint=hashlib.sha256(repr(sorted(labels.items())).encode()).hexdigest()[:32],
+            fingerprint=hashlib.sha256(repr(sorted(self.labels.items())).encode()).hexdigest()[:32],
             started_at=self.starts_at,
             ended_at=(self.ends_at or now) if self.status == "resolved" else None,
             severity=_SEVERITIES.get(labels.get("severity", "").lower(), Severity.WARNING),

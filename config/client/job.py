@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from channels.masking import mask
+from config.client.masking import prepare_masking
 from config.client.output import STDERR, STDOUT, last_lines, open_relays
 from config.client.signals import STOPPING, Forwarder, signal_name
 
@@ -51,7 +53,8 @@ class Job:
             cause = "command not found" if missing else self._process.strerror
             if missing and shutil.which(self._command[0]):
                 cause = "the interpreter on its #! line was not found"
-            error = f"Cannot start {self._command[0]}: {cause}"
+            prepare_masking()
+            error = mask(f"Cannot start {self._command[0]}: {cause}")
             code = NOT_FOUND if missing else CANNOT_EXECUTE
             return Outcome("failed", code, datetime.now(UTC), error, unprinted=True)
         code = self._forwarder.wait(self._process)
@@ -105,4 +108,5 @@ class Job:
 
     def _last_lines(self) -> str:
         tails = (self._streams[stream].tail for stream in (STDERR, STDOUT) if stream in self._streams)
+        prepare_masking()
         return next(filter(None, map(last_lines, tails)), "")

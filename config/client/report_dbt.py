@@ -11,6 +11,7 @@ from typing import Any
 
 from alerts.intake.dbt.artifacts import BrokenArtifactError
 from alerts.intake.dbt.invocation import SOURCE, Reports, read_target
+from config.client.masking import prepare_masking
 from config.client.reporter import Reporter
 from config.client.server import Report
 from config.client.words import WHERE_TO, say
@@ -23,6 +24,7 @@ LARGEST_BODY = 16 * 1024 * 1024  # the server takes 20 MB
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
     gc.disable()  # a manifest is millions of objects and no garbage; looking for some doubles the time
+    prepare_masking()
     try:
         reports = read_target(options.target, options.workflow)
     except BrokenArtifactError as error:

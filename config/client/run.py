@@ -58,7 +58,7 @@ class Reporting(Thread):
 
             fields = {**self._fields, "status": outcome.status, "ended_at": outcome.ended_at.isoformat()}
             if outcome.error:
-                fields["error"] = self._reporter.server.without_token(outcome.error)
+                fields["error"] = outcome.error
             if problem := self._reporter.deliver([Report.of(ROUTE, fields)]):
                 say(problem)
 

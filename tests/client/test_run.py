@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -44,12 +45,42 @@ def test_a_crash_reports_its_exception(run, server):
         ("echo no rows; echo ' ' >&2; exit 3", 3, "no rows"),
         ("exit 4", 4, "Exited with status 4"),
         ("echo step 2 >&2; kill -KILL $$", -9, "Killed by SIGKILL\nstep 2"),
-        ("echo bad $TOCSIN_TOKEN >&2; exit 1", 1, "bad [token]"),
+        ("echo bad $TOCSIN_TOKEN >&2; exit 1", 1, "bad [hidden]"),
     ],
 )
 def test_the_error_is_the_best_there_is(run, server, script, returncode, error):
     assert run(script).returncode == returncode
     assert [(end["status"], end["error"]) for end in server.ends] == [("failed", error)]
+
+
+def test_credentials_are_masked_before_they_are_cut_or_kept_and_the_output_is_unchanged(
+    run, server, environment, tmp_path
+):
+    environment |= {
+        "DB_PASSWORD": "made up/7",
+        "APP_KEY": "0123abcd" * 5,
+        "TOCSIN_MASK_PATTERNS": r"acme-\d+",
+    }
+    ordinary = {"A_TOKEN": "short1", "B_SECRET": "warehouse", "C_KEY": "/run/keys/c", "D_KEY_ID": "key-00017"}
+    environment |= ordinary
+    key = "echo -----BEGIN PRIVATE KEY-----; yes $(printf %064d 7) | head -60"
+    server.refuse(422)
+    result = run(
+        f"{key}; echo : $DB_PASSWORD made+up%2F7 $APP_KEY acme-17 {' '.join(ordinary.values())}; false"
+    )
+
+    assert b": made up/7 made+up%2F7 0123abcd" in result.stdout
+    error = "-----BEGIN PRIVATE KEY-----\n[hidden]\n: " + "[hidden] " * 4 + " ".join(ordinary.values())
+    assert server.requests[-1][2]["error"] == error
+    [kept] = [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
+    assert json.dumps(error) in kept.read_text()
+
+
+def test_a_bad_pattern_spoils_neither_the_job_nor_the_report(run, server, environment):
+    environment["TOCSIN_MASK_PATTERNS"] = "(a"
+    result = run("echo password=hunter; exit 3")
+    assert (result.returncode, server.ends[0]["error"]) == (3, "password=[hidden]")
+    assert b"TOCSIN_MASK_PATTERNS is ignored: pattern 1" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alerts.intake.dbt.artifacts import Document, expecting
+from channels.masking import mask
 from channels.text import cut, one_line
 
 RELATIONS = frozenset({"model", "seed", "snapshot", "source"})
@@ -93,7 +94,7 @@ def _node(kind: str, node: Document, groups: dict[str, Document]) -> Node:
         parents = (attached, *parents) if attached else parents
         return Node(name, "", parents, label(node.get("column_name") or ""), details=details)
     details["domain"] = next(iter(_labels(meta.get("domain"))), "")
-    details["description"] = cut(str(node.get("description") or ""), 500)
+    details["description"] = cut(mask(str(node.get("description") or "")), 500)
     parts = (node.get("database"), node.get("schema"), node.get("identifier") or node.get("alias") or name)
     table = ".".join(filter(None, parts))
     return Node(name, table, parents, ephemeral=config.get("materialized") == "ephemeral", details=details)

@@ -9,12 +9,12 @@ from pydantic import (
 
 from alerts.events.reports import Count
 from alerts.intake.budget import COUNTED
-from alerts.intake.fields import ErrorText
+from alerts.intake.fields import LongName
 from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text
 
 
 class SchemaField(Named):
-    type: Maybe[ErrorText] = None
+    type: Maybe[LongName] = None
     fields: Annotated[list["SchemaField"], Field(fail_fast=True), COUNTED] = []
 
 
