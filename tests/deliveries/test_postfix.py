@@ -85,8 +85,8 @@ def test_the_channel_fails_and_its_alerts_go_when_it_works_again(fault, server, 
 
 
 def test_an_unknown_mailbox_is_not_the_channels_fault(server):
-    channel = mail_channel(server, "gone@example.com")
-    server.configure(relay_domains="example.com", relay_recipient_maps="inline:{ana@example.com=ok}")
+    channel = mail_channel(server, "gone@example.org")
+    server.configure()
     for _ in range(4):
         report(run())
         check()

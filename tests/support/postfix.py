@@ -81,6 +81,9 @@ class Postfix:
             "smtpd_sasl_auth_enable": "yes",
             "cyrus_sasl_config_path": folder / "etc/sasl",
             "smtpd_relay_restrictions": "permit_sasl_authenticated, reject_unauth_destination",
+            "relay_domains": "example.org",  # the one domain whose mailboxes it knows
+            "relay_recipient_maps": "inline:{ana@example.org=ok}",
+            "relay_transport": "virtual",
             "default_transport": "virtual",
             "virtual_mailbox_domains": "",
             "virtual_mailbox_base": folder / "mail",
