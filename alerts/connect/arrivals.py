@@ -34,12 +34,15 @@ class Arrival(NamedTuple):
     status: str
 
 
-def arrivals_after(mark: Mark, since: datetime, **of_source: Any) -> list[Arrival]:
-    """The first few. `of_source` are lookups on a source's name, such as `startswith="dbt"`."""
+def arrivals_after(mark: Mark, since: datetime, token: str | None = None, **of_source: Any) -> list[Arrival]:
+    """The first few that came with the token of this name, or with none.
+
+    `of_source` are lookups on a source's name, such as `startswith="dbt"`.
+    """
 
     def first(rows: Any, source_field: str) -> Any:
         conditions = {f"{source_field}__{lookup}": value for lookup, value in of_source.items()}
-        return rows.filter(**conditions).select_related("asset").order_by("id")[:SHOWN]
+        return rows.filter(token=token, **conditions).select_related("asset").order_by("id")[:SHOWN]
 
     runs = first(Run.objects.filter(id__gt=mark.run, reported_at__gte=since), "asset__source")
     events = first(Event.objects.filter(id__gt=mark.event, reported_at__gte=since), "source")

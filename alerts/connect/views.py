@@ -1,4 +1,5 @@
 from datetime import datetime
+from itertools import chain, count
 from typing import Any
 
 from django.conf import settings
@@ -33,7 +34,7 @@ def guide_page(request: HttpRequest, key: str) -> HttpResponse:
         raise Http404
     context: dict[str, Any] = {"title": described.label, "key": key, "guide": guide, "tool": tool}
     if guide and not guide.source and request.method == "POST":
-        token = Token(name=f"{guide.label}, {timezone.localtime():%Y-%m-%d %H:%M}", role=Role.REPORTER)
+        token = Token(name=_unused_name(guide.label), role=Role.REPORTER)
         secret = token.generate_secret()
         token.save()
         context |= {"settings": guide.settings(settings.BASE_URL, secret), "watch": _watch(token.pk)}
@@ -54,8 +55,8 @@ def arrivals(request: HttpRequest, key: str) -> HttpResponse:
     mark, since = Mark(*ids), datetime.fromisoformat(began)
     context: dict[str, Any]
     if token_id:
-        used_at = Token.objects.filter(pk=token_id).values_list("first_used_at", flat=True).first()
-        context = {"used_at": used_at, "arrivals": arrivals_after(mark, used_at) if used_at else []}
+        token = Token.objects.filter(pk=token_id, first_used_at__isnull=False).first()
+        context = {"used": bool(token), "arrivals": arrivals_after(mark, since, token.name) if token else []}
     elif key in GUIDES:
         context = {"arrivals": arrivals_after(mark, since, startswith=GUIDES[key].source)}
     else:
@@ -64,6 +65,14 @@ def arrivals(request: HttpRequest, key: str) -> HttpResponse:
         context = {"sources": sources, "arrivals": arrivals_after(mark, since, among=names) if names else []}
     done = context["arrivals"] and not context.get("sources")
     return render(request, "connect/arrivals.html", context, status=_STOP_POLLING if done else 200)
+
+
+def _unused_name(tool: str) -> str:
+    """Tokens of one name count as one reporter."""
+    name = f"{tool}, {timezone.localtime():%Y-%m-%d %H:%M}"
+    taken = set(Token.objects.filter(name__startswith=name).values_list("name", flat=True))
+    candidates = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _watch(token_id: int | None) -> str:

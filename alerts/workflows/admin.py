@@ -30,6 +30,7 @@ class RunAdmin(HistoryAdmin):
         "started_at",
         "ended_at",
         "reported_at",
+        "token",
         "metadata_id",
         "url",
         "error",

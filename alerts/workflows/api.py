@@ -1,8 +1,9 @@
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
 from alerts.api.answers import Accepted, accepted, listed
@@ -12,19 +13,31 @@ from alerts.api.filters import ByWorkflow
 from alerts.api.paging import Page
 from alerts.catalog.identity import AssetKey
 from alerts.catalog.models import Asset
+from alerts.catalog.reporter import Reporter
 from alerts.intake.body import documented_body, read_items
 from alerts.intake.fields import OptionalTime
 from alerts.intake.group_commit import GroupCommit
 from alerts.uptime.lateness import Arrival
 from alerts.workflows.models import Run, RunStatus
-from alerts.workflows.reports import RUN_REPORTS, RunReport
+from alerts.workflows.reports import RUN_REPORTS, BareRunReport, RunReport
 from alerts.workflows.store import store_runs
 from deliveries.sql import select
 
 router = Router(tags=["Runs"])
 _FEW = 20
+
+
+def _store_requests(requests: Sequence[tuple[Reporter, Sequence[BareRunReport]]]) -> None:
+    reports: list[BareRunReport] = []
+    reporters: list[Reporter] = []
+    for reporter, theirs in requests:
+        reports += theirs
+        reporters += [reporter] * len(theirs)
+    store_runs(reports, reporters=reporters)
+
+
 # Apart, so that one run waits for no list.
-_store_few, _store_many = GroupCommit(store_runs), GroupCommit(store_runs)
+_store_few, _store_many = GroupCommit(_store_requests), GroupCommit(_store_requests)
 
 
 class RunFilter(ByWorkflow):
@@ -46,6 +59,7 @@ class StoredRun(BaseModel):
     error: str
     metadata_id: str
     url: str
+    token: str | None = Field(description="The name of the token that reported its status.")
 
 
 _OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "source")]
@@ -60,11 +74,12 @@ _OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "sou
 def report_runs(request: HttpRequest) -> HttpResponse:
     """Report one run or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, RUN_REPORTS)
-    reporter_of(request).ensure_may_report(AssetKey(r.workflow, r.source, r.type) for r in reports)
+    reporter = reporter_of(request)
+    reporter.ensure_may_report(AssetKey(r.workflow, r.source, r.type) for r in reports)
     if (arrival := Arrival.of(request)).is_live:
-        (_store_few if len(reports) <= _FEW else _store_many)(reports)
+        (_store_few if len(reports) <= _FEW else _store_many)([(reporter, reports)])
     else:
-        store_runs(reports, arrival=arrival)
+        store_runs(reports, arrival=arrival, reporters=[reporter] * len(reports))
     return accepted(len(reports))
 
 

@@ -24,12 +24,13 @@ class RunFacts(NamedTuple):
     reported_at: datetime
     late_at: datetime | None
     retry_due_at: datetime | None
+    token: str | None
     metadata_id: str
     url: str
     error: str
 
 
-def facts_of(report: BareRunReport, now: datetime, arrival: Arrival) -> RunFacts:
+def facts_of(report: BareRunReport, now: datetime, arrival: Arrival, token: str = "") -> RunFacts:
     status, ended_at = report.status, report.ended_at
     if status in UNDER_WAY:
         ended_at, at = None, report.started_at or now
@@ -49,6 +50,7 @@ def facts_of(report: BareRunReport, now: datetime, arrival: Arrival) -> RunFacts
         now,
         late_at,
         now + WAIT_FOR_RETRY if awaits_retry else None,
+        token or None,
         report.metadata_id,
         report.url,
         report.error,

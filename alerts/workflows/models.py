@@ -4,7 +4,7 @@ from typing import NamedTuple
 from django.db import models
 from django.db.models.functions import Coalesce, Least
 
-from alerts.catalog.models import Asset
+from alerts.catalog.models import Asset, token_field
 from channels.models import Channel
 
 MAX_RUN_ID = 250
@@ -83,6 +83,7 @@ class Run(models.Model):
     reported_at = models.DateTimeField()  # when its status was first reported
     late_at = models.DateTimeField(null=True, editable=False)  # see `alerts.uptime.lateness`
     retry_due_at = models.DateTimeField(null=True, editable=False)  # while its retry is awaited
+    token = token_field()  # of the report that gave it its status
     metadata_id = models.TextField("metadata ID", blank=True)
     url = models.TextField("link", blank=True)
     error = models.TextField(blank=True)

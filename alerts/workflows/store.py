@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from alerts.catalog.describe import Description, describe_assets
 from alerts.catalog.identity import AssetKey, asset_ids
+from alerts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.catalog.reports import DETAILS
 from alerts.intake.backlog import await_judgement
 from alerts.intake.fields import arrival_times
@@ -27,8 +28,14 @@ _IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL wou
 
 
 def store_runs(
-    reports: Sequence[BareRunReport], combine: Combine = merge, *, arrival: Arrival | None = None
+    reports: Sequence[BareRunReport],
+    combine: Combine = merge,
+    *,
+    arrival: Arrival | None = None,
+    reporters: Sequence[Reporter] = (),
 ) -> None:
+    """`reporters` has one for each report, since several tokens' reports may share a commit."""
+    reporters = reporters or [NO_TOKEN] * len(reports)
     arrival = arrival or Arrival()
     keys = [AssetKey(report.workflow, report.source, report.type) for report in reports]
     with writing():
@@ -36,14 +43,14 @@ def store_runs(
         reported: dict[Identity, list[RunFacts]] = {}
         descriptions, steps = [], {}
         times, has_dated_failure = list(arrival_times(len(reports))), False
-        for report, key, now in zip(reports, keys, times, strict=True):
-            facts = facts_of(report, now, arrival)
+        for report, key, now, reporter in zip(reports, keys, times, reporters, strict=True):
+            facts = facts_of(report, now, arrival, reporter.token)
             if facts.status in ALERTING and may_be_slow(facts.at, now):
                 has_dated_failure = True
             identity = assets[key], report.run_id, report.attempt
             if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
                 if not DETAILS.isdisjoint(report.model_fields_set):
-                    descriptions.append(Description(key, report.source, facts.at, report))
+                    descriptions.append(Description(key, report.source, facts.at, report, reporter))
                 if report.steps is not None and report.status not in UNDER_WAY:
                     steps[identity] = step_rows(report.steps, report.source)
                     facts = facts._replace(error=facts.error or error_of(report.steps))

@@ -46,7 +46,7 @@ def report_invocation(request: HttpRequest) -> HttpResponse:
     reporter.ensure_may_report(AssetKey(run.workflow, run.source, run.type) for run in runs)
     with catalog_lock():
         store_events(events, reporter, arrival=arrival)
-        store_runs(runs, arrival=arrival)
+        store_runs(runs, arrival=arrival, reporters=[reporter] * len(runs))
     return accepted(len(runs) + len(events))
 
 

@@ -98,7 +98,9 @@ def _report(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fal
     # Roots that were due while no worker ran are not history for that.
     due_at = min((root.due_at for root in roots if root.due_at), default=None) if waited else None
     if reports := outcomes(forest, roots, waited=waited):
-        store_runs(reports, revise, arrival=Arrival(unread_since=due_at))
+        of_root = {root.run_id: _reporter_of(root) for root in roots}
+        reporters = [of_root.get(report.run_id, NO_TOKEN) for report in reports]
+        store_runs(reports, revise, arrival=Arrival(unread_since=due_at), reporters=reporters)
     forest.save()
 
 

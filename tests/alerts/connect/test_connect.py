@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from alerts.accounts.models import Token
 from alerts.connect.guides import GUIDES
 from alerts.sources.registry import tools
+from tests.alerts.rules.scene import result
 from tests.alerts.sources.scene import make_source, poll_now
 from tests.alerts.sources.test_dagster import Dagster
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width
@@ -38,15 +39,19 @@ def test_every_tool_has_a_page_and_opening_one_makes_no_token(admin):
     assert not Token.objects.exists()
 
 
-def test_only_the_new_tokens_own_use_ends_the_wait(admin):
+def test_only_the_new_tokens_own_use_ends_the_wait(admin, clock):
     page = admin.post("/connect/http/")
     tool = Client(headers={"Authorization": "Bearer " + re.search(r"tocsin_[\w-]{40,}", page.text)[0]})
     look = watching(admin, page)
     assert Token.objects.get().role == "reporter"
 
-    report(run("someone_elses"))
+    other_page = admin.post("/connect/http/").text  # in the same minute
+    other = Client(headers={"Authorization": "Bearer " + re.search(r"tocsin_[\w-]{40,}", other_page)[0]})
+    other.post("/api/v1/runs", run("someone_elses"), content_type="application/json")
     assert "Waiting for the first report" in look().text
     assert tool.post("/api/v1/runs", {}, content_type="application/json").status_code == 422
+    other.post("/api/v1/runs", run("someone_elses"), content_type="application/json")
+    other.post("/api/v1/events", result(), content_type="application/json")
     assert "nothing new is stored" in look().text
     tool.post("/api/v1/runs", run("mine"), content_type="application/json")
     assert [arrival.asset.name for arrival in look().context["arrivals"]] == ["mine"]
