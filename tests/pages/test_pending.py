@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from alerts.pages import pending
 from config.urls import urlpatterns as real_urls
+from tests.support.browser import type_into
 from tests.support.factories import make_user
 
 PAGE = """{% extends "pages/base.html" %}{% block page %}
@@ -41,18 +42,18 @@ def test_a_form_drawn_again_with_errors_still_knows_what_is_stored(visit, consol
     page = visit("/limits/", make_user())
     limit, save = page.get_by_label("Limit"), page.get_by_role("button", name="Save")
     expect(save).to_be_disabled()
-    limit.fill("50")
+    type_into(limit, "50", over="5")
     save.click()
     expect(limit).to_have_accessible_description("Ensure this value is less than or equal to 10.")
     expect(limit).to_have_value("50")
     expect(page.get_by_text("Unsaved changes")).to_be_visible()
     assert "422" in console_errors.pop()
 
-    limit.fill("5")
+    type_into(limit, "5", over="50")
     expect(save).to_be_disabled()
-    limit.fill("7")
+    type_into(limit, "7", over="5")
     page.get_by_role("button", name="Revert").click()
     expect(limit).to_have_value("5")
-    limit.fill("8")
+    type_into(limit, "8", over="5")
     save.click()
     expect(save).to_be_disabled()

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from alerts.accounts.roles import Permission
 from alerts.pages.templatetags.pages import duration
 from alerts.workflows.views.listing import workflow_list
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import PASSWORD, make_user, report, run
 
 pytestmark = pytest.mark.django_db
@@ -70,8 +70,8 @@ def test_an_expired_sign_in_during_an_htmx_request_leads_to_sign_in_and_back(vis
     page = visit("/workflows/?q=orders", make_user())
     Session.objects.all().delete()
     page.evaluate("void htmx.ajax('GET', '/workflows/?q=other', 'main')")
-    page.locator("[name=username]").fill("ana@example.com")
-    page.locator("[name=password]").fill(PASSWORD)
+    type_into(page.locator("[name=username]"), "ana@example.com")
+    type_into(page.locator("[name=password]"), PASSWORD)
     page.keyboard.press("Enter")
     expect(page).to_have_url(f"{live_server.url}/workflows/?q=orders")
 

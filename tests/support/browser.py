@@ -38,6 +38,16 @@ def visit(live_server, page, console_errors, settings):
     page.close()  # or a request still under way would meet the database being emptied
 
 
+def type_into(field, text, over=""):
+    """`over` is what the field must hold first. Playwright's `fill` would wipe whatever is there unseen."""
+    expect(field).to_have_value(over)
+    field.focus()
+    if over:
+        field.press("ControlOrMeta+a")
+        field.press("Delete")
+    field.press_sequentially(text)
+
+
 def assert_accessible(page):
     """No serious or critical axe finding in what the page shows now."""
     expect(page.locator("body")).to_be_visible()

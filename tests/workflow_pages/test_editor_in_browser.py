@@ -1,7 +1,7 @@
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, type_into
 from tests.support.factories import PASSWORD, make_channel, make_user, subscribe
 from tests.workflow_pages.steps import (
     allow_refusals,
@@ -31,10 +31,10 @@ def test_channels_in_use_come_first_and_more_than_six_can_be_searched(visit, sce
 
     button(editor, "Close").click()
     make_channel("seventh", "email")
-    open_editor(page).get_by_role("searchbox").fill("SLACK")
+    type_into(open_editor(page).get_by_role("searchbox"), "SLACK")
     expect(editor.locator("[data-channel]:visible")).to_have_text(["data-room Slack"])
     tick(editor, "data-room").check()
-    editor.get_by_role("searchbox").fill("nothing like it")
+    type_into(editor.get_by_role("searchbox"), "nothing like it", over="SLACK")
     expect(editor.get_by_text("No channel matches.")).to_be_visible()
     button(editor, "Save").click()
     expect(editor).to_be_hidden()
@@ -88,9 +88,9 @@ def test_an_email_channel_needs_a_recipient(visit, page, scene):
     expect(button(editor, "Save")).to_be_disabled()
 
     tick(editor, "Team mail").click()
-    window.get_by_role("searchbox").fill("benoit")
+    type_into(window.get_by_role("searchbox"), "benoit")
     expect(people).to_have_text(["Benoît Marchand ben@example.com"])
-    window.get_by_role("searchbox").fill("example.com")
+    type_into(window.get_by_role("searchbox"), "example.com", over="benoit")
     button(window, "Select all").click()
     window.get_by_role("searchbox").clear()
     expect(people).to_have_count(3)
@@ -201,8 +201,8 @@ def test_saving_after_the_sign_in_expired_leads_to_sign_in_and_back(visit, scene
     tick(editor, "tickets").check()
     Session.objects.all().delete()
     button(editor, "Save").click()
-    page.locator("[name=username]").fill("ana@example.com")
-    page.locator("[name=password]").fill(PASSWORD)
+    type_into(page.locator("[name=username]"), "ana@example.com")
+    type_into(page.locator("[name=password]"), PASSWORD)
     page.keyboard.press("Enter")
     expect(page).to_have_url(f"{live_server.url}/workflows/?q=orders")
     assert stored() == {}

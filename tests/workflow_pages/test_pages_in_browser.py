@@ -13,7 +13,7 @@ from channels.models import Channel
 from deliveries import log
 from deliveries.models import LogEntry, LogLink
 from deliveries.trial import send_test
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import check, make_channel, make_user, report, run, subscribe
 from tests.support.programs import find_program
 from tests.workflow_pages.steps import bell, button, open_editor, recipients_window, stored, tick
@@ -44,7 +44,7 @@ def test_cards_show_status_runs_and_bell_and_the_toolbar_narrows_them(visit, sce
     expect(names(page)).to_have_text(["load_orders"])
     button(page, "Show all workflows").click()
     expect(names(page)).to_have_count(3)
-    page.get_by_label("Search workflows").fill("SYNC")
+    type_into(page.get_by_label("Search workflows"), "SYNC")
     expect(names(page)).to_have_text(["crm_sync", "Daily_sync"])
     page.get_by_role("link", name="Failing").click()
     expect(names(page)).to_have_text(["Daily_sync"])
@@ -178,7 +178,7 @@ def test_the_checklist_leads_to_the_first_alert_and_goes_away(visit, live_server
 def test_a_workflow_is_added_in_the_admin_with_its_alerts(visit, scene):
     page = visit("/", scene.ana)
     page.get_by_role("link", name="Add workflow").click()
-    page.locator("[name=name]").fill("close_books")
+    type_into(page.locator("[name=name]"), "close_books")
     tick(page, "Team mail").check()
     page.locator(f"[name=recipients_{scene.mail.pk}]").select_option("ben@example.com", force=True)
     page.locator("[name=_save]").click()

@@ -19,7 +19,7 @@ def form_rows(rule: Rule) -> dict[str, Any]:
     return {
         "sources": [(key, label, key in rule.sources) for key, label in SOURCES.items()],
         "filters": [
-            _filter(key, part.by) | {"values": "\n".join(part.values), "excludes": not part.include}
+            _filter(key, part.by) | {"text": "\n".join(part.values), "excludes": not part.include}
             for key, part in enumerate(map(Filter.model_validate, rule.filters))
         ],
         "blank_filters": [_filter(NEW_ROW, by) for by in FILTERS],
@@ -38,7 +38,7 @@ def _fit(term: Term) -> dict[str, Any]:
 
 
 def _filter(key: int | str, by: str) -> dict[str, Any]:
-    return {"list": "filter", "key": key, "kind": by, **_fit(FILTERS[by])}
+    return {"list": "filter", "key": key, "kind": by, "text": "", **_fit(FILTERS[by])}
 
 
 def _trigger(key: str, saved: Sequence[Trigger]) -> dict[str, Any]:

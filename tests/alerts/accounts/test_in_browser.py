@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from alerts.accounts.first_admin import setup_link
 from alerts.accounts.models import User
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import PASSWORD, make_user
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -15,17 +15,17 @@ def test_the_first_administrator_sets_up_and_signs_in_on_a_phone(visit, settings
     page = visit(setup_link().removeprefix(settings.BASE_URL))
     assert_accessible(page)
     assert_fits_width(page)
-    page.get_by_label("Email").fill("ana@example.com")
-    page.get_by_label("Password", exact=True).fill(PASSWORD)
-    page.get_by_label("Password again").fill(PASSWORD)
+    type_into(page.get_by_label("Email"), "ana@example.com")
+    type_into(page.get_by_label("Password", exact=True), PASSWORD)
+    type_into(page.get_by_label("Password again"), PASSWORD)
     page.keyboard.press("Enter")
     page.wait_for_url("**/workflows/")
     assert User.objects.get().timezone in ("Asia/Kolkata", "Asia/Calcutta")
 
     page.context.clear_cookies()
     visit("/profile/")
-    page.get_by_label("Email").fill("ana@example.com")
-    page.get_by_label("Password").fill(PASSWORD)
+    type_into(page.get_by_label("Email"), "ana@example.com")
+    type_into(page.get_by_label("Password"), PASSWORD)
     page.get_by_role("button", name="Sign in").click()
     expect(page.get_by_role("heading", name="Your quiet hours")).to_be_visible()
     assert_accessible(page)
@@ -34,7 +34,7 @@ def test_the_first_administrator_sets_up_and_signs_in_on_a_phone(visit, settings
 
 def test_an_administrator_invites_someone_with_chosen_permissions_and_signs_out(visit):
     page = visit("/admin/accounts/user/add/", make_user(role="admin"))
-    page.locator("[name=email]").fill("bo@example.com")
+    type_into(page.locator("[name=email]"), "bo@example.com")
     expect(page.get_by_label("Acknowledge Alerts")).to_be_hidden()
     page.locator("[name=one_by_one]").check()
     page.get_by_label("Acknowledge Alerts").check()

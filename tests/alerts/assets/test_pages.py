@@ -12,7 +12,7 @@ from alerts.intake.judging import judge_backlog
 from alerts.workflows.subscriptions import choices_of
 from tests.alerts.services.test_alertmanager import alert
 from tests.alerts.sources.scene import ago
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import Api, make_channel, make_user, report, run
 
 pytestmark = pytest.mark.django_db
@@ -160,11 +160,11 @@ def test_finding_and_editing_an_asset_in_a_browser(visit):
     page.get_by_role("link", name="Edit", exact=True).click()
 
     for label in ("Followers", "Assignees", "Mentions"):
-        page.get_by_label(label).fill(f"{label.lower()}@example.com, Data team")
+        type_into(page.get_by_label(label), f"{label.lower()}@example.com, Data team")
     page.get_by_label("raw.orders").uncheck()
-    page.get_by_placeholder("Find an asset to add").fill("load")
+    type_into(page.get_by_placeholder("Find an asset to add"), "load")
     page.get_by_label("load_orders").check()
-    page.get_by_placeholder("Find an asset to add").fill("no such thing")
+    type_into(page.get_by_placeholder("Find an asset to add"), "no such thing", over="load")
     expect(page.get_by_text("No other asset matches")).to_be_visible()
     assert_accessible(page)
     page.get_by_role("button", name="Save").click()

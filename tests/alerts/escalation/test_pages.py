@@ -8,7 +8,7 @@ from alerts.escalation.configure import Settings, settings_of
 from alerts.escalation.models import Policy
 from alerts.inbox.models import Alert
 from tests.alerts.escalation.scene import handle
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, type_into
 from tests.support.factories import Api, make_channel, make_user, make_workflow, report, run
 
 HALF_AN_HOUR = timedelta(minutes=30)
@@ -17,8 +17,8 @@ HALF_AN_HOUR = timedelta(minutes=30)
 def test_a_policy_is_made_and_attached_and_a_digest_is_set_in_the_browser(visit):
     channel, workflow = make_channel("boss", url="https://example.com/in"), make_workflow("load_orders")
     page = visit("/escalation/new/", make_user(role="admin"))
-    page.get_by_label("Name").fill("On call")
-    page.get_by_label("After").first.fill("90 minutes")
+    type_into(page.get_by_label("Name"), "On call")
+    type_into(page.get_by_label("After").first, "90 minutes")
     page.get_by_label("boss").first.check()
     assert_accessible(page)
     page.get_by_role("button", name="Save").click()
@@ -26,7 +26,7 @@ def test_a_policy_is_made_and_attached_and_a_digest_is_set_in_the_browser(visit)
 
     visit(f"/workflows/{workflow.pk}/").get_by_role("button", name="Edit escalation and noise").click()
     page.get_by_label("Escalation policy").select_option(label="On call")
-    page.get_by_label("Summarise repeats every").fill("4h")
+    type_into(page.get_by_label("Summarise repeats every"), "4h")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Summarised every 4h")).to_be_visible()
     assert settings_of([workflow.pk])[workflow.pk] == Settings(Policy.objects.get().pk, 1, timedelta(hours=4))
@@ -36,7 +36,8 @@ def test_a_policy_is_made_and_attached_and_a_digest_is_set_in_the_browser(visit)
     visit(f"/admin/channels/channel/{channel.pk}/change/")
     expect(page.locator("#id_digest_time")).to_be_hidden()
     page.locator("#id_pace").select_option("digest")
-    page.locator("#id_digest_time").fill("07:30")
+    expect(page.locator("#id_digest_time")).to_have_value("08:00:00")
+    page.locator("#id_digest_time").fill("07:30")  # the keys for a time depend on the browser's language
     page.locator("[name=_save]").click()
     expect(page.get_by_text("was changed")).to_be_visible()
     channel.refresh_from_db()

@@ -8,7 +8,7 @@ from alerts.expectations.configure import save_terms, terms_of
 from alerts.expectations.history import proposal_for
 from alerts.expectations.models import Terms
 from alerts.pages.pending import version_of
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, type_into
 from tests.support.factories import make_user, make_workflow, report, run
 
 pytestmark = pytest.mark.django_db
@@ -33,7 +33,7 @@ def test_a_proposal_is_accepted_with_one_click_and_can_be_edited(visit, nightly,
     assert terms_of([nightly.pk])[nightly.pk] == accepted
 
     page.get_by_role("button", name="Edit expectations").click()
-    page.get_by_label("Grace period").fill("5")
+    type_into(page.get_by_label("Grace period"), "5", over="20m")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Give a number and a unit")).to_be_visible()
     assert "422" in console_errors.pop()

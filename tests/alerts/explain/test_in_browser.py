@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from alerts.rules.editing import save_rule
 from alerts.rules.models import Rule
 from alerts.workflows.models import Subscription
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import check, make_user, make_webhook, make_workflow, report, run
 
 
@@ -43,7 +43,7 @@ def test_run_history_leads_to_the_explanation_and_forms_backtest_unsaved_values(
     assert Subscription.objects.count() == 1
 
     visit(f"/rules/{rule.pk}/edit/")
-    page.locator("[name^=filter-][name$=-values]").first.fill("load_*")
+    type_into(page.locator("[name^=filter-][name$=-values]").first, "load_*", over="finance_*")
     page.get_by_role("button", name="Backtest").click()
     expect(first_row).to_contain_text("finance 2 (today 0)", use_inner_text=True)
     page.get_by_role("button", name="Count every destination").click()

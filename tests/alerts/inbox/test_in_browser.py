@@ -8,7 +8,7 @@ from alerts.inbox.models import Alert, Mute
 from alerts.inbox.raising import acknowledge
 from deliveries.models import QuietHours
 from tests.alerts.inbox.conftest import raise_alert, raise_many
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe
 
 
@@ -41,7 +41,7 @@ def test_one_of_the_nights_failures_is_acknowledged_on_a_phone(visit, page, ana,
     expect(page.get_by_role("button", name="Acknowledge")).to_be_in_viewport()
     assert_fits_width(page)
     assert_accessible(page)
-    page.get_by_label("Note").fill("Known; rerun at nine")
+    type_into(page.get_by_label("Note"), "Known; rerun at nine")
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".timeline")).to_contain_text("Acknowledged by ana@example.com Known; rerun at nine")
     expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
@@ -115,7 +115,7 @@ def test_a_storm_is_filtered_and_acknowledged_at_once_on_a_phone(visit, page, an
 def test_an_alert_is_muted_from_its_page_and_the_mute_ended(visit, page, ana):
     visit(f"/alerts/{raise_alert('mine').pk}/", ana)
     page.get_by_role("link", name="Mute this").click()
-    page.get_by_label("Reason").fill("Backfill")
+    type_into(page.get_by_label("Reason"), "Backfill")
     page.get_by_role("button", name="1 day").click()
     assert_accessible(page)
     page.get_by_role("button", name="Save").click()
@@ -129,7 +129,7 @@ def test_an_alert_is_muted_from_its_page_and_the_mute_ended(visit, page, ana):
 
 def test_quiet_hours_are_set_with_checkboxes(visit, page, ana):
     visit("/quiet-hours/new/", ana)
-    page.get_by_label("Name").fill("weekend")
+    type_into(page.get_by_label("Name"), "weekend")
     page.get_by_role("checkbox", name="Fri").check()
     page.get_by_label("Ends on").select_option("mon")
     page.get_by_label("Whole installation").check()

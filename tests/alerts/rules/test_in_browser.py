@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from alerts.rules.models import Rule
+from alerts.rules.vocabulary import FILTERS
 from tests.alerts.rules.scene import (
     deliver_after_the_window,
     describe,
@@ -11,7 +14,7 @@ from tests.alerts.rules.scene import (
     make_team,
     result,
 )
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import make_user, make_workflow, report_events
 
 
@@ -34,17 +37,17 @@ def test_a_rule_is_built_tested_and_saved(visit, admin, http_receiver, smtp_rece
     outlook = page.locator("#outlook")
     expect(page.get_by_role("button", name="Save")).to_be_disabled()
 
-    page.get_by_label("Name", exact=True).fill("Finance failures")
+    type_into(page.get_by_label("Name", exact=True), "Finance failures")
     page.get_by_label("Pipeline", exact=True).check()
     expect(page.get_by_text("With no filter, everything matches")).to_be_visible()
     expect(outlook).to_contain_text("3 of 3 assets match now")
     expect(page.get_by_label("Schema Changes", exact=True)).to_be_hidden()
     expect(page.get_by_role("button", name="Add Updater is a bot")).to_be_hidden()
 
-    add(page, "Entity name", "filter").get_by_label("Values").fill("fin_*")
+    type_into(add(page, "Entity name", "filter").get_by_label("Values"), "fin_*")
     excluding = add(page, "Entity name", "filter")
     excluding.get_by_label("Effect").select_option("Exclude")
-    excluding.get_by_label("Values").fill("fin_tmp_*")
+    type_into(excluding.get_by_label("Values"), "fin_tmp_*")
     expect(excluding).to_contain_text("Adding")
     page.get_by_label("Pipeline Status", exact=True).check()
     page.get_by_role("group", name="Pipeline Status values").get_by_label("Failed").check()
@@ -54,7 +57,7 @@ def test_a_rule_is_built_tested_and_saved(visit, admin, http_receiver, smtp_rece
     expect(channel).to_contain_text("Sent to tickets. Webhook answered")
     owners = add(page, "Owners", "destination")
     owners.get_by_label("Notify Downstream").check()
-    owners.get_by_label("Depth").fill("2")
+    type_into(owners.get_by_label("Depth"), "2", over="1")
     owners.get_by_role("button", name="Send test").click()
     expect(owners).to_contain_text(f"Sent to {admin.email}")
     add(page, "Admins", "destination").get_by_role("button", name="Remove").click()
@@ -76,6 +79,19 @@ def test_a_rule_is_built_tested_and_saved(visit, admin, http_receiver, smtp_rece
             "destinations": [{"channel": "tickets"}, {"internal": "owners", "downstream": 2}],
         }
     ]
+
+
+def test_every_new_filter_saves_just_what_was_typed(visit, admin):
+    page = visit("/rules/new/", admin)
+    type_into(page.get_by_label("Name", exact=True), "Typed")
+    page.get_by_label("Table", exact=True).check()
+    typed = [by for by in FILTERS if by != "bot"]
+    for by in typed:
+        add(page, FILTERS[by].label, "filter").get_by_label("Values").press_sequentially("finance")
+    add(page, "Owners", "destination")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", name="Typed")).to_be_visible()
+    assert Rule.objects.get().filters == [{by: ["finance"]} for by in typed]
 
 
 def test_changing_the_sources_says_what_it_clears_and_revert_brings_it_back(visit, admin):
@@ -125,7 +141,7 @@ def test_saving_an_untouched_part_changes_nothing_of_it(visit, admin, http_recei
     page = visit(f"/rules/{rule.pk}/edit/", admin)
     page.set_viewport_size(PHONE)
     assert_fits_width(page)
-    page.get_by_label("Read timeout").fill("30")
+    type_into(page.get_by_label("Read timeout"), "30", over=re.compile(r"^12(\.0)?$"))
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("30 s to read")).to_be_visible()
     assert Rule.objects.values(*parts).get() == parts

@@ -11,7 +11,7 @@ from alerts.pages.pending import version_of
 from alerts.smart.configure import save_settings
 from alerts.smart.models import Entity, SmartSettings
 from alerts.smart.policy import GLOBAL, Choices, stored_choices
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import make_user, make_workflow, report, run
 from tests.support.silence import ago, batch, feed
 
@@ -136,11 +136,11 @@ def test_overriding_resetting_and_simulating_in_a_browser(visit, console_errors)
     expect(drift.get_by_role("textbox")).to_have_value("2")
 
     drift.get_by_role("button", name="Reset to inherit").click()
-    page.get_by_label("Smoothing (alpha)", exact=True).fill("3")
+    type_into(page.get_by_label("Smoothing (alpha)", exact=True), "3")
     page.get_by_role("button", name="Simulate").click()
     expect(page.get_by_text("This must be less than 1.")).to_be_visible()
     assert "422" in console_errors.pop()
-    page.get_by_label("Smoothing (alpha)", exact=True).fill("")
+    type_into(page.get_by_label("Smoothing (alpha)", exact=True), "", over="3")
     page.get_by_role("button", name="Simulate").click()
     expect(page.get_by_role("heading", name="1 alert would have fired")).to_be_visible()
     page.wait_for_function("() => Object.keys(Chart.instances).length === 2")

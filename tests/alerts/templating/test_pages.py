@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from auditlog.models import LogEntry
 from playwright.sync_api import expect
@@ -5,7 +7,7 @@ from playwright.sync_api import expect
 from alerts.rules.models import Rule
 from templates_app.models import SavedTemplate
 from tests.alerts.rules.scene import make_hook, make_rule
-from tests.support.browser import PHONE, assert_accessible, assert_fits_width
+from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import Api, deliver, make_user, report, run
 
 
@@ -25,7 +27,7 @@ def test_a_rule_is_built_and_its_template_validated_fixed_previewed_and_saved(
     make_hook(http_receiver)
     report(run("fin_orders", error="KeyError: <b>id</b>"))
     page = visit("/rules/new/", make_user(role="admin"))
-    page.get_by_label("Name", exact=True).fill("Finance failures")
+    type_into(page.get_by_label("Name", exact=True), "Finance failures")
     page.get_by_label("Pipeline", exact=True).check()
     page.get_by_role("button", name="Add Channel", exact=True).click()
     page.get_by_role("combobox", name="Template").select_option("Custom template")
@@ -44,7 +46,8 @@ def test_a_rule_is_built_and_its_template_validated_fixed_previewed_and_saved(
     expect(body).to_have_value("{{buildEntityUrl entity}}")
 
     problems, validate = page.locator("#template-problems"), page.get_by_role("button", name="Validate")
-    body.fill("From {{publisherName}}\n{{#if alert.sumary}}{{alert.summary}}")
+    unclosed = "From {{publisherName}}\n{{#if alert.sumary}}{{alert.summary}}"
+    type_into(body, unclosed, over="{{buildEntityUrl entity}}")
     validate.click()
     expect(problems).to_contain_text("Body, line 2")
     page.get_by_role("button", name="Save").click()
@@ -52,10 +55,11 @@ def test_a_rule_is_built_and_its_template_validated_fixed_previewed_and_saved(
         "The template's body has a mistake. Line 2"
     )
     assert "422" in console_errors.pop()
-    body.fill("From {{publisherName}}\n{{#if alert.sumary}}{{alert.summary}}{{/if}}")
+    misspelled = unclosed + "{{/if}}"
+    type_into(body, misspelled, over=unclosed)
     validate.click()
     expect(problems).to_contain_text("Did you mean alert.summary?")
-    body.fill("From {{publisherName}}\n{{#if alert.summary}}{{alert.summary}}{{/if}}")
+    type_into(body, misspelled.replace("sumary", "summary"), over=misspelled)
     validate.click()
     expect(problems).to_have_text("The template is valid.")
 
@@ -66,7 +70,7 @@ def test_a_rule_is_built_and_its_template_validated_fixed_previewed_and_saved(
     expect(chat).to_contain_text("From Finance failures\nKeyError: <b>id</b>")
     subject.press_sequentially("!")
     expect(chat.get_by_role("heading")).to_contain_text("!")
-    subject.fill("{{entity.name}} is down")
+    type_into(subject, "{{entity.name}} is down", over=re.compile("!"))
     expect(chat.get_by_role("heading")).to_have_text("fin_orders is down")
     assert_accessible(page)
     page.set_viewport_size(PHONE)
