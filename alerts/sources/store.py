@@ -74,6 +74,10 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
         attempts = known[report.workflow, report.run_id]
         if source.provider.reuses_run_ids:
             report.attempt = attempt_of(report, attempts, busy_at)
+            for attempt in attempts:
+                # An end that has only been rewritten would be stored as that of a further attempt.
+                if (attempt.attempt, attempt.status) == (report.attempt, report.status):
+                    report.ended_at = attempt.ended_at
         explained = any(attempt.error for attempt in attempts if attempt.attempt == report.attempt)
         if explain and report.status in ALERTING and not explained and timezone.now() < deadline:
             try:

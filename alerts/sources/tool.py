@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, ClassVar, NamedTuple
+
+from django.utils import timezone
 
 from alerts.events.reports import Report
 from alerts.workflows.reports import RunReport
@@ -46,3 +48,9 @@ class Tool(Configurable[S]):
     @abstractmethod
     def read(self, settings: S, window: Window) -> Iterator[Page]:
         """All of the window, in a page, even an empty one, every few requests. Raises `SourceError`."""
+
+    def try_reading(self, settings: S) -> None:
+        """For a probe: a login may be allowed to count runs, and still be refused what a poll asks for."""
+        now = timezone.now()
+        window = Window("probe", now - timedelta(days=1), now, watched_since=now, first=True, notes={})
+        next(self.read(settings, window), None)

@@ -1,9 +1,11 @@
+from base64 import b64decode, b64encode
 from datetime import timedelta
 from urllib.parse import unquote
 
 import pytest
 
 from alerts.sources.models import PollState
+from alerts.sources.tool import SourceError
 from tests.alerts.sources.scene import StandIn, ago, alerts, last_error, make_source, poll_now, runs
 from tests.support.receivers import Answer
 
@@ -15,6 +17,11 @@ def ms(**span):
 
 
 class OpenMetadata(StandIn):
+    """Its status lists follow the server's `IngestionPipelineRepository` and `PipelineRepository`."""
+
+    is_recent = False  # older versions ignore `limit` on statuses
+    history_is_too_long = False
+
     def __init__(self):
         super().__init__()
         self.ingestions, self.pipelines = {}, {}
@@ -35,22 +42,44 @@ class OpenMetadata(StandIn):
         is_ingestion = "ingestionPipelines" in request.path
         entities = self.ingestions if is_ingestion else self.pipelines
         if request.path.lower().endswith("pipelines"):
-            rows = [
-                {"fullyQualifiedName": name, "pipelineStatus": rows[-1] if "fields" in query else None}
-                for name, rows in entities.items()
-            ]
-        else:
-            start, end = int(query["startTs"]), int(query["endTs"])
-            rows = [
-                row
-                for row in entities[unquote(request.path.split("/")[-2])]
-                if start <= row["timestamp"] <= end
-            ]
-            if is_ingestion:
-                return {"data": rows[: int(query.get("limit", 5))], "paging": {}}
-        start = int(query.get("after", 0))
-        after = {"after": str(start + 2)} if rows[start + 2 :] else {}
-        return {"data": rows[start : start + 2], "paging": {"total": len(rows), **after}}
+            return self._entities(entities, query, "pipelineStatuses" if is_ingestion else "pipelineStatus")
+        start, end = int(query["startTs"]), int(query["endTs"])
+        if start == 0 and self.history_is_too_long:
+            return Answer(504)
+        stored = entities[unquote(request.path.split("/")[-2])]
+        rows = sorted(
+            (row for row in stored if start <= row["timestamp"] <= end), key=filed_under, reverse=True
+        )
+        total = len(rows)
+        if self.is_recent and "limit" in query:
+            rows = rows[: int(query["limit"])]
+        if is_ingestion or not self.is_recent:  # the range is given back as cursors, and none is taken
+            return listing(rows, len(rows), before=start, after=end)
+        if "limit" not in query or not rows:
+            return listing(rows, total)
+        return listing(rows, total, before=filed_under(rows[0]), after=filed_under(rows[-1]))
+
+    def _entities(self, entities, query, field):
+        if query.get("fields", field) != field:
+            return Answer(400, body={"code": 400, "message": f"Invalid field name {query['fields']}"})
+        after = b64decode(query.get("after", "")).decode()
+        names = [name for name in sorted(entities) if name > after]
+        page = names[: min(int(query.get("limit", 10)), 2)]  # short pages, so that there are several
+        rows = [
+            {"fullyQualifiedName": name}
+            | ({field: max(entities[name], key=filed_under)} if "fields" in query else {})
+            for name in page
+        ]
+        return listing(rows, len(entities), **({"after": page[-1]} if names != page else {}))
+
+
+def filed_under(row):
+    return row["timestamp"]
+
+
+def listing(rows, total, **cursors):
+    encoded = {name: b64encode(str(cursor).encode()).decode() for name, cursor in cursors.items()}
+    return {"data": rows, "paging": {**encoded, "total": total}}
 
 
 @pytest.fixture
@@ -61,7 +90,9 @@ def server():
         yield server
 
 
-def test_both_spellings_of_the_states_are_read_to_the_last_page(server):
+@pytest.mark.parametrize("is_recent", [False, True])
+def test_both_spellings_of_the_states_are_read_to_the_last_page(server, is_recent):
+    server.is_recent = is_recent
     ingestions = {"queued": "pending", "running": "running", "success": "successful", "failed": "failed"}
     ingestions |= {"partialSuccess": "partial_success", "stopped": "aborted"}
     pipelines = {"Successful": "successful", "Failed": "failed", "Pending": "pending", "Skipped": "skipped"}
@@ -71,6 +102,7 @@ def test_both_spellings_of_the_states_are_read_to_the_last_page(server):
         server.run(status, name=status)
     server.run("Pending", name="started", taskStatus=[{"name": "a", "startTime": ms(minutes=2)}])
     poll_now()
+    assert last_error() == ""
     stored = runs("asset__type", "run_id", "asset__name", "status")
     assert {
         run_id: status for kind, run_id, _, status in stored if kind == "ingestion_pipeline"
@@ -228,3 +260,52 @@ def test_a_pipeline_that_is_deleted_during_a_poll_does_not_stop_it(server):
     server.answer("/api/v1/pipelines/gone/status", status=404)
     poll_now()
     assert (alerts("title"), last_error()) == (["kept failed"], "")
+
+
+@pytest.mark.parametrize(
+    "path", ["pipelines/airflow.load/status", "services/ingestionPipelines/mysql.metadata/pipelineStatus"]
+)
+def test_the_connection_test_fails_where_a_poll_would(server, path):
+    server.run("Failed")
+    server.ingest("failed")
+    server.answer(f"/api/v1/{path}", status=403)
+    with pytest.raises(SourceError, match="403"):
+        server.source.provider.probe(server.source.settings)
+
+
+def old_runs(server, count):
+    for days in range(10, 10 + count):
+        server.run("Failed", timestamp=ms(days=days), endTime=ms(days=days - 1))
+    server.run("Failed", timestamp=ms(days=9), endTime=None)
+    server.run("Successful", endTime=ms(minutes=30))
+
+
+def test_a_rerun_of_an_old_date_is_one_alert_and_the_rest_of_history_none(server):
+    old_runs(server, 5)
+    server.ingest("success", timestamp=ms(days=40), endDate=ms(days=40))
+    poll_now()
+    server.pipelines["airflow.load"][0] |= {"endTime": ms(minutes=1)}
+    server.ingestions["mysql.metadata"][0] |= {"pipelineState": "failed", "endDate": ms(minutes=1)}
+    poll_now()
+    poll_now()
+    assert sorted(alerts()) == [("airflow.load failed", "open"), ("mysql.metadata failed", "open")]
+    assert len(runs("id")) == 3
+
+
+def test_a_long_history_is_read_less_often_and_its_rerun_still_found(clock, server):
+    old_runs(server, 358)
+    poll_now()
+    server.pipelines["airflow.load"][0] |= {"endTime": ms(seconds=1)}
+    for _ in range(3):
+        clock.shift(timedelta(minutes=21))
+        assert alerts() == []
+        poll_now()
+    assert alerts() == [("airflow.load failed", "open")]
+    assert sum("startTs=0&" in request.query for request in server.requests) == 2
+
+
+def test_a_history_that_cannot_be_sent_hides_no_recent_failure(server):
+    server.history_is_too_long = True
+    server.run("Failed")
+    poll_now()
+    assert (alerts("title"), last_error()) == (["airflow.load failed"], "")

@@ -35,6 +35,7 @@ class Airflow(Tool[AirflowSettings]):
     def probe(self, settings: AirflowSettings) -> str:
         api = AirflowApi(settings)
         count = api.count_runs()
+        self.try_reading(settings)
         return f"Airflow {api.major} shows this user {count:,} DAG run{pluralize(count)}."
 
     def read(self, settings: AirflowSettings, window: Window) -> Iterator[Page]:

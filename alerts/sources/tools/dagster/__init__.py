@@ -37,6 +37,7 @@ class Dagster(Tool[DagsterSettings]):
 
     def probe(self, settings: DagsterSettings) -> str:
         count = DagsterApi(settings).count_runs()
+        self.try_reading(settings)
         return f"Dagster shows {count:,} run{pluralize(count)}."
 
     def read(self, settings: DagsterSettings, window: Window) -> Iterator[Page]:

@@ -1,13 +1,15 @@
 """OpenMetadata and Collate: their own ingestion runs, and the runs of the pipelines in their catalogue."""
 
+import logging
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
-from typing import Any, Generic, TypeVar
+from datetime import datetime, timedelta
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from django.utils import timezone
 from pydantic import AliasPath, BaseModel, Field
 
 from alerts.catalog.identity import fitted_name
-from alerts.sources.tool import Page, Sighting, Tool, Window
+from alerts.sources.tool import Page, Sighting, SourceError, Tool, Window
 from alerts.sources.tools.openmetadata.statuses import (
     Entity,
     IngestionStatus,
@@ -30,11 +32,17 @@ from alerts.sources.web import (
 from alerts.workflows.models import UNDER_WAY
 from alerts.workflows.reports import RunReport
 
+logger = logging.getLogger(__name__)
+
 PAGE_SIZE = 100
 # A status is filed under the run's start or its logical date, and may be ingested a day after the run.
 REACH = timedelta(days=3)
-_INGESTIONS = "/api/v1/services/ingestionPipelines"
-_PIPELINES = "/api/v1/pipelines"
+# Nothing lists statuses by when they changed, so only a whole history shows a rerun of an old date.
+# The longer one is, the less often it is read.
+SHORT_HISTORY = 30
+HISTORY_WAIT_PER_STATUS = timedelta(seconds=10)
+LONGEST_HISTORY_WAIT = timedelta(hours=6)
+_HISTORY_DUE = "history_due"
 
 T = TypeVar("T")
 
@@ -60,6 +68,24 @@ class Listing(BaseModel, Generic[T]):
     total: int = Field(0, validation_alias=AliasPath("paging", "total"))
 
 
+class Kind(NamedTuple):
+    label: str
+    path: str
+    fields: str | None  # to ask for in the list
+    statuses: str  # the last part of their path
+    shape: type[Listing[Any]]
+
+
+_INGESTIONS = Kind(
+    "ingestion pipelines",
+    "/api/v1/services/ingestionPipelines",
+    None,
+    "pipelineStatus",
+    Listing[IngestionStatus],
+)
+_PIPELINES = Kind("pipelines", "/api/v1/pipelines", "pipelineStatus", "status", Listing[PipelineStatus])
+
+
 class OpenMetadata(Tool[OpenMetadataSettings]):
     key = "openmetadata"
     label = "OpenMetadata"
@@ -73,16 +99,12 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
     reuses_run_ids = True  # a run that is cleared or retried overwrites its status
 
     def probe(self, settings: OpenMetadataSettings) -> str:
-        api = _api(settings)
-        paths = {
-            "ingestion pipelines": settings.ingestion_pipelines and _INGESTIONS,
-            "pipelines": settings.pipelines and _PIPELINES,
-        }
-        counts = [
-            f"{what}: {api.get(Listing[Entity], path, limit=1).total:,}"
-            for what, path in paths.items()
-            if path
-        ]
+        api, now, counts = _api(settings), timezone.now(), []
+        for kind in _kinds(settings):
+            listing = api.get(Listing[Entity], kind.path, limit=PAGE_SIZE, fields=kind.fields)
+            counts.append(f"{kind.label}: {listing.total:,}")
+            if entity := max(listing.data, key=lambda entity: entity.latest or 0, default=None):
+                _statuses(api, kind, entity, _recent_from(now, entity), now)
         return (
             f"OpenMetadata shows this bot {'; '.join(counts)}."
             if counts
@@ -91,41 +113,84 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
 
     def read(self, settings: OpenMetadataSettings, window: Window) -> Iterator[Page]:
         api, address = _api(settings), settings.link_url or settings.url.removesuffix("/api")
-        start, end = milliseconds(window.since - REACH), milliseconds(window.now + REACH)
-        for entity in _listed(api, Listing[Entity], _INGESTIONS) if settings.ingestion_pipelines else ():
-            path = f"{_INGESTIONS}/{segment(entity.name)}/pipelineStatus"
-            ingestions = _statuses(api, Listing[IngestionStatus], path, start, end)
-            yield _sightings(window, entity, ingestions, type="ingestion_pipeline")
-        for entity in (
-            _listed(api, Listing[Entity], _PIPELINES, fields="pipelineStatus") if settings.pipelines else ()
-        ):
-            if entity.latest:  # which may lie far back: a monthly run's logical date is a month old
-                path = f"{_PIPELINES}/{segment(entity.name)}/status"
-                runs = _statuses(api, Listing[PipelineStatus], path, min(start, entity.latest - 1), end)
-                url = f"{address}/pipeline/{segment(entity.name)}"
-                yield _sightings(window, entity, runs, url=url)
+        now = milliseconds(window.now)
+        window.notes[_HISTORY_DUE] = {
+            key: due for key, due in window.notes.get(_HISTORY_DUE, {}).items() if due > now
+        }
+        for kind in _kinds(settings):
+            for entity in _entities(api, kind):
+                if kind is _INGESTIONS:
+                    yield _sightings(
+                        window, entity, _news(api, kind, entity, window), type="ingestion_pipeline"
+                    )
+                elif entity.latest:
+                    url = f"{address}/pipeline/{segment(entity.name)}"
+                    yield _sightings(window, entity, _news(api, kind, entity, window), url=url)
 
 
 def _api(settings: OpenMetadataSettings) -> Api:
     return Api("OpenMetadata", settings, settings.url.removesuffix("/api"))
 
 
-def _listed(api: Api, shape: type[Listing[T]], path: str, **query: Any) -> Iterator[T]:
-    def fetch(after: str) -> tuple[list[T], str | None]:
-        page = api.get(shape, path, after=after or None, **{"limit": PAGE_SIZE, **query})
+def _kinds(settings: OpenMetadataSettings) -> list[Kind]:
+    wanted = ((_INGESTIONS, settings.ingestion_pipelines), (_PIPELINES, settings.pipelines))
+    return [kind for kind, is_on in wanted if is_on]
+
+
+def _entities(api: Api, kind: Kind) -> Iterator[Entity]:
+    def fetch(after: str) -> tuple[list[Entity], str | None]:
+        page = api.get(Listing[Entity], kind.path, after=after or None, limit=PAGE_SIZE, fields=kind.fields)
         return page.data, page.after or None
 
-    return (item for page in pages(fetch, "") for item in page)
+    return (entity for page in pages(fetch, "") for entity in page)
 
 
-def _statuses(api: Api, shape: type[Listing[T]], path: str, start: int, end: int) -> list[T]:
+def _statuses(api: Api, kind: Kind, entity: Entity, start: int, now: datetime) -> list[Status]:
+    """Without a limit, every version sends the whole range. Its `paging.after` is then no cursor."""
+    path = f"{kind.path}/{segment(entity.name)}/{kind.statuses}"
+    return api.get(kind.shape, path, startTs=start, endTs=milliseconds(now + REACH)).data
+
+
+def _recent_from(since: datetime, entity: Entity) -> int:
+    """The latest status may lie far back: a monthly run's logical date is a month old."""
+    start = milliseconds(since - REACH)
+    return min(start, entity.latest - 1) if entity.latest else start
+
+
+def _news(api: Api, kind: Kind, entity: Entity, window: Window) -> list[Status]:
+    """The statuses filed under recent dates, and backfills and reruns of older ones."""
+    start = _recent_from(window.since, entity)
     try:
-        # Ingestion statuses take a limit and no cursor, so it has to cover the whole range.
-        return list(_listed(api, shape, path, startTs=start, endTs=end, limit=10_000))
+        statuses = _history_if_due(api, kind, entity, window)
+        if statuses is None:
+            return _statuses(api, kind, entity, start, window.now)
     except RefusedError as refusal:
         if refusal.status != 404:  # deleted since it was listed
             raise
         return []
+    return [
+        run
+        for run in statuses
+        if not run.filed_at
+        or milliseconds(run.filed_at) >= start
+        or (run.ended_at and run.ended_at >= window.since - REACH)
+    ]
+
+
+def _history_if_due(api: Api, kind: Kind, entity: Entity, window: Window) -> list[Status] | None:
+    due, key = window.notes[_HISTORY_DUE], f"{kind.statuses}/{entity.name}"
+    if key in due:
+        return None
+    try:
+        statuses = _statuses(api, kind, entity, 0, window.now)
+    except SourceError as error:  # it may be too long to send, which must not hide recent runs
+        logger.warning("%s gave no whole history of %s: %s", window.source, entity.name, error)
+        due[key] = milliseconds(window.now + LONGEST_HISTORY_WAIT)
+        return None
+    if len(statuses) > SHORT_HISTORY:
+        wait = min(len(statuses) * HISTORY_WAIT_PER_STATUS, LONGEST_HISTORY_WAIT)
+        due[key] = milliseconds(window.now + wait)
+    return statuses
 
 
 def _sightings(window: Window, entity: Entity, statuses: Iterable[Status], **fields: Any) -> Page:

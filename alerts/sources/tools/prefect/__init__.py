@@ -34,6 +34,7 @@ class Prefect(Tool[PrefectSettings]):
 
     def probe(self, settings: PrefectSettings) -> str:
         count = PrefectApi(settings).post(int, "/flow_runs/count", {})
+        self.try_reading(settings)
         return f"Prefect shows {count:,} flow run{pluralize(count)}."
 
     def read(self, settings: PrefectSettings, window: Window) -> Iterator[Page]:
