@@ -166,6 +166,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "alerts.pages.middleware.query_without_nul",
+    "alerts.pages.middleware.limit_form_size",
     "csp.middleware.CSPMiddleware",
     "alerts.accounts.rate_limits.limit_doors",
     "django.contrib.sessions.middleware.SessionMiddleware",

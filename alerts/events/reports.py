@@ -17,6 +17,7 @@ from alerts.catalog.models import AssetType
 from alerts.catalog.reports import AssetDetails
 from alerts.events.models import CheckStatus
 from alerts.events.names import test_case_name
+from alerts.intake.budget import HALF_COUNTED
 from alerts.intake.fields import ErrorText, Link, LongName, Name, OptionalName, OptionalTime, Source, one_of
 
 MAX_COLUMNS = 20_000
@@ -122,7 +123,7 @@ class Snapshot(Report):
     table: OptionalName = ""
     topic: OptionalName = ""
     container: OptionalName = ""
-    columns: Annotated[list[Column], Field(max_length=MAX_COLUMNS, fail_fast=True)]
+    columns: Annotated[list[Column], Field(max_length=MAX_COLUMNS, fail_fast=True), HALF_COUNTED]
     producer: OptionalName = Field("", description="Sets apart snapshots of one source that do not compare.")
     dropped: bool | None = Field(None, description="With no columns: the asset no longer exists.")
 

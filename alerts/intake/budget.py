@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BeforeValidator
 
-MAX_ENTRIES = 250_000
+MAX_ENTRIES = 200_000
 # Cleaning text costs far more than checking fields, so any more than this waits until the rest is valid.
 _TEXT_CLEANED_AT_ONCE = 1_000_000  # characters
 
@@ -20,7 +20,7 @@ class TooManyEntriesError(Exception):
 
 @dataclass(slots=True)
 class _Spent:
-    entries: int = 0
+    entries: float = 0
     text: int = 0
 
 
@@ -39,16 +39,17 @@ def within_budget(validate: Callable[[Any], T], document: Any) -> T:
     return validate(document) if spent.text > _TEXT_CLEANED_AT_ONCE else result
 
 
-def count_entries(entries: T) -> T:
+def count_entries(entries: T, weight: float = 1) -> T:
     if (spent := _spent.get()) and isinstance(entries, list | dict):
-        spent.entries += len(entries)
+        spent.entries += weight * len(entries)
         if spent.entries > MAX_ENTRIES:
             raise TooManyEntriesError
     return entries
 
 
 # For a list whose entries take some work each. They are counted before any is read.
-COUNTED = BeforeValidator(count_entries)
+COUNTED = BeforeValidator(lambda entries: count_entries(entries))
+HALF_COUNTED = BeforeValidator(lambda entries: count_entries(entries, 0.5))
 
 
 def cleaning_must_wait(text: str) -> bool:

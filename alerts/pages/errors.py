@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
+from alerts.pages.middleware import MAX_FORM_BYTES
 from alerts.pages.shell import is_htmx, render_page
 
 
@@ -11,7 +12,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     """In plain text, since drawing a page would read the same request again."""
     status, cause = 400, "The request could not be read."
     if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
-        fields, size = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS, settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        fields, size = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS, MAX_FORM_BYTES
         status, cause = 413, f"A form can have {fields:,} fields and {size // 2**20} MB at most."
     return HttpResponse(f"Nothing was changed. {cause}", content_type="text/plain", status=status)
 

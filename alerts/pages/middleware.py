@@ -3,11 +3,26 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
 from django.utils import timezone
 
 Handler = Callable[[HttpRequest], HttpResponse]
+MAX_FORM_BYTES = 3 * 2**20
+
+
+def limit_form_size(get_response: Handler) -> Handler:
+    """Decoding a form's escapes takes some 60 times its size in memory, and anyone can post one."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.META.get("CONTENT_LENGTH", "")
+        is_form = request.content_type == "application/x-www-form-urlencoded"
+        if is_form and str(length).isdecimal() and int(length) > MAX_FORM_BYTES:
+            raise RequestDataTooBig("The form is over the size limit")
+        return get_response(request)
+
+    return middleware
 
 
 def query_without_nul(get_response: Handler) -> Handler:

@@ -10,7 +10,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
 from alerts.intake.body import MAX_ITEMS, parse_json
-from alerts.intake.budget import COUNTED
+from alerts.intake.budget import COUNTED, HALF_COUNTED
 from alerts.intake.fields import ErrorText, Link, LongName, Name, OptionalTime, Time
 from alerts.services.store import ConditionReport
 from channels.masking import mask_within
@@ -41,7 +41,7 @@ Text = TypeVar("Text")
 Pairs = Annotated[
     dict[LongName, Text],
     Field(fail_fast=True),
-    COUNTED,
+    HALF_COUNTED,
     _at_most(MAX_LABELS, "labels or annotations on one alert"),
     BeforeValidator(lambda pairs: pairs or {}),
 ]

@@ -52,6 +52,17 @@ def metrics(count):
     return {"type": "table_metrics", "table": "t", "metrics": dict.fromkeys(names(count), 1)}
 
 
+def notification(count, **fields):
+    return {
+        "alerts": [{"status": "firing", "labels": {}, "startsAt": "2027-01-01T00:00:00Z", **fields}] * count
+    }
+
+
+def padded_with_values(body, count):
+    """Commas, brackets and quotes within a string are no values."""
+    return body | {"ignored": ['\\",[{\\', *[0] * (count - len(body) - 3)]}
+
+
 API = {
     "body of a report": ("runs", 20, lambda n: padded(run(), n)),
     "body of a rule": ("rules", 20, lambda n: padded(rule(), n)),
@@ -72,6 +83,11 @@ API = {
         lambda n: {"type": "schema", "table": "t", "columns": [{"name": c} for c in names(n)]},
     ),
     "metrics": ("events", 20_000, metrics),
+    "labels": ("alertmanager", 500, lambda n: notification(1, labels=dict.fromkeys(names(n), "v"))),
+    "alerts": ("alertmanager", 5_000, notification),
+    "values of a report": ("runs", 2_000_000, lambda n: padded_with_values(run(), n)),
+    "values of a note": ("alerts/acknowledge", 50_000, lambda n: padded_with_values({"ids": []}, n - 1)),
+    "entries": ("lineage", 200_000, lambda n: {"inputs": [7] * n}),
     "note": ("alerts/acknowledge", 2_000, lambda n: {"ids": [], "note": "é" * n}),
     "rule name": ("rules", 100, lambda n: rule(name="é" * n)),
     "rule description": ("rules", 2_000, lambda n: rule(description="é" * n)),
@@ -156,7 +172,7 @@ def test_a_person_has_20_windows_of_quiet_hours(client):
 
 @pytest.mark.parametrize(
     ("limit", "make"),
-    [(20_000, lambda n: "&".join(["a=1"] * n)), (20, lambda n: "a=".ljust(20 * 2**20 + n - 20, "1"))],
+    [(20_000, lambda n: "&".join(["a=1"] * n)), (3, lambda n: "a=".ljust(3 * 2**20 + n - 3, "1"))],
     ids=["fields", "size"],
 )
 def test_a_form_takes_each_limit_and_names_it_when_passed(client, limit, make):
