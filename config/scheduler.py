@@ -20,7 +20,7 @@ _doorbell = Doorbell("tocsin.start_due_tasks")
 class Scheduler(beat.Scheduler):
     """Only wakes a worker when a task is due. The turn is taken in the database, where workers look too."""
 
-    def tick(self) -> float:
+    def tick(self, *args: object, **kwargs: object) -> float:
         try:
             now = timezone.now()
             if not any(task.is_due(now) for task in read_schedule()):

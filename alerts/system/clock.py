@@ -1,17 +1,22 @@
 """Noticing that a clock was ahead."""
 
 from datetime import datetime
+from typing import Any
 
 from django_celery_beat.models import PeriodicTask
 
+from alerts.events.models import Event
 from alerts.routing.models import Check
 from alerts.system.models import CLOCK_TOLERANCE, Pulse
 from alerts.uptime.models import Uptime
+from alerts.workflows.models import Run
 
-# A clock that leaps ahead makes every task due and looks like the end of an outage, so it marks one of these.
-_WITNESSES = [
+# A clock that leaps ahead makes every task due, and dates reports. Each of these is quick to search.
+_WITNESSES: list[tuple[Any, str]] = [
     (Pulse, "at"),
     (Check, "at"),
+    (Run, "at"),
+    (Event, "at"),
     (Uptime, "back_at"),
     (PeriodicTask, "last_run_at"),
     (PeriodicTask, "date_changed"),
@@ -23,4 +28,5 @@ def latest_time_ahead(now: datetime) -> datetime | None:
         model.objects.filter(**{f"{name}__gt": now + CLOCK_TOLERANCE}).order_by().values_list(name, flat=True)
         for model, name in _WITNESSES
     )
-    return max(first.union(*others, all=True), default=None)
+    latest: datetime | None = first.union(*others, all=True).order_by("-at").first()
+    return latest

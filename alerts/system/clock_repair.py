@@ -14,7 +14,6 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from alerts.inbox.raising import alerts_lock
-from alerts.intake.openlineage.models import LineageRun
 from alerts.overview.models import Tally
 from alerts.smart import patterns
 from alerts.smart.detectors.clocks import set_back
@@ -56,11 +55,19 @@ HISTORY = {
     "deliveries.Envelope": ["created_at"],
     "deliveries.LogEntry": ["at"],
     "deliveries.Notice": ["created_at", "digest_from"],
-    "events.Event": ["at", "reported_at"],
+    "events.Event": ["at", "reported_at", "late_at"],
     "events.Schema": ["at", "drifted_at"],
     "expectations.Expectation": ["since", "last_start", "unheard_until"],
     "explain.Version": ["since"],
-    "inbox.Alert": ["succeeded_at", "occurred_at", "raised_at", "acknowledged_at", "resolved_at"],
+    "inbox.Alert": [
+        "succeeded_at",
+        "occurred_at",
+        "raised_at",
+        "late_at",
+        "acknowledged_at",
+        "resolved_at",
+        "recovered_at",
+    ],
     "inbox.CheckedRange": ["at"],
     "openlineage.LineageRun": ["changed_at"],
     "pages.Milestone": ["reached_at"],
@@ -69,8 +76,14 @@ HISTORY = {
     "smart.Pattern": ["last_batch_at", "resumed_at"],
     "sources.PollState": ["watched_since", "failing_since"],
     "uptime.Uptime": ["first_at"],
-    "workflows.Run": ["at", "reported_at"],
+    "workflows.Run": ["at", "reported_at", "late_at"],
     "workflows.WorkflowStatus": ["at", "succeeded_at", "failed_at", "told_at"],
+}
+# These end a wait that began at one of the row's times above, and move with it.
+WAITS = {
+    "inbox.Alert": {"withheld_until": "raised_at"},
+    "openlineage.LineageRun": {"due_at": "changed_at"},
+    "workflows.Run": {"retry_due_at": "reported_at"},
 }
 # Times that a person or a reporter gave, that are rightly ahead, or that are mended in a way of their own.
 OTHERWISE = {
@@ -78,9 +91,8 @@ OTHERWISE = {
     "accounts.User": ["last_login"],
     "deliveries.Notice": ["due_at"],
     "escalation.Escalation": ["started_at"],
-    "inbox.Alert": ["withheld_until"],
     "inbox.Mute": ["start", "end"],
-    "openlineage.LineageRun": ["started_at", "ended_at", "due_at"],
+    "openlineage.LineageRun": ["started_at", "ended_at"],
     "services.Condition": ["started_at", "ended_at"],
     "smart.Batch": ["at"],
     "sources.PollState": ["read_until"],
@@ -112,9 +124,10 @@ def set_times_back(now: datetime) -> None:
     with alerts_lock(), outbox_lock():
         if span <= BRIEF:
             _set_detectors_back(now)
-            LineageRun.objects.filter(changed_at__gt=limit).update(
-                due_at=Value(now) + (F("due_at") - F("changed_at"))
-            )
+            for label, waits in WAITS.items():
+                for end, start in waits.items():
+                    begun = _rows_after(limit, label, start)
+                    begun.update(**{end: Value(now) + (F(end) - F(start))})
             for rows, name in history:
                 rows.update(**{name: now})
         for rows, name in _after(limit, SCHEDULING):
@@ -132,7 +145,12 @@ def set_times_back(now: datetime) -> None:
 def _after(limit: datetime, fields: dict[str, list[str]]) -> Iterator[tuple[QuerySet[Any], str]]:
     for label, names in fields.items():
         for name in names:
-            yield apps.get_model(label)._base_manager.filter(**{f"{name}__gt": limit}), name
+            yield _rows_after(limit, label, name), name
+
+
+def _rows_after(limit: datetime, label: str, name: str) -> QuerySet[Any]:
+    rows: QuerySet[Any] = apps.get_model(label)._base_manager.all()
+    return rows.filter(**{f"{name}__gt": limit})
 
 
 def _history_after(limit: datetime) -> tuple[list[tuple[QuerySet[Any], str]], timedelta]:

@@ -18,14 +18,14 @@ _SQLITE_PATIENCE_SECONDS = 1
 _WAITING = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 _CONDITION = f"""
     SELECT current_setting('transaction_read_only')::boolean,
-           EXISTS (SELECT {_WAITING} AND state_change < clock_timestamp() - %s)
+           EXISTS (SELECT {_WAITING} AND state_change < clock_timestamp() - make_interval(secs => %s))
 """
 # Only Tocsin's own sessions. A timeout of the server would miss one that stopped while reading a result.
 _END_SILENT_HOLDERS = f"""
     SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE pid IN (SELECT unnest(pg_blocking_pids(pid)) {_WAITING})
       AND usename = session_user AND application_name = current_setting('application_name')
-      AND wait_event_type = 'Client' AND state_change < clock_timestamp() - %s
+      AND wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => %s)
 """
 
 
@@ -44,7 +44,7 @@ def read_condition(written_lately: bool) -> Condition:
         # A busy file is locked most of the time, so the lock means something only once writes have stopped.
         return Condition() if written_lately or connection.in_atomic_block else _try_sqlite_lock()
     with connection.cursor() as cursor:
-        cursor.execute(_CONDITION, [LONG_WAIT])
+        cursor.execute(_CONDITION, [LONG_WAIT.total_seconds()])
         condition = Condition._make(cursor.fetchone())
     if condition.read_only:
         postgresql: Any = connection
@@ -66,7 +66,7 @@ def end_silent_lock_holders() -> None:
     """Their transactions are rolled back, as if they had been killed. SQLite has no way to do this."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            cursor.execute(_END_SILENT_HOLDERS, [HOLDER_DEADLINE])
+            cursor.execute(_END_SILENT_HOLDERS, [HOLDER_DEADLINE.total_seconds()])
             for session, _ in cursor.fetchall():
                 logger.warning(
                     "Ended the database session %s, which held a lock and had gone silent", session

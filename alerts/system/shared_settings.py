@@ -1,5 +1,6 @@
 """Whether the processes of one installation agree on their settings. They compare digests, never values."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
@@ -10,7 +11,7 @@ from alerts.system.models import Pulse, Role
 
 _SECRET_KEY = "TOCSIN_SECRET_KEY"
 # These may hold a password, so their digests are keyed, and a copy of the database allows no guessing.
-_KEYED = {"EMAIL_URL", "TOCSIN_HEARTBEAT_URL", "TOCSIN_DBT_CLOUD_SECRETS"}
+_KEYED = {"EMAIL_URL", "TOCSIN_HEARTBEAT_URL", "TOCSIN_DBT_CLOUD_SECRETS", "TOCSIN_MASK_PATTERNS"}
 
 
 def _values(role: Role) -> dict[str, object]:
@@ -20,6 +21,8 @@ def _values(role: Role) -> dict[str, object]:
         "TOCSIN_BASE_URL": settings.CONFIGURED_BASE_URL,
         "TOCSIN_NAME": settings.INSTALLATION_NAME,
         "TOCSIN_ALLOWED_NETWORKS": sorted(map(str, settings.ALLOWED_NETWORKS)),
+        "TOCSIN_RECIPIENT_DOMAINS": sorted(settings.RECIPIENT_DOMAINS),
+        "TOCSIN_MASK_PATTERNS": os.environ.get("TOCSIN_MASK_PATTERNS", ""),
         "EMAIL_URL": settings.EMAIL_URL,
         "TOCSIN_EMAIL_FROM": settings.DEFAULT_FROM_EMAIL,
         "TOCSIN_HEARTBEAT_URL": settings.HEARTBEAT_URL,
@@ -32,6 +35,7 @@ def _values(role: Role) -> dict[str, object]:
         "TOCSIN_API_RATE_LIMIT": settings.API_RATE_LIMIT,
         "TOCSIN_SIGN_IN_RATE_LIMIT": settings.SIGN_IN_RATE_LIMIT,
         "TOCSIN_OIDC_ISSUER": settings.SSO,
+        "TOCSIN_PASSWORDS": settings.PASSWORDS,
     }
     # Hosts may know Redis by different names, so only its absence counts. Beat uses nothing else.
     broker = {"REDIS_URL": bool(settings.REDIS_URL)}

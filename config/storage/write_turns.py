@@ -13,6 +13,10 @@ from django.db import OperationalError
 
 _BETWEEN_TRIES = timedelta(milliseconds=1)
 _WORTH_WAITING = ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY")
+# Writers queue within a process. Were each to wait in full for a lock that stays, reports would hang.
+_AFTER_GIVING_UP = timedelta(seconds=10)
+_SHORT_WAIT = timedelta(milliseconds=250)
+_impatient_until: dict[str, float] = {}  # by file
 
 
 def take_turns(connection: Any, **_: Any) -> None:
@@ -23,12 +27,17 @@ def take_turns(connection: Any, **_: Any) -> None:
 
 
 def _until_free(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
-    deadline = time.monotonic() + context["connection"].settings_dict["OPTIONS"]["timeout"]
+    database, began = context["connection"].settings_dict, time.monotonic()
+    impatient = began < _impatient_until.get(database["NAME"], 0)
+    deadline = began + (_SHORT_WAIT.total_seconds() if impatient else database["OPTIONS"]["timeout"])
     while True:
         try:
             return execute(sql, params, many, context)
         except OperationalError as error:
             is_busy = getattr(error.__cause__, "sqlite_errorname", "") in _WORTH_WAITING
-            if not is_busy or many or time.monotonic() >= deadline:  # of many, some may have been written
+            if not is_busy or many:  # of many, some may have been written
+                raise
+            if time.monotonic() >= deadline:
+                _impatient_until[database["NAME"]] = time.monotonic() + _AFTER_GIVING_UP.total_seconds()
                 raise
             time.sleep(_BETWEEN_TRIES.total_seconds())

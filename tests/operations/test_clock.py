@@ -17,7 +17,7 @@ from alerts.retention.tasks import prune_history
 from alerts.routing.apps import CHECK_TASK
 from alerts.sources.models import PollState
 from alerts.sources.polling import lease_due
-from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, ClockWatch
+from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, WAITS, ClockWatch
 from alerts.system.models import Role, Turn
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
@@ -64,7 +64,7 @@ def problems():
 def test_every_stored_time_is_provided_for():
     stated = [
         f"{label}.{name}"
-        for fields in (SCHEDULING, HISTORY, OTHERWISE)
+        for fields in (SCHEDULING, HISTORY, WAITS, OTHERWISE)
         for label, names in fields.items()
         for name in names
     ]
@@ -134,6 +134,16 @@ def test_missed_runs_and_stalls_are_found_on_time(ahead, clock):
         ("hourly did not start",),
         ("meanwhile in orders_cdc has stalled",),
     ]
+
+
+def test_a_retry_is_awaited_for_the_usual_time_though_only_a_web_host_was_ahead(clock):
+    clock.shift(DAY)
+    report(run(will_retry=True))
+    clock.shift(-DAY)
+    ClockWatch().look()
+    awaited = Run.objects.get()
+    assert awaited.reported_at <= timezone.now()
+    assert abs(awaited.retry_due_at - awaited.reported_at - timedelta(hours=2)) < MINUTE
 
 
 def test_polls_go_on_from_before_the_leap(ahead):

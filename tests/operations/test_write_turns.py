@@ -46,3 +46,15 @@ def test_the_wait_ends_at_the_timeout_and_other_errors_are_not_tried_again(busy)
         ours.settings_dict["OPTIONS"]["timeout"] = 0.02
         with pytest.raises(OperationalError, match="locked"):
             cursor.execute("INSERT INTO t VALUES (1)")
+
+
+def test_once_a_wait_was_given_up_the_next_writers_do_not_wait_in_full(busy):
+    ours, other = busy
+    with ours.cursor() as cursor:
+        for timeout in (0.02, 86_400):
+            ours.settings_dict["OPTIONS"]["timeout"] = timeout
+            with pytest.raises(OperationalError, match="locked"):
+                cursor.execute("INSERT INTO t VALUES (1)")
+        other.execute("COMMIT")
+        cursor.execute("INSERT INTO t VALUES (2)")
+    assert other.execute("SELECT n FROM t").fetchall() == [(2,)]

@@ -14,6 +14,8 @@ _PASSING = (psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.IdleInTransact
 
 
 class _Errors(DatabaseErrorWrapper):
+    wrapper: "DatabaseWrapper"
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if isinstance(error, _PASSING):
             self.wrapper.reconnect_soon()
