@@ -73,7 +73,7 @@ def test_messages_held_by_quiet_hours_move_to_postgresql_and_arrive_once(tmp_pat
         [message] = mail.messages_to("ana@example.com")
     assert "first" in str(message)
     assert "second" in str(message)
-    assert [line.split()[0] for line in report.splitlines()[:6]] == ["ok"] * 5 + ["note"]
+    assert [line.split()[0] for line in report.splitlines()[:8]] == ["ok"] * 7 + ["note"]
 
 
 def use_earlier_data(instance):
