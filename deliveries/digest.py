@@ -5,7 +5,6 @@ from datetime import datetime, time
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import notices
 from deliveries.models import Notice
@@ -26,13 +25,13 @@ def digest_hold(at: time, timezone: str, since: datetime, now: datetime) -> Hold
 def digest_holds(
     due: Sequence[NoticeRow], channels: Mapping[int, Channel], muted: Collection[int], now: datetime
 ) -> dict[int, Hold]:
-    """By notice. A step that escalates to such a channel keeps its own time."""
+    """By notice, as `muted` is. A step that escalates to such a channel keeps its own time."""
     daily = {pk: channel for pk, channel in channels.items() if channel.pace == Pace.DIGEST}
     own = [n for n in due if n.channel_id in daily and n.occasion != Notice.Occasion.ESCALATION]
     if not own:
         return {}
     # What a mute holds joins the first digest after the mute.
-    silenced = {n for n in own if n.topic == Topic.RAISED and n.alert_id in muted}
+    silenced = {n for n in own if n.id in muted}
     notices.change(silenced, digest_from=None)
     ready = Notice.objects.filter(id__among=[notice.id for notice in own if notice not in silenced])
     ready.filter(digest_from=None).update(digest_from=now)

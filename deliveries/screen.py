@@ -1,10 +1,11 @@
-"""The last look before sending: inactive channels, mutes, digests and quiet hours."""
+"""The last look before sending: inactive channels, removed destinations, mutes, digests and quiet hours."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from channels.message import Topic
-from channels.models import Channel
+from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.digest import digest_holds
 from deliveries.models import Envelope, LogEntry, Notice
@@ -17,43 +18,135 @@ _LOOK_AGAIN = timedelta(milliseconds=300)
 _UNTIL_ACTIVE = timedelta(hours=1)  # saving the channel has them looked at sooner
 
 
+class Sorted(NamedTuple):
+    cleared: list[NoticeRow]
+    unsendable: list[NoticeRow]  # they have no active channel
+    stopped: list[tuple[NoticeRow, Hold]]
+
+    def joined_by(self, more: "Sorted") -> "Sorted":
+        return Sorted(
+            sorted(self.cleared + more.cleared),
+            self.unsendable + more.unsendable,
+            self.stopped + more.stopped,
+        )
+
+
 def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> list[NoticeRow]:
-    """Return the notices that may go now. The others are held or ended, and logged."""
-    cleared, unsendable, stopped = sort_out(due, channels, now)
-    log.write([*_end_unsendable(unsendable, channels, now), *_apply_holds(stopped, channels)], now)
-    return cleared
+    """Return the notices that may go now. The others are held or ended, and logged.
+
+    With what was held come the notices that should share its message.
+    """
+    found = _without_removed(sort_out(due, channels, now), _waited(due), now)
+    if any(notice.state == Notice.State.HELD for notice in due):
+        found = _with_what_awaits_check(_with_newly_due(found, channels, now), channels, now)
+    log.write(
+        [*_end_unsendable(found.unsendable, channels, now), *_apply_holds(found.stopped, channels)], now
+    )
+    return found.cleared
 
 
-def sort_out(
-    due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime
-) -> tuple[list[NoticeRow], list[NoticeRow], list[tuple[NoticeRow, Hold]]]:
-    """Those that may go, those without an active channel, and those that something holds."""
-    muted = alert_source().holds({notice.alert_id for notice in due}, now)
+def sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sorted:
+    muted = _mute_holds(due, now)
     digests = digest_holds(due, channels, muted, now)
     quiet = QuietCalendar()
 
     def hold_on(notice: NoticeRow, channel: Channel) -> Hold | None:
-        if notice.topic == Topic.RAISED and notice.alert_id in muted:
-            return muted[notice.alert_id]
         if wakes_nobody(notice.topic, channel):
             return None
-        return digests.get(notice.id) or quiet.hold(channel.pk, notice.address, notice.critical, now)
+        return (
+            muted.get(notice.id)
+            or digests.get(notice.id)
+            or quiet.hold(channel.pk, notice.address, notice.critical, now)
+        )
 
-    cleared, unsendable, stopped = [], [], []
+    found = Sorted([], [], [])
     for notice in due:
         channel = channels.get(notice.channel_id)
         if channel and not channel.active and channel.provider.is_pager and notice.topic != Topic.RAISED:
             # Only we can close its incident.
-            stopped.append(
+            found.stopped.append(
                 (notice, Hold(now + _UNTIL_ACTIVE, f'Waits until "{channel.name}" is active again'))
             )
         elif channel is None or not channel.active:
-            unsendable.append(notice)
+            found.unsendable.append(notice)
         elif hold := hold_on(notice, channel):
-            stopped.append((notice, hold))
+            found.stopped.append((notice, hold))
         else:
-            cleared.append(notice)
-    return cleared, unsendable, stopped
+            found.cleared.append(notice)
+    return found
+
+
+def _mute_holds(due: Sequence[NoticeRow], now: datetime) -> dict[int, Hold]:
+    """By notice."""
+    raised = alert_source().holds({n.alert_id for n in due if n.topic == Topic.RAISED}, now)
+    news = alert_source().news_holds({n.alert_id for n in due if n.topic != Topic.RAISED}, now)
+    if not (raised or news):
+        return {}
+    return {
+        n.id: hold for n in due if (hold := (raised if n.topic == Topic.RAISED else news).get(n.alert_id))
+    }
+
+
+def _waited(due: Sequence[NoticeRow]) -> set[int]:
+    """The notices that were routed long enough ago for their alerts' destinations to have changed."""
+    envelopes = {notice.envelope_id for notice in due if notice.envelope_id}
+    tried = Notice.objects.filter(envelope__among=envelopes, failing_since__isnull=False)
+    retried = set(tried.values_list("id", flat=True)) if envelopes else set()
+    return {
+        n.id
+        for n in due
+        if n.topic == Topic.RAISED
+        and n.occasion != Notice.Occasion.ESCALATION
+        and (n.state == Notice.State.HELD or n.occasion == Notice.Occasion.REPEATS or n.id in retried)
+    }
+
+
+def _without_removed(found: Sorted, waited: set[int], now: datetime) -> Sorted:
+    if not waited:
+        return found
+    leaving = [notice for notice in (*found.cleared, *found.unsendable) if notice.id in waited]
+    staying = [notice for notice, hold in found.stopped if hold.until and notice.id in waited]
+    reasons = alert_source().reroute([*leaving, *staying], {notice.id for notice in leaving}, now)
+    return Sorted(
+        [notice for notice in found.cleared if notice.id not in reasons],
+        [notice for notice in found.unsendable if notice.id not in reasons],
+        [(notice, hold) for notice, hold in found.stopped if notice.id not in reasons]
+        + [
+            (notice, Hold(None, reasons[notice.id]))
+            for notice in (*leaving, *staying)
+            if notice.id in reasons
+        ],
+    )
+
+
+def _with_newly_due(found: Sorted, channels: Mapping[int, Channel], now: datetime) -> Sorted:
+    seen = {n.id for n in (*found.cleared, *found.unsendable, *(notice for notice, _ in found.stopped))}
+    due = notices.read(Notice.objects.filter(due_at__lte=now, channel__among=channels))
+    new = [notice for notice in due if notice.id not in seen]
+    return found.joined_by(sort_out(new, channels, now)) if new else found
+
+
+def _with_what_awaits_check(found: Sorted, channels: Mapping[int, Channel], now: datetime) -> Sorted:
+    """Or a failure after the night's last check would follow the morning's message as a second one."""
+    places = {
+        (notice.channel_id, notice.address)
+        for notice in found.cleared
+        if notice.state == Notice.State.HELD and channels[notice.channel_id].pace == Pace.CHECK
+    }
+    if not places:
+        return found
+    alert_source().queue_ahead_of_check(places, now)
+    news = notices.read(Notice.objects.filter(state=Notice.State.AWAITING_CHECK))
+    notices.change(
+        (n for n in news if (n.channel_id, n.address) in places), state=Notice.State.WAITING, due_at=now
+    )
+    found = _with_newly_due(found, channels, now)
+    # A check may have come first, at the same moment.
+    unbatched = [
+        n._replace(batch="") if (n.channel_id, n.address) in places and not n.occasion else n
+        for n in found.cleared
+    ]
+    return found._replace(cleared=unbatched)
 
 
 def wakes_nobody(topic: str, channel: Channel) -> bool:

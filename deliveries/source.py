@@ -1,6 +1,6 @@
 """What `deliveries` needs to know about alerts, which it otherwise knows only by id."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, cast
 from django.conf import settings
 
 from channels.message import Background, Item, RuleInfo, Topic
+from deliveries.notices import NoticeRow
 
 
 class Hold(NamedTuple):
@@ -30,6 +31,15 @@ class AlertSource(Protocol):
 
     def holds(self, alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
         """Those that no destination may hear of yet."""
+
+    def news_holds(self, alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
+        """Those whose recovery no destination may hear of yet."""
+
+    def reroute(self, waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime) -> dict[int, str]:
+        """Queue the alerts for destinations added since. Returns the notices to cancel, with reasons."""
+
+    def queue_ahead_of_check(self, places: Collection[tuple[int, str]], now: datetime) -> None:
+        """Queue now what the next check would, for these channels and addresses."""
 
     def assets_named(self, text: str) -> list[int]:
         """The ids of the assets whose name holds the text."""

@@ -16,7 +16,7 @@ from django.db.models.lookups import In
 
 from deliveries.given_rows import Rows, array_of, given
 
-_sqlite_writer = threading.Lock()
+_sqlite_writer = threading.RLock()  # what runs on commit may write too
 
 
 @contextmanager

@@ -37,6 +37,8 @@ class Pending:
     topic: Topic = RAISED
     digest_from: datetime | None = None
     finished: bool = False
+    held: bool = False
+    awaits_check_since: datetime | None = None
 
     @classmethod
     def of(cls, item: Item, route: Route) -> "Pending":
@@ -91,9 +93,13 @@ class Outbox:
         now = heappop(self._times)
         messages, opened = defaultdict(list), set()
         quiet: dict[tuple[int, str, bool], datetime | None] = {}
-        for notice in self._due.pop(now):
-            if not self._passes(notice, now, quiet):
-                continue
+        cleared = [notice for notice in self._due.pop(now) if self._passes(notice, now, quiet)]
+        if places := {(n.channel.id, n.address) for n in cleared if n.held and n.channel.pace == Pace.CHECK}:
+            cleared += [n for n in self._take_from_check(places, now) if self._passes(n, now, quiet)]
+            for notice in cleared:
+                if (notice.channel.id, notice.address) in places and not notice.occasion:
+                    notice.batch = ""
+        for notice in cleared:
             pk = notice.channel.id
             if not notice.batch and pk not in opened:
                 if (busy_until := self._gather_until.get(pk, now)) > now:
@@ -111,6 +117,20 @@ class Outbox:
             for start in range(0, len(notices), size):
                 yield Sent(now, channel, address, topic, notices[start : start + size])
 
+    def _take_from_check(self, places: set[tuple[int, str]], now: datetime) -> list[Pending]:
+        """What waits for the next check joins what was held."""
+        check = self._plan.checks.first_from(now)
+        if check is None or check not in self._due:
+            return []
+        taken, left = list[Pending](), list[Pending]()
+        for notice in self._due[check]:
+            joins = (
+                happened_by(notice.awaits_check_since, now) and (notice.channel.id, notice.address) in places
+            )
+            (taken if joins else left).append(notice)
+        self._due[check] = left
+        return taken
+
     def _passes(
         self, notice: Pending, now: datetime, quiet: dict[tuple[int, str, bool], datetime | None]
     ) -> bool:
@@ -127,6 +147,8 @@ class Outbox:
                     return False
         elif wakes_nobody(notice.topic, channel):
             return True
+        elif hold := self.muted(item._replace(resolved_at=None), now):
+            until, notice.digest_from = hold.until, None
         if not until and channel.pace == Pace.DIGEST and notice.occasion != Notice.Occasion.ESCALATION:
             notice.digest_from = notice.digest_from or now
             hold = digest_hold(channel.digest_time, channel.digest_timezone, notice.digest_from, now)
@@ -137,7 +159,7 @@ class Outbox:
                 quiet[key] = hold.until if hold else None
             until = quiet[key]
         if until:
-            notice.batch = ""
+            notice.batch, notice.held, notice.awaits_check_since = "", True, None
             self.add_until_resolved(notice, now, until)
         return not until
 
@@ -161,5 +183,7 @@ class Outbox:
                 news.append((RESOLVED, max(item.resolved_at, now)))
             for topic, at in news:
                 if due_at := at if at_once else self._plan.checks.first_from(at):
-                    batch = "" if at_once else due_at
-                    self.add(Pending(item, channel, notice.address, batch=batch, topic=topic), due_at)
+                    follower = Pending(item, channel, notice.address, topic=topic)
+                    if not at_once:
+                        follower.batch, follower.awaits_check_since = due_at, at
+                    self.add(follower, due_at)

@@ -71,7 +71,7 @@ def _queue(
             elif not route.waits_for_check:
                 outbox.add(notice, raised_at)
             elif check := plan.checks.first_from(raised_at):
-                notice.batch = check
+                notice.batch, notice.awaits_check_since = check, raised_at
                 outbox.add(notice, check)
             if escalates:
                 escalations.notices[item.key].append(notice)

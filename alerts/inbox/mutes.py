@@ -15,7 +15,10 @@ post_save.connect(reconsider_held, sender=Mute)
 post_delete.connect(reconsider_held, sender=Mute)
 
 
-def mute_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
+def mute_holds(alert_ids: Collection[int], now: datetime, *, of_recovery: bool = False) -> dict[int, Hold]:
+    """A recovery only waits for the end of the mute, as those who heard of the failure need it."""
+    if not alert_ids:
+        return {}
     mutes = list(Mute.objects.filter(start__lte=now, end__gt=now - ALERT_WINDOW))
     if not mutes:
         return {}
@@ -24,7 +27,7 @@ def mute_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
     )
     covering = mutes_by_asset(mutes, {asset_id for _, asset_id, _, _ in alerts})
     verdicts = (
-        (pk, mute_verdict(covering.get(asset_id, []), occurred_at, resolved_at, now))
+        (pk, mute_verdict(covering.get(asset_id, []), occurred_at, None if of_recovery else resolved_at, now))
         for pk, asset_id, occurred_at, resolved_at in alerts
     )
     return {pk: hold for pk, hold in verdicts if hold}

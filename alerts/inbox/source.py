@@ -15,6 +15,8 @@ from alerts.causes.incidents import name_causes
 from alerts.inbox.background import backgrounds as backgrounds
 from alerts.inbox.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.inbox.mutes import mute_holds
+from alerts.routing.rerouting import queue_ahead_of_check as queue_ahead_of_check
+from alerts.routing.rerouting import reroute as reroute
 from alerts.rules.models import Rule
 from channels.masking import mask, mask_within
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
@@ -96,6 +98,10 @@ def news(alert_ids: Collection[int]) -> dict[int, Topic]:
 
 def holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
     return mute_holds(alert_ids, now)
+
+
+def news_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
+    return mute_holds(alert_ids, now, of_recovery=True)
 
 
 def assets_named(text: str) -> list[int]:

@@ -11,6 +11,8 @@ class RoutingConfig(AppConfig):
     name = "alerts.routing"
 
     def ready(self) -> None:
+        import alerts.routing.rerouting  # noqa: F401  (registers its signal receivers)
+
         run_periodically(
             self,
             CHECK_TASK,

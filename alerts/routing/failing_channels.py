@@ -1,4 +1,4 @@
-"""A channel that no longer delivers is itself an alert."""
+"""A channel that no longer delivers is itself an alert, and what waits for it may need another way."""
 
 from datetime import datetime
 
@@ -6,12 +6,14 @@ from alerts.inbox.models import Kind
 from alerts.inbox.own_troubles import OwnTrouble, alert_on
 from alerts.routing.channel_state import PATIENCE
 from alerts.routing.own_trouble_routes import part_name
+from alerts.routing.rerouting import reroute_stranded
 from channels.message import Severity
 from deliveries.models import ChannelHealth
 
 
 def watch_channels(now: datetime) -> None:
     alert_on(lambda: _troubles(now), Kind.CHANNEL_FAILING, "delivery", Severity.WARNING, now)
+    reroute_stranded(now)
 
 
 def _troubles(now: datetime) -> list[OwnTrouble]:

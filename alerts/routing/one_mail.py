@@ -1,6 +1,7 @@
 """A person who is reached both through an Email channel and through the installation's mail hears once."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from django.conf import settings
 from django.db.models import Q
@@ -11,8 +12,11 @@ from deliveries.outbox import STRANDED
 from deliveries.queueing import Route
 
 
-def one_mail_each(routes: list[Route]) -> list[Route]:
-    """The way that already has the alert keeps it. Otherwise the installation's wins, as it goes at once."""
+def one_mail_each(routes: list[Route], without: Collection[int] = ()) -> list[Route]:
+    """The way that already has the alert keeps it. Otherwise the installation's wins, as it goes at once.
+
+    `without` are notices that are about to be cancelled.
+    """
     mails = [route for route in routes if route.address and route.channel.active]
     if not mails:
         return routes
@@ -20,6 +24,7 @@ def one_mail_each(routes: list[Route]) -> list[Route]:
     for route in mails:
         offered[route.alert_id, route.address, route.template].add(route.channel.built_in)
     notices = Notice.objects.filter(alert_id__among={route.alert_id for route in mails}, topic=Topic.RAISED)
+    notices = notices.exclude(state=Notice.State.CANCELLED).exclude(id__among=without)
     for alert_id, address, template, built_in, has_failed in (
         notices.filter(step=0)
         .exclude(address="")

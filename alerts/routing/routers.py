@@ -20,10 +20,15 @@ def routes_for(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Rout
 
     Those two `record` which rules matched. Anyone else may ask, and changes nothing.
     """
+    return one_mail_each(offered_routes(alerts, record=record))
+
+
+def offered_routes(alerts: Sequence[AlertRow], *, record: bool = False) -> list[Route]:
+    """With every way to a person, of which only one is taken."""
     if not alerts:
         return []
     routes = [*rule_routes(alerts, record), *(route for router in ROUTERS for route in router(alerts))]
-    return one_mail_each(without_noise(with_last_resorts(routes, alerts), alerts))
+    return without_noise(with_last_resorts(routes, alerts), alerts)
 
 
 def with_last_resorts(routes: list[Route], alerts: Sequence[AlertRow]) -> list[Route]:

@@ -18,6 +18,7 @@ from deliveries.sql import exclusive, insert_rows, writing
 
 Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
 choices_stored = Signal()  # with `choices`: the whole of each workflow's new choice
+choices_changed = Signal()  # someone has edited them
 
 
 def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[str]]]:
@@ -50,6 +51,7 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
         Subscription.objects.filter(asset__among=changed).delete()
         _insert(changed)
         _audit(stored, changed, channels)
+        choices_changed.send(Subscription)
         return list(changed)
 
 

@@ -58,7 +58,8 @@ class World:
             make_channel("pager", "pagerduty", pace="immediate", routing_key="k" * 32, url=http.url("p"))
         )
         mail = make_channel("mail", "email", pace=pick(PACES), **smtp.channel_settings)
-        self.channels = [*hooks, mail]
+        fallback = make_channel("rest", pace=pick(PACES), url=http.url("rest"), fallback=self._chance(0.6))
+        self.channels = [*hooks, mail, fallback]
         policy = Policy.objects.create(
             name="wake",
             remind_every=timedelta(hours=2),
@@ -86,7 +87,11 @@ class World:
             rule.template_subject = pick(["", "", "Look"])
             save_rule(rule)
 
-        night = {"start": time(21), "end": time(pick([7, 9])), "timezone": pick(["UTC", "Europe/Rome"])}
+        night = {
+            "start": time(21),
+            "end": time(pick([7, 9]), pick([0, 20])),
+            "timezone": pick(["UTC", "Europe/Rome"]),
+        }
         quiet = QuietHours.objects.create(
             name="night", everyone=self._chance(0.2), allow_critical=self._chance(0.3), **night
         )

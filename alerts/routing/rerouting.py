@@ -1,0 +1,153 @@
+"""An alert that has had to wait goes to those who are set to hear of it now, however old it is by then."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
+from django.db.models.signals import post_delete, post_save
+from django.dispatch import receiver
+
+from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow, is_news, unchecked
+from alerts.routing.one_mail import one_mail_each
+from alerts.routing.own_trouble_routes import OWN_KINDS
+from alerts.routing.routers import offered_routes, routes_for
+from alerts.rules.models import Rule, Team
+from alerts.workflows.subscriptions import choices_changed
+from channels.message import Topic
+from channels.models import Channel
+from deliveries import log, notices, outbox
+from deliveries.models import LogEntry, Notice
+from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.queueing import Route, enqueue
+from deliveries.sql import update_rows
+
+logger = logging.getLogger(__name__)
+
+REMOVED = "No longer a destination of this alert"
+
+
+def reroute(waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime) -> dict[int, str]:
+    """Queue these notices' alerts for their new destinations. Returns the notices to cancel, with reasons.
+
+    One that nobody replaces stays until it is `leaving`, since a replacement may be picked in a later save.
+    """
+    with _failing_alone():
+        return _reroute({notice.alert_id for notice in waited}, waited, leaving, now)
+    return {}
+
+
+def reroute_stranded(now: datetime) -> None:
+    """Alerts that nobody has heard of and that are too old for the check, yet still matter."""
+    failed = LogEntry.objects.filter(status=LogEntry.Status.FAILED, at__gte=now - ALERT_WINDOW)
+    retried = Notice.objects.filter(outbox.STRANDED, envelope__due_at__isnull=False, topic=Topic.RAISED)
+    own = Alert.objects.unresolved().filter(kind__in=OWN_KINDS)
+    candidates = {
+        *failed.filter(links__isnull=False).values_list("links__alert_id", flat=True),
+        *retried.values_list("alert_id", flat=True),
+        *own.values_list("id", flat=True),
+    }
+    old = Alert.objects.filter(~is_news(now), ~outbox.delivered_or_on_its_way(), id__among=candidates)
+    if stranded := set(old.values_list("id", flat=True)):
+        with outbox_lock(), _failing_alone():
+            _reroute(stranded, (), (), now)
+
+
+def queue_ahead_of_check(places: Collection[tuple[int, str]], now: datetime) -> None:
+    """What these channels and addresses would get with the next check is due now."""
+    new = Alert.objects.filter(unchecked(), is_news(now), acknowledged_at=None)
+    with _failing_alone():
+        routes = routes_for(_rows(new))
+        enqueue((r for r in routes if r.waits_for_check and (r.channel.pk, r.address) in places), now)
+
+
+def _reroute(
+    alert_ids: set[int], waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime
+) -> dict[int, str]:
+    alerts = _rows(Alert.objects.filter(id__among=alert_ids, acknowledged_at=None))
+    offered = offered_routes(alerts)
+    stored = notices.read(Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED))
+    wanted = {_key(route) for route in offered}
+    wanted |= {_key(notice) for notice in stored if notice.occasion == Notice.Occasion.ESCALATION}
+    found = {alert.id for alert in alerts}
+    removed = [notice for notice in waited if notice.alert_id in found and _key(notice) not in wanted]
+
+    # Whoever is merely added does not get an alert that others have heard of.
+    heard = {notice.alert_id for notice in stored if notice.state == Notice.State.SENT}
+    heard -= {notice.alert_id for notice in removed if not notice.step}
+    queued = {_key(n) for n in stored if not n.step and n.state != Notice.State.CANCELLED}
+    to_check = set(Alert.objects.filter(unchecked(), id__among=found).values_list("id", flat=True))
+    added = [
+        route
+        for route in one_mail_each(offered, without={notice.id for notice in removed})
+        if route.channel.active
+        and route.alert_id not in heard
+        and _key(route) not in queued
+        and not (route.waits_for_check and route.alert_id in to_check)
+    ]
+    if added:
+        _hand_over(added, removed, stored, now)
+    replaced = {route.alert_id for route in added}
+    return {n.id: REMOVED for n in removed if n.id in leaving or n.alert_id in replaced}
+
+
+def _hand_over(
+    added: Sequence[Route], removed: Sequence[NoticeRow], stored: Sequence[NoticeRow], now: datetime
+) -> None:
+    keys = {_key(route) for route in added}
+    # A destination that was removed and is picked again needs its place in the unique key.
+    Notice.objects.filter(id__among=[n.id for n in stored if not n.step and _key(n) in keys]).delete()
+    enqueue(added, now)
+    ours = Notice.objects.filter(alert_id__among={route.alert_id for route in added}, topic=Topic.RAISED)
+    new = [n for n in notices.read(ours.filter(due_at=now, step=0)) if _key(n) in keys]
+    notices.change(new, state=Notice.State.HELD)  # so that they share a message with what else was held
+    _keep_digests(new, removed)
+
+    replacing = {notice.alert_id for notice in removed}
+    why = {_key(route): route.reason for route in added}
+    decisions = []
+    for notice in new:
+        how = "in place of a destination that was removed" if notice.alert_id in replacing else "late"
+        decisions.append((notice, f"Queued {how}, while the alert was still unsent. {why[_key(notice)]}"))
+    log.write(log.per_destination(LogEntry.Status.HELD, decisions, notices.channels_of(new)), now)
+    outbox.doorbell.ring()
+
+
+def _keep_digests(new: Sequence[NoticeRow], removed: Sequence[NoticeRow]) -> None:
+    """Another recipient of the same channel gets the same digest, which may be due this moment."""
+    old = Notice.objects.filter(id__among=[notice.id for notice in removed], digest_from__isnull=False)
+    since = {(pk, channel): at for pk, channel, at in old.values_list("alert_id", "channel", "digest_from")}
+    rows = [(notice.id, at) for notice in new if (at := since.get((notice.alert_id, notice.channel_id)))]
+    update_rows(Notice, ["id", "digest_from"], rows)
+
+
+def _key(way: Route | NoticeRow) -> tuple[int, int, str]:
+    return way.alert_id, way.channel.pk if isinstance(way, Route) else way.channel_id, way.address
+
+
+def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
+    return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
+
+
+@contextmanager
+def _failing_alone() -> Iterator[None]:
+    """A router that breaks must not stop deliveries, which then go as they were first routed."""
+    try:
+        with transaction.atomic():
+            yield
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.exception("Cannot route waiting alerts again")
+
+
+@receiver(choices_changed)
+@receiver([post_save, post_delete], sender=Rule)
+@receiver([post_save, post_delete], sender=Team)
+@receiver(post_delete, sender=Channel)
+def _destinations_changed(**_: Any) -> None:
+    # After the commit, as the saver holds locks that others take after the outbox's.
+    transaction.on_commit(outbox.reconsider_held, robust=True)
