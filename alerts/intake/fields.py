@@ -19,6 +19,8 @@ from channels.text import clean, cut_error, one_line
 MAX_ERROR = 8_000
 MAX_LINK = 2_000
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzinfo=UTC)
+# How tools send a time that is not set: as 0, or as Go's first day. Believed, it would make a report history.
+_NOT_SET = (_EARLIEST, datetime.min.replace(tzinfo=UTC))
 _TICK = timedelta(microseconds=1)
 _LONGEST_WORD = 100
 _LONGEST_TIDIED = 20 * MAX_NAME  # no tidying would make a name of anything longer
@@ -96,6 +98,12 @@ def _in_utc(moment: datetime) -> datetime:
     raise ValueError("the year must be between 1970 and 2200")
 
 
+def _if_set(moment: datetime | None) -> datetime | None:
+    if moment is None or (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) in _NOT_SET:
+        return None
+    return _in_utc(moment)
+
+
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(spelled_as_reported)]
 RunId = Annotated[str, Field(min_length=1, max_length=MAX_RUN_ID), BeforeValidator(spelled_as_reported)]
 Source = Annotated[str, Field(max_length=MAX_SOURCE), BeforeValidator(_source)]
@@ -104,4 +112,6 @@ ErrorText = Annotated[str, _long_text(masked=True)]
 LongName = Annotated[str, _long_text(masked=False)]  # it is compared, so it has to stay as it is
 Link = Annotated[str, BeforeValidator(_optional_label), AfterValidator(_link)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
-OptionalTime = Annotated[Time | None, BeforeValidator(lambda value: None if value == "" else value)]
+OptionalTime = Annotated[
+    datetime | None, AfterValidator(_if_set), BeforeValidator(lambda value: None if value == "" else value)
+]

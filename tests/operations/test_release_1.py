@@ -37,11 +37,12 @@ OWED = {
     ("/slow", "doubted-1"),
     ("/checked", "unchecked-1"),
     ("/checked", "unjudged-1"),
+    ("/checked", "kept-1"),
     ("/lead", "escalating-1"),
     ("root@example.com", "escalating-1"),
 }
 RUNS = {run for _, run in OWED} | {
-    *("abandoned-1", "acknowledged-1", "history-1", "kept-1", "ledger-1", "patient-1"),
+    *("abandoned-1", "acknowledged-1", "history-1", "ledger-1", "patient-1"),
     *("recovered-1", "repeat-1", "repeat-2", "unheard-1"),
 }
 

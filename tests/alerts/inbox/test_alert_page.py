@@ -9,7 +9,7 @@ from django.utils.html import strip_tags
 from django_celery_beat.models import CrontabSchedule, PeriodicTask
 
 from alerts.causes.regroup import regroup
-from alerts.inbox.models import Alert, Kind
+from alerts.inbox.models import Alert, Kind, note_checked
 from alerts.inbox.raising import acknowledge
 from alerts.routing.apps import CHECK_TASK
 from deliveries.models import QuietHours
@@ -100,6 +100,8 @@ def test_it_says_why_nothing_will_be_sent(client, failure, clock):
     clock.shift(timedelta(hours=2))
     assert "Is a worker running?" in words(client, failure)
     clock.shift(timedelta(hours=23))
+    assert "With the next check" in words(client, failure)
+    note_checked(failure.pk, [], timezone.now())  # by a check that found nobody to tell
     assert "It is over 24 hours old, so no check will send it." in words(client, failure)
     acknowledge([failure.pk], by="bo")
     assert "nothing will be, since it is acknowledged" in words(client, failure)

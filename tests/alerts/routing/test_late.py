@@ -16,16 +16,19 @@ from alerts.uptime.models import Uptime
 from alerts.workflows.reports import RUN_REPORTS
 from alerts.workflows.store import store_runs
 from channels.digest import fit
+from deliveries.models import LogEntry
 from tests.support.factories import (
     Api,
     check,
     deliver,
     heard,
+    make_channel,
     make_user,
     make_webhook,
     report,
     report_events,
     run,
+    subscribe,
 )
 from tests.support.messages import message as make_message
 from tests.support.silence import ago, be_down, wait
@@ -103,34 +106,43 @@ def test_a_failure_accepted_just_before_60_hours_of_downtime_is_told(http_receiv
     assert notes(http_receiver) == [["Late: this happened 2 days, 12 hours ago"]]
 
 
-def test_a_channel_that_waits_for_the_check_hears_of_what_another_had_before_the_downtime(
-    http_receiver, clock
+def refusing_mail(smtp_receiver, **fields):
+    subscribe("load_orders", make_channel("mail", "email", **fields), make_user("gone@example.com").email)
+    smtp_receiver.refuse("gone@example.com")
+
+
+def refused_runs():
+    run_ids = dict(Alert.objects.values_list("id", "run__run_id"))
+    rows = LogEntry.objects.filter(status="failed").order_by("id")
+    return [[run_ids[link.alert_id] for link in row.links.all()] for row in rows]
+
+
+def test_a_check_after_60_hours_tells_only_the_channel_that_waited_for_it(
+    http_receiver, smtp_receiver, clock
 ):
     make_webhook(http_receiver, "now", pace="immediate")
-    make_webhook(http_receiver, "refusing", pace="immediate")
+    refusing_mail(smtp_receiver, pace="immediate")
     make_webhook(http_receiver)
-    http_receiver.answer("refusing", status=410)
     report(run(run_id="r"))
     deliver()
     clock.shift(timedelta(hours=60))
     check()
-    for name in ("now", "refusing", "hook"):
-        assert sum(b'"run_id":"r"' in request.body for request in http_receiver.requests_to(name)) == 1
+    assert heard(http_receiver, "now") == refused_runs() == heard(http_receiver) == [["r"]]
 
 
-def test_an_outage_does_not_use_up_the_day_of_an_undelivered_alert_and_revives_no_other(http_receiver, clock):
-    make_webhook(http_receiver)
-    http_receiver.answer("hook", status=410)
+def test_an_outage_does_not_use_up_the_day_of_an_undelivered_alert_and_revives_no_other(
+    http_receiver, smtp_receiver, clock
+):
+    refusing_mail(smtp_receiver)
     for run_id, hours in (("given up", 30), ("undelivered", 1)):
         report(run(run_id=run_id), run("unwanted"))
         check()
         wait(clock, hours=hours)
-    http_receiver.answer("hook", status=200)
-    make_webhook(http_receiver, "new", ["unwanted"])
+    make_webhook(http_receiver, workflows=["unwanted"])
     be_down(clock, hours=60)
     check()
-    assert heard(http_receiver)[-1] == ["undelivered"]
-    assert heard(http_receiver, "new") == []
+    assert refused_runs() == [["given up"], ["undelivered"], ["undelivered"]]
+    assert heard(http_receiver) == []
 
 
 def test_old_drift_is_shown_and_never_sent_unless_its_report_was_kept():

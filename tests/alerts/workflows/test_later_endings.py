@@ -101,6 +101,13 @@ def test_an_id_that_is_used_for_longer_than_history_is_kept_still_alerts(clock):
     assert alerts("summary", "state") == [("again", "open")]
 
 
+@pytest.mark.parametrize("zero", [0, "0", "0001-01-01T00:00:00Z", "1970-01-01T01:00:00+01:00"])
+def test_a_time_of_zero_is_no_time(zero):
+    report(run(started_at=zero, ended_at=zero))
+    assert alerts() == [("run_failed", "open")]
+    assert Run.objects.get().started_at is None
+
+
 @pytest.mark.parametrize("run_id", ["X", "another"])
 def test_a_failure_from_a_slow_clock_is_not_resolved_by_the_success_before_it(clock, run_id):
     wrapped(clock, "successful")
