@@ -28,9 +28,8 @@ def one_mail_each(routes: list[Route], without: Collection[int] = ()) -> list[Ro
     for alert_id, address, template, built_in, has_failed in (
         notices.filter(step=0)
         .exclude(address="")
-        .values_list(
-            "alert_id", "address", "template", "channel__built_in", STRANDED | Q(state=Notice.State.FAILED)
-        )
+        .annotate(has_failed=STRANDED | Q(state=Notice.State.FAILED))
+        .values_list("alert_id", "address", "template", "channel__built_in", "has_failed")
     ):
         (failed if has_failed else taken)[alert_id, address, template].add(built_in)
     mail_works = any(len(ways) > 1 for ways in offered.values()) and _installation_mail_works()

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import F
 from django.db.models.functions import Greatest, Least
 
 
-def count_unanswered(apps, schema_editor):
+def count_unanswered(apps: Any, schema_editor: Any) -> None:
     """Any of a message's attempts may have been unanswered. One that still waits goes at least once more."""
     envelopes = apps.get_model("deliveries", "Envelope").objects
     envelopes.filter(in_doubt=True).update(unanswered=Greatest(Least(F("attempts"), 4), 1))

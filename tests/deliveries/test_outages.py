@@ -295,7 +295,8 @@ def test_what_was_given_up_stays_so_when_the_channel_is_mended(http_receiver, wa
     assert heard(http_receiver) == [["old"], ["new"]]
 
 
-def test_content_that_a_working_channel_refuses_fails_alone(http_receiver, wait):
+def test_content_that_a_working_channel_refuses_fails_alone(http_receiver, wait, clock):
+    clock.move_to(timezone.now(), tick=False)
     room = make_channel("room", "slack", url=http_receiver.url("room"))
     subscribe("load_orders", room)
     refusal = Answer(400, "invalid_blocks")
@@ -308,7 +309,8 @@ def test_content_that_a_working_channel_refuses_fails_alone(http_receiver, wait)
     assert not is_failing(room)
 
 
-def test_three_refusals_in_a_row_make_a_pager_failing_and_none_is_lost(http_receiver, wait):
+def test_three_refusals_in_a_row_make_a_pager_failing_and_none_is_lost(http_receiver, wait, clock):
+    clock.move_to(timezone.now(), tick=False)
     pager = make_pager(http_receiver)
     http_receiver.answer("pager", status=400)
     states = []
