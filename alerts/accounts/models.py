@@ -80,7 +80,7 @@ class User(AbstractBaseUser):
         salt = self.access_salt if settings.PASSWORDS else f"{self.access_salt} without passwords"
         return salted_hmac(salt, of_password, secret, algorithm="sha256").hexdigest() if salt else of_password
 
-    def check_password(self, raw_password: str) -> bool:
+    def check_password(self, raw_password: str | None) -> bool:
         return bool(settings.PASSWORDS) and super().check_password(raw_password)
 
     @property

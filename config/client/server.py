@@ -105,7 +105,9 @@ class Server:
         if detail := _detail(next(response.iter_content(LONGEST_REPLY), b"")):
             answer += f" ({detail})"
         match status:
-            case HTTPStatus.UNAUTHORIZED | HTTPStatus.FORBIDDEN:
+            case HTTPStatus.FORBIDDEN:  # a token with limits may still be good for other reports
+                return NotStoredError(f"{answer}; check TOCSIN_TOKEN")
+            case HTTPStatus.UNAUTHORIZED:
                 advice = "check TOCSIN_TOKEN" if self.token else "TOCSIN_TOKEN is not set"
                 return UnavailableError(f"{answer}; {advice}")
             case HTTPStatus.UNPROCESSABLE_ENTITY | HTTPStatus.REQUEST_ENTITY_TOO_LARGE:

@@ -61,6 +61,14 @@ def test_a_server_that_is_down_is_named_without_its_password_and_keeps_its_own_r
     assert server.stored == ["ours"]
 
 
+def test_a_kept_report_outside_the_tokens_limits_stays_and_holds_up_no_other(reporter, server):
+    server.refuse(503)
+    deliver(reporter(), "theirs", "ours")
+    server.answer = lambda name: (403 if name == "theirs" else 200, {})
+    deliver(reporter())
+    assert (server.stored, len(reporter().spool.waiting())) == (["ours"], 1)
+
+
 def test_wrong_settings_are_named(reporter, server):
     server.refuse(401)
     assert "TOCSIN_URL must start with" in deliver(reporter(server.url.removeprefix("http://")), "a")
