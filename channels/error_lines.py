@@ -62,7 +62,7 @@ _COMPLAINT = re.compile(
 # What follows an error and adds to it, and what is less than an error.
 _ASIDE = re.compile(
     r"(?:[\w:./-]{1,200}: ++)?(?:DETAIL|HINT|CONTEXT|QUERY|STATEMENT|LOCATION|NOTICE|LINE \d++|detail"
-    r"|hint|note|help|warning):|\[(?:SQL|parameters):|\(Background on|ORA-(?:06512|04088)"
+    r"|hint|note|help|warning):|\[(?:SQL|parameters):|\(\w|ORA-(?:06512|04088)"
     r"|(?:at|from) \S++(?:$| \()"
     r"|(?:raise|throw|except) |\+ Exception Group |Suppressed: |ERROR at line \d++:$"
     r"|For more information|compiled [Cc]ode at"

@@ -34,6 +34,7 @@ _FORMS = {
     r"""@(?!sha256:)"""
     r"""|://[^\s:/@"']++@[^\s:/@"']++:(?!\d++[?#,;'")])([^\s/@"]++)@"""  # the user is an email address
     r"""|(?:(?<=http)|(?<=https))://(?=[A-Za-z_-]*+\d)([\w-]{20,}+)(?::x-oauth-basic|:)?@""",
+    ("%3a%2f%2f",): r"(?i:%3A%2F%2F[\w.-]*+%3A((?:[\w.~!*-]|%(?!40|2F)){1,200}+)%40)",  # inside another URL
     ("@tcp(", "@unix("): r"(?<![^\s\"'=])[\w.-]++:(\S{1,200}?)@(?:tcp|unix)\(",  # Go's MySQL driver
     ("jdbc:oracle", "sqlplus", "sqlldr", "expdp", "impdp"): (
         r"(?:jdbc:oracle:\w{1,8}:|\b(?:sqlplus|sqlldr|expdp|impdp)(?: -\w{1,9}){0,3} (?:userid=)?)"
@@ -42,7 +43,7 @@ _FORMS = {
     ("authorization",): (
         r"""(?i:authorization)\\?['"]?(?:[ ]?(?::|=>?)|(?<=['"]),(?= ?b?['"]\w++ ))[ ]?b?\\?['"\[]{0,2}"""
         r"(?:(?i:basic|bearer|token|negotiate|ntlm|api-?key|key|ssws|splunk|geniekey|bot) ++"
-        r"(?!(?i:token|auth|header|scheme|key)[a-z]*+\b(?![-=.]\S))([\w.~+/=:-]++)"
+        r"(?!(?i:token|authentication|header|scheme|key)s?\b(?![-=.]\S))([\w.~+/=:-]++)"
         r"|(?=[A-Za-z_-]*+\d)([\w.~+/=-]{16,}+)(?! Credential=))"
     ),
     (
@@ -198,7 +199,8 @@ def _own_matches(pattern: Any, text: str) -> Iterator[Span]:
 def _without(spans: list[Span], text: str) -> str:
     """Spans may overlap. A mark that is there already counts as one, so masking again changes nothing."""
     spans += (found.span() for found in re.finditer(re.escape(HIDDEN), text))
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted((start, end) for start, end in spans if start < end):
         if start > done or not pieces:
             pieces += [text[done:start], HIDDEN]

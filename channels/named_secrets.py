@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-_PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|(?<=[_-])pass"
+_PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|(?<=[_-])pass|\bpass(?==(?!\d++\b))"
 _KEY = (
     "api|access|secret|private|account|signing|encryption|fernet|license|routing|integration|subscription"
     "|master|app|application|auth|client"
@@ -15,6 +15,7 @@ NAME_HINTS += [f"{kind}{gap}key" for kind in _KEY.split("|") for gap in ("", *" 
 _NAME = re.compile(
     rf"(?:(?P<password>{_PASSWORD})|secret|token|credentials?|(?:{_KEY})[ _.-]?key|(?<![a-z])_auth"
     r"|account\.key\.[\w.]{1,100}+)"  # Hadoop's name for an Azure key ends in the host
+    r"(?:_(?:\d{1,2}|base|value|prod|production|staging|dev|test|old|new))?"
     r"""(?P<closed>\\{0,3}['"]\]?|\])?"""
     r"(?P<sign>[ \t]{0,20}(?:=>|:=|=(?!=))[ \t]?|[ ]?:[ \t]{0,20}|,[ ]?|[ ])",
     re.IGNORECASE,
@@ -28,6 +29,7 @@ _BRACED = re.compile(r"\{(?P<value>[^\s{}\"'][^{}\n]*+)\}(?=;|['\"]?$)", re.MULT
 _BARE = re.compile(
     r"""(?P<value>(?:[^\s&;,"'\\]|\\(?![n"'])|[&;,](?![\w. -]{1,40}=|[\s"']|$)|["'](?=\w))++)"""
 )
+_LONG_WORD = 12
 _LOOK_AHEAD = 200  # enough of a value to judge it by
 
 _NO_SECRET = re.compile(
@@ -36,7 +38,10 @@ _NO_SECRET = re.compile(
     re.IGNORECASE,
 )
 # A line of source in a traceback.
-_CODE = re.compile(r"(?:self|os|args|settings|config|conf|cfg|conn|creds)\.[A-Za-z_.]+|[a-z_.]+[(\[]\D*")
+_CODE = re.compile(
+    r"(?:self|os|args|settings|config|conf|cfg|conn|creds)\.[A-Za-z_.]+|"
+    r"[a-z]*+[_.][a-z_.]*+[(\[]\D*|[a-z]+[(\[]"
+)
 _NOT_A_CREDENTIAL = re.compile(
     r"(?:page|next|continuation|sync|idempotency|request|max|num|start|end)[_-]?token$|^(?:old)?pwd=/", re.I
 )
@@ -96,10 +101,10 @@ def _is_secret_in_prose(text: str, name: re.Match[str], found: re.Match[str], va
     starts_line = not lead.rpartition("\n")[2].strip(" \t-")
     is_quoted = found.re is not _BARE
     ends_there = is_quoted or bool(_ENDS_THERE.match(text, found.end()))
+    is_setting = starts_line and ends_there and not value.endswith(("Error", "Exception"))
     if name["password"]:
-        is_setting = is_quoted or (starts_line and not value.endswith(("Error", "Exception")))
-        return (is_setting and ends_there) or (_is_no_prose(value) and (ends_there or not value.isdigit()))
-    return bool(_RANDOM.match(value)) or (starts_line and ends_there and _is_no_prose(value))
+        return is_quoted or is_setting or (_is_no_prose(value) and (ends_there or not value.isdigit()))
+    return bool(_RANDOM.match(value)) or (is_setting and (len(value) >= _LONG_WORD or _is_no_prose(value)))
 
 
 def _is_no_prose(value: str) -> bool:
