@@ -54,7 +54,7 @@ HISTORY = {
     "deliveries.ChannelHealth": ["last_sent_at", "failing_since"],
     "deliveries.Envelope": ["created_at"],
     "deliveries.LogEntry": ["at"],
-    "deliveries.Notice": ["created_at", "digest_from"],
+    "deliveries.Notice": ["created_at", "digest_from", "failing_since"],
     "events.Event": ["at", "reported_at", "late_at"],
     "events.Schema": ["at", "drifted_at"],
     "expectations.Expectation": ["since", "last_start", "unheard_until"],
