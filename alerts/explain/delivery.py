@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 
 from django.db.models import Q
 
 from alerts.accounts.roles import Permission
 from alerts.explain.chain import Answer, Link, Outcome, Whom, clock, sentence
 from alerts.explain.routing import Routing
-from alerts.inbox.models import Alert
+from alerts.inbox.models import Alert, AlertRow
 from alerts.inbox.timeline import MAX_LOG_ROWS, destination_name
 from alerts.pages.templatetags.pages import tone
+from alerts.routing.rerouting import REMOVED
+from alerts.routing.routers import offered_routes
 from channels.message import Topic
 from deliveries.models import Envelope, LogEntry, Notice
 
@@ -63,6 +66,8 @@ class Delivery:
             where = row and f"To {destination_name(row.channel_name, row.recipient)} at {clock(row.at)}."
             return Answer(Outcome.SENT, where or "", _LOGS)
         if notice.state == states.HELD:
+            if not notice.step and (notice.channel_id, notice.address) not in self._destinations_today:
+                return Answer(Outcome.CANCELLED, f"{REMOVED}, so what is held will not be sent.", _LOGS)
             return Answer(Outcome.HELD, sentence(notice.held_for), _LOGS)
         if notice.state == states.FAILED:
             return Answer(Outcome.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
@@ -76,6 +81,11 @@ class Delivery:
         elif notice.due_at and notice.due_at > now:
             return Answer(Outcome.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then.")
         return Answer(Outcome.QUEUED, "A worker sends it next.")
+
+    @cached_property
+    def _destinations_today(self) -> set[tuple[int, str]]:
+        row = AlertRow(*(getattr(self._alert, field) for field in AlertRow._fields))
+        return {(route.channel.pk, route.address) for route in offered_routes([row])}
 
     def _row(self, notice: Notice, *statuses: str) -> LogEntry | None:
         own = (

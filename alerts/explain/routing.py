@@ -8,6 +8,7 @@ from alerts.events.models import Event
 from alerts.explain.chain import Link, Whom, clock, sentence
 from alerts.explain.versions import ChoiceHistory, rules_at
 from alerts.inbox.models import WORKFLOW_KINDS, Alert
+from alerts.routing.fallback import FALLBACK_KINDS, fallback_places
 from alerts.rules import wording
 from alerts.rules.explain import verdicts
 from alerts.rules.matching import Verdict
@@ -34,7 +35,7 @@ class Routing:
         self._moments = [alert.raised_at, *filter(None, [alert.checked_at])]
         self.offered: set[Place] = set()  # everyone who was named for it at one of those moments
         self.because: list[str] = []  # what came closest to telling `whom`
-        self.links = [*self._own_alert(), *self._rules()]
+        self.links = [*self._own_alert(), *self._rules(), *self._fallback()]
 
     def in_words(self, places: Iterable[Place]) -> str:
         names = sorted(
@@ -102,6 +103,21 @@ class Routing:
             yield link if pk in first else link._replace(at=self._moments[-1])
             if pk and self._names_whom(rules[pk]):
                 self.because.append(link.text)
+
+    def _fallback(self) -> Iterator[Link]:
+        """Where it did hear, its notice says why."""
+        alert = self._alert
+        if alert.kind not in FALLBACK_KINDS:
+            return
+        places = {(channel.pk, address) for channel, address in fallback_places()}
+        if not self._includes(places):
+            return
+        text = f"The fallback is {self.in_words(places)}, which hears only if no destination works"
+        if self.offered:
+            self.because.append(text)
+        elif alert.acknowledged_at and not (alert.checked_at and alert.checked_at < alert.acknowledged_at):
+            self.offered |= places
+        yield _link(alert.raised_at, "Fallback", text, by_today=True)
 
     def _names_whom(self, rule: Rule) -> bool:
         whom = self._whom

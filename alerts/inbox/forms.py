@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.inbox.models import Mute
+from alerts.inbox.mute_coverage import KnownAssets
 from alerts.intake.fields import spelled_as_reported
 from alerts.rules.wording import user_label
 from channels.models import Channel
@@ -50,7 +51,7 @@ class WordsField(LinesField):
 
 
 class MuteForm(forms.ModelForm):
-    assets = LinesField(help_text="One name on each line, or a pattern such as load_*.")
+    assets = LinesField(help_text="Names, or patterns such as load_*, separated by commas or lines.")
     owners = WordsField(help_text="Email addresses or team names.")
     tags = WordsField()
     start = MomentField(label="Starts")
@@ -72,6 +73,10 @@ class MuteForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["repeats"] = self.instance.repeat_start is not None
+
+    def clean_assets(self) -> list[str]:
+        known = KnownAssets()
+        return list(dict.fromkeys(name for line in self.cleaned_data["assets"] for name in known.split(line)))
 
     def clean(self) -> dict[str, Any]:
         values = self.cleaned_data

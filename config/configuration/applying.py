@@ -45,6 +45,9 @@ def apply(
         if prune and not session.problems:
             for section, entries in reversed(listed):
                 section.prune(entries, session)
+        for section, _ in listed if not session.problems else ():
+            changed = [change.name for change in session.outcome.changes if change.noun == section.noun]
+            session.outcome.notes.extend(section.remarks(changed))
         for action, subjects in session.asset_changes.items():
             record(action, Asset, subjects)
         if look and not session.problems:

@@ -40,6 +40,10 @@ class Section(ABC, Generic[E]):
     def prune(self, entries: Sequence[E], session: Session) -> None:
         """Remove what the entries do not list. Runs after every section is applied without a fault."""
 
+    def remarks(self, changed: Sequence[str]) -> Iterable[str]:
+        """On those of these names that have no effect. Asked once the whole file is applied."""
+        return ()
+
     @abstractmethod
     def export(self, variables: VariableNames) -> Iterable[dict[str, Any]]:
         """Entries in an order that does not depend on ids, with a variable for each secret."""

@@ -56,3 +56,11 @@ class QuietHours(WeeklySchedule):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def covers_nothing(self) -> bool:
+        return not (
+            self.everyone
+            or any(channel.active for channel in self.channels.all())
+            or any(person.is_active for person in self.people.all())
+        )

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from alerts.accounts.roles import Permission
 from alerts.inbox.forms import MuteForm
 from alerts.inbox.models import Alert, Mute
+from alerts.inbox.mute_coverage import KnownAssets
 from alerts.inbox.mutes import end_mute, mute_outlook
 from alerts.pages.access import requires, user_of
 from alerts.pages.ids import is_id
@@ -27,7 +28,7 @@ _LENGTHS = {"1 hour": 1, "4 hours": 4, "1 day": 24, "1 week": 168}
 
 @requires(Permission.READ)
 def mute_list(request: HttpRequest) -> HttpResponse:
-    now = timezone.now()
+    now, known = timezone.now(), KnownAssets()
     page = keyset_page(request, Mute.objects.all(), by_time="end")
     rows = [
         {
@@ -35,6 +36,7 @@ def mute_list(request: HttpRequest) -> HttpResponse:
             "in_force": mute.in_force_until(now) is not None,
             "begun": mute.start <= now,
             "over": mute.end <= now,
+            "gap": known.gap_in(mute) if mute.end > now else None,
             "outlook": mute_outlook(mute, now, timezone.get_current_timezone()),
             "window": mute.window and describe(mute.window),
         }
@@ -53,7 +55,11 @@ def edit_mute(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if form.is_bound:
         with writing():
             if form.is_valid():
-                messages.success(request, f"Saved the mute “{form.save()}”.")
+                saved = form.save()
+                if gap := KnownAssets().gap_in(saved):
+                    messages.warning(request, f"Saved the mute “{saved}”. {gap.text}")
+                else:
+                    messages.success(request, f"Saved the mute “{saved}”.")
                 return redirect("alerts:detail", alert.pk) if alert else redirect("mutes:list")
     context = {"title": "Edit mute" if mute else "New mute", "form": form, "pk": pk, "lengths": _LENGTHS}
     return render_page(request, "inbox/mute_form.html", context)

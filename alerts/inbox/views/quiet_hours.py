@@ -30,7 +30,10 @@ def edit_quiet_hours(request: HttpRequest, pk: int | None = None) -> HttpRespons
         with writing():
             if form.is_valid():
                 saved = form.save()
-                messages.success(request, f"Saved “{saved}”. {saved.outlook}.")
+                if saved.covers_nothing:
+                    messages.warning(request, f"Saved “{saved}”. No active channel or person uses them yet.")
+                else:
+                    messages.success(request, f"Saved “{saved}”. {saved.outlook}.")
                 return redirect("quiet_hours:list")
     context = {"title": "Edit quiet hours" if hours else "New quiet hours", "form": form, "pk": pk}
     return render_page(request, "inbox/quiet_hours_form.html", context)

@@ -1,9 +1,12 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.utils.timezone import now
+
 from alerts.inbox.models import Mute
+from alerts.inbox.mute_coverage import KnownAssets
 from config.configuration.entry import Entry
 from config.configuration.section import ModelSection
 from config.configuration.sections.quiet_hours import WindowKeys
@@ -53,6 +56,12 @@ class Mutes(ModelSection[MuteEntry, Mute]):
         values |= {f"repeat_{key}": value for key, value in dict(entry.repeat or never).items()}
         row.repeat_days = in_week_order(row.repeat_days)
         self.save(entry, row, values, session)
+
+    def remarks(self, changed: Sequence[str]) -> Iterator[str]:
+        known = KnownAssets()
+        for mute in Mute.objects.filter(name__among=changed, end__gt=now()):
+            if gap := known.gap_in(mute):
+                yield f'The mute "{mute}": {gap.text}'
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for mute in self.stored().values():

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from alerts.accounts.models import User
@@ -49,6 +49,12 @@ class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
         person = row.people.first()
         if not (person and own_windows(person).filter(pk=row.pk).exists()):
             super().delete(row, session)
+
+    def remarks(self, changed: Sequence[str]) -> Iterator[str]:
+        listed = QuietHours.objects.filter(name__among=changed)
+        for hours in listed.prefetch_related("channels", "people"):
+            if hours.covers_nothing:
+                yield f'The quiet hours "{hours}" hold nothing: no active channel or person uses them.'
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for name, hours in self.stored().items():

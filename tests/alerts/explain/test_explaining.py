@@ -281,3 +281,29 @@ def test_a_long_list_of_recipients_is_cut_with_the_true_count(smtp_receiver):
     save_rule(Rule(name="All", sources=["pipeline"], destinations=[{"emails": people}]))
     report(run())
     says("not_a_recipient", "(p06@example.com) and 13 more;", person="ana@example.com")
+
+
+def test_the_fallback_is_explained(http_receiver):
+    make_webhook(http_receiver, "rest", workflows=(), fallback=True)
+    report(run())
+    says("awaits_check", "next check", channel="rest")
+    acknowledge([Alert.objects.get().pk], "ana@example.com")
+    says("acknowledged", "before the check", channel="rest")
+    report(run())
+    check()
+    says("sent", "To rest")
+    assert any("no working destination" in link.text for link in ask().chain)
+    make_webhook(http_receiver)
+    report(run())
+    check()
+    says("not_a_recipient", "only if no destination works", channel="rest")
+
+
+def test_a_channel_that_was_removed_is_not_promised_what_is_held(http_receiver):
+    QuietHours.objects.create(name="always", start=time(0), end=time(0), everyone=True)
+    make_webhook(http_receiver)
+    report(run())
+    check()
+    says("held", "Quiet hours", channel="hook")
+    save_choices({make_workflow("load_orders").pk: {}})
+    says("cancelled", "No longer a destination", channel="hook")

@@ -7,6 +7,7 @@ import pytest
 
 from alerts.inbox.models import Mute
 from alerts.inbox.mutes import mute_outlook
+from config.configuration.applying import apply
 from deliveries.models import QuietHours
 from tests.alerts.inbox.conftest import raise_alert
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe
@@ -138,3 +139,52 @@ def test_changing_them_takes_the_permission(client):
     assert [client.get(path).status_code for path in ("/mutes/", "/quiet-hours/")] == [200, 200]
     for path in ("new", mute.pk, f"{mute.pk}/end", f"{mute.pk}/delete"):
         assert client.post(f"/mutes/{path}/", MUTE).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("load, export", ["load", "export"]),
+        ("load,\r\nex[p,q]ort,load", ["load", "ex[p,q]ort"]),
+        ("Sales, EMEA\r\nload", ["Sales, EMEA", "load"]),
+    ],
+)
+def test_commas_separate_a_mutes_assets_unless_they_are_in_a_name(client, typed, stored):
+    report(run("load"), run("export"), run("Sales, EMEA"))
+    page = client.post("/mutes/new/", MUTE | {"assets": typed}, follow=True).text
+    assert Mute.objects.get().assets == stored
+    assert "No asset has" not in page
+
+
+def test_a_mute_says_which_of_its_entries_cover_nothing(client):
+    page = client.post("/mutes/new/", MUTE | {"tags": "gold"}, follow=True).text
+    assert ("Covers nothing" in page, "In force" in page) == (True, False)
+    report(run("load"))
+    page = client.get("/mutes/").text
+    assert ("Covers nothing" in page, "In force" in page) == (False, True)
+    assert "No asset has the tag &quot;gold&quot;." in page
+
+
+def test_quiet_hours_that_no_active_channel_uses_are_not_in_force(client, hook):
+    client.force_login(make_user("root@example.com", "admin"))
+    hours = QuietHours.objects.create(name="always", start=time(0), end=time(0))
+    hours.channels.add(hook)
+    assert "In force" in client.get("/quiet-hours/").text
+    hook.active = False
+    hook.save()
+    page = client.get("/quiet-hours/").text
+    assert ("Covers nothing" in page, "In force" in page) == (True, False)
+
+
+def test_apply_names_the_mutes_and_windows_that_cover_nothing():
+    content = b"""
+quiet_hours: [{name: nights, start: "22:00", end: "07:00"}]
+mutes:
+  - {name: typo, reason: Move, assets: [lod], end: "2028-01-01T00:00Z"}
+  - {name: fine, reason: Move, assets: [load], end: "2028-01-01T00:00Z"}
+workflows: [{name: load}]
+"""
+    assert apply(content, {}).notes == [
+        'The quiet hours "nights" hold nothing: no active channel or person uses them.',
+        'The mute "typo": No asset has the name "lod", so it mutes nothing yet.',
+    ]
