@@ -154,9 +154,9 @@ def test_the_counters_rise_with_each_attempt_and_retention_does_not_lower_them(h
         return dict(re.findall(r"^tocsin_messages_(\w+)_total (\d+)", text, re.MULTILINE))
 
     assert counters() == {"sent": "0", "failed": "0", "retried": "0"}
-    for name in ("flaky", "gone"):
-        make_webhook(http_receiver, name)
-    http_receiver.answer("gone", status=410)
+    make_webhook(http_receiver, "flaky")
+    make_webhook(http_receiver, "off")
+    Channel.objects.filter(name="off").update(active=False)  # its messages fail at once
     for rounds in (1, 2):
         http_receiver.answer("flaky", status=503)
         report(run())
@@ -164,7 +164,6 @@ def test_the_counters_rise_with_each_attempt_and_retention_does_not_lower_them(h
         http_receiver.answer("flaky", status=200)
         clock.shift(timedelta(minutes=1))
         deliver()
-        Channel.objects.filter(name="gone").update(active=False)
         expected = dict.fromkeys(["sent", "failed", "retried"], str(rounds))
         assert counters() == expected
         report(run(status="successful"))
