@@ -1,6 +1,7 @@
 """The API: its routers, and what its errors look like."""
 
 import logging
+import traceback
 
 from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
@@ -42,6 +43,8 @@ def _invalid_input(request: HttpRequest, error: InvalidInputError) -> HttpRespon
 
 @api.exception_handler(ValidationError)
 def _invalid_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    # Ninja's frames and errors refer to each other, and would hold the body until a garbage collection.
+    traceback.clear_frames(error.__traceback__)
     problems = [problem_at(detail["loc"][-1:], detail["msg"]) for detail in error.errors[:MAX_PROBLEMS_SHOWN]]
     return _invalid_input(request, InvalidInputError(problems))
 

@@ -12,7 +12,8 @@ _SESSION = """
     SELECT set_config(name, 'lz4', false) FROM pg_settings
     WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
 """
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_LARGE_BLOCK = 4 * 2**20
 
 
 def collect_garbage_rarely() -> None:
@@ -23,7 +24,11 @@ def collect_garbage_rarely() -> None:
 def share_freed_memory() -> None:
     """glibc gives threads heaps of their own, so each storm would keep its peak in yet another one."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_ARENA_MAX, 2)
+        # Left alone, glibc raises these until even 20 MB bodies lie in the heap, which then never shrinks.
+        set_option(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
+        set_option(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK)
 
 
 def tune_postgresql(connection: Any, **_: Any) -> None:

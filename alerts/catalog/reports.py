@@ -1,6 +1,5 @@
 """What any report may say about its asset."""
 
-import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
@@ -14,7 +13,11 @@ MAX_UPSTREAM = 20_000
 
 
 def _listed(value: Any) -> Any:
-    return count_entries(re.findall(r"[^,\s][^,]*", value)) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    if value.count(",") >= MAX_UPSTREAM:  # before millions of parts are made
+        raise ValueError(f"a text may list {MAX_UPSTREAM:,} names at most")
+    return [part for part in count_entries(value.split(",")) if part.strip()]
 
 
 def _people(names: list[str]) -> list[str]:

@@ -27,8 +27,7 @@ def server(tmp_path_factory):
     with Instance(tmp_path_factory.mktemp("costly"), TOCSIN_DBT_CLOUD_SECRETS=SECRET) as instance:
         instance.serve().sign_in()
         instance.process = psutil.Process(instance.processes["web"].pid)
-        # RLIMIT_AS would count what the C library only reserves for each thread.
-        instance.process.rlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        instance.process.rlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
         yield instance
 
 
