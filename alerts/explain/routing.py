@@ -112,12 +112,12 @@ class Routing:
         places = {(channel.pk, address) for channel, address in fallback_places()}
         if not self._includes(places):
             return
-        text = f"The fallback is {self.in_words(places)}, which hears only if no destination works"
+        text = f"Today the fallback is {self.in_words(places)}, which hears only if no destination works"
         if self.offered:
             self.because.append(text)
         elif alert.acknowledged_at and not (alert.checked_at and alert.checked_at < alert.acknowledged_at):
             self.offered |= places
-        yield _link(alert.raised_at, "Fallback", text, by_today=True)
+        yield _link(alert.raised_at, "Fallback", text)
 
     def _names_whom(self, rule: Rule) -> bool:
         whom = self._whom

@@ -57,7 +57,10 @@ def reroute_stranded(now: datetime) -> None:
 
 
 def queue_ahead_of_check(places: Collection[tuple[int, str]], now: datetime) -> None:
-    """What these channels and addresses would get with the next check is due now."""
+    """What these channels and addresses would get with the next check is due now.
+
+    What has grown too old in an outage is left to the check, which marks it as late.
+    """
     new = Alert.objects.filter(unchecked(), is_news(now), acknowledged_at=None)
     with _failing_alone():
         routes = routes_for(_rows(new))
@@ -78,7 +81,7 @@ def _reroute(
     # Whoever is merely added does not get an alert that others have heard of.
     heard = {notice.alert_id for notice in stored if notice.state == Notice.State.SENT}
     heard -= {notice.alert_id for notice in removed if not notice.step}
-    queued = {_key(n) for n in stored if not n.step and n.state != Notice.State.CANCELLED}
+    queued = {_key(n) for n in stored if not n.step and not _is_void(n)}
     to_check = set(Alert.objects.filter(unchecked(), id__among=found).values_list("id", flat=True))
     added = [
         route
@@ -98,7 +101,7 @@ def _hand_over(
     added: Sequence[Route], removed: Sequence[NoticeRow], stored: Sequence[NoticeRow], now: datetime
 ) -> None:
     keys = {_key(route) for route in added}
-    # A destination that was removed and is picked again needs its place in the unique key.
+    # A destination whose earlier notice is void needs its place in the unique key.
     Notice.objects.filter(id__among=[n.id for n in stored if not n.step and _key(n) in keys]).delete()
     enqueue(added, now)
     ours = Notice.objects.filter(alert_id__among={route.alert_id for route in added}, topic=Topic.RAISED)
@@ -122,6 +125,12 @@ def _keep_digests(new: Sequence[NoticeRow], removed: Sequence[NoticeRow]) -> Non
     since = {(pk, channel): at for pk, channel, at in old.values_list("alert_id", "channel", "digest_from")}
     rows = [(notice.id, at) for notice in new if (at := since.get((notice.alert_id, notice.channel_id)))]
     update_rows(Notice, ["id", "digest_from"], rows)
+
+
+def _is_void(notice: NoticeRow) -> bool:
+    """Cancelled, or never tried because its channel was inactive."""
+    untried = notice.state == Notice.State.FAILED and notice.envelope_id is None
+    return untried or notice.state == Notice.State.CANCELLED
 
 
 def _key(way: Route | NoticeRow) -> tuple[int, int, str]:

@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
 class AddFieldKeepingIds(migrations.AddField):
     """SQLite rebuilds the table, and would then reuse a deleted channel's id, which notices still name."""
 
-    def database_forwards(self, app_label, schema_editor, from_state, to_state):
+    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
         counter = None
         if schema_editor.connection.vendor == "sqlite":
             with schema_editor.connection.cursor() as cursor:

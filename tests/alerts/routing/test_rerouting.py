@@ -209,6 +209,17 @@ def test_the_fallback_hears_once_a_channel_has_stopped_working(http_receiver, cl
     assert sorted(alert["kind"] for alert in told) == ["channel_failing", "run_failed"]
 
 
+def test_a_channel_that_is_active_again_takes_back_what_was_held_for_the_fallback(http_receiver, clock):
+    weekend().channels.add(make_webhook(http_receiver, "fallback", workflows=(), fallback=True))
+    hook = make_webhook(http_receiver, active=False)
+    report(run(run_id="r"))
+    check()
+    hook.active = True
+    hook.save()
+    monday(clock)
+    assert (heard(http_receiver), heard(http_receiver, "fallback")) == ([["r"]], [])
+
+
 def test_a_blip_does_not_reach_the_fallback(http_receiver, clock):
     make_webhook(http_receiver, "fallback", workflows=(), fallback=True)
     make_webhook(http_receiver)
