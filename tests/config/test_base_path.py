@@ -9,6 +9,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from config.cli import PACKAGES
+from tests.support.browser import type_into
 from tests.support.instance import Instance
 from tests.support.programs import ROOT, wait_until
 from tests.support.proxy import Proxy
@@ -66,9 +67,9 @@ def test_everything_stays_under_the_path(tmp_path, page, http_receiver, path, st
         assert f"{proxy.url} answers" in instance.command("doctor", check=False).stdout
 
         page.goto(instance.setup_link())
-        page.get_by_label("Email").fill("ana@example.com")
+        type_into(page.get_by_label("Email"), "ana@example.com")
         for field in page.locator("input[type=password]").all():
-            field.fill("correct horse battery")
+            type_into(field, "correct horse battery")
         page.get_by_role("button", name="Create administrator").click()
         page.wait_for_url(f"{proxy.url}/**")
         for link in links:
@@ -92,8 +93,8 @@ def test_everything_stays_under_the_path(tmp_path, page, http_receiver, path, st
 
         page.context.clear_cookies()
         page.goto(f"{proxy.url}/rules/")
-        page.get_by_label("Email").fill("ana@example.com")
-        page.get_by_label("Password").fill("correct horse battery")
+        type_into(page.get_by_label("Email"), "ana@example.com")
+        type_into(page.get_by_label("Password"), "correct horse battery")
         page.get_by_role("button", name="Sign in").click()
         expect(page).to_have_url(f"{proxy.url}/rules/")
         page.close()
