@@ -44,6 +44,11 @@ def unanswered_note(occasion: str, raised_at: datetime, now: datetime) -> str:
     return f"{Notice.Occasion(occasion).label}: open for {_length(raised_at, now)}, and not acknowledged"
 
 
+def late_note(occurred_at: datetime, now: datetime) -> str:
+    length = "under a minute" if now - occurred_at < timedelta(minutes=1) else _length(occurred_at, now)
+    return f"Late: this happened {length} ago"
+
+
 def _length(since: datetime, now: datetime) -> str:
     return timesince(since, max(now, since + timedelta(minutes=1))).replace("\xa0", " ")
 
@@ -67,7 +72,7 @@ class Remarks:
         # A message that was queued before an outage goes before any check has marked its alert.
         late = item.late or (not occasion and self._now - item.raised_at > timedelta(days=1))
         if late:
-            notes.append(f"Late: this happened {_length(item.occurred_at, self._now)} ago")
+            notes.append(late_note(item.occurred_at, self._now))
         if occasion in _UNANSWERED and item.state == "open":
             notes.append(unanswered_note(occasion, item.raised_at, self._now))
         if item.streak > 1:

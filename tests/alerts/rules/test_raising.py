@@ -100,8 +100,8 @@ def test_every_failing_result_fires_and_a_pass_resolves_them_even_without_the_ru
 
 def test_a_failure_that_is_reported_after_the_pass_that_followed_it_is_resolved():
     make_rule(sources=["test_case"], triggers=[{"test_case_status": ["failed"]}])
-    report_events(result(status="success", at=minutes_ago(2)))
-    report_events(result(at=minutes_ago(3)), result(at=minutes_ago(1)))
+    report_events(result(status="success", at=minutes_ago(20)))
+    report_events(result(at=minutes_ago(30)), result(at=minutes_ago(10)))
     assert alerts("state") == ["resolved", "open"]
 
 
