@@ -4,6 +4,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
 
 from alerts.catalog.models import Asset
 from alerts.escalation.advance import advance
@@ -14,8 +15,6 @@ from alerts.explain.explaining import explain
 from alerts.explain.question import Question
 from alerts.inbox.models import Alert, Mute
 from alerts.inbox.raising import acknowledge
-from alerts.routing.check import run_check
-from alerts.routing.models import BY_SCHEDULE
 from alerts.rules.editing import delete_rule, save_rule
 from alerts.rules.models import Rule
 from alerts.workflows.reports import RUN_REPORTS
@@ -80,7 +79,7 @@ def test_a_run_without_an_alert_says_why():
 
 def test_the_chain_follows_an_alert_from_the_wait_for_the_check_to_each_attempt(http_receiver, clock):
     make_webhook(http_receiver)
-    run_check(BY_SCHEDULE)
+    PeriodicTask.objects.update(last_run_at=timezone.now())
     report(run())
     says("awaits_check", "The next check is at 12:30 UTC", channel="hook")
 
