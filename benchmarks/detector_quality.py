@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from alerts.smart.detectors import DetectorSettings, Engine, Sample, Sensitivity, baseline, habits
+from alerts.detection.smart.detectors import DetectorSettings, Engine, Sample, Sensitivity, baseline, habits
 
 # Held-out scoring chooses among these: the most incidents caught within the budget of false alerts.
 HEADROOMS = (1 / 2, 2 / 3, 5 / 6)

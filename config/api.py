@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from alerts.api.auth import TooFastError
-from alerts.api.errors import Invalid, InvalidInputError
-from alerts.catalog.reporter import OutsideLimitsError
-from alerts.intake.body import MAX_PROBLEMS_SHOWN, BodyParser, problem_at, too_big
+from alerts.facts.catalog.reporter import OutsideLimitsError
+from alerts.web.api.auth import TooFastError
+from alerts.web.api.body import MAX_PROBLEMS_SHOWN, BodyParser, problem_at, too_big
+from alerts.web.api.errors import Invalid, InvalidInputError
 
 logger = logging.getLogger(__name__)
 
@@ -23,17 +23,17 @@ api = NinjaAPI(
     urls_namespace="api",
     parser=BodyParser(),
 )
-api.add_router("", "alerts.workflows.api.router")
-api.add_router("", "alerts.events.api.router")
-api.add_router("", "alerts.services.api.router")
-api.add_router("", "alerts.smart.api.router")
-api.add_router("", "alerts.intake.dbt.api.router")
-api.add_router("", "alerts.intake.openlineage.api.router")
-api.add_router("", "alerts.inbox.api.router")
-api.add_router("", "alerts.routing.api.router")
-api.add_router("", "alerts.explain.api.router")
-api.add_router("", "alerts.rules.api.router")
-api.add_router("", "alerts.rules.teams_api.router")
+api.add_router("", "alerts.web.workflows.api.router")
+api.add_router("", "alerts.web.events.api.router")
+api.add_router("", "alerts.web.services.api.router")
+api.add_router("", "alerts.web.smart.api.router")
+api.add_router("", "alerts.web.dbt.api.router")
+api.add_router("", "alerts.web.openlineage.api.router")
+api.add_router("", "alerts.web.alerts.api.router")
+api.add_router("", "alerts.web.check.api.router")
+api.add_router("", "alerts.web.explain.api.router")
+api.add_router("", "alerts.web.rules.api.router")
+api.add_router("", "alerts.web.teams.api.router")
 
 
 @api.exception_handler(InvalidInputError)

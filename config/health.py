@@ -2,9 +2,9 @@ from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 
-from alerts.pages.access import public
 from alerts.system.models import Role
 from alerts.system.status import read_status
+from alerts.web.pages.access import public
 
 
 @public

@@ -8,7 +8,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
-from alerts.system.schedule import read_schedule
+from alerts.common.periodic.schedule import read_schedule
 from deliveries.wake import Doorbell
 
 logger = logging.getLogger(__name__)

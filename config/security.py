@@ -30,7 +30,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_USERNAME_FORM_FIELD = "username"
 AXES_CLIENT_IP_CALLABLE = "alerts.accounts.proxies.client_address"
-AXES_LOCKOUT_CALLABLE = "alerts.accounts.views.sign_in.locked_out"
+AXES_LOCKOUT_CALLABLE = "alerts.web.accounts.views.sign_in.locked_out"
 AXES_DISABLE_ACCESS_LOG = True  # the audit trail has the sign-ins
 AXES_ENABLE_ADMIN = False
 
@@ -82,9 +82,9 @@ def sso_settings(env: Env) -> dict[str, Any]:
     }
     return {
         "SOCIALACCOUNT_PROVIDERS": {
-            "openid_connect": {"APPS": [provider], "provider_class": "alerts.accounts.sso.views.Provider"}
+            "openid_connect": {"APPS": [provider], "provider_class": "alerts.web.accounts.views.sso.Provider"}
         },
-        "SOCIALACCOUNT_ADAPTER": "alerts.accounts.sso.views.Adapter",
+        "SOCIALACCOUNT_ADAPTER": "alerts.web.accounts.views.sso.Adapter",
         "ACCOUNT_USER_MODEL_USERNAME_FIELD": None,
         "ACCOUNT_LOGIN_METHODS": {"email"},
         "ACCOUNT_SIGNUP_FIELDS": ["email*"],

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -101,7 +102,7 @@ KEEP_AUDIT = _kept("TOCSIN_KEEP_AUDIT_DAYS", 730)
 API_RATE_LIMIT = _count("TOCSIN_API_RATE_LIMIT", 300_000)
 SIGN_IN_RATE_LIMIT = _count("TOCSIN_SIGN_IN_RATE_LIMIT", 120)
 DBT_CLOUD_SECRETS = [s.strip() for s in env.list("TOCSIN_DBT_CLOUD_SECRETS", default=[]) if s.strip()]
-ALERT_SOURCE = "alerts.inbox.source"
+ALERT_SOURCE = "alerts.routing.source"
 WAKE_WORKERS = True
 
 # Django
@@ -120,31 +121,31 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a bulk change names each workflow
 
 INSTALLED_APPS = [
     "config",
+    "alerts.common.periodic",
     "alerts.accounts",
-    "alerts.assets",
-    "alerts.backtest",
-    "alerts.catalog",
-    "alerts.causes",
-    "alerts.connect",
-    "alerts.escalation",
-    "alerts.events",
-    "alerts.expectations",
-    "alerts.explain",
-    "alerts.inbox",
-    "alerts.intake",
+    "alerts.facts.backlog",
+    "alerts.facts.catalog",
+    "alerts.facts.events",
+    "alerts.facts.forgotten",
+    "alerts.facts.services",
+    "alerts.facts.uptime",
+    "alerts.facts.workflows",
+    "alerts.incidents.alerts",
+    "alerts.incidents.causes",
+    "alerts.routing.escalation",
+    "alerts.routing.rules",
+    "alerts.routing.teams",
+    "alerts.routing.workflows",
+    "alerts.detection.check",
+    "alerts.detection.expectations",
+    "alerts.detection.smart",
     "alerts.intake.openlineage",
-    "alerts.overview",
-    "alerts.pages",
-    "alerts.retention",
-    "alerts.routing",
-    "alerts.rules",
-    "alerts.services",
-    "alerts.smart",
-    "alerts.sources",
+    "alerts.intake.sources",
+    "alerts.insight.explain",
+    "alerts.insight.overview",
     "alerts.system",
-    "alerts.uptime",
-    "alerts.templating",
-    "alerts.workflows",
+    "alerts.web",
+    "alerts.web.pages",
     "deliveries",
     "templates_app",
     "channels",
@@ -165,8 +166,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "alerts.pages.middleware.query_without_nul",
-    "alerts.pages.middleware.limit_form_size",
+    "alerts.web.pages.middleware.query_without_nul",
+    "alerts.web.pages.middleware.limit_form_size",
     "csp.middleware.CSPMiddleware",
     "alerts.accounts.rate_limits.limit_doors",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -175,29 +176,34 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "alerts.pages.middleware.local_time",
-    "alerts.pages.middleware.htmx_sign_in",
+    "alerts.web.pages.middleware.local_time",
+    "alerts.web.pages.middleware.htmx_sign_in",
     "alerts.accounts.audit.actor.signed_in_actor",
     "axes.middleware.AxesMiddleware",
 ]
 
+# Each topic of the pages keeps its own templates, static files and template tags.
+_WEB = Path(__file__).resolve().parents[1] / "alerts" / "web"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": sorted(_WEB.glob("*/templates")),
         "APP_DIRS": True,
         "OPTIONS": {
+            "libraries": {p.parent.name: f"alerts.web.{p.parent.name}.tags" for p in _WEB.glob("*/tags.py")},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "alerts.pages.shell.permissions",
-            ]
+                "alerts.web.pages.shell.permissions",
+            ],
         },
     }
 ]
 
 # Served straight from the packages, so that installing needs no collectstatic step.
 STATIC_URL = f"{BASE_PATH}/static/"
+STATICFILES_DIRS = sorted(_WEB.glob("*/static"))
 WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "accounts.User"
@@ -208,7 +214,7 @@ AUTH_PASSWORD_VALIDATORS = [
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = f"{BASE_PATH}/"
-CSRF_FAILURE_VIEW = "alerts.pages.errors.stale_form"
+CSRF_FAILURE_VIEW = "alerts.web.pages.errors.stale_form"
 CSRF_TRUSTED_ORIGINS = ["/".join(BASE_URL.split("/")[:3])]
 if BASE_URL.startswith("https://"):
     vars().update(https_settings(BASE_URL))

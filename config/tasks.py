@@ -7,12 +7,12 @@ from celery import bootsteps
 from celery.signals import beat_init, worker_init
 from django.core.management import CommandError
 
-from alerts.repeating import keep_doing
-from alerts.routing.tasks import start_sweeping
+from alerts.common.repeating import keep_doing
 from alerts.system.clock_repair import LOOK_EVERY, ClockWatch
 from alerts.system.database import end_silent_lock_holders
 from alerts.system.models import Role
 from alerts.system.pulse import INTERVAL, keep_pulsing
+from alerts.system.tasks import start_sweeping
 from config.celery import app
 from config.storage.startup import await_database
 

@@ -2,39 +2,39 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from alerts.inbox.slack import slack_action
-from alerts.monitoring.views import metrics
-from alerts.overview.views import overview
-from alerts.pages.access import public
-from alerts.system.views import system
+from alerts.web.alerts.slack import slack_action
+from alerts.web.overview.views import overview
+from alerts.web.pages.access import public
+from alerts.web.system.metrics import metrics
+from alerts.web.system.views import system
 from config.api import api
 from config.health import healthz
 
 admin.autodiscover()  # here, so that a command that shows no page starts without the admin
 
-handler400 = "alerts.pages.errors.bad_request"
-handler403 = "alerts.pages.errors.forbidden"
-handler404 = "alerts.pages.errors.not_found"
+handler400 = "alerts.web.pages.errors.bad_request"
+handler403 = "alerts.web.pages.errors.forbidden"
+handler404 = "alerts.web.pages.errors.not_found"
 
 urlpatterns = [
     path("api/v1/", api.urls),  # first, because patterns are tried in order
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
-    path("workflows/", include("alerts.workflows.urls")),
-    path("assets/", include("alerts.assets.urls")),
-    path("backtest/", include("alerts.backtest.urls")),
-    path("connect/", include("alerts.connect.urls")),
-    path("", include("alerts.inbox.urls")),
-    path("", include("alerts.rules.urls")),
-    path("", include("alerts.explain.urls")),
-    path("templates/", include("alerts.templating.urls")),
-    path("", include("alerts.smart.urls")),
-    path("", include("alerts.expectations.urls")),
-    path("", include("alerts.escalation.urls")),
+    path("workflows/", include("alerts.web.workflows.urls")),
+    path("assets/", include("alerts.web.assets.urls")),
+    path("backtest/", include("alerts.web.backtest.urls")),
+    path("connect/", include("alerts.web.connect.urls")),
+    path("", include("alerts.web.alerts.urls")),
+    path("", include("alerts.web.rules.urls")),
+    path("", include("alerts.web.explain.urls")),
+    path("templates/", include("alerts.web.templating.urls")),
+    path("", include("alerts.web.smart.urls")),
+    path("", include("alerts.web.expectations.urls")),
+    path("", include("alerts.web.escalation.urls")),
     path("overview/", overview, name="overview"),
     path("system/", system, name="system"),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),
     path("healthz", healthz, name="healthz"),
-    path("", include("alerts.accounts.urls")),
+    path("", include("alerts.web.accounts.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -36,10 +36,10 @@ api = ApiHandler()
 def _start() -> None:
     # These need Django set up.
     import config.urls  # noqa: F401  (now, so that a fault in any page stops the start)
+    from alerts.facts.uptime.heartbeat import keep_beating
     from alerts.system.banner import banner
     from alerts.system.models import Role
     from alerts.system.pulse import keep_pulsing
-    from alerts.uptime.heartbeat import keep_beating
     from config.storage.startup import await_database
 
     await_database()

@@ -12,9 +12,9 @@ from django.db.models import Q
 from channels.configure import stored_settings
 from channels.models import Channel
 from deliveries import notices
+from deliveries.db.sql import append_rows, update_rows
 from deliveries.models import Envelope, Notice
 from deliveries.notices import NoticeRow
-from deliveries.sql import append_rows, update_rows
 
 # A larger message keeps to its own time, or each new alert of an outage would have it sent and logged again.
 LARGEST_BROUGHT_FORWARD = 500

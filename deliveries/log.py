@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from channels.models import Channel
 from channels.text import clean
+from deliveries.db.sql import append_rows, insert_rows
 from deliveries.models import LogEntry, LogLink
-from deliveries.sql import append_rows, insert_rows
 
 
 class AboutAlert(Protocol):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from channels.models import Channel
+from deliveries.db.sql import exclusive
 from deliveries.models import Notice
-from deliveries.sql import exclusive
 
 
 class NoticeRow(NamedTuple):

@@ -12,9 +12,9 @@ from django.utils import timezone
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
+from deliveries.db.sql import insert_rows, lock_rows
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.sql import insert_rows, lock_rows
 from deliveries.wake import Doorbell
 
 doorbell = Doorbell("tocsin.deliver")

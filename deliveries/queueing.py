@@ -8,11 +8,11 @@ from typing import Any
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
+from deliveries.db.sql import insert_rows
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.outbox import STRANDED, cancel_if_empty
 from deliveries.release import seal_ahead
-from deliveries.sql import insert_rows
 
 _REVIVE_FAILED = (
     "(alert_id, channel_id, address, topic, template, step) DO UPDATE "

@@ -7,6 +7,7 @@ from channels.message import Topic
 from channels.provider import Outcome, Result
 from deliveries import log, notices
 from deliveries.attempt import Attempt
+from deliveries.db.sql import update_rows
 from deliveries.envelopes import set_apart
 from deliveries.fate import Fate, open_fates
 from deliveries.health import note_health
@@ -15,7 +16,6 @@ from deliveries.notices import outbox_lock
 from deliveries.outbox import follow_up
 from deliveries.retry import MOST_UNANSWERED, RETRIED_FOR
 from deliveries.source import alert_source
-from deliveries.sql import update_rows
 
 _EXPIRED = f"Given up after {RETRIED_FOR.days} days of retries, since the alert is no longer open"
 _REPEATED_ENOUGH = f"After {MOST_UNANSWERED} attempts that may have arrived, it is not sent again"

@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from channels.models import Channel, Pace
 from deliveries import envelopes, notices
+from deliveries.db.sql import update_rows
 from deliveries.envelopes import Form
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.screen import screen, sort_out
-from deliveries.sql import update_rows
 from deliveries.threads import threads_for
 
 # On an immediate channel the first alert goes at once, and those right behind it share the next message.

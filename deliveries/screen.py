@@ -7,12 +7,12 @@ from typing import NamedTuple
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
+from deliveries.db.sql import update_rows
 from deliveries.digest import digest_holds
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.quiet import QuietCalendar
 from deliveries.source import Hold, alert_source
-from deliveries.sql import update_rows
 
 _LOOK_AGAIN = timedelta(milliseconds=300)
 _UNTIL_ACTIVE = timedelta(hours=1)  # saving the channel has them looked at sooner

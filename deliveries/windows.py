@@ -6,8 +6,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from channels.models import timezone_choices as timezone_choices
-
 WEEKDAYS = {
     "mon": "Monday",
     "tue": "Tuesday",

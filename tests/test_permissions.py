@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import resolve, reverse
 
 from alerts.accounts.roles import MODEL_PERMISSIONS, ROLE_PERMISSIONS, Permission, Role
-from alerts.api.auth import Requires
+from alerts.web.api.auth import Requires
 from tests.support.factories import make_token, make_user
 from tests.support.routes import operations, routes
 
@@ -54,7 +54,7 @@ def stated_permissions(route):
     if hasattr(route.view, "required_permission"):
         return route.view.required_permission, route.view.required_permission
     if not route.name.startswith("admin:"):
-        raise LookupError("put @requires(Permission.X) or @public, of alerts.pages.access, on its view")
+        raise LookupError("put @requires(Permission.X) or @public, of alerts.web.pages.access, on its view")
     if route.name.removeprefix("admin:") in ADMIN_FRAME:
         return Permission.READ, Permission.READ
     if (model := model_behind(route)) is None:
@@ -87,7 +87,7 @@ def test_every_route_states_its_permission():
             missing.append(f"{route.pattern}: add a value that fits it to SAMPLES in tests/support/routes.py")
     for method, url, operation in operations():
         if url not in SIGNED and [type(auth) for auth in operation.auth_callbacks] != [Requires]:
-            missing.append(f"{method} {url}: give it auth=Requires(Permission.X), of alerts.api.auth")
+            missing.append(f"{method} {url}: give it auth=Requires(Permission.X), of alerts.web.api.auth")
     tried = {resolve(url).view_name for _, url, _ in operations()} | API_DESCRIPTION
     assert {resolve(route.url).view_name for route in routes() if route.name.startswith("api:")} == tried
     assert not missing, "\n".join(missing)

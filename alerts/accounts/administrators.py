@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
-from deliveries.sql import exclusive
+from deliveries.db.sql import exclusive
 
 
 def administrators_lock() -> AbstractContextManager[None]:

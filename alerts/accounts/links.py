@@ -7,9 +7,9 @@ from django.db.models import TextChoices
 from django.utils import timezone
 from django.utils.timesince import timeuntil
 
-from alerts.absolute_urls import absolute_url
 from alerts.accounts.audit.trail import Action, record_for_user
 from alerts.accounts.models import User
+from alerts.common.absolute_urls import absolute_url
 
 
 class Purpose(TextChoices):

@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.timezone import now
 
 from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
-from deliveries.windows import timezone_choices
+from channels.models import timezone_choices
 
 
 class UserManager(BaseUserManager["User"]):

@@ -5,8 +5,8 @@ from itertools import count
 from django.db.models import Count, QuerySet
 
 from alerts.accounts.models import User
+from deliveries.db.sql import exclusive
 from deliveries.models import QuietHours
-from deliveries.sql import exclusive
 
 MAX_WINDOWS = 20
 

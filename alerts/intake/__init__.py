@@ -1,1 +1,1 @@
-"""Taking in what tools report. Facts are stored at once and judged afterwards, in batches."""
+"""A folder for each tool, pushed or polled."""

@@ -1,1 +1,1 @@
-"""Who should hear of an alert, and the failure check that tells them."""
+"""Raising alerts, and who hears of them."""

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
-from alerts.inbox.models import AlertRow, Kind
+from alerts.incidents.alerts.models import AlertRow, Kind
 from alerts.routing.channel_state import working_channels
 from channels.message import Severity, Topic
 from channels.models import Channel

@@ -7,11 +7,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from alerts.accounts.models import User
-from alerts.catalog.models import Asset
-from alerts.inbox.models import AlertRow, Kind
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import AlertRow, Kind
 from alerts.routing.channel_state import working_channels
 from alerts.routing.fallback import Place, administrators, fallback_places, refusals, routes_to
-from alerts.workflows.models import Subscription
+from alerts.routing.workflows.models import Subscription
 from channels.models import Channel, Pace
 from deliveries.queueing import Route
 

@@ -11,19 +11,21 @@ from django.db.models import QuerySet
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
-from alerts.inbox.models import ALERT_WINDOW, Alert, AlertRow, is_news, unchecked
+from alerts.common.alert_window import ALERT_WINDOW
+from alerts.incidents.alerts.models import Alert, AlertRow, is_news, unchecked
 from alerts.routing.one_mail import one_mail_each
 from alerts.routing.own_trouble_routes import OWN_KINDS
 from alerts.routing.routers import offered_routes, routes_for
-from alerts.rules.models import Rule, Team
-from alerts.workflows.subscriptions import choices_changed
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
+from alerts.routing.workflows.subscriptions import choices_changed
 from channels.message import Topic
 from channels.models import Channel
 from deliveries import log, notices, outbox
+from deliveries.db.sql import update_rows
 from deliveries.models import LogEntry, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.queueing import Route, enqueue
-from deliveries.sql import update_rows
 
 logger = logging.getLogger(__name__)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from alerts.escalation.withholding import without_noise
-from alerts.inbox.models import AlertRow
+from alerts.incidents.alerts.models import AlertRow
+from alerts.routing.escalation.withholding import without_noise
 from alerts.routing.fallback import fallback_routes
 from alerts.routing.one_mail import one_mail_each
 from alerts.routing.own_trouble_routes import own_trouble_routes
-from alerts.rules.routes import rule_routes
-from alerts.workflows.routes import workflow_routes
+from alerts.routing.rules.routes import rule_routes
+from alerts.routing.workflows.routes import workflow_routes
 from deliveries.queueing import Route
 
 # Of several routes to one destination the first is kept, and a rule's has the timeouts; so rules come first.

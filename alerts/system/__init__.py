@@ -1,1 +1,1 @@
-"""Whether Tocsin itself is working."""
+"""Tocsin's own health, its tasks, and retention."""

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from alerts.repeating import keep_doing
+from alerts.common.repeating import keep_doing
 from alerts.system.problems import Problem
 from alerts.system.pulse import INTERVAL
 from alerts.system.status import read_status

@@ -5,11 +5,11 @@ from typing import Any
 
 from django_celery_beat.models import PeriodicTask
 
-from alerts.events.models import Event
-from alerts.routing.models import Check
+from alerts.detection.check.models import Check
+from alerts.facts.events.models import Event
+from alerts.facts.uptime.models import Uptime
+from alerts.facts.workflows.models import Run
 from alerts.system.models import CLOCK_TOLERANCE, Pulse
-from alerts.uptime.models import Uptime
-from alerts.workflows.models import Run
 
 # A clock that leaps ahead makes every task due, and dates reports. Each of these is quick to search.
 _WITNESSES: list[tuple[Any, str]] = [

@@ -13,15 +13,15 @@ from django.db.models import F, Max, Min, QuerySet, Value
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from alerts.inbox.raising import alerts_lock
-from alerts.overview.models import Tally
-from alerts.smart import patterns
-from alerts.smart.detectors.clocks import set_back
-from alerts.smart.models import Entity
-from alerts.sources.models import PollState
+from alerts.detection.smart import patterns
+from alerts.detection.smart.detectors.clocks import set_back
+from alerts.detection.smart.models import Entity
+from alerts.insight.overview.models import Tally
+from alerts.intake.sources.models import PollState
 from alerts.system.clock import latest_time_ahead
 from alerts.system.models import CLOCK_TOLERANCE, Pulse
 from alerts.system.pulse import INTERVAL
+from deliveries.db.locks import alerts_lock
 from deliveries.models import Notice
 from deliveries.notices import outbox_lock
 

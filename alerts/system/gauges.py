@@ -3,7 +3,7 @@ from datetime import datetime
 
 from prometheus_client import Metric
 
-from alerts.monitoring.gauges import gauges
+from alerts.common.gauges import gauges
 from alerts.system.models import Role
 from alerts.system.problems import PROBLEMS
 from alerts.system.status import read_status

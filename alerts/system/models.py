@@ -34,18 +34,6 @@ class Pulse(models.Model):
         constraints = [models.UniqueConstraint(fields=["role", "process"], name="pulse_once")]
 
 
-class Turn(models.Model):
-    """A run of a periodic task that has begun, or was asked for, and has not yet succeeded."""
-
-    task = models.OneToOneField(
-        "django_celery_beat.PeriodicTask", models.CASCADE, primary_key=True, related_name="turn"
-    )
-    since = models.DateTimeField()
-    due_at = models.DateTimeField()  # the next attempt; during one, the end of the worker's lease
-    lease = models.UUIDField(null=True)
-    error = models.CharField(max_length=100, blank=True)  # the class of the last attempt's exception
-
-
 class OutsideHeartbeat(models.Model):
     """The one row that says how the last call of TOCSIN_HEARTBEAT_URL went."""
 

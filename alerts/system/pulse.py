@@ -8,12 +8,12 @@ from datetime import timedelta
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from alerts.repeating import keep_doing
+from alerts.common.repeating import keep_doing
 from alerts.system.broker import broker_fault
 from alerts.system.models import Pulse, Role
 from alerts.system.shared_settings import digests
 from channels.encryption import key_fingerprint
-from deliveries.sql import insert_rows, writing
+from deliveries.db.sql import insert_rows, writing
 
 INTERVAL = timedelta(seconds=10)
 # Set while this process's pulse cannot be stored, as on a full disk, which can still be read.

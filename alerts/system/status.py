@@ -6,17 +6,16 @@ from functools import cached_property
 
 from django.db.models import Count, Max, Sum
 
-from alerts.intake.models import Backlog
-from alerts.periodic import vital_tasks
-from alerts.routing.apps import CHECK_TASK
-from alerts.routing.models import Check
-from alerts.routing.next_check import NextCheck, next_check
+from alerts.common.periodic.built_in import CHECK_TASK, vital_tasks
+from alerts.common.periodic.schedule import Scheduled, read_schedule
+from alerts.detection.check.models import Check
+from alerts.detection.check.next_check import NextCheck, next_check
+from alerts.facts.backlog.models import Backlog
 from alerts.system import problems, pulse
 from alerts.system.clock import latest_time_ahead
 from alerts.system.database import Condition, read_condition
 from alerts.system.models import Pulse, Role
 from alerts.system.problems import Problem
-from alerts.system.schedule import Scheduled, read_schedule
 from alerts.system.shared_settings import disagreements
 from deliveries.backlog import Due, next_due, next_pause_end
 from deliveries.models import ChannelHealth, LogEntry

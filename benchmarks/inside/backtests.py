@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import orjson
 
-from alerts.backtest.history import History
-from alerts.backtest.plan import Plan
-from alerts.backtest.report import compare
-from alerts.rules.models import Rule
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.report import compare
+from alerts.routing.rules.models import Rule
 from benchmarks.inside import clock
 from benchmarks.measure import seconds
 from tests.support.factories import Api, make_channel

@@ -7,9 +7,9 @@ from time import process_time
 
 from django.db import transaction
 
-from alerts.causes.grouping import group
-from alerts.causes.regroup import regroup
-from alerts.causes.troubles import Trouble
+from alerts.incidents.causes.grouping import group
+from alerts.incidents.causes.regroup import regroup
+from alerts.incidents.causes.troubles import Trouble
 from benchmarks.inside import clock
 from benchmarks.measure import seconds
 from tests.support.factories import report, run

@@ -11,16 +11,16 @@ from django.db.models import F
 from django.utils import timezone
 from orjson import dumps
 
-from alerts.catalog.identity import AssetKey, asset_ids
-from alerts.escalation.models import Handling, Policy
-from alerts.inbox.models import Alert, Kind, note_checked
-from alerts.inbox.models.alert import ALERT_WINDOW
-from alerts.routing.check import run_check
-from alerts.workflows.models import Run
-from alerts.workflows.subscriptions import save_choices
+from alerts.common.alert_window import ALERT_WINDOW
+from alerts.detection.check.check import run_check
+from alerts.facts.catalog.identity import AssetKey, asset_ids
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert, Kind, note_checked
+from alerts.routing.escalation.models import Handling, Policy
+from alerts.routing.workflows.subscriptions import save_choices
 from channels.models import Channel
+from deliveries.db.sql import append_rows, insert_rows, writing
 from deliveries.models import LogEntry, LogLink, Notice
-from deliveries.sql import append_rows, insert_rows, writing
 from tests.support.factories import Api, make_channel, make_user, report, report_events, run
 
 ADDRESS = "ana@example.com"

@@ -18,9 +18,9 @@ from django.utils.regex_helper import normalize
 from django_celery_beat.models import PeriodicTask
 
 from alerts.accounts.models import User
-from alerts.catalog.models import Asset
-from alerts.causes.regroup import regroup
-from alerts.overview.tally import keep_tally
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.causes.regroup import regroup
+from alerts.insight.overview.tally import keep_tally
 from benchmarks.inside import clock
 from benchmarks.inside.data import UNUSED_URL
 from benchmarks.inside.inputs import (

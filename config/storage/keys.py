@@ -11,7 +11,7 @@ from django.db.models import Model
 
 from alerts.system.models import KeyCheck
 from channels.encryption import seal, unseal
-from deliveries.sql import insert_rows, writing
+from deliveries.db.sql import insert_rows, writing
 
 
 def sealed_fields() -> Iterator[tuple[type[Model], str]]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
-from alerts.periodic import create_missing_tasks
+from alerts.common.periodic.built_in import create_missing_tasks
 from config.storage.keys import claim_key
 from config.storage.schema import Schema
 

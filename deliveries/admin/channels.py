@@ -21,9 +21,9 @@ from channels.registry import providers
 from channels.settings_admin import SettingsAdmin
 from deliveries.admin import once
 from deliveries.admin.channel_form import ChannelAdminForm, TrialAddressForm
+from deliveries.db.sql import lock_rows, writing
 from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
-from deliveries.sql import lock_rows, writing
 from deliveries.trial import send_test
 
 _STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention": "danger"}

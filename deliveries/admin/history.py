@@ -12,8 +12,8 @@ from unfold.decorators import display
 from unfold.views import ChangeList
 
 from deliveries.admin.read_only import ReadOnlyAdmin
+from deliveries.db.stretch import end_of_stretch
 from deliveries.periods import PERIODS
-from deliveries.stretch import end_of_stretch
 
 CURSOR = "before"
 

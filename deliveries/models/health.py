@@ -4,7 +4,7 @@ from datetime import datetime
 from django.db import models
 
 from channels.models import Channel
-from deliveries.sql import upsert_rows
+from deliveries.db.sql import upsert_rows
 
 
 class ChannelHealth(models.Model):

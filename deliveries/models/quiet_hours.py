@@ -4,9 +4,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone as clock
 
-from channels.models import Channel
+from channels.models import Channel, timezone_choices
 from deliveries import window_words
-from deliveries.windows import WEEKDAYS, Window, timezone_choices
+from deliveries.windows import WEEKDAYS, Window
 
 
 class WeeklySchedule(models.Model):

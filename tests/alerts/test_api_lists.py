@@ -8,12 +8,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.api import filters
-from alerts.inbox.api import StoredAlert
-from alerts.inbox.models import Alert
-from alerts.routing.api import LogRow
-from alerts.rules.api import StoredRule
-from alerts.workflows.api import StoredRun
+from alerts.incidents.alerts.models import Alert
+from alerts.web.alerts.api import StoredAlert
+from alerts.web.api import filters
+from alerts.web.check.api import LogRow
+from alerts.web.rules.api import StoredRule
+from alerts.web.workflows.api import StoredRun
 from deliveries import log
 from deliveries.models import LogEntry
 from tests.support.factories import Api, report, run

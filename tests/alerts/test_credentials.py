@@ -6,13 +6,13 @@ import pytest
 from django.apps import apps
 from django.core.serializers import serialize
 
-from alerts.catalog.models import Asset
-from alerts.inbox.models import Alert
+from alerts.common.fields import MAX_ERROR
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.models import Asset
+from alerts.facts.services.models import Condition
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
 from alerts.intake.dbt.messages import tidy_message
-from alerts.intake.fields import MAX_ERROR
-from alerts.intake.judging import judge_backlog
-from alerts.services.models import Condition
-from alerts.workflows.models import Run
 from tests.alerts.services.test_alertmanager import alert
 from tests.support.factories import Api, check, make_channel, make_user, make_webhook, report, run, subscribe
 

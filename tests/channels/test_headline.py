@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from alerts.inbox.signature import error_signature
+from alerts.common.signature import error_signature
+from alerts.facts.workflows.reports import StepReport
+from alerts.facts.workflows.steps import error_of
 from alerts.intake.dbt.messages import tidy_message
-from alerts.workflows.reports import StepReport
-from alerts.workflows.steps import error_of
 from channels.text import cut_error, headline
 from config.client.output import last_lines
 

@@ -9,8 +9,8 @@ import pytest
 from slack_sdk.models.blocks import Block
 from slack_sdk.signature import SignatureVerifier
 
-from alerts.inbox.models import Alert
-from alerts.inbox.raising import acknowledge
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.raising import acknowledge
 from channels.provider import Result
 from deliveries.models import QuietHours
 from tests.channels import limits

@@ -8,10 +8,10 @@ import pytest
 from django.utils import timezone
 from jsonschema import Draft202012Validator
 
-from alerts.expectations.configure import save_terms
-from alerts.expectations.models import Terms
-from alerts.inbox.models import Alert, Kind
-from alerts.rules.vocabulary import SOURCES
+from alerts.detection.expectations.configure import save_terms
+from alerts.detection.expectations.models import Terms
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.routing.rules.vocabulary import SOURCES
 from channels.providers.webhook.incident import TYPES
 from deliveries.queueing import Route, enqueue
 from deliveries.trial import send_test

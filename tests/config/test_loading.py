@@ -7,7 +7,7 @@ import pytest
 from django.conf import settings
 from pydantic import BaseModel
 
-from alerts.sources.registry import tools
+from alerts.intake.sources.registry import tools
 from channels.registry import providers
 from tests.support.factories import run
 from tests.support.instance import Instance
@@ -50,8 +50,8 @@ workflows: [{{name: load_orders, alerts: [channel: hook]}}]
 
     assert {"unfold.admin", "channels.posting"} <= by_server
     migrating = "django.db.migrations.autodetector"
-    assert not by_server & {*UNUSED, "ruamel.yaml", "alerts.sources.web", migrating}
-    assert "alerts.sources.web" in by_command
+    assert not by_server & {*UNUSED, "ruamel.yaml", "alerts.intake.sources.web", migrating}
+    assert "alerts.intake.sources.web" in by_command
     assert not by_command & {*UNUSED, "unfold.admin", "waitress"}
 
 
@@ -59,7 +59,7 @@ def test_every_deferred_format_can_be_built():
     def descendants(parent):
         return [model for child in parent.__subclasses__() for model in (child, *descendants(child))]
 
-    for module in (settings.ROOT_URLCONF, "config.configuration.sections"):
+    for module in (settings.ROOT_URLCONF, "config.file.sections"):
         import_module(module)
     assert providers()
     assert tools()

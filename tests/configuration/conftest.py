@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from alerts.accounts.models import User
-from alerts.catalog.models import Asset
-from config.configuration.sections import SECTIONS
+from alerts.facts.catalog.models import Asset
+from config.file.sections import SECTIONS
 from config.management.base import DatabaseCommand
 
 EVERYTHING = (Path(__file__).parent / "everything.yaml").read_text()

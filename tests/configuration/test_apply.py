@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
-from alerts.inbox.models import Mute
+from alerts.incidents.alerts.models import Mute
 from channels.models import Channel
 from deliveries.models import ChannelHealth, QuietHours
 from tests.configuration.conftest import EVERYTHING, SECRETS

@@ -1,7 +1,7 @@
 import pytest
 
-from alerts.catalog.models import Asset
-from alerts.workflows.models import Subscription
+from alerts.facts.catalog.models import Asset
+from alerts.routing.workflows.models import Subscription
 from tests.configuration.test_export import assert_survives_a_move
 from tests.support.factories import report, report_events, run
 

@@ -8,8 +8,8 @@ from django.contrib.admin import site
 from django.db import connection, connections, transaction
 
 from alerts.accounts.administrators import administrators_lock
-from alerts.inbox.models import Mute
-from alerts.rules.editing import rules_lock
+from alerts.incidents.alerts.models import Mute
+from alerts.routing.rules.editing import rules_lock
 from channels.models import Channel
 from deliveries.admin.channels import ChannelAdmin
 from deliveries.models import QuietHours

@@ -5,8 +5,8 @@ from datetime import time
 import pytest
 
 from alerts.accounts.own_quiet_hours import save_own_window
-from alerts.catalog.models import Asset
-from alerts.inbox.models import Mute
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Mute
 from deliveries.models import QuietHours
 from tests.support.factories import make_user, report, run
 

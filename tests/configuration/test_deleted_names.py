@@ -3,7 +3,8 @@ import re
 import pytest
 
 from alerts.accounts.models import User
-from alerts.rules.models import Rule, Team
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
 from channels.models import Channel
 from tests.configuration.test_export import assert_survives_a_move
 

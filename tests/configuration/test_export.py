@@ -10,8 +10,8 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from alerts.accounts.models import User
-from alerts.catalog.models import WORKFLOW_TYPES, Asset
-from alerts.workflows.models import Subscription
+from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
+from alerts.routing.workflows.models import Subscription
 from channels.models import Channel
 from tests.configuration.conftest import EVERYTHING, SECRETS
 from tests.support.factories import make_channel

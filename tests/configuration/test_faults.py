@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from channels.models import Channel
-from config.configuration import document
+from config.file import document
 from tests.configuration.conftest import EVERYTHING
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from alerts.rules.models import Rule, Team
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
 
 SCENE = """
 users: [{email: ana@example.com}]

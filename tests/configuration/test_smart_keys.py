@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from alerts.expectations.models import Expectation, Terms
-from alerts.smart.models import SmartSettings
-from config.configuration.applying import apply
-from config.configuration.exporting import export
-from config.configuration.problems import ConfigurationError
+from alerts.detection.expectations.models import Expectation, Terms
+from alerts.detection.smart.models import SmartSettings
+from config.file.applying import apply
+from config.file.exporting import export
+from config.file.problems import ConfigurationError
 
 pytestmark = pytest.mark.django_db
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from standardwebhooks import Webhook
 
-from alerts.rules.models import Rule
+from alerts.routing.rules.models import Rule
 from channels.models import Channel
 from deliveries.trial import send_test
 from templates_app.models import SavedTemplate

@@ -3,8 +3,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from alerts.accounts.models import User
-from alerts.catalog.models import Asset
-from alerts.workflows.models import Run, Subscription
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
+from alerts.routing.workflows.models import Subscription
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run
 
 

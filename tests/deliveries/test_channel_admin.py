@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from alerts.workflows.models import Subscription
+from alerts.routing.workflows.models import Subscription
 from tests.support.factories import make_channel, make_user, subscribe
 
 pytestmark = pytest.mark.django_db

@@ -9,9 +9,10 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from alerts.accounts.models import User
-from alerts.inbox.models import Alert
-from deliveries import log, log_search, stretch
+from alerts.incidents.alerts.models import Alert
+from deliveries import log, log_search
 from deliveries.admin import log_export
+from deliveries.db import stretch
 from deliveries.models import LogEntry
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.inbox.models import Alert, Mute
-from alerts.inbox.raising import acknowledge
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.routing.raising import acknowledge
 from channels.provider import Outcome, Result
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice
 from deliveries.outbox import channel_changed

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.routing.check import run_check
+from alerts.detection.check.check import run_check
 from deliveries.claim import LEASE, claim, claims
 from deliveries.courier import Courier
 from deliveries.models import Envelope

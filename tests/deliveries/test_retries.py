@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.routing.check import run_check
+from alerts.detection.check.check import run_check
 from alerts.routing.routers import routes_for
 from channels.encryption import seal
 from channels.provider import Outcome, Result
@@ -174,7 +174,7 @@ def test_a_check_does_not_overtake_a_recovery_that_is_queued_while_it_routes(
         record([(attempt, Outcome(Result.SENT, "OK"))], timezone.now())
         return routes_for(alerts, **options)
 
-    monkeypatch.setattr("alerts.routing.check.routes_for", while_the_first_page_arrives)
+    monkeypatch.setattr("alerts.detection.check.check.routes_for", while_the_first_page_arrives)
     run_check("a test")
     clock.shift(timedelta(seconds=5))
     release(timezone.now())

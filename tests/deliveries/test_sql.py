@@ -6,12 +6,12 @@ from django.db import connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alerts.catalog.models import Asset
-from alerts.intake.models import Backlog
-from alerts.routing.models import Check
-from deliveries.given_rows import MANY
+from alerts.detection.check.models import Check
+from alerts.facts.backlog.models import Backlog
+from alerts.facts.catalog.models import Asset
+from deliveries.db.given_rows import MANY
+from deliveries.db.sql import append_rows, matching, select, update_rows
 from deliveries.models import Notice
-from deliveries.sql import append_rows, matching, select, update_rows
 
 pytestmark = pytest.mark.django_db
 

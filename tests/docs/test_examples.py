@@ -13,9 +13,9 @@ import pytest
 from django.template import engines
 from ruamel.yaml import YAML
 
-from alerts.smart.detectors.engine import Engine
-from alerts.smart.detectors.records import Sample
-from alerts.smart.detectors.settings import DetectorSettings
+from alerts.detection.smart.detectors.engine import Engine
+from alerts.detection.smart.detectors.records import Sample
+from alerts.detection.smart.detectors.settings import DetectorSettings
 from channels.message import Wording
 from templates_app.vocabulary import problems_in
 from tests.configuration.conftest import tocsin  # noqa: F401

@@ -8,11 +8,11 @@ from django.apps import apps
 from django.utils.regex_helper import normalize
 
 from alerts.accounts.models import User
-from alerts.catalog.models import Asset
-from alerts.escalation.models import Policy
-from alerts.inbox.models import Alert, Mute
-from alerts.rules.models import Rule
-from alerts.smart.models import Entity
+from alerts.detection.smart.models import Entity
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.routing.escalation.models import Policy
+from alerts.routing.rules.models import Rule
 from deliveries.models import LogEntry, QuietHours
 from templates_app.models import SavedTemplate
 from tests.odd_input.scene import named

@@ -9,9 +9,9 @@ from django.db import transaction
 from django.test import Client
 
 from alerts.accounts.models import Token, User
-from alerts.inbox.models import Alert
-from alerts.inbox.raising import acknowledge
-from alerts.intake.judging import judge_backlog
+from alerts.detection.judging import judge_backlog
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.raising import acknowledge
 from channels.registry import providers
 from tests.support.factories import Api, check, report, report_events, run
 

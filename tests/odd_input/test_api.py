@@ -6,9 +6,10 @@ from urllib.parse import quote, urlencode
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
-from alerts.rules.models import Rule, Team
+from alerts.detection.judging import judge_backlog
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
 from tests.odd_input.pages import crash
 from tests.odd_input.scene import ROUNDS, named, undone
 from tests.support.factories import run

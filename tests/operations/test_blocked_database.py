@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from django.db import OperationalError, close_old_connections, connection
 
-from alerts.routing.check import run_check
+from alerts.detection.check.check import run_check
 from alerts.system import database, pulse
 from alerts.system.models import Role
 from config.doctor import Verdict, examine

@@ -9,21 +9,22 @@ from django.db.models import DateTimeField
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from alerts.escalation.advance import advance
-from alerts.escalation.models import Policy
-from alerts.expectations.configure import save_terms
-from alerts.expectations.models import Terms
-from alerts.retention.tasks import prune_history
-from alerts.routing.apps import CHECK_TASK
-from alerts.sources.models import PollState
-from alerts.sources.polling import lease_due
+from alerts.common.periodic.built_in import CHECK_TASK
+from alerts.common.periodic.models import Turn
+from alerts.detection.escalation import advance
+from alerts.detection.expectations.configure import save_terms
+from alerts.detection.expectations.models import Terms
+from alerts.facts.uptime.heartbeat import beat
+from alerts.facts.workflows.models import Run
+from alerts.intake.sources.models import PollState
+from alerts.intake.sources.polling import lease_due
+from alerts.routing.escalation.models import Policy
 from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, WAITS, ClockWatch
-from alerts.system.models import Role, Turn
+from alerts.system.models import Role
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
+from alerts.system.tasks import prune_history
 from alerts.system.turns import take_due
-from alerts.uptime.heartbeat import beat
-from alerts.workflows.models import Run
 from tests.alerts.escalation.scene import handle
 from tests.alerts.sources.scene import make_source
 from tests.support.factories import check, deliver, heard, make_webhook, make_workflow, report, run

@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from alerts.routing.apps import CHECK_TASK
+from alerts.common.periodic.built_in import CHECK_TASK
 from alerts.system.tasks import start_due_tasks
 from config.celery import app
 from config.scheduler import Scheduler

@@ -79,8 +79,8 @@ def test_messages_held_by_quiet_hours_move_to_postgresql_and_arrive_once(tmp_pat
 def use_earlier_data(instance):
     script = """
 from channels.models import Channel
-from alerts.inbox.models import Alert
-from alerts.routing.check import run_check
+from alerts.incidents.alerts.models import Alert
+from alerts.detection.check.check import run_check
 from deliveries.models import Notice
 from tests.support.factories import report, run
 report(run(run_id="first"), run(run_id="third"))
@@ -112,7 +112,7 @@ import django; django.setup()
 from datetime import UTC, datetime
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from alerts.inbox.models import Alert, unchecked
+from alerts.incidents.alerts.models import Alert, unchecked
 earlier = MigrationExecutor(connection).migrate([("inbox", "0004_list_indexes")]).apps
 now = datetime.now(UTC)
 for key, hour in enumerate([1, 1, None, None, 3, 2, 2, None]):

@@ -9,11 +9,11 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 from django_celery_beat.models import ClockedSchedule, CrontabSchedule, IntervalSchedule, PeriodicTask
 
-from alerts.periodic import create_missing_tasks
-from alerts.routing import tasks
-from alerts.routing.apps import CHECK_TASK
-from alerts.routing.models import Check
-from alerts.system.models import Role, Turn
+from alerts.common.periodic.built_in import CHECK_TASK, create_missing_tasks
+from alerts.common.periodic.models import Turn
+from alerts.detection import pace as tasks
+from alerts.detection.check.models import Check
+from alerts.system.models import Role
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
 from alerts.system.turns import LEASE, TurnTaker, take_due

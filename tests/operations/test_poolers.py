@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 from django.db import connection
 
-from alerts.workflows.models import Run
+from alerts.facts.workflows.models import Run
 from config.storage.backup import write_backup
 from tests.support.factories import report, run
 

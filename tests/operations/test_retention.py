@@ -7,21 +7,21 @@ from django.db import connection
 from django.db.models.deletion import Collector
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
-from alerts.events.models import Event
-from alerts.explain.models import Version
-from alerts.explain.versions import ChoiceHistory, rules_at
-from alerts.inbox.models import Alert, CheckedRange
-from alerts.inbox.raising import acknowledge
-from alerts.intake.judging import judge_backlog
-from alerts.retention import tasks
-from alerts.retention.policy import EXPIRING, OTHERWISE
-from alerts.routing.models import Check
-from alerts.rules.editing import save_rule
-from alerts.workflows import store
-from alerts.workflows.models import Run
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.subscriptions import save_choices
+from alerts.detection.check.models import Check
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows import store
+from alerts.facts.workflows.models import Run
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.incidents.alerts.models import Alert, CheckedRange
+from alerts.insight.explain.models import Version
+from alerts.insight.explain.versions import ChoiceHistory, rules_at
+from alerts.routing.raising import acknowledge
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.workflows.subscriptions import save_choices
+from alerts.system.retention import pruning as tasks
+from alerts.system.retention.policy import EXPIRING, OTHERWISE
 from channels.models import Channel
 from deliveries.models import Envelope, LogEntry, Notice
 from tests.alerts.rules.scene import make_rule
@@ -43,7 +43,7 @@ def test_every_model_has_a_stated_retention():
     stated = {model._meta.concrete_model._meta.label for model in EXPIRING}.union(*OTHERWISE.values())
     models = [model._meta for model in apps.get_models() if not model._meta.proxy]
     missing = [meta.label for meta in models if not {meta.label, meta.app_label} & stated]
-    assert not missing, "State their retention in alerts/retention/policy.py"
+    assert not missing, "State their retention in alerts/system/retention/policy.py"
 
 
 def test_the_time_of_an_alerts_first_check_is_kept_as_long_as_the_alert(clock):

@@ -9,16 +9,16 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 from ruamel.yaml import YAML
 
-from alerts.intake import judging
-from alerts.retention.tasks import prune
-from alerts.routing.check import run_check
-from alerts.routing.models import BY_SCHEDULE
+from alerts.detection import judging
+from alerts.detection.check.check import run_check
+from alerts.detection.check.models import BY_SCHEDULE
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
 from alerts.system.banner import banner
 from alerts.system.models import OutsideHeartbeat, Pulse, Role
+from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.pulse import pulse
-from alerts.system.tasks import send_heartbeat
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.store import store_runs
+from alerts.system.retention.pruning import prune
 from channels.models import Channel
 from config.doctor import Verdict, examine
 from config.management.commands.rotate_key import Command as RotateKey

@@ -8,7 +8,7 @@ from django.template import RequestContext, Template
 from django.urls import path
 from playwright.sync_api import expect
 
-from alerts.pages import pending
+from alerts.common.edit_conflicts import version_of
 from config.urls import urlpatterns as real_urls
 from tests.support.browser import type_into
 from tests.support.factories import make_user
@@ -28,7 +28,7 @@ class LimitForm(forms.Form):
 
 def limits(request):
     form = LimitForm(request.POST or None, initial=STORED)
-    context = {**admin.site.each_context(request), "form": form, "version": pending.version_of(STORED)}
+    context = {**admin.site.each_context(request), "form": form, "version": version_of(STORED)}
     return HttpResponse(
         Template(PAGE).render(RequestContext(request, context)), status=422 if form.errors else 200
     )

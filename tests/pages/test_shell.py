@@ -9,8 +9,8 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from alerts.accounts.roles import Permission
-from alerts.pages.templatetags.pages import duration
-from alerts.workflows.views.listing import workflow_list
+from alerts.web.pages.tags import duration
+from alerts.web.workflows.views.listing import workflow_list
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import PASSWORD, make_user, report, run
 

@@ -6,15 +6,15 @@ from itertools import count
 from django.test import Client
 
 from alerts.accounts.models import Token, User
-from alerts.catalog.identity import AssetKey, asset_ids
-from alerts.catalog.models import Asset
-from alerts.events.reports import EVENT_REPORTS
-from alerts.events.store import store_events
-from alerts.intake.judging import judge_backlog
-from alerts.routing.check import run_check
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.store import store_runs
-from alerts.workflows.subscriptions import choices_of, save_choices
+from alerts.detection.check.check import run_check
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.identity import AssetKey, asset_ids
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.reports import EVENT_REPORTS
+from alerts.facts.events.store import store_events
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
+from alerts.routing.workflows.subscriptions import choices_of, save_choices
 from channels.models import Channel
 from deliveries.courier import Courier
 from deliveries.models import LogEntry

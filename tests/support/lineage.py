@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from alerts.intake.judging import judge_backlog
+from alerts.detection.judging import judge_backlog
 from alerts.intake.openlineage.spec import LINEAGE_EVENTS
 from alerts.intake.openlineage.store import store_lineage
 

@@ -4,14 +4,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from alerts.expectations.tasks import check_expectations
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
-from alerts.smart.reports import BATCH_REPORTS
-from alerts.smart.store import store_batches
-from alerts.smart.tasks import check_stalls
-from alerts.uptime.heartbeat import beat
-from alerts.uptime.models import Uptime
+from alerts.detection.judging import judge_backlog
+from alerts.detection.smart.reports import BATCH_REPORTS
+from alerts.detection.smart.store import store_batches
+from alerts.facts.uptime.heartbeat import beat
+from alerts.facts.uptime.models import Uptime
+from alerts.incidents.alerts.models import Alert
+from alerts.system.tasks import check_expectations, check_stalls
 
 
 def wait(clock, **length):

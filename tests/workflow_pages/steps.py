@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from alerts.workflows.models import Subscription
+from alerts.routing.workflows.models import Subscription
 
 
 def stored(workflow="load_orders"):

@@ -1,9 +1,9 @@
 import pytest
 from django.db import connection
 
-from alerts.catalog.models import Asset
-from alerts.pages.pending import version_of
-from alerts.workflows.models import Run
+from alerts.common.edit_conflicts import version_of
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
 from tests.support.factories import make_user, report, run, subscribe
 from tests.workflow_pages.steps import stored
 

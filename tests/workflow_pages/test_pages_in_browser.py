@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from alerts.catalog.models import Asset
-from alerts.intake.judging import judge_backlog
-from alerts.workflows.models import Subscription
-from alerts.workflows.views.listing import PAGE_SIZE
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.models import Asset
+from alerts.routing.workflows.models import Subscription
+from alerts.web.workflows.views.listing import PAGE_SIZE
 from channels.models import Channel
 from deliveries import log
 from deliveries.models import LogEntry, LogLink

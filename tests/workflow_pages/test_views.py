@@ -7,9 +7,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from alerts.accounts.roles import GRANTABLE
-from alerts.catalog.models import Asset
-from alerts.pages.pending import version_of
-from alerts.workflows.views.cards import RECENT_RUNS
+from alerts.common.edit_conflicts import version_of
+from alerts.facts.catalog.models import Asset
+from alerts.web.workflows.views.cards import RECENT_RUNS
 from deliveries.models import LogEntry
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
 from tests.workflow_pages.steps import stored

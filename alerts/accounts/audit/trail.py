@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from alerts.accounts.audit.actor import current_actor
 from alerts.accounts.models import User
-from deliveries.sql import insert_rows
+from deliveries.db.sql import insert_rows
 
 
 class Action(IntegerChoices):

@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import deliveries.windows
+import channels.models
 
 
 class Migration(migrations.Migration):
@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                 (
                     "timezone",
                     models.CharField(
-                        choices=deliveries.windows.timezone_choices,
+                        choices=channels.models.timezone_choices,
                         default="UTC",
                         max_length=64,
                         verbose_name="time zone",

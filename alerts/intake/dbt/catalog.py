@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from alerts.events.names import column_name
+from alerts.facts.events.names import column_name
 from alerts.intake.dbt.artifacts import Document, expecting
 from alerts.intake.dbt.project import Project
 

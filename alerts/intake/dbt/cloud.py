@@ -1,20 +1,13 @@
 """dbt Cloud's webhook, which tells of a job's runs and nothing of its models."""
 
-import hmac
-
-from django.conf import settings
-from django.http import HttpRequest
-from ninja.errors import HttpError
-from ninja.security import APIKeyHeader
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
-from alerts.catalog.identity import fitted_name
-from alerts.catalog.models import MAX_SOURCE
-from alerts.intake.body import read_bytes
-from alerts.intake.fields import ErrorText, Name, OptionalName, OptionalTime, RunId
-from alerts.workflows.models import ALERTING, RunStatus
-from alerts.workflows.reports import RunReport
+from alerts.common.fields import ErrorText, Name, OptionalName, OptionalTime, RunId
+from alerts.common.lengths import MAX_SOURCE
+from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.workflows.models import ALERTING, RunStatus
+from alerts.facts.workflows.reports import RunReport
 
 _BY_CODE = {
     1: RunStatus.PENDING,
@@ -24,19 +17,6 @@ _BY_CODE = {
     20: RunStatus.FAILED,
     30: RunStatus.ABORTED,
 }
-
-
-class DbtCloudSignature(APIKeyHeader):
-    param_name = "Authorization"
-
-    def authenticate(self, request: HttpRequest, key: str | None) -> bool:
-        if not settings.DBT_CLOUD_SECRETS:
-            raise HttpError(401, "Put the webhook's secret in TOCSIN_DBT_CLOUD_SECRETS")
-        body, given = read_bytes(request), (key or "").strip().lower().encode()
-        for secret in settings.DBT_CLOUD_SECRETS:
-            if hmac.compare_digest(hmac.digest(secret.encode(), body, "sha256").hex().encode(), given):
-                return True
-        raise HttpError(401, "The signature matches none of TOCSIN_DBT_CLOUD_SECRETS")
 
 
 class JobRun(BaseModel):

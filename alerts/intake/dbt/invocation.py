@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from alerts.events.names import test_case_name
+from alerts.facts.events.names import test_case_name
 from alerts.intake.dbt.artifacts import Document, expecting, read_artifact
 from alerts.intake.dbt.catalog import catalog_reports
 from alerts.intake.dbt.messages import tidy_message

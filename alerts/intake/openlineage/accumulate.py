@@ -3,13 +3,13 @@
 from datetime import datetime
 from textwrap import indent
 
-from alerts.catalog.reports import MAX_UPSTREAM
+from alerts.common.fields import MAX_ERROR
+from alerts.facts.catalog.reports import MAX_UPSTREAM
+from alerts.facts.workflows.models import RunStatus
 from alerts.intake.dbt.messages import tidy_message
-from alerts.intake.fields import MAX_ERROR
 from alerts.intake.openlineage.datasets import dataset_key, did_not_run, written_by
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.spec import LineageEvent, RunFacets
-from alerts.workflows.models import RunStatus
 from channels.text import cut_error
 
 _ENDS = {"COMPLETE": RunStatus.SUCCESSFUL, "ABORT": RunStatus.ABORTED, "FAIL": RunStatus.FAILED}

@@ -7,9 +7,9 @@ from pydantic import (
     model_validator,
 )
 
-from alerts.events.reports import Count
-from alerts.intake.budget import COUNTED
-from alerts.intake.fields import LongName
+from alerts.common.budget import COUNTED
+from alerts.common.fields import LongName
+from alerts.facts.events.reports import Count
 from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text
 
 

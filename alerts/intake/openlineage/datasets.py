@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from alerts.catalog.identity import fitted_name
-from alerts.catalog.models import AssetType
-from alerts.catalog.reports import MAX_LABELS, AssetDetails
-from alerts.events.reports import MAX_COLUMNS, MAX_METRICS
+from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.catalog.models import AssetType
+from alerts.facts.catalog.reports import MAX_LABELS, AssetDetails
+from alerts.facts.events.reports import MAX_COLUMNS, MAX_METRICS
 from alerts.intake.openlineage.dataset_spec import Assertion, Dataset, SchemaField
 from alerts.intake.openlineage.parts import Described
 from alerts.intake.openlineage.spec import LineageEvent

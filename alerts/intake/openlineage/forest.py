@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.spec import JobName
-from deliveries.sql import upsert_rows
+from deliveries.db.sql import upsert_rows
 
 MAX_DEPTH = 32  # a run further down is the root of a tree of its own
 _FIELDS = [field.name for field in LineageRun._meta.concrete_fields]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from alerts.catalog.describe import Description
-from alerts.catalog.identity import AssetKey
-from alerts.catalog.reports import MAX_UPSTREAM, AssetDetails, AssetReference
+from alerts.facts.catalog.describe import Description
+from alerts.facts.catalog.identity import AssetKey
+from alerts.facts.catalog.reports import MAX_UPSTREAM, AssetDetails, AssetReference
 
 Datasets = Sequence[Sequence[str]]  # each a type and a name
 

@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
-from alerts.catalog.models import token_field
+from alerts.facts.catalog.models import token_field
 
 
 class LineageRun(models.Model):

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db.models import Count, Max, Min, Q
 
-from alerts.catalog.identity import fitted_name
+from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.workflows.models import RunStatus
+from alerts.facts.workflows.reports import MAX_STEPS, RunReport, StepReport
+from alerts.facts.workflows.steps import error_of
 from alerts.intake.openlineage.forest import Forest
 from alerts.intake.openlineage.models import LineageRun
-from alerts.workflows.models import RunStatus
-from alerts.workflows.reports import MAX_STEPS, RunReport, StepReport
-from alerts.workflows.steps import error_of
 
 # How long a failure waits for its root to end, and how long if Airflow may yet try its task again.
 WAIT_FOR_ROOT = timedelta(minutes=10)

@@ -18,10 +18,10 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from alerts.catalog.identity import fitted_name
-from alerts.catalog.models import MAX_NAME
-from alerts.intake.budget import COUNTED
-from alerts.intake.fields import ErrorText, spelled_as_reported
+from alerts.common.budget import COUNTED
+from alerts.common.fields import ErrorText, spelled_as_reported
+from alerts.common.lengths import MAX_NAME
+from alerts.facts.catalog.identity import fitted_name
 from channels.text import one_line
 
 T = TypeVar("T")

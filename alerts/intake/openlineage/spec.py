@@ -9,12 +9,11 @@ from pydantic import (
     model_validator,
 )
 
-from alerts.catalog.models import MAX_SOURCE
-from alerts.intake.budget import COUNTED
-from alerts.intake.fields import ErrorText, Link, OptionalTime, Source
+from alerts.common.budget import COUNTED
+from alerts.common.fields import ErrorText, Link, OptionalTime, Source
+from alerts.common.lengths import MAX_RUN_ID, MAX_SOURCE
 from alerts.intake.openlineage.dataset_spec import Dataset
 from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text, fitted
-from alerts.workflows.models import MAX_RUN_ID
 
 
 class JobType(Part):

@@ -6,14 +6,17 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from alerts.catalog.describe import Description, describe_assets
-from alerts.catalog.identity import AssetKey, catalog_lock
-from alerts.catalog.models import AssetType
-from alerts.catalog.reporter import NO_TOKEN, Reporter
-from alerts.events.reports import EVENT_REPORTS
-from alerts.events.reports import Report as AnyReport
-from alerts.events.store import assets_reported_on, store_events
-from alerts.intake.fields import arrival_times
+from alerts.common.fields import arrival_times
+from alerts.facts.catalog.describe import Description, describe_assets
+from alerts.facts.catalog.identity import AssetKey, catalog_lock
+from alerts.facts.catalog.models import AssetType
+from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
+from alerts.facts.events.reports import EVENT_REPORTS
+from alerts.facts.events.reports import Report as AnyReport
+from alerts.facts.events.store import assets_reported_on, store_events
+from alerts.facts.uptime.lateness import Arrival
+from alerts.facts.workflows.facts import revise
+from alerts.facts.workflows.store import store_runs
 from alerts.intake.openlineage.accumulate import accumulate, is_dag
 from alerts.intake.openlineage.dataset_spec import Dataset
 from alerts.intake.openlineage.datasets import (
@@ -29,9 +32,6 @@ from alerts.intake.openlineage.links import links
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.outcome import KEEP, WAIT_FOR_ROOT, outcomes
 from alerts.intake.openlineage.spec import Job, LineageEvent, Parent, Run
-from alerts.uptime.lateness import Arrival
-from alerts.workflows.facts import revise
-from alerts.workflows.store import store_runs
 
 ROOTS_AT_ONCE = 1_000
 

@@ -8,13 +8,13 @@ from typing import Any
 from django.core.management import CommandError
 from django.utils import timezone
 
-from alerts.backtest.history import History, TooMuchHistoryError
-from alerts.backtest.plan import Plan
-from alerts.backtest.report import compare, in_lines
-from config.configuration.applying import apply
-from config.configuration.document import MAX_BYTES
-from config.configuration.problems import ConfigurationError
-from config.configuration.session import MAX_PROBLEMS, Outcome
+from alerts.insight.backtest.history import History, TooMuchHistoryError
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.report import compare, in_lines
+from config.file.applying import apply
+from config.file.document import MAX_BYTES
+from config.file.problems import ConfigurationError
+from config.file.session import MAX_PROBLEMS, Outcome
 from config.management.base import DatabaseCommand
 
 _SIGNS = {"created": "+", "changed": "~", "deleted": "-"}

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import Error as DatabaseError
 
-from alerts.uptime.models import Uptime
+from alerts.facts.uptime.models import Uptime
 from config.installation import WHERE_IT_IS
 from config.management.base import DatabaseCommand
 from config.storage.backup import write_backup

@@ -6,8 +6,8 @@ from django.db.models import Max
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from alerts.routing.check import run_check
-from alerts.uptime.heartbeat import is_beating
+from alerts.detection.check.check import run_check
+from alerts.facts.uptime.heartbeat import is_beating
 from config.management.base import DatabaseCommand
 from deliveries.backlog import awaits_first_attempt, next_due, untried_messages
 from deliveries.courier import Courier

@@ -4,10 +4,10 @@ from typing import Any
 import pydantic
 from django.core.management import CommandError
 
-from alerts.explain.chain import Explanation, Whom
-from alerts.explain.explaining import explain
-from alerts.explain.question import Question, UnknownChannelError
-from alerts.explain.views import problem_in
+from alerts.insight.explain.chain import Explanation, Whom
+from alerts.insight.explain.explaining import explain
+from alerts.insight.explain.question import Question, UnknownChannelError
+from alerts.web.explain.views import problem_in
 from channels.text import one_line
 from config.management.base import DatabaseCommand
 

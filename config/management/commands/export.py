@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from config.configuration.exporting import export
-from config.configuration.schema import json_schema
+from config.file.exporting import export
+from config.file.schema import json_schema
 from config.management.base import DatabaseCommand
 
 

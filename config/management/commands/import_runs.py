@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 from tqdm import tqdm
 
 from alerts.intake.files import FileError, Options, add_arguments, read_runs
-from alerts.workflows.importing import Import
+from alerts.intake.files.importing import Import
 from config.management.base import DatabaseCommand
 
 

@@ -5,10 +5,10 @@ from django.core.management import CommandError
 
 from channels.configure import configure, stored_settings
 from channels.models import Channel
-from config.configuration.problems import unknown
+from config.file.problems import unknown
 from config.management.base import DatabaseCommand
+from deliveries.db.sql import writing
 from deliveries.outbox import channel_changed
-from deliveries.sql import writing
 
 
 class Command(DatabaseCommand):

@@ -6,10 +6,10 @@ from typing import Any
 from django.core.management import CommandError
 from django.template.defaultfilters import pluralize
 
+from alerts.detection.smart.detectors import Engine, Finding, Sample
+from alerts.detection.smart.detectors.measures import LARGEST_VALUE
+from alerts.detection.smart.policy import global_policy
 from alerts.intake import files
-from alerts.smart.detectors import Engine, Finding, Sample
-from alerts.smart.detectors.measures import LARGEST_VALUE
-from alerts.smart.policy import global_policy
 from config.management.base import DatabaseCommand
 
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from alerts.accounts.models import Token, User
 from alerts.accounts.roles import Permission
-from alerts.api.auth import _remembered
+from alerts.web.api.auth import _remembered
 from tests.support.factories import make_user
 
 pytestmark = pytest.mark.django_db

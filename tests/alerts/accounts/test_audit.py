@@ -8,11 +8,11 @@ from alerts.accounts.audit.actor import acting_as
 from alerts.accounts.audit.coverage import AUDITED
 from alerts.accounts.audit.trail import Action
 from alerts.accounts.models import AuditEntry, Token, User
-from alerts.inbox.models import Alert
-from alerts.inbox.raising import acknowledge
-from alerts.workflows.subscriptions import save_choices
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.raising import acknowledge
+from alerts.routing.workflows.subscriptions import save_choices
 from channels.configure import configure
-from config.configuration.applying import apply
+from config.file.applying import apply
 from config.management.utility import Utility
 from tests.alerts.accounts.test_admin import edit
 from tests.alerts.accounts.test_sign_in import sign_in

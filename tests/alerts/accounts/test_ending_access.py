@@ -8,7 +8,7 @@ from environ import Env
 from alerts.accounts.first_admin import administrator_exists, setup_link
 from alerts.accounts.links import make_link
 from alerts.accounts.models import User
-from config.configuration.applying import apply
+from config.file.applying import apply
 from config.management.utility import Utility
 from config.security import passwords_work
 from tests.alerts.accounts.test_admin import edit

@@ -6,10 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from alerts.accounts.models import AuditEntry
-from alerts.assets.views import listing
-from alerts.catalog.models import Asset
-from alerts.intake.judging import judge_backlog
-from alerts.workflows.subscriptions import choices_of
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.models import Asset
+from alerts.routing.workflows.subscriptions import choices_of
+from alerts.web.assets.views import listing
 from tests.alerts.services.test_alertmanager import alert
 from tests.alerts.sources.scene import ago
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into

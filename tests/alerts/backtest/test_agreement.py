@@ -6,13 +6,13 @@ import pytest
 import time_machine
 from django_celery_beat.models import PeriodicTask
 
-from alerts.backtest.excerpt import Excerpt
-from alerts.backtest.history import History
-from alerts.backtest.plan import Plan
-from alerts.backtest.replay import replay
-from alerts.explain.chain import Outcome, Whom
-from alerts.explain.explaining import explain_alert
-from alerts.inbox.models import Alert
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.replay import replay
+from alerts.insight.explain.chain import Outcome, Whom
+from alerts.insight.explain.explaining import explain_alert
 from channels.providers.pagerduty import PagerDutyProvider
 from deliveries.models import LogEntry, LogLink, Notice
 from tests.alerts.backtest.world import END, PEOPLE, START, World

@@ -10,15 +10,16 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, PeriodicTask
 
-from alerts.backtest import excerpt, recoveries
-from alerts.backtest.excerpt import Excerpt
-from alerts.backtest.history import History
-from alerts.backtest.plan import Plan
-from alerts.backtest.report import Tally, tallies
-from alerts.events.models import Event
-from alerts.routing.apps import CHECK_TASK
-from alerts.rules.models import Rule
-from alerts.workflows.models import Run, Subscription
+from alerts.common.periodic.built_in import CHECK_TASK
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
+from alerts.insight.backtest import excerpt, recoveries
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.report import Tally, tallies
+from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.models import Subscription
 from tests.support.factories import make_user, make_webhook, make_workflow, report, run, subscribe
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]

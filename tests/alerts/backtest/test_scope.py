@@ -6,16 +6,17 @@ from itertools import pairwise
 import pytest
 from django.utils import timezone
 
-from alerts.backtest import history
-from alerts.backtest.history import History
-from alerts.backtest.plan import Plan
-from alerts.backtest.report import Tally, compare
-from alerts.backtest.scope import narrowed
-from alerts.catalog.models import Asset
-from alerts.escalation.models import Handling, Policy
-from alerts.inbox.models import Alert, Kind
-from alerts.rules.models import Rule, Team
-from alerts.workflows.models import Run
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.insight.backtest import history
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.report import Tally, compare
+from alerts.insight.backtest.scope import narrowed
+from alerts.routing.escalation.models import Handling, Policy
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
 from tests.alerts.backtest.test_backtests import store_runs
 from tests.support.factories import make_channel, make_user, make_workflow, subscribe
 

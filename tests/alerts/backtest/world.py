@@ -6,15 +6,15 @@ from datetime import UTC, datetime, time, timedelta
 from django.db.models import Min
 from django.utils import timezone
 
-from alerts.escalation.advance import advance
-from alerts.escalation.configure import Settings, save_settings
-from alerts.escalation.models import Escalation, Policy
-from alerts.inbox.models import Alert, Mute
-from alerts.inbox.raising import acknowledge
-from alerts.routing.check import run_check
-from alerts.routing.models import BY_SCHEDULE
-from alerts.rules.editing import save_rule
-from alerts.rules.models import Rule
+from alerts.detection.check.check import run_check
+from alerts.detection.check.models import BY_SCHEDULE
+from alerts.detection.escalation import advance
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.models import Escalation, Policy
+from alerts.routing.raising import acknowledge
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.rules.models import Rule
 from deliveries.models import Envelope, Notice, QuietHours
 from tests.support.factories import (
     deliver,

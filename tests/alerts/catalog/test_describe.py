@@ -1,6 +1,6 @@
 import pytest
 
-from alerts.catalog.models import Asset
+from alerts.facts.catalog.models import Asset
 from tests.support.factories import report, report_events, run
 
 pytestmark = pytest.mark.django_db

@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 
 from alerts.accounts.audit.trail import Action
 from alerts.accounts.models import AuditEntry, Token
-from alerts.catalog.claims import BY_HAND, Teller, retell
-from alerts.catalog.models import Asset, Claim
-from alerts.events.models import Event
-from alerts.intake.judging import judge_backlog
-from alerts.services.models import Condition
-from alerts.smart.models import Batch
-from alerts.workflows.models import Run
+from alerts.detection.judging import judge_backlog
+from alerts.detection.smart.models import Batch
+from alerts.facts.catalog.claims import BY_HAND, Teller, retell
+from alerts.facts.catalog.models import Asset, Claim
+from alerts.facts.events.models import Event
+from alerts.facts.services.models import Condition
+from alerts.facts.workflows.models import Run
 from config.api import api
 from tests.alerts.accounts.test_admin import new_token, secret_in
 from tests.alerts.rules.scene import mailed, make_rule, result
@@ -86,7 +86,7 @@ def test_the_upgrade_gives_what_was_said_to_the_only_name_that_can_have_said_it(
     own.says(owners=[ANA])
     Reporter(second).says()
     Claim.objects.update(token="")
-    import_module("alerts.catalog.migrations.0003_token").name_the_token(apps, None)
+    import_module("alerts.facts.catalog.migrations.0003_token").name_the_token(apps, None)
     assert own.says(owners=[BEN]).owners == owners
 
 

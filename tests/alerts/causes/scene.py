@@ -3,8 +3,8 @@ from itertools import pairwise
 
 from django.utils import timezone
 
-from alerts.inbox.models import Alert
-from alerts.inbox.source import describe
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.source import describe
 from tests.support.factories import make_workflow, run
 
 DOWN = 'OperationalError: connection to server at "db.example.com", port 5432 failed: Connection refused'

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alerts.causes.errors import telling_pattern
-from alerts.causes.grouping import group, roots_of
-from alerts.causes.troubles import LINEAGE_WINDOW, SKEW, Reason, Trouble
-from alerts.rules.lineage import walk
+from alerts.facts.catalog.lineage import walk
+from alerts.incidents.causes.errors import telling_pattern
+from alerts.incidents.causes.grouping import group, roots_of
+from alerts.incidents.causes.troubles import LINEAGE_WINDOW, SKEW, Reason, Trouble
 from tests.alerts.causes.scene import DOWN
 
 START = datetime(2026, 3, 1, tzinfo=UTC)

@@ -5,9 +5,9 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from alerts.causes import reading
-from alerts.causes.regroup import regroup
-from alerts.inbox.models import Alert
+from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes import reading
+from alerts.incidents.causes.regroup import regroup
 from tests.alerts.causes.scene import DOWN, chain, incidents, ran
 from tests.support.factories import (
     Api,

@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from alerts.causes.drawing import MOST_DRAWN
-from alerts.inbox.models import Alert
-from alerts.inbox.raising import acknowledge
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.raising import acknowledge
+from alerts.web.alerts.drawing import MOST_DRAWN
 from tests.alerts.causes.scene import chain, ran
 from tests.support.browser import assert_accessible, assert_fits_width
 from tests.support.factories import make_user, report

@@ -10,9 +10,9 @@ from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, R
 from openlineage.client.facet_v2 import error_message_run
 from openlineage.client.uuid import generate_new_uuid
 
-from alerts.causes.regroup import regroup
+from alerts.detection.judging import judge_backlog
+from alerts.incidents.causes.regroup import regroup
 from alerts.intake.dbt.invocation import read_target
-from alerts.intake.judging import judge_backlog
 from tests.alerts.causes.scene import incidents
 from tests.alerts.rules.scene import make_hook, make_rule
 from tests.support.factories import make_token, report, report_events

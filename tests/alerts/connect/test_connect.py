@@ -7,8 +7,8 @@ from django.test import Client
 from playwright.sync_api import expect
 
 from alerts.accounts.models import Token
-from alerts.connect.guides import GUIDES
-from alerts.sources.registry import tools
+from alerts.intake.sources.registry import tools
+from alerts.web.connect.guides import GUIDES
 from tests.alerts.rules.scene import result
 from tests.alerts.sources.scene import make_source, poll_now
 from tests.alerts.sources.test_dagster import Dagster

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from alerts.escalation.advance import advance
+from alerts.detection.escalation import advance
 from tests.support.factories import deliver
 
 

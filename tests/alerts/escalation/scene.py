@@ -1,4 +1,4 @@
-from alerts.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.configure import Settings, save_settings
 from deliveries.models import LogEntry
 from tests.support.factories import make_workflow
 

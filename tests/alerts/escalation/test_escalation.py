@@ -8,15 +8,16 @@ from django_celery_beat.models import PeriodicTask
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.escalation.advance import advance
-from alerts.escalation.configure import reconsider
-from alerts.escalation.models import Policy
-from alerts.escalation.schedule import Step, progress, timetable
-from alerts.inbox.models import Alert, Mute
-from alerts.inbox.mutes import end_mute
-from alerts.inbox.raising import acknowledge, resolve
-from alerts.rules.editing import save_rule
-from alerts.rules.models import Rule, Team
+from alerts.detection.escalation import advance
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.mutes import end_mute
+from alerts.routing.escalation.configure import reconsider
+from alerts.routing.escalation.models import Policy
+from alerts.routing.escalation.schedule import Step, progress, timetable
+from alerts.routing.raising import acknowledge, resolve
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
 from channels.models import Channel
 from config.celery import app
 from deliveries.models import QuietHours

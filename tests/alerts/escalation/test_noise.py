@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.utils import timezone
 
-from alerts.inbox.models import Alert, Mute
+from alerts.incidents.alerts.models import Alert, Mute
 from channels.models import Channel
 from deliveries.digest import digest_hold
 from deliveries.outbox import channel_changed

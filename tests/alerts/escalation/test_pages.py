@@ -4,9 +4,9 @@ import pytest
 from auditlog.models import LogEntry as AuditEntry
 from playwright.sync_api import expect
 
-from alerts.escalation.configure import Settings, settings_of
-from alerts.escalation.models import Policy
-from alerts.inbox.models import Alert
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.escalation.configure import Settings, settings_of
+from alerts.routing.escalation.models import Policy
 from tests.alerts.escalation.scene import handle
 from tests.support.browser import assert_accessible, type_into
 from tests.support.factories import Api, make_channel, make_user, make_workflow, report, run

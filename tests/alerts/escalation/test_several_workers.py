@@ -6,10 +6,10 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from alerts.causes.regroup import regroup
-from alerts.escalation.advance import advance
-from alerts.escalation.models import Escalation, Policy
-from alerts.routing.check import run_check
+from alerts.detection.check.check import run_check
+from alerts.detection.escalation import advance
+from alerts.incidents.causes.regroup import regroup
+from alerts.routing.escalation.models import Escalation, Policy
 from tests.alerts.escalation.scene import handle, subjects
 from tests.support.factories import check, deliver, make_webhook, report, run
 

@@ -4,12 +4,12 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from alerts.workflows.models import Run, WorkflowStatus
+from alerts.facts.workflows.models import Run, WorkflowStatus
 from tests.alerts.escalation.scene import handle
 from tests.support.factories import check, heard, make_webhook, report, run
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
-recompute = import_module("alerts.escalation.migrations.0002_recompute_signatures").recompute
+recompute = import_module("alerts.routing.escalation.migrations.0002_recompute_signatures").recompute
 
 MISSING = (
     'Traceback (most recent call last):\n  File "load.py", line 3\n'

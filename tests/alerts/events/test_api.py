@@ -5,8 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
-from alerts.events.models import Event
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
 from tests.support.factories import make_token, report_events
 
 pytestmark = pytest.mark.django_db

@@ -1,7 +1,7 @@
 import pytest
 
-from alerts.events.models import Event
-from alerts.inbox.models import Alert
+from alerts.facts.events.models import Event
+from alerts.incidents.alerts.models import Alert
 from tests.support.factories import report_events
 
 pytestmark = pytest.mark.django_db

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from alerts.expectations.configure import save_terms, terms_of
-from alerts.expectations.history import proposal_for
-from alerts.expectations.models import Terms
-from alerts.pages.pending import version_of
+from alerts.common.edit_conflicts import version_of
+from alerts.detection.expectations.configure import save_terms, terms_of
+from alerts.detection.expectations.history import proposal_for
+from alerts.detection.expectations.models import Terms
 from tests.support.browser import assert_accessible, type_into
 from tests.support.factories import make_user, make_workflow, report, run
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from alerts.expectations.proposals import PastRun, propose
-from alerts.expectations.schedules import read_schedule
+from alerts.detection.expectations.proposals import PastRun, propose
+from alerts.detection.expectations.schedules import read_schedule
 
 START = datetime(2027, 3, 10, tzinfo=UTC)  # daily histories cross a change of the clocks
 MINUTE = timedelta(minutes=1)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.expectations.durations import read_duration, spell_duration
-from alerts.expectations.schedules import read_schedule
+from alerts.common.durations import read_duration, spell_duration
+from alerts.detection.expectations.schedules import read_schedule
 
 
 def utc(text):

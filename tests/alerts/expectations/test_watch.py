@@ -4,10 +4,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from alerts.catalog.models import Asset
-from alerts.expectations.configure import save_terms
-from alerts.expectations.models import Expectation, Terms
-from alerts.sources.models import PollState, Source
+from alerts.detection.expectations.configure import save_terms
+from alerts.detection.expectations.models import Expectation, Terms
+from alerts.facts.catalog.models import Asset
+from alerts.intake.sources.models import PollState, Source
 from tests.support.factories import check, make_webhook, make_workflow, report, run
 from tests.support.silence import ago, alerts, be_down, look, wait
 

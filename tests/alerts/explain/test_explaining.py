@@ -6,20 +6,20 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from alerts.catalog.models import Asset
-from alerts.escalation.advance import advance
-from alerts.escalation.configure import Settings, save_settings
-from alerts.escalation.models import Policy
-from alerts.events.models import Event
-from alerts.explain.explaining import explain
-from alerts.explain.question import Question
-from alerts.inbox.models import Alert, Mute
-from alerts.inbox.raising import acknowledge
-from alerts.rules.editing import delete_rule, save_rule
-from alerts.rules.models import Rule
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.store import store_runs
-from alerts.workflows.subscriptions import save_choices
+from alerts.detection.escalation import advance
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.insight.explain.explaining import explain
+from alerts.insight.explain.question import Question
+from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.models import Policy
+from alerts.routing.raising import acknowledge
+from alerts.routing.rules.editing import delete_rule, save_rule
+from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.subscriptions import save_choices
 from deliveries.models import QuietHours
 from tests.support.factories import (
     Api,

@@ -3,9 +3,9 @@ from datetime import timedelta
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from alerts.rules.editing import save_rule
-from alerts.rules.models import Rule
-from alerts.workflows.models import Subscription
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.models import Subscription
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import check, make_user, make_webhook, make_workflow, report, run
 

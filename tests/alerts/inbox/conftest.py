@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.inbox.models import Alert, Kind
-from alerts.inbox.raising import Finding, raise_alerts
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.routing.raising import Finding, raise_alerts
 from tests.support.factories import make_user, make_workflow
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from alerts.inbox.admin import AlertAdmin, AlertList
-from alerts.inbox.models import Alert
+from alerts.incidents.alerts.models import Alert
+from alerts.web.alerts.admin import AlertAdmin, AlertList
 from tests.support.factories import make_user, report, run
 
 pytestmark = pytest.mark.django_db

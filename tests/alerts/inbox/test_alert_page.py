@@ -8,10 +8,10 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 from django_celery_beat.models import CrontabSchedule, PeriodicTask
 
-from alerts.causes.regroup import regroup
-from alerts.inbox.models import Alert, Kind, note_checked
-from alerts.inbox.raising import acknowledge
-from alerts.routing.apps import CHECK_TASK
+from alerts.common.periodic.built_in import CHECK_TASK
+from alerts.incidents.alerts.models import Alert, Kind, note_checked
+from alerts.incidents.causes.regroup import regroup
+from alerts.routing.raising import acknowledge
 from deliveries.models import QuietHours
 from tests.alerts.inbox.conftest import raise_alert
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.accounts.models import Token
-from alerts.api import auth
+from alerts.web.api import auth
 from tests.support.factories import Api, deliver, make_webhook, report, run
 
 pytestmark = pytest.mark.django_db

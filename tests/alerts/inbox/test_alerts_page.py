@@ -5,10 +5,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
-from alerts.inbox.models import Alert, Kind
-from alerts.inbox.raising import MAX_NOTE, acknowledge, resolve
-from deliveries import stretch
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.routing.raising import MAX_NOTE, acknowledge, resolve
+from deliveries.db import stretch
 from deliveries.models import Envelope
 from tests.alerts.inbox.conftest import raise_alert, raise_many
 from tests.support.factories import (

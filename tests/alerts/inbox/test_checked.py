@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.inbox.models import Alert, CheckedRange, note_checked, unchecked
+from alerts.incidents.alerts.models import Alert, CheckedRange, note_checked, unchecked
 from tests.support.factories import report, run
 
 pytestmark = pytest.mark.django_db

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from alerts.inbox.models import Mute
-from alerts.inbox.mutes import mute_outlook
-from config.configuration.applying import apply
+from alerts.incidents.alerts.models import Mute
+from alerts.incidents.alerts.mutes import mute_outlook
+from config.file.applying import apply
 from deliveries.models import QuietHours
 from tests.alerts.inbox.conftest import raise_alert
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe

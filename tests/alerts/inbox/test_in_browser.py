@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from alerts.inbox.models import Alert, Mute
-from alerts.inbox.raising import acknowledge
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.routing.raising import acknowledge
 from deliveries.models import QuietHours
 from tests.alerts.inbox.conftest import raise_alert, raise_many
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.inbox.models import Alert, Mute
-from alerts.inbox.raising import acknowledge
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.routing.raising import acknowledge
 from deliveries.models import Envelope
 from tests.support.factories import (
     check,

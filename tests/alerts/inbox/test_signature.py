@@ -1,6 +1,6 @@
 import pytest
 
-from alerts.inbox.signature import error_signature
+from alerts.common.signature import error_signature
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from alerts.events.models import Event
-from alerts.workflows.models import Run
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
 from tests.support.factories import Api
 
 pytestmark = pytest.mark.django_db

@@ -7,10 +7,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
-from alerts.expectations.configure import save_terms
-from alerts.expectations.models import Terms
-from alerts.smart.configure import save_settings
-from alerts.smart.policy import GLOBAL, Choices
+from alerts.detection.expectations.configure import save_terms
+from alerts.detection.expectations.models import Terms
+from alerts.detection.smart.configure import save_settings
+from alerts.detection.smart.policy import GLOBAL, Choices
 from tests.support.factories import Api, make_workflow, report, run
 from tests.support.programs import ROOT
 from tests.support.silence import ago, batch, feed

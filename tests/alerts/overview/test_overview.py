@@ -5,13 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.inbox.models import Alert
-from alerts.inbox.raising import acknowledge
-from alerts.overview import tally
-from alerts.overview.figures import count_figures
-from alerts.overview.unheard import unheard_workflows
-from alerts.rules.editing import save_rule
-from alerts.rules.models import Rule
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.overview import tally
+from alerts.insight.overview.figures import count_figures
+from alerts.insight.overview.unheard import unheard_workflows
+from alerts.routing.raising import acknowledge
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.rules.models import Rule
 from deliveries.models import ChannelHealth
 from tests.support.factories import (
     check,

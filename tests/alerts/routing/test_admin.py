@@ -2,8 +2,8 @@ import pytest
 from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask, PeriodicTasks
 
 from alerts.accounts.models import AuditEntry
-from alerts.routing.apps import CHECK_TASK
-from alerts.routing.models import Check
+from alerts.common.periodic.built_in import CHECK_TASK
+from alerts.detection.check.models import Check
 from tests.support.factories import deliver, make_channel, make_user, report, run, subscribe
 
 pytestmark = pytest.mark.django_db

@@ -1,9 +1,9 @@
 import pytest
 from django.db import connection
 
-from alerts.causes import regroup
-from alerts.inbox.models import Alert
-from alerts.routing import check as checking
+from alerts.detection.check import check as checking
+from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes import regroup
 from alerts.routing.routers import ROUTERS
 from deliveries.models import LogEntry
 from tests.alerts.causes.scene import chain, incidents

@@ -6,10 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from alerts.inbox.models import Alert, Mute
-from alerts.routing.check import run_check
-from alerts.workflows.models import Run
-from alerts.workflows.subscriptions import save_choices
+from alerts.detection.check.check import run_check
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.routing.workflows.subscriptions import save_choices
 from config.celery import app
 from deliveries.models import LogEntry, Notice
 from deliveries.release import release

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from alerts.uptime.heartbeat import beat
+from alerts.facts.uptime.heartbeat import beat
 from config.management.base import DatabaseCommand
 from config.management.commands import check_failures as command
 from deliveries.models import ChannelHealth

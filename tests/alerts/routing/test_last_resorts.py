@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.escalation.configure import Settings, save_settings
-from alerts.inbox.models import Alert, Kind, Mute
-from alerts.inbox.raising import Finding, acknowledge, raise_alerts
-from alerts.overview.unheard import unheard_workflows
-from alerts.workflows.subscriptions import save_choices
+from alerts.incidents.alerts.models import Alert, Kind, Mute
+from alerts.insight.overview.unheard import unheard_workflows
+from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.raising import Finding, acknowledge, raise_alerts
+from alerts.routing.workflows.subscriptions import save_choices
 from tests.alerts.sources.scene import make_source, poll_now
 from tests.support.factories import (
     check,

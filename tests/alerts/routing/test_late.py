@@ -8,13 +8,14 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.inbox.models import Alert, is_history
-from alerts.intake.judging import judge_backlog
-from alerts.uptime.heartbeat import beat, outages
-from alerts.uptime.lateness import Arrival
-from alerts.uptime.models import Uptime
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.store import store_runs
+from alerts.common.alert_window import is_history
+from alerts.detection.judging import judge_backlog
+from alerts.facts.uptime.heartbeat import beat, outages
+from alerts.facts.uptime.lateness import Arrival
+from alerts.facts.uptime.models import Uptime
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
+from alerts.incidents.alerts.models import Alert
 from channels.digest import fit
 from deliveries.models import LogEntry
 from tests.support.factories import (

@@ -5,12 +5,12 @@ from datetime import timedelta
 import pytest
 from django.db import OperationalError
 
-from alerts.intake import judging
-from alerts.intake.models import Backlog
-from alerts.workflows.judge import judge_runs
-from alerts.workflows.models import Run
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.store import store_runs
+from alerts.detection import judging
+from alerts.detection.workflows.judge import judge_runs
+from alerts.facts.backlog.models import Backlog
+from alerts.facts.workflows.models import Run
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
 from deliveries import attempt, compose
 from tests.support.factories import check, deliver, heard, log_rows, make_webhook, report, run
 

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, time, timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.escalation.configure import Settings, save_settings
-from alerts.inbox.models import Mute
+from alerts.incidents.alerts.models import Mute
+from alerts.routing.escalation.configure import Settings, save_settings
 from alerts.routing.rerouting import REMOVED
-from alerts.rules.editing import save_rule
-from alerts.rules.models import Rule
-from alerts.workflows.subscriptions import save_choices
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.subscriptions import save_choices
 from deliveries.models import QuietHours
 from tests.support.factories import (
     check,

@@ -3,7 +3,7 @@
 import pytest
 
 from alerts.accounts.models import User
-from alerts.rules.models import Rule
+from alerts.routing.rules.models import Rule
 from deliveries.models import Notice
 from tests.alerts.rules.scene import (
     deliver_after_the_window,

@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from alerts.rules.models import Rule
-from alerts.rules.vocabulary import FILTERS
+from alerts.routing.rules.models import Rule
+from alerts.routing.rules.vocabulary import FILTERS
 from tests.alerts.rules.scene import (
     deliver_after_the_window,
     describe,

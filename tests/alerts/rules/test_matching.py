@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.rules import happenings, wording
-from alerts.rules.book import RuleBook
-from alerts.rules.lineage import names_below, walk
-from alerts.rules.matching import Matcher
-from alerts.rules.models import Rule
-from alerts.rules.spec import Parts
-from alerts.rules.subjects import Subject, folded
+from alerts.facts.catalog.lineage import names_below, walk
+from alerts.facts.catalog.subjects import Subject, folded
+from alerts.routing.rules import happenings, wording
+from alerts.routing.rules.book import RuleBook
+from alerts.routing.rules.matching import Matcher
+from alerts.routing.rules.models import Rule
+from alerts.routing.rules.spec import Parts
 
 FAILED = happenings.of_run("failed")
 
@@ -160,7 +160,7 @@ def test_each_start_of_a_storm_reaches_the_names_that_it_would_alone(links, name
 
 def test_a_storm_along_a_chain_is_walked_once_for_each_name_and_a_lone_failure_once(monkeypatch):
     chain, walks = {pk: [pk + 1] for pk in range(500)}, Mock(wraps=walk)
-    monkeypatch.setattr("alerts.rules.lineage.walk", walks)
+    monkeypatch.setattr("alerts.facts.catalog.lineage.walk", walks)
     names_below(chain, range(500), {pk: [f"team {pk % 3}"] for pk in chain}, inf)
     assert walks.call_count == 3
     names_below(chain, [0], {pk: [f"team {pk}"] for pk in chain}, inf)

@@ -2,10 +2,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from alerts.rules import subjects
-from alerts.rules.matching import Matcher
-from alerts.rules.models import Rule
-from alerts.rules.views.form import outlook_of
+from alerts.facts.catalog import subjects
+from alerts.routing.rules.matching import Matcher
+from alerts.routing.rules.models import Rule
+from alerts.web.rules.views.form import outlook_of
 from tests.support.factories import make_workflow, report_events
 
 

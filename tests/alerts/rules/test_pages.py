@@ -2,7 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from alerts.rules.models import Rule, Team
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
 from tests.alerts.rules.scene import describe, mailed, make_hook, make_rule, make_team, result
 from tests.support.factories import deliver, make_user, report, report_events, run, subscribe
 

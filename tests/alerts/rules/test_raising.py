@@ -7,16 +7,16 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
-from alerts.events.models import Event
-from alerts.inbox.models import WORKFLOW_KINDS, Alert, Kind
-from alerts.inbox.raising import Finding, raise_alerts
-from alerts.rules import happenings
-from alerts.rules.book import current_book
-from alerts.rules.explain import verdicts
-from alerts.rules.models import Match, Rule
-from alerts.rules.vocabulary import TRIGGERS
-from alerts.workflows.models import Run
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, Kind
+from alerts.insight.explain.verdicts import verdicts
+from alerts.routing.raising import Finding, raise_alerts
+from alerts.routing.rules import happenings
+from alerts.routing.rules.book import current_book
+from alerts.routing.rules.models import Match, Rule
+from alerts.routing.rules.vocabulary import TRIGGERS
 from deliveries.models import Notice
 from tests.alerts.rules.scene import (
     alerts,

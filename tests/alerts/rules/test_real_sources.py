@@ -8,10 +8,10 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from alerts.intake.judging import judge_backlog
-from alerts.rules.decisions import WINDOW
-from alerts.sources.models import Source
-from alerts.sources.polling import lease_due, poll
+from alerts.detection.judging import judge_backlog
+from alerts.intake.sources.models import Source
+from alerts.intake.sources.polling import lease_due, poll
+from alerts.routing.rules.decisions import WINDOW
 from tests.alerts.rules.scene import describe, mailed, make_rule
 from tests.support.dbt import report_dbt
 from tests.support.factories import check

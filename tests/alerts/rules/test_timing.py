@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.inbox.models import Alert
-from alerts.inbox.raising import acknowledge
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.raising import acknowledge
 from channels.network import client
 from tests.alerts.rules.scene import deliver_after_the_window, make_hook, make_rule, result, schema, titles
 from tests.support.factories import check, deliver, log_rows, make_channel, report, report_events, run

@@ -5,11 +5,11 @@ import pytest
 import requests
 from django.utils import timezone
 
-from alerts.catalog.identity import AssetKey, asset_ids
-from alerts.connect.guides import alertmanager_settings
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
-from alerts.workflows.subscriptions import save_choices
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.identity import AssetKey, asset_ids
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.workflows.subscriptions import save_choices
+from alerts.web.connect.guides import alertmanager_settings
 from tests.alerts.sources.scene import ago, alerts
 from tests.support.factories import Api, check, deliver, make_channel, make_token
 from tests.support.programs import find_program, free_port, is_listening, wait_until

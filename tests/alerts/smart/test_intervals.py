@@ -2,9 +2,9 @@
 
 import pytest
 
-from alerts.smart.configure import save_settings
-from alerts.smart.gauges import entity_gauges
-from alerts.smart.policy import GLOBAL, Choices
+from alerts.detection.smart.configure import save_settings
+from alerts.detection.smart.gauges import entity_gauges
+from alerts.detection.smart.policy import GLOBAL, Choices
 from tests.alerts.smart.test_live import STALL
 from tests.support.silence import ago, alerts, batch, be_down, feed, wait
 

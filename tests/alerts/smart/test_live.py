@@ -7,17 +7,17 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from alerts.accounts.models import AuditEntry
-from alerts.catalog.models import Asset
-from alerts.expectations.configure import save_terms
-from alerts.expectations.models import Terms
-from alerts.smart.configure import forget_entity, save_settings
-from alerts.smart.models import Batch, Entity, Pattern, SmartSettings
-from alerts.smart.policy import GLOBAL, Choices, policies_of
-from alerts.smart.reports import BATCH_REPORTS
-from alerts.smart.simulate import simulate
-from alerts.smart.store import store_batches
-from alerts.smart.tasks import check_stalls
-from alerts.uptime.heartbeat import beat
+from alerts.detection.expectations.configure import save_terms
+from alerts.detection.expectations.models import Terms
+from alerts.detection.smart.configure import forget_entity, save_settings
+from alerts.detection.smart.models import Batch, Entity, Pattern, SmartSettings
+from alerts.detection.smart.policy import GLOBAL, Choices, policies_of
+from alerts.detection.smart.reports import BATCH_REPORTS
+from alerts.detection.smart.simulate import simulate
+from alerts.detection.smart.store import store_batches
+from alerts.facts.catalog.models import Asset
+from alerts.facts.uptime.heartbeat import beat
+from alerts.system.tasks import check_stalls
 from tests.support.factories import check, make_webhook, make_workflow, report, run
 from tests.support.silence import ago, alerts, batch, be_down, feed, look, wait
 
@@ -238,7 +238,7 @@ def test_simulate_lists_what_fired_live(clock, seed):
 
 
 def test_a_simulation_that_would_be_too_large_takes_the_newest_batches(monkeypatch):
-    monkeypatch.setattr("alerts.smart.simulate.MOST_BATCHES", 50)
+    monkeypatch.setattr("alerts.detection.smart.simulate.MOST_BATCHES", 50)
     feed(*(batch(name, at=ago(minutes=age)) for name in "ab" for age in range(100)))
     for entities in (Entity.objects.all(), Entity.objects.filter(key="a")):
         simulation = simulate(list(entities), {}, timezone.now())

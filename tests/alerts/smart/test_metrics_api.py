@@ -4,10 +4,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from alerts.intake.judging import judge_backlog
-from alerts.intake.models import Backlog
-from alerts.smart.history import forget_old_batches
-from alerts.smart.models import MEASURES, Batch, Entity, Pattern
+from alerts.detection.judging import judge_backlog
+from alerts.detection.smart.history import forget_old_batches
+from alerts.detection.smart.models import MEASURES, Batch, Entity, Pattern
+from alerts.facts.backlog.models import Backlog
 from tests.support.factories import Api
 from tests.support.silence import ago, alerts, batch, feed
 

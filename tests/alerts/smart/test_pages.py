@@ -6,11 +6,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
-from alerts.inbox.models import Alert
-from alerts.pages.pending import version_of
-from alerts.smart.configure import save_settings
-from alerts.smart.models import Entity, SmartSettings
-from alerts.smart.policy import GLOBAL, Choices, stored_choices
+from alerts.common.edit_conflicts import version_of
+from alerts.detection.smart.configure import save_settings
+from alerts.detection.smart.models import Entity, SmartSettings
+from alerts.detection.smart.policy import GLOBAL, Choices, stored_choices
+from alerts.incidents.alerts.models import Alert
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import make_user, make_workflow, report, run
 from tests.support.silence import ago, batch, feed

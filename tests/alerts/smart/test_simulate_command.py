@@ -3,8 +3,8 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from alerts.smart.configure import save_settings
-from alerts.smart.policy import GLOBAL, Choices
+from alerts.detection.smart.configure import save_settings
+from alerts.detection.smart.policy import GLOBAL, Choices
 
 pytestmark = pytest.mark.django_db
 

@@ -5,11 +5,11 @@ from urllib.parse import parse_qsl
 
 from django.utils import timezone
 
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
-from alerts.sources.models import PollState, Source
-from alerts.sources.polling import lease_due, poll
-from alerts.workflows.models import Run
+from alerts.detection.judging import judge_backlog
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
+from alerts.intake.sources.models import PollState, Source
+from alerts.intake.sources.polling import lease_due, poll
 from channels.configure import configure
 from tests.support.receivers import Answer, HttpReceiver
 

@@ -1,8 +1,8 @@
 import pytest
 
 from alerts.accounts.models import AuditEntry
-from alerts.sources.models import Source
-from alerts.sources.registry import tools
+from alerts.intake.sources.models import Source
+from alerts.intake.sources.registry import tools
 from tests.alerts.sources.scene import make_source
 from tests.alerts.sources.test_dagster import found
 from tests.support.factories import make_user

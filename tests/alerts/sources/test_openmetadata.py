@@ -4,8 +4,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from alerts.sources.models import PollState
-from alerts.sources.tool import SourceError
+from alerts.intake.sources.models import PollState
+from alerts.intake.sources.tool import SourceError
 from tests.alerts.sources.scene import StandIn, ago, alerts, last_error, make_source, poll_now, runs
 from tests.support.receivers import Answer
 

@@ -4,13 +4,13 @@ import pytest
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from alerts.inbox import own_troubles
-from alerts.sources import polling
-from alerts.sources.apps import POLL_TASK
-from alerts.sources.models import PollState
-from alerts.sources.polling import LEASE, lease_due, poll, start_due_polls
-from alerts.sources.reachability import PATIENCE, unreachable_sources, watch_sources
-from alerts.sources.tasks import poll_sources
+from alerts.common.periodic.built_in import POLL_TASK
+from alerts.intake.sources import polling
+from alerts.intake.sources.models import PollState
+from alerts.intake.sources.polling import LEASE, lease_due, poll, start_due_polls
+from alerts.intake.sources.reachability import PATIENCE, unreachable_sources, watch_sources
+from alerts.routing import own_troubles
+from alerts.system.tasks import poll_sources
 from tests.alerts.sources.scene import ago, alerts, last_error, make_source, poll_now, runs
 from tests.alerts.sources.test_dagster import Dagster, found
 from tests.support.factories import check, make_user

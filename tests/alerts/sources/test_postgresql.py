@@ -5,9 +5,9 @@ import psycopg
 import pytest
 from psycopg import sql
 
-from alerts.events.models import Event, Schema
-from alerts.sources.tool import SourceError
-from alerts.sources.tools.postgresql.connection import opened
+from alerts.facts.events.models import Event, Schema
+from alerts.intake.sources.tool import SourceError
+from alerts.intake.sources.tools.postgresql.connection import opened
 from channels.configure import SettingsError, configure
 from tests.alerts.sources.scene import alerts, last_error, make_source, poll_now
 

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from alerts.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
+from alerts.intake.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
 from tests.alerts.sources.scene import StandIn, ago, alerts, last_error, make_source, poll_now, runs
 from tests.support.receivers import Answer
 

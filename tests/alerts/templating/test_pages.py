@@ -4,7 +4,7 @@ import pytest
 from auditlog.models import LogEntry
 from playwright.sync_api import expect
 
-from alerts.rules.models import Rule
+from alerts.routing.rules.models import Rule
 from templates_app.models import SavedTemplate
 from tests.alerts.rules.scene import make_hook, make_rule
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into

@@ -4,10 +4,10 @@ from functools import reduce
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.uptime.lateness import Arrival
-from alerts.workflows.facts import facts_of, merge
-from alerts.workflows.models import RunStatus
-from alerts.workflows.reports import RunReport
+from alerts.facts.uptime.lateness import Arrival
+from alerts.facts.workflows.facts import facts_of, merge
+from alerts.facts.workflows.models import RunStatus
+from alerts.facts.workflows.reports import RunReport
 
 NOW = datetime(2027, 1, 4, tzinfo=UTC)
 endings = st.dictionaries(st.sampled_from(list(RunStatus)), st.integers(1, 3), min_size=1)

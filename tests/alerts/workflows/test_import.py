@@ -10,9 +10,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import OperationalError
 
-from alerts.intake.models import Backlog
-from alerts.workflows import importing
-from alerts.workflows.store import store_runs
+from alerts.facts.backlog.models import Backlog
+from alerts.facts.workflows.store import store_runs
+from alerts.intake.files import importing
 from tests.alerts.sources.scene import alerts, runs
 from tests.support.instance import TOCSIN, Instance
 

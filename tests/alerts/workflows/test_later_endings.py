@@ -8,15 +8,15 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.events.models import Event
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
-from alerts.overview.figures import count_figures
-from alerts.retention.tasks import prune
-from alerts.workflows.facts import revise
-from alerts.workflows.models import Run, WorkflowStatus
-from alerts.workflows.reports import RUN_REPORTS
-from alerts.workflows.store import store_runs
+from alerts.detection.judging import judge_backlog
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.facts import revise
+from alerts.facts.workflows.models import Run, WorkflowStatus
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.overview.figures import count_figures
+from alerts.system.retention.pruning import prune
 from tests.support.factories import check, heard, make_webhook, report, report_events, run
 from tests.support.silence import ago, alerts, be_down, wait
 

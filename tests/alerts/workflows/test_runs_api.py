@@ -7,10 +7,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
-from alerts.intake.fields import MAX_ERROR
-from alerts.workflows.models import Run
-from alerts.workflows.subscriptions import save_choices
+from alerts.common.fields import MAX_ERROR
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
+from alerts.routing.workflows.subscriptions import save_choices
 from tests.support.factories import Api, check, heard, make_channel, report, run
 
 pytestmark = pytest.mark.django_db

@@ -1,7 +1,7 @@
 import pytest
 
-from alerts.intake.fields import MAX_ERROR
-from alerts.workflows.models import Run
+from alerts.common.fields import MAX_ERROR
+from alerts.facts.workflows.models import Run
 from tests.support.factories import report, run
 
 pytestmark = pytest.mark.django_db

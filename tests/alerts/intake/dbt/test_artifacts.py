@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from alerts.catalog.models import Asset
-from alerts.events.models import Event
-from alerts.inbox.models import Alert
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
 from alerts.intake.dbt.artifacts import BrokenArtifactError
 from alerts.intake.dbt.invocation import read_target
-from alerts.workflows.models import Run
 from tests.support.dbt import report_dbt
 
 pytestmark = pytest.mark.django_db

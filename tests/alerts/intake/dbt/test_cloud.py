@@ -6,9 +6,9 @@ from itertools import permutations
 import pytest
 from django.utils import timezone
 
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
-from alerts.workflows.models import Run
+from alerts.detection.judging import judge_backlog
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
 
 pytestmark = pytest.mark.django_db
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from alerts.catalog.models import Asset
-from alerts.events.models import Event
-from alerts.workflows.models import Run
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
 from config.client import report_dbt
 from tests.support.factories import make_token
 from tests.support.programs import ROOT, free_port

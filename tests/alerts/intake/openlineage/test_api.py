@@ -9,9 +9,9 @@ from openlineage.client.event_v2 import Job, OutputDataset, Run, RunEvent, RunSt
 from openlineage.client.facet_v2 import error_message_run, ownership_job, parent_run, schema_dataset
 from openlineage.client.uuid import generate_new_uuid
 
-from alerts.events.models import Event
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
+from alerts.detection.judging import judge_backlog
+from alerts.facts.events.models import Event
+from alerts.incidents.alerts.models import Alert
 from alerts.intake.openlineage.models import LineageRun
 from tests.support.factories import make_token
 from tests.support.lineage import JobRun, airflow_task, dataset, emit

@@ -1,9 +1,9 @@
 import pytest
 
-from alerts.catalog.models import Asset
-from alerts.events.models import Event
-from alerts.inbox.models import Alert
-from alerts.workflows.models import Run
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
 from tests.support.lineage import JobRun, airflow_task, dataset, emit
 
 pytestmark = pytest.mark.django_db

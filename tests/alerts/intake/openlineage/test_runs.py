@@ -7,12 +7,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from alerts.catalog.models import Asset
-from alerts.inbox.models import Alert
-from alerts.intake.judging import judge_backlog
+from alerts.detection.judging import judge_backlog
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.store import settle_lineage
-from alerts.workflows.models import Run
 from tests.support.lineage import JobRun, airflow_task, dataset, emit
 
 pytestmark = pytest.mark.django_db

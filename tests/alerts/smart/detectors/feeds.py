@@ -1,7 +1,7 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from alerts.smart.detectors import DetectorSettings, Engine, Sample
+from alerts.detection.smart.detectors import DetectorSettings, Engine, Sample
 
 START = datetime(2027, 1, 4, tzinfo=UTC)  # a Monday
 

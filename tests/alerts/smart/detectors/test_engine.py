@@ -8,7 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alerts.smart.detectors import AnomalyType, Finding, Recovery, Sample, Sensitivity, Status, status_of
+from alerts.detection.smart.detectors import (
+    AnomalyType,
+    Finding,
+    Recovery,
+    Sample,
+    Sensitivity,
+    Status,
+    status_of,
+)
 
 from .feeds import START, engine, feed, minute, minutes_of, noise, replay
 
@@ -105,7 +113,7 @@ def test_state_stays_small():
 
 
 def test_the_detectors_load_without_django():
-    check = "import sys, alerts.smart.detectors; sys.exit('django' in sys.modules)"
+    check = "import sys, alerts.detection.smart.detectors; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from alerts.smart.detectors import Sample
+from alerts.detection.smart.detectors import Sample
 from tests.alerts.smart.detectors.feeds import engine, feed, minute, minutes_of, noise, replay
 
 

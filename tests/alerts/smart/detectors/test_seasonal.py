@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from alerts.smart.detectors import Sample
+from alerts.detection.smart.detectors import Sample
 
 from .feeds import feed, minute, minutes_of, noise, replay
 

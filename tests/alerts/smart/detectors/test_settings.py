@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from alerts.smart.detectors import DetectorSettings, Sensitivity
+from alerts.detection.smart.detectors import DetectorSettings, Sensitivity
 
 
 @pytest.mark.parametrize(

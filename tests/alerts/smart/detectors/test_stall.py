@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from alerts.smart.detectors import AnomalyType, Sample, Status, status_of
+from alerts.detection.smart.detectors import AnomalyType, Sample, Status, status_of
 
 from .feeds import engine, feed, minute, minutes_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from alerts.smart.detectors import AnomalyType, Sample
+from alerts.detection.smart.detectors import AnomalyType, Sample
 
 from .feeds import START, feed, replay
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from alerts.smart.detectors import Sensitivity
+from alerts.detection.smart.detectors import Sensitivity
 from benchmarks import detector_quality
 
 from .feeds import feed, minutes_of, noise, replay

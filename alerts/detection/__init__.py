@@ -1,0 +1,1 @@
+"""Judging facts, and the lack of them."""

@@ -1,0 +1,88 @@
+"""Changing what is expected of workflows. Pages and `apply` both come through here."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.dispatch import Signal, receiver
+from django.utils import timezone
+
+from alerts.detection.expectations.models import Expectation, Terms
+from alerts.detection.expectations.schedules import read_schedule
+from alerts.facts.catalog.identity import namesakes_seen
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.routing.raising import resolve
+from deliveries.db.locks import alerts_lock
+
+# Sent under `alerts_lock` with `asset_ids`: the workflows that were paused or resumed.
+pause_changed = Signal()
+
+
+def terms_of(asset_ids: Collection[int]) -> dict[int, Terms]:
+    stored = Expectation.objects.filter(asset__among=asset_ids)
+    return dict.fromkeys(asset_ids, Terms()) | {expected.pk: expected.terms for expected in stored}
+
+
+def check_terms(terms: Terms) -> None:
+    """Raises ValidationError, by field."""
+    problems = {}
+    try:
+        if terms.schedule:
+            read_schedule(terms.schedule)
+    except ValueError as error:
+        problems["schedule"] = str(error)
+    for name in ("longest", "shortest"):
+        if (length := getattr(terms, name)) is not None and not length:
+            problems[name] = "This must be over zero. Leave it empty for no limit."
+    if terms.longest and terms.shortest and terms.shortest >= terms.longest:
+        problems["shortest"] = "The shortest duration must be below the longest."
+    if problems:
+        raise ValidationError(problems)
+
+
+def save_terms(wanted: Mapping[int, Terms]) -> None:
+    """Expect exactly this of each workflow. Alerts about what is no longer expected are resolved."""
+    with alerts_lock():
+        now = timezone.now()
+        stored = Expectation.objects.filter(asset__among=wanted).select_related("asset")
+        rows = {expected.pk: expected for expected in stored}
+        dropped: dict[Kind, list[int]] = {Kind.RUN_MISSED: [], Kind.RUN_OVERLONG: [], Kind.RUN_TOO_SHORT: []}
+        switched = []
+        for pk, terms in wanted.items():
+            expected = rows.get(pk) or Expectation(asset_id=pk, since=now)
+            before = expected.terms
+            if terms == before:
+                continue
+            check_terms(terms)
+            if _timing(terms) != _timing(before):
+                expected.since, expected.excuse = now, ""
+                dropped[Kind.RUN_MISSED].append(pk)
+            for kind, limit in ((Kind.RUN_OVERLONG, terms.longest), (Kind.RUN_TOO_SHORT, terms.shortest)):
+                if terms.paused or not limit:
+                    dropped[kind].append(pk)
+            if terms.paused != before.paused:
+                switched.append(pk)
+            if terms == Terms():
+                expected.delete()
+            else:
+                vars(expected).update(terms._asdict(), look_at=now)
+                expected.save(force_insert=pk not in rows)
+        if conditions := [Q(kind=kind, asset__among=ids) for kind, ids in dropped.items() if ids]:
+            resolve(Alert.objects.filter(Q(*conditions, _connector=Q.OR)), now)
+        if switched:
+            pause_changed.send(Expectation, asset_ids=switched)
+
+
+def _timing(terms: Terms) -> tuple[str, str, bool]:
+    return terms.schedule, terms.timezone, terms.paused
+
+
+@receiver(namesakes_seen)
+def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
+    terms, now = terms_of(originals.values()), timezone.now()
+    Expectation.objects.bulk_create(
+        Expectation(asset_id=pk, since=now, look_at=now, **terms[original]._asdict())
+        for pk, original in originals.items()
+        if terms[original] != Terms()
+    )

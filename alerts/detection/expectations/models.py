@@ -1,0 +1,61 @@
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import models
+
+from alerts.detection.expectations.schedules import Schedule, read_schedule
+from alerts.facts.catalog.models import Asset
+from channels.models import timezone_choices
+
+MAX_SCHEDULE = 200
+
+
+class Terms(NamedTuple):
+    """What people set. The defaults expect nothing."""
+
+    schedule: str = ""
+    timezone: str = "UTC"
+    grace: timedelta = timedelta(minutes=15)
+    longest: timedelta | None = None
+    shortest: timedelta | None = None
+    paused: bool = False
+
+
+class Expectation(models.Model):
+    """Written only under `alerts_lock`."""
+
+    asset = models.OneToOneField(
+        Asset, models.CASCADE, primary_key=True, related_name="expectation", verbose_name="workflow"
+    )
+    schedule = models.CharField(max_length=MAX_SCHEDULE, blank=True)
+    timezone = models.CharField("time zone", max_length=64, choices=timezone_choices, default="UTC")
+    grace = models.DurationField(default=Terms().grace)
+    longest = models.DurationField("longest duration", null=True)
+    shortest = models.DurationField("shortest duration", null=True)
+    paused = models.BooleanField(default=False)
+
+    since = models.DateTimeField()  # when this schedule was set or resumed; nothing earlier is expected
+    last_start = models.DateTimeField(null=True)
+    unheard_until = models.DateTimeField(null=True)  # a run due by then could not have been heard of
+    excuse = models.TextField(blank=True)  # why the last such run raised no alert
+    look_at = models.DateTimeField(null=True, db_index=True)  # nothing can be late before this
+
+    class Meta:
+        verbose_name = "run expectation"
+
+    def __str__(self) -> str:
+        return f"Run expectations of {self.asset}"
+
+    @property
+    def terms(self) -> Terms:
+        return Terms._make(getattr(self, name) for name in Terms._fields)
+
+    @property
+    def timetable(self) -> Schedule | None:
+        return read_schedule(self.schedule, self.timezone) if self.schedule else None
+
+    def next_due(self) -> datetime | None:
+        """The first run that is expected and has not started."""
+        if self.paused or not (timetable := self.timetable):
+            return None
+        return timetable.next_due(max(self.since, self.unheard_until or self.since), self.last_start)

@@ -1,0 +1,103 @@
+"""When a run is due. Results are in UTC, because Python adds and compares local times by the wall clock."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from alerts.common.durations import read_duration, spell_duration
+
+DAY = timedelta(days=1)
+SHORTEST_INTERVAL = timedelta(seconds=10)
+# Clocks differ, so a run that starts this much before its time still counts.
+EARLY = timedelta(minutes=5)
+
+_ANY_TIME = datetime(2001, 1, 1, tzinfo=UTC)
+_NAMED = {
+    "hourly": "0 * * * *",
+    "daily": "0 0 * * *",
+    "midnight": "0 0 * * *",
+    "weekly": "0 0 * * 0",
+    "monthly": "0 0 1 * *",
+    "quarterly": "0 0 1 */3 *",
+    "yearly": "0 0 1 1 *",
+    "annually": "0 0 1 1 *",
+}
+_HOW = "Give a cron expression such as 0 2 * * *, or an interval such as every 15m."
+
+
+@dataclass(frozen=True)
+class Cron:
+    expression: str
+    zone: ZoneInfo
+
+    def __str__(self) -> str:
+        return self.expression
+
+    def in_words(self) -> str:
+        return CronSim(self.expression, _ANY_TIME).explain()
+
+    def after(self, moment: datetime) -> datetime:
+        # In the hour that comes twice, a time of its first pass may be offered again.
+        times = (time.astimezone(UTC) for time in CronSim(self.expression, moment.astimezone(self.zone)))
+        return next(time for time in times if time > moment)
+
+    def next_due(self, since: datetime, last_start: datetime | None) -> datetime:
+        """The first time after `since` that no run has answered."""
+        due = self.after(max(since, last_start or since))
+        if last_start and due - last_start <= EARLY:
+            following = self.after(due)
+            if due - last_start <= (following - due) / 4:
+                return following
+        return due
+
+
+@dataclass(frozen=True)
+class Interval:
+    length: timedelta
+    zone: ZoneInfo
+
+    def __str__(self) -> str:
+        return f"every {spell_duration(self.length)}"
+
+    def in_words(self) -> str:
+        return f"{spell_duration(self.length)} after the last start"
+
+    def next_due(self, since: datetime, last_start: datetime | None) -> datetime:
+        # Whole days follow the zone's clock, so one of them may have 23 or 25 hours.
+        clock = UTC if self.length % DAY else self.zone
+        return (max(since, last_start or since).astimezone(clock) + self.length).astimezone(UTC)
+
+
+Schedule = Cron | Interval
+
+
+def read_schedule(text: str, zone: str = "UTC") -> Schedule:
+    """Raises ValueError with a sentence for the person who typed it."""
+    typed = " ".join(text.split())
+    word = typed.lower()
+    if word.startswith("@") and word[1:] in _NAMED:
+        return Cron(_NAMED[word[1:]], ZoneInfo(zone))
+    if word.removeprefix("@").startswith("every "):
+        length = word.partition(" ")[2]
+        return _interval(length if length[0].isdigit() else f"1 {length}", zone)
+    if len(typed.split()) != 5:
+        return _interval(typed, zone)
+    try:
+        next(CronSim(typed, _ANY_TIME))
+    except CronSimError as error:
+        raise ValueError(f"{error}. {_HOW}") from None
+    except StopIteration:
+        raise ValueError("No date matches this cron expression.") from None
+    return Cron(typed, ZoneInfo(zone))
+
+
+def _interval(text: str, zone: str) -> Interval:
+    try:
+        length = read_duration(text)
+    except ValueError:
+        raise ValueError(f"{_HOW} Cron takes five fields, and an interval up to a year.") from None
+    if length < SHORTEST_INTERVAL:
+        raise ValueError(f"An interval must be at least {spell_duration(SHORTEST_INTERVAL)}.")
+    return Interval(length, ZoneInfo(zone))

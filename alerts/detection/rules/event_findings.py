@@ -1,0 +1,122 @@
+"""Test results, suite runs, metrics and contract statuses get an alert only if a rule asks for them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from alerts.common.alert_window import is_history
+from alerts.detection.rules import event_wording
+from alerts.facts.catalog.subjects import subjects_of
+from alerts.facts.events.models import BAD as BAD
+from alerts.facts.events.models import Event, EventType
+from alerts.incidents.alerts.models import Kind
+from alerts.routing.raising import Finding
+from alerts.routing.rules import happenings
+from alerts.routing.rules.book import current_book
+from alerts.routing.rules.happenings import Happening
+from channels.message import Severity
+
+PROBLEM = "check"
+# The kind of a bad result, and that of any other.
+KINDS: dict[str, tuple[Kind, Kind]] = {
+    EventType.TEST_RESULT: (Kind.TEST_FAILED, Kind.TEST_STATUS),
+    EventType.SUITE_RUN: (Kind.SUITE_FAILED, Kind.SUITE_STATUS),
+    EventType.CONTRACT_STATUS: (Kind.CONTRACT_FAILED, Kind.CONTRACT_STATUS),
+    EventType.TABLE_METRICS: (Kind.METRICS_UPDATED, Kind.METRICS_UPDATED),
+}
+# What an alert may repeat of a report. A check's `message` is not among them: it may quote rows.
+_TOLD = (
+    *("test", "suite", "contract", "column", "affected_rows"),
+    *("passed", "failed", "aborted", "skipped"),
+    *("row_count", "column_count", "size_bytes"),
+)
+
+
+def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
+    book = current_book()
+    if not book:
+        return []
+    events = Event.objects.filter(id__among=event_ids, type__in=KINDS)
+    repeats = repeated_statuses(events)
+    heard = [
+        (pk, asset_id, what)
+        for pk, asset_id, source, kind, status, is_bot in events.values_list(
+            "id", "asset", "asset__type", "type", "status", "is_bot"
+        )
+        if book.listens_for((source,), what := happenings.of_event(kind, status, is_bot, None, pk in repeats))
+    ]
+    subjects = subjects_of({asset_id for _, asset_id, _ in heard})
+    wanted = [pk for pk, asset_id, what in heard if book.matching(subjects[asset_id], what)]
+    if not wanted:
+        return []
+    fields = ("id", "type", "asset", "asset__name", "table__name", "source", "status", "at", "reported_at")
+    rows = Event.objects.filter(id__among=wanted).order_by("at", "id")
+    return [
+        _finding(row)
+        for row in rows.values_list(*fields, "late_at", "updated_by", "is_bot", "url", "data", named=True)
+        if not is_history(row.at, row.reported_at, row.late_at)
+    ]
+
+
+def happening_of(event: Event) -> Happening:
+    repeats = bool(repeated_statuses(Event.objects.filter(pk=event.pk)))
+    return happenings.of_event(event.type, event.status, event.is_bot, event.changes, repeats)
+
+
+def repeated_statuses(events: QuerySet[Event]) -> set[int]:
+    """The contract statuses among these that are no news."""
+    history = Event.objects.filter(asset=OuterRef("asset"), type=EventType.CONTRACT_STATUS)
+    at, pk = OuterRef("at"), OuterRef("pk")
+    before = history.filter(Q(at__lt=at) | Q(id__lt=pk), at__lte=at).order_by("-at", "-id")
+    after = history.filter(at__gt=at).order_by("at", "id")
+    rows = events.filter(type=EventType.CONTRACT_STATUS).values_list(
+        "id",
+        "status",
+        Subquery(before.values("status")[:1]),
+        Subquery(after.values("status")[:1]),
+        Subquery(after.values("id")[:1]),
+    )
+    stored = {row[0]: row[1:] for row in rows}
+    return {
+        pk
+        for pk, (status, previous, following, following_id) in stored.items()
+        # A status that comes late may have been told already, by the one that follows it.
+        if status == previous or (status == following and following_id < pk and following_id not in stored)
+    }
+
+
+def key_of(event_id: int) -> str:
+    return f"event:{event_id}"
+
+
+def kind_and_problem(type: str, status: str) -> tuple[Kind, str]:
+    failed, other = KINDS[type]
+    return (failed, PROBLEM) if status in BAD else (other, type)
+
+
+def _finding(event: Any) -> Finding:
+    kind, problem = kind_and_problem(event.type, event.status)
+    details = {name: event.data[name] for name in _TOLD if event.data.get(name) not in (None, "")}
+    details |= {
+        "event_id": event.id,
+        "event_type": event.type,
+        "status": event.status,
+        "table": event.table__name or event.data.get("table", ""),
+        "source": event.source,
+        "updated_by": event.updated_by,
+        "is_bot": event.is_bot,
+        "url": event.url,
+    }
+    return Finding(
+        key=key_of(event.id),
+        asset_id=event.asset,
+        kind=kind,
+        problem=problem,
+        severity=event.data["severity"] if event.status in BAD else Severity.INFO,
+        title=event_wording.title(event.type, event.status, details),
+        summary=event_wording.summary(event),
+        occurred_at=event.at,
+        details=details,
+        late_at=event.late_at,
+    )

@@ -1,0 +1,53 @@
+"""Events in words, for alerts and for the Executions page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from alerts.facts.events.columns import summary_of
+from alerts.facts.events.models import CheckStatus, EventType
+from channels.text import cut
+
+_VERBS: dict[str, str] = {
+    CheckStatus.SUCCESS: "passed",
+    CheckStatus.FAILED: "failed",
+    CheckStatus.ABORTED: "could not run",
+    CheckStatus.QUEUED: "is queued",
+    CheckStatus.RUNNING: "is running",
+    CheckStatus.SKIPPED: "was skipped",
+}
+_NOUNS: dict[str, str] = {
+    EventType.TEST_RESULT: "test",
+    EventType.SUITE_RUN: "suite",
+    EventType.CONTRACT_STATUS: "contract",
+}
+_METRICS = {"row_count": "Rows", "column_count": "Columns", "size_bytes": "Bytes"}
+_MOST_METRICS = 10
+
+
+def title(type: str, status: str, details: Mapping[str, Any]) -> str:
+    table = details["table"]
+    if type == EventType.TABLE_METRICS:
+        return f"The metrics of {table} were updated"
+    noun = _NOUNS[type]
+    # dbt's names are long, and a title is cut at its end.
+    return f"{noun.capitalize()} {cut(details[noun], 60)} {_VERBS[status]}" + (
+        f" on {table}" if table else ""
+    )
+
+
+def summary(event: Any) -> str:
+    type, data = event.type, event.data
+    if type == EventType.SCHEMA:
+        return summary_of(event.changes) if event.changes else f"Columns: {len(data['columns']):,}."
+    if type == EventType.TEST_RESULT:
+        facts = {"Affected rows": data.get("affected_rows"), "Column": data.get("column")}
+    elif type == EventType.TABLE_METRICS:
+        facts = {label: data.get(name) for name, label in _METRICS.items()}
+        facts |= dict(list(data["metrics"].items())[:_MOST_METRICS])
+    else:
+        facts = {name.capitalize(): data.get(name) for name in ("passed", "failed", "aborted", "skipped")}
+    return " ".join(f"{label}: {_shown(value)}." for label, value in facts.items() if value not in (None, ""))
+
+
+def _shown(value: str | float) -> str:
+    return cut(value, 100) if isinstance(value, str) else f"{value:,}".removesuffix(".0")

@@ -1,0 +1,72 @@
+"""Runs that did not fail get an alert only if a rule asks for them."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from alerts.common.alert_window import is_history
+from alerts.facts.catalog.models import WORKFLOW_TYPES
+from alerts.facts.catalog.subjects import subjects_of
+from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
+from alerts.incidents.alerts.models import Kind
+from alerts.routing.raising import Finding
+from alerts.routing.rules import happenings
+from alerts.routing.rules.book import current_book
+from channels.message import Severity
+
+PROBLEM = "run status"
+_VERBS: dict[str, str] = {
+    RunStatus.SUCCESSFUL: "succeeded",
+    RunStatus.SKIPPED: "was skipped",
+    RunStatus.PENDING: "is pending",
+    RunStatus.RUNNING: "is running",
+}
+
+
+class _Run(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def asset_id(self) -> int: ...
+    @property
+    def status(self) -> str: ...
+
+
+def key_of(run_id: int, status: str) -> str:
+    """Pending, then running, is one event."""
+    return f"run:{run_id}:{RunStatus.PENDING if status in UNDER_WAY else status}"
+
+
+def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
+    book = current_book()
+    heard = {
+        status: what
+        for status in RunStatus.values
+        if status not in ALERTING and book.listens_for(WORKFLOW_TYPES, what := happenings.of_run(status))
+    }
+    runs = [run for run in runs if run.status in heard] if heard else []
+    subjects = subjects_of({run.asset_id for run in runs})
+    wanted = {
+        run.id: run.status
+        for run in runs
+        if run.asset_id in subjects and book.matching(subjects[run.asset_id], heard[run.status])
+    }
+    if not wanted:
+        return []
+    rows = Run.objects.filter(id__among=wanted).values_list("at", "id", "asset", "reported_at", "late_at")
+    return [
+        Finding(
+            key=key_of(pk, wanted[pk]),
+            asset_id=asset_id,
+            kind=Kind.RUN_STATUS,
+            problem=PROBLEM,
+            severity=Severity.INFO,
+            title=f"{subjects[asset_id].label} {_VERBS[wanted[pk]]}",
+            summary="",
+            occurred_at=at,
+            run_id=pk,
+            details={"status": wanted[pk]},
+            late_at=late_at,
+        )
+        for at, pk, asset_id, reported_at, late_at in sorted(rows)
+        if not is_history(at, reported_at, late_at)
+    ]

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from datetime import datetime
+
+from django.utils import timezone
+
+from alerts.detection.judging import judge_backlog
+from alerts.facts.uptime.models import Uptime
+from deliveries.db.locks import alerts_lock
+
+
+def judge_silence(watch: Callable[[Uptime, datetime], None]) -> None:
+    """Let `watch` look for what did not come by the last heartbeat, once all that did come is judged."""
+    if uptime := Uptime.objects.first():
+        judge_backlog()
+        with alerts_lock():
+            watch(uptime, timezone.now())

@@ -1,0 +1,87 @@
+"""Every threshold in force, and the values that they are held against."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import orjson
+from prometheus_client import Metric
+
+from alerts.common.gauges import Reading, gauges
+from alerts.detection.smart.detectors import DetectorSettings, Sensitivity, Status
+from alerts.detection.smart.detectors.clocks import last_heard
+from alerts.detection.smart.detectors.drift import percent_apart
+from alerts.detection.smart.detectors.stall import allowed_silence
+from alerts.detection.smart.models import MEASURES, Entity, Pattern, SmartSettings
+from alerts.detection.smart.policy import global_policy, policies_of
+from alerts.facts.catalog.models import Asset
+
+PIPELINE_LABELS = ("pipeline", "source", "type")
+_SETTINGS = {
+    name: name.replace("_minutes", "_seconds")
+    for name in DetectorSettings.model_fields
+    if name != "seasonal_timezone"
+}
+_OBSERVED = {
+    "status": "0 healthy, 1 warning, 2 critical, 3 error",
+    "rows": "Rows in the latest batch",
+    "rows_low": "The fewest rows that the next batch may have",
+    "rows_high": "The most rows that the next batch may have",
+    "latency_seconds": "Latency of the latest batch",
+    "latency_baseline_seconds": "The rolling baseline of latency",
+    "latency_spike_seconds": "The latency over which the next batch is a spike",
+    "drift_percent": "How far the target's row count is from the source's",
+    "silence_seconds": "Time since the latest batch",
+    "silence_limit_seconds": "The silence over which it has stalled",
+}
+
+
+def threshold_gauges(now: datetime) -> Iterator[Metric]:
+    ids = {*Entity.objects.values_list("asset", flat=True).distinct()}
+    ids |= {*SmartSettings.objects.exclude(asset=None).values_list("asset", flat=True)}
+    policies = policies_of(ids)
+    pipelines = Asset.objects.filter(id__among=ids).values_list("id", "name", "source", "type")
+    meanings = {
+        gauge: str(DetectorSettings.model_fields[name].title).replace("minutes", "seconds")
+        for name, gauge in _SETTINGS.items()
+    } | {"sensitivity": "Sensitivity: 0 low, 1 normal, 2 high"}
+    yield from gauges("tocsin_smart_global", meanings, (), [((), _numbers(global_policy().settings))])
+    readings = ((labels, _numbers(policies[pk].settings)) for pk, *labels in pipelines)
+    yield from gauges("tocsin_smart", meanings, PIPELINE_LABELS, readings)
+
+
+def _numbers(settings: DetectorSettings) -> dict[str, float]:
+    values: dict[str, Any] = {**dict(settings), "sensitivity": list(Sensitivity).index(settings.sensitivity)}
+    return {gauge: values[name] * (1 if gauge == name else 60) for name, gauge in _SETTINGS.items()}
+
+
+def entity_gauges(now: datetime) -> Iterator[Metric]:
+    return gauges("tocsin_entity", _OBSERVED, (*PIPELINE_LABELS, "entity"), _readings(now))
+
+
+def _readings(now: datetime) -> Iterator[Reading]:
+    entity = [
+        f"entity__{name}" for name in ("asset", "asset__name", "asset__source", "asset__type", "key", "name")
+    ]
+    monitored = Pattern.objects.filter(monitored=True).with_shown_status()
+    found = list(monitored.values_list("shown_status", "state", *MEASURES, *entity))
+    policies = policies_of({row[-len(entity)] for row in found})
+    for status, state, rows, latency_ms, source, target, asset_id, *labels, name in found:
+        engine, learnt = policies[asset_id].engine_for(labels[-1], name), orjson.loads(state)
+        band, latency = engine.bands(learnt, now)
+        heard_at = last_heard(learnt) if "last_batch" in learnt else None
+        yield (
+            labels,
+            {
+                "status": list(Status).index(status),
+                "rows": rows,
+                "rows_low": band and band.low,
+                "rows_high": band and band.high,
+                "latency_seconds": latency_ms and latency_ms / 1000,
+                "latency_baseline_seconds": latency and latency.expected / 1000,
+                "latency_spike_seconds": latency and latency.high / 1000,
+                "drift_percent": None if source is None or target is None else percent_apart(source, target),
+                "silence_seconds": heard_at and now.timestamp() - heard_at,
+                "silence_limit_seconds": heard_at and allowed_silence(learnt, engine.settings, heard_at),
+            },
+        )

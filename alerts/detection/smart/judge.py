@@ -1,0 +1,51 @@
+"""What new batches, and new settings, mean for their entities."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from alerts.common.alert_window import is_history
+from alerts.detection.smart import patterns
+from alerts.detection.smart.detectors import Finding, Sample
+from alerts.detection.smart.detectors.episodes import retract
+from alerts.detection.smart.history import samples_by_entity
+from alerts.detection.smart.models import Batch, Entity
+from alerts.detection.smart.patterns import Watched
+from alerts.facts.uptime.lateness import Arrival
+
+
+def judge_batches(batch_ids: Collection[int], now: datetime) -> None:
+    samples = samples_by_entity(Batch.objects.filter(id__among=batch_ids))
+    entities = patterns.load(Entity.objects.filter(id__among=samples))
+    arrival = Arrival()
+    for entity in entities:
+        _note_latest(entity, samples[entity.id])
+        _judge(entity, samples[entity.id], arrival, now)
+    patterns.store(entities, now)
+
+
+def reconsider(entities: QuerySet[Entity], now: datetime) -> None:
+    """After a change of settings: end what was switched off, and move the stall deadlines."""
+    loaded = patterns.load(entities.filter(pattern__isnull=False))
+    for entity in loaded:
+        _judge(entity, (), Arrival(), now)
+    patterns.store(loaded, now)
+
+
+def _judge(entity: Watched, samples: Sequence[Sample], arrival: Arrival, now: datetime) -> None:
+    for event in entity.engine.judge(entity.state, samples, now).events:
+        if isinstance(event, Finding) and is_history(event.at, now, arrival.late_at(event.at, now)):
+            # History raises nothing, but a problem that began in it and goes on must still be told.
+            retract(entity.state, event)
+        else:
+            entity.events.append(event)
+    entity.look_again(now)
+
+
+def _note_latest(entity: Watched, samples: Sequence[Sample]) -> None:
+    newest = entity.state.get("last_batch", 0)
+    for sample in samples:
+        if sample.at and sample.at.timestamp() >= newest:
+            pairs = zip(entity.measures, sample[1:], strict=True)
+            entity.measures = [known if given is None else given for known, given in pairs]

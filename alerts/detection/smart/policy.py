@@ -1,0 +1,77 @@
+"""Which settings are in force for an entity: built in, then global, then its pipeline's own."""
+
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Final, NamedTuple
+
+from django.db.models import Q
+
+from alerts.detection.expectations.models import Expectation
+from alerts.detection.smart.detectors import DetectorSettings, Engine
+from alerts.detection.smart.models import SmartSettings
+
+GLOBAL: Final = None  # in place of a pipeline's id
+MOST_LISTED = 10_000  # monitored entities in one list
+UNMONITORED = Engine(DetectorSettings(enabled=False))
+
+
+class Choices(NamedTuple):
+    """What people have set, globally or for one pipeline."""
+
+    overrides: Mapping[str, Any] = {}
+    entities: Sequence[str] = ()
+
+
+class Policy:
+    def __init__(self, settings: DetectorSettings, entities: Sequence[str]) -> None:
+        self.settings = settings
+        self.entities = entities
+        self._engine = Engine(settings)
+
+    def under(self, choices: Choices) -> "Policy":
+        return Policy(self.settings.with_overrides(choices.overrides), choices.entities or self.entities)
+
+    def engine_for(self, key: str, name: str) -> Engine:
+        return self._engine if self.settings.enabled and self._lists(key, name) else UNMONITORED
+
+    def _lists(self, key: str, name: str) -> bool:
+        if not self.entities:
+            return True
+        words = {key.casefold(), (name or key).casefold()}
+        return not words.isdisjoint(self._names) or any(
+            fnmatchcase(word, pattern) for pattern in self._patterns for word in words
+        )
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {entry.casefold() for entry in self.entities}
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [entry for entry in self._names if "*" in entry or "?" in entry]
+
+
+BUILT_IN = Policy(DetectorSettings(), ())
+
+
+def stored_choices(asset_ids: Collection[int]) -> dict[int | None, Choices]:
+    """The global choices, and those of each of these pipelines that has any."""
+    rows = SmartSettings.objects.filter(Q(asset__isnull=True) | Q(asset__among=asset_ids))
+    stored = {pk: Choices(*rest) for pk, *rest in rows.values_list("asset", *Choices._fields)}
+    return {GLOBAL: Choices()} | stored
+
+
+def global_policy() -> Policy:
+    return BUILT_IN.under(stored_choices(())[GLOBAL])
+
+
+def policies_of(
+    asset_ids: Collection[int], unsaved: Mapping[int | None, Choices] | None = None
+) -> dict[int, Policy]:
+    choices = stored_choices(asset_ids) | dict(unsaved or {})
+    shared = BUILT_IN.under(choices[GLOBAL])
+    policies = {pk: shared.under(choices[pk]) if pk in choices else shared for pk in asset_ids}
+    for pk in Expectation.objects.filter(asset__among=asset_ids, paused=True).values_list("pk", flat=True):
+        policies[pk] = policies[pk].under(Choices({"stall_enabled": False}))
+    return policies

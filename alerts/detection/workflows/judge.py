@@ -1,0 +1,79 @@
+"""What new runs mean: a failure raises an alert, and a success resolves the failures before it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+
+from django.db.models import F, Q, QuerySet
+
+from alerts.detection.expectations.judge import judge_expectations
+from alerts.detection.rules.run_findings import wanted_run_findings
+from alerts.detection.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
+from alerts.facts.workflows.attempts import retried_well
+from alerts.facts.workflows.models import ALERTING, Run, RunStatus, failure_key
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.incidents.alerts.recovery import Failure, recovery_times
+from alerts.incidents.causes.models import note_change
+from alerts.routing.raising import Finding, raise_alerts, resolve, reword
+from channels.message import Severity
+from channels.text import cut, headline
+
+PROBLEM = "run"
+VERDICTS: dict[str, tuple[Severity, str]] = {
+    RunStatus.FAILED: (Severity.CRITICAL, "failed"),
+    RunStatus.RUNNING_ERROR: (Severity.CRITICAL, "is running with errors"),
+    RunStatus.ABORTED: (Severity.WARNING, "was aborted"),
+    RunStatus.PARTIAL_SUCCESS: (Severity.WARNING, "succeeded only in part"),
+}
+
+
+def judge_runs(run_ids: Collection[int], now: datetime) -> None:
+    # Without their range, PostgreSQL would read the whole table for thousands of ids. With it, it expects
+    # far too few rows, so a query that joins must do without.
+    span = min(run_ids, default=0), max(run_ids, default=0)
+    stored = Run.objects.filter(id__among=run_ids, id__range=span)
+    runs = list(map(JudgedRun._make, stored.values_list(*JudgedRun._fields)))
+    failed = failed_runs([run.id for run in runs if run.status in ALERTING])
+    places = note_latest(runs, failed, now)
+    note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
+    judge_expectations({run.id: run.asset_id for run in runs}, now)
+    failures = _findings(failed, places)
+    raised = raise_alerts(failures, now)
+    raise_alerts(wanted_run_findings(runs), now)
+    # A further report on a run that has its alert may bring the error or the final status.
+    reword([failure for failure in failures if failure.key not in raised])
+    _resolve_recovered({run.asset_id for run in runs if run.status == RunStatus.SUCCESSFUL}, now)
+
+
+def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
+    news = [run for run in failed if not run.is_history]
+    over = [Failure(run.asset_id, run.at) for run in news if places.get(run.id, Place()).resolved_at]
+    recovered = recovery_times(over, _successes())
+    return [
+        Finding(
+            failure_key(run.id),
+            run.asset_id,
+            Kind.RUN_FAILED,
+            PROBLEM,
+            VERDICTS[run.status][0],
+            f"{run.name} {VERDICTS[run.status][1]}",
+            cut(headline(run.error), 500),
+            run.at,
+            run.id,
+            {},
+            *places.get(run.id, Place()),
+            recovered.get(Failure(run.asset_id, run.at)) if recovered else None,
+            run.late_at,
+        )
+        for run in news
+    ]
+
+
+def _successes() -> QuerySet[Run]:
+    return Run.objects.filter(status=RunStatus.SUCCESSFUL)
+
+
+def _resolve_recovered(succeeded: Collection[int], now: datetime) -> None:
+    candidates = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
+    if succeeded and (ids := list(candidates.values_list("id", flat=True))):
+        recovered = Q(run__at__lt=F("asset__latest__succeeded_at")) | retried_well("run__")
+        resolve(Alert.objects.filter(recovered, id__among=ids), now, _successes())

@@ -1,0 +1,139 @@
+"""Keeping each workflow's latest run and streak of failures, so that nothing has to search its history."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from operator import attrgetter
+from typing import NamedTuple
+
+from django.db.models import Exists, F, OuterRef
+from django.db.models.functions import Coalesce
+
+from alerts.common.alert_window import is_history
+from alerts.detection.workflows.noise import Noise, Streak, after_failure, after_success
+from alerts.facts.workflows.attempts import _EVER, retried_well
+from alerts.facts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
+from alerts.incidents.alerts.models import Alert, Kind
+from deliveries.db.sql import upsert_rows
+
+_IN_ORDER = attrgetter("at", "id")
+_LATEST = ("asset_id", "run_id", "status", "at")
+
+
+class JudgedRun(NamedTuple):
+    id: int
+    asset_id: int
+    status: str
+    at: datetime
+
+
+class FailedRun(NamedTuple):
+    id: int
+    asset_id: int
+    status: str
+    at: datetime
+    reported_at: datetime
+    late_at: datetime | None
+    error: str
+    name: str
+    alerted: bool
+    retried_well: bool
+    after_failures: int | None
+    summarise_every: timedelta | None
+
+    @property
+    def is_history(self) -> bool:
+        return is_history(self.at, self.reported_at, self.late_at)
+
+
+class Place(NamedTuple):
+    """Where a failure stands in its streak, and what follows from that. See `Alert` for the fields."""
+
+    streak: int = 0
+    succeeded_at: datetime | None = None
+    withheld_for: str = ""
+    withheld_until: datetime | None = None
+    resolved_at: datetime | None = None
+
+
+def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
+    if not run_ids:
+        return []
+    # Without the range, PostgreSQL would read every alert.
+    alerts = Alert.objects.filter(kind=Kind.RUN_FAILED, run__id__range=(min(run_ids), max(run_ids)))
+    runs = Run.objects.filter(id__among=run_ids, will_retry=False).annotate(
+        name=F("asset__name"),
+        alerted=Exists(alerts.filter(run=OuterRef("pk"))),
+        retried_well=retried_well(),
+        **{name: F(f"asset__handling__{name}") for name in Noise._fields},
+    )
+    found = map(FailedRun._make, runs.values_list(*FailedRun._fields))
+    return sorted((run for run in found if run.status in ALERTING), key=_IN_ORDER)
+
+
+def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: datetime) -> dict[int, Place]:
+    """Returns the place of each new failure, by run."""
+    in_order = sorted(runs, key=_IN_ORDER)
+    latest, streaks = {run.asset_id: run for run in in_order}, defaultdict[int, Streak](Streak)
+    judged = {run.id for run in runs}
+    stored = WorkflowStatus.objects.filter(asset__among=latest)
+    for asset_id, run_id, status, at, *streak in stored.values_list(*_LATEST, *Streak._fields):
+        streaks[asset_id] = Streak(*streak)
+        if run_id not in judged:
+            latest[asset_id] = max(latest[asset_id], JudgedRun(run_id, asset_id, status, at), key=_IN_ORDER)
+
+    new = {run.id: run for run in failed if not run.alerted}
+    results = _telling_results(in_order, new)
+    successes = [result for result in results if isinstance(result, JudgedRun)]
+    counted = _counted_failures(successes, streaks, new)
+    verdicts = []
+    for result in results:
+        pk = result.asset_id
+        if isinstance(result, JudgedRun):
+            streaks[pk] = after_success(streaks[pk], result.at, counted.get(pk, ()))
+            continue
+        # Nobody hears of history, so nothing can be a repeat of it.
+        noise = Noise() if result.is_history else Noise(result.after_failures or 1, result.summarise_every)
+        streaks[pk], verdict = after_failure(streaks[pk], noise, result.at, result.status, result.error, now)
+        verdicts.append((result, verdict, streaks[pk].succeeded_at))
+    rows = [(pk, run.id, run.status, run.at, *streaks[pk]) for pk, run in latest.items()]
+    upsert_rows(WorkflowStatus, [*_LATEST, *Streak._fields], rows)
+    return {
+        run.id: Place(
+            verdict.failures,
+            succeeded_at,
+            verdict.reason if verdict.withheld else "",
+            verdict.until,
+            now if run.retried_well or streaks[run.asset_id].is_over_by(run.at) else None,
+        )
+        for run, verdict, succeeded_at in verdicts
+    }
+
+
+def _telling_results(
+    in_order: Sequence[JudgedRun], new: Mapping[int, FailedRun]
+) -> list[JudgedRun | FailedRun]:
+    """The new failures and the successes, in order. Of a workflow's successes in a row the last will do."""
+    results: list[JudgedRun | FailedRun] = []
+    succeeds_next, successful = set(), RunStatus.SUCCESSFUL.value
+    for run in reversed(in_order):
+        if run.id in new:
+            results.append(new[run.id])
+            succeeds_next.discard(run.asset_id)
+        elif run.status == successful and run.asset_id not in succeeds_next:
+            results.append(run)
+            succeeds_next.add(run.asset_id)
+    return results[::-1]
+
+
+def _counted_failures(
+    successes: Sequence[JudgedRun], streaks: Mapping[int, Streak], uncounted: Collection[int]
+) -> dict[int, list[datetime]]:
+    """When each failure was, but only in the streaks that a success reported late cuts in two."""
+    times = defaultdict(list)
+    if cut := {run.asset_id for run in successes if streaks[run.asset_id].is_cut_by(run.at)}:
+        since = Coalesce("asset__latest__succeeded_at", _EVER)  # unlike an OR, this bounds the index scan
+        runs = Run.objects.filter(FINAL_FAILURE, at__gte=since, asset__among=cut)
+        for asset_id, at in runs.exclude(id__among=uncounted).values_list("asset", "at"):
+            times[asset_id].append(at)
+    return times

@@ -1,9 +1,0 @@
-from django.urls import path
-
-from alerts.expectations import views
-
-app_name = "expectations"
-urlpatterns = [
-    path("workflows/<int:pk>/expectations/", views.editor, name="editor"),
-    path("workflows/<int:pk>/expectations/save/", views.save, name="save"),
-]

@@ -1,0 +1,81 @@
+"""From the names that tools use to assets. First seen, first listed: nobody has to register one."""
+
+import hashlib
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from django.dispatch import Signal
+
+from alerts.common.lengths import MAX_NAME
+from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
+from deliveries.db.sql import append_rows, exclusive, select, update_rows
+
+# Sent with `originals`: for each new asset's id, the id of the asset that was set up by that name alone.
+namesakes_seen = Signal()
+
+
+class AssetKey(NamedTuple):
+    name: str
+    source: str
+    type: str
+
+
+def catalog_lock() -> AbstractContextManager[None]:
+    """Held while assets are created or described. Take it before storing facts, never after."""
+    return exclusive("catalog")
+
+
+def asset_ids(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
+    """The id of each asset, which is created if it is new."""
+    known = _known(keys)
+    if all(key in known for key in keys):
+        return known
+    with catalog_lock():
+        known = _known(keys)
+        identities = {key: _identity(key) for key in keys if key not in known}
+        known |= _create([key for key in dict.fromkeys(identities.values()) if key not in known])
+        return known | {key: known[identity] for key, identity in identities.items()}
+
+
+def fitted_name(name: str, limit: int = MAX_NAME) -> str:
+    """For names that we compose or cannot refuse: one that is too long is cut, and stays distinct."""
+    if len(name) <= limit:
+        return name
+    return f"{name[: limit - 13]}…{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _identity(key: AssetKey) -> AssetKey:
+    return key if key.type in TYPES_WITH_SOURCE else AssetKey(key.name, "default", key.type)
+
+
+def _known(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
+    rows = select(Asset, ["name", "source", "type", "id"], where="name", among={key.name for key in keys})
+    known = {AssetKey(name, source, kind): pk for name, source, kind, pk in rows}
+    if named := {(name, kind): pk for name, _, kind, pk in rows if kind not in TYPES_WITH_SOURCE}:
+        known |= {key: named[key.name, key.type] for key in keys if (key.name, key.type) in named}
+    return known
+
+
+def _create(keys: list[AssetKey]) -> dict[AssetKey, int]:
+    """Settings made for a name without a source must not miss the reports that come with one."""
+    declared = Asset.objects.filter(name__among={key.name for key in keys}, any_source=True)
+    by_name = {(asset.name, _family(asset.type)): asset for asset in declared}
+    adopted, fresh = {}, []
+    for key in keys:
+        original = by_name.get((key.name, _family(key.type)))
+        if original and not original.source:
+            original.source = key.source
+            adopted[key] = original.pk
+        else:
+            fresh.append((key, original))
+
+    update_rows(Asset, ["id", "source", "type"], [(pk, key.source, key.type) for key, pk in adopted.items()])
+    ids = append_rows(Asset, AssetKey._fields, [tuple(key) for key, _ in fresh])
+    if originals := {pk: original.pk for pk, (_, original) in zip(ids, fresh, strict=True) if original}:
+        namesakes_seen.send(Asset, originals=originals)
+    return adopted | {key: pk for pk, (key, _) in zip(ids, fresh, strict=True)}
+
+
+def _family(asset_type: str) -> str:
+    return "workflow" if asset_type in WORKFLOW_TYPES else asset_type

@@ -1,0 +1,90 @@
+"""Walking from an asset to those that depend on it."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from django.db import connection
+
+from alerts.facts.catalog.models import CHECK_TYPES, Asset
+
+Links = Mapping[int, Sequence[int]]  # each asset's direct consumers
+
+
+def links_below(starts: Collection[int]) -> Links:
+    """All lineage downstream of these assets, in one query. A table's checks are not its consumers."""
+    links = defaultdict(list)
+    if starts:
+        edges = Asset.upstream.through.objects.exclude(from_asset__type__in=sorted(CHECK_TYPES))
+        all_edges, parameters = edges.values_list("to_asset", "from_asset").query.sql_with_params()
+        first, ids = Asset.objects.filter(id__among=starts).values("id").query.sql_with_params()
+        with connection.cursor() as cursor:
+            # UNION drops what it has seen, which ends a cycle.
+            cursor.execute(
+                f"WITH RECURSIVE edge (above, below) AS NOT MATERIALIZED ({all_edges}), "
+                f"reached (id) AS ({first} UNION SELECT below FROM reached JOIN edge ON above = id) "
+                "SELECT above, below FROM reached JOIN edge ON above = id",
+                [*parameters, *ids],
+            )
+            for above, below in sorted(cursor.fetchall()):
+                links[above].append(below)
+    return links
+
+
+def walk(links: Links, starts: Iterable[int], depth: float) -> dict[int, tuple[int, int]]:
+    """Each asset within `depth` steps, nearest first, with its distance and the start that is nearest."""
+    reached = {start: (0, start) for start in starts}
+    queue = deque(reached)
+    while queue:
+        distance, start = reached[above := queue.popleft()]
+        for below in links.get(above, ()) if distance < depth else ():
+            if below not in reached:
+                reached[below] = distance + 1, start
+                queue.append(below)
+    return reached
+
+
+def names_below(
+    links: Links, starts: Collection[int], names_of: Mapping[int, Sequence[str]], depth: float
+) -> dict[int, dict[str, tuple[int, int]]]:
+    """For each start, the names on assets within `depth` steps, each with the distance and the nearest asset.
+
+    It walks down from each start or up from each name, whichever are fewer. A storm has many starts.
+    """
+    bearers, upwards = defaultdict(list), defaultdict(list)
+    for pk, names in names_of.items():
+        for name in names:
+            bearers[name].append(pk)
+    found: dict[int, dict[str, tuple[int, int]]] = {start: {} for start in starts}
+    if not links or len(starts) <= len(bearers):
+        for start, nearest in found.items():
+            for pk, (distance, _) in walk(links, [start], depth).items():
+                for name in names_of.get(pk, ()):
+                    nearest.setdefault(name, (distance, pk))
+        return found
+    for above, consumers in links.items():
+        for below in consumers:
+            upwards[below].append(above)
+    for name, assets in bearers.items():
+        for pk, way in walk(upwards, assets, depth).items():
+            if pk in found:
+                found[pk][name] = way
+    return found
+
+
+def nearest_starts(links: Links, starts: Sequence[int], most: int) -> dict[int, dict[int, int]]:
+    """For each asset, the `most` nearest starts that reach it, each with the asset that it came through.
+
+    One pass for all starts, where a `walk` from each would be quadratic. Earlier starts win a tie.
+    """
+    nearest = {start: {start: start} for start in starts}
+    level = [(start, start) for start in starts]
+    while level:
+        reached = []
+        for above, start in level:
+            for below in links.get(above, ()):
+                found = nearest.setdefault(below, {})
+                if len(found) < most and start not in found:
+                    found[start] = above
+                    reached.append((below, start))
+        level = reached
+    return nearest

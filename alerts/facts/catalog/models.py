@@ -1,0 +1,100 @@
+from collections.abc import Sequence
+
+from django.db import models
+from django.db.models import Q
+from django.dispatch import Signal
+from django.urls import reverse
+
+from alerts.common.lengths import MAX_NAME, MAX_SOURCE
+
+
+class AssetType(models.TextChoices):
+    PIPELINE = "pipeline"
+    INGESTION_PIPELINE = "ingestion_pipeline"
+    TABLE = "table"
+    TOPIC = "topic"
+    CONTAINER = "container"
+    TEST_CASE = "test_case"
+    TEST_SUITE = "test_suite"
+    DATA_CONTRACT = "data_contract"
+    SERVICE = "service"  # infrastructure, Tocsin's own channels and sources included
+
+
+WORKFLOW_TYPES = (AssetType.PIPELINE, AssetType.INGESTION_PIPELINE)
+# Other assets are known by their name alone, so that every tool that sees a table means the same one.
+TYPES_WITH_SOURCE = frozenset({*WORKFLOW_TYPES, AssetType.SERVICE})
+_SEARCHED = ("name", "display_name", "source", "domain", "tags", "owners")
+
+
+def asset_label(name: str, source: str) -> str:
+    return name if source in ("", "default") else f"{name} ({source})"
+
+
+def token_field() -> "models.TextField[str | None, str | None]":
+    """The name of the token that reported a row. Nullable, or SQLite would copy the whole table to add it."""
+    return models.TextField(null=True, blank=True, editable=False)
+
+
+class AssetQuerySet(models.QuerySet["Asset"]):
+    def workflows(self) -> "AssetQuerySet":
+        return self.filter(type__in=WORKFLOW_TYPES)
+
+    def with_own_channels(self) -> "AssetQuerySet":
+        """Those that channels can be picked for. Other assets reach people through rules."""
+        return self.filter(type__in=[*WORKFLOW_TYPES, AssetType.SERVICE])
+
+    def search(self, words: str, fields: Sequence[str] = _SEARCHED) -> "AssetQuerySet":
+        found = self
+        for word in words.split():
+            found = found.filter(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR))
+        return found
+
+
+class Asset(models.Model):
+    type = models.CharField(max_length=32, choices=AssetType, default=AssetType.PIPELINE)
+    source = models.CharField(
+        max_length=MAX_SOURCE,
+        blank=True,
+        help_text="Leave empty to take the source that first reports this name.",
+    )
+    name = models.CharField(max_length=MAX_NAME)
+    any_source = models.BooleanField(default=False, editable=False)  # it was set up by its name alone
+    display_name = models.CharField(max_length=MAX_NAME, blank=True)
+    description = models.TextField(blank=True)
+    url = models.TextField("link", blank=True)
+    domain = models.CharField(max_length=200, blank=True)
+    tags = models.JSONField(default=list, blank=True)
+    # Each is a list of email addresses and team names.
+    owners = models.JSONField(default=list, blank=True)
+    followers = models.JSONField(default=list, blank=True)
+    assignees = models.JSONField(default=list, blank=True)
+    mentions = models.JSONField(default=list, blank=True)
+    upstream = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="downstream")
+
+    objects = AssetQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "source", "type"], name="asset_identity")]
+
+    def __str__(self) -> str:
+        return asset_label(self.name, self.source)
+
+    def get_absolute_url(self) -> str:
+        return reverse("workflows:detail" if self.type in WORKFLOW_TYPES else "assets:detail", args=[self.pk])
+
+
+class Claim(models.Model):
+    """What one tool last said about one asset; see `describe.py`."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
+    teller = models.TextField()
+    token = models.TextField(blank=True)  # its name
+    said = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "teller", "token"], name="claim_once")]
+
+
+CHECK_TYPES = frozenset({AssetType.TEST_CASE, AssetType.TEST_SUITE, AssetType.DATA_CONTRACT})
+
+lineage_changed = Signal()  # by reports, which write links in bulk and so send no `m2m_changed`

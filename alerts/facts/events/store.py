@@ -1,0 +1,141 @@
+"""Storing events, in the same few statements for one or for thousands."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import orjson
+
+from alerts.common.fields import arrival_times
+from alerts.common.slow_clocks import may_be_slow, move_after_successes
+from alerts.facts.backlog.queueing import await_judgement
+from alerts.facts.catalog.describe import Description, describe_assets, link_assets
+from alerts.facts.catalog.identity import AssetKey, asset_ids, catalog_lock
+from alerts.facts.catalog.models import AssetType
+from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
+from alerts.facts.catalog.reports import DETAILS
+from alerts.facts.events.models import BAD, CheckStatus, Event
+from alerts.facts.events.reports import AssetReport, Check, Report, TestResult
+from alerts.facts.uptime.lateness import Arrival
+from deliveries.db.sql import insert_rows
+
+# Without a time or a run, only its nearness tells a repeated report from a new result that is the same.
+REPEAT_WINDOW = timedelta(minutes=5)
+_NOT_DATA = {*DETAILS, "type", "source", "status", "at", "updated_by", "is_bot", "url"}
+
+
+class Row(NamedTuple):
+    key: str
+    type: str
+    asset: int
+    table: int | None
+    source: str
+    status: str
+    at: datetime
+    reported_at: datetime
+    late_at: datetime | None
+    updated_by: str
+    is_bot: bool
+    url: str
+    data: dict[str, Any]
+
+
+def store_events(
+    reports: Sequence[Report], reporter: Reporter = NO_TOKEN, *, arrival: Arrival | None = None
+) -> None:
+    if not reports:
+        return
+    reporter.ensure_may_report(asset for report in reports for asset in assets_reported_on(report))
+    arrival = arrival or Arrival()
+    keys = [report.asset_key() for report in reports]
+    tables = [_checked_table(report) for report in reports]
+    with catalog_lock():
+        ids = asset_ids([*keys, *filter(None, tables)])
+        descriptions = []
+        rows: list[Row] = []
+        undated: list[Row] = []
+        for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
+            if not DETAILS.isdisjoint(report.model_fields_set):
+                descriptions.append(
+                    Description(key, report.source, min(report.at or now, now), report, reporter)
+                )
+            if not isinstance(report, AssetReport):
+                row = _row(report, ids[key], ids[table] if table else None, arrival, now)
+                (rows if report.at or report.run_id else undated).append(row)
+        describe_assets(descriptions)
+        rows += _without_repeats(undated)
+        link_assets((row.asset, row.table) for row in rows if row.table)
+        shared = {"token": reporter.token or None}
+        created = insert_rows(
+            Event, Row._fields, [tuple(row) for row in rows], shared=shared, returning=["id"]
+        )
+        new = [pk for (pk,) in created]
+        if arrival.is_live and any(
+            row.status in BAD and may_be_slow(row.at, row.reported_at) for row in rows
+        ):
+            failures = Event.objects.filter(id__among=new, status__in=BAD)
+            began = min(row.reported_at for row in rows)
+            move_after_successes(failures, Event.objects.filter(status=CheckStatus.SUCCESS), began)
+        await_judgement("event", new)
+
+
+def assets_reported_on(report: Report) -> Iterator[AssetKey]:
+    """What a token's limits must cover. A table's tests are named after it, and go with it."""
+    if table := _checked_table(report):
+        yield table
+    if not (table and isinstance(report, TestResult)):
+        yield report.asset_key()
+
+
+def _checked_table(report: Report) -> AssetKey | None:
+    if isinstance(report, Check) and report.table:
+        return AssetKey(report.table, report.source, AssetType.TABLE)
+    return None
+
+
+def _row(report: Report, asset_id: int, table_id: int | None, arrival: Arrival, now: datetime) -> Row:
+    data = report.model_dump(exclude=_NOT_DATA, exclude_none=True)
+    status = report.status if isinstance(report, Check) else ""
+    content = orjson.dumps(
+        [report.type, asset_id, report.source, status, report.at, data], option=orjson.OPT_SORT_KEYS
+    )
+    return Row(
+        hashlib.sha256(content).hexdigest()[:32],
+        report.type,
+        asset_id,
+        table_id,
+        report.source,
+        status,
+        min(report.at or now, now),  # a reporter's clock may be ahead
+        now,
+        arrival.late_at(report.at or now, now),
+        report.updated_by,
+        report.is_bot,
+        report.url,
+        data,
+    )
+
+
+def _without_repeats(undated: list[Row]) -> list[Row]:
+    """Drop what only says again what was last said of an asset, and give the rest keys of their own."""
+    if not undated:
+        return []
+    recent = Event.objects.filter(
+        asset__among={row.asset for row in undated}, at__gte=undated[0].at - REPEAT_WINDOW
+    )
+    stored = defaultdict(list)
+    reported: defaultdict[tuple[int, str, str], list[Row]] = defaultdict(list)
+    for *series, key in recent.order_by("at", "id").values_list("asset", "type", "source", "key"):
+        stored[tuple(series)].append(key.partition(":")[0])
+    for row in undated:
+        rows = reported[row.asset, row.type, row.source]
+        if not rows or rows[-1].key != row.key:
+            rows.append(row)
+    fresh = []
+    for series_key, rows in reported.items():
+        keys, last = [row.key for row in rows], stored[series_key]
+        if keys != last[-len(keys) :]:
+            fresh += rows[1:] if keys[:1] == last[-1:] else rows
+    return [row._replace(key=f"{row.key}:{row.at.timestamp():.6f}") for row in fresh]

@@ -1,0 +1,137 @@
+"""Storing run reports, in the same few statements for one or for thousands."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from django.db.models import QuerySet
+
+from alerts.common.fields import arrival_times
+from alerts.common.slow_clocks import may_be_slow, move_after_successes
+from alerts.facts.backlog.queueing import await_judgement
+from alerts.facts.catalog.describe import Description, describe_assets
+from alerts.facts.catalog.identity import AssetKey, asset_ids
+from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
+from alerts.facts.catalog.reports import DETAILS
+from alerts.facts.uptime.lateness import Arrival
+from alerts.facts.workflows.attempts import retried_well
+from alerts.facts.workflows.facts import (
+    RunFacts,
+    facts_of,
+    is_another_attempt,
+    merge,
+    revises_another_attempt,
+)
+from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
+from alerts.facts.workflows.reports import BareRunReport, RunReport
+from alerts.facts.workflows.steps import assets_of, error_of, replace_steps, step_rows
+from deliveries.db.sql import insert_rows, matching, update_rows, writing
+
+Identity = tuple[int, str, int]
+Placed = dict[Identity, Identity]  # from the attempt as reported to the one that it is stored as
+Combine = Callable[[RunFacts, RunFacts], RunFacts]
+_IDENTITY = ("asset", "run_id", "attempt")
+_FIELDS = (*_IDENTITY, *RunFacts._fields)
+_IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL would look up each id too
+
+
+def store_runs(
+    reports: Sequence[BareRunReport],
+    combine: Combine = merge,
+    *,
+    arrival: Arrival | None = None,
+    reporters: Sequence[Reporter] = (),
+) -> None:
+    """`reporters` has one for each report, since several tokens' reports may share a commit."""
+    reporters = reporters or [NO_TOKEN] * len(reports)
+    arrival = arrival or Arrival()
+    keys = [AssetKey(report.workflow, report.source, report.type) for report in reports]
+    with writing():
+        assets = asset_ids(keys)
+        reported: dict[Identity, list[RunFacts]] = {}
+        descriptions, steps = [], {}
+        times, has_dated_failure = list(arrival_times(len(reports))), False
+        for report, key, now, reporter in zip(reports, keys, times, reporters, strict=True):
+            facts = facts_of(report, now, arrival, reporter.token)
+            if facts.status in ALERTING and may_be_slow(facts.at, now):
+                has_dated_failure = True
+            identity = assets[key], report.run_id, report.attempt
+            if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
+                if not DETAILS.isdisjoint(report.model_fields_set):
+                    descriptions.append(Description(key, report.source, facts.at, report, reporter))
+                if report.steps is not None and report.status not in UNDER_WAY:
+                    steps[identity] = step_rows(report.steps, report.source)
+                    facts = facts._replace(error=facts.error or error_of(report.steps))
+            reported.setdefault(identity, []).append(facts)
+        describe_assets(descriptions)
+        step_assets = assets_of(steps.values())
+
+        changed, placed = _store(reported, combine)
+        if steps:
+            steps = {placed[identity]: rows for identity, rows in steps.items()}
+            runs = _stored(steps).values_list("id", *_IDENTITY)
+            replace_steps({run[0]: steps[run[1:]] for run in runs}, step_assets)
+        if changed and has_dated_failure and arrival.is_live:
+            failures = Run.objects.filter(~retried_well(), id__among=changed, status__in=ALERTING)
+            move_after_successes(failures, Run.objects.filter(status=RunStatus.SUCCESSFUL), times[0])
+        await_judgement("run", changed)
+
+
+def _stored(identities: Iterable[Identity]) -> QuerySet[Run]:
+    return Run.objects.filter(id__in=matching(Run, _IDENTITY, list(identities))).order_by("id")
+
+
+def _fold(
+    attempts: dict[Identity, RunFacts], identity: Identity, new: RunFacts, combine: Combine
+) -> Identity:
+    """Adds a report to the attempt that it is about, and returns which that is."""
+    asset_id, run_id, attempt = identity
+    is_further = is_another_attempt if combine is merge else revises_another_attempt
+    while known := attempts.get(identity):
+        following = asset_id, run_id, (attempt := attempt + 1)
+        if not is_further(known, new, attempts.get(following)):
+            break
+        identity = following
+    attempts[identity] = combine(known, new) if known else new
+    return identity
+
+
+def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[list[int], Placed]:
+    """Returns the runs that are new or have changed. Nearly all are new, so that is tried first."""
+    changed: list[int] = []
+    placed: Placed = {}
+    known: dict[Identity, RunFacts] = {}
+    ids: dict[Identity, int] = {}
+    while reported:  # a third time only if another request, or retention, came in between
+        attempts = dict(known)
+        for identity, reports in reported.items():
+            for facts in reports:
+                placed[identity] = _fold(attempts, identity, facts, combine)
+        updates = [(ids[each], *attempts[each]) for each in known if attempts[each] != known[each]]
+        update_rows(Run, ["id", *RunFacts._fields], updates)
+        # Sorted, so that two requests cannot each wait for a row of the other.
+        new = sorted(attempts.keys() - known.keys())
+        if not known and len(new) > len(reported):
+            # Several attempts under one number: what is stored decides how they are numbered.
+            ids, known = _lock_attempts(reported)
+            if known:
+                continue
+        rows = [identity + attempts[identity] for identity in new]
+        created = insert_rows(Run, _FIELDS, rows, on_conflict=_IF_KNOWN, returning=["id", *_IDENTITY])
+        changed += [pk for pk, *_ in (*created, *updates)]
+        if len(created) == len(rows):
+            break
+        taken = {run[:2] for run in set(new) - {row[1:] for row in created}}
+        reported = {identity: reports for identity, reports in reported.items() if identity[:2] in taken}
+        ids, known = _lock_attempts(reported)
+    return changed, placed
+
+
+def _lock_attempts(identities: Iterable[Identity]) -> tuple[dict[Identity, int], dict[Identity, RunFacts]]:
+    """Every stored attempt of these runs: its id, and its facts."""
+    runs = list({(asset_id, run_id) for asset_id, run_id, _ in identities})
+    stored = Run.objects.filter(id__in=matching(Run, ("asset", "run_id"), runs)).order_by("id")
+    ids, known = {}, {}
+    for pk, asset_id, run_id, attempt, *facts in stored.select_for_update(no_key=True).values_list(
+        "id", *_FIELDS
+    ):
+        ids[asset_id, run_id, attempt], known[asset_id, run_id, attempt] = pk, RunFacts(*facts)
+    return ids, known

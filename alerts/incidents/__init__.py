@@ -1,0 +1,1 @@
+"""Alerts, their causes, and mutes."""

@@ -1,0 +1,40 @@
+from datetime import datetime
+
+from django.db import models
+from django.utils import timezone
+
+from alerts.common.alert_window import ALERT_WINDOW
+from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.troubles import Reason
+from deliveries.db.sql import insert_rows
+
+
+class Link(models.Model):
+    """An alert's place in an incident. The alert at the root has none."""
+
+    alert = models.OneToOneField(
+        Alert, models.CASCADE, primary_key=True, db_constraint=False, related_name="link"
+    )
+    cause = models.ForeignKey(Alert, models.CASCADE, db_constraint=False, related_name="follower_links")
+    # The alert that it follows directly.
+    via = models.ForeignKey(Alert, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
+    reason = models.CharField(max_length=16, choices=[(reason.value, reason.value) for reason in Reason])
+    through = models.JSONField(default=list)  # the last assets on the way from `via`
+
+    def __str__(self) -> str:
+        return f"Alert {self.alert_id} follows alert {self.via_id}"
+
+
+class Change(models.Model):
+    """Something was learnt that may regroup the alerts from this time on."""
+
+    since = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Change since {self.since}"
+
+
+def note_change(since: datetime | None = None) -> None:
+    """All that intake pays for grouping. Without a time, as for lineage, any recent alert may be affected."""
+    oldest = timezone.now() - ALERT_WINDOW
+    insert_rows(Change, ["since"], [(max(since or oldest, oldest),)])

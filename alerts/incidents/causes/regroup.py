@@ -1,0 +1,63 @@
+"""Keeping the stored links true. Intake only notes a change; whoever reads links next does the work."""
+
+import logging
+from datetime import datetime
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Count, Min
+
+from alerts.facts.catalog.lineage import links_below
+from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.grouping import group, roots_of
+from alerts.incidents.causes.models import Change, Link
+from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, troubles_of
+from alerts.incidents.causes.troubles import LINEAGE_WINDOW, SKEW, Tie
+from deliveries.db.sql import exclusive, upsert_rows
+from deliveries.wake import Doorbell
+
+logger = logging.getLogger(__name__)
+doorbell = Doorbell("tocsin.regroup")
+
+_FIELDS = ["alert", "cause", "via", "reason", "through"]
+
+
+def regroup() -> None:
+    """One query if nothing has changed. Its lock is the last that anyone takes."""
+    if not Change.objects.exists():
+        return
+    with exclusive("causes"):
+        if changes := dict(Change.objects.values_list("id", "since")):
+            try:
+                with transaction.atomic():
+                    _regroup_from(min(changes.values()))
+            except (OperationalError, InterfaceError):
+                raise  # the database's trouble says nothing about the alerts
+            except Exception:  # every check and message comes through here, and needs no cause to go
+                logger.exception("Cannot regroup the alerts; they keep the incidents that they have")
+            Change.objects.filter(id__among=changes).delete()
+
+
+def _regroup_from(changed_at: datetime) -> None:
+    since = looking_back(changed_at, changed_at - SKEW)
+    affected = Alert.objects.filter(occurred_at__gte=since).aggregate(
+        count=Count("id"), began=Min("run__started_at")
+    )
+    if not affected["count"]:
+        return
+    # A run's checks fail before it does.
+    since = looking_back(since, max(min(since, affected["began"] or since), since - LINEAGE_WINDOW))
+    troubles = troubles_of(alerts_bearing_on(since))
+    rows = Link.objects.filter(alert__among=[trouble.id for trouble in troubles]).values_list(*_FIELDS)
+    stored = {row[0]: row for row in rows}
+    settled = {t.id: Tie(*stored[t.id][2:]) if t.id in stored else None for t in troubles if t.at < since}
+    ties = group(troubles, links_below({pk for trouble in troubles for pk in trouble.spoils}), settled)
+    # An incident may have begun before the oldest alert that was read.
+    read = {trouble.id for trouble in troubles}
+    older = {tie.via: stored[pk][1] for pk, tie in ties.items() if tie.via not in read}
+    links = [
+        (pk, older.get(root, root), ties[pk].via, ties[pk].reason, list(ties[pk].through))
+        for pk, root in roots_of(ties).items()
+    ]
+    upsert_rows(Link, _FIELDS, [link for link in links if link != stored.get(link[0])])
+    regrouped = Link.objects.filter(alert__occurred_at__gte=since).values_list("alert", flat=True)
+    Link.objects.filter(alert__among={*stored, *regrouped} - ties.keys()).delete()

@@ -1,0 +1,1 @@
+"""What only reads: Explain, backtests, Overview and timelines."""

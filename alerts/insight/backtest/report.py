@@ -1,0 +1,80 @@
+"""Two replays, side by side."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import time
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+
+from alerts.accounts.models import User
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.outbox import RAISED
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.replay import replay
+from alerts.insight.timeline import destination_name
+
+NIGHTFALL, DAYBREAK = time(22), time(7)
+
+
+@dataclass(slots=True)
+class Tally:
+    messages: int = 0
+    at_night: int = 0
+    alerts: int = 0  # told of, counting reminders and leaving out recoveries
+
+
+class Row(NamedTuple):
+    destination: str
+    today: Tally
+    proposed: Tally
+
+    @property
+    def change(self) -> int:
+        return self.proposed.messages - self.today.messages
+
+
+class Report(NamedTuple):
+    facts: int
+    changed: list[Row]  # the greatest change first
+    unchanged: list[Row]
+
+
+def compare(history: History, today: Plan, proposed: Plan) -> Report:
+    excerpt = Excerpt(history, today, proposed)
+    before, after = tallies(history, excerpt, today), tallies(history, excerpt, proposed)
+    rows = [Row(name, before[name], after[name]) for name in sorted(before.keys() | after.keys())]
+    changed = sorted((row for row in rows if row.today != row.proposed), key=lambda row: -abs(row.change))
+    return Report(history.facts, changed, [row for row in rows if row.today == row.proposed])
+
+
+def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, Tally]:
+    """By destination. A user's night is in their own time zone, and any other in the reader's."""
+    zones = {email: ZoneInfo(zone) for email, zone in User.objects.values_list("email", "timezone")}
+    readers = timezone.get_current_timezone()
+    found = defaultdict[str, Tally](Tally)
+    for at, channel, address, topic, notices in replay(history, excerpt, plan):
+        tally = found[destination_name(channel.name, address)]
+        tally.messages += 1
+        tally.at_night += not DAYBREAK <= at.astimezone(zones.get(address, readers)).time() < NIGHTFALL
+        tally.alerts += len(notices) if topic is RAISED else 0
+    return found
+
+
+def in_lines(report: Report) -> list[str]:
+    opening = f"Backtest of the last 30 days ({report.facts:,} runs and events):"
+    if not report.changed:
+        return [f"{opening} no destination's messages would change."]
+    lines = [
+        f"  {name}: messages {today.messages:,} -> {proposed.messages:,}, "
+        f"at night {today.at_night:,} -> {proposed.at_night:,}, "
+        f"alerts {today.alerts:,} -> {proposed.alerts:,}"
+        for name, today, proposed in report.changed
+    ]
+    same = [
+        f"  {name}: messages {tally.messages:,}, at night {tally.at_night:,}, as today"
+        for name, tally, _ in report.unchanged
+    ]
+    return [opening, *lines, *same]

@@ -1,0 +1,101 @@
+"""Narrowing a backtest to the destinations that a change can touch, and to the alerts that reach them."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Outlet, Plan
+from alerts.routing.escalation.models import Handling, Policy
+from alerts.routing.own_trouble_routes import OWN_KINDS
+from alerts.routing.rules.book import current_book
+from alerts.routing.rules.coverage import covered_by_any
+from alerts.routing.rules.matching import Matcher
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
+from alerts.routing.workflows.models import Subscription
+from alerts.routing.workflows.subscriptions import Choice
+from channels.models import INSTALLATION_MAIL, Channel
+from deliveries.queueing import Route
+
+_WIDENINGS = 3
+_FEW_ASSETS = 500
+
+
+def narrowed(
+    now: datetime, rule: Rule | None = None, choices: Mapping[int, Choice] | None = None
+) -> tuple[History, Plan, Plan]:
+    """Today's plan and the proposed one. A destination that they keep gets all of its messages."""
+    asset_ids, widenings = set(choices or ()), 0
+    if rule:
+        saved = [matcher for matcher in current_book().matchers if matcher.rule.pk == rule.pk]
+        asset_ids |= covered_by_any([Matcher(rule), *saved])
+    while True:
+        whole = widenings == _WIDENINGS or _are_many(asset_ids)
+        history = History(now, None if whole else asset_ids)
+        today, proposed = Plan(history), Plan(history, rule, choices)
+        outlets = _with_those_tied(set(_touched(today, proposed)), today, proposed)
+        if whole or not outlets or (reaching := _assets_reaching(outlets)) <= asset_ids:
+            today.keep_only(outlets)
+            proposed.keep_only(outlets)
+            return history, today, proposed
+        asset_ids, widenings = asset_ids | reaching, widenings + 1
+
+
+def _are_many(asset_ids: set[int]) -> bool:
+    """Reading every run in order is then quicker than looking theirs up."""
+    return len(asset_ids) > _FEW_ASSETS and len(asset_ids) * 3 > Asset.objects.count()
+
+
+def _touched(today: Plan, proposed: Plan) -> Iterator[Outlet]:
+    for sort in today.cases:
+        before, after = ({_way(route) for route in plan.routes.get(sort, ())} for plan in (today, proposed))
+        policies = today.policies.get(sort), proposed.policies.get(sort)
+        if any(policies) and (before != after or policies[0] != policies[1]):
+            yield from today.outlets_of(sort) | proposed.outlets_of(sort)
+        else:
+            yield from (channel for channel, *_ in before ^ after)
+
+
+def _way(route: Route) -> tuple[Any, ...]:
+    """All that a replay reads of a route."""
+    return route.channel.name, route.address, route.template, route.critical, route.due_at
+
+
+def _with_those_tied(outlets: set[Outlet], *plans: Plan) -> set[Outlet]:
+    """An escalation starts with an alert's first message on any channel, and reminds them all."""
+    knots = {frozenset(plan.outlets_of(sort)) for plan in plans for sort in plan.policies}
+    while tied := {knot for knot in knots if not knot.isdisjoint(outlets)}:
+        outlets, knots = outlets.union(*tied), knots - tied
+    return outlets
+
+
+def _assets_reaching(outlets: set[Outlet]) -> set[int]:
+    """By today's configuration, and without reading history. Too many do no harm."""
+    channels = {outlet for outlet in outlets if isinstance(outlet, str)}
+    if Channel.objects.filter(fallback=True, name__among=channels).exists():
+        return set(Asset.objects.values_list("id", flat=True))
+    for_people = INSTALLATION_MAIL in channels or Team.objects.filter(channel__name__among=channels).exists()
+    policies = {
+        policy.pk
+        for policy in Policy.objects.all()
+        if policy.pk in outlets
+        or any(
+            channels.intersection(step.channels) or (for_people and (step.users or step.teams or step.roles))
+            for step in policy.read_steps()
+        )
+    }
+    rules = [
+        matcher
+        for matcher in current_book().matchers
+        if matcher.rule.escalation_id in policies
+        or any(to.channel in channels if to.channel else for_people for to in matcher.parts.destinations)
+    ]
+    lists = [
+        Subscription.objects.filter(channel__name__among=channels),
+        Handling.objects.filter(policy__among=policies),
+        *(Alert.objects.of_sort(None, kind).distinct() for kind in OWN_KINDS),
+    ]
+    return covered_by_any(rules).union(*(rows.values_list("asset", flat=True) for rows in lists))

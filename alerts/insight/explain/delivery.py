@@ -1,0 +1,103 @@
+"""What became of an alert's notices, from the outbox and the execution log."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import Q
+
+from alerts.accounts.roles import Permission
+from alerts.common.tones import tone
+from alerts.incidents.alerts.models import Alert, AlertRow
+from alerts.insight.explain.chain import Answer, Link, Outcome, Whom, clock, sentence
+from alerts.insight.explain.routing import Routing
+from alerts.insight.timeline import MAX_LOG_ROWS, destination_name
+from alerts.routing.rerouting import REMOVED
+from alerts.routing.routers import offered_routes
+from channels.message import Topic
+from deliveries.models import Envelope, LogEntry, Notice
+
+_LOGS = Permission.VIEW_NOTIFICATION_LOGS
+_BEST_FIRST = list(Outcome)
+
+
+class Delivery:
+    def __init__(self, alert: Alert, whom: Whom, routing: Routing) -> None:
+        self._alert, self._routing = alert, routing
+        notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
+        self.everyones = list(notices.select_related("envelope"))
+        # An inactive channel has one notice, whatever its recipients.
+        through = {pk for pk, address in routing.offered if address and whom.is_at(pk, address)}
+        self._notices = [
+            notice
+            for notice in self.everyones
+            if whom.is_at(notice.channel_id, notice.address)
+            or (not notice.address and notice.channel_id in through)
+        ]
+        own = Q(channel=whom.channel_id) if whom.channel_id else Q()
+        if whom.address:
+            own &= Q(recipient=whom.address) | Q(recipient="", channel__among=through)
+        rows = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")
+        rows = rows.filter(own | Q(channel=None, recipient="")) if own else rows
+        self._log = list(rows[:MAX_LOG_ROWS])[::-1]
+
+    def links(self) -> Iterator[Link]:
+        for notice in self._notices[:MAX_LOG_ROWS]:
+            where = self._routing.in_words([(notice.channel_id, notice.address)])
+            text = sentence(f"Queued for {where}. {notice.reason}")
+            yield Link(notice.created_at, "Route", text, "info", Permission.VIEW_NOTIFICATIONS)
+        for row in self._log:
+            where = destination_name(row.channel_name, row.recipient)
+            parts = [where, f"Attempt {row.attempt}" if row.attempt else "", row.reason]
+            if row.subject not in ("", self._alert.title):
+                parts.append(f"Subject: {row.subject}")
+            text = " ".join(map(sentence, filter(None, parts)))
+            yield Link(row.at, row.get_status_display(), text, tone(row.status), _LOGS)
+
+    def answer(self, now: datetime) -> Answer | None:
+        """By the notice that got furthest."""
+        answers = (self._of(notice, now) for notice in self._notices)
+        return min(answers, key=lambda answer: _BEST_FIRST.index(answer.outcome), default=None)
+
+    def _of(self, notice: Notice, now: datetime) -> Answer:
+        envelope, states = notice.envelope, Notice.State
+        if notice.state == states.SENT:
+            row = self._row(notice, LogEntry.Status.SENT)
+            where = row and f"To {destination_name(row.channel_name, row.recipient)} at {clock(row.at)}."
+            return Answer(Outcome.SENT, where or "", _LOGS)
+        if notice.state == states.HELD:
+            if not notice.step and (notice.channel_id, notice.address) not in self._destinations_today:
+                return Answer(Outcome.CANCELLED, f"{REMOVED}, so what is held will not be sent.", _LOGS)
+            return Answer(Outcome.HELD, sentence(notice.held_for), _LOGS)
+        if notice.state == states.FAILED:
+            return Answer(Outcome.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
+        if notice.state == states.CANCELLED:
+            reason = self._last_word(notice, LogEntry.Status.CANCELLED)
+            by_hand = self._alert.acknowledged_at and reason.startswith("Acknowledged")
+            return Answer(Outcome.ACKNOWLEDGED if by_hand else Outcome.CANCELLED, reason, _LOGS)
+        if notice.state == states.BATCHED and envelope:
+            if envelope.attempts and envelope.state == Envelope.State.PENDING:
+                return Answer(Outcome.RETRYING, self._last_word(notice, LogEntry.Status.RETRYING), _LOGS)
+        elif notice.due_at and notice.due_at > now:
+            return Answer(Outcome.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then.")
+        return Answer(Outcome.QUEUED, "A worker sends it next.")
+
+    @cached_property
+    def _destinations_today(self) -> set[tuple[int, str]]:
+        row = AlertRow(*(getattr(self._alert, field) for field in AlertRow._fields))
+        return {(route.channel.pk, route.address) for route in offered_routes([row])}
+
+    def _row(self, notice: Notice, *statuses: str) -> LogEntry | None:
+        own = (
+            row
+            for row in self._log
+            if row.status in statuses
+            and row.channel_id in (notice.channel_id, None)
+            and row.recipient == notice.address
+        )
+        # The first that was sent, for later ones may tell of its recovery; otherwise the latest.
+        return next(own if LogEntry.Status.SENT in statuses else reversed(list(own)), None)
+
+    def _last_word(self, notice: Notice, *statuses: str) -> str:
+        row = self._row(notice, *statuses)
+        return sentence(row.reason) if row else ""

@@ -1,0 +1,105 @@
+"""What is asked about, and finding it. The page, the API and the command all come through here."""
+
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from typing import Self
+
+from django.core.exceptions import PermissionDenied
+from pydantic import BaseModel, Field, model_validator
+
+from alerts.accounts.roles import Permission
+from alerts.common.fields import Id, OptionalName
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.explain.chain import Whom, clock
+from alerts.routing.rules.spec import is_address
+from channels.models import Channel
+
+_RUNS_COMPARED = 500
+
+
+class NotReportedError(Exception):
+    """Its message is an answer too."""
+
+
+class UnknownChannelError(Exception):
+    pass
+
+
+class Question(BaseModel):
+    alert: Id | None = None
+    event: Id | None = None
+    workflow: OptionalName = ""
+    source: OptionalName = ""
+    run: OptionalName = Field("", description="The run's id. By default, the workflow's latest run.")
+    attempt: int | None = Field(None, ge=0, lt=2**31, description="By default, the last.")
+    person: OptionalName = Field("", description="An email address.")
+    channel: OptionalName = Field("", description="A channel's name.")
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if [self.alert is not None, self.event is not None, bool(self.workflow)].count(True) != 1:
+            raise ValueError("Ask about one alert, one event or one workflow")
+        if self.person and not is_address(self.person):
+            raise ValueError(f'"{self.person}" is not an email address')
+        return self
+
+    def whom(self, can: Callable[[Permission], bool], own_address: str = "") -> Whom:
+        address = self.person.lower()
+        if self.channel or address not in ("", own_address):
+            for permission in (Permission.VIEW_NOTIFICATIONS, Permission.VIEW_NOTIFICATION_LOGS):
+                if not can(permission):
+                    raise PermissionDenied(f"Asking about others needs the permission {permission.label}.")
+        if not self.channel:
+            return Whom(address, None, address or "anyone")
+        ids = dict(Channel.with_built_in.values_list("name", "id"))
+        if self.channel not in ids:
+            raise UnknownChannelError(f'There is no channel "{self.channel}".{_nearest(self.channel, ids)}')
+        label = f'the channel "{self.channel}"'
+        return Whom(address, ids[self.channel], f"{address} through {label}" if address else label)
+
+    def fact(self) -> Alert | Event | Run:
+        if self.workflow:
+            return self._run()
+        found: Alert | Event | None
+        if self.alert is not None:
+            found, name = Alert.objects.filter(pk=self.alert).first(), f"alert {self.alert}"
+        else:
+            found, name = Event.objects.filter(id=self.event or 0).first(), f"event {self.event}"
+        if found is None:
+            raise NotReportedError(f"There is no {name}.")
+        return found
+
+    def _run(self) -> Run:
+        workflows = Asset.objects.workflows()
+        named = list(workflows.filter(name=self.workflow))
+        if not named:
+            nearest = _nearest(self.workflow, workflows.values_list("name", flat=True))
+            raise NotReportedError(f'No workflow "{self.workflow}" was reported.{nearest}')
+        if not (ids := [asset.pk for asset in named if self.source in ("", asset.source)]):
+            known = ", ".join(map(str, named))
+            raise NotReportedError(f'"{self.source}" has not reported "{self.workflow}". There is {known}.')
+        runs = Run.objects.filter(asset__among=ids).order_by("-at", "-id")
+        if (latest := runs.first()) is None:
+            raise NotReportedError(f'No run of "{self.workflow}" was reported.')
+        run_id = self.run or latest.run_id
+        attempts = runs.filter(run_id=run_id).order_by("-attempt", "-at")
+        if (last := attempts.first()) is None:
+            nearest = _nearest(run_id, runs.values_list("run_id", flat=True)[:_RUNS_COMPARED])
+            raise NotReportedError(
+                f'No run "{run_id}" of "{self.workflow}" was reported.{nearest} '
+                f'Its latest is "{latest.run_id}", of {clock(latest.at)}.'
+            )
+        if self.attempt is None:
+            return last
+        if (run := attempts.filter(attempt=self.attempt).first()) is None:
+            raise NotReportedError(f"No attempt {self.attempt} was reported. The last is {last.attempt}.")
+        return run
+
+
+def _nearest(name: str, names: Iterable[str]) -> str:
+    spelled = {known.casefold(): known for known in names}
+    close = get_close_matches(name.casefold(), spelled, n=1)
+    return f' The nearest name is "{spelled[close[0]]}".' if close else ""

@@ -1,0 +1,167 @@
+"""What the rules and the workflow's own alert made of something, by the configuration of that time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+from alerts.accounts.roles import Permission
+from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
+from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
+from alerts.insight.explain.chain import Link, Whom, clock, sentence
+from alerts.insight.explain.verdicts import verdicts
+from alerts.insight.explain.versions import ChoiceHistory, rules_at
+from alerts.routing.fallback import FALLBACK_KINDS, fallback_places
+from alerts.routing.rules import wording
+from alerts.routing.rules.matching import Verdict
+from alerts.routing.rules.models import Match, Rule
+from alerts.routing.workflows.subscriptions import Choice
+from channels.models import Channel
+
+Place = tuple[int, str]  # a channel's id and an address
+MAX_RULES = 50
+_CHANGEABLE = ("owner", "domain", "tag")  # tools change these, and no history of them is kept
+
+
+def _link(at: datetime, stage: str, text: str, tone: str = "plain", by_today: bool = False) -> Link:
+    return Link(at, stage, sentence(text), tone, Permission.VIEW_NOTIFICATIONS, by_today)
+
+
+class Routing:
+    """An alert is routed when it is raised, and again at the first check after that."""
+
+    def __init__(self, alert: Alert, whom: Whom) -> None:
+        self._alert, self._whom = alert, whom
+        self._names = dict(Channel.with_built_in.values_list("id", "name"))
+        self._moments = [alert.raised_at, *filter(None, [alert.checked_at])]
+        self.offered: set[Place] = set()  # everyone who was named for it at one of those moments
+        self.because: list[str] = []  # what came closest to telling `whom`
+        self.links = [*self._own_alert(), *self._rules(), *self._fallback()]
+
+    def in_words(self, places: Iterable[Place]) -> str:
+        names = sorted(
+            self._names.get(pk, "a deleted channel") + (f" ({address})" if address else "")
+            for pk, address in set(places)
+        )
+        return wording.listed(names, "and")
+
+    def _includes(self, places: Iterable[Place]) -> bool:
+        return any(self._whom.is_at(*place) for place in places)
+
+    def _own_alert(self) -> Iterator[Link]:
+        if self._alert.kind not in WORKFLOW_KINDS:
+            return
+        history, stage = ChoiceHistory.of(self._alert.asset_id), "Workflow alert"
+        first, last = (_places(history.at(moment)) for moment in (self._moments[0], self._moments[-1]))
+        self.offered |= first | last
+        text = self._picked(first)
+        yield _link(self._moments[0], stage, text, "good" if self._includes(first) else "plain")
+        if last != first:
+            text = f"It had changed by the check. {self._picked(last)}"
+            yield _link(self._moments[-1], stage, text, "good" if self._includes(last) else "plain")
+        self.because.append(text)
+        if not self._includes(last) and self._includes(_places(history.today)):
+            later = (at for at, choice in history.versions if self._includes(_places(choice)))
+            if added := next((at for at in later if at > self._moments[-1]), None):
+                text = f"It has gone to {self._whom.label} only since {clock(added)}"
+                self.because.append(text)
+                yield _link(added, stage, text)
+
+    def _picked(self, places: set[Place]) -> str:
+        if not places:
+            return f"No channel was picked for {self._alert.asset}"
+        return f"{self._alert.asset} was set to alert {self._reach(places)}"
+
+    def _reach(self, places: set[Place]) -> str:
+        left_out = "" if self._includes(places) else f"; {self._whom.label} was not among the recipients"
+        return self.in_words(places) + left_out
+
+    def _rules(self) -> Iterator[Link]:
+        alert = self._alert
+        matches = {match.rule_id: match for match in Match.objects.filter(alert=alert)}
+        first = rules_at(self._moments[0])
+        last = rules_at(self._moments[-1]) if alert.checked_at else first
+        rules = first | last
+        judged = dict(zip(rules, verdicts(alert, rules.values()), strict=True))
+        kept = Rule.objects.only("name").in_bulk(rules.keys() | matches.keys())
+        for pk, match in matches.items():
+            reached = {(channel_id, address) for channel_id, address in match.reached}
+            self.offered |= reached
+            name, included = (rules.get(pk) or kept[pk]).name, self._includes(reached)
+            reach = f"It named {self._reach(reached)}" if reached else "It came to nobody"
+            text = " ".join(map(sentence, [f'"{name}" matched: {match.reason}', reach, *match.gaps]))
+            self.because.append(f'The rule "{name}" matched. {reach}')
+            at = self._moments[0 if pk in first else -1]
+            yield _link(at, "Rule", text, "good" if included else "plain")
+            if alert.checked_at and pk in judged and not judged[pk].matched:
+                if pk in first and not verdicts(alert, [first[pk]])[0].matched:
+                    continue  # the asset has changed since, and not the rule
+                text = f'By the check, "{name}" no longer matched: {judged[pk].reason}'
+                self.because.append(text)
+                yield _link(alert.checked_at, "Rule", text, by_today=_reads_the_asset(rules[pk]))
+        others = {pk: rule for pk, rule in rules.items() if pk not in matches}
+        for pk, link in _unmatched(others, judged, kept, self._moments[0]):
+            yield link if pk in first else link._replace(at=self._moments[-1])
+            if pk and self._names_whom(rules[pk]):
+                self.because.append(link.text)
+
+    def _fallback(self) -> Iterator[Link]:
+        """Where it did hear, its notice says why."""
+        alert = self._alert
+        if alert.kind not in FALLBACK_KINDS:
+            return
+        places = {(channel.pk, address) for channel, address in fallback_places()}
+        if not self._includes(places):
+            return
+        text = f"Today the fallback is {self.in_words(places)}, which hears only if no destination works"
+        if self.offered:
+            self.because.append(text)
+        elif alert.acknowledged_at and not (alert.checked_at and alert.checked_at < alert.acknowledged_at):
+            self.offered |= places
+        yield _link(alert.raised_at, "Fallback", text)
+
+    def _names_whom(self, rule: Rule) -> bool:
+        whom = self._whom
+        return any(
+            (whom.channel_id and part.get("channel") == self._names[whom.channel_id])
+            or any(whom.address in part.get(key, ()) for key in ("recipients", "emails", "users"))
+            for part in rule.destinations
+        )
+
+
+def rules_that_passed_over(fact: Run | Event) -> list[Link]:
+    """For something that raised no alert, so that no rule can have matched it."""
+    rules = rules_at(fact.reported_at)
+    judged = dict(zip(rules, verdicts(fact, rules.values()), strict=True))
+    links = [link for _, link in _unmatched(rules, judged, Rule.objects.in_bulk(rules), fact.reported_at)]
+    return links or [_link(fact.reported_at, "Rule", "There was no rule then")]
+
+
+def _unmatched(
+    rules: Mapping[int, Rule], judged: Mapping[int, Verdict], kept: Mapping[int, Rule], at: datetime
+) -> Iterator[tuple[int, Link]]:
+    """The rules of which no match is on record. Those that watch another kind of asset come last."""
+    order = sorted(rules, key=lambda pk: ("among its sources (" in judged[pk].reason, rules[pk].name))
+    for pk in order[:MAX_RULES]:
+        rule, (matched, reason) = rules[pk], judged[pk]
+        by_today = _reads_the_asset(rule)
+        if not matched:
+            text = f"did not match: {reason}"
+        elif not rule.destinations:
+            text = "had no destination"
+        elif pk not in kept:  # its matches went with it
+            text = f"has been deleted since. Its terms fitted: {reason}"
+        elif by_today:
+            text = "did not match then. It would now, so the asset's owners, domain or tags have changed"
+        else:
+            text = "fits it, but no match was recorded: it came too late, or was not asked in time"
+        yield pk, _link(at, "Rule", f'"{rule.name}" {text}', by_today=by_today)
+    if len(order) > MAX_RULES:
+        yield 0, _link(at, "Rule", f"{len(order) - MAX_RULES:,} more rules did not match")
+
+
+def _reads_the_asset(rule: Rule) -> bool:
+    return any(key in part for part in rule.filters for key in _CHANGEABLE)
+
+
+def _places(choice: Choice) -> set[Place]:
+    return {(pk, address) for pk, recipients in choice.items() for address in recipients or [""]}

@@ -1,0 +1,54 @@
+from datetime import timedelta
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from alerts.common.fields import spelled_as_reported
+from alerts.common.lengths import MAX_SOURCE
+from alerts.intake.sources.registry import tool_choices, tools
+from alerts.intake.sources.tool import Tool
+from channels.models import WithSettings
+
+
+class Source(WithSettings):
+    name = models.CharField(
+        max_length=MAX_SOURCE,
+        unique=True,
+        help_text="Its workflows are listed under this name, such as airflow-prod. It cannot change.",
+    )
+    type = models.CharField(max_length=32, choices=tool_choices)
+    active = models.BooleanField(default=True, help_text="An inactive source is not polled.")
+    every_minutes = models.PositiveSmallIntegerField(
+        "minutes between polls", default=1, validators=[MinValueValidator(1), MaxValueValidator(24 * 60)]
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        self.name = spelled_as_reported(self.name)
+
+    @property
+    def provider(self) -> Tool:
+        return tools()[self.type]
+
+    @property
+    def interval(self) -> timedelta:
+        return timedelta(minutes=self.every_minutes)
+
+
+class PollState(models.Model):
+    """How far polling has come. It is apart from the source, so that saving either never undoes the other."""
+
+    source = models.OneToOneField(Source, models.CASCADE, primary_key=True, related_name="state")
+    watched_since = models.DateTimeField()
+    due_at = models.DateTimeField()  # during a poll, when its lease runs out
+    lease = models.UUIDField(null=True)
+    read_until = models.DateTimeField(null=True)  # the start of the last poll that reached the end
+    notes = models.JSONField(default=dict)  # what the tool kept of that poll
+    failures = models.PositiveIntegerField(default=0)  # in a row
+    failing_since = models.DateTimeField(null=True)
+    last_error = models.TextField(blank=True)

@@ -1,0 +1,56 @@
+"""What a polled tool is: its settings, and a way to read what has happened in it."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, ClassVar, NamedTuple
+
+from django.utils import timezone
+
+from alerts.facts.events.reports import Report
+from alerts.facts.workflows.reports import RunReport
+from channels.provider import Configurable, S
+
+
+class SourceError(Exception):
+    """The tool gave no usable answer. The text is fit to show, and holds no secret."""
+
+
+class Window(NamedTuple):
+    source: str  # the name to report under
+    since: datetime  # what changed before this has been read
+    now: datetime
+    watched_since: datetime  # when the source was set up
+    first: bool  # no poll has reached the end yet
+    notes: dict[str, Any]  # the tool's own, for its next poll; changes are kept if this one reaches the end
+
+
+class Sighting(NamedTuple):
+    report: RunReport
+    # Fetches a failure's error. It costs further requests, so it is called only while none is stored.
+    explain: Callable[[], str] | None = None
+    # Where one attempt's end may move: an attempt that ended at or after this moment is still the same one.
+    busy_at: datetime | None = None
+
+
+Page = Sequence[Sighting | Report]
+
+
+class Tool(Configurable[S]):
+    usual_minutes: ClassVar[int] = 1  # between two polls
+    # Whether a run that is started again keeps its id, so that only its end tells the attempts apart.
+    reuses_run_ids: ClassVar[bool] = False
+
+    @abstractmethod
+    def probe(self, settings: S) -> str:
+        """Try what polling needs, and say in a sentence what was found. Raises `SourceError`."""
+
+    @abstractmethod
+    def read(self, settings: S, window: Window) -> Iterator[Page]:
+        """All of the window, in a page, even an empty one, every few requests. Raises `SourceError`."""
+
+    def try_reading(self, settings: S) -> None:
+        """For a probe: a login may be allowed to count runs, and still be refused what a poll asks for."""
+        now = timezone.now()
+        window = Window("probe", now - timedelta(days=1), now, watched_since=now, first=True, notes={})
+        next(self.read(settings, window), None)

@@ -1,0 +1,71 @@
+"""Apache Airflow 2.6 and later, through its REST API."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from django.template.defaultfilters import pluralize
+
+from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.workflows.models import RunStatus
+from alerts.facts.workflows.reports import RunReport
+from alerts.intake.sources.tool import Page, Sighting, Tool, Window
+from alerts.intake.sources.tools.airflow.api import AirflowApi, AirflowSettings, DagRun
+from alerts.intake.sources.tools.airflow.logs import error_of
+
+_STATUSES = {
+    "queued": RunStatus.PENDING,
+    "running": RunStatus.RUNNING,
+    "success": RunStatus.SUCCESSFUL,
+    "failed": RunStatus.FAILED,
+}
+
+
+class Airflow(Tool[AirflowSettings]):
+    key = "airflow"
+    label = "Airflow"
+    description = "DAG runs from Airflow 2.6 or later and Airflow 3, with the failed task's exception."
+    setup_steps = (
+        "In Airflow, add a user with the role Viewer. It can read DAG runs, task instances and logs.",
+        "On Airflow 2, add airflow.api.auth.backend.basic_auth to auth_backends in the [api] section.",
+        "Enter the address of Airflow's web server and that user's login. Tocsin finds out the version.",
+    )
+    settings_class = AirflowSettings
+    reuses_run_ids = True  # clearing a run keeps its id
+
+    def probe(self, settings: AirflowSettings) -> str:
+        api = AirflowApi(settings)
+        count = api.count_runs()
+        self.try_reading(settings)
+        return f"Airflow {api.major} shows this user {count:,} DAG run{pluralize(count)}."
+
+    def read(self, settings: AirflowSettings, window: Window) -> Iterator[Page]:
+        api = AirflowApi(settings)
+        for runs in api.runs_updated_since(window.since):
+            partial_runs = set() if settings.ignore_failed_tasks else _with_failed_tasks(api, runs)
+            yield [
+                Sighting(
+                    RunReport(
+                        source=window.source,
+                        workflow=fitted_name(run.dag_id),
+                        run_id=run.dag_run_id,
+                        status=RunStatus.PARTIAL_SUCCESS if run.identity in partial_runs else status,
+                        started_at=run.start_date,
+                        ended_at=run.end_date,
+                        url=api.link_to(run),
+                    ),
+                    partial(error_of, api, run),
+                )
+                for run in runs
+                if (status := _STATUSES.get(run.state))
+            ]
+
+
+def _with_failed_tasks(api: AirflowApi, runs: list[DagRun]) -> set[tuple[str, str]]:
+    """A run's state follows its last tasks, so a clean-up that always runs hides the failures before it."""
+    successes = [run for run in runs if run.state == "success"]
+    if not (starts := [run.start_date for run in successes if run.start_date]):
+        return set()
+    return {task.identity for task in api.failed_tasks_since(min(starts))} & {r.identity for r in successes}
+
+
+provider = Airflow()

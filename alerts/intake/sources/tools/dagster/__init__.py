@@ -1,0 +1,79 @@
+"""Dagster and Dagster+, through GraphQL."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+
+from django.template.defaultfilters import pluralize
+
+from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.workflows.models import RunStatus
+from alerts.facts.workflows.reports import RunReport
+from alerts.intake.sources.tool import Page, Sighting, Tool, Window
+from alerts.intake.sources.tools.dagster.api import DagsterApi, DagsterRun, DagsterSettings
+
+_STATUSES = {
+    **dict.fromkeys(("QUEUED", "NOT_STARTED", "MANAGED", "STARTING"), RunStatus.PENDING),
+    **dict.fromkeys(("STARTED", "SUSPENDED", "CANCELING"), RunStatus.RUNNING),
+    "SUCCESS": RunStatus.SUCCESSFUL,
+    "FAILURE": RunStatus.FAILED,
+    "CANCELED": RunStatus.ABORTED,
+}
+_WILL_RETRY = "dagster/will_retry"
+# Dagster marks a run as failed first and as to be retried afterwards, or never if retries are off.
+TIME_TO_DECIDE = timedelta(seconds=10)
+
+
+class Dagster(Tool[DagsterSettings]):
+    key = "dagster"
+    label = "Dagster"
+    description = "Job runs from Dagster or Dagster+, with the failed step's exception."
+    setup_steps = (
+        "Enter the address of Dagster's web server. For Dagster+, include the deployment, as in "
+        "https://example.dagster.cloud/prod.",
+        "For Dagster+, create a token for a user with the role Viewer.",
+    )
+    settings_class = DagsterSettings
+
+    def probe(self, settings: DagsterSettings) -> str:
+        count = DagsterApi(settings).count_runs()
+        self.try_reading(settings)
+        return f"Dagster shows {count:,} run{pluralize(count)}."
+
+    def read(self, settings: DagsterSettings, window: Window) -> Iterator[Page]:
+        api = DagsterApi(settings)
+        for runs in api.runs_updated_since(window.since):
+            yield [
+                Sighting(
+                    RunReport(
+                        source=window.source,
+                        workflow=fitted_name(_workflow(run)),
+                        run_id=run.run_id,
+                        metadata_id=run.root_run_id or "",  # what its retries share
+                        status=_STATUSES[run.status],
+                        will_retry=run.status == "FAILURE" and run.tag(_WILL_RETRY) == "true",
+                        started_at=run.start_time,
+                        ended_at=run.end_time or run.update_time,
+                        url=api.link_to(run),
+                    ),
+                    partial(api.error_of, run),
+                )
+                for run in runs
+                if run.status in _STATUSES and not _is_undecided(run, window)
+            ]
+
+
+def _is_undecided(run: DagsterRun, window: Window) -> bool:
+    just_ended = run.end_time is not None and abs(window.now - run.end_time) < TIME_TO_DECIDE
+    return run.status == "FAILURE" and just_ended and not run.tag(_WILL_RETRY)
+
+
+def _workflow(run: DagsterRun) -> str:
+    """Assets that are materialised outside any job all share one hidden job, which would mix them up."""
+    if not run.job_name.startswith("__"):
+        return run.job_name
+    assets = ", ".join(sorted("/".join(asset.path) for asset in run.asset_selection or ()))
+    return run.tag("dagster/schedule_name") or assets or run.job_name
+
+
+provider = Dagster()

@@ -1,0 +1,118 @@
+"""A PostgreSQL database, for its tables' columns and row counts. No row's content is ever read."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.template.defaultfilters import pluralize
+
+from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.events.names import column_name
+from alerts.facts.events.reports import Column, Report, Snapshot, TableMetrics
+from alerts.intake.sources.tool import Page, Tool, Window
+from alerts.intake.sources.tools.postgresql.connection import Database, PostgresSettings, opened
+from alerts.intake.sources.tools.postgresql.dropped import after_poll
+
+TABLES_AT_ONCE = 200
+
+# From the catalogue itself, because information_schema hides the columns that a user may not read.
+_TABLES = """
+SELECT n.nspname, c.relname, c.relkind IN ('r', 'p', 'm'),
+       (SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod),
+                                          'nullable', NOT attnotnull) ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+       (SELECT sum(greatest(part.reltuples, 0)::bigint)::bigint FROM pg_class part
+        WHERE part.relkind <> 'p'
+          AND part.oid = ANY(c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)
+                                            WHERE c.relkind = 'p'))
+        HAVING max(part.reltuples) >= 0)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND NOT c.relispartition
+  AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+  AND (cardinality(%(schemas)s::text[]) = 0 OR n.nspname = ANY(%(schemas)s::text[]))
+ORDER BY 1, 2
+"""
+
+
+class Table(NamedTuple):
+    schema: str
+    name: str
+    holds_rows: bool  # counting a view or a foreign table would run someone's query
+    columns: list[dict[str, Any]] | None
+    estimate: int | None  # none until it is first analysed
+
+
+class Postgres(Tool[PostgresSettings]):
+    key = "postgresql"
+    label = "PostgreSQL"
+    description = "The columns and row counts of a database's tables, for schema drift and table metrics."
+    setup_steps = (
+        "Create a user for Tocsin: CREATE ROLE tocsin LOGIN PASSWORD '…'. That is enough for columns and "
+        "estimated row counts.",
+        "For exact row counts, also grant it USAGE on the schemas and SELECT on the tables.",
+    )
+    settings_class = PostgresSettings
+    usual_minutes = 60
+
+    def probe(self, settings: PostgresSettings) -> str:
+        with opened(settings) as database:
+            count = len(_tables(database, settings))
+        return f"PostgreSQL shows {count:,} table{pluralize(count)} and view{pluralize(count)}."
+
+    def read(self, settings: PostgresSettings, window: Window) -> Iterator[Page]:
+        of_poll: dict[str, Any] = {"source": window.source, "at": window.now, "is_bot": True}
+
+        def about(table: Table) -> dict[str, Any]:
+            return {"table": fitted_name(f"{settings.database}.{table.schema}.{table.name}"), **of_poll}
+
+        def metrics(table: Table, rows: int | None) -> list[Report]:
+            return [] if rows is None else [TableMetrics(row_count=rows, **about(table))]
+
+        with opened(settings) as database:
+            tables = _tables(database, settings)
+            dropped = _dropped(settings, window.notes, [about(table)["table"] for table in tables])
+            yield [Snapshot(table=name, columns=[], dropped=True, **of_poll) for name in dropped]
+            remaining = iter(tables)
+            while some := list(islice(remaining, TABLES_AT_ONCE)):
+                yield [Snapshot(columns=_columns(table), **about(table)) for table in some]
+                if settings.row_counts == "estimated":
+                    yield [report for t in some if t.holds_rows for report in metrics(t, t.estimate)]
+            if settings.row_counts == "exact":
+                yield from (metrics(table, _count(database, table)) for table in tables if table.holds_rows)
+
+
+def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[str]) -> list[str]:
+    scope = [settings.host, settings.port, settings.database, settings.schemas]
+    before = notes["tables"] if notes.get("scope") == scope else {}  # no longer watched is not dropped
+    notes["scope"] = scope
+    notes["tables"], dropped = after_poll(before, present)
+    return dropped
+
+
+def _tables(database: Database, settings: PostgresSettings) -> list[Table]:
+    schemas = [name.strip() for name in settings.schemas.split(",") if name.strip()]
+    return list(map(Table._make, database.rows(_TABLES, {"schemas": schemas})))
+
+
+def _columns(table: Table) -> list[Column]:
+    return [Column(**column | {"name": column_name(column["name"])}) for column in table.columns or ()]
+
+
+def _count(database: Database, table: Table) -> int | None:
+    """Nothing for a table that is forbidden, locked, too large or gone, which must not stop the others."""
+    from psycopg import errors, sql
+
+    query = sql.SQL("SELECT count(*) FROM {}").format(sql.Identifier(table.schema, table.name))
+    with suppress(
+        errors.InsufficientPrivilege,
+        errors.LockNotAvailable,
+        errors.QueryCanceled,
+        errors.UndefinedTable,
+        errors.ObjectNotInPrerequisiteState,
+    ):
+        return int(database.rows(query)[0][0])
+    return None
+
+
+provider = Postgres()

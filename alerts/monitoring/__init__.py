@@ -1,1 +1,0 @@
-"""Tocsin's own Prometheus metrics."""

@@ -1,0 +1,83 @@
+"""Changing policies and what workflows use. Pages and `apply` both come through here."""
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db.models import Model
+from django.dispatch import receiver
+from django.utils import timezone
+
+from alerts.facts.catalog.identity import namesakes_seen
+from alerts.routing.escalation.models import Escalation, Handling, Policy
+from alerts.routing.rules.renames import name_changed
+from deliveries.db.locks import alerts_lock
+
+
+class Settings(NamedTuple):
+    """See `Handling` for the fields."""
+
+    policy_id: int | None = None
+    after_failures: int = 1
+    summarise_every: timedelta | None = None
+
+
+def settings_of(asset_ids: Collection[int]) -> dict[int, Settings]:
+    stored = Handling.objects.filter(asset__among=asset_ids).values_list("pk", *Settings._fields)
+    return dict.fromkeys(asset_ids, Settings()) | {row[0]: Settings(*row[1:]) for row in stored}
+
+
+def check_settings(settings: Settings) -> None:
+    """Raises ValidationError, by field."""
+    Handling(**settings._asdict()).clean_fields(exclude=["asset", "policy"])
+
+
+def save_settings(wanted: Mapping[int, Settings]) -> None:
+    with alerts_lock():
+        stored = settings_of(wanted)
+        for pk, settings in wanted.items():
+            if settings == stored[pk]:
+                continue
+            check_settings(settings)
+            if settings == Settings():
+                Handling.objects.filter(pk=pk).delete()
+            else:
+                Handling(asset_id=pk, **settings._asdict()).save()
+
+
+def reconsider(policy: Policy) -> None:
+    """After an edit, the escalations under way go on by the new timetable."""
+    with alerts_lock():
+        Escalation.objects.filter(policy=policy, due_at__isnull=False).update(due_at=timezone.now())
+
+
+def delete_policy(policy: Policy) -> None:
+    with alerts_lock():  # or a worker could start an escalation of a policy that is gone
+        users = [*policy.rules.all()[:5], *policy.workflows.select_related("asset")[:5]]
+        if not users:
+            policy.delete()
+            return
+    raise ValidationError(f"“{policy}” was not deleted, because it is in use: {', '.join(map(str, users))}.")
+
+
+@receiver(name_changed)
+def _follow_name(sender: type[Model], renamed: Callable[[Any], Any], **_: Any) -> None:
+    key = f"{sender._meta.model_name}s"
+    for policy in Policy.objects.all():
+        followed = [
+            step | {key: sorted(renamed(step[key]))} if key in step else step for step in policy.steps
+        ]
+        if followed != policy.steps:
+            policy.steps = followed
+            policy.save()
+
+
+@receiver(namesakes_seen)
+def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
+    settings = settings_of(originals.values())
+    Handling.objects.bulk_create(
+        Handling(asset_id=pk, **settings[original]._asdict())
+        for pk, original in originals.items()
+        if settings[original] != Settings()
+    )

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class RulesConfig(AppConfig):
+    name = "alerts.routing.rules"
+
+    def ready(self) -> None:
+        import alerts.routing.rules.renames  # noqa: F401  (registers its signal receivers)

@@ -1,0 +1,74 @@
+"""Runs, events and alerts as triggers see them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from alerts.facts.events.models import CheckStatus, EventType
+from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
+from alerts.incidents.alerts.models import SMART_KINDS, Kind
+
+
+class Happening(NamedTuple):
+    trigger: str  # empty if only a rule without triggers can match it
+    values: frozenset[str] = frozenset()
+    by_bot: bool = False
+    void: str = ""  # why it is no event for any rule
+
+
+_COMPLETED = (CheckStatus.SUCCESS, CheckStatus.FAILED, CheckStatus.ABORTED)
+# Alerts that are raised with or without a rule. A further kind joins a trigger here.
+_OF_KIND: dict[str, Happening] = {
+    kind: Happening(trigger, frozenset({value}))
+    for kind, trigger, value in [
+        (Kind.RUN_FAILED, "pipeline_status", "failed"),
+        *((kind, "smart_alerts", kind.name.lower()) for kind in SMART_KINDS),
+        (Kind.RUN_MISSED, "run_expectations", "missed"),
+        (Kind.RUN_OVERLONG, "run_expectations", "too_long"),
+        (Kind.RUN_TOO_SHORT, "run_expectations", "too_short"),
+        (Kind.SERVICE_ALERT, "service_alerts", "firing"),
+        (Kind.SOURCE_UNREACHABLE, "service_alerts", "unreachable"),
+        (Kind.CHANNEL_FAILING, "service_alerts", "channel"),
+    ]
+}
+
+
+def of_run(status: str, will_retry: bool = False) -> Happening:
+    if status in ALERTING:
+        return (
+            Happening("", void="The orchestrator will retry it") if will_retry else _OF_KIND[Kind.RUN_FAILED]
+        )
+    return Happening("pipeline_status", frozenset({RunStatus.PENDING if status in UNDER_WAY else status}))
+
+
+def of_event(
+    type: str,
+    status: str = "",
+    by_bot: bool = False,
+    changes: Mapping[str, Any] | None = None,
+    repeats_status: bool = False,
+) -> Happening:
+    if type == EventType.TABLE_METRICS:
+        return Happening("metric_updates", by_bot=by_bot)
+    if type == EventType.SCHEMA:
+        ways = frozenset(way for way in ("added", "deleted", "updated") if changes and changes.get(way))
+        return Happening("schema_changes", ways, by_bot, "" if ways else "The snapshot changed no column")
+
+    # A check that could not run alerts like one that found a problem.
+    values = frozenset({status, CheckStatus.FAILED} if status == CheckStatus.ABORTED else {status})
+    if type == EventType.CONTRACT_STATUS:
+        void = "The contract's status did not change" if repeats_status else ""
+        return Happening("contract_status", values, by_bot, void)
+    unfinished = type == EventType.SUITE_RUN and status not in _COMPLETED
+    return Happening("test_case_status", values, by_bot, "The suite did not complete" if unfinished else "")
+
+
+def needs_details(kind: str) -> bool:
+    return kind not in _OF_KIND
+
+
+def of_alert(kind: str, details: Mapping[str, Any]) -> Happening:
+    if kind == Kind.RUN_STATUS:
+        return of_run(details["status"])
+    if "event_type" in details:
+        return of_event(details["event_type"], details.get("status", ""), details["is_bot"], details)
+    return _OF_KIND.get(kind) or Happening("")

@@ -1,0 +1,42 @@
+"""The test button of one destination."""
+
+from typing import NamedTuple
+
+from alerts.routing.rules.audience import Audience
+from alerts.routing.rules.editing import destination_faults
+from alerts.routing.rules.spec import Destination
+from alerts.routing.rules.vocabulary import ROLES
+from channels.message import RuleInfo
+from channels.provider import Result
+from deliveries.trial import send_test
+
+MOST_TESTED = 10  # someone is waiting for the answer
+
+
+class Answer(NamedTuple):
+    tone: str
+    text: str
+
+
+def try_destination(
+    destination: Destination, tester: str, timeouts: tuple[float, float], rule: RuleInfo
+) -> list[Answer]:
+    """Send a test by the real path. Owners and the like differ by asset, so theirs goes to `tester`."""
+    audience, answers = Audience(), []
+    if faults := list(destination_faults(destination, audience, kept=destination.users)):
+        return [Answer("bad", message) for _, message in faults]
+    if destination.internal in ROLES:
+        answers.append(
+            Answer("plain", f"Each asset has its own {destination.internal}, so the test goes to you.")
+        )
+        destination = Destination(emails=[tester])
+    recipients, gap = audience.reach(destination)
+    distinct = list(dict.fromkeys((recipient.channel, recipient.address) for recipient in recipients))
+    for channel, address in distinct[:MOST_TESTED]:
+        outcome = send_test(channel, address, timeouts, rule)
+        sent = outcome.result is Result.SENT
+        verb = "Sent" if sent else "Failed to send"
+        answers.append(Answer("good" if sent else "bad", f"{verb} to {address or channel}. {outcome.reason}"))
+    if untried := distinct[MOST_TESTED:]:
+        answers.append(Answer("plain", f"The other {len(untried):,} were not tested."))
+    return [*answers, Answer("bad", gap)] if gap else answers

@@ -1,0 +1,95 @@
+"""The sources, filters, triggers and internal destinations, and which of them go together."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from alerts.facts.catalog.models import WORKFLOW_TYPES, AssetType
+from channels.wording import label
+
+SOURCES: dict[str, str] = {kind.value: kind.label.title() for kind in AssetType}
+
+_ALL = frozenset(SOURCES)
+_WORKFLOWS = frozenset(WORKFLOW_TYPES)
+_DATA = _ALL - {AssetType.SERVICE}
+
+
+class Term(NamedTuple):
+    label: str
+    sources: frozenset[str]
+    values: Mapping[str, str] = {}  # for a trigger: its choices, with their labels
+    hint: str = ""
+
+
+def _labelled(*values: str) -> dict[str, str]:
+    return {value: label(value) for value in values}
+
+
+FILTERS = {
+    "name": Term("Entity name", _ALL, hint="Names, or patterns such as fin_*"),
+    "owner": Term("Owner", _ALL, hint="Email addresses or team names"),
+    "domain": Term("Domain", _ALL, hint="Domains"),
+    "tag": Term("Tag", _ALL, hint="Tags"),
+    "bot": Term("Updater is a bot", _DATA - _WORKFLOWS),  # a run has no updater
+}
+
+TRIGGERS = {
+    "schema_changes": Term(
+        "Schema Changes",
+        frozenset({AssetType.TABLE, AssetType.TOPIC, AssetType.CONTAINER}),
+        {change: f"Columns {change}" for change in ("added", "deleted", "updated")},
+    ),
+    "test_case_status": Term(
+        "Test Case Status",
+        frozenset({AssetType.TEST_CASE, AssetType.TEST_SUITE}),
+        _labelled("success", "failed", "aborted", "queued"),
+        "Every matching result fires. Failed includes a test that could not run.",
+    ),
+    "pipeline_status": Term(
+        "Pipeline Status",
+        _WORKFLOWS,
+        _labelled("successful", "failed", "pending", "skipped"),
+        "Failed includes aborted, running with errors and partial success. Pending includes running.",
+    ),
+    "metric_updates": Term("Metric Updates", frozenset({AssetType.TABLE})),
+    "contract_status": Term(
+        "Contract Status",
+        frozenset({AssetType.DATA_CONTRACT}),
+        _labelled("success", "failed", "aborted", "queued", "running", "skipped"),
+        "Only a change fires. Failed includes a contract that could not be checked.",
+    ),
+    "smart_alerts": Term(
+        "Smart Alerts",
+        _WORKFLOWS,
+        _labelled("latency_threshold", "row_count_drift", "stall", "throughput", "latency_pattern"),
+    ),
+    "run_expectations": Term("Run Expectations", _WORKFLOWS, _labelled("missed", "too_long", "too_short")),
+    "service_alerts": Term(
+        "Service Alerts",
+        frozenset({AssetType.SERVICE}),
+        {
+            "firing": "Firing in Alertmanager",
+            "unreachable": "Source unreachable",
+            "channel": "Channel failing",
+        },
+    ),
+}
+
+INTERNAL = {
+    "admins": Term("Admins", _ALL),
+    "owners": Term("Owners", _ALL),
+    "followers": Term("Followers", _DATA),
+    "assignees": Term("Assignees", _DATA),
+    "mentions": Term("Mentions", _DATA),
+    "teams": Term("Teams", _ALL),
+    "users": Term("Users", _ALL),
+}
+# These are fields of an asset, so downstream assets have them too.
+ROLES = ("owners", "followers", "assignees", "mentions")
+
+
+def triggers_for(sources: Collection[str]) -> dict[str, Term]:
+    return {key: term for key, term in TRIGGERS.items() if not term.sources.isdisjoint(sources)}
+
+
+def internal_for(sources: Collection[str]) -> dict[str, Term]:
+    return {key: term for key, term in INTERNAL.items() if not term.sources.isdisjoint(sources)}

@@ -1,0 +1,41 @@
+"""What a rule may say, but its author may not have meant."""
+
+from django.conf import settings
+
+from alerts.routing.rules import wording
+from alerts.routing.rules.audience import Audience
+from alerts.routing.rules.editing import Fault
+from alerts.routing.rules.spec import Parts
+from alerts.routing.rules.vocabulary import ROLES, SOURCES, TRIGGERS
+
+
+def warnings_on(parts: Parts, audience: Audience) -> list[Fault]:
+    """Each path is one of the rule's four lists."""
+    found = []
+    if not parts.filters:
+        found.append(("filters", f"With no filter, everything matches: any {wording.sources(parts)}."))
+    for source in parts.sources if parts.triggers else ():
+        if not any(source in TRIGGERS[trigger.on].sources for trigger in parts.triggers):
+            found.append(
+                ("triggers", f"No trigger applies to {SOURCES[source]}, so that source never fires.")
+            )
+    if not parts.destinations:
+        found.append(("destinations", "Without a destination, this rule raises no alert."))
+    by_mail = False
+    for destination in parts.destinations:
+        if destination.internal in ROLES:
+            by_mail = True
+            continue
+        reach = audience.reach(destination)
+        by_mail |= any(recipient.channel.built_in for recipient in reach.recipients)
+        if reach.gap:
+            found.append(("destinations", f"{reach.gap}."))
+        elif not (channel := reach.recipients[0].channel).active:
+            found.append(("destinations", f'The channel "{channel}" is inactive, so it never sends.'))
+        if destination.downstream:
+            found.append(("destinations", f"{wording.destination(destination)} are the same downstream."))
+    if by_mail and not settings.EMAIL_URL:
+        found.append(
+            ("destinations", "People are reached by email, and no mail server is set up: set EMAIL_URL.")
+        )
+    return [Fault((key,), message) for key, message in found]

@@ -1,0 +1,37 @@
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models.functions import Lower
+
+from alerts.accounts.models import User
+from channels.models import Channel
+
+
+class Team(models.Model):
+    """Assets name a team among their owners, followers, assignees or mentions, in any letter case."""
+
+    name = models.CharField(max_length=100)
+    channel = models.ForeignKey(
+        Channel,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="teams",
+        help_text="Where the team hears. Without an active one, each member gets an email.",
+    )
+    members = models.ManyToManyField(User, blank=True, related_name="teams")
+
+    class Meta:
+        app_label = "rules"
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"), name="team_name", violation_error_message="A team of this name already exists."
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if "@" in self.name:
+            raise ValidationError({"name": "With an @ it would be taken for an email address."})

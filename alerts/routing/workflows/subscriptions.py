@@ -1,0 +1,143 @@
+"""Choosing who hears of a workflow's failures. Pages, the admin and `apply` all come through here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.dispatch import Signal, receiver
+
+from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.accounts.models import User
+from alerts.common.edit_conflicts import ensure_unchanged
+from alerts.facts.catalog.identity import namesakes_seen
+from alerts.facts.catalog.models import Asset
+from alerts.routing.workflows.models import Subscription
+from channels.models import Channel
+from deliveries.db.sql import exclusive, insert_rows, writing
+
+Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
+choices_stored = Signal()  # with `choices`: the whole of each workflow's new choice
+choices_changed = Signal()  # someone has edited them
+
+
+def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[str]]]:
+    choices: defaultdict[int, dict[int, list[str]]] = defaultdict(dict)
+    stored = Subscription.objects.filter(asset__among=asset_ids)
+    for asset_id, channel_id, recipients in stored.values_list("asset", "channel", "recipients"):
+        choices[asset_id][channel_id] = recipients
+    return choices
+
+
+def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = ()) -> list[int]:
+    """Give each workflow exactly these channels and recipients. Returns the workflows that changed.
+
+    `former_users` are accepted as recipients too, so that an export can be restored as it was.
+    """
+    with exclusive("subscriptions"):
+        stored = choices_of(wanted)
+        tidy = {
+            pk: {c: sorted({a.lower() for a in who}) for c, who in choice.items()}
+            for pk, choice in wanted.items()
+        }
+        changed = {pk: choice for pk, choice in tidy.items() if choice != stored[pk]}
+        if not changed:
+            return []
+        channels = Channel.objects.in_bulk()
+        users = set(User.objects.filter(is_active=True).values_list("email", flat=True)) | set(former_users)
+        for pk, choice in changed.items():
+            for channel_id, recipients in choice.items():
+                check_recipients(channels.get(channel_id), recipients, users, stored[pk].get(channel_id, ()))
+        Subscription.objects.filter(asset__among=changed).delete()
+        _insert(changed)
+        _audit(stored, changed, channels)
+        choices_changed.send(Subscription)
+        return list(changed)
+
+
+def hold_choice(asset_id: int, version: str) -> None:
+    """Refuse unless the choice is the one an editor started from. It stays so until the caller commits."""
+    with exclusive("subscriptions"):
+        stored = choices_of([asset_id])[asset_id]
+    ensure_unchanged(stored, version)
+
+
+def replace_choice(asset_id: int, choice: Choice, version: str) -> None:
+    with writing():
+        hold_choice(asset_id, version)
+        save_choices({asset_id: choice})
+
+
+def add_channels(asset_ids: Collection[int], added: Choice) -> list[int]:
+    """Each workflow keeps the channels and recipients that it has."""
+    with exclusive("subscriptions"):
+        stored = choices_of(asset_ids)
+        return save_choices(
+            {
+                pk: stored[pk] | {c: [*stored[pk].get(c, ()), *who] for c, who in added.items()}
+                for pk in asset_ids
+            }
+        )
+
+
+def remove_channels(asset_ids: Collection[int], channel_ids: Collection[int]) -> list[int]:
+    with exclusive("subscriptions"):
+        stored = choices_of(asset_ids)
+        return save_choices(
+            {
+                pk: {c: who for c, who in choice.items() if c not in channel_ids}
+                for pk, choice in stored.items()
+            }
+        )
+
+
+def check_recipients(
+    channel: Channel | None, recipients: Collection[str], users: Collection[str], saved: Collection[str]
+) -> None:
+    """`users` are the active users' addresses. An address saved earlier may stay after its user has left."""
+    if channel is None:
+        raise ValidationError("That channel no longer exists")
+    if not channel.provider.needs_address:
+        if recipients:
+            raise ValidationError(
+                f'"{channel}" is a {channel.provider.label} channel, which takes no recipients'
+            )
+    elif not recipients:
+        raise ValidationError("Pick at least one recipient")
+    elif strangers := [address for address in recipients if address not in users and address not in saved]:
+        raise ValidationError(
+            f"Workflow alerts are emailed to active users only, not to {', '.join(strangers)}"
+        )
+
+
+def choice_in_words(choice: Choice, channel_names: Mapping[int, str]) -> list[str]:
+    return sorted(
+        channel_names[pk] + (f" ({', '.join(sorted(set(who)))})" if who else "") for pk, who in choice.items()
+    )
+
+
+def _audit(
+    before: Mapping[int, Choice], after: Mapping[int, Choice], channels: Mapping[int, Channel]
+) -> None:
+    names = {pk: channel.name for pk, channel in channels.items()}
+    subjects = [
+        Subject(
+            asset.pk,
+            str(asset),
+            {"alerts": (choice_in_words(before[asset.pk], names), choice_in_words(after[asset.pk], names))},
+        )
+        for asset in Asset.objects.filter(id__among=after).only("name", "source")
+    ]
+    record(Action.CHANGED, Asset, subjects)
+
+
+@receiver(namesakes_seen)
+def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
+    choices = choices_of(originals.values())
+    _insert({pk: choices[original] for pk, original in originals.items()})
+
+
+def _insert(choices: Mapping[int, Choice]) -> None:
+    rows = [(pk, channel_id, who) for pk, choice in choices.items() for channel_id, who in choice.items()]
+    insert_rows(Subscription, ["asset", "channel", "recipients"], rows)
+    choices_stored.send(Subscription, choices=choices)

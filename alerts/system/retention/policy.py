@@ -1,0 +1,214 @@
+"""The retention of every model. A test fails for one that is in neither `EXPIRING` nor `OTHERWISE`."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import NamedTuple
+
+from auditlog.models import LogEntry as LibraryAuditEntry
+from django.conf import settings
+from django.contrib.admin.models import LogEntry as AdminHistory
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
+
+from alerts.accounts.models import AuditEntry
+from alerts.detection.check.models import Check
+from alerts.facts.backlog.models import Backlog
+from alerts.facts.catalog.models import Asset
+from alerts.facts.events.models import Event
+from alerts.facts.forgotten.repeats import remember_events, remember_runs
+from alerts.facts.services.models import Condition
+from alerts.facts.workflows.models import UNDER_WAY, Run, WorkflowStatus
+from alerts.incidents.alerts.models import Alert, CheckedRange
+from alerts.incidents.causes.models import Link
+from alerts.insight.explain.models import Version
+from alerts.system.models import Pulse
+from alerts.system.retention.message_counts import remember_attempts
+from deliveries.models import Envelope, LogEntry, LogLink, Notice
+
+
+class Expiry(NamedTuple):
+    age: Callable[[], timedelta | None]  # None keeps for ever
+    older_than: Callable[[datetime], QuerySet]
+    before_deleting: Callable[[QuerySet], None] = lambda rows: None
+
+
+def _history() -> timedelta | None:
+    return settings.KEEP_HISTORY
+
+
+def _audit() -> timedelta | None:
+    return settings.KEEP_AUDIT
+
+
+def _is_latest(run: str) -> Exists:
+    return Exists(WorkflowStatus.objects.filter(asset=OuterRef("asset"), run=OuterRef(run)))
+
+
+def _alerts(cutoff: datetime) -> QuerySet[Alert]:
+    undelivered = Notice.objects.filter(alert_id=OuterRef("pk"), state__in=Notice.UNFINISHED)
+    # While its run stays, the alert's key is what stops a further report from raising it again.
+    run_is_needed = Alert.objects.filter(
+        Q(resolved_at=None) | Q(resolved_at__gte=cutoff), run=OuterRef("run")
+    )
+    old = Alert.objects.filter(
+        ~Exists(undelivered), ~Exists(run_is_needed), ~_is_latest("run"), resolved_at__lt=cutoff
+    )
+    followers = Link.objects.exclude(alert__resolved_at__lt=cutoff)
+    return old.exclude(pk__in=followers.values("cause")).exclude(pk__in=followers.values("via"))
+
+
+def _unlink(alerts: QuerySet[Alert]) -> None:
+    Link.objects.filter(via__in=alerts).delete()
+
+
+def _checked_ranges(cutoff: datetime) -> QuerySet[CheckedRange]:
+    filled = Exists(Alert.objects.filter(id__gte=OuterRef("first"), id__lte=OuterRef("last")))
+    return CheckedRange.objects.filter(~filled).exclude(at__gte=cutoff)
+
+
+def _runs(cutoff: datetime) -> QuerySet[Run]:
+    alerted = Exists(Alert.objects.filter(run=OuterRef("pk")))
+    old = Run.objects.filter(~alerted, ~_is_latest("pk"), at__lt=cutoff, reported_at__lt=cutoff)
+    # A late status need not make its run any newer.
+    unjudged = chain.from_iterable(Backlog.objects.filter(kind="run").values_list("ids", flat=True))
+    return old.exclude(status__in=UNDER_WAY).exclude(id__among=set(unjudged))
+
+
+def _events(cutoff: datetime) -> QuerySet[Event]:
+    newer = Event.objects.filter(asset=OuterRef("asset"), type=OuterRef("type"), at__gt=OuterRef("at"))
+    alerted = Alert.objects.filter(asset=OuterRef("asset"), occurred_at=OuterRef("at"))
+    return Event.objects.filter(Exists(newer), ~Exists(alerted), at__lt=cutoff, reported_at__lt=cutoff)
+
+
+def _conditions(cutoff: datetime) -> QuerySet[Condition]:
+    return Condition.objects.filter(ended_at__isnull=False, changed_at__lt=cutoff)
+
+
+def _notices(cutoff: datetime) -> QuerySet[Notice]:
+    alert = Exists(Alert.objects.filter(pk=OuterRef("alert_id")))
+    return Notice.objects.filter(~alert, created_at__lt=cutoff).exclude(state__in=Notice.UNFINISHED)
+
+
+def _envelopes(cutoff: datetime) -> QuerySet[Envelope]:
+    filled = Exists(Notice.objects.filter(envelope=OuterRef("pk")))
+    answered = Envelope.objects.filter(due_at__isnull=False, thread_id__isnull=False).values("thread_id")
+    return Envelope.objects.filter(~filled, due_at=None, created_at__lt=cutoff).exclude(pk__in=answered)
+
+
+def _log(cutoff: datetime) -> QuerySet[LogEntry]:
+    alert = Exists(Alert.objects.filter(pk=OuterRef("alert_id")))
+    return LogEntry.objects.filter(
+        ~Exists(LogLink.objects.filter(alert, entry=OuterRef("pk"))), at__lt=cutoff
+    )
+
+
+def _checks(cutoff: datetime) -> QuerySet[Check]:
+    return Check.objects.filter(Exists(Check.objects.filter(at__gt=OuterRef("at"))), at__lt=cutoff)
+
+
+def _versions(cutoff: datetime) -> QuerySet[Version]:
+    """Those that Explain can no longer be asked about."""
+    siblings = Version.objects.filter(of=OuterRef("of"), object_id=OuterRef("object_id"))
+    until = Subquery(siblings.filter(id__gt=OuterRef("id")).order_by("id").values("since")[:1])
+    versions = Version.objects.filter(since__lt=cutoff).alias(until=until)
+
+    def meanwhile(field: str) -> Q:
+        return Q(**{f"{field}__gte": OuterRef("since"), f"{field}__lte": OuterRef("until")})
+
+    # No fact's time is later than its report, and only the time has an index.
+    reported = meanwhile("reported_at") & Q(at__lte=OuterRef("until"))
+    replaced_rule = Q(
+        ~Exists(Alert.objects.filter(meanwhile("raised_at"), occurred_at__lt=cutoff)),
+        ~Exists(CheckedRange.objects.filter(meanwhile("at"))),
+        ~Exists(Run.objects.filter(reported)),
+        ~Exists(Event.objects.filter(reported)),
+        of=Version.Of.RULE,
+        until__lt=cutoff,
+    )
+    deleted_rule = Q(~Exists(siblings.exclude(id=OuterRef("id"))), of=Version.Of.RULE, value={})
+    earlier_alerts = Alert.objects.filter(asset=OuterRef("object_id"), raised_at__lte=OuterRef("until"))
+    replaced_choice = Q(~Exists(earlier_alerts), of=Version.Of.CHOICE, until__lt=cutoff)
+    deleted_workflow = Q(~Exists(Asset.objects.filter(pk=OuterRef("object_id"))), of=Version.Of.CHOICE)
+    return versions.filter(replaced_rule | deleted_rule | replaced_choice | deleted_workflow)
+
+
+def _by(model: type[Model], field: str) -> Callable[[datetime], QuerySet]:
+    return lambda cutoff: model._default_manager.filter(**{f"{field}__lt": cutoff})
+
+
+# In order: what an alert refers to is kept until the alert has gone.
+EXPIRING: dict[type[Model], Expiry] = {
+    Alert: Expiry(_history, _alerts, _unlink),
+    CheckedRange: Expiry(_history, _checked_ranges),
+    Run: Expiry(_history, _runs, remember_runs),
+    Event: Expiry(_history, _events, remember_events),
+    Condition: Expiry(_history, _conditions),
+    Notice: Expiry(_history, _notices),
+    Envelope: Expiry(_history, _envelopes),
+    LogEntry: Expiry(_history, _log, remember_attempts),
+    Check: Expiry(_history, _checks),
+    Version: Expiry(_history, _versions),
+    AuditEntry: Expiry(_audit, _by(AuditEntry, "timestamp")),
+    LibraryAuditEntry: Expiry(_audit, _by(LibraryAuditEntry, "timestamp")),
+    AdminHistory: Expiry(_audit, _by(AdminHistory, "action_time")),
+    Session: Expiry(timedelta, _by(Session, "expire_date")),
+    Pulse: Expiry(lambda: timedelta(days=1), _by(Pulse, "at")),
+}
+
+# By model, or by app for a library's.
+OTHERWISE: dict[str, list[str]] = {
+    "Configuration, kept until someone deletes it": [
+        "accounts.Token",
+        "accounts.User",
+        "catalog.Asset",
+        "channels.Channel",
+        "deliveries.QuietHours",
+        "escalation.Handling",
+        "escalation.Policy",
+        "expectations.Expectation",
+        "inbox.Mute",
+        "rules.Rule",
+        "rules.Team",
+        "smart.SmartSettings",
+        "sources.Source",
+        "templates_app.SavedTemplate",
+        "workflows.Subscription",
+        "auth",
+        "contenttypes",
+        "django_celery_beat",
+    ],
+    "Deleted with the row that it belongs to": [
+        "catalog.Claim",
+        "causes.Link",
+        "deliveries.ChannelHealth",
+        "deliveries.LogLink",
+        "escalation.Escalation",
+        "events.Schema",
+        "retention.ForgottenRun",
+        "rules.Match",
+        "smart.Entity",
+        "smart.Pattern",
+        "sources.PollState",
+        "system.Turn",
+        "workflows.Step",
+        "workflows.WorkflowStatus",
+    ],
+    "A fixed number of rows": [
+        "deliveries.Installation",
+        "overview.Tally",
+        "pages.Milestone",
+        "retention.ForgottenMessages",
+        "system.KeyCheck",
+        "system.OutsideHeartbeat",
+        "uptime.Uptime",
+    ],
+    "Deleted by its own app": [
+        "causes.Change",
+        "intake.Backlog",
+        "openlineage.LineageRun",
+        "smart.Batch",
+        "axes",
+    ],
+    "Kept for ever, so that a repeat never alerts": ["retention.ForgottenEvent"],
+}

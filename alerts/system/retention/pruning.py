@@ -1,0 +1,55 @@
+import time
+from datetime import datetime, timedelta
+from itertools import islice
+
+from django.db.models import Q
+from django.utils import timezone
+
+from alerts.detection.judging import judge_backlog
+from alerts.facts.uptime.heartbeat import OUTAGE
+from alerts.facts.uptime.models import Uptime
+from alerts.system.retention.policy import EXPIRING, Expiry
+from deliveries.db.locks import alerts_lock
+from deliveries.notices import outbox_lock
+from deliveries.wake import OneAtATime
+
+ROWS_AT_ONCE = 500
+ROWS_FOUND_AT_ONCE = 50_000
+# So that reports, checks and deliveries have the locks for most of the time.
+BETWEEN_STEPS = timedelta(milliseconds=120)
+AFTER_OUTAGE = timedelta(minutes=15)
+
+
+def prune(now: datetime) -> None:
+    judge_backlog()
+    for expiry in EXPIRING.values():
+        if (age := expiry.age()) is not None:
+            _delete_in_steps(expiry, now - age)
+
+
+def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
+    """The search holds no lock. Each step asks again under the locks, in case a row is needed after all."""
+    while True:
+        expired = expiry.older_than(cutoff).order_by()
+        ids = iter(list(expired.values_list("pk", flat=True)[:ROWS_FOUND_AT_ONCE]))
+        deleted = 0
+        while step := list(islice(ids, ROWS_AT_ONCE)):
+            with alerts_lock(), outbox_lock():
+                # Reports take neither lock. A row that one is changing is left, and the rest cannot change.
+                free = expired.model._base_manager.filter(pk__in=step).select_for_update(skip_locked=True)
+                held = list(free.values_list("pk", flat=True))
+                rows = expiry.older_than(cutoff).filter(pk__in=held).order_by()
+                expiry.before_deleting(rows)
+                deleted += rows.delete()[0]
+            if len(step) == ROWS_AT_ONCE:
+                time.sleep(BETWEEN_STEPS.total_seconds())
+        if not deleted:
+            return
+
+
+@OneAtATime
+def prune_when_safe() -> None:
+    """Not just after an outage, which is how a clock that leaps ahead looks: it would age all history."""
+    now = timezone.now()
+    if not Uptime.objects.filter(Q(until__lt=now - OUTAGE) | Q(back_at__gt=now - AFTER_OUTAGE)).exists():
+        prune(now)

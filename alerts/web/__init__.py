@@ -1,0 +1,1 @@
+"""Every page, form, admin and API route, by topic."""

@@ -1,0 +1,134 @@
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from ninja import Path, Query, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, BeforeValidator, Field
+
+from alerts.accounts.roles import Permission
+from alerts.common.fields import Id, OptionalName
+from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.incidents import open_followers
+from alerts.incidents.causes.regroup import regroup
+from alerts.routing.raising import MAX_NOTE, acknowledge
+from alerts.routing.source import describe
+from alerts.web.api.answers import listed
+from alerts.web.api.auth import Requires, token_of
+from alerts.web.api.errors import REFUSALS
+from alerts.web.api.filters import ByWorkflow
+from alerts.web.api.paging import Page
+from channels.message import AssetInfo, RunInfo, Severity
+from channels.text import clean
+
+router = Router(tags=["Alerts"])
+
+
+class AlertFilter(ByWorkflow):
+    state: Alert.State | None = None
+    severity: Severity | None = None
+    kind: OptionalName = ""
+    caused_by: Id | None = None
+
+
+class StoredAlert(BaseModel):
+    id: int
+    kind: str
+    severity: Severity
+    state: Alert.State
+    title: str
+    summary: str
+    url: str
+    asset: AssetInfo
+    run: RunInfo | None
+    details: dict[str, Any]
+    caused_by: int | None
+    occurred_at: datetime
+    raised_at: datetime
+    acknowledged_at: datetime | None
+    acknowledged_by: str
+    note: str
+    resolved_at: datetime | None
+
+
+_OWN = ("id", "summary", "acknowledged_at", "note", "resolved_at")  # the rest is as a message has it
+
+
+class Acknowledgement(BaseModel):
+    note: Annotated[
+        str,
+        Field(max_length=MAX_NOTE),
+        BeforeValidator(lambda text: clean(text) if isinstance(text, str) else text or ""),
+    ] = ""
+    followers: bool = Field(False, description="Also acknowledge the open alerts that these caused.")
+
+
+class Acknowledgements(Acknowledgement):
+    ids: list[Id] = Field(max_length=5_000)
+
+
+@router.get("/alerts", auth=Requires(Permission.READ), response={200: Page[StoredAlert], **REFUSALS})
+def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse:
+    """Alerts, newest first."""
+    alerts = Alert.objects.of_sort(query.severity, query.kind)
+    if query.state:
+        alerts = alerts.filter(state=query.state)
+    if query.caused_by is not None:
+        regroup()
+        alerts = alerts.filter(link__cause=query.caused_by)
+    found, cursor = query.page(_own_columns(alerts))
+    return listed(_presented(found), cursor)
+
+
+@router.post(
+    "/alerts/acknowledge",
+    auth=Requires(Permission.ACKNOWLEDGE_ALERTS),
+    response={200: Page[StoredAlert], **REFUSALS},
+)
+def acknowledge_many(request: HttpRequest, body: Acknowledgements) -> HttpResponse:
+    """Acknowledge several alerts: all of them, or none if one does not exist."""
+    return listed(_acknowledged(request, body.ids, body), None)
+
+
+@router.get("/alerts/{id}", auth=Requires(Permission.READ), response={200: StoredAlert, **REFUSALS})
+def get_alert(request: HttpRequest, id: Path[Id]) -> StoredAlert:
+    return StoredAlert(**_presented(_existing([id]))[0])
+
+
+@router.post(
+    "/alerts/{id}/acknowledge",
+    auth=Requires(Permission.ACKNOWLEDGE_ALERTS),
+    response={200: StoredAlert, **REFUSALS},
+)
+def acknowledge_one(request: HttpRequest, id: Path[Id], body: Acknowledgement | None = None) -> StoredAlert:
+    """Take the alert out of every message not yet sent. Doing so twice changes nothing."""
+    return StoredAlert(**_acknowledged(request, [id], body or Acknowledgement(followers=False))[0])
+
+
+def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -> list[dict[str, Any]]:
+    _existing(ids)
+    followers = open_followers(ids) if body.followers else []
+    acknowledge([*ids, *followers], by=f"token {token_of(request).name}", note=body.note)
+    return _presented(_existing(ids))
+
+
+def _existing(ids: list[int]) -> list[Any]:
+    alerts = list(_own_columns(Alert.objects.filter(id__among=ids)))
+    if missing := set(ids) - {alert.id for alert in alerts}:
+        raise HttpError(404, f"There is no alert {min(missing)}")
+    return alerts
+
+
+def _own_columns(alerts: QuerySet[Alert]) -> QuerySet[Any]:
+    return alerts.values_list(*_OWN, named=True)
+
+
+def _presented(alerts: Sequence[Any]) -> list[dict[str, Any]]:
+    items, names = describe([alert.id for alert in alerts]), list(StoredAlert.model_fields)
+    return [
+        {name: getattr(alert if name in _OWN else item, name) for name in names}
+        for alert in alerts
+        if (item := items.get(alert.id))
+    ]

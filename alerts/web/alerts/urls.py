@@ -1,0 +1,28 @@
+from django.urls import include, path
+
+from alerts.web.alerts.views import acknowledging, detail, listing, mutes, quiet_hours
+
+_alerts = [
+    path("", listing.alert_list, name="list"),
+    path("acknowledge/", acknowledging.acknowledge_alerts, name="acknowledge"),
+    path("<int:pk>/", detail.alert_detail, name="detail"),
+]
+_mutes = [
+    path("", mutes.mute_list, name="list"),
+    path("new/", mutes.edit_mute, name="new"),
+    path("<int:pk>/", mutes.edit_mute, name="edit"),
+    path("<int:pk>/end/", mutes.end_mute_now, name="end"),
+    path("<int:pk>/delete/", mutes.delete_mute, name="delete"),
+]
+_quiet_hours = [
+    path("", quiet_hours.quiet_hours_list, name="list"),
+    path("new/", quiet_hours.edit_quiet_hours, name="new"),
+    path("<int:pk>/", quiet_hours.edit_quiet_hours, name="edit"),
+    path("<int:pk>/delete/", quiet_hours.delete_quiet_hours, name="delete"),
+]
+
+urlpatterns = [
+    path("alerts/", include((_alerts, "alerts"))),
+    path("mutes/", include((_mutes, "mutes"))),
+    path("quiet-hours/", include((_quiet_hours, "quiet_hours"))),
+]

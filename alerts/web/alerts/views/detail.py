@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from alerts.accounts.roles import Permission
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.insight.escalation import next_steps
+from alerts.insight.timeline import MAX_LOG_ROWS, prospect_of, steps_of
+from alerts.routing.raising import MAX_NOTE
+from alerts.web.alerts.drawing import incident_of
+from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.shell import is_htmx, render_page
+from channels.wording import label, web_link
+
+
+@requires(Permission.READ)
+@require_safe
+def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
+    alert = get_object_or_404(Alert.objects.select_related("asset", "run"), pk=pk)
+    asset, user, now = alert.asset, user_of(request), timezone.now()
+    steps, shortened = steps_of(alert, with_log=user.can(Permission.VIEW_NOTIFICATION_LOGS))
+    mutes = Mute.objects.filter(start__lte=now, end__gt=now)
+    context = {
+        "title": f"Alert {alert.pk}",
+        "alert": alert,
+        "kind": label(alert.get_kind_display()),
+        # A kind shows its details by adding a template of its name.
+        "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
+        "details": _plain_details(alert.details),
+        "asset_link": web_link(asset.url),
+        "incident": incident_of(alert),
+        "steps": steps,
+        "shown_log_rows": MAX_LOG_ROWS if shortened else None,
+        "prospect": prospect_of(alert, now),
+        "escalations": next_steps(alert, now) if user.can(Permission.VIEW_NOTIFICATIONS) else [],
+        "mutes": [
+            m for m in mutes if m.in_force_until(now) and m.covers(asset.name, asset.owners, asset.tags)
+        ],
+        "max_note": MAX_NOTE,
+        "now": now,
+    }
+    if is_htmx(request):
+        return render(request, "inbox/live.html", context)
+    return render_page(request, "inbox/detail.html", context)
+
+
+def _plain_details(details: dict[str, Any]) -> list[tuple[str, Any]]:
+    """What reads well without a template that knows the kind: no ids, and nothing nested."""
+    return [
+        (label(key), value)
+        for key, value in sorted(details.items())
+        if isinstance(value, str | int | float) and value != "" and not key.endswith("_id")
+    ]

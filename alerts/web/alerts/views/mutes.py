@@ -1,0 +1,96 @@
+import glob
+from datetime import datetime, timedelta
+from itertools import count
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.roles import Permission
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.mute_coverage import KnownAssets
+from alerts.incidents.alerts.mutes import end_mute, mute_outlook
+from alerts.web.alerts.forms import MuteForm
+from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.ids import is_id
+from alerts.web.pages.paging import keyset_page
+from alerts.web.pages.shell import render_page
+from channels.text import cut
+from deliveries.db.sql import writing
+from deliveries.window_words import describe
+
+_USUAL_LENGTH = timedelta(hours=4)
+_LENGTHS = {"1 hour": 1, "4 hours": 4, "1 day": 24, "1 week": 168}
+
+
+@requires(Permission.READ)
+def mute_list(request: HttpRequest) -> HttpResponse:
+    now, known = timezone.now(), KnownAssets()
+    page = keyset_page(request, Mute.objects.all(), by_time="end")
+    rows = [
+        {
+            "mute": mute,
+            "in_force": mute.in_force_until(now) is not None,
+            "begun": mute.start <= now,
+            "over": mute.end <= now,
+            "gap": known.gap_in(mute) if mute.end > now else None,
+            "outlook": mute_outlook(mute, now, timezone.get_current_timezone()),
+            "window": mute.window and describe(mute.window),
+        }
+        for mute in page.rows
+    ]
+    return render_page(request, "inbox/mutes.html", {"title": "Mutes", "page": page, "rows": rows})
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+def edit_mute(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    mute = None if pk is None else get_object_or_404(Mute, pk=pk)
+    about = request.GET.get("alert", "")
+    alert = get_object_or_404(Alert, pk=about) if is_id(about) else None
+    initial = {} if mute else _proposal(alert, timezone.now()) | {"timezone": user_of(request).timezone}
+    form = MuteForm(request.POST or None, instance=mute, initial=initial)
+    if form.is_bound:
+        with writing():
+            if form.is_valid():
+                saved = form.save()
+                if gap := KnownAssets().gap_in(saved):
+                    messages.warning(request, f"Saved the mute “{saved}”. {gap.text}")
+                else:
+                    messages.success(request, f"Saved the mute “{saved}”.")
+                return redirect("alerts:detail", alert.pk) if alert else redirect("mutes:list")
+    context = {"title": "Edit mute" if mute else "New mute", "form": form, "pk": pk, "lengths": _LENGTHS}
+    return render_page(request, "inbox/mute_form.html", context)
+
+
+def _proposal(alert: Alert | None, now: datetime) -> dict[str, Any]:
+    times = {"start": now, "end": now + _USUAL_LENGTH}
+    if alert is None:
+        return times
+    stem = cut(alert.asset.name, 90)
+    taken = set(Mute.objects.filter(name__startswith=stem).values_list("name", flat=True))
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    name = next(name for name in names if name not in taken)
+    return times | {"name": name, "assets": [glob.escape(alert.asset.name)]}
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+@require_POST
+def end_mute_now(request: HttpRequest, pk: int) -> HttpResponse:
+    with writing():
+        mute = get_object_or_404(Mute, pk=pk)
+        end_mute(mute, timezone.now())
+    messages.success(request, f"The mute “{mute}” has ended. What it held, and is still open, is being sent.")
+    return redirect("mutes:list")
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+@require_POST
+def delete_mute(request: HttpRequest, pk: int) -> HttpResponse:
+    with writing():
+        mute = get_object_or_404(Mute, pk=pk)
+        mute.delete()
+    messages.success(request, f"Deleted the mute “{mute}”.")
+    return redirect("mutes:list")

@@ -1,0 +1,71 @@
+import time
+from datetime import timedelta
+from functools import lru_cache
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import timezone
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+
+from alerts.accounts.audit.actor import Actor, current_actor
+from alerts.accounts.models import Token
+from alerts.accounts.proxies import client_address
+from alerts.accounts.rate_limits import PerMinute
+from alerts.accounts.roles import Permission
+from alerts.facts.catalog.reporter import Reporter
+from deliveries.db.sql import writing
+
+# A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
+TOKEN_MEMORY = timedelta(seconds=2)
+_by_token = PerMinute()
+
+
+class TooFastError(HttpError):
+    def __init__(self, wait: int) -> None:
+        super().__init__(429, f"A token may make {settings.API_RATE_LIMIT:,} requests a minute")
+        self.wait = wait
+
+
+class Requires(HttpBearer):
+    """Every route states the permission that its token needs."""
+
+    def __init__(self, permission: Permission) -> None:
+        self.permission = permission
+        super().__init__()
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        try:
+            found = _remembered(Token.digest_of(token), time.monotonic() // TOKEN_MEMORY.total_seconds())
+        except Token.DoesNotExist:
+            return None
+        if found.revoked_at or found.has_expired:
+            raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
+        if not found.can(self.permission):
+            raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
+        if wait := _by_token.wait(found.digest, settings.API_RATE_LIMIT):
+            raise TooFastError(wait)
+        if found.first_used_at is None:  # the Connect page waits for this
+            found.first_used_at = timezone.now()
+            with writing():
+                Token.objects.filter(pk=found.pk, first_used_at=None).update(
+                    first_used_at=found.first_used_at
+                )
+        # No middleware runs here to undo this, so it stands until the thread's next request names another.
+        current_actor.set(Actor(f"token {found.name}", client_address(request)))
+        return found
+
+
+@lru_cache(maxsize=1024)
+def _remembered(digest: str, _period: float) -> Token:
+    return Token.objects.get(digest=digest)
+
+
+def token_of(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token
+
+
+def reporter_of(request: HttpRequest) -> Reporter:
+    token = token_of(request)
+    return Reporter(token.name, current_actor.get().address, tuple(token.sources), tuple(token.names))

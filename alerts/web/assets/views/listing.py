@@ -1,0 +1,67 @@
+from django import forms
+from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
+
+from alerts.accounts.roles import Permission
+from alerts.facts.catalog.models import Asset, AssetType
+from alerts.incidents.alerts.models import Alert
+from alerts.web.pages.access import requires
+from alerts.web.pages.paging import page_by_name
+from alerts.web.pages.shell import render_page
+
+PAGE_SIZE = 50
+
+
+class AssetFilters(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        max_length=500,
+        required=False,
+        widget=forms.SearchInput({"placeholder": "Search names, owners and tags"}),
+    )
+    type = forms.ChoiceField(
+        required=False,
+        choices=[("", "Any type"), *((kind.value, kind.label.capitalize()) for kind in AssetType)],
+    )
+    domain = forms.CharField(required=False, widget=forms.Select)
+    state = forms.ChoiceField(
+        required=False,
+        choices=[("", "All assets"), ("alerting", "With unresolved alerts"), ("unowned", "Without an owner")],
+    )
+
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        for field in self:
+            field.field.widget.attrs["aria-label"] = field.label
+
+    def offer_domains(self) -> None:
+        used = set(Asset.objects.exclude(domain="").values_list("domain", flat=True).distinct())
+        self.fields["domain"].widget.choices = [("", "Any domain"), *((name, name) for name in sorted(used))]
+
+    def assets(self) -> QuerySet[Asset]:
+        if not self.is_valid():
+            return Asset.objects.none()
+        given = self.cleaned_data
+        found = Asset.objects.search(given["q"]).filter(
+            **{k: given[k] for k in ("type", "domain") if given[k]}
+        )
+        if given["state"] == "alerting":
+            return found.filter(Exists(Alert.objects.unresolved().filter(asset=OuterRef("pk"))))
+        return found.filter(owners=[]) if given["state"] == "unowned" else found
+
+
+@requires(Permission.READ)
+def asset_list(request: HttpRequest) -> HttpResponse:
+    filters = AssetFilters(request.GET)
+    filters.offer_domains()
+    page = page_by_name(request, filters.assets(), PAGE_SIZE)
+    unresolved = Alert.objects.unresolved().filter(asset__among=[asset.pk for asset in page.rows])
+    counts = dict(unresolved.values_list("asset").annotate(Count("id")).order_by())
+    context = {
+        "title": "Assets",
+        "filters": filters,
+        "narrowed": any(request.GET.get(name) for name in filters.fields),
+        "page": page,
+        "rows": [(asset, counts.get(asset.pk)) for asset in page.rows],
+    }
+    return render_page(request, "assets/list.html", context)

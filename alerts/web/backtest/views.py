@@ -1,0 +1,81 @@
+"""Backtests of what a form holds, before it is saved."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.models import User
+from alerts.accounts.roles import Permission
+from alerts.facts.catalog.models import Asset
+from alerts.insight.backtest.history import History, TooMuchHistoryError
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.report import compare
+from alerts.insight.backtest.scope import narrowed
+from alerts.routing.escalation.models import Policy
+from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.subscriptions import check_recipients, choices_of
+from alerts.web.pages.access import demand, requires
+from alerts.web.pages.ids import posted_ids
+from alerts.web.rules.forms import PostedParts
+from alerts.web.templating.forms import posted_template
+from alerts.web.workflows.views.picker import posted_choice
+from channels.models import Channel
+
+
+@requires(Permission.MANAGE_NOTIFICATIONS)
+@require_POST
+def backtest_rule(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    demand(request, Permission.VIEW_NOTIFICATIONS)
+    rule = Rule() if pk is None else get_object_or_404(Rule, pk=pk)
+    parts = PostedParts(request.POST, rule)
+    if parts.faults:
+        return _refused(request, parts.faults)
+    try:
+        rule.use_template(posted_template(request.POST))
+    except ValidationError as invalid:
+        return _refused(request, invalid.messages)
+    for name, value in parts.values().items():
+        setattr(rule, name, value)
+    rule.name, rule.active = request.POST.get("name", ""), "active" in request.POST
+    if "escalation" in request.POST:
+        chosen = posted_ids([pk for pk in request.POST.getlist("escalation") if pk])
+        rule.escalation = Policy.objects.filter(id__among=chosen).first()
+    return _report(request, rule=rule)
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+@require_POST
+def backtest_workflow_alert(request: HttpRequest, pk: int) -> HttpResponse:
+    demand(request, Permission.VIEW_NOTIFICATIONS)
+    get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
+    choice = {c: sorted({a.lower() for a in who}) for c, who in posted_choice(request.POST).items()}
+    channels, saved = Channel.objects.in_bulk(), choices_of([pk])[pk]
+    users = set(User.objects.filter(is_active=True).values_list("email", flat=True))
+    try:
+        for channel_id, recipients in choice.items():
+            check_recipients(channels.get(channel_id), recipients, users, saved.get(channel_id, ()))
+    except ValidationError as invalid:
+        return _refused(request, invalid.messages)
+    return _report(request, choices={pk: choice})
+
+
+def _report(request: HttpRequest, **proposal: Any) -> HttpResponse:
+    whole = "whole" in request.GET
+    try:
+        if whole:
+            history = History(timezone.now())
+            today, proposed = Plan(history), Plan(history, **proposal)
+        else:
+            history, today, proposed = narrowed(timezone.now(), **proposal)
+    except TooMuchHistoryError as refusal:
+        return _refused(request, [str(refusal)])
+    report = compare(history, today, proposed)
+    return render(request, "backtest/report.html", {"report": report, "whole": whole})
+
+
+def _refused(request: HttpRequest, faults: list[str]) -> HttpResponse:
+    return render(request, "backtest/report.html", {"faults": [fault.rstrip(".") for fault in faults]})

@@ -1,0 +1,103 @@
+from datetime import datetime
+
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router, Status
+from pydantic import BaseModel
+
+from alerts.accounts.roles import Permission
+from alerts.common.fields import Id
+from alerts.detection.check.check import run_check
+from alerts.facts.catalog.models import Asset
+from alerts.web.api.answers import listed
+from alerts.web.api.auth import Requires, token_of
+from alerts.web.api.errors import REFUSALS
+from alerts.web.api.filters import OWN_ASSET, AssetLink, ByWorkflow
+from alerts.web.api.paging import Page, page_of
+from deliveries.log import alerts_of
+from deliveries.log_search import about_assets
+from deliveries.models import LogEntry, LogLink
+
+router = Router(tags=["Delivery"])
+
+
+class CheckResult(BaseModel):
+    id: int
+    at: datetime
+    new_alerts: int
+    undelivered: int
+    notices: int
+    skipped: int
+
+
+class LogFilter(ByWorkflow):
+    status: LogEntry.Status | None = None
+    alert: Id | None = None
+
+
+class LogRow(BaseModel):
+    id: int
+    at: datetime
+    status: LogEntry.Status
+    reason: str
+    channel: str
+    recipient: str
+    alerts: list[int]
+    message_id: str
+    attempt: int | None
+    possibly_repeated: bool
+    subject: str
+
+
+class LogRowWithContent(LogRow):
+    content: str
+
+
+def _links_to(assets: QuerySet[Asset], links: QuerySet[LogLink]) -> QuerySet[LogLink]:
+    """Each link's asset is looked up. A join could start from the assets, and read all their links."""
+    return links.alias(asset=Subquery(OWN_ASSET.probe(assets).values("id"))).filter(asset__isnull=False)
+
+
+_BY_LINKS = AssetLink(
+    about_assets, lambda assets: _links_to(assets, LogLink.objects.filter(entry=OuterRef("pk")))
+)
+_COLUMNS = {name: name for name in LogRow.model_fields if name != "alerts"} | {"channel": "channel_name"}
+
+
+@router.post(
+    "/checks", auth=Requires(Permission.MANAGE_WORKFLOW_ALERTS), response={202: CheckResult, **REFUSALS}
+)
+def start_check(request: HttpRequest) -> Status[CheckResult]:
+    """Run a failure check. Its messages are queued when this answers, and workers send them."""
+    return Status(202, CheckResult(**vars(run_check(f"token {token_of(request).name}"))))
+
+
+@router.get(
+    "/log", auth=Requires(Permission.VIEW_NOTIFICATION_LOGS), response={200: Page[LogRow], **REFUSALS}
+)
+def list_log(request: HttpRequest, query: Query[LogFilter]) -> HttpResponse:
+    """The execution log, newest first: every attempt to send, and every decision not to."""
+    entries = LogEntry.objects.values_list(*_COLUMNS.values(), "pk", named=True)
+    if query.status:
+        entries = entries.filter(status=query.status)
+    if query.alert is None:
+        found, cursor = query.page(entries, "at", _BY_LINKS)  # the order of the index on status
+    else:
+        links = LogLink.objects.filter(alert_id=query.alert)
+        if (assets := query.assets()) is not None:
+            links = _links_to(assets, links)
+        found, cursor = page_of(entries.filter(id__in=links.values("entry")), query, "at")
+    alerts = alerts_of(found)
+    return listed([dict(zip(_COLUMNS, row, strict=False), alerts=alerts[row.id]) for row in found], cursor)
+
+
+@router.get(
+    "/log/{id}",
+    auth=Requires(Permission.VIEW_NOTIFICATION_LOGS),
+    response={200: LogRowWithContent, **REFUSALS},
+)
+def get_log_row(request: HttpRequest, id: Path[Id]) -> LogRowWithContent:
+    """One row, with the message as it was sent."""
+    entry = get_object_or_404(LogEntry, pk=id)
+    return LogRowWithContent(**vars(entry), channel=entry.channel_name, alerts=alerts_of([entry])[entry.pk])

@@ -1,0 +1,64 @@
+from typing import Annotated
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+from pydantic import BaseModel, Field, TypeAdapter
+
+from alerts.accounts.roles import Permission
+from alerts.common.budget import COUNTED
+from alerts.facts.catalog.identity import AssetKey, catalog_lock
+from alerts.facts.events.reports import AnyEventReport
+from alerts.facts.events.store import store_events
+from alerts.facts.uptime.lateness import Arrival
+from alerts.facts.workflows.reports import RunReport
+from alerts.facts.workflows.store import store_runs
+from alerts.intake.dbt.cloud import DELIVERIES, Delivery, run_reports
+from alerts.web.api.answers import Accepted, accepted
+from alerts.web.api.auth import Requires, reporter_of
+from alerts.web.api.body import documented_body, read_items
+from alerts.web.api.errors import REFUSALS
+from alerts.web.dbt.signature import DbtCloudSignature
+
+router = Router(tags=["dbt"])
+
+
+class Invocation(BaseModel):
+    """Its lists have no limits of their own, so that a large project is stored in one transaction."""
+
+    runs: Annotated[list[RunReport], Field(fail_fast=True), COUNTED] = []
+    events: Annotated[list[AnyEventReport], Field(fail_fast=True), COUNTED] = []
+
+
+_INVOCATIONS = TypeAdapter(list[Invocation], config={"defer_build": True})
+
+
+@router.post(
+    "/dbt",
+    auth=Requires(Permission.REPORT),
+    response={200: Accepted, **REFUSALS},
+    openapi_extra=documented_body(Invocation),
+)
+def report_invocation(request: HttpRequest) -> HttpResponse:
+    """What `tocsin report_dbt` sends: runs and events, stored together or not at all."""
+    invocations = read_items(request, _INVOCATIONS)
+    runs = [run for invocation in invocations for run in invocation.runs]
+    events = [event for invocation in invocations for event in invocation.events]
+    reporter, arrival = reporter_of(request), Arrival.of(request)
+    reporter.ensure_may_report(AssetKey(run.workflow, run.source, run.type) for run in runs)
+    with catalog_lock():
+        store_events(events, reporter, arrival=arrival)
+        store_runs(runs, arrival=arrival, reporters=[reporter] * len(runs))
+    return accepted(len(runs) + len(events))
+
+
+@router.post(
+    "/dbt-cloud",
+    auth=DbtCloudSignature(),
+    response={200: Accepted, **REFUSALS},
+    openapi_extra=documented_body(Delivery),
+)
+def report_cloud_run(request: HttpRequest) -> HttpResponse:
+    """dbt Cloud's webhook. It is signed with a secret of dbt Cloud's, and takes no token."""
+    reports = run_reports(read_items(request, DELIVERIES))
+    store_runs(reports)
+    return accepted(len(reports))

@@ -1,0 +1,123 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import Count
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.roles import Permission
+from alerts.common.edit_conflicts import ConflictError, ensure_unchanged, version_of
+from alerts.facts.catalog.models import Asset
+from alerts.routing.escalation.configure import (
+    Settings,
+    delete_policy,
+    reconsider,
+    save_settings,
+    settings_of,
+)
+from alerts.routing.escalation.models import Policy
+from alerts.web.escalation.forms import HandlingForm, PolicyForm, posted_steps, step_forms
+from alerts.web.pages import pending
+from alerts.web.pages.access import requires
+from alerts.web.pages.shell import render_page
+from deliveries.db.locks import alerts_lock
+
+POLICY_FAILURE = "Failed to save the policy"
+HANDLING_FAILURE = "Failed to save escalation and noise control"
+
+
+@requires(Permission.VIEW_NOTIFICATIONS)
+def policy_list(request: HttpRequest) -> HttpResponse:
+    policies = Policy.objects.annotate(workflow_count=Count("workflows")).prefetch_related("rules")
+    context = {"title": "Escalation policies", "policies": policies.order_by("name")}
+    return render_page(request, "escalation/list.html", context)
+
+
+@requires(Permission.MANAGE_NOTIFICATIONS)
+def edit_policy(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    if request.method == "POST":
+        with alerts_lock():
+            return _save_policy(request, _policy(pk))
+    policy = _policy(pk)
+    context = {
+        "title": policy.name or "New escalation policy",
+        "policy": policy,
+        "form": PolicyForm(initial=_values(policy)),
+        "steps": step_forms(policy),
+        "version": version_of(_values(policy)),
+        "failure": POLICY_FAILURE,
+    }
+    return render_page(request, "escalation/policy.html", context)
+
+
+def _save_policy(request: HttpRequest, policy: Policy) -> HttpResponse:
+    form, steps = PolicyForm(request.POST), step_forms(policy, request.POST)
+    try:
+        ensure_unchanged(_values(policy), request.POST.get("version", ""))
+        faults = _faults(form) + [
+            f"Step {n}, {fault}" for n, s in enumerate(steps, 1) for fault in _faults(s)
+        ]
+        if faults:
+            raise ValidationError(faults)
+        vars(policy).update(form.cleaned_data, steps=posted_steps(steps))
+        policy.full_clean()
+    except ValidationError as error:
+        if hasattr(error, "error_dict"):
+            for key, sentences in error.message_dict.items():
+                form.add_error(key if key in form.fields else None, sentences)
+            error = ValidationError(_faults(form))
+        return pending.refused(POLICY_FAILURE, error)
+    policy.save()
+    reconsider(policy)
+    messages.success(request, f"Saved the policy “{policy}”.")
+    return HttpResponse(headers={"HX-Redirect": reverse("escalation:list")})
+
+
+@requires(Permission.MANAGE_NOTIFICATIONS)
+@require_POST
+def remove_policy(request: HttpRequest, pk: int) -> HttpResponse:
+    policy = _policy(pk)
+    try:
+        delete_policy(policy)
+    except ValidationError as refusal:
+        messages.error(request, refusal.message)
+    else:
+        messages.success(request, f"“{policy}” was deleted.")
+    return redirect("escalation:list")
+
+
+@requires(Permission.MANAGE_WORKFLOW_ALERTS)
+def edit_handling(request: HttpRequest, pk: int) -> HttpResponse:
+    context = {"workflow": get_object_or_404(Asset.objects.workflows(), pk=pk), "failure": HANDLING_FAILURE}
+    if request.method != "POST":
+        stored = settings_of([pk])[pk]
+        shown = {"form": HandlingForm(initial=stored._asdict()), "version": version_of(stored)}
+        return render(request, "escalation/editor.html", context | shown)
+    form, version = HandlingForm(request.POST), request.POST.get("version", "")
+    with alerts_lock():
+        if not form.is_valid():
+            shown = {"form": form, "version": version}
+            return render(request, "escalation/form.html", context | shown, status=422)
+        try:
+            ensure_unchanged(settings_of([pk])[pk], version)
+        except ConflictError as error:
+            return pending.refused(HANDLING_FAILURE, error)
+        save_settings({pk: Settings(**form.cleaned_data)})
+    return pending.saved("Escalation and noise control saved", "workflowsChanged")
+
+
+def _policy(pk: int | None) -> Policy:
+    return Policy() if pk is None else get_object_or_404(Policy, pk=pk)
+
+
+def _values(policy: Policy) -> dict[str, Any]:
+    return {name: getattr(policy, name) for name in ("name", "remind_every", "reminders", "steps")}
+
+
+def _faults(form: Form) -> list[str]:
+    by_field = [f"{field.label}: {error}" for field in form for error in field.errors]
+    return [str(fault).rstrip(".") for fault in (*by_field, *form.non_field_errors())]

@@ -1,0 +1,47 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+
+from alerts.common.durations import read_duration, spell_duration
+from alerts.detection.expectations.configure import check_terms
+from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
+from channels.models import timezone_choices
+
+
+class LengthField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return spell_duration(value) if isinstance(value, timedelta) else value
+
+    def clean(self, value: Any) -> timedelta | None:
+        try:
+            return read_duration(text) if (text := super().clean(value)) else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class TermsForm(forms.Form):
+    schedule = forms.CharField(
+        required=False,
+        max_length=MAX_SCHEDULE,
+        help_text="A cron expression such as 0 2 * * *, or an interval such as every 15m.",
+    )
+    timezone = forms.ChoiceField(label="Time zone", choices=timezone_choices)
+    grace = LengthField(label="Grace period", help_text="How late a run may start, such as 15m.")
+    longest = LengthField(
+        label="Longest duration", required=False, help_text="Alerts while a run is still going past this."
+    )
+    shortest = LengthField(
+        label="Shortest duration", required=False, help_text="Alerts when a run succeeds sooner than this."
+    )
+    paused = forms.BooleanField(required=False, help_text="A paused workflow expects nothing.")
+
+    def clean_schedule(self) -> str:
+        return " ".join(self.cleaned_data["schedule"].split())
+
+    def clean(self) -> None:
+        check_terms(self.terms)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(**self.cleaned_data)

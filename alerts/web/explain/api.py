@@ -1,0 +1,60 @@
+from datetime import datetime
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from ninja import Query, Router
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field
+
+from alerts.accounts.roles import Permission
+from alerts.insight.explain.chain import Explanation, Outcome
+from alerts.insight.explain.explaining import explain
+from alerts.insight.explain.question import Question, UnknownChannelError
+from alerts.web.api.auth import Requires, token_of
+from alerts.web.api.errors import REFUSALS, InvalidInputError, Problem
+
+router = Router(tags=["Delivery"])
+
+
+class ChainLink(BaseModel):
+    at: datetime | None
+    stage: str
+    text: str
+    by_today: bool = Field(description="Judged by the asset's owners, domain and tags of today.")
+
+
+class ExplanationOut(BaseModel):
+    title: str
+    alert: int | None
+    outcome: Outcome
+    answer: str
+    because: str
+    chain: list[ChainLink]
+
+    @classmethod
+    def of(cls, explanation: Explanation) -> "ExplanationOut":
+        outcome, because, _ = explanation.answer
+        return cls(
+            title=explanation.title,
+            alert=explanation.alert_id,
+            outcome=outcome,
+            answer=outcome.label,
+            because=because,
+            chain=[ChainLink(**link._asdict()) for link in explanation.chain],
+        )
+
+
+class Explanations(BaseModel):
+    items: list[ExplanationOut]
+
+
+@router.get("/explain", auth=Requires(Permission.READ), response={200: Explanations, **REFUSALS})
+def explain_delivery(request: HttpRequest, question: Query[Question]) -> Explanations:
+    """Why a person, a channel or anyone was or was not told of an alert, an event or a workflow's run."""
+    try:
+        _, found = explain(question, token_of(request).can)
+    except UnknownChannelError as unknown:
+        raise InvalidInputError([Problem(field="channel", message=str(unknown))]) from None
+    except PermissionDenied as denied:
+        raise HttpError(403, str(denied)) from None
+    return Explanations(items=list(map(ExplanationOut.of, found)))

@@ -1,0 +1,71 @@
+from datetime import datetime
+from typing import NamedTuple
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from alerts.accounts.roles import Permission
+from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
+from alerts.incidents.alerts.models import Kind
+from alerts.insight.overview.faults import Fault, channel_fault
+from alerts.insight.overview.figures import Attempts, Figures, count_figures
+from alerts.insight.overview.tally import recent_tally
+from alerts.insight.overview.unheard import unheard_workflows
+from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.shell import render_page
+from channels.models import Channel
+
+_UNHEARD_ON_A_PAGE = 15
+
+
+class Noisy(NamedTuple):
+    asset: Asset
+    kind: str
+    alerts: int
+    acknowledged: int
+    is_workflow: bool
+
+
+class Delivery(NamedTuple):
+    channel: Channel
+    fault: Fault | None
+    sent: int
+    retrying: int
+    failed: int
+
+
+@requires(Permission.VIEW_NOTIFICATIONS)
+def overview(request: HttpRequest) -> HttpResponse:
+    now = timezone.now()
+    tally = None if "now" in request.GET else recent_tally(now)
+    figures = tally or count_figures(now)
+    context = {
+        "title": "Overview",
+        "workflows": Asset.objects.workflows().count(),
+        "unheard": Paginator(unheard_workflows(now), _UNHEARD_ON_A_PAGE).get_page(request.GET.get("page")),
+        "figures": figures,
+        "counted_ahead": tally is not None,
+        "noisiest": _noisiest(figures),
+    }
+    if user_of(request).can(Permission.VIEW_NOTIFICATION_LOGS):
+        context["deliveries"] = _deliveries(figures, now)
+    return render_page(request, "overview/overview.html", context)
+
+
+def _noisiest(figures: Figures) -> list[Noisy]:
+    assets = Asset.objects.in_bulk([row.asset_id for row in figures.noisiest])
+    return [
+        Noisy(asset, Kind(kind).label.capitalize(), total, seen, asset.type in WORKFLOW_TYPES)
+        for pk, kind, total, seen in figures.noisiest
+        if (asset := assets.get(pk))
+    ]
+
+
+def _deliveries(figures: Figures, now: datetime) -> list[Delivery]:
+    """The channels in trouble come first."""
+    rows = [
+        Delivery(channel, channel_fault(channel, now), *figures.attempts.get(channel.pk, Attempts()))
+        for channel in Channel.with_built_in.select_related("health").order_by("name")
+    ]
+    return sorted(rows, key=lambda row: (not row.channel.active, not row.fault, -row.failed - row.retrying))

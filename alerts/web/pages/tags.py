@@ -1,0 +1,85 @@
+"""Small components that every page uses: `{% load pages %}`."""
+
+from datetime import datetime, timedelta
+from itertools import dropwhile
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince, timeuntil
+
+from alerts.common.tones import tone
+from channels import wording
+
+register = template.Library()
+register.filter(tone)
+
+
+@register.simple_tag
+def badge(value: str, label: str = "") -> str:
+    return format_html(
+        '<span class="t-badge t-{}">{}</span>', tone(value), label or wording.label(str(value))
+    )
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    """One of the Material Symbols, hidden from screen readers."""
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def local_time(moment: datetime | None) -> str:
+    if not moment:
+        return "—"
+    local = timezone.localtime(moment)
+    year = "" if local.year == timezone.localtime().year else f" {local.year}"
+    return _time(local, f"{local.day} {local:%b}{year}, {local:%H:%M:%S}")
+
+
+@register.simple_tag
+def ago(moment: datetime | None) -> str:
+    if not moment:
+        return "—"
+    age = timezone.now() - moment
+    if abs(age) < timedelta(minutes=1):
+        return _time(moment, "just now")
+    past = age > timedelta()
+    return _time(moment, f"{timesince(moment, depth=1)} ago" if past else f"in {timeuntil(moment, depth=1)}")
+
+
+def _time(moment: datetime, text: str) -> str:
+    local = timezone.localtime(moment)
+    exact = f"{local:%Y-%m-%d %H:%M:%S %Z}"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>', local.isoformat("T", "seconds"), exact, text
+    )
+
+
+@register.filter
+def duration(span: timedelta | None) -> str:
+    """To its two largest units, as in `1 h 5 min`."""
+    if span is None:
+        return "—"
+    seconds = span.total_seconds()
+    if seconds < 10:
+        return f"{round(seconds, 2):.2g} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    parts = list(
+        dropwhile(lambda part: not part[0], [(days, "d"), (hours, "h"), (minutes, "min"), (seconds, "s")])
+    )
+    return " ".join(f"{amount} {unit}" for amount, unit in parts[:2] if amount)
+
+
+@register.filter
+def web_link(url: str) -> str:
+    """For an `href`: nothing unless the text is an http or https address."""
+    return wording.web_link(url)
+
+
+@register.filter
+def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
+    """For outside data, in which a key called `items` would stand in for the method."""
+    return sorted(mapping.items())

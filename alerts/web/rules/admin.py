@@ -1,0 +1,42 @@
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+
+from alerts.accounts.models import User
+from alerts.routing.rules.wording import user_label
+from alerts.routing.teams.models import Team
+
+
+class _Members(forms.ModelMultipleChoiceField):
+    def label_from_instance(self, user: User) -> str:
+        return user_label(user.email, user.name)
+
+
+class TeamForm(forms.ModelForm):
+    members = _Members(User.objects.all(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+
+    class Meta:
+        model = Team
+        fields = ["name", "channel", "members"]
+        help_texts = {"name": "Assets name their owners and followers by it, in any letter case."}
+
+
+@admin.register(Team)
+class TeamAdmin(ModelAdmin):
+    list_display = ["name", "channel", "size"]
+    list_select_related = ["channel"]
+    search_fields = ["name"]
+    ordering = ["name"]
+    form = TeamForm
+    warn_unsaved_form = True
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
+        teams: QuerySet[Team] = super().get_queryset(request).annotate(size=Count("members"))
+        return teams
+
+    @admin.display(description="members", ordering="size")
+    def size(self, team: Team) -> int:
+        return int(vars(team)["size"])

@@ -1,0 +1,99 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
+from django.utils.text import Truncator
+from django.views.decorators.http import require_POST
+from unfold import widgets
+from unfold.decorators import display
+
+from alerts.intake.sources.models import Source
+from alerts.intake.sources.polling import readable_settings
+from alerts.intake.sources.registry import tools
+from alerts.intake.sources.tool import SourceError, Tool
+from alerts.web.pages.tags import ago
+from channels.settings_admin import SettingsAdmin
+from channels.settings_form import SettingsForm
+
+
+class SourceForm(SettingsForm):
+    provider: Tool
+
+    class Meta:
+        model = Source
+        fields = ["name", "active", "every_minutes"]
+        widgets = {
+            "name": widgets.UnfoldAdminTextInputWidget,
+            "active": widgets.UnfoldBooleanSwitchWidget,
+            "every_minutes": widgets.UnfoldAdminIntegerFieldWidget,
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            # Under a new name, its workflows would start again as strangers.
+            self.fields["name"].disabled = True
+        else:
+            self.initial["every_minutes"] = self.provider.usual_minutes
+
+
+@admin.register(Source)
+class SourceAdmin(SettingsAdmin):
+    form = SourceForm
+    types = staticmethod(tools)
+    type_question = "Which tool should Tocsin poll?"
+    list_display = ["name", "type", "status", "last_read", "last_error"]
+    list_filter = ["type", "active"]
+    search_fields = ["name"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Source]:
+        return Source.objects.select_related("state")
+
+    @display(label={"Working": "success", "Unreachable": "danger"})
+    def status(self, source: Source) -> str:
+        if not source.active:
+            return "Inactive"
+        if source.state.failures:
+            return "Unreachable"
+        return "Working" if source.state.read_until else "Not polled yet"
+
+    @display()
+    def last_read(self, source: Source) -> str:
+        return ago(source.state.read_until)
+
+    @display()
+    def last_error(self, source: Source) -> str:
+        return Truncator(source.state.last_error).chars(100)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Source | None = None) -> list[Any]:
+        form = self.get_form(request, obj)
+        return [
+            (None, {"fields": ["name", "active", "every_minutes"]}),
+            (form.provider.label, {"fields": form.settings_fields}),
+        ]
+
+    def response_add(self, request: HttpRequest, obj: Source, post_url_continue: Any = None) -> Any:
+        if "_addanother" in request.POST:
+            return super().response_add(request, obj, post_url_continue)
+        messages.success(request, f"“{obj}” was added. Its first poll starts within seconds.")
+        return redirect("admin:sources_source_change", obj.pk)
+
+    def get_urls(self) -> list[URLPattern]:
+        test = path("<int:pk>/test/", self.admin_site.admin_view(self.test_view), name="sources_source_test")
+        return [test, *super().get_urls()]
+
+    @method_decorator(require_POST)
+    def test_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        source = get_object_or_404(Source, pk=pk)
+        try:
+            messages.success(request, f"Connected. {source.provider.probe(readable_settings(source))}")
+        except SourceError as error:
+            messages.error(request, f"The test failed. {error}")
+        return redirect("admin:sources_source_change", pk)

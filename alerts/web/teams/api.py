@@ -1,0 +1,81 @@
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Path, Query, Router, Status
+from pydantic import BaseModel, ConfigDict, Field
+
+from alerts.accounts.models import User
+from alerts.common.fields import Id, Name
+from alerts.routing.rules.editing import rules_lock
+from alerts.routing.rules.spec import Addresses
+from alerts.routing.teams.models import Team
+from alerts.web.api.errors import REFUSALS, InvalidInputError, Problem
+from alerts.web.api.paging import Page, Paging, page_of
+from alerts.web.rules.api import MAY_CHANGE, MAY_VIEW
+from channels.models import Channel
+
+router = Router(tags=["Teams"])
+
+
+class TeamBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: int | None = Field(None, description="Ignored when sent.")
+    name: Name
+    channel: Name | None = Field(
+        None, description="A channel's name. Without one, each member gets an email."
+    )
+    members: Addresses = Field([], description="The addresses of users.")
+
+
+@router.get("/teams", auth=MAY_VIEW, response={200: Page[TeamBody], **REFUSALS})
+def list_teams(request: HttpRequest, query: Query[Paging]) -> Page[TeamBody]:
+    """Teams, newest first."""
+    found, cursor = page_of(Team.objects.select_related("channel").prefetch_related("members"), query)
+    return Page[TeamBody](items=list(map(_presented, found)), next=cursor)
+
+
+@router.post("/teams", auth=MAY_CHANGE, response={201: TeamBody, **REFUSALS})
+def create_team(request: HttpRequest, body: TeamBody) -> Status[TeamBody]:
+    return Status(201, _saved(Team(), body))
+
+
+@router.get("/teams/{id}", auth=MAY_VIEW, response={200: TeamBody, **REFUSALS})
+def get_team(request: HttpRequest, id: Path[Id]) -> TeamBody:
+    return _presented(get_object_or_404(Team, pk=id))
+
+
+@router.put("/teams/{id}", auth=MAY_CHANGE, response={200: TeamBody, **REFUSALS})
+def replace_team(request: HttpRequest, id: Path[Id], body: TeamBody) -> TeamBody:
+    return _saved(get_object_or_404(Team, pk=id), body)
+
+
+@router.delete("/teams/{id}", auth=MAY_CHANGE, response={204: None, **REFUSALS})
+def remove_team(request: HttpRequest, id: Path[Id]) -> Status[None]:
+    get_object_or_404(Team, pk=id).delete()
+    return Status(204, None)
+
+
+def _saved(team: Team, body: TeamBody) -> TeamBody:
+    with rules_lock():
+        team.name, team.channel = body.name, Channel.objects.filter(name=body.channel).first()
+        users = User.objects.in_bulk(body.members, field_name="email")
+        faults = [("members", f"{address} is not a user") for address in body.members if address not in users]
+        if body.channel and not team.channel:
+            faults.append(("channel", f'There is no channel "{body.channel}"'))
+        try:
+            team.full_clean()
+        except ValidationError as invalid:
+            for field, messages in invalid.message_dict.items():
+                faults.append(("name" if field == NON_FIELD_ERRORS else field, " ".join(messages)))
+        if not faults:
+            team.save()
+            team.members.set(users.values())
+            return _presented(team)
+    raise InvalidInputError([Problem(field=field, message=message) for field, message in faults])
+
+
+def _presented(team: Team) -> TeamBody:
+    members = sorted(user.email for user in team.members.all())
+    channel = team.channel.name if team.channel else None
+    return TeamBody(id=team.pk, name=team.name, channel=channel, members=members)

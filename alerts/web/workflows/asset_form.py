@@ -1,0 +1,79 @@
+"""The admin's form for an asset."""
+
+import re
+from typing import Any
+
+from django import forms
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from alerts.common.fields import spelled_as_reported
+from alerts.facts.catalog.identity import catalog_lock
+from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
+from channels.wording import web_link
+
+_PEOPLE = "Email addresses and team names, separated by commas."
+
+
+class ListField(forms.CharField):
+    widget = UnfoldAdminTextInputWidget
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        items = (item.strip() for item in re.split(r"[,;\n]", super().clean(value)))
+        return list(dict.fromkeys(item for item in items if item))
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
+
+
+class _AssetsField(forms.ModelMultipleChoiceField):
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """The autocomplete widget looks up whatever it shows again, even what the field refused."""
+        return [pk for pk in super().bound_data(data, initial) or () if re.fullmatch("[0-9]{1,18}", str(pk))]
+
+
+class AssetForm(forms.ModelForm):
+    url = forms.CharField(label="Link", required=False, widget=UnfoldAdminTextInputWidget)
+    tags = ListField(required=False, help_text="Separated by commas.")
+    owners = ListField(required=False, help_text=_PEOPLE)
+    followers = ListField(required=False, help_text=_PEOPLE)
+    assignees = ListField(required=False, help_text=_PEOPLE)
+    mentions = ListField(required=False, help_text=_PEOPLE)
+
+    class Meta:
+        field_classes = {"upstream": _AssetsField}
+
+    def clean_name(self) -> str:
+        return str(spelled_as_reported(self.cleaned_data["name"]))
+
+    def clean_source(self) -> str:
+        return str(spelled_as_reported(self.cleaned_data["source"]))
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        if url and not web_link(url):
+            raise forms.ValidationError("Enter an address that starts with http:// or https://")
+        return url
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        given = self.cleaned_data
+        if not {"name", "source", "type"} <= given.keys():
+            return given
+        if given["type"] not in TYPES_WITH_SOURCE:
+            given["source"] = "default"
+        if not given["source"] or given["type"] not in TYPES_WITH_SOURCE:
+            self._refuse_namesake(given["name"], given["type"])
+        if given["source"] != self.instance.source or not self.instance.pk:
+            self.instance.any_source = not given["source"]
+        return given
+
+    def _refuse_namesake(self, name: str, kind: str) -> None:
+        """Reports would go on reaching the asset that is listed, and never this one."""
+        family = WORKFLOW_TYPES if kind in WORKFLOW_TYPES else [kind]
+        with catalog_lock():
+            listed = Asset.objects.filter(name=name, type__in=family).exclude(pk=self.instance.pk).first()
+        if listed:
+            self.add_error("name", f"{listed} is already listed. Change that one instead.")

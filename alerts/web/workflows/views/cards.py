@@ -1,0 +1,46 @@
+"""What the cards of some workflows show, in two queries."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Count
+
+from alerts.common.tones import tone
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
+from alerts.routing.workflows.models import Subscription
+from channels.wording import label
+from deliveries.db.sql import newest_of_each
+
+RECENT_RUNS = 20
+
+
+class Card(NamedTuple):
+    workflow: Asset
+    statuses: list[str]  # of its recent runs, oldest first
+    sending: int  # active channels
+
+    @property
+    def tones(self) -> list[str]:
+        return [tone(status) for status in self.statuses]
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{n} {label(status).lower()}" for status, n in Counter(self.statuses).most_common())
+
+
+def cards_of(workflows: Sequence[Asset]) -> list[Card]:
+    ids = [workflow.pk for workflow in workflows]
+    statuses = _recent_statuses(ids)
+    active = Subscription.objects.filter(asset__among=ids, channel__active=True)
+    sending = dict(active.values_list("asset").annotate(Count("id")))
+    return [Card(workflow, statuses[workflow.pk], sending.get(workflow.pk, 0)) for workflow in workflows]
+
+
+def _recent_statuses(ids: Sequence[int]) -> defaultdict[int, list[str]]:
+    statuses = defaultdict(list)
+    recent = Run.objects.filter(id__in=newest_of_each(Run, ids, RECENT_RUNS))
+    for asset_id, status in recent.order_by("at", "id").values_list("asset", "status"):
+        statuses[asset_id].append(status)
+    return statuses

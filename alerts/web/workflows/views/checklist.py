@@ -1,0 +1,81 @@
+"""The first-run checklist."""
+
+import json
+import shlex
+from typing import NamedTuple
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.models import Token, User
+from alerts.accounts.roles import Permission, Role
+from alerts.facts.workflows.models import WorkflowStatus
+from alerts.routing.workflows.models import Subscription
+from alerts.web.pages.access import requires
+from alerts.web.pages.models import Milestone
+from channels.models import Channel
+from deliveries.models import LogEntry
+
+_FINISHED = "first-run checklist"
+
+
+class Checklist(NamedTuple):
+    channel: Channel | None
+    reported: bool
+    picked: bool
+    tested: bool
+
+    @property
+    def done(self) -> int:
+        return sum(map(bool, self))
+
+
+def checklist_for(user: User) -> Checklist | None:
+    """None once it has been finished, even if the channel or the log row that finished it is deleted."""
+    if not user.can(Permission.ADMINISTER) or Milestone.objects.filter(name=_FINISHED).exists():
+        return None
+    checklist = Checklist(
+        channel=Channel.objects.order_by("-active", "id").first(),
+        reported=WorkflowStatus.objects.exists(),
+        picked=Subscription.objects.exists(),
+        tested=LogEntry.objects.filter(status=LogEntry.Status.SENT, channel__built_in=False).exists(),
+    )
+    if not all(checklist):
+        return checklist
+    Milestone.objects.get_or_create(name=_FINISHED)
+    return None
+
+
+def first_command(token: str = "$TOCSIN_TOKEN") -> str:
+    run = {"workflow": "hello_tocsin", "run_id": "1", "status": "failed", "error": "Only a trial"}
+    return (
+        f"curl {shlex.quote(f'{settings.BASE_URL}/api/v1/runs')} \\\n"
+        f'  -H "Authorization: Bearer {token}" \\\n'
+        '  -H "Content-Type: application/json" \\\n'
+        f"  -d {shlex.quote(json.dumps(run))}"
+    )
+
+
+@requires(Permission.ADMINISTER)
+@require_POST
+def command_with_token(request: HttpRequest) -> HttpResponse:
+    token = Token(name="First report", role=Role.REPORTER)
+    secret = token.generate_secret()
+    token.save()
+    return render(request, "workflows/command.html", {"command": first_command(secret), "has_token": True})
+
+
+@requires(Permission.READ)
+def await_first_run(request: HttpRequest) -> HttpResponse:
+    """Polled, so that the page moves on by itself when the command has been run."""
+    arrived = WorkflowStatus.objects.exists()
+    return HttpResponse(status=204, headers={"HX-Trigger": "workflowsChanged"} if arrived else {})
+
+
+@requires(Permission.ADMINISTER)
+@require_POST
+def dismiss(request: HttpRequest) -> HttpResponse:
+    Milestone.objects.get_or_create(name=_FINISHED)
+    return redirect("workflows:list")

@@ -1,0 +1,42 @@
+"""Which workflows the toolbar asks for. The list and bulk changes must agree on that."""
+
+from django import forms
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from alerts.accounts.models import User
+from alerts.accounts.roles import Permission
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
+from alerts.routing.workflows.models import Subscription
+
+STATUS_GROUPS = {
+    "failing": ("Failing", Q(latest__status__in=sorted(ALERTING))),
+    "running": ("Running", Q(latest__status__in=sorted(UNDER_WAY))),
+    "successful": ("Successful", Q(latest__status=RunStatus.SUCCESSFUL)),
+    "skipped": ("Skipped", Q(latest__status=RunStatus.SKIPPED)),
+    "new": ("No runs yet", Q(latest__isnull=True)),
+}
+
+
+class WorkflowFilter(forms.Form):
+    q = forms.CharField(required=False, max_length=500)
+    source = forms.CharField(required=False)
+    domain = forms.CharField(required=False)
+    status = forms.ChoiceField(required=False, choices=[(key, key) for key in STATUS_GROUPS])
+    alerts_only = forms.BooleanField(required=False)
+
+    def of_any_status(self, user: User) -> QuerySet[Asset]:
+        # Ignoring a filter that cannot be read would let a bulk change reach every workflow.
+        if not self.is_valid():
+            return Asset.objects.none()
+        given = self.cleaned_data
+        found = Asset.objects.workflows().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
+        found = found.search(given["q"])
+        if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS):
+            found = found.filter(Exists(Subscription.objects.filter(asset=OuterRef("pk"))))
+        return found
+
+    def workflows(self, user: User) -> QuerySet[Asset]:
+        found = self.of_any_status(user)
+        status = self.cleaned_data.get("status")
+        return found.filter(STATUS_GROUPS[status][1]) if status else found

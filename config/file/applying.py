@@ -1,0 +1,111 @@
+"""Making the installation match a file: all of it, or none."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from alerts.accounts.administrators import administrators_lock
+from alerts.accounts.audit.trail import record
+from alerts.facts.catalog.identity import catalog_lock
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Mute
+from alerts.routing.rules.editing import rules_lock
+from channels.models import Channel
+from config.file.document import Document
+from config.file.entry import Entry, faults_of
+from config.file.problems import ConfigurationError, Path, Problem, unknown
+from config.file.section import Section
+from config.file.sections import SECTIONS
+from config.file.session import Outcome, Session
+from deliveries.db.locks import alerts_lock
+from deliveries.db.sql import lock_rows
+from deliveries.models import QuietHours
+
+ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
+
+
+def apply(
+    content: bytes,
+    environment: Mapping[str, str],
+    *,
+    dry_run: bool = False,
+    prune: bool = False,
+    look: Callable[[], None] | None = None,
+) -> Outcome:
+    """Raises `ConfigurationError` with every fault found. `look` sees what a dry run then undoes."""
+    document = Document(content, environment)
+    session = Session(document, prune)
+    listed = _read_sections(document.data, session)
+    with _alone(), transaction.atomic():
+        for section, entries in listed:
+            section.apply(entries, session)
+        if prune and not session.problems:
+            for section, entries in reversed(listed):
+                section.prune(entries, session)
+        for section, _ in listed if not session.problems else ():
+            changed = [change.name for change in session.outcome.changes if change.noun == section.noun]
+            session.outcome.notes.extend(section.remarks(changed))
+        for action, subjects in session.asset_changes.items():
+            record(action, Asset, subjects)
+        if look and not session.problems:
+            look()
+        transaction.set_rollback(dry_run or bool(session.problems))
+    if session.problems:
+        raise ConfigurationError(session.problems)
+    return session.outcome
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
+    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock():
+        for model in (Channel, QuietHours, Mute):
+            lock_rows(model._base_manager.all())
+        yield
+
+
+def _read_sections(data: Any, session: Session) -> list[tuple[Section, list[Entry]]]:
+    keys = [section.key for section in SECTIONS]
+    if data is None:
+        return []
+    if not isinstance(data, dict):
+        raise ConfigurationError([Problem(1, f"Expected sections, each with a colon: {', '.join(keys)}.")])
+    for key in data:
+        if key not in keys and not key.startswith(ANCHORS_PREFIX):
+            session.refuse_at((key,), unknown("section", key, keys))
+    # A bare `channels:` is a section left out. Pruning all channels takes an explicit `[]`.
+    present = [section for section in SECTIONS if data.get(section.key) is not None]
+    return [(section, _read_entries(section, data[section.key], session)) for section in present]
+
+
+def _read_entries(section: Section, given: Any, session: Session) -> list[Entry]:
+    declared = session.declared[section.key]
+    items: dict[Path, Any] = {}
+    if section.single:
+        items = {(section.key,): given}
+    elif isinstance(given, list):
+        items = {(section.key, position): item for position, item in enumerate(given)}
+    else:
+        session.refuse_at((section.key,), f'{section.key}: Expected a list, with "- " before each entry.')
+
+    entries: dict[Hashable, Entry] = {}
+    for path, item in items.items():
+        if isinstance(name := item.get(section.named_by) if isinstance(item, dict) else item, str):
+            declared.add(section.name_in(name))
+        try:
+            entry = section.entry.model_validate(item)
+        except ValidationError as invalid:
+            for inside, message in faults_of(invalid):
+                session.refuse_at((*path, *inside), message)
+            continue
+        first = entries.setdefault(section.identity(entry), entry)
+        if first is entry:
+            session.place(entry, path)
+        else:
+            session.refuse_at(
+                path, f"This {section.noun} is already listed on line {session.line_of(first)}."
+            )
+    return list(entries.values())

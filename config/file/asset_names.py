@@ -1,0 +1,80 @@
+"""From the names in a file to assets. A name without a source means that name from whichever reports it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from alerts.accounts.audit.trail import Action, Subject
+from alerts.common.lengths import MAX_NAME, MAX_SOURCE
+from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset, AssetType
+from config.file.entry import Entry
+from config.file.session import Session
+from config.file.values import OneOf, ReportedLine, ReportedName
+from deliveries.db.sql import append_rows
+
+
+class AssetName(Entry):
+    shorthand = "name"
+
+    name: Annotated[ReportedName, Field(max_length=MAX_NAME)]
+    source: Annotated[ReportedLine, Field(max_length=MAX_SOURCE)] = ""
+    """Left out, this means the name from whichever source reports it."""
+    type: Annotated[str, OneOf("type", lambda: AssetType.choices)] | None = None
+    """By default, a workflow: a pipeline or an ingestion_pipeline."""
+
+    @property
+    def has_source(self) -> bool:
+        """Tables and their like are known by name alone."""
+        return self.type is None or self.type in TYPES_WITH_SOURCE
+
+
+class Catalog:
+    """The stored assets that have any of some names. Those it adds are stored by `save`, all at once."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._by_name: dict[str, list[Asset]] = defaultdict(list)
+        self._added: list[Asset] = []
+        for asset in Asset.objects.filter(name__among=names).order_by("id"):
+            self._by_name[asset.name].append(asset)
+
+    def namesakes(self, wanted: AssetName) -> list[Asset]:
+        types = WORKFLOW_TYPES if wanted.type in (None, *WORKFLOW_TYPES) else [wanted.type]
+        return [asset for asset in self._by_name[wanted.name] if asset.type in types]
+
+    def matching(self, wanted: AssetName) -> list[Asset]:
+        namesakes = self.namesakes(wanted)
+        if not (wanted.source and wanted.has_source):
+            return namesakes
+        return [a for a in namesakes if a.source == wanted.source and wanted.type in (None, a.type)]
+
+    def add(self, wanted: AssetName) -> Asset:
+        kind = wanted.type or AssetType.PIPELINE.value
+        source = wanted.source if wanted.has_source else "default"
+        asset = Asset(name=wanted.name, source=source, type=kind, any_source=not source)
+        self._by_name[asset.name].append(asset)
+        self._added.append(asset)
+        return asset
+
+    def save(self, session: Session) -> None:
+        rows = [(asset.name, asset.source, asset.type, asset.any_source) for asset in self._added]
+        ids = append_rows(Asset, ["name", "source", "type", "any_source"], rows)
+        for asset, pk in zip(self._added, ids, strict=True):
+            asset.pk = pk
+            session.created(noun_of(asset), str(asset))
+            session.asset_changes[Action.CREATED].append(Subject(pk, str(asset)))
+        self._added = []
+
+
+def noun_of(asset: Asset) -> str:
+    return "workflow" if asset.type in WORKFLOW_TYPES else asset.type.replace("_", " ")
+
+
+def in_order(assets: Iterable[Asset]) -> list[Asset]:
+    return sorted(assets, key=lambda asset: (asset.name, asset.source, asset.type))
+
+
+def exact_name(asset: Asset) -> dict[str, Any]:
+    source = asset.source if asset.type in TYPES_WITH_SOURCE else ""
+    return AssetName.written(name=asset.name, source=source, type=asset.type)

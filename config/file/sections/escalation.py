@@ -1,0 +1,85 @@
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Annotated, Any
+
+from alerts.routing.escalation.configure import reconsider
+from alerts.routing.escalation.models import ROLES, Policy, written_steps
+from alerts.routing.escalation.schedule import Step
+from config.file.audiences import Audiences
+from config.file.entry import Entry
+from config.file.escalation_keys import NOUN, SECTION, length_of, spelt
+from config.file.section import ModelSection
+from config.file.session import Session
+from config.file.values import Address, Length, Many, Name, Names, OneOf
+from config.file.variables import VariableNames
+
+
+class StepEntry(Entry):
+    after: Length
+    """How long after the alert was first sent, such as 1h."""
+    channels: Names = []
+    teams: Names = []
+    users: Many[Address] = []
+    """Emailed through an Email channel of this step, or else the installation's mail server."""
+    roles: Many[Annotated[str, OneOf("role", ROLES.items)]] = []
+
+
+class PolicyEntry(Entry):
+    name: Name
+    remind_every: Length = ""
+    """Tell those who have heard again, such as every 30m."""
+    reminders: int = 3
+    """At most this many."""
+    steps: Many[StepEntry] = []
+    deleted: Names = []
+    """Channels, teams and users in the steps that no longer exist."""
+
+
+class Policies(ModelSection[PolicyEntry, Policy]):
+    """What happens while nobody acknowledges an alert. Workflows and rules name one."""
+
+    key = SECTION
+    noun = NOUN
+    entry = PolicyEntry
+    model = Policy
+
+    def apply(self, entries: Sequence[PolicyEntry], session: Session) -> None:
+        self._audiences = Audiences()
+        super().apply(entries, session)
+
+    def apply_entry(self, entry: PolicyEntry, row: Policy, session: Session) -> None:
+        for position, step in enumerate(entry.steps):
+            self._audiences.finds(entry, ("steps", position), dict(step), entry.deleted, session)
+        steps = [
+            Step(length_of(step.after) or timedelta(), step.channels, step.teams, step.users, step.roles)
+            for step in entry.steps
+        ]
+        values = {"remind_every": length_of(entry.remind_every), "reminders": entry.reminders}
+        before = row.timetable()
+        if (
+            self.save(entry, row, values | {"steps": written_steps(steps)}, session)
+            and row.timetable() != before
+        ):
+            reconsider(row)
+
+    def delete(self, row: Policy, session: Session) -> None:
+        """What still uses it is in a section that the file leaves out."""
+        users = [*row.rules.all(), *row.workflows.select_related("asset")]
+        for user in users:
+            setattr(user, "escalation" if hasattr(user, "escalation_id") else "policy", None)
+            user.save()
+        session.deleted(
+            self.noun, row.name, [f"workflows and rules that lose it: {len(users):,}"] if users else []
+        )
+        row.delete()
+
+    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+        audiences = Audiences()
+        for name, policy in self.stored().items():
+            yield self.entry.written(
+                name=name,
+                remind_every=spelt(policy.remind_every),
+                reminders=policy.reminders,
+                steps=policy.steps,
+                deleted=audiences.deleted(policy.steps),
+            )

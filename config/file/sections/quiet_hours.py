@@ -1,0 +1,84 @@
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from alerts.accounts.models import User
+from alerts.accounts.own_quiet_hours import own_windows
+from channels.models import Channel
+from config.file.entry import Entry
+from config.file.section import ModelSection
+from config.file.session import Session, difference
+from config.file.values import Clock, Name, Weekday, Weekdays, Zone
+from config.file.variables import VariableNames
+from deliveries.models import QuietHours
+from deliveries.windows import in_week_order
+
+
+class WindowKeys(Entry):
+    start: Clock
+    end: Clock
+    """At or before the start, this is on the next day."""
+    days: Weekdays = []
+    """The days on which it starts. By default, every day."""
+    end_day: Weekday = ""
+    """For a window of several days, the day on which it ends."""
+
+
+class QuietHoursEntry(WindowKeys):
+    name: Name
+    timezone: Zone = "UTC"
+    everyone: bool = False
+    """Hold every message of the installation. Otherwise, channels and users choose it by name."""
+    allow_critical: bool = False
+    """Let critical alerts through."""
+
+
+class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
+    """Weekly windows in which messages are held, to be delivered when the window ends."""
+
+    key = "quiet_hours"
+    noun = "quiet hours"
+    entry = QuietHoursEntry
+    model = QuietHours
+
+    def apply_entry(self, entry: QuietHoursEntry, row: QuietHours, session: Session) -> None:
+        row.days = in_week_order(row.days)
+        self.save(entry, row, dict(entry), session)
+
+    def delete(self, row: QuietHours, session: Session) -> None:
+        """What people set on their profile is theirs, like their time zone."""
+        person = row.people.first()
+        if not (person and own_windows(person).filter(pk=row.pk).exists()):
+            super().delete(row, session)
+
+    def remarks(self, changed: Sequence[str]) -> Iterator[str]:
+        listed = QuietHours.objects.filter(name__among=changed)
+        for hours in listed.prefetch_related("channels", "people"):
+            if hours.covers_nothing:
+                yield f'The quiet hours "{hours}" hold nothing: no active channel or person uses them.'
+
+    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+        for name, hours in self.stored().items():
+            hours.days = in_week_order(hours.days)
+            yield {"name": name} | self.entry.written(
+                **{key: getattr(hours, key) for key in self.entry.model_fields}
+            )
+
+
+def quiet_hours_of(holder: Channel | User) -> list[str]:
+    return sorted(hours.name for hours in holder.quiet_hours.all()) if holder.pk else []
+
+
+def choose_quiet_hours(entry: Entry, holder: Channel | User, names: list[str], session: Session) -> list[str]:
+    """Give a channel or a person these quiet hours, if it was saved. Returns the details of the change."""
+    before = quiet_hours_of(holder)
+    if not (before or names):
+        return []
+    stored = QuietHours.objects.in_bulk(field_name="name")
+    found = [
+        session.find(entry, ("quiet_hours", i), name, stored, section="quiet_hours", noun="quiet hours")
+        for i, name in enumerate(names)
+    ]
+    if not holder.pk or before == sorted(names):
+        return []
+    holder.quiet_hours.set([hours for hours in found if hours])
+    return [difference("quiet_hours", before, sorted(names))]

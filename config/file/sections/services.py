@@ -1,0 +1,35 @@
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+
+from alerts.facts.catalog.models import Asset, AssetType
+from config.file.asset_names import AssetName
+from config.file.entry import combined
+from config.file.sections.workflows import Workflows
+from config.file.values import OneOf
+from config.file.workflow_keys.alerts import Alerts
+from config.file.workflow_keys.details import Details
+from config.file.workflow_keys.group import KeyGroup
+from config.file.workflow_keys.upstream import Upstream
+
+_SERVICE = AssetType.SERVICE
+_GROUPS: list[KeyGroup] = [Details(), Upstream(), Alerts()]
+
+
+class ServiceName(AssetName):
+    type: Annotated[str, OneOf("type", lambda: [(_SERVICE.value, _SERVICE.label)])] | None = _SERVICE.value
+
+
+ServiceEntry = combined("ServiceEntry", ServiceName, *(group.keys for group in _GROUPS))
+
+
+class Services(Workflows):
+    """Who hears of each service, such as a receiver of Alertmanager, and what is known about it."""
+
+    key = "services"
+    noun = "service"
+    entry: Any = ServiceEntry
+    groups = _GROUPS
+
+    def assets(self) -> QuerySet[Asset]:
+        return Asset.objects.filter(type=_SERVICE)

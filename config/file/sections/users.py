@@ -1,0 +1,92 @@
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+
+from alerts.accounts.administrators import able_administrators, is_last_administrator
+from alerts.accounts.models import User
+from alerts.accounts.roles import GRANTABLE, Role
+from config.file.entry import Entry
+from config.file.section import ModelSection
+from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
+from config.file.session import Session
+from config.file.values import Address, Line, Many, Names, OneOf, Zone
+from config.file.variables import VariableNames
+
+UserRole = Annotated[str, OneOf("role", lambda: [c for c in Role.choices if c[0] != Role.REPORTER])]
+Grant = Annotated[str, OneOf("permission", lambda: [(p.value, p.label) for p in GRANTABLE])]
+
+
+class UserEntry(Entry):
+    email: Address
+    name: Line = ""
+    """Left out, it stays as the person set it."""
+    role: UserRole = Role.VIEWER.value
+    permissions: Many[Grant] | None = None
+    """These replace the five permissions of the role."""
+    active: bool = True
+    timezone: Zone = "UTC"
+    """Left out, it stays as the person set it."""
+    quiet_hours: Names = []
+    """Names from the quiet_hours section. Left out, they stay as the person set them."""
+
+
+class Users(ModelSection[UserEntry, User]):
+    """People who sign in and receive email. The file holds no passwords."""
+
+    key = "users"
+    noun = "user"
+    entry = UserEntry
+    model = User
+    named_by = "email"
+    keys = {"is_active": "active", "custom_permissions": "permissions"}
+
+    def name_in(self, given: str) -> str:
+        return given.strip().lower()
+
+    def rows(self) -> QuerySet[User]:
+        return User.objects.prefetch_related("quiet_hours")
+
+    def apply(self, entries: Sequence[UserEntry], session: Session) -> None:
+        before = set(able_administrators().values_list("email", flat=True))
+        super().apply(entries, session)
+        if before and not able_administrators().exists():
+            last = next(entry for entry in entries if entry.email in before)
+            advice = "This is the last administrator who can sign in. Keep them active, with `role: admin`."
+            session.refuse(last, ("role",), advice)
+
+    def apply_entry(self, entry: UserEntry, row: User, session: Session) -> None:
+        if row.pk is None:
+            row.set_unusable_password()
+        row.custom_permissions = _in_order(row.custom_permissions)
+        values = {
+            "role": entry.role,
+            "is_active": entry.active,
+            "custom_permissions": _in_order(entry.permissions),
+        }
+        self.save(entry, row, values | entry.given("name", "timezone"), session)
+        if entry.given("quiet_hours"):
+            session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
+
+    def delete(self, row: User, session: Session) -> None:
+        others = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(pk=row.pk)
+        if row.is_superuser and (is_last_administrator(row) or not others.exists()):
+            session.note(f"Kept {row.email}, the last administrator{' who can sign in' if others else ''}.")
+        else:
+            super().delete(row, session)
+
+    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+        for email, user in self.stored().items():
+            yield self.entry.written(
+                email=email,
+                name=user.name,
+                role=user.role,
+                permissions=_in_order(user.custom_permissions),
+                active=user.is_active,
+                timezone=user.timezone,
+                quiet_hours=quiet_hours_of(user),
+            )
+
+
+def _in_order(permissions: list[str] | None) -> list[str] | None:
+    return None if permissions is None else [p.value for p in GRANTABLE if p in permissions]

@@ -1,0 +1,128 @@
+"""One run of `apply`: what it has changed, and what stands in its way."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from typing import Any, NamedTuple, TypeVar
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+
+from alerts.accounts.audit.trail import Action, Subject
+from alerts.common.durations import spell_duration
+from channels.text import cut, one_line
+from config.file.document import Document, Unreadable
+from config.file.entry import Entry
+from config.file.problems import ConfigurationError, Path, Problem, unknown
+from config.file.values import clock_text, moment_text
+
+T = TypeVar("T")
+
+MAX_PROBLEMS = 200
+
+
+class Change(NamedTuple):
+    verb: str  # created, changed or deleted
+    noun: str
+    name: str
+
+
+@dataclass
+class Outcome:
+    changes: dict[Change, list[str]]  # with the details of each
+    notes: list[str]
+
+
+class Session:
+    def __init__(self, document: Document, prune: bool) -> None:
+        self.prune = prune
+        self.outcome = Outcome({}, [])
+        self.problems = set(document.problems)
+        # By section: every name in the file, faulty entries included.
+        self.declared: dict[str, set[str]] = defaultdict(set)
+        # For the audit trail: assets are written in bulk, which sends no signal.
+        self.asset_changes: dict[Action, list[Subject]] = defaultdict(list)
+        self._document = document
+        self._paths: dict[int, Path] = {}
+
+    def place(self, entry: Entry, path: Path) -> None:
+        self._paths[id(entry)] = path
+
+    def line_of(self, entry: Entry) -> int:
+        return self._document.locate(self._paths[id(entry)])[0]
+
+    def refuse_at(self, path: Path, message: str) -> None:
+        line, value = self._document.locate(path)
+        if not isinstance(value, Unreadable):
+            self.problems.add(Problem(line, message))
+        if len(self.problems) >= MAX_PROBLEMS:
+            raise ConfigurationError(self.problems)
+
+    def refuse(self, entry: Entry, path: Path, message: str) -> None:
+        """Note a fault at a path inside one of a section's entries. The run goes on, to find the others."""
+        self.refuse_at((*self._paths[id(entry)], *path), message)
+
+    def refuse_invalid(self, entry: Entry, invalid: ValidationError, keys: Mapping[str, str]) -> None:
+        """`keys` translates the model's fields that the file calls something else."""
+        for field, messages in invalid.message_dict.items():
+            key = keys.get(field, field)
+            self.refuse(entry, (key,), ("" if field == NON_FIELD_ERRORS else f"{key}: ") + " ".join(messages))
+
+    def staying(self, section: str, stored: Mapping[str, T]) -> Mapping[str, T]:
+        """The stored things, by name, that `--prune` will not take away."""
+        if not (self.prune and section in self.declared):
+            return stored
+        return {name: thing for name, thing in stored.items() if name in self.declared[section]}
+
+    def find(
+        self, entry: Entry, path: Path, name: str, among: Mapping[str, T], *, section: str, noun: str
+    ) -> T | None:
+        """What an entry refers to by name. Without it the run fails, so the caller only has to skip it."""
+        declared = self.declared.get(section)
+        if declared is not None and name in declared:
+            return among.get(name)  # missing only if its own entry was refused
+        if name not in among:
+            self.refuse(entry, path, unknown(noun, name, dict.fromkeys([*among, *sorted(declared or ())])))
+        elif self.prune and declared is not None:
+            self.refuse(entry, path, f'"{name}" is not listed under {section}, so --prune would delete it.')
+        else:
+            return among[name]
+        return None
+
+    def created(self, noun: str, name: str) -> None:
+        self.outcome.changes[Change("created", noun, name)] = []
+
+    def changed(self, noun: str, name: str, details: Iterable[str]) -> None:
+        """Does nothing without details, or for what this run created. Details must hold no secret."""
+        if (details := list(details)) and Change("created", noun, name) not in self.outcome.changes:
+            self.outcome.changes.setdefault(Change("changed", noun, name), []).extend(details)
+
+    def deleted(self, noun: str, name: str, details: Iterable[str] = ()) -> None:
+        self.outcome.changes.pop(Change("changed", noun, name), None)
+        self.outcome.changes[Change("deleted", noun, name)] = list(details)
+
+    def note(self, sentence: str) -> None:
+        self.outcome.notes.append(sentence)
+
+
+def difference(key: str, before: Any, after: Any) -> str:
+    return f"{key}: {_shown(before)} -> {_shown(after)}"
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> list[str]:
+    pairs = ((key, before.get(key), after.get(key)) for key in {**before, **after})
+    return [difference(prefix + key, old, new) for key, old, new in pairs if old != new]
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    if isinstance(value, datetime):
+        return moment_text(value)
+    if isinstance(value, timedelta):
+        return spell_duration(value)
+    if isinstance(value, time):
+        return clock_text(value)
+    return "(none)" if value in (None, "") else cut(one_line(str(value)), 200)

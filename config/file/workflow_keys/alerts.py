@@ -1,0 +1,120 @@
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from alerts.accounts.models import User
+from alerts.facts.catalog.models import Asset
+from alerts.routing.workflows.subscriptions import (
+    Choice,
+    check_recipients,
+    choice_in_words,
+    choices_of,
+    save_choices,
+)
+from channels.models import Channel
+from config.file.entry import Entry
+from config.file.problems import nearest
+from config.file.session import Session, difference
+from config.file.values import Address, Many, Name
+from config.file.workflow_keys.group import KeyGroup, tell
+
+
+class AlertEntry(Entry):
+    shorthand = "channel"
+
+    channel: Name
+    recipients: Many[Address] = []
+    """For an Email channel: the addresses of active users."""
+    former_users: Many[Address] = []
+    """Recipients who are no longer active users, and still receive."""
+
+
+class AlertKeys(Entry):
+    alerts: Many[AlertEntry] = []
+    """The channels that hear of its failures."""
+
+
+class Alerts(KeyGroup[AlertKeys]):
+    keys = AlertKeys
+
+    def apply(self, entries: Mapping[Asset, AlertKeys], session: Session) -> None:
+        given = {asset: entry for asset, entry in entries.items() if session.prune or entry.given("alerts")}
+        stored = choices_of([asset.pk for asset in given])
+        reader = _Reader(session)
+        wanted = {asset: reader.choice(entry, stored[asset.pk]) for asset, entry in given.items()}
+        former = {address for e in given.values() for alert in e.alerts for address in alert.former_users}
+        if not session.problems:
+            _save(wanted, session, former)
+
+    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
+        _save({asset: {} for asset in unlisted}, session)
+
+    def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
+        names, users = _channel_names(), _active_users()
+        return {
+            pk: {
+                "alerts": [
+                    AlertEntry.written(
+                        channel=name,
+                        recipients=[address for address in addresses if address in users],
+                        former_users=[address for address in addresses if address not in users],
+                    )
+                    for name, addresses in sorted((names[c], sorted(who)) for c, who in choice.items())
+                ]
+            }
+            for pk, choice in choices_of([asset.pk for asset in workflows]).items()
+        }
+
+
+class _Reader:
+    """Finds every fault with its line; `save_choices` would stop at the first."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._channels = Channel.objects.in_bulk(field_name="name")
+        self._users = set(session.staying("users", dict.fromkeys(_active_users())))
+        faulty = session.declared.get("users", set()) - set(User.objects.values_list("email", flat=True))
+        self._users |= faulty  # their own entries have been refused
+
+    def choice(self, entry: AlertKeys, saved: Choice) -> Choice:
+        choice = {}
+        for position, alert in enumerate(entry.alerts):
+            path = ("alerts", position)
+            channel = self._session.find(
+                entry, (*path, "channel"), alert.channel, self._channels, section="channels", noun="channel"
+            )
+            if channel is None:
+                continue
+            if channel.pk in choice:
+                self._session.refuse(
+                    entry, path, f'The channel "{channel}" is listed twice for this workflow.'
+                )
+            choice[channel.pk] = addresses = [*alert.recipients, *alert.former_users]
+            may_stay = [*saved.get(channel.pk, ()), *alert.former_users]
+            try:
+                check_recipients(channel, addresses, self._users, may_stay)
+            except ValidationError as invalid:
+                strangers = [a for a in addresses if a not in self._users and a not in may_stay]
+                similar = nearest(strangers[0], self._users) if strangers else None
+                hint = f' Did you mean "{similar}"?' if similar and channel.provider.needs_address else ""
+                self._session.refuse(entry, (*path, "recipients"), f"{invalid.messages[0]}.{hint}")
+        return choice
+
+
+def _save(wanted: Mapping[Asset, Choice], session: Session, former_users: Collection[str] = ()) -> None:
+    names = _channel_names()
+    before = choices_of([asset.pk for asset in wanted])
+    changed = set(save_choices({asset.pk: choice for asset, choice in wanted.items()}, former_users))
+    for asset, choice in wanted.items():
+        if asset.pk in changed:
+            old, new = choice_in_words(before[asset.pk], names), choice_in_words(choice, names)
+            tell(session, asset, [difference("alerts", old, new)], audit=False)
+
+
+def _channel_names() -> dict[int, str]:
+    return dict(Channel.with_built_in.values_list("id", "name"))
+
+
+def _active_users() -> set[str]:
+    return set(User.objects.filter(is_active=True).values_list("email", flat=True))

@@ -1,0 +1,66 @@
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from alerts.common.fields import MAX_LINK
+from alerts.common.lengths import MAX_NAME
+from alerts.facts.catalog.models import Asset
+from channels.text import clean
+from config.file.entry import Entry
+from config.file.session import Session, difference
+from config.file.values import Line, People, ReportedLine, ReportedNames
+from config.file.workflow_keys.group import KeyGroup, tell
+from deliveries.db.sql import update_rows
+
+
+def _web_address(link: str) -> str:
+    if link and not link.lower().startswith(("http://", "https://")):
+        raise ValueError("A link starts with https:// or http://")
+    return link
+
+
+class DetailKeys(Entry):
+    display_name: Annotated[Line, Field(max_length=MAX_NAME)] = ""
+    description: Annotated[str, AfterValidator(clean)] = ""
+    link: Annotated[Line, Field(max_length=MAX_LINK), AfterValidator(_web_address)] = ""
+    domain: Annotated[ReportedLine, Field(max_length=200)] = ""
+    tags: ReportedNames = []
+    owners: People = []
+    """Email addresses and team names, like followers, assignees and mentions."""
+    followers: People = []
+    assignees: People = []
+    mentions: People = []
+
+
+FIELDS = {key: "url" if key == "link" else key for key in DetailKeys.model_fields}
+
+
+class Details(KeyGroup[DetailKeys]):
+    """Tools report these too, so a key left out always stays as it is."""
+
+    keys = DetailKeys
+
+    def apply(self, entries: Mapping[Asset, DetailKeys], session: Session) -> None:
+        rows = []
+        for asset, entry in entries.items():
+            details = []
+            for key, value in entry.given(*FIELDS).items():
+                if (before := getattr(asset, FIELDS[key])) != value:
+                    details.append(difference(key, before, value))
+                    setattr(asset, FIELDS[key], value)
+            if details:
+                rows.append([asset.pk, *(getattr(asset, field) for field in FIELDS.values())])
+                tell(session, asset, details)
+        update_rows(Asset, ["id", *FIELDS.values()], rows)
+
+    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
+        pass
+
+    def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
+        # Through the entry, so that what a tool reported is spelt as `apply` would store it.
+        return {
+            asset.pk: DetailKeys.model_validate(given).model_dump(exclude_defaults=True)
+            for asset in workflows
+            if (given := {key: value for key, field in FIELDS.items() if (value := getattr(asset, field))})
+        }
