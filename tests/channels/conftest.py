@@ -3,15 +3,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from channels.network.sockets import tls_context
 from channels.provider import Provider, Settings
 from channels.registry import providers
-from tests.support.certificates import certificate_file
-
-PATH = "/services/T1/s3cr3t-path"
-QUERY = "sig=s3cr3t-query&sp=%2Ftriggers%2Fmanual%7E"
-ROUTING_KEY = "s3cr3t" + "k" * 26
-CHAT = ["discord", "google_chat", "slack", "teams"]
+from tests.support.certificates import trusted_certificate as trusted_certificate
+from tests.support.channels import PATH, QUERY, ROUTING_KEY, strings
 
 
 @dataclass
@@ -36,23 +31,6 @@ class Line:
         return "\n".join(strings(json.loads(self.receiver.requests[-1].body)))
 
 
-def strings(value):
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from strings(part)
-
-
-def nodes(value):
-    """Every JSON object within a payload."""
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from nodes(part)
-
-
 @pytest.fixture
 def line_to(request):
     def line_to(key, **given):
@@ -73,11 +51,3 @@ def line_to(request):
         return Line(provider, provider.settings_class.model_validate(values), receiver)
 
     return line_to
-
-
-@pytest.fixture
-def trusted_certificate(monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate_file()))
-    tls_context.cache_clear()
-    yield
-    tls_context.cache_clear()

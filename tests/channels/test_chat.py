@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from channels import wording
 from channels.registry import providers
-from tests.channels.conftest import CHAT, PATH, nodes
-from tests.channels.limits import CHECKS
+from tests.support.channels import CHAT, PATH, nodes
 from tests.support.messages import failure, failures, finding, message, traceback
+from tests.support.provider_limits import CHECKS
 
 every_chat = pytest.mark.parametrize("key", CHAT)
 LINK = "https://tocsin.example.com/messages/7/"

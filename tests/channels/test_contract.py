@@ -6,7 +6,7 @@ import pytest
 
 from channels.provider import Result
 from channels.registry import providers
-from tests.channels.conftest import PATH, QUERY, ROUTING_KEY
+from tests.support.channels import PATH, QUERY, ROUTING_KEY
 from tests.support.messages import failure, failures, finding, message, traceback
 from tests.support.programs import free_port
 

@@ -1,4 +1,4 @@
-from tests.channels.conftest import ROUTING_KEY
+from tests.support.channels import ROUTING_KEY
 from tests.support.messages import failure, finding, message, traceback
 
 

@@ -13,8 +13,8 @@ from alerts.incidents.alerts.models import Alert
 from alerts.routing.raising import acknowledge
 from channels.provider import Result
 from deliveries.models import QuietHours
-from tests.channels import limits
-from tests.channels.conftest import strings
+from tests.support import provider_limits as limits
+from tests.support.channels import strings
 from tests.support.factories import check, deliver, log_rows, make_channel, report, run, subscribe
 from tests.support.messages import failures, message, traceback
 from tests.support.receivers import Answer

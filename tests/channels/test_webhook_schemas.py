@@ -2,7 +2,6 @@
 
 import json
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from django.utils import timezone
@@ -15,14 +14,15 @@ from alerts.routing.rules.vocabulary import SOURCES
 from channels.providers.webhook.incident import TYPES
 from deliveries.queueing import Route, enqueue
 from deliveries.trial import send_test
-from tests.alerts.rules.scene import make_hook, make_rule, result, schema
 from tests.support.factories import deliver, make_workflow, report, report_events, run
 from tests.support.messages import finding, message
+from tests.support.programs import ROOT
+from tests.support.rules import make_hook, make_rule, result, schema
 from tests.support.silence import ago, batch, feed, wait
 
 
 def assert_valid(payload, format):
-    published = json.loads((Path(__file__).parents[2] / f"docs/webhook-{format}.schema.json").read_text())
+    published = json.loads((ROOT / f"docs/webhook-{format}.schema.json").read_text())
     Draft202012Validator(published).validate(payload)
 
 

@@ -4,9 +4,9 @@ import sys
 from argparse import ArgumentParser
 from tempfile import TemporaryDirectory
 
-from tests.chaos.checker import judge
-from tests.chaos.stacks import Embedded, Production
-from tests.chaos.storm import Storm
+from tests.support.chaos.checker import judge
+from tests.support.chaos.stacks import Embedded, Production
+from tests.support.chaos.storm import Storm
 
 SHAPES = {"production": Production, "embedded": Embedded}
 

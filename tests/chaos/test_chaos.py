@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from tests.chaos.checker import Arrival, Evidence, judge
-from tests.chaos.receiver import MISBEHAVIOURS
-from tests.chaos.stacks import Embedded, Production
-from tests.chaos.storm import Storm
+from tests.support.chaos.checker import Arrival, Evidence, judge
+from tests.support.chaos.receiver import MISBEHAVIOURS
+from tests.support.chaos.stacks import Embedded, Production
+from tests.support.chaos.storm import Storm
 
 
 @pytest.mark.parametrize("shape", [Production, Embedded])

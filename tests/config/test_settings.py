@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from config.addresses import base_path
 from config.environment import known_names, unknown_names
 from config.key_settings import encryption_keys, secret_key
-from tests.docs.blocks import PAGES
+from tests.support.docs import PAGES
 from tests.support.instance import TOCSIN, Instance
 from tests.support.programs import find_program
 

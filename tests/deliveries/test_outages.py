@@ -14,7 +14,6 @@ from channels.provider import Outcome, Result
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice
 from deliveries.outbox import channel_changed
 from deliveries.retry import retry_delay
-from tests.alerts.rules.scene import make_rule
 from tests.support.factories import (
     check,
     deliver,
@@ -28,6 +27,7 @@ from tests.support.factories import (
     subscribe,
 )
 from tests.support.receivers import Answer, SmtpReceiver
+from tests.support.rules import make_rule
 
 pytestmark = pytest.mark.django_db
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from deliveries.models import ChannelHealth
-from tests.channels.conftest import trusted_certificate as trusted_certificate
+from tests.support.certificates import trusted_certificate as trusted_certificate
 from tests.support.factories import (
     check,
     deliver,

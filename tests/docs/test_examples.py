@@ -18,8 +18,8 @@ from alerts.detection.smart.detectors.records import Sample
 from alerts.detection.smart.detectors.settings import DetectorSettings
 from channels.message import Wording
 from templates_app.vocabulary import problems_in
-from tests.configuration.conftest import tocsin  # noqa: F401
-from tests.docs.blocks import ADVICE, blocks_in, examples
+from tests.support.configuration import tocsin  # noqa: F401
+from tests.support.docs import ADVICE, blocks_in, examples
 from tests.support.factories import Api, check, make_webhook, report, run
 from tests.support.instance import TOCSIN, Instance
 from tests.support.programs import ROOT, find_program, wait_until

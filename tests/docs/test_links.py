@@ -1,7 +1,7 @@
 import re
 from urllib.parse import urlsplit
 
-from tests.docs.blocks import FENCE, PAGES
+from tests.support.docs import FENCE, PAGES
 
 
 def prose(page):

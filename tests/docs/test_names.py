@@ -12,7 +12,7 @@ from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
 from config.cli import CLIENT_COMMANDS, PACKAGES
-from tests.docs.blocks import FENCE, PAGES
+from tests.support.docs import FENCE, PAGES
 from tests.support.programs import ROOT
 
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.integrations.scene import Scene
 from tests.support.instance import Instance
+from tests.support.integrations.scene import Scene
 
 
 @pytest.fixture

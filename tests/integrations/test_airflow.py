@@ -1,7 +1,7 @@
 import json
 import shutil
 
-from tests.integrations.programs import JOBS, PATIENCE, Program
+from tests.support.integrations.programs import JOBS, PATIENCE, Program
 from tests.support.programs import free_port, wait_until
 
 PASSWORD = "a password for this test"

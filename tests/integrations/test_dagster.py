@@ -1,6 +1,6 @@
 import shutil
 
-from tests.integrations.programs import JOBS, Program
+from tests.support.integrations.programs import JOBS, Program
 from tests.support.programs import free_port
 
 SETTINGS = """

@@ -1,4 +1,4 @@
-from tests.integrations.programs import JOBS, Program
+from tests.support.integrations.programs import JOBS, Program
 from tests.support.programs import free_port
 
 LOGIN = "tocsin:a password for this test"

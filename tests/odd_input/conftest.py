@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from tests.configuration.conftest import tocsin  # noqa: F401
-from tests.odd_input.scene import build_scene
+from tests.support.configuration import tocsin  # noqa: F401
+from tests.support.odd_input.scene import build_scene
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from alerts.detection.judging import judge_backlog
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.rules.models import Rule
 from alerts.routing.teams.models import Team
-from tests.odd_input.pages import crash
-from tests.odd_input.scene import ROUNDS, named, undone
 from tests.support.factories import run
+from tests.support.odd_input.pages import crash
+from tests.support.odd_input.scene import ROUNDS, named, undone
 
 VALUES = [
     "a\0b",

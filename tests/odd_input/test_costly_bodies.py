@@ -10,8 +10,8 @@ import psutil
 import pytest
 from django.conf import settings
 
-from tests.odd_input.costly import BY_ROUTE, FOR_EVERY_ROUTE, MARKS, MB
 from tests.support.instance import Instance
+from tests.support.odd_input.costly import BY_ROUTE, FOR_EVERY_ROUTE, MARKS, MB
 from tests.support.routes import operations
 
 pytestmark = pytest.mark.one_database

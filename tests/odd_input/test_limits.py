@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from tests.configuration.conftest import tocsin  # noqa: F401
+from tests.support.configuration import tocsin  # noqa: F401
 from tests.support.factories import Api, make_user, report, run
 from tests.support.programs import ROOT
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.odd_input.pages import addresses
 from tests.support.browser import type_into
+from tests.support.odd_input.pages import addresses
 
 pytestmark = pytest.mark.one_database
 _BOXES = "textarea, input:not([type]), input:is([type=text], [type=email], [type=url], [type=password])"

@@ -6,9 +6,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from channels.registry import providers
-from tests.channels.conftest import nodes
-from tests.odd_input.pages import Page, addresses, body_of, crash
-from tests.odd_input.scene import ODD, named
+from tests.support.channels import nodes
+from tests.support.odd_input.pages import Page, addresses, body_of, crash
+from tests.support.odd_input.scene import ODD, named
 
 
 def faults_in_pages(scene):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.operations import scene
+from tests.support import operations as scene
 from tests.support.instance import Instance
 
 

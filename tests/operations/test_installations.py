@@ -15,7 +15,7 @@ from cryptography.fernet import Fernet
 from django.conf import settings
 from redis import Redis
 
-from tests.operations import scene
+from tests.support import operations as scene
 from tests.support.instance import CELERY, TOCSIN, Instance
 from tests.support.programs import wait_until
 from tests.support.receivers import SmtpReceiver

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.operations.scene import KEY
 from tests.support.instance import Instance
+from tests.support.operations import KEY
 from tests.support.programs import wait_until
 
 RELEASE = Path(__file__).with_name("release_1")

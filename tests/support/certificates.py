@@ -5,11 +5,14 @@ from datetime import UTC, datetime
 from functools import cache
 from ipaddress import ip_address
 
+import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from django.conf import settings
+
+from channels.network.sockets import tls_context
 
 
 @cache
@@ -38,3 +41,11 @@ def server_context():
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate_file())
     return context
+
+
+@pytest.fixture
+def trusted_certificate(monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate_file()))
+    tls_context.cache_clear()
+    yield
+    tls_context.cache_clear()

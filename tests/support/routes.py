@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 from uuid import UUID
 
+from django.contrib import admin
 from django.urls import Resolver404, URLResolver, get_resolver, resolve
 from django.utils.regex_helper import normalize
 
@@ -48,4 +49,18 @@ def _url_of(pattern):
                 return url
         except Resolver404:
             continue
+    return None
+
+
+def pages():
+    """The routes outside the API, but for those that an earlier route hides."""
+    found = [route for route in routes() if not route.name.startswith("api:")]
+    return [route for route in found if not route.url or resolve(route.url).func is route.view]
+
+
+def model_behind(route):
+    for model, model_admin in admin.site._registry.items():
+        named = route.name.startswith(f"admin:{model._meta.app_label}_{model._meta.model_name}_")
+        if named or getattr(route.view, "model_admin", None) is model_admin:
+            return model._meta.label_lower
     return None

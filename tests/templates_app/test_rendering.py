@@ -10,7 +10,7 @@ from templates_app import rendering
 from templates_app.handlebars import HELPERS
 from templates_app.rendering import worded
 from templates_app.vocabulary import completions, problems_in
-from tests.channels import limits
+from tests.support import provider_limits as limits
 from tests.support.messages import failure, failures, message
 
 

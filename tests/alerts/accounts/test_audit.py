@@ -14,8 +14,7 @@ from alerts.routing.workflows.subscriptions import save_choices
 from channels.configure import configure
 from config.file.applying import apply
 from config.management.utility import Utility
-from tests.alerts.accounts.test_admin import edit
-from tests.alerts.accounts.test_sign_in import sign_in
+from tests.support.accounts import edit, sign_in
 from tests.support.factories import check, make_channel, make_token, make_user, make_workflow, report, run
 
 pytestmark = pytest.mark.django_db

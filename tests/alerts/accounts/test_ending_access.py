@@ -11,8 +11,7 @@ from alerts.accounts.models import User
 from config.file.applying import apply
 from config.management.utility import Utility
 from config.security import passwords_work
-from tests.alerts.accounts.test_admin import edit
-from tests.alerts.accounts.test_sign_in import sign_in
+from tests.support.accounts import edit, sign_in
 from tests.support.factories import PASSWORD, make_user
 
 pytestmark = pytest.mark.django_db

@@ -10,7 +10,6 @@ from alerts.insight.overview.unheard import unheard_workflows
 from alerts.routing.escalation.configure import Settings, save_settings
 from alerts.routing.raising import Finding, acknowledge, raise_alerts
 from alerts.routing.workflows.subscriptions import save_choices
-from tests.alerts.sources.scene import make_source, poll_now
 from tests.support.factories import (
     check,
     deliver,
@@ -24,6 +23,7 @@ from tests.support.factories import (
     run,
     subscribe,
 )
+from tests.support.sources import make_source, poll_now
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 

@@ -1,0 +1,257 @@
+from datetime import UTC, datetime, time, timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
+from hypothesis import given
+from hypothesis import strategies as st
+
+from alerts.detection.escalation import advance
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.mutes import end_mute
+from alerts.routing.escalation.configure import reconsider
+from alerts.routing.escalation.models import Policy
+from alerts.routing.escalation.schedule import Step, progress, timetable
+from alerts.routing.raising import acknowledge, resolve
+from alerts.routing.rules.editing import save_rule
+from alerts.routing.rules.models import Rule
+from alerts.routing.teams.models import Team
+from channels.models import Channel
+from config.celery import app
+from deliveries.models import QuietHours
+from tests.support.escalation import handle, notes, reasons, subjects
+from tests.support.factories import check, heard, make_user, make_webhook, report, run, subscribe
+
+ONE = "Job Failure Alert - 1 Failed Job"
+
+
+@pytest.fixture
+def policy(db, clock, http_receiver):
+    make_webhook(http_receiver, send_recovery=True)
+    make_webhook(http_receiver, "boss", workflows=(), send_recovery=True)
+    steps = [{"after": "1h", "channels": ["boss"]}]
+    policy = Policy.objects.create(
+        name="On call", remind_every=timedelta(minutes=25), reminders=2, steps=steps
+    )
+    handle(policy_id=policy.pk)
+    return policy
+
+
+def acknowledge_all():
+    acknowledge(list(Alert.objects.values_list("id", flat=True)), "ana@example.com")
+
+
+def test_the_alert_page_shows_the_next_step(policy, client, wait):
+    def shown(alert):
+        return [step[1:] for step in client.get(alert.get_absolute_url()).context["escalations"]]
+
+    client.force_login(make_user())
+    report(run())
+    first, reminder, hour = Alert.objects.get(), timedelta(minutes=25), timedelta(hours=1)
+    assert shown(first) == [("Sends a reminder.", reminder, None, None)]
+    assert "25m after it is first sent" in client.get(first.get_absolute_url()).text
+    check()
+    wait(minutes=1)
+    began = first.escalations.get().started_at
+    assert shown(first) == [("Sends a reminder.", reminder, began + reminder, None)]
+    report(run())
+    check()
+    wait(minutes=50)
+    repeat = Alert.objects.latest("id")
+    assert shown(first) == [("Tells boss.", hour, began + hour, None)]
+    assert shown(repeat) == [("Tells boss.", hour, began + hour, first.pk)]
+    acknowledge([first.pk], "ana@example.com")
+    assert shown(first) == []
+    wait(minutes=1)
+    assert shown(repeat) == []
+
+
+def test_it_reminds_then_tells_the_next_and_all_hear_of_the_recovery_once(policy, http_receiver, wait):
+    report(run())
+    check()
+    wait(minutes=24)
+    assert subjects("hook") == [ONE]
+    wait(minutes=1)
+    assert notes(http_receiver) == [["Reminder: open for 25 minutes, and not acknowledged"]]
+    wait(minutes=25)
+    assert subjects("boss") == []
+    wait(minutes=10)
+    wait(hours=5)
+    report(run(status="successful"))
+    check()
+    check()
+    resolved = "Resolved - load_orders failed"
+    assert subjects("hook") == [ONE, f"Reminder: {ONE}", f"Reminder: {ONE}", resolved]
+    assert subjects("boss") == [f"Escalated: {ONE}", resolved]
+
+
+def test_the_clock_starts_at_the_first_sending_and_not_during_a_mute(policy, wait):
+    now = timezone.now()
+    Mute.objects.create(name="m", assets=["load_*"], start=now, end=now + timedelta(hours=3))
+    report(run())
+    check()
+    wait(hours=2)
+    wait(hours=1)
+    wait(minutes=24)
+    assert (subjects("hook"), subjects("boss")) == ([ONE], [])
+
+
+def test_an_alert_that_could_not_be_sent_escalates(policy, wait):
+    handle("unheard", policy_id=policy.pk)
+    report(run("unheard"))
+    check()
+    wait(hours=1)
+    assert subjects("boss") == [f"Escalated: {ONE}"]
+
+
+@pytest.mark.parametrize("ends_early", [False, True])
+def test_an_alert_with_no_recipients_waits_for_its_mute_too(policy, wait, ends_early):
+    now = timezone.now()
+    end = now + timedelta(days=9 if ends_early else 2)
+    mute = Mute.objects.create(name="m", assets=["unheard"], start=now, end=end)
+    handle("unheard", policy_id=policy.pk)
+    report(run("unheard"))
+    check()
+    wait(seconds=1)
+    wait(days=2)
+    end_mute(mute, timezone.now())
+    wait(seconds=1)
+    wait(minutes=58)
+    assert subjects("boss") == []
+    wait(minutes=2)
+    assert subjects("boss") == [f"Escalated: {ONE}"]
+
+
+def test_a_repeat_escalates_once_the_first_has_recovered_without_it(policy, http_receiver, wait):
+    report(run(run_id="1"), run(run_id="2"))
+    check()
+    wait(minutes=1)
+    resolve(Alert.objects.filter(run__run_id="1"), timezone.now())
+    wait(hours=1)
+    assert heard(http_receiver, "boss") == [["2"]]
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize("why", ["acknowledged by ana@example.com", "resolved"])
+def test_acknowledging_or_recovery_cancels_a_step_that_is_due_or_held(policy, clock, wait, why, held):
+    report(run())
+    check()
+    clock.shift(timedelta(minutes=25))
+    advance()
+    if held:
+        QuietHours.objects.create(name="Lunch", everyone=True, start=time(12), end=time(14), timezone="UTC")
+        wait(seconds=1)
+    report(run(status="successful")) if why == "resolved" else acknowledge_all()
+    wait(hours=3)
+    assert (subjects("hook"), subjects("boss")) == ([ONE], [])
+    assert reasons("cancelled")[1:] == [f'The escalation "On call" stopped: {why}']
+
+
+def test_a_storm_makes_one_message_for_each_step_in_a_fixed_number_of_queries(policy, clock, wait):
+    hook, counts = Channel.objects.get(name="hook"), []
+    for size in (2, 12):
+        names = [f"w{size}-{n}" for n in range(size)]
+        for name in names:
+            subscribe(name, hook)
+            handle(name, policy_id=policy.pk)
+        report(*map(run, names))
+        check()
+        clock.shift(timedelta(hours=1))
+        with CaptureQueriesContext(connection) as queries:
+            advance()
+        counts.append(len(queries))
+        wait(seconds=1)
+    assert counts[0] == counts[1]
+    assert subjects("boss") == [f"Escalated: Job Failure Alert - {n} Failed Jobs" for n in (2, 12)]
+    assert len(subjects("hook")) == 4  # two reminders that were overdue together went as one
+
+
+def test_alerts_sent_seconds_apart_share_a_step(policy, clock, wait):
+    handle("other", policy_id=policy.pk)
+    for name in ("load_orders", "other"):
+        report(run(name))
+        check()
+        wait(seconds=20)
+    wait(minutes=50)
+    wait(minutes=9, seconds=25)
+    wait(minutes=1)
+    assert subjects("boss") == ["Escalated: Job Failure Alert - 2 Failed Jobs"]
+
+
+def test_repeats_do_not_escalate_beside_the_first(policy, http_receiver, wait):
+    for number in "123":
+        report(run(run_id=number))
+        check()
+        wait(minutes=10)
+    wait(minutes=30)
+    wait(hours=1)
+    assert heard(http_receiver, "boss") == [["1"]]
+
+
+def test_acknowledging_a_repeat_stops_the_escalation_that_stands_for_it(policy, wait):
+    report(run(run_id="1"), run(run_id="2"))
+    check()
+    wait(minutes=1)
+    acknowledge([Alert.objects.get(run__run_id="2").pk], "ana@example.com")
+    wait(hours=2)
+    assert subjects("boss") == []
+    assert reasons("cancelled") == ['The escalation "On call" stopped: acknowledged by ana@example.com']
+
+
+def test_the_periodic_task_exists_and_is_known_to_workers(db):
+    app.loader.import_default_modules()
+    assert PeriodicTask.objects.get(name="Escalation", enabled=True).task in app.tasks
+
+
+def test_a_rule_escalates_to_people_and_teams_and_logs_who_has_left(policy, smtp_receiver, wait):
+    team = Team.objects.create(name="Data")
+    team.members.add(make_user("bo@example.com"))
+    make_user("gone@example.com", is_active=False)
+    policy.steps = [{"after": "10m", "teams": ["Data"], "users": ["gone@example.com"]}]
+    policy.save()
+    team.name = "Platform"
+    team.save()
+    save_rule(Rule(name="All", sources=["pipeline"], destinations=[{"channel": "hook"}], escalation=policy))
+    report(run("by_rule"))
+    check()
+    wait(minutes=10)
+    assert subjects("Installation mail") == [f"Escalated: {ONE}"]
+    assert "gone@example.com is no longer an active user" in reasons("skipped")[0]
+
+
+def test_an_edit_applies_to_escalations_under_way_and_detaching_ends_them(policy, wait):
+    report(run())
+    check()
+    wait(minutes=1)
+    policy.steps = [{"after": "5m", "channels": ["boss"]}]
+    policy.save()
+    reconsider(policy)
+    wait(minutes=5)
+    handle()
+    wait(hours=1)
+    assert (subjects("hook"), subjects("boss")) == ([ONE], [f"Escalated: {ONE}"])
+
+
+def test_attaching_a_policy_leaves_old_alerts_alone(policy, wait):
+    handle()
+    report(run())
+    check()
+    wait(days=2)
+    handle(policy_id=policy.pk)
+    wait(hours=2)
+    assert subjects("boss") == []
+
+
+@given(st.sets(st.integers(1, 300), max_size=5), st.integers(1, 90), st.lists(st.integers(0, 400)))
+def test_each_step_is_taken_once_and_never_early_whenever_workers_look(delays, every, looks):
+    start, done, taken = datetime(2027, 1, 4, tzinfo=UTC), timedelta(), []
+    steps = [Step(timedelta(minutes=delay), channels=["boss"]) for delay in sorted(delays)]
+    table = timetable(steps, timedelta(minutes=every), 3)
+    for minutes in [*sorted(looks), 400]:
+        moved = progress(table, start, done, start + timedelta(minutes=minutes))
+        assert all(step.after <= timedelta(minutes=minutes) for step in moved.steps)
+        done, taken = moved.done, taken + moved.steps
+    assert [step for step in taken if not step.is_reminder] == steps
+    assert moved.due_at is None

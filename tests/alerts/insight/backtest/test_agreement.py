@@ -1,0 +1,58 @@
+import os
+from collections import Counter, defaultdict
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django_celery_beat.models import PeriodicTask
+
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.replay import replay
+from alerts.insight.explain.chain import Outcome, Whom
+from alerts.insight.explain.explaining import explain_alert
+from channels.providers.pagerduty import PagerDutyProvider
+from deliveries.models import LogEntry, LogLink, Notice
+from tests.support.world import END, PEOPLE, START, World
+
+
+def sent_live():
+    keys, contents = dict(Alert.objects.values_list("id", "key")), defaultdict(list)
+    for entry, alert in LogLink.objects.values_list("entry", "alert_id"):
+        contents[entry].append(keys[alert])
+    return Counter(
+        (row.at, row.channel_name, row.recipient, *sorted(contents[row.pk]))
+        for row in LogEntry.objects.filter(status="sent")
+    )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BACKTEST_SEEDS", "4"))))
+def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
+    seed, db, http_receiver, smtp_receiver, monkeypatch
+):
+    monkeypatch.setattr(PagerDutyProvider, "spacing", timedelta())  # a rate limit only delays
+    with time_machine.travel(START, tick=False) as traveller:
+        PeriodicTask.objects.update(date_changed=START)
+        world = World(seed, traveller, http_receiver, smtp_receiver)
+        world.live(acts=12)
+        history, live = History(END), sent_live()
+        plan = Plan(history)
+        replayed = Counter(
+            (sent.at, sent.channel.name, sent.address, *sorted(notice.item.key for notice in sent.notices))
+            for sent in replay(history, Excerpt(history, plan), plan)
+            if sent.at <= END
+        )
+
+        assert (sorted(replayed - live), sorted(live - replayed)) == ([], [])
+        assert live.total() == len(http_receiver.requests) + len(smtp_receiver.messages) > 0
+
+        told = list(Notice.objects.filter(topic="raised", state="sent"))
+        everyone = [*(Whom(channel_id=c.pk) for c in world.channels), *map(Whom, PEOPLE)]
+        for alert in Alert.objects.all():
+            for whom in everyone:
+                outcome, because, _ = explain_alert(alert, whom).answer
+                heard = any(n.alert_id == alert.pk and whom.is_at(n.channel_id, n.address) for n in told)
+                assert (outcome == Outcome.SENT) == heard
+                assert because, (alert, whom, outcome)

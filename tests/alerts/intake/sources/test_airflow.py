@@ -1,0 +1,223 @@
+from base64 import b64encode
+from datetime import datetime, timedelta
+from urllib.parse import unquote
+
+import pytest
+
+from tests.support.receivers import Answer
+from tests.support.sources import StandIn, ago, alerts, last_error, make_source, poll_now, runs
+
+pytestmark = pytest.mark.django_db
+
+RUN_ID = "scheduled__2027-01-02T02:00:00+00:00"
+PASSWORD = "correct-horse"
+LOGS = {
+    2: "worker-1\n[2027-01-02T02:00:04.1+0000] {python.py:1} INFO - Loading\n"
+    "[2027-01-02T02:00:05.1+0000] {taskinstance.py:3313} ERROR - Task failed with exception\n"
+    "Traceback (most recent call last):\n  File \"dag.py\", line 7, in load\nKeyError: 'id'\n"
+    "[2027-01-02T02:00:06.1+0000] {standard_task_runner.py:124} ERROR - Failed to execute job 3\n",
+    3: {
+        "content": [
+            {"event": "::group::Log message source details", "sources": ["/logs/1.log"]},
+            {
+                "event": "Task failed with exception",
+                "level": "error",
+                "error_detail": [{"exc_type": "KeyError", "exc_value": "'id'", "frames": [{"name": "load"}]}],
+            },
+            {"event": "Callback failed", "level": "error", "error_detail": [{"exc_type": "OSError"}]},
+        ]
+    },
+}
+
+
+class Airflow(StandIn):
+    largest_page = 100
+
+    def __init__(self, major):
+        super().__init__()
+        self.major, self.runs, self.tasks = major, {}, []
+
+    def run(self, state, dag="load", run_id=RUN_ID, ended=None, failed_task="extract"):
+        under_way = state in ("queued", "running")
+        ended = None if under_way else (ended or ago(seconds=1))
+        started = None if state == "queued" else (ended or ago()) - timedelta(minutes=1)
+        of_run = {"dag_id": dag, "dag_run_id": run_id, "end_date": ended and ended.isoformat()}
+        fields = {"state": state, "start_date": started and started.isoformat(), "logical_date": None}
+        self.runs[dag, run_id] = (ended or ago(), of_run | fields)
+        self.tasks = [task for task in self.tasks if (task["dag_id"], task["dag_run_id"]) != (dag, run_id)]
+        if state == "failed" and failed_task:
+            self.fail_task(failed_task, dag, run_id)
+            self.fail_task("publish", dag, run_id, state="upstream_failed")
+
+    def fail_task(self, name, dag="load", run_id=RUN_ID, **fields):
+        self.tasks.append(self.runs[dag, run_id][1] | {"task_id": name, "state": "failed", **fields})
+
+    def respond(self, request, query):
+        prefix = f"/api/v{self.major - 1}"
+        if request.path == f"{prefix}/version":
+            return {"version": self.major}
+        if request.path == "/auth/token" and self.major == 3:
+            right = request.json == {"username": "tocsin", "password": PASSWORD}
+            return (
+                Answer(201, {"access_token": "session-jwt"}) if right else Answer(401, {"detail": "Invalid"})
+            )
+        if not request.path.startswith(prefix):
+            return Answer(404)
+        login = (
+            "Bearer session-jwt"
+            if self.major == 3
+            else "Basic " + b64encode(f"tocsin:{PASSWORD}".encode()).decode()
+        )
+        if request.headers["Authorization"] != login:
+            return Answer(401)
+        _, dag, _, *rest = map(unquote, request.path.removeprefix(prefix + "/").split("/"))
+        if not rest:
+            since = datetime.fromisoformat(query.get("updated_at_gte", "2000-01-01T00:00Z"))
+            return self.page("dag_runs", [run for at, run in self.runs.values() if at >= since], query)
+        if "logs" in rest:
+            return LOGS[self.major]
+        own = [
+            task
+            for task in self.tasks
+            if dag == "~" or (task["dag_id"], task["dag_run_id"]) == (dag, rest[0])
+        ]
+        return self.page("task_instances", [task for task in own if task["state"] == query["state"]], query)
+
+    def page(self, key, items, query):
+        size = min(int(query["limit"]), self.largest_page)
+        return {key: items[int(query.get("offset", 0)) :][:size], "total_entries": len(items)}
+
+    def log_requests(self):
+        return [request.path for request in self.requests if "/logs/" in request.path]
+
+
+@pytest.fixture(params=[2, 3])
+def either(request):
+    with Airflow(request.param) as server:
+        server.source = make_source("airflow", url=server.url(), username="tocsin", password=PASSWORD)
+        yield server
+
+
+@pytest.fixture
+def airflow():
+    with Airflow(3) as server:
+        make_source("airflow", url=server.url(), username="tocsin", password=PASSWORD)
+        yield server
+
+
+def test_a_failed_run_is_one_alert_with_the_exception_of_its_cause(either):
+    either.run("failed")
+    poll_now()
+    poll_now()
+    assert alerts("title", "summary", "asset__source") == [("load failed", "KeyError: 'id'", "prod")]
+    assert runs("error")[0].startswith("Task extract failed\nTraceback")
+    [path] = either.log_requests()
+    assert "/dagRuns/scheduled__2027-01-02T02%3A00%3A00%2B00%3A00/taskInstances/extract/logs/1" in path
+    page = {2: "grid?dag_run_id=", 3: "runs/"}[either.major]
+    assert runs("url")[0].startswith(either.url(f"dags/load/{page}scheduled__"))
+
+
+def test_the_probe_names_the_version(either):
+    either.run("success")
+    said = either.source.provider.probe(either.source.settings)
+    assert said == f"Airflow {either.major} shows this user 1 DAG run."
+
+
+def test_a_page_that_is_cut_short_is_not_the_last_and_pages_go_by_id(airflow):
+    airflow.largest_page = 3
+    for number in range(10):
+        airflow.run("running", run_id=f"run-{number}")
+    poll_now()
+    assert sorted(runs("run_id")) == [f"run-{number}" for number in range(10)]
+    assert all("order_by=id" in request.query for request in airflow.requests_to("/api/v2/dags/~/dagRuns"))
+
+
+def test_a_change_dated_before_the_last_poll_is_still_found(airflow):
+    poll_now()
+    airflow.run("failed", ended=ago(minutes=4))
+    poll_now()
+    assert alerts() == [("load failed", "open")]
+
+
+@pytest.mark.parametrize("seen_between", [[], ["queued"], ["queued", "running"]])
+def test_a_cleared_run_that_fails_again_is_a_new_failure(airflow, seen_between):
+    airflow.run("failed", ended=ago(minutes=3))
+    poll_now()
+    again = ago(seconds=1)
+    for state in [*seen_between, "failed", "failed"]:
+        airflow.run(state, ended=again)
+        poll_now()
+    assert runs("attempt", "status") == [(1, "failed"), (2, "failed")]
+    assert len(alerts()) == 2
+
+
+def test_a_cleared_run_that_succeeds_resolves_its_alert(airflow):
+    airflow.run("failed", ended=ago(minutes=3))
+    poll_now()
+    airflow.run("success")
+    poll_now()
+    assert alerts() == [("load failed", "resolved")]
+
+
+def test_two_dags_may_share_a_run_id(airflow):
+    airflow.run("failed", dag="a.b")
+    airflow.run("success", dag="c")
+    poll_now()
+    assert sorted(runs("asset__name", "status", "attempt")) == [("a.b", "failed", 1), ("c", "successful", 1)]
+
+
+@pytest.mark.parametrize(("ignore", "titles"), [(False, ["load succeeded only in part"]), (True, [])])
+def test_a_clean_up_task_does_not_hide_a_failure(ignore, titles):
+    with Airflow(3) as airflow:
+        make_source("airflow", url=airflow.url(), token="session-jwt", ignore_failed_tasks=ignore)
+        airflow.run("success")
+        airflow.fail_task("extract")
+        poll_now()
+    assert alerts("title") == titles
+
+
+def test_a_log_that_may_not_be_read_still_gives_the_task(airflow):
+    airflow.run("failed", run_id="1")
+    airflow.fail_task("copy", run_id="1", map_index=4)
+    airflow.answer("/api/v2/dags/load/dagRuns/1/taskInstances/extract/logs/1", status=403)
+    poll_now()
+    assert alerts("summary") == ["Tasks extract, copy[4] failed"]
+    assert "403 Forbidden" in runs("error")[0]
+    assert last_error() == ""
+
+
+def test_an_error_that_cannot_be_fetched_follows_its_alert_later(airflow):
+    airflow.run("failed", run_id="1")
+    airflow.answer("/api/v2/dags/load/dagRuns/1/taskInstances", status=503)
+    poll_now()
+    assert alerts("summary") == [""]
+    airflow.mend()
+    poll_now()
+    assert alerts("summary") == ["KeyError: 'id'"]
+
+
+def test_a_run_that_timed_out_says_that_no_task_failed(airflow):
+    airflow.run("failed", failed_task=None)
+    poll_now()
+    assert alerts("summary")[0].startswith("No task failed")
+
+
+def test_an_unknown_state_is_passed_over(airflow):
+    airflow.run("hibernating", run_id="1")
+    airflow.run("running", run_id="2")
+    poll_now()
+    assert (runs("run_id"), last_error()) == (["2"], "")
+
+
+@pytest.mark.parametrize("major", [2, 3])
+def test_a_wrong_password_is_named_as_such(major):
+    with Airflow(major) as airflow:
+        make_source("airflow", url=airflow.url(), username="tocsin", password="wrong")
+        poll_now()
+    assert last_error().startswith("Airflow answered 401 Unauthorized")
+
+
+def test_an_error_page_that_repeats_the_sessions_token_does_not_show_it(airflow):
+    airflow.answer("/api/v2/dags/~/dagRuns", Answer(502, {"request": "Bearer session-jwt"}))
+    poll_now()
+    assert "Bearer [secret]" in last_error()
