@@ -8,7 +8,7 @@ from itertools import islice
 from channels import wording
 from channels.message import Message, Passage, Topic
 from channels.text import clean, cut
-from channels.wording import Entry, Tone
+from channels.wording import Tone, WordedAlert
 
 _LONGEST_BODY = 60_000
 
@@ -24,10 +24,10 @@ class Digest:
     body: str = ""  # a template's wording, in place of the entries
     html: Sequence[str] = ()  # the same passage by passage, unless it had to be cut
     shortened: bool = False
-    entries: Sequence[Entry] = ()
+    entries: Sequence[WordedAlert] = ()
     more: str = ""
 
-    def time(self, entry: Entry) -> str:
+    def time(self, entry: WordedAlert) -> str:
         return wording.local_time(entry.item.occurred_at, self.timezone)
 
     def as_text(self) -> str:

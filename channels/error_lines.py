@@ -23,7 +23,7 @@ class Rank(IntEnum):
     EXCEPTION = 4
 
 
-class Line(NamedTuple):
+class ErrorLine(NamedTuple):
     number: int
     text: str  # without indentation, or what a log put before it
     depth: int
@@ -104,7 +104,7 @@ def place_of_error(text: str) -> int:
     return found.start() if found else 0
 
 
-def telling_lines(error: str) -> list[Line]:
+def telling_lines(error: str) -> list[ErrorLine]:
     """The line that names the error, with those that finish its sentence."""
     lines = list(_lines(error))
     if len(lines) < 2:
@@ -122,7 +122,7 @@ def telling_lines(error: str) -> list[Line]:
     return chosen
 
 
-def _lines(error: str) -> Iterator[Line]:
+def _lines(error: str) -> Iterator[ErrorLine]:
     given = error.splitlines()
     numbers = range(len(given))
     for number in (*numbers[:_MOST_LINES], *numbers[_MOST_LINES:][-_MOST_LINES:]):
@@ -132,20 +132,20 @@ def _lines(error: str) -> Iterator[Line]:
             line = line.removesuffix(unindented) + unindented[prefix.end() :]
         # Bars frame Python's exception groups and Terraform's errors, and Py4J starts Java's with a colon.
         if text := line.lstrip(" \t|│").removeprefix(": ").strip():
-            yield Line(number, text, len(line) - len(line.lstrip(" \t|")), is_indented)
+            yield ErrorLine(number, text, len(line) - len(line.lstrip(" \t|")), is_indented)
 
 
-def _kept_by_a_cut(lines: Sequence[Line]) -> int | None:
+def _kept_by_a_cut(lines: Sequence[ErrorLine]) -> int | None:
     """`cut_error` keeps the headline between two marks, though not the traceback that showed it to be one."""
     marks = [index for index, line in enumerate(lines) if line.text == CUT_MARK and not line.is_indented]
     return next((one + 1 for one, other in pairwise(marks) if 1 < other - one <= _MOST_JOINED + 1), None)
 
 
-def _best(lines: Sequence[Line]) -> int:
+def _best(lines: Sequence[ErrorLine]) -> int:
     """Indented lines are stack frames, or the details of a step, so they count only if nothing else tells."""
     outer, inner = _Leader(), _Leader()
     ranked = cache(rank_of)
-    traceback: Line | None = None
+    traceback: ErrorLine | None = None
     before = ""  # the line above the traceback
     for index, line in enumerate(lines):
         leader = inner if line.is_indented else outer

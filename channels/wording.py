@@ -27,7 +27,7 @@ class Tone(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class WordedAlert:
     """One alert in words. All text is clean, short and unescaped."""
 
     item: Item
@@ -108,7 +108,7 @@ def in_reading_order(items: Sequence[Item]) -> list[Item]:
     return leading + sorted(filter(_follows, items), key=lambda item: item.occurred_at)
 
 
-def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
+def entries(message: Message, *, tracebacks: bool = False) -> Iterator[WordedAlert]:
     """Worded only as they are asked for."""
     cause_ids = {item.caused_by for item in message.items}
     causes = {item.id: item for item in message.items if item.id in cause_ids}
@@ -116,7 +116,7 @@ def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
         remarks = [cut(one_line(note), 120) for note in item.notes[:3]]
         if _follows(item):
             remarks.insert(0, _cause_remark(item, causes.get(item.caused_by or 0)))
-        yield Entry(
+        yield WordedAlert(
             item=item,
             title=cut(one_line(item.title), _TITLE_LIMIT) or label(item.kind),
             url=web_link(item.url),
@@ -128,7 +128,7 @@ def entries(message: Message, *, tracebacks: bool = False) -> Iterator[Entry]:
         )
 
 
-def by_incident(shown: Sequence[Entry]) -> list[Entry]:
+def by_incident(shown: Sequence[WordedAlert]) -> list[WordedAlert]:
     """Once it is settled which entries fit, each follower moves up to its cause."""
     places = {entry.item.id: place for place, entry in enumerate(shown)}
     return sorted(shown, key=lambda entry: places.get(entry.item.caused_by or 0, places[entry.item.id]))

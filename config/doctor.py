@@ -16,33 +16,33 @@ from django.utils import timezone
 from requests.adapters import HTTPAdapter
 
 from alerts.system.broker import broker_fault
-from alerts.system.models import Role
+from alerts.system.models import ProcessRole
 from alerts.system.problems import NO_BROKER
 from alerts.system.shared_settings import differing, digests
 from alerts.system.status import Status, read_status
 from channels.network.errors import explain
 from config.environment import UnknownName, unknown_names
 from config.storage.keys import refuse_wrong_key
-from config.storage.schema import Schema
+from config.storage.schema import DatabaseSchema
 
 _PATIENCE_SECONDS = 5
 
 
-class Verdict(StrEnum):
+class Grade(StrEnum):
     OK = "ok"
     NOTE = "note"
     FAILED = "FAIL"
 
 
-class Result(NamedTuple):
-    verdict: Verdict
+class Diagnosis(NamedTuple):
+    verdict: Grade
     text: str
     fix: str = ""
 
 
-def examine() -> Iterator[tuple[str, Result]]:
+def examine() -> Iterator[tuple[str, Diagnosis]]:
     database = _database()
-    status = read_status(timezone.now()) if database.verdict is Verdict.OK else None
+    status = read_status(timezone.now()) if database.verdict is Grade.OK else None
     yield "database", _problems_of("database", status) or database
     yield "broker", _problems_of("broker", status) or _broker()
     for part, describe in {
@@ -54,86 +54,86 @@ def examine() -> Iterator[tuple[str, Result]]:
         if status and status.database.takes_reports:
             yield part, _problems_of(part, status) or describe(status)
         else:
-            yield part, Result(Verdict.NOTE, "Not checked, since that needs the database.")
+            yield part, Diagnosis(Grade.NOTE, "Not checked, since that needs the database.")
     for name in unknown_names():
         yield "names", _unknown(name)
     yield "mail", _mail()
     yield "base URL", _base_url()
 
 
-def _database() -> Result:
+def _database() -> Diagnosis:
     try:
-        schema = Schema()
+        schema = DatabaseSchema()
         schema.refuse_newer()
         refuse_wrong_key()
     except DatabaseError as error:
         fix = "Start the database, and check the host, name, user and password in DATABASE_URL."
-        return Result(Verdict.FAILED, str(error).splitlines()[0], fix)
+        return Diagnosis(Grade.FAILED, str(error).splitlines()[0], fix)
     except CommandError as error:
         cause, _, fix = str(error).partition(". ")
-        return Result(Verdict.FAILED, f"{cause}.", fix)
+        return Diagnosis(Grade.FAILED, f"{cause}.", fix)
     if schema.is_behind:
-        return Result(Verdict.FAILED, "It is empty or from an older release.", "Run `tocsin migrate`.")
-    return Result(Verdict.OK, f"{connection.display_name} answers, is up to date, and the key opens it.")
+        return Diagnosis(Grade.FAILED, "It is empty or from an older release.", "Run `tocsin migrate`.")
+    return Diagnosis(Grade.OK, f"{connection.display_name} answers, is up to date, and the key opens it.")
 
 
-def _broker() -> Result:
+def _broker() -> Diagnosis:
     if not settings.REDIS_URL:
-        return Result(Verdict.OK, "In memory, inside `tocsin serve`.")
+        return Diagnosis(Grade.OK, "In memory, inside `tocsin serve`.")
     if fault := broker_fault():
-        return Result(Verdict.FAILED, fault, NO_BROKER.fix)
-    return Result(Verdict.OK, "Redis answers.")
+        return Diagnosis(Grade.FAILED, fault, NO_BROKER.fix)
+    return Diagnosis(Grade.OK, "Redis answers.")
 
 
-def _problems_of(part: str, status: Status | None) -> Result | None:
+def _problems_of(part: str, status: Status | None) -> Diagnosis | None:
     if not (found := [problem for problem in status.problems if problem.part == part] if status else []):
         return None
-    return Result(Verdict.FAILED, " ".join(p.text for p in found), " ".join(p.fix for p in found))
+    return Diagnosis(Grade.FAILED, " ".join(p.text for p in found), " ".join(p.fix for p in found))
 
 
-def _workers(status: Status) -> Result:
-    return Result(Verdict.OK, f"{status.running(Role.WORKER)} heard in the last minute.")
+def _workers(status: Status) -> Diagnosis:
+    return Diagnosis(Grade.OK, f"{status.running(ProcessRole.WORKER)} heard in the last minute.")
 
 
-def _tasks(status: Status) -> Result:
-    return Result(Verdict.OK, f"The next check is at {status.next_check.at:%Y-%m-%d %H:%M %Z}.")
+def _tasks(status: Status) -> Diagnosis:
+    return Diagnosis(Grade.OK, f"The next check is at {status.next_check.at:%Y-%m-%d %H:%M %Z}.")
 
 
-def _settings(status: Status) -> Result:
+def _settings(status: Status) -> Diagnosis:
     """Mail and the base URL are tried with this command's settings, which may not be the servers'."""
-    ours = digests(Role.WORKER)
+    ours = digests(ProcessRole.WORKER)
     if names := sorted(
         {name for process in status.processes for name in differing([ours, process.settings])}
     ):
         fix = "Run it with the same settings, so that it checks theirs."
-        return Result(
-            Verdict.NOTE, f"This command differs from the running processes in {', '.join(names)}.", fix
+        return Diagnosis(
+            Grade.NOTE, f"This command differs from the running processes in {', '.join(names)}.", fix
         )
-    return Result(Verdict.OK, "No running process disagrees with another.")
+    return Diagnosis(Grade.OK, "No running process disagrees with another.")
 
 
-def _unknown(name: UnknownName) -> Result:
+def _unknown(name: UnknownName) -> Diagnosis:
     if name.nearest:
-        return Result(Verdict.FAILED, str(name), "Rename it or remove it, and restart every process.")
-    return Result(Verdict.NOTE, str(name))
+        return Diagnosis(Grade.FAILED, str(name), "Rename it or remove it, and restart every process.")
+    return Diagnosis(Grade.NOTE, str(name))
 
 
-def _clock(status: Status) -> Result:
-    return Result(
-        Verdict.OK, f"It is {status.now:%Y-%m-%d %H:%M %Z}, and no process has written a later time."
+def _clock(status: Status) -> Diagnosis:
+    return Diagnosis(
+        Grade.OK, f"It is {status.now:%Y-%m-%d %H:%M %Z}, and no process has written a later time."
     )
 
 
-def _mail() -> Result:
+def _mail() -> Diagnosis:
     fix = "Set EMAIL_URL to smtp+tls://user:password@host:587, or smtp+ssl:// for port 465."
     if not settings.EMAIL_URL.startswith("smtp"):
-        return Result(Verdict.NOTE, "There is no mail server, except in channels that have their own.", fix)
+        return Diagnosis(Grade.NOTE, "There is no mail server, except in channels that have their own.", fix)
     step = "login" if settings.EMAIL_HOST_USER else "connection"
     try:
         with get_connection(timeout=_PATIENCE_SECONDS):
-            return Result(Verdict.OK, f"{settings.EMAIL_HOST} accepts the {step}.")
+            return Diagnosis(Grade.OK, f"{settings.EMAIL_HOST} accepts the {step}.")
     except (OSError, UnicodeError) as error:
-        return Result(Verdict.FAILED, f"{settings.EMAIL_HOST}: {error}", fix)
+        return Diagnosis(Grade.FAILED, f"{settings.EMAIL_HOST}: {error}", fix)
 
 
 class _SystemTrust(HTTPAdapter):
@@ -143,25 +143,25 @@ class _SystemTrust(HTTPAdapter):
         super().init_poolmanager(*args, ssl_context=ssl.create_default_context(), **options)
 
 
-def _base_url() -> Result:
+def _base_url() -> Diagnosis:
     url = settings.BASE_URL
     fix = "Set TOCSIN_BASE_URL to the address at which people open Tocsin, and see that it is being served."
     if not settings.CONFIGURED_BASE_URL and not settings.SERVED_ADDRESS_FILE.exists():
-        return Result(Verdict.FAILED, "It is not set, so links in messages lead nowhere.", fix)
+        return Diagnosis(Grade.FAILED, "It is not set, so links in messages lead nowhere.", fix)
     try:
         # Not the guarded client, which would refuse our own private address.
         with requests.Session() as session:
             session.mount("https://", _SystemTrust())
             reply = session.get(f"{url}/healthz", timeout=_PATIENCE_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
-        return Result(Verdict.FAILED, f"No answer from {url}: {explain(error)}.", fix)
+        return Diagnosis(Grade.FAILED, f"No answer from {url}: {explain(error)}.", fix)
     if reply.status_code == 503 and "database" in reply.text:
         fix = "Start the database, and check DATABASE_URL where the web server runs."
-        return Result(Verdict.FAILED, f"{url} answers, but cannot use its database.", fix)
+        return Diagnosis(Grade.FAILED, f"{url} answers, but cannot use its database.", fix)
     if not reply.ok or "unjudged_reports" not in reply.text:
-        return Result(
-            Verdict.FAILED, f"{url}/healthz answers {reply.status_code}, not as a ready Tocsin.", fix
+        return Diagnosis(
+            Grade.FAILED, f"{url}/healthz answers {reply.status_code}, not as a ready Tocsin.", fix
         )
     if urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1"):
-        return Result(Verdict.NOTE, f"{url} answers, but its links open only on this machine.", fix)
-    return Result(Verdict.OK, f"{url} answers.")
+        return Diagnosis(Grade.NOTE, f"{url} answers, but its links open only on this machine.", fix)
+    return Diagnosis(Grade.OK, f"{url} answers.")

@@ -2,7 +2,7 @@ from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 
-from alerts.system.models import Role
+from alerts.system.models import ProcessRole
 from alerts.system.status import read_status
 from alerts.web.pages.access import public
 
@@ -26,8 +26,8 @@ def healthz(request: HttpRequest) -> JsonResponse:
             "oldest_due_notice": status.notice_due_since,
             "oldest_due_message": status.message_due_since,
             "unjudged_reports": status.unjudged,
-            "workers": status.running(Role.WORKER),
-            "schedulers": status.running(Role.SCHEDULER),
+            "workers": status.running(ProcessRole.WORKER),
+            "schedulers": status.running(ProcessRole.SCHEDULER),
             "failing_channels": len(status.failing_channels),
         }
     )

@@ -8,7 +8,7 @@ from django.urls import reverse
 from alerts.accounts.roles import Permission
 
 
-class Entry(NamedTuple):
+class MenuEntry(NamedTuple):
     title: str
     icon: str  # one of the Material Symbols
     url_name: str
@@ -16,49 +16,49 @@ class Entry(NamedTuple):
 
 
 # A section in which the user may open nothing is not shown.
-MENU: dict[str, list[Entry]] = {
+MENU: dict[str, list[MenuEntry]] = {
     "": [
-        Entry("Overview", "dashboard", "overview", Permission.VIEW_NOTIFICATIONS),
-        Entry("Alerts", "notifications", "alerts:list", Permission.READ),
-        Entry("Workflows", "account_tree", "workflows:list", Permission.READ),
-        Entry("Executions", "fact_check", "executions:checks", Permission.READ),
-        Entry("Pattern status", "monitor_heart", "smart:status", Permission.READ),
+        MenuEntry("Overview", "dashboard", "overview", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry("Alerts", "notifications", "alerts:list", Permission.READ),
+        MenuEntry("Workflows", "account_tree", "workflows:list", Permission.READ),
+        MenuEntry("Executions", "fact_check", "executions:checks", Permission.READ),
+        MenuEntry("Pattern status", "monitor_heart", "smart:status", Permission.READ),
     ],
     "Notifications": [
-        Entry("Channels", "campaign", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
-        Entry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
-        Entry("Templates", "edit_note", "templating:list", Permission.VIEW_NOTIFICATIONS),
-        Entry("Escalation", "stairs", "escalation:list", Permission.VIEW_NOTIFICATIONS),
-        Entry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
-        Entry(
+        MenuEntry("Channels", "campaign", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry("Templates", "edit_note", "templating:list", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry("Escalation", "stairs", "escalation:list", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry(
             "Execution log",
             "receipt_long",
             "admin:deliveries_logentry_changelist",
             Permission.VIEW_NOTIFICATION_LOGS,
         ),
-        Entry("Explain", "help", "explain", Permission.READ),
-        Entry("Failure checks", "update", "admin:routing_check_changelist", Permission.READ),
-        Entry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
-        Entry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
+        MenuEntry("Explain", "help", "explain", Permission.READ),
+        MenuEntry("Failure checks", "update", "admin:routing_check_changelist", Permission.READ),
+        MenuEntry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
+        MenuEntry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
     ],
     "Catalog": [
-        Entry("Assets", "database", "assets:list", Permission.READ),
-        Entry("Runs", "history", "admin:workflows_run_changelist", Permission.READ),
-        Entry("Connect", "cable", "connect:list", Permission.ADMINISTER),
-        Entry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
+        MenuEntry("Assets", "database", "assets:list", Permission.READ),
+        MenuEntry("Runs", "history", "admin:workflows_run_changelist", Permission.READ),
+        MenuEntry("Connect", "cable", "connect:list", Permission.ADMINISTER),
+        MenuEntry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
     ],
     "Settings": [
-        Entry("Users", "group", "admin:accounts_user_changelist", Permission.ADMINISTER),
-        Entry("API tokens", "key", "admin:accounts_token_changelist", Permission.ADMINISTER),
-        Entry(
+        MenuEntry("Users", "group", "admin:accounts_user_changelist", Permission.ADMINISTER),
+        MenuEntry("API tokens", "key", "admin:accounts_token_changelist", Permission.ADMINISTER),
+        MenuEntry(
             "Periodic tasks",
             "schedule",
             "admin:django_celery_beat_periodictask_changelist",
             Permission.ADMINISTER,
         ),
-        Entry("Audit trail", "policy", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
-        Entry("Smart alerts", "tune", "smart:settings", Permission.READ),
-        Entry("System", "dns", "system", Permission.READ),
+        MenuEntry("Audit trail", "policy", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
+        MenuEntry("Smart alerts", "tune", "smart:settings", Permission.READ),
+        MenuEntry("System", "dns", "system", Permission.READ),
     ],
 }
 

@@ -9,12 +9,12 @@ from django.db import connection
 from django.utils import timezone
 
 from alerts.common.periodic.schedule import read_schedule
-from deliveries.wake import Doorbell
+from deliveries.wake import WakeUp
 
 logger = logging.getLogger(__name__)
 
 _TICK = timedelta(seconds=1)
-_doorbell = Doorbell("tocsin.start_due_tasks")
+_wake_up = WakeUp("tocsin.start_due_tasks")
 
 
 class Scheduler(beat.Scheduler):
@@ -25,7 +25,7 @@ class Scheduler(beat.Scheduler):
             now = timezone.now()
             if not any(task.is_due(now) for task in read_schedule()):
                 return _TICK.total_seconds()
-            _doorbell.ring()
+            _wake_up.send()
         except DatabaseError as error:
             logger.warning("The schedule was not read, and will be tried again: %s", error)
             connection.close()

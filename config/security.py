@@ -82,7 +82,10 @@ def sso_settings(env: Env) -> dict[str, Any]:
     }
     return {
         "SOCIALACCOUNT_PROVIDERS": {
-            "openid_connect": {"APPS": [provider], "provider_class": "alerts.web.accounts.views.sso.Provider"}
+            "openid_connect": {
+                "APPS": [provider],
+                "provider_class": "alerts.web.accounts.views.sso.SignOnProvider",
+            }
         },
         "SOCIALACCOUNT_ADAPTER": "alerts.web.accounts.views.sso.Adapter",
         "ACCOUNT_USER_MODEL_USERNAME_FIELD": None,

@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from alerts.common.repeating import keep_doing
 from alerts.system.clock_repair import LOOK_EVERY, ClockWatch
 from alerts.system.database import end_silent_lock_holders
-from alerts.system.models import Role
+from alerts.system.models import ProcessRole
 from alerts.system.pulse import INTERVAL, keep_pulsing
 from alerts.system.tasks import start_sweeping
 from config.celery import app
@@ -31,7 +31,7 @@ class OwnWork(bootsteps.StartStopStep):
     requires = ("celery.worker.components:Pool",)  # which may fork, so threads start after it
 
     def start(self, parent: Any) -> None:
-        keep_pulsing(Role.WORKER)
+        keep_pulsing(ProcessRole.WORKER)
         start_sweeping()
         keep_doing("watch on locks", end_silent_lock_holders, INTERVAL)
         keep_doing("watch on the clock", ClockWatch().look, LOOK_EVERY)
@@ -43,4 +43,4 @@ app.steps["worker"].add(OwnWork)
 @beat_init.connect
 def _start_scheduler(**_: Any) -> None:
     _await_database()
-    keep_pulsing(Role.SCHEDULER)
+    keep_pulsing(ProcessRole.SCHEDULER)

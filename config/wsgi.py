@@ -38,13 +38,13 @@ def _start() -> None:
     import config.urls  # noqa: F401  (now, so that a fault in any page stops the start)
     from alerts.facts.uptime.heartbeat import keep_beating
     from alerts.system.banner import banner
-    from alerts.system.models import Role
+    from alerts.system.models import ProcessRole
     from alerts.system.pulse import keep_pulsing
     from config.storage.startup import await_database
 
     await_database()
     keep_beating()
-    keep_pulsing(Role.WEB)
+    keep_pulsing(ProcessRole.WEB)
     banner.keep_fresh()
 
 

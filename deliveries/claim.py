@@ -17,7 +17,7 @@ from deliveries.compose import compose
 from deliveries.envelopes import contents, merge_retries
 from deliveries.models import ChannelHealth, Envelope
 from deliveries.notices import outbox_lock
-from deliveries.outbox import cancel_if_empty, doorbell
+from deliveries.outbox import cancel_if_empty, wake_up
 from deliveries.record import record
 from deliveries.screen import screen
 
@@ -34,7 +34,7 @@ def claims(limit: int) -> Iterator[list[tuple[Attempt, Message]]]:
         limit -= len(claimed)
         if not limit or sum(_size_of(attempt.envelope) for attempt, _ in claimed) < ALERTS_AT_ONCE:
             return
-        doorbell.ring()  # another worker may take some
+        wake_up.send()  # another worker may take some
 
 
 def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:

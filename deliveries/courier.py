@@ -32,14 +32,14 @@ class Courier:
 
     def __init__(self) -> None:
         self._in_flight: dict[Future[Outcome], Attempt] = {}
-        self._stirred = threading.Event()
+        self._woken = threading.Event()
         self._working = threading.Lock()
         self._stopping = False
         self._renewed_at = timezone.now()
 
-    def stir(self, *_: object) -> None:
+    def wake(self, *_: object) -> None:
         """Have a running loop look for work now."""
-        self._stirred.set()
+        self._woken.set()
 
     def stop(self) -> None:
         """Finish what is in flight, and start nothing more."""
@@ -53,7 +53,7 @@ class Courier:
         """Work until nothing is in flight, and either `done()` or nothing is due within the horizon."""
         with self._working, ThreadPoolExecutor(MAX_IN_FLIGHT, thread_name_prefix="send") as pool:
             while True:
-                self._stirred.clear()
+                self._woken.clear()
                 try:
                     self._record_answers()
                     due_at = None if self._stopping or done() else self._start_due(pool)
@@ -67,7 +67,7 @@ class Courier:
                     continue
                 if not self._in_flight and (due_at is None or due_at > timezone.now() + horizon):
                     return
-                if self._stirred.wait(_TICK.total_seconds()) and len(self._in_flight) > 1:
+                if self._woken.wait(_TICK.total_seconds()) and len(self._in_flight) > 1:
                     time.sleep(_GATHER_ANSWERS.total_seconds())
 
     def _renew_leases(self) -> None:
@@ -108,6 +108,6 @@ class Courier:
             for attempt, message in claimed:
                 future = pool.submit(carry_out, attempt, message)
                 self._in_flight[future] = attempt
-                future.add_done_callback(self.stir)
+                future.add_done_callback(self.wake)
             self._renew_leases()  # only now, so that it covers them all and its failure strands none
         return len(self._in_flight) > busy

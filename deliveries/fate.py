@@ -8,7 +8,7 @@ from datetime import datetime
 from channels.message import Topic
 from channels.provider import Outcome, Result
 from deliveries.attempt import Attempt
-from deliveries.health import Answer
+from deliveries.health import ChannelAnswer
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow
 from deliveries.retry import MOST_UNANSWERED, RETRIED_FOR, is_final, retry_delay
@@ -46,14 +46,14 @@ class Fate:
         return Envelope.State.PENDING if self.retry_at else Envelope.State.FAILED
 
     @property
-    def answer(self) -> Answer | None:
+    def answer(self) -> ChannelAnswer | None:
         if (channel := self.attempt.channel) is None:
             return None
         envelope, since = self.attempt.envelope, self.failing_since
         if self.outcome.about_address and self.outcome.result is Result.REJECTED:
             # Several people may have left. If the same check's other mails went, the channel works.
             since = min(envelope.created_at, since or envelope.created_at)
-        return Answer(channel, self.outcome, envelope.address, since)
+        return ChannelAnswer(channel, self.outcome, envelope.address, since)
 
     def decide(self, health: ChannelHealth, now: datetime) -> None:
         """Given the channel's health after this answer."""

@@ -17,7 +17,7 @@ LONGEST_GATHERING = timedelta(minutes=1)
 MOST_REFUSALS = 3
 
 
-class Answer(NamedTuple):
+class ChannelAnswer(NamedTuple):
     channel: Channel
     outcome: Outcome
     address: str = ""
@@ -25,7 +25,9 @@ class Answer(NamedTuple):
     in_question_since: datetime | None = None
 
 
-def note_health(answers: Sequence[Answer], healths: Mapping[int, ChannelHealth], now: datetime) -> None:
+def note_health(
+    answers: Sequence[ChannelAnswer], healths: Mapping[int, ChannelHealth], now: datetime
+) -> None:
     """Changes the healths, and saves them."""
     mended, refusing = set(), set()
     for answer in answers:
@@ -54,13 +56,13 @@ def _is_refusal(outcome: Outcome) -> bool:
     return outcome.result is Result.REJECTED or outcome.about_address
 
 
-def _tells_of_channel(answer: Answer, health: ChannelHealth) -> bool:
+def _tells_of_channel(answer: ChannelAnswer, health: ChannelHealth) -> bool:
     if answer.outcome.result in (Result.BAD_PAYLOAD, Result.DROPPED):
         return False
     return not (_is_refusal(answer.outcome) and health.delivered_since(answer.in_question_since))
 
 
-def _count_refusal(answer: Answer, health: ChannelHealth) -> bool:
+def _count_refusal(answer: ChannelAnswer, health: ChannelHealth) -> bool:
     """Returns whether there have been too many in a row, and not all of one address."""
     address = answer.address if answer.outcome.about_address else ""
     health.refused_address = address if not health.refusals or address == health.refused_address else ""
@@ -68,7 +70,7 @@ def _count_refusal(answer: Answer, health: ChannelHealth) -> bool:
     return health.refusals >= MOST_REFUSALS and not health.refused_address
 
 
-def _note_fault(answer: Answer, health: ChannelHealth, now: datetime) -> None:
+def _note_fault(answer: ChannelAnswer, health: ChannelHealth, now: datetime) -> None:
     health.failing_since = health.failing_since or now
     health.last_error, health.dead = answer.outcome.reason, answer.outcome.result is not Result.RETRY
     # One deferred mail says little about the next.

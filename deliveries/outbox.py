@@ -15,9 +15,9 @@ from deliveries import log, notices
 from deliveries.db.sql import insert_rows, lock_rows
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.wake import Doorbell
+from deliveries.wake import WakeUp
 
-doorbell = Doorbell("tocsin.deliver")
+wake_up = WakeUp("tocsin.deliver")
 
 # Of notices: it has not arrived, and waits for a channel that is failing.
 STRANDED = Q(
@@ -86,7 +86,7 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime) -> None:
         if topic == Topic.RESOLVED:  # a mute drops what resolves during it, and no more repeats will come
             summary = Q(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS)
             raised.filter(Q(state=Notice.State.HELD) | summary).update(due_at=now)
-    doorbell.ring()
+    wake_up.send()
 
 
 def wants_news(channel: Channel, topic: Topic) -> bool:
@@ -130,7 +130,7 @@ def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:
         # Its digest's time or its pace may have changed, or it may be active again.
         held = Q(digest_from__isnull=False) | Q(state=Notice.State.HELD)
         Notice.objects.filter(held, channel=channel, due_at__isnull=False).update(due_at=now)
-    doorbell.ring()
+    wake_up.send()
 
 
 def hurry_retries(channel_ids: Collection[int], now: datetime) -> None:
@@ -146,7 +146,7 @@ def reconsider_held(**_: Any) -> None:
     """Have everything held looked at again, because what holds it has changed."""
     with outbox_lock():
         Notice.objects.filter(due_at__isnull=False, state=Notice.State.HELD).update(due_at=timezone.now())
-    doorbell.ring()
+    wake_up.send()
 
 
 @receiver(pre_delete, sender=Channel)

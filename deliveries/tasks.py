@@ -12,7 +12,7 @@ _run_courier = OneAtATime(courier.run)
 
 @shared_task(name="tocsin.deliver")
 def deliver() -> None:
-    courier.stir()
+    courier.wake()
     _run_courier()
 
 

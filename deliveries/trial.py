@@ -12,7 +12,7 @@ from channels.provider import Outcome, Result
 from deliveries import log
 from deliveries.attempt import send
 from deliveries.compose import time_zones
-from deliveries.health import Answer, note_health
+from deliveries.health import ChannelAnswer, note_health
 from deliveries.models import ChannelHealth, Installation, LogEntry
 from deliveries.notices import outbox_lock
 from templates_app.rendering import worded
@@ -64,7 +64,9 @@ def send_test(
     # A test is not sent again as plain text, so for it a refusal of the content is the last word.
     verdict = replace(outcome, result=Result.REJECTED) if outcome.result is Result.BAD_PAYLOAD else outcome
     with outbox_lock():
-        note_health([Answer(channel, verdict, address)], ChannelHealth.of([channel.pk]), timezone.now())
+        note_health(
+            [ChannelAnswer(channel, verdict, address)], ChannelHealth.of([channel.pk]), timezone.now()
+        )
         log.write([line], now)
     return outcome
 

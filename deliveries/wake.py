@@ -13,36 +13,36 @@ from django.db import transaction
 logger = logging.getLogger(__name__)
 
 SWEEP_INTERVAL = timedelta(seconds=2)
-_BETWEEN_RINGS = timedelta(milliseconds=200)
+_BETWEEN_WAKE_UPS = timedelta(milliseconds=200)
 
 
-class Doorbell:
+class WakeUp:
     """Starts a task after the current transaction commits.
 
-    It rings from its own thread, so a broker that is down delays no request, and a flood of rings
+    It is sent from its own thread, so a broker that is down delays no request, and a flood of them
     becomes a few tasks a second.
     """
 
     def __init__(self, task_name: str) -> None:
         self._task_name = task_name
-        self._pressed = threading.Event()
+        self._requested = threading.Event()
         self._starting = threading.Lock()
         self._thread: threading.Thread | None = None
 
-    def ring(self) -> None:
+    def send(self) -> None:
         if settings.WAKE_WORKERS:
-            transaction.on_commit(self._press)
+            transaction.on_commit(self._request)
 
-    def _press(self) -> None:
+    def _request(self) -> None:
         with self._starting:
             if not (self._thread and self._thread.is_alive()):  # threads do not survive a fork
                 self._thread = threading.Thread(target=self._publish, name=self._task_name, daemon=True)
                 self._thread.start()
-        self._pressed.set()
+        self._requested.set()
 
     def _publish(self) -> None:
-        while self._pressed.wait():
-            self._pressed.clear()
+        while self._requested.wait():
+            self._requested.clear()
             try:
                 current_app.send_task(self._task_name, ignore_result=True)
             except Exception as error:
@@ -50,7 +50,7 @@ class Doorbell:
                     "Cannot reach the broker (%s); workers will find the work by themselves", error
                 )
                 time.sleep(SWEEP_INTERVAL.total_seconds())
-            time.sleep(_BETWEEN_RINGS.total_seconds())
+            time.sleep(_BETWEEN_WAKE_UPS.total_seconds())
 
 
 class OneAtATime:

@@ -8,13 +8,13 @@ from typing import Any
 
 from channels.message import AssetInfo, Background, EventInfo, Item, Wording
 from templates_app.context import alert_context, contexts_of
-from templates_app.handlebars import HELPERS, Problem, validate
+from templates_app.handlebars import HELPERS, TemplateProblem, validate
 from templates_app.samples import message_about, sample_item
 
 _EVENT_TYPES = ("test_result", "suite_run", "contract_status", "table_metrics")
 
 
-def problems_in(wording: Wording) -> list[tuple[str, Problem]]:
+def problems_in(wording: Wording) -> list[tuple[str, TemplateProblem]]:
     """Each with the part that it is in."""
     return [
         (part, found) for part, source in wording._asdict().items() for found in validate(source, _sample())

@@ -12,7 +12,7 @@ from alerts.detection.check.check import NO_RECIPIENTS
 from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.routing.escalation.models import Escalation, Policy
-from alerts.routing.escalation.routes import Due, step_routes
+from alerts.routing.escalation.routes import DueStep, step_routes
 from alerts.routing.escalation.schedule import GATHERING, Position, progress_together, stopped_by
 from deliveries import log, outbox
 from deliveries.db.locks import alerts_lock
@@ -37,7 +37,7 @@ def advance() -> None:
             routes, gaps = step_routes(due)
             enqueue(routes, now)
             log.write(gaps, now)
-            outbox.doorbell.ring()
+            outbox.wake_up.send()
 
 
 def _running() -> QuerySet[Escalation]:
@@ -128,7 +128,7 @@ def _start_unmuted(now: datetime) -> None:
         update_rows(Escalation, ["id", "started_at", "due_at"], rows)
 
 
-def _take_due(policies: Mapping[int, Policy], now: datetime) -> list[Due]:
+def _take_due(policies: Mapping[int, Policy], now: datetime) -> list[DueStep]:
     if not _running().filter(due_at__lte=now).exists():
         return []
     names = ("id", "policy", "started_at", "done_seconds", "alert", "alert__asset", "alert__severity")
@@ -139,6 +139,8 @@ def _take_due(policies: Mapping[int, Policy], now: datetime) -> list[Due]:
     for row, moved in zip(rows, progress_together(tables, positions, now), strict=True):
         changes.append((row.id, int(moved.done.total_seconds()), moved.due_at))
         reason = f'The escalation "{policies[row.policy]}". {moved.reason}'
-        due += [Due(row.alert, row.alert__asset, row.alert__severity, step, reason) for step in moved.steps]
+        due += [
+            DueStep(row.alert, row.alert__asset, row.alert__severity, step, reason) for step in moved.steps
+        ]
     update_rows(Escalation, ["id", "done_seconds", "due_at"], changes)
     return due

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from alerts.detection.escalation import policies_of
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.escalation.models import ROLES, Escalation, Policy
-from alerts.routing.escalation.schedule import Step
+from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.rules.wording import listed
 
 
@@ -45,10 +45,10 @@ def next_steps(alert: Alert, now: datetime) -> list[NextStep]:
     return found
 
 
-def told_by(step: Step) -> str:
+def told_by(step: EscalationStep) -> str:
     teams, roles = (f"the team {team}" for team in step.teams), (ROLES[role] for role in step.roles)
     return listed([*step.channels, *teams, *step.users, *roles], "and")
 
 
-def _in_words(step: Step) -> str:
+def _in_words(step: EscalationStep) -> str:
     return "Sends a reminder." if step.is_reminder else f"Tells {told_by(step)}."

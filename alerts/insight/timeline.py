@@ -17,7 +17,7 @@ from deliveries.outbox import UNCONFIRMED
 MAX_LOG_ROWS = 200
 
 
-class Step(NamedTuple):
+class TimelineEntry(NamedTuple):
     at: datetime
     status: str
     who: str = ""  # the person who acknowledged, or the destination
@@ -46,17 +46,19 @@ class Prospect:
     upcoming: Sequence[tuple[int, str]] = ()  # the channels and addresses that the next check will add
 
 
-def steps_of(alert: Alert, with_log: bool) -> tuple[list[Step], bool]:
+def steps_of(alert: Alert, with_log: bool) -> tuple[list[TimelineEntry], bool]:
     """Oldest first, and whether older log rows were left out."""
-    steps = [Step(alert.raised_at, "raised")]
+    steps = [TimelineEntry(alert.raised_at, "raised")]
     if alert.acknowledged_at:
-        steps.append(Step(alert.acknowledged_at, "acknowledged", alert.acknowledged_by, alert.note))
+        steps.append(TimelineEntry(alert.acknowledged_at, "acknowledged", alert.acknowledged_by, alert.note))
     if alert.resolved_at:
-        steps.append(Step(alert.resolved_at, "resolved"))
+        steps.append(TimelineEntry(alert.resolved_at, "resolved"))
     log = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")
     rows = list(log[: MAX_LOG_ROWS + 1]) if with_log else []
     steps += [
-        Step(row.at, row.status, destination_name(row.channel_name, row.recipient), row.reason, row.subject)
+        TimelineEntry(
+            row.at, row.status, destination_name(row.channel_name, row.recipient), row.reason, row.subject
+        )
         for row in reversed(rows[:MAX_LOG_ROWS])
     ]
     return sorted(steps, key=attrgetter("at")), len(rows) > MAX_LOG_ROWS

@@ -11,7 +11,7 @@ from channels.models import Channel
 PATIENCE = timedelta(minutes=20)
 
 
-def trouble_with(channel: Channel, now: datetime) -> str:
+def fault_of(channel: Channel, now: datetime) -> str:
     """Empty if it works, else the rest of a sentence about it. Read channels with their `health`."""
     health = getattr(channel, "health", None)
     if not channel.active:
@@ -29,4 +29,4 @@ def lacks_mail_server(channel: Channel) -> bool:
 
 def working_channels(now: datetime) -> dict[int, Channel]:
     channels = Channel.with_built_in.select_related("health")
-    return {channel.pk: channel for channel in channels if not trouble_with(channel, now)}
+    return {channel.pk: channel for channel in channels if not fault_of(channel, now)}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
-from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.alert_window import is_history
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow
 from alerts.incidents.alerts.recovery import Failure, recovery_times
@@ -64,7 +64,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         note_change(min(finding.occurred_at for finding in findings))
         routes = routes_for(new, record=True)
         if enqueue((route for route in routes if not route.waits_for_check), now):
-            outbox.doorbell.ring()
+            outbox.wake_up.send()
             summarised = (f.key for f in findings if f.resolved_at and f.withheld_until)
             if over := [raised[key] for key in summarised if key in raised]:  # no more repeats will come
                 outbox.announce(over, Topic.RESOLVED, now)
@@ -132,7 +132,7 @@ def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int
         found = list(waiting.values_list("id", "state", "title"))
         states, note = {pk: state for pk, state, _ in found}, clean(note).strip()
         noted = {"note": (None, note)} if note else {}
-        record(Action.ACKNOWLEDGED, Alert, [Subject(pk, title, noted) for pk, _, title in found], by)
+        record(Action.ACKNOWLEDGED, Alert, [AuditedRow(pk, title, noted) for pk, _, title in found], by)
         waiting.update(
             acknowledged_at=now,
             acknowledged_by=by,

@@ -14,7 +14,7 @@ from django.dispatch import receiver
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import Alert, AlertRow, is_news, unchecked
 from alerts.routing.one_mail import one_mail_each
-from alerts.routing.own_trouble_routes import OWN_KINDS
+from alerts.routing.own_fault_routes import OWN_KINDS
 from alerts.routing.routers import offered_routes, routes_for
 from alerts.routing.rules.models import Rule
 from alerts.routing.teams.models import Team
@@ -118,7 +118,7 @@ def _hand_over(
         how = "in place of a destination that was removed" if notice.alert_id in replacing else "late"
         decisions.append((notice, f"Queued {how}, while the alert was still unsent. {why[_key(notice)]}"))
     log.write(log.per_destination(LogEntry.Status.HELD, decisions, notices.channels_of(new)), now)
-    outbox.doorbell.ring()
+    outbox.wake_up.send()
 
 
 def _keep_digests(new: Sequence[NoticeRow], removed: Sequence[NoticeRow]) -> None:

@@ -6,7 +6,7 @@ from alerts.incidents.alerts.models import AlertRow
 from alerts.routing.escalation.withholding import without_noise
 from alerts.routing.fallback import fallback_routes
 from alerts.routing.one_mail import one_mail_each
-from alerts.routing.own_trouble_routes import own_trouble_routes
+from alerts.routing.own_fault_routes import own_fault_routes
 from alerts.routing.rules.routes import rule_routes
 from alerts.routing.workflows.routes import workflow_routes
 from deliveries.queueing import Route
@@ -33,4 +33,4 @@ def offered_routes(alerts: Sequence[AlertRow], *, record: bool = False) -> list[
 
 def with_last_resorts(routes: list[Route], alerts: Sequence[AlertRow]) -> list[Route]:
     """These routers ask where the alerts go already."""
-    return [*routes, *own_trouble_routes(alerts, routes), *fallback_routes(alerts, routes)]
+    return [*routes, *own_fault_routes(alerts, routes), *fallback_routes(alerts, routes)]

@@ -3,14 +3,14 @@
 from django.utils import timezone
 
 from alerts.common.repeating import keep_doing
-from alerts.system.problems import Problem
+from alerts.system.problems import HealthProblem
 from alerts.system.pulse import INTERVAL
 from alerts.system.status import read_status
 
 
 class Banner:
     def __init__(self) -> None:
-        self.problems: list[Problem] = []
+        self.problems: list[HealthProblem] = []
         self._started_at = timezone.now()
 
     def refresh(self) -> None:

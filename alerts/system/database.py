@@ -29,7 +29,7 @@ _END_SILENT_HOLDERS = f"""
 """
 
 
-class Condition(NamedTuple):
+class DatabaseState(NamedTuple):
     read_only: bool = False
     locked: bool = False
 
@@ -39,27 +39,27 @@ class Condition(NamedTuple):
         return not (self.read_only or (self.locked and connection.vendor == "sqlite"))
 
 
-def read_condition(written_lately: bool) -> Condition:
+def read_condition(written_lately: bool) -> DatabaseState:
     if connection.vendor == "sqlite":
         # A busy file is locked most of the time, so the lock means something only once writes have stopped.
-        return Condition() if written_lately or connection.in_atomic_block else _try_sqlite_lock()
+        return DatabaseState() if written_lately or connection.in_atomic_block else _try_sqlite_lock()
     with connection.cursor() as cursor:
         cursor.execute(_CONDITION, [LONG_WAIT.total_seconds()])
-        condition = Condition._make(cursor.fetchone())
+        condition = DatabaseState._make(cursor.fetchone())
     if condition.read_only:
         postgresql: Any = connection
         postgresql.reconnect_soon()
     return condition
 
 
-def _try_sqlite_lock() -> Condition:
+def _try_sqlite_lock() -> DatabaseState:
     try:
         with closing(sqlite3.connect(connection.settings_dict["NAME"], _SQLITE_PATIENCE_SECONDS)) as probe:
             probe.execute("BEGIN IMMEDIATE")
     except sqlite3.OperationalError as error:
         busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-        return Condition(read_only=not busy, locked=busy)
-    return Condition()
+        return DatabaseState(read_only=not busy, locked=busy)
+    return DatabaseState()
 
 
 def end_silent_lock_holders() -> None:

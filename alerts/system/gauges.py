@@ -4,7 +4,7 @@ from datetime import datetime
 from prometheus_client import Metric
 
 from alerts.common.gauges import gauges
-from alerts.system.models import Role
+from alerts.system.models import ProcessRole
 from alerts.system.problems import PROBLEMS
 from alerts.system.status import read_status
 
@@ -34,7 +34,7 @@ def system_gauges(now: datetime) -> Iterator[Metric]:
         "tocsin",
         {"processes": "Processes heard in the last minute."},
         ["role"],
-        [([role.value], {"processes": status.running(role)}) for role in Role],
+        [([role.value], {"processes": status.running(role)}) for role in ProcessRole],
     )
     yield from gauges(
         "tocsin",

@@ -6,7 +6,7 @@ SILENCE = timedelta(minutes=1)
 CLOCK_TOLERANCE = timedelta(minutes=1)  # how far the clocks of two hosts may differ
 
 
-class Role(models.TextChoices):
+class ProcessRole(models.TextChoices):
     WEB = "web"
     WORKER = "worker"
     SCHEDULER = "scheduler"
@@ -20,7 +20,7 @@ class PulseQuerySet(models.QuerySet["Pulse"]):
 class Pulse(models.Model):
     """When one part of one process last reached the database."""
 
-    role = models.CharField(max_length=16, choices=Role)
+    role = models.CharField(max_length=16, choices=ProcessRole)
     process = models.TextField()
     at = models.DateTimeField()
     key = models.CharField(max_length=16)  # the fingerprint of the key that it encrypts with

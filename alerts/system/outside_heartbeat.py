@@ -5,7 +5,7 @@ import logging
 from django.conf import settings
 from django.utils import timezone
 
-from alerts.system.models import OutsideHeartbeat, Role
+from alerts.system.models import OutsideHeartbeat, ProcessRole
 from alerts.system.status import read_status
 from channels.network.client import request
 from channels.network.errors import NetworkError
@@ -28,7 +28,7 @@ def send_heartbeat() -> None:
 def _reason_to_withhold() -> str:
     status = read_status(timezone.now())
     reasons = [problem.text for problem in status.problems if problem.withholds_heartbeat]
-    if not status.running(Role.WEB):
+    if not status.running(ProcessRole.WEB):
         reasons.append("No web process is running.")
     return f"Withheld. {' '.join(reasons)}" if reasons else ""
 

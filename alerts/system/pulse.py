@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from alerts.common.repeating import keep_doing
 from alerts.system.broker import broker_fault
-from alerts.system.models import Pulse, Role
+from alerts.system.models import ProcessRole, Pulse
 from alerts.system.shared_settings import digests
 from channels.encryption import key_fingerprint
 from deliveries.db.sql import insert_rows, writing
@@ -23,7 +23,7 @@ _RENEWED = ["at", "key", "settings", "reaches_broker"]
 _RENEW = "(role, process) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in _RENEWED)
 
 
-def pulse(role: Role) -> None:
+def pulse(role: ProcessRole) -> None:
     reaches_broker, process = not broker_fault(), f"{socket.gethostname()}:{os.getpid()}"
     with writing():
         now = timezone.now()
@@ -31,7 +31,7 @@ def pulse(role: Role) -> None:
         insert_rows(Pulse, ["role", "process", "started_at", *_RENEWED], [row], on_conflict=_RENEW)
 
 
-def keep_pulsing(role: Role) -> None:
+def keep_pulsing(role: ProcessRole) -> None:
     def once() -> None:
         try:
             pulse(role)

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterable
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from alerts.system.models import Pulse, Role
+from alerts.system.models import ProcessRole, Pulse
 
 _SECRET_KEY = "TOCSIN_SECRET_KEY"
 # These may hold a password, so their digests are keyed, and a copy of the database allows no guessing.
 _KEYED = {"EMAIL_URL", "TOCSIN_HEARTBEAT_URL", "TOCSIN_DBT_CLOUD_SECRETS", "TOCSIN_MASK_PATTERNS"}
 
 
-def _values(role: Role) -> dict[str, object]:
+def _values(role: ProcessRole) -> dict[str, object]:
     everywhere = {
         _SECRET_KEY: settings.SECRET_KEY,
         "TOCSIN_ENCRYPTION_KEYS": sorted(settings.ENCRYPTION_KEYS),
@@ -39,10 +39,14 @@ def _values(role: Role) -> dict[str, object]:
     }
     # Hosts may know Redis by different names, so only its absence counts. Beat uses nothing else.
     broker = {"REDIS_URL": bool(settings.REDIS_URL)}
-    return {Role.SCHEDULER: {}, Role.WORKER: everywhere, Role.WEB: everywhere | web_only}[role] | broker
+    return {
+        ProcessRole.SCHEDULER: {},
+        ProcessRole.WORKER: everywhere,
+        ProcessRole.WEB: everywhere | web_only,
+    }[role] | broker
 
 
-def digests(role: Role) -> dict[str, str]:
+def digests(role: ProcessRole) -> dict[str, str]:
     return {name: _digest(name, value) for name, value in _values(role).items()}
 
 

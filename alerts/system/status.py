@@ -13,9 +13,9 @@ from alerts.detection.check.next_check import NextCheck, next_check
 from alerts.facts.backlog.models import Backlog
 from alerts.system import problems, pulse
 from alerts.system.clock import latest_time_ahead
-from alerts.system.database import Condition, read_condition
-from alerts.system.models import Pulse, Role
-from alerts.system.problems import Problem
+from alerts.system.database import DatabaseState, read_condition
+from alerts.system.models import ProcessRole, Pulse
+from alerts.system.problems import HealthProblem
 from alerts.system.shared_settings import disagreements
 from deliveries.backlog import Due, next_due, next_pause_end
 from deliveries.models import ChannelHealth, LogEntry
@@ -26,7 +26,7 @@ STUCK = timedelta(minutes=5)
 @dataclass(frozen=True)
 class Status:
     now: datetime
-    database: Condition
+    database: DatabaseState
     times_ahead: bool
     last_check: datetime | None
     schedule: list[Scheduled]
@@ -38,7 +38,7 @@ class Status:
     processes: list[Pulse]
     failing_channels: list[ChannelHealth]
 
-    def running(self, role: Role) -> int:
+    def running(self, role: ProcessRole) -> int:
         return sum(process.role == role for process in self.processes)
 
     def seconds_since(self, moment: datetime | None) -> float:
@@ -57,11 +57,11 @@ class Status:
         return disagreements(self.processes)
 
     @cached_property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[HealthProblem]:
         # No pulse or turn can be stored then, so the rest would only blame the workers.
         if not self.database.takes_reports:
             return [problems.DATABASE_LOCKED if self.database.locked else problems.DATABASE_UNWRITABLE]
-        working = bool(self.running(Role.WORKER))
+        working = bool(self.running(ProcessRole.WORKER))
         found = [
             self.database.locked and problems.DATABASE_LOCKED,
             not working and problems.NO_WORKER,
@@ -75,7 +75,7 @@ class Status:
             problems.SETTINGS_DIFFER.naming(self.disagreements),
             self.times_ahead and problems.CLOCK_WRONG,
         ]
-        return [problem for problem in found if isinstance(problem, Problem)]
+        return [problem for problem in found if isinstance(problem, HealthProblem)]
 
     def _stopped_tasks(self) -> list[str]:
         """Housekeeping may take long, and so counts only if it fails. The check has a problem of its own."""

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from alerts.incidents.causes.grouping import group
 from alerts.incidents.causes.regroup import regroup
-from alerts.incidents.causes.troubles import Trouble
+from alerts.incidents.causes.symptoms import Symptom
 from benchmarks.inside import clock
 from benchmarks.measure import seconds
 from tests.support.factories import report, run
@@ -28,8 +28,8 @@ def alone(sizes: list[int], repeats: int) -> list[list[float]]:
     def once(size: int) -> float:
         start = datetime.now(UTC)
         times = enumerate(start + timedelta(milliseconds=pk) for pk in range(size))
-        troubles = [Trouble(at, (pk,), pk, pk, at, spoils=[pk], needs=[[pk]]) for pk, at in times]
-        return sum(seconds(partial(group, troubles, links(size)), process_time) for links in SHAPES.values())
+        symptoms = [Symptom(at, (pk,), pk, pk, at, spoils=[pk], needs=[[pk]]) for pk, at in times]
+        return sum(seconds(partial(group, symptoms, links(size)), process_time) for links in SHAPES.values())
 
     return [[once(size) for _ in range(repeats)] for size in sizes]
 

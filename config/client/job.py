@@ -20,7 +20,7 @@ STALLED_READER = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobEnding:
     status: str
     returncode: int  # negative for a signal
     ended_at: datetime
@@ -46,7 +46,7 @@ class Job:
             os.close(relay.inlet)
             relay.start()
 
-    def wait(self) -> Outcome:
+    def wait(self) -> JobEnding:
         """Call this from the main thread, which alone hears signals."""
         if isinstance(self._process, OSError):
             missing = isinstance(self._process, FileNotFoundError)
@@ -56,7 +56,7 @@ class Job:
             prepare_masking()
             error = mask(f"Cannot start {self._command[0]}: {cause}")
             code = NOT_FOUND if missing else CANNOT_EXECUTE
-            return Outcome("failed", code, datetime.now(UTC), error, unprinted=True)
+            return JobEnding("failed", code, datetime.now(UTC), error, unprinted=True)
         code = self._forwarder.wait(self._process)
         ended_at = datetime.now(UTC)
         stopped_by = self._forwarder.stopped_by
@@ -87,21 +87,21 @@ class Job:
             while relay.is_alive() and not (self._forwarder.stopped_by and time.monotonic() > give_up_at):
                 relay.join(0.1)
 
-    def _judge(self, code: int, ended_at: datetime, stopped_by: int | None) -> Outcome:
+    def _judge(self, code: int, ended_at: datetime, stopped_by: int | None) -> JobEnding:
         if not stopped_by and -code in (*STOPPING, signal.SIGHUP, signal.SIGQUIT):
             stopped_by = -code
         if stopped_by:
-            return Outcome("aborted", code, ended_at, self._error(f"Stopped by {signal_name(stopped_by)}"))
+            return JobEnding("aborted", code, ended_at, self._error(f"Stopped by {signal_name(stopped_by)}"))
         for relay in self._relays:
             # The job could not notice this itself, and `pg_dump > file` on a full disk is no success.
             if relay.write_error:
                 error = f"Cannot write the command's output: {relay.write_error.strerror}"
-                return Outcome("failed", max(code, 1), ended_at, self._error(error), unprinted=True)
+                return JobEnding("failed", max(code, 1), ended_at, self._error(error), unprinted=True)
         if code == 0:
-            return Outcome("successful", 0, ended_at)
+            return JobEnding("successful", 0, ended_at)
         if code < 0:
-            return Outcome("failed", code, ended_at, self._error(f"Killed by {signal_name(-code)}"))
-        return Outcome("failed", code, ended_at, self._last_lines() or f"Exited with status {code}")
+            return JobEnding("failed", code, ended_at, self._error(f"Killed by {signal_name(-code)}"))
+        return JobEnding("failed", code, ended_at, self._last_lines() or f"Exited with status {code}")
 
     def _error(self, cause: str) -> str:
         return f"{cause}\n{self._last_lines()}".strip()

@@ -12,7 +12,7 @@ from typing import Any
 from alerts.intake.dbt.artifacts import BrokenArtifactError
 from alerts.intake.dbt.invocation import SOURCE, Reports, read_target
 from config.client.masking import prepare_masking
-from config.client.reporter import Reporter
+from config.client.reporter import ReportSender
 from config.client.server import Report
 from config.client.words import WHERE_TO, say
 
@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> int:
         say(f"There is nothing to report in {options.target}. Is it dbt's target folder?")
         return 1
 
-    reporter = Reporter.from_environment()
+    reporter = ReportSender.from_environment()
     if problem := reporter.deliver(list(_requests(reports.runs, reports.events)), PATIENCE):
         say(problem)
         return 1 if reporter.has_lost_one else 0

@@ -19,7 +19,7 @@ ANNOUNCE_AGAIN_AFTER = timedelta(seconds=30)
 WAIT_FOR_ANNOUNCEMENT = timedelta(seconds=1)
 
 
-class Reporter:
+class ReportSender:
     """Requests run on daemon threads, so that nothing (not even DNS) can outlast the deadline."""
 
     def __init__(self, server: Server, spool: Spool, retry_for: timedelta = timedelta()) -> None:

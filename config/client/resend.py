@@ -3,12 +3,12 @@
 import os
 import sys
 
-from config.client.reporter import Reporter
+from config.client.reporter import ReportSender
 from config.client.retrier import retry, start_retrier
 
 
 def main(lock: int) -> None:
-    reporter = Reporter.from_environment()
+    reporter = ReportSender.from_environment()
     sent_all = retry(reporter.spool, reporter.send_backlog, reporter.retry_for)
     os.close(lock)
     # A job that kept a report a moment ago found the lock taken, and counts on us.

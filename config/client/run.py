@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from threading import Thread
 from typing import TYPE_CHECKING
 
-from config.client.job import Job, Outcome
+from config.client.job import Job, JobEnding
 from config.client.signals import die_of
 from config.client.words import WHERE_TO, say
 
 if TYPE_CHECKING:
-    from config.client.reporter import Reporter
+    from config.client.reporter import ReportSender
 
 ROUTE = "/api/v1/runs"
 
@@ -39,17 +39,17 @@ class Reporting(Thread):
     def __init__(self, fields: dict[str, object]) -> None:
         super().__init__(daemon=True)
         self._fields = fields
-        self._reporter: Reporter | None = None
+        self._reporter: ReportSender | None = None
 
     def run(self) -> None:
         with sparing_the_job():
-            from config.client.reporter import Reporter
+            from config.client.reporter import ReportSender
             from config.client.server import Report
 
-            self._reporter = Reporter.from_environment()
+            self._reporter = ReportSender.from_environment()
             self._reporter.announce(Report.of(ROUTE, {**self._fields, "status": "running"}))
 
-    def finish(self, outcome: Outcome) -> None:
+    def finish(self, outcome: JobEnding) -> None:
         self.join()
         if self._reporter is None:
             return

@@ -16,10 +16,10 @@ from alerts.routing.rules.editing import rules_lock
 from channels.models import Channel
 from config.file.document import Document
 from config.file.entry import Entry, faults_of
-from config.file.problems import ConfigurationError, Path, Problem, unknown
+from config.file.problems import ConfigurationError, FileProblem, Path, unknown
 from config.file.section import Section
 from config.file.sections import SECTIONS
-from config.file.session import Outcome, Session
+from config.file.session import Applied, Session
 from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import lock_rows
 from deliveries.models import QuietHours
@@ -34,7 +34,7 @@ def apply(
     dry_run: bool = False,
     prune: bool = False,
     look: Callable[[], None] | None = None,
-) -> Outcome:
+) -> Applied:
     """Raises `ConfigurationError` with every fault found. `look` sees what a dry run then undoes."""
     document = Document(content, environment)
     session = Session(document, prune)
@@ -72,7 +72,9 @@ def _read_sections(data: Any, session: Session) -> list[tuple[Section, list[Entr
     if data is None:
         return []
     if not isinstance(data, dict):
-        raise ConfigurationError([Problem(1, f"Expected sections, each with a colon: {', '.join(keys)}.")])
+        raise ConfigurationError(
+            [FileProblem(1, f"Expected sections, each with a colon: {', '.join(keys)}.")]
+        )
     for key in data:
         if key not in keys and not key.startswith(ANCHORS_PREFIX):
             session.refuse_at((key,), unknown("section", key, keys))

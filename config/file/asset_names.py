@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from alerts.accounts.audit.trail import Action, Subject
+from alerts.accounts.audit.trail import Action, AuditedRow
 from alerts.common.lengths import MAX_NAME, MAX_SOURCE
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset, AssetType
 from config.file.entry import Entry
@@ -63,7 +63,7 @@ class Catalog:
         for asset, pk in zip(self._added, ids, strict=True):
             asset.pk = pk
             session.created(noun_of(asset), str(asset))
-            session.asset_changes[Action.CREATED].append(Subject(pk, str(asset)))
+            session.asset_changes[Action.CREATED].append(AuditedRow(pk, str(asset)))
         self._added = []
 
 

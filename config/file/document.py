@@ -12,7 +12,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from config.file.problems import ConfigurationError, Path, Problem, quoted
+from config.file.problems import ConfigurationError, FileProblem, Path, quoted
 from config.file.variables import expand
 
 MAX_BYTES = 20 * 1024 * 1024
@@ -43,7 +43,7 @@ class Document:
     """Raises `ConfigurationError` for what is not YAML or passes a limit. Other faults are `problems`."""
 
     def __init__(self, content: bytes, environment: Mapping[str, str]) -> None:
-        self.problems: list[Problem] = []
+        self.problems: list[FileProblem] = []
         self.data: Any = None
         self._environment = environment
         self._anchors: dict[str, tuple[Any, int, int]] = {}
@@ -116,7 +116,7 @@ class Document:
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             faults += ["A value cannot hold a NUL character."] if "\x00" in text else []
         self._count(event, 0, len(text))
-        self.problems += [Problem(_line(event), fault) for fault in faults]
+        self.problems += [FileProblem(_line(event), fault) for fault in faults]
         return Unreadable() if faults else text
 
     def _children(self) -> Iterator[Any]:
@@ -145,7 +145,7 @@ class Document:
                     _refuse(_line(event), "<< takes a mapping, or a list of them.")
             elif key in mapping:
                 message = f"The key {quoted(key)} is already on line {mapping.lines[key]}."
-                self.problems.append(Problem(_line(event), message))
+                self.problems.append(FileProblem(_line(event), message))
             else:
                 mapping[key], mapping.lines[key] = value, _line(event)
         for source in merged:
@@ -167,7 +167,7 @@ def _line(event: Any) -> int:
 
 
 def _refuse(line: int, message: str) -> NoReturn:
-    raise ConfigurationError([Problem(line, message)]) from None
+    raise ConfigurationError([FileProblem(line, message)]) from None
 
 
 def _syntax_advice(error: MarkedYAMLError) -> str:

@@ -13,13 +13,13 @@ _FEW_ENOUGH_TO_LIST = 12
 _SAFE_TO_QUOTE = re.compile(r"(?!.*[^\W_]{24})(?!.*:/)[^\n]{1,100}")
 
 
-class Problem(NamedTuple):
+class FileProblem(NamedTuple):
     line: int
     message: str
 
 
 class ConfigurationError(Exception):
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[FileProblem]) -> None:
         self.problems = sorted(set(problems))
         super().__init__("\n".join(f"line {line}: {message}" for line, message in self.problems))
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
-from alerts.accounts.audit.trail import Action, Subject
+from alerts.accounts.audit.trail import Action, AuditedRow
 from alerts.common.durations import spell_duration
 from channels.text import cut, one_line
 from config.file.document import Document, Unreadable
 from config.file.entry import Entry
-from config.file.problems import ConfigurationError, Path, Problem, unknown
+from config.file.problems import ConfigurationError, FileProblem, Path, unknown
 from config.file.values import clock_text, moment_text
 
 T = TypeVar("T")
@@ -21,27 +21,27 @@ T = TypeVar("T")
 MAX_PROBLEMS = 200
 
 
-class Change(NamedTuple):
+class AppliedChange(NamedTuple):
     verb: str  # created, changed or deleted
     noun: str
     name: str
 
 
 @dataclass
-class Outcome:
-    changes: dict[Change, list[str]]  # with the details of each
+class Applied:
+    changes: dict[AppliedChange, list[str]]  # with the details of each
     notes: list[str]
 
 
 class Session:
     def __init__(self, document: Document, prune: bool) -> None:
         self.prune = prune
-        self.outcome = Outcome({}, [])
+        self.outcome = Applied({}, [])
         self.problems = set(document.problems)
         # By section: every name in the file, faulty entries included.
         self.declared: dict[str, set[str]] = defaultdict(set)
         # For the audit trail: assets are written in bulk, which sends no signal.
-        self.asset_changes: dict[Action, list[Subject]] = defaultdict(list)
+        self.asset_changes: dict[Action, list[AuditedRow]] = defaultdict(list)
         self._document = document
         self._paths: dict[int, Path] = {}
 
@@ -54,7 +54,7 @@ class Session:
     def refuse_at(self, path: Path, message: str) -> None:
         line, value = self._document.locate(path)
         if not isinstance(value, Unreadable):
-            self.problems.add(Problem(line, message))
+            self.problems.add(FileProblem(line, message))
         if len(self.problems) >= MAX_PROBLEMS:
             raise ConfigurationError(self.problems)
 
@@ -90,16 +90,16 @@ class Session:
         return None
 
     def created(self, noun: str, name: str) -> None:
-        self.outcome.changes[Change("created", noun, name)] = []
+        self.outcome.changes[AppliedChange("created", noun, name)] = []
 
     def changed(self, noun: str, name: str, details: Iterable[str]) -> None:
         """Does nothing without details, or for what this run created. Details must hold no secret."""
-        if (details := list(details)) and Change("created", noun, name) not in self.outcome.changes:
-            self.outcome.changes.setdefault(Change("changed", noun, name), []).extend(details)
+        if (details := list(details)) and AppliedChange("created", noun, name) not in self.outcome.changes:
+            self.outcome.changes.setdefault(AppliedChange("changed", noun, name), []).extend(details)
 
     def deleted(self, noun: str, name: str, details: Iterable[str] = ()) -> None:
-        self.outcome.changes.pop(Change("changed", noun, name), None)
-        self.outcome.changes[Change("deleted", noun, name)] = list(details)
+        self.outcome.changes.pop(AppliedChange("changed", noun, name), None)
+        self.outcome.changes[AppliedChange("deleted", noun, name)] = list(details)
 
     def note(self, sentence: str) -> None:
         self.outcome.notes.append(sentence)

@@ -10,7 +10,7 @@ from filelock import FileLock
 from config.home import give_to_owner
 from config.installation import refuse_new_installation
 from config.storage.keys import claim_key, refuse_wrong_key
-from config.storage.schema import Schema, database_place
+from config.storage.schema import DatabaseSchema, database_place
 
 
 class DatabaseCommand(BaseCommand):
@@ -36,7 +36,7 @@ class DatabaseCommand(BaseCommand):
         lock = settings.HOME / "migrate.lock"
         with FileLock(lock):
             give_to_owner(lock, of=settings.HOME)
-            schema = Schema()
+            schema = DatabaseSchema()
             schema.refuse_newer()
             is_new = not schema.applied
             if is_new and not self.installs_on_purpose:

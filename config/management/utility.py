@@ -41,12 +41,12 @@ class Utility(ManagementUtility):
         if subcommand in _GUARDED and not {"help", "--help", "-h"} & set(self.argv):
             # These need Django set up.
             from config.storage.keys import refuse_wrong_key
-            from config.storage.schema import Schema, database_place
+            from config.storage.schema import DatabaseSchema, database_place
 
             if subcommand in ("createsuperuser", "changepassword") and not settings.PASSWORDS:
                 sys.exit("No password works while TOCSIN_PASSWORDS is off.")
             try:
-                schema = Schema()
+                schema = DatabaseSchema()
                 schema.refuse_newer()
                 if subcommand == "migrate" and not schema.applied:
                     print(f"Making a new installation in {database_place()}.", file=sys.stderr)

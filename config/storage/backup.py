@@ -14,7 +14,7 @@ from django.utils.duration import duration_string
 
 from channels.encryption import seal
 from config.storage.keys import stored_sample
-from config.storage.schema import Schema
+from config.storage.schema import DatabaseSchema
 from config.storage.sequences import last_id
 
 FORMAT = "tocsin-backup-1"
@@ -34,7 +34,7 @@ def write_backup(file: BinaryIO) -> int:
 
 
 def _lines() -> Iterator[Any]:
-    schema = Schema()
+    schema = DatabaseSchema()
     sample = stored_sample() or seal("")
     yield {"format": FORMAT, "at": timezone.now(), "migrations": schema.applied, "sealed_sample": sample}
     for model in schema.models():

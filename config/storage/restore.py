@@ -15,7 +15,7 @@ from django.db.models import Field, JSONField, Model
 
 from config.storage.backup import FORMAT, ROWS_AT_ONCE
 from config.storage.keys import opens, reseal, wrong_key
-from config.storage.schema import SSO_LABELS, Schema
+from config.storage.schema import SSO_LABELS, DatabaseSchema
 from config.storage.sequences import continue_after
 
 
@@ -31,7 +31,7 @@ def restore(path: str, *, lost_key: bool = False) -> int:
             "into a new database (DATABASE_URL) or data folder (TOCSIN_HOME), before anything runs there."
         )
     steps = [(app, name) for app, name in header["migrations"]]
-    schema = Schema()
+    schema = DatabaseSchema()
     schema.refuse_newer(steps, "The backup")
     if any(app in SSO_LABELS for app, _ in steps) and not apps.is_installed("allauth"):
         raise CommandError("The backup holds single sign-on accounts. Set TOCSIN_OIDC_ISSUER as it was.")

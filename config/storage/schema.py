@@ -17,7 +17,7 @@ def database_place() -> str:
     return str(name) if connection.vendor == "sqlite" else f"the PostgreSQL database {name}"
 
 
-class Schema:
+class DatabaseSchema:
     def __init__(self) -> None:
         self.executor = MigrationExecutor(connection)
         self._loader = self.executor.loader

@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError, connection
 
 from alerts.common.periodic.built_in import create_missing_tasks
 from config.storage.keys import claim_key
-from config.storage.schema import Schema
+from config.storage.schema import DatabaseSchema
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def await_database() -> None:
 
 
 def _open_database() -> None:
-    schema = Schema()
+    schema = DatabaseSchema()
     schema.refuse_newer()
     if schema.is_behind:
         raise NotMigratedError("The database is empty or from an older release. Run `tocsin migrate`.")

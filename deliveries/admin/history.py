@@ -12,7 +12,7 @@ from unfold.decorators import display
 from unfold.views import ChangeList
 
 from deliveries.admin.read_only import ReadOnlyAdmin
-from deliveries.db.stretch import end_of_stretch
+from deliveries.db.search_range import end_of_search
 from deliveries.periods import PERIODS
 
 CURSOR = "before"
@@ -79,7 +79,7 @@ class HistoryList(ChangeList):
     def _farthest(self, request: HttpRequest, last: Model | None) -> Model | None:
         """The last row that this request's search looks at, if it stops short of the end."""
         rows, order = self.after(last, self.unsearched(request)), self.model_admin.order_field
-        end = end_of_stretch(request, rows, order)
+        end = end_of_search(request, rows, order)
         # By the bare key, PostgreSQL would walk the table from its oldest row.
         return (
             None if end is None else self.root_queryset.filter(**{order: end}).order_by(F("pk") + 0).first()

@@ -3,6 +3,14 @@
 from .errors import TemplateError
 from .helpers import HELPERS, Helper
 from .template import Template, compile_template
-from .validation import Problem, validate
+from .validation import TemplateProblem, validate
 
-__all__ = ["HELPERS", "Helper", "Problem", "Template", "TemplateError", "compile_template", "validate"]
+__all__ = [
+    "HELPERS",
+    "Helper",
+    "Template",
+    "TemplateError",
+    "TemplateProblem",
+    "compile_template",
+    "validate",
+]

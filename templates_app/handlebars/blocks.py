@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from .expressions import Evaluate, compile_expression, simple_name
-from .run import SLOT, Loop, Run, Scope
+from .run import SLOT, Loop, Rendering, Scope
 from .tree import Block, Branch, Node, Output
 from .values import LISTS, as_text, is_truthy
 
-Render = Callable[[Run, Scope], None]
-Attempt = Callable[[Run, Scope], bool]  # renders a branch if it applies, and says whether it did
-Enter = Callable[[Run, Scope, Any], bool]  # the same, given the branch's value
+Render = Callable[[Rendering, Scope], None]
+Attempt = Callable[[Rendering, Scope], bool]  # renders a branch if it applies, and says whether it did
+Enter = Callable[[Rendering, Scope, Any], bool]  # the same, given the branch's value
 
 _NO_FIELDS: dict[str, Any] = {}
 
@@ -33,12 +33,12 @@ def compile_body(nodes: list[Node], parameters: frozenset[str] = frozenset()) ->
         text = ""
     length = sum(len(node) for node in nodes if isinstance(node, str))
 
-    def render_text(run: Run, scope: Scope) -> None:
+    def render_text(run: Rendering, scope: Scope) -> None:
         run.steps -= cost
         run.room -= length
         run.pieces.append(text)
 
-    def render(run: Run, scope: Scope) -> None:
+    def render(run: Rendering, scope: Scope) -> None:
         run.steps -= cost
         run.room -= length
         pieces = run.pieces
@@ -71,7 +71,7 @@ def _compile_block(block: Block, parameters: frozenset[str]) -> Render | Attempt
         return attempts[0]
     otherwise = compile_body(block.otherwise, parameters)
 
-    def render(run: Run, scope: Scope) -> None:
+    def render(run: Rendering, scope: Scope) -> None:
         for attempt in attempts:
             if attempt(run, scope):
                 return
@@ -101,7 +101,7 @@ def _compile_condition(branch: Branch, body: Render, parameters: frozenset[str])
     includes_zero = compile_expression(option, parameters) if option else None
     wanted = branch.call.path.word == "if"
 
-    def attempt(run: Run, scope: Scope) -> bool:
+    def attempt(run: Rendering, scope: Scope) -> bool:
         value = scope.value.get(name) if name and type(scope.value) is dict else None
         if value is None:
             value = evaluate(run, scope)
@@ -121,7 +121,7 @@ def _is_zero(value: Any) -> bool:
 
 
 def _each(body: Render, names: tuple[str, ...]) -> Enter:
-    def enter(run: Run, scope: Scope, items: Any) -> bool:
+    def enter(run: Rendering, scope: Scope, items: Any) -> bool:
         if not isinstance(items, (list, dict, tuple)) or not items:
             return False
         # One scope serves every item: nothing keeps it after the body has been rendered.
@@ -141,7 +141,7 @@ def _each(body: Render, names: tuple[str, ...]) -> Enter:
 
 
 def _with(body: Render, names: tuple[str, ...]) -> Enter:
-    def enter(run: Run, scope: Scope, value: Any) -> bool:
+    def enter(run: Rendering, scope: Scope, value: Any) -> bool:
         if not (is_truthy(value) or _is_zero(value)):
             return False
         body(run, Scope(value, scope.outer_of(value), scope.loop, _bind(scope, names, value)))
@@ -154,7 +154,7 @@ def _section(body: Render, names: tuple[str, ...]) -> Enter:
     """`{{#name}}` is `if` for a boolean, `each` for a list, and `with` for anything else."""
     each = _each(body, names)
 
-    def enter(run: Run, scope: Scope, value: Any) -> bool:
+    def enter(run: Rendering, scope: Scope, value: Any) -> bool:
         if isinstance(value, LISTS):
             return each(run, scope, value)
         if value is None or value is False:

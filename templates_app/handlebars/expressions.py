@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .helpers import HELPERS, Helper
-from .run import Loop, Run, Scope
+from .run import Loop, Rendering, Scope
 from .tree import Call, Constant, Expression, Path
 from .values import field
 
-Evaluate = Callable[[Run, Scope], Any]
+Evaluate = Callable[[Rendering, Scope], Any]
 
 LOOP_VARIABLES: dict[str, Callable[[Loop], Any]] = {
     "index": lambda loop: loop.position,
@@ -46,7 +46,7 @@ def simple_name(expression: Expression, parameters: frozenset[str]) -> str | Non
     return None
 
 
-def _nothing(run: Run, scope: Scope) -> None:
+def _nothing(run: Rendering, scope: Scope) -> None:
     return None
 
 
@@ -60,7 +60,7 @@ def _compile_call(
     if helper.takes_run:
         arguments.insert(0, lambda run, scope: run)
 
-    def evaluate(run: Run, scope: Scope) -> Any:
+    def evaluate(run: Rendering, scope: Scope) -> Any:
         run.check_limits()
         values = []
         for argument in arguments:
@@ -79,7 +79,7 @@ def _compile_path(path: Path, parameters: frozenset[str]) -> Evaluate:
     if first in parameters:
         return _follow(lambda run, scope: scope.parameters.get(first), rest)
 
-    def search_outwards(run: Run, scope: Scope | None) -> Any:
+    def search_outwards(run: Rendering, scope: Scope | None) -> Any:
         """OpenMetadata's templates rely on this: inside `with` they still write `entity.name`."""
         while scope is not None:
             value = scope.value
@@ -96,7 +96,7 @@ def _compile_path(path: Path, parameters: frozenset[str]) -> Evaluate:
 
 
 def _follow(start: Evaluate, names: tuple[str, ...]) -> Evaluate:
-    def follow(run: Run, scope: Scope) -> Any:
+    def follow(run: Rendering, scope: Scope) -> Any:
         value = start(run, scope)
         for name in names:
             value = field(value, name)
@@ -106,7 +106,7 @@ def _follow(start: Evaluate, names: tuple[str, ...]) -> Evaluate:
 
 
 def _compile_anchor(ups: int) -> Evaluate:
-    def anchor(run: Run, scope: Scope) -> Any:
+    def anchor(run: Rendering, scope: Scope) -> Any:
         for _ in range(ups):
             if scope.outer is None:
                 return None
@@ -124,7 +124,7 @@ def _compile_variable(path: Path) -> Evaluate:
         return _nothing
     read, ups = LOOP_VARIABLES[name], range(path.ups)
 
-    def variable(run: Run, scope: Scope) -> Any:
+    def variable(run: Rendering, scope: Scope) -> Any:
         loop = scope.loop
         for _ in ups:
             loop = loop and loop.outer

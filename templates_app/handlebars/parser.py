@@ -7,7 +7,7 @@ from channels.text import cut, one_line
 
 from . import limits
 from .errors import TemplateError
-from .scanner import Kind, Tag, scan
+from .scanner import Tag, TagKind, scan
 from .tree import Block, Branch, Call, Node, Output
 
 BLOCK_HELPERS = ("if", "unless", "each", "with")
@@ -56,13 +56,13 @@ class _Builder:
 
     def add_tag(self, tag: Tag) -> None:
         match tag.kind:
-            case Kind.OUTPUT:
+            case TagKind.OUTPUT:
                 self.add_output(tag)
-            case Kind.OPEN | Kind.OPEN_INVERTED:
+            case TagKind.OPEN | TagKind.OPEN_INVERTED:
                 self.open(tag)
-            case Kind.ELSE:
+            case TagKind.ELSE:
                 self.add_else(tag)
-            case Kind.CLOSE:
+            case TagKind.CLOSE:
                 self.close(tag)
 
     def add_output(self, tag: Tag) -> None:
@@ -77,13 +77,13 @@ class _Builder:
         block = Block([self.read_branch(tag)])
         self.body.append(block)
         self.open_blocks.append(_OpenBlock(tag, block, self.body))
-        self.body = block.branches[0].body if tag.kind is Kind.OPEN else block.otherwise
+        self.body = block.branches[0].body if tag.kind is TagKind.OPEN else block.otherwise
 
     def add_else(self, tag: Tag) -> None:
         if not self.open_blocks:
             raise TemplateError(f"{_quote(tag)} is outside any block.")
         current = self.open_blocks[-1]
-        is_inverted = current.tag.kind is Kind.OPEN_INVERTED
+        is_inverted = current.tag.kind is TagKind.OPEN_INVERTED
         if current.has_else:
             raise TemplateError(f"{_quote(tag)} comes after the final else of {_quote(current.tag)}.")
         if not tag.inside:

@@ -18,7 +18,7 @@ _SCALARS = frozenset([str, int, float])
 LinkFinder = Callable[[str, str], str]  # from an entity's type and full name to its link, or ""
 
 
-class Run:
+class Rendering:
     """Keeps the author's text apart from the values, so that no value is ever read as markup."""
 
     __slots__ = (

@@ -25,7 +25,7 @@ _UNSUPPORTED = {
 }
 
 
-class Kind(Enum):
+class TagKind(Enum):
     OUTPUT = auto()
     OPEN = auto()
     OPEN_INVERTED = auto()
@@ -34,12 +34,12 @@ class Kind(Enum):
     COMMENT = auto()
 
 
-_KINDS = {"#": Kind.OPEN, "^": Kind.OPEN_INVERTED, "/": Kind.CLOSE}
+_KINDS = {"#": TagKind.OPEN, "^": TagKind.OPEN_INVERTED, "/": TagKind.CLOSE}
 
 
 @dataclass(frozen=True, slots=True)
 class Tag:
-    kind: Kind
+    kind: TagKind
     inside: str  # without braces, tildes, the sign or `else`
     text: str  # as typed
     line: int
@@ -69,7 +69,7 @@ def scan(source: str) -> tuple[list[str], list[Tag]]:
 
 def _read_tag(source: str, start: int, line: int) -> Tag:
     if comment := _COMMENT.match(source, start):
-        return Tag(Kind.COMMENT, "", comment[0], line)
+        return Tag(TagKind.COMMENT, "", comment[0], line)
     for opening, construct in _UNSUPPORTED.items():
         if opening.match(source, start):
             raise TemplateError(f"{construct} are not supported.", line)
@@ -81,10 +81,10 @@ def _read_tag(source: str, start: int, line: int) -> Tag:
         raise TemplateError(f"A tag may have at most {limits.TAG_LENGTH:,} characters.", line)
     sign, inside = found["sign"], found["inside"].strip()
     if sign == "^" and not inside:
-        return Tag(Kind.ELSE, "", found[0], line)
+        return Tag(TagKind.ELSE, "", found[0], line)
     if not (sign or found["triple"]) and _ELSE.match(inside):
-        return Tag(Kind.ELSE, inside.removeprefix("else").lstrip(), found[0], line)
-    return Tag(_KINDS.get(sign, Kind.OUTPUT), inside, found[0], line)
+        return Tag(TagKind.ELSE, inside.removeprefix("else").lstrip(), found[0], line)
+    return Tag(_KINDS.get(sign, TagKind.OUTPUT), inside, found[0], line)
 
 
 def _trim(texts: list[str], tags: list[Tag]) -> list[str]:
@@ -94,7 +94,7 @@ def _trim(texts: list[str], tags: list[Tag]) -> list[str]:
         _, break_before, indent = texts[index].rpartition("\n")
         rest, break_after, _ = texts[index + 1].partition("\n")
         stands_alone = (
-            tag.kind is not Kind.OUTPUT
+            tag.kind is not TagKind.OUTPUT
             and (break_before or index == 0)
             and (break_after or index == len(tags) - 1)
             and not (indent + rest).strip()

@@ -9,7 +9,7 @@ from .blocks import compile_body
 from .errors import TemplateError
 from .markup import detect_style, to_html, to_text
 from .parser import parse
-from .run import SLOT, LinkFinder, Run, Scope
+from .run import SLOT, LinkFinder, Rendering, Scope
 from .tree import Block, Node
 from .usage import paths_in
 from .values import within_limit
@@ -31,15 +31,15 @@ class Template:
 
     def render_text(self, context: Any, *, zone: tzinfo = UTC, find_link: LinkFinder | None = None) -> str:
         """Plain, unescaped text, whether the template is written as text or as HTML."""
-        run = self._run(Run(context, zone, find_link))
+        run = self._run(Rendering(context, zone, find_link))
         return within_limit(to_text("".join(run.pieces), run.values, self._style))
 
     def render_html(self, context: Any, *, zone: tzinfo = UTC, find_link: LinkFinder | None = None) -> str:
         """A sanitised fragment, with every element closed, to place in an email as it is."""
-        run = self._run(Run(context, zone, find_link))
+        run = self._run(Rendering(context, zone, find_link))
         return within_limit(to_html("".join(run.pieces), run.values, self._style))
 
-    def _run(self, run: Run) -> Run:
+    def _run(self, run: Rendering) -> Rendering:
         try:
             self._render(run, Scope(run.root, None, None, {}))
         except (RecursionError, ValueError) as error:  # Python's own limits on nesting and on digits

@@ -11,7 +11,7 @@ from .errors import TemplateError
 from .expressions import LOOP_VARIABLES, compile_expression, is_placeholder
 from .helpers import HELPERS
 from .parser import BLOCK_HELPERS
-from .run import Run, Scope
+from .run import Rendering, Scope
 from .template import compile_template
 from .tree import Block, Branch, Call, Constant, Expression, Node, Output, Path
 from .values import LISTS, field
@@ -24,14 +24,14 @@ Examples = list[Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class TemplateProblem:
     severity: Literal["error", "warning"]
     line: int | None  # None for the template as a whole
     message: str
     suggestion: str = ""  # the nearest known name, which the message also gives
 
 
-def validate(source: str, sample: Any = None) -> list[Problem]:
+def validate(source: str, sample: Any = None) -> list[TemplateProblem]:
     """The first error, or else the warnings in order. Without a sample, placeholders are not checked."""
     try:
         template = compile_template(source)
@@ -39,20 +39,20 @@ def validate(source: str, sample: Any = None) -> list[Problem]:
         checker = _Checker(sample)
         checker.check_body(template.nodes, [[sample]], {})
     except TemplateError as error:
-        return [Problem("error", error.line, error.message)]
+        return [TemplateProblem("error", error.line, error.message)]
     return list(checker.warnings)
 
 
 class _Checker:
     def __init__(self, sample: Any) -> None:
-        self.run = Run(sample, UTC)
+        self.run = Rendering(sample, UTC)
         self.line = 1
-        self.warnings: dict[Problem, None] = {}
+        self.warnings: dict[TemplateProblem, None] = {}
 
     def warn(self, message: str, suggestion: str = "") -> None:
         if len(self.warnings) < _MOST_WARNINGS:
             hint = f" Did you mean {suggestion}?" if suggestion else ""
-            self.warnings[Problem("warning", self.line, message + hint, suggestion)] = None
+            self.warnings[TemplateProblem("warning", self.line, message + hint, suggestion)] = None
 
     def check_body(self, nodes: list[Node], scopes: list[Examples], named: dict[str, Examples]) -> None:
         for node in nodes:

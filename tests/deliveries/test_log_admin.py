@@ -12,7 +12,7 @@ from alerts.accounts.models import User
 from alerts.incidents.alerts.models import Alert
 from deliveries import log, log_search
 from deliveries.admin import log_export
-from deliveries.db import stretch
+from deliveries.db import search_range as stretch
 from deliveries.models import LogEntry
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
 

@@ -10,8 +10,8 @@ from django.db import OperationalError, close_old_connections, connection
 
 from alerts.detection.check.check import run_check
 from alerts.system import database, pulse
-from alerts.system.models import Role
-from config.doctor import Verdict, examine
+from alerts.system.models import ProcessRole
+from config.doctor import Grade, examine
 from tests.support.factories import Api, run
 from tests.support.programs import wait_until
 
@@ -56,7 +56,7 @@ def test_reports_get_503_while_postgresql_is_read_only_and_then_a_new_session(cl
     assert (refusal.status_code, refusal["Retry-After"]) == (503, "5")
     assert "send it again" in refusal.json()["detail"]
     assert health(client) == (503, ["database_unwritable"])
-    assert dict(examine())["database"].verdict is Verdict.FAILED
+    assert dict(examine())["database"].verdict is Grade.FAILED
     close_old_connections()  # as after each request
     assert api.post("runs", run()).status_code < 300
     assert health(client) == (200, [])
@@ -105,7 +105,7 @@ def test_a_web_process_that_cannot_store_its_pulse_is_unavailable(client, monkey
     monkeypatch.setattr(pulse, "refused", threading.Event())
     monkeypatch.setattr(pulse, "keep_doing", lambda name, job, interval: job())
     with pytest.raises(OperationalError), connection.execute_wrapper(full_disk):
-        pulse.keep_pulsing(Role.WEB)
+        pulse.keep_pulsing(ProcessRole.WEB)
     assert health(client) == (503, ["database_unwritable"])
-    pulse.keep_pulsing(Role.WEB)
+    pulse.keep_pulsing(ProcessRole.WEB)
     assert health(client) == (200, [])

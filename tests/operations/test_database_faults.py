@@ -15,7 +15,7 @@ from alerts.system.tasks import start_due_tasks
 from config.celery import app
 from config.scheduler import Scheduler
 from config.storage.startup import await_database
-from deliveries.wake import Doorbell
+from deliveries.wake import WakeUp
 from tests.support.factories import Api
 from tests.support.instance import TOCSIN
 from tests.support.programs import is_listening, wait_until
@@ -29,7 +29,7 @@ def refuse(*_):
 def test_the_scheduler_outlasts_a_fault_and_then_wakes_a_worker_for_what_is_due(monkeypatch):
     PeriodicTask.objects.all().delete()
     sent = []
-    monkeypatch.setattr(Doorbell, "ring", lambda self: sent.append(self._task_name))
+    monkeypatch.setattr(WakeUp, "ring", lambda self: sent.append(self._task_name))
     with connection.execute_wrapper(refuse):
         scheduler = Scheduler(app)
         assert scheduler.tick() > 0

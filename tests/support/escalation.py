@@ -1,10 +1,10 @@
-from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from deliveries.models import LogEntry
 from tests.support.factories import make_workflow
 
 
 def handle(workflow="load_orders", **settings):
-    save_settings({make_workflow(workflow).pk: Settings(**settings)})
+    save_settings({make_workflow(workflow).pk: HandlingSettings(**settings)})
 
 
 def subjects(channel):

@@ -10,7 +10,7 @@ from alerts.detection.check.check import run_check
 from alerts.detection.check.models import BY_SCHEDULE
 from alerts.detection.escalation import advance
 from alerts.incidents.alerts.models import Alert, Mute
-from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.escalation.models import Escalation, Policy
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
@@ -71,7 +71,9 @@ class World:
                 subscribe(name, channel)
             if self._chance(0.5):
                 subscribe(name, mail, *self._some(PEOPLE))
-            handling = Settings(pick([None, policy.pk]), pick([1, 1, 2]), pick([None, timedelta(hours=4)]))
+            handling = HandlingSettings(
+                pick([None, policy.pk]), pick([1, 1, 2]), pick([None, timedelta(hours=4)])
+            )
             save_settings({make_workflow(name).pk: handling})
 
         places = [*({"channel": hook.name} for hook in hooks), {"emails": [pick(PEOPLE)]}]

@@ -26,7 +26,7 @@ class Action(IntegerChoices):
     SIGN_ON_REFUSED = 16, "Single sign-on refused"
 
 
-class Subject(NamedTuple):
+class AuditedRow(NamedTuple):
     """A row that was acted on."""
 
     pk: int
@@ -34,7 +34,7 @@ class Subject(NamedTuple):
     changes: Mapping[str, tuple[Any, Any]] = {}  # before and after, by field; never a secret
 
 
-def record(action: Action, model: type[Model], subjects: Iterable[Subject], by: str = "") -> None:
+def record(action: Action, model: type[Model], subjects: Iterable[AuditedRow], by: str = "") -> None:
     """Two queries for any number of subjects. Call it in the transaction that made the change."""
     rows = [(str(pk), pk, name, dict(changes)) for pk, name, changes in subjects]
     if not rows:
@@ -53,4 +53,4 @@ def record(action: Action, model: type[Model], subjects: Iterable[Subject], by: 
 
 
 def record_for_user(action: Action, user: User, by: str = "") -> None:
-    record(action, User, [Subject(user.pk, user.email)], by)
+    record(action, User, [AuditedRow(user.pk, user.email)], by)

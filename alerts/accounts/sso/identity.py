@@ -18,7 +18,7 @@ from channels.text import clean
 Claims = Mapping[str, Any]
 
 
-class RefusedError(Exception):
+class SignOnRefusedError(Exception):
     """Its text is shown to the person."""
 
 
@@ -27,17 +27,17 @@ def user_for(claims: Claims) -> User:
     identity = {"provider": "oidc", "uid": f"{claims['sub']} {claims.get('iss', '')}"[:191]}
     role = _role_of(claims)
     if role is None and any(settings.SSO_GROUPS.values()):
-        with administrators_lock(), suppress(RefusedError):  # a stranger has no access to end
+        with administrators_lock(), suppress(SignOnRefusedError):  # a stranger has no access to end
             known = SocialAccount.objects.filter(**identity).first()
             _end_access(known.user if known else _by_address(claims, may_create=False))
-        raise RefusedError("You are in none of the groups that may use Tocsin. Ask an administrator.")
+        raise SignOnRefusedError("You are in none of the groups that may use Tocsin. Ask an administrator.")
     with administrators_lock():
         known = SocialAccount.objects.filter(**identity).first()
         user: User = known.user if known else _by_address(claims, may_create=role is not None)
         if role and user.refused_by_sso:
             user.is_active = True
         if not user.is_active:
-            raise RefusedError("Your account in Tocsin is switched off. Ask an administrator.")
+            raise SignOnRefusedError("Your account in Tocsin is switched off. Ask an administrator.")
         if role and role != user.role and not is_last_administrator(user):
             user.role, user.custom_permissions = role, None
         user.name = user.name or clean(str(claims.get("name") or ""))[:150]
@@ -72,16 +72,16 @@ def _by_address(claims: Claims, may_create: bool) -> User:
     try:
         validate_email(email)
     except ValidationError:
-        raise RefusedError("Your identity provider gave no email address for you.") from None
+        raise SignOnRefusedError("Your identity provider gave no email address for you.") from None
     if not email.rpartition("@")[0].isascii():  # lowered, a Kelvin sign would be someone else's k
-        raise RefusedError(f"Tocsin cannot take the address {email}.")
+        raise SignOnRefusedError(f"Tocsin cannot take the address {email}.")
     # Otherwise, typing a colleague's address at the provider would be a way into their account.
     if not (settings.SSO_TRUST_EMAIL or claims.get("email_verified") in (True, "true")):
-        raise RefusedError(f"Your identity provider has not verified the address {email}.")
+        raise SignOnRefusedError(f"Your identity provider has not verified the address {email}.")
     if user := User.objects.filter(email=email.lower()).first():
         return user
     if not may_create:
-        raise RefusedError(f"There is no user {email}. Ask an administrator to invite you.")
+        raise SignOnRefusedError(f"There is no user {email}. Ask an administrator to invite you.")
     user = User(email=email)
     user.set_unusable_password()
     return user

@@ -28,7 +28,7 @@ _UNROUTED = "Tocsin broke while finding the recipients. The next check tries aga
 def run_check(started_by: str) -> Check:
     """Checks take turns, so of several that start together the first finds everything."""
     judge_backlog()
-    regroup.doorbell.ring()  # a worker does meanwhile what the first message would have to wait for
+    regroup.wake_up.send()  # a worker does meanwhile what the first message would have to wait for
     with alerts_lock():
         now = timezone.now()
         watch_channels(now)
@@ -63,7 +63,7 @@ def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
     reachable = {route.alert_id for route in routes if route.channel.active}
     check.undelivered = sum(alert.id in reachable for alert in undelivered)
     check.save()
-    outbox.doorbell.ring()
+    outbox.wake_up.send()
     return {route.alert_id for route in routes}, [about.alert_id for about in unrouted]
 
 

@@ -4,22 +4,22 @@ from datetime import datetime
 
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.channel_state import PATIENCE
-from alerts.routing.own_trouble_routes import part_name
-from alerts.routing.own_troubles import OwnTrouble, alert_on
+from alerts.routing.own_fault_routes import part_name
+from alerts.routing.own_faults import OwnFault, alert_on
 from alerts.routing.rerouting import reroute_stranded
 from channels.message import Severity
 from deliveries.models import ChannelHealth
 
 
 def watch_channels(now: datetime) -> None:
-    alert_on(lambda: _troubles(now), Kind.CHANNEL_FAILING, "delivery", Severity.WARNING, now)
+    alert_on(lambda: _faults(now), Kind.CHANNEL_FAILING, "delivery", Severity.WARNING, now)
     reroute_stranded(now)
 
 
-def _troubles(now: datetime) -> list[OwnTrouble]:
+def _faults(now: datetime) -> list[OwnFault]:
     failing = ChannelHealth.objects.filter(failing_since__lte=now - PATIENCE, channel__active=True)
     return [
-        OwnTrouble(
+        OwnFault(
             part_name(Kind.CHANNEL_FAILING, health.channel.name),
             f"channel:{health.pk}:{health.failing_since}",
             f'The channel "{health.channel.name}" is not delivering',

@@ -12,9 +12,9 @@ from alerts.facts.events.models import BAD as BAD
 from alerts.facts.events.models import Event, EventType
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.raising import Finding
-from alerts.routing.rules import happenings
-from alerts.routing.rules.book import current_book
-from alerts.routing.rules.happenings import Happening
+from alerts.routing.rules import trigger_inputs
+from alerts.routing.rules.rule_set import current_rules
+from alerts.routing.rules.trigger_inputs import TriggerInput
 from channels.message import Severity
 
 PROBLEM = "check"
@@ -34,8 +34,8 @@ _TOLD = (
 
 
 def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
-    book = current_book()
-    if not book:
+    rule_set = current_rules()
+    if not rule_set:
         return []
     events = Event.objects.filter(id__among=event_ids, type__in=KINDS)
     repeats = repeated_statuses(events)
@@ -44,10 +44,12 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
         for pk, asset_id, source, kind, status, is_bot in events.values_list(
             "id", "asset", "asset__type", "type", "status", "is_bot"
         )
-        if book.listens_for((source,), what := happenings.of_event(kind, status, is_bot, None, pk in repeats))
+        if rule_set.listens_for(
+            (source,), what := trigger_inputs.of_event(kind, status, is_bot, None, pk in repeats)
+        )
     ]
     subjects = subjects_of({asset_id for _, asset_id, _ in heard})
-    wanted = [pk for pk, asset_id, what in heard if book.matching(subjects[asset_id], what)]
+    wanted = [pk for pk, asset_id, what in heard if rule_set.matching(subjects[asset_id], what)]
     if not wanted:
         return []
     fields = ("id", "type", "asset", "asset__name", "table__name", "source", "status", "at", "reported_at")
@@ -59,9 +61,9 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
     ]
 
 
-def happening_of(event: Event) -> Happening:
+def trigger_input_of(event: Event) -> TriggerInput:
     repeats = bool(repeated_statuses(Event.objects.filter(pk=event.pk)))
-    return happenings.of_event(event.type, event.status, event.is_bot, event.changes, repeats)
+    return trigger_inputs.of_event(event.type, event.status, event.is_bot, event.changes, repeats)
 
 
 def repeated_statuses(events: QuerySet[Event]) -> set[int]:

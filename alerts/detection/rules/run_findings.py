@@ -9,8 +9,8 @@ from alerts.facts.catalog.subjects import subjects_of
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.raising import Finding
-from alerts.routing.rules import happenings
-from alerts.routing.rules.book import current_book
+from alerts.routing.rules import trigger_inputs
+from alerts.routing.rules.rule_set import current_rules
 from channels.message import Severity
 
 PROBLEM = "run status"
@@ -37,18 +37,19 @@ def key_of(run_id: int, status: str) -> str:
 
 
 def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
-    book = current_book()
+    rule_set = current_rules()
     heard = {
         status: what
         for status in RunStatus.values
-        if status not in ALERTING and book.listens_for(WORKFLOW_TYPES, what := happenings.of_run(status))
+        if status not in ALERTING
+        and rule_set.listens_for(WORKFLOW_TYPES, what := trigger_inputs.of_run(status))
     }
     runs = [run for run in runs if run.status in heard] if heard else []
     subjects = subjects_of({run.asset_id for run in runs})
     wanted = {
         run.id: run.status
         for run in runs
-        if run.asset_id in subjects and book.matching(subjects[run.asset_id], heard[run.status])
+        if run.asset_id in subjects and rule_set.matching(subjects[run.asset_id], heard[run.status])
     }
     if not wanted:
         return []

@@ -6,7 +6,7 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
-from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.detection.expectations.configure import pause_changed
 from alerts.detection.smart.judge import reconsider
 from alerts.detection.smart.models import Entity, Pattern, SmartSettings
@@ -59,7 +59,7 @@ def forget_entity(entity: Entity) -> None:
     """For one that is gone for good: its batches go, and its alerts are resolved."""
     with alerts_lock():
         resolve(alerts_of(entity), timezone.now())
-        record(Action.DELETED, Entity, [Subject(entity.pk, f"{entity} in {entity.asset}")])
+        record(Action.DELETED, Entity, [AuditedRow(entity.pk, f"{entity} in {entity.asset}")])
         entity.delete()
 
 

@@ -8,7 +8,7 @@ import orjson
 from prometheus_client import Metric
 
 from alerts.common.gauges import Reading, gauges
-from alerts.detection.smart.detectors import DetectorSettings, Sensitivity, Status
+from alerts.detection.smart.detectors import DetectorSettings, PatternStatus, Sensitivity
 from alerts.detection.smart.detectors.clocks import last_heard
 from alerts.detection.smart.detectors.drift import percent_apart
 from alerts.detection.smart.detectors.stall import allowed_silence
@@ -73,7 +73,7 @@ def _readings(now: datetime) -> Iterator[Reading]:
         yield (
             labels,
             {
-                "status": list(Status).index(status),
+                "status": list(PatternStatus).index(status),
                 "rows": rows,
                 "rows_low": band and band.low,
                 "rows_high": band and band.high,

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from alerts.common.alert_window import is_history
 from alerts.detection.smart import patterns
-from alerts.detection.smart.detectors import Finding, Sample
+from alerts.detection.smart.detectors import Anomaly, Sample
 from alerts.detection.smart.detectors.episodes import retract
 from alerts.detection.smart.history import samples_by_entity
 from alerts.detection.smart.models import Batch, Entity
@@ -35,7 +35,7 @@ def reconsider(entities: QuerySet[Entity], now: datetime) -> None:
 
 def _judge(entity: Watched, samples: Sequence[Sample], arrival: Arrival, now: datetime) -> None:
     for event in entity.engine.judge(entity.state, samples, now).events:
-        if isinstance(event, Finding) and is_history(event.at, now, arrival.late_at(event.at, now)):
+        if isinstance(event, Anomaly) and is_history(event.at, now, arrival.late_at(event.at, now)):
             # History raises nothing, but a problem that began in it and goes on must still be told.
             retract(entity.state, event)
         else:

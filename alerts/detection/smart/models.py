@@ -3,7 +3,7 @@ from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Coalesce
 
 from alerts.common.lengths import MAX_NAME
-from alerts.detection.smart.detectors import Status
+from alerts.detection.smart.detectors import PatternStatus
 from alerts.facts.catalog.models import Asset, token_field
 from alerts.facts.workflows.models import RunStatus
 
@@ -70,7 +70,7 @@ class PatternQuerySet(models.QuerySet["Pattern"]):
             entity__asset__latest__status__in=[RunStatus.FAILED, RunStatus.RUNNING_ERROR],
             entity__asset__latest__run__will_retry=False,
         )
-        shown = Case(When(failed, then=Value(Status.ERROR.value)), default=F("status"))
+        shown = Case(When(failed, then=Value(PatternStatus.ERROR.value)), default=F("status"))
         return self.annotate(shown_status=models.ExpressionWrapper(shown, models.CharField()))
 
 

@@ -40,7 +40,7 @@ class Watched:
     measures: list[float | None]
     look_at: datetime | None
     resumed_at: datetime | None
-    events: list[detectors.Finding | Recovery] = field(default_factory=list)
+    events: list[detectors.Anomaly | Recovery] = field(default_factory=list)
 
     def look_again(self, now: datetime) -> None:
         """At the earliest time that it could stall. The stall check then allows for the pipeline's start."""
@@ -113,7 +113,7 @@ def _tell(entities: Collection[Watched], now: datetime) -> None:
         resolve(ended.exclude(key__among=[key for keys in recovered.values() for key in keys]), now)
 
 
-def _alert(entity: Watched, finding: detectors.Finding, problem: str) -> Finding:
+def _alert(entity: Watched, finding: detectors.Anomaly, problem: str) -> Finding:
     return Finding(
         key=f"{problem}:{finding.at.isoformat()}",
         asset_id=entity.asset_id,

@@ -23,14 +23,16 @@ class Choices(NamedTuple):
     entities: Sequence[str] = ()
 
 
-class Policy:
+class DetectorPolicy:
     def __init__(self, settings: DetectorSettings, entities: Sequence[str]) -> None:
         self.settings = settings
         self.entities = entities
         self._engine = Engine(settings)
 
-    def under(self, choices: Choices) -> "Policy":
-        return Policy(self.settings.with_overrides(choices.overrides), choices.entities or self.entities)
+    def under(self, choices: Choices) -> "DetectorPolicy":
+        return DetectorPolicy(
+            self.settings.with_overrides(choices.overrides), choices.entities or self.entities
+        )
 
     def engine_for(self, key: str, name: str) -> Engine:
         return self._engine if self.settings.enabled and self._lists(key, name) else UNMONITORED
@@ -52,7 +54,7 @@ class Policy:
         return [entry for entry in self._names if "*" in entry or "?" in entry]
 
 
-BUILT_IN = Policy(DetectorSettings(), ())
+BUILT_IN = DetectorPolicy(DetectorSettings(), ())
 
 
 def stored_choices(asset_ids: Collection[int]) -> dict[int | None, Choices]:
@@ -62,13 +64,13 @@ def stored_choices(asset_ids: Collection[int]) -> dict[int | None, Choices]:
     return {GLOBAL: Choices()} | stored
 
 
-def global_policy() -> Policy:
+def global_policy() -> DetectorPolicy:
     return BUILT_IN.under(stored_choices(())[GLOBAL])
 
 
 def policies_of(
     asset_ids: Collection[int], unsaved: Mapping[int | None, Choices] | None = None
-) -> dict[int, Policy]:
+) -> dict[int, DetectorPolicy]:
     choices = stored_choices(asset_ids) | dict(unsaved or {})
     shared = BUILT_IN.under(choices[GLOBAL])
     policies = {pk: shared.under(choices[pk]) if pk in choices else shared for pk in asset_ids}

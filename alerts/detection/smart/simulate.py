@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Max
 
-from alerts.detection.smart.detectors import Finding, Outcome
+from alerts.detection.smart.detectors import Anomaly, Judgement
 from alerts.detection.smart.history import samples_by_entity, starts_of
 from alerts.detection.smart.models import Batch, Entity
 from alerts.detection.smart.policy import Choices, policies_of
@@ -18,7 +18,7 @@ Unsaved = Mapping[int | None, Choices]
 
 
 class Simulation(NamedTuple):
-    fired: list[tuple[Entity, Finding]]  # newest first
+    fired: list[tuple[Entity, Anomaly]]  # newest first
     entities: list[Entity]  # those that have batches and would be monitored
     batches: int
     since: datetime | None  # set if older batches had to be left out
@@ -34,15 +34,15 @@ def simulate(entities: Sequence[Entity], unsaved: Unsaved, now: datetime) -> Sim
     )
 
 
-def charted(entity: Entity, unsaved: Unsaved, now: datetime) -> Outcome:
+def charted(entity: Entity, unsaved: Unsaved, now: datetime) -> Judgement:
     """The entity's batches with their bands, and what would have fired."""
     replays = _replays([entity], unsaved, _cut_off([entity], MOST_FOR_A_CHART), now, chart=True)
-    return next((outcome for _, outcome, _ in replays), Outcome())
+    return next((outcome for _, outcome, _ in replays), Judgement())
 
 
 def _replays(
     entities: Sequence[Entity], unsaved: Unsaved, since: datetime | None, now: datetime, chart: bool
-) -> Iterator[tuple[Entity, Outcome, int]]:
+) -> Iterator[tuple[Entity, Judgement, int]]:
     policies = policies_of({entity.asset_id for entity in entities}, unsaved)
     engines = {entity: policies[entity.asset_id].engine_for(entity.key, entity.name) for entity in entities}
     monitored = [entity for entity, engine in engines.items() if engine.settings.enabled]

@@ -29,7 +29,7 @@ class Streak(NamedTuple):
         return not self.is_over_by(success_at) and self.failed_at is not None and success_at < self.failed_at
 
 
-class Verdict(NamedTuple):
+class NoiseVerdict(NamedTuple):
     failures: int  # in a row, with this one
     reason: str
     withheld: bool = False
@@ -46,7 +46,7 @@ def after_success(streak: Streak, at: datetime, failure_times: Iterable[datetime
 
 def after_failure(
     streak: Streak, noise: Noise, at: datetime, status: str, error: str, now: datetime
-) -> tuple[Streak, Verdict]:
+) -> tuple[Streak, NoiseVerdict]:
     if streak.is_over_by(at):
         return streak, _by_count(1, noise)
     failures = streak.failures + 1
@@ -57,17 +57,19 @@ def after_failure(
 
     signature = f"{status}:{error_signature(error)}"
     if signature != streak.signature or streak.told_at is None:
-        verdict = Verdict(failures, "This error is news")
+        verdict = NoiseVerdict(failures, "This error is news")
     elif (until := streak.told_at if streak.told_at > now else streak.told_at + noise.summarise_every) > now:
         when = f"{until.astimezone(UTC):%a %d %b %H:%M} UTC"
-        verdict = Verdict(failures, f"The same error again; it waits for the summary of {when}", True, until)
+        verdict = NoiseVerdict(
+            failures, f"The same error again; it waits for the summary of {when}", True, until
+        )
     else:
-        verdict = Verdict(failures, "The same error again, but the first for a whole period")
+        verdict = NoiseVerdict(failures, "The same error again, but the first for a whole period")
     return counted._replace(signature=signature, told_at=verdict.until or now), verdict
 
 
-def _by_count(failures: int, noise: Noise) -> Verdict:
+def _by_count(failures: int, noise: Noise) -> NoiseVerdict:
     if noise.after_failures == 1:
-        return Verdict(failures, "The workflow alerts on every failure")
+        return NoiseVerdict(failures, "The workflow alerts on every failure")
     reason = f"Failure {failures} in a row, and the workflow alerts after {noise.after_failures}"
-    return Verdict(failures, reason, failures < noise.after_failures)
+    return NoiseVerdict(failures, reason, failures < noise.after_failures)

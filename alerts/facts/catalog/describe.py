@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from alerts.accounts.audit.actor import Actor, acting_as
-from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.accounts.models import Token
 from alerts.facts.catalog.claims import Said, Teller, retell, values_of
 from alerts.facts.catalog.identity import AssetKey, asset_ids, catalog_lock
@@ -108,7 +108,7 @@ def _apply(changed: Claims, actors: Mapping[ClaimKey, Actor]) -> Claims:
         retell(asset, claims[asset_id], teller, said, working)
         if changes := {name: (was[name], asset[name]) for name in _WHO_HEARS if was[name] != asset[name]}:
             label = asset_label(asset["name"], asset["source"])
-            audited[actors[asset_id, teller]].append(Subject(asset_id, label, changes))
+            audited[actors[asset_id, teller]].append(AuditedRow(asset_id, label, changes))
     _audit(audited)
 
     names = ["id", *COLUMNS]
@@ -127,7 +127,7 @@ def _links(ids: Collection[int]) -> dict[tuple[int, int], int]:
     return {(asset_id, upstream_id): pk for asset_id, upstream_id, pk in rows}
 
 
-def _audit(changes: Mapping[Actor, list[Subject]]) -> None:
+def _audit(changes: Mapping[Actor, list[AuditedRow]]) -> None:
     for actor, subjects in changes.items():
         with acting_as(*actor):
             record(Action.CHANGED, Asset, subjects)

@@ -38,7 +38,7 @@ _severity = one_of({"info": "", "warning": "warn", "critical": "error"})
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class Report(AssetDetails):
+class EventReportBase(AssetDetails):
     type: str
     source: Source = Field("default", description="The tool that reports. It is no part of a table's name.")
     at: OptionalTime = Field(None, description="By default, when it is reported.")
@@ -52,7 +52,7 @@ class Report(AssetDetails):
         raise NotImplementedError
 
 
-class Check(Report):
+class CheckReport(EventReportBase):
     table: OptionalName = ""
     status: Annotated[CheckStatus, BeforeValidator(_status)] = Field(
         description="Any letter case, and synonyms. `warn` is `failed` with the severity `warning`."
@@ -68,7 +68,7 @@ class Check(Report):
         return {"severity": "warning", **given} if warns else given
 
 
-class TestResult(Check):
+class TestResult(CheckReport):
     type: Literal["test_result"] = "test_result"
     test: Name
     column: OptionalName = ""
@@ -80,7 +80,7 @@ class TestResult(Check):
         return AssetKey(name, self.source, AssetType.TEST_CASE)
 
 
-class SuiteRun(Check):
+class SuiteRun(CheckReport):
     type: Literal["suite_run"] = "suite_run"
     suite: Name
     status: Annotated[CheckStatus, BeforeValidator(_status)] = Field(
@@ -104,7 +104,7 @@ class SuiteRun(Check):
         return AssetKey(self.suite, self.source, AssetType.TEST_SUITE)
 
 
-class ContractStatus(Check):
+class ContractStatus(CheckReport):
     type: Literal["contract_status"] = "contract_status"
     contract: Name
 
@@ -118,7 +118,7 @@ class Column(BaseModel):
     nullable: bool | None = None
 
 
-class Snapshot(Report):
+class Snapshot(EventReportBase):
     type: Literal["schema"] = "schema"
     table: OptionalName = ""
     topic: OptionalName = ""
@@ -140,7 +140,7 @@ class Snapshot(Report):
         return AssetKey(self.table or self.topic or self.container, self.source, kind)
 
 
-class TableMetrics(Report):
+class TableMetrics(EventReportBase):
     type: Literal["table_metrics"] = "table_metrics"
     table: Name
     row_count: Count | None = None
@@ -152,7 +152,7 @@ class TableMetrics(Report):
         return AssetKey(self.table, self.source, AssetType.TABLE)
 
 
-class AssetReport(Report):
+class AssetReport(EventReportBase):
     """Describes an asset, and is stored as no event."""
 
     type: Literal["asset"] = "asset"
@@ -163,7 +163,7 @@ class AssetReport(Report):
         return AssetKey(self.name, self.source, self.asset_type)
 
 
-_BY_TYPE: dict[str, type[Report]] = {
+_BY_TYPE: dict[str, type[EventReportBase]] = {
     model.model_fields["type"].default: model
     for model in (TestResult, SuiteRun, Snapshot, TableMetrics, ContractStatus, AssetReport)
 }
@@ -173,7 +173,7 @@ class _Typed(BaseModel):
     type: Annotated[str, BeforeValidator(one_of(dict.fromkeys(_BY_TYPE, "")))]
 
 
-def _of_its_type(item: Any, _: Any) -> Report:
+def _of_its_type(item: Any, _: Any) -> EventReportBase:
     """A tagged union would put the tag in the name of every bad field."""
     if not isinstance(item, dict):
         raise ValueError("expected an object")

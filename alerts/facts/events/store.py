@@ -17,7 +17,7 @@ from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.catalog.reports import DETAILS
 from alerts.facts.events.models import BAD, CheckStatus, Event
-from alerts.facts.events.reports import AssetReport, Check, Report, TestResult
+from alerts.facts.events.reports import AssetReport, CheckReport, EventReportBase, TestResult
 from alerts.facts.uptime.lateness import Arrival
 from deliveries.db.sql import insert_rows
 
@@ -26,7 +26,7 @@ REPEAT_WINDOW = timedelta(minutes=5)
 _NOT_DATA = {*DETAILS, "type", "source", "status", "at", "updated_by", "is_bot", "url"}
 
 
-class Row(NamedTuple):
+class EventRow(NamedTuple):
     key: str
     type: str
     asset: int
@@ -43,7 +43,7 @@ class Row(NamedTuple):
 
 
 def store_events(
-    reports: Sequence[Report], reporter: Reporter = NO_TOKEN, *, arrival: Arrival | None = None
+    reports: Sequence[EventReportBase], reporter: Reporter = NO_TOKEN, *, arrival: Arrival | None = None
 ) -> None:
     if not reports:
         return
@@ -54,8 +54,8 @@ def store_events(
     with catalog_lock():
         ids = asset_ids([*keys, *filter(None, tables)])
         descriptions = []
-        rows: list[Row] = []
-        undated: list[Row] = []
+        rows: list[EventRow] = []
+        undated: list[EventRow] = []
         for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
             if not DETAILS.isdisjoint(report.model_fields_set):
                 descriptions.append(
@@ -69,7 +69,7 @@ def store_events(
         link_assets((row.asset, row.table) for row in rows if row.table)
         shared = {"token": reporter.token or None}
         created = insert_rows(
-            Event, Row._fields, [tuple(row) for row in rows], shared=shared, returning=["id"]
+            Event, EventRow._fields, [tuple(row) for row in rows], shared=shared, returning=["id"]
         )
         new = [pk for (pk,) in created]
         if arrival.is_live and any(
@@ -81,7 +81,7 @@ def store_events(
         await_judgement("event", new)
 
 
-def assets_reported_on(report: Report) -> Iterator[AssetKey]:
+def assets_reported_on(report: EventReportBase) -> Iterator[AssetKey]:
     """What a token's limits must cover. A table's tests are named after it, and go with it."""
     if table := _checked_table(report):
         yield table
@@ -89,19 +89,21 @@ def assets_reported_on(report: Report) -> Iterator[AssetKey]:
         yield report.asset_key()
 
 
-def _checked_table(report: Report) -> AssetKey | None:
-    if isinstance(report, Check) and report.table:
+def _checked_table(report: EventReportBase) -> AssetKey | None:
+    if isinstance(report, CheckReport) and report.table:
         return AssetKey(report.table, report.source, AssetType.TABLE)
     return None
 
 
-def _row(report: Report, asset_id: int, table_id: int | None, arrival: Arrival, now: datetime) -> Row:
+def _row(
+    report: EventReportBase, asset_id: int, table_id: int | None, arrival: Arrival, now: datetime
+) -> EventRow:
     data = report.model_dump(exclude=_NOT_DATA, exclude_none=True)
-    status = report.status if isinstance(report, Check) else ""
+    status = report.status if isinstance(report, CheckReport) else ""
     content = orjson.dumps(
         [report.type, asset_id, report.source, status, report.at, data], option=orjson.OPT_SORT_KEYS
     )
-    return Row(
+    return EventRow(
         hashlib.sha256(content).hexdigest()[:32],
         report.type,
         asset_id,
@@ -118,7 +120,7 @@ def _row(report: Report, asset_id: int, table_id: int | None, arrival: Arrival, 
     )
 
 
-def _without_repeats(undated: list[Row]) -> list[Row]:
+def _without_repeats(undated: list[EventRow]) -> list[EventRow]:
     """Drop what only says again what was last said of an asset, and give the rest keys of their own."""
     if not undated:
         return []
@@ -126,7 +128,7 @@ def _without_repeats(undated: list[Row]) -> list[Row]:
         asset__among={row.asset for row in undated}, at__gte=undated[0].at - REPEAT_WINDOW
     )
     stored = defaultdict(list)
-    reported: defaultdict[tuple[int, str, str], list[Row]] = defaultdict(list)
+    reported: defaultdict[tuple[int, str, str], list[EventRow]] = defaultdict(list)
     for *series, key in recent.order_by("at", "id").values_list("asset", "type", "source", "key"):
         stored[tuple(series)].append(key.partition(":")[0])
     for row in undated:

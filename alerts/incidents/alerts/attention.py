@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from alerts.incidents.alerts.models import Alert
 from channels.message import Severity
-from deliveries.db.stretch import end_of_stretch
+from deliveries.db.search_range import end_of_search
 
 PAGE_SIZE = 50
 
@@ -51,7 +51,7 @@ def page_by_attention(
         if (
             searching
             and band == _RESOLVED
-            and (end := end_of_stretch(request, Alert.objects.filter(ahead), "id"))
+            and (end := end_of_search(request, Alert.objects.filter(ahead), "id"))
         ):
             ahead &= Q(id__gte=end)
         rows = alerts.filter(condition, ahead).order_by("-id")

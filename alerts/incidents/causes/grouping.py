@@ -1,34 +1,34 @@
-"""Troubles into incidents. Pure: the result depends on no id, and on no order of arrival."""
+"""Symptoms into incidents. Pure: the result depends on no id, and on no order of arrival."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from alerts.facts.catalog.lineage import Links
-from alerts.incidents.causes.troubles import SAME_ERROR_WINDOW, Reason, Tie, Trouble
+from alerts.incidents.causes.symptoms import SAME_ERROR_WINDOW, Reason, Symptom, Tie
 from alerts.incidents.causes.upstream import Upstream
 
 
 def group(
-    troubles: Iterable[Trouble], links: Links, settled: Mapping[int, Tie | None] = {}
+    symptoms: Iterable[Symptom], links: Links, settled: Mapping[int, Tie | None] = {}
 ) -> dict[int, Tie]:
-    """What each follower follows directly, and why. `settled` troubles keep the tie that they have."""
-    in_order = sorted(troubles)
+    """What each follower follows directly, and why. `settled` symptoms keep the tie that they have."""
+    in_order = sorted(symptoms)
     upstream = Upstream(in_order, links)
     failed_runs = defaultdict(list)
-    for trouble in in_order:
-        if trouble.is_failed_run:
-            failed_runs[trouble.workflow, trouble.run].append(trouble)
+    for symptom in in_order:
+        if symptom.is_failed_run:
+            failed_runs[symptom.workflow, symptom.run].append(symptom)
     ties = {pk: tie for pk, tie in settled.items() if tie}
-    for trouble in in_order:
-        if trouble.id not in settled and (tie := upstream.tie_of(trouble) or _own_run(trouble, failed_runs)):
-            ties[trouble.id] = tie
+    for symptom in in_order:
+        if symptom.id not in settled and (tie := upstream.tie_of(symptom) or _own_run(symptom, failed_runs)):
+            ties[symptom.id] = tie
     _break_cycles(ties, in_order)
     _tie_same_errors(ties, in_order, settled)
     return ties
 
 
 def roots_of(ties: Mapping[int, Tie]) -> dict[int, int]:
-    """The trouble at the root of each follower's incident."""
+    """The symptom at the root of each follower's incident."""
     roots: dict[int, int] = {}
     for pk in ties:
         way = {}
@@ -39,18 +39,18 @@ def roots_of(ties: Mapping[int, Tie]) -> dict[int, int]:
     return roots
 
 
-def _own_run(trouble: Trouble, failed_runs: Mapping[tuple[str, str], Sequence[Trouble]]) -> Tie | None:
-    if trouble.is_failed_run or not (attempts := failed_runs.get((trouble.workflow, trouble.run))):
+def _own_run(symptom: Symptom, failed_runs: Mapping[tuple[str, str], Sequence[Symptom]]) -> Tie | None:
+    if symptom.is_failed_run or not (attempts := failed_runs.get((symptom.workflow, symptom.run))):
         return None
-    attempt = next((attempt for attempt in attempts if attempt.at >= trouble.at), attempts[-1])
+    attempt = next((attempt for attempt in attempts if attempt.at >= symptom.at), attempts[-1])
     return Tie(attempt.id, Reason.SAME_RUN)
 
 
-def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Trouble]) -> None:
-    """Of troubles that explain each other, the earliest is the cause."""
+def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Symptom]) -> None:
+    """Of symptoms that explain each other, the earliest is the cause."""
     if not ties:
         return
-    place = {trouble.id: position for position, trouble in enumerate(in_order)}
+    place = {symptom.id: position for position, symptom in enumerate(in_order)}
     reached_from: dict[int, int] = {}
     for start in list(ties):
         pk, way = start, []
@@ -63,23 +63,23 @@ def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Trouble]) -> None:
 
 
 def _tie_same_errors(
-    ties: dict[int, Tie], in_order: Sequence[Trouble], settled: Mapping[int, Tie | None]
+    ties: dict[int, Tie], in_order: Sequence[Symptom], settled: Mapping[int, Tie | None]
 ) -> None:
-    """Among the troubles that nothing else explains. These ties point back in time, so they form no cycle."""
-    # For each error, its last trouble, and the last of another workflow.
-    seen: dict[str, tuple[Trouble, Trouble | None]] = {}
-    for trouble in in_order:
-        tie = ties.get(trouble.id)
-        if not trouble.error or (tie and tie.reason != Reason.SAME_ERROR):
+    """Among the symptoms that nothing else explains. These ties point back in time, so they form no cycle."""
+    # For each error, its last symptom, and the last of another workflow.
+    seen: dict[str, tuple[Symptom, Symptom | None]] = {}
+    for symptom in in_order:
+        tie = ties.get(symptom.id)
+        if not symptom.error or (tie and tie.reason != Reason.SAME_ERROR):
             continue
-        last, other = seen.get(trouble.error, (None, None))
-        if last and last.asset != trouble.asset:
+        last, other = seen.get(symptom.error, (None, None))
+        if last and last.asset != symptom.asset:
             other = last
-        seen[trouble.error] = trouble, other
+        seen[symptom.error] = symptom, other
         if (
             other
-            and trouble.id not in settled
-            and trouble.at - other.at <= SAME_ERROR_WINDOW
-            and not other.was_over_before(trouble)
+            and symptom.id not in settled
+            and symptom.at - other.at <= SAME_ERROR_WINDOW
+            and not other.was_over_before(symptom)
         ):
-            ties[trouble.id] = Tie(other.id, Reason.SAME_ERROR)
+            ties[symptom.id] = Tie(other.id, Reason.SAME_ERROR)

@@ -10,7 +10,7 @@ from django.db.models.functions import RowNumber
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.models import Link
 from alerts.incidents.causes.regroup import regroup
-from alerts.incidents.causes.troubles import Reason
+from alerts.incidents.causes.symptoms import Reason
 from channels.masking import mask
 from channels.message import CauseInfo, Item, Severity
 from deliveries.db.sql import select
@@ -53,10 +53,10 @@ def causes_of_critical_alerts() -> list[int]:
     return list(links.values_list("cause", flat=True).distinct())
 
 
-class Row(NamedTuple):
+class IncidentRow(NamedTuple):
     alert: Alert
     cause: Alert | None = None  # if that is listed elsewhere
-    followers: Sequence["Row"] = ()
+    followers: Sequence["IncidentRow"] = ()
     follower_count: int = 0
 
     @property
@@ -64,7 +64,7 @@ class Row(NamedTuple):
         return self.alert.state
 
 
-def rows_of(alerts: Sequence[Alert], *, fold: bool) -> list[Row]:
+def rows_of(alerts: Sequence[Alert], *, fold: bool) -> list[IncidentRow]:
     ids = [alert.pk for alert in alerts]
     links = Link.objects.filter(alert__among=ids).select_related("cause").defer("cause__details")
     causes = {link.alert_id: link.cause for link in links}
@@ -77,5 +77,5 @@ def rows_of(alerts: Sequence[Alert], *, fold: bool) -> list[Row]:
     followers = defaultdict(list)
     listed = Alert.objects.filter(id__among=first).select_related("asset").defer("details")
     for follower in listed.order_by("occurred_at", "id"):
-        followers[first[follower.pk]].append(Row(follower))
-    return [Row(a, causes.get(a.pk), followers[a.pk], counts.get(a.pk, 0)) for a in alerts]
+        followers[first[follower.pk]].append(IncidentRow(follower))
+    return [IncidentRow(a, causes.get(a.pk), followers[a.pk], counts.get(a.pk, 0)) for a in alerts]

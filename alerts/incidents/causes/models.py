@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import Alert
-from alerts.incidents.causes.troubles import Reason
+from alerts.incidents.causes.symptoms import Reason
 from deliveries.db.sql import insert_rows
 
 

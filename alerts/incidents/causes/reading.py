@@ -1,4 +1,4 @@
-"""Stored alerts as troubles, in a fixed number of queries."""
+"""Stored alerts as symptoms, in a fixed number of queries."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from alerts.facts.events.models import CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.incidents.causes.errors import telling_pattern
-from alerts.incidents.causes.troubles import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Trouble
+from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
 from channels.message import Severity
 
 LOOK_BACK = 1_000  # alerts
@@ -51,7 +51,7 @@ def alerts_bearing_on(since: datetime) -> QuerySet[Alert]:
     )
 
 
-def troubles_of(alerts: QuerySet[Alert]) -> list[Trouble]:
+def symptoms_of(alerts: QuerySet[Alert]) -> list[Symptom]:
     """Without the failed runs that nothing could tie, which in a storm may be nearly all."""
     pattern, runs_of_checks = cache(telling_pattern), _runs_of_checks(alerts)
     others = alerts.exclude(kind=Kind.RUN_FAILED)
@@ -67,7 +67,7 @@ def troubles_of(alerts: QuerySet[Alert]) -> list[Trouble]:
     steps = _steps({row[10] for row in rows if row[1] == Kind.RUN_FAILED})
     assets = {row[6] for row in rows} | {step.asset for found in steps.values() for step in found}
     tables, workflows_above, linked = _surroundings(assets - {None})
-    troubles = []
+    symptoms = []
     for pk, kind, severity, error, at, began, asset, asset_type, name, source, run_pk, run, attempt in rows:
         is_failed_run, is_check = kind == Kind.RUN_FAILED, asset_type in CHECK_TYPES
         workflow = name if asset_type in WORKFLOW_TYPES else ""
@@ -84,8 +84,8 @@ def troubles_of(alerts: QuerySet[Alert]) -> list[Trouble]:
                 needs = [[*tables.get(step.asset, [step.asset]), *above] for step in failed]
             built = (tables.get(step.asset, [step.asset]) for step in steps[run_pk] if step.asset)
             spoils = list(dict.fromkeys([*spoils, *(table for found in built for table in found)]))
-        troubles.append(
-            Trouble(
+        symptoms.append(
+            Symptom(
                 at,
                 (name, source, kind, run or "", attempt or 0),
                 pk,
@@ -101,7 +101,7 @@ def troubles_of(alerts: QuerySet[Alert]) -> list[Trouble]:
                 needs,
             )
         )
-    return troubles
+    return symptoms
 
 
 def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:

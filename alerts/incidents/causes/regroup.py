@@ -10,13 +10,13 @@ from alerts.facts.catalog.lineage import links_below
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.grouping import group, roots_of
 from alerts.incidents.causes.models import Change, Link
-from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, troubles_of
-from alerts.incidents.causes.troubles import LINEAGE_WINDOW, SKEW, Tie
+from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, symptoms_of
+from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
 from deliveries.db.sql import exclusive, upsert_rows
-from deliveries.wake import Doorbell
+from deliveries.wake import WakeUp
 
 logger = logging.getLogger(__name__)
-doorbell = Doorbell("tocsin.regroup")
+wake_up = WakeUp("tocsin.regroup")
 
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
 
@@ -31,7 +31,7 @@ def regroup() -> None:
                 with transaction.atomic():
                     _regroup_from(min(changes.values()))
             except (OperationalError, InterfaceError):
-                raise  # the database's trouble says nothing about the alerts
+                raise  # the database's symptom says nothing about the alerts
             except Exception:  # every check and message comes through here, and needs no cause to go
                 logger.exception("Cannot regroup the alerts; they keep the incidents that they have")
             Change.objects.filter(id__among=changes).delete()
@@ -46,13 +46,13 @@ def _regroup_from(changed_at: datetime) -> None:
         return
     # A run's checks fail before it does.
     since = looking_back(since, max(min(since, affected["began"] or since), since - LINEAGE_WINDOW))
-    troubles = troubles_of(alerts_bearing_on(since))
-    rows = Link.objects.filter(alert__among=[trouble.id for trouble in troubles]).values_list(*_FIELDS)
+    symptoms = symptoms_of(alerts_bearing_on(since))
+    rows = Link.objects.filter(alert__among=[symptom.id for symptom in symptoms]).values_list(*_FIELDS)
     stored = {row[0]: row for row in rows}
-    settled = {t.id: Tie(*stored[t.id][2:]) if t.id in stored else None for t in troubles if t.at < since}
-    ties = group(troubles, links_below({pk for trouble in troubles for pk in trouble.spoils}), settled)
+    settled = {t.id: Tie(*stored[t.id][2:]) if t.id in stored else None for t in symptoms if t.at < since}
+    ties = group(symptoms, links_below({pk for symptom in symptoms for pk in symptom.spoils}), settled)
     # An incident may have begun before the oldest alert that was read.
-    read = {trouble.id for trouble in troubles}
+    read = {symptom.id for symptom in symptoms}
     older = {tie.via: stored[pk][1] for pk, tie in ties.items() if tie.via not in read}
     links = [
         (pk, older.get(root, root), ties[pk].via, ties[pk].reason, list(ties[pk].through))

@@ -1,4 +1,4 @@
-"""Finding the trouble upstream that explains another, in time that is linear in the lineage."""
+"""Finding the symptom upstream that explains another, in time that is linear in the lineage."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -7,20 +7,20 @@ from datetime import UTC, datetime
 from operator import attrgetter
 
 from alerts.facts.catalog.lineage import Links, nearest_starts
-from alerts.incidents.causes.troubles import LINEAGE_WINDOW, SKEW, Reason, Tie, Trouble
+from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Reason, Symptom, Tie
 
-NEAREST = 16  # troubled assets that are considered upstream of each asset
+NEAREST = 16  # affected assets that are considered upstream of each asset
 _LONGEST_WAY = 4
 _NEVER = datetime.max.replace(tzinfo=UTC)
 _at = attrgetter("at")
 
 
 class Upstream:
-    def __init__(self, in_order: Sequence[Trouble], links: Links) -> None:
-        histories = defaultdict[int, dict[int, list[Trouble]]](dict)
-        for trouble in in_order:
-            for spoilt in trouble.spoils:
-                histories[spoilt].setdefault(trouble.asset, []).append(trouble)
+    def __init__(self, in_order: Sequence[Symptom], links: Links) -> None:
+        histories = defaultdict[int, dict[int, list[Symptom]]](dict)
+        for symptom in in_order:
+            for spoilt in symptom.spoils:
+                histories[spoilt].setdefault(symptom.asset, []).append(symptom)
         # For each spoilt asset, the history of each workflow or check that speaks of it.
         self._histories = {
             spoilt: sorted(found.values(), key=_staying_power, reverse=True)[:NEAREST]
@@ -29,34 +29,34 @@ class Upstream:
         starts = sorted(histories, key=lambda pk: _staying_power(self._histories[pk][0]), reverse=True)
         self._nearest = nearest_starts(links, starts, NEAREST)
 
-    def tie_of(self, trouble: Trouble) -> Tie | None:
+    def tie_of(self, symptom: Symptom) -> Tie | None:
         """A run with a failed part that nothing upstream explains has a problem of its own."""
         ties = []
-        for assets in trouble.needs:
-            if not (tie := self._best(trouble, assets)):
+        for assets in symptom.needs:
+            if not (tie := self._best(symptom, assets)):
                 return None
             ties.append(tie)
         return ties[0] if ties else None
 
-    def _best(self, trouble: Trouble, assets: Sequence[int]) -> Tie | None:
+    def _best(self, symptom: Symptom, assets: Sequence[int]) -> Tie | None:
         """The nearest that came before it; failing that, the nearest that came just after."""
         best = None
-        for cause, spoilt, asset in self._candidates(trouble, assets):
-            if best is None or cause.at <= trouble.at:
-                way = [pk for pk in self._way(spoilt, asset) if pk not in (cause.asset, trouble.asset)]
+        for cause, spoilt, asset in self._candidates(symptom, assets):
+            if best is None or cause.at <= symptom.at:
+                way = [pk for pk in self._way(spoilt, asset) if pk not in (cause.asset, symptom.asset)]
                 best = Tie(cause.id, Reason.LINEAGE, way)
-            if cause.at <= trouble.at:
+            if cause.at <= symptom.at:
                 break
         return best
 
-    def _candidates(self, trouble: Trouble, assets: Sequence[int]) -> Iterator[tuple[Trouble, int, int]]:
+    def _candidates(self, symptom: Symptom, assets: Sequence[int]) -> Iterator[tuple[Symptom, int, int]]:
         for asset in assets:
             for spoilt in self._nearest.get(asset, ()):
                 for history in self._histories[spoilt]:
-                    after = bisect_right(history, trouble.at, key=_at)
+                    after = bisect_right(history, symptom.at, key=_at)
                     for cause in history[max(after - 1, 0) : after + 1]:
-                        siblings = cause.is_check and trouble.is_check and spoilt in assets
-                        if not siblings and _may_explain(cause, trouble):
+                        siblings = cause.is_check and symptom.is_check and spoilt in assets
+                        if not siblings and _may_explain(cause, symptom):
                             yield cause, spoilt, asset
 
     def _way(self, spoilt: int, asset: int) -> list[int]:
@@ -66,21 +66,21 @@ class Upstream:
         return way
 
 
-def _may_explain(cause: Trouble, trouble: Trouble) -> bool:
+def _may_explain(cause: Symptom, symptom: Symptom) -> bool:
     return (
-        cause.asset != trouble.asset
-        and not (cause.workflow and cause.workflow == trouble.workflow and not _both_runs(cause, trouble))
-        and -SKEW <= trouble.at - cause.at <= LINEAGE_WINDOW
-        and not trouble.at < cause.began < cause.at  # it had not even started
-        and not cause.was_over_before(trouble)
+        cause.asset != symptom.asset
+        and not (cause.workflow and cause.workflow == symptom.workflow and not _both_runs(cause, symptom))
+        and -SKEW <= symptom.at - cause.at <= LINEAGE_WINDOW
+        and not symptom.at < cause.began < cause.at  # it had not even started
+        and not cause.was_over_before(symptom)
     )
 
 
-def _both_runs(cause: Trouble, trouble: Trouble) -> bool:
+def _both_runs(cause: Symptom, symptom: Symptom) -> bool:
     """Two tools may each have a workflow of one name."""
-    return not (cause.is_check or trouble.is_check)
+    return not (cause.is_check or symptom.is_check)
 
 
-def _staying_power(history: Sequence[Trouble]) -> tuple[datetime, int]:
-    """Of equally near troubles, one that is not over is tried first, and then one that began earlier."""
+def _staying_power(history: Sequence[Symptom]) -> tuple[datetime, int]:
+    """Of equally near symptoms, one that is not over is tried first, and then one that began earlier."""
     return history[-1].recovered or _NEVER, -round(history[0].at.timestamp() * 1e6)

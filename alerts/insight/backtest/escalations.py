@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
 
-from alerts.insight.backtest.history import History, Item
+from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.outbox import Outbox, Pending, happened_by
 from alerts.insight.backtest.plan import Plan
-from alerts.routing.escalation.routes import Due, Place, routes_to, to_remind
-from alerts.routing.escalation.schedule import GATHERING, Position, Step, progress_together
+from alerts.routing.escalation.routes import DueStep, Place, routes_to, to_remind
+from alerts.routing.escalation.schedule import GATHERING, EscalationStep, Position, progress_together
 
 
 @dataclass(order=True, slots=True)
 class _Running:
     due_at: datetime
-    item: Item = field(compare=False)
+    item: ReplayedAlert = field(compare=False)
     position: Position = field(compare=False)
     over: bool = field(compare=False, default=False)
     stops_at: datetime | None = field(compare=False, default=None)  # when one of its repeats is acknowledged
@@ -24,7 +24,7 @@ class _Running:
         return _answered(self.item, now) or happened_by(self.stops_at, now)
 
 
-def _answered(item: Item, now: datetime) -> bool:
+def _answered(item: ReplayedAlert, now: datetime) -> bool:
     return happened_by(item.acknowledged_at, now) or happened_by(item.resolved_at, now)
 
 
@@ -41,7 +41,7 @@ class Escalations:
     def next_due(self) -> datetime | None:
         return self._running[0].due_at if self._running else None
 
-    def start(self, item: Item, now: datetime) -> None:
+    def start(self, item: ReplayedAlert, now: datetime) -> None:
         if item.key in self._begun or _answered(item, now):
             return
         self._begun.add(item.key)
@@ -78,9 +78,9 @@ class Escalations:
             self.notices[notice.item.key].append(notice)
             self._outbox.add(notice, now)
 
-    def _placed(self, item: Item, step: Step) -> tuple[Due, list[Place]]:
+    def _placed(self, item: ReplayedAlert, step: EscalationStep) -> tuple[DueStep, list[Place]]:
         sort = self._sorts[item.sort]
-        due = Due(id(item), sort.asset_id, sort.severity, step, reason="")  # a replayed alert has no id
+        due = DueStep(id(item), sort.asset_id, sort.severity, step, reason="")  # a replayed alert has no id
         if not step.is_reminder:
             return due, self._plan.places_of(step, sort.asset_id)
         awaiting = {(n.channel, n.address) for n in self.notices[item.key] if not n.finished}

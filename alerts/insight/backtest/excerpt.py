@@ -11,14 +11,14 @@ from alerts.detection.rules import event_findings, run_findings
 from alerts.facts.events.models import CheckStatus, Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, FINAL_FAILURE, UNDER_WAY, Run, RunStatus, failure_key
-from alerts.insight.backtest.history import EVENT_TRAITS, History, Item
+from alerts.insight.backtest.history import EVENT_TRAITS, History, ReplayedAlert
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.recoveries import Recoveries, heard_at, next_result
 
 _RESULT = Q(status=RunStatus.SUCCESSFUL) | FINAL_FAILURE
 
 
-class Result(NamedTuple):
+class RunResult(NamedTuple):
     """A success or a final failure, as noise control counts them."""
 
     reported_at: datetime
@@ -47,10 +47,12 @@ class Excerpt:
         ]
         self.results = self._results(failing & {asset_id for plan in plans for asset_id in plan.noise})
 
-    def _item(self, key: str, sort: int, at: datetime, heard: datetime, ended: datetime | None) -> Item:
-        return Item(key, sort, at, heard, ended, self._acknowledged.get(key))
+    def _item(
+        self, key: str, sort: int, at: datetime, heard: datetime, ended: datetime | None
+    ) -> ReplayedAlert:
+        return ReplayedAlert(key, sort, at, heard, ended, self._acknowledged.get(key))
 
-    def _run_statuses(self) -> Iterator[Item]:
+    def _run_statuses(self) -> Iterator[ReplayedAlert]:
         pairs = [key for key in self._run_sorts if key[1] not in ALERTING]
         if not pairs:
             return
@@ -62,12 +64,14 @@ class Excerpt:
             sort = self._run_sorts.get((asset_id, RunStatus.PENDING))
             if sort is not None and status not in UNDER_WAY and was_under_way(seen):
                 begun = min(started_at or at, at)
-                yield Item(run_findings.key_of(pk, RunStatus.PENDING), sort, begun, begun, begun, None)
+                yield ReplayedAlert(
+                    run_findings.key_of(pk, RunStatus.PENDING), sort, begun, begun, begun, None
+                )
             if status not in ALERTING and (sort := self._run_sorts.get((asset_id, status))) is not None:
                 heard = heard_at(at, reported_at, late_at)
                 yield self._item(run_findings.key_of(pk, status), sort, at, heard, heard)
 
-    def _failed_runs(self, asset_ids: set[int]) -> Iterator[Item]:
+    def _failed_runs(self, asset_ids: set[int]) -> Iterator[ReplayedAlert]:
         following = next_result(Run.objects.filter(_RESULT), RunStatus.SUCCESSFUL)
         rows = self._history.runs.filter(FINAL_FAILURE, asset__among=asset_ids).values_list(
             "asset", "at", "reported_at", "late_at", "id", "status", following
@@ -85,16 +89,16 @@ class Excerpt:
             if (sort := self._run_sorts.get((asset_id, status))) is not None:
                 yield self._item(failure_key(pk), sort, at, heard, recoveries.of(asset_id, at, heard))
 
-    def _results(self, asset_ids: set[int]) -> dict[int, list[Result]]:
+    def _results(self, asset_ids: set[int]) -> dict[int, list[RunResult]]:
         found = defaultdict(list)
         rows = self._history.runs.filter(_RESULT, asset__among=asset_ids)
         for asset_id, late_at, reported_at, at, pk, status in rows.values_list(
-            "asset", "late_at", *Result._fields
+            "asset", "late_at", *RunResult._fields
         ).iterator():
-            found[asset_id].append(Result(heard_at(at, reported_at, late_at), at, pk, status))
+            found[asset_id].append(RunResult(heard_at(at, reported_at, late_at), at, pk, status))
         return {asset_id: sorted(results) for asset_id, results in found.items()}
 
-    def _event_statuses(self) -> Iterator[Item]:
+    def _event_statuses(self) -> Iterator[ReplayedAlert]:
         pairs = [(key[0], key[2]) for key in self._event_sorts if key[2] not in event_findings.BAD]
         if not pairs:
             return
@@ -107,7 +111,7 @@ class Excerpt:
                 heard = heard_at(at, reported_at, late_at)
                 yield self._item(event_findings.key_of(pk), sort, at, heard, heard)
 
-    def _failed_events(self) -> Iterator[Item]:
+    def _failed_events(self) -> Iterator[ReplayedAlert]:
         asset_ids = {key[0] for key in self._event_sorts if key[2] in event_findings.BAD}
         if not asset_ids:
             return

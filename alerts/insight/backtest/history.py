@@ -13,8 +13,8 @@ from alerts.facts.events.models import Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
-from alerts.routing.rules import happenings
-from alerts.routing.rules.happenings import Happening
+from alerts.routing.rules import trigger_inputs
+from alerts.routing.rules.trigger_inputs import TriggerInput
 from channels.message import Severity
 
 PERIOD = timedelta(days=30)
@@ -38,11 +38,11 @@ class Sort(NamedTuple):
     asset_id: int
     kind: str
     severity: str
-    happening: Happening
+    trigger_input: TriggerInput
     problem: str
 
 
-class Item(NamedTuple):
+class ReplayedAlert(NamedTuple):
     key: str  # that of its alert
     sort: int  # a position in `History.sorts`
     occurred_at: datetime
@@ -87,20 +87,20 @@ class History:
                 found.add((asset_id, status))
         return found
 
-    def _raised(self) -> list[Item]:
+    def _raised(self) -> list[ReplayedAlert]:
         times = ("occurred_at", "raised_at", "resolved_at", "acknowledged_at")
         rows = self.alerts.exclude(kind__in=_FROM_FACTS | INFORMATIONAL_KINDS).values_list(
             "key", "asset", "kind", "severity", "problem", "details", *times
         )
         items = []
         for key, asset_id, kind, severity, problem, details, *life in rows.iterator():
-            sort = Sort(asset_id, kind, severity, happenings.of_alert(kind, details), problem)
-            items.append(Item(key, self._position(sort), *life))
+            sort = Sort(asset_id, kind, severity, trigger_inputs.of_alert(kind, details), problem)
+            items.append(ReplayedAlert(key, self._position(sort), *life))
         return items
 
 
 def _sort_of_run(asset_id: int, status: str) -> Sort:
-    what = happenings.of_run(status)
+    what = trigger_inputs.of_run(status)
     if status in ALERTING:
         return Sort(asset_id, Kind.RUN_FAILED, judge.VERDICTS[status][0], what, judge.PROBLEM)
     return Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM)
@@ -108,4 +108,6 @@ def _sort_of_run(asset_id: int, status: str) -> Sort:
 
 def _sort_of_event(asset_id: int, type: str, status: str, by_bot: bool, severity: str | None) -> Sort:
     kind, problem = event_findings.kind_and_problem(type, status)
-    return Sort(asset_id, kind, severity or Severity.INFO, happenings.of_event(type, status, by_bot), problem)
+    return Sort(
+        asset_id, kind, severity or Severity.INFO, trigger_inputs.of_event(type, status, by_bot), problem
+    )

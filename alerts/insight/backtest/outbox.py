@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from alerts.incidents.alerts.mutes import mute_verdict
-from alerts.insight.backtest.history import History, Item
+from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.plan import Plan
 from channels.message import Topic
 from channels.models import Channel, Pace
@@ -27,7 +27,7 @@ RAISED, ACKNOWLEDGED, RESOLVED = Topic.RAISED, Topic.ACKNOWLEDGED, Topic.RESOLVE
 class Pending:
     """A notice."""
 
-    item: Item
+    item: ReplayedAlert
     channel: Channel
     address: str
     critical: bool = False
@@ -41,7 +41,7 @@ class Pending:
     awaits_check_since: datetime | None = None
 
     @classmethod
-    def of(cls, item: Item, route: Route) -> "Pending":
+    def of(cls, item: ReplayedAlert, route: Route) -> "Pending":
         return cls(item, route.channel, route.address, route.critical, route.template)
 
 
@@ -83,7 +83,7 @@ class Outbox:
         early = notice.topic is RAISED and resolved_at and now < resolved_at < until
         self.add(notice, resolved_at if early and resolved_at else until)
 
-    def muted(self, item: Item, now: datetime) -> Hold | None:
+    def muted(self, item: ReplayedAlert, now: datetime) -> Hold | None:
         if not (mutes := self._plan.mutes.get(self._sorts[item.sort].asset_id)):
             return None
         resolved_at = item.resolved_at if happened_by(item.resolved_at, now) else None

@@ -12,13 +12,13 @@ from alerts.insight.backtest.checks import CheckTimes
 from alerts.insight.backtest.history import History
 from alerts.routing.escalation.models import Handling, Policy
 from alerts.routing.escalation.routes import Place, audience_key, places_in, reaches
-from alerts.routing.escalation.schedule import Step
+from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.one_mail import one_mail_each
 from alerts.routing.routers import with_last_resorts
 from alerts.routing.rules.audience import Audience
-from alerts.routing.rules.book import current_book
 from alerts.routing.rules.decisions import Case, decide, routes_of
 from alerts.routing.rules.models import Rule
+from alerts.routing.rules.rule_set import current_rules
 from alerts.routing.workflows.routes import workflow_routes
 from alerts.routing.workflows.subscriptions import Choice
 from channels.models import INSTALLATION_MAIL, Channel
@@ -53,11 +53,11 @@ class Plan:
         asset_ids = {sort.asset_id for sort in history.sorts}
         subjects = subjects_of(asset_ids)
         self.cases = {
-            ~alert.id: Case(alert, subjects[alert.asset_id], sort.happening, history.end)
+            ~alert.id: Case(alert, subjects[alert.asset_id], sort.trigger_input, history.end)
             for alert, sort in zip(alerts, history.sorts, strict=True)
             if alert.asset_id in subjects
         }
-        decisions = decide(current_book().copy_with(rule), list(self.cases.values()), _ReadOnlyAudience)
+        decisions = decide(current_rules().copy_with(rule), list(self.cases.values()), _ReadOnlyAudience)
         found = [*routes_of(decisions, history.end), *workflow_routes(alerts, choices)]
         self.routes = _by_sort(one_mail_each(with_last_resorts(found, alerts)))
 
@@ -95,7 +95,7 @@ class Plan:
                     places = places_in(reaches(step, audience, subject))
                     self._step_places[key] = [place for place in places if place[0].active]
 
-    def places_of(self, step: Step, asset_id: int) -> list[Place]:
+    def places_of(self, step: EscalationStep, asset_id: int) -> list[Place]:
         return self._step_places[audience_key(step, asset_id)]
 
     def outlets_of(self, sort: int) -> set[Outlet]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from alerts.insight.backtest.checks import RUN_OUT
 from alerts.insight.backtest.escalations import Escalations
 from alerts.insight.backtest.excerpt import Excerpt
-from alerts.insight.backtest.history import History, Item
+from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.noise import withheld
 from alerts.insight.backtest.outbox import RAISED, Outbox, Pending, Sent
 from alerts.insight.backtest.plan import Plan
@@ -45,7 +45,7 @@ def _start_escalations(messages: list[Sent], plan: Plan, escalations: Escalation
 
 def _queue(
     history: History, excerpt: Excerpt, plan: Plan, outbox: Outbox, escalations: Escalations
-) -> list[tuple[datetime, Item]]:
+) -> list[tuple[datetime, ReplayedAlert]]:
     """Returns the alerts that only a policy takes up, each with its check; the earliest last."""
     noise, unheard = withheld(history, excerpt, plan.noise), []
 

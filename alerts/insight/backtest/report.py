@@ -20,41 +20,43 @@ NIGHTFALL, DAYBREAK = time(22), time(7)
 
 
 @dataclass(slots=True)
-class Tally:
+class MessageCount:
     messages: int = 0
     at_night: int = 0
     alerts: int = 0  # told of, counting reminders and leaving out recoveries
 
 
-class Row(NamedTuple):
+class DestinationFigures(NamedTuple):
     destination: str
-    today: Tally
-    proposed: Tally
+    today: MessageCount
+    proposed: MessageCount
 
     @property
     def change(self) -> int:
         return self.proposed.messages - self.today.messages
 
 
-class Report(NamedTuple):
+class BacktestReport(NamedTuple):
     facts: int
-    changed: list[Row]  # the greatest change first
-    unchanged: list[Row]
+    changed: list[DestinationFigures]  # the greatest change first
+    unchanged: list[DestinationFigures]
 
 
-def compare(history: History, today: Plan, proposed: Plan) -> Report:
+def compare(history: History, today: Plan, proposed: Plan) -> BacktestReport:
     excerpt = Excerpt(history, today, proposed)
     before, after = tallies(history, excerpt, today), tallies(history, excerpt, proposed)
-    rows = [Row(name, before[name], after[name]) for name in sorted(before.keys() | after.keys())]
+    rows = [
+        DestinationFigures(name, before[name], after[name]) for name in sorted(before.keys() | after.keys())
+    ]
     changed = sorted((row for row in rows if row.today != row.proposed), key=lambda row: -abs(row.change))
-    return Report(history.facts, changed, [row for row in rows if row.today == row.proposed])
+    return BacktestReport(history.facts, changed, [row for row in rows if row.today == row.proposed])
 
 
-def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, Tally]:
+def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, MessageCount]:
     """By destination. A user's night is in their own time zone, and any other in the reader's."""
     zones = {email: ZoneInfo(zone) for email, zone in User.objects.values_list("email", "timezone")}
     readers = timezone.get_current_timezone()
-    found = defaultdict[str, Tally](Tally)
+    found = defaultdict[str, MessageCount](MessageCount)
     for at, channel, address, topic, notices in replay(history, excerpt, plan):
         tally = found[destination_name(channel.name, address)]
         tally.messages += 1
@@ -63,7 +65,7 @@ def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, 
     return found
 
 
-def in_lines(report: Report) -> list[str]:
+def in_lines(report: BacktestReport) -> list[str]:
     opening = f"Backtest of the last 30 days ({report.facts:,} runs and events):"
     if not report.changed:
         return [f"{opening} no destination's messages would change."]

@@ -9,11 +9,11 @@ from alerts.incidents.alerts.models import Alert
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Outlet, Plan
 from alerts.routing.escalation.models import Handling, Policy
-from alerts.routing.own_trouble_routes import OWN_KINDS
-from alerts.routing.rules.book import current_book
+from alerts.routing.own_fault_routes import OWN_KINDS
 from alerts.routing.rules.coverage import covered_by_any
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
+from alerts.routing.rules.rule_set import current_rules
 from alerts.routing.teams.models import Team
 from alerts.routing.workflows.models import Subscription
 from alerts.routing.workflows.subscriptions import Choice
@@ -30,7 +30,7 @@ def narrowed(
     """Today's plan and the proposed one. A destination that they keep gets all of its messages."""
     asset_ids, widenings = set(choices or ()), 0
     if rule:
-        saved = [matcher for matcher in current_book().matchers if matcher.rule.pk == rule.pk]
+        saved = [matcher for matcher in current_rules().matchers if matcher.rule.pk == rule.pk]
         asset_ids |= covered_by_any([Matcher(rule), *saved])
     while True:
         whole = widenings == _WIDENINGS or _are_many(asset_ids)
@@ -89,7 +89,7 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     }
     rules = [
         matcher
-        for matcher in current_book().matchers
+        for matcher in current_rules().matchers
         if matcher.rule.escalation_id in policies
         or any(to.channel in channels if to.channel else for_people for to in matcher.parts.destinations)
     ]

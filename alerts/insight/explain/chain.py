@@ -11,7 +11,7 @@ from django.utils import timezone
 from alerts.accounts.roles import Permission
 
 
-class Outcome(TextChoices):
+class Conclusion(TextChoices):
     """Each label is an answer that names no channel, so that anyone who may read alerts may see it."""
 
     SENT = "sent", "It was sent"
@@ -34,16 +34,16 @@ class Outcome(TextChoices):
 
 
 PENDING = {
-    Outcome.QUEUED,
-    Outcome.RETRYING,
-    Outcome.HELD,
-    Outcome.AWAITS_CHECK,
-    Outcome.AWAITS_ESCALATION,
-    Outcome.NOT_JUDGED,
+    Conclusion.QUEUED,
+    Conclusion.RETRYING,
+    Conclusion.HELD,
+    Conclusion.AWAITS_CHECK,
+    Conclusion.AWAITS_ESCALATION,
+    Conclusion.NOT_JUDGED,
 }
 
 
-class Link(NamedTuple):
+class ExplainedStep(NamedTuple):
     at: datetime | None
     stage: str
     text: str
@@ -53,7 +53,7 @@ class Link(NamedTuple):
 
 
 class Answer(NamedTuple):
-    outcome: Outcome
+    outcome: Conclusion
     because: str = ""
     needs: Permission = Permission.READ  # to read `because`
 
@@ -73,14 +73,14 @@ class Whom(NamedTuple):
 class Explanation:
     title: str
     answer: Answer
-    chain: list[Link]
+    chain: list[ExplainedStep]
     alert_id: int | None = None
     abridged: bool = False  # the reader may not see all of it
 
     @property
     def tone(self) -> str:
         outcome = self.answer.outcome
-        tones = {Outcome.SENT: "good", Outcome.FAILED: "bad"} | dict.fromkeys(PENDING, "warn")
+        tones = {Conclusion.SENT: "good", Conclusion.FAILED: "bad"} | dict.fromkeys(PENDING, "warn")
         return tones.get(outcome, "info")
 
     def seen_by(self, can: Callable[[Permission], bool]) -> "Explanation":

@@ -9,7 +9,7 @@ from django.db.models import Q
 from alerts.accounts.roles import Permission
 from alerts.common.tones import tone
 from alerts.incidents.alerts.models import Alert, AlertRow
-from alerts.insight.explain.chain import Answer, Link, Outcome, Whom, clock, sentence
+from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Whom, clock, sentence
 from alerts.insight.explain.routing import Routing
 from alerts.insight.timeline import MAX_LOG_ROWS, destination_name
 from alerts.routing.rerouting import REMOVED
@@ -18,10 +18,10 @@ from channels.message import Topic
 from deliveries.models import Envelope, LogEntry, Notice
 
 _LOGS = Permission.VIEW_NOTIFICATION_LOGS
-_BEST_FIRST = list(Outcome)
+_BEST_FIRST = list(Conclusion)
 
 
-class Delivery:
+class DeliveryRecord:
     def __init__(self, alert: Alert, whom: Whom, routing: Routing) -> None:
         self._alert, self._routing = alert, routing
         notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
@@ -41,18 +41,18 @@ class Delivery:
         rows = rows.filter(own | Q(channel=None, recipient="")) if own else rows
         self._log = list(rows[:MAX_LOG_ROWS])[::-1]
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> Iterator[ExplainedStep]:
         for notice in self._notices[:MAX_LOG_ROWS]:
             where = self._routing.in_words([(notice.channel_id, notice.address)])
             text = sentence(f"Queued for {where}. {notice.reason}")
-            yield Link(notice.created_at, "Route", text, "info", Permission.VIEW_NOTIFICATIONS)
+            yield ExplainedStep(notice.created_at, "Route", text, "info", Permission.VIEW_NOTIFICATIONS)
         for row in self._log:
             where = destination_name(row.channel_name, row.recipient)
             parts = [where, f"Attempt {row.attempt}" if row.attempt else "", row.reason]
             if row.subject not in ("", self._alert.title):
                 parts.append(f"Subject: {row.subject}")
             text = " ".join(map(sentence, filter(None, parts)))
-            yield Link(row.at, row.get_status_display(), text, tone(row.status), _LOGS)
+            yield ExplainedStep(row.at, row.get_status_display(), text, tone(row.status), _LOGS)
 
     def answer(self, now: datetime) -> Answer | None:
         """By the notice that got furthest."""
@@ -64,23 +64,25 @@ class Delivery:
         if notice.state == states.SENT:
             row = self._row(notice, LogEntry.Status.SENT)
             where = row and f"To {destination_name(row.channel_name, row.recipient)} at {clock(row.at)}."
-            return Answer(Outcome.SENT, where or "", _LOGS)
+            return Answer(Conclusion.SENT, where or "", _LOGS)
         if notice.state == states.HELD:
             if not notice.step and (notice.channel_id, notice.address) not in self._destinations_today:
-                return Answer(Outcome.CANCELLED, f"{REMOVED}, so what is held will not be sent.", _LOGS)
-            return Answer(Outcome.HELD, sentence(notice.held_for), _LOGS)
+                return Answer(Conclusion.CANCELLED, f"{REMOVED}, so what is held will not be sent.", _LOGS)
+            return Answer(Conclusion.HELD, sentence(notice.held_for), _LOGS)
         if notice.state == states.FAILED:
-            return Answer(Outcome.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
+            return Answer(Conclusion.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
         if notice.state == states.CANCELLED:
             reason = self._last_word(notice, LogEntry.Status.CANCELLED)
             by_hand = self._alert.acknowledged_at and reason.startswith("Acknowledged")
-            return Answer(Outcome.ACKNOWLEDGED if by_hand else Outcome.CANCELLED, reason, _LOGS)
+            return Answer(Conclusion.ACKNOWLEDGED if by_hand else Conclusion.CANCELLED, reason, _LOGS)
         if notice.state == states.BATCHED and envelope:
             if envelope.attempts and envelope.state == Envelope.State.PENDING:
-                return Answer(Outcome.RETRYING, self._last_word(notice, LogEntry.Status.RETRYING), _LOGS)
+                return Answer(Conclusion.RETRYING, self._last_word(notice, LogEntry.Status.RETRYING), _LOGS)
         elif notice.due_at and notice.due_at > now:
-            return Answer(Outcome.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then.")
-        return Answer(Outcome.QUEUED, "A worker sends it next.")
+            return Answer(
+                Conclusion.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then."
+            )
+        return Answer(Conclusion.QUEUED, "A worker sends it next.")
 
     @cached_property
     def _destinations_today(self) -> set[tuple[int, str]]:

@@ -7,10 +7,10 @@ from alerts.common.durations import spell_duration
 from alerts.facts.catalog.subjects import subjects_of
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.escalation import escalations_of
-from alerts.insight.explain.chain import Answer, Outcome, Whom, clock
+from alerts.insight.explain.chain import Answer, Conclusion, Whom, clock
 from alerts.routing.escalation.models import Policy
 from alerts.routing.escalation.routes import places_in, reaches
-from alerts.routing.escalation.schedule import Step, stopped_by
+from alerts.routing.escalation.schedule import EscalationStep, stopped_by
 from alerts.routing.rules.audience import Audience
 
 
@@ -21,11 +21,11 @@ def by_escalation(alert: Alert, whom: Whom, now: datetime) -> Answer | None:
             continue
         name, delay = f'The escalation "{policy}"', spell_duration(step.after)
         if why := stopped_by(alert.acknowledged_by, alert.resolved_at is not None):
-            outcome = Outcome.ACKNOWLEDGED if alert.acknowledged_at else Outcome.CANCELLED
+            outcome = Conclusion.ACKNOWLEDGED if alert.acknowledged_at else Conclusion.CANCELLED
             text = f"{name} tells {_name(whom)} after {delay}, and it stopped before that step: {why}."
         elif row is None or row.due_at:
             when = f"at {clock(row.started_at + step.after)}" if row else f"{delay} after it is first sent"
-            outcome = Outcome.AWAITS_ESCALATION
+            outcome = Conclusion.AWAITS_ESCALATION
             text = f"{name} tells {_name(whom)} {when}, unless it is acknowledged or resolved by then."
         else:
             continue
@@ -37,7 +37,7 @@ def _name(whom: Whom) -> str:
     return "its next people" if whom == Whom() else whom.label
 
 
-def _step_that_tells(whom: Whom, policy: Policy, done: timedelta, alert: Alert) -> Step | None:
+def _step_that_tells(whom: Whom, policy: Policy, done: timedelta, alert: Alert) -> EscalationStep | None:
     subject = subjects_of({alert.asset_id})[alert.asset_id]
     audience = Audience([subject])
     for step in policy.timetable():

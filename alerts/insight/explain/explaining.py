@@ -8,14 +8,14 @@ from django.utils import timezone
 from alerts.accounts.roles import Permission
 from alerts.common.alert_window import is_history
 from alerts.detection.events.drift import drift_key
-from alerts.detection.rules.event_findings import happening_of, key_of
+from alerts.detection.rules.event_findings import key_of, trigger_input_of
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.events.models import Event, EventType
 from alerts.facts.workflows.models import ALERTING, Run, failure_key
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.models import Link as CauseLink
-from alerts.insight.explain.chain import Answer, Explanation, Link, Outcome, Whom, clock, sentence
-from alerts.insight.explain.delivery import Delivery
+from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Explanation, Whom, clock, sentence
+from alerts.insight.explain.delivery import DeliveryRecord
 from alerts.insight.explain.escalation import by_escalation
 from alerts.insight.explain.question import NotReportedError, Question
 from alerts.insight.explain.routing import Routing, rules_that_passed_over
@@ -30,7 +30,7 @@ def explain(
     try:
         fact = question.fact()
     except NotReportedError as missing:
-        return whom, [Explanation("Not found", Answer(Outcome.NOT_REPORTED, str(missing)), [])]
+        return whom, [Explanation("Not found", Answer(Conclusion.NOT_REPORTED, str(missing)), [])]
     if isinstance(fact, Alert):
         found = [explain_alert(fact, whom)]
     else:
@@ -47,14 +47,14 @@ def explain(
 def explain_alert(alert: Alert, whom: Whom) -> Explanation:
     now = timezone.now()
     routing = Routing(alert, whom)
-    delivery = Delivery(alert, whom, routing)
+    delivery = DeliveryRecord(alert, whom, routing)
     answer = delivery.answer(now)
     ahead = []
-    if answer is None or answer.outcome == Outcome.FAILED:
+    if answer is None or answer.outcome == Conclusion.FAILED:
         prospect = prospect_of(alert, now)
         if any(whom.is_at(*place) for place in prospect.upcoming):
-            ahead = [Link(None, "Next", _next_check(prospect), "warn")]
-            answer = answer or Answer(Outcome.AWAITS_CHECK, ahead[0].text)
+            ahead = [ExplainedStep(None, "Next", _next_check(prospect), "warn")]
+            answer = answer or Answer(Conclusion.AWAITS_CHECK, ahead[0].text)
     answer = answer or _why_no_notice(alert, whom, routing, delivery, now)
     past = sorted([*_life(alert), *routing.links, *delivery.links()], key=lambda link: link.at or now)
     return Explanation(alert.title, answer, [*past, *ahead], alert.pk)
@@ -68,17 +68,19 @@ def _next_check(prospect: Prospect) -> str:
     return f"The next check is at {clock(prospect.check_at)}."
 
 
-def _why_no_notice(alert: Alert, whom: Whom, routing: Routing, delivery: Delivery, now: datetime) -> Answer:
+def _why_no_notice(
+    alert: Alert, whom: Whom, routing: Routing, delivery: DeliveryRecord, now: datetime
+) -> Answer:
     if alert.withheld_for and not alert.withheld_until:
-        return Answer(Outcome.WITHHELD, sentence(alert.withheld_for))
+        return Answer(Conclusion.WITHHELD, sentence(alert.withheld_for))
     check_at = alert.checked_at or now
     if any(whom.is_at(*place) for place in routing.offered):
         if alert.acknowledged_at and alert.acknowledged_at <= check_at:
             when = clock(alert.acknowledged_at)
-            return Answer(Outcome.ACKNOWLEDGED, f"By {alert.acknowledged_by} at {when}, before the check.")
+            return Answer(Conclusion.ACKNOWLEDGED, f"By {alert.acknowledged_by} at {when}, before the check.")
         if alert.is_history(check_at):
             return Answer(
-                Outcome.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
+                Conclusion.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
             )
     if escalating := by_escalation(alert, whom, now):
         return escalating
@@ -89,38 +91,40 @@ def _why_no_notice(alert: Alert, whom: Whom, routing: Routing, delivery: Deliver
         others = routing.in_words((notice.channel_id, notice.address) for notice in delivery.everyones)
         because = [f"It was queued for {others}; {whom.label} was not among the recipients."]
     anyone_else = delivery.everyones or any(not whom.is_at(*place) for place in routing.offered)
-    outcome = Outcome.NOT_A_RECIPIENT if anyone_else else Outcome.NO_RECIPIENTS
+    outcome = Conclusion.NOT_A_RECIPIENT if anyone_else else Conclusion.NO_RECIPIENTS
     return Answer(outcome, " ".join(because) or "No rule matched it.", Permission.VIEW_NOTIFICATIONS)
 
 
-def _life(alert: Alert) -> Iterator[Link]:
+def _life(alert: Alert) -> Iterator[ExplainedStep]:
     if alert.run:
         yield _reported(alert.run, min(alert.run.reported_at, alert.raised_at))
-    yield Link(
+    yield ExplainedStep(
         alert.raised_at, "Raised", sentence(f"Alert {alert.pk}, {alert.severity}: {alert.title}"), "info"
     )
     if alert.late_at:
         text = f"It happened at {clock(alert.occurred_at)}, when Tocsin could not know of it or send it."
-        yield Link(alert.late_at, "Late", text, "warn")
+        yield ExplainedStep(alert.late_at, "Late", text, "warn")
     if grouped := CauseLink.objects.filter(alert=alert).select_related("cause").first():
         text = f"It is now grouped under alert {grouped.cause_id}: {sentence(grouped.cause.title)}"
-        yield Link(alert.raised_at, "Likely cause", f"{text} Grouping does not change who is told.")
+        yield ExplainedStep(alert.raised_at, "Likely cause", f"{text} Grouping does not change who is told.")
     if alert.checked_at:
-        yield Link(alert.checked_at, "Check", "The failure check looked at it.")
+        yield ExplainedStep(alert.checked_at, "Check", "The failure check looked at it.")
     if alert.acknowledged_at:
         note = f" {sentence(alert.note)}" if alert.note else ""
-        yield Link(alert.acknowledged_at, "Acknowledged", f"By {alert.acknowledged_by}.{note}", "warn")
+        yield ExplainedStep(
+            alert.acknowledged_at, "Acknowledged", f"By {alert.acknowledged_by}.{note}", "warn"
+        )
     if alert.resolved_at and alert.resolved_at > alert.raised_at:
-        yield Link(alert.resolved_at, "Resolved", "The problem ended.", "good")
+        yield ExplainedStep(alert.resolved_at, "Resolved", "The problem ended.", "good")
 
 
 def _name(fact: Run | Event) -> str:
     return f"{fact} of {fact.asset}" + (f", attempt {n}" if (n := getattr(fact, "attempt", 1)) > 1 else "")
 
 
-def _reported(fact: Run | Event, at: datetime) -> Link:
+def _reported(fact: Run | Event, at: datetime) -> ExplainedStep:
     status = f": {fact.get_status_display().lower()}" if fact.status else ""
-    return Link(at, "Reported", f"{_name(fact)}{status}.")
+    return ExplainedStep(at, "Reported", f"{_name(fact)}{status}.")
 
 
 def _without_alert(fact: Run | Event) -> Explanation:
@@ -128,18 +132,18 @@ def _without_alert(fact: Run | Event) -> Explanation:
     backlog = Backlog.objects.filter(kind="run" if isinstance(fact, Run) else "event")
     if any(fact.pk in ids for ids in backlog.values_list("ids", flat=True).iterator(chunk_size=50)):
         answer = Answer(
-            Outcome.NOT_JUDGED, "If this lasts more than a few seconds, see that a worker is running."
+            Conclusion.NOT_JUDGED, "If this lasts more than a few seconds, see that a worker is running."
         )
     elif isinstance(fact, Run) and fact.status in ALERTING and fact.will_retry:
         text = "It will be retried, and only the last attempt's failure alerts."
         if fact.retry_due_at:
             text += f" So does this one, if no retry is reported by {clock(fact.retry_due_at)}."
-        answer = Answer(Outcome.WILL_RETRY, text)
+        answer = Answer(Conclusion.WILL_RETRY, text)
     elif is_history(fact.at, fact.reported_at, fact.late_at):
         when = f"It happened at {clock(fact.at)} and was reported at {clock(fact.reported_at)}"
-        answer = Answer(Outcome.TOO_OLD, f"{when}, so it was stored as history.")
+        answer = Answer(Conclusion.TOO_OLD, f"{when}, so it was stored as history.")
     else:
-        answer = Answer(Outcome.NO_ALERT, _why_no_alert(fact))
+        answer = Answer(Conclusion.NO_ALERT, _why_no_alert(fact))
         chain += rules_that_passed_over(fact)
     return Explanation(_name(fact), answer, chain)
 
@@ -150,7 +154,7 @@ def _why_no_alert(fact: Run | Event) -> str:
             return "The run was imported or corrected as history, which alerts nobody."
         status = fact.get_status_display().lower()
         return f"A run that is {status} alerts only if a rule asks for it, and none did."
-    if void := happening_of(fact).void:
+    if void := trigger_input_of(fact).void:
         return sentence(void)
     if fact.type == EventType.SCHEMA:
         return "Another tool had already reported the same change."

@@ -7,12 +7,12 @@ from alerts.accounts.roles import Permission
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
-from alerts.insight.explain.chain import Link, Whom, clock, sentence
+from alerts.insight.explain.chain import ExplainedStep, Whom, clock, sentence
 from alerts.insight.explain.verdicts import verdicts
 from alerts.insight.explain.versions import ChoiceHistory, rules_at
 from alerts.routing.fallback import FALLBACK_KINDS, fallback_places
 from alerts.routing.rules import wording
-from alerts.routing.rules.matching import Verdict
+from alerts.routing.rules.matching import RuleVerdict
 from alerts.routing.rules.models import Match, Rule
 from alerts.routing.workflows.subscriptions import Choice
 from channels.models import Channel
@@ -22,8 +22,8 @@ MAX_RULES = 50
 _CHANGEABLE = ("owner", "domain", "tag")  # tools change these, and no history of them is kept
 
 
-def _link(at: datetime, stage: str, text: str, tone: str = "plain", by_today: bool = False) -> Link:
-    return Link(at, stage, sentence(text), tone, Permission.VIEW_NOTIFICATIONS, by_today)
+def _link(at: datetime, stage: str, text: str, tone: str = "plain", by_today: bool = False) -> ExplainedStep:
+    return ExplainedStep(at, stage, sentence(text), tone, Permission.VIEW_NOTIFICATIONS, by_today)
 
 
 class Routing:
@@ -47,7 +47,7 @@ class Routing:
     def _includes(self, places: Iterable[Place]) -> bool:
         return any(self._whom.is_at(*place) for place in places)
 
-    def _own_alert(self) -> Iterator[Link]:
+    def _own_alert(self) -> Iterator[ExplainedStep]:
         if self._alert.kind not in WORKFLOW_KINDS:
             return
         history, stage = ChoiceHistory.of(self._alert.asset_id), "Workflow alert"
@@ -75,7 +75,7 @@ class Routing:
         left_out = "" if self._includes(places) else f"; {self._whom.label} was not among the recipients"
         return self.in_words(places) + left_out
 
-    def _rules(self) -> Iterator[Link]:
+    def _rules(self) -> Iterator[ExplainedStep]:
         alert = self._alert
         matches = {match.rule_id: match for match in Match.objects.filter(alert=alert)}
         first = rules_at(self._moments[0])
@@ -104,7 +104,7 @@ class Routing:
             if pk and self._names_whom(rules[pk]):
                 self.because.append(link.text)
 
-    def _fallback(self) -> Iterator[Link]:
+    def _fallback(self) -> Iterator[ExplainedStep]:
         """Where it did hear, its notice says why."""
         alert = self._alert
         if alert.kind not in FALLBACK_KINDS:
@@ -128,7 +128,7 @@ class Routing:
         )
 
 
-def rules_that_passed_over(fact: Run | Event) -> list[Link]:
+def rules_that_passed_over(fact: Run | Event) -> list[ExplainedStep]:
     """For something that raised no alert, so that no rule can have matched it."""
     rules = rules_at(fact.reported_at)
     judged = dict(zip(rules, verdicts(fact, rules.values()), strict=True))
@@ -137,8 +137,8 @@ def rules_that_passed_over(fact: Run | Event) -> list[Link]:
 
 
 def _unmatched(
-    rules: Mapping[int, Rule], judged: Mapping[int, Verdict], kept: Mapping[int, Rule], at: datetime
-) -> Iterator[tuple[int, Link]]:
+    rules: Mapping[int, Rule], judged: Mapping[int, RuleVerdict], kept: Mapping[int, Rule], at: datetime
+) -> Iterator[tuple[int, ExplainedStep]]:
     """The rules of which no match is on record. Those that watch another kind of asset come last."""
     order = sorted(rules, key=lambda pk: ("among its sources (" in judged[pk].reason, rules[pk].name))
     for pk in order[:MAX_RULES]:

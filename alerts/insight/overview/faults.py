@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from alerts.routing.channel_state import trouble_with
+from alerts.routing.channel_state import fault_of
 from channels.models import Channel
 
 
@@ -16,10 +16,10 @@ class Fault(NamedTuple):
 
 
 def channel_fault(channel: Channel, now: datetime) -> Fault | None:
-    if not (trouble := trouble_with(channel, now)):
+    if not (fault := fault_of(channel, now)):
         return None
     if channel.built_in:
         log = reverse("admin:deliveries_logentry_changelist")
-        return Fault(f"The installation's mail {trouble}: check EMAIL_URL", "Open the log", log)
+        return Fault(f"The installation's mail {fault}: check EMAIL_URL", "Open the log", log)
     url = reverse("admin:channels_channel_change", args=[channel.pk])
-    return Fault(f'The channel "{channel}" {trouble}', "Open the channel", url)
+    return Fault(f'The channel "{channel}" {fault}', "Open the channel", url)

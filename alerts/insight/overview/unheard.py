@@ -17,12 +17,12 @@ from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import Subject, subjects_in
 from alerts.facts.workflows.models import RunStatus
 from alerts.insight.overview.faults import Fault, channel_fault
-from alerts.routing.channel_state import trouble_with
+from alerts.routing.channel_state import fault_of
 from alerts.routing.fallback import fallback_places
 from alerts.routing.rules.audience import Audience, Reach
-from alerts.routing.rules.book import current_book
-from alerts.routing.rules.happenings import of_run
 from alerts.routing.rules.models import Rule
+from alerts.routing.rules.rule_set import current_rules
+from alerts.routing.rules.trigger_inputs import of_run
 from alerts.routing.workflows.models import Subscription
 from channels.models import Channel
 
@@ -71,7 +71,7 @@ class _Channels:
 
 def unheard_workflows(now: datetime) -> list[Unheard]:
     """Those that someone set up come first, since people count on them."""
-    if any(not trouble_with(channel, now) for channel, _ in fallback_places()):
+    if any(not fault_of(channel, now) for channel, _ in fallback_places()):
         return []
     channels, heard = _Channels(now), set()
     blocked: defaultdict[int, list[Fault]] = defaultdict(list)
@@ -85,10 +85,10 @@ def unheard_workflows(now: datetime) -> list[Unheard]:
             heard.add(pk)
 
     subjects = subjects_in(Asset.objects.workflows().exclude(id__among=heard)).values()
-    book, audience, failure = current_book(), Audience(subjects), of_run(RunStatus.FAILED)
+    rule_set, audience, failure = current_rules(), Audience(subjects), of_run(RunStatus.FAILED)
 
     def by_rules(subject: Subject) -> Iterator[tuple[Rule, Reach]]:
-        for matcher in book.matching(subject, failure):
+        for matcher in rule_set.matching(subject, failure):
             for destination in matcher.parts.destinations:
                 yield matcher.rule, audience.reach(destination, subject)
 

@@ -33,15 +33,15 @@ class JobRun(BaseModel):
     run_errored_at: OptionalTime = None
 
 
-class Delivery(BaseModel):
+class CloudWebhook(BaseModel):
     event_type: str = Field(alias="eventType")
     data: JobRun
 
 
-DELIVERIES = TypeAdapter(list[Delivery], config={"defer_build": True})
+DELIVERIES = TypeAdapter(list[CloudWebhook], config={"defer_build": True})
 
 
-def run_reports(deliveries: list[Delivery]) -> list[RunReport]:
+def run_reports(deliveries: list[CloudWebhook]) -> list[RunReport]:
     """`completed` only says that a run ended, and a failed run is sent as `errored` too."""
     reports = []
     for delivery in deliveries:

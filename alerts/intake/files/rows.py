@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from alerts.intake.files.source import LONGEST_LINE, Progress, Source
+from alerts.intake.files.source import LONGEST_LINE, Progress, TableFile
 
 SEPARATORS = "\t;|,"  # the comma comes last, as it also turns up inside numbers and dates
 HEAD_LINES = 100
@@ -27,7 +27,7 @@ def name_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
-def heads(source: Source) -> Iterator[tuple[str, list[Row]]]:
+def heads(source: TableFile) -> Iterator[tuple[str, list[Row]]]:
     """The top of the file, split by each separator that it might use."""
     lines = list(islice(source.lines(), HEAD_LINES))
     if not any(map(str.strip, lines)):
@@ -45,7 +45,7 @@ def heads(source: Source) -> Iterator[tuple[str, list[Row]]]:
 class Body:
     """The rows from `first_line` on, each with `width` cells."""
 
-    source: Source
+    source: TableFile
     separator: str
     first_line: int
     width: int

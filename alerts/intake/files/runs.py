@@ -10,7 +10,7 @@ from alerts.intake.files.asides import is_totals, is_units, other_zone
 from alerts.intake.files.numbers import Numbers
 from alerts.intake.files.options import Options
 from alerts.intake.files.rows import HEAD_LINES, NO_VALUE, Body, heads, name_key
-from alerts.intake.files.source import Progress, Remark, Source, open_source, quoted
+from alerts.intake.files.source import Progress, Remark, TableFile, open_source, quoted
 from alerts.intake.files.times import Times
 
 # Each field, and the other names that count when no column has its own.
@@ -93,7 +93,9 @@ def _positions(names: tuple[str, ...]) -> dict[str, int]:
     return positions
 
 
-def _table(source: Source, options: Options, remark: Remark | None) -> Callable[[Progress | None], Records]:
+def _table(
+    source: TableFile, options: Options, remark: Remark | None
+) -> Callable[[Progress | None], Records]:
     body, positions = _find_header(source)
     ignored = [
         name for index, name in enumerate(body.header or []) if name and index not in positions.values()
@@ -126,7 +128,7 @@ def _table(source: Source, options: Options, remark: Remark | None) -> Callable[
     return records
 
 
-def _find_header(source: Source) -> tuple[Body, dict[str, int]]:
+def _find_header(source: TableFile) -> tuple[Body, dict[str, int]]:
     nearest: tuple[int, list[str]] | None = None
     for separator, rows in heads(source):
         for line, cells in rows:
@@ -151,14 +153,14 @@ def _content(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
             yield number, text
 
 
-def _is_json(source: Source) -> bool:
+def _is_json(source: TableFile) -> bool:
     _, first = next(_content(source.lines()), (0, ""))
     if first == "[" or first.replace(" ", "").startswith("[{"):
         raise source.error(None, "this is one JSON list; `jq -c '.[]'` turns it into JSON Lines")
     return first.startswith("{")
 
 
-def _json_records(source: Source, progress: Progress | None) -> Records:
+def _json_records(source: TableFile, progress: Progress | None) -> Records:
     for line, text in _content(source.lines(progress)):
         try:
             item = _decode(text)

@@ -9,7 +9,7 @@ from alerts.intake.files.asides import TOTALS
 from alerts.intake.files.numbers import Numbers, is_number
 from alerts.intake.files.options import Options
 from alerts.intake.files.rows import HEAD_LINES, NO_VALUE, Body, Row, heads, name_key
-from alerts.intake.files.source import Progress, Remark, Source, open_source
+from alerts.intake.files.source import Progress, Remark, TableFile, open_source
 from alerts.intake.files.times import CLOCK, Times, is_time
 
 TIME_NAMES = ("timestamp", "datetime", "date", "time", "at", "ts")
@@ -64,7 +64,7 @@ def read_series(
             remark(f"{source.name}: rows left out for want of a value: {gaps}, the first on line {first_gap}")
 
 
-def _find_layout(source: Source) -> _Layout:
+def _find_layout(source: TableFile) -> _Layout:
     candidates = list(heads(source))
     for separator, rows in candidates:
         for index, (_, cells) in enumerate(rows):
@@ -79,7 +79,7 @@ def _find_layout(source: Source) -> _Layout:
     raise source.error(None, f"no row in the first {HEAD_LINES} lines has a time and a number")
 
 
-def _layout(source: Source, separator: str, rows: list[Row], index: int) -> _Layout:
+def _layout(source: TableFile, separator: str, rows: list[Row], index: int) -> _Layout:
     """Work out the columns from `rows[index]`, the first row with a time and a number."""
     line, sample = rows[index]
     above = [cells for _, cells in reversed(rows[:index])]

@@ -41,7 +41,7 @@ def quoted(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Source:
+class TableFile:
     name: str
     path: Path
     encoding: str
@@ -68,7 +68,7 @@ class Source:
 
 
 @contextmanager
-def open_source(path: str | PathLike[str]) -> Iterator[Source]:
+def open_source(path: str | PathLike[str]) -> Iterator[TableFile]:
     name, path = str(path), Path(path)
     with ExitStack() as stack:
         try:
@@ -81,7 +81,7 @@ def open_source(path: str | PathLike[str]) -> Iterator[Source]:
             encoding = _encoding(name, path)
         except OSError as error:
             raise FileError(name, None, error.strerror or str(error)) from None
-        yield Source(name, path, encoding)
+        yield TableFile(name, path, encoding)
 
 
 def _encoding(name: str, path: Path) -> str:

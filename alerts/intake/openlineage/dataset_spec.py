@@ -10,10 +10,10 @@ from pydantic import (
 from alerts.common.budget import COUNTED
 from alerts.common.fields import LongName
 from alerts.facts.events.reports import Count
-from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text
+from alerts.intake.openlineage.parts import Described, Entries, Maybe, NamedPart, Part, Text
 
 
-class SchemaField(Named):
+class SchemaField(NamedPart):
     type: Maybe[LongName] = None
     fields: Annotated[list["SchemaField"], Field(fail_fast=True), COUNTED] = []
 
@@ -22,7 +22,7 @@ class SchemaFacet(Part):
     fields: Annotated[list[SchemaField], Field(fail_fast=True), COUNTED]
 
 
-class Symlink(Named):
+class Symlink(NamedPart):
     type: Maybe[Text] = None
 
 
@@ -68,7 +68,7 @@ class DatasetFacets(Described):
     output_statistics: Maybe[OutputStatistics] = None
 
 
-class Dataset(Named):
+class Dataset(NamedPart):
     namespace: Maybe[Text] = None
     facets: DatasetFacets
 

@@ -23,18 +23,18 @@ KEEP = timedelta(days=30)
 def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = False) -> list[RunReport]:
     """Reports for these roots. Only once they have `waited` do their parts speak for those without an end."""
     judged = {root.run_id for root in roots if root.ended_at or waited}
-    troubled = defaultdict(list)
-    for run in _troubled(forest, judged):
-        troubled[run.root].append(run)
+    failing = defaultdict(list)
+    for run in _failing(forest, judged):
+        failing[run.root].append(run)
     spans = _spans([root.run_id for root in roots if not root.heard]) if waited else {}
     reports = []
     for root in roots:
         if root.run_id in judged:
             root.due_at = root.changed_at + KEEP
         if root.ended_at:
-            fields = _ended(forest, root, troubled[root.run_id])
+            fields = _ended(forest, root, failing[root.run_id])
         else:
-            fields = _unended(forest, root, troubled[root.run_id], spans.get(root.run_id))
+            fields = _unended(forest, root, failing[root.run_id], spans.get(root.run_id))
         if fields["status"]:
             identity = {"workflow": root.job, "source": root.namespace, "run_id": root.run_id}
             own = {"started_at": root.started_at, "ended_at": root.ended_at, "metadata_id": root.metadata_id}
@@ -42,7 +42,7 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
     return reports
 
 
-def _troubled(forest: Forest, root_ids: Collection[str]) -> list[LineageRun]:
+def _failing(forest: Forest, root_ids: Collection[str]) -> list[LineageRun]:
     """The parts that failed or were skipped, less those that another try has replaced."""
     if not root_ids:
         return []

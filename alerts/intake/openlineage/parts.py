@@ -57,22 +57,22 @@ class Part(BaseModel):
         return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
 
 
-class Named(Part):
+class NamedPart(Part):
     name: Text
 
 
 class Ownership(Part):
-    owners: Entries[Named]
+    owners: Entries[NamedPart]
 
 
-class Tag(Part):
+class LineageTag(Part):
     key: Text
     value: Maybe[Text] = None
     field: Maybe[Text] = None
 
 
 class Tags(Part):
-    tags: Entries[Tag]
+    tags: Entries[LineageTag]
 
 
 class Documentation(Part):

@@ -13,7 +13,7 @@ from alerts.common.budget import COUNTED
 from alerts.common.fields import ErrorText, Link, OptionalTime, Source
 from alerts.common.lengths import MAX_RUN_ID, MAX_SOURCE
 from alerts.intake.openlineage.dataset_spec import Dataset
-from alerts.intake.openlineage.parts import Described, Entries, Maybe, Named, Part, Text, fitted
+from alerts.intake.openlineage.parts import Described, Entries, Maybe, NamedPart, Part, Text, fitted
 
 
 class JobType(Part):
@@ -25,11 +25,11 @@ class JobFacets(Described):
     job_type: Maybe[JobType] = None
 
 
-class JobName(Named):
+class JobName(NamedPart):
     namespace: Annotated[Source, fitted(MAX_SOURCE)] = "default"
 
 
-class Job(JobName):
+class LineageJob(JobName):
     facets: JobFacets = JobFacets()
 
 
@@ -57,13 +57,13 @@ class TaskInstance(Part):
     log_url: Maybe[Link] = None
 
 
-class Task(Part):
+class AirflowTaskFacet(Part):
     retries: Maybe[int] = None
 
 
-class Airflow(Part):
+class AirflowFacet(Part):
     task_instance: Maybe[TaskInstance] = None
-    task: Maybe[Task] = None
+    task: Maybe[AirflowTaskFacet] = None
     dag_run: Maybe[RunId] = None
 
 
@@ -71,7 +71,7 @@ class AirflowState(Part):
     tasks_state: Annotated[dict[Text, Maybe[Text]], Field(fail_fast=True), COUNTED] = {}
 
 
-class TestExecution(Named):
+class TestExecution(NamedPart):
     status: Text
     severity: Maybe[Text] = None
 
@@ -84,13 +84,13 @@ class RunFacets(Part):
     parent: Maybe[Parent] = None
     parent_run: Maybe[Parent] = None  # its name in early producers
     error_message: Maybe[ErrorMessage] = None
-    airflow: Maybe[Airflow] = None
-    airflow_dag_run: Maybe[Airflow] = None
+    airflow: Maybe[AirflowFacet] = None
+    airflow_dag_run: Maybe[AirflowFacet] = None
     airflow_state: Maybe[AirflowState] = None
     test: Maybe[Tests] = None
 
 
-class Run(RunId):
+class RunOfEvent(RunId):
     facets: RunFacets = RunFacets()
 
 
@@ -100,8 +100,8 @@ class LineageEvent(Part):
     event_time: OptionalTime = None
     event_type: Maybe[Annotated[str, BeforeValidator(lambda word: str(word).upper())]] = None
     producer: Maybe[Text] = None
-    run: Run | None = None
-    job: Job | None = None
+    run: RunOfEvent | None = None
+    job: LineageJob | None = None
     inputs: Entries[Dataset] = []
     outputs: Entries[Dataset] = []
     dataset: Dataset | None = None

@@ -12,7 +12,7 @@ from alerts.facts.catalog.identity import AssetKey, catalog_lock
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.events.reports import EVENT_REPORTS
-from alerts.facts.events.reports import Report as AnyReport
+from alerts.facts.events.reports import EventReportBase as AnyReport
 from alerts.facts.events.store import assets_reported_on, store_events
 from alerts.facts.uptime.lateness import Arrival
 from alerts.facts.workflows.facts import revise
@@ -31,7 +31,7 @@ from alerts.intake.openlineage.forest import Forest
 from alerts.intake.openlineage.links import links
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.outcome import KEEP, WAIT_FOR_ROOT, outcomes
-from alerts.intake.openlineage.spec import Job, LineageEvent, Parent, Run
+from alerts.intake.openlineage.spec import LineageEvent, LineageJob, Parent, RunOfEvent
 
 ROOTS_AT_ONCE = 1_000
 
@@ -133,7 +133,7 @@ def _within_limits(reports: Sequence[AnyReport], reporter: Reporter) -> Sequence
     return [report for report in reports if all(map(reporter.may_report, assets_reported_on(report)))]
 
 
-def _parent(run: Run) -> Parent | None:
+def _parent(run: RunOfEvent) -> Parent | None:
     return run.facets.parent or run.facets.parent_run
 
 
@@ -145,7 +145,7 @@ def _run_ids(events: Sequence[LineageEvent]) -> Iterator[str]:
                 yield from (named.run.run_id for named in (parent, parent.root) if named)
 
 
-def _placed(forest: Forest, event: LineageEvent, given: Run, job: Job) -> LineageRun:
+def _placed(forest: Forest, event: LineageEvent, given: RunOfEvent, job: LineageJob) -> LineageRun:
     run = forest.named(given.run_id, job)
     if not run.heard:
         run.heard, run.namespace, run.job = True, job.namespace, job.name

@@ -19,7 +19,7 @@ from alerts.facts.uptime.lateness import Arrival
 from alerts.intake.sources.models import PollState, Source
 from alerts.intake.sources.reachability import watch_sources
 from alerts.intake.sources.store import store_page
-from alerts.intake.sources.tool import SourceError, Window
+from alerts.intake.sources.tool import PollWindow, SourceError
 from channels.configure import stored_settings
 from channels.provider import Settings
 from deliveries.db.sql import writing
@@ -65,7 +65,9 @@ def readable_settings(source: Source) -> Settings:
 def poll(state: PollState) -> None:
     source, started = state.source, timezone.now()
     since = state.read_until - OVERLAP if state.read_until else state.watched_since - ALERT_WINDOW
-    window = Window(source.name, since, started, state.watched_since, state.read_until is None, state.notes)
+    window = PollWindow(
+        source.name, since, started, state.watched_since, state.read_until is None, state.notes
+    )
     arrival = Arrival(unread_since=state.read_until or state.watched_since)
     renewed = started
     try:

@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 
 from alerts.incidents.alerts.models import Kind
 from alerts.intake.sources.models import PollState
-from alerts.routing.own_trouble_routes import part_name
-from alerts.routing.own_troubles import OwnTrouble, alert_on
+from alerts.routing.own_fault_routes import part_name
+from alerts.routing.own_faults import OwnFault, alert_on
 from channels.message import Severity
 
 # Failed polls in a row, a minute apart: enough to outlast a restart of the tool.
@@ -31,12 +31,12 @@ def sources_read_until() -> dict[str, datetime]:
 
 
 def watch_sources(now: datetime) -> None:
-    alert_on(_troubles, Kind.SOURCE_UNREACHABLE, "polling", Severity.CRITICAL, now)
+    alert_on(_faults, Kind.SOURCE_UNREACHABLE, "polling", Severity.CRITICAL, now)
 
 
-def _troubles() -> list[OwnTrouble]:
+def _faults() -> list[OwnFault]:
     return [
-        OwnTrouble(
+        OwnFault(
             part_name(Kind.SOURCE_UNREACHABLE, state.source.name),
             f"source:{state.pk}:{state.failing_since}",
             f'The source "{state.source.name}" cannot be reached',

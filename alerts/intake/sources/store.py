@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from alerts.facts.events.columns import column_changes
 from alerts.facts.events.models import Schema
-from alerts.facts.events.reports import Report, Snapshot
+from alerts.facts.events.reports import EventReportBase, Snapshot
 from alerts.facts.events.store import store_events
 from alerts.facts.uptime.lateness import Arrival
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 TIME_FOR_ERRORS = timedelta(seconds=20)
 
 
-class Attempt(NamedTuple):
+class KnownAttempt(NamedTuple):
     attempt: int
     status: str
     ended_at: datetime | None
@@ -35,11 +35,11 @@ class Attempt(NamedTuple):
 def store_page(source: Source, page: Page, arrival: Arrival) -> None:
     if sightings := [item for item in page if isinstance(item, Sighting)]:
         store_runs(_completed(source, sightings), arrival=arrival)
-    events = _without_known_schemas(source, [item for item in page if isinstance(item, Report)])
+    events = _without_known_schemas(source, [item for item in page if isinstance(item, EventReportBase)])
     store_events(events, arrival=arrival)
 
 
-def attempt_of(report: RunReport, known: Sequence[Attempt], busy_at: datetime | None) -> int:
+def attempt_of(report: RunReport, known: Sequence[KnownAttempt], busy_at: datetime | None) -> int:
     """Which attempt a report is about, given those stored, oldest first. Each new end is a new attempt."""
     if not known:
         return 1
@@ -65,9 +65,9 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
     )
     known = defaultdict(list)
     for workflow, run_id, *rest in stored.order_by("attempt").values_list(
-        "asset__name", "run_id", *Attempt._fields
+        "asset__name", "run_id", *KnownAttempt._fields
     ):
-        known[workflow, run_id].append(Attempt(*rest))
+        known[workflow, run_id].append(KnownAttempt(*rest))
 
     reports, deadline = [], timezone.now() + TIME_FOR_ERRORS
     for report, explain, busy_at in sightings:
@@ -88,7 +88,7 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
     return reports
 
 
-def _without_known_schemas(source: Source, reports: list[Report]) -> list[Report]:
+def _without_known_schemas(source: Source, reports: list[EventReportBase]) -> list[EventReportBase]:
     if not (tables := {report.table for report in reports if isinstance(report, Snapshot)}):
         return reports
     schemas = Schema.objects.filter(producer=source.name, asset__name__among=tables)

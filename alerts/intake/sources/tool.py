@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from django.utils import timezone
 
-from alerts.facts.events.reports import Report
+from alerts.facts.events.reports import EventReportBase
 from alerts.facts.workflows.reports import RunReport
 from channels.provider import Configurable, S
 
@@ -16,7 +16,7 @@ class SourceError(Exception):
     """The tool gave no usable answer. The text is fit to show, and holds no secret."""
 
 
-class Window(NamedTuple):
+class PollWindow(NamedTuple):
     source: str  # the name to report under
     since: datetime  # what changed before this has been read
     now: datetime
@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
     busy_at: datetime | None = None
 
 
-Page = Sequence[Sighting | Report]
+Page = Sequence[Sighting | EventReportBase]
 
 
 class Tool(Configurable[S]):
@@ -46,11 +46,11 @@ class Tool(Configurable[S]):
         """Try what polling needs, and say in a sentence what was found. Raises `SourceError`."""
 
     @abstractmethod
-    def read(self, settings: S, window: Window) -> Iterator[Page]:
+    def read(self, settings: S, window: PollWindow) -> Iterator[Page]:
         """All of the window, in a page, even an empty one, every few requests. Raises `SourceError`."""
 
     def try_reading(self, settings: S) -> None:
         """For a probe: a login may be allowed to count runs, and still be refused what a poll asks for."""
         now = timezone.now()
-        window = Window("probe", now - timedelta(days=1), now, watched_since=now, first=True, notes={})
+        window = PollWindow("probe", now - timedelta(days=1), now, watched_since=now, first=True, notes={})
         next(self.read(settings, window), None)

@@ -15,7 +15,7 @@ from alerts.routing.rules.renames import name_changed
 from deliveries.db.locks import alerts_lock
 
 
-class Settings(NamedTuple):
+class HandlingSettings(NamedTuple):
     """See `Handling` for the fields."""
 
     policy_id: int | None = None
@@ -23,24 +23,26 @@ class Settings(NamedTuple):
     summarise_every: timedelta | None = None
 
 
-def settings_of(asset_ids: Collection[int]) -> dict[int, Settings]:
-    stored = Handling.objects.filter(asset__among=asset_ids).values_list("pk", *Settings._fields)
-    return dict.fromkeys(asset_ids, Settings()) | {row[0]: Settings(*row[1:]) for row in stored}
+def settings_of(asset_ids: Collection[int]) -> dict[int, HandlingSettings]:
+    stored = Handling.objects.filter(asset__among=asset_ids).values_list("pk", *HandlingSettings._fields)
+    return dict.fromkeys(asset_ids, HandlingSettings()) | {
+        row[0]: HandlingSettings(*row[1:]) for row in stored
+    }
 
 
-def check_settings(settings: Settings) -> None:
+def check_settings(settings: HandlingSettings) -> None:
     """Raises ValidationError, by field."""
     Handling(**settings._asdict()).clean_fields(exclude=["asset", "policy"])
 
 
-def save_settings(wanted: Mapping[int, Settings]) -> None:
+def save_settings(wanted: Mapping[int, HandlingSettings]) -> None:
     with alerts_lock():
         stored = settings_of(wanted)
         for pk, settings in wanted.items():
             if settings == stored[pk]:
                 continue
             check_settings(settings)
-            if settings == Settings():
+            if settings == HandlingSettings():
                 Handling.objects.filter(pk=pk).delete()
             else:
                 Handling(asset_id=pk, **settings._asdict()).save()
@@ -79,5 +81,5 @@ def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
     Handling.objects.bulk_create(
         Handling(asset_id=pk, **settings[original]._asdict())
         for pk, original in originals.items()
-        if settings[original] != Settings()
+        if settings[original] != HandlingSettings()
     )

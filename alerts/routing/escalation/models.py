@@ -9,10 +9,10 @@ from django.db.models import Q
 
 from alerts.common.durations import read_duration, spell_duration
 from alerts.facts.catalog.models import Asset
-from alerts.routing.escalation.schedule import Step, timetable
+from alerts.routing.escalation.schedule import EscalationStep, timetable
 
 MAX_STEPS = 10
-AUDIENCES = Step._fields[1:]
+AUDIENCES = EscalationStep._fields[1:]
 ROLES = {"owners": "Owners", "admins": "Admins"}
 
 
@@ -48,14 +48,14 @@ class Policy(models.Model):
             if step.is_reminder:
                 raise ValidationError({"steps": f"The step after {spell_duration(step.after)} tells nobody."})
 
-    def read_steps(self) -> list[Step]:
-        return [Step(**step | {"after": read_duration(step["after"])}) for step in self.steps]
+    def read_steps(self) -> list[EscalationStep]:
+        return [EscalationStep(**step | {"after": read_duration(step["after"])}) for step in self.steps]
 
-    def timetable(self) -> list[Step]:
+    def timetable(self) -> list[EscalationStep]:
         return timetable(self.read_steps(), self.remind_every, self.reminders)
 
 
-def written_steps(steps: Iterable[Step]) -> list[dict[str, Any]]:
+def written_steps(steps: Iterable[EscalationStep]) -> list[dict[str, Any]]:
     return [
         {"after": spell_duration(step.after)}
         | {key: sorted(names) for key in AUDIENCES if (names := getattr(step, key))}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from alerts.facts.catalog.subjects import Subject, subjects_of
-from alerts.routing.escalation.schedule import Step
+from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.rules.audience import Audience, Reach
 from alerts.routing.rules.spec import Destination
 from channels.message import Severity, Topic
@@ -17,15 +17,15 @@ from deliveries.queueing import Route
 Place = tuple[Channel, str]
 
 
-class Due(NamedTuple):
+class DueStep(NamedTuple):
     alert_id: int
     asset_id: int
     severity: str
-    step: Step
+    step: EscalationStep
     reason: str
 
 
-def step_routes(due: Sequence[Due]) -> tuple[list[Route], list[log.Line]]:
+def step_routes(due: Sequence[DueStep]) -> tuple[list[Route], list[log.Line]]:
     """The routes, and a log line for each destination that came to nobody."""
     subjects = subjects_of({one.asset_id for one in due if not one.step.is_reminder})
     audience = Audience(subjects.values())
@@ -46,12 +46,12 @@ def step_routes(due: Sequence[Due]) -> tuple[list[Route], list[log.Line]]:
     return routes_to(placed), [log.Line(LogEntry.Status.SKIPPED, why, about) for why, about in gaps.items()]
 
 
-def audience_key(step: Step, asset_id: int) -> tuple[int, int]:
+def audience_key(step: EscalationStep, asset_id: int) -> tuple[int, int]:
     """Equal for the assets whose step reaches the same people."""
     return id(step), asset_id if "owners" in step.roles else 0
 
 
-def routes_to(placed: Iterable[tuple[Due, list[Place]]]) -> list[Route]:
+def routes_to(placed: Iterable[tuple[DueStep, list[Place]]]) -> list[Route]:
     """One route for each alert and destination. A step goes in place of a reminder that is due with it."""
     routes: dict[tuple[int, int, str], Route] = {}
     for one, places in sorted(placed, key=lambda pair: pair[0].step.is_reminder):
@@ -69,7 +69,7 @@ def places_in(reached: Iterable[Reach]) -> list[Place]:
     return [(who.channel, who.address) for reach in reached for who in reach.recipients]
 
 
-def reaches(step: Step, audience: Audience, subject: Subject) -> Iterator[Reach]:
+def reaches(step: EscalationStep, audience: Audience, subject: Subject) -> Iterator[Reach]:
     """A step's users are emailed through its Email channel, or else the installation's mail server."""
     people = audience.reach(Destination(internal="users", users=list(step.users))) if step.users else None
     addresses = [who.address for who in people.recipients] if people else []

@@ -10,7 +10,7 @@ from alerts.common.durations import spell_duration
 GATHERING = timedelta(minutes=1)
 
 
-class Step(NamedTuple):
+class EscalationStep(NamedTuple):
     """Whom to tell once an alert has gone unanswered for so long. With nobody, it is a reminder."""
 
     after: timedelta
@@ -33,14 +33,16 @@ class Position(NamedTuple):
 
 
 class Progress(NamedTuple):
-    steps: list[Step]  # to take now
+    steps: list[EscalationStep]  # to take now
     done: timedelta  # every step up to this delay is behind it
     due_at: datetime | None  # the next step; none once it is over
     reason: str
 
 
-def timetable(steps: Sequence[Step], remind_every: timedelta | None, reminders: int) -> list[Step]:
-    repeated = [Step(remind_every * n) for n in range(1, reminders + 1)] if remind_every else []
+def timetable(
+    steps: Sequence[EscalationStep], remind_every: timedelta | None, reminders: int
+) -> list[EscalationStep]:
+    repeated = [EscalationStep(remind_every * n) for n in range(1, reminders + 1)] if remind_every else []
     return sorted([*steps, *repeated], key=lambda step: step.after)
 
 
@@ -50,7 +52,11 @@ def stopped_by(acknowledged_by: str, resolved: bool) -> str:
 
 
 def progress(
-    table: Sequence[Step], started_at: datetime, done: timedelta, now: datetime, in_company: bool = False
+    table: Sequence[EscalationStep],
+    started_at: datetime,
+    done: timedelta,
+    now: datetime,
+    in_company: bool = False,
 ) -> Progress:
     """The steps that are due. `in_company`, another alert's step is going, and one nearly due joins it."""
     ahead = [step for step in table if step.after > done]
@@ -65,7 +71,7 @@ def progress(
 
 
 def progress_together(
-    tables: Mapping[int, Sequence[Step]], positions: Sequence[Position], now: datetime
+    tables: Mapping[int, Sequence[EscalationStep]], positions: Sequence[Position], now: datetime
 ) -> list[Progress]:
     """For the escalations that are due within `GATHERING`, in their order."""
     going = {(pk, done) for pk, start, done in positions if progress(tables[pk], start, done, now).steps}

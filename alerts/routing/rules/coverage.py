@@ -9,8 +9,8 @@ from django.db.models.functions import Collate, Lower
 
 from alerts.facts.catalog.models import CHECK_TYPES, Asset
 from alerts.facts.catalog.subjects import Subject, subjects_in
-from alerts.routing.rules.book import Index
 from alerts.routing.rules.matching import Matcher
+from alerts.routing.rules.rule_set import Index
 
 _MOST_PIECES = 20  # the database tries each on every name
 

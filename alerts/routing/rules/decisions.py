@@ -1,4 +1,4 @@
-"""What a book of rules makes of alerts. Nothing here writes, so a book of unsaved rules can be tried too."""
+"""What a set of rules makes of alerts. Nothing here writes, so a set of unsaved rules can be tried too."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -8,10 +8,10 @@ from typing import NamedTuple
 from alerts.facts.catalog.subjects import Subject
 from alerts.incidents.alerts.models import TEST_KINDS, AlertRow
 from alerts.routing.rules.audience import Audience, Recipient
-from alerts.routing.rules.book import RuleBook
-from alerts.routing.rules.happenings import Happening
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
+from alerts.routing.rules.rule_set import RuleSet
+from alerts.routing.rules.trigger_inputs import TriggerInput
 from channels.message import Severity
 from deliveries.queueing import Route
 
@@ -21,7 +21,7 @@ WINDOW = timedelta(minutes=5)
 class Case(NamedTuple):
     alert: AlertRow
     subject: Subject
-    happening: Happening
+    trigger_input: TriggerInput
     raised_at: datetime
 
 
@@ -35,13 +35,17 @@ class Decision(NamedTuple):
     gaps: Sequence[str]
 
 
-def decide(book: RuleBook, cases: Sequence[Case], audience_of: type[Audience] = Audience) -> list[Decision]:
-    matched = [(case, rules) for case in cases if (rules := book.matching(case.subject, case.happening))]
+def decide(
+    rule_set: RuleSet, cases: Sequence[Case], audience_of: type[Audience] = Audience
+) -> list[Decision]:
+    matched = [
+        (case, rules) for case in cases if (rules := rule_set.matching(case.subject, case.trigger_input))
+    ]
     audience = audience_of({case.subject for case, _ in matched})
 
     @cache  # a storm repeats its assets
     def outcome(
-        matcher: Matcher, subject: Subject, what: Happening
+        matcher: Matcher, subject: Subject, what: TriggerInput
     ) -> tuple[str, list[Recipient], list[str]]:
         reaches = [audience.reach(destination, subject) for destination in matcher.parts.destinations]
         once: dict[tuple[int, str], Recipient] = {}
@@ -51,7 +55,7 @@ def decide(book: RuleBook, cases: Sequence[Case], audience_of: type[Audience] = 
         return matcher.why_it_matched(subject, what), list(once.values()), gaps
 
     return [
-        Decision(case, matcher.rule, *outcome(matcher, case.subject, case.happening))
+        Decision(case, matcher.rule, *outcome(matcher, case.subject, case.trigger_input))
         for case, matchers in matched
         for matcher in matchers
     ]

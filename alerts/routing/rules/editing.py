@@ -20,13 +20,13 @@ from deliveries.db.sql import exclusive
 Path = tuple[str | int, ...]
 
 
-class Fault(NamedTuple):
+class RuleFault(NamedTuple):
     path: Path  # such as ("destinations", 0, "channel")
     message: str
 
 
 class RuleError(Exception):
-    def __init__(self, faults: list[Fault]) -> None:
+    def __init__(self, faults: list[RuleFault]) -> None:
         super().__init__("; ".join(fault.message for fault in faults))
         self.faults = faults
 
@@ -56,7 +56,7 @@ def save_rule(rule: Rule, deleted: Collection[str] = ()) -> None:
     raise StaleRuleError if is_stale else RuleError(faults)
 
 
-def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -> list[Fault]:
+def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -> list[RuleFault]:
     rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
     faults = []
     if len(rule.description) > MAX_DESCRIPTION:  # only forms hold a TextField to its max_length
@@ -74,40 +74,40 @@ def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -
     return [*faults, *misfits(parts), *_unknown_names(parts, stored, deleted)]
 
 
-def _fault(field: str, message: str) -> Fault:
+def _fault(field: str, message: str) -> RuleFault:
     if (part := field.removeprefix("template_")) != field:
-        return Fault(("template", part), f"The template's {part} has a mistake. {message}")
-    return Fault((field,), message)
+        return RuleFault(("template", part), f"The template's {part} has a mistake. {message}")
+    return RuleFault((field,), message)
 
 
-def faults_in(invalid: pydantic.ValidationError) -> list[Fault]:
-    return [Fault(error["loc"], error["msg"].removeprefix("Value error, ")) for error in invalid.errors()]
+def faults_in(invalid: pydantic.ValidationError) -> list[RuleFault]:
+    return [RuleFault(error["loc"], error["msg"].removeprefix("Value error, ")) for error in invalid.errors()]
 
 
-def misfits(parts: Parts) -> Iterator[Fault]:
+def misfits(parts: Parts) -> Iterator[RuleFault]:
     """The parts that the sources do not allow."""
     for position, part in enumerate(parts.filters):
         term = FILTERS[part.by]
         if lacking := [SOURCES[source] for source in parts.sources if source not in term.sources]:
-            yield Fault(("filters", position), f"{wording.listed(lacking)} has no filter {term.label}")
+            yield RuleFault(("filters", position), f"{wording.listed(lacking)} has no filter {term.label}")
     for position, trigger in enumerate(parts.triggers):
         if trigger.on not in triggers_for(parts.sources):
             term = TRIGGERS[trigger.on]
             fitting = wording.listed((label for key, label in SOURCES.items() if key in term.sources), "and")
-            yield Fault(("triggers", position), f"{term.label} applies only to {fitting}")
+            yield RuleFault(("triggers", position), f"{term.label} applies only to {fitting}")
     for position, destination in enumerate(parts.destinations):
         if destination.internal and destination.internal not in internal_for(parts.sources):
             label = INTERNAL[destination.internal].label
-            yield Fault(("destinations", position), f"A {wording.sources(parts)} has no {label}")
+            yield RuleFault(("destinations", position), f"A {wording.sources(parts)} has no {label}")
 
 
-def _unknown_names(parts: Parts, stored: Rule | None, deleted: Collection[str]) -> Iterator[Fault]:
+def _unknown_names(parts: Parts, stored: Rule | None, deleted: Collection[str]) -> Iterator[RuleFault]:
     audience = Audience()
     # A user who has left may stay where they were saved, so that the rest of the rule can still be edited.
     kept = {user for saved in (stored.destinations if stored else ()) for user in saved.get("users", ())}
     for position, destination in enumerate(parts.destinations):
         for key, message in destination_faults(destination, audience, kept, deleted):
-            yield Fault(("destinations", position, key), message)
+            yield RuleFault(("destinations", position, key), message)
 
 
 def destination_faults(

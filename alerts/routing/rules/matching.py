@@ -1,4 +1,4 @@
-"""Whether one rule matches one happening, and why. Nothing here reads the database or the clock."""
+"""Whether one rule matches one run or event, and why. Nothing here reads the database or the clock."""
 
 import re
 from collections.abc import Collection
@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 from alerts.facts.catalog.subjects import Subject, folded
 from alerts.routing.rules import wording
-from alerts.routing.rules.happenings import Happening
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.spec import Filter, Parts
+from alerts.routing.rules.trigger_inputs import TriggerInput
 from alerts.routing.rules.vocabulary import SOURCES, TRIGGERS
 
 WILDCARD = re.compile(r"[*?[]")
 _NOT_LITERAL = re.compile(r"[*?]|\[.*")  # what follows a [ may lie inside a set
 
 
-class Verdict(NamedTuple):
+class RuleVerdict(NamedTuple):
     matched: bool
     reason: str
 
 
-class Condition:
+class FilterTest:
     """A filter, ready to be tried."""
 
     def __init__(self, part: Filter) -> None:
@@ -58,18 +58,18 @@ class Matcher:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         self.parts = Parts.of(rule)
-        self.conditions = [Condition(part) for part in self.parts.filters]
+        self.conditions = [FilterTest(part) for part in self.parts.filters]
 
-    def fires_on(self, happening: Happening) -> bool:
-        if happening.void:
+    def fires_on(self, trigger_input: TriggerInput) -> bool:
+        if trigger_input.void:
             return False
         return not self.parts.triggers or any(
-            trigger.on == happening.trigger
-            and (not trigger.values or not happening.values.isdisjoint(trigger.values))
+            trigger.on == trigger_input.trigger
+            and (not trigger.values or not trigger_input.values.isdisjoint(trigger.values))
             for trigger in self.parts.triggers
         )
 
-    def stopped_by(self, subject: Subject, by_bot: bool) -> Condition | None:
+    def stopped_by(self, subject: Subject, by_bot: bool) -> FilterTest | None:
         return next((c for c in self.conditions if not c.passes(subject, by_bot)), None)
 
     def covers(self, subject: Subject) -> bool:
@@ -78,30 +78,30 @@ class Matcher:
             c.by == "bot" or c.passes(subject, False) for c in self.conditions
         )
 
-    def verdict(self, subject: Subject, happening: Happening) -> Verdict:
+    def verdict(self, subject: Subject, trigger_input: TriggerInput) -> RuleVerdict:
         source = SOURCES[subject.type]
         if not self.rule.active:
-            return Verdict(False, "The rule is inactive.")
+            return RuleVerdict(False, "The rule is inactive.")
         if subject.type not in self.parts.sources:
-            return Verdict(False, f"{source} is not among its sources ({wording.sources(self.parts)}).")
-        if happening.void:
-            return Verdict(False, f"{happening.void}, so no rule sees it.")
-        if stop := self.stopped_by(subject, happening.by_bot):
+            return RuleVerdict(False, f"{source} is not among its sources ({wording.sources(self.parts)}).")
+        if trigger_input.void:
+            return RuleVerdict(False, f"{trigger_input.void}, so no rule sees it.")
+        if stop := self.stopped_by(subject, trigger_input.by_bot):
             clause = wording.condition(stop.part)
             if stop.include:
-                return Verdict(False, f'{subject.label} does not pass the filter "{clause}".')
-            return Verdict(False, f'{subject.label} is excluded by the filter "{clause}".')
+                return RuleVerdict(False, f'{subject.label} does not pass the filter "{clause}".')
+            return RuleVerdict(False, f'{subject.label} is excluded by the filter "{clause}".')
 
-        if not self.fires_on(happening):
+        if not self.fires_on(trigger_input):
             fitting = [t for t in self.parts.triggers if subject.type in TRIGGERS[t.on].sources]
             if not fitting:
-                return Verdict(False, f"None of its triggers applies to the source {source}.")
-            what = wording.happening(happening)
-            return Verdict(False, f"It is triggered by {wording.triggers(fitting)}, and this was {what}.")
-        return Verdict(True, self.why_it_matched(subject, happening))
+                return RuleVerdict(False, f"None of its triggers applies to the source {source}.")
+            what = wording.trigger_input(trigger_input)
+            return RuleVerdict(False, f"It is triggered by {wording.triggers(fitting)}, and this was {what}.")
+        return RuleVerdict(True, self.why_it_matched(subject, trigger_input))
 
-    def why_it_matched(self, subject: Subject, happening: Happening) -> str:
-        what = wording.happening(happening)
+    def why_it_matched(self, subject: Subject, trigger_input: TriggerInput) -> str:
+        what = wording.trigger_input(trigger_input)
         filters = f"{subject.label} passes its filters" if self.conditions else "it has no filter"
         trigger = f"{what} triggers it" if self.parts.triggers else "every event triggers it"
         return f"{SOURCES[subject.type]} is among its sources, {filters}, and {trigger}."

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from alerts.facts.catalog.subjects import subjects_of
 from alerts.incidents.alerts.models import Alert, AlertRow
-from alerts.routing.rules import happenings
-from alerts.routing.rules.book import current_book
+from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.decisions import Case, Decision, decide, routes_of
 from alerts.routing.rules.models import Match
+from alerts.routing.rules.rule_set import current_rules
 from deliveries import log
 from deliveries.db.sql import insert_rows
 from deliveries.models import LogEntry
@@ -24,11 +24,11 @@ _IF_CHANGED = (
 
 
 def rule_routes(alerts: Sequence[AlertRow], record: bool = False) -> Iterable[Route]:
-    book = current_book()
-    if not book:
+    rule_set = current_rules()
+    if not rule_set:
         return ()
     now = timezone.now()
-    decisions = decide(book, cases_of(alerts))
+    decisions = decide(rule_set, cases_of(alerts))
     if record:
         _record(decisions, now)
     return routes_of(decisions, now)
@@ -37,11 +37,11 @@ def rule_routes(alerts: Sequence[AlertRow], record: bool = False) -> Iterable[Ro
 def cases_of(alerts: Sequence[AlertRow]) -> list[Case]:
     subjects = subjects_of({alert.asset_id for alert in alerts})
     stored = {}
-    if detailed := [alert.id for alert in alerts if happenings.needs_details(alert.kind)]:
+    if detailed := [alert.id for alert in alerts if trigger_inputs.needs_details(alert.kind)]:
         rows = Alert.objects.filter(id__among=detailed).values_list("id", "details", "raised_at")
         stored = {pk: (details, raised_at) for pk, details, raised_at in rows}
     return [
-        Case(alert, subjects[alert.asset_id], happenings.of_alert(alert.kind, details), raised_at)
+        Case(alert, subjects[alert.asset_id], trigger_inputs.of_alert(alert.kind, details), raised_at)
         for alert in alerts
         if alert.asset_id in subjects
         for details, raised_at in [stored.get(alert.id, ({}, alert.occurred_at))]

@@ -13,21 +13,21 @@ from deliveries.trial import send_test
 MOST_TESTED = 10  # someone is waiting for the answer
 
 
-class Answer(NamedTuple):
+class TrialAnswer(NamedTuple):
     tone: str
     text: str
 
 
 def try_destination(
     destination: Destination, tester: str, timeouts: tuple[float, float], rule: RuleInfo
-) -> list[Answer]:
+) -> list[TrialAnswer]:
     """Send a test by the real path. Owners and the like differ by asset, so theirs goes to `tester`."""
     audience, answers = Audience(), []
     if faults := list(destination_faults(destination, audience, kept=destination.users)):
-        return [Answer("bad", message) for _, message in faults]
+        return [TrialAnswer("bad", message) for _, message in faults]
     if destination.internal in ROLES:
         answers.append(
-            Answer("plain", f"Each asset has its own {destination.internal}, so the test goes to you.")
+            TrialAnswer("plain", f"Each asset has its own {destination.internal}, so the test goes to you.")
         )
         destination = Destination(emails=[tester])
     recipients, gap = audience.reach(destination)
@@ -36,7 +36,9 @@ def try_destination(
         outcome = send_test(channel, address, timeouts, rule)
         sent = outcome.result is Result.SENT
         verb = "Sent" if sent else "Failed to send"
-        answers.append(Answer("good" if sent else "bad", f"{verb} to {address or channel}. {outcome.reason}"))
+        answers.append(
+            TrialAnswer("good" if sent else "bad", f"{verb} to {address or channel}. {outcome.reason}")
+        )
     if untried := distinct[MOST_TESTED:]:
-        answers.append(Answer("plain", f"The other {len(untried):,} were not tested."))
-    return [*answers, Answer("bad", gap)] if gap else answers
+        answers.append(TrialAnswer("plain", f"The other {len(untried):,} were not tested."))
+    return [*answers, TrialAnswer("bad", gap)] if gap else answers

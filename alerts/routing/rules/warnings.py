@@ -4,12 +4,12 @@ from django.conf import settings
 
 from alerts.routing.rules import wording
 from alerts.routing.rules.audience import Audience
-from alerts.routing.rules.editing import Fault
+from alerts.routing.rules.editing import RuleFault
 from alerts.routing.rules.spec import Parts
 from alerts.routing.rules.vocabulary import ROLES, SOURCES, TRIGGERS
 
 
-def warnings_on(parts: Parts, audience: Audience) -> list[Fault]:
+def warnings_on(parts: Parts, audience: Audience) -> list[RuleFault]:
     """Each path is one of the rule's four lists."""
     found = []
     if not parts.filters:
@@ -38,4 +38,4 @@ def warnings_on(parts: Parts, audience: Audience) -> list[Fault]:
         found.append(
             ("destinations", "People are reached by email, and no mail server is set up: set EMAIL_URL.")
         )
-    return [Fault((key,), message) for key, message in found]
+    return [RuleFault((key,), message) for key, message in found]

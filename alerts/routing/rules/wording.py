@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from alerts.routing.rules.happenings import Happening
 from alerts.routing.rules.spec import Destination, Filter, Parts, Trigger
+from alerts.routing.rules.trigger_inputs import TriggerInput
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, ROLES, SOURCES, TRIGGERS
 from channels.models import Channel
 
@@ -38,7 +38,7 @@ def triggers(parts: Sequence[Trigger]) -> str:
     return listed(_trigger(part.on, part.values, "or") for part in parts)
 
 
-def happening(what: Happening) -> str:
+def trigger_input(what: TriggerInput) -> str:
     if not what.trigger:
         return "an alert of another kind"
     values = what.values - {"failed"} if "aborted" in what.values else what.values

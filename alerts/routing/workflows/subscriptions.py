@@ -7,7 +7,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.dispatch import Signal, receiver
 
-from alerts.accounts.audit.trail import Action, Subject, record
+from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.accounts.models import User
 from alerts.common.edit_conflicts import ensure_unchanged
 from alerts.facts.catalog.identity import namesakes_seen
@@ -121,7 +121,7 @@ def _audit(
 ) -> None:
     names = {pk: channel.name for pk, channel in channels.items()}
     subjects = [
-        Subject(
+        AuditedRow(
             asset.pk,
             str(asset),
             {"alerts": (choice_in_words(before[asset.pk], names), choice_in_words(after[asset.pk], names))},

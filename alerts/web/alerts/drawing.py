@@ -11,7 +11,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.models import Link
 from alerts.incidents.causes.regroup import regroup
-from alerts.incidents.causes.troubles import Reason
+from alerts.incidents.causes.symptoms import Reason
 from channels.text import cut
 
 MOST_DRAWN = 60
@@ -23,7 +23,7 @@ _WHY: dict[str, str] = {
 }
 
 
-class Node(NamedTuple):
+class DrawnAsset(NamedTuple):
     label: str
     remark: str
     url: str
@@ -32,7 +32,7 @@ class Node(NamedTuple):
 
 
 class Placed(NamedTuple):
-    node: Node
+    node: DrawnAsset
     x: int
     y: int
     line: str  # an SVG path from its parent
@@ -87,17 +87,21 @@ def _why(link: Link, cause: Alert) -> str:
     return _WHY[link.reason].format(cut(followed.asset.name, 60))
 
 
-def _tree(cause: Alert, links: Sequence[Link]) -> tuple[dict[Hashable, Node], dict[Hashable, list[Hashable]]]:
+def _tree(
+    cause: Alert, links: Sequence[Link]
+) -> tuple[dict[Hashable, DrawnAsset], dict[Hashable, list[Hashable]]]:
     assets = {a.pk: a for a in Asset.objects.filter(id__among={pk for link in links for pk in link.through})}
     drawn = {link.alert_id for link in links}
-    nodes: dict[Hashable, Node] = {cause.pk: _node(cause, "likely cause")}
+    nodes: dict[Hashable, DrawnAsset] = {cause.pk: _node(cause, "likely cause")}
     children = defaultdict[Hashable, list[Hashable]](list)
     for link in links:
         same_error = link.reason == Reason.SAME_ERROR
         parent: Hashable = link.via_id if link.via_id in drawn and not same_error else cause.pk
         for asset in filter(None, map(assets.get, link.through)):
             if (key := (parent, asset.pk)) not in nodes:
-                nodes[key] = Node(cut(asset.name, 80), asset.get_type_display(), asset.get_absolute_url())
+                nodes[key] = DrawnAsset(
+                    cut(asset.name, 80), asset.get_type_display(), asset.get_absolute_url()
+                )
                 children[parent].append(key)
             parent = key
         nodes[link.alert_id] = _node(link.alert, _why(link, cause), dashed=same_error)
@@ -105,14 +109,14 @@ def _tree(cause: Alert, links: Sequence[Link]) -> tuple[dict[Hashable, Node], di
     return nodes, children
 
 
-def _node(alert: Alert, why: str, *, dashed: bool = False) -> Node:
-    return Node(
+def _node(alert: Alert, why: str, *, dashed: bool = False) -> DrawnAsset:
+    return DrawnAsset(
         cut(alert.title, 80), f"{alert.state.capitalize()} · {why}", alert.get_absolute_url(), alert, dashed
     )
 
 
 def _placed(
-    root: Hashable, nodes: Mapping[Hashable, Node], children: Mapping[Hashable, Sequence[Hashable]]
+    root: Hashable, nodes: Mapping[Hashable, DrawnAsset], children: Mapping[Hashable, Sequence[Hashable]]
 ) -> Iterator[Placed]:
     waiting: list[tuple[Hashable, Placed | None]] = [(root, None)]
     y = _ROW // 3

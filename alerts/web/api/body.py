@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from alerts.common.budget import MAX_ENTRIES, MAX_ITEMS, TooManyEntriesError, within_budget
 from alerts.common.fields import parse_json
-from alerts.web.api.errors import InvalidInputError, Problem
+from alerts.web.api.errors import InputProblem, InvalidInputError
 from channels.text import clean, cut
 
 MAX_VALUES = 2_000_000  # once parsed, even `{}` takes some 70 bytes
@@ -44,9 +44,9 @@ def read_items(request: HttpRequest, items_type: TypeAdapter[list[T]]) -> list[T
         raise InvalidInputError(problems) from None
 
 
-def problem_at(path: Iterable[int | str], message: str, index: int | None = None) -> Problem:
+def problem_at(path: Iterable[int | str], message: str, index: int | None = None) -> InputProblem:
     field = cut(".".join(map(str, path)), _LONGEST_FIELD_SHOWN)  # it may hold a key of the body
-    return Problem(index=index, field=field, message=clean(message))
+    return InputProblem(index=index, field=field, message=clean(message))
 
 
 def read_json(request: HttpRequest, max_values: int) -> Any:
@@ -56,9 +56,9 @@ def read_json(request: HttpRequest, max_values: int) -> Any:
     try:
         return parse_json(body)
     except RecursionError:
-        raise InvalidInputError([Problem(message="The body is nested too deeply")]) from None
+        raise InvalidInputError([InputProblem(message="The body is nested too deeply")]) from None
     except ValueError as error:
-        raise InvalidInputError([Problem(message=f"The body is not valid JSON: {error}")]) from None
+        raise InvalidInputError([InputProblem(message=f"The body is not valid JSON: {error}")]) from None
 
 
 def read_bytes(request: HttpRequest) -> bytes:
@@ -96,7 +96,7 @@ def _unzipped(request: HttpRequest, size: int) -> bytes:
     try:
         return zlib.decompressobj(wbits=31).decompress(body, size)
     except zlib.error as error:
-        raise InvalidInputError([Problem(message=f"The body is not valid gzip: {error}")]) from None
+        raise InvalidInputError([InputProblem(message=f"The body is not valid gzip: {error}")]) from None
 
 
 def _count_values(body: bytes) -> int:

@@ -1,14 +1,14 @@
 from pydantic import BaseModel
 
 
-class Problem(BaseModel):
+class InputProblem(BaseModel):
     index: int | None = None  # the item's place in the list, from 0
     field: str = ""
     message: str
 
 
 class Invalid(BaseModel):
-    detail: list[Problem]
+    detail: list[InputProblem]
 
 
 class Refusal(BaseModel):
@@ -18,7 +18,7 @@ class Refusal(BaseModel):
 class InvalidInputError(Exception):
     """Answered with 422."""
 
-    def __init__(self, problems: list[Problem]) -> None:
+    def __init__(self, problems: list[InputProblem]) -> None:
         self.problems = problems
 
 

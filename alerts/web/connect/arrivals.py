@@ -13,7 +13,7 @@ from alerts.facts.workflows.models import Run
 SHOWN = 5
 
 
-class Mark(NamedTuple):
+class NewestIds(NamedTuple):
     """The newest ids at one moment. They spare a search of the whole history by an unindexed time."""
 
     run: int
@@ -21,20 +21,22 @@ class Mark(NamedTuple):
     condition: int
 
     @classmethod
-    def now(cls) -> "Mark":
+    def now(cls) -> "NewestIds":
         return cls(
             *(model.objects.aggregate(last=Max("id"))["last"] or 0 for model in (Run, Event, Condition))
         )
 
 
-class Arrival(NamedTuple):
+class SeenReport(NamedTuple):
     at: datetime
     asset: Asset
     what: str
     status: str
 
 
-def arrivals_after(mark: Mark, since: datetime, token: str | None = None, **of_source: Any) -> list[Arrival]:
+def arrivals_after(
+    mark: NewestIds, since: datetime, token: str | None = None, **of_source: Any
+) -> list[SeenReport]:
     """The first few that came with the token of this name, or with none.
 
     `of_source` are lookups on a source's name, such as `startswith="dbt"`.
@@ -50,8 +52,8 @@ def arrivals_after(mark: Mark, since: datetime, token: str | None = None, **of_s
         Condition.objects.filter(id__gt=mark.condition, changed_at__gte=since), "asset__source"
     )
     found = [
-        *(Arrival(run.reported_at, run.asset, str(run), run.status) for run in runs),
-        *(Arrival(e.reported_at, e.asset, e.get_type_display().capitalize(), e.status) for e in events),
-        *(Arrival(c.changed_at, c.asset, c.title, c.severity) for c in conditions),
+        *(SeenReport(run.reported_at, run.asset, str(run), run.status) for run in runs),
+        *(SeenReport(e.reported_at, e.asset, e.get_type_display().capitalize(), e.status) for e in events),
+        *(SeenReport(c.changed_at, c.asset, c.title, c.severity) for c in conditions),
     ]
     return sorted(found, key=lambda arrival: arrival.at)[:SHOWN]

@@ -12,7 +12,7 @@ from alerts.accounts.models import Token
 from alerts.accounts.roles import Permission, Role
 from alerts.intake.sources.models import Source
 from alerts.intake.sources.registry import tools
-from alerts.web.connect.arrivals import Mark, arrivals_after
+from alerts.web.connect.arrivals import NewestIds, arrivals_after
 from alerts.web.connect.guides import GUIDES
 from alerts.web.pages.access import requires
 from alerts.web.pages.shell import render_page
@@ -52,7 +52,7 @@ def arrivals(request: HttpRequest, key: str) -> HttpResponse:
         token_id, began, *ids = _watches.unsign_object(request.GET.get("watch", ""))
     except signing.BadSignature:
         raise Http404 from None
-    mark, since = Mark(*ids), datetime.fromisoformat(began)
+    mark, since = NewestIds(*ids), datetime.fromisoformat(began)
     context: dict[str, Any]
     if token_id:
         token = Token.objects.filter(pk=token_id, first_used_at__isnull=False).first()
@@ -76,4 +76,4 @@ def _unused_name(tool: str) -> str:
 
 
 def _watch(token_id: int | None) -> str:
-    return _watches.sign_object([token_id, timezone.now().isoformat(), *Mark.now()])
+    return _watches.sign_object([token_id, timezone.now().isoformat(), *NewestIds.now()])

@@ -12,7 +12,7 @@ from alerts.facts.events.store import store_events
 from alerts.facts.uptime.lateness import Arrival
 from alerts.facts.workflows.reports import RunReport
 from alerts.facts.workflows.store import store_runs
-from alerts.intake.dbt.cloud import DELIVERIES, Delivery, run_reports
+from alerts.intake.dbt.cloud import DELIVERIES, CloudWebhook, run_reports
 from alerts.web.api.answers import Accepted, accepted
 from alerts.web.api.auth import Requires, reporter_of
 from alerts.web.api.body import documented_body, read_items
@@ -55,7 +55,7 @@ def report_invocation(request: HttpRequest) -> HttpResponse:
     "/dbt-cloud",
     auth=DbtCloudSignature(),
     response={200: Accepted, **REFUSALS},
-    openapi_extra=documented_body(Delivery),
+    openapi_extra=documented_body(CloudWebhook),
 )
 def report_cloud_run(request: HttpRequest) -> HttpResponse:
     """dbt Cloud's webhook. It is signed with a secret of dbt Cloud's, and takes no token."""

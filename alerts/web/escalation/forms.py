@@ -3,9 +3,9 @@ from typing import Any
 from django import forms
 
 from alerts.accounts.models import User
-from alerts.routing.escalation.configure import Settings, check_settings
+from alerts.routing.escalation.configure import HandlingSettings, check_settings
 from alerts.routing.escalation.models import AUDIENCES, MAX_STEPS, ROLES, Policy, check_delay, written_steps
-from alerts.routing.escalation.schedule import Step
+from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.teams.models import Team
 from alerts.web.expectations.forms import LengthField
 from channels.models import Channel
@@ -34,7 +34,7 @@ class HandlingForm(forms.Form):
         return policy.pk if policy else None
 
     def clean(self) -> None:
-        check_settings(Settings(**self.cleaned_data))
+        check_settings(HandlingSettings(**self.cleaned_data))
 
 
 class PolicyForm(forms.Form):
@@ -82,4 +82,4 @@ def step_forms(policy: Policy, posted: Any = None) -> list[StepForm]:
 
 
 def posted_steps(valid: list[StepForm]) -> list[dict[str, Any]]:
-    return written_steps(Step(**form.cleaned_data) for form in valid if form.cleaned_data["after"])
+    return written_steps(EscalationStep(**form.cleaned_data) for form in valid if form.cleaned_data["after"])

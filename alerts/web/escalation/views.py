@@ -13,7 +13,7 @@ from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import ConflictError, ensure_unchanged, version_of
 from alerts.facts.catalog.models import Asset
 from alerts.routing.escalation.configure import (
-    Settings,
+    HandlingSettings,
     delete_policy,
     reconsider,
     save_settings,
@@ -106,7 +106,7 @@ def edit_handling(request: HttpRequest, pk: int) -> HttpResponse:
             ensure_unchanged(settings_of([pk])[pk], version)
         except ConflictError as error:
             return pending.refused(HANDLING_FAILURE, error)
-        save_settings({pk: Settings(**form.cleaned_data)})
+        save_settings({pk: HandlingSettings(**form.cleaned_data)})
     return pending.saved("Escalation and noise control saved", "workflowsChanged")
 
 

@@ -7,11 +7,11 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
-from alerts.insight.explain.chain import Explanation, Outcome
+from alerts.insight.explain.chain import Conclusion, Explanation
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question, UnknownChannelError
 from alerts.web.api.auth import Requires, token_of
-from alerts.web.api.errors import REFUSALS, InvalidInputError, Problem
+from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
 
 router = Router(tags=["Delivery"])
 
@@ -26,7 +26,7 @@ class ChainLink(BaseModel):
 class ExplanationOut(BaseModel):
     title: str
     alert: int | None
-    outcome: Outcome
+    outcome: Conclusion
     answer: str
     because: str
     chain: list[ChainLink]
@@ -54,7 +54,7 @@ def explain_delivery(request: HttpRequest, question: Query[Question]) -> Explana
     try:
         _, found = explain(question, token_of(request).can)
     except UnknownChannelError as unknown:
-        raise InvalidInputError([Problem(field="channel", message=str(unknown))]) from None
+        raise InvalidInputError([InputProblem(field="channel", message=str(unknown))]) from None
     except PermissionDenied as denied:
         raise HttpError(403, str(denied)) from None
     return Explanations(items=list(map(ExplanationOut.of, found)))

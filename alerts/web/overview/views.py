@@ -27,7 +27,7 @@ class Noisy(NamedTuple):
     is_workflow: bool
 
 
-class Delivery(NamedTuple):
+class ChannelFigures(NamedTuple):
     channel: Channel
     fault: Fault | None
     sent: int
@@ -62,10 +62,10 @@ def _noisiest(figures: Figures) -> list[Noisy]:
     ]
 
 
-def _deliveries(figures: Figures, now: datetime) -> list[Delivery]:
+def _deliveries(figures: Figures, now: datetime) -> list[ChannelFigures]:
     """The channels in trouble come first."""
     rows = [
-        Delivery(channel, channel_fault(channel, now), *figures.attempts.get(channel.pk, Attempts()))
+        ChannelFigures(channel, channel_fault(channel, now), *figures.attempts.get(channel.pk, Attempts()))
         for channel in Channel.with_built_in.select_related("health").order_by("name")
     ]
     return sorted(rows, key=lambda row: (not row.channel.active, not row.fault, -row.failed - row.retrying))

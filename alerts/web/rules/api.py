@@ -18,7 +18,7 @@ from alerts.routing.rules.spec import Parts
 from alerts.routing.rules.warnings import warnings_on
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires
-from alerts.web.api.errors import REFUSALS, InvalidInputError, Problem, Refusal
+from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal
 from alerts.web.api.paging import Page, Paging, page_of
 from channels.message import Wording
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
@@ -112,13 +112,15 @@ def _saved(rule: Rule, body: RuleBody) -> StoredRule:
     rule.escalation = Policy.objects.filter(name=body.escalation).first()
     if body.escalation and not rule.escalation:
         message = f'There is no escalation policy "{body.escalation}"'
-        raise InvalidInputError([Problem(field="escalation", message=message)])
+        raise InvalidInputError([InputProblem(field="escalation", message=message)])
     try:
         save_rule(rule)
     except StaleRuleError:
         raise HttpError(409, "Someone else has changed the rule, so nothing was overwritten") from None
     except RuleError as refusal:
-        problems = [Problem(field=".".join(map(str, path)), message=text) for path, text in refusal.faults]
+        problems = [
+            InputProblem(field=".".join(map(str, path)), message=text) for path, text in refusal.faults
+        ]
         raise InvalidInputError(problems) from None
     return _stored(rule.pk)
 
@@ -128,7 +130,7 @@ def _template(given: CustomTemplate | str | None) -> SavedTemplate | Wording | N
         return Wording(given.subject, given.body)
     saved = SavedTemplate.objects.filter(name=given).first()
     if given and not saved and given.casefold() != SYSTEM_DEFAULT.casefold():
-        raise InvalidInputError([Problem(field="template", message=f'There is no template "{given}"')])
+        raise InvalidInputError([InputProblem(field="template", message=f'There is no template "{given}"')])
     return saved
 
 

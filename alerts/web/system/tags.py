@@ -1,11 +1,11 @@
 from django import template
 
 from alerts.system.banner import banner
-from alerts.system.problems import Problem
+from alerts.system.problems import HealthProblem
 
 register = template.Library()
 
 
 @register.simple_tag
-def system_problems() -> list[Problem]:
+def system_problems() -> list[HealthProblem]:
     return banner.problems

@@ -9,7 +9,7 @@ from alerts.common.fields import Id, Name
 from alerts.routing.rules.editing import rules_lock
 from alerts.routing.rules.spec import Addresses
 from alerts.routing.teams.models import Team
-from alerts.web.api.errors import REFUSALS, InvalidInputError, Problem
+from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
 from alerts.web.api.paging import Page, Paging, page_of
 from alerts.web.rules.api import MAY_CHANGE, MAY_VIEW
 from channels.models import Channel
@@ -72,7 +72,7 @@ def _saved(team: Team, body: TeamBody) -> TeamBody:
             team.save()
             team.members.set(users.values())
             return _presented(team)
-    raise InvalidInputError([Problem(field=field, message=message) for field, message in faults])
+    raise InvalidInputError([InputProblem(field=field, message=message) for field, message in faults])
 
 
 def _presented(team: Team) -> TeamBody:

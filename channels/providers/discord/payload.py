@@ -5,7 +5,7 @@ import re
 from channels.chat import INVISIBLE_BREAK, Json, code_block
 from channels.digest import Digest
 from channels.text import cut_error
-from channels.wording import Entry
+from channels.wording import WordedAlert
 
 _DESCRIPTION_LIMIT = 4096
 _FIELD_VALUE_LIMIT = 1024
@@ -44,7 +44,7 @@ def within_limits(payload: Json) -> bool:
     )
 
 
-def _field(entry: Entry) -> Json:
+def _field(entry: WordedAlert) -> Json:
     facts = [_escape(entry.facts), f"<t:{int(entry.item.occurred_at.timestamp())}:f>"]
     if entry.url:
         facts.append(f"[Open]({entry.url})")

@@ -8,7 +8,7 @@ from channels.message import Message
 from channels.provider import Outcome, Preview, Provider, Result
 from channels.providers.email import smtp
 from channels.providers.email.compose import compose
-from channels.providers.email.page import Page
+from channels.providers.email.page import MailPage
 from channels.providers.email.settings import EmailSettings, Security
 
 # Its CSV file keeps a mail of this many alerts under the 10 MB that strict servers take.
@@ -34,7 +34,7 @@ class EmailProvider(Provider[EmailSettings]):
         return ALERTS_PER_MAIL
 
     def previews(self, message: Message) -> list[Preview]:
-        page = Page(message)
+        page = MailPage(message)
         return [Preview(self.label, page=page.html, source=page.digest.as_text())]
 
     def send(self, settings: EmailSettings, message: Message) -> Outcome:

@@ -10,7 +10,7 @@ from django.core.mail import EmailMessage, EmailMultiAlternatives
 
 from channels.digest import fit
 from channels.message import Message
-from channels.providers.email.page import Page
+from channels.providers.email.page import MailPage
 from channels.providers.email.tables import TABLES, table_for
 
 _PLAIN_ENTRIES = 20
@@ -23,7 +23,7 @@ def compose(message: Message, sender: str) -> EmailMessage:
     if message.plain:
         digest = fit(message, lambda digest: len(digest.as_text()) <= _PLAIN_LENGTH, most=_PLAIN_ENTRIES)
     else:
-        page = Page(message)
+        page = MailPage(message)
         digest = page.digest
         mail.attach_alternative(page.html, "text/html")
         if digest.more or digest.shortened:

@@ -11,7 +11,7 @@ from channels.digest import Digest, fit
 from channels.message import Message, Topic
 from channels.providers.email.tables import TABLES, table_for
 from channels.text import clean, cut, cut_error, one_line
-from channels.wording import Entry
+from channels.wording import WordedAlert
 
 _ENCODED_BYTES = 80_000  # Gmail clips a mail near 102 KB
 _MOST_ROWS = 100
@@ -19,7 +19,7 @@ _TRACEBACK_LIMIT = 2000
 _templates = Engine(dirs=[str(Path(__file__).parent / "templates")])
 
 
-class Page:
+class MailPage:
     """As much of a message as mail programs will show."""
 
     def __init__(self, message: Message) -> None:
@@ -45,7 +45,7 @@ class Page:
         }
         return _templates.get_template("mail.html").render(Context(context))
 
-    def _row(self, entry: Entry) -> SafeString:
+    def _row(self, entry: WordedAlert) -> SafeString:
         item = entry.item
         if id(item) not in self._rows:
             table = table_for(item)

@@ -17,17 +17,17 @@ _OF_RECIPIENT = re.compile(r"^[45]\.(1\.[1-6]|2\.\d+)\b|recipient address reject
 _OF_SERVER = re.compile(r"4\.[345]\.\d")
 
 
-class Refusal(NamedTuple):
+class MailRefusal(NamedTuple):
     result: Result
     about_address: bool
 
 
-def read_refusal(code: int, text: str) -> Refusal:
+def read_refusal(code: int, text: str) -> MailRefusal:
     words = _QUOTED_ADDRESS.sub("", text)
     if code == _LOGIN_NEEDED:
-        return Refusal(Result.DEAD, about_address=False)
+        return MailRefusal(Result.DEAD, about_address=False)
     of_us = _OF_US.search(words) and not _OF_RECIPIENT.search(words)
     if code < 500 or code == _TOO_MANY_RECIPIENTS:
-        return Refusal(Result.RETRY, not (of_us or code == _CLOSING or _OF_SERVER.match(words)))
+        return MailRefusal(Result.RETRY, not (of_us or code == _CLOSING or _OF_SERVER.match(words)))
     # A server that will not relay may still take mail for its own domains.
-    return Refusal(Result.DEAD if of_us else Result.REJECTED, about_address=True)
+    return MailRefusal(Result.DEAD if of_us else Result.REJECTED, about_address=True)

@@ -4,7 +4,7 @@ import html
 
 from channels.chat import INVISIBLE_BREAK, Json, code_block
 from channels.digest import Digest
-from channels.wording import Entry
+from channels.wording import WordedAlert
 
 
 def card(digest: Digest) -> Json:
@@ -28,7 +28,7 @@ def text(digest: Digest) -> Json:
     return {"text": f"{code_block(_defuse(digest.as_text()))}\n{digest.url}"}
 
 
-def _entry(entry: Entry, digest: Digest) -> list[Json]:
+def _entry(entry: WordedAlert, digest: Digest) -> list[Json]:
     title = f"<b>{_escape(entry.heading)}</b>"
     lines = [
         f'<font color="{entry.tone.value}">●</font> '

@@ -6,7 +6,7 @@ from channels import wording
 from channels.message import Message, Severity, Topic
 from channels.posting import encode
 from channels.text import clean, cut, cut_error, one_line
-from channels.wording import Entry
+from channels.wording import WordedAlert
 
 _FIELD_LIMIT = 250  # four bytes each still keep a summary within its 1,024
 _TEXT_LIMIT = 8000
@@ -33,7 +33,7 @@ def event(message: Message) -> dict[str, Any]:
     return trigger | {"payload": _payload(message, entry), "links": _links(message, entry)}
 
 
-def _payload(message: Message, entry: Entry) -> dict[str, Any]:
+def _payload(message: Message, entry: WordedAlert) -> dict[str, Any]:
     item = entry.item
     summary = (
         message.subject if message.own_subject else ": ".join(filter(None, [entry.heading, entry.detail]))
@@ -49,7 +49,7 @@ def _payload(message: Message, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _details(message: Message, entry: Entry) -> dict[str, Any]:
+def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
     item, run = entry.item, entry.item.run
     details: dict[str, Any] = {
         "message": cut(clean(message.body), _TEXT_LIMIT),
@@ -69,7 +69,7 @@ def _details(message: Message, entry: Entry) -> dict[str, Any]:
     return details
 
 
-def _links(message: Message, entry: Entry) -> list[dict[str, str]]:
+def _links(message: Message, entry: WordedAlert) -> list[dict[str, str]]:
     run_url = wording.web_link(entry.item.run.url) if entry.item.run else ""
     links = {f"Open in {message.installation_name}": entry.url, "Open the run": run_url}
     return [{"href": url, "text": text} for text, url in links.items() if url]

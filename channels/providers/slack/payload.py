@@ -6,7 +6,7 @@ from dataclasses import replace
 from channels.chat import Json, without_pings
 from channels.digest import Digest
 from channels.text import cut
-from channels.wording import Entry, Tone
+from channels.wording import Tone, WordedAlert
 
 _EMOJI = {
     Tone.CRITICAL: "red_circle",
@@ -41,7 +41,7 @@ def _preview(digest: Digest) -> str:
     return replace(digest, body=gist, entries=(), more="").as_text()
 
 
-def _entry(entry: Entry, digest: Digest) -> Json:
+def _entry(entry: WordedAlert, digest: Digest) -> Json:
     title = {"type": "link", "url": entry.url} if entry.url else {"type": "text"}
     when = {
         "type": "date",

@@ -35,14 +35,14 @@ _ADVICE = {
 }
 
 
-class Answer(NamedTuple):
+class SlackAnswer(NamedTuple):
     outcome: Outcome
     fields: Json
 
 
 def call(
     settings: SlackBotSettings, method: str, arguments: Json, content: str, timeouts: Timeouts
-) -> Answer:
+) -> SlackAnswer:
     base = urlsplit(settings.url)
     try:
         reply = client.request(
@@ -53,10 +53,10 @@ def call(
             timeouts=timeouts,
         )
     except NetworkError as error:
-        return Answer(unreachable(error, content), {})
+        return SlackAnswer(unreachable(error, content), {})
     fields = reply.fields
     if reply.ok and fields.get("ok"):
-        return Answer(Outcome(Result.SENT, f"Slack accepted {method}", content), fields)
+        return SlackAnswer(Outcome(Result.SENT, f"Slack accepted {method}", content), fields)
     code = str(fields.get("error", ""))
     if reply.ok and code:
         result, words = _RESULTS.get(code, Result.DEAD), quote(code, settings)
@@ -64,4 +64,4 @@ def call(
         result, words = Result.DEAD if reply.ok else usual_result(reply.status), describe(reply, settings)
     reason = ". ".join(filter(None, [f"Slack answered {words}", _ADVICE.get(code)]))
     pause = parse_pause(reply.headers.get("Retry-After"))
-    return Answer(Outcome(result, reason, content, pause, in_doubt=code in _PARTLY_DONE), fields)
+    return SlackAnswer(Outcome(result, reason, content, pause, in_doubt=code in _PARTLY_DONE), fields)

@@ -2,7 +2,7 @@
 
 from channels.chat import Json
 from channels.digest import Digest
-from channels.wording import Entry, Tone
+from channels.wording import Tone, WordedAlert
 
 _VERSION = "1.4"  # later ones have failed to display through workflows
 _COLOURS = {Tone.CRITICAL: "Attention", Tone.WARNING: "Warning", Tone.INFO: "Accent", Tone.GOOD: "Good"}
@@ -25,7 +25,7 @@ def text(digest: Digest) -> Json:
     return _message({"body": [_line(_run(digest.as_text()))]})
 
 
-def _entry(entry: Entry, digest: Digest) -> Json:
+def _entry(entry: WordedAlert, digest: Digest) -> Json:
     title = _run(entry.heading, weight="Bolder") | ({"selectAction": _open(entry.url)} if entry.url else {})
     below = [
         _run(f"{entry.facts} · {digest.time(entry)}", isSubtle=True, size="Small"),

@@ -12,7 +12,7 @@ from config.file.session import Session
 from config.file.values import Many, Name, OneOf
 from config.file.variables import VariableNames
 from config.file.workflow_keys.details import DetailKeys, Details
-from config.file.workflow_keys.upstream import Upstream
+from config.file.workflow_keys.upstream import UpstreamGroup
 
 _TABLE = AssetType.TABLE.value
 _TYPES = [choice for choice in AssetType.choices if choice[0] not in TYPES_WITH_SOURCE]
@@ -46,7 +46,7 @@ class Assets(Section[AssetEntry]):
         catalog.save(session)
         matched: dict[Any, Any] = dict(zip(assets, entries, strict=True))
         Details().apply(matched, session)
-        Upstream().apply(matched, session)
+        UpstreamGroup().apply(matched, session)
 
     def prune(self, entries: Sequence[AssetEntry], session: Session) -> None:
         """Tools report all of these keys too, so nothing goes."""

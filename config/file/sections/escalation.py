@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from alerts.routing.escalation.configure import reconsider
 from alerts.routing.escalation.models import ROLES, Policy, written_steps
-from alerts.routing.escalation.schedule import Step
+from alerts.routing.escalation.schedule import EscalationStep
 from config.file.audiences import Audiences
 from config.file.entry import Entry
 from config.file.escalation_keys import NOUN, SECTION, length_of, spelt
@@ -51,7 +51,9 @@ class Policies(ModelSection[PolicyEntry, Policy]):
         for position, step in enumerate(entry.steps):
             self._audiences.finds(entry, ("steps", position), dict(step), entry.deleted, session)
         steps = [
-            Step(length_of(step.after) or timedelta(), step.channels, step.teams, step.users, step.roles)
+            EscalationStep(
+                length_of(step.after) or timedelta(), step.channels, step.teams, step.users, step.roles
+            )
             for step in entry.steps
         ]
         values = {"remind_every": length_of(entry.remind_every), "reminders": entry.reminders}

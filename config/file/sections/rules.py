@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rules import wording
-from alerts.routing.rules.editing import Fault, RuleError, faults_in, save_rule
+from alerts.routing.rules.editing import RuleError, RuleFault, faults_in, save_rule
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.spec import Parts
 from config.file.audiences import Audiences
@@ -118,6 +118,6 @@ def _changed_parts(before: Parts, after: Parts) -> Iterator[str]:
     return (difference(key, old[key], new[key]) for key in new if getattr(before, key) != getattr(after, key))
 
 
-def _refuse(entry: RuleEntry, faults: list[Fault], session: Session) -> None:
+def _refuse(entry: RuleEntry, faults: list[RuleFault], session: Session) -> None:
     for path, message in faults:
         session.refuse(entry, path, f"{path[0]}: {message.rstrip('.')}.")

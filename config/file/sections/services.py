@@ -10,10 +10,10 @@ from config.file.values import OneOf
 from config.file.workflow_keys.alerts import Alerts
 from config.file.workflow_keys.details import Details
 from config.file.workflow_keys.group import KeyGroup
-from config.file.workflow_keys.upstream import Upstream
+from config.file.workflow_keys.upstream import UpstreamGroup
 
 _SERVICE = AssetType.SERVICE
-_GROUPS: list[KeyGroup] = [Details(), Upstream(), Alerts()]
+_GROUPS: list[KeyGroup] = [Details(), UpstreamGroup(), Alerts()]
 
 
 class ServiceName(AssetName):

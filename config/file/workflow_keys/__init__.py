@@ -6,11 +6,11 @@ from config.file.workflow_keys.escalation import EscalationAndNoise
 from config.file.workflow_keys.expectations import Expectations
 from config.file.workflow_keys.group import KeyGroup
 from config.file.workflow_keys.smart_alerts import SmartOverrides
-from config.file.workflow_keys.upstream import Upstream
+from config.file.workflow_keys.upstream import UpstreamGroup
 
 KEY_GROUPS: list[KeyGroup] = [
     Details(),
-    Upstream(),
+    UpstreamGroup(),
     Alerts(),
     EscalationAndNoise(),
     Expectations(),

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from alerts.facts.catalog.models import Asset
-from alerts.routing.escalation.configure import Settings, check_settings, save_settings, settings_of
+from alerts.routing.escalation.configure import HandlingSettings, check_settings, save_settings, settings_of
 from alerts.routing.escalation.models import Policy
 from config.file.entry import Entry
 from config.file.escalation_keys import chosen_policy, length_of, spelt
@@ -31,7 +31,7 @@ class EscalationAndNoise(KeyGroup[HandlingKeys]):
         stored, policies = settings_of([a.pk for a in entries]), Policy.objects.in_bulk(field_name="name")
         wanted = {}
         for asset, entry in entries.items():
-            settings = Settings() if session.prune else stored[asset.pk]
+            settings = HandlingSettings() if session.prune else stored[asset.pk]
             if entry.given("escalation"):
                 policy = chosen_policy(entry, entry.escalation, policies, session)
                 settings = settings._replace(policy_id=policy.pk if policy else None)
@@ -50,14 +50,18 @@ class EscalationAndNoise(KeyGroup[HandlingKeys]):
         _save(wanted, stored, session)
 
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
-        _save(dict.fromkeys(unlisted, Settings()), settings_of([asset.pk for asset in unlisted]), session)
+        _save(
+            dict.fromkeys(unlisted, HandlingSettings()),
+            settings_of([asset.pk for asset in unlisted]),
+            session,
+        )
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         stored, policies = settings_of([asset.pk for asset in workflows]), Policy.objects.in_bulk()
         return {pk: HandlingKeys.written(**_keys_of(settings, policies)) for pk, settings in stored.items()}
 
 
-def _keys_of(settings: Settings, policies: Mapping[int, Policy]) -> dict[str, Any]:
+def _keys_of(settings: HandlingSettings, policies: Mapping[int, Policy]) -> dict[str, Any]:
     return {
         "escalation": policies[settings.policy_id].name if settings.policy_id else "",
         "alert_after_failures": settings.after_failures,
@@ -65,7 +69,9 @@ def _keys_of(settings: Settings, policies: Mapping[int, Policy]) -> dict[str, An
     }
 
 
-def _save(wanted: Mapping[Asset, Settings], stored: Mapping[int, Settings], session: Session) -> None:
+def _save(
+    wanted: Mapping[Asset, HandlingSettings], stored: Mapping[int, HandlingSettings], session: Session
+) -> None:
     save_settings({asset.pk: settings for asset, settings in wanted.items()})
     policies = Policy.objects.in_bulk()
     for asset, settings in wanted.items():

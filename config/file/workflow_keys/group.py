@@ -2,7 +2,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from alerts.accounts.audit.trail import Action, Subject
+from alerts.accounts.audit.trail import Action, AuditedRow
 from alerts.facts.catalog.models import Asset
 from config.file.asset_names import noun_of
 from config.file.entry import Entry
@@ -33,4 +33,6 @@ def tell(session: Session, asset: Asset, details: Sequence[str], *, audit: bool 
     """Add to the list of changes and, unless the function that stores it does so, to the audit trail."""
     session.changed(noun_of(asset), str(asset), details)
     if audit and details:
-        session.asset_changes[Action.CHANGED].append(Subject(asset.pk, str(asset), {"file": (None, details)}))
+        session.asset_changes[Action.CHANGED].append(
+            AuditedRow(asset.pk, str(asset), {"file": (None, details)})
+        )

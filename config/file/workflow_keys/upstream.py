@@ -19,7 +19,7 @@ class UpstreamKeys(Entry):
     """What it reads from or waits for. These need no entry of their own."""
 
 
-class Upstream(KeyGroup[UpstreamKeys]):
+class UpstreamGroup(KeyGroup[UpstreamKeys]):
     """Tools report lineage too, so the key left out always stays as it is."""
 
     keys = UpstreamKeys

@@ -14,7 +14,7 @@ from alerts.insight.backtest.report import compare, in_lines
 from config.file.applying import apply
 from config.file.document import MAX_BYTES
 from config.file.problems import ConfigurationError
-from config.file.session import MAX_PROBLEMS, Outcome
+from config.file.session import MAX_PROBLEMS, Applied
 from config.management.base import DatabaseCommand
 
 _SIGNS = {"created": "+", "changed": "~", "deleted": "-"}
@@ -47,7 +47,7 @@ class Command(DatabaseCommand):
         self.stdout.write("\n".join([*_changes(outcome), *outcome.notes, _summary(outcome, dry_run)]))
 
 
-def _try(content: bytes, prune: bool) -> Outcome:
+def _try(content: bytes, prune: bool) -> Applied:
     """Only the plan is made under `apply`'s locks. History is sorted before, and replayed after."""
     try:
         history = History(timezone.now())
@@ -62,14 +62,14 @@ def _try(content: bytes, prune: bool) -> Outcome:
     return outcome
 
 
-def _changes(outcome: Outcome) -> list[str]:
+def _changes(outcome: Applied) -> list[str]:
     lines = []
     for (verb, noun, name), details in outcome.changes.items():
         lines += [f"{_SIGNS[verb]} {noun} {name}", *(f"    {detail}" for detail in details)]
     return lines
 
 
-def _summary(outcome: Outcome, dry_run: bool) -> str:
+def _summary(outcome: Applied, dry_run: bool) -> str:
     counts = Counter(change.verb for change in outcome.changes)
     if not counts:
         return "No changes."

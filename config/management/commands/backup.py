@@ -13,7 +13,7 @@ from config.management.base import DatabaseCommand
 from config.storage.backup import write_backup
 from config.storage.files import private_file
 from config.storage.keys import key_place
-from config.storage.schema import Schema, database_place
+from config.storage.schema import DatabaseSchema, database_place
 
 
 class Command(DatabaseCommand):
@@ -25,7 +25,7 @@ class Command(DatabaseCommand):
 
     def prepare_database(self) -> None:
         """No migration, since a backup is wanted most just before one."""
-        schema = Schema()
+        schema = DatabaseSchema()
         schema.refuse_newer()
         if not schema.applied:
             raise CommandError(f"There is no installation in {database_place()}. {WHERE_IT_IS}")

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from config.doctor import Verdict, examine
+from config.doctor import Grade, examine
 from config.logs import scrub
 
 
@@ -18,7 +18,7 @@ class Command(BaseCommand):
             self.stdout.write(f"{result.verdict:<5} {part:<10} {scrub(result.text, keep_paths=True)}")
             if result.fix:
                 self.stdout.write(f"{'':<16} Fix: {result.fix}")
-            if result.verdict is Verdict.FAILED:
+            if result.verdict is Grade.FAILED:
                 failed.append(part)
         if failed:
             raise CommandError(f"Not working: {', '.join(failed)}.")

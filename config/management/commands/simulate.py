@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.template.defaultfilters import pluralize
 
-from alerts.detection.smart.detectors import Engine, Finding, Sample
+from alerts.detection.smart.detectors import Anomaly, Engine, Sample
 from alerts.detection.smart.detectors.measures import LARGEST_VALUE
 from alerts.detection.smart.policy import global_policy
 from alerts.intake import files
@@ -60,10 +60,10 @@ class Command(DatabaseCommand):
         self.stderr.write(text, style_func=str)
 
 
-def _as_json(path: str, finding: Finding) -> str:
+def _as_json(path: str, finding: Anomaly) -> str:
     told = {"type": finding.type, "severity": finding.severity, "message": finding.message}
     return json.dumps({"file": path, "time": finding.at.isoformat(), **told})
 
 
-def _as_text(finding: Finding) -> str:
+def _as_text(finding: Anomaly) -> str:
     return f"  {finding.at:%Y-%m-%d %H:%M:%S} UTC  {finding.severity}  {finding.type}  {finding.message}"

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from ..markup import EMPHASIS, escape_text
-from ..run import Run
+from ..run import Rendering
 from ..values import Formatted, as_data, as_list, as_text, field, within_limit
 from .registry import helper
 
@@ -15,7 +15,7 @@ _MOST_WORDS_COMPARED = 1_000  # comparing takes quadratic time or worse
 
 
 @helper("textDiff old new", "The new text with removed and added words marked. Options: delTag, insTag.")
-def text_diff(run: Run, options: dict[str, Any], old: Any, new: Any) -> Formatted:
+def text_diff(run: Rendering, options: dict[str, Any], old: Any, new: Any) -> Formatted:
     before, after = (_WORD.findall(within_limit(as_text(text))) for text in (old, new))
     run.steps -= len(before) + len(after)
     run.check_limits()

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from ..markup import escape_text, safe_url
-from ..run import Run
+from ..run import Rendering
 from ..values import Formatted, as_data, as_text, field
 from .registry import helper
 
@@ -16,7 +16,7 @@ _NO_ENTITY = object()
 
 
 @helper("buildEntityUrl entity", "The link to an entity's page. Its type may come first.")
-def build_entity_url(run: Run, first: Any, second: Any = _NO_ENTITY) -> str:
+def build_entity_url(run: Rendering, first: Any, second: Any = _NO_ENTITY) -> str:
     kind, entity = ("", as_data(first)) if second is _NO_ENTITY else (as_text(first), as_data(second))
     if link := field(entity, "href"):
         return as_text(link)

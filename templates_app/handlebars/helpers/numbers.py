@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from ..run import Run
+from ..run import Rendering
 from ..values import as_number, as_text
 from .registry import helper
 
@@ -40,7 +40,7 @@ def calculate(left: Any, sign: Any, right: Any) -> float:
 
 
 @helper("formatDate time", "Shows epoch milliseconds or ISO 8601 text as 2027-01-31 14:05:00.")
-def format_date(run: Run, time: Any) -> str:
+def format_date(run: Rendering, time: Any) -> str:
     milliseconds = as_number(time)
     try:
         if milliseconds is None:

@@ -2,7 +2,7 @@ from typing import Any
 
 from channels.text import cut
 
-from ..run import Run
+from ..run import Rendering
 from ..values import as_number, as_text
 from .registry import helper
 
@@ -18,7 +18,7 @@ def ends_with(text: Any, suffix: Any) -> bool:
 
 
 @helper("split text separator", "The list of parts around a separator, which is taken literally.")
-def split(run: Run, text: Any, separator: Any) -> list[str]:
+def split(run: Rendering, text: Any, separator: Any) -> list[str]:
     whole, between = as_text(text), as_text(separator)
     parts = whole.split(between) if whole and between else list(whole)
     run.steps -= len(parts)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from alerts.incidents.alerts.models import Alert, Kind, Mute
 from alerts.insight.overview.unheard import unheard_workflows
-from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.raising import Finding, acknowledge, raise_alerts
 from alerts.routing.workflows.subscriptions import save_choices
 from tests.support.factories import (
@@ -132,7 +132,7 @@ def test_it_hears_when_every_recipient_has_left(http_receiver, smtp_receiver, fa
 
 def test_it_never_hears_of_muted_acknowledged_or_withheld_failures(http_receiver, fallback, clock):
     Mute.objects.create(name="Works", assets=["muted"], end=timezone.now() + timedelta(days=1))
-    save_settings({make_workflow("flaky").pk: Settings(None, 3, None)})
+    save_settings({make_workflow("flaky").pk: HandlingSettings(None, 3, None)})
     report(run("muted"), run("flaky"), run("taken"))
     acknowledge([Alert.objects.get(asset__name="taken").pk], "ana@example.com")
     checks(clock)

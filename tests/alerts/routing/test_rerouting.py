@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.incidents.alerts.models import Mute
-from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.rerouting import REMOVED
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
@@ -177,7 +177,7 @@ def test_a_retry_follows_the_workflow_to_its_new_channel(http_receiver, clock):
 def test_a_summary_of_repeats_follows_too(http_receiver, clock):
     old, new = hooks(http_receiver, pace="immediate")
     pick(old)
-    save_settings({make_workflow("load_orders").pk: Settings(None, 1, timedelta(hours=4))})
+    save_settings({make_workflow("load_orders").pk: HandlingSettings(None, 1, timedelta(hours=4))})
     for run_id in "12":
         report(run(run_id=run_id))
         check()

@@ -20,7 +20,7 @@ from alerts.intake.sources.models import PollState
 from alerts.intake.sources.polling import lease_due
 from alerts.routing.escalation.models import Policy
 from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, WAITS, ClockWatch
-from alerts.system.models import Role
+from alerts.system.models import ProcessRole
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
 from alerts.system.tasks import prune_history
@@ -43,7 +43,7 @@ def ahead(clock):
     @contextmanager
     def excursion(by=DAY):
         clock.shift(by)
-        pulse(Role.WORKER)
+        pulse(ProcessRole.WORKER)
         take_due(timezone.now())
         Turn.objects.all().delete()
         beat()
@@ -53,7 +53,7 @@ def ahead(clock):
         watch = ClockWatch()
         watch.look()
         watch.look()
-        pulse(Role.WORKER)
+        pulse(ProcessRole.WORKER)
 
     return excursion
 
@@ -180,7 +180,7 @@ def test_nothing_is_set_back_while_a_host_is_still_ahead(clock):
     watch = ClockWatch()
     for _ in range(3):
         clock.shift(DAY)
-        pulse(Role.WORKER)
+        pulse(ProcessRole.WORKER)
         check()
         clock.shift(timedelta(seconds=15) - DAY)
         watch.look()

@@ -13,7 +13,7 @@ from alerts.common.periodic.built_in import CHECK_TASK, create_missing_tasks
 from alerts.common.periodic.models import Turn
 from alerts.detection import pace as tasks
 from alerts.detection.check.models import Check
-from alerts.system.models import Role
+from alerts.system.models import ProcessRole
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
 from alerts.system.turns import LEASE, TurnTaker, take_due
@@ -52,7 +52,7 @@ def turns_in(minutes, clock):
 
 
 def problems():
-    pulse(Role.WORKER)
+    pulse(ProcessRole.WORKER)
     return {problem.name: problem.text for problem in read_status(timezone.now()).problems}
 
 

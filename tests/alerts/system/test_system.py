@@ -15,12 +15,12 @@ from alerts.detection.check.models import BY_SCHEDULE
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.system.banner import banner
-from alerts.system.models import OutsideHeartbeat, Pulse, Role
+from alerts.system.models import OutsideHeartbeat, ProcessRole, Pulse
 from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.pulse import pulse
 from alerts.system.retention.pruning import prune
 from channels.models import Channel
-from config.doctor import Verdict, examine
+from config.doctor import Grade, examine
 from config.management.commands.rotate_key import Command as RotateKey
 from deliveries.models import ChannelHealth, LogEntry
 from tests.support.browser import assert_accessible, assert_fits_width
@@ -38,7 +38,7 @@ def healthy(clock, monkeypatch):
     monkeypatch.setattr(banner, "_started_at", timezone.now() - timedelta(hours=1))
     PeriodicTask.objects.update(date_changed=timezone.now(), last_run_at=timezone.now())
     run_check(BY_SCHEDULE)
-    for role in Role:
+    for role in ProcessRole:
         pulse(role)
 
 
@@ -54,7 +54,7 @@ def test_healthz_names_each_problem_and_stays_200(healthy, client, clock, http_r
     report(run())
     clock.shift(timedelta(minutes=10))
     assert problems(client) == ["no_worker"]
-    pulse(Role.WORKER)
+    pulse(ProcessRole.WORKER)
     assert problems(client) == ["delivery_stuck", "tasks_stopped"]
     clock.shift(timedelta(minutes=30))
     assert problems(client) == ["no_worker", "checks_stopped"]
@@ -70,7 +70,7 @@ def test_a_retry_that_nobody_makes_is_stuck_unless_its_channel_asked_for_a_pause
     report(run())
     check()
     clock.shift(timedelta(minutes=10))
-    pulse(Role.WORKER)
+    pulse(ProcessRole.WORKER)
     assert "delivery_stuck" in problems(client)
     ChannelHealth.objects.update(next_send_at=timezone.now() + timedelta(minutes=1))
     assert "delivery_stuck" not in problems(client)
@@ -93,8 +93,8 @@ def test_pages_warn_while_no_worker_runs(healthy, client, clock, path):
     clock.shift(timedelta(minutes=2))
     banner.refresh()
     assert "No worker is running" in client.get(path).text
-    pulse(Role.WORKER)
-    pulse(Role.SCHEDULER)
+    pulse(ProcessRole.WORKER)
+    pulse(ProcessRole.SCHEDULER)
     banner.refresh()
     assert "system-banner" not in client.get(path).text
 
@@ -140,7 +140,7 @@ def test_secrets_are_not_resealed_while_a_process_lacks_the_new_key(healthy, set
 
 @pytest.mark.django_db(transaction=True)
 def test_the_system_page_is_accessible_and_fits_a_phone(visit):
-    pulse(Role.WEB)
+    pulse(ProcessRole.WEB)
     page = visit("/system/", make_user(role="viewer"))
     assert "No worker is running" in page.inner_text("main")
     assert_accessible(page)
@@ -181,7 +181,7 @@ def test_a_broker_that_is_down_is_reported_and_withholds_no_heartbeat(
     monkeypatch.setenv("CELERY_BROKER_WRITE_URL", redis.url)
     for step, up, expected in ((lambda: None, 1, []), (redis.stop, 0, ["no_broker"]), (redis.start, 1, [])):
         step()
-        for role in Role:
+        for role in ProcessRole:
             pulse(role)
         assert problems(client) == expected
         assert f"tocsin_broker_up {up}.0" in Api("viewer").client.get("/metrics").text
@@ -192,18 +192,18 @@ def test_a_broker_that_is_down_is_reported_and_withholds_no_heartbeat(
 @pytest.mark.parametrize(
     ("role", "change", "named"),
     [
-        (Role.WORKER, {"CONFIGURED_BASE_URL": ""}, "TOCSIN_BASE_URL"),
-        (Role.WORKER, {"ALLOWED_NETWORKS": []}, "TOCSIN_ALLOWED_NETWORKS"),
-        (Role.WORKER, {"EMAIL_URL": "smtp://ana:hunter2@mail"}, "EMAIL_URL"),
-        (Role.WORKER, {"SECRET_KEY": "hunter2"}, "TOCSIN_SECRET_KEY"),
-        (Role.WORKER, {"API_RATE_LIMIT": 1}, None),
-        (Role.SCHEDULER, {"CONFIGURED_BASE_URL": ""}, None),
+        (ProcessRole.WORKER, {"CONFIGURED_BASE_URL": ""}, "TOCSIN_BASE_URL"),
+        (ProcessRole.WORKER, {"ALLOWED_NETWORKS": []}, "TOCSIN_ALLOWED_NETWORKS"),
+        (ProcessRole.WORKER, {"EMAIL_URL": "smtp://ana:hunter2@mail"}, "EMAIL_URL"),
+        (ProcessRole.WORKER, {"SECRET_KEY": "hunter2"}, "TOCSIN_SECRET_KEY"),
+        (ProcessRole.WORKER, {"API_RATE_LIMIT": 1}, None),
+        (ProcessRole.SCHEDULER, {"CONFIGURED_BASE_URL": ""}, None),
     ],
 )
 def test_processes_that_disagree_are_named_and_no_value_is_kept(healthy, client, role, change, named):
     with override_settings(**change):
         pulse(role)
-    pulse(Role.WEB)
+    pulse(ProcessRole.WEB)
     assert problems(client) == (["settings_differ"] if named else [])
     client.force_login(make_user(role="viewer"))
     page = client.get("/system/").text
@@ -214,7 +214,7 @@ def test_processes_that_disagree_are_named_and_no_value_is_kept(healthy, client,
 def test_a_restart_with_a_new_setting_is_no_disagreement(healthy, client, settings, monkeypatch):
     settings.INSTALLATION_NAME = "Renamed"
     monkeypatch.setattr("socket.gethostname", lambda: "restarted")
-    for role in Role:
+    for role in ProcessRole:
         pulse(role)
     assert problems(client) == []
 
@@ -223,6 +223,6 @@ def test_doctor_trusts_the_authority_in_ssl_cert_file(healthy, settings, monkeyp
     with HttpReceiver(tls=True) as server:
         server.answer("healthz", body={"unjudged_reports": 0})
         settings.BASE_URL = server.url().rstrip("/")
-        assert dict(examine())["base URL"].verdict is Verdict.FAILED
+        assert dict(examine())["base URL"].verdict is Grade.FAILED
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate_file()))
         assert dict(examine())["base URL"].text.startswith(f"{settings.BASE_URL} answers, but its links")

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from config.client import report_dbt
-from config.client.reporter import Reporter
+from config.client.reporter import ReportSender
 from config.client.server import Report, Server
 from config.client.spool import Spool
 from tests.support.programs import free_port, wait_until
@@ -15,7 +15,7 @@ PATIENT = timedelta(seconds=60)
 @pytest.fixture
 def reporter(server, tmp_path):
     def reporter(url=server.url, token="secret"):
-        return Reporter(Server(url, token), Spool(tmp_path / "home", url))
+        return ReportSender(Server(url, token), Spool(tmp_path / "home", url))
 
     return reporter
 
@@ -96,7 +96,7 @@ def test_report_dbt_fails_only_when_its_own_report_is_lost(
     reporter, server, tmp_path, monkeypatch, invalid, status
 ):
     ours = reporter()
-    monkeypatch.setattr(Reporter, "from_environment", lambda: ours)
+    monkeypatch.setattr(ReportSender, "from_environment", lambda: ours)
     ours.spool.keep(Report.of("/api/v1/runs", "earlier"))
     answers = {"earlier": 500, "this": 200, invalid: 422}
     server.answer = lambda payload: (answers["earlier" if payload == "earlier" else "this"], {})

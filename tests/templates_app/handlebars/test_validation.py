@@ -1,6 +1,6 @@
 import pytest
 
-from templates_app.handlebars import Problem, validate
+from templates_app.handlebars import TemplateProblem, validate
 
 SAMPLE = {
     "publisherName": "Finance",
@@ -11,7 +11,7 @@ SAMPLE = {
 
 def test_a_syntax_error_is_reported_with_its_line():
     assert validate("a\n{{#if b}}", SAMPLE) == [
-        Problem("error", 2, "{{#if b}} is never closed. Add {{/if}}.")
+        TemplateProblem("error", 2, "{{#if b}} is never closed. Add {{/if}}.")
     ]
 
 
@@ -22,7 +22,7 @@ def test_a_template_that_passes_a_limit_on_the_sample_is_an_error():
 
 def test_an_unknown_placeholder_is_reported_with_the_nearest_name():
     message = "Unknown placeholder entity.nmae. Did you mean entity.name?"
-    assert validate("\n{{entity.nmae}}", SAMPLE) == [Problem("warning", 2, message, "entity.name")]
+    assert validate("\n{{entity.nmae}}", SAMPLE) == [TemplateProblem("warning", 2, message, "entity.name")]
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,22 @@
 
 from .engine import Engine
 from .episodes import status_of
-from .records import AnomalyType, Band, Finding, Outcome, Point, Recovery, Sample, Status
+from .records import Anomaly, AnomalyType, Band, Judgement, PatternStatus, Point, Recovery, Sample
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 
 __all__ = [
+    "Anomaly",
     "AnomalyType",
     "Band",
     "DetectorSettings",
     "Engine",
     "EntityState",
-    "Finding",
-    "Outcome",
+    "Judgement",
+    "PatternStatus",
     "Point",
     "Recovery",
     "Sample",
     "Sensitivity",
-    "Status",
     "status_of",
 ]

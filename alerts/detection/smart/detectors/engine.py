@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from . import clocks, control_chart, episodes, latency_pattern, stall, throughput
 from .measures import judge_sample
-from .records import AnomalyType, Band, Outcome, Sample
+from .records import AnomalyType, Band, Judgement, Sample
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 
@@ -34,12 +34,12 @@ class Engine:
 
     def judge(
         self, state: EntityState, samples: Iterable[Sample], now: datetime, *, chart: bool = False
-    ) -> Outcome:
+    ) -> Judgement:
         """Judge an entity's new batches, given in any order. One without a time happened `now`.
 
         Gaps between them are not stalls here: a backfill would raise an alert for each, long after its end.
         """
-        outcome, clock = Outcome(), now.timestamp()
+        outcome, clock = Judgement(), now.timestamp()
         self._end_switched_off(state, clock, outcome)
         timed = _in_order(samples, clock)
         if timed:
@@ -48,9 +48,9 @@ class Engine:
             self._take(state, sample, at, clock, outcome, chart)
         return outcome
 
-    def check(self, state: EntityState, now: datetime, pipeline_start: datetime | None = None) -> Outcome:
+    def check(self, state: EntityState, now: datetime, pipeline_start: datetime | None = None) -> Judgement:
         """Judge an entity's silence, and end the episodes of detectors that have been switched off."""
-        outcome, clock = Outcome(), now.timestamp()
+        outcome, clock = Judgement(), now.timestamp()
         self._end_switched_off(state, clock, outcome)
         self._check_stall(state, clock, pipeline_start, outcome)
         return outcome
@@ -96,10 +96,10 @@ class Engine:
         until: datetime | None = None,
         starts: Sequence[datetime] = (),
         chart: bool = False,
-    ) -> Outcome:
+    ) -> Judgement:
         """What a new entity would have met, had each batch arrived on time, up to the last or to `until`."""
         state: EntityState = {"episodes": {}}
-        outcome = Outcome()
+        outcome = Judgement()
         end = until.timestamp() if until else inf
         shortest_stall = self.settings.stall_minutes * 60
         for at, sample in _in_order((sample for sample in samples if sample.at), end):
@@ -113,7 +113,7 @@ class Engine:
         return outcome
 
     def _take(
-        self, state: EntityState, sample: Sample, at: float, clock: float, outcome: Outcome, chart: bool
+        self, state: EntityState, sample: Sample, at: float, clock: float, outcome: Judgement, chart: bool
     ) -> None:
         arrived = at if at < clock else clock
         if arrived > state.get("last_batch", -inf):
@@ -137,7 +137,7 @@ class Engine:
         return deadline
 
     def _check_stall(
-        self, state: EntityState, clock: float, pipeline_start: datetime | None, outcome: Outcome
+        self, state: EntityState, clock: float, pipeline_start: datetime | None, outcome: Judgement
     ) -> None:
         # Twice at most: when the stall begins, and when a cooldown that held it back ends. It is dated by its
         # deadline, not by the check, so that live running and a replay agree.
@@ -145,7 +145,7 @@ class Engine:
             breach = stall.breach(state, self.settings, deadline)
             episodes.record_breach(state, self.settings, AnomalyType.STALL, breach, deadline, outcome)
 
-    def _end_switched_off(self, state: EntityState, clock: float, outcome: Outcome) -> None:
+    def _end_switched_off(self, state: EntityState, clock: float, outcome: Judgement) -> None:
         open_episodes = state.setdefault("episodes", {})
         for kind in self._switched_off:
             if kind in open_episodes:

@@ -6,19 +6,19 @@ A finding never stands for a graver one, or for one in the other direction.
 from datetime import UTC, datetime
 from math import inf
 
-from .records import AnomalyType, Breach, Direction, Finding, Outcome, Recovery, Severity, Status
+from .records import Anomaly, AnomalyType, Breach, Direction, Judgement, PatternStatus, Recovery, Severity
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 from .throughput import CALM_BATCHES
 
 
-def status_of(state: EntityState) -> Status:
+def status_of(state: EntityState) -> PatternStatus:
     """The gravest open episode, whether or not the cooldown has let it be told."""
     episodes = state.get("episodes")
     if not episodes:
-        return Status.HEALTHY
+        return PatternStatus.HEALTHY
     critical = any(episode["severity"] == "critical" for episode in episodes.values())
-    return Status.CRITICAL if critical else Status.WARNING
+    return PatternStatus.CRITICAL if critical else PatternStatus.WARNING
 
 
 def moment(seconds: float) -> datetime:
@@ -65,7 +65,7 @@ def record_breach(
     kind: AnomalyType,
     breach: Breach,
     at: float,
-    outcome: Outcome,
+    outcome: Judgement,
 ) -> None:
     episode = state.setdefault("episodes", {}).setdefault(
         kind.value, {"since": at, "severity": breach.severity, "told": None, "calm": 0}
@@ -80,27 +80,27 @@ def record_breach(
             episode["told"], episode["direction"] = breach.severity, breach.direction
         state.setdefault("last_told", {})[_cooldown_key(kind, breach.severity, breach.direction)] = at
         outcome.events.append(
-            Finding(
+            Anomaly(
                 kind, breach.severity, moment(at), moment(episode["since"]), breach.message, breach.values
             )
         )
 
 
-def retract(state: EntityState, finding: Finding) -> None:
+def retract(state: EntityState, finding: Anomaly) -> None:
     """Nobody was told of this finding, so let its episode fire again if it goes on."""
     episode = state["episodes"].get(finding.type)
     if episode and moment(episode["since"]) == finding.since:
         episode["told"] = None
 
 
-def record_calm(state: EntityState, kind: AnomalyType, at: float, outcome: Outcome) -> None:
+def record_calm(state: EntityState, kind: AnomalyType, at: float, outcome: Judgement) -> None:
     if episode := state["episodes"].get(kind):
         episode["calm"] += 1
         if kind is not AnomalyType.THROUGHPUT or episode["calm"] >= CALM_BATCHES:
             end(state, kind, at, outcome)
 
 
-def end(state: EntityState, kind: AnomalyType, at: float, outcome: Outcome) -> None:
+def end(state: EntityState, kind: AnomalyType, at: float, outcome: Judgement) -> None:
     episode = state["episodes"].pop(kind)
     if episode["told"]:
         outcome.events.append(Recovery(kind, moment(at), moment(episode["since"])))

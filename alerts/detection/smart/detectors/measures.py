@@ -3,7 +3,7 @@
 from math import inf
 
 from . import control_chart, drift, episodes, latency_pattern, latency_threshold, seasonal, throughput
-from .records import AnomalyType, Band, Breach, Outcome, Point, Sample
+from .records import AnomalyType, Band, Breach, Judgement, Point, Sample
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 
@@ -15,7 +15,7 @@ def judge_sample(
     settings: DetectorSettings,
     sample: Sample,
     at: float,
-    outcome: Outcome,
+    outcome: Judgement,
     chart: bool,
 ) -> None:
     """A measure is skipped if it is missing, impossible, or no newer than the last of its kind."""
@@ -53,7 +53,7 @@ def judge_sample(
 
 
 def _judge_rows(
-    state: EntityState, settings: DetectorSettings, rows: float, at: float, outcome: Outcome, chart: bool
+    state: EntityState, settings: DetectorSettings, rows: float, at: float, outcome: Judgement, chart: bool
 ) -> Band | None:
     band = breach = None
     if settings.throughput_enabled:
@@ -90,7 +90,7 @@ def _judge_latency(
     latency_ms: float,
     idle: bool,
     at: float,
-    outcome: Outcome,
+    outcome: Judgement,
     chart: bool,
 ) -> Band | None:
     band = None
@@ -118,7 +118,7 @@ def _record(
     kind: AnomalyType,
     breach: Breach | None,
     at: float,
-    outcome: Outcome,
+    outcome: Judgement,
 ) -> None:
     if breach:
         episodes.record_breach(state, settings, kind, breach, at, outcome)

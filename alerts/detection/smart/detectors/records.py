@@ -17,7 +17,7 @@ class AnomalyType(StrEnum):
     LATENCY_PATTERN = "LATENCY_ANOMALY_DETECTED"
 
 
-class Status(StrEnum):
+class PatternStatus(StrEnum):
     HEALTHY = "HEALTHY"
     WARNING = "WARNING"
     CRITICAL = "CRITICAL"
@@ -52,7 +52,7 @@ class Breach(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Anomaly:
     """An alert to raise. Findings of one episode share `type` and `since`."""
 
     type: AnomalyType
@@ -84,13 +84,13 @@ class Point:
 
 
 @dataclass(slots=True)
-class Outcome:
-    events: list[Finding | Recovery] = field(default_factory=list)  # in the order they happened
+class Judgement:
+    events: list[Anomaly | Recovery] = field(default_factory=list)  # in the order they happened
     points: list[Point] = field(default_factory=list)
 
     @property
-    def findings(self) -> list[Finding]:
-        return [event for event in self.events if isinstance(event, Finding)]
+    def findings(self) -> list[Anomaly]:
+        return [event for event in self.events if isinstance(event, Anomaly)]
 
     @property
     def recoveries(self) -> list[Recovery]:

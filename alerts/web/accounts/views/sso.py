@@ -14,7 +14,7 @@ from requests import RequestException
 
 from alerts.accounts.audit.actor import acting_as
 from alerts.accounts.proxies import client_address
-from alerts.accounts.sso.identity import RefusedError, user_for
+from alerts.accounts.sso.identity import SignOnRefusedError, user_for
 from alerts.common.absolute_urls import absolute_url
 from alerts.web.accounts.views.door import let_in, notice
 from alerts.web.pages.access import public
@@ -27,7 +27,7 @@ class Client(OpenIDConnectOAuth2Adapter):
         return absolute_url("sso_callback")
 
 
-class Provider(OpenIDConnectProvider):
+class SignOnProvider(OpenIDConnectProvider):
     oauth2_adapter_class = Client
 
     @classmethod
@@ -45,7 +45,7 @@ class Adapter(DefaultSocialAccountAdapter):
             with acting_as("single sign-on", client_address(request)):
                 # Some providers put the groups in the one, and some in the other.
                 user = user_for(given.get("id_token", {}) | given.get("userinfo", {}))
-        except RefusedError as refusal:
+        except SignOnRefusedError as refusal:
             raise ImmediateHttpResponse(notice(request, "You cannot sign in", str(refusal), 403)) from None
         raise ImmediateHttpResponse(let_in(request, user, sociallogin.state.get("next")))
 

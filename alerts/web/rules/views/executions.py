@@ -50,7 +50,7 @@ class Filters(forms.Form):
 
 
 @dataclass(frozen=True)
-class History:
+class AssetHistory:
     asset: Asset
     results: Sequence[Any]  # oldest first
     latest: Event | None
@@ -79,7 +79,7 @@ def check_list(request: HttpRequest) -> HttpResponse:
     return render_page(request, "rules/checks.html", context | {"rows": _histories(page.rows)})
 
 
-def _histories(assets: Sequence[Asset]) -> list[History]:
+def _histories(assets: Sequence[Asset]) -> list[AssetHistory]:
     results = defaultdict(list)
     recent = Event.objects.filter(id__in=newest_of_each(Event, [asset.pk for asset in assets], STRIP))
     for row in recent.order_by("at", "id").values_list("id", "asset", "status", "at", named=True):
@@ -87,7 +87,7 @@ def _histories(assets: Sequence[Asset]) -> list[History]:
     latest = {
         e.asset_id: e for e in Event.objects.filter(id__among=[rows[-1].id for rows in results.values()])
     }
-    return [History(asset, results[asset.pk], latest.get(asset.pk)) for asset in assets]
+    return [AssetHistory(asset, results[asset.pk], latest.get(asset.pk)) for asset in assets]
 
 
 @requires(Permission.READ)

@@ -19,7 +19,7 @@ from alerts.routing.rules.coverage import covered_by
 from alerts.routing.rules.editing import RuleError, StaleRuleError, save_rule
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
-from alerts.routing.rules.trial import Answer, try_destination
+from alerts.routing.rules.trial import TrialAnswer, try_destination
 from alerts.routing.rules.warnings import warnings_on
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
@@ -107,7 +107,7 @@ def test_destination(request: HttpRequest) -> HttpResponse:
         destination = PostedParts(request.POST).destination(request.POST.get("test", ""))
         rule = posted_rule(request.POST)
     except ValidationError as invalid:
-        answers = [Answer("bad", message) for message in invalid.messages]
+        answers = [TrialAnswer("bad", message) for message in invalid.messages]
     else:
         timeouts = form.cleaned_data["connect_timeout"], form.cleaned_data["read_timeout"]
         answers = try_destination(destination, user_of(request).email, timeouts, rule)

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from pydantic import ValidationError
 
 from alerts.detection.smart.detectors import DetectorSettings, Sensitivity
-from alerts.detection.smart.policy import BUILT_IN, MOST_LISTED, Choices, Policy
+from alerts.detection.smart.policy import BUILT_IN, MOST_LISTED, Choices, DetectorPolicy
 from channels.models import timezone_choices
 from channels.text import one_line
 
@@ -19,12 +19,12 @@ _CHOICES = {
 }
 
 
-class Row(NamedTuple):
+class SettingRow(NamedTuple):
     field: forms.BoundField
     inherited: str
 
 
-class SettingsForm(forms.Form):
+class DetectorForm(forms.Form):
     """For a pipeline, which has a `parent`, an empty field inherits. The global form shows every value."""
 
     entities = forms.CharField(
@@ -34,7 +34,7 @@ class SettingsForm(forms.Form):
         help_text="An id, a name or a pattern such as orders_* on each line.",
     )
 
-    def __init__(self, stored: Choices, parent: Policy | None, data: QueryDict | None = None) -> None:
+    def __init__(self, stored: Choices, parent: DetectorPolicy | None, data: QueryDict | None = None) -> None:
         self.parent = parent
         self._inherited = (parent or BUILT_IN).settings.model_dump(mode="json")
         values = dict(stored.overrides) if parent else self._inherited | dict(stored.overrides)
@@ -74,14 +74,14 @@ class SettingsForm(forms.Form):
         given = self.cleaned_data
         return Choices({name: given.get(name) for name in FIELDS}, given.get("entities", []))
 
-    def groups(self) -> Iterator[list[Row]]:
+    def groups(self) -> Iterator[list[SettingRow]]:
         """Each switch with the settings that follow it."""
-        group: list[Row] = []
+        group: list[SettingRow] = []
         for name in FIELDS:
             if group and name.endswith("_enabled"):
                 yield group
                 group = []
-            group.append(Row(self[name], _shown(self._inherited[name])))
+            group.append(SettingRow(self[name], _shown(self._inherited[name])))
         yield group
 
 

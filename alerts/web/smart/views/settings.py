@@ -20,7 +20,7 @@ from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page
 from alerts.web.smart.views.chart import Mark, charts_of
-from alerts.web.smart.views.form import SettingsForm
+from alerts.web.smart.views.form import DetectorForm
 from deliveries.db.locks import alerts_lock
 
 FAILURE = "Failed to save smart alerts"
@@ -96,7 +96,7 @@ def _form_context(request: HttpRequest, pk: int | None, posted: bool = False) ->
     return {
         "pipeline": pipeline,
         "stored": stored,
-        "form": SettingsForm(stored, parent, request.POST if posted else None),
+        "form": DetectorForm(stored, parent, request.POST if posted else None),
         "version": request.POST.get("version", "") if posted else version_of(stored),
         "urls": {name: reverse(f"smart:{name}", args=arguments) for name in ("settings", "save", "simulate")},
         "may_save": user_of(request).can(TO_SAVE_OVERRIDES if pipeline else TO_SAVE_GLOBAL),

@@ -6,7 +6,7 @@ from django.db.models import Case, Count, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 
 from alerts.accounts.roles import Permission
-from alerts.detection.smart.detectors import Status
+from alerts.detection.smart.detectors import PatternStatus
 from alerts.detection.smart.models import Pattern
 from alerts.facts.catalog.models import Asset
 from alerts.web.pages.access import requires
@@ -16,7 +16,7 @@ from channels.text import one_line
 
 CARDS = 48
 UNMONITORED = "unmonitored"
-_GRAVEST_FIRST = [status.value for status in reversed(Status)]
+_GRAVEST_FIRST = [status.value for status in reversed(PatternStatus)]
 
 
 @requires(Permission.READ)

@@ -18,7 +18,7 @@ class Bar(NamedTuple):
     duration: timedelta | None
 
 
-class Chart(NamedTuple):
+class DurationChart(NamedTuple):
     bars: list[Bar]
     longest: timedelta
     median: timedelta
@@ -30,7 +30,7 @@ def duration_of(run: Run) -> timedelta | None:
     return None
 
 
-def duration_chart(newest_first: Sequence[Run]) -> Chart | None:
+def duration_chart(newest_first: Sequence[Run]) -> DurationChart | None:
     """None if no run has both of its times."""
     durations = [duration_of(run) for run in newest_first]
     known = [duration for duration in durations if duration is not None]
@@ -42,4 +42,4 @@ def duration_chart(newest_first: Sequence[Run]) -> Chart | None:
         Bar(run, len(heights) - 1 - age, 100 - height, height, duration)
         for age, (run, height, duration) in enumerate(zip(newest_first, heights, durations, strict=True))
     ]
-    return Chart(bars[::-1], longest, timedelta(seconds=median(d.total_seconds() for d in known)))
+    return DurationChart(bars[::-1], longest, timedelta(seconds=median(d.total_seconds() for d in known)))

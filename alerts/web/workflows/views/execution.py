@@ -20,7 +20,7 @@ OFFERED = {**{key: PERIODS[key].label for key in ("day", "week", "month")}, "all
 RUNS_NAMED = 3
 
 
-class LogRow(NamedTuple):
+class ExecutionRow(NamedTuple):
     entry: LogEntry
     runs: list[tuple[int, str]]  # an alert's id, and its run's id or else its title
     more: int
@@ -56,7 +56,7 @@ def _entries_of(workflow: Asset) -> QuerySet[LogEntry]:
     return LogEntry.objects.filter(id__in=LogLink.objects.filter(asset_id=workflow.pk).values("entry"))
 
 
-def _with_runs(entries: list[LogEntry], workflow: Asset) -> list[LogRow]:
+def _with_runs(entries: list[LogEntry], workflow: Asset) -> list[ExecutionRow]:
     alerts = defaultdict(list)
     links = LogLink.objects.filter(asset_id=workflow.pk, entry__among=[entry.pk for entry in entries])
     for entry_id, alert_id in sorted(links.values_list("entry", "alert_id")):
@@ -66,5 +66,5 @@ def _with_runs(entries: list[LogEntry], workflow: Asset) -> list[LogRow]:
     rows = []
     for entry in entries:
         runs = [(pk, names[pk]) for pk in alerts[entry.pk][:RUNS_NAMED] if pk in names]
-        rows.append(LogRow(entry, runs, len(alerts[entry.pk]) - len(runs)))
+        rows.append(ExecutionRow(entry, runs, len(alerts[entry.pk]) - len(runs)))
     return rows

@@ -14,7 +14,7 @@ SEARCH_ABOVE = 6  # channels
 FAILURE = "Failed to save alerts"
 
 
-class Recipient(NamedTuple):
+class PickablePerson(NamedTuple):
     address: str
     departed: bool  # no longer an active user's
 
@@ -22,7 +22,7 @@ class Recipient(NamedTuple):
 class ChannelRow(NamedTuple):
     channel: Channel
     picked: bool
-    recipients: list[Recipient]
+    recipients: list[PickablePerson]
 
 
 def picker_context(choice: Choice) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def picker_context(choice: Choice) -> dict[str, Any]:
         ChannelRow(
             channel,
             channel.pk in choice,
-            [Recipient(address, address not in users) for address in choice.get(channel.pk, ())],
+            [PickablePerson(address, address not in users) for address in choice.get(channel.pk, ())],
         )
         for channel in Channel.objects.defer("sealed_settings")
     ]

@@ -13,7 +13,7 @@ from alerts.incidents.alerts.models import Alert, Mute
 from alerts.incidents.alerts.mutes import end_mute
 from alerts.routing.escalation.configure import reconsider
 from alerts.routing.escalation.models import Policy
-from alerts.routing.escalation.schedule import Step, progress, timetable
+from alerts.routing.escalation.schedule import EscalationStep, progress, timetable
 from alerts.routing.raising import acknowledge, resolve
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
@@ -247,7 +247,7 @@ def test_attaching_a_policy_leaves_old_alerts_alone(policy, wait):
 @given(st.sets(st.integers(1, 300), max_size=5), st.integers(1, 90), st.lists(st.integers(0, 400)))
 def test_each_step_is_taken_once_and_never_early_whenever_workers_look(delays, every, looks):
     start, done, taken = datetime(2027, 1, 4, tzinfo=UTC), timedelta(), []
-    steps = [Step(timedelta(minutes=delay), channels=["boss"]) for delay in sorted(delays)]
+    steps = [EscalationStep(timedelta(minutes=delay), channels=["boss"]) for delay in sorted(delays)]
     table = timetable(steps, timedelta(minutes=every), 3)
     for minutes in [*sorted(looks), 400]:
         moved = progress(table, start, done, start + timedelta(minutes=minutes))

@@ -13,9 +13,9 @@ from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, Kind
 from alerts.insight.explain.verdicts import verdicts
 from alerts.routing.raising import Finding, raise_alerts
-from alerts.routing.rules import happenings
-from alerts.routing.rules.book import current_book
+from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.models import Match, Rule
+from alerts.routing.rules.rule_set import current_rules
 from alerts.routing.rules.vocabulary import TRIGGERS
 from deliveries.models import Notice
 from tests.support.factories import check, deliver, log_rows, make_user, report, report_events, run, subscribe
@@ -181,12 +181,12 @@ def test_any_fact_can_be_explained_against_an_unsaved_rule():
 
 def test_rules_are_read_again_only_when_one_has_changed(django_assert_num_queries):
     rule = make_rule()
-    book = current_book()
+    rule_set = current_rules()
     with django_assert_num_queries(1):
-        assert current_book() is book
+        assert current_rules() is rule_set
     rule.active = False
     rule.save()
-    assert not current_book()
+    assert not current_rules()
 
 
 def test_judging_takes_as_many_queries_for_many_facts_and_rules_as_for_few(smtp_receiver):
@@ -219,7 +219,7 @@ def test_opening_an_alerts_page_records_nothing(client):
 
 @pytest.mark.parametrize("kind", sorted(WORKFLOW_KINDS | {Kind.CHANNEL_FAILING}))
 def test_each_kind_that_needs_no_rule_has_a_trigger_of_its_own(kind):
-    trigger, [value], *_ = happenings.of_alert(kind, {})
+    trigger, [value], *_ = trigger_inputs.of_alert(kind, {})
     asset = Asset.objects.create(name="a", type=min(TRIGGERS[trigger].sources))
     make_rule("Asks", [asset.type], triggers=[{trigger: [value]}])
     make_rule("Does not", [asset.type], triggers=[{trigger: list(TRIGGERS[trigger].values.keys() - {value})}])

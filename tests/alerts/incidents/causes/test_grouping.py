@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from alerts.facts.catalog.lineage import walk
 from alerts.incidents.causes.errors import telling_pattern
 from alerts.incidents.causes.grouping import group, roots_of
-from alerts.incidents.causes.troubles import LINEAGE_WINDOW, SKEW, Reason, Trouble
+from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Reason, Symptom
 from tests.support.causes import DOWN
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -16,7 +16,7 @@ START = datetime(2026, 3, 1, tzinfo=UTC)
 def failure(pk, asset, minute, lasts=None, error="", name=None):
     at = START + timedelta(minutes=minute)
     recovered = lasts and at + timedelta(minutes=lasts)
-    return Trouble(
+    return Symptom(
         at, (name or pk,), pk, asset, at, recovered, f"w{asset}", error=error, spoils=[asset], needs=[[asset]]
     )
 
@@ -27,21 +27,21 @@ def test_lineage_is_followed_through_assets_without_an_alert():
 
 
 def test_two_failures_that_only_share_a_consumer_stay_apart():
-    troubles = [failure(1, 1, 0), failure(2, 2, 1), failure(3, 3, 9)]
-    assert roots_of(group(troubles, {1: [3], 2: [3]})) == {3: 1}
+    symptoms = [failure(1, 1, 0), failure(2, 2, 1), failure(3, 3, 9)]
+    assert roots_of(group(symptoms, {1: [3], 2: [3]})) == {3: 1}
 
 
 def test_a_ring_of_10_000_has_its_earliest_failure_as_the_cause():
     size = 10_000
     ring = {pk: [pk % size + 1] for pk in range(1, size + 1)}
-    troubles = [failure(pk, pk, (pk - 77) % size / size) for pk in ring]
-    assert roots_of(group(troubles, ring)) == dict.fromkeys(ring.keys() - {77}, 77)
+    symptoms = [failure(pk, pk, (pk - 77) % size / size) for pk in ring]
+    assert roots_of(group(symptoms, ring)) == dict.fromkeys(ring.keys() - {77}, 77)
 
 
 def test_an_open_failure_is_found_among_many_that_are_over():
     over = [failure(pk, pk, 0, lasts=5) for pk in range(1, 100)]
-    troubles = [*over, failure(100, 100, 1), failure(200, 200, 60)]
-    assert roots_of(group(troubles, {pk: [200] for pk in range(1, 101)})) == {200: 100}
+    symptoms = [*over, failure(100, 100, 1), failure(200, 200, 60)]
+    assert roots_of(group(symptoms, {pk: [200] for pk in range(1, 101)})) == {200: 100}
 
 
 @pytest.mark.parametrize(
@@ -79,10 +79,10 @@ _failures = st.tuples(
 def test_every_tie_is_justified_and_no_id_or_order_matters(failures, edges, chance):
     def grouped(ids, edges):
         links = {above: [b for a, b in edges if a == above] for above, _ in edges}
-        troubles = {pk: failure(pk, *failures[n], name=n + 1) for n, pk in enumerate(ids)}
-        ties = group([troubles[pk] for pk in sorted(troubles)], links)
+        symptoms = {pk: failure(pk, *failures[n], name=n + 1) for n, pk in enumerate(ids)}
+        ties = group([symptoms[pk] for pk in sorted(symptoms)], links)
         for pk, tie in ties.items():
-            follower, cause = troubles[pk], troubles[tie.via]
+            follower, cause = symptoms[pk], symptoms[tie.via]
             assert -SKEW <= follower.at - cause.at <= LINEAGE_WINDOW
             assert not cause.recovered or cause.recovered > follower.began
             if tie.reason == Reason.LINEAGE:
@@ -91,7 +91,7 @@ def test_every_tie_is_justified_and_no_id_or_order_matters(failures, edges, chan
                 assert follower.error == cause.error == "x"
         roots = roots_of(ties)
         assert not roots.keys() & roots.values()
-        return {troubles[pk].name: troubles[root].name for pk, root in roots.items()}
+        return {symptoms[pk].name: symptoms[root].name for pk, root in roots.items()}
 
     ids = list(range(len(failures)))
     shuffled = chance.sample(ids, len(ids)), chance.sample(sorted(edges), len(edges))

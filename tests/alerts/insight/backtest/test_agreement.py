@@ -11,7 +11,7 @@ from alerts.insight.backtest.excerpt import Excerpt
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.replay import replay
-from alerts.insight.explain.chain import Outcome, Whom
+from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
 from channels.providers.pagerduty import PagerDutyProvider
 from deliveries.models import LogEntry, LogLink, Notice
@@ -54,5 +54,5 @@ def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_ever
             for whom in everyone:
                 outcome, because, _ = explain_alert(alert, whom).answer
                 heard = any(n.alert_id == alert.pk and whom.is_at(n.channel_id, n.address) for n in told)
-                assert (outcome == Outcome.SENT) == heard
+                assert (outcome == Conclusion.SENT) == heard
                 assert because, (alert, whom, outcome)

@@ -17,7 +17,7 @@ from alerts.insight.backtest import excerpt, recoveries
 from alerts.insight.backtest.excerpt import Excerpt
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
-from alerts.insight.backtest.report import Tally, tallies
+from alerts.insight.backtest.report import MessageCount, tallies
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.models import Subscription
 from tests.support.factories import make_user, make_webhook, make_workflow, report, run, subscribe
@@ -42,7 +42,7 @@ def test_imported_history_counts_at_its_own_times_and_only_within_30_days(http_r
     make_webhook(http_receiver, pace="immediate")
     fail(48, 58, 31 * 24)  # at noon, at 02:00, and too long ago
 
-    assert counted() == {"hook": Tally(messages=2, at_night=1, alerts=2)}
+    assert counted() == {"hook": MessageCount(messages=2, at_night=1, alerts=2)}
 
 
 @pytest.mark.parametrize("pace", ["check", "digest"])
@@ -53,7 +53,7 @@ def test_a_failure_whose_message_is_still_to_come_is_counted(http_receiver, cloc
     fail(0)
     clock.shift(timedelta(minutes=1))
 
-    assert counted() == {"hook": Tally(messages=1, at_night=0, alerts=1)}
+    assert counted() == {"hook": MessageCount(messages=1, at_night=0, alerts=1)}
 
 
 def test_checks_follow_todays_schedule(http_receiver):
@@ -63,7 +63,7 @@ def test_checks_follow_todays_schedule(http_receiver):
 
     task = PeriodicTask.objects.filter(task=CHECK_TASK)
     task.update(interval=None, crontab=CrontabSchedule.objects.create(minute="0", hour="23"))
-    assert counted() == {"hook": Tally(messages=1, at_night=1, alerts=2)}
+    assert counted() == {"hook": MessageCount(messages=1, at_night=1, alerts=2)}
 
     task.update(enabled=False)
     assert counted() == {}
@@ -76,7 +76,7 @@ def test_a_forms_backtest_only_reads_and_counts_the_night_in_the_recipients_zone
     with CaptureQueriesContext(connection) as queries:
         [row] = client.post("/backtest/rule/", RULE).context["report"].changed
 
-    assert row == ("Installation mail (ana@example.com)", Tally(), Tally(1, 1, 1))
+    assert row == ("Installation mail (ana@example.com)", MessageCount(), MessageCount(1, 1, 1))
     assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE"}
 
 

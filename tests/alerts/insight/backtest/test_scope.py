@@ -12,7 +12,7 @@ from alerts.incidents.alerts.models import Alert, Kind
 from alerts.insight.backtest import history
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
-from alerts.insight.backtest.report import Tally, compare
+from alerts.insight.backtest.report import MessageCount, compare
 from alerts.insight.backtest.scope import narrowed
 from alerts.routing.escalation.models import Handling, Policy
 from alerts.routing.rules.models import Rule
@@ -52,7 +52,7 @@ def test_only_the_assets_that_share_a_touched_destination_are_read(client, monke
 
     narrow, whole = (client.post(url + query, form).context["report"] for query in ("", "?whole"))
 
-    assert narrow == (5, [("shared", Tally(3, 0, 3), Tally(3, 0, 5))], [])
+    assert narrow == (5, [("shared", MessageCount(3, 0, 3), MessageCount(3, 0, 5))], [])
     assert (whole.facts, whole.changed) == (45, narrow.changed)
     assert [row.destination for row in whole.unchanged] == ["other"]
 

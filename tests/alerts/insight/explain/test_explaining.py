@@ -14,7 +14,7 @@ from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Alert, Mute
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question
-from alerts.routing.escalation.configure import Settings, save_settings
+from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.escalation.models import Policy
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import delete_rule, save_rule
@@ -125,7 +125,7 @@ def test_quiet_hours_and_mutes_are_named_even_after_they_are_deleted(http_receiv
 
 def test_what_kept_an_alert_from_its_check_is_the_answer(http_receiver, clock):
     make_webhook(http_receiver, workflows=["load_orders", "seen", "flaky"])
-    save_settings({make_workflow("flaky").pk: Settings(after_failures=3)})
+    save_settings({make_workflow("flaky").pk: HandlingSettings(after_failures=3)})
     report(run(), run("seen"), run("flaky"))
     acknowledge([ask(workflow="seen").alert_id], "ben@example.com")
     clock.shift(timedelta(hours=25))
@@ -258,7 +258,7 @@ def test_someone_in_a_later_step_of_an_escalation_learns_of_that_step(http_recei
     make_webhook(http_receiver, "boss", workflows=())
     make_webhook(http_receiver, "other", workflows=())
     policy = Policy.objects.create(name="On call", steps=[{"after": "1h", "channels": ["boss"]}])
-    save_settings({make_workflow("load_orders").pk: Settings(policy.pk)})
+    save_settings({make_workflow("load_orders").pk: HandlingSettings(policy.pk)})
     report(run(run_id="1"))
     says("awaits_escalation", "after it is first sent", channel="boss")
     check()

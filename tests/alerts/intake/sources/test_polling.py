@@ -9,7 +9,7 @@ from alerts.intake.sources import polling
 from alerts.intake.sources.models import PollState
 from alerts.intake.sources.polling import LEASE, lease_due, poll, start_due_polls
 from alerts.intake.sources.reachability import PATIENCE, unreachable_sources, watch_sources
-from alerts.routing import own_troubles
+from alerts.routing import own_faults as own_troubles
 from alerts.system.tasks import poll_sources
 from tests.support.dagster import Dagster, found
 from tests.support.factories import check, make_user

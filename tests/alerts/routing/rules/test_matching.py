@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from alerts.facts.catalog.lineage import names_below, walk
 from alerts.facts.catalog.subjects import Subject, folded
-from alerts.routing.rules import happenings, wording
-from alerts.routing.rules.book import RuleBook
+from alerts.routing.rules import trigger_inputs, wording
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
+from alerts.routing.rules.rule_set import RuleSet
 from alerts.routing.rules.spec import Parts
 
-FAILED = happenings.of_run("failed")
+FAILED = trigger_inputs.of_run("failed")
 
 
 def subject(name="fin_orders", type="pipeline", owners=(), domain="", tags=()):
@@ -31,7 +31,7 @@ FINANCE = rule(
 
 
 @pytest.mark.parametrize(
-    ("asset", "happening", "matched", "reason"),
+    ("asset", "trigger_input", "matched", "reason"),
     [
         (
             subject("FIN_orders"),
@@ -50,31 +50,31 @@ FINANCE = rule(
         ),
         (
             subject(),
-            happenings.of_run("successful"),
+            trigger_inputs.of_run("successful"),
             False,
             "It is triggered by Pipeline Status (Failed), and this was Pipeline Status (Successful).",
         ),
         (
             subject(),
-            happenings.of_run("failed", True),
+            trigger_inputs.of_run("failed", True),
             False,
             "The orchestrator will retry it, so no rule sees it.",
         ),
     ],
 )
-def test_a_verdict_names_what_decided_it(asset, happening, matched, reason):
-    assert Matcher(FINANCE).verdict(asset, happening) == (matched, reason)
+def test_a_verdict_names_what_decided_it(asset, trigger_input, matched, reason):
+    assert Matcher(FINANCE).verdict(asset, trigger_input) == (matched, reason)
 
 
 @pytest.mark.parametrize("status", ["failed", "aborted", "running_error", "partial_success"])
 def test_failed_covers_the_four_alerting_statuses(status):
-    assert Matcher(FINANCE).verdict(subject(), happenings.of_run(status)).matched
+    assert Matcher(FINANCE).verdict(subject(), trigger_inputs.of_run(status)).matched
 
 
 def test_a_check_that_could_not_run_fires_like_a_failed_one_but_not_the_reverse():
     def fires(trigger, status):
         matcher = Matcher(rule(["test_case"], triggers=[{"test_case_status": [trigger]}]))
-        return matcher.fires_on(happenings.of_event("test_result", status))
+        return matcher.fires_on(trigger_inputs.of_event("test_result", status))
 
     assert fires("failed", "aborted")
     assert fires("aborted", "aborted")
@@ -90,7 +90,7 @@ def test_values_are_alternatives_and_every_including_filter_must_hold():
 
 def test_a_source_that_no_trigger_applies_to_never_fires():
     matcher = Matcher(rule(["pipeline", "table"], triggers=[{"pipeline_status": []}]))
-    verdict = matcher.verdict(subject(type="table"), happenings.of_event("table_metrics"))
+    verdict = matcher.verdict(subject(type="table"), trigger_inputs.of_event("table_metrics"))
     assert verdict == (False, "None of its triggers applies to the source Table.")
 
 
@@ -120,22 +120,22 @@ assets = st.builds(
 
 @given(st.lists(rules, max_size=12), st.lists(assets, min_size=5, max_size=20), st.booleans())
 def test_the_index_finds_exactly_the_rules_that_match_one_by_one(some_rules, some_assets, by_bot):
-    book, happening = RuleBook(some_rules), happenings.of_event("table_metrics", by_bot=by_bot)
+    rule_set, trigger_input = RuleSet(some_rules), trigger_inputs.of_event("table_metrics", by_bot=by_bot)
     for asset in some_assets:
-        expected = [matcher for matcher in book.matchers if matcher.verdict(asset, happening).matched]
-        assert list(book.matching(asset, happening)) == expected
+        expected = [matcher for matcher in rule_set.matchers if matcher.verdict(asset, trigger_input).matched]
+        assert list(rule_set.matching(asset, trigger_input)) == expected
 
 
 def test_of_a_thousand_rules_only_those_that_could_match_are_tried(monkeypatch):
     shapes = ["job_{}_*", "*_{}_daily", "*_{}_*", "job_{}_daily"]
-    book = RuleBook(
+    rule_set = RuleSet(
         rule(filters=[{"tag": ["prod"]}, {"name": [shapes[n % 4].format(n)]}]) for n in range(1000)
     )
     tried = []
     monkeypatch.setattr(Matcher, "stopped_by", lambda self, *_: tried.append(self))
     for n in range(100, 104):
-        book.matching(subject(f"job_{n}_daily", tags=["prod"]), FAILED)
-    assert tried == book.matchers[100:104]
+        rule_set.matching(subject(f"job_{n}_daily", tags=["prod"]), FAILED)
+    assert tried == rule_set.matchers[100:104]
 
 
 def test_lineage_is_walked_by_the_shortest_path_and_a_cycle_ends():

@@ -8,7 +8,7 @@ from django.utils import timezone
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Kind
 from alerts.routing.raising import MAX_NOTE, acknowledge, resolve
-from deliveries.db import stretch
+from deliveries.db import search_range as stretch
 from deliveries.models import Envelope
 from tests.support.alerts import raise_alert, raise_many
 from tests.support.factories import (

@@ -5,7 +5,7 @@ from auditlog.models import LogEntry as AuditEntry
 from playwright.sync_api import expect
 
 from alerts.incidents.alerts.models import Alert
-from alerts.routing.escalation.configure import Settings, settings_of
+from alerts.routing.escalation.configure import HandlingSettings, settings_of
 from alerts.routing.escalation.models import Policy
 from tests.support.browser import assert_accessible, type_into
 from tests.support.escalation import handle
@@ -29,7 +29,9 @@ def test_a_policy_is_made_and_attached_and_a_digest_is_set_in_the_browser(visit)
     type_into(page.get_by_label("Summarise repeats every"), "4h")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Summarised every 4h")).to_be_visible()
-    assert settings_of([workflow.pk])[workflow.pk] == Settings(Policy.objects.get().pk, 1, timedelta(hours=4))
+    assert settings_of([workflow.pk])[workflow.pk] == HandlingSettings(
+        Policy.objects.get().pk, 1, timedelta(hours=4)
+    )
     audited = AuditEntry.objects.filter(content_type__app_label="escalation")
     assert [entry.actor_email for entry in audited] == ["ana@example.com"] * 2
 

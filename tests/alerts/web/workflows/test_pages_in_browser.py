@@ -178,11 +178,11 @@ def test_the_checklist_leads_to_the_first_alert_and_goes_away(visit, live_server
 def test_a_workflow_is_added_in_the_admin_with_its_alerts(visit, scene):
     page = visit("/", scene.ana)
     page.get_by_role("link", name="Add workflow").click()
-    type_into(page.locator("[name=name]"), "close_books")
+    type_into(page.locator("[name=name]"), "close_workbooks")
     tick(page, "Team mail").check()
     page.locator(f"[name=recipients_{scene.mail.pk}]").select_option("ben@example.com", force=True)
     page.locator("[name=_save]").click()
     expect(page.get_by_text("was added successfully")).to_be_visible()
-    assert stored("close_books") == {"Team mail": ["ben@example.com"]}
-    report(run("close_books", source="airflow"))
-    assert Asset.objects.get(name="close_books").source == "airflow"
+    assert stored("close_workbooks") == {"Team mail": ["ben@example.com"]}
+    report(run("close_workbooks", source="airflow"))
+    assert Asset.objects.get(name="close_workbooks").source == "airflow"

@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import RunReport
-from alerts.intake.sources.tool import Page, Sighting, Tool, Window
+from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
 from alerts.intake.sources.tools.airflow.api import AirflowApi, AirflowSettings, DagRun
 from alerts.intake.sources.tools.airflow.logs import error_of
 
@@ -38,7 +38,7 @@ class Airflow(Tool[AirflowSettings]):
         self.try_reading(settings)
         return f"Airflow {api.major} shows this user {count:,} DAG run{pluralize(count)}."
 
-    def read(self, settings: AirflowSettings, window: Window) -> Iterator[Page]:
+    def read(self, settings: AirflowSettings, window: PollWindow) -> Iterator[Page]:
         api = AirflowApi(settings)
         for runs in api.runs_updated_since(window.since):
             partial_runs = set() if settings.ignore_failed_tasks else _with_failed_tasks(api, runs)

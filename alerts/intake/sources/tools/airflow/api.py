@@ -60,7 +60,7 @@ class DagRun(OfRun):
     state: str
 
 
-class Task(OfRun):
+class AirflowTask(OfRun):
     task_id: str
     map_index: int = -1
     try_number: int = 1
@@ -71,7 +71,7 @@ class Listing(BaseModel, Generic[T]):
     total_entries: int
 
 
-class Session(BaseModel):
+class AirflowSession(BaseModel):
     access_token: Token
 
 
@@ -84,7 +84,7 @@ class AirflowApi(Api):
         self.major = self._major_version()
         if self.major == 3 and settings.username and not settings.token:
             login = {"username": settings.username, "password": settings.password}
-            token = self.post(Session, "/auth/token", login).access_token
+            token = self.post(AirflowSession, "/auth/token", login).access_token
             self.settings = settings.model_copy(update={"token": token})  # so that it counts as a secret
         self.url += f"/api/v{self.major - 1}"
 
@@ -97,10 +97,10 @@ class AirflowApi(Api):
             Listing[DagRun], "/dags/~/dagRuns", updated_at_gte=since.isoformat(), order_by="id"
         )
 
-    def failed_tasks_since(self, since: datetime) -> list[Task]:
+    def failed_tasks_since(self, since: datetime) -> list[AirflowTask]:
         return self._failed_tasks("/dags/~/dagRuns/~", end_date_gte=since.isoformat())
 
-    def failed_tasks_of(self, run: DagRun) -> list[Task]:
+    def failed_tasks_of(self, run: DagRun) -> list[AirflowTask]:
         return self._failed_tasks(run.path)
 
     def link_to(self, run: DagRun) -> str:
@@ -108,8 +108,8 @@ class AirflowApi(Api):
         address = self.settings.link_url or self.settings.url
         return f"{address}/dags/{segment(run.dag_id)}/{page}{segment(run.dag_run_id)}"
 
-    def _failed_tasks(self, run_path: str, **query: Any) -> list[Task]:
-        found = self._pages(Listing[Task], f"{run_path}/taskInstances", state="failed", **query)
+    def _failed_tasks(self, run_path: str, **query: Any) -> list[AirflowTask]:
+        found = self._pages(Listing[AirflowTask], f"{run_path}/taskInstances", state="failed", **query)
         return [task for page in found for task in page]
 
     def _pages(self, shape: type[Listing[T]], path: str, **query: Any) -> Iterator[list[T]]:

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel
 
 from alerts.intake.sources.tool import SourceError
-from alerts.intake.sources.tools.airflow.api import AirflowApi, DagRun, Task
+from alerts.intake.sources.tools.airflow.api import AirflowApi, AirflowTask, DagRun
 from alerts.intake.sources.web import RefusedError, segment
 from channels.text import names_an_error
 
@@ -32,14 +32,14 @@ class Raised(BaseModel):
         return "\n".join([f"{_TRACEBACK}:", *frames, f"{self.exc_type}: {self.exc_value}"])
 
 
-class Entry(BaseModel):
+class TaskLogLine(BaseModel):
     event: str = ""
     level: str | None = None
     error_detail: list[Raised] | None = None
 
 
 class Log(BaseModel):
-    content: list[Entry | str]
+    content: list[TaskLogLine | str]
 
 
 def error_of(api: AirflowApi, run: DagRun) -> str:
@@ -58,24 +58,28 @@ def error_of(api: AirflowApi, run: DagRun) -> str:
     return f"{'Tasks' if tasks[1:] else 'Task'} {names}{more} failed\n{exception}"
 
 
-def _name(task: Task) -> str:
+def _name(task: AirflowTask) -> str:
     return task.task_id if task.map_index < 0 else f"{task.task_id}[{task.map_index}]"
 
 
-def _exception(api: AirflowApi, task: Task) -> str:
+def _exception(api: AirflowApi, task: AirflowTask) -> str:
     path = f"{task.path}/taskInstances/{segment(task.task_id)}/logs/{task.try_number}"
     query = {"full_content": "true", "map_index": task.map_index}
     if api.major == 2:
         return _last_error(_entries(api.send("GET", path, query, accept="text/plain").text))
-    return _last_error([entry for entry in api.get(Log, path, **query).content if isinstance(entry, Entry)])
+    return _last_error(
+        [entry for entry in api.get(Log, path, **query).content if isinstance(entry, TaskLogLine)]
+    )
 
 
-def _entries(text: str) -> list[Entry]:
+def _entries(text: str) -> list[TaskLogLine]:
     _, *parts = _ENTRY.split(text)
-    return [Entry(level=level, event=event) for level, event in zip(parts[::2], parts[1::2], strict=True)]
+    return [
+        TaskLogLine(level=level, event=event) for level, event in zip(parts[::2], parts[1::2], strict=True)
+    ]
 
 
-def _last_error(entries: list[Entry]) -> str:
+def _last_error(entries: list[TaskLogLine]) -> str:
     errors = [entry for entry in entries if (entry.level or "").lower() in ("error", "critical")]
     # What fails after the task itself, such as a callback or the runner, is logged later.
     for entry in [e for e in errors if e.event.startswith("Task failed with exception")] or errors[::-1]:

@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import RunReport
-from alerts.intake.sources.tool import Page, Sighting, Tool, Window
+from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
 from alerts.intake.sources.tools.dagster.api import DagsterApi, DagsterRun, DagsterSettings
 
 _STATUSES = {
@@ -40,7 +40,7 @@ class Dagster(Tool[DagsterSettings]):
         self.try_reading(settings)
         return f"Dagster shows {count:,} run{pluralize(count)}."
 
-    def read(self, settings: DagsterSettings, window: Window) -> Iterator[Page]:
+    def read(self, settings: DagsterSettings, window: PollWindow) -> Iterator[Page]:
         api = DagsterApi(settings)
         for runs in api.runs_updated_since(window.since):
             yield [
@@ -63,7 +63,7 @@ class Dagster(Tool[DagsterSettings]):
             ]
 
 
-def _is_undecided(run: DagsterRun, window: Window) -> bool:
+def _is_undecided(run: DagsterRun, window: PollWindow) -> bool:
     just_ended = run.end_time is not None and abs(window.now - run.end_time) < TIME_TO_DECIDE
     return run.status == "FAILURE" and just_ended and not run.tag(_WILL_RETRY)
 

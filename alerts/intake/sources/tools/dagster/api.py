@@ -46,20 +46,20 @@ class DagsterSettings(WebSettings):
         return {"Dagster-Cloud-Api-Token": self.token} if self.token else {}
 
 
-class Node(BaseModel):
+class DagsterObject(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Tag(Node):
+class DagsterTag(DagsterObject):
     key: str
     value: str
 
 
-class AssetKey(Node):
+class DagsterAssetKey(DagsterObject):
     path: list[str]
 
 
-class DagsterRun(Node):
+class DagsterRun(DagsterObject):
     run_id: str
     job_name: str
     status: str
@@ -67,17 +67,17 @@ class DagsterRun(Node):
     end_time: OptionalTime = None
     update_time: OptionalTime = None
     root_run_id: str | None = None
-    tags: list[Tag] = []
-    asset_selection: list[AssetKey] | None = None
+    tags: list[DagsterTag] = []
+    asset_selection: list[DagsterAssetKey] | None = None
 
     def tag(self, key: str) -> str:
         return next((tag.value for tag in self.tags if tag.key == key), "")
 
 
-class Raised(Node):
+class DagsterError(DagsterObject):
     message: str
     stack: list[str] = []
-    cause: "Raised | None" = None
+    cause: "DagsterError | None" = None
 
     def __str__(self) -> str:
         """Dagster wraps what a job raises in an error of its own, which only names the step."""
@@ -85,23 +85,23 @@ class Raised(Node):
         return f"Traceback (most recent call last):\n{''.join(own.stack)}{own.message}"
 
 
-class Event(Node):
+class DagsterEvent(DagsterObject):
     step_key: str | None = None
     message: str = ""
-    error: Raised | None = None
+    error: DagsterError | None = None
 
 
-class Found(Node):
+class Found(DagsterObject):
     kind: str = Field(alias="__typename")
     message: str = ""
     count: int | None = None
     results: list[DagsterRun] = []
-    events: list[Event] = []
+    events: list[DagsterEvent] = []
     cursor: str = ""
     has_more: bool = False
 
 
-class Answer(BaseModel):
+class DagsterAnswer(BaseModel):
     found: Found | None = Field(None, validation_alias=AliasPath("data", "found"))
     error: str = Field("it gave no data", validation_alias=AliasPath("errors", 0, "message"))
 
@@ -144,7 +144,7 @@ class DagsterApi(Api):
 
     def _query(self, query: str, kind: str, **variables: Any) -> Found:
         """Errors come with the status 200."""
-        answer = self.post(Answer, "/graphql", {"query": query, "variables": variables})
+        answer = self.post(DagsterAnswer, "/graphql", {"query": query, "variables": variables})
         if not answer.found or answer.found.kind != kind:
             words = answer.found.message or answer.found.kind if answer.found else answer.error
             raise SourceError(f"Dagster answered with an error: {quote(words, self.settings)}")

@@ -11,9 +11,9 @@ from pydantic import AliasPath, BaseModel, Field
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import UNDER_WAY
 from alerts.facts.workflows.reports import RunReport
-from alerts.intake.sources.tool import Page, Sighting, SourceError, Tool, Window
+from alerts.intake.sources.tool import Page, PollWindow, Sighting, SourceError, Tool
 from alerts.intake.sources.tools.openmetadata.statuses import (
-    Entity,
+    CatalogEntity,
     IngestionStatus,
     PipelineStatus,
     Status,
@@ -62,28 +62,30 @@ class OpenMetadataSettings(WebSettings):
         return bearer(self.token)
 
 
-class Listing(BaseModel, Generic[T]):
+class CatalogListing(BaseModel, Generic[T]):
     data: list[T]
     after: str | None = Field(None, validation_alias=AliasPath("paging", "after"))
     total: int = Field(0, validation_alias=AliasPath("paging", "total"))
 
 
-class Kind(NamedTuple):
+class PipelineKind(NamedTuple):
     label: str
     path: str
     fields: str | None  # to ask for in the list
     statuses: str  # the last part of their path
-    shape: type[Listing[Any]]
+    shape: type[CatalogListing[Any]]
 
 
-_INGESTIONS = Kind(
+_INGESTIONS = PipelineKind(
     "ingestion pipelines",
     "/api/v1/services/ingestionPipelines",
     None,
     "pipelineStatus",
-    Listing[IngestionStatus],
+    CatalogListing[IngestionStatus],
 )
-_PIPELINES = Kind("pipelines", "/api/v1/pipelines", "pipelineStatus", "status", Listing[PipelineStatus])
+_PIPELINES = PipelineKind(
+    "pipelines", "/api/v1/pipelines", "pipelineStatus", "status", CatalogListing[PipelineStatus]
+)
 
 
 class OpenMetadata(Tool[OpenMetadataSettings]):
@@ -101,7 +103,7 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
     def probe(self, settings: OpenMetadataSettings) -> str:
         api, now, counts = _api(settings), timezone.now(), []
         for kind in _kinds(settings):
-            listing = api.get(Listing[Entity], kind.path, limit=PAGE_SIZE, fields=kind.fields)
+            listing = api.get(CatalogListing[CatalogEntity], kind.path, limit=PAGE_SIZE, fields=kind.fields)
             counts.append(f"{kind.label}: {listing.total:,}")
             if entity := max(listing.data, key=lambda entity: entity.latest or 0, default=None):
                 _statuses(api, kind, entity, _recent_from(now, entity), now)
@@ -111,7 +113,7 @@ class OpenMetadata(Tool[OpenMetadataSettings]):
             else "Both kinds of run are switched off."
         )
 
-    def read(self, settings: OpenMetadataSettings, window: Window) -> Iterator[Page]:
+    def read(self, settings: OpenMetadataSettings, window: PollWindow) -> Iterator[Page]:
         api, address = _api(settings), settings.link_url or settings.url.removesuffix("/api")
         now = milliseconds(window.now)
         window.notes[_HISTORY_DUE] = {
@@ -132,32 +134,34 @@ def _api(settings: OpenMetadataSettings) -> Api:
     return Api("OpenMetadata", settings, settings.url.removesuffix("/api"))
 
 
-def _kinds(settings: OpenMetadataSettings) -> list[Kind]:
+def _kinds(settings: OpenMetadataSettings) -> list[PipelineKind]:
     wanted = ((_INGESTIONS, settings.ingestion_pipelines), (_PIPELINES, settings.pipelines))
     return [kind for kind, is_on in wanted if is_on]
 
 
-def _entities(api: Api, kind: Kind) -> Iterator[Entity]:
-    def fetch(after: str) -> tuple[list[Entity], str | None]:
-        page = api.get(Listing[Entity], kind.path, after=after or None, limit=PAGE_SIZE, fields=kind.fields)
+def _entities(api: Api, kind: PipelineKind) -> Iterator[CatalogEntity]:
+    def fetch(after: str) -> tuple[list[CatalogEntity], str | None]:
+        page = api.get(
+            CatalogListing[CatalogEntity], kind.path, after=after or None, limit=PAGE_SIZE, fields=kind.fields
+        )
         return page.data, page.after or None
 
     return (entity for page in pages(fetch, "") for entity in page)
 
 
-def _statuses(api: Api, kind: Kind, entity: Entity, start: int, now: datetime) -> list[Status]:
+def _statuses(api: Api, kind: PipelineKind, entity: CatalogEntity, start: int, now: datetime) -> list[Status]:
     """Without a limit, every version sends the whole range. Its `paging.after` is then no cursor."""
     path = f"{kind.path}/{segment(entity.name)}/{kind.statuses}"
     return api.get(kind.shape, path, startTs=start, endTs=milliseconds(now + REACH)).data
 
 
-def _recent_from(since: datetime, entity: Entity) -> int:
+def _recent_from(since: datetime, entity: CatalogEntity) -> int:
     """The latest status may lie far back: a monthly run's logical date is a month old."""
     start = milliseconds(since - REACH)
     return min(start, entity.latest - 1) if entity.latest else start
 
 
-def _news(api: Api, kind: Kind, entity: Entity, window: Window) -> list[Status]:
+def _news(api: Api, kind: PipelineKind, entity: CatalogEntity, window: PollWindow) -> list[Status]:
     """The statuses filed under recent dates, and backfills and reruns of older ones."""
     start = _recent_from(window.since, entity)
     try:
@@ -177,7 +181,9 @@ def _news(api: Api, kind: Kind, entity: Entity, window: Window) -> list[Status]:
     ]
 
 
-def _history_if_due(api: Api, kind: Kind, entity: Entity, window: Window) -> list[Status] | None:
+def _history_if_due(
+    api: Api, kind: PipelineKind, entity: CatalogEntity, window: PollWindow
+) -> list[Status] | None:
     due, key = window.notes[_HISTORY_DUE], f"{kind.statuses}/{entity.name}"
     if key in due:
         return None
@@ -193,7 +199,7 @@ def _history_if_due(api: Api, kind: Kind, entity: Entity, window: Window) -> lis
     return statuses
 
 
-def _sightings(window: Window, entity: Entity, statuses: Iterable[Status], **fields: Any) -> Page:
+def _sightings(window: PollWindow, entity: CatalogEntity, statuses: Iterable[Status], **fields: Any) -> Page:
     sightings = []
     for run in newest_of_each(statuses):
         if (status := run.run_status) is None:

@@ -43,33 +43,33 @@ def _moment(value: Any) -> datetime | None:
 Moment = Annotated[datetime | None, BeforeValidator(_moment)]
 
 
-class Node(BaseModel):
+class CatalogObject(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Entity(BaseModel):
+class CatalogEntity(BaseModel):
     name: str = Field(validation_alias="fullyQualifiedName")
     latest: int | None = Field(None, validation_alias=AliasPath("pipelineStatus", "timestamp"))
 
 
-class Failure(Node):
+class StepFailure(CatalogObject):
     name: str | None = None
     error: str | None = None
 
 
-class Step(Node):
+class IngestionStep(CatalogObject):
     name: str = ""
     errors: int | None = None
-    failures: list[Failure] | None = None  # a sample
+    failures: list[StepFailure] | None = None  # a sample
 
 
-class IngestionStatus(Node):
+class IngestionStatus(CatalogObject):
     run_id: str | None = None
     pipeline_state: str | None = None
     start_date: Moment = None
     end_date: Moment = None
     filed_at: Moment = Field(None, alias="timestamp")
-    steps: list[Step] | None = Field(None, alias="status")
+    steps: list[IngestionStep] | None = Field(None, alias="status")
 
     @property
     def identity(self) -> str:
@@ -100,14 +100,14 @@ class IngestionStatus(Node):
         }
 
 
-class TaskStatus(Node):
+class TaskStatus(CatalogObject):
     name: str = ""
     execution_status: str | None = None
     start_time: Moment = None
     end_time: Moment = None
 
 
-class PipelineStatus(Node):
+class PipelineStatus(CatalogObject):
     timestamp: int  # it may be a logical date
     execution_id: str | None = None
     execution_status: str | None = None

@@ -9,8 +9,8 @@ from django.template.defaultfilters import pluralize
 
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.events.names import column_name
-from alerts.facts.events.reports import Column, Report, Snapshot, TableMetrics
-from alerts.intake.sources.tool import Page, Tool, Window
+from alerts.facts.events.reports import Column, EventReportBase, Snapshot, TableMetrics
+from alerts.intake.sources.tool import Page, PollWindow, Tool
 from alerts.intake.sources.tools.postgresql.connection import Database, PostgresSettings, opened
 from alerts.intake.sources.tools.postgresql.dropped import after_poll
 
@@ -35,7 +35,7 @@ ORDER BY 1, 2
 """
 
 
-class Table(NamedTuple):
+class WatchedTable(NamedTuple):
     schema: str
     name: str
     holds_rows: bool  # counting a view or a foreign table would run someone's query
@@ -60,13 +60,13 @@ class Postgres(Tool[PostgresSettings]):
             count = len(_tables(database, settings))
         return f"PostgreSQL shows {count:,} table{pluralize(count)} and view{pluralize(count)}."
 
-    def read(self, settings: PostgresSettings, window: Window) -> Iterator[Page]:
+    def read(self, settings: PostgresSettings, window: PollWindow) -> Iterator[Page]:
         of_poll: dict[str, Any] = {"source": window.source, "at": window.now, "is_bot": True}
 
-        def about(table: Table) -> dict[str, Any]:
+        def about(table: WatchedTable) -> dict[str, Any]:
             return {"table": fitted_name(f"{settings.database}.{table.schema}.{table.name}"), **of_poll}
 
-        def metrics(table: Table, rows: int | None) -> list[Report]:
+        def metrics(table: WatchedTable, rows: int | None) -> list[EventReportBase]:
             return [] if rows is None else [TableMetrics(row_count=rows, **about(table))]
 
         with opened(settings) as database:
@@ -90,16 +90,16 @@ def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[st
     return dropped
 
 
-def _tables(database: Database, settings: PostgresSettings) -> list[Table]:
+def _tables(database: Database, settings: PostgresSettings) -> list[WatchedTable]:
     schemas = [name.strip() for name in settings.schemas.split(",") if name.strip()]
-    return list(map(Table._make, database.rows(_TABLES, {"schemas": schemas})))
+    return list(map(WatchedTable._make, database.rows(_TABLES, {"schemas": schemas})))
 
 
-def _columns(table: Table) -> list[Column]:
+def _columns(table: WatchedTable) -> list[Column]:
     return [Column(**column | {"name": column_name(column["name"])}) for column in table.columns or ()]
 
 
-def _count(database: Database, table: Table) -> int | None:
+def _count(database: Database, table: WatchedTable) -> int | None:
     """Nothing for a table that is forbidden, locked, too large or gone, which must not stop the others."""
     from psycopg import errors, sql
 

@@ -7,7 +7,7 @@ from django.template.defaultfilters import pluralize
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import ALERTING, RunStatus
 from alerts.facts.workflows.reports import RunReport
-from alerts.intake.sources.tool import Page, Sighting, Tool, Window
+from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
 from alerts.intake.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
 
 _UNDER_WAY = ("RUNNING", "PAUSED", "CANCELLING")
@@ -37,7 +37,7 @@ class Prefect(Tool[PrefectSettings]):
         self.try_reading(settings)
         return f"Prefect shows {count:,} flow run{pluralize(count)}."
 
-    def read(self, settings: PrefectSettings, window: Window) -> Iterator[Page]:
+    def read(self, settings: PrefectSettings, window: PollWindow) -> Iterator[Page]:
         api = PrefectApi(settings)
         # In this order, a run that ends between the two lists is seen running and then ended.
         for listing in (api.runs_in(_UNDER_WAY), api.runs_ended_since(window.since)):
@@ -47,7 +47,7 @@ class Prefect(Tool[PrefectSettings]):
                 yield [Sighting(_report(api, run, names[run.id], window)) for run in runs if run.id in names]
 
 
-def _report(api: PrefectApi, run: FlowRun, workflow: str, window: Window) -> RunReport:
+def _report(api: PrefectApi, run: FlowRun, workflow: str, window: PollWindow) -> RunReport:
     status = _STATUSES[run.state_type or ""]
     return RunReport(
         source=window.source,

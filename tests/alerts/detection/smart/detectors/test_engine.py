@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alerts.detection.smart.detectors import (
+    Anomaly,
     AnomalyType,
-    Finding,
+    PatternStatus,
     Recovery,
     Sample,
     Sensitivity,
-    Status,
     status_of,
 )
 
@@ -69,7 +69,7 @@ def test_switching_off_ends_the_episode(switch):
     engine().judge(state, feed([SLOW], "latency_ms"), START)
     outcome = engine(**{switch: False}).judge(state, [Sample(minute(30), latency_ms=SLOW)], minute(30))
     assert outcome.events == [Recovery(AnomalyType.LATENCY_THRESHOLD, at=minute(30), since=START)]
-    assert status_of(state) == Status.HEALTHY
+    assert status_of(state) == PatternStatus.HEALTHY
 
 
 def test_a_detector_switched_on_again_learns_afresh():
@@ -146,7 +146,7 @@ def test_live_running_through_stored_state_equals_a_replay(detectors, samples):
         state = stored(state)
     assert events == detectors.replay(samples).events
 
-    findings = [event for event in events if isinstance(event, Finding)]
+    findings = [event for event in events if isinstance(event, Anomaly)]
     for earlier, later in combinations(findings, 2):
         if earlier.type == later.type and later.at - earlier.at < timedelta(minutes=15):
             is_graver = (earlier.severity, later.severity) == ("warning", "critical")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from alerts.detection.smart.detectors import AnomalyType, Sample, Status, status_of
+from alerts.detection.smart.detectors import AnomalyType, PatternStatus, Sample, status_of
 
 from .feeds import engine, feed, minute, minutes_of
 
@@ -22,13 +22,13 @@ def test_five_silent_minutes_fire_once_and_the_next_batch_ends_it():
     [finding] = detectors.check(state, minute(26)).findings
     assert (finding.type, finding.at) == (AnomalyType.STALL, minute(25))
     assert finding.message == "No batch has arrived for 5 min; one is expected at least every 5 min."
-    assert status_of(state) == Status.CRITICAL
+    assert status_of(state) == PatternStatus.CRITICAL
     assert detectors.stall_deadline(state) is None
     assert detectors.check(state, minute(500)).events == []
 
     [recovery] = detectors.judge(state, [Sample(minute(501))], minute(501)).events
     assert (recovery.at, recovery.since) == (minute(501), finding.since)
-    assert status_of(state) == Status.HEALTHY
+    assert status_of(state) == PatternStatus.HEALTHY
     assert detectors.stall_deadline(state) == minute(506)
 
 
@@ -51,7 +51,7 @@ def test_a_stall_within_the_cooldown_shows_at_once_and_is_told_when_that_ends():
     detectors.check(state, minute(26))
     detectors.judge(state, [Sample(minute(27))], minute(27))
     assert detectors.check(state, minute(33)).events == []
-    assert status_of(state) == Status.CRITICAL
+    assert status_of(state) == PatternStatus.CRITICAL
     assert detectors.stall_deadline(state) == minute(40)
     assert minutes_of(detectors.check(state, minute(41)).findings) == [40]
 

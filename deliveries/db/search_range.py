@@ -13,7 +13,7 @@ SHORT = 10_000
 LONG = 1_000_000
 
 
-def end_of_stretch(request: HttpRequest, rows: QuerySet[Any], field: str) -> Any:
+def end_of_search(request: HttpRequest, rows: QuerySet[Any], field: str) -> Any:
     """The least value of an indexed field that this request looks at, or None if it looks at every row."""
     length = LONG if "HX-Request" in request.headers else SHORT
     return next(iter(rows.order_by(f"-{field}").values_list(field, flat=True)[length : length + 1]), None)

@@ -8,7 +8,7 @@ from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
 from alerts.incidents.alerts.models import SMART_KINDS, Kind
 
 
-class Happening(NamedTuple):
+class TriggerInput(NamedTuple):
     trigger: str  # empty if only a rule without triggers can match it
     values: frozenset[str] = frozenset()
     by_bot: bool = False
@@ -17,8 +17,8 @@ class Happening(NamedTuple):
 
 _COMPLETED = (CheckStatus.SUCCESS, CheckStatus.FAILED, CheckStatus.ABORTED)
 # Alerts that are raised with or without a rule. A further kind joins a trigger here.
-_OF_KIND: dict[str, Happening] = {
-    kind: Happening(trigger, frozenset({value}))
+_OF_KIND: dict[str, TriggerInput] = {
+    kind: TriggerInput(trigger, frozenset({value}))
     for kind, trigger, value in [
         (Kind.RUN_FAILED, "pipeline_status", "failed"),
         *((kind, "smart_alerts", kind.name.lower()) for kind in SMART_KINDS),
@@ -32,12 +32,14 @@ _OF_KIND: dict[str, Happening] = {
 }
 
 
-def of_run(status: str, will_retry: bool = False) -> Happening:
+def of_run(status: str, will_retry: bool = False) -> TriggerInput:
     if status in ALERTING:
         return (
-            Happening("", void="The orchestrator will retry it") if will_retry else _OF_KIND[Kind.RUN_FAILED]
+            TriggerInput("", void="The orchestrator will retry it")
+            if will_retry
+            else _OF_KIND[Kind.RUN_FAILED]
         )
-    return Happening("pipeline_status", frozenset({RunStatus.PENDING if status in UNDER_WAY else status}))
+    return TriggerInput("pipeline_status", frozenset({RunStatus.PENDING if status in UNDER_WAY else status}))
 
 
 def of_event(
@@ -46,29 +48,31 @@ def of_event(
     by_bot: bool = False,
     changes: Mapping[str, Any] | None = None,
     repeats_status: bool = False,
-) -> Happening:
+) -> TriggerInput:
     if type == EventType.TABLE_METRICS:
-        return Happening("metric_updates", by_bot=by_bot)
+        return TriggerInput("metric_updates", by_bot=by_bot)
     if type == EventType.SCHEMA:
         ways = frozenset(way for way in ("added", "deleted", "updated") if changes and changes.get(way))
-        return Happening("schema_changes", ways, by_bot, "" if ways else "The snapshot changed no column")
+        return TriggerInput("schema_changes", ways, by_bot, "" if ways else "The snapshot changed no column")
 
     # A check that could not run alerts like one that found a problem.
     values = frozenset({status, CheckStatus.FAILED} if status == CheckStatus.ABORTED else {status})
     if type == EventType.CONTRACT_STATUS:
         void = "The contract's status did not change" if repeats_status else ""
-        return Happening("contract_status", values, by_bot, void)
+        return TriggerInput("contract_status", values, by_bot, void)
     unfinished = type == EventType.SUITE_RUN and status not in _COMPLETED
-    return Happening("test_case_status", values, by_bot, "The suite did not complete" if unfinished else "")
+    return TriggerInput(
+        "test_case_status", values, by_bot, "The suite did not complete" if unfinished else ""
+    )
 
 
 def needs_details(kind: str) -> bool:
     return kind not in _OF_KIND
 
 
-def of_alert(kind: str, details: Mapping[str, Any]) -> Happening:
+def of_alert(kind: str, details: Mapping[str, Any]) -> TriggerInput:
     if kind == Kind.RUN_STATUS:
         return of_run(details["status"])
     if "event_type" in details:
         return of_event(details["event_type"], details.get("status", ""), details["is_bot"], details)
-    return _OF_KIND.get(kind) or Happening("")
+    return _OF_KIND.get(kind) or TriggerInput("")

@@ -17,8 +17,8 @@ class Reason(StrEnum):
     SAME_ERROR = "same_error"
 
 
-class Trouble(NamedTuple):
-    """An alert, as grouping sees it. The first two fields order troubles without regard to their arrival."""
+class Symptom(NamedTuple):
+    """An alert, as grouping sees it. The first two fields order symptoms without regard to their arrival."""
 
     at: datetime
     name: tuple[Any, ...]
@@ -35,12 +35,12 @@ class Trouble(NamedTuple):
     # For each part that failed, the assets from which harm could have reached it.
     needs: Sequence[Sequence[int]] = ()
 
-    def was_over_before(self, other: "Trouble") -> bool:
+    def was_over_before(self, other: "Symptom") -> bool:
         return self.recovered is not None and self.recovered <= other.began
 
 
 class Tie(NamedTuple):
-    """Why a trouble follows another."""
+    """Why a symptom follows another."""
 
     via: int
     reason: str

@@ -1,4 +1,4 @@
-"""Many rules, indexed so that a happening is tried only against the few that could match it."""
+"""Many rules, indexed so that a run or event is tried only against the few that could match it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,9 +8,9 @@ from typing import Any
 from django.db import connection
 
 from alerts.facts.catalog.subjects import Subject
-from alerts.routing.rules.happenings import Happening
-from alerts.routing.rules.matching import Condition, Matcher
+from alerts.routing.rules.matching import FilterTest, Matcher
 from alerts.routing.rules.models import Rule
+from alerts.routing.rules.trigger_inputs import TriggerInput
 
 _REMEMBERED = 20_000
 
@@ -49,7 +49,7 @@ class Index:
                 yield from (("piece", name[i : i + length]) for i in range(len(name) - length + 1))
 
 
-def _keys(condition: Condition) -> set[tuple[str, str]]:
+def _keys(condition: FilterTest) -> set[tuple[str, str]]:
     """A pattern is filed under its longest literal piece. A filter that cannot be filed has no keys."""
     pieces = condition.pieces
     if not (condition.include and all(pieces)):
@@ -57,7 +57,7 @@ def _keys(condition: Condition) -> set[tuple[str, str]]:
     return {(condition.by, value) for value in condition.exact} | {("piece", piece) for piece in pieces}
 
 
-class RuleBook:
+class RuleSet:
     """The rules that can raise or route an alert: the active ones that have a destination."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
@@ -69,32 +69,32 @@ class RuleBook:
     def __bool__(self) -> bool:
         return bool(self.matchers)
 
-    def copy_with(self, rule: Rule | None) -> "RuleBook":
+    def copy_with(self, rule: Rule | None) -> "RuleSet":
         """The rule takes the place of its saved self. The others are not read again."""
-        book = RuleBook([rule] if rule else ())
+        rule_set = RuleSet([rule] if rule else ())
         others = [matcher for matcher in self.matchers if not rule or matcher.rule.pk != rule.pk]
-        book.matchers = sorted([*book.matchers, *others], key=lambda matcher: matcher.rule.name)
-        return book
+        rule_set.matchers = sorted([*rule_set.matchers, *others], key=lambda matcher: matcher.rule.name)
+        return rule_set
 
-    def _new_index(self, source: str, happening: Happening) -> Index:
-        return Index([m for m in self.matchers if source in m.parts.sources and m.fires_on(happening)])
+    def _new_index(self, source: str, trigger_input: TriggerInput) -> Index:
+        return Index([m for m in self.matchers if source in m.parts.sources and m.fires_on(trigger_input)])
 
-    def _listens_for(self, sources: tuple[str, ...], happening: Happening) -> bool:
+    def _listens_for(self, sources: tuple[str, ...], trigger_input: TriggerInput) -> bool:
         """Whether it is worth reading the assets."""
-        return any(self._index(source, happening).matchers for source in sources)
+        return any(self._index(source, trigger_input).matchers for source in sources)
 
-    def _matching(self, subject: Subject, happening: Happening) -> tuple[Matcher, ...]:
-        candidates = self._index(subject.type, happening).candidates(subject)
-        return tuple(m for m in candidates if not m.stopped_by(subject, happening.by_bot))
+    def _matching(self, subject: Subject, trigger_input: TriggerInput) -> tuple[Matcher, ...]:
+        candidates = self._index(subject.type, trigger_input).candidates(subject)
+        return tuple(m for m in candidates if not m.stopped_by(subject, trigger_input.by_bot))
 
 
-def current_book() -> RuleBook:
+def current_rules() -> RuleSet:
     """The saved rules. While none has changed, this costs one small query."""
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT count(*), sum(stamp) FROM {Rule._meta.db_table}")
-        return _book_at(cursor.fetchone())
+        return _rules_at(cursor.fetchone())
 
 
 @lru_cache(maxsize=1)
-def _book_at(edition: tuple[int, Any]) -> RuleBook:
-    return RuleBook(Rule.objects.all() if edition[0] else ())
+def _rules_at(edition: tuple[int, Any]) -> RuleSet:
+    return RuleSet(Rule.objects.all() if edition[0] else ())

@@ -1,4 +1,4 @@
-"""Trouble with a part of Tocsin's own set-up is one alert, for as long as it lasts."""
+"""A fault in a part of Tocsin's own set-up is one alert, for as long as it lasts."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -12,27 +12,27 @@ from channels.message import Severity
 from deliveries.db.locks import alerts_lock
 
 
-class OwnTrouble(NamedTuple):
+class OwnFault(NamedTuple):
     part: str  # such as "Channel ops"
-    key: str  # it names the part, and when the trouble began
+    key: str  # it names the part, and when the fault began
     title: str
     summary: str
 
 
 def alert_on(
-    present: Callable[[], Sequence[OwnTrouble]], kind: Kind, problem: str, severity: Severity, now: datetime
+    present: Callable[[], Sequence[OwnFault]], kind: Kind, problem: str, severity: Severity, now: datetime
 ) -> None:
-    """`present` reads every trouble of this kind. The alerts of any other are resolved."""
+    """`present` reads every fault of this kind. The alerts of any other are resolved."""
     raised = Alert.objects.unresolved().filter(kind=kind)
     if not (present() or raised.exists()):
         return
     with alerts_lock():
-        troubles = present()  # an earlier reading would resolve, for good, what was raised since
-        parts = [AssetKey(trouble.part, "tocsin", AssetType.SERVICE) for trouble in troubles]
+        faults = present()  # an earlier reading would resolve, for good, what was raised since
+        parts = [AssetKey(fault.part, "tocsin", AssetType.SERVICE) for fault in faults]
         assets = asset_ids(parts)
         findings = [
-            Finding(trouble.key, assets[part], kind, problem, severity, trouble.title, trouble.summary, now)
-            for trouble, part in zip(troubles, parts, strict=True)
+            Finding(fault.key, assets[part], kind, problem, severity, fault.title, fault.summary, now)
+            for fault, part in zip(faults, parts, strict=True)
         ]
         raise_alerts(findings, now)
         reword(findings)

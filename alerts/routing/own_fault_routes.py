@@ -1,4 +1,4 @@
-"""Trouble with Tocsin itself goes to its administrators and fallback channels, or else to others."""
+"""A fault in Tocsin itself goes to its administrators and fallback channels, or else to others."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,7 @@ def part_name(kind: Kind, name: str) -> str:
     return _PREFIXES[kind] + name
 
 
-def own_trouble_routes(alerts: Sequence[AlertRow], routes: Sequence[Route]) -> Iterator[Route]:
+def own_fault_routes(alerts: Sequence[AlertRow], routes: Sequence[Route]) -> Iterator[Route]:
     own = [alert for alert in alerts if alert.kind in OWN_KINDS]
     if not own:
         return
