@@ -4,14 +4,16 @@ Each line gets a rank, and the last of the highest rank wins. tests/channels/err
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 CUT_MARK = "[…]"
-_MOST_LINES = 10_000  # read at each end of a longer text
+_MOST_LINES = 10_000  # read at each end of a longer text, and of those between that may name an error
+_MAY_NAME_ERROR = re.compile(r"rror|xception|ERROR|FATAL|CRITICAL|atal:|panic")
 _MOST_JOINED = 4
 
 
@@ -125,7 +127,9 @@ def telling_lines(error: str) -> list[ErrorLine]:
 def _lines(error: str) -> Iterator[ErrorLine]:
     given = error.splitlines()
     numbers = range(len(given))
-    for number in (*numbers[:_MOST_LINES], *numbers[_MOST_LINES:][-_MOST_LINES:]):
+    between = slice(_MOST_LINES, -_MOST_LINES)
+    telling = deque(compress(numbers[between], map(_MAY_NAME_ERROR.search, given[between])), _MOST_LINES)
+    for number in (*numbers[:_MOST_LINES], *telling, *numbers[_MOST_LINES:][-_MOST_LINES:]):
         line = given[number]
         is_indented = line.startswith((" ", "\t"))
         if prefix := _LOG_PREFIX.match(unindented := line.lstrip()):
