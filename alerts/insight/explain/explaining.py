@@ -28,20 +28,23 @@ def explain(
     """As much as the reader may see. Raises `PermissionDenied` and `UnknownChannelError`."""
     whom = question.whom(can, own_address)
     try:
-        fact = question.fact()
+        facts = question.facts()
     except NotReportedError as missing:
         return whom, [Explanation("Not found", Answer(Conclusion.NOT_REPORTED, str(missing)), [])]
+    return whom, [one.seen_by(can) for fact in facts for one in _explain_fact(fact, whom)]
+
+
+def _explain_fact(fact: Alert | Event | Run, whom: Whom) -> list[Explanation]:
     if isinstance(fact, Alert):
-        found = [explain_alert(fact, whom)]
-    else:
-        keys = [key_of(fact.pk), drift_key(fact.pk)]
-        alerts = fact.alerts.all() if isinstance(fact, Run) else Alert.objects.filter(key__in=keys)
-        found = [explain_alert(alert, whom) for alert in alerts.order_by("-id")]
-        # A run's other alerts, such as that of its start, say nothing about its failure.
-        failed = isinstance(fact, Run) and fact.status in ALERTING
-        if not found or (failed and not alerts.filter(key=failure_key(fact.pk)).exists()):
-            found.insert(0, _without_alert(fact))
-    return whom, [explanation.seen_by(can) for explanation in found]
+        return [explain_alert(fact, whom)]
+    keys = [key_of(fact.pk), drift_key(fact.pk)]
+    alerts = fact.alerts.all() if isinstance(fact, Run) else Alert.objects.filter(key__in=keys)
+    found = [explain_alert(alert, whom) for alert in alerts.order_by("-id")]
+    # A run's other alerts, such as that of its start, say nothing about its failure.
+    failed = isinstance(fact, Run) and fact.status in ALERTING
+    if not found or (failed and not alerts.filter(key=failure_key(fact.pk)).exists()):
+        found.insert(0, _without_alert(fact))
+    return found
 
 
 def explain_alert(alert: Alert, whom: Whom) -> Explanation:

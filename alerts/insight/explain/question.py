@@ -1,16 +1,18 @@
 """What is asked about, and finding it. The page, the API and the command all come through here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Self
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import F, Q, Window
+from django.db.models.functions import RowNumber
 from pydantic import BaseModel, Field, model_validator
 
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, OptionalName
-from alerts.facts.catalog.models import Asset
-from alerts.facts.events.models import Event
+from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
+from alerts.facts.events.models import BAD, Event
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.explain.chain import Whom, clock
@@ -18,6 +20,7 @@ from alerts.routing.rules.spec import is_address
 from channels.models import Channel
 
 _RUNS_COMPARED = 500
+MAX_RESULTS = 10
 
 
 class NotReportedError(Exception):
@@ -31,7 +34,7 @@ class UnknownChannelError(Exception):
 class Question(BaseModel):
     alert: Id | None = None
     event: Id | None = None
-    workflow: OptionalName = ""
+    workflow: OptionalName = Field("", description="A workflow's name, or a table's or any other asset's.")
     source: OptionalName = ""
     run: OptionalName = Field("", description="The run's id. By default, the workflow's latest run.")
     attempt: int | None = Field(None, ge=0, lt=2**31, description="By default, the last.")
@@ -60,9 +63,9 @@ class Question(BaseModel):
         label = f'the channel "{self.channel}"'
         return Whom(address, ids[self.channel], f"{address} through {label}" if address else label)
 
-    def fact(self) -> Alert | Event | Run:
+    def facts(self) -> Sequence[Alert | Event | Run]:
         if self.workflow:
-            return self._run()
+            return self._by_name()
         found: Alert | Event | None
         if self.alert is not None:
             found, name = Alert.objects.filter(pk=self.alert).first(), f"alert {self.alert}"
@@ -70,14 +73,25 @@ class Question(BaseModel):
             found, name = Event.objects.filter(id=self.event or 0).first(), f"event {self.event}"
         if found is None:
             raise NotReportedError(f"There is no {name}.")
-        return found
+        return [found]
 
-    def _run(self) -> Run:
-        workflows = Asset.objects.workflows()
-        named = list(workflows.filter(name=self.workflow))
+    def _by_name(self) -> Sequence[Alert | Event | Run]:
+        """A workflow goes before a table of the same name, unless only the table has anything to tell."""
+        named = list(Asset.objects.filter(name=self.workflow))
         if not named:
-            nearest = _nearest(self.workflow, workflows.values_list("name", flat=True))
-            raise NotReportedError(f'No workflow "{self.workflow}" was reported.{nearest}')
+            nearest = _nearest(
+                self.workflow, Asset.objects.exclude(type__in=CHECK_TYPES).values_list("name", flat=True)
+            )
+            raise NotReportedError(f'Nothing called "{self.workflow}" was reported.{nearest}')
+        workflows = [asset for asset in named if asset.type in WORKFLOW_TYPES]
+        if workflows and (self.run or self.source or Run.objects.filter(asset__in=workflows).exists()):
+            return [self._run(workflows)]
+        if found := _latest_results(named) or Alert.objects.filter(asset__in=named).order_by("-id")[:1]:
+            return list(found)
+        what = "run" if workflows else "result or alert"
+        raise NotReportedError(f'No {what} of "{self.workflow}" was reported.')
+
+    def _run(self, named: list[Asset]) -> Run:
         if not (ids := [asset.pk for asset in named if self.source in ("", asset.source)]):
             known = ", ".join(map(str, named))
             raise NotReportedError(f'"{self.source}" has not reported "{self.workflow}". There is {known}.')
@@ -97,6 +111,14 @@ class Question(BaseModel):
         if (run := attempts.filter(attempt=self.attempt).first()) is None:
             raise NotReportedError(f"No attempt {self.attempt} was reported. The last is {last.attempt}.")
         return run
+
+
+def _latest_results(assets: list[Asset]) -> list[Event]:
+    """Of the last word from each of their checks, what went wrong. If nothing did, the newest."""
+    place = Window(RowNumber(), partition_by=[F("asset"), F("type")], order_by=["-at", "-id"])
+    events = Event.objects.filter(Q(asset__in=assets) | Q(table__in=assets)).alias(place=place)
+    latest = list(events.filter(place=1).order_by("-at", "-id"))
+    return [event for event in latest if event.status in BAD or event.changes][:MAX_RESULTS] or latest[:1]
 
 
 def _nearest(name: str, names: Iterable[str]) -> str:

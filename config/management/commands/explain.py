@@ -16,7 +16,7 @@ class Command(DatabaseCommand):
     help = "Say why someone was or was not told of a run, an event or an alert."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("workflow", nargs="?", help="the workflow's name")
+        parser.add_argument("workflow", nargs="?", help="a workflow's name, or a table's")
         parser.add_argument("run", nargs="?", help="the run's id; by default, the latest")
         parser.add_argument("--source", help="the tool that runs the workflow")
         parser.add_argument("--attempt", help="by default, the last")

@@ -34,6 +34,7 @@ from tests.support.factories import (
     run,
     subscribe,
 )
+from tests.support.rules import result
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 
@@ -306,3 +307,23 @@ def test_a_channel_that_was_removed_is_not_promised_what_is_held(http_receiver):
     says("held", "Quiet hours", channel="hook")
     save_choices({make_workflow("load_orders").pk: {}})
     says("cancelled", "No longer a destination", channel="hook")
+
+
+def test_a_table_is_explained_by_the_last_result_of_each_failing_test(http_receiver, clock):
+    make_webhook(http_receiver, workflows=())
+    save_rule(Rule(name="Tests", sources=["test_case"], destinations=[{"channel": "hook"}]))
+    report_events({"type": "asset", "name": "shop.users", "asset_type": "table"})
+    report_events(result("unique"), result("not_null"), result("fresh"), result(table="shop.other"))
+    clock.shift(60)
+    report_events(result("fresh", "success"))
+    clock.shift(timedelta(minutes=5))
+    check()
+
+    _, found = explain(Question(workflow="shop.orders", channel="hook"), lambda _: True)
+    tests = [Alert.objects.get(pk=one.alert_id).details["test"] for one in found]
+    assert (sorted(tests), {one.answer.outcome for one in found}) == (["not_null", "unique"], {"sent"})
+    says("not_reported", 'The nearest name is "shop.orders"', workflow="shop.order")
+    says("not_reported", 'No result or alert of "shop.users"', workflow="shop.users")
+
+    report_events(result("unique", "success"), result("not_null", "success"))
+    assert len(explain(Question(workflow="shop.orders"), lambda _: True)[1]) == 1
