@@ -134,7 +134,7 @@ INSTALLED_APPS = [
     "alerts.incidents.causes",
     "alerts.routing.escalation",
     "alerts.routing.rules",
-    "alerts.routing.teams",
+    "alerts.accounts.people",
     "alerts.routing.workflows",
     "alerts.detection.check",
     "alerts.detection.expectations",

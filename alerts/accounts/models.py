@@ -29,9 +29,16 @@ class UserManager(BaseUserManager["User"]):
         return self.create_user(email, password, role=Role.ADMIN, **fields)
 
 
+def aliases_field() -> "models.JSONField[list[str], list[str]]":
+    return models.JSONField(
+        default=list, blank=True, help_text="Other names that tools report as an owner, such as @ana."
+    )
+
+
 class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=150, blank=True)
+    aliases = aliases_field()
     role = models.CharField(
         max_length=16, choices=[c for c in Role.choices if c[0] != Role.REPORTER], default=Role.VIEWER
     )
@@ -69,6 +76,10 @@ class User(AbstractBaseUser):
 
     def clean(self) -> None:
         self.email = self.email.lower()
+
+    @property
+    def names(self) -> list[str]:
+        return [self.email, *self.aliases]
 
     def end_sessions(self) -> None:
         """And password links. The caller saves."""
@@ -120,6 +131,12 @@ class User(AbstractBaseUser):
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_active
+
+
+class FormerAddress(models.Model):
+    """Of a deleted user. Tools go on naming it as an owner, and it must not pass for a plain address."""
+
+    address = models.TextField(unique=True)
 
 
 class Token(models.Model):

@@ -11,13 +11,13 @@ from django.db.models import QuerySet
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
+from alerts.accounts.people.models import Team
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import Alert, AlertRow, is_news, unchecked
 from alerts.routing.one_mail import one_mail_each
 from alerts.routing.own_fault_routes import OWN_KINDS
 from alerts.routing.routers import offered_routes, routes_for
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from alerts.routing.workflows.subscriptions import choices_changed
 from channels.message import Topic
 from channels.models import Channel

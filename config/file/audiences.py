@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from alerts.accounts.models import User
-from alerts.routing.teams.models import Team
+from alerts.accounts.people.models import Team
 from channels.models import Channel
 from config.file.entry import Entry
 from config.file.problems import Path

@@ -6,10 +6,10 @@ from urllib.parse import quote, urlencode
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 
+from alerts.accounts.people.models import Team
 from alerts.detection.judging import judge_backlog
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from tests.support.factories import run
 from tests.support.odd_input.pages import crash
 from tests.support.odd_input.scene import ROUNDS, named, undone

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
+from alerts.accounts.people.models import Team
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from tests.support.factories import deliver, make_channel, report_events
 
 HOOK = {"channel": "hook"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+from alerts.accounts.people.models import Team
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.backtest.history import History
@@ -14,7 +15,6 @@ from alerts.routing.rules.coverage import covered_by_any
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.rule_set import current_rules
-from alerts.routing.teams.models import Team
 from alerts.routing.workflows.models import Subscription
 from alerts.routing.workflows.subscriptions import Choice
 from channels.models import INSTALLATION_MAIL, Channel

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.accounts.roles import Role
 from alerts.facts.catalog.addresses import address_in, only_reported, outsiders
 from alerts.facts.catalog.lineage import Links, links_below, names_below
@@ -14,7 +15,6 @@ from alerts.facts.catalog.subjects import Subject
 from alerts.routing.rules import wording
 from alerts.routing.rules.spec import Destination, is_address
 from alerts.routing.rules.vocabulary import INTERNAL, ROLES
-from alerts.routing.teams.models import Team
 from channels.models import Channel
 
 

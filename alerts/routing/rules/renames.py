@@ -8,9 +8,9 @@ from django.db.models.signals import pre_save
 from django.dispatch import Signal, receiver
 
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.routing.rules.editing import rules_lock
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from channels.models import Channel
 
 # Sent under `rules_lock` with `renamed`, which gives a list of the sender's names as they now read.

@@ -5,25 +5,15 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, model_validator
 
+from alerts.accounts.people.names import is_address
 from alerts.common.fields import Name, one_of
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS
 
 MAX_PARTS = 100  # filters, triggers or destinations in one rule
 MAX_VALUES = 5_000
 MAX_DEPTH = 1_000
-_LONGEST_ADDRESS = 254
-
-
-def is_address(text: str) -> bool:
-    try:
-        validate_email(text)
-    except ValidationError:
-        return False
-    return len(text) <= _LONGEST_ADDRESS
 
 
 def _address(text: str) -> str:

@@ -159,6 +159,7 @@ EXPIRING: dict[type[Model], Expiry] = {
 # By model, or by app for a library's.
 OTHERWISE: dict[str, list[str]] = {
     "Configuration, kept until someone deletes it": [
+        "accounts.FormerAddress",
         "accounts.Token",
         "accounts.User",
         "catalog.Asset",

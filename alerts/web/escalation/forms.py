@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.routing.escalation.configure import HandlingSettings, check_settings
 from alerts.routing.escalation.models import AUDIENCES, MAX_STEPS, ROLES, Policy, check_delay, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
-from alerts.routing.teams.models import Team
 from alerts.web.expectations.forms import LengthField
 from channels.models import Channel
 

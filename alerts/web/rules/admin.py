@@ -6,8 +6,8 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.routing.rules.wording import user_label
-from alerts.routing.teams.models import Team
 
 
 class _Members(forms.ModelMultipleChoiceField):

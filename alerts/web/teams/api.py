@@ -5,10 +5,10 @@ from ninja import Path, Query, Router, Status
 from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.common.fields import Id, Name
 from alerts.routing.rules.editing import rules_lock
 from alerts.routing.rules.spec import Addresses
-from alerts.routing.teams.models import Team
 from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
 from alerts.web.api.paging import Page, Paging, page_of
 from alerts.web.rules.api import MAY_CHANGE, MAY_VIEW

@@ -4,7 +4,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from alerts.accounts.models import User
-from alerts.routing.teams.models import Team
+from alerts.accounts.people.models import Team
 from channels.models import Channel
 from config.file.entry import Entry
 from config.file.section import ModelSection

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from channels.models import Channel
 from tests.support.configuration import assert_survives_a_move
 

@@ -1,7 +1,7 @@
 import pytest
 
+from alerts.accounts.people.models import Team
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 
 SCENE = """
 users: [{email: ana@example.com}]

@@ -8,6 +8,7 @@ from django_celery_beat.models import PeriodicTask
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alerts.accounts.people.models import Team
 from alerts.detection.escalation import advance
 from alerts.incidents.alerts.models import Alert, Mute
 from alerts.incidents.alerts.mutes import end_mute
@@ -17,7 +18,6 @@ from alerts.routing.escalation.schedule import EscalationStep, progress, timetab
 from alerts.routing.raising import acknowledge, resolve
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from channels.models import Channel
 from config.celery import app
 from deliveries.models import QuietHours

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 from django.utils import timezone
 
+from alerts.accounts.people.models import Team
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert, Kind
@@ -16,7 +17,6 @@ from alerts.insight.backtest.report import MessageCount, compare
 from alerts.insight.backtest.scope import narrowed
 from alerts.routing.escalation.models import Handling, Policy
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from tests.support.factories import make_channel, make_user, make_workflow, subscribe
 from tests.support.history import store_runs
 

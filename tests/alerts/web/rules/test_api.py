@@ -1,8 +1,8 @@
 import pytest
 
 from alerts.accounts.models import AuditEntry
+from alerts.accounts.people.models import Team
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from tests.support.factories import Api, make_channel, make_user
 
 pytestmark = pytest.mark.django_db

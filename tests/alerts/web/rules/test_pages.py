@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from alerts.accounts.people.models import Team
 from alerts.routing.rules.models import Rule
-from alerts.routing.teams.models import Team
 from tests.support.factories import deliver, make_user, report, report_events, run, subscribe
 from tests.support.rules import describe, mailed, make_hook, make_rule, make_team, result
 

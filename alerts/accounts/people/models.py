@@ -2,7 +2,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Lower
 
-from alerts.accounts.models import User
+from alerts.accounts.models import User, aliases_field
 from channels.models import Channel
 
 
@@ -10,6 +10,7 @@ class Team(models.Model):
     """Assets name a team among their owners, followers, assignees or mentions, in any letter case."""
 
     name = models.CharField(max_length=100)
+    aliases = aliases_field()
     channel = models.ForeignKey(
         Channel,
         models.SET_NULL,
@@ -31,6 +32,10 @@ class Team(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.aliases]
 
     def clean(self) -> None:
         if "@" in self.name:

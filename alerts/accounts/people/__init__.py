@@ -1,0 +1,1 @@
+"""Who a name stands for: users, teams and their aliases."""
