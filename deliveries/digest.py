@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from channels.models import Channel, Pace
 from deliveries import notices
+from deliveries.codes import ReasonCode
 from deliveries.models import Notice
 from deliveries.notices import NoticeRow
 from deliveries.source import Hold
@@ -19,7 +20,11 @@ def digest_hold(at: time, timezone: str, since: datetime, now: datetime) -> Hold
     until = Window(at, at, zone).next_span(since).end
     if until <= now:
         return None
-    return Hold(until, f"Waits for the daily digest of {until.astimezone(zone):%a %d %b %H:%M} {timezone}")
+    return Hold(
+        until,
+        ReasonCode.DIGEST,
+        f"Waits for the daily digest of {until.astimezone(zone):%a %d %b %H:%M} {timezone}",
+    )
 
 
 def digest_holds(

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 from channels.models import Channel
 from channels.text import clean
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import append_rows, insert_rows
 from deliveries.models import LogEntry, LogLink
+from deliveries.notices import NoticeRow
 
 
 class AboutAlert(Protocol):
@@ -29,6 +31,7 @@ class About(NamedTuple):
 @dataclass(slots=True)
 class Line:
     status: LogEntry.Status
+    code: ReasonCode
     reason: str
     about: Sequence[AboutAlert]
     channel: Channel | None = None
@@ -38,11 +41,14 @@ class Line:
     possibly_repeated: bool = False
     subject: str = ""
     content: str = ""
+    rule_id: int | None = None
 
     def columns(self) -> dict[str, Any]:
         return {
             "status": self.status,
+            "code": self.code,
             "reason": clean(self.reason),
+            "rule_id": self.rule_id,
             "channel": self.channel.pk if self.channel else None,
             "channel_name": self.channel.name if self.channel else "",
             "recipient": self.recipient,
@@ -65,16 +71,23 @@ def write(lines: Sequence[Line], now: datetime) -> None:
 
 
 def per_destination(
-    status: LogEntry.Status, decisions: Iterable[tuple[Any, str]], channels: Mapping[int, Channel]
+    status: LogEntry.Status,
+    decisions: Iterable[tuple[NoticeRow, ReasonCode, str]],
+    channels: Mapping[int, Channel],
 ) -> list[Line]:
-    """A line for each destination and reason, from pairs of a notice and a reason."""
+    """A line for each destination and reason, from each notice with its code and reason."""
     grouped = defaultdict(list)
-    for notice, reason in decisions:
-        grouped[notice.channel_id, notice.address, reason].append(notice)
+    for notice, code, reason in decisions:
+        grouped[notice.channel_id, notice.address, code, reason].append(notice)
     return [
-        Line(status, reason, notices, channels.get(channel_id), address)
-        for (channel_id, address, reason), notices in grouped.items()
+        Line(status, code, reason, notices, channels.get(channel_id), address, rule_id=only_rule(notices))
+        for (channel_id, address, code, reason), notices in grouped.items()
     ]
+
+
+def only_rule(notices: Iterable[NoticeRow]) -> int | None:
+    rule_ids = {notice.rule_id for notice in notices}
+    return rule_ids.pop() if len(rule_ids) == 1 else None
 
 
 def alerts_of(entries: list[LogEntry]) -> dict[int, list[int]]:

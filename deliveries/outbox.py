@@ -12,6 +12,7 @@ from django.utils import timezone
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import insert_rows, lock_rows
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
@@ -46,20 +47,20 @@ def delivered_or_on_its_way() -> Exists:
 
 
 def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
-    """Take alerts out of every message not yet sent, and cancel the messages that this leaves empty."""
+    """Take acknowledged alerts out of every message not yet sent, and cancel those that this empties."""
     with outbox_lock():
         unsent = Notice.objects.filter(
             alert_id__among=alert_ids, topic=Topic.RAISED, state__in=Notice.UNFINISHED
         )
-        _cancel(notices.read(unsent), reason, now)
+        _cancel(notices.read(unsent), ReasonCode.ACKNOWLEDGED, reason, now)
 
 
-def _cancel(unsent: Sequence[NoticeRow], reason: str, now: datetime) -> None:
+def _cancel(unsent: Sequence[NoticeRow], code: ReasonCode, reason: str, now: datetime) -> None:
     if not unsent:
         return
     notices.change(unsent, state=Notice.State.CANCELLED, due_at=None)
     cancel_if_empty({notice.envelope_id for notice in unsent if notice.envelope_id})
-    decisions = [(notice, reason) for notice in unsent]
+    decisions = [(notice, code, reason) for notice in unsent]
     log.write(log.per_destination(LogEntry.Status.CANCELLED, decisions, notices.channels_of(unsent)), now)
 
 
@@ -80,7 +81,8 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime) -> None:
         unsent_steps = Q(step__gt=0, state__in=Notice.UNFINISHED)
         found = notices.read(raised.filter(Q(state=Notice.State.SENT) | maybe_heard | unsent_steps))
         needless = [notice for notice in found if notice.state in Notice.UNFINISHED]
-        _cancel(needless, f"{topic.label} before this step of its escalation was sent", now)
+        code = ReasonCode.RESOLVED if topic == Topic.RESOLVED else ReasonCode.ACKNOWLEDGED
+        _cancel(needless, code, f"{topic.label} before this step of its escalation was sent", now)
         heard = [notice for notice in found if notice.state not in Notice.UNFINISHED]
         follow_up([(notice, topic) for notice in heard], notices.channels_of(heard), now)
         if topic == Topic.RESOLVED:  # a mute drops what resolves during it, and no more repeats will come

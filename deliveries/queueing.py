@@ -8,6 +8,7 @@ from typing import Any
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import insert_rows
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow, outbox_lock
@@ -93,9 +94,8 @@ def _hand_over_mail(routes: Iterable[Route], now: datetime) -> None:
     if moved:
         notices.change(moved, state=Notice.State.FAILED)
         cancel_if_empty({notice.envelope_id for notice in moved if notice.envelope_id})
-        decisions = [
-            (notice, "This channel is failing, so the mail goes through another") for notice in moved
-        ]
+        reason = "This channel is failing, so the mail goes through another"
+        decisions = [(notice, ReasonCode.CHANNEL_FAILING, reason) for notice in moved]
         log.write(log.per_destination(LogEntry.Status.SKIPPED, decisions, channels), now)
 
 

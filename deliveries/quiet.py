@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from functools import cache
 
+from deliveries.codes import ReasonCode
 from deliveries.models import QuietHours
 from deliveries.source import Hold
 from deliveries.windows import covered_until
@@ -41,4 +42,8 @@ def _hold_by(hours: tuple[QuietHours, ...], critical: bool, now: datetime) -> Ho
         return None
     current = next(h for h in in_force if h.window.span_at(now))
     local = until.astimezone(current.window.zone)
-    return Hold(until, f'Quiet hours "{current.name}", until {local:%a %d %b %H:%M} {current.timezone}')
+    return Hold(
+        until,
+        ReasonCode.QUIET_HOURS,
+        f'Quiet hours "{current.name}", until {local:%a %d %b %H:%M} {current.timezone}',
+    )

@@ -7,6 +7,7 @@ from channels.message import Topic
 from channels.provider import Outcome, Result
 from deliveries import log, notices
 from deliveries.attempt import Attempt
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import update_rows
 from deliveries.envelopes import set_apart
 from deliveries.fate import Fate, open_fates
@@ -74,24 +75,27 @@ def _lines(fate: Fate) -> Iterator[log.Line]:
     if outcome.in_doubt:
         remarks.append("It may have arrived")
     if fate.sent:
-        status = LogEntry.Status.SENT
+        status, code = LogEntry.Status.SENT, ReasonCode.DELIVERED
         if envelope.in_doubt:
             remarks.append("Possibly sent twice: an earlier attempt got no answer")
     elif fate.retry_at:
-        status = LogEntry.Status.RETRYING
+        status, code = LogEntry.Status.RETRYING, ReasonCode.SEND_FAILED
         if fate.suspect and len(attempt.notices) > 1:
             remarks.append("Its alerts are tried again now, in two smaller messages")
         else:
             remarks.append(f"Next attempt at {fate.retry_at:%H:%M:%S} UTC")
     else:
-        status = LogEntry.Status.FAILED
+        status, code = LogEntry.Status.FAILED, ReasonCode.SEND_FAILED
         if fate.repeated_enough or fate.expired:
+            code = ReasonCode.UNCONFIRMED if fate.repeated_enough else ReasonCode.EXPIRED
             remarks.append(_REPEATED_ENOUGH if fate.repeated_enough else _EXPIRED)
     given_up = set(fate.expired if fate.retry_at else ())
+    about = [notice for notice in attempt.notices if notice not in given_up] if given_up else attempt.notices
     yield log.Line(
         status,
+        code,
         ". ".join(remarks),
-        [notice for notice in attempt.notices if notice not in given_up] if given_up else attempt.notices,
+        about,
         attempt.channel,
         envelope.address,
         message_id=envelope.uid,
@@ -99,10 +103,13 @@ def _lines(fate: Fate) -> Iterator[log.Line]:
         possibly_repeated=envelope.in_doubt,
         subject=attempt.subject,
         content=outcome.content,
+        rule_id=log.only_rule(about),
     )
     if given_up:
         reason = f"{outcome.reason.rstrip('.')}. {_EXPIRED}"
-        yield log.Line(LogEntry.Status.FAILED, reason, fate.expired, attempt.channel, envelope.address)
+        decisions = [(notice, ReasonCode.EXPIRED, reason) for notice in fate.expired]
+        channels = {attempt.channel.pk: attempt.channel} if attempt.channel else {}
+        yield from log.per_destination(LogEntry.Status.FAILED, decisions, channels)
 
 
 def _follow_up_late(fates: Sequence[Fate], now: datetime) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import update_rows
 from deliveries.digest import digest_holds
 from deliveries.models import Envelope, LogEntry, Notice
@@ -65,7 +66,14 @@ def sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: dat
         if channel and not channel.active and channel.provider.is_pager and notice.topic != Topic.RAISED:
             # Only we can close its incident.
             found.stopped.append(
-                (notice, Hold(now + _UNTIL_ACTIVE, f'Waits until "{channel.name}" is active again'))
+                (
+                    notice,
+                    Hold(
+                        now + _UNTIL_ACTIVE,
+                        ReasonCode.CHANNEL_INACTIVE,
+                        f'Waits until "{channel.name}" is active again',
+                    ),
+                )
             )
         elif channel is None or not channel.active:
             found.unsendable.append(notice)
@@ -112,7 +120,7 @@ def _without_removed(found: Sorted, waited: set[int], now: datetime) -> Sorted:
         [notice for notice in found.unsendable if notice.id not in reasons],
         [(notice, hold) for notice, hold in found.stopped if notice.id not in reasons]
         + [
-            (notice, Hold(None, reasons[notice.id]))
+            (notice, Hold(None, ReasonCode.DESTINATION_REMOVED, reasons[notice.id]))
             for notice in (*leaving, *staying)
             if notice.id in reasons
         ],
@@ -165,9 +173,11 @@ def _apply_holds(
     ]
     update_rows(Notice, ["id", "state", "due_at", "held_for", "batch"], rows)
     held = [
-        (notice, hold.reason) for notice, hold in stopped if hold.until and hold.reason != notice.held_for
+        (notice, hold.code, hold.reason)
+        for notice, hold in stopped
+        if hold.until and hold.reason != notice.held_for
     ]
-    dropped = [(notice, hold.reason) for notice, hold in stopped if not hold.until]
+    dropped = [(notice, hold.code, hold.reason) for notice, hold in stopped if not hold.until]
     return [
         *log.per_destination(LogEntry.Status.HELD, held, channels),
         *log.per_destination(LogEntry.Status.CANCELLED, dropped, channels),
@@ -213,7 +223,8 @@ def _end_unsendable(
     def line(notice: NoticeRow) -> log.Line:
         channel = channels.get(notice.channel_id)
         status = LogEntry.Status.SKIPPED if notice.alert_id in covered else LogEntry.Status.FAILED
+        code = ReasonCode.CHANNEL_INACTIVE if channel else ReasonCode.CHANNEL_DELETED
         reason = f'The channel "{channel.name}" is inactive' if channel else "The channel was deleted"
-        return log.Line(status, reason, [notice], channel, notice.address)
+        return log.Line(status, code, reason, [notice], channel, notice.address, rule_id=notice.rule_id)
 
     return [line(notice) for notice in ended]

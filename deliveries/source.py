@@ -8,11 +8,13 @@ from typing import NamedTuple, Protocol, cast
 from django.conf import settings
 
 from channels.message import Background, Item, RuleInfo, Topic
+from deliveries.codes import ReasonCode
 from deliveries.notices import NoticeRow
 
 
 class Hold(NamedTuple):
     until: datetime | None  # None: never send it
+    code: ReasonCode
     reason: str
 
 

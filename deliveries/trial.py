@@ -11,6 +11,7 @@ from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries import log
 from deliveries.attempt import send
+from deliveries.codes import ReasonCode
 from deliveries.compose import time_zones
 from deliveries.health import ChannelAnswer, note_health
 from deliveries.models import ChannelHealth, Installation, LogEntry
@@ -52,12 +53,13 @@ def send_test(
     status = LogEntry.Status.SENT if outcome.result is Result.SENT else LogEntry.Status.FAILED
     line = log.Line(
         status,
+        ReasonCode.TEST_MESSAGE,
         outcome.reason,
         [],
         channel,
         address,
-        message.id,
-        1,
+        message_id=message.id,
+        attempt=1,
         subject=message.subject,
         content=outcome.content,
     )

@@ -8,20 +8,20 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from alerts.common.alert_window import ALERT_WINDOW
-from alerts.detection.check.check import NO_RECIPIENTS
 from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.routing.escalation.models import Escalation, Policy
 from alerts.routing.escalation.routes import DueStep, step_routes
 from alerts.routing.escalation.schedule import GATHERING, Position, progress_together, stopped_by
 from deliveries import log, outbox
+from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import insert_rows, update_rows
 from deliveries.models import LogEntry, LogLink
 from deliveries.queueing import enqueue
 
 _TRIED = Q(entry__status__in=[LogEntry.Status.SENT, LogEntry.Status.RETRYING, LogEntry.Status.FAILED]) | Q(
-    entry__reason=NO_RECIPIENTS
+    entry__code=ReasonCode.NO_RECIPIENTS
 )
 
 
@@ -67,7 +67,8 @@ def _stop(policies: Mapping[int, Policy], now: datetime) -> None:
     update_rows(Escalation, ["id", "due_at"], ids)
     if resolved:  # a repeat that is still open now needs an escalation of its own
         Escalation.objects.filter(alert__state=Alert.State.OPEN, follows__among=resolved).delete()
-    log.write([log.Line(LogEntry.Status.CANCELLED, why, about) for why, about in stopped.items()], now)
+    status, code = LogEntry.Status.CANCELLED, ReasonCode.ESCALATION_STOPPED
+    log.write([log.Line(status, code, why, about) for why, about in stopped.items()], now)
 
 
 def _attached() -> QuerySet[Any]:

@@ -15,6 +15,7 @@ from alerts.detection.workflows.judge import judge_runs
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.forgotten.repeats import without_forgotten
 from deliveries import log
+from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
 from deliveries.models import LogEntry
 
@@ -81,7 +82,7 @@ def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
                 f"Tocsin broke while judging a reported {report.kind} ({type(error).__name__}). "
                 "It is kept and will be tried again; see the worker's output"
             )
-            log.write([log.Line(LogEntry.Status.RETRYING, reason, [])], now)
+            log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.JUDGING_BROKE, reason, [])], now)
         report.retry_at = now + RETRY_DELAY
         report.save()
         return []

@@ -16,6 +16,7 @@ from alerts.routing.routers import routes_for
 from channels.message import Topic
 from channels.text import clean
 from deliveries import log, outbox
+from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import insert_rows, update_rows
 from deliveries.models import LogEntry
@@ -82,6 +83,7 @@ def _log_withheld(findings: Sequence[Finding], raised: Mapping[str, int], now: d
     lines = [
         log.Line(
             LogEntry.Status.HELD if finding.withheld_until else LogEntry.Status.SKIPPED,
+            ReasonCode.REPEAT if finding.withheld_until else ReasonCode.WITHHELD,
             finding.withheld_for,
             [log.About(raised[finding.key], finding.asset_id)],
             subject=finding.title,

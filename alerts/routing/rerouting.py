@@ -22,6 +22,7 @@ from alerts.routing.workflows.subscriptions import choices_changed
 from channels.message import Topic
 from channels.models import Channel
 from deliveries import log, notices, outbox
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import update_rows
 from deliveries.models import LogEntry, Notice
 from deliveries.notices import NoticeRow, outbox_lock
@@ -116,7 +117,8 @@ def _hand_over(
     decisions = []
     for notice in new:
         how = "in place of a destination that was removed" if notice.alert_id in replacing else "late"
-        decisions.append((notice, f"Queued {how}, while the alert was still unsent. {why[_key(notice)]}"))
+        reason = f"Queued {how}, while the alert was still unsent. {why[_key(notice)]}"
+        decisions.append((notice, ReasonCode.REROUTED, reason))
     log.write(log.per_destination(LogEntry.Status.HELD, decisions, notices.channels_of(new)), now)
     outbox.wake_up.send()
 

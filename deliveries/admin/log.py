@@ -48,7 +48,7 @@ class LogAdmin(HistoryAdmin):
     search_fields = ["subject", "reason", "recipient", "channel_name", "message_id"]
     search_help_text = "Workflow, recipient, subject or reason"
     fields = [
-        *("time", "status", "why_in_full", "channel_name", "recipient", "alerts"),
+        *("time", "status", "why_in_full", "code", "channel_name", "recipient", "alerts"),
         *("attempt", "message_id", "subject", "message_as_sent"),
     ]
 

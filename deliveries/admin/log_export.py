@@ -13,7 +13,7 @@ from deliveries.models import LogEntry
 ROWS_AT_ONCE = 2_000
 HEADINGS = [
     *("Time", "Status", "Channel", "Recipient", "Subject", "Reason"),
-    *("Alerts", "Alert IDs", "Message ID", "Attempt", "Possibly sent twice"),
+    *("Alerts", "Alert IDs", "Message ID", "Attempt", "Possibly sent twice", "Reason code", "Rule ID"),
 ]
 
 
@@ -36,6 +36,8 @@ def _cells(entry: LogEntry, alert_ids: list[int], zone: tzinfo) -> list[object]:
         entry.message_id,
         entry.attempt,
         "yes" if entry.possibly_repeated else "no",
+        entry.code,
+        entry.rule_id,
     ]
 
 

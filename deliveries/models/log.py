@@ -16,7 +16,9 @@ class LogEntry(models.Model):
 
     at = models.DateTimeField("time", db_index=True)
     status = models.CharField(max_length=16, choices=Status)
+    code = models.CharField(max_length=32, default="")  # a `codes` value; with choices, each would migrate
     reason = models.TextField()
+    rule_id = models.BigIntegerField(null=True)  # the rule that it is about, if it is about only one
     channel = models.ForeignKey(
         Channel, models.DO_NOTHING, db_constraint=False, db_index=False, null=True, related_name="+"
     )

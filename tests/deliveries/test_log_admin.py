@@ -12,6 +12,7 @@ from alerts.accounts.models import User
 from alerts.incidents.alerts.models import Alert
 from deliveries import log, log_search
 from deliveries.admin import log_export
+from deliveries.codes import ReasonCode
 from deliveries.db import search_range as stretch
 from deliveries.models import LogEntry
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
@@ -27,7 +28,10 @@ def _viewer(client):
 
 
 def write(*reasons, status=Status.SENT, at=None, **fields):
-    log.write([log.Line(status, reason, [], **fields) for reason in reasons], at or timezone.now())
+    log.write(
+        [log.Line(status, ReasonCode.DELIVERED, reason, [], **fields) for reason in reasons],
+        at or timezone.now(),
+    )
 
 
 def listed(client, query=""):
@@ -107,7 +111,10 @@ def test_a_workflows_rows_are_found_whether_they_are_few_or_many(client, monkeyp
     monkeypatch.setattr(log_search, "FEW_LINKS", few)
     ids = [make_workflow(name).pk for name in ("load_a", "load_b", "other")]
     about = {"both": ids[:2], "one": ids[1:], "neither": ids[2:]}
-    lines = [log.Line(Status.SENT, why, [log.About(pk, pk) for pk in pks]) for why, pks in about.items()]
+    lines = [
+        log.Line(Status.SENT, ReasonCode.DELIVERED, why, [log.About(pk, pk) for pk in pks])
+        for why, pks in about.items()
+    ]
     log.write(lines, timezone.now())
     assert listed(client, "?q=load_") == ["one", "both"]
 

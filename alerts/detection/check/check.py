@@ -15,6 +15,7 @@ from alerts.incidents.alerts.models import Alert, AlertRow, is_news, note_checke
 from alerts.incidents.causes import regroup
 from alerts.routing.routers import routes_for
 from deliveries import log, outbox
+from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
 from deliveries.models import LogEntry
 from deliveries.queueing import Route, enqueue
@@ -56,7 +57,7 @@ def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
     undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new))
     routes, unrouted = _route_what_can_be(undelivered + new)
     if unrouted:
-        log.write([log.Line(LogEntry.Status.RETRYING, _UNROUTED, unrouted)], now)
+        log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE, _UNROUTED, unrouted)], now)
     outbox.release_for_check(now, batch)
     check.notices = enqueue(without_given_up(routes, overdue), now, batch)
     mark_late(overdue, now)
@@ -96,8 +97,9 @@ def _reasons_for_silence(new: QuerySet[Alert], routed: set[int]) -> list[log.Lin
     lines = []
     for pk, asset_id, title, by in sorted(silent.values_list("id", "asset_id", "title", "acknowledged_by")):
         if by:
-            status, reason = LogEntry.Status.CANCELLED, f"Acknowledged by {by} before the check"
+            status, code = LogEntry.Status.CANCELLED, ReasonCode.ACKNOWLEDGED
+            reason = f"Acknowledged by {by} before the check"
         else:
-            status, reason = LogEntry.Status.SKIPPED, NO_RECIPIENTS
-        lines.append(log.Line(status, reason, [log.About(pk, asset_id)], subject=title))
+            status, code, reason = LogEntry.Status.SKIPPED, ReasonCode.NO_RECIPIENTS, NO_RECIPIENTS
+        lines.append(log.Line(status, code, reason, [log.About(pk, asset_id)], subject=title))
     return lines

@@ -8,6 +8,7 @@ from django.db.models.signals import post_delete, post_save
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Mute
+from deliveries.codes import ReasonCode
 from deliveries.outbox import reconsider_held
 from deliveries.source import Hold
 from deliveries.window_words import when
@@ -50,9 +51,13 @@ def mute_verdict(
         # A mute that has just ended still accounts for an alert that came and went during it.
         was_muted = until or (mute.end > now - ALERT_WINDOW and mute.in_force_until(occurred_at))
         if was_muted and resolved_at and mute.in_force_until(resolved_at):
-            return Hold(None, f'Resolved during the mute "{mute.name}"')
+            return Hold(None, ReasonCode.RESOLVED_WHILE_MUTED, f'Resolved during the mute "{mute.name}"')
         if until:
-            return Hold(until, f'Muted by "{mute.name}" until {until:%a %d %b %H:%M} UTC: {mute.reason}')
+            return Hold(
+                until,
+                ReasonCode.MUTED,
+                f'Muted by "{mute.name}" until {until:%a %d %b %H:%M} UTC: {mute.reason}',
+            )
     return None
 
 

@@ -11,6 +11,7 @@ from alerts.routing.rules.spec import Destination
 from channels.message import Severity, Topic
 from channels.models import Channel
 from deliveries import log, notices
+from deliveries.codes import ReasonCode
 from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route
 
@@ -43,7 +44,8 @@ def step_routes(due: Sequence[DueStep]) -> tuple[list[Route], list[log.Line]]:
         for gap in filter(None, (reach.gap for reach in reached[key])):
             why = f"{one.reason}, but a destination came to nobody. {gap}"
             gaps[why].append(log.About(one.alert_id, one.asset_id))
-    return routes_to(placed), [log.Line(LogEntry.Status.SKIPPED, why, about) for why, about in gaps.items()]
+    status, code = LogEntry.Status.SKIPPED, ReasonCode.REACHED_NOBODY
+    return routes_to(placed), [log.Line(status, code, why, about) for why, about in gaps.items()]
 
 
 def audience_key(step: EscalationStep, asset_id: int) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from alerts.routing.rules.decisions import Case, Decision, decide, routes_of
 from alerts.routing.rules.models import Match
 from alerts.routing.rules.rule_set import current_rules
 from deliveries import log
+from deliveries.codes import ReasonCode
 from deliveries.db.sql import insert_rows
 from deliveries.models import LogEntry
 from deliveries.queueing import Route
@@ -56,13 +57,14 @@ def _record(decisions: Sequence[Decision], now: datetime) -> None:
     ]
     names = ["rule", "alert", "reason", "reached", "gaps"]
     news = set(insert_rows(Match, names, rows, on_conflict=_IF_CHANGED, returning=names[:2]))
-    unheard: dict[str, list[log.About]] = {}
+    unheard: dict[tuple[int, str], list[log.About]] = {}
     for case, rule, _, _, gaps in decisions:
         for gap in gaps if (rule.pk, case.alert.id) in news else ():
             about = log.About(case.alert.id, case.alert.asset_id)
-            unheard.setdefault(f"{gap_prefix(rule.name)}{gap}", []).append(about)
-    log.write([log.Line(LogEntry.Status.SKIPPED, reason, about) for reason, about in unheard.items()], now)
-
-
-def gap_prefix(rule_name: str) -> str:
-    return f'A destination of the rule "{rule_name}" came to nobody. '
+            reason = f'A destination of the rule "{rule.name}" came to nobody. {gap}'
+            unheard.setdefault((rule.pk, reason), []).append(about)
+    lines = [
+        log.Line(LogEntry.Status.SKIPPED, ReasonCode.REACHED_NOBODY, reason, about, rule_id=rule_id)
+        for (rule_id, reason), about in unheard.items()
+    ]
+    log.write(lines, now)

@@ -40,7 +40,9 @@ class LogRow(BaseModel):
     id: int
     at: datetime
     status: LogEntry.Status
+    code: str
     reason: str
+    rule_id: int | None
     channel: str
     recipient: str
     alerts: list[int]

@@ -15,7 +15,6 @@ from alerts.routing.rules.editing import delete_rule
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Match, Rule
 from alerts.routing.rules.reading import PARTS_AS_TEXT, reading_of
-from alerts.routing.rules.routes import gap_prefix
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import keyset_page, page_by_name
 from alerts.web.pages.shell import render_page
@@ -68,7 +67,7 @@ def _deliveries(rule: Rule, matches: Sequence[Match]) -> QuerySet[LogEntry]:
     own = (
         Q(recipient__among={address for _, address in reached if address})
         | Q(channel__among={channel for channel, _ in reached}, recipient="")
-        | Q(reason__startswith=gap_prefix(rule.name))
+        | Q(rule_id=rule.pk)
     )
     links = LogLink.objects.filter(alert_id__among=[match.alert_id for match in matches])
     entries = LogEntry.objects.filter(own, id__in=links.values("entry"))

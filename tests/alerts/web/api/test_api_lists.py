@@ -15,6 +15,7 @@ from alerts.web.check.api import LogRow
 from alerts.web.rules.api import StoredRule
 from alerts.web.workflows.api import StoredRun
 from deliveries import log
+from deliveries.codes import ReasonCode
 from deliveries.models import LogEntry
 from tests.support.factories import Api, report, run
 
@@ -29,7 +30,13 @@ def api():
         at = now - timedelta(hours=hours)
         report(*(run(f"load_{n}", source=source, ended_at=at) for n in range(3) for source in sources))
         alerts = Alert.objects.filter(occurred_at=at).order_by("id").values_list("id", "asset")
-        log.write([log.Line(LogEntry.Status.SENT, "OK", [log.About(*alert)]) for alert in alerts], at)
+        log.write(
+            [
+                log.Line(LogEntry.Status.SENT, ReasonCode.DELIVERED, "OK", [log.About(*alert)])
+                for alert in alerts
+            ],
+            at,
+        )
     return Api()
 
 

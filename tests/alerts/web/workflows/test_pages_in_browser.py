@@ -11,6 +11,7 @@ from alerts.routing.workflows.models import Subscription
 from alerts.web.workflows.views.listing import PAGE_SIZE
 from channels.models import Channel
 from deliveries import log
+from deliveries.codes import ReasonCode
 from deliveries.models import LogEntry, LogLink
 from deliveries.trial import send_test
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
@@ -102,7 +103,10 @@ def test_the_execution_tab_shows_this_workflows_log_for_a_period(visit, scene, s
     report(run(run_id="nightly-7", error="KeyError: <b>id</b>"), run("other"))
     check()
     about = list(LogLink.objects.filter(asset_id=scene.orders.pk))
-    earlier = [log.Line(status, f"Because {status}", about, scene.room) for status in LogEntry.Status]
+    earlier = [
+        log.Line(status, ReasonCode.DELIVERED, f"Because {status}", about, scene.room)
+        for status in LogEntry.Status
+    ]
     log.write(earlier * 4, timezone.now() - timedelta(days=10))
     page = visit("/", scene.ana)
     editor = open_editor(page)
