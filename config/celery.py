@@ -8,6 +8,8 @@ from celery.signals import setup_logging, task_prerun
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+# Django's checks import every page, provider and tool. They judge the code, so the tests run them.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("tocsin")
 app.config_from_object("django.conf:settings", namespace="CELERY")

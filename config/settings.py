@@ -15,7 +15,6 @@ from config.addresses import base_path, path_settings, verifying_redis_url
 from config.environment import env, load_env_files
 from config.installation import SQLITE_FILE
 from config.key_settings import encryption_keys, secret_key
-from config.loading import load_only_what_is_used
 from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
 from config.security import (
@@ -32,7 +31,6 @@ from config.tuning import collect_garbage_rarely, share_freed_memory
 # Here, so that every kind of process gains from them while it starts too.
 collect_garbage_rarely()
 share_freed_memory()
-load_only_what_is_used()
 
 HOME = load_env_files()
 

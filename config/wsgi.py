@@ -10,6 +10,8 @@ from django.core.wsgi import get_wsgi_application
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import is_valid_path
 
+from alerts.accounts.audit.actor import acting_as
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 
@@ -23,7 +25,8 @@ class ApiHandler(WSGIHandler):
         self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
 
     def get_response(self, request: HttpRequest) -> HttpResponseBase:
-        response = super().get_response(request)
+        with acting_as("a visitor"):  # until a token is checked, and the token's name ends with the request
+            response = super().get_response(request)
         if isinstance(response, HttpResponse):  # without a length, servers chunk it or close the connection
             response["Content-Length"] = len(response.content)
         return response

@@ -1,14 +1,9 @@
 """Memory and the time to start are nearly all imports, so these tests watch what is imported."""
 
 import re
-from importlib import import_module
 
 import pytest
-from django.conf import settings
-from pydantic import BaseModel
 
-from alerts.intake.sources.registry import tools
-from channels.registry import providers
 from tests.support.factories import run
 from tests.support.instance import Instance
 from tests.support.programs import wait_until
@@ -21,7 +16,6 @@ UNUSED = {
     "bs4",
     "nh3",
     "prometheus_client",
-    "psycopg",
     "pybars",
     "redis",
 }
@@ -52,20 +46,4 @@ workflows: [{{name: load_orders, alerts: [channel: hook]}}]
     migrating = "django.db.migrations.autodetector"
     assert not by_server & {*UNUSED, "ruamel.yaml", "alerts.intake.sources.web", migrating}
     assert "alerts.intake.sources.web" in by_command
-    assert not by_command & {*UNUSED, "unfold.admin", "waitress"}
-
-
-def test_every_deferred_format_can_be_built():
-    def descendants(parent):
-        return [model for child in parent.__subclasses__() for model in (child, *descendants(child))]
-
-    for module in (settings.ROOT_URLCONF, "config.file.sections"):
-        import_module(module)
-    assert providers()
-    assert tools()
-    ours = [m for m in descendants(BaseModel) if m.__module__.startswith(("alerts.", "channels.", "config."))]
-    assert len(ours) > 100
-    for model in ours:
-        assert model.model_config["defer_build"]
-        model.model_rebuild()
-        assert model.__pydantic_complete__
+    assert not by_command & {*UNUSED, "psycopg", "unfold.admin", "waitress"}

@@ -35,4 +35,4 @@ class BatchReport(BaseModel):
     target_rows: Measure = None
 
 
-BATCH_REPORTS = TypeAdapter(list[BatchReport], config={"defer_build": True})
+BATCH_REPORTS = TypeAdapter(list[BatchReport])

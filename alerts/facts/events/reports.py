@@ -187,4 +187,4 @@ def _of_its_type(item: Any, _: Any) -> EventReportBase:
 
 EventReport = TestResult | SuiteRun | Snapshot | TableMetrics | ContractStatus | AssetReport
 AnyEventReport = Annotated[EventReport, WrapValidator(_of_its_type)]
-EVENT_REPORTS = TypeAdapter(list[AnyEventReport], config={"defer_build": True})
+EVENT_REPORTS = TypeAdapter(list[AnyEventReport])

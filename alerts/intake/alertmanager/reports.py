@@ -98,4 +98,4 @@ def service_named_in(body: bytes) -> str:
         return Notification(alerts=[]).service
 
 
-NOTIFICATIONS = TypeAdapter(list[Notification], config={"defer_build": True})
+NOTIFICATIONS = TypeAdapter(list[Notification])

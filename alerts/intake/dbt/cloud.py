@@ -38,7 +38,7 @@ class CloudWebhook(BaseModel):
     data: JobRun
 
 
-DELIVERIES = TypeAdapter(list[CloudWebhook], config={"defer_build": True})
+DELIVERIES = TypeAdapter(list[CloudWebhook])
 
 
 def run_reports(deliveries: list[CloudWebhook]) -> list[RunReport]:

@@ -126,4 +126,4 @@ class LineageEvent(Part):
         return next((name for name in ("dbt", "spark", "airflow") if name in (self.producer or "")), "")
 
 
-LINEAGE_EVENTS = TypeAdapter(list[LineageEvent], config={"defer_build": True})
+LINEAGE_EVENTS = TypeAdapter(list[LineageEvent])

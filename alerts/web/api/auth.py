@@ -51,7 +51,7 @@ class Requires(HttpBearer):
                 Token.objects.filter(pk=found.pk, first_used_at=None).update(
                     first_used_at=found.first_used_at
                 )
-        # No middleware runs here to undo this, so it stands until the thread's next request names another.
+        # The `acting_as` around every request undoes this.
         current_actor.set(Actor(f"token {found.name}", client_address(request)))
         return found
 

@@ -29,7 +29,7 @@ class Invocation(BaseModel):
     events: Annotated[list[AnyEventReport], Field(fail_fast=True), COUNTED] = []
 
 
-_INVOCATIONS = TypeAdapter(list[Invocation], config={"defer_build": True})
+_INVOCATIONS = TypeAdapter(list[Invocation])
 
 
 @router.post(

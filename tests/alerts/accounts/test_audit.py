@@ -1,10 +1,11 @@
 import pytest
 from django.contrib import admin
 from django.db import connection
+from django.test import RequestFactory
 from django.test.utils import CaptureQueriesContext
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from alerts.accounts.audit.actor import acting_as
+from alerts.accounts.audit.actor import acting_as, current_actor
 from alerts.accounts.audit.coverage import AUDITED
 from alerts.accounts.audit.trail import Action
 from alerts.accounts.models import AuditEntry, Token, User
@@ -14,6 +15,7 @@ from alerts.routing.workflows.subscriptions import save_choices
 from channels.configure import configure
 from config.file.applying import apply
 from config.management.utility import Utility
+from config.wsgi import api
 from tests.support.accounts import edit, sign_in
 from tests.support.factories import check, make_channel, make_token, make_user, make_workflow, report, run
 
@@ -173,3 +175,17 @@ def test_the_trail_shows_text_as_text_and_cannot_be_changed(as_root):
         assert "<b>Ana" not in shown
     assert as_root.post(f"{page}/delete/", {"post": "yes"}).status_code == 403
     assert as_root.post(f"{page}/change/").status_code == 403
+
+
+def test_a_token_acts_only_during_its_own_request():
+    before = current_actor.get()
+    request = RequestFactory().post(
+        "/api/v1/rules",
+        {"name": "Tables", "sources": ["table"]},
+        content_type="application/json",
+        headers={"Authorization": f"Bearer {make_token()}"},
+    )
+
+    assert api.get_response(request).status_code == 201
+    assert last().actor_email == "token admin"
+    assert current_actor.get() == before
