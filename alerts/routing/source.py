@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 from functools import cache
-from typing import NamedTuple
+from operator import attrgetter
 
 import orjson
 from django.conf import settings
@@ -22,65 +22,51 @@ from channels.masking import mask, mask_within
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
 from deliveries.source import Hold
 
-
-class _Own(NamedTuple):
-    id: int
-    kind: str
-    severity: str
-    state: str
-    title: str
-    summary: str
-    raised_at: datetime
-    occurred_at: datetime
-    problem: str
-    details_json: str
-    acknowledged_by: str
-    streak: int
-    succeeded_at: datetime | None
-    late_at: datetime | None
-
-
 # These errors quote Tocsin's own hosts and receivers' answers, and may go to any channel that works.
 _IN_PLACE_OF_THE_ERROR: dict[str, str] = {
     Kind.CHANNEL_FAILING: "Alerts sent there are not arriving. The cause is on this alert's page.",
     Kind.SOURCE_UNREACHABLE: "Its failed and missed runs go unnoticed. The cause is on this alert's page.",
 }
+_OWN = (
+    *("id", "kind", "severity", "state", "title", "summary", "raised_at", "occurred_at", "problem"),
+    *("details_json", "acknowledged_by", "streak", "succeeded_at", "late_at"),
+)
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
 _RUN = [f"run__{name}" for name in RunInfo.__slots__]
-_ASSET_AT, _RUN_AT = len(_Own._fields), len(_Own._fields) + len(_ASSET)
+_asset_fields, _run_fields = attrgetter(*_ASSET), attrgetter(*_RUN)
 
 
 def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     items, base_url = {}, settings.BASE_URL
     asset_info = cache(AssetInfo)
-    masked = cache(mask)  # it may have been stored before a pattern was known
+    masked = cache(mask)  # a secret may have been stored before its pattern was configured
     # As text, because Django's own decoding would be a fifth of this function.
     alerts = Alert.objects.filter(id__among=alert_ids).annotate(details_json=Cast("details", TextField()))
-    for row in alerts.values_list(*_Own._fields, *_ASSET, *_RUN):
-        own, asset = _Own._make(row[:_ASSET_AT]), asset_info(*row[_ASSET_AT:_RUN_AT])
-        run = None if row[_RUN_AT] is None else RunInfo(*row[_RUN_AT:])
+    for alert in alerts.values_list(*_OWN, *_ASSET, *_RUN, named=True):
+        asset = asset_info(*_asset_fields(alert))
+        run = None if alert.run__run_id is None else RunInfo(*_run_fields(alert))
         if run:
             run.error = masked(run.error)
-        items[own.id] = Item(
-            id=own.id,
-            kind=own.kind,
-            severity=own.severity,
-            state=own.state,
-            title=masked(own.title) if own.kind == Kind.SERVICE_ALERT else own.title,
-            summary=(run.error if run and own.kind == Kind.RUN_FAILED else "")
-            or _IN_PLACE_OF_THE_ERROR.get(own.kind, masked(own.summary)),
-            url=f"{base_url}/alerts/{own.id}/",
-            raised_at=own.raised_at,
-            occurred_at=own.occurred_at,
+        items[alert.id] = Item(
+            id=alert.id,
+            kind=alert.kind,
+            severity=alert.severity,
+            state=alert.state,
+            title=masked(alert.title) if alert.kind == Kind.SERVICE_ALERT else alert.title,
+            summary=(run.error if run and alert.kind == Kind.RUN_FAILED else "")
+            or _IN_PLACE_OF_THE_ERROR.get(alert.kind, masked(alert.summary)),
+            url=f"{base_url}/alerts/{alert.id}/",
+            raised_at=alert.raised_at,
+            occurred_at=alert.occurred_at,
             asset=asset,
             run=run,
-            case_id=f"{asset.id}:{own.problem}",
-            details=mask_within(orjson.loads(own.details_json)),
-            informational=own.kind in INFORMATIONAL_KINDS,
-            acknowledged_by=own.acknowledged_by,
-            streak=own.streak,
-            succeeded_at=own.succeeded_at,
-            late=own.late_at is not None,
+            case_id=f"{asset.id}:{alert.problem}",
+            details=mask_within(orjson.loads(alert.details_json)),
+            informational=alert.kind in INFORMATIONAL_KINDS,
+            acknowledged_by=alert.acknowledged_by,
+            streak=alert.streak,
+            succeeded_at=alert.succeeded_at,
+            late=alert.late_at is not None,
         )
     name_causes(items)
     return items

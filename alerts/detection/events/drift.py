@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 from alerts.common.alert_window import is_history
 from alerts.facts.events.columns import Changes, column_changes, completed, summary_of
@@ -14,6 +15,18 @@ from deliveries.db.sql import update_rows, upsert_rows
 
 PROBLEM = "schema"
 HISTORY = "It was over 24 hours old when it was reported"
+_READ = (
+    "id",
+    "asset",
+    "asset__name",
+    "source",
+    "at",
+    "data",
+    "updated_by",
+    "is_bot",
+    "reported_at",
+    "late_at",
+)
 _STATE = ("at", "columns", "drift", "drifted_at")
 
 
@@ -23,71 +36,51 @@ def drift_key(event_id: int) -> str:
 
 def find_drift(event_ids: Collection[int]) -> list[Finding]:
     """Move the known schemas on, and note on each snapshot what it changed. Call it once for an event."""
-    snapshots = list(
-        Event.objects.filter(id__among=event_ids, type=EventType.SCHEMA)
-        .order_by("at", "id")
-        .values_list(
-            "id",
-            "asset",
-            "asset__name",
-            "source",
-            "at",
-            "data",
-            "updated_by",
-            "is_bot",
-            "reported_at",
-            "late_at",
-        )
-    )
+    events = Event.objects.filter(id__among=event_ids, type=EventType.SCHEMA).order_by("at", "id")
+    snapshots = list(events.values_list(*_READ, named=True))
     if not snapshots:
         return []
     known: defaultdict[int, dict[str, Schema]] = defaultdict(dict)
-    for stored in Schema.objects.filter(asset__among={asset_id for _, asset_id, *_ in snapshots}):
+    for stored in Schema.objects.filter(asset__among={event.asset for event in snapshots}):
         known[stored.asset_id][stored.producer] = stored
 
     moved, noted, findings = {}, [], []
-    for pk, asset_id, name, source, at, data, updated_by, is_bot, reported_at, late_at in snapshots:
-        producer = f"{source}\n{data['producer']}".strip()
-        schema = known[asset_id].setdefault(producer, Schema(at=at, columns=data["columns"]))
-        if at < schema.at:
+    for event in snapshots:
+        producer, columns = f"{event.source}\n{event.data['producer']}".strip(), event.data["columns"]
+        schema = known[event.asset].setdefault(producer, Schema(at=event.at, columns=columns))
+        if event.at < schema.at:
             continue  # it came late, and says nothing about the present
-        if changes := column_changes(schema.columns, data["columns"]):
-            noted.append((pk, changes))
+        if changes := column_changes(schema.columns, columns):
+            noted.append((event.id, changes))
             drift = _fingerprint(changes)
-            if not _seen_by_another(drift, schema, known[asset_id].values()):
-                breaks = changes["deleted"] or changes["updated"]
-                findings.append(
-                    Finding(
-                        key=drift_key(pk),
-                        asset_id=asset_id,
-                        kind=Kind.SCHEMA_DRIFT,
-                        problem=PROBLEM,
-                        severity=Severity.WARNING if breaks else Severity.INFO,
-                        title=f"{name} was dropped"
-                        if data.get("dropped")
-                        else f"The schema of {name} changed",
-                        summary=summary_of(changes),
-                        occurred_at=at,
-                        details={
-                            **changes,
-                            "event_id": pk,
-                            "event_type": EventType.SCHEMA,
-                            "source": source,
-                            "updated_by": updated_by,
-                            "is_bot": is_bot,
-                        },
-                        withheld_for=HISTORY if is_history(at, reported_at, late_at) else "",
-                        late_at=late_at,
-                    )
-                )
-            schema.drift, schema.drifted_at = drift, at
-        schema.at, schema.columns = at, completed(schema.columns, data["columns"])
-        moved[asset_id, producer] = schema
+            if not _seen_by_another(drift, schema, known[event.asset].values()):
+                findings.append(_finding(event, changes))
+            schema.drift, schema.drifted_at = drift, event.at
+        schema.at, schema.columns = event.at, completed(schema.columns, columns)
+        moved[event.asset, producer] = schema
 
     update_rows(Event, ["id", "changes"], noted)
     rows = [(*key, *(getattr(schema, name) for name in _STATE)) for key, schema in moved.items()]
     upsert_rows(Schema, ["asset", "producer", *_STATE], rows, key_fields=2)
     return findings
+
+
+def _finding(event: Any, changes: Changes) -> Finding:
+    name = event.asset__name
+    origin = {"source": event.source, "updated_by": event.updated_by, "is_bot": event.is_bot}
+    return Finding(
+        key=drift_key(event.id),
+        asset_id=event.asset,
+        kind=Kind.SCHEMA_DRIFT,
+        problem=PROBLEM,
+        severity=Severity.WARNING if changes["deleted"] or changes["updated"] else Severity.INFO,
+        title=f"{name} was dropped" if event.data.get("dropped") else f"The schema of {name} changed",
+        summary=summary_of(changes),
+        occurred_at=event.at,
+        details={**changes, "event_id": event.id, "event_type": EventType.SCHEMA, **origin},
+        withheld_for=HISTORY if is_history(event.at, event.reported_at, event.late_at) else "",
+        late_at=event.late_at,
+    )
 
 
 def _fingerprint(changes: Changes) -> str:

@@ -39,15 +39,11 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
         return []
     events = Event.objects.filter(id__among=event_ids, type__in=KINDS)
     repeats = repeated_statuses(events)
-    heard = [
-        (pk, asset_id, what)
-        for pk, asset_id, source, kind, status, is_bot in events.values_list(
-            "id", "asset", "asset__type", "type", "status", "is_bot"
-        )
-        if rule_set.listens_for(
-            (source,), what := trigger_inputs.of_event(kind, status, is_bot, None, pk in repeats)
-        )
-    ]
+    heard = []
+    for event in events.values_list("id", "asset", "asset__type", "type", "status", "is_bot", named=True):
+        what = trigger_inputs.of_event(event.type, event.status, event.is_bot, None, event.id in repeats)
+        if rule_set.listens_for((event.asset__type,), what):
+            heard.append((event.id, event.asset, what))
     subjects = subjects_of({asset_id for _, asset_id, _ in heard})
     wanted = [pk for pk, asset_id, what in heard if rule_set.matching(subjects[asset_id], what)]
     if not wanted:
@@ -72,19 +68,20 @@ def repeated_statuses(events: QuerySet[Event]) -> set[int]:
     at, pk = OuterRef("at"), OuterRef("pk")
     before = history.filter(Q(at__lt=at) | Q(id__lt=pk), at__lte=at).order_by("-at", "-id")
     after = history.filter(at__gt=at).order_by("at", "id")
-    rows = events.filter(type=EventType.CONTRACT_STATUS).values_list(
-        "id",
-        "status",
-        Subquery(before.values("status")[:1]),
-        Subquery(after.values("status")[:1]),
-        Subquery(after.values("id")[:1]),
+    statuses = events.filter(type=EventType.CONTRACT_STATUS).annotate(
+        previous=Subquery(before.values("status")[:1]),
+        next=Subquery(after.values("status")[:1]),
+        next_id=Subquery(after.values("id")[:1]),
     )
-    stored = {row[0]: row[1:] for row in rows}
+    rows = {
+        row.id: row for row in statuses.values_list("id", "status", "previous", "next", "next_id", named=True)
+    }
     return {
-        pk
-        for pk, (status, previous, following, following_id) in stored.items()
+        row.id
+        for row in rows.values()
         # A status that comes late may have been told already, by the one that follows it.
-        if status == previous or (status == following and following_id < pk and following_id not in stored)
+        if row.status == row.previous
+        or (row.status == row.next and row.next_id < row.id and row.next_id not in rows)
     }
 
 

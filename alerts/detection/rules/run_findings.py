@@ -53,21 +53,21 @@ def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
     }
     if not wanted:
         return []
-    rows = Run.objects.filter(id__among=wanted).values_list("at", "id", "asset", "reported_at", "late_at")
+    rows = Run.objects.filter(id__among=wanted).order_by("at", "id")
     return [
         Finding(
-            key=key_of(pk, wanted[pk]),
-            asset_id=asset_id,
+            key=key_of(run.id, wanted[run.id]),
+            asset_id=run.asset,
             kind=Kind.RUN_STATUS,
             problem=PROBLEM,
             severity=Severity.INFO,
-            title=f"{subjects[asset_id].label} {_VERBS[wanted[pk]]}",
+            title=f"{subjects[run.asset].label} {_VERBS[wanted[run.id]]}",
             summary="",
-            occurred_at=at,
-            run_id=pk,
-            details={"status": wanted[pk]},
-            late_at=late_at,
+            occurred_at=run.at,
+            run_id=run.id,
+            details={"status": wanted[run.id]},
+            late_at=run.late_at,
         )
-        for at, pk, asset_id, reported_at, late_at in sorted(rows)
-        if not is_history(at, reported_at, late_at)
+        for run in rows.values_list("id", "asset", "at", "reported_at", "late_at", named=True)
+        if not is_history(run.at, run.reported_at, run.late_at)
     ]

@@ -60,24 +60,24 @@ def entity_gauges(now: datetime) -> Iterator[Metric]:
 
 
 def _readings(now: datetime) -> Iterator[Reading]:
-    entity = [
-        f"entity__{name}" for name in ("asset", "asset__name", "asset__source", "asset__type", "key", "name")
-    ]
+    labels = [f"entity__{name}" for name in ("asset__name", "asset__source", "asset__type", "key")]
     monitored = Pattern.objects.filter(monitored=True).with_shown_status()
-    found = list(monitored.values_list("shown_status", "state", *MEASURES, *entity))
-    policies = policies_of({row[-len(entity)] for row in found})
-    for status, state, rows, latency_ms, source, target, asset_id, *labels, name in found:
-        engine, learnt = policies[asset_id].engine_for(labels[-1], name), orjson.loads(state)
+    fields = ("shown_status", "state", "entity__asset", "entity__name", *MEASURES, *labels)
+    found = list(monitored.values_list(*fields, named=True))
+    policies = policies_of({row.entity__asset for row in found})
+    for row in found:
+        engine = policies[row.entity__asset].engine_for(row.entity__key, row.entity__name)
+        learnt, source, target = orjson.loads(row.state), row.source_rows, row.target_rows
         band, latency = engine.bands(learnt, now)
         heard_at = last_heard(learnt) if "last_batch" in learnt else None
         yield (
-            labels,
+            [getattr(row, label) for label in labels],
             {
-                "status": list(PatternStatus).index(status),
-                "rows": rows,
+                "status": list(PatternStatus).index(row.shown_status),
+                "rows": row.rows,
                 "rows_low": band and band.low,
                 "rows_high": band and band.high,
-                "latency_seconds": latency_ms and latency_ms / 1000,
+                "latency_seconds": row.latency_ms and row.latency_ms / 1000,
                 "latency_baseline_seconds": latency and latency.expected / 1000,
                 "latency_spike_seconds": latency and latency.high / 1000,
                 "drift_percent": None if source is None or target is None else percent_apart(source, target),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime, time, timedelta
-from operator import itemgetter
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -19,9 +19,9 @@ ENTITIES_AT_ONCE = 100  # so that no clean-up keeps reports waiting
 def samples_by_entity(batches: QuerySet[Batch]) -> dict[int, list[Sample]]:
     """Each entity's, oldest first."""
     samples = defaultdict(list)
-    for row in sorted(batches.values_list("entity", *Sample._fields), key=itemgetter(1)):
-        samples[row[0]].append(Sample._make(row[1:]))
-    return dict(samples)
+    for entity, *sample in batches.values_list("entity", *Sample._fields):
+        samples[entity].append(Sample._make(sample))
+    return {entity: sorted(own, key=attrgetter("at")) for entity, own in samples.items()}
 
 
 def starts_of(asset_ids: Collection[int], since: datetime) -> defaultdict[int, list[datetime]]:

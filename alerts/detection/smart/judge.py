@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -10,9 +11,11 @@ from alerts.detection.smart import patterns
 from alerts.detection.smart.detectors import Anomaly, Sample
 from alerts.detection.smart.detectors.episodes import retract
 from alerts.detection.smart.history import samples_by_entity
-from alerts.detection.smart.models import Batch, Entity
+from alerts.detection.smart.models import MEASURES, Batch, Entity
 from alerts.detection.smart.patterns import Watched
 from alerts.facts.uptime.lateness import Arrival
+
+_measures = attrgetter(*MEASURES)
 
 
 def judge_batches(batch_ids: Collection[int], now: datetime) -> None:
@@ -47,5 +50,5 @@ def _note_latest(entity: Watched, samples: Sequence[Sample]) -> None:
     newest = entity.state.get("last_batch", 0)
     for sample in samples:
         if sample.at and sample.at.timestamp() >= newest:
-            pairs = zip(entity.measures, sample[1:], strict=True)
+            pairs = zip(entity.measures, _measures(sample), strict=True)
             entity.measures = [known if given is None else given for known, given in pairs]

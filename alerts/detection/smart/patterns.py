@@ -59,21 +59,23 @@ def alerts_of(entity: Entity) -> QuerySet[Alert]:
 
 def load(entities: QuerySet[Entity]) -> list[Watched]:
     stored = [f"pattern__{name}" for name in ("state", "look_at", "resumed_at", *MEASURES)]
-    rows = list(entities.order_by("id").values_list("id", "asset", "asset__name", "key", "name", *stored))
-    policies = policies_of({row[1] for row in rows}) if rows else {}
+    rows = list(
+        entities.order_by("id").values_list("id", "asset", "asset__name", "key", "name", *stored, named=True)
+    )
+    policies = policies_of({row.asset for row in rows}) if rows else {}
     return [
         Watched(
-            pk,
-            asset_id,
-            pipeline,
-            name or key,
-            policies[asset_id].engine_for(key, name),
-            orjson.loads(state or "{}"),
-            measures,
-            look_at,
-            resumed_at,
+            id=row.id,
+            asset_id=row.asset,
+            pipeline=row.asset__name,
+            label=row.name or row.key,
+            engine=policies[row.asset].engine_for(row.key, row.name),
+            state=orjson.loads(row.pattern__state or "{}"),
+            measures=[getattr(row, f"pattern__{name}") for name in MEASURES],
+            look_at=row.pattern__look_at,
+            resumed_at=row.pattern__resumed_at,
         )
-        for pk, asset_id, pipeline, key, name, state, look_at, resumed_at, *measures in rows
+        for row in rows
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from alerts.common.fields import arrival_times
 from alerts.detection.smart.models import MEASURES, Batch, Entity
@@ -50,17 +51,16 @@ def store_batches(reports: Sequence[BatchReport], reporter: Reporter = NO_TOKEN)
 def _entity_ids(names: Mapping[EntityKey, str]) -> dict[EntityKey, int]:
     """Entities are created or renamed as need be. An empty name leaves the known one."""
     known = _known(names)
-    if news := [
-        (*key, name) for key, name in names.items() if key not in known or name not in ("", known[key][1])
-    ]:
+    news = [
+        (*key, name) for key, name in names.items() if key not in known or name not in ("", known[key].name)
+    ]
+    if news:
         with catalog_lock():
             upsert_rows(Entity, ["asset", "key", "name"], news, key_fields=2)
         known = _known(names)
-    return {key: pk for key, (pk, _) in known.items()}
+    return {key: entity.id for key, entity in known.items()}
 
 
-def _known(keys: Mapping[EntityKey, str]) -> dict[EntityKey, tuple[int, str]]:
+def _known(keys: Mapping[EntityKey, str]) -> dict[EntityKey, Any]:
     found = Entity.objects.filter(id__in=matching(Entity, ["asset", "key"], list(keys)))
-    return {
-        (asset, key): (pk, name) for asset, key, pk, name in found.values_list("asset", "key", "id", "name")
-    }
+    return {(row.asset, row.key): row for row in found.values_list("asset", "key", "id", "name", named=True)}

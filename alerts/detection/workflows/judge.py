@@ -18,6 +18,7 @@ from channels.message import Severity
 from channels.text import cut, headline
 
 PROBLEM = "run"
+_NO_PLACE = Place()  # for a run that has its alert already
 VERDICTS: dict[str, tuple[Severity, str]] = {
     RunStatus.FAILED: (Severity.CRITICAL, "failed"),
     RunStatus.RUNNING_ERROR: (Severity.CRITICAL, "is running with errors"),
@@ -46,26 +47,32 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
 
 def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
     news = [run for run in failed if not run.is_history]
-    over = [Failure(run.asset_id, run.at) for run in news if places.get(run.id, Place()).resolved_at]
+    over = [Failure(run.asset_id, run.at) for run in news if places.get(run.id, _NO_PLACE).resolved_at]
     recovered = recovery_times(over, _successes())
-    return [
-        Finding(
-            failure_key(run.id),
-            run.asset_id,
-            Kind.RUN_FAILED,
-            PROBLEM,
-            VERDICTS[run.status][0],
-            f"{run.name} {VERDICTS[run.status][1]}",
-            cut(headline(run.error), 500),
-            run.at,
-            run.id,
-            {},
-            *places.get(run.id, Place()),
-            recovered.get(Failure(run.asset_id, run.at)) if recovered else None,
-            run.late_at,
+    findings = []
+    for run in news:
+        (severity, verb), place = VERDICTS[run.status], places.get(run.id, _NO_PLACE)
+        findings.append(
+            Finding(
+                key=failure_key(run.id),
+                asset_id=run.asset_id,
+                kind=Kind.RUN_FAILED,
+                problem=PROBLEM,
+                severity=severity,
+                title=f"{run.name} {verb}",
+                summary=cut(headline(run.error), 500),
+                occurred_at=run.at,
+                run_id=run.id,
+                streak=place.streak,
+                succeeded_at=place.succeeded_at,
+                withheld_for=place.withheld_for,
+                withheld_until=place.withheld_until,
+                resolved_at=place.resolved_at,
+                recovered_at=recovered.get(Failure(run.asset_id, run.at)) if recovered else None,
+                late_at=run.late_at,
+            )
         )
-        for run in news
-    ]
+    return findings
 
 
 def _successes() -> QuerySet[Run]:

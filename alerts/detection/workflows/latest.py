@@ -18,6 +18,7 @@ from deliveries.db.sql import upsert_rows
 
 _IN_ORDER = attrgetter("at", "id")
 _LATEST = ("asset_id", "run_id", "status", "at")
+_streak_fields = attrgetter(*Streak._fields)
 
 
 class JudgedRun(NamedTuple):
@@ -77,10 +78,11 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
     latest, streaks = {run.asset_id: run for run in in_order}, defaultdict[int, Streak](Streak)
     judged = {run.id for run in runs}
     stored = WorkflowStatus.objects.filter(asset__among=latest)
-    for asset_id, run_id, status, at, *streak in stored.values_list(*_LATEST, *Streak._fields):
-        streaks[asset_id] = Streak(*streak)
-        if run_id not in judged:
-            latest[asset_id] = max(latest[asset_id], JudgedRun(run_id, asset_id, status, at), key=_IN_ORDER)
+    for known in stored.values_list(*_LATEST, *Streak._fields, named=True):
+        pk = known.asset_id
+        streaks[pk] = Streak._make(_streak_fields(known))
+        if known.run_id not in judged:
+            latest[pk] = max(latest[pk], JudgedRun(known.run_id, pk, known.status, known.at), key=_IN_ORDER)
 
     new = {run.id: run for run in failed if not run.alerted}
     results = _telling_results(in_order, new)
@@ -100,11 +102,11 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
     upsert_rows(WorkflowStatus, [*_LATEST, *Streak._fields], rows)
     return {
         run.id: Place(
-            verdict.failures,
-            succeeded_at,
-            verdict.reason if verdict.withheld else "",
-            verdict.until,
-            now if run.retried_well or streaks[run.asset_id].is_over_by(run.at) else None,
+            streak=verdict.failures,
+            succeeded_at=succeeded_at,
+            withheld_for=verdict.reason if verdict.withheld else "",
+            withheld_until=verdict.until,
+            resolved_at=now if run.retried_well or streaks[run.asset_id].is_over_by(run.at) else None,
         )
         for run, verdict, succeeded_at in verdicts
     }

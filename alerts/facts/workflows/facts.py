@@ -41,19 +41,19 @@ def facts_of(report: BareRunReport, now: datetime, arrival: Arrival, token: str 
     late_at = arrival.late_at(at, now)
     awaits_retry = report.will_retry and status in ALERTING and not is_history(at, now, late_at)
     return RunFacts(
-        status,
-        1 << _RANK[status],
-        report.will_retry,
-        report.started_at,
-        ended_at,
-        min(at, now),  # a reporter's clock may be ahead
-        now,
-        late_at,
-        now + WAIT_FOR_RETRY if awaits_retry else None,
-        token or None,
-        report.metadata_id,
-        report.url,
-        report.error,
+        status=status,
+        statuses_seen=1 << _RANK[status],
+        will_retry=report.will_retry,
+        started_at=report.started_at,
+        ended_at=ended_at,
+        at=min(at, now),  # a reporter's clock may be ahead
+        reported_at=now,
+        late_at=late_at,
+        retry_due_at=now + WAIT_FOR_RETRY if awaits_retry else None,
+        token=token or None,
+        metadata_id=report.metadata_id,
+        url=report.url,
+        error=report.error,
     )
 
 

@@ -1,6 +1,7 @@
 """Storing run reports, in the same few statements for one or for thousands."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -30,6 +31,7 @@ Placed = dict[Identity, Identity]  # from the attempt as reported to the one tha
 Combine = Callable[[RunFacts, RunFacts], RunFacts]
 _IDENTITY = ("asset", "run_id", "attempt")
 _FIELDS = (*_IDENTITY, *RunFacts._fields)
+_facts = attrgetter(*RunFacts._fields)
 _IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL would look up each id too
 
 
@@ -67,8 +69,8 @@ def store_runs(
         changed, placed = _store(reported, combine)
         if steps:
             steps = {placed[identity]: rows for identity, rows in steps.items()}
-            runs = _stored(steps).values_list("id", *_IDENTITY)
-            replace_steps({run[0]: steps[run[1:]] for run in runs}, step_assets)
+            runs = _stored(steps).values_list("id", *_IDENTITY, named=True)
+            replace_steps({run.id: steps[run.asset, run.run_id, run.attempt] for run in runs}, step_assets)
         if changed and has_dated_failure and arrival.is_live:
             failures = Run.objects.filter(~retried_well(), id__among=changed, status__in=ALERTING)
             move_after_successes(failures, Run.objects.filter(status=RunStatus.SUCCESSFUL), times[0])
@@ -119,8 +121,13 @@ def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[
         changed += [pk for pk, *_ in (*created, *updates)]
         if len(created) == len(rows):
             break
-        taken = {run[:2] for run in set(new) - {row[1:] for row in created}}
-        reported = {identity: reports for identity, reports in reported.items() if identity[:2] in taken}
+        refused = set(new) - {tuple(identity) for _, *identity in created}
+        taken = {(asset_id, run_id) for asset_id, run_id, _ in refused}
+        reported = {
+            (asset_id, run_id, attempt): reports
+            for (asset_id, run_id, attempt), reports in reported.items()
+            if (asset_id, run_id) in taken
+        }
         ids, known = _lock_attempts(reported)
     return changed, placed
 
@@ -130,8 +137,7 @@ def _lock_attempts(identities: Iterable[Identity]) -> tuple[dict[Identity, int],
     runs = list({(asset_id, run_id) for asset_id, run_id, _ in identities})
     stored = Run.objects.filter(id__in=matching(Run, ("asset", "run_id"), runs)).order_by("id")
     ids, known = {}, {}
-    for pk, asset_id, run_id, attempt, *facts in stored.select_for_update(no_key=True).values_list(
-        "id", *_FIELDS
-    ):
-        ids[asset_id, run_id, attempt], known[asset_id, run_id, attempt] = pk, RunFacts(*facts)
+    for run in stored.select_for_update(no_key=True).values_list("id", *_FIELDS, named=True):
+        identity = run.asset, run.run_id, run.attempt
+        ids[identity], known[identity] = run.id, RunFacts._make(_facts(run))
     return ids, known

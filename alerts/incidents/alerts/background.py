@@ -37,8 +37,13 @@ def backgrounds(items: Collection[Item]) -> dict[int, Background]:
 def _events(ids: Collection[int]) -> dict[int, tuple[EventInfo, int | None]]:
     """Without a check's own message, which may quote rows."""
     events = Event.objects.filter(id__among=ids) if ids else Event.objects.none()
-    rows = events.values_list("id", "table", "data__metrics", "type", "status", "source", "updated_by")
-    return {row[0]: (EventInfo(*row[3:], row[2] or {}), row[1]) for row in rows}
+    rows = events.values_list(
+        "id", "table", "data__metrics", "type", "status", "source", "updated_by", named=True
+    )
+    return {
+        e.id: (EventInfo(e.type, e.status, e.source, e.updated_by, e.data__metrics or {}), e.table)
+        for e in rows
+    }
 
 
 def _page_url(asset: Asset) -> str:

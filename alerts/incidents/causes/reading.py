@@ -6,7 +6,8 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
 
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import CheckStatus, Event
@@ -18,7 +19,7 @@ from channels.message import Severity
 
 LOOK_BACK = 1_000  # alerts
 _UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING})
-# Slow or unusual is not broken: these may follow a cause, and are none.
+# Slow or unusual is not broken, so these may follow from a cause but never be one.
 _HARMLESS = frozenset({Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE})
 _Edge = Asset.upstream.through
 _FIELDS = (
@@ -52,7 +53,7 @@ def alerts_bearing_on(since: datetime) -> QuerySet[Alert]:
 
 
 def symptoms_of(alerts: QuerySet[Alert]) -> list[Symptom]:
-    """Without the failed runs that nothing could tie, which in a storm may be nearly all."""
+    """Leaves out failed runs with no lineage, run or error to group by. In a storm that may be nearly all."""
     pattern, runs_of_checks = cache(telling_pattern), _runs_of_checks(alerts)
     others = alerts.exclude(kind=Kind.RUN_FAILED)
     runs = {run for _, run in runs_of_checks.values()} | set(others.values_list("run__run_id", flat=True))
@@ -63,42 +64,43 @@ def symptoms_of(alerts: QuerySet[Alert]) -> list[Symptom]:
         | Q(run__run_id__among=runs - {None})
         | _in_lineage()
     )
-    rows, recoveries = list(alerts.values_list(*_FIELDS)), _recoveries(alerts)
-    steps = _steps({row[10] for row in rows if row[1] == Kind.RUN_FAILED})
-    assets = {row[6] for row in rows} | {step.asset for found in steps.values() for step in found}
+    rows, recoveries = list(alerts.values_list(*_FIELDS, named=True)), _recoveries(alerts)
+    steps = _steps({alert.run for alert in rows if alert.kind == Kind.RUN_FAILED})
+    assets = {alert.asset for alert in rows} | {step.asset for found in steps.values() for step in found}
     tables, workflows_above, linked = _surroundings(assets - {None})
     symptoms = []
-    for pk, kind, severity, error, at, began, asset, asset_type, name, source, run_pk, run, attempt in rows:
-        is_failed_run, is_check = kind == Kind.RUN_FAILED, asset_type in CHECK_TYPES
-        workflow = name if asset_type in WORKFLOW_TYPES else ""
+    for alert in rows:
+        is_failed_run, is_check = alert.kind == Kind.RUN_FAILED, alert.asset__type in CHECK_TYPES
+        asset, error, run = alert.asset, alert.summary, alert.run__run_id or ""
+        workflow = alert.asset__name if alert.asset__type in WORKFLOW_TYPES else ""
         spoils: list[int] = tables.get(asset, [asset]) if asset in linked or not workflow else []
         needs = [spoils] if spoils else []
         if is_check:
-            workflow, run = runs_of_checks.get(pk, ("", ""))
-        elif is_failed_run and run_pk in steps:
-            failed = [step for step in steps[run_pk] if step.status != RunStatus.SKIPPED]
+            workflow, run = runs_of_checks.get(alert.id, ("", ""))
+        elif is_failed_run and alert.run in steps:
+            failed = [step for step in steps[alert.run] if step.status != RunStatus.SKIPPED]
             # A run's own error starts with its step's name, which no other workflow shares.
             error = failed[0].error if failed else error
             if failed and all(step.asset for step in failed):
                 above = workflows_above.get(asset, [])
                 needs = [[*tables.get(step.asset, [step.asset]), *above] for step in failed]
-            built = (tables.get(step.asset, [step.asset]) for step in steps[run_pk] if step.asset)
+            built = (tables.get(step.asset, [step.asset]) for step in steps[alert.run] if step.asset)
             spoils = list(dict.fromkeys([*spoils, *(table for found in built for table in found)]))
         symptoms.append(
             Symptom(
-                at,
-                (name, source, kind, run or "", attempt or 0),
-                pk,
-                asset,
-                min(began or at, at),
-                recoveries.get(pk),
-                workflow,
-                run or "",
-                is_failed_run,
-                is_check,
-                pattern(error) if is_failed_run else "",
-                () if kind in _HARMLESS or severity == Severity.INFO else spoils,
-                needs,
+                at=alert.occurred_at,
+                name=(alert.asset__name, alert.asset__source, alert.kind, run, alert.run__attempt or 0),
+                id=alert.id,
+                asset=asset,
+                began=min(alert.run__started_at or alert.occurred_at, alert.occurred_at),
+                recovered=recoveries.get(alert.id),
+                workflow=workflow,
+                run=run,
+                is_failed_run=is_failed_run,
+                is_check=is_check,
+                error=pattern(error) if is_failed_run else "",
+                spoils=() if alert.kind in _HARMLESS or alert.severity == Severity.INFO else spoils,
+                needs=needs,
             )
         )
     return symptoms
@@ -109,13 +111,12 @@ def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:
     later = {"asset": OuterRef("asset"), "at__gte": OuterRef("occurred_at")}
     success = Run.objects.filter(**later, status=RunStatus.SUCCESSFUL).order_by("at").values("at")
     passed = Event.objects.filter(**later, status=CheckStatus.SUCCESS).order_by("at").values("at")
-    rows = alerts.filter(resolved_at__isnull=False).values_list(
-        "id", "kind", Subquery(success[:1]), Subquery(passed[:1]), "resolved_at"
+    recovered_at = Case(
+        When(kind__in=[Kind.RUN_FAILED, Kind.RUN_MISSED], then=Subquery(success[:1])),
+        default=Subquery(passed[:1]),
     )
-    return {
-        pk: (succeeded_at if kind in (Kind.RUN_FAILED, Kind.RUN_MISSED) else passed_at) or resolved_at
-        for pk, kind, succeeded_at, passed_at, resolved_at in rows
-    }
+    resolved = alerts.filter(resolved_at__isnull=False)
+    return dict(resolved.values_list("id", Coalesce(recovered_at, "resolved_at")))
 
 
 def _runs_of_checks(alerts: QuerySet[Alert]) -> dict[int, tuple[str, str]]:

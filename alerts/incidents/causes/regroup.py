@@ -31,7 +31,7 @@ def regroup() -> None:
                 with transaction.atomic():
                     _regroup_from(min(changes.values()))
             except (OperationalError, InterfaceError):
-                raise  # the database's symptom says nothing about the alerts
+                raise  # a fault of the database says nothing about the alerts
             except Exception:  # every check and message comes through here, and needs no cause to go
                 logger.exception("Cannot regroup the alerts; they keep the incidents that they have")
             Change.objects.filter(id__among=changes).delete()
@@ -47,17 +47,18 @@ def _regroup_from(changed_at: datetime) -> None:
     # A run's checks fail before it does.
     since = looking_back(since, max(min(since, affected["began"] or since), since - LINEAGE_WINDOW))
     symptoms = symptoms_of(alerts_bearing_on(since))
-    rows = Link.objects.filter(alert__among=[symptom.id for symptom in symptoms]).values_list(*_FIELDS)
-    stored = {row[0]: row for row in rows}
-    settled = {t.id: Tie(*stored[t.id][2:]) if t.id in stored else None for t in symptoms if t.at < since}
+    rows = Link.objects.filter(alert__among=[symptom.id for symptom in symptoms])
+    stored = {link.alert: link for link in rows.values_list(*_FIELDS, named=True)}
+    stored_ties = {pk: Tie(link.via, link.reason, link.through) for pk, link in stored.items()}
+    settled = {symptom.id: stored_ties.get(symptom.id) for symptom in symptoms if symptom.at < since}
     ties = group(symptoms, links_below({pk for symptom in symptoms for pk in symptom.spoils}), settled)
     # An incident may have begun before the oldest alert that was read.
     read = {symptom.id for symptom in symptoms}
-    older = {tie.via: stored[pk][1] for pk, tie in ties.items() if tie.via not in read}
-    links = [
-        (pk, older.get(root, root), ties[pk].via, ties[pk].reason, list(ties[pk].through))
+    older = {tie.via: stored[pk].cause for pk, tie in ties.items() if tie.via not in read}
+    links = {
+        pk: (pk, older.get(root, root), ties[pk].via, ties[pk].reason, list(ties[pk].through))
         for pk, root in roots_of(ties).items()
-    ]
-    upsert_rows(Link, _FIELDS, [link for link in links if link != stored.get(link[0])])
+    }
+    upsert_rows(Link, _FIELDS, [link for pk, link in links.items() if link != stored.get(pk)])
     regrouped = Link.objects.filter(alert__occurred_at__gte=since).values_list("alert", flat=True)
     Link.objects.filter(alert__among={*stored, *regrouped} - ties.keys()).delete()

@@ -44,13 +44,12 @@ def store_conditions(
         reported = {(asset_id, report.fingerprint, report.started_at): report for report in reports}
         stored = Condition.objects.filter(id__in=matching(Condition, _IDENTITY, list(reported)))
         updates = []
-        for pk, episode, ended_at, changed_at, *identity in stored.select_for_update().values_list(
-            "id", "episode", "ended_at", "changed_at", *_IDENTITY
-        ):
-            report = reported.pop(tuple(identity))
-            resumed = bool(ended_at and not report.ended_at and now - changed_at > LATE_COPY)
-            if resumed or (report.ended_at and not ended_at):
-                updates.append((pk, episode + resumed, now, token, *report))
+        fields = ("id", "episode", "ended_at", "changed_at", *_IDENTITY)
+        for known in stored.select_for_update().values_list(*fields, named=True):
+            report = reported.pop((known.asset, known.fingerprint, known.started_at))
+            resumed = bool(known.ended_at and not report.ended_at and now - known.changed_at > LATE_COPY)
+            if resumed or (report.ended_at and not known.ended_at):
+                updates.append((known.id, known.episode + resumed, now, token, *report))
         update_rows(Condition, ["id", "episode", "changed_at", "token", *ConditionReport._fields], updates)
         created = insert_rows(
             Condition,
@@ -59,4 +58,4 @@ def store_conditions(
             shared={"asset": asset_id, "changed_at": now, "token": token},
             returning=["id"],
         )
-        await_judgement("condition", [row[0] for row in (*created, *updates)])
+        await_judgement("condition", [pk for pk, *_ in (*created, *updates)])

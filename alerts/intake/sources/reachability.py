@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 
 from alerts.incidents.alerts.models import Kind
 from alerts.intake.sources.models import PollState
@@ -22,12 +23,7 @@ def unreachable_sources() -> set[str]:
 def sources_read_until() -> dict[str, datetime]:
     """For each polled `Asset.source`, the time up to which its runs are known."""
     states = PollState.objects.filter(source__active=True)
-    return {
-        name: read_until or watched_since
-        for name, read_until, watched_since in states.values_list(
-            "source__name", "read_until", "watched_since"
-        )
-    }
+    return dict(states.values_list("source__name", Coalesce("read_until", "watched_since")))
 
 
 def watch_sources(now: datetime) -> None:

@@ -64,10 +64,12 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
         run_id__among={sighting.report.run_id for sighting in sightings},
     )
     known = defaultdict(list)
-    for workflow, run_id, *rest in stored.order_by("attempt").values_list(
-        "asset__name", "run_id", *KnownAttempt._fields
+    for run in stored.order_by("attempt").values_list(
+        "asset__name", "run_id", *KnownAttempt._fields, named=True
     ):
-        known[workflow, run_id].append(KnownAttempt(*rest))
+        known[run.asset__name, run.run_id].append(
+            KnownAttempt(run.attempt, run.status, run.ended_at, run.error)
+        )
 
     reports, deadline = [], timezone.now() + TIME_FOR_ERRORS
     for report, explain, busy_at in sightings:

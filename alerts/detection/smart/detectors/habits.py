@@ -11,7 +11,7 @@ Swings = list[list[float]]  # [size, time] of the largest recent episodes, large
 
 
 def remember(swings: Swings, size: float, at: float) -> None:
-    recent = [swing for swing in swings if at - swing[1] < MEMORY]
+    recent = [[earlier, time] for earlier, time in swings if at - time < MEMORY]
     swings[:] = sorted([*recent, [size, at]], reverse=True)[:KEPT]
 
 
