@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
-from django.db import Error as DatabaseError
 from django.db.models import F
 from django.utils import timezone
 
@@ -14,6 +13,7 @@ from channels.provider import Outcome, Result
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at, own_fault
 from deliveries.compose import compose
+from deliveries.db.isolating import isolating
 from deliveries.envelopes import contents, merge_retries
 from deliveries.models import ChannelHealth, Envelope
 from deliveries.notices import outbox_lock
@@ -59,15 +59,12 @@ def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
 
 def _composed(attempts: list[Attempt], now: datetime) -> list[tuple[Attempt, Message]]:
     """A message that cannot be composed is retried alone, or it would stay first in line for good."""
-    try:
-        return list(zip(attempts, compose(attempts), strict=True))
-    except DatabaseError:
-        raise
-    except Exception as error:
-        if len(attempts) <= 1:
-            record([(a, own_fault(error, a.channel)) for a in attempts], now, tells_of_channel=False)
-            return []
-    return [pair for attempt in attempts for pair in _composed([attempt], now)]
+
+    def retry_later(attempt: Attempt, error: Exception) -> None:
+        record([(attempt, own_fault(error, attempt.channel))], now, tells_of_channel=False)
+
+    parts = isolating(lambda some: list(zip(some, compose(some), strict=True)), attempts, retry_later)
+    return [pair for part in parts for pair in part]
 
 
 def renew(envelope_ids: Collection[int], now: datetime) -> None:

@@ -2,10 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 
-from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from alerts.detection.events.judge import judge_events
@@ -16,6 +15,7 @@ from alerts.facts.backlog.models import Backlog
 from alerts.facts.forgotten.repeats import without_forgotten
 from deliveries import log
 from deliveries.codes import ReasonCode
+from deliveries.db.isolating import halves, isolating
 from deliveries.db.locks import alerts_lock
 from deliveries.models import LogEntry
 
@@ -51,18 +51,9 @@ def judge_backlog() -> int:
     return sum(size for _, size in reports)
 
 
-def _judge_what_can_be(report_ids: list[int]) -> None:
-    """If a judge breaks, halve the batch until the fact to blame is alone, so that it holds up no other."""
-    try:
-        _judge(report_ids)
-        return
-    except (OperationalError, InterfaceError):
-        raise  # the database's trouble says nothing about the facts
-    except Exception as error:
-        if len(report_ids) == 1:
-            report_ids = _split_or_set_aside(report_ids[0], error)
-    for half in _halves(report_ids):
-        _judge_what_can_be(half)
+def _judge_what_can_be(report_ids: Sequence[int]) -> None:
+    """A report that breaks a judge is split until the fact to blame is alone."""
+    isolating(_judge, report_ids, lambda pk, error: _judge_what_can_be(_split_or_set_aside(pk, error)))
 
 
 def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
@@ -74,7 +65,7 @@ def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
         if len(report.ids) > 1:
             report.delete()
             return [
-                Backlog.objects.create(kind=report.kind, ids=h, size=len(h)).pk for h in _halves(report.ids)
+                Backlog.objects.create(kind=report.kind, ids=h, size=len(h)).pk for h in halves(report.ids)
             ]
         logger.error("Cannot judge the %s %s", report.kind, report.ids, exc_info=error)
         if report.retry_at is None:
@@ -88,12 +79,7 @@ def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
         return []
 
 
-def _halves(ids: list[int]) -> list[list[int]]:
-    middle = len(ids) // 2
-    return [half for half in (ids[:middle], ids[middle:]) if half]
-
-
-def _judge(report_ids: list[int]) -> None:
+def _judge(report_ids: Sequence[int]) -> None:
     with alerts_lock():
         reports = Backlog.objects.filter(id__among=report_ids)  # less those that another worker has judged
         by_kind = defaultdict(set)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 
-from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from alerts.incidents.causes import regroup
 from alerts.routing.routers import routes_for
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
+from deliveries.db.isolating import isolating
 from deliveries.db.locks import alerts_lock
 from deliveries.models import LogEntry
 from deliveries.queueing import Route, enqueue
@@ -69,21 +69,15 @@ def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
 
 
 def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[log.About]]:
-    """If a router breaks, halve the alerts until the one to blame is alone, so that it holds up no other."""
-    if not alerts:
-        return [], []
-    try:
-        with transaction.atomic():
-            return routes_for(alerts, record=True), []
-    except (OperationalError, InterfaceError):
-        raise  # the database's trouble says nothing about the alerts
-    except Exception:
-        if len(alerts) == 1:
-            logger.exception("Cannot route the alert %s", alerts[0].id)
-            return [], [log.About(alerts[0].id, alerts[0].asset_id)]
-    middle = len(alerts) // 2
-    first, second = _route_what_can_be(alerts[:middle]), _route_what_can_be(alerts[middle:])
-    return first[0] + second[0], first[1] + second[1]
+    """Also the alerts that broke a router."""
+    unrouted = []
+
+    def leave_out(alert: AlertRow, error: Exception) -> None:
+        logger.error("Cannot route the alert %s", alert.id, exc_info=error)
+        unrouted.append(log.About(alert.id, alert.asset_id))
+
+    parts = isolating(lambda some: routes_for(some, record=True), alerts, leave_out)
+    return [route for part in parts for route in part], unrouted
 
 
 def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
