@@ -14,7 +14,7 @@ from django.db.models import AutoField, BigAutoField, Field, ForeignObject, Look
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
-from deliveries.db.given_rows import Rows, array_of, given
+from deliveries.db.given_rows import Rows, given
 
 _sqlite_writer = threading.RLock()  # what runs on commit may write too
 
@@ -189,7 +189,8 @@ def _among(column: str, wanted: Iterable[int | str]) -> tuple[str, Any]:
     if connection.vendor == "sqlite":
         return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
     if values and isinstance(values[0], int):
-        return f"{column} = ANY(%s::bigint[])", array_of(values)
+        array = "{" + ",".join(map(str, values)) + "}"  # the driver's list adapter is slow
+        return f"{column} = ANY(%s::bigint[])", array
     return f"{column} = ANY(%s)", values
 
 

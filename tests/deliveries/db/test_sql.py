@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from alerts.detection.check.models import Check
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.catalog.models import Asset
-from deliveries.db.given_rows import MANY
 from deliveries.db.sql import append_rows, matching, select, update_rows
 from deliveries.models import Notice
 
@@ -75,7 +74,7 @@ NOTICE_VALUES = {
 }
 
 
-@pytest.mark.parametrize("number", [MANY - 1, MANY])
+@pytest.mark.parametrize("number", [1, 40])
 @settings(max_examples=15)
 @given(st.tuples(*(st.lists(values, min_size=1, max_size=3) for values in NOTICE_VALUES.values())))
 def test_few_rows_and_many_are_stored_alike_whichever_columns_vary(number, choices):
@@ -92,7 +91,7 @@ def test_few_rows_and_many_are_stored_alike_whichever_columns_vary(number, choic
 
 
 def test_many_rows_may_be_the_same_and_keep_json_that_only_python_takes_for_equal():
-    ids = [[1], [True]] * MANY
+    ids = [[1], [True]] * 40
     append_rows(Backlog, ["kind", "size", "ids"], [("run", 1, value) for value in ids])
     assert repr(list(Backlog.objects.order_by("id").values_list("ids", flat=True))) == repr(ids)
-    assert len(append_rows(Check, ["at"], [(datetime(2000, 1, 1, tzinfo=UTC),)] * MANY)) == MANY
+    assert len(append_rows(Check, ["at"], [(datetime(2000, 1, 1, tzinfo=UTC),)] * 40)) == 40
