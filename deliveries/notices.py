@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -27,7 +28,7 @@ class NoticeRow(NamedTuple):
     rule_id: int | None
     step: int
     occasion: str
-    # These stay last: queueing slices them off, which is several times quicker than `_replace`.
+    digest_from: datetime | None
     state: str
     envelope_id: int | None
 

@@ -1,9 +1,9 @@
 """Routes become notices. This joins the caller's transaction."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from operator import attrgetter
 
 from channels.message import Topic
 from channels.models import Channel, Pace
@@ -13,7 +13,6 @@ from deliveries.db.sql import insert_rows
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow, outbox_lock
 from deliveries.outbox import STRANDED, cancel_if_empty
-from deliveries.release import seal_ahead
 
 _REVIVE_FAILED = (
     "(alert_id, channel_id, address, topic, template, step) DO UPDATE "
@@ -50,34 +49,35 @@ class Route:
         return not self.channel.active or (self.due_at is None and self.channel.pace == Pace.CHECK)
 
 
+# An alert, a channel, an address, a template and a step: with the topic, a notice's unique key.
+_Key = tuple[int, int, str, str, int]
+
+
 def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     """Make a notice for each route that has none, and try again those that failed. Returns how many."""
     if not (routes := list(routes)):
         return 0
-    active: dict[tuple[Any, ...], Route] = {}
-    inactive: dict[tuple[Any, ...], Route] = {}
-    queued_as = _earlier_templates(routes)
+    active: dict[_Key, Route] = {}
+    inactive: dict[_Key, Route] = {}
+    earlier = _earlier_templates(routes)
     for r in routes:
         if r.channel.active:
-            key = (r.alert_id, r.channel.pk, r.address, r.template)
-            active.setdefault((*queued_as.get(key, key), r.step), r)
+            template = earlier.get((r.alert_id, r.channel.id, r.address, r.template), r.template)
+            active.setdefault((r.alert_id, r.channel.id, r.address, template, r.step), r)
         else:  # only to be logged, once for the channel
-            inactive.setdefault((r.alert_id, r.channel.pk, "", "", r.step), r)
+            inactive.setdefault((r.alert_id, r.channel.id, "", "", r.step), r)
     with outbox_lock():
-        _store(_unsaved(inactive, batch), inactive.values(), {}, now, "DO NOTHING")
+        _store(inactive, batch, now, "DO NOTHING")
         _hand_over_mail(active.values(), now)
-        unsaved = _unsaved(active, batch)
-        with_own_time = {r.channel.pk for r in active.values() if r.due_at}
-        sealed = seal_ahead(unsaved, with_own_time) if batch and unsaved else {}
-        return _store(unsaved, active.values(), sealed, now, _REVIVE_FAILED)
+        return _store(active, batch, now, _REVIVE_FAILED)
 
 
-def _hand_over_mail(routes: Iterable[Route], now: datetime) -> None:
+def _hand_over_mail(routes: Collection[Route], now: datetime) -> None:
     """Mail that now goes another way stops waiting for its broken channel, or the person would hear twice."""
     ways = {(r.alert_id, r.address, r.template, r.step, r.channel.built_in) for r in routes if r.address}
     if not ways:
         return
-    alert_ids = {alert_id for alert_id, *_ in ways}
+    alert_ids = {r.alert_id for r in routes if r.address}
     stranded = notices.read(Notice.objects.filter(STRANDED, alert_id__among=alert_ids, topic=Topic.RAISED))
     channels = notices.channels_of(stranded)
 
@@ -99,61 +99,29 @@ def _hand_over_mail(routes: Iterable[Route], now: datetime) -> None:
         log.write(log.per_destination(LogEntry.Status.SKIPPED, decisions, channels), now)
 
 
-def _unsaved(routes: Mapping[tuple[Any, ...], Route], batch: str) -> list[NoticeRow]:
-    """Their ids are negative, so as to be no stored notice's."""
-    topic, state = Topic.RAISED, Notice.State.WAITING
-    return [
-        NoticeRow(
-            id=-number,
-            alert_id=alert_id,
-            asset_id=r.asset_id,
-            channel_id=channel_id,
-            address=address,
-            topic=topic,
-            template=template,
-            critical=r.critical,
-            batch=r.batch or batch,
-            held_for="",
-            connect_timeout=r.connect_timeout,
-            read_timeout=r.read_timeout,
-            rule_id=r.rule_id,
-            step=step,
-            occasion=r.occasion,
-            state=state,
-            envelope_id=None,
-        )
-        for number, ((alert_id, channel_id, address, template, step), r) in enumerate(routes.items(), start=1)
-    ]
-
-
-def _store(
-    unsaved: Sequence[NoticeRow],
-    routes: Iterable[Route],
-    envelopes: Mapping[int, int],
-    now: datetime,
-    on_conflict: str,
-) -> int:
-    """Returns how many were stored. Those that have an envelope are known to be new."""
-    names, batched = [*NoticeRow._fields[1:], "reason", "due_at"], Notice.State.BATCHED
-    loose, sealed = [], []
-    for notice, route in zip(unsaved, routes, strict=True):
-        if envelope_id := envelopes.get(notice.id):
-            sealed.append((*notice[1:-2], batched, envelope_id, route.reason, None))
-        else:
-            loose.append((*notice[1:], route.reason, route.due_at or now))
+def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict: str) -> int:
+    """Returns how many were stored."""
+    copied = ["asset_id", "critical", "reason", "connect_timeout", "read_timeout", "rule_id", "occasion"]
+    values_of = attrgetter(*copied)
+    names = ["alert_id", "channel", "address", "template", "step", *copied, "batch", "due_at"]
+    rows = [(*key, *values_of(r), r.batch or batch, r.due_at or now) for key, r in routes.items()]
     shared = {"created_at": now}
-    insert_rows(Notice, names, sealed, shared=shared, on_conflict="")
-    stored = insert_rows(Notice, names, loose, shared=shared, on_conflict=on_conflict, returning=["id"])
-    return len(sealed) + len(stored)
+    return len(insert_rows(Notice, names, rows, shared=shared, on_conflict=on_conflict, returning=["id"]))
 
 
-def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[Any, ...], tuple[Any, ...]]:
-    """A rule whose template was edited keeps the notices that it has, or they would be sent again."""
-    keys: dict[tuple[Any, ...], str] = {
-        (r.alert_id, r.channel.pk, r.address, r.rule_id): r.template for r in routes if r.rule_id
-    }
-    if not keys:
+def _earlier_templates(routes: Sequence[Route]) -> dict[tuple[int, int, str, str], str]:
+    """A rule whose template was edited keeps the notices that it has, or they would be sent again.
+
+    Gives the stored template for an alert, a channel, an address and today's template.
+    """
+    current = {(r.alert_id, r.channel.id, r.address, r.rule_id): r.template for r in routes if r.rule_id}
+    if not current:
         return {}
-    stored = Notice.objects.filter(alert_id__among={key[0] for key in keys}, topic=Topic.RAISED)
-    rows = stored.values_list("alert_id", "channel", "address", "rule_id", "template")
-    return {(*row[:3], keys[row[:4]]): (*row[:3], row[4]) for row in rows if row[:4] in keys}
+    stored = Notice.objects.filter(
+        alert_id__among={r.alert_id for r in routes if r.rule_id}, topic=Topic.RAISED
+    )
+    return {
+        (n.alert_id, n.channel_id, n.address, template): n.template
+        for n in notices.read(stored)
+        if (template := current.get((n.alert_id, n.channel_id, n.address, n.rule_id or 0))) is not None
+    }

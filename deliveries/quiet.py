@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 
 from deliveries.codes import ReasonCode
 from deliveries.models import QuietHours
@@ -25,8 +25,9 @@ class QuietCalendar:
             for person in hours.people.all():
                 self._by_address[person.email].append(hours)
         self._hold_by = cache(_hold_by)
+        self.hold = lru_cache(maxsize=4_096)(self._hold)  # it is asked once for each notice of a storm
 
-    def hold(self, channel_id: int, address: str, critical: bool, now: datetime) -> Hold | None:
+    def _hold(self, channel_id: int, address: str, critical: bool, now: datetime) -> Hold | None:
         hours = (
             *self._for_everyone,
             *self._by_channel.get(channel_id, ()),

@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from django.utils import timezone
-
-from channels.models import Channel, Pace
+from channels.models import Channel
 from deliveries import envelopes, notices
 from deliveries.db.sql import update_rows
 from deliveries.envelopes import Form
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow, outbox_lock
-from deliveries.screen import screen, sort_out
+from deliveries.screen import screen
 from deliveries.threads import threads_for
 
 # On an immediate channel the first alert goes at once, and those right behind it share the next message.
@@ -27,24 +25,6 @@ def release(now: datetime) -> None:
             sealed = _seal(_gather_bursts(screen(due, channels, now), now), channels, now)
             rows = [(pk, envelope_id, Notice.State.BATCHED, None) for pk, envelope_id in sealed.items()]
             update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
-
-
-def seal_ahead(unsaved: Sequence[NoticeRow], passed_over: set[int]) -> dict[int, int]:
-    """Envelopes for a batch of due notices that have yet to be stored, so that each is written only once.
-
-    A channel with anything else to consider gets none, and is left to `release`.
-    """
-    now = timezone.now()  # not the batch's own time: notices may have come due while it was routed
-    channels = notices.channels_of(unsaved)
-    passed_over = passed_over | {pk for pk, channel in channels.items() if channel.pace == Pace.DIGEST}
-    for stored in (
-        Notice.objects.filter(due_at__lte=now),  # they go first, or in the same message
-        Notice.objects.filter(alert_id__among={notice.alert_id for notice in unsaved}),
-    ):
-        passed_over.update(stored.values_list("channel", flat=True).distinct())
-    cleared, _, stopped = sort_out([n for n in unsaved if n.channel_id not in passed_over], channels, now)
-    held = {notice.channel_id for notice, _ in stopped}
-    return _seal([notice for notice in cleared if notice.channel_id not in held], channels, now)
 
 
 def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:

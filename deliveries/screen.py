@@ -9,7 +9,7 @@ from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.sql import update_rows
-from deliveries.digest import digest_holds
+from deliveries.holds import hold_on
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.quiet import QuietCalendar
@@ -37,7 +37,7 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
 
     With what was held come the notices that should share its message.
     """
-    found = _without_removed(sort_out(due, channels, now), _waited(due), now)
+    found = _without_removed(_sort_out(due, channels, now), _waited(due), now)
     if any(notice.state == Notice.State.HELD for notice in due):
         found = _with_what_awaits_check(_with_newly_due(found, channels, now), channels, now)
     log.write(
@@ -46,41 +46,25 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     return found.cleared
 
 
-def sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sorted:
-    muted = _mute_holds(due, now)
-    digests = digest_holds(due, channels, muted, now)
-    quiet = QuietCalendar()
-
-    def hold_on(notice: NoticeRow, channel: Channel) -> Hold | None:
-        if wakes_nobody(notice.topic, channel):
-            return None
-        return (
-            muted.get(notice.id)
-            or digests.get(notice.id)
-            or quiet.hold(channel.pk, notice.address, notice.critical, now)
-        )
-
-    found = Sorted([], [], [])
+def _sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sorted:
+    muted, quiet = _mute_holds(due, now), QuietCalendar()
+    found, digests = Sorted([], [], []), []
     for notice in due:
         channel = channels.get(notice.channel_id)
-        if channel and not channel.active and channel.provider.is_pager and notice.topic != Topic.RAISED:
-            # Only we can close its incident.
-            found.stopped.append(
-                (
-                    notice,
-                    Hold(
-                        now + _UNTIL_ACTIVE,
-                        ReasonCode.CHANNEL_INACTIVE,
-                        f'Waits until "{channel.name}" is active again',
-                    ),
-                )
-            )
-        elif channel is None or not channel.active:
-            found.unsendable.append(notice)
-        elif hold := hold_on(notice, channel):
-            found.stopped.append((notice, hold))
+        if channel and channel.active:
+            hold, digest_from = hold_on(notice, channel, muted.get(notice.id), quiet, now)
+            if digest_from != notice.digest_from:
+                digests.append((notice.id, digest_from))
+            if hold:
+                found.stopped.append((notice, hold))
+            else:
+                found.cleared.append(notice)
+        elif channel and channel.provider.is_pager and notice.topic != Topic.RAISED:
+            reason = f'Waits until "{channel.name}" is active again'  # only we can close its incident
+            found.stopped.append((notice, Hold(now + _UNTIL_ACTIVE, ReasonCode.CHANNEL_INACTIVE, reason)))
         else:
-            found.cleared.append(notice)
+            found.unsendable.append(notice)
+    update_rows(Notice, ["id", "digest_from"], digests)
     return found
 
 
@@ -131,7 +115,7 @@ def _with_newly_due(found: Sorted, channels: Mapping[int, Channel], now: datetim
     seen = {n.id for n in (*found.cleared, *found.unsendable, *(notice for notice, _ in found.stopped))}
     due = notices.read(Notice.objects.filter(due_at__lte=now, channel__among=channels))
     new = [notice for notice in due if notice.id not in seen]
-    return found.joined_by(sort_out(new, channels, now)) if new else found
+    return found.joined_by(_sort_out(new, channels, now)) if new else found
 
 
 def _with_what_awaits_check(found: Sorted, channels: Mapping[int, Channel], now: datetime) -> Sorted:
@@ -155,12 +139,6 @@ def _with_what_awaits_check(found: Sorted, channels: Mapping[int, Channel], now:
         for n in found.cleared
     ]
     return found._replace(cleared=unbatched)
-
-
-def wakes_nobody(topic: str, channel: Channel) -> bool:
-    """News that only ends the paging, or edits a message."""
-    posts_a_reply = topic == Topic.RESOLVED and channel.provider.has_threads
-    return topic != Topic.RAISED and channel.provider.tracks_state and not posts_a_reply
 
 
 def _apply_holds(

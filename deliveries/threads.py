@@ -47,21 +47,23 @@ def _threads_of_repeats(raised: Sequence[NoticeRow], now: datetime) -> dict[int,
         envelope__thread_id=None,
         envelope__created_at__gt=now - THREAD_LIFE,
     )
-    rows = sorted(firsts.values_list("envelope", "alert_id", "channel", "template", "critical"))
+    rows = sorted(
+        firsts.values_list("envelope_id", "alert_id", "channel_id", "template", "critical", named=True)
+    )
     if not rows:
         return {}
-    items = alert_source().describe({*(row[1] for row in rows), *(notice.alert_id for notice in raised)})
+    items = alert_source().describe({one.alert_id for one in (*rows, *raised)})
     open_cases = {
-        (channel_id, template, items[alert_id].case_id): (envelope_id, critical)
-        for envelope_id, alert_id, channel_id, template, critical in rows
-        if alert_id in items and items[alert_id].state != Topic.RESOLVED
+        (row.channel_id, row.template, items[row.alert_id].case_id): row
+        for row in rows
+        if row.alert_id in items and items[row.alert_id].state != Topic.RESOLVED
     }
     threads = {}
     for notice in raised:
         item = items.get(notice.alert_id)
         found = item and open_cases.get((notice.channel_id, notice.template, item.case_id))
-        if found and (found[1] or not notice.critical):  # one that has turned critical is news
-            threads[notice.id] = found[0]
+        if found and (found.critical or not notice.critical):  # one that has turned critical is news
+            threads[notice.id] = found.envelope_id
     return threads
 
 

@@ -12,12 +12,11 @@ from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.plan import Plan
 from channels.message import Topic
 from channels.models import Channel, Pace
-from deliveries.digest import digest_hold
+from deliveries.holds import hold_on
 from deliveries.models import Notice
 from deliveries.outbox import news_goes_at_once, wants_news
 from deliveries.queueing import Route
 from deliveries.release import BURST
-from deliveries.screen import wakes_nobody
 from deliveries.source import Hold
 
 RAISED, ACKNOWLEDGED, RESOLVED = Topic.RAISED, Topic.ACKNOWLEDGED, Topic.RESOLVED
@@ -92,10 +91,9 @@ class Outbox:
     def release(self) -> Iterator[Sent]:
         now = heappop(self._times)
         messages, opened = defaultdict(list), set()
-        quiet: dict[tuple[int, str, bool], datetime | None] = {}
-        cleared = [notice for notice in self._due.pop(now) if self._passes(notice, now, quiet)]
+        cleared = [notice for notice in self._due.pop(now) if self._passes(notice, now)]
         if places := {(n.channel.id, n.address) for n in cleared if n.held and n.channel.pace == Pace.CHECK}:
-            cleared += [n for n in self._take_from_check(places, now) if self._passes(n, now, quiet)]
+            cleared += [n for n in self._take_from_check(places, now) if self._passes(n, now)]
             for notice in cleared:
                 if (notice.channel.id, notice.address) in places and not notice.occasion:
                     notice.batch = ""
@@ -131,37 +129,22 @@ class Outbox:
         self._due[check] = left
         return taken
 
-    def _passes(
-        self, notice: Pending, now: datetime, quiet: dict[tuple[int, str, bool], datetime | None]
-    ) -> bool:
+    def _passes(self, notice: Pending, now: datetime) -> bool:
         """If not, it has been ended or put off."""
-        item, channel, until = notice.item, notice.channel, None
+        item = notice.item
         if notice.topic is RAISED:
             is_step = notice.occasion and notice.occasion != Notice.Occasion.REPEATS
             if happened_by(item.acknowledged_at, now) or (is_step and happened_by(item.resolved_at, now)):
                 notice.finished = True
                 return False
-            if hold := self.muted(item, now):
-                until, notice.digest_from, notice.finished = hold.until, None, not hold.until
-                if notice.finished:
-                    return False
-        elif wakes_nobody(notice.topic, channel):
-            return True
-        elif hold := self.muted(item._replace(resolved_at=None), now):
-            until, notice.digest_from = hold.until, None
-        if not until and channel.pace == Pace.DIGEST and notice.occasion != Notice.Occasion.ESCALATION:
-            notice.digest_from = notice.digest_from or now
-            hold = digest_hold(channel.digest_time, channel.digest_timezone, notice.digest_from, now)
-            until = hold.until if hold else None
-        if not until:
-            if (key := (channel.id, notice.address, notice.critical)) not in quiet:
-                hold = self._plan.quiet.hold(*key, now)
-                quiet[key] = hold.until if hold else None
-            until = quiet[key]
-        if until:
+        mute = self.muted(item if notice.topic is RAISED else item._replace(resolved_at=None), now)
+        hold, notice.digest_from = hold_on(notice, notice.channel, mute, self._plan.quiet, now)
+        if hold and hold.until:
             notice.batch, notice.held, notice.awaits_check_since = "", True, None
-            self.add_until_resolved(notice, now, until)
-        return not until
+            self.add_until_resolved(notice, now, hold.until)
+        elif hold:
+            notice.finished = True
+        return not hold
 
     def _follow_up(self, notices: list[Pending], channel: Channel, now: datetime) -> None:
         at_once, is_pager = news_goes_at_once(channel), channel.provider.is_pager

@@ -254,15 +254,14 @@ def test_a_check_over_10_000_failures_makes_as_many_queries_as_one_over_100(http
     assert queries_for(100) == queries_for(10_000)
 
 
-def test_a_check_and_a_failure_that_has_recovered_write_their_rows_once(http_receiver):
+def test_a_failure_that_has_recovered_is_stored_as_resolved_and_still_queued(http_receiver):
     make_webhook(http_receiver)
     with CaptureQueriesContext(connection) as queries:
         report(run(run_id="1"), run(status="successful"), run(run_id="2"))
         run_check("a test")
     assert list(Alert.objects.order_by("id").values_list("state", flat=True)) == ["resolved", "open"]
-    assert list(Notice.objects.values_list("state", flat=True)) == ["batched", "batched"]
+    assert list(Notice.objects.values_list("state", flat=True)) == ["waiting", "waiting"]
     assert not [q for q in queries if q["sql"].startswith('UPDATE "inbox_alert" SET "state"')]
-    assert not [q for q in queries if q["sql"].startswith("UPDATE deliveries_notice")]
 
 
 def test_a_check_tells_of_an_earlier_recovery_before_the_next_failure(http_receiver):

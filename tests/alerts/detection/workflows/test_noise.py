@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from alerts.incidents.alerts.models import Alert, Mute
 from channels.models import Channel
-from deliveries.digest import digest_hold
+from deliveries.holds import digest_hold
 from deliveries.outbox import channel_changed
 from deliveries.remarks import streak_note
 from tests.support.escalation import handle, notes, reasons, subjects
