@@ -24,8 +24,13 @@ _ARGUMENT = r"""(?:'([^'\n]++)|"([^"\n]++)|(?![-$<])([^\s'"]++))"""
 _LATER = r"\b[^\n|;]{0,300}?[ '\"]"  # further on in the same command
 _PREFIXES = re.findall(
     r"\w+",
-    "ghp gho ghu ghs ghr github_pat sk_live sk_test rk_live whsec npm hf dbtc dbtu pnu pnb glsa tocsin",
+    "ghp gho ghu ghs ghr github_pat sk_live sk_test rk_live whsec npm hf dbtc dbtu pnu pnb glsa shpat tocsin",
 )
+# Keys that name a row or a file, or are meant to be seen.
+PLAIN_KEYS = "primary|foreign|unique|partition|sort|cache|object|s3|public|asset|idempotency|dedup|surrogate"
+_NO_PLAIN_KEY = "".join(f"(?<!{kind})" for kind in PLAIN_KEYS.split("|"))
+_LONG_KEY = r"(?=[\w+/%-]{0,60}?[A-Za-z0-9]{12})([\w+/%-]{16,500}+=*+)(?!\.\w)"
+_HAS_DIGIT, _HAS_UPPER, _HAS_LOWER = (rf"(?=[\w+/%-]{{0,40}}?[{kind}])" for kind in ("0-9", "A-Z", "a-z"))
 
 # What to look for first, in any case, and a pattern whose groups are secret.
 _FORMS = {
@@ -52,6 +57,14 @@ _FORMS = {
     ("cookie",): r"""\b(?i:cookie)['"]?: ?['"]?[\w.-]++=([^\n'"]++)""",
     ("sig",): r"(?i:(?:[?&]|&amp;)(?:sig|signature|x-amz-signature|x-goog-signature)=)([\w%+/=-]{8,}+)"
     r"|SignedHeaders=[\w;-]{1,300}+, ?Signature=(\w++)",
+    # Any other key, by its value. One in a single case may be a hash, unless a URL or a shell has it.
+    ("_key", "-key", "?key=", "&key=", "code=", "auth", "_pat"): (
+        rf"""(?:[?&](?:key|code|auth)=|(?i:{_NO_PLAIN_KEY})_(?:KEY|PAT)="?){_HAS_DIGIT}{_HAS_LOWER}{_LONG_KEY}"""
+        rf"""|(?i:{_NO_PLAIN_KEY}[_-](?:key(?:-data)?|pat)|\bauth)['"]? ?[:=] ?['"]?"""
+        rf"{_HAS_DIGIT}{_HAS_UPPER}{_HAS_LOWER}{_LONG_KEY}"
+        r"""|[Aa]uth=?\(['"][^'"\n]{0,200}+['"], ?['"]([^'"\n]{1,200}+)"""  # a user and a password, in Python
+        r"|auth\.user\.info=[\w-]{1,200}+:(\S++)"  # Kafka's schema registry
+    ),
     ("private key",): (
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\++[nr])*+"
         r"((?:(?:\s|\\++[nr])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-_PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|(?<=[_-])pass|\bpass(?==(?!\d++\b))"
-_KEY = (
-    "api|access|secret|private|account|signing|encryption|fernet|license|routing|integration|subscription"
-    "|master|app|application|auth|client"
-)
-NAME_HINTS = ["pass", "pwd", "secret", "token", "credential", "_auth"]
+_PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|(?<=[_-])(?:pass|pw)|\bpass(?==(?!\d++\b))"
+# Tables have such keys too.
+_COLUMN_KEY = "account|license|routing|integration|subscription|master|app|application|client"
+_KEY = f"api|access|secret|private|signing|encryption|fernet|auth|{_COLUMN_KEY}"
+_MAY_BE_COLUMN = re.compile(rf"(?:{_COLUMN_KEY})[ _.-]?key", re.IGNORECASE)
+NAME_HINTS = ["pass", "pwd", "_pw", "-pw", "secret", "token", "credential", "_auth"]
 NAME_HINTS += [f"{kind}{gap}key" for kind in _KEY.split("|") for gap in ("", *" _.-")]
 _NAME = re.compile(
     rf"(?:(?P<password>{_PASSWORD})|secret|token|credentials?|(?:{_KEY})[ _.-]?key|(?<![a-z])_auth"
@@ -30,6 +30,7 @@ _BARE = re.compile(
     r"""(?P<value>(?:[^\s&;,"'\\]|\\(?![n"'])|[&;,](?![\w. -]{1,40}=|[\s"']|$)|["'](?=\w))++)"""
 )
 _LONG_WORD = 12
+_SHORTEST_KEY = 16
 _LOOK_AHEAD = 200  # enough of a value to judge it by
 
 _NO_SECRET = re.compile(
@@ -79,7 +80,10 @@ def _is_secret(text: str, name: re.Match[str], found: re.Match[str]) -> bool:
         return False
     if _NOT_A_CREDENTIAL.search(whole_name) or _NOT_A_CREDENTIAL.search(f"{whole_name}={value[0]}"):
         return False
-    if is_bare and (value == whole_name or value[0] in "{[" or _CODE.fullmatch(value)):
+    is_own_name = value.rpartition(".")[2] == whole_name.rpartition(".")[2]  # as in `a.token=b.token`
+    if is_bare and (is_own_name or value[0] in "{[" or _CODE.fullmatch(value)):
+        return False
+    if _MAY_BE_COLUMN.match(name.group()) and len(value) < _SHORTEST_KEY and not _RANDOM.match(value):
         return False
     if whole_name.lower().endswith(("credential", "credentials")):  # often a path, a name or a longer text
         return bool(_RANDOM.match(value)) and not any(mark in value for mark in "/=")

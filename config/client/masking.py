@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import quote, quote_plus
 
-from channels.masking import SHORTEST_SECRET, use_patterns, use_secrets
+from channels.masking import PLAIN_KEYS, SHORTEST_SECRET, use_patterns, use_secrets
 from config.client.words import say
 
 _SECRET_NAME = re.compile(
@@ -16,7 +16,7 @@ _SECRET_NAME = re.compile(
 # These say something about a secret, or are a table's kind of key.
 _OTHER_NAME = re.compile(
     r"_(?:ID|NAME|ARN|FILE|PATH|DIR|FOLDER|PREFIX|TYPE|METHOD|MODE|BACKENDS?|HOST|USER|USERNAME|ENDPOINT|SOCK)$"
-    r"|(?<!WEBHOOK)_UR[IL]$|(?:PRIMARY|FOREIGN|UNIQUE|PARTITION|SORT|CACHE|OBJECT|S3|PUBLIC|ASSET)_KEYS?$"
+    rf"|(?<!WEBHOOK)_UR[IL]$|(?:{PLAIN_KEYS.upper()})_KEYS?$"
 )
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]{1,19}|[A-Z]{1,20}")
 _PATH = re.compile(

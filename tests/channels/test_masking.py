@@ -67,6 +67,12 @@ SECRETS = [
     f"authorization: «{LONG}»",
     f'Authorization: Snowflake Token="«{WORD}»"',
     f"sent bearer «{LONG}» twice",
+    f'STRIPE_KEY=«{LONG}» MAILGUN_KEY="«key-{"ab12" * 8}»" GITHUB_PAT=«{LONG}» DB_PW=«hunter»',
+    f"GET /geocode?key=«{'ab12' * 8}»&q=Rome and /api/load?code=«{LONG}==»",
+    f'{{"stripe_key": "«{LONG}»", "auth": "«{LONG}=»"}}',
+    f"x-functions-key: «{LONG}»\nclient-key-data: «{LONG}»",
+    "get(url, auth=('etl', '«hunter»')) or HTTPBasicAuth('etl', '«hunter»')",
+    f"basic.auth.user.info=ETL:«{LONG}»",
     "Cookie: session=«abc; csrf=def»",
     "load --password «hunter» --user etl",
     f"load --api-key=«{WORD}» --token '«a b»'",
@@ -134,6 +140,10 @@ ORDINARY = [
     "Done. PASS=3 WARN=0 ERROR=1 SKIP=1 TOTAL=5",
     "max_tokens=500 token_count=12 next_page_token=abc123def456 password_file=/run/pw",
     "partition_key=2027-01-04 primary_key=order_id key=exports/a1b2c3d4e5.csv",
+    f"WHERE CUSTOMER_KEY='{'ab12' * 8}' AND ORDER_KEY=123456789012345678 AND order_key={'ab12' * 8}",
+    f"CACHE_KEY={LONG} public_key={LONG} /b?key=exports/{LONG}.csv&code=NoSuchKey",
+    "ON a.token=b.token AND a.account_key=1234 AND client_key = 'ACME' SET api_key=excluded.api_key",
+    "routing_key=orders.created",
     'duplicate key value violates unique constraint "users_pkey"\nDETAIL:  Key (token)=(7) already exists.',
     "    db = connect(user=user, password=password, token=os.environ['TOKEN'])",
     "    token = fetch_token(client)\n    if password == other:",
@@ -214,6 +224,9 @@ def test_no_repetition_makes_it_slow():
         "\\",
         "1",
         "=a:",
+        "_KEY=a1-",
+        "?key=a1",
+        "auth('",
     ]
     hints = "\n:// @tcp( authorization bearer cookie sig private key password hook :aa eyj sk- ghp_ aiza"
     for start in starts:
