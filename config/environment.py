@@ -25,9 +25,13 @@ class RecordingEnv(Env):
         super().__init__()
         self.asked: set[str] = set()
 
-    def get_value(self, var: str, *args: Any, **kwargs: Any) -> Any:
+    def get_value(self, var: str, cast: Any = None, *args: Any, **kwargs: Any) -> Any:
         self.asked.add(var)
-        return super().get_value(var, *args, **kwargs)
+        value = os.environ.get(var, "")
+        # django-environ takes any such value for a variable's name, and would drop a key that starts so.
+        if value.startswith("$") and value[1:] not in os.environ:
+            return self.parse_value(value, cast)
+        return super().get_value(var, cast, *args, **kwargs)
 
 
 env = RecordingEnv()

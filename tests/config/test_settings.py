@@ -10,7 +10,7 @@ from cryptography.fernet import Fernet
 from django.core.exceptions import ImproperlyConfigured
 
 from config.addresses import base_path
-from config.environment import known_names, unknown_names
+from config.environment import RecordingEnv, known_names, unknown_names
 from config.key_settings import encryption_keys, secret_key
 from tests.support.docs import PAGES
 from tests.support.instance import TOCSIN, Instance
@@ -126,3 +126,9 @@ def test_commands_warn_of_a_mistyped_name_and_doctor_fails(tmp_path):
 def test_a_base_url_that_cannot_work_is_refused(url):
     with pytest.raises(ImproperlyConfigured, match="TOCSIN_BASE_URL"):
         base_path(url)
+
+
+def test_a_value_may_start_with_a_dollar_sign(monkeypatch):
+    monkeypatch.setenv("MADE_UP_KEY", "$9f/made+up")
+    monkeypatch.setenv("MADE_UP_REFERENCE", "$MADE_UP_KEY")
+    assert RecordingEnv().str("MADE_UP_KEY", "") == RecordingEnv().str("MADE_UP_REFERENCE") == "$9f/made+up"
