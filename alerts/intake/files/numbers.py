@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
+from alerts.intake.files.rows import LONGEST_WORD
 from alerts.intake.files.source import quoted
 
 _SPELLINGS = str.maketrans({"\u2212": "-", "\u2019": " ", "'": " "})
@@ -69,6 +70,8 @@ class Numbers:
 
 
 def _tidy(cell: str) -> str:
+    if len(cell) > LONGEST_WORD:
+        return ""
     text = unicodedata.normalize("NFKC", cell).translate(_SPELLINGS)
     return f"-{negative[1] or negative[2]}" if (negative := _NEGATIVE.fullmatch(text)) else text
 

@@ -14,6 +14,7 @@ SEPARATORS = "\t;|,"  # the comma comes last, as it also turns up inside numbers
 HEAD_LINES = 100
 # In lower case: what programs write where a time or a number is missing.
 NO_VALUE = frozenset({"", "-", "nan", "nat", "na", "n/a", "#n/a", "null", "none", "\\n"})
+LONGEST_WORD = 500  # of a heading or a number. Normalising takes quadratic time on combining marks
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)', re.IGNORECASE)
 _NOTE_STARTS = ("#", "```")
 
@@ -24,7 +25,7 @@ Row = tuple[int, list[str]]
 
 def name_key(name: str) -> str:
     """`Run ID`, `runId` and `run_id` are one name."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name[:LONGEST_WORD]).casefold()))
 
 
 def heads(source: TableFile) -> Iterator[tuple[str, list[Row]]]:

@@ -1,6 +1,7 @@
 import pytest
 
 from alerts.intake.files.numbers import Numbers
+from alerts.intake.files.rows import name_key
 
 
 def read(cells, separator=";", mark=None):
@@ -43,3 +44,11 @@ def test_an_unsettled_mark_is_refused_unless_it_is_given_or_the_file_is_plain_cs
 def test_what_is_no_number_is_refused(cells):
     with pytest.raises(ValueError, match=r"not a number|too large"):
         read(cells)
+
+
+def test_a_cell_of_combining_marks_takes_no_time():
+    """Normalising it whole would run into the suite's timeout."""
+    cell = "a" + "\u0301\u0316" * 1_000_000
+    assert name_key(cell) == "á"
+    with pytest.raises(ValueError, match="is not a number"):
+        read([cell])
