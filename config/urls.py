@@ -15,6 +15,7 @@ admin.autodiscover()  # here, so that a command that shows no page starts withou
 handler400 = "alerts.web.pages.errors.bad_request"
 handler403 = "alerts.web.pages.errors.forbidden"
 handler404 = "alerts.web.pages.errors.not_found"
+handler500 = "alerts.web.pages.errors.server_error"
 
 urlpatterns = [
     path("api/v1/", api.urls),  # first, because patterns are tried in order

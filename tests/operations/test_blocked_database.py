@@ -12,7 +12,7 @@ from alerts.detection.check.check import run_check
 from alerts.system import database, pulse
 from alerts.system.models import ProcessRole
 from config.doctor import Grade, examine
-from tests.support.factories import Api, run
+from tests.support.factories import Api, make_user, run
 from tests.support.programs import wait_until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -109,3 +109,16 @@ def test_a_web_process_that_cannot_store_its_pulse_is_unavailable(client, monkey
     assert health(client) == (503, ["database_unwritable"])
     pulse.keep_pulsing(ProcessRole.WEB)
     assert health(client) == (200, [])
+
+
+@pytest.mark.parametrize("headers", [{}, {"HX-Request": "true"}])
+def test_a_page_that_cannot_write_says_why(client, headers):
+    client.force_login(make_user(role="admin"))
+    client.raise_request_exception = False
+    read_only = "PRAGMA query_only" if connection.vendor == "sqlite" else "SET default_transaction_read_only"
+    with connection.cursor() as cursor:
+        cursor.execute(f"{read_only} = on")
+    answer = client.post("/workflows/checklist/command/", headers=headers)
+    connection.close()
+    assert answer.status_code == 503
+    assert "The database is down, busy or read-only" in answer.text

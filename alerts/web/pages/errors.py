@@ -1,8 +1,12 @@
-"""The 400, 403 and 404 pages. `500.html` stands alone, since the database may be what failed."""
+"""The error pages. `500.html` stands alone, since the database may be what failed."""
+
+import sys
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 
 from alerts.web.pages.middleware import MAX_FORM_BYTES
 from alerts.web.pages.shell import is_htmx, render_page
@@ -28,6 +32,15 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
         return JsonResponse({"detail": "The API has no such route. /api/v1/docs lists them."}, status=404)
     advice = "There is nothing at this address. It may have been deleted, or the link may be incomplete."
     return _error(request, 404, "search_off", "Page not found", advice)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if not isinstance(sys.exception(), OperationalError):
+        return HttpResponse(render_to_string("500.html"), status=500)
+    cause = "The database is down, busy or read-only. Try again in a moment; the System page says more."
+    if is_htmx(request):
+        return HttpResponse(cause, content_type="text/plain", status=503)
+    return HttpResponse(render_to_string("500.html", {"cause": cause}), status=503)
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
