@@ -3,7 +3,7 @@
 import alerts.web.accounts.admin
 import alerts.web.alerts.admin
 import alerts.web.check.admin
-import alerts.web.rules.admin
 import alerts.web.sources.admin
+import alerts.web.teams.admin
 import alerts.web.workflows.admin
 import alerts.web.workflows.asset_admin  # noqa: F401

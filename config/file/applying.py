@@ -45,7 +45,8 @@ def apply(
         if prune and not session.problems:
             for section, entries in reversed(listed):
                 section.prune(entries, session)
-        for section, _ in listed if not session.problems else ():
+        for section, entries in listed if not session.problems else ():
+            section.verify(entries, session)
             changed = [change.name for change in session.outcome.changes if change.noun == section.noun]
             session.outcome.notes.extend(section.remarks(changed))
         for action, subjects in session.asset_changes.items():

@@ -40,6 +40,9 @@ class Section(ABC, Generic[E]):
     def prune(self, entries: Sequence[E], session: Session) -> None:
         """Remove what the entries do not list. Runs after every section is applied without a fault."""
 
+    def verify(self, entries: Sequence[E], session: Session) -> None:
+        """Refuse what can be judged only once the whole file is applied and pruned."""
+
     def remarks(self, changed: Sequence[str]) -> Iterable[str]:
         """On those of these names that have no effect. Asked once the whole file is applied."""
         return ()
@@ -87,15 +90,18 @@ class ModelSection(Section[E], Generic[E, M]):
         if not (is_new or differences):
             return True
         try:
-            row.full_clean()
+            self.store(row)
         except ValidationError as invalid:
             session.refuse_invalid(entry, invalid, self.keys)
             return False
-        row.save()
         if is_new:
             session.created(self.noun, getattr(row, self.named_by))
         session.changed(self.noun, getattr(row, self.named_by), differences)
         return True
+
+    def store(self, row: M) -> None:
+        row.full_clean()
+        row.save()
 
     def prune(self, entries: Sequence[E], session: Session) -> None:
         for name, row in self.stored().items():

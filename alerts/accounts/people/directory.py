@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 
 from alerts.accounts.models import FormerAddress, User
 from alerts.accounts.people.models import Team
@@ -76,6 +77,24 @@ class Directory:
         others = {name_key(other) for other in holder.names if self.holder(other) is holder} if holder else ()
         return {name_key(name), *others}
 
+    def names_taken(self, besides: User | Team) -> dict[str, User | Team]:
+        """By `name_key`, everyone else's names and aliases."""
+        return {key: other for key, other in self._names if other != besides}
+
+    def check_names(self, holder: User | Team) -> None:
+        """Raises ValidationError, by field, for each name that would not stand for this holder alone."""
+        taken, faults = self.names_taken(holder), defaultdict(list)
+        for position, name in enumerate(holder.names):
+            field = "aliases" if position else "email" if isinstance(holder, User) else "name"
+            if other := taken.get(key := name_key(name)):
+                faults[field].append(
+                    f'"{name}" is already a name of the {other._meta.model_name} {other.names[0]}.'
+                )
+            elif "@" in key and not is_address(key):
+                faults[field].append(f'"{name}" is not an email address.')
+        if faults:
+            raise ValidationError(faults)
+
     @cached_property
     def admins(self) -> list[str]:
         return [user.email for user in self.users if user.is_active and user.role == Role.ADMIN]
@@ -101,11 +120,15 @@ class Directory:
         return domain in self._domains or any(fnmatchcase(domain, own) for own in settings.RECIPIENT_DOMAINS)
 
     @cached_property
-    def _holders(self) -> dict[str, User | Team]:
-        """A name beats an alias: single sign-on may give a newcomer an address that someone once had."""
+    def _names(self) -> list[tuple[str, User | Team]]:
+        """Aliases first, so that a name beats one: single sign-on may give a newcomer a former address."""
         everyone: list[User | Team] = [*self.teams, *self.users]
-        by_alias = {name_key(alias): holder for holder in everyone for alias in holder.aliases}
-        return by_alias | {name_key(holder.names[0]): holder for holder in everyone}
+        aliases = [(name_key(alias), holder) for holder in everyone for alias in holder.aliases]
+        return aliases + [(name_key(holder.names[0]), holder) for holder in everyone]
+
+    @cached_property
+    def _holders(self) -> dict[str, User | Team]:
+        return dict(self._names)
 
     @cached_property
     def _members(self) -> defaultdict[int, list[str]]:

@@ -1,14 +1,16 @@
-"""Assets as filters see them."""
+"""Assets as filters and mutes see them, and what a check inherits from its tables."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
+from alerts.accounts.people.directory import Directory
+from alerts.accounts.people.names import name_key
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
 
 
@@ -19,10 +21,11 @@ class Subject(NamedTuple):
     type: str
     label: str
     name: frozenset[str]
-    owner: frozenset[str]
+    owner: frozenset[str]  # the `name_key` of every name that an owner has
     domain: frozenset[str]
     tag: frozenset[str]
     tables: tuple[int, ...] = ()
+    table_labels: tuple[str, ...] = ()
 
 
 def subjects_of(asset_ids: Collection[int]) -> dict[int, Subject]:
@@ -30,29 +33,49 @@ def subjects_of(asset_ids: Collection[int]) -> dict[int, Subject]:
 
 
 def subjects_in(assets: QuerySet[Asset]) -> dict[int, Subject]:
-    subjects = _own(assets)
+    directory = Directory()
+    subjects = _own(assets, directory)
     if checks := [pk for pk, subject in subjects.items() if subject.type in CHECK_TYPES]:
-        links = Asset.upstream.through.objects.filter(
-            from_asset__among=checks, to_asset__type=AssetType.TABLE
-        )
-        pairs = sorted(links.values_list("from_asset", "to_asset"))
-        tables, tables_of = _own(Asset.objects.filter(id__among={pk for _, pk in pairs})), defaultdict(list)
+        pairs = sorted(_table_links(from_asset__among=checks).values_list("from_asset", "to_asset"))
+        tables = _own(Asset.objects.filter(id__among={pk for _, pk in pairs}), directory)
+        tables_of = defaultdict(list)
         for check_id, table_id in pairs:
             tables_of[check_id].append(tables[table_id])
         subjects |= {pk: _with_tables(subjects[pk], theirs) for pk, theirs in tables_of.items()}
     return subjects
 
 
+def owned_by(owner: str) -> list[int]:
+    """The assets that a person or team owns under any name, with their tables' checks."""
+    # SQLite cannot look inside a JSON list through the ORM.
+    key, owned = name_key(owner), _own(Asset.objects.exclude(owners=[]), Directory())
+    return _with_checks([pk for pk, subject in owned.items() if key in subject.owner])
+
+
+def in_domain(domain: str) -> list[int]:
+    return _with_checks(list(Asset.objects.filter(domain=domain).values_list("id", flat=True)))
+
+
 def folded(values: Iterable[str]) -> frozenset[str]:
     return frozenset(map(str.casefold, filter(None, values)))
 
 
-def _own(assets: QuerySet[Asset]) -> dict[int, Subject]:
+def _with_checks(asset_ids: list[int]) -> list[int]:
+    links = _table_links(to_asset__among=asset_ids, from_asset__type__in=CHECK_TYPES)
+    return [*asset_ids, *links.values_list("from_asset", flat=True)]
+
+
+def _table_links(**ends: object) -> QuerySet[Any]:
+    return Asset.upstream.through.objects.filter(to_asset__type=AssetType.TABLE, **ends)
+
+
+def _own(assets: QuerySet[Asset], directory: Directory) -> dict[int, Subject]:
     # Assets share few owners, domains and tags, so each distinct value is parsed and folded once.
     word, listed = cache(lambda text: folded([text])), cache(lambda text: folded(orjson.loads(text)))
+    people = cache(lambda text: frozenset().union(*map(directory.keys_of, orjson.loads(text))))
     lists = [Cast(name, TextField()) for name in ("owners", "tags")]
     return {
-        pk: Subject(pk, kind, name, folded([name]), listed(owners), word(domain), listed(tags))
+        pk: Subject(pk, kind, name, folded([name]), people(owners), word(domain), listed(tags))
         for pk, kind, name, domain, owners, tags in assets.values_list("id", "type", "name", "domain", *lists)
     }
 
@@ -64,4 +87,5 @@ def _with_tables(check: Subject, tables: Sequence[Subject]) -> Subject:
         domain=check.domain.union(*(table.domain for table in tables)),
         tag=check.tag.union(*(table.tag for table in tables)),
         tables=tuple(table.id for table in tables),
+        table_labels=tuple(table.label for table in tables),
     )

@@ -5,6 +5,8 @@ from fnmatch import filter as matching
 from functools import cached_property
 from typing import NamedTuple
 
+from alerts.accounts.people.directory import Directory
+from alerts.accounts.people.names import name_key
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Mute
 from channels.text import cut
@@ -26,11 +28,11 @@ class KnownAssets:
 
     @cached_property
     def _owners(self) -> set[str]:
-        return _words_in("owners")
+        return set().union(*map(Directory().keys_of, _words_in("owners")))
 
     @cached_property
     def _tags(self) -> set[str]:
-        return _words_in("tags")
+        return set(map(str.casefold, _words_in("tags")))
 
     def match(self, pattern: str) -> bool:
         return pattern in self._names or bool(matching(self._names, pattern))
@@ -44,7 +46,7 @@ class KnownAssets:
     def _unmatched(self, mute: Mute) -> list[str]:
         return [
             *(f'the name "{name}"' for name in mute.assets if not self.match(name)),
-            *(f'the owner "{owner}"' for owner in mute.owners if owner.casefold() not in self._owners),
+            *(f'the owner "{owner}"' for owner in mute.owners if name_key(owner) not in self._owners),
             *(f'the tag "{tag}"' for tag in mute.tags if tag.casefold() not in self._tags),
         ]
 
@@ -57,4 +59,4 @@ class KnownAssets:
 
 
 def _words_in(field: str) -> set[str]:
-    return {word.casefold() for words in Asset.objects.values_list(field, flat=True) for word in words}
+    return {word for words in Asset.objects.values_list(field, flat=True) for word in words}

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from django.db.models.signals import post_delete, post_save
 
 from alerts.common.alert_window import ALERT_WINDOW
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.subjects import subjects_of
 from alerts.incidents.alerts.models import Alert, Mute
 from deliveries.codes import ReasonCode
 from deliveries.outbox import reconsider_held
@@ -36,10 +36,7 @@ def mute_holds(alert_ids: Collection[int], now: datetime, *, of_recovery: bool =
 
 
 def mutes_by_asset(mutes: Sequence[Mute], asset_ids: Collection[int]) -> dict[int, list[Mute]]:
-    rows = Asset.objects.filter(id__among=asset_ids).values_list("id", "name", "owners", "tags")
-    return {
-        pk: [mute for mute in mutes if mute.covers(name, owners, tags)] for pk, name, owners, tags in rows
-    }
+    return {pk: [m for m in mutes if m.covers(subject)] for pk, subject in subjects_of(asset_ids).items()}
 
 
 def mute_verdict(

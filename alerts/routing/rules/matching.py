@@ -6,6 +6,7 @@ from fnmatch import translate
 from functools import cached_property
 from typing import NamedTuple
 
+from alerts.accounts.people.names import name_key
 from alerts.facts.catalog.subjects import Subject, folded
 from alerts.routing.rules import wording
 from alerts.routing.rules.models import Rule
@@ -27,7 +28,7 @@ class FilterTest:
 
     def __init__(self, part: Filter) -> None:
         self.part, self.by, self.include = part, part.by, part.include
-        self.exact = folded(part.values)
+        self.exact = frozenset(map(name_key, part.values)) if self.by == "owner" else folded(part.values)
         self.patterns = sorted(filter(WILDCARD.search, self.exact)) if self.by == "name" else []
 
     @cached_property

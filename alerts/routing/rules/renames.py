@@ -1,26 +1,33 @@
-"""Rules name their channels, teams and users, so they follow a change of name."""
+"""Whatever names a channel, team or user follows a change of name."""
 
 from typing import Any
 
-from django.db.models import Model, TextField
-from django.db.models.functions import Cast
-from django.db.models.signals import pre_save
+from django.db.models import Exists, Model, OuterRef, Q
+from django.db.models.signals import post_delete, pre_save
 from django.dispatch import Signal, receiver
+from django.utils import timezone
 
-from alerts.accounts.models import User
+from alerts.accounts.models import FormerAddress, User
 from alerts.accounts.people.models import Team
+from alerts.accounts.people.names import name_key
+from alerts.common.alert_window import ALERT_WINDOW
+from alerts.incidents.alerts.models import Alert
 from alerts.routing.rules.editing import rules_lock
 from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.models import Subscription
+from alerts.routing.workflows.subscriptions import choices_of, save_choices
 from channels.models import Channel
+from deliveries.models import Envelope, Notice
+from deliveries.notices import outbox_lock
 
 # Sent under `rules_lock` with `renamed`, which gives a list of the sender's names as they now read.
 name_changed = Signal()
 
-# The field that holds the name, and the destinations' key that repeats it.
-_NAMED: dict[type[Model], tuple[str, str]] = {
-    Channel: ("name", "channel"),
-    Team: ("name", "teams"),
-    User: ("email", "users"),
+# The field that holds the name, and the destinations' keys that repeat it.
+_NAMED: dict[type[Model], tuple[str, set[str]]] = {
+    Channel: ("name", {"channel"}),
+    Team: ("name", {"teams"}),
+    User: ("email", {"users", "emails", "recipients"}),
 }
 
 
@@ -28,7 +35,7 @@ _NAMED: dict[type[Model], tuple[str, str]] = {
 @receiver(pre_save, sender=Team)
 @receiver(pre_save, sender=User)
 def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) -> None:
-    field, key = _NAMED[sender]
+    field, keys = _NAMED[sender]
     if instance.pk is None or (update_fields and field not in update_fields):
         return
     new = getattr(instance, field)
@@ -38,16 +45,43 @@ def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) 
 
     def renamed(value: Any) -> Any:
         if isinstance(value, list):
-            return [new if name.casefold() == old.casefold() else name for name in value]
+            return list(dict.fromkeys(new if name.casefold() == old.casefold() else name for name in value))
         return new if value == old else value
 
     with rules_lock():
         name_changed.send(sender, renamed=renamed)
-        rules = Rule.objects.alias(text=Cast("destinations", TextField()))
-        for rule in rules.filter(text__contains=f'"{key}"'):  # the others name nothing of this sort
+        for rule in Rule.objects.all():
             followed = [
-                part | {key: renamed(part[key])} if key in part else part for part in rule.destinations
+                part | {key: renamed(part[key]) for key in keys & part.keys()} for part in rule.destinations
             ]
             if followed != rule.destinations:
                 rule.destinations = followed
                 rule.save()
+        if isinstance(instance, User | Team):  # tools go on reporting the former name
+            instance.aliases = [name for name in (*instance.aliases, old) if name_key(name) != name_key(new)]
+            sender._base_manager.filter(pk=instance.pk).update(aliases=instance.aliases)
+        if sender is User:
+            picked = Subscription.objects.values_list("asset", "recipients")
+            stored = choices_of({pk for pk, recipients in picked if old in recipients})
+            wanted = {pk: {c: renamed(who) for c, who in choice.items()} for pk, choice in stored.items()}
+            save_choices(wanted, former_users=[new])
+            _readdress_notices(old, new)
+
+
+def _readdress_notices(old: str, new: str) -> None:
+    """Sent ones too while their alert matters, or it would be sent again, and its recovery to `old`."""
+    recent = Alert.objects.filter(Q(resolved_at=None) | Q(resolved_at__gt=timezone.now() - ALERT_WINDOW))
+    key = {field: OuterRef(field) for field in ("alert_id", "channel", "topic", "template", "step")}
+    with outbox_lock():
+        Notice.objects.filter(
+            Q(state__in=Notice.UNFINISHED) | Q(alert_id__in=recent.values("id")),
+            ~Exists(Notice.objects.filter(address=new, **key)),
+            address=old,
+        ).update(address=new)
+        Envelope.objects.filter(address=old, due_at__isnull=False).update(address=new)
+
+
+@receiver(post_delete, sender=User)
+def _remember_leaver(instance: User, **_: Any) -> None:
+    addresses = [FormerAddress(address=key) for key in map(name_key, instance.names) if "@" in key]
+    FormerAddress.objects.bulk_create(addresses, ignore_conflicts=True)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, OptionalName
+from alerts.facts.catalog.subjects import owned_by
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.incidents import open_followers
 from alerts.incidents.causes.regroup import regroup
@@ -30,6 +31,7 @@ class AlertFilter(ByWorkflow):
     state: Alert.State | None = None
     severity: Severity | None = None
     kind: OptionalName = ""
+    owner: OptionalName = Field("", description="A person or team, by any of their names.")
     caused_by: Id | None = None
 
 
@@ -75,6 +77,8 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse
     alerts = Alert.objects.of_sort(query.severity, query.kind)
     if query.state:
         alerts = alerts.filter(state=query.state)
+    if query.owner:
+        alerts = alerts.filter(asset__among=owned_by(query.owner))
     if query.caused_by is not None:
         regroup()
         alerts = alerts.filter(link__cause=query.caused_by)

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
+from alerts.facts.catalog.subjects import in_domain, owned_by
 from alerts.facts.workflows.models import Run, Step
 from alerts.incidents.alerts.models import Alert, Kind
 from alerts.incidents.causes.models import Link
@@ -78,9 +79,9 @@ class AlertFilters(forms.Form):
         if (period := chosen.get("time")) in _PERIODS:
             alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period].length)
         if domain := chosen.get("domain"):
-            alerts = alerts.filter(asset__in=Asset.objects.filter(domain=domain))
+            alerts = alerts.filter(asset__among=in_domain(domain))
         if owner := chosen.get("owner"):
-            alerts = alerts.filter(asset__among=_owned_by(owner))
+            alerts = alerts.filter(asset__among=owned_by(owner))
         if (cause := chosen.get("incident")) is not None:
             alerts = alerts.filter(Q(id=cause) | Q(id__in=Link.objects.filter(cause=cause).values("alert")))
         if message := chosen.get("message"):
@@ -99,12 +100,6 @@ def _mentions(words: str) -> Q:
     runs = Run.objects.filter(id=OuterRef("run"), error__icontains=words)
     steps = Step.objects.filter(run=OuterRef("run"), error__icontains=words)
     return Q(title__icontains=words) | Q(summary__icontains=words) | Exists(runs) | Exists(steps)
-
-
-def _owned_by(owner: str) -> list[int]:
-    # SQLite cannot look inside a JSON list through the ORM.
-    owned = Asset.objects.exclude(owners=[]).values_list("id", "owners")
-    return [pk for pk, owners in owned if owner.casefold() in map(str.casefold, owners)]
 
 
 def _carried_by(message_id: str) -> QuerySet[Notice]:

@@ -20,6 +20,7 @@ from alerts.routing.escalation.configure import (
     settings_of,
 )
 from alerts.routing.escalation.models import Policy
+from alerts.routing.people.warnings import warnings_on_policy
 from alerts.web.escalation.forms import HandlingForm, PolicyForm, posted_steps, step_forms
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires
@@ -74,6 +75,8 @@ def _save_policy(request: HttpRequest, policy: Policy) -> HttpResponse:
     policy.save()
     reconsider(policy)
     messages.success(request, f"Saved the policy “{policy}”.")
+    for warning in warnings_on_policy(policy):
+        messages.warning(request, warning)
     return HttpResponse(headers={"HX-Redirect": reverse("escalation:list")})
 
 

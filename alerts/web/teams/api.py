@@ -2,14 +2,16 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
+from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.common.fields import Id, Name
-from alerts.routing.rules.editing import rules_lock
-from alerts.routing.rules.spec import Addresses
-from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
+from alerts.routing.people.teams import save_team
+from alerts.routing.people.warnings import uses_of
+from alerts.routing.rules.spec import Addresses, Names
+from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal
 from alerts.web.api.paging import Page, Paging, page_of
 from alerts.web.rules.api import MAY_CHANGE, MAY_VIEW
 from channels.models import Channel
@@ -22,6 +24,7 @@ class TeamBody(BaseModel):
 
     id: int | None = Field(None, description="Ignored when sent.")
     name: Name
+    aliases: Names | None = Field(None, description="Other names that tools report. Left out, they stay.")
     channel: Name | None = Field(
         None, description="A channel's name. Without one, each member gets an email."
     )
@@ -50,32 +53,37 @@ def replace_team(request: HttpRequest, id: Path[Id], body: TeamBody) -> TeamBody
     return _saved(get_object_or_404(Team, pk=id), body)
 
 
-@router.delete("/teams/{id}", auth=MAY_CHANGE, response={204: None, **REFUSALS})
-def remove_team(request: HttpRequest, id: Path[Id]) -> Status[None]:
-    get_object_or_404(Team, pk=id).delete()
+@router.delete("/teams/{id}", auth=MAY_CHANGE, response={204: None, 409: Refusal, **REFUSALS})
+def remove_team(request: HttpRequest, id: Path[Id], force: bool = False) -> Status[None]:
+    """Without `force`, a team that a rule, a policy or an asset names is not deleted."""
+    team = get_object_or_404(Team, pk=id)
+    if not force and (uses := uses_of(team)):
+        raise HttpError(409, f'The team "{team}" is named in {uses}. Add ?force=true to delete it anyway.')
+    team.delete()
     return Status(204, None)
 
 
 def _saved(team: Team, body: TeamBody) -> TeamBody:
-    with rules_lock():
-        team.name, team.channel = body.name, Channel.objects.filter(name=body.channel).first()
-        users = User.objects.in_bulk(body.members, field_name="email")
-        faults = [("members", f"{address} is not a user") for address in body.members if address not in users]
-        if body.channel and not team.channel:
-            faults.append(("channel", f'There is no channel "{body.channel}"'))
-        try:
-            team.full_clean()
-        except ValidationError as invalid:
-            for field, messages in invalid.message_dict.items():
-                faults.append(("name" if field == NON_FIELD_ERRORS else field, " ".join(messages)))
-        if not faults:
-            team.save()
-            team.members.set(users.values())
-            return _presented(team)
-    raise InvalidInputError([InputProblem(field=field, message=message) for field, message in faults])
+    team.name, team.channel = body.name, Channel.objects.filter(name=body.channel).first()
+    team.aliases = team.aliases if body.aliases is None else body.aliases
+    users = User.objects.in_bulk(body.members, field_name="email")
+    faults = [("members", f"{address} is not a user") for address in body.members if address not in users]
+    if body.channel and not team.channel:
+        faults.append(("channel", f'There is no channel "{body.channel}"'))
+    try:
+        if faults:
+            team.full_clean()  # to name every fault at once
+        else:
+            save_team(team, users.values())
+    except ValidationError as invalid:
+        for field, messages in invalid.message_dict.items():
+            faults.append(("name" if field == NON_FIELD_ERRORS else field, " ".join(messages)))
+    if faults:
+        raise InvalidInputError([InputProblem(field=field, message=message) for field, message in faults])
+    return _presented(team)
 
 
 def _presented(team: Team) -> TeamBody:
     members = sorted(user.email for user in team.members.all())
     channel = team.channel.name if team.channel else None
-    return TeamBody(id=team.pk, name=team.name, channel=channel, members=members)
+    return TeamBody(id=team.pk, name=team.name, aliases=team.aliases, channel=channel, members=members)

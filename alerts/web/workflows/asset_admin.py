@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
@@ -9,6 +9,7 @@ from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
+from alerts.routing.people.warnings import warnings_on_people
 from alerts.routing.workflows.subscriptions import save_choices
 from alerts.web.pages.access import user_of
 from alerts.web.pages.tags import badge
@@ -54,6 +55,8 @@ class AssetAdmin(ModelAdmin):
 
     def save_related(self, request: HttpRequest, form: AssetForm, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
+        for warning in warnings_on_people([form.instance]):
+            messages.warning(request, warning)
         if isinstance(form, WorkflowForm):
             save_choices({form.instance.pk: form.choice})
 

@@ -2,9 +2,12 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Annotated, Any
 
-from alerts.routing.escalation.configure import reconsider
+from django.core.exceptions import ValidationError
+
+from alerts.routing.escalation.configure import delete_policy, reconsider
 from alerts.routing.escalation.models import ROLES, Policy, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
+from alerts.routing.people.warnings import warnings_on_policy
 from config.file.audiences import Audiences
 from config.file.entry import Entry
 from config.file.escalation_keys import NOUN, SECTION, length_of, spelt
@@ -66,14 +69,16 @@ class Policies(ModelSection[PolicyEntry, Policy]):
 
     def delete(self, row: Policy, session: Session) -> None:
         """What still uses it is in a section that the file leaves out."""
-        users = [*row.rules.all(), *row.workflows.select_related("asset")]
-        for user in users:
-            setattr(user, "escalation" if hasattr(user, "escalation_id") else "policy", None)
-            user.save()
-        session.deleted(
-            self.noun, row.name, [f"workflows and rules that lose it: {len(users):,}"] if users else []
-        )
-        row.delete()
+        try:
+            delete_policy(row)
+        except ValidationError as refusal:
+            session.note(f"Warning: the policy {refusal.message}")
+        else:
+            session.deleted(self.noun, row.name)
+
+    def remarks(self, changed: Sequence[str]) -> Iterator[str]:
+        for policy in Policy.objects.filter(name__among=changed):
+            yield from warnings_on_policy(policy)
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         audiences = Audiences()

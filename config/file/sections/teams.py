@@ -5,23 +5,27 @@ from django.db.models import QuerySet
 
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
+from alerts.routing.people.teams import save_team
+from alerts.routing.people.warnings import uses_of
 from channels.models import Channel
 from config.file.entry import Entry
-from config.file.section import ModelSection
+from config.file.named import NamedSection
 from config.file.session import Session, difference
-from config.file.values import Address, Many, Name
+from config.file.values import Address, Many, Name, ReportedNames
 from config.file.variables import VariableNames
 
 
 class TeamEntry(Entry):
     name: Name
+    aliases: ReportedNames = []
+    """Other names that tools report as an owner. Left out, they stay as they are."""
     channel: Name | None = None
     """Where the team hears. Without one, each member gets an email."""
     members: Many[Address] = []
     """The addresses of users."""
 
 
-class Teams(ModelSection[TeamEntry, Team]):
+class Teams(NamedSection[TeamEntry, Team]):
     """Groups that can own assets and be a rule's destination."""
 
     key = "teams"
@@ -45,15 +49,27 @@ class Teams(ModelSection[TeamEntry, Team]):
             session.find(entry, ("members", position), email, self._users, section="users", noun="user")
             for position, email in enumerate(entry.members)
         ]
-        before, after = _members(row) if row.pk else [], sorted({user.email for user in found if user})
-        if self.save(entry, row, {"channel": channel}, session) and before != after:
-            row.members.set(filter(None, found))
-            session.changed(self.noun, row.name, [difference("members", before, after)])
+        self._members = sorted({user for user in found if user}, key=lambda user: user.email)
+        before, after = _members(row) if row.pk else [], [user.email for user in self._members]
+        details = [difference("members", before, after)] if before != after else []
+        self.save(entry, row, {"channel": channel} | entry.given("aliases"), session, details)
+
+    def store(self, row: Team) -> None:
+        save_team(row, self._members, check_names=False)
+
+    def delete(self, row: Team, session: Session) -> None:
+        if uses := uses_of(row):
+            session.note(f'Warning: kept the team "{row}", because it is named in {uses}.')
+        else:
+            super().delete(row, session)
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         for name, team in self.stored().items():
             yield self.entry.written(
-                name=name, channel=team.channel and team.channel.name, members=_members(team)
+                name=name,
+                aliases=team.aliases,
+                channel=team.channel and team.channel.name,
+                members=_members(team),
             )
 
 

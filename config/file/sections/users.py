@@ -6,11 +6,12 @@ from django.db.models import QuerySet
 from alerts.accounts.administrators import able_administrators, is_last_administrator
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
+from alerts.routing.people.warnings import uses_of
 from config.file.entry import Entry
-from config.file.section import ModelSection
+from config.file.named import NamedSection
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
-from config.file.values import Address, Line, Many, Names, OneOf, Zone
+from config.file.values import Address, Line, Many, Names, OneOf, ReportedNames, Zone
 from config.file.variables import VariableNames
 
 UserRole = Annotated[str, OneOf("role", lambda: [c for c in Role.choices if c[0] != Role.REPORTER])]
@@ -21,6 +22,8 @@ class UserEntry(Entry):
     email: Address
     name: Line = ""
     """Left out, it stays as the person set it."""
+    aliases: ReportedNames = []
+    """Other names that tools report as an owner. Left out, they stay as they are."""
     role: UserRole = Role.VIEWER.value
     permissions: Many[Grant] | None = None
     """These replace the five permissions of the role."""
@@ -31,7 +34,7 @@ class UserEntry(Entry):
     """Names from the quiet_hours section. Left out, they stay as the person set them."""
 
 
-class Users(ModelSection[UserEntry, User]):
+class Users(NamedSection[UserEntry, User]):
     """People who sign in and receive email. The file holds no passwords."""
 
     key = "users"
@@ -64,7 +67,7 @@ class Users(ModelSection[UserEntry, User]):
             "is_active": entry.active,
             "custom_permissions": _in_order(entry.permissions),
         }
-        self.save(entry, row, values | entry.given("name", "timezone"), session)
+        self.save(entry, row, values | entry.given("name", "aliases", "timezone"), session)
         if entry.given("quiet_hours"):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
 
@@ -73,6 +76,8 @@ class Users(ModelSection[UserEntry, User]):
         if row.is_superuser and (is_last_administrator(row) or not others.exists()):
             session.note(f"Kept {row.email}, the last administrator{' who can sign in' if others else ''}.")
         else:
+            if uses := uses_of(row):
+                session.note(f"Warning: {row.email} will hear nothing more, but is still named in {uses}.")
             super().delete(row, session)
 
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
@@ -80,6 +85,7 @@ class Users(ModelSection[UserEntry, User]):
             yield self.entry.written(
                 email=email,
                 name=user.name,
+                aliases=user.aliases,
                 role=user.role,
                 permissions=_in_order(user.custom_permissions),
                 active=user.is_active,

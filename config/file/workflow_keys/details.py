@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 from alerts.common.fields import MAX_LINK
 from alerts.common.lengths import MAX_NAME
 from alerts.facts.catalog.models import Asset
+from alerts.routing.people.warnings import warnings_on_people
 from channels.text import clean
 from config.file.entry import Entry
 from config.file.session import Session, difference
@@ -42,7 +43,7 @@ class Details(KeyGroup[DetailKeys]):
     keys = DetailKeys
 
     def apply(self, entries: Mapping[Asset, DetailKeys], session: Session) -> None:
-        rows = []
+        rows, changed = [], []
         for asset, entry in entries.items():
             details = []
             for key, value in entry.given(*FIELDS).items():
@@ -51,8 +52,10 @@ class Details(KeyGroup[DetailKeys]):
                     setattr(asset, FIELDS[key], value)
             if details:
                 rows.append([asset.pk, *(getattr(asset, field) for field in FIELDS.values())])
+                changed.append(asset)
                 tell(session, asset, details)
         update_rows(Asset, ["id", *FIELDS.values()], rows)
+        session.outcome.notes += warnings_on_people(changed)
 
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         pass

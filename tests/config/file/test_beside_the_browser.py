@@ -6,6 +6,7 @@ import pytest
 
 from alerts.accounts.own_quiet_hours import save_own_window
 from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.subjects import subjects_in
 from alerts.incidents.alerts.models import Mute
 from deliveries.models import QuietHours
 from tests.support.factories import make_user, report, run
@@ -30,4 +31,5 @@ def test_a_name_means_the_workflow_that_reports_it_so(tocsin, name):
         mutes: [{{name: m, assets: ["{name}"], end: "2099-01-02T00:00Z", reason: Move}}]
         """
     )
-    assert Mute.objects.get().covers(Asset.objects.get().name, [], [])
+    [subject] = subjects_in(Asset.objects.all()).values()
+    assert Mute.objects.get().covers(subject)

@@ -7,6 +7,8 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone as clock
 
+from alerts.accounts.people.names import name_key
+from alerts.facts.catalog.subjects import Subject, folded
 from channels.models import timezone_choices
 from deliveries.windows import WEEKDAYS, Window, covered_until
 
@@ -57,9 +59,10 @@ class Mute(models.Model):
         until = covered_until([self.window], moment) if self.window else self.end
         return until and min(until, self.end)
 
-    def covers(self, name: str, owners: list[str], tags: list[str]) -> bool:
-        def shared(ours: list[str], theirs: list[str]) -> bool:
-            return bool({word.casefold() for word in ours} & {word.casefold() for word in theirs})
-
-        by_name = any(name == pattern or fnmatchcase(name, pattern) for pattern in self.assets)
-        return by_name or shared(self.owners, owners) or shared(self.tags, tags)
+    def covers(self, subject: Subject) -> bool:
+        names = (subject.label, *subject.table_labels)
+        return (
+            any(name == pattern or fnmatchcase(name, pattern) for pattern in self.assets for name in names)
+            or not subject.owner.isdisjoint(map(name_key, self.owners))
+            or not subject.tag.isdisjoint(folded(self.tags))
+        )

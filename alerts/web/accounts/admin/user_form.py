@@ -6,11 +6,12 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBoolea
 from alerts.accounts.administrators import is_last_administrator
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
+from alerts.web.accounts.admin.named import NamedForm
 
 LAST_ADMINISTRATOR = "This is the only administrator who can sign in. Let another one sign in first."
 
 
-class UserForm(forms.ModelForm):
+class UserForm(NamedForm):
     one_by_one = forms.BooleanField(
         label="Choose permissions",
         required=False,
@@ -26,7 +27,7 @@ class UserForm(forms.ModelForm):
 
     class Meta:
         model = User
-        fields = ["email", "name", "timezone", "role", "is_active"]
+        fields = ["email", "name", "aliases", "timezone", "role", "is_active"]
         help_texts = {
             "role": "A viewer sees workflows, alerts, channels and the log. An operator also manages "
             "workflow alerts and acknowledges. An admin can do everything.",

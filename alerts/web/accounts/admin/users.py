@@ -10,27 +10,26 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
-from unfold.admin import ModelAdmin
 from unfold.decorators import display
 
 from alerts.accounts.administrators import administrators_lock, is_last_administrator
 from alerts.accounts.links import Purpose, lifetime_in_words, make_link, purpose_for
 from alerts.accounts.mail import link_mailer, mail_server
 from alerts.accounts.models import User
+from alerts.web.accounts.admin.named import NamedAdmin
 from alerts.web.accounts.admin.user_form import UserForm
 from channels.provider import Result
 from deliveries.admin import once
 
 
 @admin.register(User)
-class UserAdmin(ModelAdmin):
+class UserAdmin(NamedAdmin):
     form = UserForm
     list_display = ["email", "name", "access", "status", "last_login"]
     list_filter = ["role", "is_active"]
     search_fields = ["email", "name"]
-    actions = None  # deleting several at once could take every administrator
     fieldsets = [
-        (None, {"fields": ["email", "name", "timezone", "is_active"]}),
+        (None, {"fields": ["email", "name", "aliases", "timezone", "is_active"]}),
         ("Access", {"fields": ["role", "one_by_one", "granted"]}),
     ]
     conditional_fields = {"one_by_one": "role != 'admin'", "granted": "role != 'admin' && one_by_one"}

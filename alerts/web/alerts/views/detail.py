@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
 from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.insight.escalation import next_steps
 from alerts.insight.timeline import MAX_LOG_ROWS, prospect_of, steps_of
 from alerts.routing.raising import MAX_NOTE
@@ -22,7 +23,7 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
     alert = get_object_or_404(Alert.objects.select_related("asset", "run"), pk=pk)
     asset, user, now = alert.asset, user_of(request), timezone.now()
     steps, shortened = steps_of(alert, with_log=user.can(Permission.VIEW_NOTIFICATION_LOGS))
-    mutes = Mute.objects.filter(start__lte=now, end__gt=now)
+    mutes = [mute for mute in Mute.objects.filter(start__lte=now, end__gt=now) if mute.in_force_until(now)]
     context = {
         "title": f"Alert {alert.pk}",
         "alert": alert,
@@ -36,9 +37,7 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "shown_log_rows": MAX_LOG_ROWS if shortened else None,
         "prospect": prospect_of(alert, now),
         "escalations": next_steps(alert, now) if user.can(Permission.VIEW_NOTIFICATIONS) else [],
-        "mutes": [
-            m for m in mutes if m.in_force_until(now) and m.covers(asset.name, asset.owners, asset.tags)
-        ],
+        "mutes": mutes_by_asset(mutes, [asset.pk])[asset.pk] if mutes else [],
         "max_note": MAX_NOTE,
         "now": now,
     }

@@ -10,6 +10,7 @@ from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import version_of
 from alerts.facts.catalog.identity import catalog_lock
 from alerts.facts.catalog.models import Asset
+from alerts.routing.people.warnings import warnings_on_people
 from alerts.web.pages.access import requires
 from alerts.web.pages.ids import posted_ids
 from alerts.web.pages.shell import render_page
@@ -63,6 +64,8 @@ def edit_asset(request: HttpRequest, pk: int) -> HttpResponse:
         if form.is_valid():
             form.save()
             messages.success(request, "Saved.")
+            for warning in warnings_on_people([form.instance]):
+                messages.warning(request, warning)
             return redirect(form.instance)
     return _page(request, form, _ticked(request.POST))
 

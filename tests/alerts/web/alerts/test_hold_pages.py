@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from alerts.facts.catalog.subjects import Subject
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mutes import mute_outlook
 from config.file.applying import apply
@@ -58,7 +59,10 @@ def test_mute_this_proposes_exactly_that_asset_under_a_free_name(client):
     proposed = client.get("/mutes/new/", {"alert": alert.pk}).context["form"].initial
 
     assert proposed["name"] == "load[*] (2)"
-    assert [Mute(assets=proposed["assets"]).covers(name, [], []) for name in ("load[*]", "load*")] == [
+    assert [
+        Mute(assets=proposed["assets"]).covers(Subject(1, "pipeline", name, *[frozenset()] * 4))
+        for name in ("load[*]", "load*")
+    ] == [
         True,
         False,
     ]

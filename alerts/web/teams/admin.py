@@ -2,12 +2,13 @@ from django import forms
 from django.contrib import admin
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
-from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
+from alerts.routing.people.teams import save_team
 from alerts.routing.rules.wording import user_label
+from alerts.web.accounts.admin.named import NamedAdmin, NamedForm
 
 
 class _Members(forms.ModelMultipleChoiceField):
@@ -15,23 +16,26 @@ class _Members(forms.ModelMultipleChoiceField):
         return user_label(user.email, user.name)
 
 
-class TeamForm(forms.ModelForm):
+class TeamForm(NamedForm):
     members = _Members(User.objects.all(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget)
 
     class Meta:
         model = Team
-        fields = ["name", "channel", "members"]
+        fields = ["name", "aliases", "channel", "members"]
         help_texts = {"name": "Assets name their owners and followers by it, in any letter case."}
 
 
 @admin.register(Team)
-class TeamAdmin(ModelAdmin):
+class TeamAdmin(NamedAdmin):
     list_display = ["name", "channel", "size"]
     list_select_related = ["channel"]
     search_fields = ["name"]
     ordering = ["name"]
     form = TeamForm
     warn_unsaved_form = True
+
+    def save_model(self, request: HttpRequest, obj: Team, form: TeamForm, change: bool) -> None:
+        save_team(obj, form.cleaned_data["members"])
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
         teams: QuerySet[Team] = super().get_queryset(request).annotate(size=Count("members"))

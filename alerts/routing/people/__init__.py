@@ -1,0 +1,1 @@
+"""Changing teams, and what a change to people would cost."""
