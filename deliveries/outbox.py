@@ -16,6 +16,7 @@ from deliveries.codes import ReasonCode
 from deliveries.db.sql import insert_rows, lock_rows
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.source import alert_source
 from deliveries.wake import WakeUp
 
 wake_up = WakeUp("tocsin.deliver")
@@ -123,16 +124,29 @@ def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:
     with outbox_lock():
         now = timezone.now()
         for health in ChannelHealth.objects.filter(channel=channel):
-            if new_settings and health.failing_since:  # nothing is known of these yet
+            if (new_settings or not channel.active) and health.failing_since:  # that may no longer hold
                 health.forget_faults()
                 health.last_sent_at = None
             health.gather_until = None
             health.save()
         hurry_retries([channel.pk], now)
+        if channel.active:
+            _resume_interrupted(channel, now)
         # Its digest's time or its pace may have changed, or it may be active again.
         held = Q(digest_from__isnull=False) | Q(state=Notice.State.HELD)
         Notice.objects.filter(held, channel=channel, due_at__isnull=False).update(due_at=now)
     wake_up.send()
+
+
+def _resume_interrupted(channel: Channel, now: datetime) -> None:
+    """Open alerts that were waiting when the channel was switched off, and that nobody has heard of."""
+    first = Notice.objects.filter(topic=Topic.RAISED, step=0)
+    covered = first.filter(alert_id=OuterRef("alert_id"), state__in=(Notice.State.SENT, *Notice.UNFINISHED))
+    waited = Q(failing_since__isnull=False) | ~Q(held_for="")
+    ended = first.filter(waited, ~Exists(covered), channel=channel, state=Notice.State.FAILED)
+    if found := notices.read(ended.exclude(envelope__state=Envelope.State.FAILED)):
+        closed = alert_source().news({notice.alert_id for notice in found})
+        notices.change((n for n in found if n.alert_id not in closed), state=Notice.State.HELD, due_at=now)
 
 
 def hurry_retries(channel_ids: Collection[int], now: datetime) -> None:

@@ -5,13 +5,14 @@ from datetime import UTC, datetime, time, timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.incidents.alerts.models import Mute
+from alerts.incidents.alerts.models import Alert, Mute
 from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.rerouting import REMOVED
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import save_choices
 from deliveries.models import QuietHours
+from deliveries.outbox import channel_changed
 from tests.support.factories import (
     check,
     deliver,
@@ -276,3 +277,29 @@ def test_a_recovery_waits_for_the_end_of_a_mute_and_a_pager_is_told_at_once(http
     clock.shift(timedelta(hours=4))
     deliver()
     assert [r.json["type"] for r in http_receiver.requests_to("hook")] == ["alerts.raised", "alerts.resolved"]
+
+
+@pytest.mark.parametrize("waits_for", ["a retry", "quiet hours"])
+def test_a_channel_that_is_active_again_days_later_gets_the_open_alerts_that_waited(
+    http_receiver, clock, waits_for
+):
+    def switch(active):
+        hook.active = active
+        hook.save()
+        channel_changed(hook)
+
+    hook = make_webhook(http_receiver, workflows=["load_orders", "mended"])
+    http_receiver.answer("*", status=503) if waits_for == "a retry" else weekend(everyone=True)
+    report(run(run_id="open"), run("mended", run_id="over"))
+    check()
+    switch(active=False)
+    deliver()
+    report(run("mended", run_id="good", status="successful"))
+    monday(clock)
+    http_receiver.answer("*", status=200)
+    http_receiver.requests.clear()
+    for _ in range(2):
+        switch(active=True)
+        check()
+    assert heard(http_receiver) == [["open"]]
+    assert not Alert.objects.filter(kind="channel_failing").exists()
