@@ -4,6 +4,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.utils.timezone import now
+from pydantic import field_validator
 
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mute_coverage import KnownAssets
@@ -30,6 +31,12 @@ class MuteEntry(Entry):
     """Between start and end, mute only in this weekly window."""
     timezone: Zone = "UTC"
     """For repeat, and for a start or end without an offset."""
+
+    @field_validator("assets", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any) -> Any:
+        """Not a list's entries, which an exported file must carry whole to a new installation."""
+        return KnownAssets().split(value) if isinstance(value, str) else value
 
 
 class Mutes(ModelSection[MuteEntry, Mute]):
