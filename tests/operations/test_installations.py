@@ -132,6 +132,27 @@ print([a.checked_at and a.checked_at.hour for a in alerts], [a.pk for a in alert
     assert printed == "[1, 1, None, None, 3, 2, 2, None] [3, 4, 8]\n"
 
 
+def test_no_migration_since_the_first_release_lets_sqlite_use_an_id_again(tmp_path):
+    script = """
+import django; django.setup()
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+released = [("inbox", "0005_checked_ranges"), ("channels", "0002_escalation")]
+MigrationExecutor(connection).migrate([*released, ("workflows", "0004_run_rare_status")])
+tables = ["inbox_alert", "channels_channel", "workflows_run"]
+cursor = connection.cursor()
+cursor.executemany("DELETE FROM sqlite_sequence WHERE name = %s", [[table] for table in tables])
+cursor.executemany("INSERT INTO sqlite_sequence VALUES (%s, 77)", [[table] for table in tables])
+django.core.management.call_command("migrate", verbosity=0)
+print(sorted(name for name, in cursor.execute("SELECT name FROM sqlite_sequence WHERE seq = 77")))
+"""
+    environment = Instance(tmp_path, DJANGO_SETTINGS_MODULE="config.settings").environment
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment, cwd=tmp_path, text=True
+    )
+    assert printed == "['channels_channel', 'inbox_alert', 'workflows_run']\n"
+
+
 def test_a_backup_of_an_older_schema_is_migrated_forward_and_a_broken_one_leaves_nothing(
     installation, tmp_path
 ):
