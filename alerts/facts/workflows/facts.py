@@ -1,6 +1,6 @@
 """What is known of one attempt, and how a further report changes that."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from alerts.common.alert_window import is_history
@@ -12,6 +12,8 @@ from alerts.facts.workflows.reports import BareRunReport
 _RANK: dict[str, int] = {status: rank for rank, status in enumerate(RunStatus)}
 _MAY_HAVE_NO_END = UNDER_WAY | {RunStatus.RUNNING_ERROR}
 _ANY_FAILURE = sum(1 << _RANK[status] for status in ALERTING)
+_SUCCESS = 1 << _RANK[RunStatus.SUCCESSFUL]
+_RESENT_WITHIN = timedelta(minutes=5)  # by a client that got no answer
 
 
 class RunFacts(NamedTuple):
@@ -74,7 +76,10 @@ def is_another_attempt(known: RunFacts, new: RunFacts, following: RunFacts | Non
     was_seen = bool(known.statuses_seen & (_ANY_FAILURE if failed else new.statuses_seen))
     if following and following.ended_at is None and new.at > following.at and (has_new_error or not was_seen):
         return True  # the end of the attempt that has started since
-    if new.ended_at in (None, new.reported_at):  # it gave no time, so only its error tells it from a repeat
+    if new.ended_at in (None, new.reported_at):  # it gave no time
+        went_both_ways = known.statuses_seen & _ANY_FAILURE and known.statuses_seen & _SUCCESS
+        if went_both_ways and new.reported_at - known.reported_at > _RESENT_WITHIN:
+            return following is not None or failed != (known.status in ALERTING)
         return was_seen and has_new_error and known.status not in ALERTING
     assert new.ended_at
     if new.ended_at > known.ended_at:

@@ -62,6 +62,17 @@ def test_a_later_ending_needs_no_start_and_with_a_new_error_no_time(timed):
     assert alerts("summary", "state") == [("one", "resolved"), ("two", "open")]
 
 
+@pytest.mark.parametrize("first", [[], ["successful"]])
+def test_an_id_without_times_goes_on_failing_and_recovering_with_one_error(clock, first):
+    for status in [*first, *["failed", "successful"] * 3]:
+        clock.shift(timedelta(hours=1))
+        for _ in range(2):
+            report(run(run_id="X", status=status, error="same" if status == "failed" else "", ended_at=None))
+            clock.shift(timedelta(seconds=5))
+        assert Alert.objects.unresolved().count() == (status == "failed")
+    assert Alert.objects.count() == 3
+
+
 def test_an_end_without_times_belongs_to_the_attempt_that_has_started_since(clock):
     wrapped(clock, "failed")
     report(run(run_id="X", status="running", started_at=timezone.now()))
