@@ -11,8 +11,8 @@ from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.routing.escalation.models import Escalation, Policy
-from alerts.routing.escalation.routes import DueStep, step_routes
 from alerts.routing.escalation.schedule import GATHERING, Position, progress_together, stopped_by
+from alerts.routing.resolver.steps import DueStep, step_routes
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
@@ -34,7 +34,7 @@ def advance() -> None:
         _start(now)
         _start_unmuted(now)
         if due := _take_due(policies, now):
-            routes, gaps = step_routes(due)
+            routes, gaps = step_routes(due, now)
             enqueue(routes, now)
             log.write(gaps, now)
             outbox.wake_up.send()
@@ -141,7 +141,8 @@ def _take_due(policies: Mapping[int, Policy], now: datetime) -> list[DueStep]:
         changes.append((row.id, int(moved.done.total_seconds()), moved.due_at))
         reason = f'The escalation "{policies[row.policy]}". {moved.reason}'
         due += [
-            DueStep(row.alert, row.alert__asset, row.alert__severity, step, reason) for step in moved.steps
+            DueStep(row.alert, row.alert__asset, row.alert__severity, step, reason, row.policy)
+            for step in moved.steps
         ]
     update_rows(Escalation, ["id", "done_seconds", "due_at"], changes)
     return due

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from alerts.detection.check.next_check import next_check
 from alerts.incidents.alerts.models import Alert, AlertRow
-from alerts.routing.routers import routes_for
+from alerts.routing.resolver.routes import routes_for
 from channels.message import Topic
 from channels.models import Channel
 from deliveries.models import Envelope, LogEntry, Notice
@@ -98,7 +98,9 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
     )
     settled = {(n.channel_id, n.address) for n in notices if n.pk not in revivable}
     row = AlertRow(*(getattr(alert, field) for field in AlertRow._fields))
-    routes = [r for r in routes_for([row]) if r.channel.active and (r.channel.pk, r.address) not in settled]
+    routes = [
+        r for r in routes_for([row], now) if r.channel.active and (r.channel.pk, r.address) not in settled
+    ]
     prospect.upcoming = [(route.channel.pk, route.address) for route in routes]
     upcoming = {destination_name(route.channel.name, route.address): route.reason for route in routes}
     prospect.waiting += [Waiting(destination, None, reason) for destination, reason in upcoming.items()]

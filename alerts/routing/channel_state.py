@@ -25,8 +25,3 @@ def lacks_mail_server(channel: Channel) -> bool:
     return channel.type == "email" and not (
         settings.EMAIL_URL or getattr(stored_settings(channel), "host", "")
     )
-
-
-def working_channels(now: datetime) -> dict[int, Channel]:
-    channels = Channel.with_built_in.select_related("health")
-    return {channel.pk: channel for channel in channels if not fault_of(channel, now)}

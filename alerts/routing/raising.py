@@ -12,7 +12,7 @@ from alerts.common.alert_window import is_history
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow
 from alerts.incidents.alerts.recovery import Failure, recovery_times
 from alerts.incidents.causes.models import note_change
-from alerts.routing.routers import routes_for
+from alerts.routing.resolver.routes import routes_for
 from channels.message import Topic
 from channels.text import clean
 from deliveries import log, outbox
@@ -63,7 +63,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
             if f.key in raised
         ]
         note_change(min(finding.occurred_at for finding in findings))
-        routes = routes_for(new, record=True)
+        routes = routes_for(new, now, record=True)
         if enqueue((route for route in routes if not route.waits_for_check), now):
             outbox.wake_up.send()
             summarised = (f.key for f in findings if f.resolved_at and f.withheld_until)

@@ -14,9 +14,11 @@ from django.dispatch import receiver
 from alerts.accounts.people.models import Team
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import Alert, AlertRow, is_news, unchecked
-from alerts.routing.one_mail import one_mail_each
-from alerts.routing.own_fault_routes import OWN_KINDS
-from alerts.routing.routers import offered_routes, routes_for
+from alerts.routing.escalation.models import Escalation
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hearing import OWN_KINDS, Case, Hearing
+from alerts.routing.resolver.resolve import who_hears
+from alerts.routing.resolver.routes import routes_for, routes_of
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import choices_changed
 from channels.message import Topic
@@ -66,7 +68,7 @@ def queue_ahead_of_check(places: Collection[tuple[int, str]], now: datetime) -> 
     """
     new = Alert.objects.filter(unchecked(), is_news(now), acknowledged_at=None)
     with _failing_alone():
-        routes = routes_for(_rows(new))
+        routes = routes_for(_rows(new), now)
         enqueue((r for r in routes if r.waits_for_check and (r.channel.pk, r.address) in places), now)
 
 
@@ -74,12 +76,17 @@ def _reroute(
     alert_ids: set[int], waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime
 ) -> dict[int, str]:
     alerts = _rows(Alert.objects.filter(id__among=alert_ids, acknowledged_at=None))
-    offered = offered_routes(alerts)
+    configuration, waiting = Configuration(sending=True), {notice.id for notice in waited}
+    hearings = who_hears(list(map(Case.of, alerts)), configuration, now, reconsidered=waiting)
     stored = notices.read(Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED))
-    wanted = {_key(route) for route in offered}
-    wanted |= {_key(notice) for notice in stored if notice.occasion == Notice.Occasion.ESCALATION}
+    escalated = {notice.alert_id for notice in waited if notice.step}
+    steps = (
+        _steps_of([alert for alert in alerts if alert.id in escalated], configuration) if escalated else []
+    )
+    first, later = _named_in(hearings), _named_in(who_hears(steps, configuration, now))
+    wanted = {Notice.Occasion.ESCALATION.value: later, Notice.Occasion.REMINDER.value: first | later}
     found = {alert.id for alert in alerts}
-    removed = [notice for notice in waited if notice.alert_id in found and _key(notice) not in wanted]
+    removed = [n for n in waited if n.alert_id in found and _key(n) not in wanted.get(n.occasion, first)]
 
     # Whoever is merely added does not get an alert that others have heard of.
     heard = {notice.alert_id for notice in stored if notice.state == Notice.State.SENT}
@@ -88,7 +95,7 @@ def _reroute(
     to_check = set(Alert.objects.filter(unchecked(), id__among=found).values_list("id", flat=True))
     added = [
         route
-        for route in one_mail_each(offered, without={notice.id for notice in removed})
+        for route in routes_of(hearings, now)
         if route.channel.active
         and route.alert_id not in heard
         and _key(route) not in queued
@@ -98,6 +105,24 @@ def _reroute(
         _hand_over(added, removed, stored, now)
     replaced = {route.alert_id for route in added}
     return {n.id: REMOVED for n in removed if n.id in leaving or n.alert_id in replaced}
+
+
+def _named_in(hearings: Sequence[Hearing]) -> set[tuple[int, int, str]]:
+    """Also on an inactive channel, or beside another way to the same person."""
+    return {
+        (hearing.case.id, channel.pk, one.address)
+        for hearing in hearings
+        for one in [*hearing.recipients, *hearing.passed_over]
+        if (channel := one.channel)
+    }
+
+
+def _steps_of(alerts: Sequence[AlertRow], configuration: Configuration) -> list[Case]:
+    """Every step of the escalations that have begun on them."""
+    by_id = {alert.id: alert for alert in alerts}
+    begun = Escalation.objects.filter(alert__among=by_id).values_list("alert", "policy")
+    steps = {pk: policy.read_steps() for pk, policy in configuration.policies.items()}
+    return [Case.of(by_id[alert_id])._replace(step=(pk, s)) for alert_id, pk in begun for s in steps[pk]]
 
 
 def _hand_over(
@@ -147,7 +172,7 @@ def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
 
 @contextmanager
 def _failing_alone() -> Iterator[None]:
-    """A router that breaks must not stop deliveries, which then go as they were first routed."""
+    """A resolver that breaks must not stop deliveries, which then go as they were first routed."""
     try:
         with transaction.atomic():
             yield

@@ -72,6 +72,7 @@ HISTORY = {
     "openlineage.LineageRun": ["changed_at"],
     "pages.Milestone": ["reached_at"],
     "routing.Check": ["at"],
+    "rules.Match": ["decided_at"],
     "services.Condition": ["changed_at"],
     "smart.Pattern": ["last_batch_at", "resumed_at"],
     "sources.PollState": ["watched_since", "failing_since"],

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.detection.check.check import run_check
-from alerts.routing.routers import routes_for
+from alerts.routing.resolver.routes import routes_for
 from channels.encryption import seal
 from channels.provider import Outcome, Result
 from deliveries import outbox

@@ -12,7 +12,7 @@ from alerts.detection.check.overdue import Overdue, mark_late, overdue_alerts, w
 from alerts.detection.judging import judge_backlog
 from alerts.incidents.alerts.models import Alert, AlertRow, is_news, note_checked, unchecked
 from alerts.incidents.causes import regroup
-from alerts.routing.routers import routes_for
+from alerts.routing.resolver.routes import routes_for
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.isolating import isolating
@@ -49,7 +49,7 @@ def run_check(started_by: str) -> Check:
 
 
 def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
-    """Returns the alerts that have a route, and those that broke a router."""
+    """Returns the alerts that have a route, and those that could not be routed."""
     now, batch = check.at, f"check:{check.pk}"
     sendable = Alert.objects.filter(is_news(now) | Q(id__among=overdue.ids), acknowledged_at__isnull=True)
     is_new = unchecked()
@@ -69,14 +69,14 @@ def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
 
 
 def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[log.About]]:
-    """Also the alerts that broke a router."""
+    """Also the alerts that could not be routed."""
     unrouted = []
 
     def leave_out(alert: AlertRow, error: Exception) -> None:
         logger.error("Cannot route the alert %s", alert.id, exc_info=error)
         unrouted.append(log.About(alert.id, alert.asset_id))
 
-    parts = isolating(lambda some: routes_for(some, record=True), alerts, leave_out)
+    parts = isolating(lambda some: routes_for(some, timezone.now(), record=True), alerts, leave_out)
     return [route for part in parts for route in part], unrouted
 
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.channel_state import PATIENCE
-from alerts.routing.own_fault_routes import part_name
 from alerts.routing.own_faults import OwnFault, alert_on
 from alerts.routing.rerouting import reroute_stranded
+from alerts.routing.resolver.last_resorts import part_name
 from channels.message import Severity
 from deliveries.models import ChannelHealth
 

@@ -8,8 +8,9 @@ from heapq import heappop, heappush
 from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.outbox import Outbox, Pending, happened_by
 from alerts.insight.backtest.plan import Plan
-from alerts.routing.escalation.routes import DueStep, Place, routes_to, to_remind
 from alerts.routing.escalation.schedule import GATHERING, EscalationStep, Position, progress_together
+from alerts.routing.resolver.hearing import Place
+from alerts.routing.resolver.steps import DueStep, routes_to, to_remind
 
 
 @dataclass(order=True, slots=True)

@@ -11,7 +11,7 @@ from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.noise import withheld
 from alerts.insight.backtest.outbox import RAISED, Outbox, Pending, Sent
 from alerts.insight.backtest.plan import Plan
-from alerts.routing.rules.decisions import window_of
+from alerts.routing.resolver.routes import window_of
 from deliveries.models import Notice
 
 

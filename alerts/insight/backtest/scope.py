@@ -10,7 +10,7 @@ from alerts.incidents.alerts.models import Alert
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Outlet, Plan
 from alerts.routing.escalation.models import Handling, Policy
-from alerts.routing.own_fault_routes import OWN_KINDS
+from alerts.routing.resolver.hearing import OWN_KINDS
 from alerts.routing.rules.coverage import covered_by_any
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule

@@ -5,15 +5,18 @@ from datetime import datetime
 from functools import cached_property
 
 from django.db.models import Q
+from django.utils import timezone
 
 from alerts.accounts.roles import Permission
 from alerts.common.tones import tone
-from alerts.incidents.alerts.models import Alert, AlertRow
+from alerts.incidents.alerts.models import Alert
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Whom, clock, sentence
 from alerts.insight.explain.routing import Routing
 from alerts.insight.timeline import MAX_LOG_ROWS, destination_name
 from alerts.routing.rerouting import REMOVED
-from alerts.routing.routers import offered_routes
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hearing import Case
+from alerts.routing.resolver.resolve import who_hears
 from channels.message import Topic
 from deliveries.models import Envelope, LogEntry, Notice
 
@@ -86,8 +89,12 @@ class DeliveryRecord:
 
     @cached_property
     def _destinations_today(self) -> set[tuple[int, str]]:
-        row = AlertRow(*(getattr(self._alert, field) for field in AlertRow._fields))
-        return {(route.channel.pk, route.address) for route in offered_routes([row])}
+        [hearing] = who_hears([Case.of(self._alert)], Configuration(), timezone.now())
+        return {
+            (one.channel.pk, one.address)
+            for one in [*hearing.recipients, *hearing.passed_over]
+            if one.channel
+        }
 
     def _row(self, notice: Notice, *statuses: str) -> LogEntry | None:
         own = (

@@ -2,16 +2,18 @@
 
 from datetime import datetime, timedelta
 
+from django.utils import timezone
+
 from alerts.accounts.roles import Permission
 from alerts.common.durations import spell_duration
-from alerts.facts.catalog.subjects import subjects_of
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.escalation import escalations_of
 from alerts.insight.explain.chain import Answer, Conclusion, Whom, clock
 from alerts.routing.escalation.models import Policy
-from alerts.routing.escalation.routes import places_in, reaches
 from alerts.routing.escalation.schedule import EscalationStep, stopped_by
-from alerts.routing.rules.audience import Audience
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hearing import Case
+from alerts.routing.resolver.resolve import who_hears
 
 
 def by_escalation(alert: Alert, whom: Whom, now: datetime) -> Answer | None:
@@ -38,10 +40,8 @@ def _name(whom: Whom) -> str:
 
 
 def _step_that_tells(whom: Whom, policy: Policy, done: timedelta, alert: Alert) -> EscalationStep | None:
-    subject = subjects_of({alert.asset_id})[alert.asset_id]
-    audience = Audience([subject])
-    for step in policy.timetable():
-        told = places_in(reaches(step, audience, subject))
-        if step.after > done and any(whom.is_at(channel.pk, address) for channel, address in told):
+    for step in policy.read_steps():
+        [told] = who_hears([Case.of(alert)._replace(step=(policy.pk, step))], Configuration(), timezone.now())
+        if step.after > done and any(whom.is_at(one.channel.pk, one.address) for one in told.recipients):
             return step
     return None

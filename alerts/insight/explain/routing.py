@@ -10,7 +10,8 @@ from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
 from alerts.insight.explain.chain import ExplainedStep, Whom, clock, sentence
 from alerts.insight.explain.verdicts import verdicts
 from alerts.insight.explain.versions import ChoiceHistory, rules_at
-from alerts.routing.fallback import FALLBACK_KINDS, fallback_places
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.last_resorts import FALLBACK_KINDS
 from alerts.routing.rules import wording
 from alerts.routing.rules.matching import RuleVerdict
 from alerts.routing.rules.models import Match, Rule
@@ -109,7 +110,7 @@ class Routing:
         alert = self._alert
         if alert.kind not in FALLBACK_KINDS:
             return
-        places = {(channel.pk, address) for channel, address in fallback_places()}
+        places = {(channel.pk, address) for channel, address in Configuration().fallback}
         if not self._includes(places):
             return
         text = f"Today the fallback is {self.in_words(places)}, which hears only if no destination works"

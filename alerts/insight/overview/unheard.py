@@ -18,8 +18,9 @@ from alerts.facts.catalog.subjects import Subject, subjects_in
 from alerts.facts.workflows.models import RunStatus
 from alerts.insight.overview.faults import Fault, channel_fault
 from alerts.routing.channel_state import fault_of
-from alerts.routing.fallback import fallback_places
-from alerts.routing.rules.audience import Audience, Reach
+from alerts.routing.resolver.audience import Audience
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hearing import Reach
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.rule_set import current_rules
 from alerts.routing.rules.trigger_inputs import of_run
@@ -71,7 +72,7 @@ class _Channels:
 
 def unheard_workflows(now: datetime) -> list[Unheard]:
     """Those that someone set up come first, since people count on them."""
-    if any(not fault_of(channel, now) for channel, _ in fallback_places()):
+    if any(not fault_of(channel, now) for channel, _ in Configuration().fallback):
         return []
     channels, heard = _Channels(now), set()
     blocked: defaultdict[int, list[Fault]] = defaultdict(list)
@@ -85,12 +86,16 @@ def unheard_workflows(now: datetime) -> list[Unheard]:
             heard.add(pk)
 
     subjects = subjects_in(Asset.objects.workflows().exclude(id__among=heard)).values()
-    rule_set, audience, failure = current_rules(), Audience(subjects), of_run(RunStatus.FAILED)
+    rule_set, audience, failure = (
+        current_rules(),
+        Audience(asset_ids=[s.id for s in subjects]),
+        of_run(RunStatus.FAILED),
+    )
 
     def by_rules(subject: Subject) -> Iterator[tuple[Rule, Reach]]:
         for matcher in rule_set.matching(subject, failure):
             for destination in matcher.parts.destinations:
-                yield matcher.rule, audience.reach(destination, subject)
+                yield matcher.rule, audience.reach(destination, asset_id=subject.id)
 
     found = []
     for subject in sorted(subjects, key=attrgetter("label")):
@@ -100,7 +105,7 @@ def unheard_workflows(now: datetime) -> list[Unheard]:
             if None in ways:
                 break
             faults += filter(None, ways)
-            gaps += [(rule, reach.gap)] if reach.gap else []
+            gaps += [(rule, one.sentence) for one in reach.passed_over]
         else:
             found.append(Unheard(subject.id, subject.label, faults, gaps))
     return sorted(found, key=lambda workflow: not (workflow.blocked or workflow.gaps))

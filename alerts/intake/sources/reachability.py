@@ -7,8 +7,8 @@ from django.db.models.functions import Coalesce
 
 from alerts.incidents.alerts.models import Kind
 from alerts.intake.sources.models import PollState
-from alerts.routing.own_fault_routes import part_name
 from alerts.routing.own_faults import OwnFault, alert_on
+from alerts.routing.resolver.last_resorts import part_name
 from channels.message import Severity
 
 # Failed polls in a row, a minute apart: enough to outlast a restart of the tool.

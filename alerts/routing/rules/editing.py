@@ -1,6 +1,6 @@
 """Saving a rule. Pages, the API and `apply` all come through here."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -8,11 +8,13 @@ import pydantic
 from django.core.exceptions import ValidationError
 
 from alerts.accounts.models import User
+from alerts.accounts.people.directory import Directory
+from alerts.accounts.people.models import Team
 from alerts.routing.rules import wording
-from alerts.routing.rules.audience import Audience
 from alerts.routing.rules.models import MAX_DESCRIPTION, Rule
 from alerts.routing.rules.spec import Destination, Parts
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS, internal_for, triggers_for
+from channels.models import Channel
 from channels.text import clean, one_line
 from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import exclusive
@@ -102,19 +104,30 @@ def misfits(parts: Parts) -> Iterator[RuleFault]:
 
 
 def _unknown_names(parts: Parts, stored: Rule | None, deleted: Collection[str]) -> Iterator[RuleFault]:
-    audience = Audience()
     # A user who has left may stay where they were saved, so that the rest of the rule can still be edited.
     kept = {user for saved in (stored.destinations if stored else ()) for user in saved.get("users", ())}
-    for position, destination in enumerate(parts.destinations):
-        for key, message in destination_faults(destination, audience, kept, deleted):
-            yield RuleFault(("destinations", position, key), message)
+    return destination_faults(parts.destinations, kept, deleted)
 
 
 def destination_faults(
-    destination: Destination, audience: Audience, kept: Collection[str] = (), deleted: Collection[str] = ()
+    destinations: Sequence[Destination], kept: Collection[str] = (), deleted: Collection[str] = ()
+) -> Iterator[RuleFault]:
+    named = Channel.objects.filter(name__among={one.channel for one in destinations if one.channel})
+    channels, directory = {channel.name: channel for channel in named}, Directory()
+    for position, destination in enumerate(destinations):
+        for key, message in _faults_of(destination, channels, directory, kept, deleted):
+            yield RuleFault(("destinations", position, key), message)
+
+
+def _faults_of(
+    destination: Destination,
+    channels: dict[str, Channel],
+    directory: Directory,
+    kept: Collection[str],
+    deleted: Collection[str],
 ) -> Iterator[tuple[str, str]]:
     if name := destination.channel:
-        channel = audience.channels.get(name)
+        channel = channels.get(name)
         if channel is None:
             if name not in deleted:
                 yield "channel", f'There is no channel "{name}"'
@@ -123,7 +136,7 @@ def destination_faults(
         elif destination.recipients and not channel.provider.needs_address:
             yield "recipients", f'"{name}" is a {channel.provider.label} channel, which takes no recipients'
     for team in destination.teams:
-        if team.casefold() not in audience.teams and team not in deleted:
+        if not isinstance(directory.holder(team), Team) and team not in deleted:
             yield "teams", f'There is no team "{team}"'
     if strangers := set(destination.users).difference(kept, deleted):
         strangers -= set(User.objects.filter(email__among=strangers).values_list("email", flat=True))

@@ -104,7 +104,8 @@ class Match(models.Model):
     alert = models.ForeignKey("inbox.Alert", models.CASCADE, db_constraint=False, related_name="matches")
     reason = models.TextField()
     reached = models.JSONField()  # pairs of a channel's id and an address
-    gaps = models.JSONField()  # a sentence for each destination that came to nobody
+    gaps = models.JSONField()  # a sentence for each name that came to nobody
+    decided_at = models.DateTimeField(null=True)  # when it first matched; empty in rows of older versions
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "alert"], name="match_once")]

@@ -10,12 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, Name
 from alerts.routing.escalation.models import Policy
-from alerts.routing.rules.audience import Audience
+from alerts.routing.resolver.audience import Audience
+from alerts.routing.resolver.rule_warnings import warnings_on
 from alerts.routing.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule
 from alerts.routing.rules.models import Rule, written_template
 from alerts.routing.rules.reading import PARTS_AS_TEXT, reading_of
 from alerts.routing.rules.spec import Parts
-from alerts.routing.rules.warnings import warnings_on
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires
 from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal

@@ -232,12 +232,12 @@ def test_a_blip_does_not_reach_the_fallback(http_receiver, clock):
     assert http_receiver.requests_to("fallback") == []
 
 
-def test_a_router_that_breaks_does_not_keep_back_what_was_held(http_receiver, clock, monkeypatch):
+def test_a_resolver_that_breaks_does_not_keep_back_what_was_held(http_receiver, clock, monkeypatch):
     weekend(everyone=True)
     make_webhook(http_receiver)
     report(run(run_id="r"))
     check()
-    monkeypatch.setattr("alerts.routing.routers.ROUTERS", [lambda alerts: 1 / 0])
+    monkeypatch.setattr("alerts.routing.resolver.resolve.Origins", lambda *_: 1 / 0)
     clock.move_to(MONDAY)
     deliver()
     assert heard(http_receiver) == [["r"]]

@@ -13,14 +13,14 @@ from django.views.decorators.http import require_POST
 from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import ConflictError
 from alerts.facts.catalog.models import Asset
+from alerts.routing.resolver.audience import Audience
+from alerts.routing.resolver.rule_warnings import warnings_on
+from alerts.routing.resolver.trial import TrialAnswer, try_destination
 from alerts.routing.rules import wording
-from alerts.routing.rules.audience import Audience
 from alerts.routing.rules.coverage import covered_by
 from alerts.routing.rules.editing import RuleError, StaleRuleError, save_rule
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
-from alerts.routing.rules.trial import TrialAnswer, try_destination
-from alerts.routing.rules.warnings import warnings_on
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page

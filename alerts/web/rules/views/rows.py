@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from alerts.accounts.models import User
+from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.rules import wording
-from alerts.routing.rules.audience import Audience
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.spec import MAX_DEPTH, Destination, Filter, Trigger
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, ROLES, SOURCES, TRIGGERS, Term
@@ -54,9 +54,9 @@ def _trigger(key: str, saved: Sequence[Trigger]) -> dict[str, Any]:
 
 class _Destinations:
     def __init__(self) -> None:
-        audience = Audience()
-        self._teams = audience.teams
-        channels = audience.channels.values()
+        configuration = Configuration()
+        self._teams = {team.name.casefold(): team for team in configuration.directory.teams}
+        channels = configuration.channels_by_name.values()
         labels = {channel.name: wording.channel_label(channel) for channel in channels}
         users = User.objects.filter(is_active=True).values_list("email", "name")
         self._offered: dict[str, Mapping[str, str]] = {

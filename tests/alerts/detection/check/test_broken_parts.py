@@ -4,7 +4,7 @@ from django.db import connection
 from alerts.detection.check import check as checking
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes import regroup
-from alerts.routing.routers import ROUTERS
+from alerts.routing.resolver.resolve import who_hears
 from deliveries.models import LogEntry
 from tests.support.causes import chain, incidents
 from tests.support.factories import check, heard, make_webhook, report, run
@@ -36,18 +36,18 @@ def test_alerts_go_ungrouped_when_grouping_breaks(http_receiver, monkeypatch, ca
 
 
 @pytest.mark.parametrize("fault", [bug, refused_statement])
-def test_an_alert_that_breaks_a_router_holds_up_no_other_and_waits_for_the_next_check(
+def test_an_alert_that_breaks_the_resolver_holds_up_no_other_and_waits_for_the_next_check(
     http_receiver, monkeypatch, fault
 ):
     make_webhook(http_receiver)
     report(*(run(run_id=number) for number in "123"))
     check_breaks_on = Alert.objects.get(run__run_id="2").pk
 
-    def router(alerts):
-        return fault() if check_breaks_on in [alert.id for alert in alerts] else []
+    def resolver(cases, *settings):
+        return fault() if check_breaks_on in [case.id for case in cases] else who_hears(cases, *settings)
 
     with monkeypatch.context() as patch:
-        patch.setattr("alerts.routing.routers.ROUTERS", [*ROUTERS, router])
+        patch.setattr("alerts.routing.resolver.routes.who_hears", resolver)
         check()
     assert heard(http_receiver) == [["1", "3"]]
     row = LogEntry.objects.exclude(status="sent").get()

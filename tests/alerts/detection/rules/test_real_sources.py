@@ -11,7 +11,7 @@ from django.utils import timezone
 from alerts.detection.judging import judge_backlog
 from alerts.intake.sources.models import Source
 from alerts.intake.sources.polling import lease_due, poll
-from alerts.routing.rules.decisions import WINDOW
+from alerts.routing.resolver.routes import WINDOW
 from tests.support.dbt import report_dbt
 from tests.support.factories import check
 from tests.support.rules import describe, mailed, make_rule

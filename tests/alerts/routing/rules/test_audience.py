@@ -90,7 +90,7 @@ def test_a_failing_test_reaches_the_owners_of_its_table_and_of_what_reads_it(smt
     ("owners", "why"),
     [
         ([], "load_orders has none"),
-        (["airflow"], 'no team is called "airflow"'),
+        (["airflow"], 'no team or user is called "airflow"'),
         ([f"{'a' * 300}@example.com"], "is not an email address"),
     ],
 )

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from alerts.routing.rules.audience import Audience
+from alerts.routing.resolver.audience import Audience
+from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.rules.editing import destination_faults
 from alerts.routing.rules.spec import Destination
 from alerts.routing.rules.vocabulary import ROLES
@@ -22,15 +23,15 @@ def try_destination(
     destination: Destination, tester: str, timeouts: tuple[float, float], rule: RuleInfo
 ) -> list[TrialAnswer]:
     """Send a test by the real path. Owners and the like differ by asset, so theirs goes to `tester`."""
-    audience, answers = Audience(), []
-    if faults := list(destination_faults(destination, audience, kept=destination.users)):
-        return [TrialAnswer("bad", message) for _, message in faults]
+    answers = []
+    if faults := list(destination_faults([destination], kept=destination.users)):
+        return [TrialAnswer("bad", fault.message) for fault in faults]
     if destination.internal in ROLES:
         answers.append(
             TrialAnswer("plain", f"Each asset has its own {destination.internal}, so the test goes to you.")
         )
         destination = Destination(emails=[tester])
-    recipients, gap = audience.reach(destination)
+    recipients, passed_over = Audience(Configuration(sending=True)).reach(destination)
     distinct = list(dict.fromkeys((recipient.channel, recipient.address) for recipient in recipients))
     for channel, address in distinct[:MOST_TESTED]:
         outcome = send_test(channel, address, timeouts, rule)
@@ -41,4 +42,4 @@ def try_destination(
         )
     if untried := distinct[MOST_TESTED:]:
         answers.append(TrialAnswer("plain", f"The other {len(untried):,} were not tested."))
-    return [*answers, TrialAnswer("bad", gap)] if gap else answers
+    return [*answers, *(TrialAnswer("bad", one.sentence) for one in passed_over)]

@@ -2,8 +2,8 @@
 
 from django.conf import settings
 
+from alerts.routing.resolver.audience import Audience
 from alerts.routing.rules import wording
-from alerts.routing.rules.audience import Audience
 from alerts.routing.rules.editing import RuleFault
 from alerts.routing.rules.spec import Parts
 from alerts.routing.rules.vocabulary import ROLES, SOURCES, TRIGGERS
@@ -28,9 +28,8 @@ def warnings_on(parts: Parts, audience: Audience) -> list[RuleFault]:
             continue
         reach = audience.reach(destination)
         by_mail |= any(recipient.channel.built_in for recipient in reach.recipients)
-        if reach.gap:
-            found.append(("destinations", f"{reach.gap}."))
-        elif not (channel := reach.recipients[0].channel).active:
+        found += [("destinations", f"{one.sentence}.") for one in reach.passed_over]
+        if reach.recipients and not (channel := reach.recipients[0].channel).active:
             found.append(("destinations", f'The channel "{channel}" is inactive, so it never sends.'))
         if destination.downstream:
             found.append(("destinations", f"{wording.destination(destination)} are the same downstream."))

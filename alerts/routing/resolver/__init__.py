@@ -1,0 +1,1 @@
+"""The one answer to who hears of an alert, and who does not. Start at `resolve.who_hears`."""

@@ -1,0 +1,78 @@
+"""The settings that decide who hears."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache, cached_property
+
+from alerts.accounts.people.directory import Directory
+from alerts.routing.escalation.models import Policy
+from alerts.routing.resolver.hearing import Place
+from alerts.routing.rules.models import Rule
+from alerts.routing.rules.rule_set import RuleSet, current_rules
+from alerts.routing.workflows.subscriptions import Choice, choices_of
+from channels.models import INSTALLATION_MAIL, Channel
+
+
+class Configuration:
+    """Reads each table once, when it is first needed.
+
+    `rule` and `choices` take the place of their saved selves, and `rules` that of all rules.
+    Only one that is for `sending` stores the installation's mail channel at its first use.
+    """
+
+    def __init__(
+        self,
+        rule: Rule | None = None,
+        rules: Iterable[Rule] | None = None,
+        choices: Mapping[int, Choice] | None = None,
+        sending: bool = False,
+    ) -> None:
+        self._rule, self._rules = rule, None if rules is None else list(rules)
+        self._choices, self._sending = dict(choices or {}), sending
+        self.directory = Directory()
+        self.timetable = cache(lambda policy_id: self.policies[policy_id].timetable())
+
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        rule_set = current_rules() if self._rules is None else RuleSet(self._rules)
+        return rule_set.copy_with(self._rule) if self._rule else rule_set
+
+    @cached_property
+    def all_rules(self) -> list[Rule]:
+        """The inactive ones too."""
+        rules = Rule.objects.all() if self._rules is None else self._rules
+        return [*(r for r in rules if r.pk != self._rule.pk), self._rule] if self._rule else list(rules)
+
+    def choices(self, asset_ids: Collection[int]) -> Mapping[int, Choice]:
+        if unread := set(asset_ids) - self._choices.keys():
+            stored = choices_of(unread)
+            self._choices |= {pk: stored[pk] for pk in unread}
+        return self._choices
+
+    @cached_property
+    def channels(self) -> dict[int, Channel]:
+        return {channel.pk: channel for channel in Channel.with_built_in.select_related("health")}
+
+    @cached_property
+    def channels_by_name(self) -> dict[str, Channel]:
+        return {channel.name: channel for channel in self.channels.values() if not channel.built_in}
+
+    @cached_property
+    def mail(self) -> Channel:
+        if stored := next((channel for channel in self.channels.values() if channel.built_in), None):
+            return stored
+        if self._sending:
+            return Channel.installation_mail()
+        return Channel(pk=0, name=INSTALLATION_MAIL, built_in=True, **Channel.mail_defaults())
+
+    @cached_property
+    def fallback(self) -> list[Place]:
+        return [
+            (channel, address)
+            for channel in self.channels_by_name.values()
+            if channel.fallback and channel.active
+            for address in (self.directory.admins if channel.provider.needs_address else [""])
+        ]
+
+    @cached_property
+    def policies(self) -> dict[int, Policy]:
+        return Policy.objects.in_bulk()

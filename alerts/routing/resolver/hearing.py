@@ -1,0 +1,165 @@
+"""What the resolver is asked, and what it answers."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from alerts.incidents.alerts.models import Alert, AlertRow, Kind
+from alerts.routing.escalation.schedule import EscalationStep
+from alerts.routing.rules.models import Rule
+from alerts.routing.rules.trigger_inputs import TriggerInput
+from channels.message import Severity
+from channels.models import Channel
+
+Place = tuple[Channel, str]  # the address is empty for a channel that needs none
+OWN_KINDS = frozenset({Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE})
+
+
+class OriginKind(StrEnum):
+    WORKFLOW = auto()
+    RULE = auto()
+    ESCALATION = auto()
+    OWN_FAULT = auto()
+    FALLBACK = auto()
+
+
+class Origin(NamedTuple):
+    """What names a destination, and so where to change it."""
+
+    kind: OriginKind
+    id: int = 0  # of the asset, the rule or the policy
+    name: str = ""
+
+
+class Obstacle(StrEnum):
+    CHANNEL_DELETED = auto()
+    CHANNEL_INACTIVE = auto()
+    NO_ADDRESS = auto()
+    UNKNOWN_NAME = auto()
+    USER_LEFT = auto()
+    EMPTY_TEAM = auto()
+    OUTSIDE_DOMAINS = auto()
+    NOBODY_IN_ROLE = auto()
+    WITHHELD = auto()
+    SAME_PERSON = auto()
+    # A message is queued all the same
+    CHANNEL_FAILING = auto()
+    NO_MAIL_SERVER = auto()
+    REFUSED = auto()
+    # Near misses
+    RULE_INACTIVE = auto()
+    RULE_NOT_MATCHED = auto()
+    TEAM_HEARS_BY_CHANNEL = auto()
+    NO_CHANNEL_PICKED = auto()
+    FALLBACK_NOT_NEEDED = auto()
+
+
+class Case(NamedTuple):
+    """An alert, stored or not. Only a stored one has a positive id."""
+
+    id: int
+    asset_id: int
+    kind: str
+    severity: str
+    withheld_for: str = ""
+    withheld_until: datetime | None = None
+    step: tuple[int, EscalationStep] | None = None  # a policy's id and its step, to ask who hears of that
+    # The resolver fills these in where a rule needs them.
+    trigger_input: TriggerInput | None = None
+    raised_at: datetime | None = None
+    table_id: int = 0
+
+    @classmethod
+    def of(cls, alert: Alert | AlertRow) -> "Case":
+        return cls(
+            alert.id, alert.asset_id, alert.kind, alert.severity, alert.withheld_for, alert.withheld_until
+        )
+
+    @classmethod
+    def supposed(
+        cls,
+        asset_id: int,
+        kind: str = Kind.RUN_FAILED,
+        severity: str = Severity.CRITICAL,
+        trigger_input: TriggerInput | None = None,
+    ) -> "Case":
+        return cls(0, asset_id, kind, severity, trigger_input=trigger_input)
+
+
+class PassedOver(NamedTuple):
+    origin: Origin
+    code: Obstacle
+    sentence: str
+    name: str = ""  # as it was written, if it came to nobody
+    channel: Channel | None = None  # with `address`, who would have heard
+    address: str = ""
+
+
+class Recipient(NamedTuple):
+    origin: Origin
+    channel: Channel
+    address: str
+    why: str = ""  # empty if a rule or a step names it itself
+    doubt: Obstacle | None = None  # why a message to it cannot be counted on
+    rule: Rule | None = None  # whose template and timeouts the message takes
+
+    @property
+    def reason(self) -> str:
+        if self.origin.kind != OriginKind.RULE:
+            return self.why
+        return f'The rule "{self.origin.name}"' + (f": {self.why}" if self.why else "")
+
+    @property
+    def template(self) -> str:
+        return self.rule.template_key if self.rule else ""
+
+    def passed(self, code: Obstacle, sentence: str) -> PassedOver:
+        return PassedOver(self.origin, code, sentence, channel=self.channel, address=self.address)
+
+
+class Reach(NamedTuple):
+    """What some destinations come to."""
+
+    recipients: Sequence[Recipient] = ()
+    passed_over: Sequence[PassedOver] = ()
+
+
+class RuleMatch(NamedTuple):
+    rule: Rule
+    reason: str
+    recipients: Sequence[Recipient]
+    passed_over: Sequence[PassedOver]
+
+
+class LaterStep(NamedTuple):
+    origin: Origin
+    step: EscalationStep
+    recipients: Sequence[Recipient]
+    passed_over: Sequence[PassedOver]
+
+
+class Hearing(NamedTuple):
+    """The answer for one case. Cases share their lists, so none is changed in place."""
+
+    case: Case
+    recipients: Sequence[Recipient] = ()
+    passed_over: Sequence[PassedOver] = ()
+    matches: Sequence[RuleMatch] = ()
+    policies: Sequence[int] = ()
+    later: Sequence[LaterStep] = ()
+
+    @property
+    def is_heard(self) -> bool:
+        return any(not recipient.doubt for recipient in self.recipients)
+
+    def without(self, left_out: Sequence[Recipient], code: Obstacle, sentence: str) -> "Hearing":
+        """`{channel}` in the sentence stands for each one's channel."""
+        if not left_out:
+            return self
+        passed = (one.passed(code, sentence.replace("{channel}", one.channel.name)) for one in left_out)
+        gone = set(map(id, left_out))
+        return self._replace(
+            recipients=[one for one in self.recipients if id(one) not in gone],
+            passed_over=[*self.passed_over, *passed],
+        )

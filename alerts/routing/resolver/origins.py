@@ -1,0 +1,162 @@
+"""Whom the rules, a workflow's own alert and the steps of a policy name."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cache, cached_property
+
+from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, Kind
+from alerts.routing.escalation.models import Handling
+from alerts.routing.escalation.schedule import EscalationStep
+from alerts.routing.resolver.audience import Audience, together
+from alerts.routing.resolver.hearing import (
+    Case,
+    Hearing,
+    LaterStep,
+    Obstacle,
+    Origin,
+    OriginKind,
+    PassedOver,
+    Reach,
+    RuleMatch,
+)
+from alerts.routing.rules import trigger_inputs
+from alerts.routing.rules.matching import Matcher
+from alerts.routing.rules.spec import Destination
+from alerts.routing.rules.vocabulary import ROLES
+from alerts.routing.workflows.subscriptions import Choice
+
+_OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
+
+
+class Origins:
+    """A storm repeats its assets, rules and steps, so each answer is kept."""
+
+    def __init__(self, cases: Sequence[Case], audience: Audience) -> None:
+        self._cases, self._audience, self._configuration = cases, audience, audience.configuration
+        self._of_rule = cache(self._reach_of_rule)
+        self._of_steps: dict[tuple[int, int], Reach] = {}
+
+    def named(self) -> list[Hearing]:
+        known: dict[object, Hearing] = {}
+        hearings = []
+        for case in self._cases:
+            if case.step:
+                hearings.append(Hearing(case, *self._of_step(*case.step, case.asset_id)))
+                continue
+            if self._configuration.rule_set and trigger_inputs.needs_details(case.kind):
+                case = self._with_details(case)
+            if (alike := known.get(key := (case.asset_id, case.kind, case.trigger_input))) is None:
+                alike = known[key] = self._named_for(case)
+            hearings.append(Hearing(case, alike.recipients, alike.passed_over, alike.matches))
+        return hearings
+
+    def with_later_steps(self, hearing: Hearing) -> Hearing:
+        case = hearing.case
+        own = self._own_policies.get(case.asset_id) if case.kind in WORKFLOW_KINDS else None
+        policies = sorted(filter(None, {own, *(match.rule.escalation_id for match in hearing.matches)}))
+        later = [
+            LaterStep(self._policy(pk), step, *self._of_step(pk, step, case.asset_id))
+            for pk in policies
+            for step in self._configuration.timetable(pk)
+            if not step.is_reminder
+        ]
+        return hearing._replace(policies=policies, later=later)
+
+    def near_misses(self, case: Case) -> Iterator[PassedOver]:
+        if case.kind in WORKFLOW_KINDS and not self._choices[case.asset_id]:
+            origin = Origin(OriginKind.WORKFLOW, case.asset_id)
+            yield PassedOver(origin, Obstacle.NO_CHANNEL_PICKED, "No channel is picked for it")
+        if subject := self._audience.subjects.get(case.asset_id):
+            what = self._with_details(case).trigger_input
+            assert what
+            for matcher in self._all_matchers:
+                if not (verdict := matcher.verdict(subject, what)).matched:
+                    code = Obstacle.RULE_NOT_MATCHED if matcher.rule.active else Obstacle.RULE_INACTIVE
+                    for one in self._of_rule(matcher, case.asset_id).recipients:
+                        yield one.passed(code, verdict.reason.removesuffix("."))
+
+    def _named_for(self, case: Case) -> Hearing:
+        matches = list(self._matches(case)) if self._configuration.rule_set else []
+        # Of several ways to one place the first is kept, and a rule's has the timeouts; so rules come first.
+        recipients = [one for match in matches for one in match.recipients]
+        if case.kind in WORKFLOW_KINDS:
+            recipients += self._of_workflow(case).recipients
+        return Hearing(case, recipients, [one for match in matches for one in match.passed_over], matches)
+
+    def _matches(self, case: Case) -> Iterator[RuleMatch]:
+        if subject := self._audience.subjects.get(case.asset_id):
+            what = case.trigger_input or trigger_inputs.of_alert(case.kind, {})
+            for matcher in self._configuration.rule_set.matching(subject, what):
+                by_asset = any(one.internal in ROLES for one in matcher.parts.destinations)
+                reach = self._of_rule(matcher, case.asset_id if by_asset else 0)
+                yield RuleMatch(matcher.rule, matcher.why_it_matched(subject, what), *reach)
+
+    def _reach_of_rule(self, matcher: Matcher, asset_id: int) -> Reach:
+        rule = matcher.rule
+        origin = Origin(OriginKind.RULE, rule.pk or 0, rule.name)
+        reach = together(self._audience.reach(one, origin, asset_id) for one in matcher.parts.destinations)
+        return Reach([one._replace(rule=rule) for one in reach.recipients], reach.passed_over)
+
+    def _of_workflow(self, case: Case) -> Reach:
+        """A recipient who has left goes on receiving until unticked, but is not counted on."""
+        origin, recipients = Origin(OriginKind.WORKFLOW, case.asset_id), []
+        why = "The service's own alert" if case.kind in _OF_SERVICES else "The workflow's own alert"
+        for channel_id, addresses in self._choices[case.asset_id].items():
+            if channel := self._configuration.channels.get(channel_id):
+                for address in addresses or [""]:
+                    one = self._audience.at(origin, channel, address, why)
+                    left = address and not one.doubt and self._configuration.directory.find_user(address).miss
+                    recipients.append(one._replace(doubt=Obstacle.USER_LEFT) if left else one)
+        return Reach(recipients)
+
+    def _of_step(self, policy_id: int, step: EscalationStep, asset_id: int) -> Reach:
+        if (key := (id(step), asset_id if "owners" in step.roles else 0)) not in self._of_steps:
+            self._of_steps[key] = together(self._reaches_of_step(self._policy(policy_id), step, asset_id))
+        return self._of_steps[key]
+
+    def _reaches_of_step(self, origin: Origin, step: EscalationStep, asset_id: int) -> Iterator[Reach]:
+        """A step's users are emailed through its Email channel, or else the installation's mail server."""
+
+        def reach(**keys: object) -> Reach:
+            return self._audience.reach(Destination.model_validate(keys), origin, asset_id)
+
+        users = reach(internal="users", users=step.users) if step.users else Reach()
+        addresses = [one.address for one in users.recipients]
+        by_channel = together(reach(channel=name, recipients=addresses) for name in step.channels)
+        mailed = any(one.address and one.channel.active for one in by_channel.recipients)
+        yield by_channel
+        yield users._replace(recipients=()) if mailed else users
+        if step.teams:
+            yield reach(internal="teams", teams=step.teams)
+        yield from (reach(internal=role) for role in step.roles)
+
+    def _policy(self, pk: int) -> Origin:
+        return Origin(OriginKind.ESCALATION, pk, self._configuration.policies[pk].name)
+
+    def _with_details(self, case: Case) -> Case:
+        details, raised_at = self._details.get(case.id, ({}, None))
+        subject = self._audience.subjects.get(case.asset_id)
+        return case._replace(
+            trigger_input=case.trigger_input or trigger_inputs.of_alert(case.kind, details),
+            raised_at=case.raised_at or raised_at,
+            table_id=min(subject.tables, default=0) if subject else 0,
+        )
+
+    @cached_property
+    def _details(self) -> dict[int, tuple[dict[str, object], datetime]]:
+        ids = [case.id for case in self._cases if case.id > 0 and trigger_inputs.needs_details(case.kind)]
+        rows = Alert.objects.filter(id__among=ids).values_list("id", "details", "raised_at") if ids else ()
+        return {pk: (details, raised_at) for pk, details, raised_at in rows}
+
+    @cached_property
+    def _choices(self) -> Mapping[int, Choice]:
+        return self._configuration.choices({c.asset_id for c in self._cases if c.kind in WORKFLOW_KINDS})
+
+    @cached_property
+    def _own_policies(self) -> dict[int, int | None]:
+        handlings = Handling.objects.filter(asset__among={case.asset_id for case in self._cases})
+        return dict(handlings.values_list("asset", "policy"))
+
+    @cached_property
+    def _all_matchers(self) -> list[Matcher]:
+        return list(map(Matcher, self._configuration.all_rules))

@@ -1,0 +1,138 @@
+"""From the resolver's answer to the outbox's routes, each with its time; and the record of that answer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import Min
+
+from alerts.incidents.alerts.models import TEST_KINDS, Alert, AlertRow, Kind, unchecked
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind, Recipient, RuleMatch
+from alerts.routing.resolver.resolve import who_hears
+from alerts.routing.rules.models import Match
+from channels.message import Severity
+from deliveries import log
+from deliveries.codes import ReasonCode
+from deliveries.db.sql import insert_rows
+from deliveries.models import LogEntry, Notice
+from deliveries.queueing import Route
+
+ALERTS_AT_ONCE = 2_000  # are routed in one transaction, so that other work can go between
+WINDOW = timedelta(minutes=5)
+_IF_CHANGED = (
+    "(rule_id, alert_id) DO UPDATE SET reason = excluded.reason, reached = excluded.reached, "
+    f"gaps = excluded.gaps WHERE {Match._meta.db_table}.reached <> excluded.reached "
+    f"OR {Match._meta.db_table}.gaps <> excluded.gaps"
+)
+
+
+def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = False) -> list[Route]:
+    """Asked when alerts are raised and again at the check, so that the settings of that moment count.
+
+    Those two `record` which rules matched. Anyone else may ask, and changes nothing.
+    """
+    hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=record), now)
+    if record:
+        _record(hearings, now)
+    return routes_of(hearings, now)
+
+
+def routes_of(hearings: Sequence[Hearing], now: datetime) -> list[Route]:
+    routes = [route for hearing in hearings for route in _routes(hearing, now)]
+    repeats = {h.case.id: h.case for h in hearings if h.case.withheld_until and h.case.withheld_until > now}
+    if repeats:
+        with_check = _behind_unchecked_failures(repeats)
+        for route in routes:
+            if route.alert_id in repeats and not (route.waits_for_check and route.alert_id in with_check):
+                route.due_at = repeats[route.alert_id].withheld_until
+                route.batch = route.occasion = Notice.Occasion.REPEATS
+    return routes
+
+
+def with_inactive(hearing: Hearing) -> Sequence[Recipient]:
+    """The outbox takes an inactive channel too, to log that it got nothing."""
+    if not hearing.passed_over:
+        return hearing.recipients
+    inactive = (one for one in hearing.passed_over if one.code == Obstacle.CHANNEL_INACTIVE)
+    return [*hearing.recipients, *(Recipient(p.origin, p.channel, p.address) for p in inactive if p.channel)]
+
+
+def _routes(hearing: Hearing, now: datetime) -> Iterable[Route]:
+    """One route for each place and template, with the longest timeouts of its rules."""
+    case, routes = hearing.case, dict[tuple[int, str, str], Route]()
+    critical = case.severity == Severity.CRITICAL
+    for one in with_inactive(hearing):
+        if (route := routes.get(key := (one.channel.pk, one.address, one.template))) is None:
+            route = routes[key] = Route(
+                case.id, case.asset_id, critical, one.channel, one.address, one.reason, one.template
+            )
+            if one.origin.kind == OriginKind.RULE:
+                route.rule_id = one.origin.id or None
+                # A pager gets an event for each alert, so waiting would gather nothing.
+                if not one.channel.provider.is_pager and (window := window_of(case, now)):
+                    route.batch, route.due_at = window
+        if one.rule:
+            route.connect_timeout = max(route.connect_timeout or 0, one.rule.connect_timeout)
+            route.read_timeout = max(route.read_timeout or 0, one.rule.read_timeout)
+    return routes.values()
+
+
+def window_of(case: Case, now: datetime) -> tuple[str, datetime] | None:
+    """The batch of a data-quality alert, and when it goes.
+
+    It goes by the time of raising: a report is judged at one moment, so no window's edge can split it.
+    """
+    if case.kind not in TEST_KINDS or not case.raised_at:
+        return None
+    end = case.raised_at + WINDOW - (case.raised_at - datetime.min.replace(tzinfo=UTC)) % WINDOW
+    if end < now - WINDOW:
+        return None  # a check has taken it up again, and sends all such alerts as one message
+    return f"quality:{case.table_id}:{case.severity}:{end.timestamp():.0f}", end
+
+
+def _behind_unchecked_failures(repeats: dict[int, Case]) -> set[int]:
+    """A summary must not overtake the failure that it repeats, so these go with that one."""
+    first_unchecked = dict(
+        Alert.objects.filter(unchecked(), kind=Kind.RUN_FAILED, withheld_for="")
+        .filter(asset__among={case.asset_id for case in repeats.values()})
+        .values_list("asset")
+        .annotate(Min("raised_at"))
+    )
+    behind = Alert.objects.filter(id__among=repeats, asset__among=first_unchecked)
+    rows = behind.values_list("id", "asset", "raised_at")
+    return {pk for pk, asset_id, raised_at in rows if first_unchecked[asset_id] <= raised_at}
+
+
+def _record(hearings: Sequence[Hearing], now: datetime) -> None:
+    """Keep each match, and log each name that it passed over. A check repeats neither."""
+    if not (matches := [(hearing.case, match) for hearing in hearings for match in hearing.matches]):
+        return
+    log.write(list(_newly_passed_over([pair for pair in matches if pair[1].passed_over])), now)
+    rows = [
+        (
+            match.rule.pk,
+            case.id,
+            match.reason,
+            [(one.channel.pk, one.address) for one in match.recipients],
+            [one.sentence for one in match.passed_over],
+        )
+        for case, match in matches
+    ]
+    names = ["rule", "alert", "reason", "reached", "gaps"]
+    insert_rows(Match, names, rows, shared={"decided_at": now}, on_conflict=_IF_CHANGED)
+
+
+def _newly_passed_over(matches: Sequence[tuple[Case, RuleMatch]]) -> Iterator[log.Line]:
+    if not matches:
+        return
+    stored = Match.objects.filter(alert__among={case.id for case, _ in matches})
+    logged = {(rule_id, pk): gaps for rule_id, pk, gaps in stored.values_list("rule", "alert", "gaps")}
+    new = defaultdict(list)
+    for case, match in matches:
+        for one in match.passed_over:
+            if one.sentence not in logged.get((match.rule.pk, case.id), ()):
+                reason = f'A destination of the rule "{match.rule.name}" came to nobody. {one.sentence}'
+                new[match.rule.pk, reason].append(log.About(case.id, case.asset_id))
+    for (rule_id, reason), about in new.items():
+        yield log.Line(LogEntry.Status.SKIPPED, ReasonCode.REACHED_NOBODY, reason, about, rule_id=rule_id)
