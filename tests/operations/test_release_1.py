@@ -45,6 +45,9 @@ RUNS = {run for _, run in OWED} | {
     *("abandoned-1", "acknowledged-1", "history-1", "ledger-1", "patient-1"),
     *("recovered-1", "repeat-1", "repeat-2", "unheard-1"),
 }
+STORED_CODES = {"delivered": 26, "send_failed": 20, "quiet_hours": 6, "no_recipients": 4} | dict.fromkeys(
+    ["acknowledged", "channel_inactive", "digest", "muted", "reached_nobody", "repeat", "withheld"], 1
+)
 
 
 def secrets(port):
@@ -95,6 +98,11 @@ def test_everything_opens_and_what_was_undelivered_goes_once(upgraded, http_rece
     upgraded.environment |= secrets(http_receiver.port)
     upgraded.apply(FILE.replace(str(PORT_THEN), str(http_receiver.port)))
     upgraded.serve()
+    stored = [row for row in upgraded.api("log", limit=200)["items"] if row["at"] < "2027-01-04T02"]
+    assert Counter(row["code"] for row in stored) == STORED_CODES
+    of_rule = [row for row in stored if row["code"] == "reached_nobody" or row["channel"] == "space"]
+    ledger = next(rule for rule in upgraded.api("rules")["items"] if rule["name"] == "Ledger failures")
+    assert [row["rule_id"] for row in of_rule] == [None, ledger["id"], ledger["id"]]  # first an escalation
     unsent = upgraded.home / "unsent" / hashlib.sha256(upgraded.url.encode()).hexdigest()[:16]
     unsent.mkdir(parents=True)
     shutil.copy(next(RELEASE.glob("*.report")), unsent)
