@@ -31,11 +31,18 @@ def read_duration(text: str) -> timedelta:
     return timedelta(seconds=round(seconds))
 
 
-def spell_duration(length: timedelta) -> str:
-    """What `read_duration` reads back, to the second."""
-    parts, rest = [], int(length.total_seconds())
+def spell_duration(length: timedelta | float, *, rounded: bool = False) -> str:
+    """What `read_duration` reads back, to the second.
+
+    A `rounded` one is a measurement: its two largest units, or fractions if it is short.
+    """
+    # A reported number of seconds may be too large for a timedelta.
+    total = length.total_seconds() if isinstance(length, timedelta) else length
+    if rounded and total < 10:
+        return f"{total * 1000:.3g}ms" if 0 < total < 0.9995 else f"{total:.3g}s"
+    counts, rest = {}, round(total) if rounded else int(total)
     for unit, seconds in _UNITS.items():
-        count, rest = divmod(rest, seconds)
-        if count:
-            parts.append(f"{count}{unit}")
-    return " ".join(parts) or "0s"
+        if counts or rest >= seconds:
+            counts[unit], rest = divmod(rest, seconds)
+    shown = list(counts.items())[: 2 if rounded else None]
+    return " ".join(f"{count}{unit}" for unit, count in shown if count) or "0s"

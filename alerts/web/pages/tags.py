@@ -1,13 +1,13 @@
 """Small components that every page uses: `{% load pages %}`."""
 
 from datetime import datetime, timedelta
-from itertools import dropwhile
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
 
+from alerts.common.durations import spell_duration
 from alerts.common.tones import tone
 from channels import wording
 
@@ -58,19 +58,7 @@ def _time(moment: datetime, text: str) -> str:
 
 @register.filter
 def duration(span: timedelta | None) -> str:
-    """To its two largest units, as in `1 h 5 min`."""
-    if span is None:
-        return "—"
-    seconds = span.total_seconds()
-    if seconds < 10:
-        return f"{round(seconds, 2):.2g} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    parts = list(
-        dropwhile(lambda part: not part[0], [(days, "d"), (hours, "h"), (minutes, "min"), (seconds, "s")])
-    )
-    return " ".join(f"{amount} {unit}" for amount, unit in parts[:2] if amount)
+    return "—" if span is None else spell_duration(span, rounded=True)
 
 
 @register.filter

@@ -1,8 +1,8 @@
 """Numbers and sentences as alerts show them."""
 
-from .records import Band, Breach
+from alerts.common.durations import spell_duration
 
-UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
+from .records import Band, Breach
 
 
 def number(value: float) -> str:
@@ -10,10 +10,7 @@ def number(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, length in UNITS:
-        if seconds >= 2 * length:
-            return f"{number(seconds / length)} {unit}"
-    return f"{number(seconds * 1000)} ms"
+    return spell_duration(seconds, rounded=True)
 
 
 def outside_band(rows: float, band: Band, reason: str, **measured: float) -> Breach:

@@ -85,3 +85,7 @@ def test_a_duration_reads_back(seconds):
 def test_an_unclear_duration_is_refused(typed):
     with pytest.raises(ValueError, match="a number and a unit"):
         read_duration(typed)
+
+
+def test_a_measurement_too_long_for_a_timedelta_is_spelt():
+    assert spell_duration(86_400 * 1e10, rounded=True) == "10000000000d"

@@ -20,7 +20,7 @@ def test_a_steady_feed_that_is_dated_behind_stalls_only_when_it_stops(clock, min
     wait(clock, minutes=4, seconds=50)
     assert alerts() == []
     wait(clock, seconds=20)
-    assert alerts("summary") == [("No batch has arrived for 5 min; one is expected at least every 5 min.",)]
+    assert alerts("summary") == [("No batch has arrived for 5m; one is expected at least every 5m.",)]
     feed(batch(at=ago(minutes=minutes)))
     assert alerts() == [(STALL, "resolved")]
 

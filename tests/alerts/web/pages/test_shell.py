@@ -95,7 +95,7 @@ def test_the_user_menu_opens_by_keyboard(visit):
 
 @pytest.mark.parametrize(
     ("seconds", "words"),
-    [(0, "0 s"), (0.25, "0.25 s"), (9.99, "10 s"), (59.7, "1 min"), (3_601, "1 h"), (93_784, "1 d 2 h")],
+    [(0, "0s"), (0.25, "250ms"), (9.999, "10s"), (59.7, "1m"), (3_601, "1h"), (93_784, "1d 2h")],
 )
 def test_durations_are_given_to_two_units(seconds, words):
     assert duration(timedelta(seconds=seconds)) == words

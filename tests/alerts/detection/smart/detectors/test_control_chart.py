@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from .feeds import feed, minutes_of, noise, replay
+from tests.support.feeds import feed, minutes_of, noise, replay
 
 
 def weighted_moments(values, alpha):

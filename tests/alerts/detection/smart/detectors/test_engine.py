@@ -17,8 +17,7 @@ from alerts.detection.smart.detectors import (
     Sensitivity,
     status_of,
 )
-
-from .feeds import START, engine, feed, minute, minutes_of, noise, replay
+from tests.support.feeds import START, engine, feed, minute, minutes_of, noise, replay
 
 FINE, SLOW, VERY_SLOW = 1000, 700_000, 2_000_000
 

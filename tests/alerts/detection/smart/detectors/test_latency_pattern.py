@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from .feeds import feed, minutes_of, replay
+from tests.support.feeds import feed, minutes_of, replay
 
 
 def latencies(values, **settings):
@@ -15,7 +15,7 @@ def test_a_spike_over_three_times_the_baseline_fires_at_once(sensitivity):
     assert latencies([*history, 300], sensitivity=sensitivity).findings == []
     [finding] = latencies([*history, 350], sensitivity=sensitivity).findings
     assert finding.type == "LATENCY_ANOMALY_DETECTED"
-    assert finding.message == "Latency jumped to 350 ms, 3.5 times its baseline of 100 ms."
+    assert finding.message == "Latency jumped to 350ms, 3.5 times its baseline of 100ms."
 
 
 def test_the_baseline_rolls():
@@ -27,7 +27,7 @@ def test_the_baseline_rolls():
 def test_twice_the_baseline_fires_after_a_whole_window():
     outcome = latencies([100] * 20 + [250] * 15 + [100])
     assert minutes_of(outcome.events) == [30, 35]
-    assert outcome.findings[0].message == "For 10 min, latency has been over 2 times its baseline of 100 ms."
+    assert outcome.findings[0].message == "For 10m, latency has been over 2 times its baseline of 100ms."
 
 
 def test_one_ordinary_batch_starts_the_window_again():

@@ -4,8 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from alerts.detection.smart.detectors import Sample
-
-from .feeds import feed, minute, minutes_of, noise, replay
+from tests.support.feeds import feed, minute, minutes_of, noise, replay
 
 DAY = 24 * 60
 

@@ -3,8 +3,7 @@ import random
 import pytest
 
 from alerts.detection.smart.detectors import AnomalyType, PatternStatus, Sample, status_of
-
-from .feeds import engine, feed, minute, minutes_of
+from tests.support.feeds import engine, feed, minute, minutes_of
 
 
 def flowing(detectors, until=20):
@@ -21,7 +20,7 @@ def test_five_silent_minutes_fire_once_and_the_next_batch_ends_it():
 
     [finding] = detectors.check(state, minute(26)).findings
     assert (finding.type, finding.at) == (AnomalyType.STALL, minute(25))
-    assert finding.message == "No batch has arrived for 5 min; one is expected at least every 5 min."
+    assert finding.message == "No batch has arrived for 5m; one is expected at least every 5m."
     assert status_of(state) == PatternStatus.CRITICAL
     assert detectors.stall_deadline(state) is None
     assert detectors.check(state, minute(500)).events == []
@@ -121,7 +120,7 @@ def test_a_stall_in_working_hours_is_caught_on_time_and_teaches_nothing(day, clo
 def test_a_feed_that_does_not_come_back_in_the_morning_stalls_half_an_hour_after_its_time():
     [*_, finding] = stalls(at for at in office(4) if at // DAY != 22)
     assert finding.at == minute(22 * DAY + 9 * 60 + 30)
-    assert finding.message == "No batch has arrived for 16.5 h; the flow is usually back by now."
+    assert finding.message == "No batch has arrived for 16h 30m; the flow is usually back by now."
 
 
 def test_a_stray_batch_at_night_or_on_sunday_is_no_stall():

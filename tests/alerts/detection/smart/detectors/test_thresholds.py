@@ -1,8 +1,7 @@
 import pytest
 
 from alerts.detection.smart.detectors import AnomalyType, Sample
-
-from .feeds import START, feed, replay
+from tests.support.feeds import START, feed, replay
 
 
 @pytest.mark.parametrize(
@@ -16,7 +15,7 @@ def test_latency_over_ten_minutes_warns_and_three_times_that_is_critical(latency
 def test_a_latency_finding_says_what_was_measured():
     [finding] = replay(feed([750_000], "latency_ms")).findings
     assert finding.type == "REPLICATION_LATENCY_THRESHOLD_EXCEEDED"
-    assert finding.message == "Latency is 12.5 min, over the threshold of 10 min."
+    assert finding.message == "Latency is 12m 30s, over the threshold of 10m."
     assert finding.values == {"latency_ms": 750_000, "threshold_ms": 600_000}
 
 

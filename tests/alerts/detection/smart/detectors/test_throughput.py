@@ -5,9 +5,8 @@ import pytest
 
 from alerts.detection.smart.detectors import Sensitivity
 from benchmarks import detector_quality
+from tests.support.feeds import feed, minutes_of, noise, replay
 from tests.support.programs import ROOT
-
-from .feeds import feed, minutes_of, noise, replay
 
 SERIES = ROOT.parent / "shared" / "series"
 DAY = 24 * 60
