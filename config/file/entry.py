@@ -57,7 +57,7 @@ class Entry(BaseModel):
         return {key: value for key, value in values.items() if value != fields[key].default}
 
 
-def combined(name: str, *bases: type[Entry], **keys: Any) -> Any:
+def combined(name: str, /, *bases: type[Entry], **keys: Any) -> Any:
     """An entry with the keys of others, and with keys that are worked out at run time."""
     # It has no source, and pydantic's search for docstrings would go through every loaded module.
     return create_model(name, __base__=bases, __config__={"use_attribute_docstrings": False}, **keys)

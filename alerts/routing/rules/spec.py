@@ -1,11 +1,20 @@
-"""The parts of a rule. They are stored, sent to the API and written in the configuration file alike."""
+"""A rule's keys, with their defaults and help. The API and the configuration file both follow from these."""
 
 import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    RootModel,
+    model_validator,
+)
 
 from alerts.accounts.people.names import is_address
 from alerts.common.fields import Name, one_of
@@ -47,12 +56,12 @@ class _Part(BaseModel):
 
 
 class Filter(_Part):
-    name: Names = []
+    name: Names = Field([], description="Names, or patterns such as fin_*.")
     owner: Names = []
     domain: Names = []
     tag: Names = []
-    bot: bool | None = None
-    include: bool = True
+    bot: bool | None = Field(None, description="Whether the updater is a bot.")
+    include: bool = Field(True, description="With false, whatever this filter names is silenced.")
 
     @cached_property
     def by(self) -> str:
@@ -96,12 +105,14 @@ class Trigger(RootModel[dict[str, list[str]]]):
 class Destination(_Part):
     channel: Name | None = None
     recipients: Addresses = Field([], description="For an Email channel.")
-    emails: Addresses = Field([], description="Reached through the installation's mail server.")
+    emails: Addresses = Field(
+        [], description="Any addresses, reached through the installation's mail server."
+    )
     internal: Annotated[str, BeforeValidator(_word_of(INTERNAL))] | None = Field(None, examples=[*INTERNAL])
-    teams: Names = Field([], description="For `internal: teams`.")
-    users: Addresses = Field([], description="For `internal: users`.")
+    teams: Names = Field([], description="For internal: teams.")
+    users: Addresses = Field([], description="For internal: users.")
     downstream: Annotated[int, Field(ge=0, le=MAX_DEPTH)] | Literal["all"] = Field(
-        0, description="Notify Downstream: how many steps of lineage to follow."
+        0, description="Notify Downstream: how many steps of lineage to follow, or all."
     )
 
     @property
@@ -125,8 +136,12 @@ class Destination(_Part):
 
 class Parts(_Part):
     sources: Annotated[list[Source], Field(min_length=1), AfterValidator(_distinct)]
-    filters: list[Filter] = Field([], max_length=MAX_PARTS)
-    triggers: list[Trigger] = Field([], max_length=MAX_PARTS)
+    filters: list[Filter] = Field(
+        [], max_length=MAX_PARTS, description="All that include must hold, and any that excludes silences."
+    )
+    triggers: list[Trigger] = Field(
+        [], max_length=MAX_PARTS, description="Without any, every event of the sources fires."
+    )
     destinations: list[Destination] = Field([], max_length=MAX_PARTS)
 
     @classmethod
@@ -137,3 +152,29 @@ class Parts(_Part):
         """The values of a `Rule`'s four lists."""
         plain = self.model_dump(exclude_defaults=True)
         return {name: plain.get(name, []) for name in Parts.model_fields}
+
+
+class CustomTemplate(_Part):
+    subject: str = ""
+    body: str = ""
+
+
+class _Heading(_Part):
+    name: Name
+    description: str = ""
+    active: bool = True
+
+
+class RuleSpec(Parts, _Heading):
+    template: CustomTemplate | Name | None = Field(
+        None,
+        description="A saved template's name, or a subject and a body. "
+        "By default, the System Default Template.",
+    )
+    escalation: Name | None = Field(None, description="An escalation policy's name.")
+    connect_timeout: FiniteFloat = Field(10, description="In seconds, for webhooks.")
+    read_timeout: FiniteFloat = Field(12, description="In seconds, for webhooks.")
+
+
+# Those that a `Rule` stores just as they are given.
+PLAIN_KEYS = ("name", "description", "active", "connect_timeout", "read_timeout")

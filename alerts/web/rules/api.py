@@ -5,17 +5,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
 from ninja.errors import HttpError
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
-from alerts.common.fields import Id, Name
+from alerts.common.fields import Id
 from alerts.routing.escalation.models import Policy
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.rule_warnings import warnings_on
 from alerts.routing.rules.editing import RuleError, StaleRuleError, delete_rule, save_rule
 from alerts.routing.rules.models import Rule, written_template
 from alerts.routing.rules.reading import PARTS_AS_TEXT, reading_of
-from alerts.routing.rules.spec import Parts
+from alerts.routing.rules.spec import PLAIN_KEYS, CustomTemplate, RuleSpec
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires
 from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal
@@ -26,28 +26,11 @@ from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
 router = Router(tags=["Rules"])
 MAY_VIEW = Requires(Permission.VIEW_NOTIFICATIONS)
 MAY_CHANGE = Requires(Permission.MANAGE_NOTIFICATIONS)
-_PLAIN_KEYS = {"name", "description", "active", "connect_timeout", "read_timeout"}
 
 
-class CustomTemplate(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    subject: str = ""
-    body: str = ""
-
-
-class RuleBody(Parts):
+class RuleBody(RuleSpec):
     """The keys of a rule in the configuration file. What a read adds to them may be sent back."""
 
-    name: Name
-    description: str = ""
-    active: bool = True
-    connect_timeout: float = Field(10, allow_inf_nan=False)
-    read_timeout: float = Field(12, allow_inf_nan=False)
-    template: CustomTemplate | Name | None = Field(
-        None, description="Handlebars, or a saved template's name."
-    )
-    escalation: Name | None = Field(None, description="An escalation policy's name.")
     version: int | None = Field(None, description="As it was read. If the rule has changed since: 409.")
     id: int | None = Field(None, description="Ignored.")
     sentence: str = Field("", description="Ignored.")
@@ -106,7 +89,7 @@ def remove_rule(request: HttpRequest, id: Path[Id]) -> Status[None]:
 
 
 def _saved(rule: Rule, body: RuleBody) -> StoredRule:
-    for name, value in (body.model_dump(include=_PLAIN_KEYS) | body.stored()).items():
+    for name, value in (body.model_dump(include=set(PLAIN_KEYS)) | body.stored()).items():
         setattr(rule, name, value)
     rule.use_template(_template(body.template))
     rule.escalation = Policy.objects.filter(name=body.escalation).first()
@@ -139,7 +122,7 @@ def _stored(pk: int) -> StoredRule:
 
 
 def _rows() -> QuerySet[Any]:
-    own = ("id", "name", "description", "active", "connect_timeout", "read_timeout", "stamp")
+    own = ("id", *PLAIN_KEYS, "stamp")
     template = ("saved_template__name", "template_subject", "template_body")
     return Rule.objects.values_list(*own, *template, "escalation__name", *PARTS_AS_TEXT, named=True)
 

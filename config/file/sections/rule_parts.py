@@ -1,14 +1,16 @@
-"""The keys of a rule's filters, triggers and destinations. `rules/spec.py` says which go together."""
+"""A rule in the file. Its keys are those of `rules/spec.py`; here is only how the file reads their values."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, model_validator
 
+from alerts.routing.rules.spec import Destination, Filter, RuleSpec
 from alerts.routing.rules.vocabulary import INTERNAL, SOURCES, TRIGGERS
 from config.file.entry import Entry, combined
 from config.file.problems import unknown
-from config.file.values import Address, Many, Name, Names, OneOf, ReportedNames
+from config.file.sections.templates import TemplateChoice
+from config.file.values import Address, Line, Many, Name, Names, OneOf, ReportedNames
 
 _DEPTHS = {"all": "all", "true": "all", "false": 0}
 
@@ -25,22 +27,21 @@ def _depth(text: str) -> int | str:
     return _DEPTHS[text.lower()]  # type: ignore[return-value]
 
 
-SourceName = Annotated[str, OneOf("source", SOURCES.items)]
 Depth = Annotated[
     str, AfterValidator(_depth), WithJsonSchema({"anyOf": [{"type": "integer"}, {"const": "all"}]})
 ]
 
 
-class FilterEntry(Entry):
-    name: ReportedNames = []
-    """Names, or patterns such as fin_*."""
-    owner: ReportedNames = []
-    domain: ReportedNames = []
-    tag: ReportedNames = []
-    bot: bool | None = None
-    """Whether the updater is a bot."""
-    include: bool = True
-    """With false, whatever this filter names is silenced."""
+def _entry(name: str, model: type[BaseModel], base: type[Entry] = Entry, /, **types: Any) -> Any:
+    """The model's keys, with their defaults and help, and with these types in place of its own."""
+    keys = {
+        key: (
+            types.get(key) or field.rebuild_annotation(),
+            Field(field.default, description=field.description),
+        )
+        for key, field in model.model_fields.items()
+    }
+    return combined(name, base, **keys)
 
 
 class _Trigger(Entry):
@@ -65,20 +66,37 @@ _trigger_keys: dict[str, Any] = {
 TriggerEntry: Any = combined("TriggerEntry", _Trigger, **_trigger_keys)
 
 
-class DestinationEntry(Entry):
+class _Destination(Entry):
     shorthand = "channel"
 
-    channel: Name | None = None
-    recipients: Many[Address] = []
-    """For an Email channel."""
-    emails: Many[Address] = []
-    """Any addresses, reached through the installation's mail server."""
-    internal: (
-        Annotated[str, OneOf("destination", lambda: [(k, t.label) for k, t in INTERNAL.items()])] | None
-    ) = None
-    teams: Names = []
-    """For internal: teams."""
-    users: Many[Address] = []
-    """For internal: users."""
-    downstream: Depth = "0"
-    """Notify Downstream: how many steps of lineage to follow, or all."""
+
+FilterEntry = _entry(
+    "FilterEntry", Filter, **dict.fromkeys(("name", "owner", "domain", "tag"), ReportedNames)
+)
+DestinationEntry = _entry(
+    "DestinationEntry",
+    Destination,
+    _Destination,
+    channel=Name | None,
+    internal=_choice("destination", {key: term.label for key, term in INTERNAL.items()}) | None,
+    teams=Names,
+    downstream=Depth,
+    **dict.fromkeys(("recipients", "emails", "users"), Many[Address]),
+)
+_RuleKeys = _entry(
+    "RuleKeys",
+    RuleSpec,
+    name=Name,
+    sources=Many[Annotated[str, OneOf("source", SOURCES.items)]],
+    filters=Many[FilterEntry],  # type: ignore[valid-type]
+    triggers=Many[TriggerEntry],
+    destinations=Many[DestinationEntry],  # type: ignore[valid-type]
+    template=TemplateChoice | None,
+)
+
+
+class RuleEntry(_RuleKeys):  # type: ignore[misc, valid-type]
+    escalation: Line = Field("", description="A name from the escalation_policies section.")
+    deleted: Names = Field(
+        [], description="Channels, teams and users among the destinations that no longer exist."
+    )

@@ -8,40 +8,14 @@ from alerts.routing.escalation.models import Policy
 from alerts.routing.rules import wording
 from alerts.routing.rules.editing import RuleError, RuleFault, faults_in, save_rule
 from alerts.routing.rules.models import Rule
-from alerts.routing.rules.spec import Parts
+from alerts.routing.rules.spec import PLAIN_KEYS, Parts, RuleSpec
 from config.file.audiences import Audiences
-from config.file.entry import Entry
 from config.file.escalation_keys import chosen_policy
 from config.file.section import ModelSection
-from config.file.sections.rule_parts import DestinationEntry, FilterEntry, SourceName, TriggerEntry
-from config.file.sections.templates import TemplateChoice, chosen_template
+from config.file.sections.rule_parts import RuleEntry
+from config.file.sections.templates import chosen_template
 from config.file.session import Session, difference, differences
-from config.file.values import Line, Many, Name, Names
 from config.file.variables import VariableNames
-
-_PLAIN_KEYS = ("description", "active", "connect_timeout", "read_timeout")
-
-
-class RuleEntry(Entry):
-    name: Name
-    description: str = ""
-    active: bool = True
-    sources: Many[SourceName]
-    filters: Many[FilterEntry] = []
-    """All that include must hold, and any that excludes silences."""
-    triggers: Many[TriggerEntry] = []
-    """Without any, every event of the sources fires."""
-    destinations: Many[DestinationEntry] = []
-    deleted: Names = []
-    """Channels, teams and users among the destinations that no longer exist."""
-    template: TemplateChoice | None = None
-    """A saved template's name, or a subject and a body. By default, the System Default Template."""
-    escalation: Line = ""
-    """A name from the escalation_policies section."""
-    connect_timeout: pydantic.FiniteFloat = 10
-    """In seconds, for webhooks."""
-    read_timeout: pydantic.FiniteFloat = 12
-    """In seconds, for webhooks."""
 
 
 class Rules(ModelSection[RuleEntry, Rule]):
@@ -69,7 +43,7 @@ class Rules(ModelSection[RuleEntry, Rule]):
             return _refuse(entry, faults_in(invalid), session)
         if not self._finds_names(entry, parts, session):
             return None
-        values = {key: getattr(entry, key) for key in _PLAIN_KEYS} | {
+        values = {key: getattr(entry, key) for key in PLAIN_KEYS} | {
             "description": entry.description.strip(),
             "escalation": chosen_policy(entry, entry.escalation, self._policies, session),
         }
@@ -104,13 +78,10 @@ class Rules(ModelSection[RuleEntry, Rule]):
     def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
         audiences = Audiences()
         for rule in self.stored().values():
-            keys = ("name", *_PLAIN_KEYS[:2], *Parts.model_fields, *_PLAIN_KEYS[2:])
-            yield self.entry.written(
-                **{key: getattr(rule, key) for key in keys},
-                deleted=audiences.deleted(rule.destinations),
-                template=rule.template_as_written,
-                escalation=str(rule.escalation or ""),
-            )
+            values = {key: getattr(rule, key) for key in (*PLAIN_KEYS, *Parts.model_fields)}
+            values |= {"template": rule.template_as_written, "escalation": str(rule.escalation or "")}
+            in_order = {key: values[key] for key in RuleSpec.model_fields}
+            yield self.entry.written(**in_order, deleted=audiences.deleted(rule.destinations))
 
 
 def _changed_parts(before: Parts, after: Parts) -> Iterator[str]:
