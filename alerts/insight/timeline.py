@@ -92,7 +92,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
     if alert.is_history(now):
         prospect.too_old = True
         return prospect
-    # The check will ask the same routers, and skip the destinations that already have their notice.
+    # The check will ask the same resolver, and skip the destinations that already have their notice.
     revivable = set(
         raised.filter(state=Notice.State.FAILED).exclude(UNCONFIRMED).values_list("id", flat=True)
     )

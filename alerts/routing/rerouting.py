@@ -108,13 +108,7 @@ def _reroute(
 
 
 def _named_in(hearings: Sequence[Hearing]) -> set[tuple[int, int, str]]:
-    """Also on an inactive channel, or beside another way to the same person."""
-    return {
-        (hearing.case.id, channel.pk, one.address)
-        for hearing in hearings
-        for one in [*hearing.recipients, *hearing.passed_over]
-        if (channel := one.channel)
-    }
+    return {(hearing.case.id, *place) for hearing in hearings for place in hearing.named}
 
 
 def _steps_of(alerts: Sequence[AlertRow], configuration: Configuration) -> list[Case]:

@@ -9,6 +9,7 @@ from django.db.models import TextChoices
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
+from alerts.insight.faults import Fix
 
 
 class Conclusion(TextChoices):
@@ -26,6 +27,8 @@ class Conclusion(TextChoices):
     CANCELLED = "cancelled", "It was cancelled before it was sent"
     WITHHELD = "withheld", "Noise control kept it back"
     TOO_OLD = "too_old", "It was over 24 hours old"
+    THROUGH_TEAM = "through_team", "Their team hears by its channel"
+    PASSED_OVER = "passed_over", "It was not sent to them"
     NOT_A_RECIPIENT = "not_a_recipient", "It was meant for others"
     NO_RECIPIENTS = "no_recipients", "Nobody was set to hear of it"
     WILL_RETRY = "will_retry", "The orchestrator will retry the run"
@@ -56,6 +59,7 @@ class Answer(NamedTuple):
     outcome: Conclusion
     because: str = ""
     needs: Permission = Permission.READ  # to read `because`
+    fixes: tuple[Fix, ...] = ()
 
 
 class Whom(NamedTuple):

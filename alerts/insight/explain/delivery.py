@@ -18,6 +18,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case
 from alerts.routing.resolver.resolve import who_hears
 from channels.message import Topic
+from deliveries.codes import ReasonCode
 from deliveries.models import Envelope, LogEntry, Notice
 
 _LOGS = Permission.VIEW_NOTIFICATION_LOGS
@@ -75,8 +76,9 @@ class DeliveryRecord:
         if notice.state == states.FAILED:
             return Answer(Conclusion.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
         if notice.state == states.CANCELLED:
-            reason = self._last_word(notice, LogEntry.Status.CANCELLED)
-            by_hand = self._alert.acknowledged_at and reason.startswith("Acknowledged")
+            row = self._row(notice, LogEntry.Status.CANCELLED)
+            by_hand = row and row.code == ReasonCode.ACKNOWLEDGED
+            reason = sentence(row.reason) if row else ""
             return Answer(Conclusion.ACKNOWLEDGED if by_hand else Conclusion.CANCELLED, reason, _LOGS)
         if notice.state == states.BATCHED and envelope:
             if envelope.attempts and envelope.state == Envelope.State.PENDING:
@@ -90,11 +92,7 @@ class DeliveryRecord:
     @cached_property
     def _destinations_today(self) -> set[tuple[int, str]]:
         [hearing] = who_hears([Case.of(self._alert)], Configuration(), timezone.now())
-        return {
-            (one.channel.pk, one.address)
-            for one in [*hearing.recipients, *hearing.passed_over]
-            if one.channel
-        }
+        return hearing.named
 
     def _row(self, notice: Notice, *statuses: str) -> LogEntry | None:
         own = (

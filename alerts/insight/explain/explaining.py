@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
+from django.urls import reverse
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
@@ -12,14 +13,18 @@ from alerts.detection.rules.event_findings import key_of, trigger_input_of
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.events.models import Event, EventType
 from alerts.facts.workflows.models import ALERTING, Run, failure_key
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, Kind
 from alerts.incidents.causes.models import Link as CauseLink
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Explanation, Whom, clock, sentence
 from alerts.insight.explain.delivery import DeliveryRecord
 from alerts.insight.explain.escalation import by_escalation
+from alerts.insight.explain.obstacles import by_obstacle
 from alerts.insight.explain.question import NotReportedError, Question
 from alerts.insight.explain.routing import Routing, rules_that_passed_over
+from alerts.insight.explain.verdicts import trigger_input_in
+from alerts.insight.faults import Fix
 from alerts.insight.timeline import Prospect, prospect_of
+from alerts.routing.resolver.hearing import Case
 
 
 def explain(
@@ -43,7 +48,7 @@ def _explain_fact(fact: Alert | Event | Run, whom: Whom) -> list[Explanation]:
     # A run's other alerts, such as that of its start, say nothing about its failure.
     failed = isinstance(fact, Run) and fact.status in ALERTING
     if not found or (failed and not alerts.filter(key=failure_key(fact.pk)).exists()):
-        found.insert(0, _without_alert(fact))
+        found.insert(0, _without_alert(fact, whom))
     return found
 
 
@@ -87,15 +92,18 @@ def _why_no_notice(
             )
     if escalating := by_escalation(alert, whom, now):
         return escalating
+    if stopped := by_obstacle(Case.of(alert), alert.asset_id, whom, check_at):
+        return stopped
     because = list(map(sentence, routing.because))
-    if whom.address and whom.channel_id and any(n.address == whom.address for n in delivery.everyones):
-        because.append(f"{whom.address} gets one email for an alert, and has this one another way.")
     if not because and delivery.everyones:
         others = routing.in_words((notice.channel_id, notice.address) for notice in delivery.everyones)
         because = [f"It was queued for {others}; {whom.label} was not among the recipients."]
     anyone_else = delivery.everyones or any(not whom.is_at(*place) for place in routing.offered)
     outcome = Conclusion.NOT_A_RECIPIENT if anyone_else else Conclusion.NO_RECIPIENTS
-    return Answer(outcome, " ".join(because) or "No rule matched it.", Permission.VIEW_NOTIFICATIONS)
+    fix = Fix("Open the rules", reverse("rules:list"))
+    if alert.kind in WORKFLOW_KINDS:
+        fix = Fix("Edit its alerts", alert.asset.get_absolute_url())
+    return Answer(outcome, " ".join(because) or "No rule matched it.", Permission.VIEW_NOTIFICATIONS, (fix,))
 
 
 def _life(alert: Alert) -> Iterator[ExplainedStep]:
@@ -130,7 +138,7 @@ def _reported(fact: Run | Event, at: datetime) -> ExplainedStep:
     return ExplainedStep(at, "Reported", f"{_name(fact)}{status}.")
 
 
-def _without_alert(fact: Run | Event) -> Explanation:
+def _without_alert(fact: Run | Event, whom: Whom) -> Explanation:
     chain = [_reported(fact, fact.reported_at)]
     backlog = Backlog.objects.filter(kind="run" if isinstance(fact, Run) else "event")
     if any(fact.pk in ids for ids in backlog.values_list("ids", flat=True).iterator(chunk_size=50)):
@@ -148,6 +156,11 @@ def _without_alert(fact: Run | Event) -> Explanation:
     else:
         answer = Answer(Conclusion.NO_ALERT, _why_no_alert(fact))
         chain += rules_that_passed_over(fact)
+        # Of a kind that only rules route, since only a rule could have raised it.
+        case = Case.supposed(fact.asset_id, Kind.RUN_STATUS, trigger_input=trigger_input_in(fact))
+        if stopped := by_obstacle(case, fact.asset_id, whom, fact.reported_at):
+            because = f"{stopped.because} {answer.because}"
+            answer = stopped._replace(outcome=Conclusion.NO_ALERT, because=because)
     return Explanation(_name(fact), answer, chain)
 
 

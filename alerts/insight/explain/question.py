@@ -9,6 +9,7 @@ from django.db.models import F, Q, Window
 from django.db.models.functions import RowNumber
 from pydantic import BaseModel, Field, model_validator
 
+from alerts.accounts.people.names import is_address
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, OptionalName
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
@@ -16,7 +17,6 @@ from alerts.facts.events.models import BAD, Event
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.explain.chain import Whom, clock
-from alerts.routing.rules.spec import is_address
 from channels.models import Channel
 
 _RUNS_COMPARED = 500
@@ -117,7 +117,7 @@ def _latest_results(assets: list[Asset]) -> list[Event]:
     """Of the last word from each of their checks, what went wrong. If nothing did, the newest."""
     place = Window(RowNumber(), partition_by=[F("asset"), F("type")], order_by=["-at", "-id"])
     events = Event.objects.filter(Q(asset__in=assets) | Q(table__in=assets)).alias(place=place)
-    latest = list(events.filter(place=1).order_by("-at", "-id"))
+    latest: list[Event] = list(events.filter(place=1).order_by("-at", "-id"))
     return [event for event in latest if event.status in BAD or event.changes][:MAX_RESULTS] or latest[:1]
 
 

@@ -13,7 +13,6 @@ from alerts.insight.explain.versions import ChoiceHistory, rules_at
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.last_resorts import FALLBACK_KINDS
 from alerts.routing.rules import wording
-from alerts.routing.rules.matching import RuleVerdict
 from alerts.routing.rules.models import Match, Rule
 from alerts.routing.workflows.subscriptions import Choice
 from channels.models import Channel
@@ -89,21 +88,27 @@ class Routing:
             self.offered |= reached
             name, included = (rules.get(pk) or kept[pk]).name, self._includes(reached)
             reach = f"It named {self._reach(reached)}" if reached else "It came to nobody"
-            text = " ".join(map(sentence, [f'"{name}" matched: {match.reason}', reach, *match.gaps]))
             self.because.append(f'The rule "{name}" matched. {reach}')
-            at = self._moments[0 if pk in first else -1]
-            yield _link(at, "Rule", text, "good" if included else "plain")
-            if alert.checked_at and pk in judged and not judged[pk].matched:
+            at = match.decided_at or self._moments[0 if pk in first else -1]
+            if pk in first and at > alert.raised_at:
+                yield from _unmatched(alert, {pk: first[pk]}, alert.raised_at)
+            yield _link(
+                at,
+                "Rule",
+                f'"{name}" matched: {sentence(match.reason)} {reach}',
+                "good" if included else "plain",
+            )
+            yield from (_link(at, "Passed over", f'"{name}": {gap}', "warn") for gap in match.gaps)
+            if alert.checked_at and at < alert.checked_at and pk in judged and not judged[pk].matched:
                 if pk in first and not verdicts(alert, [first[pk]])[0].matched:
                     continue  # the asset has changed since, and not the rule
                 text = f'By the check, "{name}" no longer matched: {judged[pk].reason}'
                 self.because.append(text)
                 yield _link(alert.checked_at, "Rule", text, by_today=_reads_the_asset(rules[pk]))
         others = {pk: rule for pk, rule in rules.items() if pk not in matches}
-        for pk, link in _unmatched(others, judged, kept, self._moments[0]):
-            yield link if pk in first else link._replace(at=self._moments[-1])
-            if pk and self._names_whom(rules[pk]):
-                self.because.append(link.text)
+        added = {pk: others.pop(pk) for pk in others.keys() - first.keys()}
+        yield from _unmatched(alert, others, self._moments[0])
+        yield from _unmatched(alert, added, self._moments[-1])
 
     def _fallback(self) -> Iterator[ExplainedStep]:
         """Where it did hear, its notice says why."""
@@ -120,44 +125,35 @@ class Routing:
             self.offered |= places
         yield _link(alert.raised_at, "Fallback", text)
 
-    def _names_whom(self, rule: Rule) -> bool:
-        whom = self._whom
-        return any(
-            (whom.channel_id and part.get("channel") == self._names[whom.channel_id])
-            or any(whom.address in part.get(key, ()) for key in ("recipients", "emails", "users"))
-            for part in rule.destinations
-        )
-
 
 def rules_that_passed_over(fact: Run | Event) -> list[ExplainedStep]:
     """For something that raised no alert, so that no rule can have matched it."""
-    rules = rules_at(fact.reported_at)
-    judged = dict(zip(rules, verdicts(fact, rules.values()), strict=True))
-    links = [link for _, link in _unmatched(rules, judged, Rule.objects.in_bulk(rules), fact.reported_at)]
+    links = list(_unmatched(fact, rules_at(fact.reported_at), fact.reported_at))
     return links or [_link(fact.reported_at, "Rule", "There was no rule then")]
 
 
-def _unmatched(
-    rules: Mapping[int, Rule], judged: Mapping[int, RuleVerdict], kept: Mapping[int, Rule], at: datetime
-) -> Iterator[tuple[int, ExplainedStep]]:
+def _unmatched(fact: Run | Event | Alert, rules: Mapping[int, Rule], at: datetime) -> Iterator[ExplainedStep]:
     """The rules of which no match is on record. Those that watch another kind of asset come last."""
-    order = sorted(rules, key=lambda pk: ("among its sources (" in judged[pk].reason, rules[pk].name))
-    for pk in order[:MAX_RULES]:
-        rule, (matched, reason) = rules[pk], judged[pk]
+    shown = sorted(rules.values(), key=lambda rule: (fact.asset.type not in rule.sources, rule.name))[
+        :MAX_RULES
+    ]
+    kept = set(Rule.objects.filter(id__among=rules).values_list("id", flat=True))
+    for rule, verdict in zip(shown, verdicts(fact, shown), strict=True):
+        matched, reason = verdict.matched, verdict.reason
         by_today = _reads_the_asset(rule)
         if not matched:
             text = f"did not match: {reason}"
         elif not rule.destinations:
             text = "had no destination"
-        elif pk not in kept:  # its matches went with it
+        elif rule.pk not in kept:  # its matches went with it
             text = f"has been deleted since. Its terms fitted: {reason}"
         elif by_today:
             text = "did not match then. It would now, so the asset's owners, domain or tags have changed"
         else:
             text = "fits it, but no match was recorded: it came too late, or was not asked in time"
-        yield pk, _link(at, "Rule", f'"{rule.name}" {text}', by_today=by_today)
-    if len(order) > MAX_RULES:
-        yield 0, _link(at, "Rule", f"{len(order) - MAX_RULES:,} more rules did not match")
+        yield _link(at, "Rule", f'"{rule.name}" {text}', by_today=by_today)
+    if len(rules) > MAX_RULES:
+        yield _link(at, "Rule", f"{len(rules) - MAX_RULES:,} more rules did not match")
 
 
 def _reads_the_asset(rule: Rule) -> bool:

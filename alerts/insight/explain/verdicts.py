@@ -14,11 +14,13 @@ from alerts.routing.rules.models import Rule
 
 def verdicts(fact: Run | Event | Alert, rules: Iterable[Rule]) -> list[RuleVerdict]:
     """As the asset stands now. `Match` keeps what was decided at the time."""
-    if isinstance(fact, Run):
-        trigger_input = trigger_inputs.of_run(fact.status, fact.will_retry)
-    elif isinstance(fact, Event):
-        trigger_input = trigger_input_of(fact)
-    else:
-        trigger_input = trigger_inputs.of_alert(fact.kind, fact.details)
-    subject = subjects_of([fact.asset_id])[fact.asset_id]
+    subject, trigger_input = subjects_of([fact.asset_id])[fact.asset_id], trigger_input_in(fact)
     return [Matcher(rule).verdict(subject, trigger_input) for rule in rules]
+
+
+def trigger_input_in(fact: Run | Event | Alert) -> trigger_inputs.TriggerInput:
+    if isinstance(fact, Run):
+        return trigger_inputs.of_run(fact.status, fact.will_retry)
+    if isinstance(fact, Event):
+        return trigger_input_of(fact)
+    return trigger_inputs.of_alert(fact.kind, fact.details)

@@ -153,6 +153,20 @@ class Hearing(NamedTuple):
     def is_heard(self) -> bool:
         return any(not recipient.doubt for recipient in self.recipients)
 
+    @property
+    def named(self) -> set[tuple[int, str]]:
+        """Channel ids and addresses; also of an inactive channel, and of a second way to one person."""
+        passed = {(one.channel.pk, one.address) for one in self.passed_over if one.channel}
+        return passed | {(one.channel.pk, one.address) for one in self.recipients}
+
+    @property
+    def in_the_end(self) -> Reach:
+        """With the later steps of its escalations."""
+        return Reach(
+            [*self.recipients, *(one for step in self.later for one in step.recipients)],
+            [*self.passed_over, *(one for step in self.later for one in step.passed_over)],
+        )
+
     def without(self, left_out: Sequence[Recipient], code: Obstacle, sentence: str) -> "Hearing":
         """`{channel}` in the sentence stands for each one's channel."""
         if not left_out:

@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -23,23 +24,30 @@ class ChainLink(BaseModel):
     by_today: bool = Field(description="Judged by the asset's owners, domain and tags of today.")
 
 
+class FixOut(BaseModel):
+    label: str
+    url: str
+
+
 class ExplanationOut(BaseModel):
     title: str
     alert: int | None
     outcome: Conclusion
     answer: str
     because: str
+    fixes: list[FixOut] = Field(description="The pages on which to change what stood in the way.")
     chain: list[ChainLink]
 
     @classmethod
     def of(cls, explanation: Explanation) -> "ExplanationOut":
-        outcome, because, _ = explanation.answer
+        outcome, because, _, fixes = explanation.answer
         return cls(
             title=explanation.title,
             alert=explanation.alert_id,
             outcome=outcome,
             answer=outcome.label,
             because=because,
+            fixes=[FixOut(label=label, url=settings.BASE_URL + url) for label, url in fixes],
             chain=[ChainLink(**link._asdict()) for link in explanation.chain],
         )
 

@@ -8,15 +8,15 @@ from django.utils import timezone
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.incidents.alerts.models import Kind
-from alerts.insight.overview.faults import Fault, channel_fault
+from alerts.insight.faults import Fault, channel_fault
 from alerts.insight.overview.figures import Attempts, Figures, count_figures
 from alerts.insight.overview.tally import recent_tally
-from alerts.insight.overview.unheard import unheard_workflows
+from alerts.insight.overview.unheard import shortfalls
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page
 from channels.models import Channel
 
-_UNHEARD_ON_A_PAGE = 15
+_ASSETS_ON_A_PAGE = 15
 
 
 class Noisy(NamedTuple):
@@ -40,10 +40,13 @@ def overview(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
     tally = None if "now" in request.GET else recent_tally(now)
     figures = tally or count_figures(now)
+    found = shortfalls(now)
     context = {
         "title": "Overview",
-        "workflows": Asset.objects.workflows().count(),
-        "unheard": Paginator(unheard_workflows(now), _UNHEARD_ON_A_PAGE).get_page(request.GET.get("page")),
+        "shortfalls": found,
+        "watched": found.workflows + found.tables,
+        "unheard": Paginator(found.unheard, _ASSETS_ON_A_PAGE).get_page(request.GET.get("page")),
+        "partly_heard": Paginator(found.partly_heard, _ASSETS_ON_A_PAGE).get_page(request.GET.get("partly")),
         "figures": figures,
         "counted_ahead": tally is not None,
         "noisiest": _noisiest(figures),

@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import pydantic
+from django.conf import settings
 from django.core.management import CommandError
 
 from alerts.insight.explain.chain import Explanation, Whom
@@ -37,10 +38,11 @@ class Command(DatabaseCommand):
 
 
 def _lines(explanation: Explanation, whom: Whom) -> list[str]:
-    outcome, because, _ = explanation.answer
+    outcome, because, _, fixes = explanation.answer
     if not explanation.chain:
         return [because]
-    lines = [explanation.title, f"Was {whom.label} told? {outcome.label}. {because}", ""]
+    lines = [explanation.title, f"Was {whom.label} told? {outcome.label}. {because}"]
+    lines += [*(f"{label}: {settings.BASE_URL}{url}" for label, url in fixes), ""]
     for link in explanation.chain:
         at = f"{link.at:%Y-%m-%d %H:%M:%S} UTC" if link.at else "Still to come"
         caveat = " (By the asset's owners, domain and tags of today.)" if link.by_today else ""

@@ -11,7 +11,7 @@ from alerts.web.alerts.filters import with_its_checks
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import keyset_page
 from alerts.web.pages.shell import render_page
-from alerts.web.workflows.views.picker import audience_context
+from alerts.web.workflows.views.bell import audience_context
 
 EVENTS_SHOWN = 20
 ALERTS_SHOWN = 10
@@ -41,5 +41,5 @@ def asset_detail(request: HttpRequest, pk: int) -> HttpResponse:
         ],
     }
     if asset.type == AssetType.SERVICE:
-        context |= audience_context(user_of(request), pk)
+        context |= audience_context(user_of(request), asset)
     return render_page(request, "assets/detail.html", context)

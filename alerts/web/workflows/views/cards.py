@@ -1,15 +1,16 @@
-"""What the cards of some workflows show, in two queries."""
+"""What the cards of some workflows show, in a fixed number of queries."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.utils import timezone
 
 from alerts.common.tones import tone
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
-from alerts.routing.workflows.models import Subscription
+from alerts.insight.next_failure import next_failures
+from alerts.web.workflows.views.bell import Bell
 from channels.wording import label
 from deliveries.db.sql import newest_of_each
 
@@ -19,7 +20,7 @@ RECENT_RUNS = 20
 class Card(NamedTuple):
     workflow: Asset
     statuses: list[str]  # of its recent runs, oldest first
-    sending: int  # active channels
+    bell: Bell
 
     @property
     def tones(self) -> list[str]:
@@ -33,9 +34,8 @@ class Card(NamedTuple):
 def cards_of(workflows: Sequence[Asset]) -> list[Card]:
     ids = [workflow.pk for workflow in workflows]
     statuses = _recent_statuses(ids)
-    active = Subscription.objects.filter(asset__among=ids, channel__active=True)
-    sending = dict(active.values_list("asset").annotate(Count("id")))
-    return [Card(workflow, statuses[workflow.pk], sending.get(workflow.pk, 0)) for workflow in workflows]
+    hearings = next_failures({workflow.pk: workflow.type for workflow in workflows}, timezone.now())
+    return [Card(workflow, statuses[workflow.pk], Bell.of(hearings[workflow.pk])) for workflow in workflows]
 
 
 def _recent_statuses(ids: Sequence[int]) -> defaultdict[int, list[str]]:

@@ -7,42 +7,53 @@ from typing import NamedTuple
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.models import Token, User
 from alerts.accounts.roles import Permission, Role
+from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import WorkflowStatus
-from alerts.routing.workflows.models import Subscription
+from alerts.insight.next_failure import has_alerts, next_failures
 from alerts.web.pages.access import requires
 from alerts.web.pages.models import Milestone
 from channels.models import Channel
 from deliveries.models import LogEntry
 
 _FINISHED = "first-run checklist"
+_STEPS = 4
 
 
 class Checklist(NamedTuple):
-    channel: Channel | None
+    has_way: bool  # a channel, or a rule that emails people without one
     reported: bool
     picked: bool
     tested: bool
+    channel: Channel | None
 
     @property
     def done(self) -> int:
-        return sum(map(bool, self))
+        return sum([self.has_way, self.reported, self.picked, self.tested])
 
 
 def checklist_for(user: User) -> Checklist | None:
     """None once it has been finished, even if the channel or the log row that finished it is deleted."""
     if not user.can(Permission.ADMINISTER) or Milestone.objects.filter(name=_FINISHED).exists():
         return None
-    checklist = Checklist(
-        channel=Channel.objects.order_by("-active", "id").first(),
-        reported=WorkflowStatus.objects.exists(),
-        picked=Subscription.objects.exists(),
-        tested=LogEntry.objects.filter(status=LogEntry.Status.SENT, channel__built_in=False).exists(),
+    hearings = next_failures(dict(Asset.objects.workflows().values_list("id", "type")), timezone.now())
+    routed, channel = (
+        any(map(has_alerts, hearings.values())),
+        Channel.objects.order_by("-active", "id").first(),
     )
-    if not all(checklist):
+    sent = LogEntry.objects.filter(status=LogEntry.Status.SENT)
+    checklist = Checklist(
+        has_way=routed or channel is not None,
+        reported=WorkflowStatus.objects.exists(),
+        picked=routed,
+        tested=(sent if routed else sent.filter(channel__built_in=False)).exists(),
+        channel=channel,
+    )
+    if checklist.done < _STEPS:
         return checklist
     Milestone.objects.get_or_create(name=_FINISHED)
     return None

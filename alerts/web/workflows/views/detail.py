@@ -8,8 +8,8 @@ from alerts.facts.catalog.models import Asset
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import keyset_page
 from alerts.web.pages.shell import render_page
+from alerts.web.workflows.views.bell import audience_context
 from alerts.web.workflows.views.chart import duration_chart, duration_of
-from alerts.web.workflows.views.picker import audience_context
 from channels.text import headline
 
 RUNS_SHOWN = 25
@@ -28,6 +28,6 @@ def workflow_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "chart": duration_chart(page.rows),
         "alerts": workflow.alerts.order_by("-id")[:ALERTS_SHOWN],
         "upstream": workflow.upstream.order_by("name"),
-        **audience_context(user_of(request), pk),
+        **audience_context(user_of(request), workflow),
     }
     return render_page(request, "workflows/detail.html", context)

@@ -8,17 +8,18 @@ from django.views.decorators.http import require_POST
 from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import version_of
 from alerts.facts.catalog.models import Asset
-from alerts.routing.workflows.subscriptions import choices_of, replace_choice
+from alerts.routing.workflows.subscriptions import replace_choice
 from alerts.web.pages import pending
-from alerts.web.pages.access import demand, requires
-from alerts.web.workflows.views.picker import FAILURE, picker_context, posted_choice
+from alerts.web.pages.access import demand, requires, user_of
+from alerts.web.workflows.views.bell import audience_context
+from alerts.web.workflows.views.picker import FAILURE, posted_choice
 
 
 @requires(Permission.VIEW_NOTIFICATIONS)
 def alert_editor(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
-    choice = choices_of([pk])[pk]
-    context = {"workflow": workflow, "version": version_of(choice), **picker_context(choice)}
+    context = audience_context(user_of(request), workflow)
+    context |= {"workflow": workflow, "version": version_of(context["choice"])}
     return render(request, "workflows/editor.html", context)
 
 

@@ -2,11 +2,13 @@
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
+from alerts.insight.next_failure import has_alerts, next_failures
 from alerts.routing.workflows.models import Subscription
 
 STATUS_GROUPS = {
@@ -33,10 +35,17 @@ class WorkflowFilter(forms.Form):
         found = Asset.objects.workflows().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
         found = found.search(given["q"])
         if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS):
-            found = found.filter(Exists(Subscription.objects.filter(asset=OuterRef("pk"))))
+            # A picked channel counts even while it is inactive, so that such alerts can be found and removed.
+            picked = Exists(Subscription.objects.filter(asset=OuterRef("pk")))
+            hearings = next_failures(dict(found.filter(~picked).values_list("id", "type")), timezone.now())
+            found = found.filter(
+                picked | Q(id__among=[pk for pk, one in hearings.items() if has_alerts(one)])
+            )
         return found
 
     def workflows(self, user: User) -> QuerySet[Asset]:
-        found = self.of_any_status(user)
+        return self.by_status(self.of_any_status(user))
+
+    def by_status(self, found: QuerySet[Asset]) -> QuerySet[Asset]:
         status = self.cleaned_data.get("status")
         return found.filter(STATUS_GROUPS[status][1]) if status else found

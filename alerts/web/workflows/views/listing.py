@@ -8,10 +8,10 @@ from alerts.facts.catalog.models import Asset
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import page_by_name
 from alerts.web.pages.shell import render_page
+from alerts.web.workflows.views.bell import bells_work
 from alerts.web.workflows.views.cards import cards_of
 from alerts.web.workflows.views.checklist import checklist_for, first_command
 from alerts.web.workflows.views.filters import STATUS_GROUPS, WorkflowFilter
-from alerts.web.workflows.views.picker import bells_work
 
 PAGE_SIZE = 24  # fills rows of one to four cards
 
@@ -19,16 +19,18 @@ PAGE_SIZE = 24  # fills rows of one to four cards
 @requires(Permission.READ)
 def workflow_list(request: HttpRequest) -> HttpResponse:
     user, filters = user_of(request), WorkflowFilter(request.GET)
-    counts = filters.of_any_status(user).aggregate(
+    found = filters.of_any_status(user)
+    counts = found.aggregate(
         all=Count("id"), **{key: Count("id", filter=group) for key, (_, group) in STATUS_GROUPS.items()}
     )
     status = filters.cleaned_data.get("status")
-    page = page_by_name(request, filters.workflows(user), PAGE_SIZE, related=["latest"])
+    page = page_by_name(request, filters.by_status(found), PAGE_SIZE, related=["latest"])
     places = list(Asset.objects.workflows().values_list("source", "domain").distinct())
+    cards = cards_of(page.rows)
     context = {
         "title": "Workflows",
         "page": page,
-        "cards": cards_of(page.rows),
+        "cards": cards,
         "filters": filters.cleaned_data,
         "total": counts["all"],
         "matching": counts[status or "all"],
@@ -40,7 +42,7 @@ def workflow_list(request: HttpRequest) -> HttpResponse:
         "any_workflow": bool(places),
         "sources": sorted({source for source, _ in places if source}),
         "domains": sorted({domain for _, domain in places if domain}),
-        "bells_work": bells_work(user),
+        "bells_work": bells_work(user, (card.bell for card in cards)),
         "checklist": checklist_for(user),
         "command": first_command(),
     }

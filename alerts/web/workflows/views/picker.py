@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 from django.http import QueryDict
 
 from alerts.accounts.models import User
-from alerts.accounts.roles import Permission
-from alerts.routing.workflows.subscriptions import Choice, choices_of
+from alerts.routing.workflows.subscriptions import Choice
 from alerts.web.pages.ids import posted_ids
 from channels.models import Channel
 
@@ -43,17 +42,6 @@ def picker_context(choice: Choice) -> dict[str, Any]:
         "departed": sorted({r.address for row in rows for r in row.recipients if r.departed}),
         "failure": FAILURE,
     }
-
-
-def bells_work(user: User) -> bool:
-    return user.can(Permission.VIEW_NOTIFICATIONS) and Channel.objects.exists()
-
-
-def audience_context(user: User, asset_id: int) -> dict[str, Any]:
-    """For the bell, and for the card that says who hears."""
-    bell = bells_work(user)
-    in_use = picker_context(choices_of([asset_id])[asset_id])["in_use"] if bell else []
-    return {"bells_work": bell, "in_use": in_use, "sending": sum(row.channel.active for row in in_use)}
 
 
 def posted_choice(data: QueryDict) -> dict[int, list[str]]:

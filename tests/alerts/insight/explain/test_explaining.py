@@ -171,10 +171,10 @@ def test_a_filter_is_quoted_as_it_stood_though_its_rule_was_edited_and_deleted(h
     assert ask(channel="hook").answer.outcome == "awaits_check"  # nobody has heard, so a check takes it up
 
     clock.shift(timedelta(days=2))
-    says("no_recipients", "finance_*", channel="hook")
+    says("passed_over", "finance_*", channel="hook")
 
     delete_rule(rule)
-    says("no_recipients", "finance_*", channel="hook")
+    says("passed_over", "finance_*", channel="hook")
     assert not any(link.by_today for link in ask().chain)
 
 
@@ -186,7 +186,10 @@ def test_a_rule_edited_between_the_raising_and_the_check_is_shown_both_ways(http
     save_rule(rule)
     check()
 
-    says("no_recipients", 'By the check, "Finance" no longer matched: The rule is inactive', channel="hook")
+    says("passed_over", 'The rule "Finance" is inactive', channel="hook")
+    then, later = (step.text for step in ask().chain if step.stage == "Rule")
+    assert then.startswith('"Finance" matched')
+    assert later.startswith('By the check, "Finance" no longer matched')
 
 
 def test_a_verdict_that_rests_on_the_assets_tags_of_today_says_so(http_receiver, clock):

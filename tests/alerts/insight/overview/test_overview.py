@@ -5,10 +5,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.overview import tally
 from alerts.insight.overview.figures import count_figures
-from alerts.insight.overview.unheard import unheard_workflows
+from alerts.insight.overview.unheard import shortfalls
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
@@ -20,9 +21,11 @@ from tests.support.factories import (
     make_webhook,
     make_workflow,
     report,
+    report_events,
     run,
     subscribe,
 )
+from tests.support.rules import mailed, make_rule, result, schema
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 
@@ -45,11 +48,11 @@ def test_it_lists_each_workflow_that_would_fail_unheard_with_the_cause(http_rece
         make_workflow(name)
         parts = {"filters": [{"name": [name]}], "triggers": [{"pipeline_status": [status]}]}
         save_rule(Rule(name=name, sources=["pipeline"], destinations=[destination], **parts))
-    assert [(w.name, *(fault.text for fault in w.faults)) for w in unheard_workflows(timezone.now())] == [
+    assert [(w.name, *(fault.text for fault in w.faults)) for w in shortfalls(timezone.now()).unheard] == [
         ("dead_end", 'The channel "dead" is not delivering'),
-        ("left", "No longer an active user: bo@example.com"),
+        ("left", 'The channel "mail" has no mail server'),
         ("no_server", 'The channel "mail" has no mail server'),
-        ("ownerless", 'The rule "ownerless" reaches nobody. Owners: ownerless has none'),
+        ("ownerless", 'The rule "ownerless": Owners: ownerless has none'),
         ("switched_off", 'The channel "off" is inactive'),
         ("bare", "It has no alert, and no rule covers it"),
     ]
@@ -106,3 +109,30 @@ def test_a_large_installation_is_counted_ahead_and_the_page_says_when(
     assert shown("?now") == (4, False)
     clock.shift(tally.USABLE_FOR + timedelta(seconds=1))
     assert shown() == (4, False)
+
+
+def test_a_deactivated_recipient_is_still_mailed_and_overview_says_so(smtp_receiver):
+    leaver = make_user()
+    subscribe("load_orders", make_channel("mail", "email"), leaver.email)
+    leaver.is_active = False
+    leaver.save()
+    report(run())
+    check()
+
+    found = shortfalls(timezone.now())
+    [[fault]] = [workflow.faults for workflow in found.partly_heard]
+    assert (mailed(smtp_receiver), found.unheard) == ([leaver.email], [])
+    assert fault.text == "Its own alert still goes to ana@example.com, who is no longer an active user"
+
+
+def test_a_table_with_tests_whose_owner_is_nobody_is_unheard(smtp_receiver):
+    make_rule("Tests", ["test_case"], [{"internal": "owners"}])
+    report_events(result(), result("unique"), result(table="shop.users"), schema("id", table="untested"))
+    Asset.objects.filter(name="shop.orders").update(owners=["Finnance"])
+    Asset.objects.filter(name="shop.users").update(owners=[make_user().email])
+
+    found = shortfalls(timezone.now())
+    [table] = found.unheard
+    [fault] = table.faults
+    assert (found.tables, table.name, "Finnance" in fault.text) == (2, "shop.orders", True)
+    assert fault.fixes[0].url == f"/assets/{table.id}/edit/"

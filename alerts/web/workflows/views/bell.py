@@ -1,0 +1,76 @@
+"""Who hears of a workflow's failures: on its bell, on its page and in its editor."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from alerts.accounts.models import User
+from alerts.accounts.roles import Permission
+from alerts.common.durations import spell_duration
+from alerts.facts.catalog.models import Asset
+from alerts.insight.faults import Fix, fixes_for, in_words, name_of, setbacks_in
+from alerts.insight.next_failure import next_failures
+from alerts.routing.resolver.hearing import Hearing, OriginKind, Recipient
+from alerts.routing.rules.wording import listed
+from alerts.routing.workflows.subscriptions import choices_of
+from alerts.web.workflows.views.picker import picker_context
+from channels.models import Channel
+
+
+class Bell(NamedTuple):
+    sending: int = 0  # active channels
+    who: str = ""
+
+    @classmethod
+    def of(cls, hearing: Hearing) -> "Bell":
+        return cls(len({one.channel.pk for one in hearing.recipients}), _names(hearing.recipients))
+
+
+class AlsoTold(NamedTuple):
+    who: str
+    why: str
+    fixes: tuple[Fix, ...]
+
+
+def bells_work(user: User, bells: Iterable[Bell]) -> bool:
+    """A rule can email people with no channel set up."""
+    return user.can(Permission.VIEW_NOTIFICATIONS) and (
+        Channel.objects.exists() or any(bell.sending for bell in bells)
+    )
+
+
+def audience_context(user: User, asset: Asset) -> dict[str, Any]:
+    if not user.can(Permission.VIEW_NOTIFICATIONS):
+        return {}
+    now, choice = timezone.now(), choices_of([asset.pk])[asset.pk]
+    hearing = next_failures({asset.pk: asset.type}, now)[asset.pk]
+    bell = Bell.of(hearing)
+    # What is amiss with the picked channels is marked on their own rows.
+    setbacks = (one for one in setbacks_in(hearing) if one.origin.kind != OriginKind.WORKFLOW)
+    return {
+        **picker_context(choice),
+        "choice": choice,
+        "bells_work": bells_work(user, [bell]),
+        "bell": bell,
+        "also_told": list(_also_told(hearing)),
+        "setbacks": list(dict.fromkeys(in_words(one, asset.pk, now) for one in setbacks)),
+    }
+
+
+def _also_told(hearing: Hearing) -> Iterator[AlsoTold]:
+    by_origin = defaultdict(list)
+    for recipient in hearing.recipients:
+        by_origin[recipient.origin].append(recipient)
+    for origin, recipients in by_origin.items():
+        if origin.kind != OriginKind.WORKFLOW:
+            yield AlsoTold(_names(recipients), name_of(origin), fixes_for(origin))
+    for later in hearing.later:
+        if later.recipients:
+            why = f"{name_of(later.origin)}, after {spell_duration(later.step.after)} without an answer"
+            yield AlsoTold(_names(later.recipients), why, fixes_for(later.origin))
+
+
+def _names(recipients: Iterable[Recipient]) -> str:
+    return listed(sorted({one.address or one.channel.name for one in recipients}), "and")
