@@ -45,6 +45,7 @@ class ChatSettings(UrlSettings):
 class ChatProvider(PostingProvider[ChatSettings]):
     settings_class = ChatSettings
     most_entries: ClassVar[int]  # what the provider's count of blocks, fields or widgets leaves room for
+    most_bytes: ClassVar[int]  # of a `rich` payload
     headers: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
@@ -52,12 +53,12 @@ class ChatProvider(PostingProvider[ChatSettings]):
         """The provider's native message."""
 
     @abstractmethod
-    def within_limits(self, payload: Json) -> bool:
-        """Whether the provider takes a `rich` payload."""
-
-    @abstractmethod
     def plain(self, digest: Digest) -> Json:
         """The simplest message that the provider knows, for when it has refused the rich one."""
+
+    def within_limits(self, payload: Json) -> bool:
+        """Whether the provider takes a `rich` payload."""
+        return size(payload) <= self.most_bytes
 
     def endpoint(self, url: str, message: Message) -> str:
         return url

@@ -3,8 +3,7 @@
 import re
 from datetime import timedelta
 
-from channels.chat import ChatProvider, ChatSettings, Json
-from channels.digest import Digest
+from channels.chat import ChatProvider, ChatSettings
 from channels.message import Message
 from channels.network.client import Reply
 from channels.posting import with_query
@@ -29,19 +28,13 @@ class DiscordProvider(ChatProvider):
     spacing = timedelta(seconds=2)  # a channel takes about 30 a minute
     most_entries = 24  # a field each, of 25
     headers = {"User-Agent": "DiscordBot (Tocsin, 1)"}  # Cloudflare may block other agents
+    rich = staticmethod(payloads.embed)
+    plain = staticmethod(payloads.text)
+    within_limits = staticmethod(payloads.within_limits)
 
     def endpoint(self, url: str, message: Message) -> str:
         # Without a version, delays come in milliseconds; without `wait`, a lost message counts as sent.
         return with_query(_UNVERSIONED.sub(r"\1/v10", url), wait="true")
-
-    def rich(self, digest: Digest) -> Json:
-        return payloads.embed(digest)
-
-    def within_limits(self, payload: Json) -> bool:
-        return payloads.within_limits(payload)
-
-    def plain(self, digest: Digest) -> Json:
-        return payloads.text(digest)
 
     def judge(self, reply: Reply) -> Result:
         return Result.DEAD if reply.fields.get("code") in _NEEDS_MENDING else super().judge(reply)

@@ -3,15 +3,13 @@
 from datetime import timedelta
 from uuid import NAMESPACE_URL, uuid5
 
-from channels.chat import ChatProvider, ChatSettings, Json, size
-from channels.digest import Digest
+from channels.chat import ChatProvider, ChatSettings
 from channels.message import Message
 from channels.network.client import Reply
 from channels.posting import with_query
 from channels.provider import Result
 from channels.providers.google_chat import payload as payloads
 
-_MESSAGE_BYTES = 28_000  # of 32,000
 _NEEDS_MENDING = ("api key", "api_key", "webhook token", "invalid request token")
 
 
@@ -26,20 +24,14 @@ class GoogleChatProvider(ChatProvider):
     )
     spacing = timedelta(seconds=1)
     most_entries = 40  # two widgets each; past 100, Google drops the rest without a word
+    most_bytes = 28_000  # of 32,000
+    rich = staticmethod(payloads.card)
+    plain = staticmethod(payloads.text)
 
     def endpoint(self, url: str, message: Message) -> str:
         # Google answers a repeated request id with the first message, and posts no second one.
         request_id = uuid5(NAMESPACE_URL, f"{message.installation_id}/{message.id}/{message.plain}")
         return with_query(url, requestId=str(request_id))
-
-    def rich(self, digest: Digest) -> Json:
-        return payloads.card(digest)
-
-    def within_limits(self, payload: Json) -> bool:
-        return size(payload) <= _MESSAGE_BYTES
-
-    def plain(self, digest: Digest) -> Json:
-        return payloads.text(digest)
 
     def judge(self, reply: Reply) -> Result:
         # Bad credentials get the same status as a bad card.

@@ -12,7 +12,6 @@ from channels.provider import Result
 from channels.providers.slack import payload as payloads
 from channels.providers.slack.picture import slack_html
 
-_BLOCKS_BYTES = 10_000  # Slack refuses blocks past an undocumented total, seen from about 11,000
 _NEEDS_MENDING = {
     "action_prohibited",
     "channel_is_archived",
@@ -50,12 +49,11 @@ class SlackProvider(ChatProvider):
     settings_class = SlackSettings
     spacing = timedelta(seconds=1)
     most_entries = 44  # a block each, of 50; a bot adds two
-
-    def rich(self, digest: Digest) -> Json:
-        return payloads.blocks(digest)
+    most_bytes = 10_000  # Slack refuses blocks past an undocumented total, seen from about 11,000
+    rich = staticmethod(payloads.blocks)
 
     def within_limits(self, payload: Json) -> bool:
-        return size(payload["blocks"]) <= _BLOCKS_BYTES
+        return size(payload["blocks"]) <= self.most_bytes
 
     def plain(self, digest: Digest) -> Json:
         return payloads.text(digest.as_text())

@@ -5,13 +5,11 @@ from urllib.parse import urlsplit
 
 from pydantic import field_validator
 
-from channels.chat import ChatProvider, ChatSettings, Json, size
-from channels.digest import Digest
+from channels.chat import ChatProvider, ChatSettings
 from channels.network.client import Reply
 from channels.provider import Result
 from channels.providers.teams import payload as payloads
 
-_MESSAGE_BYTES = 20_000  # the limit of 28 KB applies after Microsoft has rewrapped the card
 _NEEDS_MENDING = ("Workflow", "DirectApi", "InvalidApiVersion", "MissingApiVersion")
 
 
@@ -36,15 +34,9 @@ class TeamsProvider(ChatProvider):
     settings_class = TeamsSettings
     spacing = timedelta(seconds=12)  # past 25 posts in 5 minutes, cards are lost after being accepted
     most_entries = 30
-
-    def rich(self, digest: Digest) -> Json:
-        return payloads.card(digest)
-
-    def within_limits(self, payload: Json) -> bool:
-        return size(payload) <= _MESSAGE_BYTES
-
-    def plain(self, digest: Digest) -> Json:
-        return payloads.text(digest)
+    most_bytes = 20_000  # the limit of 28 KB applies after Microsoft has rewrapped the card
+    rich = staticmethod(payloads.card)
+    plain = staticmethod(payloads.text)
 
     def judge(self, reply: Reply) -> Result:
         # A workflow that is off, suspended or deleted answers 400 too.
