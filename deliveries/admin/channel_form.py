@@ -1,27 +1,56 @@
-"""The channel form, with what `channels` cannot know of: quiet hours, and where a test should go."""
-
 from typing import Any
 
 from django import forms
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminEmailInputWidget
+from unfold import widgets
 
-from channels.forms import ChannelForm
+from channels.models import Channel, Pace
+from channels.provider import Provider
+from channels.settings_form import SettingsForm
 from deliveries.models import QuietHours
 
 
-class ChannelAdminForm(ChannelForm):
+class ChannelForm(SettingsForm):
+    provider: Provider
     quiet_hours = forms.ModelMultipleChoiceField(
         QuietHours.objects.all(),
         required=False,
-        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
         help_text="What falls within these is held, and sent as one message when they end.",
     )
 
+    class Meta:
+        model = Channel
+        fields = ["name", "active", "pace", "digest_time", "digest_timezone", "send_recovery", "fallback"]
+        help_texts = {
+            "pace": "With each check, failures wait for the next failure check. "
+            "Immediately, they go within a second, and a burst still shares a message. "
+            "A daily digest gathers them until its time."
+        }
+        widgets = {
+            "name": widgets.UnfoldAdminTextInputWidget,
+            "active": widgets.UnfoldBooleanSwitchWidget,
+            "pace": widgets.UnfoldAdminSelectWidget,
+            "digest_time": widgets.UnfoldAdminTextInputWidget({"type": "time"}),
+            "digest_timezone": widgets.UnfoldAdminSelectWidget,
+            "send_recovery": widgets.UnfoldBooleanSwitchWidget,
+            "fallback": widgets.UnfoldBooleanSwitchWidget,
+        }
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if self.instance.pk:
+        if self.instance.pk is None:
+            self.initial["pace"] = Pace.default_for(self.provider)
+            # Offered with the first channel, unless every workflow would then wake someone.
+            self.initial["fallback"] = not (self.provider.is_pager or Channel.objects.exists())
+        else:
             self.initial["quiet_hours"] = list(self.instance.quiet_hours.all())
+
+    def clean_digest_time(self) -> Any:
+        return self.cleaned_data["digest_time"] or self.instance.digest_time
+
+    def clean_digest_timezone(self) -> Any:
+        return self.cleaned_data["digest_timezone"] or self.instance.digest_timezone
 
 
 class TrialAddressForm(forms.Form):
-    address = forms.EmailField(widget=UnfoldAdminEmailInputWidget({"aria-label": "Send the test to"}))
+    address = forms.EmailField(widget=widgets.UnfoldAdminEmailInputWidget({"aria-label": "Send the test to"}))

@@ -4,23 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
-from django.urls import URLPattern, path
-from django.utils.decorators import method_decorator
+from django.http import HttpRequest
 from django.utils.text import Truncator
-from django.views.decorators.http import require_POST
 from unfold.decorators import display
 
-from channels.forms import ChannelForm
 from channels.models import Channel
 from channels.provider import Result
 from channels.registry import providers
 from channels.settings_admin import SettingsAdmin
 from deliveries.admin import once
-from deliveries.admin.channel_form import ChannelAdminForm, TrialAddressForm
+from deliveries.admin.channel_form import ChannelForm, TrialAddressForm
 from deliveries.db.sql import lock_rows, writing
 from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
@@ -31,12 +25,10 @@ _STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention"
 
 @admin.register(Channel)
 class ChannelAdmin(SettingsAdmin):
-    form = ChannelAdminForm
+    form = ChannelForm
     types = staticmethod(providers)
     type_question = "Where should its messages go?"
     list_display = ["name", "type", "pace", "fallback", "status", "last_error"]
-    list_filter = ["type", "active"]
-    search_fields = ["name"]
     conditional_fields = dict.fromkeys(["digest_time", "digest_timezone"], "pace == 'digest'")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
@@ -107,41 +99,29 @@ class ChannelAdmin(SettingsAdmin):
     def response_add(self, request: HttpRequest, obj: Channel, post_url_continue: Any = None) -> Any:
         if "_popup" in request.POST or ("_addanother" in request.POST and not once.waits(request, obj)):
             return super().response_add(request, obj, post_url_continue)
-        return _to_page(request, obj, messages.SUCCESS, f"“{obj}” was added. Try it with a test message.")
+        messages.success(request, f"“{obj}” was added. Try it with a test message.")
+        return once.to_page_of(obj)
 
     def response_change(self, request: HttpRequest, obj: Channel) -> Any:
         if once.waits(request, obj):
-            return _to_page(request, obj, messages.SUCCESS, f"“{obj}” was changed.")
+            messages.success(request, f"“{obj}” was changed.")
+            return once.to_page_of(obj)
         return super().response_change(request, obj)
 
-    # Send test message
-
-    def get_urls(self) -> list[URLPattern]:
-        test = path(
-            "<int:pk>/test/", self.admin_site.admin_view(self.test_view), name="channels_channel_test"
-        )
-        return [test, *super().get_urls()]
-
-    @method_decorator(require_POST)
-    def test_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not self.has_change_permission(request):
-            raise PermissionDenied
-        channel, address = get_object_or_404(Channel.objects, pk=pk), ""
+    def test(self, request: HttpRequest, channel: Channel) -> None:
+        address = ""
         if channel.provider.needs_address:
             form = TrialAddressForm({"address": request.POST.get("address") or request.user.get_username()})
             if not form.is_valid():
-                return _to_page(request, channel, messages.ERROR, "Enter one email address for the test.")
+                messages.error(request, "Enter one email address for the test.")
+                return
             address = form.cleaned_data["address"]
         outcome = send_test(channel, address)
         if outcome.result is Result.SENT:
-            return _to_page(request, channel, messages.SUCCESS, f"Test message sent. {outcome.reason}")
-        return _to_page(request, channel, messages.ERROR, f"Test message failed. {outcome.reason}")
+            messages.success(request, f"Test message sent. {outcome.reason}")
+        else:
+            messages.error(request, f"Test message failed. {outcome.reason}")
 
 
 def _health(channel: Channel) -> ChannelHealth:
     return getattr(channel, "health", None) or ChannelHealth()
-
-
-def _to_page(request: HttpRequest, channel: Channel, level: int, text: str) -> HttpResponse:
-    messages.add_message(request, level, text)
-    return once.to_page_of(channel)

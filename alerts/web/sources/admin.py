@@ -1,14 +1,10 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path
-from django.utils.decorators import method_decorator
+from django.http import HttpRequest
+from django.shortcuts import redirect
 from django.utils.text import Truncator
-from django.views.decorators.http import require_POST
 from unfold import widgets
 from unfold.decorators import display
 
@@ -48,8 +44,6 @@ class SourceAdmin(SettingsAdmin):
     types = staticmethod(tools)
     type_question = "Which tool should Tocsin poll?"
     list_display = ["name", "type", "status", "last_read", "last_error"]
-    list_filter = ["type", "active"]
-    search_fields = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Source]:
         return Source.objects.select_related("state")
@@ -83,17 +77,8 @@ class SourceAdmin(SettingsAdmin):
         messages.success(request, f"“{obj}” was added. Its first poll starts within seconds.")
         return redirect("admin:sources_source_change", obj.pk)
 
-    def get_urls(self) -> list[URLPattern]:
-        test = path("<int:pk>/test/", self.admin_site.admin_view(self.test_view), name="sources_source_test")
-        return [test, *super().get_urls()]
-
-    @method_decorator(require_POST)
-    def test_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not self.has_change_permission(request):
-            raise PermissionDenied
-        source = get_object_or_404(Source, pk=pk)
+    def test(self, request: HttpRequest, source: Source) -> None:
         try:
             messages.success(request, f"Connected. {source.provider.probe(readable_settings(source))}")
         except SourceError as error:
             messages.error(request, f"The test failed. {error}")
-        return redirect("admin:sources_source_change", pk)
