@@ -69,8 +69,6 @@ class SettingsForm(forms.ModelForm):
 def _settings_fields(settings_class: type[Settings], stored: Settings | None) -> dict[str, forms.Field]:
     fields = {}
     for name, info in settings_class.model_fields.items():
-        if get_origin(info.annotation) is Literal and len(get_args(info.annotation)) == 1:
-            continue  # nothing to choose
         value = getattr(stored, name, None)
         field = fields[name] = _field(name, info)
         if name not in settings_class.secret_fields():

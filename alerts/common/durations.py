@@ -40,7 +40,8 @@ def spell_duration(length: timedelta | float, *, rounded: bool = False) -> str:
     total = length.total_seconds() if isinstance(length, timedelta) else length
     if rounded and total < 10:
         return f"{total * 1000:.3g}ms" if 0 < total < 0.9995 else f"{total:.3g}s"
-    counts, rest = {}, round(total) if rounded else int(total)
+    rest = round(total) if rounded else int(total)
+    counts: dict[str, int] = {}
     for unit, seconds in _UNITS.items():
         if counts or rest >= seconds:
             counts[unit], rest = divmod(rest, seconds)

@@ -15,7 +15,6 @@ from channels.text import cut, one_line
 
 TIMEOUT = timedelta(seconds=60)  # for each read; `Reporter` holds the total deadline
 LONGEST_REPLY = 64 * 1024
-SHORTEST_TOKEN = 12
 _GZIP_MAGIC = b"\x1f\x8b"
 _CREDENTIALS = re.compile(r"[^/]*@")
 
@@ -55,10 +54,6 @@ class Server:
     def address(self) -> str:
         """The URL without any password in it."""
         return _CREDENTIALS.sub("", self.url, count=1).rstrip("/")
-
-    def without_token(self, text: str) -> str:
-        """`set -x` and `env` print the token. A short placeholder would match plain words too."""
-        return text.replace(self.token, "[token]") if len(self.token) >= SHORTEST_TOKEN else text
 
     def post(self, report: Report) -> None:
         """Return once the report is stored, or raise `NotStoredError` with the cause in plain words."""
