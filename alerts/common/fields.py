@@ -22,6 +22,7 @@ _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2201, 1, 1, tzin
 # How tools send a time that is not set: as 0, or as Go's first day. Believed, it would make a report history.
 _NOT_SET = (_EARLIEST, datetime.min.replace(tzinfo=UTC))
 _TICK = timedelta(microseconds=1)
+_LOGIN = re.compile(r"^(https?://)[^/?#\\]*@", re.IGNORECASE)
 _LONGEST_WORD = 100
 _LONGEST_TIDIED = 20 * MAX_NAME  # no tidying would make a name of anything longer
 # Combining marks, among other signs. Putting a run of them in order takes quadratic time.
@@ -83,9 +84,15 @@ def _long_text(*, masked: bool) -> BeforeValidator:
     return BeforeValidator(tidied)
 
 
+def without_login(link: str) -> str:
+    """Everyone who is told of an alert can read its link."""
+    return _LOGIN.sub(r"\1", link) if "@" in link else link
+
+
 def _link(value: str) -> str:
     # The link is a convenience: one that a browser should not follow is dropped, and the report kept.
-    return value if len(value) <= MAX_LINK and value.lower().startswith(("http://", "https://")) else ""
+    is_usable = len(value) <= MAX_LINK and value.lower().startswith(("http://", "https://"))
+    return without_login(value) if is_usable else ""
 
 
 def _in_utc(moment: datetime) -> datetime:
