@@ -4,7 +4,7 @@ from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
 from config.environment import unknown_names
-from config.storage.files import give_database_to_owner
+from config.storage.files import protect_database_files
 from config.storage.write_turns import take_turns
 from config.tuning import tune_postgresql
 
@@ -20,7 +20,7 @@ class ProjectConfig(AppConfig):
 
         connection_created.connect(tune_postgresql)
         connection_created.connect(take_turns)
-        connection_created.connect(give_database_to_owner)
+        connection_created.connect(protect_database_files)
         for unknown in unknown_names():
             if unknown.nearest:
                 logger.warning("%s", unknown)

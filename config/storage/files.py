@@ -1,6 +1,7 @@
 import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -26,9 +27,12 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
 
 
-def give_database_to_owner(connection: Any, **_: Any) -> None:
-    """SQLite makes its files on connecting, for whoever connects."""
+def protect_database_files(connection: Any, **_: Any) -> None:
+    """SQLite makes its files on connecting, for whoever connects, and readable by every user of the host."""
     if connection.vendor == "sqlite":
         name = connection.settings_dict["NAME"]
         for path in (Path(f"{name}{ending}") for ending in ("", "-wal", "-shm")):
             give_to_owner(path, of=path.parent)
+            with suppress(OSError):  # it is in memory, or another user's
+                if (mode := path.stat().st_mode) & stat.S_IRWXO:
+                    path.chmod(mode & ~stat.S_IRWXO)

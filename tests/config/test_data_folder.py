@@ -56,6 +56,12 @@ def test_the_schema_needs_no_installation(tmp_path):
     assert not (tmp_path / "tocsin.sqlite3").exists()
 
 
+def test_other_users_cannot_read_the_database_even_in_an_open_folder(tmp_path):
+    tmp_path.chmod(0o755)
+    with Instance(tmp_path).serve():
+        assert [path.stat().st_mode & 0o007 for path in tmp_path.glob("tocsin.sqlite3*")] == [0, 0, 0]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 def test_what_root_makes_in_the_data_folder_is_the_services(tmp_path):
     service, home = pwd.getpwnam("nobody"), tmp_path / "home"
