@@ -65,8 +65,8 @@ CHECKS_STOPPED = HealthProblem(
 CHECKS_OFF = HealthProblem(
     "checks_off",
     "tasks",
-    "Failure checks are switched off.",
-    "Enable Failure check under Periodic tasks.",
+    "Failure checks are switched off, or the next is over a day away.",
+    "Enable Failure check under Periodic tasks, and have it run at least daily.",
 )
 TASKS_STOPPED = HealthProblem(
     "tasks_stopped",
@@ -77,8 +77,8 @@ TASKS_STOPPED = HealthProblem(
 TASKS_OFF = HealthProblem(
     "tasks_off",
     "tasks",
-    "Alerts depend on periodic tasks that are switched off: {}.",
-    "Enable them under Periodic tasks.",
+    "Alerts depend on periodic tasks that are switched off, or over a day away: {}.",
+    "Enable them under Periodic tasks, and check their schedules.",
 )
 SETTINGS_DIFFER = HealthProblem(
     "settings_differ",

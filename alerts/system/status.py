@@ -21,6 +21,7 @@ from deliveries.backlog import Due, next_due, next_pause_end
 from deliveries.models import ChannelHealth, LogEntry
 
 STUCK = timedelta(minutes=5)
+_LONGEST_DAY = timedelta(hours=25)  # when the clocks go back
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Status:
             self.set_aside and problems.REPORTS_SET_ASIDE,
             not self.broker_up and problems.NO_BROKER,
             self.next_check.overdue and problems.CHECKS_STOPPED,
-            self.next_check.at is None and problems.CHECKS_OFF,
+            CHECK_TASK not in self._tasks_on and problems.CHECKS_OFF,
             working and problems.TASKS_STOPPED.naming(self._stopped_tasks()),
             problems.TASKS_OFF.naming(self._tasks_switched_off()),
             problems.SETTINGS_DIFFER.naming(self.disagreements),
@@ -82,8 +83,18 @@ class Status:
         late = [task for task in self.schedule if task.is_late(self.now) and task.row.task != CHECK_TASK]
         return [task.row.name for task in late if task.error or task.row.task in vital_tasks()]
 
+    @property
+    def _tasks_on(self) -> set[str]:
+        """One whose next turn is over a day away is as good as off, unless a wrong clock put it there."""
+        horizon = self.now + _LONGEST_DAY
+        return {
+            task.row.task
+            for task in self.schedule
+            if task.next_at and (task.next_at <= horizon or self.times_ahead)
+        }
+
     def _tasks_switched_off(self) -> list[str]:
-        on = {CHECK_TASK, *(task.row.task for task in self.schedule if task.next_at)}
+        on = {CHECK_TASK, *self._tasks_on}
         return [name for task, name in vital_tasks().items() if task not in on]
 
 

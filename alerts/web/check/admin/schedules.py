@@ -19,6 +19,26 @@ from alerts.system.turns import ask_for_turns
 
 _OTHER_SCHEDULES = ["crontab", "clocked", "solar"]
 _BUILT_IN = "A built-in task cannot be deleted. To stop it, untick “Enabled” on its page."
+_EVERY_DAY = "A check looks back 24 hours, so it must run every day. Quiet hours can hold its messages."
+
+
+def _is_the_check(task: models.PeriodicTask) -> bool:
+    """A copy only adds checks, so it may have any schedule."""
+    return bool(task.pk) and task.task == CHECK_TASK and is_built_in(task)
+
+
+def _runs_every_day(crontab: models.CrontabSchedule) -> bool:
+    parsed = crontab.schedule
+    return (len(parsed.day_of_week), len(parsed.day_of_month), len(parsed.month_of_year)) == (7, 31, 12)
+
+
+class CrontabForm(forms.ModelForm):
+    def _post_clean(self) -> None:
+        super()._post_clean()  # type: ignore[misc]
+        if self.errors or not self.instance.pk or _runs_every_day(self.instance):
+            return
+        if any(map(_is_the_check, self.instance.periodictask_set.all())):
+            self.add_error(None, f"The failure check uses this schedule. {_EVERY_DAY}")
 
 
 class TaskSelect(UnfoldAdminSelectWidget, beat.TaskSelectWidget):
@@ -58,12 +78,19 @@ class TaskForm(forms.ModelForm):
             self.add_error("every", "Give either an interval or one of the other schedules.")
         elif every and self.instance.task == CHECK_TASK and timedelta(**{period: every}) >= ALERT_WINDOW:
             self.add_error("every", "A check looks back 24 hours, so it must run more often than that.")
+        elif _is_the_check(self.instance) and (field := self._field_that_skips_days()):
+            self.add_error(field, _EVERY_DAY)
         elif every:
             # Found or made, never changed: other tasks may share the old one.
             same = models.IntervalSchedule.objects.filter(every=every, period=period)
             self.instance.interval = same.first() or same.create(every=every, period=period)
         else:
             self.instance.interval = None
+
+    def _field_that_skips_days(self) -> str | None:
+        if (crontab := self.cleaned_data.get("crontab")) and not _runs_every_day(crontab):
+            return "crontab"
+        return next((name for name in ("clocked", "one_off") if self.cleaned_data.get(name)), None)
 
     def _post_clean(self) -> None:
         # The model would repeat, in its own words, what is wrong with the schedule.
@@ -112,7 +139,8 @@ class TaskAdmin(ScheduleAdmin, beat.PeriodicTaskAdmin):
         return super().has_delete_permission(request) and not (obj and is_built_in(obj))
 
 
-_SCHEDULES = [models.IntervalSchedule, models.CrontabSchedule, models.ClockedSchedule, models.SolarSchedule]
-admin.site.unregister([models.PeriodicTask, *_SCHEDULES])
+_SCHEDULES = [models.IntervalSchedule, models.ClockedSchedule, models.SolarSchedule]
+admin.site.unregister([models.PeriodicTask, models.CrontabSchedule, *_SCHEDULES])
 admin.site.register(models.PeriodicTask, TaskAdmin)
 admin.site.register(_SCHEDULES, ScheduleAdmin)
+admin.site.register(models.CrontabSchedule, ScheduleAdmin, form=CrontabForm)

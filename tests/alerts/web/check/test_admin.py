@@ -1,9 +1,13 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask, PeriodicTasks
 
 from alerts.accounts.models import AuditEntry
 from alerts.common.periodic.built_in import CHECK_TASK
 from alerts.detection.check.models import Check
+from alerts.system.status import read_status
 from tests.support.factories import deliver, make_channel, make_user, report, run, subscribe
 
 pytestmark = pytest.mark.django_db
@@ -56,10 +60,40 @@ def test_a_cron_schedule_can_replace_the_interval(client, task):
 
 
 @pytest.mark.parametrize(
-    ("fields", "error"), [({}, "Give either"), ({"every": 2, "period": "days"}, "looks back 24 hours")]
+    ("fields", "error"),
+    [
+        ({}, "Give either"),
+        ({"every": 2, "period": "days"}, "looks back 24 hours"),
+        ({"every": 5, "one_off": "on"}, "must run every day"),
+    ],
 )
 def test_a_schedule_that_would_lose_failures_is_refused(client, task, fields, error):
     assert error in reschedule(client, task, **fields).text
+
+
+@pytest.mark.parametrize("days", [{"day_of_week": "1-5"}, {"day_of_month": "1-30"}, {"month_of_year": "*/2"}])
+def test_a_crontab_that_skips_days_is_refused_however_it_comes(client, task, days):
+    rare = CrontabSchedule.objects.create(minute="0", **days)
+    assert "must run every day" in reschedule(client, task, crontab=rare.pk).text
+    copy = PeriodicTask.objects.create(name="Another check", task=CHECK_TASK, interval=task.interval)
+    assert reschedule(client, copy, crontab=rare.pk).status_code == 302
+
+    daily = CrontabSchedule.objects.create(minute="0", hour="8", day_of_week="0-6")
+    assert reschedule(client, task, crontab=daily.pk).status_code == 302
+    form = dict.fromkeys(["hour", "day_of_week", "day_of_month", "month_of_year"], "*")
+    form |= {"minute": "5", "timezone": "UTC"}
+    assert "must run every day" in client.post(f"{BEAT}/crontabschedule/{daily.pk}/change/", form | days).text
+    assert client.post(f"{BEAT}/crontabschedule/{daily.pk}/change/", form).status_code == 302
+    assert client.post(f"{BEAT}/crontabschedule/{rare.pk}/change/", form | days).status_code == 302
+
+
+def test_a_task_whose_next_turn_is_days_away_is_a_problem(client, task):
+    def problems():
+        return {problem.name for problem in read_status(timezone.now()).problems} - {"no_worker"}
+
+    assert problems() == set()
+    PeriodicTask.objects.update(start_time=timezone.now() + timedelta(days=3))
+    assert problems() == {"checks_off", "tasks_off"}
 
 
 def test_no_built_in_task_can_be_deleted_but_a_copy_can(client, task):
