@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
+from alerts.detection.check.expiring_tokens import watch_tokens
 from alerts.detection.check.failing_channels import watch_channels
 from alerts.detection.check.models import Check
 from alerts.detection.check.overdue import Overdue, mark_late, overdue_alerts, without_given_up
@@ -32,6 +33,7 @@ def run_check(started_by: str) -> Check:
     regroup.wake_up.send()  # a worker does meanwhile what the first message would have to wait for
     with alerts_lock():
         now = timezone.now()
+        watch_tokens(now)
         watch_channels(now)
         overdue = overdue_alerts(now)
         check = Check.objects.create(at=now, started_by=started_by)

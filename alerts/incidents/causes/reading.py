@@ -18,7 +18,7 @@ from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, 
 from channels.message import Severity
 
 LOOK_BACK = 1_000  # alerts
-_UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING})
+_UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING, Kind.TOKEN_EXPIRY})
 # Slow or unusual is not broken, so these may follow from a cause but never be one.
 _HARMLESS = frozenset({Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE})
 _Edge = Asset.upstream.through

@@ -13,7 +13,7 @@ from channels.message import Severity
 from channels.models import Channel
 
 Place = tuple[Channel, str]  # the address is empty for a channel that needs none
-OWN_KINDS = frozenset({Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE})
+OWN_KINDS = frozenset({Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE, Kind.TOKEN_EXPIRY})
 
 
 class OriginKind(StrEnum):

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 
 from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.hearing import (
@@ -24,12 +25,16 @@ from channels.models import Channel, Pace
 from deliveries.models import Notice
 
 FALLBACK_KINDS = frozenset({Kind.RUN_FAILED, Kind.RUN_MISSED})
-_PREFIXES: dict[str, str] = {Kind.CHANNEL_FAILING: "Channel ", Kind.SOURCE_UNREACHABLE: "Source "}
+_PREFIXES: dict[str, str] = {
+    Kind.CHANNEL_FAILING: "Channel ",
+    Kind.SOURCE_UNREACHABLE: "Source ",
+    Kind.TOKEN_EXPIRY: "Token ",
+}
 _FALLBACK, _OWN_FAULT = Origin(OriginKind.FALLBACK), Origin(OriginKind.OWN_FAULT)
 
 
 def part_name(kind: Kind, name: str) -> str:
-    """The name of the service that stands for a channel or a source."""
+    """The name of the service that stands for a channel, a source or a token."""
     return _PREFIXES[kind] + name
 
 
@@ -141,4 +146,7 @@ def _workflows_concerned(case: Case) -> QuerySet[Asset]:
     name = part.removeprefix(_PREFIXES[case.kind])
     if case.kind == Kind.SOURCE_UNREACHABLE:
         return Asset.objects.filter(source=name)
+    if case.kind == Kind.TOKEN_EXPIRY:
+        runs = Run.objects.filter(asset=OuterRef("pk")).order_by("-at")
+        return Asset.objects.alias(last_token=runs.values("token")[:1]).filter(last_token=name)
     return Asset.objects.filter(subscriptions__channel__name=name)

@@ -28,6 +28,7 @@ _OF_KIND: dict[str, TriggerInput] = {
         (Kind.SERVICE_ALERT, "service_alerts", "firing"),
         (Kind.SOURCE_UNREACHABLE, "service_alerts", "unreachable"),
         (Kind.CHANNEL_FAILING, "service_alerts", "channel"),
+        (Kind.TOKEN_EXPIRY, "service_alerts", "token"),
     ]
 }
 

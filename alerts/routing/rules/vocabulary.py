@@ -70,6 +70,7 @@ TRIGGERS = {
             "firing": "Firing in Alertmanager",
             "unreachable": "Source unreachable",
             "channel": "Channel failing",
+            "token": "Token expiry",
         },
     ),
 }

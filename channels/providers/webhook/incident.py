@@ -25,6 +25,7 @@ TYPES: dict[str, tuple[str, str | None]] = {
     "metrics_updated": ("table_metrics", "completeness"),
     "channel_failing": ("service", None),
     "source_unreachable": ("service", None),
+    "token_expiry": ("service", None),
     "service_alert": ("service", None),
     "REPLICATION_LATENCY_THRESHOLD_EXCEEDED": ("latency", "timeliness"),
     "LATENCY_ANOMALY_DETECTED": ("latency", "timeliness"),

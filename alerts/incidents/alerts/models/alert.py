@@ -30,6 +30,7 @@ class Kind(models.TextChoices):
     LATENCY_PATTERN = "LATENCY_ANOMALY_DETECTED"
     CHANNEL_FAILING = "channel_failing"
     SOURCE_UNREACHABLE = "source_unreachable"
+    TOKEN_EXPIRY = "token_expiry"
     SERVICE_ALERT = "service_alert"
     SCHEMA_DRIFT = "schema_drift"
     # These are raised only for a rule.
