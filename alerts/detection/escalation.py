@@ -12,6 +12,7 @@ from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.routing.escalation.models import Escalation, Policy
 from alerts.routing.escalation.schedule import GATHERING, Position, progress_together, stopped_by
+from alerts.routing.resolver.routes import ALERTS_AT_ONCE
 from alerts.routing.resolver.steps import DueStep, step_routes
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
@@ -133,7 +134,8 @@ def _take_due(policies: Mapping[int, Policy], now: datetime) -> list[DueStep]:
     if not _running().filter(due_at__lte=now).exists():
         return []
     names = ("id", "policy", "started_at", "done_seconds", "alert", "alert__asset", "alert__severity")
-    rows = list(_running().filter(due_at__lte=now + GATHERING).values_list(*names, named=True))
+    near = _running().filter(due_at__lte=now + GATHERING).order_by("due_at", "id")
+    rows = list(near.values_list(*names, named=True)[:ALERTS_AT_ONCE])  # the next turn takes the rest
     positions = [Position(row.policy, row.started_at, timedelta(seconds=row.done_seconds)) for row in rows]
     tables = {pk: policy.timetable() for pk, policy in policies.items()}
     due, changes = [], []

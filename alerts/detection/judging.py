@@ -27,7 +27,7 @@ JUDGES: dict[str, Callable[[Collection[int], datetime], None]] = {
     "condition": judge_conditions,
     "batch": judge_batches,
 }
-FACTS_AT_ONCE = 20_000
+FACTS_AT_ONCE = 10_000  # but a report is never split, so that its alerts share their messages
 REPORTS_AT_ONCE = 2_000
 RETRY_DELAY = timedelta(minutes=10)
 RETRIES_AT_ONCE = 100

@@ -18,7 +18,7 @@ from deliveries.db.sql import insert_rows
 from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route
 
-ALERTS_AT_ONCE = 2_000  # are routed in one transaction, so that other work can go between
+ALERTS_AT_ONCE = 10_000  # are routed in one transaction, so that other work can go between
 WINDOW = timedelta(minutes=5)
 _IF_CHANGED = (
     "(rule_id, alert_id) DO UPDATE SET reason = excluded.reason, reached = excluded.reached, "

@@ -112,12 +112,12 @@ def configure(chance, http, smtp):
 
 
 def received(http, smtp):
-    """By workflow or table, the channels and the addresses that a message about it arrived at."""
+    """By workflow or table, the channel or the address of each message about it."""
     messages = [(request.path.strip("/"), request.body.decode()) for request in http.requests]
     messages += [
         (to, mail.get_body(["plain"]).get_content()) for mail in smtp.messages for to in mail.recipients
     ]
-    return {name: {to for to, text in messages if name in text} for name in [*WORKFLOWS, TABLE]}
+    return {name: sorted(to for to, text in messages if name in text) for name in [*WORKFLOWS, TABLE]}
 
 
 def explained(name, *outcomes):
@@ -153,14 +153,14 @@ def test_every_page_names_those_who_are_sent_a_message(seed, client, clock, http
     advance()
     first = received(http_receiver, smtp_receiver)
     for name, bell in bells.items():
-        assert {who for who in [*PEOPLE, *HOOKS] if who in bell.who} == first[name], name
+        assert sorted(who for who in [*PEOPLE, *HOOKS] if who in bell.who) == first[name], name
         assert bool(bell.sending) == bool(first[name]), name
     promised = {name: explained(name, "sent", "awaits_escalation") for name in first}
 
     clock.shift(timedelta(hours=2))
     advance()
     deliver()
-    in_the_end = received(http_receiver, smtp_receiver)
+    in_the_end = {name: set(who) for name, who in received(http_receiver, smtp_receiver).items()}
     assert promised == in_the_end
     assert {name: explained(name, "sent") for name in first} == in_the_end
     assert unheard == {name for name, who in in_the_end.items() if not who}

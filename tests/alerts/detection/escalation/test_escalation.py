@@ -16,13 +16,25 @@ from alerts.routing.escalation.configure import reconsider
 from alerts.routing.escalation.models import Policy
 from alerts.routing.escalation.schedule import EscalationStep, progress, timetable
 from alerts.routing.raising import acknowledge, resolve
+from alerts.routing.rerouting import REMOVED
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from channels.models import Channel
 from config.celery import app
 from deliveries.models import QuietHours
 from tests.support.escalation import handle, notes, reasons, subjects
-from tests.support.factories import check, heard, make_user, make_webhook, report, run, subscribe
+from tests.support.factories import (
+    check,
+    deliver,
+    heard,
+    make_channel,
+    make_user,
+    make_webhook,
+    report,
+    run,
+    subscribe,
+)
+from tests.support.rules import mailed
 
 ONE = "Job Failure Alert - 1 Failed Job"
 
@@ -219,6 +231,47 @@ def test_a_rule_escalates_to_people_and_teams_and_logs_who_has_left(policy, smtp
     wait(minutes=10)
     assert subjects("Installation mail") == [f"Escalated: {ONE}"]
     assert "gone@example.com is no longer an active user" in reasons("skipped")[0]
+
+
+@pytest.mark.parametrize("channels", [[], ["mail"]])
+def test_a_user_who_is_also_an_admin_gets_one_mail_from_a_step(policy, smtp_receiver, wait, channels):
+    ana = make_user(role="admin").email
+    make_channel("mail", "email")
+    policy.steps = [{"after": "10m", "channels": channels, "users": [ana], "roles": ["admins"]}]
+    policy.save()
+    report(run())
+    check()
+    wait(minutes=10)
+    assert mailed(smtp_receiver) == [ana]
+
+
+def test_a_held_step_does_not_go_to_a_channel_that_was_taken_out_of_it(policy, http_receiver, wait):
+    make_webhook(http_receiver, "deputy", workflows=())
+    night = QuietHours.objects.create(name="Afternoon", days=["mon"], start=time(12), end=time(18))
+    night.channels.add(Channel.objects.get(name="boss"))
+    report(run())
+    check()
+    wait(minutes=61)
+    assert len(reasons("held")) == 1
+    policy.steps = [{"after": "1h", "channels": ["deputy"]}]
+    policy.save()
+    reconsider(policy)
+    wait(hours=6)
+    assert (subjects("boss"), reasons("cancelled")) == ([], [REMOVED])
+
+
+def test_more_steps_than_one_turn_takes_are_left_to_the_next(policy, clock, http_receiver, monkeypatch):
+    monkeypatch.setattr("alerts.detection.escalation.ALERTS_AT_ONCE", 2)
+    for name in "abc":
+        subscribe(name, Channel.objects.get(name="hook"))
+        handle(name, policy_id=policy.pk)
+    report(*(run(name, run_id=name) for name in "abc"))
+    check()
+    clock.shift(timedelta(minutes=61))
+    for _ in range(3):
+        advance()
+        deliver()
+    assert heard(http_receiver, "boss") == [["a", "b"], ["c"]]
 
 
 def test_an_edit_applies_to_escalations_under_way_and_detaching_ends_them(policy, wait):

@@ -13,6 +13,7 @@ from alerts.routing.escalation.models import Policy
 from tests.support.factories import (
     Api,
     check,
+    log_rows,
     make_user,
     make_webhook,
     make_workflow,
@@ -108,6 +109,22 @@ def test_someone_in_a_later_step_of_a_rules_policy_is_led_to_it_for_a_repeat_too
     assert f"see alert {first.alert_id}" in ask(person=ANA).answer.because
 
 
+def test_a_step_is_promised_only_by_a_rule_that_matched_the_alert(http_receiver):
+    make_user(), make_user(BEN)
+    make_hook(http_receiver)
+    make_workflow("load_orders")
+    Asset.objects.update(tags=["money"])
+    early, late = (
+        Policy.objects.create(name=to, steps=[{"after": "1h", "users": [to]}]) for to in (ANA, BEN)
+    )
+    make_rule(filters=[{"tag": ["money"]}], escalation=early)
+    fail()
+    Asset.objects.update(tags=[])
+    make_rule("Made afterwards", escalation=late)
+    advance()
+    assert [ask(person=to).answer.outcome for to in (ANA, BEN)] == ["awaits_escalation", "not_a_recipient"]
+
+
 def test_a_misspelt_and_a_deactivated_owner_get_a_line_beside_a_valid_one(client, smtp_receiver):
     client.force_login(make_user())
     make_user(BEN, is_active=False)
@@ -118,7 +135,8 @@ def test_a_misspelt_and_a_deactivated_owner_get_a_line_beside_a_valid_one(client
     found, overview = ask(), client.get("/overview/").context
     explained = " ".join(step.text for step in found.chain if step.stage == "Passed over")
     [listed] = overview["partly_heard"]
-    for text in (explained, " ".join(fault.text for fault in listed.faults)):
+    logged = " ".join(reason for code, reason in log_rows("code", "reason") if code == "reached_nobody")
+    for text in (logged, explained, " ".join(fault.text for fault in listed.faults)):
         assert ("Finnance" in text, f"{BEN} is no longer an active user" in text) == (True, True)
     assert (mailed(smtp_receiver), found.answer.outcome, list(overview["unheard"])) == ([ANA], "sent", [])
     assert ask(person=BEN).answer.outcome == "passed_over"
