@@ -1,45 +1,38 @@
 """The channels, teams and users that rules and escalation policies name."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from alerts.accounts.models import User
-from alerts.accounts.people.models import Team
-from channels.models import Channel
 from config.file.entry import Entry
 from config.file.problems import Path
+from config.file.referents import CHANNELS, TEAMS, USERS, Referent, StoredNames
 from config.file.session import Session
 
-# Each key of a destination or a step that holds names, and the section that lists them.
-_SECTIONS = {"channel": "channels", "channels": "channels", "teams": "teams", "users": "users"}
+# Each key of a destination or a step that holds names.
+_KINDS: dict[str, Referent] = {"channel": CHANNELS, "channels": CHANNELS, "teams": TEAMS, "users": USERS}
 
 
-class Audiences:
-    def __init__(self) -> None:
-        self._known: dict[str, Mapping[str, Any]] = {
-            "channels": Channel.objects.in_bulk(field_name="name"),
-            "teams": {team.name: team for team in Team.objects.all()},
-            "users": User.objects.in_bulk(field_name="email"),
-        }
-        self._teams = {name.casefold(): name for name in self._known["teams"]}
+def finds_audience(
+    entry: Entry, path: Path, parts: Iterable[Mapping[str, Any]], deleted: Collection[str], session: Session
+) -> bool:
+    """Refuse each name in destinations or steps that is neither known nor said to be deleted."""
+    found = [
+        session.find(entry, (*path, position, key), name, _KINDS[key])
+        for position, part in enumerate(parts)
+        for key, name in _names(part, session.stored)
+        if name not in deleted
+    ]
+    return all(found)
 
-    def finds(
-        self, entry: Entry, path: Path, part: Mapping[str, Any], deleted: Collection[str], session: Session
-    ) -> bool:
-        """Refuse each name in a destination or a step that is neither known nor said to be deleted."""
-        found = [
-            session.find(entry, (*path, key), name, self._known[section], section=section, noun=section[:-1])
-            for key, section, name in self._names(part)
-            if name not in deleted
-        ]
-        return all(found)
 
-    def deleted(self, parts: Iterable[Mapping[str, Any]]) -> list[str]:
-        named = (found for part in parts for found in self._names(part))
-        return sorted({name for _, section, name in named if name not in self._known[section]})
+def deleted_audience(parts: Iterable[Mapping[str, Any]], stored: StoredNames) -> list[str]:
+    named = (found for part in parts for found in _names(part, stored))
+    return sorted({name for key, name in named if name not in stored[_KINDS[key]]})
 
-    def _names(self, part: Mapping[str, Any]) -> Iterable[tuple[str, str, str]]:
-        for key, section in _SECTIONS.items():
-            given = part.get(key) or []
-            for name in [given] if isinstance(given, str) else given:
-                yield key, section, self._teams.get(name.casefold(), name) if key == "teams" else name
+
+def _names(part: Mapping[str, Any], stored: StoredNames) -> Iterator[tuple[str, str]]:
+    teams = {name.casefold(): name for name in stored[TEAMS]} if part.get("teams") else {}
+    for key in _KINDS:
+        given = part.get(key) or []
+        for name in [given] if isinstance(given, str) else given:
+            yield key, teams.get(name.casefold(), name) if key == "teams" else name

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, events
 
 from config.file.sections import SECTIONS
 from config.file.values import clock_text, moment_text
-from config.file.variables import VariableNames, escape
+from config.file.variables import escape
 
 _UNTAGGED = (True, True, True)
 # What every YAML reader takes for text, those of version 1.1 included.
@@ -19,10 +19,9 @@ _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w@./ -]*
 
 
 def export() -> str:
-    variables = VariableNames()
     parts = []
     for section in SECTIONS:
-        if entries := [entry for entry in section.export(variables) if entry]:
+        if entries := [entry for entry in section.export() if entry]:
             parts.append(_as_yaml({section.key: entries[0] if section.single else entries}))
     return "\n".join(parts)
 

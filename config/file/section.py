@@ -8,8 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 
 from config.file.entry import Entry
-from config.file.session import Session, difference
-from config.file.variables import VariableNames
+from config.file.session import Session, assign
 
 E = TypeVar("E", bound=Entry)
 M = TypeVar("M", bound=Model)
@@ -36,7 +35,6 @@ class Section(ABC, Generic[E]):
     def apply(self, entries: Sequence[E], session: Session) -> None:
         """Store the entries. Tell the session of each change and each fault; raise for neither."""
 
-    @abstractmethod
     def prune(self, entries: Sequence[E], session: Session) -> None:
         """Remove what the entries do not list. Runs after every section is applied without a fault."""
 
@@ -48,7 +46,7 @@ class Section(ABC, Generic[E]):
         return ()
 
     @abstractmethod
-    def export(self, variables: VariableNames) -> Iterable[dict[str, Any]]:
+    def export(self) -> Iterable[dict[str, Any]]:
         """Entries in an order that does not depend on ids, with a variable for each secret."""
 
 
@@ -82,15 +80,11 @@ class ModelSection(Section[E], Generic[E, M]):
 
         `details` describe changes that the caller has already made to the row.
         """
-        is_new, differences = row.pk is None, list(details)
-        for field, value in values.items():
-            if (before := getattr(row, field)) != value:
-                differences.append(difference(self.keys.get(field, field), before, value))
-                setattr(row, field, value)
+        is_new, differences = row.pk is None, [*details, *assign(row, values, self.keys)]
         if not (is_new or differences):
             return True
         try:
-            self.store(row)
+            self.store(entry, row)
         except ValidationError as invalid:
             session.refuse_invalid(entry, invalid, self.keys)
             return False
@@ -99,7 +93,7 @@ class ModelSection(Section[E], Generic[E, M]):
         session.changed(self.noun, getattr(row, self.named_by), differences)
         return True
 
-    def store(self, row: M) -> None:
+    def store(self, entry: E, row: M) -> None:
         row.full_clean()
         row.save()
 
@@ -111,3 +105,8 @@ class ModelSection(Section[E], Generic[E, M]):
     def delete(self, row: M, session: Session) -> None:
         session.deleted(self.noun, getattr(row, self.named_by))
         row.delete()
+
+    def written(self, row: M, **given: Any) -> dict[str, Any]:
+        """The row as an entry, for `export`. A key that is not given has the row's attribute of its name."""
+        keys = dict.fromkeys([self.named_by, *self.entry.model_fields])
+        return self.entry.written(**{key: given[key] if key in given else getattr(row, key) for key in keys})

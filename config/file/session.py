@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
@@ -14,9 +14,8 @@ from channels.text import cut, one_line
 from config.file.document import Document, Unreadable
 from config.file.entry import Entry
 from config.file.problems import ConfigurationError, FileProblem, Path, unknown
+from config.file.referents import M, Referent, StoredNames
 from config.file.values import clock_text, moment_text
-
-T = TypeVar("T")
 
 MAX_PROBLEMS = 200
 
@@ -42,6 +41,8 @@ class Session:
         self.declared: dict[str, set[str]] = defaultdict(set)
         # For the audit trail: assets are written in bulk, which sends no signal.
         self.asset_changes: dict[Action, list[AuditedRow]] = defaultdict(list)
+        # A section is applied before those that name its rows, so each kind is read when it is complete.
+        self.stored = StoredNames()
         self._document = document
         self._paths: dict[int, Path] = {}
 
@@ -68,23 +69,18 @@ class Session:
             key = keys.get(field, field)
             self.refuse(entry, (key,), ("" if field == NON_FIELD_ERRORS else f"{key}: ") + " ".join(messages))
 
-    def staying(self, section: str, stored: Mapping[str, T]) -> Mapping[str, T]:
-        """The stored things, by name, that `--prune` will not take away."""
-        if not (self.prune and section in self.declared):
-            return stored
-        return {name: thing for name, thing in stored.items() if name in self.declared[section]}
-
-    def find(
-        self, entry: Entry, path: Path, name: str, among: Mapping[str, T], *, section: str, noun: str
-    ) -> T | None:
+    def find(self, entry: Entry, path: Path, name: str, kind: Referent[M]) -> M | None:
         """What an entry refers to by name. Without it the run fails, so the caller only has to skip it."""
-        declared = self.declared.get(section)
+        among: Mapping[str, M] = self.stored[kind]
+        declared = self.declared.get(kind.section)
         if declared is not None and name in declared:
             return among.get(name)  # missing only if its own entry was refused
         if name not in among:
-            self.refuse(entry, path, unknown(noun, name, dict.fromkeys([*among, *sorted(declared or ())])))
+            valid = dict.fromkeys([*among, *sorted(declared or ())])
+            self.refuse(entry, path, unknown(kind.noun, name, valid))
         elif self.prune and declared is not None:
-            self.refuse(entry, path, f'"{name}" is not listed under {section}, so --prune would delete it.')
+            message = f'"{name}" is not listed under {kind.section}, so --prune would delete it.'
+            self.refuse(entry, path, message)
         else:
             return among[name]
         return None
@@ -112,6 +108,16 @@ def difference(key: str, before: Any, after: Any) -> str:
 def differences(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> list[str]:
     pairs = ((key, before.get(key), after.get(key)) for key in {**before, **after})
     return [difference(prefix + key, old, new) for key, old, new in pairs if old != new]
+
+
+def assign(row: object, values: Mapping[str, Any], keys: Mapping[str, str]) -> list[str]:
+    """Set the fields, and say which differ. `keys` translates those that the file calls something else."""
+    details = []
+    for field, value in values.items():
+        if (before := getattr(row, field)) != value:
+            details.append(difference(keys.get(field, field), before, value))
+            setattr(row, field, value)
+    return details
 
 
 def _shown(value: Any) -> str:

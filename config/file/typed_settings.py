@@ -59,7 +59,12 @@ def apply_settings(entry: TypedEntry, row: WithSettings, session: Session) -> Se
         return None
 
 
-def exported_settings(row: WithSettings, variables: VariableNames) -> Iterator[tuple[str, Any]]:
+def with_settings(keys: dict[str, Any], row: WithSettings, variables: VariableNames) -> dict[str, Any]:
+    """An exported entry, with its settings after its name and its type."""
+    return {"name": keys["name"], "type": keys["type"]} | dict(_settings(row, variables)) | keys
+
+
+def _settings(row: WithSettings, variables: VariableNames) -> Iterator[tuple[str, Any]]:
     noun, settings = str(row._meta.verbose_name), stored_settings(row)
     if settings is None:
         raise CommandError(f'No key in TOCSIN_ENCRYPTION_KEYS opens the settings of "{row}".')

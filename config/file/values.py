@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from unicodedata import normalize
@@ -95,6 +95,10 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 def _people(names: list[str]) -> list[str]:
     return _distinct(name.lower() if "@" in name else name for name in names)
+
+
+def length_of(text: str) -> timedelta | None:
+    return read_duration(text) if text else None
 
 
 def clock_text(value: time) -> str:

@@ -10,7 +10,6 @@ from config.file.asset_names import AssetName, Catalog
 from config.file.section import Section
 from config.file.session import Session
 from config.file.values import Many, Name, OneOf
-from config.file.variables import VariableNames
 from config.file.workflow_keys.details import DetailKeys, Details
 from config.file.workflow_keys.upstream import UpstreamGroup
 
@@ -32,6 +31,7 @@ class AssetEntry(DetailKeys):
 class Assets(Section[AssetEntry]):
     """What is known about tables, topics, containers, tests, suites and contracts."""
 
+    # Tools report all of these keys too, so `--prune` takes nothing.
     key = "assets"
     noun = "asset"
     entry = AssetEntry
@@ -48,10 +48,7 @@ class Assets(Section[AssetEntry]):
         Details().apply(matched, session)
         UpstreamGroup().apply(matched, session)
 
-    def prune(self, entries: Sequence[AssetEntry], session: Session) -> None:
-        """Tools report all of these keys too, so nothing goes."""
-
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+    def export(self) -> Iterator[dict[str, Any]]:
         for asset, keys in edited_keys().items():
             if "upstream" in keys:
                 keys["upstream"] = list(map(_with_tables_bare, keys["upstream"]))

@@ -11,7 +11,7 @@ from channels.registry import providers, type_choices
 from config.file.section import ModelSection
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
-from config.file.typed_settings import TypedEntry, apply_settings, exported_settings
+from config.file.typed_settings import TypedEntry, apply_settings, with_settings
 from config.file.values import Clock, Name, Names, OneOf, Zone
 from config.file.variables import VariableNames
 from deliveries import outbox
@@ -59,7 +59,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
 
     def _save(self, entry: ChannelEntry, row: Channel, change: SettingsChange, session: Session) -> None:
         timing = {
-            "pace": entry.pace or _usual_pace(row),
+            "pace": entry.pace or Pace.default_for(row.provider).value,
             "digest_time": entry.digest_time,
             "digest_timezone": entry.digest_timezone,
         }
@@ -82,22 +82,9 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         session.deleted(self.noun, row.name, [f"workflows that lose it: {in_use:,}"] if in_use else [])
         row.delete()
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        for name, channel in self.stored().items():
-            yield (
-                {"name": name, "type": channel.type}
-                | dict(exported_settings(channel, variables))
-                | self.entry.written(
-                    active=channel.active,
-                    pace=None if channel.pace == _usual_pace(channel) else channel.pace,
-                    digest_time=channel.digest_time,
-                    digest_timezone=channel.digest_timezone,
-                    send_recovery=channel.send_recovery,
-                    fallback=channel.fallback,
-                    quiet_hours=quiet_hours_of(channel),
-                )
-            )
-
-
-def _usual_pace(channel: Channel) -> str:
-    return (Pace.IMMEDIATE if channel.provider.immediate_by_default else Pace.CHECK).value
+    def export(self) -> Iterator[dict[str, Any]]:
+        variables = VariableNames()
+        for channel in self.stored().values():
+            pace = None if channel.pace == Pace.default_for(channel.provider) else channel.pace
+            keys = self.written(channel, pace=pace, quiet_hours=quiet_hours_of(channel))
+            yield with_settings(keys, channel, variables)

@@ -4,17 +4,17 @@ from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
 
+from alerts.common.durations import spell_duration
 from alerts.routing.escalation.configure import delete_policy, reconsider
 from alerts.routing.escalation.models import ROLES, Policy, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.people.warnings import warnings_on_policy
-from config.file.audiences import Audiences
+from config.file.audiences import deleted_audience, finds_audience
 from config.file.entry import Entry
-from config.file.escalation_keys import NOUN, SECTION, length_of, spelt
+from config.file.referents import POLICIES, StoredNames
 from config.file.section import ModelSection
 from config.file.session import Session
-from config.file.values import Address, Length, Many, Name, Names, OneOf
-from config.file.variables import VariableNames
+from config.file.values import Address, Length, Many, Name, Names, OneOf, length_of
 
 
 class StepEntry(Entry):
@@ -41,18 +41,13 @@ class PolicyEntry(Entry):
 class Policies(ModelSection[PolicyEntry, Policy]):
     """What happens while nobody acknowledges an alert. Workflows and rules name one."""
 
-    key = SECTION
-    noun = NOUN
+    key = POLICIES.section
+    noun = POLICIES.noun
     entry = PolicyEntry
     model = Policy
 
-    def apply(self, entries: Sequence[PolicyEntry], session: Session) -> None:
-        self._audiences = Audiences()
-        super().apply(entries, session)
-
     def apply_entry(self, entry: PolicyEntry, row: Policy, session: Session) -> None:
-        for position, step in enumerate(entry.steps):
-            self._audiences.finds(entry, ("steps", position), dict(step), entry.deleted, session)
+        finds_audience(entry, ("steps",), map(dict, entry.steps), entry.deleted, session)
         steps = [
             EscalationStep(
                 length_of(step.after) or timedelta(), step.channels, step.teams, step.users, step.roles
@@ -80,13 +75,8 @@ class Policies(ModelSection[PolicyEntry, Policy]):
         for policy in Policy.objects.filter(name__among=changed):
             yield from warnings_on_policy(policy)
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        audiences = Audiences()
-        for name, policy in self.stored().items():
-            yield self.entry.written(
-                name=name,
-                remind_every=spelt(policy.remind_every),
-                reminders=policy.reminders,
-                steps=policy.steps,
-                deleted=audiences.deleted(policy.steps),
-            )
+    def export(self) -> Iterator[dict[str, Any]]:
+        stored = StoredNames()
+        for policy in self.stored().values():
+            every = spell_duration(policy.remind_every) if policy.remind_every else ""
+            yield self.written(policy, remind_every=every, deleted=deleted_audience(policy.steps, stored))

@@ -13,7 +13,6 @@ from config.file.section import ModelSection
 from config.file.sections.quiet_hours import WindowKeys
 from config.file.session import Session
 from config.file.values import Moment, Name, ReportedNames, Zone
-from config.file.variables import VariableNames
 from deliveries.windows import in_week_order
 
 
@@ -70,15 +69,11 @@ class Mutes(ModelSection[MuteEntry, Mute]):
             if gap := known.gap_in(mute):
                 yield f'The mute "{mute}": {gap.text}'
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+    def export(self) -> Iterator[dict[str, Any]]:
         for mute in self.stored().values():
             mute.repeat_days = in_week_order(mute.repeat_days)
             window = {key: getattr(mute, f"repeat_{key}") for key in WindowKeys.model_fields}
-            repeat = WindowKeys.written(**window) if mute.window else None
-            values = {
-                key: repeat if key == "repeat" else getattr(mute, key) for key in MuteEntry.model_fields
-            }
-            yield self.entry.written(**values)
+            yield self.written(mute, repeat=WindowKeys.written(**window) if mute.window else None)
 
 
 def _in_utc(moment: datetime, zone: str) -> datetime:

@@ -5,10 +5,10 @@ from alerts.accounts.models import User
 from alerts.accounts.own_quiet_hours import own_windows
 from channels.models import Channel
 from config.file.entry import Entry
+from config.file.referents import QUIET_HOURS
 from config.file.section import ModelSection
 from config.file.session import Session, difference
 from config.file.values import Clock, Name, Weekday, Weekdays, Zone
-from config.file.variables import VariableNames
 from deliveries.models import QuietHours
 from deliveries.windows import in_week_order
 
@@ -56,12 +56,9 @@ class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
             if hours.covers_nothing:
                 yield f'The quiet hours "{hours}" hold nothing: no active channel or person uses them.'
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        for name, hours in self.stored().items():
-            hours.days = in_week_order(hours.days)
-            yield {"name": name} | self.entry.written(
-                **{key: getattr(hours, key) for key in self.entry.model_fields}
-            )
+    def export(self) -> Iterator[dict[str, Any]]:
+        for hours in self.stored().values():
+            yield self.written(hours, days=in_week_order(hours.days))
 
 
 def quiet_hours_of(holder: Channel | User) -> list[str]:
@@ -71,13 +68,7 @@ def quiet_hours_of(holder: Channel | User) -> list[str]:
 def choose_quiet_hours(entry: Entry, holder: Channel | User, names: list[str], session: Session) -> list[str]:
     """Give a channel or a person these quiet hours, if it was saved. Returns the details of the change."""
     before = quiet_hours_of(holder)
-    if not (before or names):
-        return []
-    stored = QuietHours.objects.in_bulk(field_name="name")
-    found = [
-        session.find(entry, ("quiet_hours", i), name, stored, section="quiet_hours", noun="quiet hours")
-        for i, name in enumerate(names)
-    ]
+    found = [session.find(entry, ("quiet_hours", i), name, QUIET_HOURS) for i, name in enumerate(names)]
     if not holder.pk or before == sorted(names):
         return []
     holder.quiet_hours.set([hours for hours in found if hours])

@@ -1,21 +1,19 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pydantic
 from django.db.models import QuerySet
 
-from alerts.routing.escalation.models import Policy
 from alerts.routing.rules import wording
 from alerts.routing.rules.editing import RuleError, RuleFault, faults_in, save_rule
 from alerts.routing.rules.models import Rule
-from alerts.routing.rules.spec import PLAIN_KEYS, Parts, RuleSpec
-from config.file.audiences import Audiences
-from config.file.escalation_keys import chosen_policy
+from alerts.routing.rules.spec import PLAIN_KEYS, Parts
+from config.file.audiences import deleted_audience, finds_audience
+from config.file.referents import POLICIES, StoredNames
 from config.file.section import ModelSection
 from config.file.sections.rule_parts import RuleEntry
 from config.file.sections.templates import chosen_template
-from config.file.session import Session, difference, differences
-from config.file.variables import VariableNames
+from config.file.session import Session, assign, difference
 
 
 class Rules(ModelSection[RuleEntry, Rule]):
@@ -29,59 +27,46 @@ class Rules(ModelSection[RuleEntry, Rule]):
     def rows(self) -> QuerySet[Rule]:
         return Rule.objects.select_related("saved_template", "escalation")
 
-    def apply(self, entries: Sequence[RuleEntry], session: Session) -> None:
-        self._audiences = Audiences()
-        self._policies = Policy.objects.in_bulk(field_name="name")
-        super().apply(entries, session)
-
     def apply_entry(self, entry: RuleEntry, row: Rule, session: Session) -> None:
         try:
             parts = Parts.model_validate(
                 entry.model_dump(include=set(Parts.model_fields), exclude_unset=True, warnings=False)
             )
         except pydantic.ValidationError as invalid:
-            return _refuse(entry, faults_in(invalid), session)
-        if not self._finds_names(entry, parts, session):
-            return None
-        values = {key: getattr(entry, key) for key in PLAIN_KEYS} | {
-            "description": entry.description.strip(),
-            "escalation": chosen_policy(entry, entry.escalation, self._policies, session),
-        }
-        changes = differences({key: getattr(row, key) for key in values}, values)
+            _refuse(entry, faults_in(invalid), session)
+            return
+        # `save_rule` would refuse these too, but it knows nothing of `--prune` or of the nearest name.
+        destinations = parts.stored()["destinations"]
+        if not finds_audience(entry, ("destinations",), destinations, entry.deleted, session):
+            return
+        policy = entry.escalation and session.find(entry, ("escalation",), entry.escalation, POLICIES)
+        values = {key: getattr(entry, key) for key in PLAIN_KEYS}
+        values |= {"description": entry.description.strip(), "escalation": policy or None}
+        changes = assign(row, values, self.keys)
         template = row.template_as_written
         row.use_template(chosen_template(entry, entry.template, row.wording, session))
         if row.template_as_written != template:
             changes.append(difference("template", template, row.template_as_written))
-        is_new = row.pk is None
-        if not is_new:
+        if row.pk:
             changes += _changed_parts(Parts.of(row), parts)
-        if not (is_new or changes):
-            return None
-        for key, value in (values | parts.stored()).items():
-            setattr(row, key, value)
+        assign(row, parts.stored(), self.keys)
         try:
-            save_rule(row, entry.deleted)
+            self.save(entry, row, {}, session, changes)
         except RuleError as refusal:
-            return _refuse(entry, refusal.faults, session)
-        if is_new:
-            session.created(self.noun, row.name)
-        return session.changed(self.noun, row.name, changes)
+            _refuse(entry, refusal.faults, session)
 
-    def _finds_names(self, entry: RuleEntry, parts: Parts, session: Session) -> bool:
-        """`save_rule` would refuse these too, but it knows nothing of `--prune` or of the nearest name."""
-        found = [
-            self._audiences.finds(entry, ("destinations", position), part, entry.deleted, session)
-            for position, part in enumerate(parts.stored()["destinations"])
-        ]
-        return all(found)
+    def store(self, entry: RuleEntry, row: Rule) -> None:
+        save_rule(row, entry.deleted)
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        audiences = Audiences()
+    def export(self) -> Iterator[dict[str, Any]]:
+        stored = StoredNames()
         for rule in self.stored().values():
-            values = {key: getattr(rule, key) for key in (*PLAIN_KEYS, *Parts.model_fields)}
-            values |= {"template": rule.template_as_written, "escalation": str(rule.escalation or "")}
-            in_order = {key: values[key] for key in RuleSpec.model_fields}
-            yield self.entry.written(**in_order, deleted=audiences.deleted(rule.destinations))
+            yield self.written(
+                rule,
+                template=rule.template_as_written,
+                escalation=str(rule.escalation or ""),
+                deleted=deleted_audience(rule.destinations, stored),
+            )
 
 
 def _changed_parts(before: Parts, after: Parts) -> Iterator[str]:

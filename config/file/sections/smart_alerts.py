@@ -6,7 +6,6 @@ from alerts.detection.smart.policy import GLOBAL, stored_choices
 from config.file.section import Section
 from config.file.session import Session, differences
 from config.file.smart_keys import SmartKeys, choices_in, keys_of
-from config.file.variables import VariableNames
 
 
 class SmartAlerts(Section[SmartKeys]):
@@ -18,12 +17,10 @@ class SmartAlerts(Section[SmartKeys]):
     single = True
 
     def apply(self, entries: Sequence[SmartKeys], session: Session) -> None:
+        """This leaves nothing that the file does not say, and so nothing to prune."""
         for entry in entries:
             for before, after in save_settings({GLOBAL: choices_in(entry)}).values():
                 session.changed(self.noun, self.key, differences(keys_of(before), keys_of(after)))
 
-    def prune(self, entries: Sequence[SmartKeys], session: Session) -> None:
-        pass  # applying has left nothing that the file does not say
-
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+    def export(self) -> Iterator[dict[str, Any]]:
         yield keys_of(stored_choices(())[GLOBAL])

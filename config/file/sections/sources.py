@@ -5,7 +5,7 @@ from alerts.intake.sources.models import Source
 from alerts.intake.sources.registry import tool_choices, tools
 from config.file.section import ModelSection
 from config.file.session import Session
-from config.file.typed_settings import TypedEntry, apply_settings, exported_settings
+from config.file.typed_settings import TypedEntry, apply_settings, with_settings
 from config.file.values import Name, OneOf
 from config.file.variables import VariableNames
 
@@ -40,11 +40,8 @@ class Sources(ModelSection[SourceEntry, Source]):
             details = [f"{name}: a new value" for name in change.changed]
             self.save(entry, row, {"active": entry.active, "every_minutes": minutes}, session, details)
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        for name, source in self.stored().items():
+    def export(self) -> Iterator[dict[str, Any]]:
+        variables = VariableNames()
+        for source in self.stored().values():
             minutes = None if source.every_minutes == source.provider.usual_minutes else source.every_minutes
-            yield (
-                {"name": name, "type": source.type}
-                | dict(exported_settings(source, variables))
-                | self.entry.written(active=source.active, every_minutes=minutes)
-            )
+            yield with_settings(self.written(source, every_minutes=minutes), source, variables)

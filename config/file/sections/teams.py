@@ -1,18 +1,16 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import QuerySet
 
-from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.routing.people.teams import save_team
 from alerts.routing.people.warnings import uses_of
-from channels.models import Channel
 from config.file.entry import Entry
 from config.file.named import NamedSection
+from config.file.referents import CHANNELS, USERS
 from config.file.session import Session, difference
 from config.file.values import Address, Many, Name, ReportedNames
-from config.file.variables import VariableNames
 
 
 class TeamEntry(Entry):
@@ -36,25 +34,15 @@ class Teams(NamedSection[TeamEntry, Team]):
     def rows(self) -> QuerySet[Team]:
         return Team.objects.select_related("channel").prefetch_related("members")
 
-    def apply(self, entries: Sequence[TeamEntry], session: Session) -> None:
-        self._channels = Channel.objects.in_bulk(field_name="name")
-        self._users = User.objects.in_bulk(field_name="email")
-        super().apply(entries, session)
-
     def apply_entry(self, entry: TeamEntry, row: Team, session: Session) -> None:
-        channel = entry.channel and session.find(
-            entry, ("channel",), entry.channel, self._channels, section="channels", noun="channel"
-        )
-        found = [
-            session.find(entry, ("members", position), email, self._users, section="users", noun="user")
-            for position, email in enumerate(entry.members)
-        ]
+        channel = entry.channel and session.find(entry, ("channel",), entry.channel, CHANNELS)
+        found = [session.find(entry, ("members", i), email, USERS) for i, email in enumerate(entry.members)]
         self._members = sorted({user for user in found if user}, key=lambda user: user.email)
         before, after = _members(row) if row.pk else [], [user.email for user in self._members]
         details = [difference("members", before, after)] if before != after else []
         self.save(entry, row, {"channel": channel} | entry.given("aliases"), session, details)
 
-    def store(self, row: Team) -> None:
+    def store(self, entry: TeamEntry, row: Team) -> None:
         save_team(row, self._members, check_names=False)
 
     def delete(self, row: Team, session: Session) -> None:
@@ -63,14 +51,9 @@ class Teams(NamedSection[TeamEntry, Team]):
         else:
             super().delete(row, session)
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        for name, team in self.stored().items():
-            yield self.entry.written(
-                name=name,
-                aliases=team.aliases,
-                channel=team.channel and team.channel.name,
-                members=_members(team),
-            )
+    def export(self) -> Iterator[dict[str, Any]]:
+        for team in self.stored().values():
+            yield self.written(team, channel=team.channel and team.channel.name, members=_members(team))
 
 
 def _members(team: Team) -> list[str]:

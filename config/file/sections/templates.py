@@ -5,10 +5,10 @@ from channels.message import Wording
 from channels.text import one_line
 from config.file.entry import Entry
 from config.file.problems import Path
+from config.file.referents import TEMPLATES
 from config.file.section import ModelSection
 from config.file.session import Session
 from config.file.values import Name
-from config.file.variables import VariableNames
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate, tidy
 from templates_app.vocabulary import problems_in
 
@@ -58,7 +58,7 @@ class Templates(ModelSection[TemplateEntry, SavedTemplate]):
         else:
             super().delete(row, session)
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+    def export(self) -> Iterator[dict[str, Any]]:
         for name, template in self.stored().items():
             yield self.entry.written(
                 name=name, description=template.description, **template.wording._asdict()
@@ -73,8 +73,7 @@ def chosen_template(
     if choice and name and any(choice.wording):
         session.refuse(entry, ("template",), "template: Give a name, or a subject and a body, not both.")
     elif name and name.casefold() != SYSTEM_DEFAULT.casefold():
-        saved = SavedTemplate.objects.in_bulk(field_name="name")
-        return session.find(entry, ("template",), name, saved, section="templates", noun="template")
+        return session.find(entry, ("template",), name, TEMPLATES)
     elif choice and (choice.wording == before or _is_sound(entry, ("template",), choice.wording, session)):
         return choice.wording
     return None

@@ -12,7 +12,6 @@ from config.file.named import NamedSection
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
 from config.file.values import Address, Line, Many, Names, OneOf, ReportedNames, Zone
-from config.file.variables import VariableNames
 
 UserRole = Annotated[str, OneOf("role", lambda: [c for c in Role.choices if c[0] != Role.REPORTER])]
 Grant = Annotated[str, OneOf("permission", lambda: [(p.value, p.label) for p in GRANTABLE])]
@@ -80,18 +79,10 @@ class Users(NamedSection[UserEntry, User]):
                 session.note(f"Warning: {row.email} will hear nothing more, but is still named in {uses}.")
             super().delete(row, session)
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
-        for email, user in self.stored().items():
-            yield self.entry.written(
-                email=email,
-                name=user.name,
-                aliases=user.aliases,
-                role=user.role,
-                permissions=_in_order(user.custom_permissions),
-                active=user.is_active,
-                timezone=user.timezone,
-                quiet_hours=quiet_hours_of(user),
-            )
+    def export(self) -> Iterator[dict[str, Any]]:
+        for user in self.stored().values():
+            granted, hours = _in_order(user.custom_permissions), quiet_hours_of(user)
+            yield self.written(user, permissions=granted, active=user.is_active, quiet_hours=hours)
 
 
 def _in_order(permissions: list[str] | None) -> list[str] | None:

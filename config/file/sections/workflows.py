@@ -13,7 +13,6 @@ from config.file.entry import combined
 from config.file.section import Section
 from config.file.session import Session, differences
 from config.file.values import OneOf
-from config.file.variables import VariableNames
 from config.file.workflow_keys import KEY_GROUPS
 from config.file.workflow_keys.group import tell
 from deliveries.db.sql import update_rows
@@ -69,7 +68,7 @@ class Workflows(Section[WorkflowEntry]):
             session.deleted(self.noun, str(asset))
         Asset.objects.filter(id__among=doomed).delete()
 
-    def export(self, variables: VariableNames) -> Iterator[dict[str, Any]]:
+    def export(self) -> Iterator[dict[str, Any]]:
         workflows = in_order(self.assets())
         keys: dict[int, dict[str, Any]] = {asset.pk: {} for asset in workflows}
         for group in self.groups:

@@ -15,6 +15,7 @@ from alerts.routing.workflows.subscriptions import (
 from channels.models import Channel
 from config.file.entry import Entry
 from config.file.problems import nearest
+from config.file.referents import CHANNELS, USERS
 from config.file.session import Session, difference
 from config.file.values import Address, Many, Name
 from config.file.workflow_keys.group import KeyGroup, tell
@@ -51,7 +52,8 @@ class Alerts(KeyGroup[AlertKeys]):
         _save({asset: {} for asset in unlisted}, session)
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
-        names, users = _channel_names(), _active_users()
+        names = _channel_names()
+        users = set(User.objects.filter(is_active=True).values_list("email", flat=True))
         return {
             pk: {
                 "alerts": [
@@ -72,18 +74,18 @@ class _Reader:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._channels = Channel.objects.in_bulk(field_name="name")
-        self._users = set(session.staying("users", dict.fromkeys(_active_users())))
-        faulty = session.declared.get("users", set()) - set(User.objects.values_list("email", flat=True))
-        self._users |= faulty  # their own entries have been refused
+        stored, declared = session.stored[USERS], session.declared.get(USERS.section)
+        self._users = {email for email, user in stored.items() if user.is_active}
+        if declared is not None:
+            if session.prune:
+                self._users &= declared
+            self._users |= declared - stored.keys()  # their own entries have been refused
 
     def choice(self, entry: AlertKeys, saved: Choice) -> Choice:
         choice = {}
         for position, alert in enumerate(entry.alerts):
             path = ("alerts", position)
-            channel = self._session.find(
-                entry, (*path, "channel"), alert.channel, self._channels, section="channels", noun="channel"
-            )
+            channel = self._session.find(entry, (*path, "channel"), alert.channel, CHANNELS)
             if channel is None:
                 continue
             if channel.pk in choice:
@@ -114,7 +116,3 @@ def _save(wanted: Mapping[Asset, Choice], session: Session, former_users: Collec
 
 def _channel_names() -> dict[int, str]:
     return dict(Channel.with_built_in.values_list("id", "name"))
-
-
-def _active_users() -> set[str]:
-    return set(User.objects.filter(is_active=True).values_list("email", flat=True))

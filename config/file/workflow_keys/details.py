@@ -9,7 +9,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.routing.people.warnings import warnings_on_people
 from channels.text import clean
 from config.file.entry import Entry
-from config.file.session import Session, difference
+from config.file.session import Session, assign
 from config.file.values import Line, People, ReportedLine, ReportedNames
 from config.file.workflow_keys.group import KeyGroup, tell
 from deliveries.db.sql import update_rows
@@ -43,22 +43,15 @@ class Details(KeyGroup[DetailKeys]):
     keys = DetailKeys
 
     def apply(self, entries: Mapping[Asset, DetailKeys], session: Session) -> None:
-        rows, changed = [], []
+        changed = []
         for asset, entry in entries.items():
-            details = []
-            for key, value in entry.given(*FIELDS).items():
-                if (before := getattr(asset, FIELDS[key])) != value:
-                    details.append(difference(key, before, value))
-                    setattr(asset, FIELDS[key], value)
-            if details:
-                rows.append([asset.pk, *(getattr(asset, field) for field in FIELDS.values())])
+            values = {FIELDS[key]: value for key, value in entry.given(*FIELDS).items()}
+            if details := assign(asset, values, {"url": "link"}):
                 changed.append(asset)
                 tell(session, asset, details)
-        update_rows(Asset, ["id", *FIELDS.values()], rows)
+        fields = ["id", *FIELDS.values()]
+        update_rows(Asset, fields, [[getattr(asset, field) for field in fields] for asset in changed])
         session.outcome.notes += warnings_on_people(changed)
-
-    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
-        pass
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         # Through the entry, so that what a tool reported is spelt as `apply` would store it.

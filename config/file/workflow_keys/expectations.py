@@ -1,20 +1,17 @@
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any
 
-from django.core.exceptions import ValidationError
 from pydantic import Field
 
 from alerts.common.durations import read_duration, spell_duration
 from alerts.detection.expectations.configure import check_terms, save_terms, terms_of
 from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
-from alerts.facts.catalog.models import Asset
 from config.file.entry import Entry
-from config.file.session import Session, differences
+from config.file.session import Session
 from config.file.values import Length, Line, Zone
-from config.file.workflow_keys.group import KeyGroup, tell
+from config.file.workflow_keys.settings import SettingsGroup
 
-_KEYS = {name: f"{name}_duration" if name in ("longest", "shortest") else name for name in Terms._fields}
 _LENGTHS = ("grace", "longest", "shortest")
 
 
@@ -33,49 +30,25 @@ class ExpectationKeys(Entry):
     """A paused workflow expects nothing."""
 
 
-class Expectations(KeyGroup[ExpectationKeys]):
+class Expectations(SettingsGroup[ExpectationKeys]):
     keys = ExpectationKeys
+    default = Terms()
+    names = {name: f"{name}_duration" if name in ("longest", "shortest") else name for name in Terms._fields}
+    stored = staticmethod(terms_of)
+    check = staticmethod(check_terms)
+    save = staticmethod(save_terms)
 
-    def apply(self, entries: Mapping[Asset, ExpectationKeys], session: Session) -> None:
-        stored = terms_of([asset.pk for asset in entries])
-        wanted = {}
-        for asset, entry in entries.items():
-            given = {
-                name: _read(name, getattr(entry, key)) for name, key in _KEYS.items() if entry.given(key)
-            }
-            terms = (Terms() if session.prune else stored[asset.pk])._replace(**given)
-            try:
-                check_terms(terms)
-            except ValidationError as invalid:
-                session.refuse_invalid(entry, invalid, _KEYS)
-            else:
-                wanted[asset] = terms
-        _save(wanted, stored, session)
+    def read(self, entry: ExpectationKeys, field: str, value: Any, session: Session) -> Any:
+        if field not in _LENGTHS:
+            return value
+        return read_duration(value) if value else getattr(self.default, field)
 
-    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
-        _save(dict.fromkeys(unlisted, Terms()), terms_of([asset.pk for asset in unlisted]), session)
-
-    def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
-        stored = terms_of([asset.pk for asset in workflows])
-        return {pk: ExpectationKeys.written(**_keys_of(terms)) for pk, terms in stored.items()}
+    def spelt(self, settings: Mapping[int, Terms]) -> dict[int, dict[str, Any]]:
+        return {
+            pk: {key: _spelt(getattr(terms, field)) for field, key in self.names.items()}
+            for pk, terms in settings.items()
+        }
 
 
-def _read(name: str, value: Any) -> Any:
-    if name not in _LENGTHS:
-        return value
-    return read_duration(value) if value else getattr(Terms(), name)
-
-
-def _keys_of(terms: Terms) -> dict[str, Any]:
-    return {
-        _KEYS[name]: spell_duration(value) if isinstance(value, timedelta) else "" if value is None else value
-        for name, value in terms._asdict().items()
-    }
-
-
-def _save(wanted: Mapping[Asset, Terms], stored: Mapping[int, Terms], session: Session) -> None:
-    changed = {asset: terms for asset, terms in wanted.items() if terms != stored[asset.pk]}
-    save_terms({asset.pk: terms for asset, terms in changed.items()})
-    for asset, terms in changed.items():
-        old, new = _keys_of(stored[asset.pk]), _keys_of(terms)
-        tell(session, asset, differences(old, new), audit=False)
+def _spelt(value: Any) -> Any:
+    return spell_duration(value) if isinstance(value, timedelta) else "" if value is None else value

@@ -20,7 +20,6 @@ class KeyGroup(ABC, Generic[K]):
     def apply(self, entries: Mapping[Asset, K], session: Session) -> None:
         """A key that an entry leaves out stays as it is, unless `session.prune` is set."""
 
-    @abstractmethod
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         """Remove what people configured for these workflows. What tools reported stays."""
 

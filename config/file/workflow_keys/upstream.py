@@ -44,9 +44,6 @@ class UpstreamGroup(KeyGroup[UpstreamKeys]):
         Link.objects.filter(from_asset__among=changed).delete()
         link_assets((pk, found.pk) for pk, wanted in changed.items() for found in wanted)
 
-    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
-        pass
-
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         stored, namesakes = _upstream_of(workflows), defaultdict(set)
         names = {asset.name for found in stored.values() for asset in found if asset.any_source}
