@@ -14,9 +14,9 @@ from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at, own_fault
 from deliveries.compose import compose
 from deliveries.db.isolating import isolating
+from deliveries.db.locks import outbox_lock
 from deliveries.envelopes import contents, merge_retries
 from deliveries.models import ChannelHealth, Envelope
-from deliveries.notices import outbox_lock
 from deliveries.outbox import cancel_if_empty, wake_up
 from deliveries.record import record
 from deliveries.screen import screen

@@ -1,14 +1,12 @@
 """Notices in bulk. A storm brings tens of thousands, so they are read as tuples and not as models."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from channels.models import Channel
-from deliveries.db.sql import exclusive
 from deliveries.models import Notice
 
 
@@ -31,11 +29,6 @@ class NoticeRow(NamedTuple):
     digest_from: datetime | None
     state: str
     envelope_id: int | None
-
-
-def outbox_lock() -> AbstractContextManager[None]:
-    """Held for every change to notices and envelopes, and never while sending."""
-    return exclusive("outbox")
 
 
 def read(notices: QuerySet[Notice]) -> list[NoticeRow]:

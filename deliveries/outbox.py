@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import Exists, Model, OuterRef, Q
@@ -13,9 +14,10 @@ from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
+from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import insert_rows, lock_rows
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
-from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.notices import NoticeRow
 from deliveries.source import alert_source
 from deliveries.wake import WakeUp
 
@@ -103,20 +105,17 @@ def news_goes_at_once(channel: Channel) -> bool:
 def follow_up(
     news: Sequence[tuple[NoticeRow, Topic]], channels: Mapping[int, Channel], now: datetime
 ) -> None:
+    copied = ["alert_id", "asset_id", "channel_id", "address", "connect_timeout", "read_timeout", "rule_id"]
+    values_of = attrgetter(*copied)
     rows = []
     for notice, topic in news:
         channel = channels.get(notice.channel_id)
         if channel and wants_news(channel, topic):
             at_once = news_goes_at_once(channel)
-            timing = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
-            of_rule = (notice.connect_timeout, notice.read_timeout, notice.rule_id)
-            rows.append(
-                (notice.alert_id, notice.asset_id, channel.pk, notice.address, topic, *timing, *of_rule)
-            )
-    names = ["alert_id", "asset_id", "channel", "address", "topic", "state", "due_at"]
-    names += ["connect_timeout", "read_timeout", "rule_id"]
+            state, due_at = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
+            rows.append((*values_of(notice), topic, state, due_at))
     shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}
-    insert_rows(Notice, names, rows, shared=shared)
+    insert_rows(Notice, [*copied, "topic", "state", "due_at"], rows, shared=shared)
 
 
 def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:

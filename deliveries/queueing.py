@@ -9,9 +9,10 @@ from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
+from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import insert_rows
 from deliveries.models import Envelope, LogEntry, Notice
-from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.notices import NoticeRow
 from deliveries.outbox import STRANDED, cancel_if_empty
 
 _REVIVE_FAILED = (

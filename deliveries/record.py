@@ -8,12 +8,12 @@ from channels.provider import Outcome, Result
 from deliveries import log, notices
 from deliveries.attempt import Attempt
 from deliveries.codes import ReasonCode
+from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
 from deliveries.envelopes import set_apart
 from deliveries.fate import Fate, open_fates
 from deliveries.health import note_health
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice
-from deliveries.notices import outbox_lock
 from deliveries.outbox import follow_up
 from deliveries.retry import MOST_UNANSWERED, RETRIED_FOR
 from deliveries.source import alert_source

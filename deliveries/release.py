@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 
 from channels.models import Channel
 from deliveries import envelopes, notices
+from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
 from deliveries.envelopes import Form
 from deliveries.models import ChannelHealth, Envelope, Notice
-from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.notices import NoticeRow
 from deliveries.screen import screen
 from deliveries.threads import threads_for
 
@@ -57,16 +58,15 @@ def _seal(released: Sequence[NoticeRow], channels: dict[int, Channel], now: date
         if earlier and earlier.state in resumable:
             resumed[n.id] = earlier.pk
         else:
-            messages[
-                n.channel_id, n.address, n.topic, n.template, threads.get(n.id), n.batch, earlier
-            ].append(n)
+            unanswered = earlier.unanswered if earlier else 0
+            form = Form(
+                n.channel_id, n.address, n.topic, n.template, threads.get(n.id), unanswered=unanswered
+            )
+            messages[form, n.batch, earlier].append(n)
     if resumed:
         again = Envelope.objects.filter(id__among=set(resumed.values()))
         again.update(state=Envelope.State.PENDING, due_at=now)
-    drafts = (
-        (Form(channel_id, address, topic, template, thread, unanswered=old.unanswered if old else 0), members)
-        for (channel_id, address, topic, template, thread, _, old), members in messages.items()
-    )
+    drafts = ((form, members) for (form, _batch, _earlier), members in messages.items())
     return resumed | envelopes.create(drafts, channels, now)
 
 

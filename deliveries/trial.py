@@ -13,9 +13,9 @@ from deliveries import log
 from deliveries.attempt import send
 from deliveries.codes import ReasonCode
 from deliveries.compose import time_zones
+from deliveries.db.locks import outbox_lock
 from deliveries.health import ChannelAnswer, note_health
 from deliveries.models import ChannelHealth, Installation, LogEntry
-from deliveries.notices import outbox_lock
 from templates_app.rendering import worded
 from templates_app.samples import sample_item
 

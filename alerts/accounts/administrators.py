@@ -1,19 +1,11 @@
 """An installation always keeps an administrator who can sign in."""
 
-from contextlib import AbstractContextManager
-
 from django.conf import settings
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db.models import Q, QuerySet
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
-from deliveries.db.sql import exclusive
-
-
-def administrators_lock() -> AbstractContextManager[None]:
-    """Held from asking who the administrators are until changing one."""
-    return exclusive("administrators")
 
 
 def able_administrators() -> QuerySet[User]:

@@ -5,9 +5,10 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.signing import BadSignature, TimestampSigner
 
-from alerts.accounts.administrators import able_administrators, administrators_lock
+from alerts.accounts.administrators import able_administrators
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
+from deliveries.db.locks import administrators_lock
 
 LINK_LIFETIME = timedelta(days=1)
 _SALT = "first administrator"

@@ -5,7 +5,7 @@ from itertools import count
 from django.db.models import Count, QuerySet
 
 from alerts.accounts.models import User
-from deliveries.db.sql import exclusive
+from deliveries.db.locks import own_quiet_hours_lock
 from deliveries.models import QuietHours
 
 MAX_WINDOWS = 20
@@ -18,7 +18,7 @@ def own_windows(user: User) -> QuerySet[QuietHours]:
 
 
 def save_own_window(user: User, window: QuietHours) -> None:
-    with exclusive("own quiet hours"):
+    with own_quiet_hours_lock():
         if window.pk is None:
             taken = set(QuietHours.objects.values_list("name", flat=True))
             window.name = next(name for n in count(1) if (name := f"{_prefix(user)}{n}") not in taken)

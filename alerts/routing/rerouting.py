@@ -25,9 +25,10 @@ from channels.message import Topic
 from channels.models import Channel
 from deliveries import log, notices, outbox
 from deliveries.codes import ReasonCode
+from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
 from deliveries.models import LogEntry, Notice
-from deliveries.notices import NoticeRow, outbox_lock
+from deliveries.notices import NoticeRow
 from deliveries.queueing import Route, enqueue
 
 logger = logging.getLogger(__name__)

@@ -21,9 +21,8 @@ from alerts.intake.sources.models import PollState
 from alerts.system.clock import latest_time_ahead
 from alerts.system.models import CLOCK_TOLERANCE, Pulse
 from alerts.system.pulse import INTERVAL
-from deliveries.db.locks import alerts_lock
+from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.models import Notice
-from deliveries.notices import outbox_lock
 
 logger = logging.getLogger(__name__)
 

@@ -16,9 +16,9 @@ from django.db.models import F
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
-from alerts.common.periodic.built_in import tasks_lock
 from alerts.common.periodic.models import Turn
 from alerts.common.periodic.schedule import Scheduled, read_schedule
+from deliveries.db.locks import tasks_lock
 from deliveries.db.sql import insert_rows, upsert_rows, writing
 
 logger = logging.getLogger(__name__)

@@ -7,12 +7,9 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
-from alerts.accounts.administrators import administrators_lock
 from alerts.accounts.audit.trail import record
-from alerts.facts.catalog.identity import catalog_lock
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Mute
-from alerts.routing.rules.editing import rules_lock
 from channels.models import Channel
 from config.file.document import Document
 from config.file.entry import Entry, faults_of
@@ -20,7 +17,7 @@ from config.file.problems import ConfigurationError, FileProblem, Path, unknown
 from config.file.section import Section
 from config.file.sections import SECTIONS
 from config.file.session import Applied, Session
-from deliveries.db.locks import alerts_lock
+from deliveries.db.locks import administrators_lock, alerts_lock, catalog_lock, rules_lock, subscriptions_lock
 from deliveries.db.sql import lock_rows
 from deliveries.models import QuietHours
 
@@ -62,7 +59,7 @@ def apply(
 @contextmanager
 def _alone() -> Iterator[None]:
     """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
-    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock():
+    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock(), subscriptions_lock():
         for model in (Channel, QuietHours, Mute):
             lock_rows(model._base_manager.all())
         yield

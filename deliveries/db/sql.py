@@ -1,7 +1,6 @@
 """Set-based SQL for both databases: one statement, whatever the number of rows."""
 
 import threading
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -24,16 +23,6 @@ def writing() -> Iterator[None]:
     """A transaction that writes. SQLite makes waiting writers poll, so a process's threads queue here."""
     queue = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _sqlite_writer if queue else nullcontext(), transaction.atomic(savepoint=False):
-        yield
-
-
-@contextmanager
-def exclusive(name: str) -> Iterator[None]:
-    """A transaction that no other of this name overlaps, in any process."""
-    with writing():
-        if connection.vendor == "postgresql":  # SQLite has one writer at a time anyway
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
         yield
 
 

@@ -28,6 +28,7 @@ class Instance:
             name: value for name, value in os.environ.items() if not name.startswith(_OURS)
         } | {
             "PYTHONPATH": str(ROOT),
+            "PYTHONWARNINGS": "error:Locks out of order",
             "TOCSIN_HOME": str(self.home),
             "TOCSIN_URL": self.url,
             "TOCSIN_RETRY_MINUTES": "0",  # or a client would leave a process behind

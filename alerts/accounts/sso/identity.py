@@ -9,11 +9,12 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
-from alerts.accounts.administrators import administrators_lock, is_last_administrator
+from alerts.accounts.administrators import is_last_administrator
 from alerts.accounts.audit.trail import Action, record_for_user
 from alerts.accounts.models import User
 from alerts.accounts.roles import Role
 from channels.text import clean
+from deliveries.db.locks import administrators_lock
 
 Claims = Mapping[str, Any]
 

@@ -1,13 +1,12 @@
 """Periodic tasks that exist as soon as the database does."""
 
-from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from auditlog.context import disable_auditlog
 from django.db import connection
 
-from deliveries.db.sql import exclusive
+from deliveries.db.locks import tasks_lock
 
 if TYPE_CHECKING:
     from django_celery_beat.models import PeriodicTask
@@ -78,10 +77,6 @@ _BUILT_IN = {
 def vital_tasks() -> dict[str, str]:
     """The built-in tasks that alerts depend on, each with the name that people know it by."""
     return {task: wanted.name for task, wanted in _BUILT_IN.items() if not wanted.housekeeping}
-
-
-def tasks_lock() -> AbstractContextManager[None]:
-    return exclusive("periodic tasks")
 
 
 def is_built_in(row: "PeriodicTask") -> bool:

@@ -8,8 +8,9 @@ from alerts.common.fields import arrival_times
 from alerts.detection.smart.models import MEASURES, Batch, Entity
 from alerts.detection.smart.reports import BatchReport
 from alerts.facts.backlog.queueing import await_judgement
-from alerts.facts.catalog.identity import AssetKey, asset_ids, catalog_lock
+from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
+from deliveries.db.locks import catalog_lock
 from deliveries.db.sql import insert_rows, matching, upsert_rows, writing
 
 EntityKey = tuple[int, str]

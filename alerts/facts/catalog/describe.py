@@ -14,10 +14,11 @@ from alerts.accounts.audit.actor import Actor, acting_as
 from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.accounts.models import Token
 from alerts.facts.catalog.claims import Said, Teller, retell, values_of
-from alerts.facts.catalog.identity import AssetKey, asset_ids, catalog_lock
+from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim, asset_label, lineage_changed
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.catalog.reports import DETAILS, AssetDetails
+from deliveries.db.locks import catalog_lock
 from deliveries.db.sql import insert_rows, matching, select, update_rows, upsert_rows
 
 # Rules and mutes choose by tags and domains.
@@ -49,13 +50,13 @@ def describe_assets(descriptions: Sequence[Description]) -> None:
         last = dict(zip(told, descriptions, strict=True))
         before = _claims(id__in=matching(Claim, _KEY, [(pk, *teller) for pk, teller in last]))
         after = {key: dict(before.get(key, {})) for key in last}
-        for claim, (asset, _, at, details, _), keys in zip(told, descriptions, upstream, strict=True):
-            said, moment = after[claim], at.timestamp()
+        for claim, description, keys in zip(told, descriptions, upstream, strict=True):
+            said, moment, details = after[claim], description.at.timestamp(), description.details
             for name in DETAILS & details.model_fields_set:
                 field = "url" if name == "link" else name
                 if (value := getattr(details, name)) is not None and moment >= said.get(field, [0])[0]:
                     if name == "upstream":
-                        value = sorted({ids[key] for key in keys} - {ids[asset]})
+                        value = sorted({ids[key] for key in keys} - {ids[description.asset]})
                     said[field] = [moment, value]
         changed = {key: said for key, said in after.items() if values_of(said) != values_of(before.get(key))}
         if changed:

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Collection
-from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from django.dispatch import Signal
 
 from alerts.common.lengths import MAX_NAME
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
-from deliveries.db.sql import append_rows, exclusive, select, update_rows
+from deliveries.db.locks import catalog_lock
+from deliveries.db.sql import append_rows, select, update_rows
 
 # Sent with `originals`: for each new asset's id, the id of the asset that was set up by that name alone.
 namesakes_seen = Signal()
@@ -19,11 +19,6 @@ class AssetKey(NamedTuple):
     name: str
     source: str
     type: str
-
-
-def catalog_lock() -> AbstractContextManager[None]:
-    """Held while assets are created or described. Take it before storing facts, never after."""
-    return exclusive("catalog")
 
 
 def asset_ids(keys: Collection[AssetKey]) -> dict[AssetKey, int]:

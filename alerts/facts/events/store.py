@@ -12,13 +12,14 @@ from alerts.common.fields import arrival_times
 from alerts.common.slow_clocks import may_be_slow, move_after_successes
 from alerts.facts.backlog.queueing import await_judgement
 from alerts.facts.catalog.describe import Description, describe_assets, link_assets
-from alerts.facts.catalog.identity import AssetKey, asset_ids, catalog_lock
+from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.catalog.reports import DETAILS
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.events.reports import AssetReport, CheckReport, EventReportBase, TestResult
 from alerts.facts.uptime.lateness import Arrival
+from deliveries.db.locks import catalog_lock
 from deliveries.db.sql import insert_rows
 
 # Without a time or a run, only its nearness tells a repeated report from a new result that is the same.
@@ -104,19 +105,19 @@ def _row(
         [report.type, asset_id, report.source, status, report.at, data], option=orjson.OPT_SORT_KEYS
     )
     return EventRow(
-        hashlib.sha256(content).hexdigest()[:32],
-        report.type,
-        asset_id,
-        table_id,
-        report.source,
-        status,
-        min(report.at or now, now),  # a reporter's clock may be ahead
-        now,
-        arrival.late_at(report.at or now, now),
-        report.updated_by,
-        report.is_bot,
-        report.url,
-        data,
+        key=hashlib.sha256(content).hexdigest()[:32],
+        type=report.type,
+        asset=asset_id,
+        table=table_id,
+        source=report.source,
+        status=status,
+        at=min(report.at or now, now),  # a reporter's clock may be ahead
+        reported_at=now,
+        late_at=arrival.late_at(report.at or now, now),
+        updated_by=report.updated_by,
+        is_bot=report.is_bot,
+        url=report.url,
+        data=data,
     )
 
 
@@ -129,8 +130,8 @@ def _without_repeats(undated: list[EventRow]) -> list[EventRow]:
     )
     stored = defaultdict(list)
     reported: defaultdict[tuple[int, str, str], list[EventRow]] = defaultdict(list)
-    for *series, key in recent.order_by("at", "id").values_list("asset", "type", "source", "key"):
-        stored[tuple(series)].append(key.partition(":")[0])
+    for event in recent.order_by("at", "id").values_list("asset", "type", "source", "key", named=True):
+        stored[event.asset, event.type, event.source].append(event.key.partition(":")[0])
     for row in undated:
         rows = reported[row.asset, row.type, row.source]
         if not rows or rows[-1].key != row.key:

@@ -12,7 +12,8 @@ from alerts.incidents.causes.grouping import group, roots_of
 from alerts.incidents.causes.models import Change, Link
 from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, symptoms_of
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
-from deliveries.db.sql import exclusive, upsert_rows
+from deliveries.db.locks import causes_lock
+from deliveries.db.sql import upsert_rows
 from deliveries.wake import WakeUp
 
 logger = logging.getLogger(__name__)
@@ -22,10 +23,10 @@ _FIELDS = ["alert", "cause", "via", "reason", "through"]
 
 
 def regroup() -> None:
-    """One query if nothing has changed. Its lock is the last that anyone takes."""
+    """One query if nothing has changed."""
     if not Change.objects.exists():
         return
-    with exclusive("causes"):
+    with causes_lock():
         if changes := dict(Change.objects.values_list("id", "since")):
             try:
                 with transaction.atomic():

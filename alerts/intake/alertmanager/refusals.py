@@ -7,8 +7,9 @@ from django.utils import timezone
 
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.services.models import Condition
-from alerts.intake.alertmanager.store import ConditionReport, conditions_lock, store_conditions
+from alerts.intake.alertmanager.store import ConditionReport, store_conditions
 from channels.message import Severity
+from deliveries.db.locks import conditions_lock
 
 _FINGERPRINT = "refused"
 # A group is sent again every four hours by default. One that is accepted meanwhile may be another group.

@@ -1,7 +1,6 @@
 """Storing conditions, which are reported again and again while they last."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,7 +10,8 @@ from alerts.facts.backlog.queueing import await_judgement
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.services.models import Condition
-from deliveries.db.sql import exclusive, insert_rows, matching, update_rows
+from deliveries.db.locks import conditions_lock
+from deliveries.db.sql import insert_rows, matching, update_rows
 
 # "Firing" so soon after "resolved" is a late copy from another member of a cluster. Any later it is
 # true: a monitoring system that was cut off resumes its alerts with their first start times.
@@ -27,10 +27,6 @@ class ConditionReport(NamedTuple):
     title: str
     summary: str
     details: dict[str, Any]
-
-
-def conditions_lock() -> AbstractContextManager[None]:
-    return exclusive("conditions")
 
 
 def store_conditions(

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from alerts.common.fields import arrival_times
 from alerts.facts.catalog.describe import Description, describe_assets
-from alerts.facts.catalog.identity import AssetKey, catalog_lock
+from alerts.facts.catalog.identity import AssetKey
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.events.reports import EVENT_REPORTS
@@ -32,6 +32,7 @@ from alerts.intake.openlineage.links import links
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.outcome import KEEP, WAIT_FOR_ROOT, outcomes
 from alerts.intake.openlineage.spec import LineageEvent, LineageJob, Parent, RunOfEvent
+from deliveries.db.locks import catalog_lock
 
 ROOTS_AT_ONCE = 1_000
 

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.models import Team
-from alerts.routing.rules.editing import rules_lock
+from deliveries.db.locks import rules_lock
 
 
 def save_team(team: Team, members: Iterable[User], *, check_names: bool = True) -> None:

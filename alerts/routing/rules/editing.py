@@ -1,7 +1,6 @@
 """Saving a rule. Pages, the API and `apply` all come through here."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import pydantic
@@ -16,8 +15,7 @@ from alerts.routing.rules.spec import Destination, Parts
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS, internal_for, triggers_for
 from channels.models import Channel
 from channels.text import clean, one_line
-from deliveries.db.locks import alerts_lock
-from deliveries.db.sql import exclusive
+from deliveries.db.locks import alerts_lock, rules_lock
 
 Path = tuple[str | int, ...]
 
@@ -35,10 +33,6 @@ class RuleError(Exception):
 
 class StaleRuleError(Exception):
     """Someone else has saved or deleted the rule since it was read."""
-
-
-def rules_lock() -> AbstractContextManager[None]:
-    return exclusive("rules")
 
 
 def delete_rule(rule: Rule) -> None:

@@ -12,13 +12,12 @@ from alerts.accounts.people.models import Team
 from alerts.accounts.people.names import name_key
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import Alert
-from alerts.routing.rules.editing import rules_lock
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.models import Subscription
 from alerts.routing.workflows.subscriptions import choices_of, save_choices
 from channels.models import Channel
+from deliveries.db.locks import outbox_lock, rules_lock
 from deliveries.models import Envelope, Notice
-from deliveries.notices import outbox_lock
 
 # Sent under `rules_lock` with `renamed`, which gives a list of the sender's names as they now read.
 name_changed = Signal()

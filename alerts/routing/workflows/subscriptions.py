@@ -14,7 +14,8 @@ from alerts.facts.catalog.identity import namesakes_seen
 from alerts.facts.catalog.models import Asset
 from alerts.routing.workflows.models import Subscription
 from channels.models import Channel
-from deliveries.db.sql import exclusive, insert_rows, writing
+from deliveries.db.locks import subscriptions_lock
+from deliveries.db.sql import insert_rows, writing
 
 Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
 choices_stored = Signal()  # with `choices`: the whole of each workflow's new choice
@@ -34,7 +35,7 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
 
     `former_users` are accepted as recipients too, so that an export can be restored as it was.
     """
-    with exclusive("subscriptions"):
+    with subscriptions_lock():
         stored = choices_of(wanted)
         tidy = {
             pk: {c: sorted({a.lower() for a in who}) for c, who in choice.items()}
@@ -57,7 +58,7 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
 
 def hold_choice(asset_id: int, version: str) -> None:
     """Refuse unless the choice is the one an editor started from. It stays so until the caller commits."""
-    with exclusive("subscriptions"):
+    with subscriptions_lock():
         stored = choices_of([asset_id])[asset_id]
     ensure_unchanged(stored, version)
 
@@ -70,7 +71,7 @@ def replace_choice(asset_id: int, choice: Choice, version: str) -> None:
 
 def add_channels(asset_ids: Collection[int], added: Choice) -> list[int]:
     """Each workflow keeps the channels and recipients that it has."""
-    with exclusive("subscriptions"):
+    with subscriptions_lock():
         stored = choices_of(asset_ids)
         return save_choices(
             {
@@ -81,7 +82,7 @@ def add_channels(asset_ids: Collection[int], added: Choice) -> list[int]:
 
 
 def remove_channels(asset_ids: Collection[int], channel_ids: Collection[int]) -> list[int]:
-    with exclusive("subscriptions"):
+    with subscriptions_lock():
         stored = choices_of(asset_ids)
         return save_choices(
             {

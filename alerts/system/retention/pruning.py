@@ -9,8 +9,7 @@ from alerts.detection.judging import judge_backlog
 from alerts.facts.uptime.heartbeat import OUTAGE
 from alerts.facts.uptime.models import Uptime
 from alerts.system.retention.policy import EXPIRING, Expiry
-from deliveries.db.locks import alerts_lock
-from deliveries.notices import outbox_lock
+from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.wake import OneAtATime
 
 ROWS_AT_ONCE = 500

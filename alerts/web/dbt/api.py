@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from alerts.accounts.roles import Permission
 from alerts.common.budget import COUNTED
-from alerts.facts.catalog.identity import AssetKey, catalog_lock
+from alerts.facts.catalog.identity import AssetKey
 from alerts.facts.events.reports import AnyEventReport
 from alerts.facts.events.store import store_events
 from alerts.facts.uptime.lateness import Arrival
@@ -18,6 +18,7 @@ from alerts.web.api.auth import Requires, reporter_of
 from alerts.web.api.body import documented_body, read_items
 from alerts.web.api.errors import REFUSALS
 from alerts.web.dbt.signature import DbtCloudSignature
+from deliveries.db.locks import catalog_lock
 
 router = Router(tags=["dbt"])
 

@@ -7,10 +7,10 @@ from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import version_of
-from alerts.routing.rules.editing import rules_lock
 from alerts.web.pages.access import demand, requires
 from alerts.web.pages.shell import render_page
 from alerts.web.templating.forms import SavedTemplateForm
+from deliveries.db.locks import rules_lock
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
 
 _STALE = "Someone else has saved this template since you opened it. Save again to replace their version."

@@ -7,13 +7,11 @@ import pytest
 from django.contrib.admin import site
 from django.db import connection, connections, transaction
 
-from alerts.accounts.administrators import administrators_lock
 from alerts.incidents.alerts.models import Mute
-from alerts.routing.rules.editing import rules_lock
 from channels.models import Channel
 from deliveries.admin.channels import ChannelAdmin
+from deliveries.db.locks import administrators_lock, outbox_lock, rules_lock, subscriptions_lock
 from deliveries.models import QuietHours
-from deliveries.notices import outbox_lock
 from tests.support.factories import make_webhook
 from tests.support.programs import wait_until
 
@@ -45,6 +43,7 @@ def someone_waits():
         (nullcontext, QuietHours),
         (administrators_lock, None),
         (rules_lock, None),
+        (subscriptions_lock, None),
     ],
 )
 def test_the_form_finishes_and_then_the_file_is_applied(tocsin, lock, model):

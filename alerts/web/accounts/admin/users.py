@@ -12,7 +12,7 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 from unfold.decorators import display
 
-from alerts.accounts.administrators import administrators_lock, is_last_administrator
+from alerts.accounts.administrators import is_last_administrator
 from alerts.accounts.links import Purpose, lifetime_in_words, make_link, purpose_for
 from alerts.accounts.mail import link_mailer, mail_server
 from alerts.accounts.models import User
@@ -20,6 +20,7 @@ from alerts.web.accounts.admin.named import NamedAdmin
 from alerts.web.accounts.admin.user_form import UserForm
 from channels.provider import Result
 from deliveries.admin import once
+from deliveries.db.locks import administrators_lock
 
 
 @admin.register(User)

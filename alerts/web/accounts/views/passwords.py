@@ -20,7 +20,7 @@ from alerts.web.accounts.forms import AddressForm, NewPassword, WelcomeForm
 from alerts.web.accounts.views.door import door, let_in, notice
 from alerts.web.pages.access import public
 from channels.provider import Outcome, Result
-from deliveries.db.sql import exclusive
+from deliveries.db.locks import password_links_lock
 
 logger = logging.getLogger(__name__)
 # So that a stranger cannot fill someone's mailbox.
@@ -39,7 +39,7 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return door(request, "forgot_password", title, form=form)
     email = form.cleaned_data["email"]
-    with exclusive("password links"):
+    with password_links_lock():
         user = User.objects.filter(email=email.lower(), is_active=True).first()
         link = make_link(user) if user and _may_reset(user) else None
     if user and link:
@@ -75,7 +75,7 @@ def set_password(request: HttpRequest, pk: int, secret: str) -> HttpResponse:
         form, title = NewPassword(request.POST or None), "Choose a new password"
     if not form.is_valid():
         return door(request, "set_password", title, form=form, email=user.email)
-    with exclusive("password links"), acting_as(user.email, client_address(request)):
+    with password_links_lock(), acting_as(user.email, client_address(request)):
         if (user := link_holder(pk, secret)) is None:
             return _dead_link(request)
         user.name = form.cleaned_data.get("name", user.name)

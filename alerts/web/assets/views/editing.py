@@ -8,13 +8,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import version_of
-from alerts.facts.catalog.identity import catalog_lock
 from alerts.facts.catalog.models import Asset
 from alerts.routing.people.warnings import warnings_on_people
 from alerts.web.pages.access import requires
 from alerts.web.pages.ids import posted_ids
 from alerts.web.pages.shell import render_page
 from alerts.web.workflows.asset_form import AssetForm
+from deliveries.db.locks import catalog_lock
 
 MATCHES_SHOWN = 10
 _CONFLICT = (
