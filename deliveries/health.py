@@ -21,7 +21,7 @@ class ChannelAnswer(NamedTuple):
     channel: Channel
     outcome: Outcome
     address: str = ""
-    # If the channel has delivered anything since then, a refusal is this message's own trouble.
+    # If the channel has delivered anything since then, a refusal is this message's own fault.
     in_question_since: datetime | None = None
 
 

@@ -1,4 +1,4 @@
-"""What a message adds to its alerts: that it is a reminder, say, and how long the trouble has lasted."""
+"""What a message adds to its alerts: that it is a reminder, say, and how long the problem has lasted."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta

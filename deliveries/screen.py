@@ -173,20 +173,14 @@ def _end_unsendable(
     )
     covered = set()
     undecided: dict[int, datetime] = {}  # when another channel will first be tried
-    for alert_id, state, progress, attempts, *waits in elsewhere.values_list(
-        "alert_id",
-        "state",
-        "envelope__state",
-        "envelope__attempts",
-        "due_at",
-        "channel__health__next_send_at",
-    ):
-        untried = state == Notice.State.BATCHED and (progress == Envelope.State.SENDING or not attempts)
-        if state in (Notice.State.SENT, Notice.State.HELD):
-            covered.add(alert_id)
-        elif state == Notice.State.WAITING or untried:
-            tried_at = max(filter(None, (now, *waits)))
-            undecided[alert_id] = min(tried_at, undecided.get(alert_id, tried_at))
+    names = ["alert_id", "state", "due_at", "envelope__state", "envelope__attempts"]
+    for other in elsewhere.values_list(*names, "channel__health__next_send_at", named=True):
+        untried = other.envelope__state == Envelope.State.SENDING or not other.envelope__attempts
+        if other.state in (Notice.State.SENT, Notice.State.HELD):
+            covered.add(other.alert_id)
+        elif other.state == Notice.State.WAITING or (other.state == Notice.State.BATCHED and untried):
+            tried_at = max(filter(None, (now, other.due_at, other.channel__health__next_send_at)))
+            undecided[other.alert_id] = min(tried_at, undecided.get(other.alert_id, tried_at))
     undecided = {alert_id: at for alert_id, at in undecided.items() if alert_id not in covered}
 
     ended = [notice for notice in unsendable if notice.alert_id not in undecided]

@@ -33,8 +33,8 @@ def _threads_of_news(news: Sequence[NoticeRow]) -> dict[int, int]:
     if not news:
         return {}
     rows = _posted(news).filter(alert_id__among={notice.alert_id for notice in news})
-    places = rows.values_list("alert_id", "channel", "envelope__thread_id", "envelope")
-    threads = {(alert_id, channel_id): first or own for alert_id, channel_id, first, own in places}
+    places = rows.values("alert_id", "channel", "envelope__thread_id", "envelope")
+    threads = {(p["alert_id"], p["channel"]): p["envelope__thread_id"] or p["envelope"] for p in places}
     return {n.id: threads[n.alert_id, n.channel_id] for n in news if (n.alert_id, n.channel_id) in threads}
 
 

@@ -53,18 +53,16 @@ def _stop(policies: Mapping[int, Policy], now: datetime) -> None:
     )
     over = _running().filter((~attached & ~by_rule) | Exists(answered))
     over = over.annotate(repeat_by=Subquery(answered.values("alert__acknowledged_by")[:1]))
-    rows = over.values_list(
-        "id", "policy", "alert", "alert__asset", "alert__acknowledged_by", "repeat_by", "alert__resolved_at"
-    )
+    names = ("id", "policy", "alert", "alert__asset", "alert__acknowledged_by", "alert__resolved_at")
     stopped: dict[str, list[log.About]] = {}
     ids, resolved = [], []
-    for pk, policy_id, alert_id, asset_id, own_by, repeat_by, resolved_at in rows:
-        by = own_by or repeat_by
-        why = stopped_by(by, resolved_at is not None) or "the policy no longer applies"
-        reason = f'The escalation "{policies[policy_id]}" stopped: {why}'
-        stopped.setdefault(reason, []).append(log.About(alert_id, asset_id))
-        ids.append((pk, None))
-        resolved += [] if by else [alert_id]
+    for row in over.values_list(*names, "repeat_by", named=True):
+        by = row.alert__acknowledged_by or row.repeat_by
+        why = stopped_by(by, row.alert__resolved_at is not None) or "the policy no longer applies"
+        reason = f'The escalation "{policies[row.policy]}" stopped: {why}'
+        stopped.setdefault(reason, []).append(log.About(row.alert, row.alert__asset))
+        ids.append((row.id, None))
+        resolved += [] if by else [row.alert]
     update_rows(Escalation, ["id", "due_at"], ids)
     if resolved:  # a repeat that is still open now needs an escalation of its own
         Escalation.objects.filter(alert__state=Alert.State.OPEN, follows__among=resolved).delete()
@@ -104,21 +102,22 @@ def _start(now: datetime) -> None:
         .annotate(tried_at=Subquery(tries.values("entry__at")[:1]))
         # Attaching a policy must not wake everyone for what was sent long ago.
         .filter(tried_at__gte=now - ALERT_WINDOW)
-        .values_list("tried_at", "id", "policy_id", "asset", "problem")
+        .values_list("tried_at", "id", "policy_id", "asset", "problem", named=True)
     }
     if not found:
         return
-    muted = mute_holds({row[1] for row in found}, now)
-    same_assets = _running().filter(alert__asset__among={row[3] for row in found})
+    muted = mute_holds({row.id for row in found}, now)
+    same_assets = _running().filter(alert__asset__among={row.asset for row in found})
     leaders = {
-        row[1:]: row[0]
-        for row in same_assets.values_list("alert", "policy", "alert__asset", "alert__problem")
+        (row.policy, row.alert__asset, row.alert__problem): row.alert
+        for row in same_assets.values_list("alert", "policy", "alert__asset", "alert__problem", named=True)
     }
     rows = []
-    for tried_at, pk, policy_id, asset_id, problem in sorted(found):
-        started_at = (muted[pk].until or now) if pk in muted else tried_at
-        leader = leaders.setdefault((policy_id, asset_id, problem), pk)
-        rows.append((pk, policy_id, started_at, *((now, None) if leader == pk else (None, leader))))
+    for row in sorted(found):
+        started_at = (muted[row.id].until or now) if row.id in muted else row.tried_at
+        leader = leaders.setdefault((row.policy_id, row.asset, row.problem), row.id)
+        due_at, follows = (now, None) if leader == row.id else (None, leader)
+        rows.append((row.id, row.policy_id, started_at, due_at, follows))
     insert_rows(Escalation, ["alert", "policy", "started_at", "due_at", "follows"], rows)
 
 

@@ -31,7 +31,16 @@ def alert_on(
         parts = [AssetKey(fault.part, "tocsin", AssetType.SERVICE) for fault in faults]
         assets = asset_ids(parts)
         findings = [
-            Finding(fault.key, assets[part], kind, problem, severity, fault.title, fault.summary, now)
+            Finding(
+                key=fault.key,
+                asset_id=assets[part],
+                kind=kind,
+                problem=problem,
+                severity=severity,
+                title=fault.title,
+                summary=fault.summary,
+                occurred_at=now,
+            )
             for fault, part in zip(faults, parts, strict=True)
         ]
         raise_alerts(findings, now)

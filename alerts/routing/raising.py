@@ -57,7 +57,13 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         raised = _insert(findings, now)
         new = [
             AlertRow(
-                raised[f.key], f.asset_id, f.kind, f.severity, f.occurred_at, f.withheld_for, f.withheld_until
+                id=raised[f.key],
+                asset_id=f.asset_id,
+                kind=f.kind,
+                severity=f.severity,
+                occurred_at=f.occurred_at,
+                withheld_for=f.withheld_for,
+                withheld_until=f.withheld_until,
             )
             for f in findings
             if f.key in raised

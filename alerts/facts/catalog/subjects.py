@@ -73,10 +73,18 @@ def _own(assets: QuerySet[Asset], directory: Directory) -> dict[int, Subject]:
     # Assets share few owners, domains and tags, so each distinct value is parsed and folded once.
     word, listed = cache(lambda text: folded([text])), cache(lambda text: folded(orjson.loads(text)))
     people = cache(lambda text: frozenset().union(*map(directory.keys_of, orjson.loads(text))))
-    lists = [Cast(name, TextField()) for name in ("owners", "tags")]
+    rows = assets.annotate(owners_json=Cast("owners", TextField()), tags_json=Cast("tags", TextField()))
     return {
-        pk: Subject(pk, kind, name, folded([name]), people(owners), word(domain), listed(tags))
-        for pk, kind, name, domain, owners, tags in assets.values_list("id", "type", "name", "domain", *lists)
+        row.id: Subject(
+            id=row.id,
+            type=row.type,
+            label=row.name,
+            name=folded([row.name]),
+            owner=people(row.owners_json),
+            domain=word(row.domain),
+            tag=listed(row.tags_json),
+        )
+        for row in rows.values_list("id", "type", "name", "domain", "owners_json", "tags_json", named=True)
     }
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Case, Q, When
+from django.db.models import Case, Q, QuerySet, When
 from django.db.models.fields.json import KT
 
 from alerts.detection.rules import event_findings, run_findings
@@ -19,11 +19,6 @@ from channels.message import Severity
 
 PERIOD = timedelta(days=30)
 MAX_FACTS = 3_000_000
-# The columns that decide an event's sort.
-EVENT_TRAITS = (
-    *("asset", "type", "status", "is_bot"),
-    Case(When(status__in=event_findings.BAD, then=KT("data__severity"))),
-)
 # Alerts of the other kinds do not depend on routing, and are replayed as they were raised.
 _FROM_FACTS = {Kind.RUN_FAILED, Kind.RUN_STATUS, *(k for pair in event_findings.KINDS.values() for k in pair)}
 
@@ -42,6 +37,16 @@ class Sort(NamedTuple):
     problem: str
 
 
+class EventTraits(NamedTuple):
+    """The columns that decide an event's sort."""
+
+    asset: int
+    type: str
+    status: str
+    is_bot: bool
+    severity: str | None
+
+
 class ReplayedAlert(NamedTuple):
     key: str  # that of its alert
     sort: int  # a position in `History.sorts`
@@ -58,9 +63,11 @@ class History:
         self.start, self.end = self.period = now - PERIOD, now
         theirs = Q() if asset_ids is None else Q(asset__among=list(asset_ids))
         self.runs = Run.objects.filter(theirs, at__range=self.period)
-        self.events = Event.objects.filter(theirs, at__range=self.period, type__in=event_findings.KINDS)
+        severity = Case(When(status__in=event_findings.BAD, then=KT("data__severity")))
+        events = Event.objects.filter(theirs, at__range=self.period, type__in=event_findings.KINDS)
+        self.events: QuerySet[Any] = events.annotate(severity=severity)
         self.alerts = Alert.objects.filter(theirs, occurred_at__gte=self.start, raised_at__lte=now)
-        self.facts = self.runs.count() + self.events.count()
+        self.facts = self.runs.count() + events.count()
         if self.facts > MAX_FACTS:
             raise TooMuchHistoryError(
                 f"A backtest takes up to {MAX_FACTS:,} runs and events, and there are {self.facts:,}."
@@ -68,8 +75,8 @@ class History:
         self._positions: dict[Sort, int] = {}
         self.run_sorts = {key: self._position(_sort_of_run(*key)) for key in sorted(self._run_statuses())}
         self.event_sorts = {
-            traits: self._position(_sort_of_event(*traits))
-            for traits in self.events.values_list(*EVENT_TRAITS).distinct()
+            traits: self._position(_sort_of_event(traits))
+            for traits in map(EventTraits._make, self.events.values_list(*EventTraits._fields).distinct())
         }
         self.raised = self._raised()
         self.sorts = list(self._positions)
@@ -90,12 +97,13 @@ class History:
     def _raised(self) -> list[ReplayedAlert]:
         times = ("occurred_at", "raised_at", "resolved_at", "acknowledged_at")
         rows = self.alerts.exclude(kind__in=_FROM_FACTS | INFORMATIONAL_KINDS).values_list(
-            "key", "asset", "kind", "severity", "problem", "details", *times
+            "key", "asset", "kind", "severity", "problem", "details", *times, named=True
         )
         items = []
-        for key, asset_id, kind, severity, problem, details, *life in rows.iterator():
-            sort = Sort(asset_id, kind, severity, trigger_inputs.of_alert(kind, details), problem)
-            items.append(ReplayedAlert(key, self._position(sort), *life))
+        for row in rows.iterator():
+            trigger_input = trigger_inputs.of_alert(row.kind, row.details)
+            sort = self._position(Sort(row.asset, row.kind, row.severity, trigger_input, row.problem))
+            items.append(ReplayedAlert(row.key, sort, **{name: getattr(row, name) for name in times}))
         return items
 
 
@@ -106,8 +114,7 @@ def _sort_of_run(asset_id: int, status: str) -> Sort:
     return Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM)
 
 
-def _sort_of_event(asset_id: int, type: str, status: str, by_bot: bool, severity: str | None) -> Sort:
-    kind, problem = event_findings.kind_and_problem(type, status)
-    return Sort(
-        asset_id, kind, severity or Severity.INFO, trigger_inputs.of_event(type, status, by_bot), problem
-    )
+def _sort_of_event(event: EventTraits) -> Sort:
+    kind, problem = event_findings.kind_and_problem(event.type, event.status)
+    what = trigger_inputs.of_event(event.type, event.status, event.is_bot)
+    return Sort(event.asset, kind, event.severity or Severity.INFO, what, problem)

@@ -11,13 +11,14 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, When
 
 from alerts.common.alert_window import is_history
 
+TIMES = ("at", "reported_at", "late_at")  # the columns that `heard_at` reads
 _JUDGED_TOGETHER = timedelta(milliseconds=50)
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def heard_at(at: datetime, reported_at: datetime, late_at: datetime | None) -> datetime:
+def heard_at(fact: Any) -> datetime:
     """Imported history is replayed as if it had been reported when it happened."""
-    moment = at if is_history(at, reported_at, late_at) else reported_at
+    moment: datetime = fact.at if is_history(fact.at, fact.reported_at, fact.late_at) else fact.reported_at
     # The runs of one report are stamped a microsecond apart, and a worker judges them together.
     return moment + (_EPOCH - moment) % _JUDGED_TOGETHER
 
@@ -41,20 +42,15 @@ class Recoveries:
         rivals = successes.filter(
             asset=OuterRef("asset"), at__gte=OuterRef("at"), at__lte=OuterRef("reported_at")
         ).exclude(id=OuterRef("id"))
-        times = ("asset", "at", "reported_at", "late_at")
-        rows = list(
-            successes.filter(id__among=following, at__range=period).values_list(*times, Exists(rivals))
-        )
-        unsure = {
-            pk
-            for pk, at, reported_at, late_at, rival in rows
-            if rival and not is_history(at, reported_at, late_at)
-        }
+        deciding = successes.filter(id__among=following, at__range=period).annotate(rivalled=Exists(rivals))
+        rows: list[Any] = list(deciding.values_list("asset", *TIMES, "rivalled", named=True))
+        unsure = {r.asset for r in rows if r.rivalled and not is_history(r.at, r.reported_at, r.late_at)}
         if unsure:
-            rows += successes.filter(asset__among=unsure, at__range=period).values_list(*times)
+            others = successes.filter(asset__among=unsure, at__range=period)
+            rows += others.values_list("asset", *TIMES, named=True)
         by_asset = defaultdict(list)
-        for asset_id, at, reported_at, late_at, *_ in rows:
-            by_asset[asset_id].append((at, heard_at(at, reported_at, late_at)))
+        for row in rows:
+            by_asset[row.asset].append((row.at, heard_at(row)))
         self._by_asset = {asset_id: _first_heard(found) for asset_id, found in by_asset.items()}
 
     def of(self, asset_id: int, failed_at: datetime, raised_at: datetime) -> datetime | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from alerts.insight.backtest.checks import RUN_OUT
 from alerts.insight.backtest.escalations import Escalations
@@ -15,16 +16,23 @@ from alerts.routing.resolver.routes import window_of
 from deliveries.models import Notice
 
 
+class Unheard(NamedTuple):
+    """An alert that only a policy takes up, and the check that finds it."""
+
+    check: datetime
+    item: ReplayedAlert
+
+
 def replay(history: History, excerpt: Excerpt, plan: Plan) -> Iterator[Sent]:
     """In order of time. What is on its way at the history's end follows, and escalates no further."""
     outbox = Outbox(history, plan)
     escalations = Escalations(history, plan, outbox)
     unheard = _queue(history, excerpt, plan, outbox, escalations)
-    while times := [t for t in (unheard and unheard[-1][0], escalations.next_due, outbox.next_due) if t]:
+    while times := [t for t in (unheard and unheard[-1].check, escalations.next_due, outbox.next_due) if t]:
         if (now := min(times)) > history.end:
             break
-        if unheard and unheard[-1][0] == now:
-            escalations.start(unheard.pop()[1], now)
+        if unheard and unheard[-1].check == now:
+            escalations.start(unheard.pop().item, now)
         elif escalations.next_due == now:
             escalations.advance()
         else:
@@ -45,8 +53,8 @@ def _start_escalations(messages: list[Sent], plan: Plan, escalations: Escalation
 
 def _queue(
     history: History, excerpt: Excerpt, plan: Plan, outbox: Outbox, escalations: Escalations
-) -> list[tuple[datetime, ReplayedAlert]]:
-    """Returns the alerts that only a policy takes up, each with its check; the earliest last."""
+) -> list[Unheard]:
+    """Returns what has no route, the earliest last."""
     noise, unheard = withheld(history, excerpt, plan.noise), []
 
     @lru_cache(maxsize=10_000)
@@ -66,8 +74,8 @@ def _queue(
                 notice.batch = notice.occasion = Notice.Occasion.REPEATS
                 outbox.add_until_resolved(notice, raised_at, summary_at)
             elif route.due_at and (gathering := window(item.sort, raised_at)):
-                notice.batch = gathering[0]
-                outbox.add(notice, gathering[1])
+                notice.batch, due_at = gathering
+                outbox.add(notice, due_at)
             elif not route.waits_for_check:
                 outbox.add(notice, raised_at)
             elif check := plan.checks.first_from(raised_at):
@@ -76,5 +84,7 @@ def _queue(
             if escalates:
                 escalations.notices[item.key].append(notice)
         if not routes and (check := plan.checks.first_from(raised_at)):
-            unheard.append((check, item))
-    return sorted(unheard, key=lambda one: (one[0], one[1].raised_at, one[1].occurred_at), reverse=True)
+            unheard.append(Unheard(check, item))
+    return sorted(
+        unheard, key=lambda one: (one.check, one.item.raised_at, one.item.occurred_at), reverse=True
+    )

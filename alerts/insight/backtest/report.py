@@ -57,11 +57,12 @@ def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, 
     zones = {email: ZoneInfo(zone) for email, zone in User.objects.values_list("email", "timezone")}
     readers = timezone.get_current_timezone()
     found = defaultdict[str, MessageCount](MessageCount)
-    for at, channel, address, topic, notices in replay(history, excerpt, plan):
-        tally = found[destination_name(channel.name, address)]
+    for sent in replay(history, excerpt, plan):
+        tally = found[destination_name(sent.channel.name, sent.address)]
         tally.messages += 1
-        tally.at_night += not DAYBREAK <= at.astimezone(zones.get(address, readers)).time() < NIGHTFALL
-        tally.alerts += len(notices) if topic is RAISED else 0
+        local_time = sent.at.astimezone(zones.get(sent.address, readers)).time()
+        tally.at_night += not DAYBREAK <= local_time < NIGHTFALL
+        tally.alerts += len(sent.notices) if sent.topic is RAISED else 0
     return found
 
 

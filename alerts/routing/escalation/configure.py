@@ -24,10 +24,9 @@ class HandlingSettings(NamedTuple):
 
 
 def settings_of(asset_ids: Collection[int]) -> dict[int, HandlingSettings]:
-    stored = Handling.objects.filter(asset__among=asset_ids).values_list("pk", *HandlingSettings._fields)
-    return dict.fromkeys(asset_ids, HandlingSettings()) | {
-        row[0]: HandlingSettings(*row[1:]) for row in stored
-    }
+    stored = Handling.objects.filter(asset__among=asset_ids).values("pk", *HandlingSettings._fields)
+    found = {row.pop("pk"): HandlingSettings(**row) for row in stored}
+    return dict.fromkeys(asset_ids, HandlingSettings()) | found
 
 
 def check_settings(settings: HandlingSettings) -> None:

@@ -19,7 +19,8 @@ def judge_sample(
     chart: bool,
 ) -> None:
     """A measure is skipped if it is missing, impossible, or no newer than the last of its kind."""
-    _, rows, latency_ms, source_rows, target_rows = sample
+    rows, latency_ms = sample.rows, sample.latency_ms
+    source_rows, target_rows = sample.source_rows, sample.target_rows
     rows_band = latency_band = None
 
     if rows is not None and 0 <= rows <= LARGEST_VALUE and at > state.get("rows_at", -inf):

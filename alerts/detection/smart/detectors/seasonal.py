@@ -24,9 +24,9 @@ def observe(
     quarter = midnight + local.hour * 4 + local.minute // 15
     oldest = midnight - max(DAYS_KEPT, settings.seasonal_min_days) * QUARTERS_PER_DAY
 
-    kept = [entry for entry in history.get(str(local.hour), ()) if entry[0] >= oldest]
-    earlier = [entry for entry in kept if entry[0] < midnight]
-    if not kept or quarter > kept[-1][0]:
+    kept = [[when, value] for when, value in history.get(str(local.hour), ()) if when >= oldest]
+    earlier = [(when, value) for when, value in kept if when < midnight]
+    if all(quarter > when for when, _ in kept):
         history[str(local.hour)] = [*kept, [quarter, rows]]
     if len({when // QUARTERS_PER_DAY for when, _ in earlier}) < settings.seasonal_min_days:
         return None, None

@@ -51,10 +51,10 @@ def _milliseconds(moment: datetime) -> int:
 
 
 def _thinned(drawn: list[Drawn]) -> list[Drawn]:
-    """The lowest and the highest of each stretch, so that no spike is lost."""
+    """The lowest and the highest of each bucket, so that no spike is lost."""
     size = ceil(2 * len(drawn) / MOST_POINTS)
     if size <= 2:
         return drawn
-    stretches = (drawn[first : first + size] for first in range(0, len(drawn), size))
-    kept = {pick(stretch, key=itemgetter(1)) for stretch in stretches for pick in (min, max)}
+    buckets = (drawn[first : first + size] for first in range(0, len(drawn), size))
+    kept = {pick(bucket, key=itemgetter(1)) for bucket in buckets for pick in (min, max)}
     return sorted(kept, key=itemgetter(0))

@@ -133,7 +133,7 @@ def test_a_failure_ends_when_any_later_success_is_first_heard_of(http_receiver, 
     items = Excerpt(history, Plan(history, rule)).items
     ended = {item.key: item.resolved_at for item in items}
 
-    heard = {fact: recoveries.heard_at(fact.at, fact.reported_at, None) for fact in facts if fact.at <= now}
+    heard = {fact: recoveries.heard_at(fact) for fact in facts if fact.at <= now}
     assert len(ended) == len(items) == len(heard)
     for failure in (fact for fact in heard if fact.status != success):
         passes = [f for f in heard if (f.asset, f.status) == (failure.asset, success) and f.at > failure.at]
