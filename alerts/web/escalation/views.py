@@ -5,30 +5,23 @@ from django.core.exceptions import ValidationError
 from django.db.models import Count
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
-from alerts.common.edit_conflicts import ConflictError, ensure_unchanged, version_of
-from alerts.facts.catalog.models import Asset
-from alerts.routing.escalation.configure import (
-    HandlingSettings,
-    delete_policy,
-    reconsider,
-    save_settings,
-    settings_of,
-)
+from alerts.common.edit_conflicts import ensure_unchanged, version_of
+from alerts.routing.escalation.configure import delete_policy, reconsider, save_settings, settings_of
 from alerts.routing.escalation.models import Policy
 from alerts.routing.people.warnings import warnings_on_policy
 from alerts.web.escalation.forms import HandlingForm, PolicyForm, posted_steps, step_forms
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires
+from alerts.web.pages.settings_window import settings_window
 from alerts.web.pages.shell import render_page
 from deliveries.db.locks import alerts_lock
 
-POLICY_FAILURE = "Failed to save the policy"
-HANDLING_FAILURE = "Failed to save escalation and noise control"
+FAILURE = "Failed to save the policy"
 
 
 @requires(Permission.VIEW_NOTIFICATIONS)
@@ -50,7 +43,7 @@ def edit_policy(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         "form": PolicyForm(initial=_values(policy)),
         "steps": step_forms(policy),
         "version": version_of(_values(policy)),
-        "failure": POLICY_FAILURE,
+        "failure": FAILURE,
     }
     return render_page(request, "escalation/policy.html", context)
 
@@ -71,7 +64,7 @@ def _save_policy(request: HttpRequest, policy: Policy) -> HttpResponse:
             for key, sentences in error.message_dict.items():
                 form.add_error(key if key in form.fields else None, sentences)
             error = ValidationError(_faults(form))
-        return pending.refused(POLICY_FAILURE, error)
+        return pending.refused(FAILURE, error)
     policy.save()
     reconsider(policy)
     messages.success(request, f"Saved the policy “{policy}”.")
@@ -95,22 +88,8 @@ def remove_policy(request: HttpRequest, pk: int) -> HttpResponse:
 
 @requires(Permission.MANAGE_WORKFLOW_ALERTS)
 def edit_handling(request: HttpRequest, pk: int) -> HttpResponse:
-    context = {"workflow": get_object_or_404(Asset.objects.workflows(), pk=pk), "failure": HANDLING_FAILURE}
-    if request.method != "POST":
-        stored = settings_of([pk])[pk]
-        shown = {"form": HandlingForm(initial=stored._asdict()), "version": version_of(stored)}
-        return render(request, "escalation/editor.html", context | shown)
-    form, version = HandlingForm(request.POST), request.POST.get("version", "")
-    with alerts_lock():
-        if not form.is_valid():
-            shown = {"form": form, "version": version}
-            return render(request, "escalation/form.html", context | shown, status=422)
-        try:
-            ensure_unchanged(settings_of([pk])[pk], version)
-        except ConflictError as error:
-            return pending.refused(HANDLING_FAILURE, error)
-        save_settings({pk: HandlingSettings(**form.cleaned_data)})
-    return pending.saved("Escalation and noise control saved", "workflowsChanged")
+    subject = "Escalation and noise control"
+    return settings_window(request, pk, subject, HandlingForm, settings_of, save_settings)
 
 
 def _policy(pk: int | None) -> Policy:

@@ -40,8 +40,4 @@ class TermsForm(forms.Form):
         return " ".join(self.cleaned_data["schedule"].split())
 
     def clean(self) -> None:
-        check_terms(self.terms)
-
-    @property
-    def terms(self) -> Terms:
-        return Terms(**self.cleaned_data)
+        check_terms(Terms(**self.cleaned_data))

@@ -3,7 +3,4 @@ from django.urls import path
 from alerts.web.expectations import views
 
 app_name = "expectations"
-urlpatterns = [
-    path("workflows/<int:pk>/expectations/", views.editor, name="editor"),
-    path("workflows/<int:pk>/expectations/save/", views.save, name="save"),
-]
+urlpatterns = [path("workflows/<int:pk>/expectations/", views.editor, name="editor")]

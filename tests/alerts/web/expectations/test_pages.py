@@ -53,7 +53,7 @@ def test_a_proposal_leaves_alone_what_people_have_set(nightly):
 
 def test_bad_terms_are_refused_by_field_and_a_stale_save_overwrites_nothing(client, nightly):
     client.force_login(make_user())
-    url = f"/workflows/{nightly.pk}/expectations/save/"
+    url = f"/workflows/{nightly.pk}/expectations/"
     values = {"timezone": "UTC", "grace": "5m", "version": version_of(Terms())}
     answer = client.post(url, values | {"schedule": "0 25 * * *", "longest": "1m", "shortest": "2m"})
     assert (answer.status_code, set(answer.context["form"].errors)) == (422, {"schedule", "shortest"})
