@@ -1,8 +1,9 @@
 """Celery's tasks. Their names are stored in the schedule, so they stay."""
 
+from collections.abc import Callable
 from typing import Any
 
-from celery import shared_task
+from celery import Task, shared_task
 from celery.signals import task_prerun
 from django.db import close_old_connections
 from django.utils import timezone
@@ -29,30 +30,29 @@ from alerts.system.turns import TurnTaker
 from deliveries.tasks import deliver
 from deliveries.wake import SWEEP_INTERVAL, OneAtATime
 
-_send_heartbeat = OneAtATime(send_heartbeat)
+
+def _task(name: str, job: Callable[[], object]) -> Task:
+    """Celery is given a plain function without arguments or a result, whatever the job is."""
+
+    @shared_task(name=name)
+    def run() -> None:
+        job()
+
+    return run
 
 
-@shared_task(name="tocsin.heartbeat")
-def heartbeat() -> None:
-    _send_heartbeat()
-
-
-_start_due_tasks = OneAtATime(TurnTaker().start_due)
-
-
-@shared_task(name="tocsin.start_due_tasks")
-def start_due_tasks() -> None:
-    _start_due_tasks()
-
-
-@shared_task(name="tocsin.regroup")
-def regroup_alerts() -> None:
-    regroup()
-
-
-@shared_task(name="tocsin.escalate")
-def escalate() -> None:
-    advance()
+heartbeat = _task("tocsin.heartbeat", OneAtATime(send_heartbeat))
+start_due_tasks = _task("tocsin.start_due_tasks", OneAtATime(TurnTaker().start_due))
+tally = _task("tocsin.tally", OneAtATime(lambda: keep_tally(timezone.now())))
+judge = _task("tocsin.judge", judge_as_reports_come)
+check_failures = _task("tocsin.check_failures", lambda: run_check(BY_SCHEDULE))
+check_stalls = _task("tocsin.watch_stalls", lambda: judge_silence(watch_stalls))
+regroup_alerts = _task("tocsin.regroup", regroup)
+escalate = _task("tocsin.escalate", advance)
+poll_sources = _task(POLL_TASK, start_due_polls)
+settle = _task("tocsin.settle_lineage", settle_lineage)
+forget_batches = _task("tocsin.forget_batches", forget_old_batches)
+prune_history = _task("tocsin.prune", prune_when_safe)
 
 
 @shared_task(name="tocsin.watch_runs")
@@ -61,52 +61,9 @@ def check_expectations() -> None:
     judge_silence(watch_retries)
 
 
-_keep_tally = OneAtATime(lambda: keep_tally(timezone.now()))
-
-
-@shared_task(name="tocsin.tally")
-def tally() -> None:
-    _keep_tally()
-
-
-@shared_task(name="tocsin.watch_stalls")
-def check_stalls() -> None:
-    judge_silence(watch_stalls)
-
-
-@shared_task(name="tocsin.forget_batches")
-def forget_batches() -> None:
-    forget_old_batches()
-
-
-@shared_task(name=POLL_TASK)
-def poll_sources() -> None:
-    start_due_polls()
-
-
-@shared_task(name="tocsin.prune")
-def prune_history() -> None:
-    prune_when_safe()
-
-
-@shared_task(name="tocsin.settle_lineage")
-def settle() -> None:
-    settle_lineage()
-
-
-@shared_task(name="tocsin.check_failures")
-def check_failures() -> None:
-    run_check(BY_SCHEDULE)
-
-
 @task_prerun.connect
 def _drop_broken_connections(**_: Any) -> None:
     close_old_connections()
-
-
-@shared_task(name="tocsin.judge")
-def judge() -> None:
-    judge_as_reports_come()
 
 
 def start_sweeping() -> None:
