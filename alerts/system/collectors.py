@@ -9,8 +9,7 @@ from prometheus_client.registry import Collector
 
 from alerts.detection.expectations.gauges import expectation_gauges
 from alerts.detection.smart.gauges import entity_gauges, threshold_gauges
-from alerts.system.counters import message_counters
-from alerts.system.gauges import system_gauges
+from alerts.system.metrics import message_counters, system_gauges
 
 COLLECTORS: list[Callable[[datetime], Iterable[Metric]]] = [
     system_gauges,
