@@ -1,29 +1,10 @@
 """Which of an asset's people may be mailed. Any token can name an address, and mail carries errors."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from email.utils import parseaddr
-from fnmatch import fnmatchcase
-
-from django.conf import settings
+from collections.abc import Collection
 
 from alerts.facts.catalog.claims import BY_HAND, values_of
 from alerts.facts.catalog.models import Claim
-
-
-def address_in(name: str) -> str:
-    return parseaddr(name)[1].lower()  # tools also write Ana <ana@example.com>
-
-
-def outsiders(names: Iterable[str], users: Iterable[str]) -> set[str]:
-    """The names that are addresses in none of the installation's domains."""
-    ours = {email.rpartition("@")[2] for email in users}
-    domains = {name: address_in(name).rpartition("@")[2] for name in set(names) if "@" in name}
-    return {
-        name
-        for name, domain in domains.items()
-        if domain not in ours and not any(fnmatchcase(domain, added) for added in settings.RECIPIENT_DOMAINS)
-    }
 
 
 def only_reported(asset_ids: Collection[int], field: str) -> dict[int, set[str]]:
