@@ -1,7 +1,11 @@
 from datetime import timedelta
+from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.utils import timezone
 
 from alerts.common.fields import spelled_as_reported
 from alerts.common.lengths import MAX_SOURCE
@@ -52,3 +56,14 @@ class PollState(models.Model):
     failures = models.PositiveIntegerField(default=0)  # in a row
     failing_since = models.DateTimeField(null=True)
     last_error = models.TextField(blank=True)
+
+
+@receiver(post_save, sender=Source)
+def _poll_afresh(instance: Source, **_: Any) -> None:
+    """A source that is saved is polled at once, with its new settings."""
+    now = timezone.now()
+    afresh: dict[str, Any] = {"due_at": now, "lease": None}  # a poll under way stops at its next page
+    if not instance.active:
+        afresh |= {"failures": 0, "failing_since": None, "last_error": ""}
+    if not PollState.objects.filter(source=instance).update(**afresh):
+        PollState.objects.create(source=instance, watched_since=now, due_at=now)

@@ -4,11 +4,5 @@ from auditlog.admin import LogEntry
 from django.contrib import admin
 from django.contrib.auth.admin import Group  # type: ignore[attr-defined]
 
-from alerts.web.accounts.admin import (
-    audit,  # noqa: F401
-    tokens,  # noqa: F401
-    users,  # noqa: F401
-)
-
 # Taken from the modules that register them. Roles replace groups, and the audit trail has its own page.
 admin.site.unregister([Group, LogEntry])
