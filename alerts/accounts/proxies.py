@@ -1,10 +1,11 @@
 """What a reverse proxy tells us about a request."""
 
-from collections.abc import Callable
 from ipaddress import ip_address
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+
+from alerts.common.middleware import Handler, middleware
 
 
 def client_address(request: HttpRequest) -> str | None:
@@ -27,13 +28,8 @@ def client_address(request: HttpRequest) -> str | None:
     return client
 
 
-def assume_https(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+@middleware
+def assume_https(get_response: Handler, request: HttpRequest) -> HttpResponse:
     """Redirect to https only when a proxy says that the browser used http. Else a silent one would loop."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
-        return get_response(request)
-
-    return middleware
+    request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
+    return get_response(request)

@@ -1,6 +1,6 @@
 """Who is acting now. Whatever they change is put down to them, however deep in the code that happens."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from alerts.accounts.proxies import client_address
+from alerts.common.middleware import Handler, middleware
 
 
 class Actor(NamedTuple):
@@ -29,14 +30,9 @@ def acting_as(name: str, address: str | None = None) -> Iterator[None]:
         current_actor.reset(before)
 
 
-def signed_in_actor(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+@middleware
+def signed_in_actor(get_response: Handler, request: HttpRequest) -> HttpResponse:
     """Middleware. Token requests pass none, and name their actor when the token is checked."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        user = request.user if settings.SESSION_COOKIE_NAME in request.COOKIES else None
-        with acting_as(getattr(user, "email", "a visitor"), client_address(request)):
-            return get_response(request)
-
-    return middleware
+    user = request.user if settings.SESSION_COOKIE_NAME in request.COOKIES else None
+    with acting_as(getattr(user, "email", "a visitor"), client_address(request)):
+        return get_response(request)
