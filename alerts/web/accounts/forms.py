@@ -6,7 +6,6 @@ from django import forms
 from django.conf import settings
 from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm
-from unfold.widgets import INPUT_CLASSES, UnfoldAdminSelectWidget
 
 from alerts.accounts.models import User
 from channels.models import timezone_choices
@@ -14,22 +13,12 @@ from channels.models import timezone_choices
 _ZONE_HELP = "Pages and emails show you times in this zone."
 
 
-class Themed(forms.BaseForm):
-    """Gives text fields the admin's look."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            if isinstance(field, forms.CharField):
-                field.widget.attrs["class"] = " ".join(INPUT_CLASSES)
-
-
 def address_field() -> forms.EmailField:
     widget = forms.EmailInput({"autocomplete": "username", "autofocus": True})
     return forms.EmailField(label="Email", max_length=254, widget=widget)
 
 
-class SignInForm(Themed, AuthenticationForm):
+class SignInForm(AuthenticationForm):
     username = address_field()
     error_messages = AuthenticationForm.error_messages | {"invalid_login": "Wrong email or password."}
 
@@ -38,11 +27,11 @@ class SignInForm(Themed, AuthenticationForm):
         return str(self.cleaned_data["username"]).lower()
 
 
-class AddressForm(Themed, forms.Form):
+class AddressForm(forms.Form):
     email = address_field()
 
 
-class NewPassword(Themed, forms.Form):
+class NewPassword(forms.Form):
     password = forms.CharField(
         strip=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
@@ -68,7 +57,6 @@ class WelcomeForm(NewPassword):
         label="Time zone",
         choices=timezone_choices,
         initial="UTC",
-        widget=UnfoldAdminSelectWidget,
         help_text=_ZONE_HELP,
     )
     field_order = ["email", "name", "timezone"]
