@@ -13,6 +13,7 @@ from channels import wording
 
 register = template.Library()
 register.filter(tone)
+register.filter(wording.web_link)
 
 
 @register.simple_tag
@@ -59,12 +60,6 @@ def _time(moment: datetime, text: str) -> str:
 @register.filter
 def duration(span: timedelta | None) -> str:
     return "—" if span is None else spell_duration(span, rounded=True)
-
-
-@register.filter
-def web_link(url: str) -> str:
-    """For an `href`: nothing unless the text is an http or https address."""
-    return wording.web_link(url)
 
 
 @register.filter
