@@ -156,12 +156,12 @@ def test_a_refusal_leaves_a_password_only_to_the_last_administrator(provider, tm
     code = """
 from contextlib import suppress
 from alerts.accounts.models import User
-from alerts.accounts.sso.identity import RefusedError, user_for
+from alerts.accounts.sso.identity import SignOnRefusedError, user_for
 for name in ("first", "last"):
     User.objects.create_superuser(f"{name}@example.com", "secret")
 for user in User.objects.all():
     session = user.get_session_auth_hash()
-    with suppress(RefusedError):
+    with suppress(SignOnRefusedError):
         user_for({"sub": user.pk, "email": user.email, "email_verified": True})
     user.refresh_from_db()
     print(user.role, user.is_active, user.check_password("secret"), user.get_session_auth_hash() == session)
