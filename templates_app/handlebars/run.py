@@ -21,19 +21,6 @@ LinkFinder = Callable[[str, str], str]  # from an entity's type and full name to
 class Rendering:
     """Keeps the author's text apart from the values, so that no value is ever read as markup."""
 
-    __slots__ = (
-        "find_link",
-        "latest",
-        "pieces",
-        "room",
-        "root",
-        "seconds",
-        "started",
-        "steps",
-        "values",
-        "zone",
-    )
-
     def __init__(self, root: Any, zone: tzinfo, find_link: LinkFinder | None = None) -> None:
         self.root = root
         self.zone = zone

@@ -10,7 +10,7 @@ from .errors import TemplateError
 from .markup import detect_style, to_html, to_text
 from .parser import parse
 from .run import SLOT, LinkFinder, Rendering, Scope
-from .tree import Block, Node
+from .tree import Branch, Node, walk
 from .usage import paths_in
 from .values import within_limit
 
@@ -55,11 +55,5 @@ def compile_template(source: str) -> Template:
 
 def _authors_text(nodes: list[Node]) -> str:
     """The text of every branch, with a slot for each output tag."""
-    pieces = []
-    for node in nodes:
-        if isinstance(node, Block):
-            pieces += [_authors_text(branch.body) for branch in node.branches]
-            pieces.append(_authors_text(node.otherwise))
-        else:
-            pieces.append(node if isinstance(node, str) else SLOT)
-    return "".join(pieces)
+    pieces = (node for node in walk(nodes) if not isinstance(node, Branch))
+    return "".join(piece if isinstance(piece, str) else SLOT for piece in pieces)

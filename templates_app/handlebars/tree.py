@@ -1,5 +1,6 @@
 """A parsed template."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 
@@ -70,3 +71,15 @@ class Block:
 
 
 Node = str | Output | Block
+
+
+def walk(nodes: list[Node]) -> Iterator[str | Output | Branch]:
+    """In the order in which they are written, through every branch."""
+    for node in nodes:
+        if isinstance(node, Block):
+            for branch in node.branches:
+                yield branch
+                yield from walk(branch.body)
+            yield from walk(node.otherwise)
+        else:
+            yield node

@@ -2,19 +2,12 @@
 
 from collections.abc import Iterator
 
-from .tree import Block, Call, Expression, Node, Output, Path
+from .tree import Call, Expression, Node, Path, walk
 
 
 def paths_in(nodes: list[Node]) -> Iterator[tuple[str, ...]]:
     """The names in each placeholder of every branch. `length list` counts as `list.length`."""
-    for node in nodes:
-        if isinstance(node, Output):
-            yield from _paths(node.call)
-        elif isinstance(node, Block):
-            for branch in node.branches:
-                yield from _paths(branch.call)
-                yield from paths_in(branch.body)
-            yield from paths_in(node.otherwise)
+    return (names for node in walk(nodes) if not isinstance(node, str) for names in _paths(node.call))
 
 
 def _paths(expression: Expression) -> Iterator[tuple[str, ...]]:

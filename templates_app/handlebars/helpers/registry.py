@@ -8,7 +8,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True, slots=True)
 class Helper:
-    name: str
     signature: str
     description: str
     function: Callable[..., Any] | None = None  # None for the blocks that the language itself provides
@@ -19,7 +18,7 @@ class Helper:
 
 
 HELPERS: dict[str, Helper] = {
-    name: Helper(name, signature, description)
+    name: Helper(signature, description)
     for name, signature, description in [
         ("if", "#if value", 'Renders its body unless the value is missing, false, "", 0 or an empty list.'),
         ("unless", "#unless value", "Renders its body when if would not."),
@@ -36,12 +35,10 @@ def helper(signature: str, description: str) -> Callable[[Function], Function]:
     """
 
     def register(function: Function) -> Function:
-        name = signature.split()[0]
         parameters = inspect.signature(function).parameters
         arguments = [value for key, value in parameters.items() if key not in ("run", "options")]
         fixed = [argument for argument in arguments if argument.kind is not argument.VAR_POSITIONAL]
-        HELPERS[name] = Helper(
-            name,
+        HELPERS[signature.split()[0]] = Helper(
             signature,
             description,
             function,
