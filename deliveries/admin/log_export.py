@@ -1,11 +1,9 @@
 """The execution log as CSV, a part at a time."""
 
-import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import tzinfo
-from io import StringIO
 
-from channels.spreadsheet import BYTE_ORDER_MARK, safe_cell
+from channels.spreadsheet import BYTE_ORDER_MARK, csv_lines, safe_cell
 from deliveries.admin.history import HistoryList
 from deliveries.log import alerts_of
 from deliveries.models import LogEntry
@@ -18,11 +16,11 @@ HEADINGS = [
 
 
 def as_csv(rows: HistoryList, zone: tzinfo) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + _lines([HEADINGS])
+    yield BYTE_ORDER_MARK + csv_lines([HEADINGS])
     last = None
     while entries := list(rows.after(last, rows.queryset)[:ROWS_AT_ONCE]):
         alerts = alerts_of(entries)
-        yield _lines([_cells(entry, alerts[entry.pk], zone) for entry in entries])
+        yield csv_lines([_cells(entry, alerts[entry.pk], zone) for entry in entries])
         last = entries[-1]
 
 
@@ -39,9 +37,3 @@ def _cells(entry: LogEntry, alert_ids: list[int], zone: tzinfo) -> list[object]:
         entry.code,
         entry.rule_id,
     ]
-
-
-def _lines(rows: Sequence[Sequence[object]]) -> str:
-    text = StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue()

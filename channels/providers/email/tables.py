@@ -1,12 +1,10 @@
 """The mail's tables: one for failed runs and one for other alerts, each also as a CSV file."""
 
-import csv
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from channels.message import Item
-from channels.spreadsheet import BYTE_ORDER_MARK, safe_cell
+from channels.spreadsheet import BYTE_ORDER_MARK, csv_lines, safe_cell
 from channels.text import cut_error
 from channels.wording import label, local_time
 
@@ -21,16 +19,14 @@ class Table:
     cells: Callable[[Item, str], Sequence[str]]  # for every column but the last, which is the error
 
     def as_csv(self, items: Sequence[Item], timezone: str) -> str:
-        file = io.StringIO()
-        writer = csv.writer(file)
-        writer.writerow(self.columns)
+        rows = [self.columns]
         room = min(_CSV_ERRORS_BYTES // len(items), _CELL_LIMIT)
         for item in items:
             error = cut_error(item.summary, room)
             if len(error.encode(errors="ignore")) > 2 * room:
                 error = cut_error(error, room // 2)
-            writer.writerow(map(safe_cell, [*self.cells(item, timezone), error]))
-        return BYTE_ORDER_MARK + file.getvalue()
+            rows.append([safe_cell(cell) for cell in (*self.cells(item, timezone), error)])
+        return BYTE_ORDER_MARK + csv_lines(rows)
 
 
 def _run_cells(item: Item, timezone: str) -> list[str]:
