@@ -5,12 +5,13 @@ import email.policy
 import json
 import socket
 import threading
+from collections.abc import Callable
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from string import Template
 from typing import Any, Self
 
+import waitress
 from aiosmtpd.controller import Controller
 
 from channels.providers.slack.picture import slack_html
@@ -25,17 +26,16 @@ class Inbox:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             mail_port = probe.getsockname()[1]
         self._mail = Controller(self, hostname="127.0.0.1", port=mail_port, server_hostname="localhost")
-        self._web = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._web: Any = waitress.create_server(self._answer, host="127.0.0.1", port=0)
         self.mail_url = f"smtp://127.0.0.1:{mail_port}"
-        self.url = f"http://127.0.0.1:{self._web.server_port}"
+        self.url = f"http://127.0.0.1:{self._web.effective_port}"
 
     def __enter__(self) -> Self:
         self._mail.start()
-        threading.Thread(target=self._web.serve_forever, daemon=True).start()
+        threading.Thread(target=self._web.run, daemon=True).start()  # it ends with the process
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._web.shutdown()
         self._mail.stop()
 
     async def handle_DATA(self, server: object, session: object, envelope: Any) -> str:  # noqa: N802
@@ -63,25 +63,11 @@ class Inbox:
     def _count(self) -> int:
         return sum(map(len, self._cards.values()))
 
-    def _handler(self) -> type[BaseHTTPRequestHandler]:
-        inbox = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self) -> None:
-                self._answer(str(inbox._count()) if self.path == "/count" else inbox._page())
-
-            def do_POST(self) -> None:
-                message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                inbox._cards["chat"].append(f"<article>{slack_html(message)}</article>")
-                self._answer("ok")
-
-            def log_message(self, *_: Any) -> None:
-                pass
-
-            def _answer(self, text: str) -> None:
-                self.send_response(200)
-                self.send_header("Content-Type", "text/html; charset=utf-8")
-                self.end_headers()
-                self.wfile.write(text.encode())
-
-        return Handler
+    def _answer(self, request: dict[str, Any], start_response: Callable[..., Any]) -> list[bytes]:
+        if request["REQUEST_METHOD"] == "POST":
+            self._cards["chat"].append(f"<article>{slack_html(json.load(request['wsgi.input']))}</article>")
+            text = "ok"
+        else:
+            text = str(self._count()) if request["PATH_INFO"] == "/count" else self._page()
+        start_response("200 OK", [("Content-Type", "text/html; charset=utf-8")])
+        return [text.encode()]
