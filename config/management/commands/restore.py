@@ -10,15 +10,13 @@ from config.storage.restore import restore
 
 class Command(DatabaseCommand):
     help = "Load a backup into an empty database, SQLite or PostgreSQL, and migrate it forward."
+    needs_database = False  # the backup says which tables to build
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="a file that `tocsin backup` wrote, or - for standard input")
         parser.add_argument(
             "--lost-key", action="store_true", help="go on without the settings of channels and sources"
         )
-
-    def prepare_database(self) -> None:
-        """The backup says which tables to build."""
 
     def handle(self, *args: Any, file: str, lost_key: bool, **options: Any) -> None:
         try:
