@@ -11,8 +11,8 @@ from django_celery_beat.models import ClockedSchedule, CrontabSchedule, Interval
 
 from alerts.common.periodic.built_in import CHECK_TASK, create_missing_tasks
 from alerts.common.periodic.models import Turn
-from alerts.detection import pace as tasks
 from alerts.detection.check.models import Check
+from alerts.system import tasks
 from alerts.system.models import ProcessRole
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
