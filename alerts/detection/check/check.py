@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
@@ -13,22 +16,24 @@ from alerts.detection.check.overdue import Overdue, mark_late, overdue_alerts, w
 from alerts.detection.judging import judge_backlog
 from alerts.incidents.alerts.models import Alert, AlertRow, is_news, note_checked, unchecked
 from alerts.incidents.causes import regroup
-from alerts.routing.resolver.routes import routes_for
+from alerts.routing.resolver.routes import ALERTS_AT_ONCE, routes_for
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.isolating import isolating
 from deliveries.db.locks import alerts_lock
-from deliveries.models import LogEntry
+from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route, enqueue
 
 logger = logging.getLogger(__name__)
 
 NO_RECIPIENTS = "No alert recipients configured"
 _UNROUTED = "Tocsin broke while finding the recipients. The next check tries again; see the worker's output"
+_GATHERING = "check:unfinished"
+_SHOULD_IT_DIE = timedelta(minutes=5)  # what an unfinished check has queued goes by itself after this
 
 
 def run_check(started_by: str) -> Check:
-    """Checks take turns, so of several that start together the first finds everything."""
+    """Each transaction takes a bounded part of the alerts, so that other work can go between."""
     judge_backlog()
     regroup.wake_up.send()  # a worker does meanwhile what the first message would have to wait for
     with alerts_lock():
@@ -36,38 +41,66 @@ def run_check(started_by: str) -> Check:
         watch_tokens(now)
         watch_channels(now)
         overdue = overdue_alerts(now)
-        check = Check.objects.create(at=now, started_by=started_by)
         last = Alert.objects.aggregate(last=Max("id", default=0))["last"]
-        routed, unrouted = _queue(check, overdue)
+        wanted = _sendable(overdue, now).filter(unchecked() | ~outbox.delivered_or_on_its_way())
+        *earlier, final = _parts(wanted, last)
+    check, routed, unrouted = Check(at=now, started_by=started_by), set[int](), set[int]()
+    for part in [*earlier, final]:
+        with alerts_lock():
+            if part is final:
+                check.save()  # no sooner, as what is overdue counts from the last check that got this far
+            _queue(check, part, overdue, routed, unrouted)
     # Apart, so that the messages leave meanwhile. Should this fail, the next check meets the same notices.
-    with alerts_lock():
-        new = Alert.objects.filter(unchecked(), id__lte=last).exclude(id__among=unrouted)
-        unsent = _reasons_for_silence(new, routed)
-        log.write(unsent, now)
-        check.new_alerts, check.skipped = new.count(), len(unsent)
-        check.save()
-        note_checked(last, unrouted, now)
+    for part in _parts(Alert.objects.filter(unchecked()), last):
+        with alerts_lock():
+            new = Alert.objects.filter(unchecked(), id__lte=part[-1]).exclude(id__among=unrouted)
+            unsent = _reasons_for_silence(new, routed)
+            log.write(unsent, now)
+            check.new_alerts += new.count()
+            check.skipped += len(unsent)
+            check.save()
+            note_checked(part[-1], [pk for pk in unrouted if pk <= part[-1]], now)
     return check
 
 
-def _queue(check: Check, overdue: Overdue) -> tuple[set[int], list[int]]:
-    """Returns the alerts that have a route, and those that could not be routed."""
-    now, batch = check.at, f"check:{check.pk}"
-    sendable = Alert.objects.filter(is_news(now) | Q(id__among=overdue.ids), acknowledged_at__isnull=True)
-    is_new = unchecked()
+def _parts(alerts: QuerySet[Alert], last: int) -> list[range]:
+    """The ids up to `last`, in ranges that each hold a bounded number of these alerts."""
+    ids = list(alerts.filter(id__lte=last).order_by("id").values_list("id", flat=True))
+    starts = [0, *ids[ALERTS_AT_ONCE::ALERTS_AT_ONCE], last + 1]
+    return [range(*ends) for ends in pairwise(starts)]
+
+
+def _sendable(overdue: Overdue, now: datetime) -> QuerySet[Alert]:
+    return Alert.objects.filter(is_news(now) | Q(id__among=overdue.ids), acknowledged_at__isnull=True)
+
+
+def _queue(check: Check, part: range, overdue: Overdue, routed: set[int], unrouted: set[int]) -> None:
+    """Notes the alerts that have a route, and those that could not be routed.
+
+    Until the check is stored, notices wait for those of its later parts, so that they share their messages.
+    """
+    now, is_new = check.at, unchecked()
+    sendable = _sendable(overdue, now).filter(id__range=(part[0], part[-1]))
     new = _rows(sendable.filter(is_new))
     undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new))
-    routes, unrouted = _route_what_can_be(undelivered + new)
-    if unrouted:
-        log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE, _UNROUTED, unrouted)], now)
-    outbox.release_for_check(now, batch)
-    check.notices = enqueue(without_given_up(routes, overdue), now, batch)
-    mark_late(overdue, now)
+    routes, broken = _route_what_can_be(undelivered + new)
+    if broken:
+        log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE, _UNROUTED, broken)], now)
+    batch = f"check:{check.pk}" if check.pk else _GATHERING
+    if check.pk:
+        outbox.release_for_check(now, batch)
+        Notice.objects.filter(due_at__gt=now, batch=_GATHERING).update(due_at=now, batch=batch)
+    else:
+        routes = [replace(route, due_at=route.due_at or now + _SHOULD_IT_DIE) for route in routes]
+    check.notices += enqueue(without_given_up(routes, overdue), now, batch)
+    mark_late([pk for pk in overdue.ids if pk in part], now)
     reachable = {route.alert_id for route in routes if route.channel.active}
-    check.undelivered = sum(alert.id in reachable for alert in undelivered)
-    check.save()
+    check.undelivered += sum(alert.id in reachable for alert in undelivered)
+    routed.update(route.alert_id for route in routes)
+    unrouted.update(about.alert_id for about in broken)
+    if check.pk:
+        check.save()
     outbox.wake_up.send()
-    return {route.alert_id for route in routes}, [about.alert_id for about in unrouted]
 
 
 def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[log.About]]:

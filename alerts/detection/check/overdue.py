@@ -50,13 +50,13 @@ def without_given_up(routes: Sequence[Route], overdue: Overdue) -> Sequence[Rout
     return [route for route in routes if (route.alert_id, route.channel.pk, route.address) not in given_up]
 
 
-def mark_late(overdue: Overdue, now: datetime) -> None:
+def mark_late(overdue_ids: Sequence[int], now: datetime) -> None:
     """Once their routes are queued: those that someone is still to hear of start their 24 hours afresh."""
-    if overdue.ids:
+    if overdue_ids:
         is_waiting = _has_notice(*Notice.UNFINISHED) | (
             Q(withheld_for="") & ~_has_notice(*Notice.State.values)
         )
-        Alert.objects.filter(is_waiting, id__among=overdue.ids, acknowledged_at=None).update(late_at=now)
+        Alert.objects.filter(is_waiting, id__among=overdue_ids, acknowledged_at=None).update(late_at=now)
 
 
 def _has_notice(*states: str) -> Exists:

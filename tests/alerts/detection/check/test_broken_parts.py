@@ -76,9 +76,8 @@ def test_an_alert_raised_between_the_halves_of_a_check_waits_for_the_next(http_r
     queue = checking._queue
 
     def queue_and_report(*arguments):
-        queued = queue(*arguments)
+        queue(*arguments)
         report(run(run_id="2"))
-        return queued
 
     with monkeypatch.context() as patch:
         patch.setattr(checking, "_queue", queue_and_report)

@@ -244,6 +244,7 @@ def test_a_check_over_10_000_failures_makes_as_many_queries_as_one_over_100(http
         make_webhook(http_receiver, f"hook{number}", workflows[number::5])
 
     def queries_for(failures):
+        Alert.objects.update(acknowledged_at=timezone.now())  # or the check would take up the unheard too
         with CaptureQueriesContext(connection) as queries:
             report(*(run(workflows[number % 20]) for number in range(failures)))
             assert run_check("a test").notices == failures * 4 // 5
