@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.incidents.alerts.models import Alert, Kind, Mute
-from alerts.insight.overview.unheard import unheard_workflows
+from alerts.insight.overview.unheard import shortfalls
 from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.raising import Finding, acknowledge, raise_alerts
 from alerts.routing.workflows.subscriptions import save_choices
@@ -150,7 +150,7 @@ def test_an_email_fallback_tells_the_administrators(smtp_receiver):
 
 def test_no_workflow_is_unheard_while_a_fallback_works(http_receiver, fallback, clock):
     report(run())
-    assert unheard_workflows(timezone.now()) == []
+    assert shortfalls(timezone.now()).unheard == []
     http_receiver.answer("fallback", status=410)
     check()
-    assert [workflow.name for workflow in unheard_workflows(timezone.now())] == ["load_orders"]
+    assert [workflow.name for workflow in shortfalls(timezone.now()).unheard] == ["load_orders"]
