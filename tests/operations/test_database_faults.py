@@ -29,7 +29,7 @@ def refuse(*_):
 def test_the_scheduler_outlasts_a_fault_and_then_wakes_a_worker_for_what_is_due(monkeypatch):
     PeriodicTask.objects.all().delete()
     sent = []
-    monkeypatch.setattr(WakeUp, "ring", lambda self: sent.append(self._task_name))
+    monkeypatch.setattr(WakeUp, "send", lambda self: sent.append(self._task_name))
     with connection.execute_wrapper(refuse):
         scheduler = Scheduler(app)
         assert scheduler.tick() > 0
