@@ -72,7 +72,7 @@ class Channel(WithSettings):
     )
     fallback = models.BooleanField(
         default=False,
-        help_text="Hears of Tocsin's own troubles, and of failed or missed runs that have no working "
+        help_text="Hears of Tocsin's own faults, and of failed or missed runs that have no working "
         "destination. An Email channel tells the administrators.",
     )
     built_in = models.BooleanField(default=False, editable=False)

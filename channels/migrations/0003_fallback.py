@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
             name="fallback",
             field=models.BooleanField(
                 default=False,
-                help_text="Hears of Tocsin's own troubles, and of failed or missed runs that have no working "
+                help_text="Hears of Tocsin's own faults, and of failed or missed runs that have no working "
                 "destination. An Email channel tells the administrators.",
             ),
         ),

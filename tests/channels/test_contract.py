@@ -111,7 +111,7 @@ def test_the_url_is_used_as_given(key, line_to):
 
 @every_posting_provider
 @pytest.mark.parametrize("status", [408, 429, 500, 502, 503])
-def test_passing_trouble_is_retried(key, status, line_to):
+def test_a_passing_fault_is_retried(key, status, line_to):
     line = line_to(key)
     line.receiver.answer("*", status=status, body="try later")
     outcome = line.send(message())

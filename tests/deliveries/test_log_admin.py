@@ -13,7 +13,7 @@ from alerts.incidents.alerts.models import Alert
 from deliveries import log, log_search
 from deliveries.admin import log_export
 from deliveries.codes import ReasonCode
-from deliveries.db import search_range as stretch
+from deliveries.db import search_range
 from deliveries.models import LogEntry
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
 
@@ -86,10 +86,10 @@ def test_paging_reaches_each_row_once_and_counts_nothing(client):
 
 
 @pytest.mark.parametrize("headers", [{}, {"HX-Request": "true"}])
-def test_a_search_reads_a_stretch_says_how_far_and_misses_no_row(client, monkeypatch, headers):
-    monkeypatch.setattr(stretch, "LONG" if headers else "SHORT", 4)
+def test_a_search_reads_a_range_says_how_far_and_misses_no_row(client, monkeypatch, headers):
+    monkeypatch.setattr(search_range, "LONG" if headers else "SHORT", 4)
     start = datetime(2026, 1, 2, tzinfo=UTC)
-    for hour in range(9):  # rows that share their time, on both sides of each stretch's end
+    for hour in range(9):  # rows that share their time, on both sides of each range's end
         write(f"needle {hour}a", "hay", f"needle {hour}b", at=start + timedelta(hours=hour))
     every = [f"needle {hour}{half}" for hour in reversed(range(9)) for half in "ba"]
     first = client.get(f"{LOG}?q=needle", headers=headers)
@@ -143,8 +143,8 @@ def test_not_even_an_administrator_changes_the_log(client):
 
 
 def test_a_search_goes_on_by_itself_in_the_browser(visit, monkeypatch):
-    monkeypatch.setattr(stretch, "SHORT", 1)
-    monkeypatch.setattr(stretch, "LONG", 3)
+    monkeypatch.setattr(search_range, "SHORT", 1)
+    monkeypatch.setattr(search_range, "LONG", 3)
     for hours, reason in enumerate(["hay", "hay", "needle", "hay", "hay", "old needle"]):
         write(reason, at=timezone.now() - timedelta(hours=hours))
     page = visit(f"{LOG}?q=needle", User.objects.get())

@@ -125,7 +125,7 @@ def revises_another_attempt(known: RunFacts, new: RunFacts, following: RunFacts 
 
 
 def _precedence(facts: RunFacts) -> tuple[int, float, int]:
-    """An end outranks a run in trouble, which outranks one under way. Of two ends the later counts."""
+    """An end outranks a run with errors, which outranks one under way. Of two ends the later counts."""
     if facts.ended_at is None:
         return 0, 0, _RANK[facts.status]
     return 1, facts.at.timestamp(), _RANK[facts.status]

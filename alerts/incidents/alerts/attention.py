@@ -35,7 +35,7 @@ def page_by_attention(
 ) -> AlertPage:
     """The cursor is the last row's band and id. A damaged one gives the first page.
 
-    `urgent` open alerts are listed among the critical ones. A search reads a stretch of the resolved ones.
+    `urgent` open alerts are listed among the critical ones. A search reads a range of the resolved ones.
     """
     position = re.fullmatch(r"([0-9])-([0-9]{1,18})", request.GET.get("cursor", ""))
     first_band, last_id = (int(position[1]), int(position[2])) if position else (0, None)

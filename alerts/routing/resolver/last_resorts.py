@@ -113,7 +113,7 @@ class _LastResorts:
         admins = [(channel, address) for channel in mail[:1] for address in configuration.directory.admins]
         yield [
             *told(admins, "Administrators hear of this"),
-            *told(configuration.fallback, "The fallback hears of Tocsin's own troubles"),
+            *told(configuration.fallback, "The fallback hears of Tocsin's own faults"),
         ]
         why = "No administrator can be reached, and"
         concerned = self._places_in(

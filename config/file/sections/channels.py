@@ -31,7 +31,7 @@ class ChannelEntry(TypedEntry):
     send_recovery: bool = False
     """Also say when an alert sent here has resolved."""
     fallback: bool = False
-    """Hear of Tocsin's own troubles, and of failed or missed runs that have no working destination."""
+    """Hear of Tocsin's own faults, and of failed or missed runs that have no working destination."""
     quiet_hours: Names = []
     """Names from the quiet_hours section."""
 

@@ -1,4 +1,4 @@
-"""What would otherwise be told to nobody: Tocsin's own troubles, and runs without a working destination."""
+"""What would otherwise be told to nobody: Tocsin's own faults, and runs without a working destination."""
 
 from datetime import timedelta
 

@@ -127,7 +127,7 @@ def test_after_an_outage_failures_that_no_check_has_seen_are_sent_once(http_rece
     assert [alert.run.run_id for alert in Alert.objects.exclude(late_at=None)] == ["late"]
 
 
-def test_a_run_in_trouble_without_an_end_counts_from_its_report(http_receiver):
+def test_a_run_with_errors_without_an_end_counts_from_its_report(http_receiver):
     make_webhook(http_receiver)
     report(run(status="Running Error", run_id="r", started_at=ago(days=9)))
     check()

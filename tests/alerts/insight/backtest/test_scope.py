@@ -75,7 +75,7 @@ def test_policies_tie_channels_together_however_long_the_chain():
     assert {row.destination for row in report.changed + report.unchanged} == {hook.name for hook in hooks}
 
 
-def test_mail_to_an_administrator_counts_tocsins_own_troubles(smtp_receiver, settings):
+def test_mail_to_an_administrator_counts_tocsins_own_faults(smtp_receiver, settings):
     settings.EMAIL_URL = ""
     make_user(role="admin")
     mail = make_channel("mail", "email", pace="immediate", **smtp_receiver.channel_settings)

@@ -9,7 +9,7 @@ from alerts.intake.sources import polling
 from alerts.intake.sources.models import PollState
 from alerts.intake.sources.polling import LEASE, lease_due, poll, start_due_polls
 from alerts.intake.sources.reachability import PATIENCE, unreachable_sources, watch_sources
-from alerts.routing import own_faults as own_troubles
+from alerts.routing import own_faults
 from alerts.system.tasks import poll_sources
 from tests.support.dagster import Dagster, found
 from tests.support.factories import check, make_user
@@ -132,9 +132,9 @@ def test_a_poll_that_waited_for_the_lock_leaves_open_what_another_raised_meanwhi
     def lock_after_the_other_poll():
         monkeypatch.undo()
         lose("staging")
-        return own_troubles.alerts_lock()
+        return own_faults.alerts_lock()
 
-    monkeypatch.setattr(own_troubles, "alerts_lock", lock_after_the_other_poll)
+    monkeypatch.setattr(own_faults, "alerts_lock", lock_after_the_other_poll)
     lose("prod")
     assert sorted(alerts()) == [(UNREACHABLE, "open"), ('The source "staging" cannot be reached', "open")]
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Kind
 from alerts.routing.raising import MAX_NOTE, acknowledge, resolve
-from deliveries.db import search_range as stretch
+from deliveries.db import search_range
 from deliveries.models import Envelope
 from tests.support.alerts import raise_alert, raise_many
 from tests.support.factories import (
@@ -44,8 +44,8 @@ def test_what_needs_attention_comes_first(client):
     assert listed(client, state="acknowledged") == ["seen"]
 
 
-def test_a_search_reads_every_open_alert_and_the_resolved_ones_a_stretch_at_a_time(client, monkeypatch):
-    monkeypatch.setattr(stretch, "SHORT", 2)
+def test_a_search_reads_every_open_alert_and_the_resolved_ones_a_range_at_a_time(client, monkeypatch):
+    monkeypatch.setattr(search_range, "SHORT", 2)
     raise_alert("needle open")
     for number in range(7):
         raise_alert(f"needle {number}" if number % 3 == 0 else f"hay {number}")
