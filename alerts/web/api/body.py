@@ -10,9 +10,12 @@ from ninja.errors import HttpError
 from ninja.parser import Parser
 from pydantic import TypeAdapter, ValidationError
 
+from alerts.accounts.roles import Permission
 from alerts.common.budget import MAX_ENTRIES, MAX_ITEMS, TooManyEntriesError, within_budget
 from alerts.common.fields import parse_json
-from alerts.web.api.errors import InputProblem, InvalidInputError
+from alerts.web.api.answers import Accepted
+from alerts.web.api.auth import Requires
+from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
 from channels.text import clean, cut
 
 MAX_VALUES = 2_000_000  # once parsed, even `{}` takes some 70 bytes
@@ -106,8 +109,16 @@ def _count_values(body: bytes) -> int:
     return 1 + sum(map(len, structure.split(b'"')[::2]))
 
 
-def documented_body(item_type: Any) -> dict[str, Any]:
-    """The OpenAPI description of a body that `read_items` reads; pass it as `openapi_extra`."""
+def report_route(item_type: Any, **differences: Any) -> dict[str, Any]:
+    """The options of a route that takes reports with `read_items`."""
+    return {
+        "auth": Requires(Permission.REPORT),
+        "response": {200: Accepted, **REFUSALS},
+        "openapi_extra": _documented_body(item_type),
+    } | differences
+
+
+def _documented_body(item_type: Any) -> dict[str, Any]:
     item = TypeAdapter(item_type).json_schema()
     definitions = item.pop("$defs", {})
 

@@ -20,6 +20,7 @@ from deliveries.log_search import about_assets
 from deliveries.models import LogEntry, LogLink
 
 router = Router(tags=["Delivery"])
+MAY_READ_LOG = Requires(Permission.VIEW_NOTIFICATION_LOGS)
 
 
 class CheckResult(BaseModel):
@@ -75,9 +76,7 @@ def start_check(request: HttpRequest) -> Status[CheckResult]:
     return Status(202, CheckResult(**vars(run_check(f"token {token_of(request).name}"))))
 
 
-@router.get(
-    "/log", auth=Requires(Permission.VIEW_NOTIFICATION_LOGS), response={200: Page[LogRow], **REFUSALS}
-)
+@router.get("/log", auth=MAY_READ_LOG, response={200: Page[LogRow], **REFUSALS})
 def list_log(request: HttpRequest, query: Query[LogFilter]) -> HttpResponse:
     """The execution log, newest first: every attempt to send, and every decision not to."""
     entries = LogEntry.objects.values_list(*_COLUMNS.values(), "pk", named=True)
@@ -94,11 +93,7 @@ def list_log(request: HttpRequest, query: Query[LogFilter]) -> HttpResponse:
     return listed([dict(zip(_COLUMNS, row, strict=False), alerts=alerts[row.id]) for row in found], cursor)
 
 
-@router.get(
-    "/log/{id}",
-    auth=Requires(Permission.VIEW_NOTIFICATION_LOGS),
-    response={200: LogRowWithContent, **REFUSALS},
-)
+@router.get("/log/{id}", auth=MAY_READ_LOG, response={200: LogRowWithContent, **REFUSALS})
 def get_log_row(request: HttpRequest, id: Path[Id]) -> LogRowWithContent:
     """One row, with the message as it was sent."""
     entry = get_object_or_404(LogEntry, pk=id)

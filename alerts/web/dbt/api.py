@@ -4,7 +4,6 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import BaseModel, Field, TypeAdapter
 
-from alerts.accounts.roles import Permission
 from alerts.common.budget import COUNTED
 from alerts.facts.catalog.identity import AssetKey
 from alerts.facts.events.reports import AnyEventReport
@@ -13,10 +12,9 @@ from alerts.facts.uptime.lateness import Arrival
 from alerts.facts.workflows.reports import RunReport
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.dbt.cloud import DELIVERIES, CloudWebhook, run_reports
-from alerts.web.api.answers import Accepted, accepted
-from alerts.web.api.auth import Requires, reporter_of
-from alerts.web.api.body import documented_body, read_items
-from alerts.web.api.errors import REFUSALS
+from alerts.web.api.answers import accepted
+from alerts.web.api.auth import reporter_of
+from alerts.web.api.body import read_items, report_route
 from alerts.web.dbt.signature import DbtCloudSignature
 from deliveries.db.locks import catalog_lock
 
@@ -33,12 +31,7 @@ class Invocation(BaseModel):
 _INVOCATIONS = TypeAdapter(list[Invocation])
 
 
-@router.post(
-    "/dbt",
-    auth=Requires(Permission.REPORT),
-    response={200: Accepted, **REFUSALS},
-    openapi_extra=documented_body(Invocation),
-)
+@router.post("/dbt", **report_route(Invocation))
 def report_invocation(request: HttpRequest) -> HttpResponse:
     """What `tocsin report_dbt` sends: runs and events, stored together or not at all."""
     invocations = read_items(request, _INVOCATIONS)
@@ -52,12 +45,7 @@ def report_invocation(request: HttpRequest) -> HttpResponse:
     return accepted(len(runs) + len(events))
 
 
-@router.post(
-    "/dbt-cloud",
-    auth=DbtCloudSignature(),
-    response={200: Accepted, **REFUSALS},
-    openapi_extra=documented_body(CloudWebhook),
-)
+@router.post("/dbt-cloud", **report_route(CloudWebhook, auth=DbtCloudSignature()))
 def report_cloud_run(request: HttpRequest) -> HttpResponse:
     """dbt Cloud's webhook. It is signed with a secret of dbt Cloud's, and takes no token."""
     reports = run_reports(read_items(request, DELIVERIES))

@@ -13,9 +13,9 @@ from alerts.facts.events.models import CheckStatus, Event, EventType, events_wit
 from alerts.facts.events.reports import EVENT_REPORTS, EventReport
 from alerts.facts.events.store import store_events
 from alerts.facts.uptime.lateness import Arrival
-from alerts.web.api.answers import Accepted, accepted
+from alerts.web.api.answers import accepted
 from alerts.web.api.auth import Requires, reporter_of
-from alerts.web.api.body import documented_body, read_items
+from alerts.web.api.body import read_items, report_route
 from alerts.web.api.errors import REFUSALS
 from alerts.web.api.paging import Page, Paging, page_of
 from channels.message import AssetInfo
@@ -47,12 +47,7 @@ class StoredEvent(BaseModel):
     changes: dict[str, Any] | None = Field(description="For a schema: columns added, deleted and updated.")
 
 
-@router.post(
-    "/events",
-    auth=Requires(Permission.REPORT),
-    response={200: Accepted, **REFUSALS},
-    openapi_extra=documented_body(EventReport),
-)
+@router.post("/events", **report_route(EventReport))
 def report_events(request: HttpRequest) -> HttpResponse:
     """Report one event or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, EVENT_REPORTS)

@@ -3,7 +3,6 @@ from ninja import Query, Router
 from ninja.errors import HttpError
 from pydantic import BaseModel
 
-from alerts.accounts.roles import Permission
 from alerts.common.budget import MAX_ITEMS
 from alerts.common.fields import Source
 from alerts.facts.catalog.identity import AssetKey
@@ -11,10 +10,9 @@ from alerts.facts.catalog.models import AssetType
 from alerts.intake.alertmanager.refusals import end_old_refusal, note_refusal
 from alerts.intake.alertmanager.reports import NOTIFICATIONS, Notification, service_named_in
 from alerts.intake.alertmanager.store import store_conditions
-from alerts.web.api.answers import Accepted, accepted
-from alerts.web.api.auth import Requires, reporter_of
-from alerts.web.api.body import documented_body, read_items, start_of_body
-from alerts.web.api.errors import REFUSALS
+from alerts.web.api.answers import accepted
+from alerts.web.api.auth import reporter_of
+from alerts.web.api.body import read_items, report_route, start_of_body
 
 router = Router(tags=["Integrations"])
 
@@ -23,12 +21,7 @@ class Sender(BaseModel):
     source: Source = "alertmanager"
 
 
-@router.post(
-    "/alertmanager",
-    auth=Requires(Permission.REPORT),
-    response={200: Accepted, **REFUSALS},
-    openapi_extra=documented_body(Notification),
-)
+@router.post("/alertmanager", **report_route(Notification))
 def report_alertmanager(request: HttpRequest, sender: Query[Sender]) -> HttpResponse:
     """Alertmanager's webhook. Each receiver is a service, and its alerts go to the channels picked for it."""
     reporter = reporter_of(request)

@@ -15,9 +15,9 @@ from alerts.facts.workflows.models import Run, RunStatus
 from alerts.facts.workflows.reports import RUN_REPORTS, BareRunReport, RunReport
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.group_commit import GroupCommit
-from alerts.web.api.answers import Accepted, accepted, listed
+from alerts.web.api.answers import accepted, listed
 from alerts.web.api.auth import Requires, reporter_of
-from alerts.web.api.body import documented_body, read_items
+from alerts.web.api.body import read_items, report_route
 from alerts.web.api.errors import REFUSALS
 from alerts.web.api.filters import ByWorkflow
 from alerts.web.api.paging import Page
@@ -65,12 +65,7 @@ class StoredRun(BaseModel):
 _OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "source")]
 
 
-@router.post(
-    "/runs",
-    auth=Requires(Permission.REPORT),
-    response={200: Accepted, **REFUSALS},
-    openapi_extra=documented_body(RunReport),
-)
+@router.post("/runs", **report_route(RunReport))
 def report_runs(request: HttpRequest) -> HttpResponse:
     """Report one run or a list. Reporting the same thing twice is harmless, in any order."""
     reports = read_items(request, RUN_REPORTS)
