@@ -65,11 +65,13 @@ def _version(template: SavedTemplate) -> str:
 
 def _page(request: HttpRequest, form: SavedTemplateForm, name: str, version: str) -> HttpResponse:
     template = form.instance
+    rules = list(template.rules.all()) if template.pk else []
     context = {
         "title": name or "New template",
         "form": form,
         "template": template,
         "version": version,
-        "rules": list(template.rules.all()) if template.pk else [],
+        "rules": rules,
+        "obstacle": f"First give its rules another template: {', '.join(map(str, rules))}." if rules else "",
     }
     return render_page(request, "templating/edit.html", context)
