@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 from django.db.models import Q, QuerySet
 
@@ -34,7 +35,8 @@ def _threads_of_news(news: Sequence[NoticeRow]) -> dict[int, int]:
         return {}
     rows = _posted(news).filter(alert_id__among={notice.alert_id for notice in news})
     places = rows.values("alert_id", "channel", "envelope__thread_id", "envelope")
-    threads = {(p["alert_id"], p["channel"]): p["envelope__thread_id"] or p["envelope"] for p in places}
+    in_order = sorted(places, key=itemgetter("envelope"))  # news follows the latest message of its alert
+    threads = {(p["alert_id"], p["channel"]): p["envelope__thread_id"] or p["envelope"] for p in in_order}
     return {n.id: threads[n.alert_id, n.channel_id] for n in news if (n.alert_id, n.channel_id) in threads}
 
 
