@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from django.db.models import Min
 from django.utils import timezone
 
+from alerts.accounts.people.models import Team
 from alerts.detection.check.check import run_check
 from alerts.detection.check.models import BY_SCHEDULE
 from alerts.detection.escalation import advance
@@ -48,7 +49,7 @@ class World:
 
     def _configure(self, http, smtp):
         pick = self.random.choice
-        users = [make_user(address) for address in PEOPLE]
+        users = [make_user(address, pick(["admin", "operator"])) for address in PEOPLE]
         hooks = [
             make_channel(pace, pace=pace, url=http.url(pace), send_recovery=self._chance(0.5))
             for pace in PACES
@@ -57,6 +58,12 @@ class World:
         hooks.append(
             make_channel("pager", "pagerduty", pace="immediate", routing_key="k" * 32, url=http.url("p"))
         )
+        http.answer("slack/chat.postMessage", body={"ok": True, "channel": "C1", "ts": "1.000100"})
+        http.answer("slack/chat.update", body={"ok": True})
+        bot = {"url": http.url("slack"), "token": "xoxb-1", "channel": "#data"}
+        hooks.append(make_channel("bot", "slack_bot", pace=pick(PACES), **bot))
+        team = Team.objects.create(name="Data", channel=pick([None, *hooks]))
+        team.members.set(self._some(users))
         mail = make_channel("mail", "email", pace=pick(PACES), **smtp.channel_settings)
         fallback = make_channel("rest", pace=pick(PACES), url=http.url("rest"), fallback=self._chance(0.6))
         self.channels = [*hooks, mail, fallback]
@@ -64,7 +71,10 @@ class World:
             name="wake",
             remind_every=timedelta(hours=2),
             reminders=2,
-            steps=[{"after": "3h", "channels": [pick(PACES)], "users": [pick(PEOPLE)]}],
+            steps=[
+                {"after": "3h", "channels": [pick(PACES)], "users": [pick(PEOPLE)]},
+                {"after": "5h", **pick([{"teams": ["Data"]}, {"roles": ["owners"]}, {"roles": ["admins"]}])},
+            ],
         )
         for name in WORKFLOWS:
             for channel in self.random.sample(hooks, self.random.randint(0, 3)):
@@ -74,10 +84,14 @@ class World:
             handling = HandlingSettings(
                 pick([None, policy.pk]), pick([1, 1, 2]), pick([None, timedelta(hours=4)])
             )
-            save_settings({make_workflow(name).pk: handling})
+            workflow = make_workflow(name)
+            save_settings({workflow.pk: handling})
+            workflow.owners = self._some([*PEOPLE, "Data"])
+            workflow.save()
 
         places = [*({"channel": hook.name} for hook in hooks), {"emails": [pick(PEOPLE)]}]
         places.append({"channel": "mail", "recipients": self._some(PEOPLE)})
+        internal = [{"internal": "owners"}, {"internal": "admins"}, {"internal": "teams", "teams": ["Data"]}]
         watched = [
             ("pipeline", {"pipeline_status": self._some(["failed", "successful"])}, "load_*"),
             ("test_case", {"test_case_status": ["failed", *pick([[], ["success"]])]}, "orders"),
@@ -85,7 +99,8 @@ class World:
         for source, trigger, pattern in watched:
             rule = Rule(name=source, sources=[source], triggers=[trigger])
             rule.filters = pick([[], [{"name": [pattern], "include": self._chance(0.7)}]])
-            rule.destinations = self.random.sample(places, 2)
+            rule.destinations = [*self.random.sample(places, 2), pick(internal)]
+            rule.escalation = pick([None, policy])
             rule.template_subject = pick(["", "", "Look"])
             save_rule(rule)
 

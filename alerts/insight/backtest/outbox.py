@@ -10,8 +10,10 @@ from typing import NamedTuple
 from alerts.incidents.alerts.mutes import mute_verdict
 from alerts.insight.backtest.history import History, ReplayedAlert
 from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.threads import Threads
 from channels.message import Topic
 from channels.models import Channel, Pace
+from deliveries.envelopes import Form
 from deliveries.holds import hold_on
 from deliveries.models import Notice
 from deliveries.outbox import news_goes_at_once, wants_news
@@ -65,6 +67,7 @@ class Outbox:
         self._times: list[datetime] = []
         self._gather_until: dict[int, datetime] = {}
         self._followed: set[tuple[str, int, str]] = set()
+        self._threads = defaultdict[int, Threads](lambda: Threads(history.sorts))  # by channel
 
     @property
     def next_due(self) -> datetime | None:
@@ -106,14 +109,27 @@ class Outbox:
                 self._gather_until[pk] = now + BURST
                 opened.add(pk)
             notice.finished = True
-            messages[pk, notice.address, notice.topic, notice.template, notice.batch].append(notice)
-        for (pk, address, topic, *_), notices in messages.items():
-            channel = notices[0].channel
+            form = Form(pk, notice.address, notice.topic, notice.template, self._thread_of(notice, now))
+            messages[form, notice.batch].append(notice)
+        for (form, _batch), notices in messages.items():
+            channel, topic = notices[0].channel, notices[0].topic
             if topic is RAISED and wants_news(channel, RESOLVED):
                 self._follow_up(notices, channel, now)
-            size = self._plan.capacities.get(pk) or len(notices)
+            size = self._plan.capacities.get(channel.id) or len(notices)
             for start in range(0, len(notices), size):
-                yield Sent(now, channel, address, topic, notices[start : start + size])
+                part = notices[start : start + size]
+                if topic is RAISED and channel.provider.has_threads:
+                    told = [(n.item, n.critical) for n in sorted(part, key=lambda n: n.item.raised_at)]
+                    self._threads[channel.id].record(told, form.template, form.thread_id, now)
+                yield Sent(now, channel, form.address, topic, part)
+
+    def _thread_of(self, notice: Pending, now: datetime) -> int | None:
+        if not notice.channel.provider.has_threads:
+            return None
+        threads = self._threads[notice.channel.id]
+        if notice.topic is RAISED:
+            return threads.of_repeat(notice.item, notice.template, notice.critical, now)
+        return threads.of_news(notice.item)
 
     def _take_from_check(self, places: set[tuple[int, str]], now: datetime) -> list[Pending]:
         """What waits for the next check joins what was held."""

@@ -14,6 +14,7 @@ from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
 from channels.providers.pagerduty import PagerDutyProvider
+from channels.providers.slack_bot import SlackBotProvider
 from deliveries.models import LogEntry, LogLink, Notice
 from tests.support.world import END, PEOPLE, START, World
 
@@ -32,27 +33,31 @@ def sent_live():
 def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
     seed, db, http_receiver, smtp_receiver, monkeypatch
 ):
-    monkeypatch.setattr(PagerDutyProvider, "spacing", timedelta())  # a rate limit only delays
+    for provider in (PagerDutyProvider, SlackBotProvider):
+        monkeypatch.setattr(provider, "spacing", timedelta())  # a rate limit only delays
     with time_machine.travel(START, tick=False) as traveller:
         PeriodicTask.objects.update(date_changed=START)
         world = World(seed, traveller, http_receiver, smtp_receiver)
         world.live(acts=12)
         history, live = History(END), sent_live()
         plan = Plan(history)
+        messages = [sent for sent in replay(history, Excerpt(history, plan), plan) if sent.at <= END]
         replayed = Counter(
             (sent.at, sent.channel.name, sent.address, *sorted(notice.item.key for notice in sent.notices))
-            for sent in replay(history, Excerpt(history, plan), plan)
-            if sent.at <= END
+            for sent in messages
         )
 
         assert (sorted(replayed - live), sorted(live - replayed)) == ([], [])
-        assert live.total() == len(http_receiver.requests) + len(smtp_receiver.messages) > 0
+        # The bot tells of an acknowledgement by editing its message.
+        edits = sum(sent.channel.name == "bot" and sent.topic == "acknowledged" for sent in messages)
+        posts = [request for request in http_receiver.requests if request.path != "/slack/chat.update"]
+        assert live.total() - edits == len(posts) + len(smtp_receiver.messages) > 0
 
         told = list(Notice.objects.filter(topic="raised", state="sent"))
         everyone = [*(Whom(channel_id=c.pk) for c in world.channels), *map(Whom, PEOPLE)]
         for alert in Alert.objects.all():
             for whom in everyone:
-                outcome, because, _ = explain_alert(alert, whom).answer
+                answer = explain_alert(alert, whom).answer
                 heard = any(n.alert_id == alert.pk and whom.is_at(n.channel_id, n.address) for n in told)
-                assert (outcome == Conclusion.SENT) == heard
-                assert because, (alert, whom, outcome)
+                assert (answer.outcome == Conclusion.SENT) == heard
+                assert answer.because, (alert, whom, answer)
