@@ -5,6 +5,7 @@ from functools import cache
 
 from django.conf import settings
 from django.db.models import Q
+from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
@@ -13,10 +14,13 @@ from alerts.accounts.people.names import name_key
 from alerts.common.durations import spell_duration
 from alerts.facts.catalog.models import Asset
 from alerts.routing.escalation.models import Policy
+from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hearing import Case, Obstacle
+from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.vocabulary import ROLES
 from alerts.routing.rules.wording import listed
-from channels.models import Channel
+from alerts.routing.workflows.models import Subscription
 
 
 def warnings_on_people(assets: Iterable[Asset]) -> list[str]:
@@ -35,24 +39,23 @@ def warnings_on_people(assets: Iterable[Asset]) -> list[str]:
 
 def warnings_on_policy(policy: Policy) -> Iterator[str]:
     """One for each channel, team or user in a step that reaches nobody today."""
-    directory, channels = Directory(), Channel.objects.in_bulk(field_name="name")
-    for step in policy.read_steps():
-        contacts = [*map(directory.find, step.teams), *map(directory.find_user, step.users)]
-        causes = [contact.miss.text for contact in contacts if contact.miss]
-        for name in step.channels:
-            if not (channel := channels.get(name)):
-                causes.append(f'the channel "{name}" no longer exists')
-            elif not channel.active:
-                causes.append(f'the channel "{name}" is inactive')
-            elif channel.provider.needs_address and not step.users:
-                causes.append(f'the Email channel "{name}" needs users in the same step')
-        if "admins" in step.roles and not directory.admins:
-            causes.append("there is no active admin")
-        by_mail = step.roles or any(contact.addresses and not contact.channel for contact in contacts)
-        if by_mail and not settings.EMAIL_URL and not step.channels:
-            causes.append("no mail server is set up: set EMAIL_URL")
-        for cause in causes:
-            yield f'The policy "{policy}" misses someone after {spell_duration(step.after)}: {cause}.'
+    # Owners differ by asset, so Overview tells of those.
+    steps = [step._replace(roles=tuple(set(step.roles) - {"owners"})) for step in policy.read_steps()]
+    cases = [Case.supposed(0)._replace(step=(policy.pk, step)) for step in steps]
+    hearings = who_hears(cases, Configuration(), timezone.now())
+    for step, hearing in zip(policy.read_steps(), hearings, strict=True):
+        causes = [one.sentence for one in hearing.passed_over if one.code != Obstacle.SAME_PERSON]
+        by_mail = "owners" in step.roles or any(one.channel.built_in for one in hearing.recipients)
+        if by_mail and not settings.EMAIL_URL:
+            causes.append("No mail server is set up: set EMAIL_URL")
+        for cause in dict.fromkeys(causes):
+            yield f'The policy "{policy}" misses someone after {spell_duration(step.after)}. {cause}.'
+
+
+def picked_for(user: User) -> str:
+    """The workflows whose own alert goes on mailing this user until they are unticked, in words."""
+    picked = Subscription.objects.order_by("asset__name").values_list("asset__name", "recipients")
+    return listed(dict.fromkeys(name for name, recipients in picked if user.email in recipients), "and")
 
 
 def uses_of(holder: User | Team) -> str:

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from alerts.accounts.administrators import able_administrators, is_last_administrator
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
-from alerts.routing.people.warnings import uses_of
+from alerts.routing.people.warnings import picked_for, uses_of
 from config.file.entry import Entry
 from config.file.named import NamedSection
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
@@ -76,7 +76,9 @@ class Users(NamedSection[UserEntry, User]):
             session.note(f"Kept {row.email}, the last administrator{' who can sign in' if others else ''}.")
         else:
             if uses := uses_of(row):
-                session.note(f"Warning: {row.email} will hear nothing more, but is still named in {uses}.")
+                session.note(f"Warning: {row.email} is still named in {uses}, and hears nothing by that.")
+            if picked := picked_for(row):
+                session.note(f"Warning: {row.email} goes on getting the mail of {picked} until unticked.")
             super().delete(row, session)
 
     def export(self) -> Iterator[dict[str, Any]]:

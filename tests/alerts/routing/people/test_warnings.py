@@ -5,8 +5,9 @@ import pytest
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.routing.escalation.models import Policy
+from alerts.routing.people.warnings import warnings_on_policy
 from tests.support.configuration import assert_survives_a_move
-from tests.support.factories import Api, check, make_user, make_workflow, report, run
+from tests.support.factories import Api, check, make_channel, make_user, make_workflow, report, run, subscribe
 from tests.support.rules import deliver_after_the_window, mailed, make_team
 
 pytestmark = pytest.mark.django_db
@@ -47,11 +48,36 @@ def test_a_clash_is_refused_by_name(tocsin, admin):
 def test_a_pruned_owner_is_warned_of_and_not_mailed(tocsin, smtp_receiver, clock):
     tocsin.apply(FILE)
     said = tocsin.apply("users: [{email: bo@example.com}]", "--prune")
-    assert "ana@example.com will hear nothing more, but is still named in the owners of load_orders" in said
+    assert "ana@example.com is still named in the owners of load_orders, and hears nothing by that" in said
     report(run())
     check()
     deliver_after_the_window(clock)
     assert mailed(smtp_receiver) == []
+
+
+def test_pruning_says_where_a_user_is_still_ticked(tocsin):
+    tocsin.apply(FILE)
+    subscribe("payroll", make_channel("mail", "email"), "ana@example.com")
+    said = tocsin.apply("users: [{email: bo@example.com}]", "--prune")
+    assert "ana@example.com goes on getting the mail of payroll until unticked" in said
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ({"channels": ["off"]}, 'The channel "off" is inactive'),
+        ({"channels": ["gone"]}, 'The channel "gone" no longer exists'),
+        ({"channels": ["mail"]}, 'The Email channel "mail" has no recipients'),
+        ({"users": ["left@example.com"]}, "left@example.com is no longer an active user"),
+        ({"roles": ["owners"]}, "set EMAIL_URL"),
+        ({"roles": ["admins"]}, "there is no active one"),
+    ],
+)
+def test_a_policys_warning_names_the_cause(step, cause):
+    make_channel("mail", "email")
+    make_channel("off", url="https://example.com/in", active=False)
+    [warning] = warnings_on_policy(Policy.objects.create(name="chase", steps=[{"after": "1h", **step}]))
+    assert cause in warning
 
 
 def test_pruning_keeps_a_policy_and_a_team_that_are_in_use(tocsin):
