@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 from django.db.models import Q
 from django.utils import timezone
 
+from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.common.tones import tone
 from alerts.incidents.alerts.models import Alert
@@ -28,6 +29,7 @@ _BEST_FIRST = list(Conclusion)
 class DeliveryRecord:
     def __init__(self, alert: Alert, whom: Whom, routing: Routing) -> None:
         self._alert, self._routing = alert, routing
+        self._names_of = cache(Directory().keys_of)  # the log keeps the address that a user had then
         notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
         self.everyones = list(notices.select_related("envelope"))
         # An inactive channel has one notice, whatever its recipients.
@@ -40,7 +42,7 @@ class DeliveryRecord:
         ]
         own = Q(channel=whom.channel_id) if whom.channel_id else Q()
         if whom.address:
-            own &= Q(recipient=whom.address) | Q(recipient="", channel__among=through)
+            own &= Q(recipient__in=self._names_of(whom.address)) | Q(recipient="", channel__among=through)
         rows = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")
         rows = rows.filter(own | Q(channel=None, recipient="")) if own else rows
         self._log = list(rows[:MAX_LOG_ROWS])[::-1]
@@ -100,7 +102,7 @@ class DeliveryRecord:
             for row in self._log
             if row.status in statuses
             and row.channel_id in (notice.channel_id, None)
-            and row.recipient == notice.address
+            and row.recipient in (notice.address, *self._names_of(notice.address))
         )
         # The first that was sent, for later ones may tell of its recovery; otherwise the latest.
         return next(own if LogEntry.Status.SENT in statuses else reversed(list(own)), None)

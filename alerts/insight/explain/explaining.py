@@ -63,6 +63,10 @@ def explain_alert(alert: Alert, whom: Whom) -> Explanation:
         if any(whom.is_at(*place) for place in prospect.upcoming):
             ahead = [ExplainedStep(None, "Next", _next_check(prospect), "warn")]
             answer = answer or Answer(Conclusion.AWAITS_CHECK, ahead[0].text)
+    if answer and answer.outcome in (Conclusion.FAILED, Conclusion.CANCELLED):
+        step = by_escalation(alert, whom, now)
+        if step and step.outcome == Conclusion.AWAITS_ESCALATION and whom != Whom():
+            answer = step._replace(because=f"{answer.because} {step.because}", needs=answer.needs)
     answer = answer or _why_no_notice(alert, whom, routing, delivery, now)
     past = sorted([*_life(alert), *routing.links, *delivery.links()], key=lambda link: link.at or now)
     return Explanation(alert.title, answer, [*past, *ahead], alert.pk)

@@ -10,16 +10,19 @@ from alerts.facts.catalog.models import Asset
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question
 from alerts.routing.escalation.models import Policy
+from tests.support.escalation import handle
 from tests.support.factories import (
     Api,
     check,
     log_rows,
+    make_channel,
     make_user,
     make_webhook,
     make_workflow,
     report,
     report_events,
     run,
+    subscribe,
 )
 from tests.support.rules import mailed, make_hook, make_rule, make_team, result
 
@@ -123,6 +126,25 @@ def test_a_step_is_promised_only_by_a_rule_that_matched_the_alert(http_receiver)
     make_rule("Made afterwards", escalation=late)
     advance()
     assert [ask(person=to).answer.outcome for to in (ANA, BEN)] == ["awaits_escalation", "not_a_recipient"]
+
+
+def test_someone_whose_first_message_failed_learns_of_the_step_that_will_reach_them():
+    make_user()
+    subscribe("load_orders", make_channel("mail", "email", active=False), ANA)
+    handle(policy_id=Policy.objects.create(name="Wake", steps=[{"after": "1h", "users": [ANA]}]).pk)
+    fail()
+    answer = ask(person=ANA).answer
+    assert (answer.outcome, '"mail" is inactive' in answer.because) == ("awaits_escalation", True)
+
+
+def test_a_message_to_someones_former_address_is_still_theirs():
+    user = make_user()
+    owned_by(ANA)
+    make_rule(destinations=OWNERS)
+    fail()
+    user.email = "ana.rossi@example.com"
+    user.save()
+    assert ask(person=user.email).answer.because.startswith(f"To Installation mail ({ANA}) at")
 
 
 def test_a_misspelt_and_a_deactivated_owner_get_a_line_beside_a_valid_one(client, smtp_receiver):
