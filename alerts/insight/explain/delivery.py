@@ -11,6 +11,7 @@ from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.common.tones import tone
 from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.mutes import mute_holds
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Whom, clock, sentence
 from alerts.insight.explain.routing import Routing
 from alerts.insight.timeline import MAX_LOG_ROWS, destination_name
@@ -86,6 +87,8 @@ class DeliveryRecord:
             if envelope.attempts and envelope.state == Envelope.State.PENDING:
                 return Answer(Conclusion.RETRYING, self._last_word(notice, LogEntry.Status.RETRYING), _LOGS)
         elif notice.due_at and notice.due_at > now:
+            if muted := mute_holds({notice.alert_id}, notice.due_at).get(notice.alert_id):
+                return Answer(Conclusion.HELD, sentence(muted.reason), _LOGS)
             return Answer(
                 Conclusion.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then."
             )

@@ -1,12 +1,15 @@
 """The reason that concerns the person who was asked about comes first, with a link to what to change."""
 
+from datetime import timedelta
 from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.utils import timezone
 
 from alerts.detection.escalation import advance
 from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Mute
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question
 from alerts.routing.escalation.models import Policy
@@ -145,6 +148,14 @@ def test_a_message_to_someones_former_address_is_still_theirs():
     user.email = "ana.rossi@example.com"
     user.save()
     assert ask(person=user.email).answer.because.startswith(f"To Installation mail ({ANA}) at")
+
+
+def test_a_muted_tables_failed_test_is_not_promised_for_the_end_of_its_window():
+    make_rule("Tests", ["test_case"], [{"emails": [ANA]}])
+    Mute.objects.create(name="Move", assets=["shop.orders"], end=timezone.now() + timedelta(days=1))
+    report_events(result())
+    answer = ask("shop.orders").answer
+    assert (answer.outcome, "Move" in answer.because) == ("held", True)
 
 
 def test_a_misspelt_and_a_deactivated_owner_get_a_line_beside_a_valid_one(client, smtp_receiver):
