@@ -5,14 +5,13 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from time import process_time
 
-from django.db import transaction
-
 from alerts.incidents.causes.grouping import group
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.causes.symptoms import Symptom
 from benchmarks.inside import clock
 from benchmarks.measure import seconds
 from tests.support.factories import report, run
+from tests.support.transactions import undone
 
 SHAPES: dict[str, Callable[[int], dict[int, list[int]]]] = {
     "ring": lambda size: {pk: [(pk + 1) % size] for pk in range(size)},
@@ -38,9 +37,8 @@ def in_a_storm(failures: int) -> dict[str, float]:
     """The time to group a storm, over the time to store and judge it."""
     shares = {}
     for name, error in ERRORS.items():
-        with transaction.atomic():
+        with undone():
             runs = [run(f"w{number % 1000}", error=error) for number in range(failures)]
             intake = seconds(partial(report, *runs), clock.now)
             shares[name] = seconds(regroup, clock.now) / intake
-            transaction.set_rollback(True)
     return shares

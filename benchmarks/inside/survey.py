@@ -4,14 +4,14 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, call_command, get_commands
-from django.db import connection, transaction
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 from django.utils.regex_helper import normalize
@@ -37,6 +37,7 @@ from benchmarks.measure import seconds
 from config.celery import app
 from tests.support.factories import make_token, report
 from tests.support.routes import operations, routes
+from tests.support.transactions import undone
 
 LONG = 2  # seconds; what takes longer is not repeated
 HTMX = {"HX-Request": "true"}
@@ -49,7 +50,7 @@ class NotTimedError(Exception):
 def time_all(repeats: int, only: str) -> dict[str, dict[str, Any]]:
     return {
         # A backup changes nothing, and opens a transaction of its own kind.
-        name: _time(work, repeats, nullcontext if name == "tocsin backup" else _rolled_back)
+        name: _time(work, repeats, nullcontext if name == "tocsin backup" else undone)
         for name, work in everything()
         if re.search(only, name)
     }
@@ -128,13 +129,6 @@ def _command(name: str) -> None:
         call_command(name, *ARGUMENTS[name], stdout=io.StringIO())
     finally:
         Path(BACKUP).unlink(missing_ok=True)
-
-
-@contextmanager
-def _rolled_back() -> Iterator[None]:
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
 
 
 def _time(work: Callable[[], object], repeats: int, around: Callable[[], Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from alerts.incidents.alerts.models import Alert
 from alerts.routing.rules.models import Rule
 from tests.support.factories import run
 from tests.support.odd_input.pages import crash
-from tests.support.odd_input.scene import ROUNDS, named, undone
+from tests.support.odd_input.scene import ROUNDS, named
+from tests.support.transactions import undone
 
 VALUES = [
     "a\0b",

@@ -8,7 +8,8 @@ from django.db import connection
 
 from tests.support.factories import make_user
 from tests.support.odd_input.pages import Page, addresses, body_of, crash
-from tests.support.odd_input.scene import ODD_LINES, ROUNDS, undone
+from tests.support.odd_input.scene import ODD_LINES, ROUNDS
+from tests.support.transactions import undone
 
 VALUES = [
     *("a\0b", "9" * 30, "²", "9999-12-31", "0001-01-01T00:00", "nan", "-1", "1e999", "9" * 5000, "", "["),

@@ -2,7 +2,6 @@ import json
 import re
 
 import pytest
-from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
@@ -15,6 +14,7 @@ from channels.models import Channel
 from tests.support.configuration import EVERYTHING, SECRETS, assert_survives_a_move
 from tests.support.factories import make_channel
 from tests.support.programs import ROOT
+from tests.support.transactions import undone
 
 DOCS = ROOT / "docs"
 reusing_fixtures = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -73,13 +73,12 @@ awkward = st.lists(
 @reusing_fixtures
 @given(awkward.map("".join).map(lambda text: " ".join(text.split())).filter(bool))
 def test_any_text_comes_back_as_it_was(tocsin, text):
-    with transaction.atomic():
+    with undone():
         Asset.objects.create(name=text, source="s", tags=[text], description=f" {text}\n\t{text}\n")
         assert_survives_a_move(tocsin)
         assert list(Asset.objects.values_list("name", "tags", "description")) == [
             (text, [text], f" {text}\n\t{text}\n")
         ]
-        transaction.set_rollback(True)
 
 
 @pytest.mark.one_database
@@ -93,7 +92,7 @@ def test_any_text_comes_back_as_it_was(tocsin, text):
     st.sets(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=4),
 )
 def test_namesakes_and_their_links_survive_the_move(tocsin, workflows, links):
-    with transaction.atomic():
+    with undone():
         assets = [
             Asset.objects.create(
                 name=name, source=source, any_source=by_name or not source, domain=domain, type=kind
@@ -104,7 +103,6 @@ def test_namesakes_and_their_links_survive_the_move(tocsin, workflows, links):
             if down.name != up.name:
                 down.upstream.add(up)
         assert_survives_a_move(tocsin)
-        transaction.set_rollback(True)
 
 
 def schema_faults(text):

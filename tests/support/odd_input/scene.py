@@ -2,10 +2,8 @@
 
 import json
 import os
-from contextlib import contextmanager
 from types import SimpleNamespace
 
-from django.db import transaction
 from django.test import Client
 
 from alerts.accounts.models import Token, User
@@ -24,13 +22,6 @@ TEAM = ODD.replace("@", "")  # with one, it would be refused as an email address
 
 def named(what):
     return f"{ODD} {what}"
-
-
-@contextmanager
-def undone():
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
 
 
 def _channels(receiver):

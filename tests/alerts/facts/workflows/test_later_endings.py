@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from django.db import transaction
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +18,7 @@ from alerts.insight.overview.figures import count_figures
 from alerts.system.retention.pruning import prune
 from tests.support.factories import check, heard, make_webhook, report, report_events, run
 from tests.support.silence import ago, alerts, be_down, wait
+from tests.support.transactions import undone
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 
@@ -94,11 +94,10 @@ def test_each_failure_under_one_id_is_one_alert_in_any_order_and_however_often_r
     ]
     shuffled = data.draw(st.permutations(sent * 2))
     cut = data.draw(st.integers(0, len(shuffled)))
-    with transaction.atomic():
+    with undone():
         report(*shuffled[:cut])
         report(*shuffled[cut:])
         told = sorted(alerts("summary"))
-        transaction.set_rollback(True)
     assert told == [(str(n),) for n, status in enumerate(statuses) if status == "failed"]
 
 

@@ -2,7 +2,7 @@ import random
 from itertools import permutations
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from alerts.incidents.alerts.models import Alert
@@ -20,19 +20,18 @@ from tests.support.factories import (
     run,
     subscribe,
 )
+from tests.support.transactions import undone
 
 pytestmark = pytest.mark.django_db
 
 
 def after_each(reports):
     """The incidents when grouping has run after every report. Nothing is kept."""
-    with transaction.atomic():
+    with undone():
         for one in reports:
             report(one)
             regroup()
-        found = incidents()
-        transaction.set_rollback(True)
-    return found
+        return incidents()
 
 
 def test_a_cause_reported_after_its_followers_takes_them_over():
