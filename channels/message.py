@@ -22,6 +22,13 @@ class Severity(TextChoices):
     CRITICAL = "critical"
 
 
+_RANKS = {severity: rank for rank, severity in enumerate(Severity.values)}
+
+
+def is_worse(severity: str, than: str) -> bool:
+    return _RANKS[severity] > _RANKS[than]
+
+
 @dataclass(slots=True)
 class AssetInfo:
     id: int
@@ -161,7 +168,17 @@ class Message:
     wording: Wording | None = None  # the template that is still to be rendered
     own_subject: bool = False  # the subject is a template's
     passages: Sequence[Passage] = ()  # the body in pieces
+    opening: int = 0  # for a pager: above 0 if it pages again about an alert, which then needs a new key
     # The rest is for providers with threads. A reference is an earlier `Outcome.reference`.
     reference: str = ""  # set on a message that has been sent
     reply_to: str = ""
     revisions: Sequence["Message"] = ()  # sent messages that this one makes out of date, as they now read
+
+    @property
+    def page_key(self) -> str:
+        """Installations that share a pager must not close each other's pages, nor a test join a real one."""
+        if self.is_test or not self.items:
+            return f"tocsin-{self.installation_id}-test-{self.id}"
+        return f"tocsin-{self.installation_id}-{self.items[0].id}" + (
+            f"-{self.opening}" if self.opening else ""
+        )

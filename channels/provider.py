@@ -110,6 +110,7 @@ class Provider(Configurable[S]):
     immediate_by_default: ClassVar[bool] = False
     tracks_state: ClassVar[bool] = False  # must always hear of acknowledgement and recovery
     has_threads: ClassVar[bool] = False  # can reply to and revise what it has sent
+    takes_every_alert: ClassVar[bool] = False  # a program reads it, so no repeat is left out
     shows_html: ClassVar[bool] = False
     spacing: ClassVar[timedelta] = timedelta()  # the least time between two requests
     parallel: ClassVar[int] = 1  # requests in flight at once, for one channel

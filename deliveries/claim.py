@@ -82,7 +82,7 @@ def take_over_lost(now: datetime) -> None:
 
 
 def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, Channel]]:
-    """The longest due messages whose channels are neither paused nor fully busy."""
+    """The longest due messages whose channels are neither paused nor fully busy; news first."""
     sending = Envelope.objects.filter(state=Envelope.State.SENDING, due_at__isnull=False)
     in_flight = Counter(sending.values_list("channel_id", flat=True))
     paused = ChannelHealth.objects.filter(next_send_at__gt=now).values("pk")
@@ -94,7 +94,7 @@ def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, 
     alerts = 0
     # One channel's backlog can fill a whole page, so read on past the channels already served.
     while len(chosen) < limit:
-        page = list(due.exclude(channel__among=served).order_by("due_at", "id")[:limit])
+        page = list(due.exclude(channel__among=served).order_by("behind", "due_at", "id")[:limit])
         channels |= notices.channels_of(page)
         for envelope in page:
             served.add(envelope.channel_id)

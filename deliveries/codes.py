@@ -17,9 +17,11 @@ class ReasonCode(StrEnum):
     DIGEST = auto()
     QUIET_HOURS = auto()
     REPEAT = auto()
+    FOLLOWER = auto()
     REROUTED = auto()
     # Why it is not sent
     ACKNOWLEDGED = auto()
+    CAUSE_ACKNOWLEDGED = auto()
     RESOLVED = auto()
     RESOLVED_WHILE_MUTED = auto()
     WITHHELD = auto()

@@ -68,6 +68,7 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
                 timeouts={(notice.connect_timeout, notice.read_timeout) for notice in attempt.notices},
                 rules=own_rules,
                 wording=_wording(envelope.template, list(own_rules.values())),
+                opening=max((notice.opening for notice in attempt.notices), default=0),
                 reference=envelope.reference,
             )
         )

@@ -25,6 +25,7 @@ class NoticeRow(NamedTuple):
     read_timeout: float | None
     rule_id: int | None
     step: int
+    opening: int
     occasion: str
     digest_from: datetime | None
     state: str

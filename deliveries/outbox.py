@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from channels.message import Topic
 from channels.models import Channel, Pace
+from channels.registry import providers
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
@@ -32,6 +33,21 @@ STRANDED = Q(
 )
 # Of notices: its message may have arrived, so it is not sent again under another id.
 UNCONFIRMED = Q(state=Notice.State.FAILED, envelope__state=Envelope.State.FAILED, envelope__in_doubt=True)
+MAYBE_HEARD = Q(
+    state__in=(Notice.State.CANCELLED, Notice.State.FAILED, Notice.State.COVERED), envelope__in_doubt=True
+)
+
+
+def to_webhooks() -> Q:
+    """A condition for a query over notices."""
+    types = [key for key, provider in providers().items() if provider.takes_every_alert]
+    return Q(channel__in=Channel.with_built_in.filter(type__in=types).values("pk"))
+
+
+def is_closed() -> Exists:
+    """A condition for a query over notices: its destination is told, or was, that the alert is resolved."""
+    same = {name: OuterRef(name) for name in ("alert_id", "channel", "address", "opening")}
+    return Exists(Notice.objects.filter(topic=Topic.RESOLVED, **same))
 
 
 def release_for_check(now: datetime, batch: str) -> None:
@@ -44,7 +60,7 @@ def release_for_check(now: datetime, batch: str) -> None:
 
 def delivered_or_on_its_way() -> Exists:
     """A condition for a query over alerts."""
-    states = (Notice.State.SENT, *Notice.UNFINISHED)
+    states = (Notice.State.SENT, Notice.State.COVERED, *Notice.UNFINISHED)
     first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0)
     return Exists(first.filter(state__in=states).exclude(STRANDED))
 
@@ -55,13 +71,19 @@ def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
         unsent = Notice.objects.filter(
             alert_id__among=alert_ids, topic=Topic.RAISED, state__in=Notice.UNFINISHED
         )
-        _cancel(notices.read(unsent), ReasonCode.ACKNOWLEDGED, reason, now)
+        cancel(notices.read(unsent), ReasonCode.ACKNOWLEDGED, reason, now)
 
 
-def _cancel(unsent: Sequence[NoticeRow], code: ReasonCode, reason: str, now: datetime) -> None:
+def cancel(
+    unsent: Sequence[NoticeRow],
+    code: ReasonCode,
+    reason: str,
+    now: datetime,
+    state: str = Notice.State.CANCELLED,
+) -> None:
     if not unsent:
         return
-    notices.change(unsent, state=Notice.State.CANCELLED, due_at=None)
+    notices.change(unsent, state=state, due_at=None)
     cancel_if_empty({notice.envelope_id for notice in unsent if notice.envelope_id})
     decisions = [(notice, code, reason) for notice in unsent]
     log.write(log.per_destination(LogEntry.Status.CANCELLED, decisions, notices.channels_of(unsent)), now)
@@ -73,25 +95,36 @@ def cancel_if_empty(envelope_ids: Collection[int]) -> None:
     empty.update(state=Envelope.State.CANCELLED, due_at=None)
 
 
-def announce(alert_ids: Collection[int], topic: Topic, now: datetime) -> None:
+def announce(alert_ids: Collection[int], topic: Topic, now: datetime, only: Q | None = None) -> None:
     """Tell the destinations that heard of these alerts that they are acknowledged or resolved.
 
     Destinations that hear of them only later are followed up when that delivery is recorded.
     """
+    if not alert_ids:
+        return
     with outbox_lock():
-        raised = Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED)
-        maybe_heard = Q(state__in=(Notice.State.CANCELLED, Notice.State.FAILED), envelope__in_doubt=True)
+        raised = Notice.objects.filter(only or Q(), alert_id__among=alert_ids, topic=Topic.RAISED)
+        raised = raised.exclude(occasion=Notice.Occasion.ASSIGNED)
         unsent_steps = Q(step__gt=0, state__in=Notice.UNFINISHED)
-        found = notices.read(raised.filter(Q(state=Notice.State.SENT) | maybe_heard | unsent_steps))
+        found = notices.read(
+            raised.filter(Q(state=Notice.State.SENT) | MAYBE_HEARD | unsent_steps, ~is_closed())
+        )
         needless = [notice for notice in found if notice.state in Notice.UNFINISHED]
         code = ReasonCode.RESOLVED if topic == Topic.RESOLVED else ReasonCode.ACKNOWLEDGED
-        _cancel(needless, code, f"{topic.label} before this step of its escalation was sent", now)
+        cancel(needless, code, f"{topic.label} before this step of its escalation was sent", now)
         heard = [notice for notice in found if notice.state not in Notice.UNFINISHED]
         follow_up([(notice, topic) for notice in heard], notices.channels_of(heard), now)
-        if topic == Topic.RESOLVED:  # a mute drops what resolves during it, and no more repeats will come
-            summary = Q(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS)
-            raised.filter(Q(state=Notice.State.HELD) | summary).update(due_at=now)
+        if topic == Topic.RESOLVED and only is None:  # no more repeats will come
+            raised.filter(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS).update(due_at=now)
     wake_up.send()
+
+
+def reconsider_held_of(alert_ids: Collection[int], now: datetime) -> None:
+    """They have resolved, and a mute drops what resolves during it."""
+    with outbox_lock():
+        held = Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED, state=Notice.State.HELD)
+        if held.update(due_at=now):
+            wake_up.send()
 
 
 def wants_news(channel: Channel, topic: Topic) -> bool:
@@ -104,8 +137,10 @@ def news_goes_at_once(channel: Channel) -> bool:
 
 def follow_up(
     news: Sequence[tuple[NoticeRow, Topic]], channels: Mapping[int, Channel], now: datetime
-) -> None:
-    copied = ["alert_id", "asset_id", "channel_id", "address", "connect_timeout", "read_timeout", "rule_id"]
+) -> list[int]:
+    """Returns the new notices' ids."""
+    copied = ["alert_id", "asset_id", "channel_id", "address", "opening"]
+    copied += ["connect_timeout", "read_timeout", "rule_id"]
     values_of = attrgetter(*copied)
     rows = []
     for notice, topic in news:
@@ -115,7 +150,8 @@ def follow_up(
             state, due_at = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
             rows.append((*values_of(notice), topic, state, due_at))
     shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}
-    insert_rows(Notice, [*copied, "topic", "state", "due_at"], rows, shared=shared)
+    names = [*copied, "topic", "state", "due_at"]
+    return [pk for (pk,) in insert_rows(Notice, names, rows, shared=shared, returning=["id"])]
 
 
 def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:

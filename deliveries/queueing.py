@@ -16,7 +16,7 @@ from deliveries.notices import NoticeRow
 from deliveries.outbox import STRANDED, cancel_if_empty
 
 _REVIVE_FAILED = (
-    "(alert_id, channel_id, address, topic, template, step) DO UPDATE "
+    "(alert_id, channel_id, address, topic, template, step, opening) DO UPDATE "
     "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch, "
     "connect_timeout = excluded.connect_timeout, read_timeout = excluded.read_timeout "
     f"WHERE {Notice._meta.db_table}.state = '{Notice.State.FAILED}' "
@@ -43,6 +43,7 @@ class Route:
     read_timeout: float | None = None
     rule_id: int | None = None  # the rule whose name and template the message takes
     step: int = 0
+    opening: int = 0
     occasion: str = ""
 
     @property
@@ -50,8 +51,8 @@ class Route:
         return not self.channel.active or (self.due_at is None and self.channel.pace == Pace.CHECK)
 
 
-# An alert, a channel, an address, a template and a step: with the topic, a notice's unique key.
-_Key = tuple[int, int, str, str, int]
+# An alert, a channel, an address, a template, a step and an opening: with the topic, a notice's unique key.
+_Key = tuple[int, int, str, str, int, int]
 
 
 def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
@@ -64,9 +65,9 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     for r in routes:
         if r.channel.active:
             template = earlier.get((r.alert_id, r.channel.id, r.address, r.template), r.template)
-            active.setdefault((r.alert_id, r.channel.id, r.address, template, r.step), r)
+            active.setdefault((r.alert_id, r.channel.id, r.address, template, r.step, r.opening), r)
         else:  # only to be logged, once for the channel
-            inactive.setdefault((r.alert_id, r.channel.id, "", "", r.step), r)
+            inactive.setdefault((r.alert_id, r.channel.id, "", "", r.step, r.opening), r)
     with outbox_lock():
         _store(inactive, batch, now, "DO NOTHING")
         _hand_over_mail(active.values(), now)
@@ -104,7 +105,7 @@ def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict:
     """Returns how many were stored."""
     copied = ["asset_id", "critical", "reason", "connect_timeout", "read_timeout", "rule_id", "occasion"]
     values_of = attrgetter(*copied)
-    names = ["alert_id", "channel", "address", "template", "step", *copied, "batch", "due_at"]
+    names = ["alert_id", "channel", "address", "template", "step", "opening", *copied, "batch", "due_at"]
     rows = [(*key, *values_of(r), r.batch or batch, r.due_at or now) for key, r in routes.items()]
     shared = {"created_at": now}
     return len(insert_rows(Notice, names, rows, shared=shared, on_conflict=on_conflict, returning=["id"]))

@@ -12,6 +12,7 @@ from deliveries.envelopes import Form
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow
 from deliveries.screen import screen
+from deliveries.source import alert_source
 from deliveries.threads import threads_for
 
 # On an immediate channel the first alert goes at once, and those right behind it share the next message.
@@ -23,7 +24,12 @@ def release(now: datetime) -> None:
         due = notices.read(Notice.objects.filter(due_at__lte=now))
         if due:
             channels = notices.channels_of(due)
-            sealed = _seal(_gather_bursts(screen(due, channels, now), now), channels, now)
+            ready = _gather_bursts(screen(due, channels, now), now)
+            going, behind = alert_source().sift(ready, channels, now)
+            sealed = _seal(going, channels, now)
+            with_news = {envelope_id for pk, envelope_id in sealed.items() if pk not in behind}
+            if others := set(sealed.values()) - with_news:
+                Envelope.objects.filter(id__among=others).update(behind=True)
             rows = [(pk, envelope_id, Notice.State.BATCHED, None) for pk, envelope_id in sealed.items()]
             update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
 

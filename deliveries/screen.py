@@ -176,7 +176,7 @@ def _end_unsendable(
     names = ["alert_id", "state", "due_at", "envelope__state", "envelope__attempts"]
     for other in elsewhere.values_list(*names, "channel__health__next_send_at", named=True):
         untried = other.envelope__state == Envelope.State.SENDING or not other.envelope__attempts
-        if other.state in (Notice.State.SENT, Notice.State.HELD):
+        if other.state in (Notice.State.SENT, Notice.State.HELD, Notice.State.COVERED):
             covered.add(other.alert_id)
         elif other.state == Notice.State.WAITING or (other.state == Notice.State.BATCHED and untried):
             tried_at = max(filter(None, (now, other.due_at, other.channel__health__next_send_at)))

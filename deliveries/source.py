@@ -1,6 +1,6 @@
 """What `deliveries` needs to know about alerts, which it otherwise knows only by id."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, cast
 from django.conf import settings
 
 from channels.message import Background, Item, RuleInfo, Topic
+from channels.models import Channel
 from deliveries.codes import ReasonCode
 from deliveries.notices import NoticeRow
 
@@ -16,6 +17,11 @@ class Hold(NamedTuple):
     until: datetime | None  # None: never send it
     code: ReasonCode
     reason: str
+
+
+class Sifted(NamedTuple):
+    going: list[NoticeRow]
+    behind: set[int]  # those that are no news, and so let news on their channel go first
 
 
 class AlertSource(Protocol):
@@ -36,6 +42,9 @@ class AlertSource(Protocol):
 
     def news_holds(self, alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
         """Those whose recovery no destination may hear of yet."""
+
+    def sift(self, ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sifted:
+        """Put off or end the repeats among these. The rest goes now, after any that close earlier pages."""
 
     def reroute(self, waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime) -> dict[int, str]:
         """Queue the alerts for destinations added since. Returns the notices to cancel, with reasons."""

@@ -1,6 +1,7 @@
 """What stays of an error when ids, numbers, times and paths are taken out."""
 
 import re
+from functools import lru_cache
 from hashlib import sha256
 
 from channels.text import headline
@@ -35,6 +36,7 @@ def error_pattern(error: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1_024)  # a storm repeats its errors
 def error_signature(error: str) -> str:
     """Equal for errors with the same pattern. Empty without an error."""
     pattern = error_pattern(error)

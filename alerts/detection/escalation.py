@@ -8,10 +8,11 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from alerts.common.alert_window import ALERT_WINDOW
-from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
+from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, State
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.routing.escalation.models import Escalation, Policy
 from alerts.routing.escalation.schedule import GATHERING, Position, progress_together, stopped_by
+from alerts.routing.incidents.turns import tend
 from alerts.routing.resolver.routes import ALERTS_AT_ONCE
 from alerts.routing.resolver.steps import DueStep, step_routes
 from deliveries import log, outbox
@@ -27,6 +28,7 @@ _TRIED = Q(entry__status__in=[LogEntry.Status.SENT, LogEntry.Status.RETRYING, Lo
 
 
 def advance() -> None:
+    tend()  # an acknowledgement that has run out lets its escalation resume
     if not Policy.objects.exists():
         return
     with alerts_lock():  # so no step is queued for an alert that is being acknowledged
@@ -65,20 +67,20 @@ def _stop(policies: Mapping[int, Policy], now: datetime) -> None:
         resolved += [] if by else [row.alert]
     update_rows(Escalation, ["id", "due_at"], ids)
     if resolved:  # a repeat that is still open now needs an escalation of its own
-        Escalation.objects.filter(alert__state=Alert.State.OPEN, follows__among=resolved).delete()
+        Escalation.objects.filter(alert__state=State.OPEN, follows__among=resolved).delete()
     status, code = LogEntry.Status.CANCELLED, ReasonCode.ESCALATION_STOPPED
     log.write([log.Line(status, code, why, about) for why, about in stopped.items()], now)
 
 
 def _attached() -> QuerySet[Any]:
     """Open alerts, each with its workflow's policy as `policy_id`."""
-    alerts = Alert.objects.filter(state=Alert.State.OPEN, kind__in=WORKFLOW_KINDS)
+    alerts = Alert.objects.filter(state=State.OPEN, kind__in=WORKFLOW_KINDS)
     return alerts.annotate(policy_id=F("asset__handling__policy")).filter(policy_id__isnull=False)
 
 
 def _matched() -> QuerySet[Any]:
     """Open alerts, once for each active rule with a policy that matched them."""
-    alerts = Alert.objects.filter(state=Alert.State.OPEN, matches__rule__active=True)
+    alerts = Alert.objects.filter(state=State.OPEN, matches__rule__active=True)
     return alerts.annotate(policy_id=F("matches__rule__escalation")).filter(policy_id__isnull=False)
 
 

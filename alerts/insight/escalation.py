@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from alerts.detection.escalation import policies_of
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, State
 from alerts.routing.escalation.models import ROLES, Escalation, Policy
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
@@ -40,7 +40,7 @@ def steps_ahead(
 
 
 def next_steps(alert: Alert, now: datetime) -> list[NextStep]:
-    if alert.state != Alert.State.OPEN or (alert.withheld_for and not alert.withheld_until):
+    if alert.state != State.OPEN or (alert.withheld_for):
         return []
     found = []
     for policy, row in escalations_of(alert, now):

@@ -86,7 +86,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         ),
     )
     undelivered = not (prospect.sent or unfinished)
-    never_sent = alert.withheld_for and not alert.withheld_until
+    never_sent = alert.withheld_for
     if alert.acknowledged_at or never_sent or not (undelivered or alert.checked_at is None):
         return prospect
     if alert.is_history(now):

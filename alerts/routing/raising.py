@@ -4,21 +4,27 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Case, F, QuerySet, Value, When
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
 from django.utils import timezone
 
 from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.alert_window import is_history
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow
+from alerts.incidents import storing
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow, Incident, State
 from alerts.incidents.alerts.recovery import Failure, recovery_times
+from alerts.incidents.alerts.signatures import signature_of
 from alerts.incidents.causes.models import note_change
+from alerts.incidents.life import Life, Occurrence, Turn
+from alerts.routing.incidents.actions import carry_out_acknowledging
+from alerts.routing.incidents.gathering import gather
+from alerts.routing.incidents.turns import carry_out, settle
 from alerts.routing.resolver.routes import routes_for
 from channels.message import Topic
 from channels.text import clean
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
-from deliveries.db.sql import insert_rows, update_rows
+from deliveries.db.sql import append_rows, select, update_rows
 from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
 
@@ -42,7 +48,6 @@ class Finding(NamedTuple):
     streak: int = 0
     succeeded_at: datetime | None = None
     withheld_for: str = ""
-    withheld_until: datetime | None = None
     resolved_at: datetime | None = None  # for one that is over by the time it is found
     recovered_at: datetime | None = None
     late_at: datetime | None = None
@@ -52,88 +57,120 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     """Record the findings that are new, and queue what goes at once. Returns the new alerts' ids by key."""
     if not findings:
         return {}
-    findings = [_late(f, now) if is_history(f.occurred_at, now, f.late_at) else f for f in findings]
     with alerts_lock():
-        raised = _insert(findings, now)
-        new = [
-            AlertRow(
-                id=raised[f.key],
-                asset_id=f.asset_id,
-                kind=f.kind,
-                severity=f.severity,
-                occurred_at=f.occurred_at,
-                withheld_for=f.withheld_for,
-                withheld_until=f.withheld_until,
-            )
-            for f in findings
-            if f.key in raised
-        ]
-        note_change(min(finding.occurred_at for finding in findings))
-        routes = routes_for(new, now, record=True)
-        if enqueue((route for route in routes if not route.waits_for_check), now):
+        known = {key for (key,) in select(Alert, ["key"], "key", [finding.key for finding in findings])}
+        by_key = {f.key: f for f in reversed(findings) if f.key not in known}
+        if not (new := [_as_stored(finding, now) for finding in reversed(by_key.values())]):
+            return {}
+        alerts, turns = _insert(new, now)
+        note_change(min(finding.occurred_at for finding in new))
+        carry_out(turns, now)
+        if enqueue(
+            (route for route in routes_for(alerts, now, record=True) if not route.waits_for_check), now
+        ):
             outbox.wake_up.send()
-            summarised = (f.key for f in findings if f.resolved_at and f.withheld_until)
-            if over := [raised[key] for key in summarised if key in raised]:  # no more repeats will come
-                outbox.announce(over, Topic.RESOLVED, now)
-        _log_withheld(findings, raised, now)
+        raised = {finding.key: alert.id for finding, alert in zip(new, alerts, strict=True)}
+        _log_withheld(new, raised, now)
     return raised
 
 
-def _late(finding: Finding, now: datetime) -> Finding:
-    """Judges leave out or withhold history, so this was news that Tocsin itself came to late."""
-    never_sent = finding.withheld_for and not finding.withheld_until
-    return finding if never_sent else finding._replace(late_at=now)
+def _as_stored(finding: Finding, now: datetime) -> Finding:
+    if finding.kind in INFORMATIONAL_KINDS:
+        finding = finding._replace(resolved_at=now)
+    # Judges leave out or withhold history, so this was news that Tocsin itself came to late.
+    if is_history(finding.occurred_at, now, finding.late_at) and not finding.withheld_for:
+        finding = finding._replace(late_at=now)
+    return finding
 
 
 def _log_withheld(findings: Sequence[Finding], raised: Mapping[str, int], now: datetime) -> None:
+    status, code = LogEntry.Status.SKIPPED, ReasonCode.WITHHELD
     lines = [
-        log.Line(
-            LogEntry.Status.HELD if finding.withheld_until else LogEntry.Status.SKIPPED,
-            ReasonCode.REPEAT if finding.withheld_until else ReasonCode.WITHHELD,
-            finding.withheld_for,
-            [log.About(raised[finding.key], finding.asset_id)],
-            subject=finding.title,
-        )
-        for finding in findings
-        if finding.withheld_for and finding.key in raised
+        log.Line(status, code, f.withheld_for, [log.About(raised[f.key], f.asset_id)], subject=f.title)
+        for f in findings
+        if f.withheld_for
     ]
     log.write(lines, now)
 
 
-def _insert(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
-    findings = [f._replace(resolved_at=now) if f.kind in INFORMATIONAL_KINDS else f for f in findings]
-    ended, ongoing = (Alert.State.RESOLVED,), (Alert.State.OPEN,)
-    rows = [f + (ended if f.resolved_at else ongoing) for f in findings]
-    names, shared, if_known = [*Finding._fields, "state"], {"raised_at": now}, "(key) DO NOTHING"
-    return dict(insert_rows(Alert, names, rows, shared=shared, on_conflict=if_known, returning=["key", "id"]))
+def _insert(findings: Sequence[Finding], now: datetime) -> tuple[list[AlertRow], list[tuple[Life, Turn]]]:
+    occurrences = {f.key: _occurrence(f) for f in findings if f.kind not in INFORMATIONAL_KINDS}
+    places, turns = gather(list(occurrences.values()), now)
+    placed = dict(zip(occurrences, places, strict=True))
+    stored, rows = [], []
+    for finding in findings:
+        incident_id, signature, by = None, "", ""
+        if place := placed.get(finding.key):
+            incident_id, signature, by = place.life.id, occurrences[finding.key].signature, place.covered_by
+            if place.severity != finding.severity:
+                finding = finding._replace(severity=place.severity)
+        state = "resolved" if finding.resolved_at else "acknowledged" if by else "open"
+        stored.append(finding)
+        rows.append((*finding, incident_id, signature, state, by, now if by else None))
+    names = [*Finding._fields, "incident", "signature", "state", "acknowledged_by", "covered_at"]
+    ids = append_rows(Alert, names, rows, raised_at=now)
+    return [
+        AlertRow(pk, f.asset_id, f.kind, f.severity, f.occurred_at, f.withheld_for)
+        for pk, f in zip(ids, stored, strict=True)
+    ], turns
+
+
+def _occurrence(f: Finding) -> Occurrence:
+    return Occurrence(
+        asset_id=f.asset_id,
+        problem=f.problem,
+        kind=f.kind,
+        title=f.title,
+        summary=f.summary,
+        signature=signature_of(f.kind, f.key, f.title, f.summary),
+        severity=f.severity,
+        at=f.occurred_at,
+        succeeded_at=f.succeeded_at,
+        over_at=f.recovered_at or f.resolved_at,
+    )
 
 
 def reword(findings: Sequence[Finding]) -> None:
     """Bring alerts up to date with what is known now. Nobody is told again."""
-    update_rows(
-        Alert,
-        ["key", "severity", "title", "summary"],
-        [(f.key, f.severity, f.title, f.summary) for f in findings],
-    )
+    if not findings:
+        return
+    wording = {f.key: _occurrence(f) for f in findings}
+    rows = [(key, new.severity, new.title, new.summary, new.signature) for key, new in wording.items()]
+    update_rows(Alert, ["key", "severity", "title", "summary", "signature"], rows)
+    later = Alert.objects.filter(incident=OuterRef("incident"), id__gt=OuterRef("id"))
+    latest = dict(Alert.objects.filter(~Exists(later), key__among=wording).values_list("incident", "key"))
+    lives = storing.load(Incident.objects.filter(id__among=latest))
+    for life in lives:
+        life.take_words_of(wording[latest[life.id]])
+    storing.save(lives)
 
 
 def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | None = None) -> None:
     """`successes` are the runs or events among which are those that ended the problems."""
     with alerts_lock():
-        rows = alerts.filter(resolved_at__isnull=True).values_list("id", "asset", "occurred_at")
-        if not (found := {pk: Failure(asset_id, at) for pk, asset_id, at in rows}):
+        rows = list(
+            alerts.filter(resolved_at__isnull=True).values_list("id", "asset", "occurred_at", "incident")
+        )
+        if not (found := {pk: Failure(asset_id, at) for pk, asset_id, at, _ in rows}):
             return
         note_change(min(failure.at for failure in found.values()))
-        Alert.objects.filter(id__among=found).update(state=Alert.State.RESOLVED, resolved_at=now)
+        Alert.objects.filter(id__among=found).update(state=State.RESOLVED, resolved_at=now)
         if successes is not None:
             times = recovery_times(found.values(), successes)
             earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - _PROMPTLY]
             update_rows(Alert, ["id", "recovered_at"], earlier)
-        outbox.announce(list(found), Topic.RESOLVED, now)
+        flapping = settle({incident_id for *_, incident_id in rows}, now)
+        # People hear when the whole incident has resolved, and webhooks of each alert.
+        steady = [pk for pk, *_, incident_id in rows if incident_id not in flapping]
+        outbox.announce(steady, Topic.RESOLVED, now, outbox.to_webhooks())
+        outbox.reconsider_held_of(found, now)
 
 
 def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int]:
-    """Take alerts out of every message not yet sent. Returns those that nobody had acknowledged before."""
+    """Take alerts out of every message not yet sent. Returns those that nobody had acknowledged before.
+
+    An incident whose error is one of theirs is acknowledged until its next failure.
+    """
     with alerts_lock():
         now = timezone.now()
         waiting = Alert.objects.filter(id__among=alert_ids, acknowledged_at__isnull=True)
@@ -141,16 +178,15 @@ def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int
         states, note = {pk: state for pk, state, _ in found}, clean(note).strip()
         noted = {"note": (None, note)} if note else {}
         record(Action.ACKNOWLEDGED, Alert, [AuditedRow(pk, title, noted) for pk, _, title in found], by)
+        current = waiting.filter(signature=F("incident__signature")).values("incident")
+        lives = storing.load(Incident.objects.filter(id__in=current, state=State.OPEN))
         waiting.update(
             acknowledged_at=now,
             acknowledged_by=by,
             note=note,
-            state=Case(
-                When(state=Alert.State.OPEN, then=Value(Alert.State.ACKNOWLEDGED)), default=F("state")
-            ),
+            state=Case(When(state=State.OPEN, then=Value(State.ACKNOWLEDGED)), default=F("state")),
         )
         outbox.withdraw(states, f"Acknowledged by {by}", now)
-        outbox.announce(
-            [pk for pk, state in states.items() if state == Alert.State.OPEN], Topic.ACKNOWLEDGED, now
-        )
+        outbox.announce([pk for pk, state in states.items() if state == State.OPEN], Topic.ACKNOWLEDGED, now)
+        carry_out_acknowledging(lives, by, None, note, now)
     return list(states)

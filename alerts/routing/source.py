@@ -8,13 +8,14 @@ from operator import attrgetter
 import orjson
 from django.conf import settings
 from django.db.models import TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.background import backgrounds as backgrounds
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind, State
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.incidents.causes.incidents import name_causes
+from alerts.routing.incidents.sifting import sift as sift
 from alerts.routing.rerouting import queue_ahead_of_check as queue_ahead_of_check
 from alerts.routing.rerouting import reroute as reroute
 from alerts.routing.rules.models import Rule
@@ -78,8 +79,9 @@ def rules(rule_ids: Collection[int]) -> dict[int, RuleInfo]:
 
 
 def news(alert_ids: Collection[int]) -> dict[int, Topic]:
-    changed = Alert.objects.filter(id__among=alert_ids).exclude(state=Alert.State.OPEN)
-    return {pk: Topic(state) for pk, state in changed.values_list("id", "state")}
+    """It goes by the incident, as that is what people are told of."""
+    alerts = Alert.objects.filter(id__among=alert_ids).annotate(news=Coalesce("incident__state", "state"))
+    return {pk: Topic(state) for pk, state in alerts.exclude(news=State.OPEN).values_list("id", "news")}
 
 
 def holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:

@@ -64,9 +64,13 @@ HISTORY = {
         "raised_at",
         "late_at",
         "acknowledged_at",
+        "covered_at",
         "resolved_at",
         "recovered_at",
     ],
+    "inbox.Activity": ["at"],
+    "inbox.Incident": ["opened_at", "last_alert_at", "recovered_at", "resolved_at", "acknowledged_at"],
+    "inbox.Telling": ["news_at", "heard_at", "changed_at"],
     "inbox.CheckedRange": ["at"],
     "openlineage.LineageRun": ["changed_at"],
     "pages.Milestone": ["reached_at"],
@@ -77,11 +81,11 @@ HISTORY = {
     "sources.PollState": ["watched_since", "failing_since"],
     "uptime.Uptime": ["first_at"],
     "workflows.Run": ["at", "reported_at", "late_at"],
-    "workflows.WorkflowStatus": ["at", "succeeded_at", "failed_at", "told_at"],
+    "workflows.WorkflowStatus": ["at", "succeeded_at", "failed_at"],
 }
 # These end a wait that began at one of the row's times above, and move with it.
 WAITS = {
-    "inbox.Alert": {"withheld_until": "raised_at"},
+    "inbox.Incident": {"acknowledged_until": "acknowledged_at"},
     "openlineage.LineageRun": {"due_at": "changed_at"},
     "workflows.Run": {"retry_due_at": "reported_at"},
 }

@@ -15,7 +15,7 @@ from alerts.common.alert_window import ALERT_WINDOW
 from alerts.detection.check.check import run_check
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.workflows.models import Run
-from alerts.incidents.alerts.models import Alert, Kind, note_checked
+from alerts.incidents.alerts.models import Alert, Kind, State, note_checked
 from alerts.routing.escalation.models import Handling, Policy
 from alerts.routing.workflows.subscriptions import save_choices
 from channels.models import Channel
@@ -72,7 +72,7 @@ def _add_old_alerts(runs_and_assets: list[tuple[int, int]], at: datetime) -> Non
     rows = [(run_id, pk, f"old:{run_id}", f"Workflow {pk} failed") for run_id, pk in runs_and_assets]
     shared = {"kind": Kind.RUN_FAILED, "problem": "run", "severity": "critical", "summary": "KeyError: 'id'"}
     shared |= dict.fromkeys(("occurred_at", "raised_at"), at)
-    shared |= {"state": Alert.State.RESOLVED, "resolved_at": at + timedelta(hours=1)}
+    shared |= {"state": State.RESOLVED, "resolved_at": at + timedelta(hours=1)}
     ids = append_rows(Alert, ["run", "asset", "key", "title"], rows, **shared)
     note_checked(max(ids, default=0), (), at)
 

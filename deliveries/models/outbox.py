@@ -37,6 +37,7 @@ class Envelope(models.Model):
     in_doubt = models.BooleanField(default=False)  # an earlier attempt may have arrived
     unanswered = models.PositiveIntegerField(default=0)  # how many may have
     apart = models.BooleanField(default=False)  # it fails where others get through, so it is never merged
+    behind = models.BooleanField(default=False)  # it holds no news, so news on its channel goes first
     created_at = models.DateTimeField()
     reference = models.TextField(blank=True)  # how a provider with threads finds it once it is sent
     thread_id = models.BigIntegerField(null=True)  # the envelope that it replies to
@@ -58,6 +59,7 @@ class Notice(models.Model):
         SENT = "sent"
         FAILED = "failed"
         CANCELLED = "cancelled"
+        COVERED = "covered"  # the destination knows of the incident, or someone has taken it on
 
     class Occasion(models.TextChoices):
         """Why it is more than a plain first telling. The label opens the subject."""
@@ -65,6 +67,11 @@ class Notice(models.Model):
         REMINDER = "reminder"
         ESCALATION = "escalation", "Escalated"
         REPEATS = "repeats", "Summary of repeats"
+        REOPENED = "reopened"
+        ASSIGNED = "assigned", "Assigned to you"
+
+    # A policy's steps are numbered by their delay in seconds, which is at least a minute.
+    REOPENING_STEP, ASSIGNING_STEP = 1, 2
 
     UNFINISHED = (State.AWAITING_CHECK, State.WAITING, State.HELD, State.BATCHED)
 
@@ -77,6 +84,7 @@ class Notice(models.Model):
     topic = models.CharField(max_length=16, choices=Topic, default=Topic.RAISED)
     template = models.CharField(max_length=64, blank=True)
     step = models.PositiveIntegerField(default=0)  # 0 for the first telling, else a step of an escalation
+    opening = models.PositiveIntegerField(default=0)  # of the incident, so that a step can go once for each
     occasion = models.CharField(max_length=16, choices=Occasion, blank=True)
     rule_id = models.BigIntegerField(null=True)
     critical = models.BooleanField()
@@ -98,7 +106,8 @@ class Notice(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["alert_id", "channel", "address", "topic", "template", "step"], name="notice_once"
+                fields=["alert_id", "channel", "address", "topic", "template", "step", "opening"],
+                name="notice_once",
             )
         ]
         indexes = [

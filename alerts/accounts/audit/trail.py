@@ -24,6 +24,9 @@ class Action(IntegerChoices):
     LINK_MADE = 14, "Password link made"
     LOCKED_OUT = 15, "Locked out"
     SIGN_ON_REFUSED = 16, "Single sign-on refused"
+    RESOLVED = 17
+    REOPENED = 18
+    COMMENTED = 19
 
 
 class AuditedRow(NamedTuple):

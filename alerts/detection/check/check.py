@@ -122,7 +122,7 @@ def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
 def _reasons_for_silence(new: QuerySet[Alert], routed: set[int]) -> list[log.Line]:
     """A log line for each new alert that goes nowhere. Later checks do not repeat it."""
     silent = new.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
-    silent = silent.exclude(withheld_for__gt="", withheld_until=None)  # logged when it was raised
+    silent = silent.filter(withheld_for="")  # logged when it was raised
     lines = []
     for pk, asset_id, title, by in sorted(silent.values_list("id", "asset_id", "title", "acknowledged_by")):
         if by:

@@ -37,12 +37,13 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     places = note_latest(runs, failed, now)
     note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
     judge_expectations({run.id: run.asset_id for run in runs}, now)
+    # First, so that a failure after the recovery reopens its incident.
+    _resolve_recovered({run.asset_id for run in runs if run.status == RunStatus.SUCCESSFUL}, now)
     failures = _findings(failed, places)
     raised = raise_alerts(failures, now)
     raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
-    _resolve_recovered({run.asset_id for run in runs if run.status == RunStatus.SUCCESSFUL}, now)
 
 
 def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
@@ -66,7 +67,6 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
                 streak=place.streak,
                 succeeded_at=place.succeeded_at,
                 withheld_for=place.withheld_for,
-                withheld_until=place.withheld_until,
                 resolved_at=place.resolved_at,
                 recovered_at=recovered.get(Failure(run.asset_id, run.at)) if recovered else None,
                 late_at=run.late_at,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from django.db.models import Exists, F, OuterRef
 from django.db.models.functions import Coalesce
 
 from alerts.common.alert_window import is_history
-from alerts.detection.workflows.noise import Noise, Streak, after_failure, after_success
+from alerts.detection.workflows.noise import Streak, after_failure, after_success, withheld_for
 from alerts.facts.workflows.attempts import _EVER, retried_well
 from alerts.facts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
 from alerts.incidents.alerts.models import Alert, Kind
@@ -40,7 +40,6 @@ class FailedRun(NamedTuple):
     alerted: bool
     retried_well: bool
     after_failures: int | None
-    summarise_every: timedelta | None
 
     @property
     def is_history(self) -> bool:
@@ -53,7 +52,6 @@ class Place(NamedTuple):
     streak: int = 0
     succeeded_at: datetime | None = None
     withheld_for: str = ""
-    withheld_until: datetime | None = None
     resolved_at: datetime | None = None
 
 
@@ -66,7 +64,7 @@ def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
         name=F("asset__name"),
         alerted=Exists(alerts.filter(run=OuterRef("pk"))),
         retried_well=retried_well(),
-        **{name: F(f"asset__handling__{name}") for name in Noise._fields},
+        after_failures=F("asset__handling__after_failures"),
     )
     found = map(FailedRun._make, runs.values_list(*FailedRun._fields))
     return sorted((run for run in found if run.status in ALERTING), key=_IN_ORDER)
@@ -94,21 +92,18 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
         if isinstance(result, JudgedRun):
             streaks[pk] = after_success(streaks[pk], result.at, counted.get(pk, ()))
             continue
-        # Nobody hears of history, so nothing can be a repeat of it.
-        noise = Noise() if result.is_history else Noise(result.after_failures or 1, result.summarise_every)
-        streaks[pk], verdict = after_failure(streaks[pk], noise, result.at, result.status, result.error, now)
-        verdicts.append((result, verdict, streaks[pk].succeeded_at))
+        streaks[pk], failures = after_failure(streaks[pk], result.at)
+        verdicts.append((result, failures, streaks[pk].succeeded_at))
     rows = [(pk, run.id, run.status, run.at, *streaks[pk]) for pk, run in latest.items()]
     upsert_rows(WorkflowStatus, [*_LATEST, *Streak._fields], rows)
     return {
         run.id: Place(
-            streak=verdict.failures,
+            streak=failures,
             succeeded_at=succeeded_at,
-            withheld_for=verdict.reason if verdict.withheld else "",
-            withheld_until=verdict.until,
+            withheld_for=withheld_for(failures, run.after_failures or 1),
             resolved_at=now if run.retried_well or streaks[run.asset_id].is_over_by(run.at) else None,
         )
-        for run, verdict, succeeded_at in verdicts
+        for run, failures, succeeded_at in verdicts
     }
 
 

@@ -138,5 +138,3 @@ class WorkflowStatus(models.Model):
     succeeded_at = models.DateTimeField(null=True)
     failures = models.PositiveIntegerField(default=0)
     failed_at = models.DateTimeField(null=True)
-    signature = models.CharField(max_length=40, blank=True)
-    told_at = models.DateTimeField(null=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, State
 from channels.message import Severity
 from deliveries.db.search_range import end_of_search
 
@@ -16,10 +16,10 @@ PAGE_SIZE = 50
 
 # Each band is read from an index, newest first. One query that sorted by rank would read every alert.
 _BANDS = [
-    *((Alert.State.OPEN, Q(state=Alert.State.OPEN, severity=severity)) for severity in reversed(Severity)),
-    (Alert.State.ACKNOWLEDGED, Q(state=Alert.State.ACKNOWLEDGED)),
+    *((State.OPEN, Q(state=State.OPEN, severity=severity)) for severity in reversed(Severity)),
+    (State.ACKNOWLEDGED, Q(state=State.ACKNOWLEDGED)),
     # Nearly every alert is resolved, yet SQLite would prefer the state's index to a filter's.
-    (Alert.State.RESOLVED, Q(resolved_at__isnull=False)),
+    (State.RESOLVED, Q(resolved_at__isnull=False)),
 ]
 _RESOLVED = len(_BANDS) - 1
 
@@ -44,7 +44,7 @@ def page_by_attention(
     for band, (band_state, condition) in enumerate(_BANDS):
         if band < first_band or state not in ("", band_state):
             continue
-        if urgent and band_state == Alert.State.OPEN:
+        if urgent and band_state == State.OPEN:
             raised = Q(id__among=urgent)
             condition = condition & ~raised if band else Q(state=band_state) & (condition | raised)
         ahead = Q(id__lt=last_id) if band == first_band and last_id is not None else Q()
@@ -73,6 +73,6 @@ def _fetched(ids: list[int]) -> list[Alert]:
 
 
 def unresolved_counts(alerts: QuerySet[Alert]) -> dict[str, int]:
-    states = [Alert.State.OPEN, Alert.State.ACKNOWLEDGED]
+    states = [State.OPEN, State.ACKNOWLEDGED]
     counted = alerts.filter(state__in=states).values_list("state").annotate(Count("id"))
     return dict.fromkeys(states, 0) | dict(counted)

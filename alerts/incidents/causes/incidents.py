@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Window
 from django.db.models.functions import RowNumber
 
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.models import Link
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.causes.symptoms import Reason
@@ -34,7 +34,7 @@ def name_causes(items: Mapping[int, Item]) -> None:
 
 def open_followers(cause_ids: Collection[int]) -> list[int]:
     regroup()
-    links = Link.objects.filter(cause__among=cause_ids, alert__state=Alert.State.OPEN)
+    links = Link.objects.filter(cause__among=cause_ids, alert__state=State.OPEN)
     return list(links.values_list("alert", flat=True))
 
 
@@ -46,8 +46,8 @@ def without_folded(alerts: QuerySet[Alert]) -> QuerySet[Alert]:
 def causes_of_critical_alerts() -> list[int]:
     """Those that are milder themselves, and must be listed as high as their followers would be."""
     links = Link.objects.filter(
-        cause__in=Alert.objects.filter(state=Alert.State.OPEN).exclude(severity=Severity.CRITICAL),
-        alert__state=Alert.State.OPEN,
+        cause__in=Alert.objects.filter(state=State.OPEN).exclude(severity=Severity.CRITICAL),
+        alert__state=State.OPEN,
         alert__severity=Severity.CRITICAL,
     )
     return list(links.values_list("cause", flat=True).distinct())

@@ -4,13 +4,13 @@ from django.db import models
 from django.utils import timezone
 
 from alerts.common.alert_window import ALERT_WINDOW
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Incident
 from alerts.incidents.causes.symptoms import Reason
 from deliveries.db.sql import insert_rows
 
 
 class Link(models.Model):
-    """An alert's place in an incident. The alert at the root has none."""
+    """Why an alert follows from another. The alert at the root has none."""
 
     alert = models.OneToOneField(
         Alert, models.CASCADE, primary_key=True, db_constraint=False, related_name="link"
@@ -23,6 +23,21 @@ class Link(models.Model):
 
     def __str__(self) -> str:
         return f"Alert {self.alert_id} follows alert {self.via_id}"
+
+
+class Follower(models.Model):
+    """An incident's cause, from the link of its latest alert.
+
+    Apart from the incident's row, because it is written under another lock.
+    """
+
+    incident = models.OneToOneField(
+        Incident, models.CASCADE, primary_key=True, db_constraint=False, related_name="following"
+    )
+    cause = models.ForeignKey(Incident, models.CASCADE, db_constraint=False, related_name="followers")
+
+    def __str__(self) -> str:
+        return f"Incident {self.incident_id} follows incident {self.cause_id}"
 
 
 class Change(models.Model):

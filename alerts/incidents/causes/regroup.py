@@ -1,15 +1,16 @@
 """Keeping the stored links true. Intake only notes a change; whoever reads links next does the work."""
 
 import logging
+from collections.abc import Collection
 from datetime import datetime
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Count, Min
+from django.db.models import Count, Min, OuterRef, Q, Subquery
 
 from alerts.facts.catalog.lineage import links_below
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Incident
 from alerts.incidents.causes.grouping import group, roots_of
-from alerts.incidents.causes.models import Change, Link
+from alerts.incidents.causes.models import Change, Follower, Link
 from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, symptoms_of
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
 from deliveries.db.locks import causes_lock
@@ -62,4 +63,27 @@ def _regroup_from(changed_at: datetime) -> None:
     }
     upsert_rows(Link, _FIELDS, [link for pk, link in links.items() if link != stored.get(pk)])
     regrouped = Link.objects.filter(alert__occurred_at__gte=since).values_list("alert", flat=True)
-    Link.objects.filter(alert__among={*stored, *regrouped} - ties.keys()).delete()
+    untied = {*stored, *regrouped} - ties.keys()
+    Link.objects.filter(alert__among=untied).delete()
+    linked = Alert.objects.filter(id__among={*untied, *links}).values_list("incident", flat=True)
+    failed_again = Follower.objects.filter(incident__last_alert_at__gte=since).values_list(
+        "incident", flat=True
+    )
+    relink({*linked, *failed_again})
+
+
+def relink(incident_ids: Collection[int]) -> None:
+    """Each of these follows the cause of its latest alert. No cause is itself a follower."""
+    if not incident_ids:
+        return
+    with causes_lock():
+        latest = Alert.objects.filter(incident=OuterRef("pk")).order_by("-id").values("link__cause__incident")
+        incidents = Incident.objects.filter(id__among=incident_ids, detached=False)
+        causes = {pk: cause for pk, cause in incidents.values_list("id", Subquery(latest[:1])) if cause}
+        near = Q(incident__among={*incident_ids, *causes.values()}) | Q(cause__among=incident_ids)
+        stored = dict(Follower.objects.filter(near).values_list("incident", "cause"))
+        kept = {pk: cause for pk, cause in stored.items() if pk not in incident_ids}
+        roots = roots_of({pk: Tie(cause, "") for pk, cause in (kept | causes).items()})
+        roots = {pk: root for pk, root in roots.items() if root != pk}
+        upsert_rows(Follower, ["incident", "cause"], list(roots.items() - stored.items()))
+        Follower.objects.filter(incident__among=stored.keys() - roots.keys()).delete()

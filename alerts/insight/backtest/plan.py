@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from alerts.detection.workflows.noise import Noise
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.insight.backtest.checks import CheckTimes
@@ -53,9 +52,9 @@ class Plan:
 
         asset_ids = {sort.asset_id for sort in history.sorts}
         self.noise = {
-            one.pk: noise
+            one.pk: one.after_failures
             for one in Handling.objects.filter(asset__among=asset_ids)
-            if (noise := Noise(one.after_failures, one.summarise_every)) != Noise()
+            if one.after_failures > 1
         }
         self.capacities = {pk: capacity(channel) for pk, channel in configuration.channels.items()}
         self.quiet = QuietCalendar()

@@ -13,7 +13,6 @@ from alerts.insight.backtest.noise import withheld
 from alerts.insight.backtest.outbox import RAISED, Outbox, Pending, Sent
 from alerts.insight.backtest.plan import Plan
 from alerts.routing.resolver.routes import window_of
-from deliveries.models import Notice
 
 
 class Unheard(NamedTuple):
@@ -55,7 +54,7 @@ def _queue(
     history: History, excerpt: Excerpt, plan: Plan, outbox: Outbox, escalations: Escalations
 ) -> list[Unheard]:
     """Returns what has no route, the earliest last."""
-    noise, unheard = withheld(history, excerpt, plan.noise), []
+    noise, unheard = withheld(excerpt, plan.noise), []
 
     @lru_cache(maxsize=10_000)
     def window(sort: int, raised_at: datetime) -> tuple[str, datetime] | None:
@@ -63,17 +62,12 @@ def _queue(
 
     for item in excerpt.items:
         routes, escalates = plan.routes.get(item.sort, ()), item.sort in plan.policies
-        held, raised_at = noise.get(item.key), item.raised_at
-        if not (routes or escalates) or (held and not held.summary_at):
+        raised_at = item.raised_at
+        if not (routes or escalates) or item.key in noise:
             continue
-        summary_at = held.summary_at if held else None
-        with_check = held and plan.checks.first_from(held.news_at) == plan.checks.first_from(raised_at)
         for route in routes:
             notice = Pending.of(item, route)
-            if summary_at and not (with_check and route.waits_for_check):
-                notice.batch = notice.occasion = Notice.Occasion.REPEATS
-                outbox.add_until_resolved(notice, raised_at, summary_at)
-            elif route.due_at and (gathering := window(item.sort, raised_at)):
+            if route.due_at and (gathering := window(item.sort, raised_at)):
                 notice.batch, due_at = gathering
                 outbox.add(notice, due_at)
             elif not route.waits_for_check:

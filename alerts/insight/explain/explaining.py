@@ -83,7 +83,7 @@ def _next_check(prospect: Prospect) -> str:
 def _why_no_notice(
     alert: Alert, whom: Whom, routing: Routing, delivery: DeliveryRecord, now: datetime
 ) -> Answer:
-    if alert.withheld_for and not alert.withheld_until:
+    if alert.withheld_for:
         return Answer(Conclusion.WITHHELD, sentence(alert.withheld_for))
     check_at = alert.checked_at or now
     if any(whom.is_at(*place) for place in routing.offered):

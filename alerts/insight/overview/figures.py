@@ -7,7 +7,7 @@ from django.db.models import Count, F, FloatField, Func, Q, QuerySet
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel
 
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, State
 from deliveries.models import LogEntry
 
 ALERT_PERIOD = timedelta(days=7)
@@ -50,7 +50,7 @@ def count_figures(now: datetime) -> Figures:
     alerts = Alert.objects.filter(occurred_at__gte=now - ALERT_PERIOD).exclude(kind__in=INFORMATIONAL_KINDS)
     counts = alerts.aggregate(
         total=Count("id"),
-        open=Count("id", filter=Q(state=Alert.State.OPEN)),
+        open=Count("id", filter=Q(state=State.OPEN)),
         acknowledged=Count("acknowledged_at"),
         recovered=Count("resolved_at"),
     )

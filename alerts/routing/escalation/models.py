@@ -21,6 +21,11 @@ def check_delay(delay: timedelta) -> None:
         raise ValidationError("The delay must be between 1m and 30d.")
 
 
+def check_summary_period(period: timedelta) -> None:
+    if period:
+        check_delay(period)
+
+
 class Policy(models.Model):
     """What happens while nobody acknowledges. After an edit, call `configure.reconsider`."""
 
@@ -71,7 +76,8 @@ class Handling(models.Model):
     after_failures = models.PositiveIntegerField(
         default=1, validators=[MinValueValidator(1), MaxValueValidator(1_000)]
     )
-    summarise_every = models.DurationField(null=True, blank=True, validators=[check_delay])
+    # Empty for the default, and zero for no summaries; see `alerts.incidents.news`.
+    summarise_every = models.DurationField(null=True, blank=True, validators=[check_summary_period])
 
     class Meta:
         verbose_name = "escalation and noise control"

@@ -63,7 +63,6 @@ class Case(NamedTuple):
     kind: str
     severity: str
     withheld_for: str = ""
-    withheld_until: datetime | None = None
     step: tuple[int, EscalationStep] | None = None  # a policy's id and its step, to ask who hears of that
     # The resolver fills these in where a rule needs them.
     trigger_input: TriggerInput | None = None
@@ -72,9 +71,7 @@ class Case(NamedTuple):
 
     @classmethod
     def of(cls, alert: Alert | AlertRow) -> "Case":
-        return cls(
-            alert.id, alert.asset_id, alert.kind, alert.severity, alert.withheld_for, alert.withheld_until
-        )
+        return cls(alert.id, alert.asset_id, alert.kind, alert.severity, alert.withheld_for)
 
     @classmethod
     def supposed(

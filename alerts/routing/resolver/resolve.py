@@ -47,7 +47,7 @@ def who_hears(
 
 def _without_noise(hearing: Hearing) -> Hearing:
     """Noise control gave its verdict when the alert was raised."""
-    if hearing.case.withheld_for and not hearing.case.withheld_until:
+    if hearing.case.withheld_for:
         return hearing.without(hearing.recipients, Obstacle.WITHHELD, hearing.case.withheld_for)
     return hearing
 

@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Min
-
-from alerts.incidents.alerts.models import TEST_KINDS, Alert, AlertRow, Kind, unchecked
+from alerts.incidents.alerts.models import TEST_KINDS, AlertRow
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind, Recipient, RuleMatch
 from alerts.routing.resolver.resolve import who_hears
@@ -15,7 +13,7 @@ from channels.message import Severity
 from deliveries import log
 from deliveries.codes import ReasonCode
 from deliveries.db.sql import insert_rows
-from deliveries.models import LogEntry, Notice
+from deliveries.models import LogEntry
 from deliveries.queueing import Route
 
 ALERTS_AT_ONCE = 10_000  # are routed in one transaction, so that other work can go between
@@ -39,15 +37,7 @@ def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = Fals
 
 
 def routes_of(hearings: Sequence[Hearing], now: datetime) -> list[Route]:
-    routes = [route for hearing in hearings for route in _routes(hearing, now)]
-    repeats = {h.case.id: h.case for h in hearings if h.case.withheld_until and h.case.withheld_until > now}
-    if repeats:
-        with_check = _behind_unchecked_failures(repeats)
-        for route in routes:
-            if route.alert_id in repeats and not (route.waits_for_check and route.alert_id in with_check):
-                route.due_at = repeats[route.alert_id].withheld_until
-                route.batch = route.occasion = Notice.Occasion.REPEATS
-    return routes
+    return [route for hearing in hearings for route in _routes(hearing, now)]
 
 
 def with_inactive(hearing: Hearing) -> Sequence[Recipient]:
@@ -89,19 +79,6 @@ def window_of(case: Case, now: datetime) -> tuple[str, datetime] | None:
     if end < now - WINDOW:
         return None  # a check has taken it up again, and sends all such alerts as one message
     return f"quality:{case.table_id}:{case.severity}:{end.timestamp():.0f}", end
-
-
-def _behind_unchecked_failures(repeats: dict[int, Case]) -> set[int]:
-    """A summary must not overtake the failure that it repeats, so these go with that one."""
-    first_unchecked = dict(
-        Alert.objects.filter(unchecked(), kind=Kind.RUN_FAILED, withheld_for="")
-        .filter(asset__among={case.asset_id for case in repeats.values()})
-        .values_list("asset")
-        .annotate(Min("raised_at"))
-    )
-    behind = Alert.objects.filter(id__among=repeats, asset__among=first_unchecked)
-    rows = behind.values_list("id", "asset", "raised_at")
-    return {pk for pk, asset_id, raised_at in rows if first_unchecked[asset_id] <= raised_at}
 
 
 def _record(hearings: Sequence[Hearing], now: datetime) -> None:

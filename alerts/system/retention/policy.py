@@ -19,7 +19,7 @@ from alerts.facts.events.models import Event
 from alerts.facts.forgotten.repeats import remember_events, remember_runs
 from alerts.facts.services.models import Condition
 from alerts.facts.workflows.models import UNDER_WAY, Run, WorkflowStatus
-from alerts.incidents.alerts.models import Alert, CheckedRange
+from alerts.incidents.alerts.models import Alert, CheckedRange, Incident
 from alerts.incidents.causes.models import Link
 from alerts.insight.explain.models import Version
 from alerts.system.models import Pulse
@@ -56,6 +56,12 @@ def _alerts(cutoff: datetime) -> QuerySet[Alert]:
     )
     followers = Link.objects.exclude(alert__resolved_at__lt=cutoff)
     return old.exclude(pk__in=followers.values("cause")).exclude(pk__in=followers.values("via"))
+
+
+def _incidents(cutoff: datetime) -> QuerySet[Incident]:
+    return Incident.objects.filter(
+        ~Exists(Alert.objects.filter(incident=OuterRef("pk"))), resolved_at__lt=cutoff
+    )
 
 
 def _unlink(alerts: QuerySet[Alert]) -> None:
@@ -140,6 +146,7 @@ def _by(model: type[Model], field: str) -> Callable[[datetime], QuerySet]:
 # In order: what an alert refers to is kept until the alert has gone.
 EXPIRING: dict[type[Model], Expiry] = {
     Alert: Expiry(_history, _alerts, _unlink),
+    Incident: Expiry(_history, _incidents),
     CheckedRange: Expiry(_history, _checked_ranges),
     Run: Expiry(_history, _runs, remember_runs),
     Event: Expiry(_history, _events, remember_events),
@@ -181,11 +188,14 @@ OTHERWISE: dict[str, list[str]] = {
     ],
     "Deleted with the row that it belongs to": [
         "catalog.Claim",
+        "causes.Follower",
         "causes.Link",
         "deliveries.ChannelHealth",
         "deliveries.LogLink",
         "escalation.Escalation",
         "events.Schema",
+        "inbox.Activity",
+        "inbox.Telling",
         "retention.ForgottenRun",
         "rules.Match",
         "smart.Entity",

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, OptionalName
 from alerts.facts.catalog.subjects import owned_by
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.incidents import open_followers
 from alerts.incidents.causes.regroup import regroup
 from alerts.routing.raising import MAX_NOTE, acknowledge
@@ -28,7 +28,7 @@ router = Router(tags=["Alerts"])
 
 
 class AlertFilter(ByWorkflow):
-    state: Alert.State | None = None
+    state: State | None = None
     severity: Severity | None = None
     kind: OptionalName = ""
     owner: OptionalName = Field("", description="A person or team, by any of their names.")
@@ -39,7 +39,7 @@ class StoredAlert(BaseModel):
     id: int
     kind: str
     severity: Severity
-    state: Alert.State
+    state: State
     title: str
     summary: str
     url: str

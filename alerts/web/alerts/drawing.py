@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Count, Q
 
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.models import Link
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.causes.symptoms import Reason
@@ -63,7 +63,7 @@ def incident_of(alert: Alert) -> Incident | None:
     own = links.filter(alert=alert).select_related("cause").first()
     cause = own.cause if own else alert
     counts = Link.objects.filter(cause=cause).aggregate(
-        all=Count("pk"), open=Count("pk", filter=Q(alert__state=Alert.State.OPEN))
+        all=Count("pk"), open=Count("pk", filter=Q(alert__state=State.OPEN))
     )
     if not counts["all"]:
         return None

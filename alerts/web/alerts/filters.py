@@ -9,7 +9,7 @@ from django.utils import timezone
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.catalog.subjects import in_domain, owned_by
 from alerts.facts.workflows.models import Run, Step
-from alerts.incidents.alerts.models import Alert, Kind
+from alerts.incidents.alerts.models import Alert, Kind, State
 from alerts.incidents.causes.models import Link
 from alerts.web.alerts.forms import MomentField
 from alerts.web.pages.ids import IdField
@@ -24,7 +24,7 @@ class AlertFilters(forms.Form):
     q = forms.CharField(
         label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search alerts"})
     )
-    state = forms.ChoiceField(choices=Alert.State.choices, widget=forms.HiddenInput)
+    state = forms.ChoiceField(choices=State.choices, widget=forms.HiddenInput)
     severity = forms.ChoiceField(choices=[("", "Any severity"), *reversed(Severity.choices)])
     kind = forms.ChoiceField(choices=[("", "Any kind"), *((k.value, k.label.capitalize()) for k in Kind)])
     owner = forms.CharField(widget=forms.Select)

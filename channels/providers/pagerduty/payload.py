@@ -16,9 +16,7 @@ _ACTIONS: dict[str, str] = {Topic.ACKNOWLEDGED: "acknowledge", Topic.RESOLVED: "
 
 def event(message: Message) -> dict[str, Any]:
     entry = next(wording.entries(message), None)
-    # Installations that share a service must not resolve each other's alerts, nor a test join a real one.
-    subject_id = f"test-{message.id}" if message.is_test or not entry else entry.item.id
-    dedup_key = f"tocsin-{message.installation_id}-{subject_id}"
+    dedup_key = message.page_key
     if action := _ACTIONS.get(message.topic):
         return {"event_action": action, "dedup_key": dedup_key}
     trigger = {

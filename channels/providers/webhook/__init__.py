@@ -26,6 +26,7 @@ class WebhookProvider(PostingProvider[WebhookSettings]):
         "Give it the signing secret, with which any Standard Webhooks library can verify a request.",
     )
     settings_class = WebhookSettings
+    takes_every_alert = True
 
     def items_per_message(self, settings: WebhookSettings) -> int:
         return 1 if settings.format == "incident" else ALERTS_PER_REQUEST

@@ -1,7 +1,9 @@
 from alerts.incidents.alerts.models.alert import (
     EXPECTATION_KINDS,
     INFORMATIONAL_KINDS,
+    RUN_KINDS,
     SMART_KINDS,
+    STANDING_KINDS,
     TEST_KINDS,
     WORKFLOW_KINDS,
     Alert,
@@ -10,19 +12,27 @@ from alerts.incidents.alerts.models.alert import (
     is_news,
 )
 from alerts.incidents.alerts.models.checked import CheckedRange, note_checked, unchecked
+from alerts.incidents.alerts.models.incident import Activity, Incident, State
 from alerts.incidents.alerts.models.mute import Mute
+from alerts.incidents.alerts.models.telling import Telling
 
 __all__ = [
     "EXPECTATION_KINDS",
     "INFORMATIONAL_KINDS",
+    "RUN_KINDS",
     "SMART_KINDS",
+    "STANDING_KINDS",
     "TEST_KINDS",
     "WORKFLOW_KINDS",
+    "Activity",
     "Alert",
     "AlertRow",
     "CheckedRange",
+    "Incident",
     "Kind",
     "Mute",
+    "State",
+    "Telling",
     "is_news",
     "note_checked",
     "unchecked",

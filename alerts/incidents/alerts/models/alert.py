@@ -9,6 +9,7 @@ from django.urls import reverse
 from alerts.common.alert_window import ALERT_WINDOW, is_history
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models.checked import first_checked
+from alerts.incidents.alerts.models.incident import Incident, State
 from channels.message import Severity
 from deliveries.db.rare_values import equal, rare_index
 
@@ -55,6 +56,11 @@ WORKFLOW_KINDS = (
     | SMART_KINDS
 )
 TEST_KINDS = frozenset({Kind.TEST_FAILED, Kind.TEST_STATUS})
+RUN_KINDS = EXPECTATION_KINDS | {Kind.RUN_FAILED}
+# These are raised once and hold until they end, so no further alert shows that the problem goes on.
+STANDING_KINDS = frozenset(
+    {Kind.RUN_MISSED, Kind.STALL, Kind.SERVICE_ALERT, Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE}
+)
 # News that is no problem, such as a success. Nothing would ever end it, so it is raised as resolved.
 INFORMATIONAL_KINDS = frozenset(
     {Kind.RUN_STATUS, Kind.TEST_STATUS, Kind.SUITE_STATUS, Kind.CONTRACT_STATUS, Kind.METRICS_UPDATED}
@@ -75,21 +81,21 @@ class AlertQuerySet(models.QuerySet["Alert"]):
         wanted = {name: value for name, value in (("severity", severity), ("kind", kind)) if value}
         found = self.filter(*(equal(name, value, _USUAL[name]) for name, value in wanted.items()))
         # With every state named, the rare values' indexes give the newest first without a sort.
-        return found if wanted.items() <= _USUAL.items() else found.filter(state__in=Alert.State.values)
+        return found if wanted.items() <= _USUAL.items() else found.filter(state__in=State.values)
 
 
 class Alert(models.Model):
-    class State(models.TextChoices):
-        OPEN = "open"
-        ACKNOWLEDGED = "acknowledged"
-        RESOLVED = "resolved"
-
     key = models.TextField()  # names what was found, so that finding it again raises nothing
     asset = models.ForeignKey(
         Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="alerts"
     )
     kind = models.CharField(max_length=64, choices=kind_choices)
     problem = models.TextField()  # with the asset, what repeats of this alert share and a recovery ends
+    # Empty for an informational alert.
+    incident = models.ForeignKey(
+        Incident, models.CASCADE, db_constraint=False, db_index=False, null=True, related_name="alerts"
+    )
+    signature = models.CharField(max_length=16, blank=True)  # equal for alerts with the same error
     severity = models.CharField(max_length=16, choices=Severity)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
     title = models.TextField()
@@ -100,13 +106,12 @@ class Alert(models.Model):
     )
     streak = models.PositiveIntegerField(default=0)  # which failure in a row it is
     succeeded_at = models.DateTimeField(null=True)  # the last success before it
-    # What noise control decided. With a reason and no time, it is never sent.
-    withheld_for = models.TextField(blank=True)
-    withheld_until = models.DateTimeField(null=True)
+    withheld_for = models.TextField(blank=True)  # why it is only recorded, and never sent
     occurred_at = models.DateTimeField("occurred", db_index=True)
     raised_at = models.DateTimeField("raised")
     late_at = models.DateTimeField(null=True)
-    acknowledged_at = models.DateTimeField("acknowledged", null=True)
+    acknowledged_at = models.DateTimeField("acknowledged", null=True)  # by itself: nobody gets it afterwards
+    covered_at = models.DateTimeField(null=True)  # by its incident's acknowledgement: only webhooks get it
     acknowledged_by = models.CharField(max_length=254, blank=True)
     note = models.TextField(blank=True)
     resolved_at = models.DateTimeField("resolved", null=True)
@@ -118,6 +123,7 @@ class Alert(models.Model):
         constraints = [models.UniqueConstraint(fields=["key"], name="alert_once")]
         indexes = [
             models.Index(fields=["asset", "id"], name="alert_asset"),
+            models.Index(fields=["incident", "id"], name="alert_incident"),
             models.Index(fields=["state", "id"], name="alert_state"),
             models.Index(fields=["asset"], condition=Q(resolved_at__isnull=True), name="alert_unresolved"),
             models.Index(fields=["late_at"], condition=Q(late_at__isnull=False), name="alert_late"),
@@ -152,4 +158,3 @@ class AlertRow(NamedTuple):
     severity: str
     occurred_at: datetime
     withheld_for: str = ""
-    withheld_until: datetime | None = None

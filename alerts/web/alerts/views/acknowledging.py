@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import State
 from alerts.incidents.causes.incidents import open_followers
 from alerts.routing.raising import MAX_NOTE, acknowledge
 from alerts.web.alerts.filters import AlertFilters
@@ -44,7 +44,7 @@ class _Acknowledgement(forms.Form):
         if (newest := self.cleaned_data["up_to"]) is None:
             return set(self.cleaned_data["alert"])
         alerts = AlertFilters(QueryDict(self.cleaned_data["filters"])).alerts()
-        return set(alerts.filter(state=Alert.State.OPEN, id__lte=newest).values_list("id", flat=True))
+        return set(alerts.filter(state=State.OPEN, id__lte=newest).values_list("id", flat=True))
 
 
 @requires(Permission.ACKNOWLEDGE_ALERTS)

@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.attention import page_by_attention, unresolved_counts
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.incidents import causes_of_critical_alerts, rows_of, without_folded
 from alerts.incidents.causes.regroup import regroup
 from alerts.routing.raising import MAX_NOTE
@@ -32,8 +32,8 @@ def alert_list(request: HttpRequest) -> HttpResponse:
         "filters": filters,
         "narrowed": narrowed,
         "state": state,
-        "tabs": [(key, label, counts.get(key)) for key, label in [("", "All"), *Alert.State.choices]],
-        "open_count": counts[Alert.State.OPEN],
+        "tabs": [(key, label, counts.get(key)) for key, label in [("", "All"), *State.choices]],
+        "open_count": counts[State.OPEN],
         "newest": newest,
         "page": page,
         "rows": rows_of(page.rows, fold=not narrowed),

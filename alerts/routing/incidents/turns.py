@@ -1,0 +1,111 @@
+"""Carrying out what has become of incidents: their alerts, their timelines, and who is told.
+
+All but `tend` join a transaction that holds the alerts' lock.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from alerts.incidents import storing
+from alerts.incidents.alerts.models import Alert, AlertRow, Incident, State, Telling
+from alerts.incidents.causes.models import note_change
+from alerts.incidents.life import HEALTHY_FOR, Life, Turn
+from alerts.incidents.storing import Entry
+from alerts.routing.resolver.routes import routes_for
+from channels.message import Topic
+from deliveries import covering, outbox
+from deliveries.db.locks import alerts_lock, outbox_lock
+from deliveries.models import Notice
+from deliveries.queueing import enqueue
+
+
+def carry_out(turns: Sequence[tuple[Life, Turn]], now: datetime) -> None:
+    """For incidents that have been saved."""
+    storing.write_timeline([Entry.of(life, turn) for life, turn in turns], now)
+    announce([life for life, turn in turns if turn.resolves and life.resolved_at], Topic.RESOLVED, now)
+    remind([life for life, turn in turns if turn is Turn.RAN_OUT], now)
+
+
+def settle(incident_ids: Collection[int], now: datetime) -> set[int]:
+    """Alerts of these incidents have resolved. Returns those whose recovery is not to be announced yet."""
+    lives = storing.load(Incident.objects.filter(id__among=incident_ids, resolved_at=None))
+    ongoing = Alert.objects.unresolved().filter(incident__among=incident_ids).values_list("incident")
+    healthy = {life.id for life in lives} - {pk for (pk,) in ongoing.distinct()}
+    alerts = Alert.objects.filter(incident__among=healthy).values_list("incident")
+    since = dict(alerts.annotate(at=Max(Coalesce("recovered_at", "resolved_at"))))
+    changed = [life for life in lives if life.id in healthy]
+    turns = [(life, turn) for life in changed for turn in life.recover(since.get(life.id, now), now)]
+    storing.save(changed)
+    carry_out(turns, now)
+    return {life.id for life in lives if life.flapping}
+
+
+def tend() -> None:
+    """What time alone does: flapping ends, and acknowledgements run out."""
+    now = timezone.now()
+    due = Incident.objects.filter(
+        Q(acknowledged_until__lte=now) | Q(recovered_at__lte=now - HEALTHY_FOR, resolved_at=None)
+    )
+    spared = Telling.objects.filter(
+        Q(incident__following=None, incident__state=State.OPEN) | Q(incident__state=State.RESOLVED),
+        spared=True,
+    )
+    if not (due.exists() or spared.exists()):
+        return
+    with alerts_lock():
+        lives = storing.load(due)
+        turns = [(life, turn) for life in lives for turn in life.pass_time(now)]
+        storing.save(lives)
+        carry_out(turns, now)
+        tell_spared(spared, now)
+
+
+def tell_spared(spared: QuerySet[Telling], now: datetime) -> None:
+    """What was left out as a follower is sent once it follows nothing."""
+    with outbox_lock():
+        covering.uncover(
+            list(spared.filter(incident__state=State.OPEN).values_list("notice", flat=True)), now
+        )
+        Telling.objects.filter(id__among=list(spared.values_list("id", flat=True))).delete()
+
+
+def alerts_of(lives: Collection[Life]) -> QuerySet[Alert]:
+    return Alert.objects.filter(incident__among={life.id for life in lives})
+
+
+def announce(lives: Collection[Life], topic: Topic, now: datetime) -> None:
+    if lives:
+        outbox.announce(list(alerts_of(lives).values_list("id", flat=True)), topic, now)
+
+
+def end_alerts(lives: Collection[Life], now: datetime) -> None:
+    """Of incidents that someone has resolved."""
+    if lives:
+        note_change(min(life.opened_at for life in lives))
+        alerts_of(lives).filter(resolved_at=None).update(state=State.RESOLVED, resolved_at=now)
+        announce(lives, Topic.RESOLVED, now)
+
+
+def remind(lives: Collection[Life], now: datetime) -> None:
+    """One message on each reopened incident, about its latest alert, to all who hear of that."""
+    if not lives:
+        return
+    acknowledged = alerts_of(lives).filter(state=State.ACKNOWLEDGED)
+    acknowledged.update(
+        state=State.OPEN, covered_at=Coalesce("covered_at", "acknowledged_at"), acknowledged_at=None
+    )
+    later = Alert.objects.unresolved().filter(incident=OuterRef("incident"), id__gt=OuterRef("id"))
+    latest = alerts_of(lives).filter(~Exists(later), resolved_at=None)
+    openings = {life.id: life.opening for life in lives}
+    opening_of = {pk: openings[incident_id] for pk, incident_id in latest.values_list("id", "incident")}
+    alerts = list(map(AlertRow._make, latest.values_list(*AlertRow._fields)))
+    routes = [route for route in routes_for(alerts, now, record=True) if route.channel.active]
+    for route in routes:
+        route.batch = route.occasion = Notice.Occasion.REOPENED
+        route.step, route.opening, route.due_at = Notice.REOPENING_STEP, opening_of[route.alert_id], now
+    if enqueue(routes, now):
+        outbox.wake_up.send()
