@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from operator import itemgetter
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -49,7 +50,7 @@ def _threads_of_repeats(raised: Sequence[NoticeRow], now: datetime) -> dict[int,
         envelope__thread_id=None,
         envelope__created_at__gt=now - THREAD_LIFE,
     )
-    rows = sorted(
+    rows: list[Any] = sorted(
         firsts.values_list("envelope_id", "alert_id", "channel_id", "template", "critical", named=True)
     )
     if not rows:

@@ -22,7 +22,16 @@ def sample_item(now: datetime) -> Item:
         raised_at=now,
         occurred_at=now,
         asset=AssetInfo(0, "pipeline", "tocsin", "example_workflow"),
-        run=RunInfo("test", 1, "failed", "", now - timedelta(minutes=3), now, error, ""),
+        run=RunInfo(
+            run_id="test",
+            attempt=1,
+            status="failed",
+            metadata_id="",
+            started_at=now - timedelta(minutes=3),
+            ended_at=now,
+            error=error,
+            url="",
+        ),
     )
 
 

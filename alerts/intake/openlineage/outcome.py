@@ -168,7 +168,7 @@ def _explanation(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) 
 
 
 def _step(run: LineageRun) -> StepReport:
-    asset = {"type": run.outputs[0][0], "name": run.outputs[0][1]} if run.outputs else None
+    asset = next(({"type": kind, "name": name} for kind, name in run.outputs), None)
     return StepReport.model_validate(
         {"name": run.job, "status": run.status, "error": run.error, "asset": asset}
     )
