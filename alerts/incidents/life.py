@@ -74,6 +74,10 @@ class Life:
         """Whether an acknowledgement is in force."""
         return self.acknowledged_until is not None and now < self.acknowledged_until
 
+    def covers_error(self, signature: str, now: datetime) -> bool:
+        """Of an alert that has been added."""
+        return self.covers(now) and signature == self.signature
+
     def takes(self, alert: Occurrence) -> bool:
         """Otherwise the alert belongs to another incident of the same problem."""
         if alert.over_at and alert.over_at < self.opened_at - HEALTHY_FOR:
@@ -86,7 +90,7 @@ class Life:
         return bool(alert.over_at and self.recovered_at and alert.at < self.recovered_at)
 
     def add(self, alert: Occurrence, now: datetime, *, cause_is_over: bool = False) -> list[Turn]:
-        """Afterwards `covers` says whether an acknowledgement covers the alert."""
+        """Afterwards `covers_error` says whether an acknowledgement covers the alert."""
         is_first, is_bygone = not self.alert_count, self.was_over_after(alert)
         was_healthy = is_first or self.recovered_at or self.resolved_at
         turn = None if is_first or is_bygone else self._fail_again(alert, now, cause_is_over)

@@ -89,6 +89,11 @@ class Verdict(NamedTuple):
     speaks: bool = False  # it is the destination's last news of the incident from now on
 
 
+def is_spared(alert: Candidate, verdict: Verdict, told: Heard | None) -> bool:
+    """The destination does without it only as a follower, and gets it if it turns out to be none."""
+    return bool(alert.cause) and not (told or verdict.goes or verdict.until or alert.covered)
+
+
 def judge(alert: Candidate, own: Heard | None, kin: Collection[str], now: datetime) -> Why:
     """`kin` are the severities at which the destination has lately heard of its cause or other followers."""
     if own and alert.summarise_every == NO_SUMMARIES:

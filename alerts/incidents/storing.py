@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     by: str = ""
     detail: str = ""
     note: str = ""
+    until: datetime | None = None
+    severity: str = ""
 
     @classmethod
     def of(cls, life: Life, turn: Turn) -> "Entry":

@@ -1,7 +1,7 @@
 """An alert's life: raised, acknowledged, resolved. Every kind of alert comes through here."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
@@ -11,7 +11,7 @@ from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.alert_window import is_history
 from alerts.incidents import storing
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow, Incident, State
-from alerts.incidents.alerts.recovery import Failure, recovery_times
+from alerts.incidents.alerts.recovery import PROMPTLY, Failure, recovery_times
 from alerts.incidents.alerts.signatures import signature_of
 from alerts.incidents.causes.models import note_change
 from alerts.incidents.life import Life, Occurrence, Turn
@@ -29,7 +29,6 @@ from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
 
 MAX_NOTE = 2_000
-_PROMPTLY = timedelta(minutes=1)  # a recovery heard of this soon needs no time of its own
 
 
 class Finding(NamedTuple):
@@ -157,7 +156,7 @@ def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | N
         Alert.objects.filter(id__among=found).update(state=State.RESOLVED, resolved_at=now)
         if successes is not None:
             times = recovery_times(found.values(), successes)
-            earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - _PROMPTLY]
+            earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - PROMPTLY]
             update_rows(Alert, ["id", "recovered_at"], earlier)
         flapping = settle({incident_id for *_, incident_id in rows}, now)
         # People hear when the whole incident has resolved, and webhooks of each alert.

@@ -3,10 +3,12 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
+
+PROMPTLY = timedelta(minutes=1)  # a recovery heard of this soon needs no time of its own
 
 
 class Failure(NamedTuple):

@@ -47,10 +47,9 @@ def carry_out_acknowledging(
         life.acknowledge(by, length, now)
     storing.save(lives)
     detail = f"For {spell_duration(length)}" if length else "Until its next failure"
-    _write(
-        Activity.Action.ACKNOWLEDGED, [life for life in lives if not life.resolved_at], by, detail, note, now
-    )
-    turns.announce([life for life in lives if not life.resolved_at], Topic.ACKNOWLEDGED, now)
+    taken = [life for life in lives if not life.resolved_at]
+    _write(Activity.Action.ACKNOWLEDGED, taken, by, detail, note, now, until=now + length if length else None)
+    turns.announce(taken, Topic.ACKNOWLEDGED, now)
     ended = [life for life in lives if life.resolved_at]
     _write(Activity.Action.RESOLVED, ended, by, "Acknowledging drift resolves it", note, now)
     turns.end_alerts(ended, now)
@@ -163,7 +162,8 @@ def change_severity(ids: Collection[int], severity: str, by: str, note: str = ""
     with alerts_lock():
         lives = storing.load(Incident.objects.filter(id__among=ids).exclude(severity=severity))
         Incident.objects.filter(id__among=[life.id for life in lives]).update(severity=severity)
-        _write(Activity.Action.SEVERITY_CHANGED, lives, by, f"To {severity}", note, timezone.now())
+        action = Activity.Action.SEVERITY_CHANGED
+        _write(action, lives, by, f"To {severity}", note, timezone.now(), severity=severity)
         rows = [AuditedRow(life.id, life.title, {"severity": (life.severity, severity)}) for life in lives]
         record(Action.CHANGED, Incident, rows, by)
     return [life.id for life in lives]
@@ -200,8 +200,11 @@ def _cover(lives: Sequence[Life], by: str, note: str, reason: str, now: datetime
     open_alerts.update(state=State.ACKNOWLEDGED, acknowledged_by=by, note=clean(note).strip())
 
 
-def _write(action: str, lives: Sequence[Life], by: str, detail: str, note: str, now: datetime) -> None:
-    storing.write_timeline([Entry(life.id, action, by, detail, clean(note).strip()) for life in lives], now)
+def _write(
+    action: str, lives: Sequence[Life], by: str, detail: str, note: str, now: datetime, **data: Any
+) -> None:
+    note = clean(note).strip()
+    storing.write_timeline([Entry(life.id, action, by, detail, note, **data) for life in lives], now)
 
 
 def _audit(

@@ -32,7 +32,7 @@ def gather(alerts: Sequence[Occurrence], now: datetime) -> tuple[list[Placed], l
         if cause_is_over:
             del causes_ended[key]
         life, taken = take_in(lives[key], alert, now, cause_is_over=cause_is_over)
-        covered_by = life.acknowledged_by if life.covers(now) and alert.signature == life.signature else ""
+        covered_by = life.acknowledged_by if life.covers_error(alert.signature, now) else ""
         placed[position] = Placed(life, life.severity_of(alert), covered_by)
         turns += taken
     storing.save(dict.fromkeys([*(one.life for one in placed.values()), *(life for life, _ in turns)]))

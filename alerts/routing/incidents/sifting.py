@@ -46,6 +46,16 @@ def manner_of(channel: Channel) -> Manner:
     return Manner.SUMMARISING if channel.pace == Pace.IMMEDIATE else Manner.LISTING
 
 
+def takes_all_as_they_come(channel: Channel) -> bool:
+    """A webhook that takes alerts in batches does, but for steps and where a workflow sets its summaries."""
+    return manner_of(channel) is Manner.WEBHOOK and capacity(channel) != 1
+
+
+def batch_with_cause(batch: str, root: Life | None) -> str:
+    """A window's failed tests are batched by table, but those with one cause share a message."""
+    return f"incident:{root.id}" if root and batch.startswith("quality:") else batch
+
+
 def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sifted:
     manners = {pk: manner_of(channel) for pk, channel in channels.items()}
     raised = [n for n in ready if n.topic == Topic.RAISED and n.occasion != Notice.Occasion.ASSIGNED]
@@ -54,8 +64,8 @@ def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
         summarise_every=None
     )
     summaries = dict(settings.values_list("asset", "summarise_every")) if raised else {}
-    # A webhook that takes alerts in batches gets all of them as they come, so a storm reads nothing here.
-    plain = {pk for pk, how in manners.items() if how is Manner.WEBHOOK and capacity(channels[pk]) != 1}
+    # For these a storm reads nothing here.
+    plain = {pk for pk, channel in channels.items() if takes_all_as_they_come(channel)}
     asked = [n for n in raised if n.channel_id not in plain or n.step or n.asset_id in summaries]
     if not asked:
         return Sifted(list(ready), behind)
@@ -135,7 +145,7 @@ class _Knowledge:
                     rows[key] = (one.alert_id, one.key, told.opening, *times, False)
                 elif told and verdict.goes and (pk := self._stored.get((one.life, place))):
                     repeated[pk] = told.heard_at
-                elif not told and one.cause and not (verdict.goes or verdict.until or one.covered):
+                elif news.is_spared(one, verdict, told):
                     rows[key] = (one.alert_id, one.key, one.life.opening, now, now, None, True)
         update_rows(Telling, ["id", "heard_at"], list(repeated.items()))
         names = ["incident", "channel_id", "address", "alert", "notice", "opening"]
@@ -143,13 +153,10 @@ class _Knowledge:
         upsert_rows(Telling, names, [(*key, *row) for key, row in rows.items()], key_fields=3)
 
     def with_its_cause(self, notice: NoticeRow) -> NoticeRow:
-        """A window's failed tests are batched by table, but those with one cause share a message."""
         life = self.lives.get(notice.id)
-        if life and notice.batch.startswith("quality:"):
-            root = self.causes.get(life, life)
-            if root.id in self._roots:
-                return notice._replace(batch=f"incident:{root.id}")
-        return notice
+        root = life and self.causes.get(life, life)
+        batch = batch_with_cause(notice.batch, root if root and root.id in self._roots else None)
+        return notice if batch == notice.batch else notice._replace(batch=batch)
 
 
 def _stop(

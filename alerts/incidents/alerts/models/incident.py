@@ -99,6 +99,8 @@ class Activity(models.Model):
     by = models.CharField(max_length=254, blank=True)  # empty for Tocsin itself
     detail = models.TextField(blank=True)  # in Tocsin's words, such as "For 8h"
     note = models.TextField(blank=True)  # in the person's
+    until = models.DateTimeField(null=True)  # the end of an acknowledgement that has one
+    severity = models.CharField(max_length=16, choices=Severity, blank=True)  # that someone set
 
     def __str__(self) -> str:
         return f"{self.get_action_display()} at {self.at}"
