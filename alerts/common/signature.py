@@ -1,4 +1,4 @@
-"""What stays of an error when ids, numbers, times and paths are taken out."""
+"""What stays of an error when ids, numbers, times and paths are taken out. Exit codes and statuses stay."""
 
 import re
 from functools import lru_cache
@@ -8,6 +8,29 @@ from channels.text import headline
 
 _LONGEST = 500
 _MONTH_OR_DAY = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_IS = r"""["']?(?: is| was| of)?[ :=(\[#"']{0,4}"""
+_WHOLE = r"(?![\w%]|[-:.,/]\d)"
+_STATUS = rf"[1-5]\d\d{_WHOLE}"
+_EXIT_CODE = (
+    r"\b(?:exit(?:ed)?(?: with)?(?: error)?(?:[ _-]?(?:code|status|value))?|(?:return|ret)[ _-]?code|rc"
+    r"|signal|(?:failed|finished|terminated|ended) with (?:error )?(?:code|status))"
+    rf"{_IS}-?\d{{1,3}}{_WHOLE}"
+)
+_HTTP_STATUS = "|".join(
+    [
+        rf"(?:\bhttp(?:/[\d.]{{1,3}})?|status|code|(?:http|api) ?error|\bresponse){_IS}{_STATUS}",
+        rf"\b{_STATUS}(?=:? (?:(?:client |server )?error|response|status)\b)",
+        rf"\b{_STATUS}(?= (?:get|post|put|patch|delete) http)",
+        rf"\berror occurred \({_STATUS}",
+        # After these, a number is a count if a noun follows: "returned 503 rows".
+        rf"(?:^|\b(?:error|returned|got|received|(?:responded|failed) with)(?: an?)?:? )(?=[45]){_STATUS}"
+        r"(?! (?!(?:from|for|on|when|while)\b)[a-z])",
+    ]
+)
+_CODE = re.compile(f"{_EXIT_CODE}|{_HTTP_STATUS}")
+# A code's digits pass the patterns below as characters for private use.
+_HIDE = {ord("0") + digit: 0xE000 + digit for digit in range(10)}
+_SHOW = {hidden: digit for digit, hidden in _HIDE.items()}
 # In order: the wider forms go first, while their digits still mark them. Each starts with a character or
 # two that it needs, since looking for those is many times quicker than trying the pattern.
 _VARIABLE = [
@@ -30,10 +53,11 @@ _VARIABLE = [
 def error_pattern(error: str) -> str:
     """The line that names the error, with `#` and `<path>` for what differs from run to run."""
     text = " ".join(headline(error)[:_LONGEST].casefold().split())
+    text, codes = _CODE.subn(lambda code: code[0].translate(_HIDE), text)
     for needed, pattern, mark in _VARIABLE:
         if needed in text:
             text = pattern.sub(mark, text)
-    return text
+    return text.translate(_SHOW) if codes else text
 
 
 @lru_cache(maxsize=1_024)  # a storm repeats its errors

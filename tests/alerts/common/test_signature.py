@@ -34,5 +34,49 @@ def test_other_words_are_another_error(one, other):
     assert error_signature(one) != error_signature(other)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("exit code {}", "exit status {}", "Exited with {}", "exit {}", "exit_code={}", "ExitCode: {}"),
+        *("Container exited ({})", "Task exited with return code -{}", "returncode={}", "rc={}"),
+        *("Process exited with code {}.", "Killed by signal {}", "(Exit value: {})", '{{"exitCode": {}}}'),
+        "Command 'x' returned non-zero exit status {}.",
+        "Command failed with error code {} in 30s",
+    ],
+)
+def test_another_exit_code_is_another_error(spelling):
+    one, again, other = (f"Job {n}: {spelling.format(code)}" for n, code in [(7, 1), (88, 1), (7, 137)])
+    assert error_signature(one) == error_signature(again) != error_signature(other)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("HTTP {}", "HTTP/1.1 {}", "HTTP Error {}: failed", "status {}", "status_code={}", "statusCode: {}"),
+        *("<Response [{}]>", "<HttpError {} when requesting>", '{{"code": {}}}', "{}: no luck", "Error {}"),
+        *("The API returned {}", "Got a {} from the API", "Server responded with {}.", "a {} response"),
+        "{} Error for url: https://a.example.com/x",
+        "{} POST https://bigquery.example.com/jobs",
+        "An error occurred ({}) when calling the HeadObject operation",
+        "Request failed with status code {}",
+    ],
+)
+def test_another_http_status_is_another_error(spelling):
+    one, again, other = (f"{spelling.format(code)} (try {n})" for n, code in [(1, 503), (2, 503), (1, 404)])
+    assert error_signature(one) == error_signature(again) != error_signature(other)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("Query returned {} rows", "Got {} results, configured to fail if != 0", "{} rows were rejected"),
+        *("Timed out after {} seconds", "Error at line {}", "Run {} failed", "Exited after {}s", "{} errors"),
+        *("Response {}ms too late", "Expected 7, got {}.5", "No file status-{}.csv", "pid {} exit code 1"),
+    ],
+)
+def test_a_count_that_looks_like_a_status_makes_no_difference(spelling):
+    assert error_signature(spelling.format(503)) == error_signature(spelling.format(404))
+
+
 def test_no_error_has_no_signature():
     assert error_signature("") == error_signature(" \n") == ""
