@@ -16,6 +16,7 @@ from alerts.routing.escalation.configure import reconsider
 from alerts.routing.escalation.models import Policy
 from alerts.routing.escalation.schedule import EscalationStep, progress, timetable
 from alerts.routing.raising import acknowledge, resolve
+from alerts.routing.rerouting import REMOVED
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from channels.models import Channel
@@ -242,6 +243,21 @@ def test_a_user_who_is_also_an_admin_gets_one_mail_from_a_step(policy, smtp_rece
     check()
     wait(minutes=10)
     assert mailed(smtp_receiver) == [ana]
+
+
+def test_a_held_step_does_not_go_to_a_channel_that_was_taken_out_of_it(policy, http_receiver, wait):
+    make_webhook(http_receiver, "deputy", workflows=())
+    night = QuietHours.objects.create(name="Afternoon", days=["mon"], start=time(12), end=time(18))
+    night.channels.add(Channel.objects.get(name="boss"))
+    report(run())
+    check()
+    wait(minutes=61)
+    assert len(reasons("held")) == 1
+    policy.steps = [{"after": "1h", "channels": ["deputy"]}]
+    policy.save()
+    reconsider(policy)
+    wait(hours=6)
+    assert (subjects("boss"), reasons("cancelled")) == ([], [REMOVED])
 
 
 def test_more_steps_than_one_turn_takes_are_left_to_the_next(policy, clock, http_receiver, monkeypatch):
