@@ -57,7 +57,6 @@ class Migration(migrations.Migration):
         ("system", "0002_turns_and_settings"),
         ("catalog", "0003_token"),
         ("deliveries", "0008_log_codes"),
-        ("escalation", "0002_recompute_signatures"),
         ("events", "0004_late"),
         ("inbox", "0006_late"),
         ("openlineage", "0002_token"),

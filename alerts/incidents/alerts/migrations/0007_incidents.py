@@ -16,6 +16,11 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        # These only waited for a summary, and a reason without a time would mean that they never go.
+        migrations.RunSQL(
+            "UPDATE inbox_alert SET withheld_for = '' WHERE withheld_until IS NOT NULL",
+            migrations.RunSQL.noop,
+        ),
         migrations.CreateModel(
             name="Telling",
             fields=[

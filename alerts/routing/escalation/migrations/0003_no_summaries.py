@@ -7,7 +7,7 @@ import alerts.routing.escalation.models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("escalation", "0002_recompute_signatures"),
+        ("escalation", "0001_escalation"),
     ]
 
     operations = [
