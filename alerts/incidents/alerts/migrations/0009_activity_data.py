@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("inbox", "0007_incidents"),
+        ("inbox", "0008_gather_incidents"),
     ]
 
     operations = [
