@@ -57,9 +57,9 @@ def faults_in_requests(scene):
             yield f"{sender}: a line break began a header"
         if sender in ("slack", "slack_bot", "google_chat"):
             for node in nodes(request.json):
-                # Slack reads nothing into these two kinds of text.
+                # Slack reads no markup in plain text, nor in the texts and links of a rich text block.
                 if (
-                    node.get("type") not in ("plain_text", "text")
+                    node.get("type") not in ("plain_text", "text", "link")
                     and "<!channel>" in str(node.get("text", ""))
                     and isinstance(node["text"], str)
                 ):
