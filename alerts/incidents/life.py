@@ -34,6 +34,7 @@ class Turn(Enum):
     STAYED_HEALTHY = "It has been healthy for 30 minutes"
     FLAPPED = "It failed within 30 minutes of its recovery, and is flapping"
     FAILED_AGAIN = "It failed again"
+    ON_ITS_OWN = "It failed again after its cause had resolved"
     DIFFERENT_ERROR = "It failed with a different error"
     WORSE = "It failed with a higher severity"
     RAN_OUT = "The acknowledgement ran out, and the problem is not over"
@@ -126,18 +127,16 @@ class Life:
             if not self.covers(now):
                 self.reopen()
                 return Turn.FAILED_AGAIN
-            if is_worse(alert.severity, self.worst):
-                self._open()
-                return Turn.WORSE
-            if alert.signature != self.signature:
-                self._open()
-                return Turn.DIFFERENT_ERROR
+            if (worse := is_worse(alert.severity, self.worst)) or alert.signature != self.signature:
+                self.reopen()
+                return Turn.WORSE if worse else Turn.DIFFERENT_ERROR
             self.failed_again = True
             return None
         # A failed partition keeps its incident open through good runs, and must not hide what comes later.
         ran_well = alert.succeeded_at and alert.succeeded_at > self.last_alert_at
         if cause_is_over or (ran_well and not self.flapping and alert.at - self.last_alert_at > HEALTHY_FOR):
-            self.opening += 1
+            self.reopen()
+            return Turn.ON_ITS_OWN if cause_is_over else Turn.FAILED_AGAIN
         return None
 
     def severity_of(self, alert: Occurrence) -> str:
@@ -177,11 +176,8 @@ class Life:
 
     def reopen(self) -> None:
         """It is news to everyone again."""
-        self._open()
         self.opening += 1
         self.recovered_at, self.resolved_at, self.resolved_by = None, None, ""
-
-    def _open(self) -> None:
         self.state, self.failed_again = State.OPEN.value, False
         self.acknowledged_at, self.acknowledged_by, self.acknowledged_until = None, "", None
 

@@ -181,7 +181,12 @@ class _Family:
         if self._manner is not Manner.PAGER:
             return Verdict(Why.STEP, goes=True) if alert.is_step else None
         if own and own.opening == alert.life.opening:
-            is_known_step = alert.is_step and alert.signature == own.signature
+            is_known_step = (
+                alert.is_step
+                and own.is_fresh(alert.life, self._now)
+                and alert.signature == own.signature
+                and not is_worse(alert.severity, own.severity)
+            )
             if is_known_step or alert.alert_id <= own.alert_id:
                 return Verdict(Why.ALREADY_PAGED)
         return None

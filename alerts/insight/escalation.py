@@ -1,11 +1,13 @@
-"""What escalation will do next about one alert, unless someone answers it."""
+"""What escalation will do next about an alert's incident, unless someone answers it."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from alerts.detection.escalation import policies_of
-from alerts.incidents.alerts.models import Alert, State
+from alerts.incidents.alerts.models import Alert, Incident, State
+from alerts.incidents.causes.regroup import regroup
+from alerts.routing.escalation import facts
 from alerts.routing.escalation.models import ROLES, Escalation, Policy
+from alerts.routing.escalation.runs import Run, may_start
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Hearing
@@ -13,46 +15,64 @@ from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.rules.wording import listed
 
 
+class Standing(NamedTuple):
+    """Where an incident stands in one policy."""
+
+    policy: Policy
+    run: Run | None  # without one, its clock has not started
+    waits_for: int | None  # the acknowledged cause that keeps it waiting
+
+
 class NextStep(NamedTuple):
     policy: Policy
     what: str
     after: timedelta
     at: datetime | None  # without one, its clock has not started
-    follows: int | None  # the alert whose escalation stands for this repeat of it
+    waits_for: int | None
 
 
-def escalations_of(alert: Alert, now: datetime) -> list[tuple[Policy, Escalation | None]]:
-    """The policies that have begun on it, each with its progress, and those that still may."""
-    begun = {row.policy_id: row for row in Escalation.objects.filter(alert=alert)}
-    may_begin = set() if alert.is_history(now) else policies_of(alert.pk)
+def escalations_of(alert: Alert, now: datetime) -> list[Standing]:
+    """The policies that have begun on its incident, and those that still may."""
+    if not (pk := alert.incident_id):
+        return []
+    life, runs = facts.lives_of([pk])[pk], facts.runs_of(Escalation.objects.filter(incident=pk))
+    wanted = facts.policies_of(Incident.objects.filter(pk=pk))
+    standing: dict[facts.Pair, Run | None] = {
+        pair: run if pair in wanted else run._replace(due_at=None) for pair, run in runs.items()
+    }
+    for pair in wanted if not alert.is_history(now) else ():
+        run = runs.get(pair)
+        is_later = run and (run.opening != life.opening or alert.raised_at > run.started_at + run.done)
+        if not run or (is_later and may_start(life, run, now)):
+            standing[pair] = None
+    if not standing:
+        return []
+    regroup()
+    causes = facts.causes_of([pk])
+    waiting = facts.answered(standing, causes, now)
     return [
-        (policy, begun.get(policy.pk)) for policy in Policy.objects.filter(id__among={*begun, *may_begin})
+        Standing(policy, standing[pk, policy.pk], causes[pk] if (pk, policy.pk) in waiting else None)
+        for policy in Policy.objects.filter(id__among={policy for _, policy in standing})
     ]
 
 
 def steps_ahead(
-    alert: Alert, policy: Policy, progress: Escalation | None, now: datetime
+    alert: Alert, policy: Policy, run: Run | None, now: datetime
 ) -> list[tuple[EscalationStep, Hearing]]:
-    done = timedelta(seconds=progress.done_seconds if progress else 0)
-    steps = [step for step in policy.timetable() if step.after > done]
+    steps = [step for step in policy.timetable() if not run or step.after > run.done]
     cases = [Case.of(alert)._replace(step=(policy.pk, step)) for step in steps]
     return list(zip(steps, who_hears(cases, Configuration(), now), strict=True))
 
 
 def next_steps(alert: Alert, now: datetime) -> list[NextStep]:
-    if alert.state != State.OPEN or (alert.withheld_for):
+    if alert.withheld_for or not alert.incident or alert.incident.state != State.OPEN:
         return []
     found = []
-    for policy, row in escalations_of(alert, now):
-        follows = row.follows if row else None
-        if follows:
-            row = Escalation.objects.filter(alert=follows, policy=policy).first()
-        if (row or follows) and not (row and row.due_at):
-            continue
-        if ahead := steps_ahead(alert, policy, row, now):
+    for policy, run, waits_for in escalations_of(alert, now):
+        if (not run or run.due_at) and (ahead := steps_ahead(alert, policy, run, now)):
             after = ahead[0][0].after
             what = " ".join(_in_words(step, hearing) for step, hearing in ahead if step.after == after)
-            found.append(NextStep(policy, what, after, row.started_at + after if row else None, follows))
+            found.append(NextStep(policy, what, after, run.started_at + after if run else None, waits_for))
     return found
 
 

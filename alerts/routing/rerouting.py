@@ -113,9 +113,11 @@ def _named_in(hearings: Sequence[Hearing]) -> set[tuple[int, int, str]]:
 
 
 def _steps_of(alerts: Sequence[AlertRow], configuration: Configuration) -> list[Case]:
-    """Every step of the escalations that have begun on them."""
+    """Every step of the escalations that have begun on their incidents."""
     by_id = {alert.id: alert for alert in alerts}
-    begun = Escalation.objects.filter(alert__among=by_id).values_list("alert", "policy")
+    begun = Escalation.objects.filter(incident__alerts__id__among=by_id).values_list(
+        "incident__alerts", "policy"
+    )
     steps = {pk: policy.read_steps() for pk, policy in configuration.policies.items()}
     return [Case.of(by_id[alert_id])._replace(step=(pk, s)) for alert_id, pk in begun for s in steps[pk]]
 

@@ -87,18 +87,17 @@ class Handling(models.Model):
 
 
 class Escalation(models.Model):
-    """How far one policy has got with one alert."""
+    """How far the latest run of one policy has got with one incident. `runs` says when one begins."""
 
-    alert = models.ForeignKey(
-        "inbox.Alert", models.CASCADE, db_constraint=False, db_index=False, related_name="escalations"
+    incident = models.ForeignKey(
+        "inbox.Incident", models.CASCADE, db_constraint=False, db_index=False, related_name="escalations"
     )
     policy = models.ForeignKey(Policy, models.CASCADE, db_constraint=False, related_name="+")
+    opening = models.PositiveIntegerField(default=0)  # the incident's, when it began
     started_at = models.DateTimeField()
     done_seconds = models.PositiveIntegerField(default=0)  # every step up to this delay has been taken
     due_at = models.DateTimeField(null=True)  # empty once it is over
-    # The alert whose escalation stands for this repeat of it.
-    follows = models.BigIntegerField(null=True, db_index=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["alert", "policy"], name="escalation_once")]
+        constraints = [models.UniqueConstraint(fields=["incident", "policy"], name="escalation_once")]
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="escalation_due")]

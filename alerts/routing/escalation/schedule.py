@@ -1,4 +1,4 @@
-"""What a policy does and when, as pure functions of the policy, the alert's facts and the time."""
+"""What a policy does and when, as pure functions of the policy, a run's start and the time."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ GATHERING = timedelta(minutes=1)
 
 
 class EscalationStep(NamedTuple):
-    """Whom to tell once an alert has gone unanswered for so long. With nobody, it is a reminder."""
+    """Whom to tell once an incident has gone unanswered for so long. With nobody, it is a reminder."""
 
     after: timedelta
     channels: Sequence[str] = ()
@@ -25,7 +25,7 @@ class EscalationStep(NamedTuple):
 
 
 class Position(NamedTuple):
-    """Where one alert stands in one policy."""
+    """Where one incident stands in one policy."""
 
     policy_id: int
     started_at: datetime
@@ -46,11 +46,6 @@ def timetable(
     return sorted([*steps, *repeated], key=lambda step: step.after)
 
 
-def stopped_by(acknowledged_by: str, resolved: bool) -> str:
-    """Why an escalation ends early, or nothing."""
-    return f"acknowledged by {acknowledged_by}" if acknowledged_by else "resolved" if resolved else ""
-
-
 def progress(
     table: Sequence[EscalationStep],
     started_at: datetime,
@@ -58,7 +53,7 @@ def progress(
     now: datetime,
     in_company: bool = False,
 ) -> Progress:
-    """The steps that are due. `in_company`, another alert's step is going, and one nearly due joins it."""
+    """The steps that are due. `in_company`, another incident's step is going, and one nearly due joins it."""
     ahead = [step for step in table if step.after > done]
     early = min(GATHERING, (ahead[0].after - done) / 4) if ahead and in_company else timedelta()
     due = [step for step in ahead if started_at + step.after <= now + early]

@@ -17,9 +17,10 @@ from alerts.incidents.life import HEALTHY_FOR, Life, Turn
 from alerts.incidents.storing import Entry
 from alerts.routing.resolver.routes import routes_for
 from channels.message import Topic
-from deliveries import covering, outbox
+from deliveries import covering, log, outbox
+from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock, outbox_lock
-from deliveries.models import Notice
+from deliveries.models import LogEntry, Notice
 from deliveries.queueing import enqueue
 
 
@@ -109,3 +110,7 @@ def remind(lives: Collection[Life], now: datetime) -> None:
         route.step, route.opening, route.due_at = Notice.REOPENING_STEP, opening_of[route.alert_id], now
     if enqueue(routes, now):
         outbox.wake_up.send()
+    reached = {route.alert_id for route in routes}
+    if unheard := [log.About(a.id, a.asset_id) for a in alerts if a.id not in reached and not a.withheld_for]:
+        reason = "The incident has reopened, and nobody is set to hear of it"
+        log.write([log.Line(LogEntry.Status.SKIPPED, ReasonCode.NO_RECIPIENTS, reason, unheard)], now)

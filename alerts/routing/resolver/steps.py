@@ -1,20 +1,28 @@
-"""From the steps that are due to routes."""
+"""From the steps that are due to notices."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import Max
+
+from alerts.common.alert_window import ALERT_WINDOW
+from alerts.incidents.causes.models import Follower
+from alerts.incidents.news import REMEMBERED_FOR
+from alerts.routing.escalation import facts
+from alerts.routing.escalation.runs import Taken, is_spared
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Place
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import with_inactive
-from channels.message import Severity, Topic
-from deliveries import log, notices
+from channels.message import Severity
+from deliveries import covering, log, notices, outbox
 from deliveries.codes import ReasonCode
 from deliveries.models import LogEntry, Notice
-from deliveries.queueing import Route
+from deliveries.queueing import Route, enqueue
+from deliveries.source import Hold
 
 
 class DueStep(NamedTuple):
@@ -24,12 +32,55 @@ class DueStep(NamedTuple):
     step: EscalationStep
     reason: str
     policy_id: int = 0
+    incident_id: int = 0
+    opening: int = 0
 
 
-def step_routes(due: Sequence[DueStep], now: datetime) -> tuple[list[Route], list[log.Line]]:
+def queue_steps(due: Sequence[DueStep], causes: Mapping[int, int], now: datetime) -> None:
+    """`causes` has the cause of each incident that is a follower."""
+    if not due:
+        return
+    routes, gaps = _step_routes(due, now)
+    spared = _spared(routes, {one.alert_id: one.incident_id for one in due}, causes, now)
+    enqueue(routes, now)
+    log.write(gaps, now)
+    if spared:
+        queued = Notice.objects.filter(alert_id__among={pk for pk, *_ in spared}, state=Notice.State.WAITING)
+        rows = [n for n in notices.read(queued) if (n.alert_id, n.channel_id, n.address, n.step) in spared]
+        hold = Hold(None, ReasonCode.FOLLOWER, "It has had this step for the same cause")
+        covering.put_off_or_cover([(notice, hold) for notice in rows], notices.channels_of(rows), now)
+    outbox.wake_up.send()
+
+
+def _spared(
+    routes: Sequence[Route], incident_of: Mapping[int, int], causes: Mapping[int, int], now: datetime
+) -> set[tuple[int, int, str, int]]:
+    """The alert, channel, address and step of each route that a follower does without."""
+    if not causes:
+        return set()
+    roots = set(causes.values())
+    kin = Follower.objects.filter(cause__among=roots, incident__resolved_at=None)
+    family = dict(kin.values_list("incident", "cause")) | {root: root for root in roots}
+    steps = facts.notices_of(family).filter(
+        step__gt=0, state__in=(Notice.State.SENT, *Notice.UNFINISHED), created_at__gt=now - REMEMBERED_FOR
+    )
+    taken = defaultdict[Taken, set[int]](set)
+    for pk, channel_id, address, *rest in steps.values_list(
+        "incident", "channel", "address", "step", "critical"
+    ):
+        taken[Taken(family[pk], (channel_id, address), *rest)].add(pk)
+    return {
+        (r.alert_id, r.channel.pk, r.address, r.step)
+        for r in routes
+        if (pk := incident_of[r.alert_id]) in causes
+        and is_spared(pk, Taken(causes[pk], (r.channel.pk, r.address), r.step, r.critical), taken)
+    }
+
+
+def _step_routes(due: Sequence[DueStep], now: datetime) -> tuple[list[Route], list[log.Line]]:
     """The routes, and a log line for each name that came to nobody."""
-    reminded = _reminded({one.alert_id for one in due if one.step.is_reminder})
-    placed = [(one, reminded.get(one.alert_id, [])) for one in due if one.step.is_reminder]
+    reminded = _reminded([one for one in due if one.step.is_reminder], now)
+    placed = [(one, reminded.get(one.incident_id, [])) for one in due if one.step.is_reminder]
     steps = [one for one in due if not one.step.is_reminder]
     cases = [Case(s.alert_id, s.asset_id, "", s.severity, step=(s.policy_id, s.step)) for s in steps]
     gaps = defaultdict(list)
@@ -52,13 +103,14 @@ def routes_to(placed: Iterable[tuple[DueStep, list[Place]]]) -> list[Route]:
         number = int(step.after.total_seconds())  # the same after the policy's other steps are edited
         for channel, address in places:
             route = Route(one.alert_id, one.asset_id, critical, channel, address, one.reason)
-            route.step, route.occasion, route.batch = number, occasion, f"{occasion}:{number}"
+            route.step, route.opening = number, one.opening
+            route.occasion, route.batch = occasion, f"{occasion}:{number}"
             routes.setdefault((one.alert_id, channel.pk, address), route)
     return list(routes.values())
 
 
 def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Place]:
-    """Not those with a message about the alert on its way, nor a pager, which reminds by itself."""
+    """Not those with news of the incident on its way, nor a pager, which reminds by itself."""
     return [
         (channel, address)
         for channel, address in heard
@@ -66,16 +118,24 @@ def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Place
     ]
 
 
-def _reminded(alert_ids: Collection[int]) -> dict[int, list[Place]]:
-    if not alert_ids:
+def _reminded(due: Sequence[DueStep], now: datetime) -> dict[int, list[Place]]:
+    """By incident. Whoever heard over a day before the run began may have been removed since."""
+    if not due:
         return {}
-    rows = notices.read(Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED))
+    since = {one.incident_id: now - one.step.after - ALERT_WINDOW for one in due}
+    latest = {one.alert_id for one in due}
+    told = facts.notices_of(since).filter(state__in=(Notice.State.SENT, *Notice.UNFINISHED))
+    told = told.exclude(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS)
+    told = told.exclude(state=Notice.State.SENT, occasion=Notice.Occasion.REMINDER)
+    place = ("incident", "channel_id", "address", "state")
+    places = told.values(*place).annotate(at=Max("created_at"), alert=Max("alert_id"))
+    rows = sorted(places.values_list(*place, "at", "alert", named=True))
     channels = notices.channels_of(rows)
     heard, awaiting = defaultdict(list), defaultdict(set)
-    for notice in rows:
-        if channel := channels.get(notice.channel_id):
-            if notice.state == Notice.State.SENT:
-                heard[notice.alert_id].append((channel, notice.address))
-            elif notice.state in Notice.UNFINISHED:
-                awaiting[notice.alert_id].add((channel, notice.address))
+    for row in rows:
+        if channel := channels.get(row.channel_id):
+            if row.state != Notice.State.SENT:
+                awaiting[row.incident].add((channel, row.address))
+            elif row.at >= since[row.incident] or row.alert in latest:
+                heard[row.incident].append((channel, row.address))
     return {pk: to_remind(places, awaiting[pk]) for pk, places in heard.items()}

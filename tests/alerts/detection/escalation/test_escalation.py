@@ -66,14 +66,14 @@ def test_the_alert_page_shows_the_next_step(policy, client, wait):
     assert "25m after it is first sent" in client.get(first.get_absolute_url()).text
     check()
     wait(minutes=1)
-    began = first.escalations.get().started_at
+    began = first.incident.escalations.get().started_at
     assert shown(first) == [("Sends a reminder.", reminder, began + reminder, None)]
     report(run())
     check()
     wait(minutes=50)
     repeat = Alert.objects.latest("id")
     assert shown(first) == [("Tells boss.", hour, began + hour, None)]
-    assert shown(repeat) == [("Tells boss.", hour, began + hour, first.pk)]
+    assert shown(repeat) == [("Tells boss.", hour, began + hour, None)]
     acknowledge([first.pk], "ana@example.com")
     assert shown(first) == []
     wait(minutes=1)
@@ -192,14 +192,14 @@ def test_alerts_sent_seconds_apart_share_a_step(policy, clock, wait):
     assert subjects("boss") == ["Escalated: Job Failure Alert - 2 Failed Jobs"]
 
 
-def test_repeats_do_not_escalate_beside_the_first(policy, http_receiver, wait):
+def test_repeats_share_one_run_whose_step_speaks_of_the_latest(policy, http_receiver, wait):
     for number in "123":
         report(run(run_id=number))
         check()
         wait(minutes=10)
     wait(minutes=30)
     wait(hours=1)
-    assert heard(http_receiver, "boss") == [["1"]]
+    assert heard(http_receiver, "boss") == [["3"]]
 
 
 def test_acknowledging_a_repeat_stops_the_escalation_that_stands_for_it(policy, wait):
