@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from channels import wording
-from channels.message import Message, Passage, Topic
-from channels.text import clean, cut
+from channels.message import Item, Message, Passage, Topic
+from channels.text import clean, cut, one_line
 from channels.wording import Tone, WordedAlert
 
 _LONGEST_BODY = 60_000
@@ -45,14 +45,17 @@ class Digest:
         return "\n\n".join(filter(None, paragraphs))
 
 
-def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebacks: bool = True) -> Digest:
+def fit(
+    message: Message, fits: Callable[[Digest], bool], *, most: int, tracebacks: bool = True, fold: bool = True
+) -> Digest:
     """The fullest digest that `fits`, with at most `most` entries.
 
     `fits` sees whole digests, so that it can measure the very bytes that would be sent, escapes included.
     """
+    lines = wording.lines_of(message, fold=fold)
     frame = Digest(
         subject=wording.subject(message),
-        tone=wording.message_tone(message),
+        tone=wording.message_tone(message, lines),
         url=wording.web_link(message.url),
         link_label=wording.link_label(message),
         timezone=message.timezone,
@@ -60,21 +63,32 @@ def fit(message: Message, fits: Callable[[Digest], bool], *, most: int, tracebac
     )
     count = len(message.items)
     if clean(message.body[:_LONGEST_BODY]).strip():
-        if message.topic == Topic.RAISED and (late := sum(item.late for item in message.items)):
-            frame = replace(frame, note=wording.late_note(late, count))  # a template need not show notes
+        frame = replace(frame, note=frame.note or _beside_wording(message, lines))
         return _fit_wording(frame, message.passages or [Passage(message.body, "", count)], count, fits)
 
-    entries = list(islice(wording.entries(message, tracebacks=tracebacks and count <= wording.FEW), most))
+    tracebacks = tracebacks and len(lines) <= wording.FEW
+    entries = list(islice(wording.entries(lines, message.topic, tracebacks=tracebacks), most))
     digest = _fullest(
         lambda shown: replace(
-            frame, entries=wording.by_incident(entries[:shown]), more=wording.more(count - shown)
+            frame,
+            entries=wording.by_incident(entries[:shown]),
+            more=wording.more(count - sum(line.times for line in lines[:shown])),
         ),
         len(entries),
         fits,
     )
-    if digest.more and tracebacks and count <= wording.FEW:
-        return fit(message, fits, most=most, tracebacks=False)  # every alert matters more than a traceback
+    if digest.more and tracebacks:  # every alert matters more than a traceback
+        return fit(message, fits, most=most, tracebacks=False, fold=fold)
     return digest
+
+
+def _beside_wording(message: Message, lines: Sequence[Item]) -> str:
+    """What a template need not show: that alerts are late, and who has the incident that comes first."""
+    notes = wording.incident_remarks(lines[0], message.topic) if lines else []
+    if notes and len({line.incident and line.incident.id for line in lines}) > 1:
+        notes.insert(0, cut(one_line(lines[0].title), 80))
+    late = sum(item.late for item in message.items) if message.topic == Topic.RAISED else 0
+    return " · ".join([wording.late_note(late, len(message.items)), *notes] if late else notes)
 
 
 def _fit_wording(

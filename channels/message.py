@@ -98,6 +98,28 @@ class CauseInfo(NamedTuple):
     same_error: bool = False  # they share an error, and neither broke the other
 
 
+class IncidentInfo(NamedTuple):
+    """The lasting problem that an alert belongs to."""
+
+    id: int
+    url: str
+    state: str  # open, acknowledged or resolved
+    severity: str
+    opened_at: datetime
+    alert_count: int = 1
+    acknowledged_by: str = ""
+    assignee: str = ""
+    note: str = ""  # the last that anyone wrote
+    resolved_by: str = ""  # empty for a recovery
+    flapping: bool = False
+    cause_id: int | None = None  # the incident that it follows from
+    detached: bool = False  # someone said that it follows from nothing
+
+    @property
+    def recovered(self) -> bool:
+        return self.state == Topic.RESOLVED and not self.resolved_by
+
+
 class Passage(NamedTuple):
     """A piece of a rendered body. A message that is too long drops whole passages."""
 
@@ -113,7 +135,7 @@ class Item:
     id: int
     kind: str
     severity: str
-    state: str  # open, acknowledged or resolved; a raised alert that is resolved reads "recovered"
+    state: str  # open, acknowledged or resolved
     title: str
     summary: str  # a run's error, or a sentence on what was found
     url: str
@@ -132,6 +154,10 @@ class Item:
     succeeded_at: datetime | None = None  # the last success before it
     background: Background | None = None
     late: bool = False  # Tocsin could not know of it, or could not send it, when it happened
+    incident: IncidentInfo | None = None  # an informational alert has none
+    signature: str = ""  # the same for the same error
+    resolved_by: str = ""  # who resolved it by hand
+    times: int = 1  # how many alerts it stands for, once repeats are folded
 
     @property
     def source(self) -> str:
@@ -141,7 +167,12 @@ class Item:
 
     @property
     def recovered(self) -> bool:
-        return self.state == "resolved" and not self.informational
+        return self.state == "resolved" and not (self.informational or self.resolved_by)
+
+    @property
+    def standing(self) -> str:
+        """The state that people act on: its incident's."""
+        return self.incident.state if self.incident else self.state
 
 
 @dataclass(slots=True)
@@ -165,6 +196,7 @@ class Message:
     # The connect and read timeouts that its alerts ask for, in seconds. None stands for the channel's own.
     timeouts: Collection[tuple[float | None, float | None]] = ((None, None),)
     rules: Mapping[int, RuleInfo] = field(default_factory=dict)  # by alert, where a rule routed it here
+    rule_names: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of all that did, for webhooks
     wording: Wording | None = None  # the template that is still to be rendered
     own_subject: bool = False  # the subject is a template's
     passages: Sequence[Passage] = ()  # the body in pieces
@@ -172,6 +204,7 @@ class Message:
     # The rest is for providers with threads. A reference is an earlier `Outcome.reference`.
     reference: str = ""  # set on a message that has been sent
     reply_to: str = ""
+    is_news: bool = True  # not only repeats, so it must be seen outside its thread too
     revisions: Sequence["Message"] = ()  # sent messages that this one makes out of date, as they now read
 
     @property

@@ -8,6 +8,7 @@ from enum import Enum
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
+from channels.folding import folded, under_causes
 from channels.message import Item, Message, Severity, Topic
 from channels.text import clean, cut, cut_error, headline, one_line
 
@@ -34,7 +35,7 @@ class WordedAlert:
     title: str
     url: str  # may be empty
     tone: Tone
-    mark: str  # "Recovered", "Acknowledged" or nothing
+    mark: str  # "Recovered", "Resolved", "Acknowledged" or nothing
     facts: str
     remarks: Sequence[str]
     detail: str
@@ -64,6 +65,10 @@ def more(count: int) -> str:
     return f"and {count} more" if count else ""
 
 
+def times(count: int) -> str:
+    return "twice" if count == 2 else f"{count:,} times"
+
+
 def web_link(url: str) -> str:
     """The URL in a form that cannot break out of any markup; nothing if it is no web link."""
     link = quote(clean(url), safe="%/:?#&=@+,;!$") if _WEB_LINK.match(url) else ""
@@ -86,16 +91,16 @@ def excerpt(text: str, limit: int) -> str:
 
 
 def item_tone(item: Item, topic: str) -> Tone:
-    if topic == Topic.RESOLVED or item.recovered:
+    if topic == Topic.RESOLVED or _is_over(item):
         return Tone.GOOD
     if Topic.ACKNOWLEDGED in (topic, item.state) or item.severity == Severity.INFO:
         return Tone.INFO
     return Tone.CRITICAL if item.severity == Severity.CRITICAL else Tone.WARNING
 
 
-def message_tone(message: Message) -> Tone:
-    """That of its gravest alert."""
-    tones = set() if message.is_test else {item_tone(item, message.topic) for item in message.items}
+def message_tone(message: Message, lines: Sequence[Item]) -> Tone:
+    """That of its gravest line."""
+    tones = set() if message.is_test else {item_tone(item, message.topic) for item in lines}
     return next((tone for tone in Tone if tone in tones), Tone.INFO)
 
 
@@ -108,24 +113,50 @@ def in_reading_order(items: Sequence[Item]) -> list[Item]:
     return leading + sorted(filter(_follows, items), key=lambda item: item.occurred_at)
 
 
-def entries(message: Message, *, tracebacks: bool = False) -> Iterator[WordedAlert]:
+def lines_of(message: Message, *, fold: bool = True) -> list[Item]:
+    """What people read of, in order. Only a mail has room for each repeat."""
+    return in_reading_order(under_causes(folded(message.items, message.topic) if fold else message.items))
+
+
+def entries(lines: Sequence[Item], topic: str, *, tracebacks: bool = False) -> Iterator[WordedAlert]:
     """Worded only as they are asked for."""
-    cause_ids = {item.caused_by for item in message.items}
-    causes = {item.id: item for item in message.items if item.id in cause_ids}
-    for item in in_reading_order(message.items):
+    cause_ids = {item.caused_by for item in lines}
+    causes = {item.id: item for item in lines if item.id in cause_ids}
+    introduced = set()
+    for item in lines:
         remarks = [cut(one_line(note), 120) for note in item.notes[:3]]
         if _follows(item):
             remarks.insert(0, _cause_remark(item, causes.get(item.caused_by or 0)))
+        if item.incident and item.incident.id not in introduced:
+            introduced.add(item.incident.id)
+            remarks += incident_remarks(item, topic)
         yield WordedAlert(
             item=item,
-            title=cut(one_line(item.title), _TITLE_LIMIT) or label(item.kind),
+            title=_title(item),
             url=web_link(item.url),
-            tone=item_tone(item, message.topic),
-            mark=_mark(item, message.topic),
+            tone=item_tone(item, topic),
+            mark=_mark(item, topic),
             facts=_facts(item),
             remarks=remarks,
-            detail=_detail(item, tracebacks and message.topic == Topic.RAISED),
+            detail=_detail(item, tracebacks and topic == Topic.RAISED),
         )
+
+
+def incident_remarks(item: Item, topic: str) -> list[str]:
+    """Who has its incident, and their last note."""
+    if not (incident := item.incident):
+        return []
+    people = {"acknowledged by": incident.acknowledged_by, "assigned to": incident.assignee}
+    is_over = Topic.RESOLVED in (topic, incident.state)
+    if is_over:
+        people = {"resolved by": incident.resolved_by or item.resolved_by}
+    who = ", ".join(f"{role} {_name(name)}" for role, name in people.items() if name)
+    remarks = [
+        "Flapping: it is over once it has stayed healthy" if incident.flapping and not is_over else "",
+        who[:1].upper() + who[1:],
+        f"Last note: {cut(one_line(incident.note), 200)}" if incident.note else "",
+    ]
+    return [remark for remark in remarks if remark]
 
 
 def by_incident(shown: Sequence[WordedAlert]) -> list[WordedAlert]:
@@ -149,6 +180,17 @@ def _follows(item: Item) -> bool:
     return item.caused_by not in (None, item.id)
 
 
+def _is_over(item: Item) -> bool:
+    return item.state == Topic.RESOLVED and not item.informational
+
+
+def _title(item: Item) -> str:
+    title = one_line(item.title) or label(item.kind)
+    # Only a failed run's title is known to end in its verb.
+    count = f"{' ' if item.kind == 'run_failed' else ', '}{times(item.times)}" if item.times > 1 else ""
+    return cut(title, _TITLE_LIMIT - len(count)) + count
+
+
 def _name(text: str) -> str:
     return cut(one_line(text), 60)
 
@@ -156,8 +198,8 @@ def _name(text: str) -> str:
 def _mark(item: Item, topic: str) -> str:
     if topic == Topic.ACKNOWLEDGED:
         return "Acknowledged"
-    if topic == Topic.RESOLVED or item.recovered:
-        return "Recovered"
+    if topic == Topic.RESOLVED or _is_over(item):
+        return "Resolved" if item.resolved_by else "Recovered"
     return "Acknowledged" if item.state == Topic.ACKNOWLEDGED else ""
 
 

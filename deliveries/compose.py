@@ -35,6 +35,8 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
     # A storm of plain messages reads neither rules nor backgrounds.
     detailed = [attempt for attempt in attempts if _is_detailed(attempt)]
     rules = _look_closer(detailed, items) if detailed else {}
+    hooked = [a for a in attempts if a.channel and a.channel.provider.takes_every_alert]
+    rule_names = source.rule_names({n.alert_id for a in hooked for n in a.notices}) if hooked else {}
     zones = time_zones({attempt.envelope.address for attempt in attempts})
     installation_id = str(Installation.current().uid)
     remarks = Remarks(items)
@@ -44,8 +46,8 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
         zone = zones.get(envelope.address, "UTC")
         own = remarks.items_of(attempt, zone)
         total = envelope.total if envelope.parts > 1 else len(own)
-        attempt.subject = heading(attempt) + default_subject(envelope.topic, own, total)
-        attempt.recovered = {item.id for item in own if item.state == Topic.RESOLVED}
+        attempt.subject = heading(attempt, own) + default_subject(envelope.topic, own, total)
+        attempt.recovered = {item.id for item in own if item.standing == Topic.RESOLVED}
         own_rules = (
             {n.alert_id: rules[n.rule_id] for n in attempt.notices if n.rule_id in rules} if rules else {}
         )
@@ -67,9 +69,11 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
                 plain=envelope.plain,
                 timeouts={(notice.connect_timeout, notice.read_timeout) for notice in attempt.notices},
                 rules=own_rules,
+                rule_names=rule_names.get(envelope.channel_id, {}),
                 wording=_wording(envelope.template, list(own_rules.values())),
                 opening=max((notice.opening for notice in attempt.notices), default=0),
                 reference=envelope.reference,
+                is_news=not envelope.behind,
             )
         )
     return messages
@@ -101,9 +105,7 @@ def _wording(key: str, rules: Sequence[RuleInfo]) -> Wording | None:
 
 
 def _link_to_threads(threaded: Sequence[tuple[Attempt, Message]]) -> None:
-    outdated = outdated_by(
-        {a.envelope.pk: a.notices for a, message in threaded if message.topic != Topic.RAISED}
-    )
+    outdated = outdated_by({attempt.envelope.pk: attempt.notices for attempt, _ in threaded})
     stale = {pk for ids in outdated.values() for pk in ids}
     firsts = {attempt.envelope.thread_id or 0 for attempt, _ in threaded}
     envelopes = {e.pk: e for e in Envelope.objects.filter(id__among=stale | firsts)}

@@ -38,6 +38,7 @@ def preview(alert_ids: Collection[int], rule: RuleInfo, reader_zone: str) -> Pre
             timezone=zone,
             installation_id=installation_id,
             rules=rules,
+            rule_names=dict.fromkeys(rules, (rule.name,)),
             wording=rule.wording,
         )
 

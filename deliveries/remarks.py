@@ -1,6 +1,6 @@
 """What a message adds to its alerts: that it is a reminder, say, and how long the problem has lasted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from operator import attrgetter
@@ -11,14 +11,17 @@ from django.utils.timesince import timesince
 
 from channels.message import Item, Topic
 from channels.models import Pace
+from channels.text import cut
+from channels.wording import times
 from deliveries.attempt import Attempt
 from deliveries.models import Notice
 
 _FIELDS_OF = attrgetter(*Item.__slots__)
-_UNANSWERED = (Notice.Occasion.REMINDER, Notice.Occasion.ESCALATION)
+_UNANSWERED = (Notice.Occasion.ESCALATION, Notice.Occasion.REMINDER)
+_BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)
 
 
-def heading(attempt: Attempt) -> str:
+def heading(attempt: Attempt, items: Sequence[Item]) -> str:
     """The start of the subject."""
     occasions = {notice.occasion for notice in attempt.notices}
     is_daily = attempt.channel and attempt.channel.pace == Pace.DIGEST
@@ -26,11 +29,15 @@ def heading(attempt: Attempt) -> str:
         return f"{Pace.DIGEST.label}: "
     if not occasions or "" in occasions:
         return ""
-    return f"{Notice.Occasion(min(occasions)).label}: "  # an escalation, else a reminder, else repeats
+    if occasions == {Notice.Occasion.REPEATS} and items and all(item.cause for item in items):
+        # Followers wait for a summary too, though nobody has heard of them yet.
+        names = {item.cause.name for item in items if item.cause}
+        return f"Following from {cut(names.pop(), 60) if len(names) == 1 else 'earlier failures'}: "
+    return f"{next(one for one in _BY_URGENCY if one in occasions).label}: "
 
 
 def streak_note(failures: int, succeeded_at: datetime | None, now: datetime, zone: ZoneInfo) -> str:
-    note = f"Failed {'twice' if failures == 2 else f'{failures:,} times'} in a row"
+    note = f"Failed {times(failures)} in a row"
     if succeeded_at is None:
         return note
     then, today = succeeded_at.astimezone(zone), now.astimezone(zone).date()
@@ -40,8 +47,8 @@ def streak_note(failures: int, succeeded_at: datetime | None, now: datetime, zon
     return f"{note}, last succeeded on {f'{then:%A}' if days < 7 else f'{then.day} {then:%B %Y}'}"
 
 
-def unanswered_note(occasion: str, raised_at: datetime, now: datetime) -> str:
-    return f"{Notice.Occasion(occasion).label}: open for {_length(raised_at, now)}, and not acknowledged"
+def unanswered_note(occasion: str, opened_at: datetime, now: datetime) -> str:
+    return f"{Notice.Occasion(occasion).label}: open for {_length(opened_at, now)}, and not acknowledged"
 
 
 def late_note(occurred_at: datetime, now: datetime) -> str:
@@ -73,8 +80,9 @@ class Remarks:
         late = item.late or (not occasion and self._now - item.raised_at > timedelta(days=1))
         if late:
             notes.append(late_note(item.occurred_at, self._now))
-        if occasion in _UNANSWERED and item.state == "open":
-            notes.append(unanswered_note(occasion, item.raised_at, self._now))
+        if occasion in _UNANSWERED and item.standing == "open":
+            since = item.incident.opened_at if item.incident else item.raised_at
+            notes.append(unanswered_note(occasion, since, self._now))
         if item.streak > 1:
             notes.append(streak_note(item.streak, item.succeeded_at, self._now, ZoneInfo(zone)))
         if notes:

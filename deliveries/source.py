@@ -19,6 +19,11 @@ class Hold(NamedTuple):
     reason: str
 
 
+class Kin(NamedTuple):
+    incident_id: int
+    cause_id: int | None  # the incident that it follows from
+
+
 class Sifted(NamedTuple):
     going: list[NoticeRow]
     behind: set[int]  # those that are no news, and so let news on their channel go first
@@ -33,6 +38,12 @@ class AlertSource(Protocol):
 
     def rules(self, rule_ids: Collection[int]) -> dict[int, RuleInfo]:
         """Deleted ones are left out."""
+
+    def rule_names(self, alert_ids: Collection[int]) -> dict[int, dict[int, list[str]]]:
+        """By channel and alert: all the rules that sent it there."""
+
+    def kin(self, alert_ids: Collection[int]) -> dict[int, Kin]:
+        """By alert, for every alert of their incidents and of the causes of those."""
 
     def news(self, alert_ids: Collection[int]) -> dict[int, Topic]:
         """Those that have been acknowledged or resolved."""

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
-from operator import itemgetter
-from typing import Any
+from operator import attrgetter, itemgetter
 
 from django.db.models import Q, QuerySet
 
@@ -28,7 +27,7 @@ def threads_for(
         return {}
     own = [notice for notice in released if notice.channel_id in threading]
     news = [notice for notice in own if notice.topic != Topic.RAISED]
-    return _threads_of_news(news) | _threads_of_repeats([n for n in own if n.topic == Topic.RAISED], now)
+    return _threads_of_news(news) | _threads_of_incidents([n for n in own if n.topic == Topic.RAISED], now)
 
 
 def _threads_of_news(news: Sequence[NoticeRow]) -> dict[int, int]:
@@ -41,45 +40,50 @@ def _threads_of_news(news: Sequence[NoticeRow]) -> dict[int, int]:
     return {n.id: threads[n.alert_id, n.channel_id] for n in news if (n.alert_id, n.channel_id) in threads}
 
 
-def _threads_of_repeats(raised: Sequence[NoticeRow], now: datetime) -> dict[int, int]:
+def _threads_of_incidents(raised: Sequence[NoticeRow], now: datetime) -> dict[int, int]:
+    """An incident has one thread. A follower that has none joins its cause's."""
     if not raised:
         return {}
-    firsts = _posted(raised).filter(
-        asset_id__among={notice.asset_id for notice in raised},
-        envelope__channel__among={notice.channel_id for notice in raised},
-        envelope__thread_id=None,
-        envelope__created_at__gt=now - THREAD_LIFE,
-    )
-    rows: list[Any] = sorted(
-        firsts.values_list("envelope_id", "alert_id", "channel_id", "template", "critical", named=True)
-    )
-    if not rows:
-        return {}
-    items = alert_source().describe({one.alert_id for one in (*rows, *raised)})
-    open_cases = {
-        (row.channel_id, row.template, items[row.alert_id].case_id): row
-        for row in rows
-        if row.alert_id in items and items[row.alert_id].state != Topic.RESOLVED
+    kin = alert_source().kin({notice.alert_id for notice in raised})
+    posted = _posted(raised).filter(alert_id__among=kin)
+    names = ("envelope_id", "alert_id", "channel_id", "template", "envelope__thread_id")
+    latest = {
+        (kin[row.alert_id].incident_id, row.channel_id, row.template): row.envelope__thread_id
+        or row.envelope_id
+        for row in sorted(posted.values_list(*names, named=True), key=attrgetter("envelope_id"))
     }
+    firsts = Envelope.objects.filter(id__among=set(latest.values()), created_at__gt=now - THREAD_LIFE)
+    alive = set(firsts.values_list("id", flat=True))
     threads = {}
     for notice in raised:
-        item = items.get(notice.alert_id)
-        found = item and open_cases.get((notice.channel_id, notice.template, item.case_id))
-        if found and (found.critical or not notice.critical):  # one that has turned critical is news
-            threads[notice.id] = found.envelope_id
+        found = (
+            latest.get((pk or 0, notice.channel_id, notice.template)) for pk in kin.get(notice.alert_id, ())
+        )
+        if thread := next((pk for pk in found if pk in alive), None):
+            threads[notice.id] = thread
     return threads
 
 
-def outdated_by(news: Mapping[int, Sequence[NoticeRow]]) -> dict[int, list[int]]:
-    """By envelope of news: the sent envelopes that hold its alerts; the first, and then the latest."""
-    members = [notice for group in news.values() for notice in group]
-    rows = _posted(members).filter(alert_id__among={notice.alert_id for notice in members})
-    holders = defaultdict(set)
-    for alert_id, channel_id, envelope_id in rows.values_list("alert_id", "channel", "envelope"):
-        holders[alert_id, channel_id].add(envelope_id)
+def outdated_by(replies: Mapping[int, Sequence[NoticeRow]]) -> dict[int, list[int]]:
+    """By envelope: the sent ones that show its incidents in another state; the first, and then the latest."""
+    members = [notice for group in replies.values() for notice in group]
+    kin = alert_source().kin({notice.alert_id for notice in members})
+    sent = Notice.objects.filter(
+        alert_id__among=kin, channel__among={n.channel_id for n in members}, state=Notice.State.SENT
+    )
+    holders, last_topic = defaultdict(set), {}
+    names = ("envelope_id", "alert_id", "channel_id", "topic", "envelope__reference")
+    for row in sorted(sent.exclude(envelope=None).values_list(*names, named=True)):
+        place = kin[row.alert_id].incident_id, row.channel_id
+        last_topic[place] = row.topic
+        if row.topic == Topic.RAISED and row.envelope__reference:
+            holders[place].add(row.envelope_id)
     outdated = {}
-    for pk, group in news.items():
-        ids = sorted({holder for n in group for holder in holders[n.alert_id, n.channel_id]})
+    for pk, group in replies.items():
+        topics = {(kin[n.alert_id].incident_id, n.channel_id): n.topic for n in group if n.alert_id in kin}
+        # A failure changes what they show only by ending an acknowledgement or a recovery.
+        changed = [at for at, topic in topics.items() if {topic, last_topic.get(at, topic)} != {Topic.RAISED}]
+        ids = sorted({holder for place in changed for holder in holders[place]})
         outdated[pk] = ids[:1] + ids[1:][1 - MOST_REVISIONS :]
     return outdated
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from channels.message import Background, Item, Message
+from channels.message import Background, IncidentInfo, Item, Message
 from channels.text import headline
 from templates_app.changes import change_description, milliseconds, result_fields
 
@@ -19,7 +19,11 @@ def contexts_of(wanted: Sequence[Data], alerts: Sequence[Data], message: Message
         "alertsUrl": message.url,
     }
     for alert in wanted:
-        yield {name: alert[name] for name in ("entity", "event", "publisherName")} | {"alert": alert} | shared
+        yield (
+            {name: alert[name] for name in ("entity", "event", "incident", "publisherName")}
+            | {"alert": alert}
+            | shared
+        )
 
 
 def alert_context(item: Item, message: Message) -> Data:
@@ -49,6 +53,7 @@ def alert_context(item: Item, message: Message) -> Data:
             "error": run.error,
             "url": run.url,
         },
+        "incident": item.incident and _incident(item.incident),
         "publisherName": rule.name if rule else message.installation_name,
         "entity": entity,
         "event": {
@@ -62,6 +67,23 @@ def alert_context(item: Item, message: Message) -> Data:
             "entity": entity,
             "changeDescription": change_description(item, results),
         },
+    }
+
+
+def _incident(incident: IncidentInfo) -> Data:
+    return {
+        "id": incident.id,
+        "url": incident.url,
+        "state": incident.state,
+        "severity": incident.severity,
+        "openedAt": milliseconds(incident.opened_at),
+        "alertCount": incident.alert_count,
+        "acknowledgedBy": incident.acknowledged_by,
+        "assignee": incident.assignee,
+        "note": incident.note,
+        "resolvedBy": incident.resolved_by,
+        "recovered": incident.recovered,
+        "flapping": incident.flapping,
     }
 
 

@@ -22,6 +22,7 @@ MOST_PASSAGES = 1_000  # a webhook's whole request; people are shown far fewer
 MESSAGE_TIME = timedelta(seconds=5)
 MESSAGE_LENGTH = 5_000_000
 _RECOVERED = "This has recovered since."
+_RESOLVED = "This has been resolved since."
 
 
 def worded(message: Message, *, html: bool) -> tuple[Message, str]:
@@ -132,7 +133,7 @@ def _passage(rendered: tuple[Item, tuple[str, str]]) -> tuple[str, str]:
     item, words = rendered
     if not words[0]:  # a template changes the wording, and never hides an alert
         words = (one_line(item.title), escape(one_line(item.title)))
-    return _noted(words, _RECOVERED if item.recovered else "")
+    return _noted(words, _RECOVERED if item.recovered else _RESOLVED if item.resolved_by else "")
 
 
 def _noted(words: tuple[str, str], note: str) -> tuple[str, str]:

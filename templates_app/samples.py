@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from channels.message import AssetInfo, Item, Message, RunInfo, Severity, Topic
+from channels.message import AssetInfo, IncidentInfo, Item, Message, RunInfo, Severity, Topic
 from templates_app.wording import default_subject
 
 
@@ -22,6 +22,7 @@ def sample_item(now: datetime) -> Item:
         raised_at=now,
         occurred_at=now,
         asset=AssetInfo(0, "pipeline", "tocsin", "example_workflow"),
+        incident=IncidentInfo(0, f"{settings.BASE_URL}/", "open", Severity.INFO, now),
         run=RunInfo(
             run_id="test",
             attempt=1,

@@ -27,7 +27,7 @@ def completions() -> list[dict[str, str]]:
     paths = [
         path
         for path in _paths(_sample())
-        if not path.startswith(("event.entity.", "alert.entity", "alert.event"))
+        if not path.startswith(("event.entity.", "alert.entity", "alert.event", "alert.incident"))
     ]
     return [
         *({"word": path, "hint": ""} for path in sorted(paths, key=lambda path: path.count(".") > 1)),

@@ -1,5 +1,6 @@
 """Alerts as `deliveries` asks about them; see `deliveries.source.AlertSource`."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from functools import cache
@@ -15,10 +16,12 @@ from alerts.incidents.alerts.background import backgrounds as backgrounds
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind, State
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.incidents.causes.incidents import name_causes
+from alerts.routing.incidents.describing import incident_infos, resolutions_by_hand
+from alerts.routing.incidents.describing import kin as kin
 from alerts.routing.incidents.sifting import sift as sift
 from alerts.routing.rerouting import queue_ahead_of_check as queue_ahead_of_check
 from alerts.routing.rerouting import reroute as reroute
-from alerts.routing.rules.models import Rule
+from alerts.routing.rules.models import Match, Rule
 from channels.masking import mask, mask_within
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
 from deliveries.source import Hold
@@ -31,6 +34,7 @@ _IN_PLACE_OF_THE_ERROR: dict[str, str] = {
 _OWN = (
     *("id", "kind", "severity", "state", "title", "summary", "raised_at", "occurred_at", "problem"),
     *("details_json", "acknowledged_by", "streak", "succeeded_at", "late_at"),
+    *("incident", "signature", "resolved_at"),
 )
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
 _RUN = [f"run__{name}" for name in RunInfo.__slots__]
@@ -43,7 +47,10 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     masked = cache(mask)  # a secret may have been stored before its pattern was configured
     # As text, because Django's own decoding would be a fifth of this function.
     alerts = Alert.objects.filter(id__among=alert_ids).annotate(details_json=Cast("details", TextField()))
-    for alert in alerts.values_list(*_OWN, *_ASSET, *_RUN, named=True):
+    rows = list(alerts.values_list(*_OWN, *_ASSET, *_RUN, named=True))
+    incidents = incident_infos({alert.incident for alert in rows if alert.incident})
+    by_hand = resolutions_by_hand({alert.incident for alert in rows if alert.incident and alert.resolved_at})
+    for alert in rows:
         asset = asset_info(*_asset_fields(alert))
         run = None if alert.run__run_id is None else RunInfo(*_run_fields(alert))
         if run:
@@ -68,14 +75,27 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             streak=alert.streak,
             succeeded_at=alert.succeeded_at,
             late=alert.late_at is not None,
+            incident=incidents.get(alert.incident),
+            signature=alert.signature,
+            resolved_by=by_hand.get((alert.incident, alert.resolved_at), ""),
         )
-    name_causes(items)
+    name_causes({pk: item for pk, item in items.items() if not (item.incident and item.incident.detached)})
     return items
 
 
 def rules(rule_ids: Collection[int]) -> dict[int, RuleInfo]:
     found = Rule.objects.filter(id__among=rule_ids).select_related("saved_template") if rule_ids else ()
     return {r.pk: RuleInfo(r.pk, r.name, r.description, r.template_key, r.wording) for r in found}
+
+
+def rule_names(alert_ids: Collection[int]) -> dict[int, dict[int, list[str]]]:
+    matches = Match.objects.filter(alert__among=alert_ids).annotate(places=Cast("reached", TextField()))
+    channels_in = cache(lambda places: {channel_id for channel_id, _ in orjson.loads(places)})
+    names = defaultdict[int, dict[int, list[str]]](dict)
+    for name, alert_id, places in sorted(matches.values_list("rule__name", "alert", "places")):
+        for channel_id in channels_in(places):
+            names[channel_id].setdefault(alert_id, []).append(name)
+    return names
 
 
 def news(alert_ids: Collection[int]) -> dict[int, Topic]:

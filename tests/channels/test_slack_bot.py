@@ -10,12 +10,15 @@ from slack_sdk.models.blocks import Block
 from slack_sdk.signature import SignatureVerifier
 
 from alerts.incidents.alerts.models import Alert
+from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
 from channels.provider import Result
 from deliveries.models import QuietHours
 from tests.support import provider_limits as limits
+from tests.support.causes import chain
 from tests.support.channels import strings
 from tests.support.factories import check, deliver, log_rows, make_channel, report, run, subscribe
+from tests.support.incidents import incident_of
 from tests.support.messages import failures, message, traceback
 from tests.support.receivers import Answer
 
@@ -89,9 +92,11 @@ def states():
     return list(Alert.objects.order_by("id").values_list("state", flat=True))
 
 
-def test_repeats_and_the_recovery_go_in_the_thread_and_a_new_failure_starts_another(slack):
-    for status in ("failed", "failed", "successful", "failed"):
+def test_repeats_and_the_recovery_go_in_the_thread_and_a_new_incident_starts_another(slack, clock):
+    for status in ("failed", "failed", "successful"):
         slack.hear(run(status=status))
+    clock.shift(timedelta(minutes=31))
+    slack.hear(run())
 
     assert slack.threads == [None, "1.000100", "1.000100", None]
     assert [post["channel"] for post in slack.posts] == ["#data", "C1", "C1", "#data"]
@@ -113,13 +118,47 @@ def test_a_new_problem_is_not_buried_in_another_ones_thread(slack):
     assert "load_users" in places[None]
 
 
-def test_a_problem_that_turns_critical_or_outlives_its_thread_starts_a_new_one(slack, clock):
+def test_news_in_a_thread_shows_in_the_channel_too_and_an_old_thread_is_left(slack, clock):
     slack.hear(run(status="aborted"))
+    slack.hear(run())
     slack.hear(run())
     clock.shift(timedelta(days=8))
     slack.hear(run())
 
-    assert slack.threads == [None, None, None]
+    assert slack.threads == [None, "1.000100", "1.000100", None]
+    assert [post.get("reply_broadcast") for post in slack.posts] == [None, True, None, None]
+    assert not slack.updates
+
+
+def test_an_incident_that_reopens_keeps_its_thread_and_gets_its_button_back(slack):
+    for status in ("failed", "successful", "failed"):
+        slack.hear(run(status=status))
+
+    assert slack.threads == [None, "1.000100", "1.000100"]
+    assert slack.posts[2]["reply_broadcast"]
+    assert [("Recovered" in strings(u), bool(button(u))) for u in slack.updates] == [
+        (True, False),
+        (False, True),
+    ]
+
+
+def test_a_message_says_who_resolved_its_incident(slack):
+    slack.hear(run())
+    actions.resolve([incident_of().pk], "ana@example.com")
+    slack.settle()
+
+    [update] = slack.updates
+    assert {"Resolved by ana@example.com", "load_orders failed (resolved)"} <= set(strings(update))
+    assert "recovered" not in json.dumps([update, slack.posts]).lower()
+
+
+def test_a_follower_joins_its_causes_thread(slack):
+    chain("load_orders", "load_users")
+    slack.hear(run())
+    slack.hear(run(), run("load_users"))
+
+    assert slack.threads == [None, "1.000100"]
+    assert "\nCaused by load_orders" in strings(slack.posts[1])
 
 
 def test_the_message_of_a_batch_says_how_much_of_it_has_recovered(slack):

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 
 from alerts.detection.expectations.configure import save_terms
 from alerts.detection.expectations.models import Terms
-from alerts.incidents.alerts.models import Alert, Kind
+from alerts.incidents.alerts.models import Alert, Incident, Kind
 from alerts.routing.rules.vocabulary import SOURCES
 from channels.providers.webhook.incident import TYPES
 from deliveries.queueing import Route, enqueue
@@ -94,7 +94,7 @@ def test_a_failed_test_is_an_incident_on_its_table_with_its_rule_as_the_monitor(
         "dimension": "validity",
     }
     assert {"column": "id", "affected_rows": 12}.items() <= first["incident"]["evidence"].items()
-    assert first["incident"]["case_id"] == second["incident"]["case_id"]
+    assert first["incident"]["case_id"] == second["incident"]["case_id"] == Incident.objects.get().pk
     assert first["incident"]["id"] != second["incident"]["id"]
     assert "row 7" not in str(first)
 

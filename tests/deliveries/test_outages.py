@@ -213,11 +213,12 @@ def test_a_message_that_may_have_arrived_keeps_its_id_through_a_mute(http_receiv
     assert ids(http_receiver)[0] == ids(http_receiver)[1]
 
 
-def test_a_pager_gets_an_event_for_each_alert_and_no_resolve_before_its_trigger(http_receiver, wait):
-    make_pager(http_receiver)
+def test_a_pager_gets_an_event_for_each_incident_and_no_resolve_before_its_trigger(http_receiver, wait):
+    subscribe("load_users", make_pager(http_receiver))
     http_receiver.answer("pager", status=503)
     fail("a", "b")
-    report(run(status="successful"))
+    fail("c", workflow="load_users")
+    report(run(status="successful"), run("load_users", "successful"))
     wait(6, hours=8)
     refused = len(events(http_receiver))
     http_receiver.answer("pager", status=202)
@@ -314,8 +315,9 @@ def test_three_refusals_in_a_row_make_a_pager_failing_and_none_is_lost(http_rece
     pager = make_pager(http_receiver)
     http_receiver.answer("pager", status=400)
     states = []
-    for run_id in "abc":
-        fail(run_id)
+    for workflow in "abc":
+        subscribe(workflow, pager)
+        fail("1", workflow=workflow)
         states.append(is_failing(pager))
         wait(seconds=0.8)
     assert states == [False, False, True]

@@ -170,9 +170,9 @@ def test_a_check_does_not_overtake_a_recovery_that_is_queued_while_it_routes(
     attempt, _ = claimed_by_a_worker()
     report(run(status="successful"), run())
 
-    def while_the_first_page_arrives(alerts, **options):
+    def while_the_first_page_arrives(alerts, now, **options):
         record([(attempt, Outcome(Result.SENT, "OK"))], timezone.now())
-        return routes_for(alerts, **options)
+        return routes_for(alerts, now, **options)
 
     monkeypatch.setattr("alerts.detection.check.check.routes_for", while_the_first_page_arrives)
     run_check("a test")

@@ -15,6 +15,7 @@ from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.life import Life
 from alerts.incidents.news import Candidate, Heard, Manner, Verdict, Why
 from alerts.routing.escalation.models import Handling
+from alerts.routing.resolver.routes import is_windowed
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import covering
@@ -47,13 +48,13 @@ def manner_of(channel: Channel) -> Manner:
 
 
 def takes_all_as_they_come(channel: Channel) -> bool:
-    """A webhook that takes alerts in batches does, but for steps and where a workflow sets its summaries."""
+    """A batch webhook does, but for steps, failed tests and where a workflow sets its summaries."""
     return manner_of(channel) is Manner.WEBHOOK and capacity(channel) != 1
 
 
 def batch_with_cause(batch: str, root: Life | None) -> str:
     """A window's failed tests are batched by table, but those with one cause share a message."""
-    return f"incident:{root.id}" if root and batch.startswith("quality:") else batch
+    return f"incident:{root.id}" if root and is_windowed(batch) else batch
 
 
 def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sifted:
@@ -66,7 +67,11 @@ def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     summaries = dict(settings.values_list("asset", "summarise_every")) if raised else {}
     # For these a storm reads nothing here.
     plain = {pk for pk, channel in channels.items() if takes_all_as_they_come(channel)}
-    asked = [n for n in raised if n.channel_id not in plain or n.step or n.asset_id in summaries]
+    asked = [
+        n
+        for n in raised
+        if n.channel_id not in plain or n.step or n.asset_id in summaries or is_windowed(n.batch)
+    ]
     if not asked:
         return Sifted(list(ready), behind)
 

@@ -18,6 +18,7 @@ from deliveries.queueing import Route
 
 ALERTS_AT_ONCE = 10_000  # are routed in one transaction, so that other work can go between
 WINDOW = timedelta(minutes=5)
+_WINDOWED = "quality:"
 _IF_CHANGED = (
     "(rule_id, alert_id) DO UPDATE SET reason = excluded.reason, reached = excluded.reached, "
     f"gaps = excluded.gaps WHERE {Match._meta.db_table}.reached <> excluded.reached "
@@ -78,7 +79,12 @@ def window_of(case: Case, now: datetime) -> tuple[str, datetime] | None:
     end = case.raised_at + WINDOW - (case.raised_at - datetime.min.replace(tzinfo=UTC)) % WINDOW
     if end < now - WINDOW:
         return None  # a check has taken it up again, and sends all such alerts as one message
-    return f"quality:{case.table_id}:{case.severity}:{end.timestamp():.0f}", end
+    return f"{_WINDOWED}{case.table_id}:{case.severity}:{end.timestamp():.0f}", end
+
+
+def is_windowed(batch: str) -> bool:
+    """Whether `window_of` made it."""
+    return batch.startswith(_WINDOWED)
 
 
 def _record(hearings: Sequence[Hearing], now: datetime) -> None:

@@ -21,7 +21,9 @@ def compose(message: Message, sender: str) -> EmailMessage:
     mail = EmailMultiAlternatives(from_email=sender, headers=_headers(message, sender))
     mail.to = [message.address]
     if message.plain:
-        digest = fit(message, lambda digest: len(digest.as_text()) <= _PLAIN_LENGTH, most=_PLAIN_ENTRIES)
+        digest = fit(
+            message, lambda digest: len(digest.as_text()) <= _PLAIN_LENGTH, most=_PLAIN_ENTRIES, fold=False
+        )
     else:
         page = MailPage(message)
         digest = page.digest

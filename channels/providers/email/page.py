@@ -25,7 +25,7 @@ class MailPage:
     def __init__(self, message: Message) -> None:
         self._message = message
         self._rows: dict[int, SafeString] = {}  # fitting renders the page several times, but each row once
-        self.digest = fit(message, self._fits, most=_MOST_ROWS, tracebacks=False)
+        self.digest = fit(message, self._fits, most=_MOST_ROWS, tracebacks=False, fold=False)
         self.html = self._render(self.digest)
 
     def _fits(self, digest: Digest) -> bool:

@@ -6,7 +6,7 @@ from channels import wording
 from channels.message import Message, Severity, Topic
 from channels.posting import encode
 from channels.text import clean, cut, cut_error, one_line
-from channels.wording import WordedAlert
+from channels.wording import Tone, WordedAlert
 
 _FIELD_LIMIT = 250  # four bytes each still keep a summary within its 1,024
 _TEXT_LIMIT = 8000
@@ -15,7 +15,7 @@ _ACTIONS: dict[str, str] = {Topic.ACKNOWLEDGED: "acknowledge", Topic.RESOLVED: "
 
 
 def event(message: Message) -> dict[str, Any]:
-    entry = next(wording.entries(message), None)
+    entry = next(wording.entries(wording.lines_of(message), message.topic), None)
     dedup_key = message.page_key
     if action := _ACTIONS.get(message.topic):
         return {"event_action": action, "dedup_key": dedup_key}
@@ -23,7 +23,7 @@ def event(message: Message) -> dict[str, Any]:
         "event_action": "trigger",
         "dedup_key": dedup_key,
         "client": message.installation_name,
-        "client_url": wording.web_link(message.url),
+        "client_url": wording.web_link(entry.url if entry and entry.item.incident else message.url),
     }
     if message.is_test or not entry:
         test = {"summary": wording.subject(message), "source": message.installation_name}
@@ -39,7 +39,7 @@ def _payload(message: Message, entry: WordedAlert) -> dict[str, Any]:
     return {
         "summary": _field(summary) or entry.heading,
         "source": _field(item.asset.source) or message.installation_name,
-        "severity": Severity.INFO if item.recovered else item.severity,
+        "severity": Severity.INFO if entry.tone is Tone.GOOD else item.severity,
         "timestamp": item.occurred_at,
         "component": _field(item.asset.name),
         "class": item.kind,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
+from channels.chat import Json
 from channels.message import Message, Topic
 from channels.posting import timeouts_for
 from channels.provider import Outcome, Preview, Provider, Result
@@ -25,7 +26,7 @@ class Reference(NamedTuple):
 class SlackBotProvider(Provider[SlackBotSettings]):
     key = "slack_bot"
     label = "Slack bot"
-    description = "Slack with threads for repeats and recovery, and an Acknowledge button."
+    description = "Slack with a thread for each incident, and an Acknowledge button."
     setup_steps = (
         "At api.slack.com/apps, create an app. Under OAuth & Permissions, give its bot the scope chat:write.",
         "Install it to your workspace, and copy the Bot User OAuth Token.",
@@ -71,9 +72,11 @@ def _revise(settings: SlackBotSettings, earlier: Message) -> Outcome:
 def _post(settings: SlackBotSettings, message: Message) -> Outcome:
     payload, text = content(message, button=bool(settings.signing_secret))
     first = Reference.parse(message.reply_to) if message.reply_to else None
-    place = {"channel": settings.channel}
+    place: Json = {"channel": settings.channel}
     if first and first.posted_to == settings.channel:
         place = {"channel": first.channel_id, "thread_ts": first.ts}
+        if message.topic == Topic.RAISED and message.is_news:
+            place["reply_broadcast"] = True
     outcome, fields = call(settings, "chat.postMessage", payload | place, text, timeouts_for(message))
     if outcome.result is Result.REJECTED and "thread_ts" in place:  # its thread is gone or locked
         return _post(settings, replace(message, reply_to=""))

@@ -1,6 +1,7 @@
 """The webhook's blocks, and under them how the alerts stand and the Acknowledge button."""
 
 from channels.chat import Json
+from channels.folding import folded
 from channels.message import Message, Topic
 from channels.providers.slack import provider as webhook
 from channels.text import cut, one_line
@@ -15,7 +16,7 @@ def content(message: Message, *, button: bool) -> tuple[Json, str]:
         return payload, digest.as_text()
     if standing := _standing(message):
         payload["blocks"].append({"type": "context", "elements": [_plain(standing)]})
-    if button and not message.is_test and any(item.state == "open" for item in message.items):
+    if button and not message.is_test and any(item.standing == "open" for item in message.items):
         acknowledge = {"type": "button", "action_id": ACKNOWLEDGE, "value": message.id}
         payload["blocks"].append(
             {"type": "actions", "elements": [acknowledge | {"text": _plain("Acknowledge")}]}
@@ -24,15 +25,16 @@ def content(message: Message, *, button: bool) -> tuple[Json, str]:
 
 
 def _standing(message: Message) -> str:
-    """Such as `Acknowledged by ana@example.com · 2 of 3 recovered`."""
-    items = message.items
-    people = sorted({item.acknowledged_by for item in items if item.acknowledged_by})
-    counts = {
-        f"acknowledged by {cut(one_line(', '.join(people)), 90)}": sum(
-            bool(i.acknowledged_by) for i in items
-        ),
-        "recovered": sum(item.recovered for item in items),
-    }
+    """Of its incidents, such as `Acknowledged by ana@example.com · 2 of 3 recovered`."""
+    items = folded(message.items, Topic.RESOLVED)
+    counts = {}
+    for done, names in (
+        ("acknowledged", [item.acknowledged_by for item in items if not item.resolved_by]),
+        ("resolved", [item.resolved_by for item in items if item.state == Topic.RESOLVED]),
+    ):
+        people = cut(one_line(", ".join(sorted(set(names) - {""}))), 90)
+        counts[f"{done} by {people}"] = sum(map(bool, names))
+    counts["recovered"] = sum(item.recovered for item in items)
     return " · ".join(
         news[0].upper() + news[1:] if count == len(items) else f"{count:,} of {len(items):,} {news}"
         for news, count in counts.items()

@@ -5,14 +5,14 @@ from zlib import crc32
 
 from channels import wording
 from channels.message import AssetInfo, Background, Item, Message
-from channels.providers.webhook.payload import run_fields
+from channels.providers.webhook.payload import incident_fields, run_fields
 from channels.text import clean, headline
 
 # By the alert's kind: the type of incident, and the dimension of data quality that it bears on.
 TYPES: dict[str, tuple[str, str | None]] = {
     "run_failed": ("job_failure", "timeliness"),
     "run_status": ("job_status", "timeliness"),
-    "run_missed": ("freshness", "timeliness"),
+    "run_missed": ("freshness_staleness", "timeliness"),
     "run_overlong": ("job_duration", "timeliness"),
     "run_too_short": ("job_duration", "completeness"),
     "schema_drift": ("schema_drift", "consistency"),
@@ -29,7 +29,7 @@ TYPES: dict[str, tuple[str, str | None]] = {
     "service_alert": ("service", None),
     "REPLICATION_LATENCY_THRESHOLD_EXCEEDED": ("latency", "timeliness"),
     "LATENCY_ANOMALY_DETECTED": ("latency", "timeliness"),
-    "DATA_FLOW_STALL_DETECTED": ("freshness", "timeliness"),
+    "DATA_FLOW_STALL_DETECTED": ("freshness_staleness", "timeliness"),
     "THROUGHPUT_ANOMALY_DETECTED": ("volume", "completeness"),
     "ROW_COUNT_DRIFT_DETECTED": ("reconciliation", "consistency"),
 }
@@ -56,7 +56,8 @@ def incident(message: Message) -> dict[str, Any]:
         },
         "incident": {
             "id": item.id,
-            "case_id": item.case_id,
+            # Without an incident it is a case of its own, under a number that no incident has.
+            "case_id": item.incident.id if item.incident else -item.id,
             "scheduled_at": item.occurred_at,
             "type": kind,
             "evidence": _evidence(item, background),
@@ -67,6 +68,7 @@ def incident(message: Message) -> dict[str, Any]:
             "summary": clean(headline(item.summary) if item.run else item.summary),
             "body": clean(message.body) or None,
             "url": item.url,
+            **incident_fields(item, message),
             "caused_by": item.caused_by,
             "notes": list(item.notes),
             "test": message.is_test,

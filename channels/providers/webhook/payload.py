@@ -19,12 +19,12 @@ def batch(message: Message) -> dict[str, Any]:
             "parts": message.parts,
             "url": message.url,
             "test": message.is_test,
-            "alerts": [_alert(item) for item in in_reading_order(message.items)],
+            "alerts": [_alert(item, message) for item in in_reading_order(message.items)],
         },
     }
 
 
-def _alert(item: Item) -> dict[str, Any]:
+def _alert(item: Item, message: Message) -> dict[str, Any]:
     asset = item.asset
     return {
         "id": item.id,
@@ -37,11 +37,23 @@ def _alert(item: Item) -> dict[str, Any]:
         "raised_at": item.raised_at,
         "occurred_at": item.occurred_at,
         "case_id": item.case_id,
+        **incident_fields(item, message),
         "caused_by": item.caused_by,
         "notes": list(item.notes),
         "details": dict(item.details),
         "asset": {"id": asset.id, "type": asset.type, "source": asset.source, "name": asset.name},
         "run": run_fields(item.run) if item.run else None,
+    }
+
+
+def incident_fields(item: Item, message: Message) -> dict[str, Any]:
+    incident = item.incident
+    return {
+        "incident_id": incident and incident.id,
+        "incident_state": incident and incident.state,
+        "incident_url": incident and incident.url,
+        "resolved_by": item.resolved_by or None,
+        "rules": message.rule_names.get(item.id, []),
     }
 
 

@@ -1,0 +1,52 @@
+"""From a message's alerts to the problems that people read of."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from channels.message import Item, Topic
+
+
+def folded(items: Sequence[Item], topic: str) -> list[Item]:
+    """One item for an alert and its repeats, which stands as their incident does.
+
+    A different error keeps its own line, unless the message only says what became of the incident.
+    """
+    groups = defaultdict[object, list[Item]](list)
+    for place, item in enumerate(items):
+        error = item.signature if topic == Topic.RAISED else ""
+        groups[(item.incident.id, error) if item.incident else place].append(item)
+    lines = [_line(group) for group in groups.values()]
+    line_of = {item.id: line.id for line, group in zip(lines, groups.values(), strict=True) for item in group}
+    return [_led_by(line, line_of.get(line.caused_by or 0)) for line in lines]
+
+
+def under_causes(items: Sequence[Item]) -> list[Item]:
+    """A follower's cause may be in the message as a repeat of the alert that it follows."""
+    ids = {item.id for item in items}
+    of_incident = {item.incident.id: item.id for item in items if item.incident}
+    return [
+        _led_by(item, of_incident.get(item.incident.cause_id or 0))
+        if item.incident and item.caused_by not in ids
+        else item
+        for item in items
+    ]
+
+
+def _line(group: Sequence[Item]) -> Item:
+    latest = max(group, key=lambda item: (item.occurred_at, item.id))
+    if not (incident := latest.incident):
+        return latest
+    return replace(
+        latest,
+        times=len(group),
+        state=incident.state,
+        severity=incident.severity,
+        url=incident.url,
+        acknowledged_by=incident.acknowledged_by,
+        resolved_by=incident.resolved_by if incident.state == Topic.RESOLVED else latest.resolved_by,
+    )
+
+
+def _led_by(item: Item, cause_id: int | None) -> Item:
+    return item if cause_id in (None, item.caused_by) else replace(item, caused_by=cause_id)
