@@ -77,6 +77,9 @@ class Directory:
         others = {name_key(other) for other in holder.names if self.holder(other) is holder} if holder else ()
         return {name_key(name), *others}
 
+    def teams_of(self, user: User) -> list[Team]:
+        return [team for team in self.teams if user.email in self._members[team.pk]]
+
     def names_taken(self, besides: User | Team) -> dict[str, User | Team]:
         """By `name_key`, everyone else's names and aliases."""
         return {key: other for key, other in self._names if other != besides}

@@ -45,11 +45,20 @@ def subjects_in(assets: QuerySet[Asset]) -> dict[int, Subject]:
     return subjects
 
 
-def owned_by(owner: str) -> list[int]:
-    """The assets that a person or team owns under any name, with their tables' checks."""
+def owned_by(*owners: str) -> list[int]:
+    """The assets that any of these people and teams own under any name, with their tables' checks."""
     # SQLite cannot look inside a JSON list through the ORM.
-    key, owned = name_key(owner), _own(Asset.objects.exclude(owners=[]), Directory())
-    return _with_checks([pk for pk, subject in owned.items() if key in subject.owner])
+    keys, owned = set(map(name_key, owners)), _own(Asset.objects.exclude(owners=[]), Directory())
+    return _with_checks([pk for pk, subject in owned.items() if keys & subject.owner])
+
+
+def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
+    """As they were spelt. A check has its tables' owners after its own."""
+    owners = {asset.pk: list(asset.owners) for asset in assets}
+    links = _table_links(from_asset__among=owners, from_asset__type__in=CHECK_TYPES).order_by("to_asset")
+    for check_id, names in links.values_list("from_asset", "to_asset__owners"):
+        owners[check_id] += [name for name in names if name not in owners[check_id]]
+    return owners
 
 
 def in_domain(domain: str) -> list[int]:

@@ -1,11 +1,14 @@
 from django.urls import include, path
 
-from alerts.web.alerts.views import acknowledging, detail, listing, mutes, quiet_hours
+from alerts.web.alerts.views import acknowledging, detail, incident, listing, mutes, quiet_hours
 
 _alerts = [
     path("", listing.alert_list, name="list"),
     path("acknowledge/", acknowledging.acknowledge_alerts, name="acknowledge"),
     path("<int:pk>/", detail.alert_detail, name="detail"),
+]
+_incidents = [
+    path("<int:pk>/", incident.incident_detail, name="detail"),
 ]
 _mutes = [
     path("", mutes.mute_list, name="list"),
@@ -23,6 +26,7 @@ _quiet_hours = [
 
 urlpatterns = [
     path("alerts/", include((_alerts, "alerts"))),
+    path("incidents/", include((_incidents, "incidents"))),
     path("mutes/", include((_mutes, "mutes"))),
     path("quiet-hours/", include((_quiet_hours, "quiet_hours"))),
 ]
