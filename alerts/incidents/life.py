@@ -119,7 +119,8 @@ class Life:
 
     def _fail_again(self, alert: Occurrence, now: datetime, cause_is_over: bool) -> Turn | None:
         if self.resolved_at:
-            self.flapping = not self.resolved_by
+            # A partition may be reported as failed since before the recovery, which then was none.
+            self.flapping = not self.resolved_by and alert.at >= (self.recovered_at or alert.at)
             self.reopen()
             return Turn.FLAPPED if self.flapping else Turn.FAILED_AGAIN
         self.recovered_at = None

@@ -10,7 +10,7 @@ from django.utils import timezone
 from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.alert_window import is_history
 from alerts.incidents import storing
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow, Incident, State
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow, Incident, Kind, State
 from alerts.incidents.alerts.recovery import PROMPTLY, Failure, recovery_times
 from alerts.incidents.alerts.signatures import signature_of
 from alerts.incidents.causes.models import note_change
@@ -147,10 +147,10 @@ def reword(findings: Sequence[Finding]) -> None:
 def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | None = None) -> None:
     """`successes` are the runs or events among which are those that ended the problems."""
     with alerts_lock():
-        rows = list(
-            alerts.filter(resolved_at__isnull=True).values_list("id", "asset", "occurred_at", "incident")
-        )
-        if not (found := {pk: Failure(asset_id, at) for pk, asset_id, at, _ in rows}):
+        partition = Case(When(kind=Kind.RUN_FAILED, then="run__partition"))
+        unresolved = alerts.filter(resolved_at__isnull=True)
+        rows = list(unresolved.values_list("id", "asset", "occurred_at", partition, "incident"))
+        if not (found := {pk: Failure(*failure) for pk, *failure, _ in rows}):
             return
         note_change(min(failure.at for failure in found.values()))
         Alert.objects.filter(id__among=found).update(state=State.RESOLVED, resolved_at=now)

@@ -84,6 +84,7 @@ def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
     parser.add_argument("--source", help="the system that the workflow belongs to (default: default)")
     parser.add_argument("--run-id", help="names this run (default: its start time and a random suffix)")
     parser.add_argument("--attempt", type=int, help="which try of that run this is (default: 1)")
+    parser.add_argument("--partition", help="such as a day; only that partition's success recovers it")
     parser.add_argument("--metadata-id", help="your own reference, shown in alerts")
     parser.add_argument("--url", help="a link to this run or its log, shown in alerts")
     split = arguments.index("--") if "--" in arguments else len(arguments)

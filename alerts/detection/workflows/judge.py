@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import F, Q, QuerySet
 
 from alerts.detection.expectations.judge import judge_expectations
 from alerts.detection.rules.run_findings import wanted_run_findings
 from alerts.detection.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
-from alerts.facts.workflows.attempts import retried_well
+from alerts.facts.workflows.attempts import partition_succeeded, retried_well
 from alerts.facts.workflows.models import ALERTING, Run, RunStatus, failure_key
 from alerts.incidents.alerts.models import Alert, Kind
 from alerts.incidents.alerts.recovery import Failure, recovery_times
@@ -37,18 +38,36 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     places = note_latest(runs, failed, now)
     note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
     judge_expectations({run.id: run.asset_id for run in runs}, now)
-    # First, so that a failure after the recovery reopens its incident.
-    _resolve_recovered({run.asset_id for run in runs if run.status == RunStatus.SUCCESSFUL}, now)
-    failures = _findings(failed, places)
-    raised = raise_alerts(failures, now)
+    failures, succeeded = _findings(failed, places), _last_successes(runs)
+    # A partition that failed before these successes, and outlasts them, keeps its incident open.
+    raised = raise_alerts(
+        [
+            f
+            for f in failures
+            if not f.resolved_at and f.occurred_at < succeeded.get(f.asset_id, f.occurred_at)
+        ],
+        now,
+    )
+    # Before the other failures, so that one after the recovery reopens its incident.
+    _resolve_recovered(succeeded, now)
+    raised |= raise_alerts([failure for failure in failures if failure.key not in raised], now)
     raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
 
 
+def _last_successes(runs: Collection[JudgedRun]) -> dict[int, datetime]:
+    successful = RunStatus.SUCCESSFUL.value
+    return {run.asset_id: run.at for run in sorted(runs, key=attrgetter("at")) if run.status == successful}
+
+
+def _failure(run: FailedRun) -> Failure:
+    return Failure(run.asset_id, run.at, run.partition)
+
+
 def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[Finding]:
     news = [run for run in failed if not run.is_history]
-    over = [Failure(run.asset_id, run.at) for run in news if places.get(run.id, _NO_PLACE).resolved_at]
+    over = [_failure(run) for run in news if places.get(run.id, _NO_PLACE).resolved_at]
     recovered = recovery_times(over, _successes())
     findings = []
     for run in news:
@@ -68,7 +87,7 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
                 succeeded_at=place.succeeded_at,
                 withheld_for=place.withheld_for,
                 resolved_at=place.resolved_at,
-                recovered_at=recovered.get(Failure(run.asset_id, run.at)) if recovered else None,
+                recovered_at=recovered.get(_failure(run)) if recovered else None,
                 late_at=run.late_at,
             )
         )
@@ -82,5 +101,6 @@ def _successes() -> QuerySet[Run]:
 def _resolve_recovered(succeeded: Collection[int], now: datetime) -> None:
     candidates = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
     if succeeded and (ids := list(candidates.values_list("id", flat=True))):
-        recovered = Q(run__at__lt=F("asset__latest__succeeded_at")) | retried_well("run__")
+        ran_well_since = Q(run__partition=None, run__at__lt=F("asset__latest__succeeded_at"))
+        recovered = ran_well_since | partition_succeeded("run__") | retried_well("run__")
         resolve(Alert.objects.filter(recovered, id__among=ids), now, _successes())

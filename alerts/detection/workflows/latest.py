@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 
 from alerts.common.alert_window import is_history
 from alerts.detection.workflows.noise import Streak, after_failure, after_success, withheld_for
-from alerts.facts.workflows.attempts import _EVER, retried_well
+from alerts.facts.workflows.attempts import _EVER, partition_succeeded, retried_well
 from alerts.facts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
 from alerts.incidents.alerts.models import Alert, Kind
 from deliveries.db.sql import upsert_rows
@@ -40,10 +40,16 @@ class FailedRun(NamedTuple):
     alerted: bool
     retried_well: bool
     after_failures: int | None
+    partition: str | None
+    partition_succeeded: bool
 
     @property
     def is_history(self) -> bool:
         return is_history(self.at, self.reported_at, self.late_at)
+
+    def is_over(self, streak: Streak) -> bool:
+        ran_well_since = self.partition_succeeded if self.partition else streak.is_over_by(self.at)
+        return self.retried_well or ran_well_since
 
 
 class Place(NamedTuple):
@@ -64,6 +70,7 @@ def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
         name=F("asset__name"),
         alerted=Exists(alerts.filter(run=OuterRef("pk"))),
         retried_well=retried_well(),
+        partition_succeeded=partition_succeeded(),
         after_failures=F("asset__handling__after_failures"),
     )
     found = map(FailedRun._make, runs.values_list(*FailedRun._fields))
@@ -101,7 +108,7 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
             streak=failures,
             succeeded_at=succeeded_at,
             withheld_for=withheld_for(failures, run.after_failures or 1),
-            resolved_at=now if run.retried_well or streaks[run.asset_id].is_over_by(run.at) else None,
+            resolved_at=now if run.is_over(streaks[run.asset_id]) else None,
         )
         for run, failures, succeeded_at in verdicts
     }

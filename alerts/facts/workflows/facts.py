@@ -30,6 +30,7 @@ class RunFacts(NamedTuple):
     metadata_id: str
     url: str
     error: str
+    partition: str | None
 
 
 def facts_of(report: BareRunReport, now: datetime, arrival: Arrival, token: str = "") -> RunFacts:
@@ -56,6 +57,7 @@ def facts_of(report: BareRunReport, now: datetime, arrival: Arrival, token: str 
         metadata_id=report.metadata_id,
         url=report.url,
         error=report.error,
+        partition=report.partition or None,
     )
 
 
@@ -65,6 +67,8 @@ def was_under_way(statuses_seen: int) -> bool:
 
 def is_another_attempt(known: RunFacts, new: RunFacts, following: RunFacts | None) -> bool:
     """Whether the run was made again under the same id and attempt, so that merging would lose a result."""
+    if new.partition and known.partition and new.partition != known.partition:
+        return True
     if known.ended_at is None:
         return False
     if new.started_at and new.started_at > known.ended_at:
@@ -106,6 +110,7 @@ def merge(known: RunFacts, new: RunFacts) -> RunFacts:
         metadata_id=winner.metadata_id or other.metadata_id,
         url=winner.url or other.url,
         error=winner.error or other.error,
+        partition=winner.partition or other.partition,
     )
 
 

@@ -86,6 +86,7 @@ class Run(models.Model):
     metadata_id = models.TextField("metadata ID", blank=True)
     url = models.TextField("link", blank=True)
     error = models.TextField(blank=True)
+    partition = models.TextField(null=True, blank=True)  # noqa: DJ001  # null keeps a run out of the index
 
     objects = RunQuerySet.as_manager()
 
@@ -94,6 +95,11 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["asset", "at"], name="run_history"),
             models.Index(fields=["at"], name="run_time"),
+            models.Index(
+                fields=["asset", "partition", "at"],
+                condition=models.Q(partition__isnull=False),
+                name="run_partition",
+            ),
             models.Index(
                 fields=["retry_due_at"], condition=models.Q(retry_due_at__isnull=False), name="run_retry_due"
             ),

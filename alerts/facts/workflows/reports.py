@@ -49,6 +49,7 @@ class BareRunReport(BaseModel):
     error: ErrorText = ""
     metadata_id: OptionalName = ""
     url: Link = ""
+    partition: OptionalName = Field("", description="Such as a day. Only its own success recovers it.")
 
 
 class RunReport(AssetDetails, BareRunReport):

@@ -13,7 +13,7 @@ from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.catalog.reports import DETAILS
 from alerts.facts.uptime.lateness import Arrival
-from alerts.facts.workflows.attempts import retried_well
+from alerts.facts.workflows.attempts import retried_well, speaks_for
 from alerts.facts.workflows.facts import (
     RunFacts,
     facts_of,
@@ -73,7 +73,8 @@ def store_runs(
             replace_steps({run.id: steps[run.asset, run.run_id, run.attempt] for run in runs}, step_assets)
         if changed and has_dated_failure and arrival.is_live:
             failures = Run.objects.filter(~retried_well(), id__among=changed, status__in=ALERTING)
-            move_after_successes(failures, Run.objects.filter(status=RunStatus.SUCCESSFUL), times[0])
+            successes = Run.objects.filter(speaks_for(), status=RunStatus.SUCCESSFUL)
+            move_after_successes(failures, successes, times[0])
         await_judgement("run", changed)
 
 

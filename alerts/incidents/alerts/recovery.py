@@ -14,6 +14,7 @@ PROMPTLY = timedelta(minutes=1)  # a recovery heard of this soon needs no time o
 class Failure(NamedTuple):
     asset_id: int
     at: datetime
+    partition: str | None = None  # of a run: only successes of the same count
 
 
 def recovery_times(failures: Collection[Failure], successes: QuerySet[Any]) -> dict[Failure, datetime]:
@@ -22,8 +23,17 @@ def recovery_times(failures: Collection[Failure], successes: QuerySet[Any]) -> d
         return {}
     since = min(failure.at for failure in failures)
     later = successes.filter(asset__among={failure.asset_id for failure in failures}, at__gte=since)
-    times = defaultdict(list)
-    for asset_id, at in later.order_by("at").values_list("asset", "at"):
-        times[asset_id].append(at)
-    places = {failure: bisect_left(times[failure.asset_id], failure.at) for failure in failures}
-    return {f: times[f.asset_id][place] for f, place in places.items() if place < len(times[f.asset_id])}
+    times = defaultdict[tuple[int, str | None], list[datetime]](list)
+    if not all(failure.partition for failure in failures):
+        for asset_id, at in later.order_by("at").values_list("asset", "at"):
+            times[asset_id, None].append(at)
+    if partitions := {failure.partition for failure in failures if failure.partition}:
+        own = later.filter(partition__among=partitions).order_by("at")
+        for asset_id, partition, at in own.values_list("asset", "partition", "at"):
+            times[asset_id, partition].append(at)
+    found = {}
+    for failure in failures:
+        moments = times[failure.asset_id, failure.partition]
+        if (place := bisect_left(moments, failure.at)) < len(moments):
+            found[failure] = moments[place]
+    return found

@@ -112,6 +112,7 @@ def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:
     success = Run.objects.filter(**later, status=RunStatus.SUCCESSFUL).order_by("at").values("at")
     passed = Event.objects.filter(**later, status=CheckStatus.SUCCESS).order_by("at").values("at")
     recovered_at = Case(
+        When(kind=Kind.RUN_FAILED, run__partition__isnull=False, then="recovered_at"),
         When(kind__in=[Kind.RUN_FAILED, Kind.RUN_MISSED], then=Subquery(success[:1])),
         default=Subquery(passed[:1]),
     )

@@ -25,6 +25,7 @@ FIELDS = {
     "attempt": ("try_number",),
     "metadata_id": (),
     "url": (),
+    "partition": (),
 }
 REQUIRED = ("workflow", "run_id", "status")
 TIMES = ("started_at", "ended_at")

@@ -6,6 +6,7 @@ from textwrap import indent
 from alerts.common.fields import MAX_ERROR
 from alerts.facts.catalog.reports import MAX_UPSTREAM
 from alerts.facts.workflows.models import RunStatus
+from alerts.intake.backfills import airflow_partition
 from alerts.intake.dbt.messages import tidy_message
 from alerts.intake.openlineage.datasets import dataset_key, did_not_run, written_by
 from alerts.intake.openlineage.models import LineageRun
@@ -86,8 +87,10 @@ def _error(event: LineageEvent, facets: RunFacets) -> str:
 def _from_airflow(run: LineageRun, facets: RunFacets) -> None:
     if not (airflow := facets.airflow or facets.airflow_dag_run):
         return
-    if airflow.dag_run:
-        run.metadata_id = airflow.dag_run.run_id
+    if dag_run := airflow.dag_run:
+        run.metadata_id = dag_run.run_id
+        day = dag_run.logical_date or dag_run.data_interval_start
+        run.partition = max(run.partition, airflow_partition(dag_run.run_type, dag_run.partition_key, day))
     if instance := airflow.task_instance:
         run.url = instance.log_url or run.url
         run.map_index = -1 if instance.map_index is None else instance.map_index

@@ -23,6 +23,7 @@ class LineageRun(models.Model):
     error = models.TextField(blank=True)
     url = models.TextField(blank=True)
     metadata_id = models.TextField(blank=True)
+    partition = models.TextField(blank=True)
     map_index = models.IntegerField(default=-1)
     has_tries_left = models.BooleanField(default=False)
     task_states = models.JSONField(default=dict)  # a DAG's last word on its tasks that did not succeed

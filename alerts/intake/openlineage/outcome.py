@@ -38,6 +38,7 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
         if fields["status"]:
             identity = {"workflow": root.job, "source": root.namespace, "run_id": root.run_id}
             own = {"started_at": root.started_at, "ended_at": root.ended_at, "metadata_id": root.metadata_id}
+            own["partition"] = root.partition or spans.get(root.run_id, {}).get("partition")
             reports.append(RunReport.model_validate(identity | own | fields))
     return reports
 
@@ -135,8 +136,9 @@ def _spans(root_ids: Collection[str]) -> dict[str, dict[str, Any]]:
         last=Max("ended_at"),
         under_way=Count("pk", filter=Q(status=RunStatus.RUNNING)),
         succeeded=Count("pk", filter=Q(status=RunStatus.SUCCESSFUL)),
+        named=Max("partition"),
     )
-    names = ("started_at", "ended_at", "under_way", "succeeded")
+    names = ("started_at", "ended_at", "under_way", "succeeded", "partition")
     return {root: dict(zip(names, rest, strict=True)) for root, *rest in rows}
 
 

@@ -61,10 +61,17 @@ class AirflowTaskFacet(Part):
     retries: Maybe[int] = None
 
 
+class AirflowDagRun(RunId):
+    run_type: Maybe[Text] = None
+    partition_key: Maybe[Text] = None
+    logical_date: Maybe[OptionalTime] = None
+    data_interval_start: Maybe[OptionalTime] = None  # Airflow 2's logical date
+
+
 class AirflowFacet(Part):
     task_instance: Maybe[TaskInstance] = None
     task: Maybe[AirflowTaskFacet] = None
-    dag_run: Maybe[RunId] = None
+    dag_run: Maybe[AirflowDagRun] = None
 
 
 class AirflowState(Part):

@@ -25,6 +25,7 @@ class RunAdmin(HistoryAdmin):
         "asset",
         "run_id",
         "attempt",
+        "partition",
         "outcome",
         "will_retry",
         "started_at",

@@ -59,6 +59,7 @@ class StoredRun(BaseModel):
     error: str
     metadata_id: str
     url: str
+    partition: str | None
     token: str | None = Field(description="The name of the token that reported its status.")
 
 

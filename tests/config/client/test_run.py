@@ -11,7 +11,7 @@ from tests.support.programs import wait_until
 
 def test_the_start_is_reported_while_the_job_runs_and_the_end_after(start, server):
     options = ["--source", "cron", "--run-id", "7", "--attempt", "2", "--url", "https://example.com/7"]
-    process = start("read line", options=options)
+    process = start("read line", options=[*options, "--partition", "monday"])
     [running] = wait_until(lambda: server.stored.copy())
     assert process.communicate(b"\n") == (b"", b"")
 
@@ -21,6 +21,7 @@ def test_the_start_is_reported_while_the_job_runs_and_the_end_after(start, serve
         "source": "cron",
         "run_id": "7",
         "attempt": 2,
+        "partition": "monday",
         "url": "https://example.com/7",
     }
     assert running == {**named, "status": "running", "started_at": end["started_at"]}

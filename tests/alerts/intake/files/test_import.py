@@ -115,3 +115,8 @@ def test_a_terminal_shows_progress_and_a_pipe_can_be_the_file(tmp_path):
     with os.fdopen(screen, "rb", buffering=0) as shown:
         assert b"Storing:" in shown.read(65536)
     assert result.stdout == b"Imported 1 run from /dev/stdin.\n"
+
+
+def test_a_partition_is_recovered_only_by_its_own_row(load):
+    load("workflow,run_id,status,partition\na,1,failed,mon\na,2,failed,tue\na,3,success,tue\n")
+    assert sorted(alerts("run__partition", "state")) == [("mon", "open"), ("tue", "resolved")]

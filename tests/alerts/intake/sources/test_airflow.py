@@ -221,3 +221,20 @@ def test_an_error_page_that_repeats_the_sessions_token_does_not_show_it(airflow)
     airflow.answer("/api/v2/dags/~/dagRuns", Answer(502, {"request": "Bearer session-jwt"}))
     poll_now()
     assert "Bearer [secret]" in last_error()
+
+
+@pytest.mark.parametrize(
+    ("fields", "partition"),
+    [
+        ({"run_type": "scheduled", "logical_date": "2027-01-02T00:00:00Z"}, None),
+        ({"run_type": "backfill", "logical_date": "2027-01-02T00:00:00Z"}, "2027-01-02"),
+        ({"run_type": "backfill", "logical_date": "2027-01-02T03:00:00+01:00"}, "2027-01-02T02:00:00+00:00"),
+        ({"run_type": "backfill", "partition_key": "eu"}, "eu"),
+    ],
+)
+def test_only_a_backfills_run_has_a_partition(either, fields, partition):
+    either.run("failed", ended=ago(seconds=30))
+    either.runs["load", RUN_ID][1].update(fields)
+    either.run("success", run_id="next")
+    poll_now()
+    assert alerts("run__partition", "state") == [(partition, "open" if partition else "resolved")]

@@ -85,3 +85,22 @@ def test_an_error_with_the_status_200_is_no_empty_list(dagster, body):
     dagster.answer("/graphql", body=body)
     poll_now()
     assert last_error() == "Dagster answered with an error: no storage"
+
+
+def test_a_scheduled_partition_stays_failed_until_it_is_materialised(dagster):
+    daily = {"dagster/schedule_name": "daily"}
+    dagster.run("1", "FAILURE", 90, tags=daily | {"dagster/partition": "2027-01-02"})
+    dagster.run("2", "SUCCESS", 60, tags=daily | {"dagster/partition": "2027-01-03"})
+    poll_now()
+    assert alerts("run__partition", "state") == [("2027-01-02", "open")]
+    dagster.run("3", "SUCCESS", 30, tags={"dagster/partition": "2027-01-02", "dagster/backfill": "abc"})
+    poll_now()
+    assert alerts("state") == ["resolved"]
+
+
+@pytest.mark.parametrize(("last", "partition"), [("a", "a"), ("c", "a...c")])
+def test_a_range_in_one_run_is_one_partition(dagster, last, partition):
+    tags = {"dagster/asset_partition_range_start": "a", "dagster/asset_partition_range_end": last}
+    dagster.run("1", "FAILURE", tags=tags)
+    poll_now()
+    assert runs("partition") == [partition]

@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import RunReport
+from alerts.intake.backfills import airflow_partition
 from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
 from alerts.intake.sources.tools.airflow.api import AirflowApi, AirflowSettings, DagRun
 from alerts.intake.sources.tools.airflow.logs import error_of
@@ -52,6 +53,7 @@ class Airflow(Tool[AirflowSettings]):
                         started_at=run.start_date,
                         ended_at=run.end_date,
                         url=api.link_to(run),
+                        partition=airflow_partition(run.run_type, run.partition_key, run.logical_date),
                     ),
                     partial(error_of, api, run),
                 )

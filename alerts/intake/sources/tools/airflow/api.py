@@ -58,6 +58,9 @@ class OfRun(BaseModel):
 
 class DagRun(OfRun):
     state: str
+    run_type: str | None = None
+    logical_date: OptionalTime = None
+    partition_key: str | None = None  # from 3.2
 
 
 class AirflowTask(OfRun):

@@ -55,6 +55,7 @@ class Dagster(Tool[DagsterSettings]):
                         started_at=run.start_time,
                         ended_at=run.end_time or run.update_time,
                         url=api.link_to(run),
+                        partition=fitted_name(_partition(run)),
                     ),
                     partial(api.error_of, run),
                 )
@@ -66,6 +67,12 @@ class Dagster(Tool[DagsterSettings]):
 def _is_undecided(run: DagsterRun, window: PollWindow) -> bool:
     just_ended = run.end_time is not None and abs(window.now - run.end_time) < TIME_TO_DECIDE
     return run.status == "FAILURE" and just_ended and not run.tag(_WILL_RETRY)
+
+
+def _partition(run: DagsterRun) -> str:
+    """A schedule's too: Tuesday's run does not fill the hole that Monday's left."""
+    first, last = (run.tag(f"dagster/asset_partition_range_{end}") for end in ("start", "end"))
+    return run.tag("dagster/partition") or (first if first == last else f"{first}...{last}")
 
 
 def _workflow(run: DagsterRun) -> str:
