@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from channels import wording
+from channels.folding import repeats_last
 from channels.message import Item, Message, Passage, Topic
 from channels.text import clean, cut, one_line
 from channels.wording import Tone, WordedAlert
@@ -66,6 +67,8 @@ def fit(
         frame = replace(frame, note=frame.note or _beside_wording(message, lines))
         return _fit_wording(frame, message.passages or [Passage(message.body, "", count)], count, fits)
 
+    if len(lines) > most:
+        lines = repeats_last(lines)
     tracebacks = tracebacks and len(lines) <= wording.FEW
     entries = list(islice(wording.entries(lines, message.topic, tracebacks=tracebacks), most))
     digest = _fullest(

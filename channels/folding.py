@@ -33,6 +33,12 @@ def under_causes(items: Sequence[Item]) -> list[Item]:
     ]
 
 
+def repeats_last(items: Sequence[Item]) -> list[Item]:
+    """For a list that will be cut, so that a backfill does not push a lone failure off it."""
+    firsts = {item.incident.id: item.id for item in reversed(items) if item.incident}
+    return sorted(items, key=lambda item: bool(item.incident and firsts[item.incident.id] != item.id))
+
+
 def _line(group: Sequence[Item]) -> Item:
     latest = max(group, key=lambda item: (item.occurred_at, item.id))
     if not (incident := latest.incident):

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from channels import wording
+from channels.message import IncidentInfo
 from channels.registry import providers
 from tests.support.channels import CHAT, PATH, nodes
 from tests.support.messages import failure, failures, finding, message, traceback
@@ -62,7 +63,11 @@ awkward_text = st.builds(
 def test_any_text_in_any_place_fits(key, text, count, templated, plain):
     run = failure(name=text, error=text, notes=[text] * 5, caused_by=99)
     run.run.run_id = run.asset.source = text
-    items = [run, finding(2, title=text, summary=text), run] * count
+    people = dict.fromkeys(("acknowledged_by", "assignee", "note"), text)
+    run.incident = IncidentInfo(
+        1, run.url, "acknowledged", "critical", run.raised_at, flapping=True, **people
+    )
+    items = [run, finding(2, title=text, summary=text), replace(run, incident=None)] * count
     body = prepared(key, message(items[:count], subject=text, body=text * templated, plain=plain)).body
 
     CHECKS[key](body)

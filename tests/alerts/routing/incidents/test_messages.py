@@ -82,6 +82,18 @@ def test_a_checks_mail_lists_every_run_and_says_once_who_has_them(smtp_receiver,
     assert html.count("Last note: Asked &lt;b&gt;IT&lt;/b&gt; for a disk") == 1
 
 
+def test_a_backfill_does_not_push_a_lone_failure_out_of_a_mail(smtp_receiver):
+    channel, ana = make_channel("mail", "email"), make_user(ANA)
+    for workflow in ("load_orders", "lone"):
+        subscribe(workflow, channel, ana.email)
+    report(*(failed() for _ in range(200)), failed("Bad credentials", "lone"))
+    check()
+
+    [mail] = smtp_receiver.messages
+    assert "Bad credentials" in mail.get_body(["html"]).get_content()
+    assert len(next(mail.iter_attachments()).get_content().splitlines()) == 1 + 201
+
+
 def test_a_summary_says_who_has_the_incident_and_the_last_note(team, after, chat):
     after(0, failed())
     actions.assign([incident_of().pk], make_user(BEN), ANA, "Waiting for a\nnew disk")
