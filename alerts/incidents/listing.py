@@ -39,10 +39,10 @@ def _foldable() -> QuerySet[Follower]:
     return Follower.objects.filter(Q(cause__resolved_at=None) | Q(incident__resolved_at__isnull=False))
 
 
-def concerning(user: User) -> Q:
+def concerning(user: User, assignee_field: str = "assignee") -> Q:
     """Assigned to this person, or owned by them or by one of their teams."""
     teams = [team.name for team in Directory().teams_of(user)]
-    return Q(assignee=user) | Q(asset__among=owned_by(user.email, *teams))
+    return Q((assignee_field, user)) | Q(asset__among=owned_by(user.email, *teams))
 
 
 def rows_of(ids: Sequence[int], matching: QuerySet[Incident]) -> list[Row]:

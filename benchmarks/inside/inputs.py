@@ -10,6 +10,7 @@ VARIANTS = [
         "/alerts/": [
             *("state=resolved", "q=load_0000", "q=nothing", "severity=info", "kind=schema_drift"),
             *("owner=nobody", "time=7d", "asset=1", "incident=1", "message=nothing"),
+            *("mine=1", "view=alerts", "view=alerts&q=nothing"),
         ],
         "/assets/": ["q=table_1", "q=nothing", "state=alerting", "state=unowned"],
         "/rules/": ["q=nothing"],
@@ -45,7 +46,7 @@ _RULE_FORM |= {"filter": "0", "filter-0-by": "name", "filter-0-values": "load_00
 _CHOICE = {"channel": 1, "recipients-1": "ana@example.com"}
 # What pages post. The forms that are left out save one row.
 FORMS = {
-    "/alerts/acknowledge/": {"alert": [1, 2, 3]},
+    "/incidents/act/": {"action": "acknowledge", "incident": [1, 2, 3]},
     "/assets/1/edit/upstream/": {"find": "table_1"},
     "/backtest/rule/": _RULE_FORM,
     "/backtest/workflow/1/": _CHOICE,

@@ -12,21 +12,31 @@ Links = Mapping[int, Sequence[int]]  # each asset's direct consumers
 
 def links_below(starts: Collection[int]) -> Links:
     """All lineage downstream of these assets, in one query. A table's checks are not its consumers."""
+    return _links_from(starts, "to_asset", "from_asset", CHECK_TYPES)
+
+
+def assets_above(start: int) -> set[int]:
+    """Everything that this asset depends on, in one query."""
+    links = _links_from([start], "from_asset", "to_asset", ())
+    return {pk for sources in links.values() for pk in sources} - {start}
+
+
+def _links_from(starts: Collection[int], near: str, far: str, skipped_types: Collection[str]) -> Links:
     links = defaultdict(list)
     if starts:
-        edges = Asset.upstream.through.objects.exclude(from_asset__type__in=sorted(CHECK_TYPES))
-        all_edges, parameters = edges.values_list("to_asset", "from_asset").query.sql_with_params()
+        edges = Asset.upstream.through.objects.exclude(**{f"{far}__type__in": sorted(skipped_types)})
+        all_edges, parameters = edges.values_list(near, far).query.sql_with_params()
         first, ids = Asset.objects.filter(id__among=starts).values("id").query.sql_with_params()
         with connection.cursor() as cursor:
             # UNION drops what it has seen, which ends a cycle.
             cursor.execute(
-                f"WITH RECURSIVE edge (above, below) AS NOT MATERIALIZED ({all_edges}), "
-                f"reached (id) AS ({first} UNION SELECT below FROM reached JOIN edge ON above = id) "
-                "SELECT above, below FROM reached JOIN edge ON above = id",
+                f"WITH RECURSIVE edge (near, far) AS NOT MATERIALIZED ({all_edges}), "
+                f"reached (id) AS ({first} UNION SELECT far FROM reached JOIN edge ON near = id) "
+                "SELECT near, far FROM reached JOIN edge ON near = id",
                 [*parameters, *ids],
             )
-            for above, below in sorted(cursor.fetchall()):
-                links[above].append(below)
+            for one, other in sorted(cursor.fetchall()):
+                links[one].append(other)
     return links
 
 

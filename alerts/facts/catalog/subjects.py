@@ -49,7 +49,7 @@ def owned_by(*owners: str) -> list[int]:
     """The assets that any of these people and teams own under any name, with their tables' checks."""
     # SQLite cannot look inside a JSON list through the ORM.
     keys, owned = set(map(name_key, owners)), _own(Asset.objects.exclude(owners=[]), Directory())
-    return _with_checks([pk for pk, subject in owned.items() if keys & subject.owner])
+    return with_checks([pk for pk, subject in owned.items() if keys & subject.owner])
 
 
 def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
@@ -62,14 +62,14 @@ def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
 
 
 def in_domain(domain: str) -> list[int]:
-    return _with_checks(list(Asset.objects.filter(domain=domain).values_list("id", flat=True)))
+    return with_checks(list(Asset.objects.filter(domain=domain).values_list("id", flat=True)))
 
 
 def folded(values: Iterable[str]) -> frozenset[str]:
     return frozenset(map(str.casefold, filter(None, values)))
 
 
-def _with_checks(asset_ids: list[int]) -> list[int]:
+def with_checks(asset_ids: list[int]) -> list[int]:
     links = _table_links(to_asset__among=asset_ids, from_asset__type__in=CHECK_TYPES)
     return [*asset_ids, *links.values_list("from_asset", flat=True)]
 

@@ -1,4 +1,4 @@
-"""Alerts in the admin. Tools raise and resolve them, so the only change on offer is to acknowledge."""
+"""Alerts in the admin. The only change on offer is to acknowledge their incidents."""
 
 from typing import Any
 
@@ -9,8 +9,9 @@ from unfold.views import ChangeList
 
 from alerts.accounts.roles import Permission
 from alerts.incidents.alerts.models import Alert
-from alerts.routing.raising import acknowledge
-from alerts.web.alerts.views.acknowledging import outcome_in_words
+from alerts.routing.incidents.actions import acknowledge
+from alerts.web.alerts.action_form import Action
+from alerts.web.alerts.views.acting import outcome_in_words
 from alerts.web.pages.access import user_of
 from deliveries.admin.history import HistoryAdmin, HistoryList
 
@@ -57,8 +58,8 @@ class AlertAdmin(HistoryAdmin):
     def has_acknowledge_permission(self, request: HttpRequest) -> bool:
         return user_of(request).can(Permission.ACKNOWLEDGE_ALERTS)
 
-    @admin.action(description="Acknowledge", permissions=["acknowledge"])
+    @admin.action(description="Acknowledge their incidents", permissions=["acknowledge"])
     def acknowledge(self, request: HttpRequest, alerts: QuerySet[Alert]) -> None:
-        ids = list(alerts.values_list("id", flat=True))
+        ids = set(alerts.exclude(incident=None).values_list("incident", flat=True))
         done = acknowledge(ids, by=user_of(request).email)
-        messages.success(request, outcome_in_words(len(done), len(ids)))
+        messages.success(request, outcome_in_words(Action.ACKNOWLEDGE, len(done), len(ids)))

@@ -5,12 +5,11 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import OuterRef, Subquery
 
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert, State
-from alerts.incidents.causes.models import Link
-from alerts.incidents.causes.regroup import regroup
+from alerts.incidents.alerts.models import Alert, Incident
+from alerts.incidents.causes.models import Follower, Link
 from alerts.incidents.causes.symptoms import Reason
 from channels.text import cut
 
@@ -27,7 +26,7 @@ class DrawnAsset(NamedTuple):
     label: str
     remark: str
     url: str
-    alert: Alert | None = None  # without one, an asset on the way
+    incident: Incident | None = None  # without one, an asset on the way
     dashed: bool = False
 
 
@@ -39,11 +38,9 @@ class Placed(NamedTuple):
 
 
 @dataclass
-class Incident:
-    cause: Alert
-    why: str  # that the page's alert belongs to it
+class Drawing:
+    why: str  # that the page's incident follows the cause
     followers: int
-    open_followers: int
     left_out: int
     nodes: Sequence[Placed]
 
@@ -57,62 +54,60 @@ class Incident:
         return round(max(ends)) + 2 * _MARGIN
 
 
-def incident_of(alert: Alert) -> Incident | None:
-    regroup()
-    links = Link.objects.select_related("alert__asset", "via__asset")
-    own = links.filter(alert=alert).select_related("cause").first()
-    cause = own.cause if own else alert
-    counts = Link.objects.filter(cause=cause).aggregate(
-        all=Count("pk"), open=Count("pk", filter=Q(alert__state=State.OPEN))
-    )
-    if not counts["all"]:
+def drawing_of(incident: Incident) -> Drawing | None:
+    """Of its cause with all followers, each where the link of its latest alert puts it."""
+    cause = Incident.objects.filter(followers__incident=incident).select_related("asset").first() or incident
+    followers = Follower.objects.filter(cause=cause)
+    if not (count := followers.count()):
         return None
-    drawn = list(links.filter(cause=cause).order_by("alert__occurred_at", "alert")[:MOST_DRAWN])
-    if own and own not in drawn:
-        drawn[-1:] = [own]
-    nodes, children = _tree(cause, drawn)
-    return Incident(
-        cause,
-        _why(own, cause) if own else "",
-        counts["all"],
-        counts["open"],
-        counts["all"] - len(drawn),
-        list(_placed(cause.pk, nodes, children)),
+    ids = list(
+        followers.order_by("incident__opened_at", "incident").values_list("incident", flat=True)[:MOST_DRAWN]
     )
+    if cause != incident and incident.pk not in ids:
+        ids[-1:] = [incident.pk]
+    drawn = Incident.objects.filter(id__among=ids).order_by("opened_at", "id")
+    latest = Alert.objects.filter(incident=OuterRef("pk")).order_by("-id").values("id")[:1]
+    links = Link.objects.filter(alert__in=drawn.order_by().values_list(Subquery(latest)))
+    by_incident = {link.alert.incident_id: link for link in links.select_related("alert", "via__asset")}
+    nodes, children = _tree(cause, [(one, by_incident.get(one.pk)) for one in drawn])
+    why = _why(by_incident.get(incident.pk), cause)
+    return Drawing(why, count, count - len(ids), list(_placed(cause.pk, nodes, children)))
 
 
-def _why(link: Link, cause: Alert) -> str:
+def _why(link: Link | None, cause: Incident) -> str:
+    if link is None:
+        return ""
     # Each failure is tied to the one before it, but to a reader they all share the first one's error.
     followed = cause if link.reason == Reason.SAME_ERROR else link.via
     return _WHY[link.reason].format(cut(followed.asset.name, 60))
 
 
 def _tree(
-    cause: Alert, links: Sequence[Link]
+    cause: Incident, followers: Sequence[tuple[Incident, Link | None]]
 ) -> tuple[dict[Hashable, DrawnAsset], dict[Hashable, list[Hashable]]]:
-    assets = {a.pk: a for a in Asset.objects.filter(id__among={pk for link in links for pk in link.through})}
-    drawn = {link.alert_id for link in links}
+    passed = {pk for _, link in followers if link for pk in link.through}
+    assets = {asset.pk: asset for asset in Asset.objects.filter(id__among=passed)}
     nodes: dict[Hashable, DrawnAsset] = {cause.pk: _node(cause, "likely cause")}
     children = defaultdict[Hashable, list[Hashable]](list)
-    for link in links:
-        same_error = link.reason == Reason.SAME_ERROR
-        parent: Hashable = link.via_id if link.via_id in drawn and not same_error else cause.pk
-        for asset in filter(None, map(assets.get, link.through)):
+    for follower, link in followers:
+        same_error = link is not None and link.reason == Reason.SAME_ERROR
+        via = link.via.incident_id if link and not same_error else None
+        parent: Hashable = via if via in nodes else cause.pk  # only what is drawn already, so no circle forms
+        for asset in filter(None, map(assets.get, link.through if link else ())):
             if (key := (parent, asset.pk)) not in nodes:
                 nodes[key] = DrawnAsset(
                     cut(asset.name, 80), asset.get_type_display(), asset.get_absolute_url()
                 )
                 children[parent].append(key)
             parent = key
-        nodes[link.alert_id] = _node(link.alert, _why(link, cause), dashed=same_error)
-        children[parent].append(link.alert_id)
+        nodes[follower.pk] = _node(follower, _why(link, cause), dashed=same_error)
+        children[parent].append(follower.pk)
     return nodes, children
 
 
-def _node(alert: Alert, why: str, *, dashed: bool = False) -> DrawnAsset:
-    return DrawnAsset(
-        cut(alert.title, 80), f"{alert.state.capitalize()} · {why}", alert.get_absolute_url(), alert, dashed
-    )
+def _node(incident: Incident, why: str, *, dashed: bool = False) -> DrawnAsset:
+    remark = " · ".join(filter(None, [incident.get_state_display(), why]))
+    return DrawnAsset(cut(incident.title, 80), remark, incident.get_absolute_url(), incident, dashed)
 
 
 def _placed(

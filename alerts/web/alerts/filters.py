@@ -1,17 +1,22 @@
 """The Alerts page's filters, which live in its address."""
 
+from datetime import datetime
+from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from alerts.accounts.models import User
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.catalog.subjects import in_domain, owned_by
 from alerts.facts.workflows.models import Run, Step
-from alerts.incidents.alerts.models import Alert, Kind, State
-from alerts.incidents.causes.models import Link
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Incident, Kind, State
+from alerts.incidents.listing import concerning
 from alerts.web.alerts.forms import MomentField
+from alerts.web.alerts.sections import needing_attention
 from alerts.web.pages.ids import IdField
 from channels.message import Severity
 from deliveries.models import Notice
@@ -22,8 +27,10 @@ _PERIODS = {"1h": PERIODS["hour"], "24h": PERIODS["day"], "7d": PERIODS["week"],
 
 class AlertFilters(forms.Form):
     q = forms.CharField(
-        label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search alerts"})
+        label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search titles and errors"})
     )
+    view = forms.ChoiceField(choices=[("alerts", "Every alert")], widget=forms.HiddenInput)
+    mine = forms.BooleanField(widget=forms.CheckboxInput({"value": "1"}))
     state = forms.ChoiceField(choices=State.choices, widget=forms.HiddenInput)
     severity = forms.ChoiceField(choices=[("", "Any severity"), *reversed(Severity.choices)])
     kind = forms.ChoiceField(choices=[("", "Any kind"), *((k.value, k.label.capitalize()) for k in Kind)])
@@ -36,16 +43,34 @@ class AlertFilters(forms.Form):
     until = MomentField(label="To")
     asset = IdField(widget=forms.HiddenInput)
     incident = IdField(widget=forms.HiddenInput)
+    cause = IdField(widget=forms.HiddenInput)
     message = forms.CharField(max_length=100, widget=forms.HiddenInput)
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, user: User) -> None:
         super().__init__(data)
+        self.user = user
         for field in self:
             field.field.required = False
             if not field.is_hidden:
                 field.field.widget.attrs["aria-label"] = field.label
         self.full_clean()
-        self.chosen = {key: value for key, value in self.cleaned_data.items() if value not in ("", None)}
+        given = self.cleaned_data | {"mine": self.cleaned_data["mine"] or None}
+        self.chosen = {key: value for key, value in given.items() if value not in ("", None)}
+
+    @property
+    def lists_alerts(self) -> bool:
+        """Rather than incidents. Some filters mean nothing for those."""
+        asked = self.chosen.keys() & {"view", "message", "incident"}
+        return bool(asked) or self.chosen.get("kind") in INFORMATIONAL_KINDS
+
+    @property
+    def narrowed(self) -> bool:
+        return bool(self.errors or self.chosen.keys() - {"state", "view"})
+
+    @property
+    def cleared(self) -> str:
+        """The query of the same tabs, without filters."""
+        return urlencode({key: self.chosen[key] for key in ("view", "state") if key in self.chosen})
 
     @property
     def folded(self) -> list[forms.BoundField]:
@@ -64,29 +89,63 @@ class AlertFilters(forms.Form):
             listed = sorted((words | {self.chosen.get(name, "")}) - {""}, key=str.casefold)
             self.fields[name].widget.choices = [("", f"Any {name}"), *zip(listed, listed, strict=True)]
 
+    @cached_property
     def alerts(self) -> QuerySet[Alert]:
         """What matches, in any state. A filter that cannot be read matches nothing, rather than too much."""
         chosen = self.chosen
         if self.errors:
             return Alert.objects.none()
-        lookups = {"since": "occurred_at__gte", "until": "occurred_at__lte"}
         alerts = Alert.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
-        alerts = alerts.filter(**{lookups[key]: chosen[key] for key in lookups if key in chosen})
-        if "asset" in chosen:
-            alerts = alerts.filter(asset__among=with_its_checks(chosen["asset"]))
+        alerts = alerts.filter(self._of_assets(), self._during("occurred_at", "occurred_at"))
         if words := chosen.get("q"):
             alerts = alerts.filter(_mentions(words))
-        if (period := chosen.get("time")) in _PERIODS:
-            alerts = alerts.filter(occurred_at__gte=timezone.now() - _PERIODS[period].length)
-        if domain := chosen.get("domain"):
-            alerts = alerts.filter(asset__among=in_domain(domain))
-        if owner := chosen.get("owner"):
-            alerts = alerts.filter(asset__among=owned_by(owner))
-        if (cause := chosen.get("incident")) is not None:
-            alerts = alerts.filter(Q(id=cause) | Q(id__in=Link.objects.filter(cause=cause).values("alert")))
+        if "mine" in chosen:
+            alerts = alerts.filter(concerning(self.user, "incident__assignee"))
+        if "incident" in chosen:
+            alerts = alerts.filter(incident=chosen["incident"])
+        if "cause" in chosen:
+            alerts = alerts.filter(incident__following__cause=chosen["cause"])
         if message := chosen.get("message"):
             alerts = alerts.filter(id__in=_carried_by(message).values("alert_id"))
         return alerts
+
+    @cached_property
+    def incidents(self) -> QuerySet[Incident]:
+        """As `alerts`. A search looks at every alert of an incident."""
+        chosen = self.chosen
+        if self.errors:
+            return Incident.objects.none()
+        incidents = Incident.objects.filter(self._of_assets(), self._during("opened_at", "last_alert_at"))
+        incidents = incidents.filter(**{key: chosen[key] for key in ("severity", "kind") if key in chosen})
+        if words := chosen.get("q"):
+            told = Exists(Alert.objects.filter(_mentions(words), incident=OuterRef("pk")))
+            incidents = incidents.filter(Q(title__icontains=words) | told)
+        if "mine" in chosen:
+            incidents = incidents.filter(concerning(self.user))
+        if "cause" in chosen:
+            incidents = incidents.filter(following__cause=chosen["cause"])
+        return incidents
+
+    def open_incidents(self) -> QuerySet[Incident]:
+        """What the page counts, and what "Select all" selects."""
+        if not self.lists_alerts:
+            return needing_attention(self.incidents)
+        of_alerts = self.alerts.filter(state=State.OPEN).values("incident")
+        return Incident.objects.filter(id__in=of_alerts, state=State.OPEN)
+
+    def _of_assets(self) -> Q:
+        finders = {"asset": with_its_checks, "domain": in_domain, "owner": owned_by}
+        return Q(*(Q(asset__among=finders[key](self.chosen[key])) for key in finders if key in self.chosen))
+
+    def _during(self, start: str, end: str) -> Q:
+        """Rows whose time from the field `start` to the field `end` meets the chosen period."""
+        bounds: list[tuple[str, datetime | None]] = [
+            (f"{end}__gte", self.chosen.get("since")),
+            (f"{start}__lte", self.chosen.get("until")),
+        ]
+        if period := _PERIODS.get(self.chosen.get("time", "")):
+            bounds.append((f"{end}__gte", timezone.now() - period.length))
+        return Q(*(bound for bound in bounds if bound[1]))
 
 
 def with_its_checks(asset_id: int) -> list[int]:

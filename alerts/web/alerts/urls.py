@@ -1,14 +1,15 @@
 from django.urls import include, path
 
-from alerts.web.alerts.views import acknowledging, detail, incident, listing, mutes, quiet_hours
+from alerts.web.alerts.views import acting, detail, incident, listing, mutes, quiet_hours
 
 _alerts = [
     path("", listing.alert_list, name="list"),
-    path("acknowledge/", acknowledging.acknowledge_alerts, name="acknowledge"),
     path("<int:pk>/", detail.alert_detail, name="detail"),
 ]
 _incidents = [
     path("<int:pk>/", incident.incident_detail, name="detail"),
+    path("<int:pk>/timeline.md", incident.export_timeline, name="export"),
+    path("act/", acting.act_on_incidents, name="act"),
 ]
 _mutes = [
     path("", mutes.mute_list, name="list"),

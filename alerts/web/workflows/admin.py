@@ -5,9 +5,9 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.durations import duration_of
 from alerts.facts.workflows.models import Run
 from alerts.web.pages.tags import badge, duration
-from alerts.web.workflows.views.chart import duration_of
 from channels.text import one_line
 from deliveries.admin.history import HistoryAdmin
 

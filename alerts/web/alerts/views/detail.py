@@ -6,12 +6,12 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
-from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.models import Alert, Incident, Mute
 from alerts.incidents.alerts.mutes import mutes_by_asset
+from alerts.incidents.causes.regroup import regroup
 from alerts.insight.escalation import next_steps
 from alerts.insight.timeline import MAX_LOG_ROWS, prospect_of, steps_of
-from alerts.routing.raising import MAX_NOTE
-from alerts.web.alerts.drawing import incident_of
+from alerts.web.alerts.action_form import ActionForm
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx, render_page
 from channels.wording import label, web_link
@@ -20,30 +20,37 @@ from channels.wording import label, web_link
 @requires(Permission.READ)
 @require_safe
 def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    alert = get_object_or_404(Alert.objects.select_related("asset", "run"), pk=pk)
+    regroup()
+    alert = get_object_or_404(Alert.objects.select_related("asset", "run", "incident__assignee"), pk=pk)
     asset, user, now = alert.asset, user_of(request), timezone.now()
     steps, shortened = steps_of(alert, with_log=user.can(Permission.VIEW_NOTIFICATION_LOGS))
     mutes = [mute for mute in Mute.objects.filter(start__lte=now, end__gt=now) if mute.in_force_until(now)]
     context = {
         "title": f"Alert {alert.pk}",
-        "alert": alert,
+        **finding_context(alert),
         "kind": label(alert.get_kind_display()),
-        # A kind shows its details by adding a template of its name.
-        "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
-        "details": _plain_details(alert.details),
         "asset_link": web_link(asset.url),
-        "incident": incident_of(alert),
+        "incident": alert.incident,
+        "cause": Incident.objects.filter(followers__incident=alert.incident_id or 0).first(),
         "steps": steps,
         "shown_log_rows": MAX_LOG_ROWS if shortened else None,
         "prospect": prospect_of(alert, now),
         "escalations": next_steps(alert, now) if user.can(Permission.VIEW_NOTIFICATIONS) else [],
         "mutes": mutes_by_asset(mutes, [asset.pk])[asset.pk] if mutes else [],
-        "max_note": MAX_NOTE,
         "now": now,
     }
     if is_htmx(request):
         return render(request, "inbox/live.html", context)
-    return render_page(request, "inbox/detail.html", context)
+    return render_page(request, "inbox/detail.html", context | {"form": ActionForm(user=user)})
+
+
+def finding_context(alert: Alert) -> dict[str, Any]:
+    return {
+        "alert": alert,
+        # A kind shows its details by adding a template of its name.
+        "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
+        "details": _plain_details(alert.details),
+    }
 
 
 def _plain_details(details: dict[str, Any]) -> list[tuple[str, Any]]:

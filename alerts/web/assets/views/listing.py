@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset, AssetType
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Incident
 from alerts.web.pages.access import requires
 from alerts.web.pages.paging import page_by_name
 from alerts.web.pages.shell import render_page
@@ -26,7 +26,11 @@ class AssetFilters(forms.Form):
     domain = forms.CharField(required=False, widget=forms.Select)
     state = forms.ChoiceField(
         required=False,
-        choices=[("", "All assets"), ("alerting", "With unresolved alerts"), ("unowned", "Without an owner")],
+        choices=[
+            ("", "All assets"),
+            ("alerting", "With unresolved incidents"),
+            ("unowned", "Without an owner"),
+        ],
     )
 
     def __init__(self, data: QueryDict) -> None:
@@ -46,7 +50,7 @@ class AssetFilters(forms.Form):
             **{k: given[k] for k in ("type", "domain") if given[k]}
         )
         if given["state"] == "alerting":
-            return found.filter(Exists(Alert.objects.unresolved().filter(asset=OuterRef("pk"))))
+            return found.filter(Exists(Incident.objects.filter(asset=OuterRef("pk"), resolved_at=None)))
         return found.filter(owners=[]) if given["state"] == "unowned" else found
 
 
@@ -55,7 +59,7 @@ def asset_list(request: HttpRequest) -> HttpResponse:
     filters = AssetFilters(request.GET)
     filters.offer_domains()
     page = page_by_name(request, filters.assets(), PAGE_SIZE)
-    unresolved = Alert.objects.unresolved().filter(asset__among=[asset.pk for asset in page.rows])
+    unresolved = Incident.objects.filter(resolved_at=None, asset__among=[asset.pk for asset in page.rows])
     counts = dict(unresolved.values_list("asset").annotate(Count("id")).order_by())
     context = {
         "title": "Assets",

@@ -5,6 +5,7 @@ from datetime import timedelta
 from statistics import median
 from typing import NamedTuple
 
+from alerts.facts.workflows.durations import duration_of
 from alerts.facts.workflows.models import Run
 
 _STUB = 2  # the height of a run that took no time, or did not say how long
@@ -22,12 +23,6 @@ class DurationChart(NamedTuple):
     bars: list[Bar]
     longest: timedelta
     median: timedelta
-
-
-def duration_of(run: Run) -> timedelta | None:
-    if run.started_at and run.ended_at and run.ended_at >= run.started_at:
-        return run.ended_at - run.started_at
-    return None
 
 
 def duration_chart(newest_first: Sequence[Run]) -> DurationChart | None:

@@ -5,11 +5,12 @@ from django.shortcuts import get_object_or_404
 
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.durations import duration_of
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import keyset_page
 from alerts.web.pages.shell import render_page
 from alerts.web.workflows.views.bell import audience_context
-from alerts.web.workflows.views.chart import duration_chart, duration_of
+from alerts.web.workflows.views.chart import duration_chart
 from channels.text import headline
 
 RUNS_SHOWN = 25

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from alerts.incidents.alerts.models import Alert, Mute
-from alerts.routing.raising import acknowledge
+from alerts.incidents.alerts.models import Incident, Mute
+from alerts.routing.incidents.actions import acknowledge
 from deliveries.models import QuietHours
-from tests.support.alerts import raise_alert, raise_many
+from tests.support.alerts import raise_alert
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import check, deliver, make_channel, make_user, report, run, subscribe
 
@@ -18,14 +18,14 @@ def ana(transactional_db):
 
 
 def acknowledged():
-    return dict(Alert.objects.filter(acknowledged_at__isnull=False).values_list("title", "note"))
+    return dict(Incident.objects.filter(acknowledged_at__isnull=False).values_list("title", "note"))
 
 
 def test_one_of_the_nights_failures_is_acknowledged_on_a_phone(visit, page, ana, http_receiver):
-    hook = make_channel("hook", url=http_receiver.url("/in"))
+    chat = make_channel("chat", "slack", url=http_receiver.url("/in"))
     names = ["load_" + "orders_" * 20, "sync", "export"]
     for name in names:
-        subscribe(name, hook)
+        subscribe(name, chat)
     now = timezone.now()
     night = {"start": (now - timedelta(hours=1)).time(), "end": (now + timedelta(hours=1)).time()}
     QuietHours.objects.create(name="night", everyone=True, **night)
@@ -37,40 +37,43 @@ def test_one_of_the_nights_failures_is_acknowledged_on_a_phone(visit, page, ana,
     visit("/alerts/", ana)
     expect(page.get_by_role("link", name="export failed")).to_be_in_viewport()
     assert_fits_width(page)
+    page.get_by_role("link", name="Every alert").click()
     page.get_by_role("link", name=names[0]).click()
     expect(page.get_by_role("button", name="Acknowledge")).to_be_in_viewport()
     assert_fits_width(page)
     assert_accessible(page)
     type_into(page.get_by_label("Note"), "Known; rerun at nine")
     page.get_by_role("button", name="Acknowledge").click()
-    expect(page.locator(".timeline")).to_contain_text("Acknowledged by ana@example.com Known; rerun at nine")
-    expect(page.get_by_role("button", name="Acknowledge")).to_have_count(0)
+    expect(page.get_by_role("button", name="Acknowledge", exact=True)).to_have_count(0)
+    page.locator("#its-incident").click()
+    expect(page.locator(".timeline")).to_contain_text("by ana@example.com For 8h Known; rerun at nine")
 
     QuietHours.objects.get().delete()
     deliver()
     [morning] = http_receiver.requests_to("/in")
-    assert [alert["asset"]["name"] for alert in morning.json["data"]["alerts"]] == names[1:]
+    assert [name[:12] in str(morning.json) for name in names] == [False, True, True]
 
 
 def test_a_refresh_keeps_the_selection_the_note_and_the_focus(visit, page, ana):
-    _, taken, _ = (raise_alert(title) for title in ("mine", "taken", "neither"))
+    _, taken, _ = (raise_alert(title, workflow=title) for title in ("mine", "taken", "neither"))
     page.clock.install()
     visit("/alerts/", ana)
-    for title in ("mine", "taken"):
-        page.get_by_label(f"Select {title}").press("Space")
+    page.get_by_label("Select mine").press("Space")
     page.get_by_label("Note").press_sequentially("half a")
     assert_accessible(page)
 
     raise_alert("newcomer")
-    acknowledge([taken.pk], by="bo")
+    acknowledge([taken.incident_id], by="bo")
     page.clock.run_for(5_000)
     expect(page.get_by_label("Select newcomer")).not_to_be_checked()
     expect(page.get_by_label("Select mine")).to_be_checked()
-    expect(page.get_by_text("1 selected")).to_be_visible()
+    expect(page.get_by_text("1 incident selected")).to_be_visible()
     assert page.title().startswith("(3) Alerts")
 
-    page.keyboard.type(" thought\n")
-    expect(page.get_by_text("Acknowledged by ana@example.com: half a thought")).to_be_visible()
+    page.keyboard.type(" thought")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("“half a thought”")).to_be_visible()
     expect(page.get_by_label("Note")).to_be_hidden()
     assert acknowledged() == {"mine": "half a thought", "taken": ""}
 
@@ -95,21 +98,21 @@ def test_an_alerts_page_refreshes_around_the_note_and_says_when_it_cannot(visit,
 
 
 def test_a_storm_is_filtered_and_acknowledged_at_once_on_a_phone(visit, page, ana):
-    raise_many(60)
+    report(*(run(f"job {number}") for number in range(60)))
     raise_alert("other", "warning")
     page.set_viewport_size(PHONE)
     visit("/alerts/", ana)
     page.get_by_role("button", name="Filters").click()
     with page.expect_navigation(url="**/alerts/?severity=critical"):
-        page.get_by_label("Severity").select_option("critical")
+        page.get_by_label("Severity", exact=True).select_option("critical")
 
-    page.get_by_label("Select all open alerts on this page").check()
+    page.get_by_label("Select all under Needs attention").check()
     page.get_by_role("button", name="Select all 60").click()
     expect(page.get_by_role("button", name="Acknowledge")).to_be_in_viewport()
     page.get_by_role("button", name="Acknowledge").click()
 
-    expect(page.get_by_text("Acknowledged 60 alerts.")).to_be_visible()
-    assert Alert.objects.get(state="open").title == "other"
+    expect(page.get_by_text("Acknowledged 60 incidents.")).to_be_visible()
+    assert Incident.objects.get(state="open").title == "other"
 
 
 def test_an_alert_is_muted_from_its_page_and_the_mute_ended(visit, page, ana):

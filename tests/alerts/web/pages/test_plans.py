@@ -16,8 +16,11 @@ pytestmark = [
     [
         ("/api/v1/alerts?severity=info", "alert_rare_severity"),
         ("/api/v1/alerts?kind=schema_drift", "alert_rare_kind"),
-        ("/alerts/?state=resolved&severity=warning", "alert_rare_severity"),
-        ("/alerts/?state=resolved&asset=1", "alert_asset"),
+        ("/alerts/?view=alerts&state=resolved&severity=warning", "alert_rare_severity"),
+        ("/alerts/?view=alerts&state=resolved&asset=1", "alert_asset"),
+        ("/alerts/?state=resolved&asset=1", "incident_asset"),
+        ("/alerts/?incident=1", "alert_incident"),
+        ("/alerts/?state=open", "incident_state"),
         ("/api/v1/events?status=failed", "event_rare_status"),
         ("/executions/results/?status=failing", "event_rare_status"),
         ("/executions/results/?type=schema", "event_rare_type"),

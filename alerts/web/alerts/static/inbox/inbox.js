@@ -1,4 +1,4 @@
-// The pages for alerts and mutes.
+// The pages for incidents, alerts and mutes.
 (() => {
   const { on } = tocsin;
   const byId = (id) => document.getElementById(id);
@@ -13,7 +13,7 @@
     const refreshIfIdle = () => document.hidden || live.classList.contains("htmx-request") || refresh();
     setInterval(refreshIfIdle, REFRESH_MS);
     document.addEventListener("visibilitychange", refreshIfIdle);
-    document.addEventListener("acknowledged", refresh);
+    document.addEventListener("acted", refresh);
 
     live.addEventListener("htmx:beforeSwap", ({ detail }) => {
       if (detail.requestConfig.elt !== live || detail.xhr.status !== 200) return;
@@ -22,7 +22,7 @@
       if (detail.serverResponse === shown) detail.shouldSwap = false;
       shown = detail.serverResponse;
     });
-    // An incident that someone has opened stays open.
+    // Followers that someone has unfolded stay unfolded.
     let unfolded = [];
     live.addEventListener("htmx:beforeSwap", () => (unfolded = [...live.querySelectorAll(".followers [open]")]));
     live.addEventListener("htmx:afterSwap", () => unfolded.forEach(({ id }) => byId(id)?.setAttribute("open", "")));
@@ -35,7 +35,7 @@
     }
   }
 
-  // The count of open alerts in the tab's title
+  // The count of open incidents in the tab's title
 
   if (byId("states")) {
     const title = document.title;
@@ -47,64 +47,88 @@
     showCount();
   }
 
+  // Work on incidents. The form offers what suits the traits of those at hand: a state, and "follower".
+
+  const form = document.querySelector("form.actions");
+  function offer(traits) {
+    const has = (words) => words.split(" ").some((word) => traits.includes(word));
+    for (const part of form.querySelectorAll("[data-for]")) part.hidden = !has(part.dataset.for);
+    for (const part of form.querySelectorAll("[data-unless]")) part.hidden = has(part.dataset.unless);
+  }
+  form?.addEventListener("acted", () => form.reset());
+  // Enter in a list of choices would press the form's first button, which acknowledges.
+  on("keydown", "form.actions select", (select, event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    if (select.value) select.nextElementSibling.click();
+  });
+  if (byId("actions")) {
+    const show = () => offer(live.querySelector("[data-traits]").dataset.traits.split(" "));
+    live.addEventListener("htmx:afterSwap", show);
+    show();
+  }
+
   // Selecting. The selection lives here, so it outlasts a refresh, even one that pushes a row off the page.
 
   const bar = byId("selection");
   if (bar) {
-    const selected = new Set();
-    let matching = null; // {count, newest}, once every alert that the filters match is selected
+    const selected = new Map(); // each incident's traits, by its id
+    let matching = null; // {count, newest}, once every open incident that the filters match is selected
     const boxes = () => [...live.querySelectorAll(".alert .pick input")];
-    const clear = () => {
-      selected.clear();
-      matching = null;
-    };
+    const boxesOf = (section) => [...section.querySelectorAll(".alert .pick input:not([data-folded])")];
+    const pick = (box, on) => (on ? selected.set(box.value, box.dataset.traits) : selected.delete(box.value));
 
     function show() {
-      for (const row of live.querySelectorAll(".alert.settled")) selected.delete(row.dataset.alert);
+      const openSection = live.querySelector("[data-needs-attention]");
+      const openBoxes = openSection ? boxesOf(openSection) : [];
       for (const box of boxes()) {
-        box.checked = matching ? Number(box.value) <= matching.newest : selected.has(box.value);
+        if (selected.has(box.value)) pick(box, true);
+        box.checked = matching ? openBoxes.includes(box) && Number(box.value) <= matching.newest : selected.has(box.value);
       }
-      const ticked = boxes().filter((box) => box.checked).length;
-      const wholePage = ticked > 0 && ticked === boxes().length;
-      Object.assign(byId("select-page") ?? {}, { checked: wholePage, indeterminate: ticked > 0 && !wholePage });
+      for (const all of live.querySelectorAll("header .pick input")) {
+        const own = boxesOf(all.closest("section"));
+        const ticked = own.filter((box) => box.checked).length;
+        all.checked = ticked > 0 && ticked === own.length;
+        all.indeterminate = ticked > 0 && !all.checked;
+        all.disabled = own.length === 0;
+      }
 
       const count = matching?.count ?? selected.size;
       const open = Number(byId("states").dataset.openCount);
       bar.hidden = count === 0 && !bar.note.value;
-      byId("with-followers").hidden = !live.querySelector("[data-cause] :checked");
-      bar.followers.disabled = byId("with-followers").hidden;
-      byId("selected-count").textContent = `${count.toLocaleString("en")} selected`;
-      byId("select-matching").hidden = !wholePage || open <= count;
-      byId("select-matching").textContent = `Select all ${open.toLocaleString("en")}`;
+      offer(matching || !count ? ["open"] : [...selected.values()].join(" ").split(" "));
+      byId("selected-count").textContent = `${count.toLocaleString("en")} incident${count === 1 ? "" : "s"} selected`;
+      byId("select-matching").hidden = !openSection?.querySelector("header :checked") || open <= count;
+      byId("select-matching").textContent = `Select all ${open.toLocaleString("en")} open`;
     }
 
     on("change", ".pick input", (changed) => {
-      if (changed.id === "select-page") {
-        clear();
-        for (const box of boxes()) box.checked = changed.checked;
-      }
+      if (matching) for (const box of boxes()) pick(box, box.checked);
       matching = null;
-      for (const box of boxes()) selected[box.checked ? "add" : "delete"](box.value);
+      const meant = changed.closest(".alert") ? [changed] : boxesOf(changed.closest("section"));
+      for (const box of meant) pick(box, changed.checked);
       show();
     });
     on("click", "#select-matching", () => {
       const { openCount, newest } = byId("states").dataset;
+      selected.clear();
       matching = { count: Number(openCount), newest: Number(newest) };
       show();
     });
     const reset = () => {
-      clear();
+      selected.clear();
+      matching = null;
       bar.reset();
       show();
     };
     on("click", "#clear-selection", reset);
-    bar.addEventListener("acknowledged", reset);
+    bar.addEventListener("acted", reset);
     bar.addEventListener("htmx:configRequest", ({ detail: { formData } }) => {
       if (matching) {
         formData.set("filters", location.search.slice(1));
         formData.set("up_to", matching.newest);
       } else {
-        for (const id of selected) formData.append("alert", id);
+        for (const id of selected.keys()) formData.append("incident", id);
       }
     });
     live.addEventListener("htmx:afterSwap", show);
@@ -113,7 +137,7 @@
 
   // Filters
 
-  on("click", "#unfold-filters", (button) => {
+  on("click", "#unfold-filters, #unfold-actions", (button) => {
     button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") === "false");
   });
   if ([...document.querySelectorAll("#more-filters [name]")].some((field) => field.value)) {
