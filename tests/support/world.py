@@ -1,8 +1,10 @@
 """A seeded configuration and two days of history, lived through by the live path on a clock that jumps."""
 
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
+from django.core.exceptions import ValidationError
 from django.db.models import Min
 from django.utils import timezone
 
@@ -10,9 +12,14 @@ from alerts.accounts.people.models import Team
 from alerts.detection.check.check import run_check
 from alerts.detection.check.models import BY_SCHEDULE
 from alerts.detection.escalation import advance
-from alerts.incidents.alerts.models import Alert, Mute
+from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Alert, Incident, Mute
+from alerts.incidents.causes.models import Link
+from alerts.incidents.causes.regroup import regroup
+from alerts.incidents.life import HEALTHY_FOR
 from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.escalation.models import Escalation, Policy
+from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
@@ -33,12 +40,15 @@ END = START + timedelta(hours=48)
 CHECK_EVERY = timedelta(minutes=30)
 WORKFLOWS = ["load_orders", "load_users", "export"]
 PEOPLE = ["ana@example.com", "ben@example.com"]
+STATUSES = ["failed"] * 4 + ["aborted"] + ["successful"] * 3
+ERRORS = ["Disk full"] * 4 + ["Denied", "Connection to warehouse refused"]
 PACES = ["check", "immediate", "digest"]
 
 
 class World:
     def __init__(self, seed, traveller, http, smtp):
         self.random, self._traveller = random.Random(seed), traveller
+        self._links = {}
         self._configure(http, smtp)
 
     def _some(self, things):
@@ -62,9 +72,12 @@ class World:
         http.answer("slack/chat.update", body={"ok": True})
         bot = {"url": http.url("slack"), "token": "xoxb-1", "channel": "#data"}
         hooks.append(make_channel("bot", "slack_bot", pace=pick(PACES), **bot))
+        hooks.append(
+            make_channel("chat", "slack", pace="immediate", url=http.url("chat"), send_recovery=True)
+        )
         team = Team.objects.create(name="Data", channel=pick([None, *hooks]))
         team.members.set(self._some(users))
-        mail = make_channel("mail", "email", pace=pick(PACES), **smtp.channel_settings)
+        mail = make_channel("mail", "email", pace=pick([*PACES, "immediate"]), **smtp.channel_settings)
         fallback = make_channel("rest", pace=pick(PACES), url=http.url("rest"), fallback=self._chance(0.6))
         self.channels = [*hooks, mail, fallback]
         policy = Policy.objects.create(
@@ -77,17 +90,27 @@ class World:
             ],
         )
         for name in WORKFLOWS:
-            for channel in self.random.sample(hooks, self.random.randint(0, 3)):
+            for channel in self.random.sample(hooks, self.random.randint(0, 4)):
                 subscribe(name, channel)
             if self._chance(0.5):
                 subscribe(name, mail, *self._some(PEOPLE))
             handling = HandlingSettings(
-                pick([None, policy.pk]), pick([1, 1, 2]), pick([None, timedelta(hours=4)])
+                pick([None, policy.pk]),
+                pick([1, 1, 1, 2]),
+                pick([None, None, timedelta(hours=4), timedelta()]),
             )
             workflow = make_workflow(name)
             save_settings({workflow.pk: handling})
             workflow.owners = self._some([*PEOPLE, "Data"])
             workflow.save()
+        source, *others = map(make_workflow, WORKFLOWS)
+        for follower in self.random.sample(others, pick([0, 1, 2, 2])):
+            follower.upstream.add(source)
+        self._written_by = pick([[], [source]])
+        self._delays = pick([[0], [0, 0, 0, 95]])  # in minutes; a late report may revise a link
+        self._partitions = {name: [""] for name in WORKFLOWS} | {
+            pick(WORKFLOWS): pick([[""], ["", "a", "b"]])
+        }
 
         places = [*({"channel": hook.name} for hook in hooks), {"emails": [pick(PEOPLE)]}]
         places.append({"channel": "mail", "recipients": self._some(PEOPLE)})
@@ -120,10 +143,12 @@ class World:
 
     def _act(self):
         pick, now = self.random.choice, timezone.now()
-        if self._chance(0.15):
+        if self._chance(0.25):
+            self._work_on_an_incident()
+        elif self._chance(0.1):
             if alerts := list(Alert.objects.filter(state="open").order_by("id").values_list("id", flat=True)):
                 acknowledge([pick(alerts)], PEOPLE[0])
-        elif self._chance(0.25):
+        elif self._chance(0.2):
             report_events(
                 *(
                     {"type": "test_result", "table": table, "test": "unique", "at": now.isoformat()}
@@ -131,26 +156,74 @@ class World:
                     for table in self._some(["orders", "users"])
                 )
             )
+            for table in Asset.objects.filter(name__in=["orders", "users"]):
+                table.upstream.set(self._written_by)
         else:
-            ended_at = (now - timedelta(minutes=pick([0, 0, 0, 95]))).isoformat()
+            ended_at = (now - timedelta(minutes=pick(self._delays))).isoformat()
             report(
                 *(
-                    run(name, pick(["failed", "failed", "aborted", "successful"]), ended_at=ended_at)
-                    | {"error": pick(["Disk full", "Disk full", "Denied"]), "will_retry": self._chance(0.1)}
+                    run(name, pick(STATUSES), ended_at=ended_at, partition=pick(self._partitions[name]))
+                    | {"error": pick(ERRORS), "will_retry": self._chance(0.1)}
                     for name in self._some(WORKFLOWS)
                 )
             )
 
+    def _work_on_an_incident(self):
+        pick, by = self.random.choice, PEOPLE[1]
+        if not (incidents := list(Incident.objects.order_by("id"))):
+            return
+        incident = pick([one for one in incidents if not one.resolved_at] * 3 + incidents)
+        ids, length = [incident.pk], timedelta(minutes=pick([25, 125, 485]))
+        if incident.state != "open" and self._chance(0.7):
+            with suppress(ValidationError):  # the problem has a newer incident
+                actions.reopen(ids, by)
+        elif self._chance(0.6):
+            actions.acknowledge(ids, by, length=length)
+        elif self._chance(0.5):
+            actions.resolve(ids, by)
+        elif not (self._chance(0.5) and actions.detach(ids, by)):
+            actions.change_severity(ids, pick(["warning", "critical"]), by)
+
+    def _regroup(self):
+        """As a worker would. A backtest knows only the last links, so this notes the earlier ones."""
+        regroup()
+        links = dict(Link.objects.values_list("alert", "via"))
+        for pk in Alert.objects.values_list("id", flat=True):
+            self._links.setdefault(pk, []).append((timezone.now(), links.get(pk)))
+
+    def first_revised_link(self):
+        """The first moment at which an alert's cause was not what the last links make of it."""
+        raised = dict(Alert.objects.values_list("id", "raised_at"))
+        return min(
+            (
+                at
+                for seen in self._links.values()
+                for at, via in seen
+                if via != (last if (last := seen[-1][1]) and raised[last] <= at else None)
+            ),
+            default=None,
+        )
+
+    def _script(self, acts):
+        """In spells, so that problems repeat and flap."""
+        minutes = set()
+        while len(minutes) < acts:
+            start = self.random.randrange(1, 26 * 60, 10)
+            minutes.update(self.random.sample(range(start, start + 80, 10), self.random.randint(1, 6)))
+        script = [START + timedelta(minutes=minute) for minute in minutes]
+        return sorted([*script, self.random.choice(sorted(script)) + timedelta(milliseconds=250)])  # a burst
+
+    def _due(self):
+        due = [model.objects.aggregate(at=Min("due_at"))["at"] for model in (Notice, Envelope, Escalation)]
+        turns = Incident.objects.filter(resolved_at=None).aggregate(
+            runs_out=Min("acknowledged_until"), healthy=Min("recovered_at")
+        )
+        return [*due, turns["runs_out"], turns["healthy"] and turns["healthy"] + HEALTHY_FOR]
+
     def live(self, acts):
-        minutes = self.random.sample(range(1, 26 * 60, 10), acts)
-        script = sorted(START + timedelta(minutes=minute) for minute in minutes)
-        script = sorted([*script, self.random.choice(script) + timedelta(milliseconds=250)])  # a burst
-        now, check_at = START, None
-        for _ in range(500):
-            due = [
-                model.objects.aggregate(at=Min("due_at"))["at"] for model in (Notice, Envelope, Escalation)
-            ]
-            now = max(now, min(filter(None, [*script[:1], check_at, *due, END])))
+        script, now, check_at = self._script(acts), START, None
+        for _ in range(1_000):
+            now = max(now, min(filter(None, [*script[:1], check_at, *self._due(), END])))
             self._traveller.move_to(now)
             if now == END:
                 run_check(BY_SCHEDULE)
@@ -159,6 +232,7 @@ class World:
             if script and script[0] == now:
                 script.pop(0)
                 self._act()
+                self._regroup()
                 # Checks with nothing new to look at are left out, for speed.
                 check_at = now + (START - now) % CHECK_EVERY
             if now == check_at:
@@ -167,4 +241,6 @@ class World:
             advance()
             deliver()
             advance()
+            if Notice.objects.filter(state=Notice.State.AWAITING_CHECK).exists():
+                check_at = now + (START - now) % CHECK_EVERY
         raise AssertionError(f"The live path is stuck at {now}")

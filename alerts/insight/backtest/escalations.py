@@ -1,88 +1,195 @@
-"""Reminders and steps, by the acknowledgements and recoveries that really came."""
+"""Reminders and steps. `alerts.routing.escalation.runs` decides, as it does on the live path."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
 
-from alerts.insight.backtest.history import History, ReplayedAlert
-from alerts.insight.backtest.outbox import Outbox, Pending, happened_by
+from alerts.common.alert_window import ALERT_WINDOW
+from alerts.incidents.life import Life
+from alerts.incidents.news import REMEMBERED_FOR
+from alerts.insight.backtest.causes import Causes
+from alerts.insight.backtest.incidents import Incidents
+from alerts.insight.backtest.outbox import Outbox
 from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.tracked import (
+    AWAITING_CHECK,
+    CANCELLED,
+    COVERED,
+    REPEATS,
+    SENT,
+    WAITING,
+    Pending,
+    Tracked,
+)
+from alerts.routing.escalation import runs
+from alerts.routing.escalation.runs import Run, Taken, Try
 from alerts.routing.escalation.schedule import GATHERING, EscalationStep, Position, progress_together
 from alerts.routing.resolver.hearing import Place
 from alerts.routing.resolver.steps import DueStep, routes_to, to_remind
+from deliveries.models import Notice
 
-
-@dataclass(order=True, slots=True)
-class _Running:
-    due_at: datetime
-    item: ReplayedAlert = field(compare=False)
-    position: Position = field(compare=False)
-    over: bool = field(compare=False, default=False)
-    stops_at: datetime | None = field(compare=False, default=None)  # when one of its repeats is acknowledged
-
-    def is_stopped(self, now: datetime) -> bool:
-        return _answered(self.item, now) or happened_by(self.stops_at, now)
-
-
-def _answered(item: ReplayedAlert, now: datetime) -> bool:
-    return happened_by(item.acknowledged_at, now) or happened_by(item.resolved_at, now)
+_Pair = tuple[Life, int]  # an incident and a policy's id
 
 
 class Escalations:
-    def __init__(self, history: History, plan: Plan, outbox: Outbox) -> None:
-        self._sorts, self._plan, self._outbox = history.sorts, plan, outbox
-        self._running: list[_Running] = []
-        self._leaders: dict[tuple[int, int, str], _Running] = {}
-        self._begun: set[str] = set()
-        self.notices: defaultdict[str, list[Pending]] = defaultdict(list)  # by the alert's key
-        self.heard: defaultdict[str, list[Place]] = defaultdict(list)
+    def __init__(self, plan: Plan, incidents: Incidents, causes: Causes, outbox: Outbox) -> None:
+        self._plan, self._incidents, self._causes, self._outbox = plan, incidents, causes, outbox
+        self._policies = defaultdict[Life, set[int]](set)
+        self._tries = defaultdict[Life, deque[tuple[datetime, Tracked]]](deque)
+        self._runs: dict[_Pair, Run] = {}
+        self._due: list[tuple[datetime, int, int, Life]] = []  # a run that has moved on stays listed
+        self._unheard: deque[tuple[datetime, Tracked]] = deque()  # with the check that finds that out
 
     @property
     def next_due(self) -> datetime | None:
-        return self._running[0].due_at if self._running else None
+        if self._unheard:
+            return min(self._unheard[0][0], self._due[0][0]) if self._due else self._unheard[0][0]
+        return self._due[0][0] if self._due else None
 
-    def start(self, item: ReplayedAlert, now: datetime) -> None:
-        if item.key in self._begun or _answered(item, now):
+    def note_raised(self, alert: Tracked, now: datetime) -> None:
+        if not (life := alert.life):
             return
-        self._begun.add(item.key)
-        sort, muted = self._sorts[item.sort], self._outbox.muted(item, now)
-        started_at = (muted and muted.until) or now
-        for policy in self._plan.policies[item.sort]:
-            leader = self._leaders.get(key := (policy, sort.asset_id, sort.problem))
-            if not leader or leader.over or leader.is_stopped(now):
-                due_at = started_at + self._plan.timetables[policy][0].after
-                self._leaders[key] = running = _Running(
-                    due_at, item, Position(policy, started_at, timedelta())
-                )
-                heappush(self._running, running)
-            elif item.acknowledged_at and not happened_by(leader.stops_at, item.acknowledged_at):
-                leader.stops_at = item.acknowledged_at
+        if new := self._plan.policies.get(alert.sort, set()) - self._policies[life]:
+            self._policies[life] |= new
+            self._start(life, now)
+        is_unheard = not alert.withheld and alert.sort not in self._plan.routes
+        if is_unheard and (check := self._plan.checks.first_from(now)):
+            self._unheard.append((check, alert))
 
-    def advance(self) -> None:
-        now, near = self._running[0].due_at, []
-        while self._running and self._running[0].due_at <= now + GATHERING:
-            if not (running := heappop(self._running)).is_stopped(now):
-                near.append(running)
-        moves = progress_together(self._plan.timetables, [running.position for running in near], now)
-        placed = []
-        for running, moved in zip(near, moves, strict=True):
-            placed += [self._placed(running.item, step) for step in moved.steps]
-            running.position, running.over = running.position._replace(done=moved.done), moved.due_at is None
-            if moved.due_at:
-                running.due_at = moved.due_at
-                heappush(self._running, running)
-        items = {id(running.item): running.item for running in near}
+    def note_tries(self, alerts: Iterable[Tracked], now: datetime) -> None:
+        lives = {}
+        for alert in alerts:
+            if (life := alert.life) and not life.resolved_at:
+                self._tries[life].append((now, alert))
+                lives[life] = True
+        for life in lives:
+            self._start(life, now)
+
+    def _start(self, life: Life, now: datetime) -> None:
+        if not (tries := self._tries.get(life)):
+            return
+        while tries and tries[0][0] < now - ALERT_WINDOW:
+            tries.popleft()
+        reopened_at = self._incidents.reopened_at.get(life)
+        for policy in self._policies[life]:
+            if runs.may_start(life, last := self._runs.get((life, policy)), now):
+                attempts = (Try(at, alert.item.raised_at, alert.resolved_at) for at, alert in tries)
+                if first := next(
+                    (one for one in attempts if runs.starts(life, last, reopened_at, one)), None
+                ):
+                    latest = self._latest(life)
+                    muted = latest and self._outbox.muted(latest, now)
+                    started_at = (muted.until or now) if muted else first.at
+                    self._set((life, policy), Run(life.opening, started_at, timedelta(), now))
+
+    def _set(self, pair: _Pair, run: Run) -> None:
+        self._runs[pair] = run
+        if run.due_at:
+            heappush(self._due, (run.due_at, pair[0].id, pair[1], pair[0]))
+
+    def _latest(self, life: Life) -> Tracked | None:
+        """As `facts.latest_alerts`."""
+        over = None
+        for alert in reversed(self._incidents.alerts[life]):
+            if not (alert.withheld or alert.acknowledged):
+                if not alert.resolved_at:
+                    return alert
+                over = over or alert
+        return over
+
+    def advance(self, now: datetime) -> None:
+        while self._unheard and self._unheard[0][0] <= now:
+            if not (alert := self._unheard.popleft()[1]).taken:
+                self.note_tries([alert], now)
+        while self._due and self._due[0][0] <= now and not self._is_running(*self._due[0]):
+            heappop(self._due)
+        if not self._due or self._due[0][0] > now:
+            return
+        near: dict[_Pair, Run] = {}
+        while self._due and self._due[0][0] <= now + GATHERING:
+            due_at, pk, policy, life = heappop(self._due)
+            if self._is_running(due_at, pk, policy, life):
+                near[life, policy] = self._runs[life, policy]
+        for pair in [pair for pair in near if self._is_answered(*pair, now)]:
+            run, delays = near.pop(pair), (step.after for step in self._plan.timetables[pair[1]])
+            started_at, due_at = runs.wait_afresh(run.done, delays, now)
+            self._set(pair, run._replace(started_at=started_at, due_at=due_at if due_at > now else None))
+        self._move_on(near, now)
+
+    def _is_running(self, due_at: datetime, _id: int, policy: int, life: Life) -> bool:
+        run = self._runs[life, policy]
+        return run.due_at == due_at and run.opening == life.opening and not runs.why_stopped(life)
+
+    def _cause(self, life: Life) -> Life | None:
+        cause = self._causes.of(life)
+        return cause if cause and not cause.resolved_at else None
+
+    def _notices(self, life: Life) -> Iterator[Pending]:
+        """Those that would be stored by now."""
+        alerts = self._incidents.alerts[life]
+        return (notice for alert in alerts for notice in alert.notices if notice.state is not AWAITING_CHECK)
+
+    def _is_answered(self, life: Life, policy: int, now: datetime) -> bool:
+        if not (cause := self._cause(life)) or not cause.acknowledged_at:
+            return False
+        hearers = {n.place for n in self._notices(life) if not n.step and n.state is not CANCELLED}
+        heard = {notice.place for notice in self._notices(cause) if notice.state is SENT}
+        return runs.is_answered(life, cause, hearers, heard, policy in self._policies[cause], now)
+
+    def _move_on(self, near: dict[_Pair, Run], now: datetime) -> None:
+        positions = [Position(policy, run.started_at, run.done) for (_, policy), run in near.items()]
+        moves = progress_together(self._plan.timetables, positions, now)
+        placed, told = [], {}
+        for ((life, policy), run), moved in zip(near.items(), moves, strict=True):
+            self._set((life, policy), run._replace(done=moved.done, due_at=moved.due_at))
+            if moved.steps and (alert := self._latest(life)):
+                told[alert.id] = alert, life
+                for step in moved.steps:
+                    due = DueStep(
+                        alert.id, life.asset_id, life.severity, step, "", policy, life.id, run.opening
+                    )
+                    placed.append((due, self._places(step, life, alert, now)))
+            if not moved.due_at:
+                self._start(life, now)
+        if not placed:
+            return
+        taken = self._taken_lately({cause for _, life in told.values() if (cause := self._cause(life))}, now)
         for route in routes_to(placed):
-            notice = Pending.of(items[route.alert_id], route)
+            alert, life = told[route.alert_id]
+            notice = Pending.of(alert, route)
             notice.batch, notice.occasion = route.batch, route.occasion
-            self.notices[notice.item.key].append(notice)
+            notice.step, notice.opening = route.step, route.opening
+            if any(
+                (n.step, n.opening, n.place) == (route.step, route.opening, notice.place)
+                for n in alert.notices
+            ):
+                continue
             self._outbox.add(notice, now)
+            cause = self._cause(life)
+            if cause and runs.is_spared(
+                life.id, Taken(cause.id, notice.place, route.step, route.critical), taken
+            ):
+                notice.finish(COVERED)
+                self.note_tries([alert], now)
 
-    def _placed(self, item: ReplayedAlert, step: EscalationStep) -> tuple[DueStep, list[Place]]:
-        sort = self._sorts[item.sort]
-        due = DueStep(id(item), sort.asset_id, sort.severity, step, reason="")  # a replayed alert has no id
+    def _taken_lately(self, causes: set[Life], now: datetime) -> dict[Taken, set[int]]:
+        taken = defaultdict[Taken, set[int]](set)
+        for cause in causes:
+            for life in (cause, *(one for one in self._causes.followers(cause) if not one.resolved_at)):
+                for n in self._notices(life):
+                    if n.step and (n.state is SENT or n.due_at) and n.was_queued_after(now - REMEMBERED_FOR):
+                        taken[Taken(cause.id, n.place, n.step, n.critical)].add(life.id)
+        return taken
+
+    def _places(self, step: EscalationStep, life: Life, latest: Tracked, now: datetime) -> list[Place]:
         if not step.is_reminder:
-            return due, self._plan.places_of(step, sort.asset_id)
-        awaiting = {(n.channel, n.address) for n in self.notices[item.key] if not n.finished}
-        return due, to_remind(self.heard[item.key], awaiting)
+            return self._plan.places_of(step, life.asset_id)
+        since, heard, awaiting = now - step.after - ALERT_WINDOW, {}, set()
+        for n in self._notices(life):
+            if n.due_at and not (n.state is WAITING and n.occasion == REPEATS):
+                awaiting.add((n.channel, n.address))
+            is_recent = n.alert is latest or n.was_queued_after(since)
+            if n.state is SENT and n.occasion != Notice.Occasion.REMINDER and is_recent:
+                heard[n.channel, n.address] = True
+        return to_remind(heard, awaiting)

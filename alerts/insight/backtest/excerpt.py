@@ -1,17 +1,22 @@
 """The part of a history that some plans would tell anyone of."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cache, lru_cache
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from alerts.detection.rules import event_findings, run_findings
+from alerts.detection.rules import event_findings, event_wording, run_findings
 from alerts.facts.events.models import CheckStatus, Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, FINAL_FAILURE, UNDER_WAY, Run, RunStatus, failure_key
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Activity, Kind
+from alerts.incidents.alerts.signatures import signature_of
+from alerts.insight.backtest.deeds import read_acknowledgements
 from alerts.insight.backtest.history import EventTraits, History, ReplayedAlert
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.recoveries import TIMES, Recoveries, heard_at, next_result
@@ -27,32 +32,58 @@ class RunResult(NamedTuple):
     at: datetime
     id: int
     status: str
+    partition: str | None
 
 
 class Excerpt:
     def __init__(self, history: History, *plans: Plan) -> None:
         self._history = history
-        wanted = {sort for plan in plans for sort in (*plan.routes, *plan.policies)}
+        wanted = _with_their_incidents(history, {s for plan in plans for s in (*plan.routes, *plan.policies)})
+        asset_ids = {history.sorts[sort].asset_id for sort in wanted}
         self._run_sorts = {key: sort for key, sort in history.run_sorts.items() if sort in wanted}
         self._event_sorts = {key: sort for key, sort in history.event_sorts.items() if sort in wanted}
-        acknowledged = history.alerts.filter(
-            asset__among={history.sorts[sort].asset_id for sort in wanted}, acknowledged_at__isnull=False
+        self.acknowledged = read_acknowledgements(
+            history.alerts.filter(asset__among=asset_ids), history.period
         )
-        self._acknowledged = dict(acknowledged.values_list("key", "acknowledged_at"))
         failing = {asset_id for asset_id, status in self._run_sorts if status in ALERTING}
+        with_partition = history.runs.filter(FINAL_FAILURE, asset__among=failing, partition__isnull=False)
+        partitioned = set(with_partition.values_list("asset", flat=True).distinct())
+        self.results = self._results(partitioned | (failing & {pk for plan in plans for pk in plan.noise}))
         self.items = [
+            *self._failed_runs(failing, {asset_id: self.results[asset_id] for asset_id in partitioned}),
             *self._run_statuses(),
-            *self._failed_runs(failing),
             *self._event_statuses(),
             *self._failed_events(),
             *(item for item in history.raised if item.sort in wanted),
         ]
-        self.results = self._results(failing & {asset_id for plan in plans for asset_id in plan.noise})
+        self.items.sort(key=attrgetter("raised_at", "occurred_at"))
+        self.links = history.links.by_key(asset_ids)
+        reopened = {deed.asset_id for deed in history.deeds if deed.action == Activity.Action.REOPENED}
+        self._judged = self._times_judged(reopened & asset_ids)
 
-    def _item(
-        self, key: str, sort: int, at: datetime, heard: datetime, ended: datetime | None
-    ) -> ReplayedAlert:
-        return ReplayedAlert(key, sort, at, heard, ended, self._acknowledged.get(key))
+    @property
+    def reports(self) -> Iterator[tuple[datetime, Sequence[ReplayedAlert]]]:
+        """The items that are raised together, in order."""
+        return ((at, list(items)) for at, items in groupby(self.items, attrgetter("raised_at")))
+
+    def next_end(self, item: ReplayedAlert, now: datetime) -> datetime | None:
+        """Of an alert that someone reopens. If it had recovered, the asset's next result ends it again."""
+        if not item.resolved_at or item.resolved_at > now:
+            return None  # it ends when it would have
+        return next((at for at in self._judged[self._history.sorts[item.sort].asset_id] if at > now), None)
+
+    def _times_judged(self, asset_ids: set[int]) -> defaultdict[int, list[datetime]]:
+        found = defaultdict(list)
+        for facts in (self._history.runs.filter(status=RunStatus.SUCCESSFUL), self._history.events):
+            for fact in (
+                facts.filter(asset__among=asset_ids).values_list("asset", *TIMES, named=True)
+                if asset_ids
+                else ()
+            ):
+                found[fact.asset].append(heard_at(fact))
+        for times in found.values():
+            times.sort()
+        return found
 
     def _run_statuses(self) -> Iterator[ReplayedAlert]:
         pairs = [(asset_id, status) for asset_id, status in self._run_sorts if status not in ALERTING]
@@ -67,34 +98,56 @@ class Excerpt:
             if sort is not None and run.status not in UNDER_WAY and was_under_way(run.statuses_seen):
                 begun = min(run.started_at or run.at, run.at)
                 key = run_findings.key_of(run.id, RunStatus.PENDING)
-                yield ReplayedAlert(key, sort, begun, begun, begun, None)
+                yield _informational(key, sort, begun, begun)
             sort = self._run_sorts.get((run.asset, run.status))
             if sort is not None and run.status not in ALERTING:
-                heard = heard_at(run)
-                yield self._item(run_findings.key_of(run.id, run.status), sort, run.at, heard, heard)
+                yield _informational(run_findings.key_of(run.id, run.status), sort, run.at, heard_at(run))
 
-    def _failed_runs(self, asset_ids: set[int]) -> Iterator[ReplayedAlert]:
+    def _failed_runs(
+        self, asset_ids: set[int], partitioned: Mapping[int, Sequence[RunResult]]
+    ) -> Iterator[ReplayedAlert]:
         following = next_result(Run.objects.filter(_RESULT), RunStatus.SUCCESSFUL)
         rows = self._history.runs.filter(FINAL_FAILURE, asset__among=asset_ids).annotate(next_id=following)
-        failures = list(rows.values_list("id", "asset", "status", "next_id", *TIMES, named=True))
-        heard_of = {run.id: heard_at(run) for run in failures}
-        failures.sort(key=lambda run: (run.asset, heard_of[run.id], run.at, run.id))
+        failures = sorted(
+            rows.values_list("id", "asset", "status", "partition", "next_id", *TIMES, named=True)
+        )
+        signatures = self._signatures(asset_ids, {run.id for run in failures})
         recoveries = Recoveries(
             Run.objects.filter(status=RunStatus.SUCCESSFUL),
             {run.next_id for run in failures if run.next_id},
             self._history.period,
         )
+        succeeded_at: dict[int, datetime | None] = {}
+        for asset_id, results in partitioned.items():
+            last = None
+            for result in results:
+                if result.status != RunStatus.SUCCESSFUL:
+                    succeeded_at[result.id] = last
+                else:
+                    last = max(last or result.at, result.at)
+                    if result.partition:
+                        recoveries.add((asset_id, result.partition), result.at, result.reported_at)
         for run in failures:
             if (sort := self._run_sorts.get((run.asset, run.status))) is not None:
-                heard = heard_of[run.id]
-                ended = recoveries.of(run.asset, run.at, heard)
-                yield self._item(failure_key(run.id), sort, run.at, heard, ended)
+                heard, signature = heard_at(run), signatures.get(run.id, "")
+                ended = recoveries.of((run.asset, run.partition), run.at, heard)
+                yield ReplayedAlert(
+                    failure_key(run.id), sort, run.at, heard, *ended, signature, succeeded_at.get(run.id)
+                )
+
+    def _signatures(self, asset_ids: set[int], run_ids: set[int]) -> dict[int, str]:
+        """Errors are long, so only those of runs without an alert are read."""
+        alerts = self._history.alerts.filter(asset__among=asset_ids, kind=Kind.RUN_FAILED)
+        found = dict(alerts.values_list("run", "signature"))
+        of_error = lru_cache(1_024)(lambda error: signature_of(Kind.RUN_FAILED, "", "", error))
+        others = Run.objects.filter(id__among=run_ids - found.keys()).values_list("id", "error")
+        return found | {pk: of_error(error) for pk, error in others.iterator()}
 
     def _results(self, asset_ids: set[int]) -> dict[int, list[RunResult]]:
         found = defaultdict(list)
         rows = self._history.runs.filter(_RESULT, asset__among=asset_ids)
-        for run in rows.values_list("id", "asset", "status", *TIMES, named=True).iterator():
-            found[run.asset].append(RunResult(heard_at(run), run.at, run.id, run.status))
+        for run in rows.values_list("id", "asset", "status", "partition", *TIMES, named=True).iterator():
+            found[run.asset].append(RunResult(heard_at(run), run.at, run.id, run.status, run.partition))
         return {asset_id: sorted(results) for asset_id, results in found.items()}
 
     def _event_statuses(self) -> Iterator[ReplayedAlert]:
@@ -105,8 +158,7 @@ class Excerpt:
         rows = self._history.events.filter(_one_of(pairs))
         for event in rows.values_list("id", *TIMES, *EventTraits._fields, named=True).iterator():
             if event.id not in repeats and (sort := self._event_sorts.get(_traits_of(event))) is not None:
-                heard = heard_at(event)
-                yield self._item(event_findings.key_of(event.id), sort, event.at, heard, heard)
+                yield _informational(event_findings.key_of(event.id), sort, event.at, heard_at(event))
 
     def _failed_events(self) -> Iterator[ReplayedAlert]:
         asset_ids = {key.asset for key in self._event_sorts if key.status in event_findings.BAD}
@@ -116,7 +168,7 @@ class Excerpt:
         results = checks.filter(status__in=[CheckStatus.SUCCESS, *event_findings.BAD])
         rows = self._history.events.filter(status__in=event_findings.BAD, asset__among=asset_ids)
         rows = rows.annotate(next_id=next_result(results, CheckStatus.SUCCESS))
-        failures = list(rows.values_list("id", "next_id", *TIMES, *EventTraits._fields, named=True))
+        failures = sorted(rows.values_list("id", "next_id", *TIMES, *EventTraits._fields, named=True))
         recoveries = Recoveries(
             checks.filter(status=CheckStatus.SUCCESS),
             {event.next_id for event in failures if event.next_id},
@@ -124,12 +176,35 @@ class Excerpt:
         )
         for event in failures:
             if event.id not in repeats and (sort := self._event_sorts.get(_traits_of(event))) is not None:
-                heard = heard_at(event)
-                ended = recoveries.of(event.asset, event.at, heard)
-                yield self._item(event_findings.key_of(event.id), sort, event.at, heard, ended)
+                heard, signature = heard_at(event), _signature_of_event(event.type, event.status)
+                ended = recoveries.of((event.asset, None), event.at, heard)
+                yield ReplayedAlert(event_findings.key_of(event.id), sort, event.at, heard, *ended, signature)
 
     def _repeats(self, asset_ids: set[int]) -> set[int]:
         return event_findings.repeated_statuses(self._history.events.filter(asset__among=asset_ids))
+
+
+def _informational(key: str, sort: int, at: datetime, heard: datetime) -> ReplayedAlert:
+    return ReplayedAlert(key, sort, at, heard, heard)
+
+
+def _with_their_incidents(history: History, sorts: set[int]) -> set[int]:
+    """An alert that goes nowhere still changes its incident, and an incident its followers."""
+    problems = {(history.sorts[one].asset_id, history.sorts[one].problem) for one in sorts}
+    related = history.links.bearing_on({asset_id for asset_id, _ in problems})
+    return sorts | {
+        position
+        for position, sort in enumerate(history.sorts)
+        if sort.kind not in INFORMATIONAL_KINDS
+        and (sort.asset_id in related or (sort.asset_id, sort.problem) in problems)
+    }
+
+
+@cache
+def _signature_of_event(type: str, status: str) -> str:
+    """The names in its title are the same for all of an asset's alerts."""
+    kind, _ = event_findings.kind_and_problem(type, status)
+    return signature_of(kind, "", event_wording.title(type, status, defaultdict(str)), "")
 
 
 def _one_of(assets_and_statuses: Iterable[tuple[int, str]]) -> Q:

@@ -1,5 +1,6 @@
 """The sorts of alert that the last 30 days held, or that a rule could make of them."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from alerts.facts.events.models import Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
+from alerts.insight.backtest.deeds import read_deeds
+from alerts.insight.backtest.links import Links
 from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.trigger_inputs import TriggerInput
 from channels.message import Severity
@@ -53,7 +56,9 @@ class ReplayedAlert(NamedTuple):
     occurred_at: datetime
     raised_at: datetime
     resolved_at: datetime | None
-    acknowledged_at: datetime | None
+    recovered_at: datetime | None = None  # when the problem ended, which may be before that was heard of
+    signature: str = ""
+    succeeded_at: datetime | None = None  # the last success before it, if an incident can outlast one
 
 
 class History:
@@ -61,7 +66,9 @@ class History:
 
     def __init__(self, now: datetime, asset_ids: Collection[int] | None = None) -> None:
         self.start, self.end = self.period = now - PERIOD, now
-        theirs = Q() if asset_ids is None else Q(asset__among=list(asset_ids))
+        self.links = Links(self.period)
+        wanted = None if asset_ids is None else {*asset_ids, *self.links.bearing_on(asset_ids)}
+        theirs = Q() if wanted is None else Q(asset__among=wanted)
         self.runs = Run.objects.filter(theirs, at__range=self.period)
         severity = Case(When(status__in=event_findings.BAD, then=KT("data__severity")))
         events = Event.objects.filter(theirs, at__range=self.period, type__in=event_findings.KINDS)
@@ -79,7 +86,21 @@ class History:
             for traits in map(EventTraits._make, self.events.values_list(*EventTraits._fields).distinct())
         }
         self.raised = self._raised()
+        self.deeds = read_deeds(self.period, wanted)
+        self._add_severities()
         self.sorts = list(self._positions)
+
+    def with_severity(self, sort: int, severity: str) -> int:
+        return self._positions[self.sorts[sort]._replace(severity=severity)]
+
+    def _add_severities(self) -> None:
+        """An incident's repeats have the severity that someone gave it."""
+        given = defaultdict(set)
+        for deed in self.deeds:
+            given[deed.asset_id, deed.problem].update([deed.severity] if deed.severity else [])
+        for sort in list(self._positions):
+            for severity in sorted(given.get((sort.asset_id, sort.problem), ())):
+                self._position(sort._replace(severity=severity))
 
     def _position(self, sort: Sort) -> int:
         return self._positions.setdefault(sort, len(self._positions))
@@ -95,15 +116,15 @@ class History:
         return found
 
     def _raised(self) -> list[ReplayedAlert]:
-        times = ("occurred_at", "raised_at", "resolved_at", "acknowledged_at")
+        copied = ReplayedAlert._fields[2:]
         rows = self.alerts.exclude(kind__in=_FROM_FACTS | INFORMATIONAL_KINDS).values_list(
-            "key", "asset", "kind", "severity", "problem", "details", *times, named=True
+            "key", "asset", "kind", "severity", "problem", "details", *copied, named=True
         )
         items = []
         for row in rows.iterator():
             trigger_input = trigger_inputs.of_alert(row.kind, row.details)
             sort = self._position(Sort(row.asset, row.kind, row.severity, trigger_input, row.problem))
-            items.append(ReplayedAlert(row.key, sort, **{name: getattr(row, name) for name in times}))
+            items.append(ReplayedAlert(row.key, sort, **{name: getattr(row, name) for name in copied}))
         return items
 
 

@@ -13,7 +13,7 @@ def withheld(excerpt: Excerpt, after_failures: Mapping[int, int]) -> set[str]:
     keys = set()
     for asset_id, needed in after_failures.items():
         streak, failure_times = Streak(), list[datetime]()
-        for _, at, pk, status in excerpt.results.get(asset_id, ()):
+        for _, at, pk, status, _ in excerpt.results.get(asset_id, ()):
             if status in ALERTING:
                 failure_times += [] if streak.is_over_by(at) else [at]
                 streak, failures = after_failure(streak, at)

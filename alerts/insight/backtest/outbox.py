@@ -1,188 +1,232 @@
 """The outbox in memory and on a clock that jumps. Its verdicts are those of the live path's functions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from heapq import heappop, heappush
-from typing import NamedTuple
+from itertools import count
+from operator import attrgetter
 
 from alerts.incidents.alerts.mutes import mute_verdict
-from alerts.insight.backtest.history import History, ReplayedAlert
+from alerts.incidents.life import Life
+from alerts.incidents.news import Why
+from alerts.insight.backtest.causes import Causes
+from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
-from alerts.insight.backtest.threads import Threads
+from alerts.insight.backtest.sifting import Sifter
+from alerts.insight.backtest.threads import Thread, Threads
+from alerts.insight.backtest.tracked import (
+    ACKNOWLEDGED,
+    AWAITING_CHECK,
+    CANCELLED,
+    COVERED,
+    HELD,
+    RAISED,
+    REPEATS,
+    RESOLVED,
+    SENT,
+    WAITING,
+    Pending,
+    PlaceKey,
+    Sent,
+    Tracked,
+)
 from channels.message import Topic
-from channels.models import Channel, Pace
-from deliveries.envelopes import Form
+from channels.models import Pace
 from deliveries.holds import hold_on
-from deliveries.models import Notice
 from deliveries.outbox import news_goes_at_once, wants_news
-from deliveries.queueing import Route
 from deliveries.release import BURST
 from deliveries.source import Hold
 
-RAISED, ACKNOWLEDGED, RESOLVED = Topic.RAISED, Topic.ACKNOWLEDGED, Topic.RESOLVED
-
-
-@dataclass(slots=True)
-class Pending:
-    """A notice."""
-
-    item: ReplayedAlert
-    channel: Channel
-    address: str
-    critical: bool = False
-    template: str = ""
-    batch: object = ""
-    occasion: str = ""
-    topic: Topic = RAISED
-    digest_from: datetime | None = None
-    finished: bool = False
-    held: bool = False
-    awaits_check_since: datetime | None = None
-
-    @classmethod
-    def of(cls, item: ReplayedAlert, route: Route) -> "Pending":
-        return cls(item, route.channel, route.address, route.critical, route.template)
-
-
-class Sent(NamedTuple):
-    """A message."""
-
-    at: datetime
-    channel: Channel
-    address: str
-    topic: Topic
-    notices: list[Pending]
-
-
-def happened_by(moment: datetime | None, now: datetime) -> bool:
-    return moment is not None and moment <= now
+_BY_ID = attrgetter("id")
 
 
 class Outbox:
-    def __init__(self, history: History, plan: Plan) -> None:
-        self._sorts, self._plan = history.sorts, plan
+    def __init__(self, history: History, plan: Plan, causes: Causes, sifter: Sifter) -> None:
+        self._sorts, self._plan, self._sifter = history.sorts, plan, sifter
+        # A notice that has been moved or finished stays listed, and its `due_at` tells.
         self._due: dict[datetime, list[Pending]] = {}
         self._times: list[datetime] = []
+        self._ids = count(1)
         self._gather_until: dict[int, datetime] = {}
-        self._followed: set[tuple[str, int, str]] = set()
-        self._threads = defaultdict[int, Threads](lambda: Threads(history.sorts))  # by channel
+        self._followed: set[tuple[Tracked, PlaceKey, int, Topic]] = set()
+        self._pages: dict[tuple[Life, PlaceKey], Pending] = {}
+        self._threads = defaultdict[int, Threads](lambda: Threads(causes))  # by channel
+        self.tried: list[Tracked] = []  # see `runs.Try`; the replay takes them out
 
     @property
     def next_due(self) -> datetime | None:
         return self._times[0] if self._times else None
 
-    def add(self, notice: Pending, due_at: datetime) -> None:
-        if due_at not in self._due:
-            self._due[due_at] = []
+    def add(self, notice: Pending, now: datetime, due_at: datetime | None = None) -> None:
+        notice.id, notice.queued_at = next(self._ids), now
+        if notice.topic is RAISED:
+            notice.alert.notices.append(notice)
+        self._move(notice, due_at or now)
+
+    def add_for_check(self, notice: Pending, now: datetime) -> None:
+        if check := self._plan.checks.first_from(now):
+            notice.state, notice.batch = AWAITING_CHECK, "check"
+            self.add(notice, now, check)
+
+    def _move(self, notice: Pending, due_at: datetime) -> None:
+        notice.due_at = due_at
+        if (listed := self._due.get(due_at)) is None:
+            listed = self._due[due_at] = []
             heappush(self._times, due_at)
-        self._due[due_at].append(notice)
+        listed.append(notice)
 
-    def add_until_resolved(self, notice: Pending, now: datetime, until: datetime) -> None:
-        """A recovery has what is held looked at again."""
-        resolved_at = notice.item.resolved_at
-        early = notice.topic is RAISED and resolved_at and now < resolved_at < until
-        self.add(notice, resolved_at if early and resolved_at else until)
-
-    def muted(self, item: ReplayedAlert, now: datetime) -> Hold | None:
-        if not (mutes := self._plan.mutes.get(self._sorts[item.sort].asset_id)):
+    def muted(self, alert: Tracked, now: datetime, *, of_recovery: bool = False) -> Hold | None:
+        if not (mutes := self._plan.mutes.get(self._sorts[alert.sort].asset_id)):
             return None
-        resolved_at = item.resolved_at if happened_by(item.resolved_at, now) else None
-        return mute_verdict(mutes, item.occurred_at, resolved_at, now)
+        return mute_verdict(mutes, alert.item.occurred_at, None if of_recovery else alert.resolved_at, now)
+
+    def withdraw(self, alert: Tracked, *, covered: bool = False) -> None:
+        """A webhook still gets what is only covered. What waits for a check is decided by the check."""
+        for notice in alert.notices:
+            is_queued = notice.due_at and notice.state is not AWAITING_CHECK
+            if is_queued and not (covered and notice.channel.provider.takes_every_alert):
+                notice.finish(COVERED if covered else CANCELLED)
+
+    def announce(
+        self,
+        alerts: Iterable[Tracked],
+        topic: Topic,
+        now: datetime,
+        only: Callable[[Pending], bool] | None = None,
+    ) -> None:
+        """As `deliveries.outbox.announce`."""
+        for alert in alerts:
+            for notice in filter(only, alert.notices):
+                if (notice.state is SENT or notice.step) and self._is_closed(notice):
+                    continue
+                if notice.state is SENT:
+                    self._follow_up(notice, topic, now)
+                elif notice.due_at and notice.step:
+                    notice.finish(CANCELLED)
+                elif topic is RESOLVED and not only and (notice.state, notice.occasion) == (WAITING, REPEATS):
+                    self._move(notice, now)
+
+    def reconsider_held(self, alert: Tracked, now: datetime) -> None:
+        for notice in alert.notices:
+            if notice.state is HELD:
+                self._move(notice, now)
+
+    def tell_spared(self, now: datetime) -> None:
+        for notice in self._sifter.no_longer_spared():
+            notice.state = WAITING
+            self._move(notice, now)
 
     def release(self) -> Iterator[Sent]:
         now = heappop(self._times)
-        messages, opened = defaultdict(list), set()
-        cleared = [notice for notice in self._due.pop(now) if self._passes(notice, now)]
-        if places := {(n.channel.id, n.address) for n in cleared if n.held and n.channel.pace == Pace.CHECK}:
-            cleared += [n for n in self._take_from_check(places, now) if self._passes(n, now)]
-            for notice in cleared:
-                if (notice.channel.id, notice.address) in places and not notice.occasion:
-                    notice.batch = ""
-        for notice in cleared:
-            pk = notice.channel.id
-            if not notice.batch and pk not in opened:
-                if (busy_until := self._gather_until.get(pk, now)) > now:
-                    self.add(notice, busy_until)
-                    continue
-                self._gather_until[pk] = now + BURST
-                opened.add(pk)
-            notice.finished = True
-            form = Form(pk, notice.address, notice.topic, notice.template, self._thread_of(notice, now))
-            messages[form, notice.batch].append(notice)
-        for (form, _batch), notices in messages.items():
-            channel, topic = notices[0].channel, notices[0].topic
+        due = [notice for notice in dict.fromkeys(self._due.pop(now)) if notice.due_at == now]
+        messages = defaultdict(list)
+        for notice in self._sift(self._gather_bursts(self._screen(due, now), now), now):
+            notice.finish(SENT)
+            self.tried.append(notice.alert)
+            form = notice.channel.id, notice.address, notice.topic, notice.template
+            messages[form, self._thread_of(notice, now), notice.batch].append(notice)
+        for ((_, address, topic, _), thread, _), notices in messages.items():
+            channel = notices[0].channel
             if topic is RAISED and wants_news(channel, RESOLVED):
-                self._follow_up(notices, channel, now)
+                self._follow_up_late(notices, now)
             size = self._plan.capacities.get(channel.id) or len(notices)
             for start in range(0, len(notices), size):
                 part = notices[start : start + size]
                 if topic is RAISED and channel.provider.has_threads:
-                    told = [(n.item, n.critical) for n in sorted(part, key=lambda n: n.item.raised_at)]
-                    self._threads[channel.id].record(told, form.template, form.thread_id, now)
-                yield Sent(now, channel, form.address, topic, part)
+                    self._threads[channel.id].record(part, thread, now)
+                yield Sent(now, channel, address, topic, part)
 
-    def _thread_of(self, notice: Pending, now: datetime) -> int | None:
-        if not notice.channel.provider.has_threads:
-            return None
-        threads = self._threads[notice.channel.id]
-        if notice.topic is RAISED:
-            return threads.of_repeat(notice.item, notice.template, notice.critical, now)
-        return threads.of_news(notice.item)
-
-    def _take_from_check(self, places: set[tuple[int, str]], now: datetime) -> list[Pending]:
-        """What waits for the next check joins what was held."""
-        check = self._plan.checks.first_from(now)
-        if check is None or check not in self._due:
-            return []
-        taken, left = list[Pending](), list[Pending]()
-        for notice in self._due[check]:
-            joins = (
-                happened_by(notice.awaits_check_since, now) and (notice.channel.id, notice.address) in places
-            )
-            (taken if joins else left).append(notice)
-        self._due[check] = left
-        return taken
+    def _screen(self, due: list[Pending], now: datetime) -> list[Pending]:
+        cleared = [notice for notice in due if self._passes(notice, now)]
+        if places := {n.place for n in cleared if n.state is HELD and n.channel.pace == Pace.CHECK}:
+            # What waits for the next check joins what was held.
+            later = self._due.get(self._plan.checks.first_from(now) or now, ())
+            joining = [n for n in later if n.state is AWAITING_CHECK and n.place in places]
+            cleared += [notice for notice in joining if self._passes(notice, now)]
+            for notice in cleared:
+                if notice.place in places and not notice.occasion:
+                    notice.batch = ""
+        cleared.sort(key=_BY_ID)
+        return cleared
 
     def _passes(self, notice: Pending, now: datetime) -> bool:
         """If not, it has been ended or put off."""
-        item = notice.item
-        if notice.topic is RAISED:
-            is_step = notice.occasion and notice.occasion != Notice.Occasion.REPEATS
-            if happened_by(item.acknowledged_at, now) or (is_step and happened_by(item.resolved_at, now)):
-                notice.finished = True
+        is_raised = notice.topic is RAISED
+        if notice.state is AWAITING_CHECK:
+            notice.state, notice.queued_at = WAITING, now
+            if is_raised and notice.alert.acknowledged:
+                notice.finish(CANCELLED)
                 return False
-        mute = self.muted(item if notice.topic is RAISED else item._replace(resolved_at=None), now)
+        mute = self.muted(notice.alert, now, of_recovery=not is_raised)
         hold, notice.digest_from = hold_on(notice, notice.channel, mute, self._plan.quiet, now)
         if hold and hold.until:
-            notice.batch, notice.held, notice.awaits_check_since = "", True, None
-            self.add_until_resolved(notice, now, hold.until)
+            notice.batch, notice.state = "", HELD
+            self._move(notice, hold.until)
         elif hold:
-            notice.finished = True
+            notice.finish(CANCELLED)
         return not hold
 
-    def _follow_up(self, notices: list[Pending], channel: Channel, now: datetime) -> None:
-        at_once, is_pager = news_goes_at_once(channel), channel.provider.is_pager
-        tells_of_acknowledging = wants_news(channel, ACKNOWLEDGED)
+    def _gather_bursts(self, cleared: list[Pending], now: datetime) -> list[Pending]:
+        ready, opened = [], set()
+        for notice in cleared:
+            if not notice.batch and (pk := notice.channel.id) not in opened:
+                if (busy_until := self._gather_until.get(pk, now)) > now:
+                    self._move(notice, busy_until)
+                    continue
+                self._gather_until[pk] = now + BURST
+                opened.add(pk)
+            ready.append(notice)
+        return ready
+
+    def _sift(self, ready: list[Pending], now: datetime) -> list[Pending]:
+        if not (verdicts := self._sifter.sift(ready, now)):
+            return ready
+        closing = []
+        for notice, verdict in verdicts.items():
+            is_page = notice.channel.provider.is_pager
+            if verdict.why in (Why.FOLLOWS, Why.CAUSE_ACKNOWLEDGED):
+                self.tried.append(notice.alert)
+            if verdict.until:
+                notice.state = WAITING
+                notice.batch = notice.occasion = notice.occasion if is_page else REPEATS
+                self._move(notice, verdict.until)
+            elif not verdict.goes:
+                notice.finish(COVERED)
+            elif is_page and notice.alert.life:
+                earlier = self._pages.get(key := (notice.alert.life, notice.place))
+                self._pages[key] = notice
+                if earlier and (closer := self._follow_up(earlier, RESOLVED, now)):
+                    closing.append(closer)
+        return [*closing, *(n for n in ready if n not in verdicts or verdicts[n].goes)]
+
+    def _thread_of(self, notice: Pending, now: datetime) -> Thread | None:
+        return (
+            self._threads[notice.channel.id].of(notice, now) if notice.channel.provider.has_threads else None
+        )
+
+    def _follow_up_late(self, notices: list[Pending], now: datetime) -> None:
+        is_pager = notices[0].channel.provider.is_pager
         for notice in notices:
-            item = notice.item
-            if (key := (item.key, channel.id, notice.address)) in self._followed:
-                continue
-            self._followed.add(key)
-            news = []
-            if (
-                tells_of_acknowledging
-                and item.acknowledged_at
-                and not happened_by(item.resolved_at, item.acknowledged_at)
-            ):
-                news.append((ACKNOWLEDGED, item.acknowledged_at))
-            # The message itself shows what has recovered already, though a pager still has to be told.
-            if item.resolved_at and (item.resolved_at > now or is_pager):
-                news.append((RESOLVED, max(item.resolved_at, now)))
-            for topic, at in news:
-                if due_at := at if at_once else self._plan.checks.first_from(at):
-                    follower = Pending(item, channel, notice.address, topic=topic)
-                    if not at_once:
-                        follower.batch, follower.awaits_check_since = due_at, at
-                    self.add(follower, due_at)
+            life = notice.alert.life
+            # The message itself shows what has resolved already, though a pager still has to be told.
+            if not life or life.resolved_at:
+                if is_pager:
+                    self._follow_up(notice, RESOLVED, now)
+            elif life.acknowledged_at:
+                self._follow_up(notice, ACKNOWLEDGED, now)
+
+    def _is_closed(self, notice: Pending) -> bool:
+        return (notice.alert, notice.place, notice.opening, RESOLVED) in self._followed
+
+    def _follow_up(self, told: Pending, topic: Topic, now: datetime) -> Pending | None:
+        key, channel = (told.alert, told.place, told.opening, topic), told.channel
+        if not wants_news(channel, topic) or key in self._followed:
+            return None
+        self._followed.add(key)
+        notice = Pending(told.alert, channel, told.address, topic=topic, opening=told.opening)
+        if news_goes_at_once(channel):
+            self.add(notice, now)
+        else:
+            self.add_for_check(notice, now)
+        return notice

@@ -1,5 +1,6 @@
 """A configuration, read into memory and applied to each sort of alert by the resolver."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from alerts.incidents.alerts.models import Mute
@@ -8,6 +9,7 @@ from alerts.insight.backtest.checks import CheckTimes
 from alerts.insight.backtest.history import History
 from alerts.routing.escalation.models import Handling
 from alerts.routing.escalation.schedule import EscalationStep
+from alerts.routing.incidents.sifting import manner_of, takes_all_as_they_come
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Place
 from alerts.routing.resolver.resolve import who_hears
@@ -43,6 +45,7 @@ class Plan:
             if route.channel.active:
                 self.routes.setdefault(~route.alert_id, []).append(route)
         self.policies = {sort: set(one.policies) for sort, one in enumerate(hearings) if one.policies}
+        self.unraised = {sort for sort in history.event_sorts.values() if not hearings[sort].matches}
         self.timetables = {pk: configuration.timetable(pk) for pk in configuration.policies}
         self._step_places = {
             (id(later.step), hearing.case.asset_id): [(one.channel, one.address) for one in later.recipients]
@@ -50,13 +53,22 @@ class Plan:
             for later in hearing.later
         }
 
+        problems = defaultdict[tuple[int, str], list[int]](list)
+        self._alike = [problems[sort.asset_id, sort.problem] for sort in history.sorts]
+        for position, alike in enumerate(self._alike):
+            alike.append(position)
+
         asset_ids = {sort.asset_id for sort in history.sorts}
-        self.noise = {
-            one.pk: one.after_failures
-            for one in Handling.objects.filter(asset__among=asset_ids)
-            if one.after_failures > 1
+        handlings = Handling.objects.filter(asset__among=asset_ids)
+        channels = {route.channel.id: route.channel for routes in self.routes.values() for route in routes}
+        channels |= {channel.id: channel for places in self._step_places.values() for channel, _ in places}
+        self.noise = {one.pk: one.after_failures for one in handlings if one.after_failures > 1}
+        self.summaries = {one.pk: one.summarise_every for one in handlings if one.summarise_every is not None}
+        self.capacities = {pk: capacity(channel) for pk, channel in channels.items()}
+        self.manners = {pk: manner_of(channel) for pk, channel in channels.items()}
+        self.take_all_as_they_come = {
+            pk for pk, channel in channels.items() if takes_all_as_they_come(channel)
         }
-        self.capacities = {pk: capacity(channel) for pk, channel in configuration.channels.items()}
         self.quiet = QuietCalendar()
         self.checks = CheckTimes(history.end)
         mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
@@ -65,12 +77,17 @@ class Plan:
     def places_of(self, step: EscalationStep, asset_id: int) -> list[Place]:
         return self._step_places.get((id(step), asset_id), [])
 
+    def escalates(self, sort: int) -> bool:
+        return any(one in self.policies for one in self._alike[sort])
+
     def outlets_of(self, sort: int) -> set[Outlet]:
-        policies, asset_id = self.policies.get(sort, ()), self.cases[sort].asset_id
+        """Of its whole problem, since a policy runs for an incident."""
+        alike, asset_id = self._alike[sort], self.cases[sort].asset_id
+        policies = {pk for one in alike for pk in self.policies.get(one, ())}
         steps = (step for pk in policies for step in self.timetables[pk])
         return {
             *policies,
-            *(route.channel.name for route in self.routes.get(sort, ())),
+            *(route.channel.name for one in alike for route in self.routes.get(one, ())),
             *(channel.name for step in steps for channel, _ in self.places_of(step, asset_id)),
         }
 

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
@@ -14,6 +15,8 @@ from alerts.common.alert_window import is_history
 TIMES = ("at", "reported_at", "late_at")  # the columns that `heard_at` reads
 _JUDGED_TOGETHER = timedelta(milliseconds=50)
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+
+Subject = tuple[int, str | None]  # an asset's id, and the partition if only its own successes count
 
 
 def heard_at(fact: Any) -> datetime:
@@ -48,18 +51,30 @@ class Recoveries:
         if unsure:
             others = successes.filter(asset__among=unsure, at__range=period)
             rows += others.values_list("asset", *TIMES, named=True)
-        by_asset = defaultdict(list)
+        self._successes = defaultdict[Subject, list[tuple[datetime, datetime]]](list)
         for row in rows:
-            by_asset[row.asset].append((row.at, heard_at(row)))
-        self._by_asset = {asset_id: _first_heard(found) for asset_id, found in by_asset.items()}
+            self.add((row.asset, None), row.at, heard_at(row))
+        self._in_order = cache(lambda subject: _first_heard(self._successes[subject]))
 
-    def of(self, asset_id: int, failed_at: datetime, raised_at: datetime) -> datetime | None:
-        times, first_heard = self._by_asset.get(asset_id, ((), ()))
-        later = bisect_right(times, failed_at)
-        return max(raised_at, first_heard[later]) if later < len(times) else None
+    def add(self, subject: Subject, at: datetime, heard: datetime) -> None:
+        """A success. All must be added before the first question."""
+        self._successes[subject].append((at, heard))
+
+    def of(
+        self, subject: Subject, failed_at: datetime, raised_at: datetime
+    ) -> tuple[datetime | None, datetime | None]:
+        """When it was known to be over, and the time of the first success after it that was known then."""
+        times, heard, first_heard = self._in_order(subject)
+        if (later := bisect_right(times, failed_at)) == len(times):
+            return None, None
+        resolved_at = max(raised_at, first_heard[later])
+        while heard[later] > resolved_at:
+            later += 1
+        return resolved_at, times[later]
 
 
-def _first_heard(successes: Iterable[tuple[datetime, datetime]]) -> tuple[list[datetime], list[datetime]]:
-    """When each happened, and when it or any later one was first heard of."""
+def _first_heard(successes: Iterable[tuple[datetime, datetime]]) -> tuple[list[datetime], ...]:
+    """When each happened, when it was heard of, and when it or any later one was first heard of."""
     ordered = sorted(successes)
-    return [at for at, _ in ordered], list(accumulate((heard for _, heard in reversed(ordered)), min))[::-1]
+    heard = [moment for _, moment in ordered]
+    return [at for at, _ in ordered], heard, list(accumulate(reversed(heard), min))[::-1]

@@ -11,9 +11,9 @@ from django.utils import timezone
 from alerts.accounts.models import User
 from alerts.insight.backtest.excerpt import Excerpt
 from alerts.insight.backtest.history import History
-from alerts.insight.backtest.outbox import RAISED
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.replay import replay
+from alerts.insight.backtest.tracked import RAISED
 from alerts.insight.timeline import destination_name
 
 NIGHTFALL, DAYBREAK = time(22), time(7)

@@ -6,7 +6,7 @@ from typing import Any
 
 from alerts.accounts.people.models import Team
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Outlet, Plan
 from alerts.routing.escalation.models import Handling, Policy
@@ -36,7 +36,7 @@ def narrowed(
         whole = widenings == _WIDENINGS or _are_many(asset_ids)
         history = History(now, None if whole else asset_ids)
         today, proposed = Plan(history), Plan(history, rule, choices)
-        outlets = _with_those_tied(set(_touched(today, proposed)), today, proposed)
+        outlets = _with_those_tied(set(_touched(history, today, proposed)), today, proposed)
         if whole or not outlets or (reaching := _assets_reaching(outlets)) <= asset_ids:
             today.keep_only(outlets)
             proposed.keep_only(outlets)
@@ -49,11 +49,15 @@ def _are_many(asset_ids: set[int]) -> bool:
     return len(asset_ids) > _FEW_ASSETS and len(asset_ids) * 3 > Asset.objects.count()
 
 
-def _touched(today: Plan, proposed: Plan) -> Iterator[Outlet]:
-    for sort in today.cases:
+def _touched(history: History, today: Plan, proposed: Plan) -> Iterator[Outlet]:
+    # A failed test that only one of them raises changes its incident, and what follows from that.
+    redone = {history.sorts[sort] for sort in today.unraised ^ proposed.unraised}
+    asset_ids = {sort.asset_id for sort in redone if sort.kind not in INFORMATIONAL_KINDS}
+    asset_ids |= history.links.bearing_on(asset_ids)
+    for sort, case in today.cases.items():
         before, after = ({_way(route) for route in plan.routes.get(sort, ())} for plan in (today, proposed))
-        policies = today.policies.get(sort), proposed.policies.get(sort)
-        if any(policies) and (before != after or policies[0] != policies[1]):
+        differs = before != after or today.policies.get(sort) != proposed.policies.get(sort)
+        if case.asset_id in asset_ids or (differs and (today.escalates(sort) or proposed.escalates(sort))):
             yield from today.outlets_of(sort) | proposed.outlets_of(sort)
         else:
             yield from (channel for channel, *_ in before ^ after)
@@ -65,7 +69,7 @@ def _way(route: Route) -> tuple[Any, ...]:
 
 
 def _with_those_tied(outlets: set[Outlet], *plans: Plan) -> set[Outlet]:
-    """An escalation starts with an alert's first message on any channel, and reminds them all."""
+    """An escalation starts with an incident's first message on any channel, and reminds them all."""
     knots = {frozenset(plan.outlets_of(sort)) for plan in plans for sort in plan.policies}
     while tied := {knot for knot in knots if not knot.isdisjoint(outlets)}:
         outlets, knots = outlets.union(*tied), knots - tied

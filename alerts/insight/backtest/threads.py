@@ -1,58 +1,42 @@
 """The threads of a replay. Replies to different threads are separate messages, as in `deliveries.threads`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
-from typing import NamedTuple
 
-from alerts.insight.backtest.history import ReplayedAlert, Sort
+from alerts.incidents.life import Life
+from alerts.insight.backtest.causes import Causes
+from alerts.insight.backtest.tracked import RAISED, Pending, Tracked
 from deliveries.threads import THREAD_LIFE
 
 
-class Opener(NamedTuple):
-    """An alert in the message that began a thread."""
-
-    thread: int
-    sent_at: datetime
-    resolved_at: datetime | None
-    critical: bool
+@dataclass(slots=True, eq=False)
+class Thread:
+    begun_at: datetime
 
 
 class Threads:
     """Those of one channel."""
 
-    def __init__(self, sorts: Sequence[Sort]) -> None:
-        self._sorts, self._numbers = sorts, count(1)
-        self._openers: defaultdict[tuple[int, str, str], list[Opener]] = defaultdict(list)
-        self._latest: dict[str, int] = {}  # by the alert's key
+    def __init__(self, causes: Causes) -> None:
+        self._causes = causes
+        self._of_alert: dict[Tracked, Thread] = {}
+        self._of_incident: dict[tuple[Life | None, str], Thread] = {}  # with a template
 
-    def of_news(self, item: ReplayedAlert) -> int | None:
-        return self._latest.get(item.key)
+    def of(self, notice: Pending, now: datetime) -> Thread | None:
+        if notice.topic is not RAISED:
+            return self._of_alert.get(notice.alert)
+        if life := notice.alert.life:
+            for one in (life, self._causes.of(life)):
+                thread = self._of_incident.get((one, notice.template))
+                if thread and thread.begun_at > now - THREAD_LIFE:
+                    return thread
+        return None
 
-    def of_repeat(self, item: ReplayedAlert, template: str, critical: bool, now: datetime) -> int | None:
-        openers = self._openers[self._case(item, template)]
-        while openers and _is_over(openers[-1], now):
-            openers.pop()
-        return openers[-1].thread if openers and (openers[-1].critical or not critical) else None
-
-    def record(
-        self, told: Sequence[tuple[ReplayedAlert, bool]], template: str, thread: int | None, now: datetime
-    ) -> None:
-        """A message, as its alerts and whether each is critical. Outside a thread it begins one."""
-        number = thread or next(self._numbers)
-        for item, critical in told:
-            self._latest[item.key] = number
-            if not thread:
-                self._openers[self._case(item, template)].append(
-                    Opener(number, now, item.resolved_at, critical)
-                )
-
-    def _case(self, item: ReplayedAlert, template: str) -> tuple[int, str, str]:
-        sort = self._sorts[item.sort]
-        return sort.asset_id, sort.problem, template
-
-
-def _is_over(opener: Opener, now: datetime) -> bool:
-    resolved = opener.resolved_at is not None and opener.resolved_at <= now
-    return resolved or opener.sent_at <= now - THREAD_LIFE
+    def record(self, message: Sequence[Pending], thread: Thread | None, now: datetime) -> None:
+        """Outside a thread a message begins one."""
+        thread = thread or Thread(now)
+        for notice in message:
+            self._of_alert[notice.alert] = thread
+            if notice.alert.life:
+                self._of_incident[notice.alert.life, notice.template] = thread

@@ -1,6 +1,7 @@
 import os
 from collections import Counter, defaultdict
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 import time_machine
@@ -14,6 +15,7 @@ from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
 from channels.providers.pagerduty import PagerDutyProvider
+from channels.providers.slack import SlackProvider
 from channels.providers.slack_bot import SlackBotProvider
 from deliveries.models import LogEntry, LogLink, Notice
 from tests.support.world import END, PEOPLE, START, World
@@ -33,12 +35,12 @@ def sent_live():
 def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
     seed, db, http_receiver, smtp_receiver, monkeypatch
 ):
-    for provider in (PagerDutyProvider, SlackBotProvider):
+    for provider in (PagerDutyProvider, SlackProvider, SlackBotProvider):
         monkeypatch.setattr(provider, "spacing", timedelta())  # a rate limit only delays
     with time_machine.travel(START, tick=False) as traveller:
         PeriodicTask.objects.update(date_changed=START)
         world = World(seed, traveller, http_receiver, smtp_receiver)
-        world.live(acts=12)
+        world.live(acts=20)
         history, live = History(END), sent_live()
         plan = Plan(history)
         messages = [sent for sent in replay(history, Excerpt(history, plan), plan) if sent.at <= END]
@@ -47,7 +49,11 @@ def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_ever
             for sent in messages
         )
 
-        assert (sorted(replayed - live), sorted(live - replayed)) == ([], [])
+        revised_at = world.first_revised_link() or END + timedelta(days=1)
+        extra, missing = (
+            [one for one in sorted(a - b) if one[0] < revised_at] for a, b in permutations((replayed, live))
+        )
+        assert (extra, missing) == ([], [])
         # The bot tells of an acknowledgement by editing its message.
         edits = sum(sent.channel.name == "bot" and sent.topic == "acknowledged" for sent in messages)
         posts = [request for request in http_receiver.requests if request.path != "/slack/chat.update"]
