@@ -60,6 +60,10 @@ def error_pattern(error: str) -> str:
     return text.translate(_SHOW) if codes else text
 
 
+def has_exit_code(pattern: str) -> bool:
+    return re.search(_EXIT_CODE, pattern) is not None
+
+
 @lru_cache(maxsize=1_024)  # a storm repeats its errors
 def error_signature(error: str) -> str:
     """Equal for errors with the same pattern. Empty without an error."""

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from alerts.detection.events.judge import judge_events
+from alerts.detection.events.judge import judge_events, record_causes
 from alerts.detection.services import judge_conditions
 from alerts.detection.smart.judge import judge_batches
 from alerts.detection.workflows.judge import judge_runs
@@ -89,4 +89,5 @@ def _judge(report_ids: Sequence[int]) -> None:
         for kind, ids in by_kind.items():
             JUDGES[kind](without_forgotten(kind, ids), now)
         if by_kind:
+            record_causes(by_kind.get("event", ()), now)
             reports.delete()

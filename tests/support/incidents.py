@@ -5,6 +5,24 @@ from tests.support.escalation import subjects
 from tests.support.factories import make_channel, subscribe
 
 
+def pages_in(events):
+    """The events that page, and the state of each key that stays open.
+
+    As at PagerDuty, only a trigger on a key that is not open pages, and an unknown key is ignored.
+    """
+    states, pages = {}, []
+    for event in events:
+        key, action = event["dedup_key"], event["event_action"]
+        if action == "trigger" and key not in states:
+            states[key] = "triggered"
+            pages.append(event)
+        elif action == "acknowledge" and key in states:
+            states[key] = "acknowledged"
+        elif action == "resolve":
+            states.pop(key, None)
+    return pages, list(states.values())
+
+
 class Team:
     """A pager, a chat channel and a webhook, all immediate."""
 
@@ -32,29 +50,15 @@ class Team:
     def actions(self):
         return [event["event_action"] for event in self.events]
 
-    def _replay(self):
-        """As PagerDuty: only a trigger on a key that is not open pages, and an unknown key is ignored."""
-        states, pages = {}, []
-        for event in self.events:
-            key, action = event["dedup_key"], event["event_action"]
-            if action == "trigger" and key not in states:
-                states[key] = "triggered"
-                pages.append(event["payload"]["component"])
-            elif action == "acknowledge" and key in states:
-                states[key] = "acknowledged"
-            elif action == "resolve":
-                states.pop(key, None)
-        return pages, list(states.values())
-
     @property
     def pages(self):
         """The asset of each incident that was opened at the pager."""
-        return self._replay()[0]
+        return [page["payload"]["component"] for page in pages_in(self.events)[0]]
 
     @property
     def open_pages(self):
         """The state of each that is not resolved."""
-        return self._replay()[1]
+        return pages_in(self.events)[1]
 
     @property
     def chat_subjects(self):

@@ -6,10 +6,13 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef
 
 from alerts.detection.events.drift import find_drift
-from alerts.detection.rules.event_findings import PROBLEM, wanted_event_findings
+from alerts.detection.rules.event_findings import KEY_PREFIX, PROBLEM, findings_of, wanted_event_findings
 from alerts.facts.events.models import CheckStatus, Event
 from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.unalerted import explaining_tests
 from alerts.routing.raising import raise_alerts, resolve
+
+UNASKED = "No rule asks for it. It is recorded because it explains another alert"
 
 
 def judge_events(event_ids: Collection[int], now: datetime) -> None:
@@ -19,3 +22,9 @@ def judge_events(event_ids: Collection[int], now: datetime) -> None:
     passes = Event.objects.filter(status=CheckStatus.SUCCESS)
     passed = passes.filter(asset=OuterRef("asset"), at__gt=OuterRef("occurred_at"))
     resolve(Alert.objects.filter(Exists(passed), asset__in=checked, problem=PROBLEM), now, passes)
+
+
+def record_causes(event_ids: Collection[int], now: datetime) -> None:
+    """A failed test that explains an alert gets one itself, which is sent to nobody."""
+    findings = findings_of(explaining_tests(KEY_PREFIX, event_ids, now))
+    raise_alerts([finding._replace(withheld_for=UNASKED) for finding in findings], now)

@@ -18,6 +18,7 @@ from alerts.routing.rules.trigger_inputs import TriggerInput
 from channels.message import Severity
 
 PROBLEM = "check"
+KEY_PREFIX = "event:"
 # The kind of a bad result, and that of any other.
 KINDS: dict[str, tuple[Kind, Kind]] = {
     EventType.TEST_RESULT: (Kind.TEST_FAILED, Kind.TEST_STATUS),
@@ -46,10 +47,14 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
             heard.append((event.id, event.asset, what))
     subjects = subjects_of({asset_id for _, asset_id, _ in heard})
     wanted = [pk for pk, asset_id, what in heard if rule_set.matching(subjects[asset_id], what)]
-    if not wanted:
+    return findings_of(wanted)
+
+
+def findings_of(event_ids: Collection[int]) -> list[Finding]:
+    if not event_ids:
         return []
     fields = ("id", "type", "asset", "asset__name", "table__name", "source", "status", "at", "reported_at")
-    rows = Event.objects.filter(id__among=wanted).order_by("at", "id")
+    rows = Event.objects.filter(id__among=event_ids).order_by("at", "id")
     return [
         _finding(row)
         for row in rows.values_list(*fields, "late_at", "updated_by", "is_bot", "url", "data", named=True)
@@ -86,7 +91,7 @@ def repeated_statuses(events: QuerySet[Event]) -> set[int]:
 
 
 def key_of(event_id: int) -> str:
-    return f"event:{event_id}"
+    return f"{KEY_PREFIX}{event_id}"
 
 
 def kind_and_problem(type: str, status: str) -> tuple[Kind, str]:

@@ -3,10 +3,12 @@
 import builtins
 import re
 
-from alerts.common.signature import error_pattern
+from alerts.common.signature import error_pattern, has_exit_code
+from channels.text import headline
 
 _WORD = re.compile(r"[^\W\d][\w.-]*\w")
 _FEWEST_WORDS = 2
+_LONGEST = 500
 # Programs that have nothing in common say these: that they failed, or one of the everyday bugs.
 _EVERYDAY = """
     an and are as at be been but by can cannot could did due during for from has have if in into is it its no
@@ -28,8 +30,38 @@ _SAYS_NOTHING = frozenset(_EVERYDAY.split()) | {
     name.casefold() for name in dir(builtins) if name.endswith("Error") and not name.startswith("Connection")
 }
 
+_CLASS = re.compile(r"\b(?:\w+\.)*[A-Z]\w*(?:Error|Exception)\b|\b(?:[a-z]\w*\.)+[A-Z]+[a-z]\w*")
+_BUG = re.compile(r"\b(?:Assertion|Attribute|Index|Key|Name|Syntax|Type|Value|ZeroDivision)Error\b")
+_URL = re.compile(r"(https?://)(?:[^\s/@]*@)?([^\s/?'\"]+)([^\s?'\"]*)\S*|\burl: (/[^\s?]*)\S*")
+_OF_ONE_RESOURCE = re.compile(r"\b(?:40[0345]|409|410|422)\b")  # other statuses speak of the whole host
+_PLACE = re.compile(
+    r"(?<![\w:/.])(?:[a-z][a-z0-9+]*://|[a-z]:\\|/)[^\s'\",;:)]+"
+    r"|(?<![\w./-])(?:\d{1,3}(?:\.\d{1,3}){3}|[a-z][\w-]*(?:\.[a-z][\w-]*)+)(?::\d+)?(?![\w(/])"
+)
+_NAME = re.compile(
+    r"""(?<!\w)['"`]([a-z][\w$-]*)['"`](?!:)|(?<![\w/.])([a-z]+(?:_[a-z0-9]+)+)(?![\w/=:(]|\.\w|['"]:)"""
+    r"|\bfor (?:table|schema|relation|database|view) (\w+)"
+)
+# Every machine has its own.
+_LOCAL = re.compile(r"localhost|127\.|/(?:app|bin|dev|opt|proc|tmp|usr|var)\b|.*\.(?:py|sh|sql|java|scala)$")
+
 
 def telling_pattern(error: str) -> str:
-    """The error apart from ids, times and paths; nothing if unrelated jobs could well fail with it."""
+    """Equal for errors that say the same of the same host, path or table. Empty if they name none.
+
+    Unrelated jobs fail with `Permission denied` or `Database Error` every day.
+    """
     pattern = error_pattern(error)
-    return pattern if len(set(_WORD.findall(pattern)) - _SAYS_NOTHING) >= _FEWEST_WORDS else ""
+    if not pattern or has_exit_code(pattern):
+        return ""
+    line = headline(error)[:_LONGEST]
+    text = _CLASS.sub("", line).casefold()
+    keeps_paths = _OF_ONE_RESOURCE.search(pattern)
+    places = {host + (path + alone if keeps_paths else "") for _, host, path, alone in _URL.findall(text)}
+    text = _URL.sub("", text)
+    places |= {place.rstrip(".") for place in _PLACE.findall(text)}
+    names = set() if _BUG.search(line) else {"".join(name) for name in _NAME.findall(text)} - _SAYS_NOTHING
+    named = sorted(one for one in places | names if one and not _LOCAL.match(one))
+    if named and len(set(_WORD.findall(pattern)) - _SAYS_NOTHING) >= _FEWEST_WORDS:
+        return " ".join([pattern, *named])
+    return ""

@@ -1,7 +1,7 @@
 """Symptoms into incidents. Pure: the result depends on no id, and on no order of arrival."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from alerts.facts.catalog.lineage import Links
 from alerts.incidents.causes.symptoms import SAME_ERROR_WINDOW, Reason, Symptom, Tie
@@ -14,16 +14,22 @@ def group(
     """What each follower follows directly, and why. `settled` symptoms keep the tie that they have."""
     in_order = sorted(symptoms)
     upstream = Upstream(in_order, links)
-    failed_runs = defaultdict(list)
+    by_id = {symptom.id: symptom for symptom in in_order}
+    failed_tests = defaultdict(list)
     for symptom in in_order:
-        if symptom.is_failed_run:
-            failed_runs[symptom.workflow, symptom.run].append(symptom)
+        if symptom.is_check and symptom.run and not symptom.is_suite:
+            failed_tests[symptom.workflow, symptom.run].append(symptom)
     ties = {pk: tie for pk, tie in settled.items() if tie}
+    fixed = {*settled, *(symptom.id for symptom in in_order if symptom.detached)}
     for symptom in in_order:
-        if symptom.id not in settled and (tie := upstream.tie_of(symptom) or _own_run(symptom, failed_runs)):
+        if symptom.id not in fixed and (tie := _own_test(symptom, failed_tests) or upstream.tie_of(symptom)):
             ties[symptom.id] = tie
     _break_cycles(ties, in_order)
-    _tie_same_errors(ties, in_order, settled)
+    _tie_same_errors(ties, by_id, fixed)
+    _tie_repeats(ties, by_id, fixed)
+    _break_cycles(ties, in_order)
+    _untie_from_impossible_roots(ties, by_id, fixed)
+    _join_attempts(ties, by_id, fixed)
     return ties
 
 
@@ -39,11 +45,13 @@ def roots_of(ties: Mapping[int, Tie]) -> dict[int, int]:
     return roots
 
 
-def _own_run(symptom: Symptom, failed_runs: Mapping[tuple[str, str], Sequence[Symptom]]) -> Tie | None:
-    if symptom.is_failed_run or not (attempts := failed_runs.get((symptom.workflow, symptom.run))):
-        return None
-    attempt = next((attempt for attempt in attempts if attempt.at >= symptom.at), attempts[-1])
-    return Tie(attempt.id, Reason.SAME_RUN)
+def _own_test(symptom: Symptom, failed_tests: Mapping[tuple[str, str], Sequence[Symptom]]) -> Tie | None:
+    """A suite fails because a test does, and so does a run that says so. It is never the other way round."""
+    if symptom.is_suite or symptom.blames:
+        for test in failed_tests.get((symptom.workflow, symptom.run), ()):
+            if symptom.is_suite or test.asset in symptom.blames:
+                return Tie(test.id, Reason.SAME_RUN)
+    return None
 
 
 def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Symptom]) -> None:
@@ -62,15 +70,14 @@ def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Symptom]) -> None:
             del ties[min(way[way.index(pk) :], key=place.__getitem__)]
 
 
-def _tie_same_errors(
-    ties: dict[int, Tie], in_order: Sequence[Symptom], settled: Mapping[int, Tie | None]
-) -> None:
-    """Among the symptoms that nothing else explains. These ties point back in time, so they form no cycle."""
+def _tie_same_errors(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]) -> None:
+    """Among the symptoms that no other error explains."""
     # For each error, its last symptom, and the last of another workflow.
     seen: dict[str, tuple[Symptom, Symptom | None]] = {}
-    for symptom in in_order:
+    for symptom in by_id.values():
         tie = ties.get(symptom.id)
-        if not symptom.error or (tie and tie.reason != Reason.SAME_ERROR):
+        via = by_id.get(tie.via) if tie and tie.reason != Reason.SAME_ERROR else symptom
+        if not symptom.error or symptom.detached or not via or via.error != symptom.error:
             continue
         last, other = seen.get(symptom.error, (None, None))
         if last and last.asset != symptom.asset:
@@ -78,8 +85,53 @@ def _tie_same_errors(
         seen[symptom.error] = symptom, other
         if (
             other
-            and symptom.id not in settled
+            and not tie
+            and symptom.id not in fixed
             and symptom.at - other.at <= SAME_ERROR_WINDOW
             and not other.was_over_before(symptom)
         ):
             ties[symptom.id] = Tie(other.id, Reason.SAME_ERROR)
+
+
+def _tie_repeats(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]) -> None:
+    """A repeat follows what the failure before it did, for as long as that is not over."""
+    last: dict[tuple[object, ...], Tie | None] = {}
+    for pk, symptom in by_id.items():
+        streak = symptom.problem, symptom.onset
+        tie = last.get(streak)
+        via = by_id.get(tie.via) if tie and symptom.onset < symptom.at and pk not in fixed else None
+        if tie and via and not via.was_over_before(symptom):
+            ties.setdefault(pk, tie)
+        last[streak] = ties.get(pk)
+
+
+def _untie_from_impossible_roots(
+    ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]
+) -> None:
+    """A chain may lead to a cause that was over by then, or back to the symptom's own problem."""
+    roots: dict[int, int] = {}
+    for pk in list(ties):
+        way = []
+        while pk in ties and pk not in roots:
+            way.append(by_id[pk])
+            pk = ties[pk].via
+        root = roots.get(pk, pk)
+        for symptom in reversed(way):
+            cause = by_id.get(root) if symptom.id not in fixed else None
+            if cause and (cause.was_over_before(symptom) or cause.problem == symptom.problem):
+                del ties[symptom.id]
+                root = symptom.id
+            roots[symptom.id] = root
+
+
+def _join_attempts(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]) -> None:
+    """What follows a run follows its first attempt."""
+    first: dict[tuple[int, str], Symptom] = {}
+    for pk, symptom in by_id.items():
+        if symptom.is_failed_run and symptom.run and pk not in ties:
+            first.setdefault((symptom.asset, symptom.run), symptom)
+    for pk, tie in ties.items():
+        if pk not in fixed and tie.via not in ties and (via := by_id.get(tie.via)) and via.is_failed_run:
+            attempt = first.get((via.asset, via.run), via)
+            if not attempt.was_over_before(by_id[pk]):
+                ties[pk] = tie._replace(via=attempt.id)

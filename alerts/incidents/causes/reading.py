@@ -1,16 +1,17 @@
 """Stored alerts as symptoms, in a fixed number of queries."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping
+from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Coalesce
+from django.db.models import Case, Exists, Min, OuterRef, Q, QuerySet, Subquery, Value, When, Window
+from django.db.models.functions import Coalesce, RowNumber
 
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
-from alerts.facts.events.models import CheckStatus, Event
+from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.incidents.causes.errors import telling_pattern
@@ -22,10 +23,53 @@ _UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING, Kind.TOKEN_EXPI
 # Slow or unusual is not broken, so these may follow from a cause but never be one.
 _HARMLESS = frozenset({Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE})
 _Edge = Asset.upstream.through
-_FIELDS = (
-    *("id", "kind", "severity", "summary", "occurred_at", "run__started_at"),
-    *("asset", "asset__type", "asset__name", "asset__source", "run", "run__run_id", "run__attempt"),
-)
+_OF_CHECKS = (Kind.TEST_FAILED, Kind.SUITE_FAILED, Kind.CONTRACT_FAILED)
+_LATEST = 5  # of each problem's older alerts: enough for the attempts of its last run
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)
+_STREAK = ("incident", "signature", "resolved_at", "recovered_at")
+
+
+class _Row(NamedTuple):
+    id: int
+    kind: str
+    severity: str
+    summary: str
+    occurred_at: datetime
+    asset: int
+    asset__type: str
+    asset__name: str
+    asset__source: str
+    run: int | None = None
+    run__started_at: datetime | None = None
+    run__run_id: str | None = None
+    run__attempt: int | None = None
+    succeeded_at: datetime | None = None
+    incident__detached: bool = False
+    incident: int | None = None
+    signature: str = ""
+    resolved_at: datetime | None = None
+    recovered_at: datetime | None = None
+
+
+class _Result(NamedTuple):
+    """Of a check that failed."""
+
+    asset: int
+    table: int | None
+    data: dict[str, Any]
+    first_at: datetime
+    passed_at: datetime | None
+
+    @property
+    def run(self) -> tuple[str, str]:
+        return self.data.get("workflow") or "", self.data.get("run_id") or ""
+
+
+class _Step(NamedTuple):
+    asset: int | None
+    status: str
+    error: str
+    is_check: bool
 
 
 def _in_lineage() -> Q:
@@ -42,50 +86,64 @@ def looking_back(moment: datetime, wanted: datetime) -> datetime:
     return next(iter(earlier.values_list("occurred_at", flat=True)[LOOK_BACK : LOOK_BACK + 1]), wanted)
 
 
-def alerts_bearing_on(since: datetime) -> QuerySet[Alert]:
+def alerts_bearing_on(since: datetime) -> set[int]:
     """The alerts from that time on, and the earlier ones that could explain them."""
-    recent = Q(occurred_at__gte=looking_back(since, since - SAME_ERROR_WINDOW))
-    found = Alert.objects.filter(recent | _in_lineage(), occurred_at__gte=since - LINEAGE_WINDOW)
-    # By id, so that the queries that build on this do not each search the whole window again.
-    return Alert.objects.filter(
-        id__among=list(found.exclude(kind__in=_UNGROUPED).values_list("id", flat=True))
-    )
+    horizon = looking_back(since, since - SAME_ERROR_WINDOW)
+    alerts = Alert.objects.exclude(kind__in=_UNGROUPED)
+    older = alerts.filter(_in_lineage(), occurred_at__gte=since - LINEAGE_WINDOW, occurred_at__lt=horizon)
+    place = Window(RowNumber(), partition_by=["asset", "kind"], order_by=["-occurred_at", "-id"])
+    return {
+        *alerts.filter(occurred_at__gte=horizon).values_list("id", flat=True),
+        *older.annotate(place=place).filter(place__lte=_LATEST).values_list("id", flat=True),
+    }
 
 
-def symptoms_of(alerts: QuerySet[Alert]) -> list[Symptom]:
-    """Leaves out failed runs with no lineage, run or error to group by. In a storm that may be nearly all."""
-    pattern, runs_of_checks = cache(telling_pattern), _runs_of_checks(alerts)
-    others = alerts.exclude(kind=Kind.RUN_FAILED)
-    runs = {run for _, run in runs_of_checks.values()} | set(others.values_list("run__run_id", flat=True))
+def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> list[Symptom]:
+    """`unalerted` are failed tests' events. Each is read as an alert, with its id negated.
+
+    Leaves out failed runs with no lineage, run or error to group by. In a storm that may be nearly all.
+    """
+    alerts, pattern = Alert.objects.filter(id__among=alert_ids), cache(telling_pattern)
+    of_checks = alerts.filter(kind__in=_OF_CHECKS).values_list("id", "details")
+    events = {pk: details.get("event_id", 0) for pk, details in of_checks} | {-pk: pk for pk in unalerted}
+    results = _results(events)
     errors = alerts.filter(kind=Kind.RUN_FAILED).values_list("summary", flat=True).distinct()
     alerts = alerts.filter(
         ~Q(kind=Kind.RUN_FAILED)
         | Q(summary__among=list(filter(pattern, errors)))
-        | Q(run__run_id__among=runs - {None})
+        | Q(run__run_id__among={result.run[1] for result in results.values()})
         | _in_lineage()
     )
-    rows, recoveries = list(alerts.values_list(*_FIELDS, named=True)), _recoveries(alerts)
-    steps = _steps({alert.run for alert in rows if alert.kind == Kind.RUN_FAILED})
-    assets = {alert.asset for alert in rows} | {step.asset for found in steps.values() for step in found}
-    tables, workflows_above, linked = _surroundings(assets - {None})
+    rows = [*map(_Row._make, alerts.values_list(*_Row._fields)), *_rows_of_events(unalerted)]
+    recoveries, onsets = _recoveries(alerts), _onsets(rows)
+    results_of_runs = defaultdict(list)
+    for result in results.values():
+        results_of_runs[result.run].append(result)
+    steps = _steps({row.run for row in rows if row.run and row.kind == Kind.RUN_FAILED})
+    assets = {row.asset for row in rows} | {s.asset for found in steps.values() for s in found if s.asset}
+    tables, workflows_above, linked = _surroundings(assets)
     symptoms = []
     for alert in rows:
         is_failed_run, is_check = alert.kind == Kind.RUN_FAILED, alert.asset__type in CHECK_TYPES
         asset, error, run = alert.asset, alert.summary, alert.run__run_id or ""
         workflow = alert.asset__name if alert.asset__type in WORKFLOW_TYPES else ""
+        first_at, succeeded_at = onsets.get(_streak(alert)), alert.succeeded_at
         spoils: list[int] = tables.get(asset, [asset]) if asset in linked or not workflow else []
-        needs = [spoils] if spoils else []
-        if is_check:
-            workflow, run = runs_of_checks.get(alert.id, ("", ""))
+        needs, blames = [spoils] if spoils else [], []
+        if result := results.get(alert.id):
+            (workflow, run), first_at, succeeded_at = result.run, result.first_at, result.passed_at
+            spoils = list(dict.fromkeys([asset, *spoils]))
         elif is_failed_run and alert.run in steps:
-            failed = [step for step in steps[alert.run] if step.status != RunStatus.SKIPPED]
+            own = [_as_check(step, results_of_runs.get((workflow, run), ())) for step in steps[alert.run]]
+            failed = [step for step in own if step.status != RunStatus.SKIPPED]
             # A run's own error starts with its step's name, which no other workflow shares.
             error = failed[0].error if failed else error
-            if failed and all(step.asset for step in failed):
-                above = workflows_above.get(asset, [])
-                needs = [[*tables.get(step.asset, [step.asset]), *above] for step in failed]
-            built = (tables.get(step.asset, [step.asset]) for step in steps[alert.run] if step.asset)
-            spoils = list(dict.fromkeys([*spoils, *(table for found in built for table in found)]))
+            if failed and len(parts := [step.asset for step in failed if step.asset]) == len(failed):
+                needs = [[part, *tables.get(part, []), *workflows_above.get(asset, [])] for part in parts]
+            spoils = list(dict.fromkeys([*spoils, *(s.asset for s in own if s.asset and not s.is_check)]))
+        elif is_failed_run:
+            ran = results_of_runs.get((workflow, run), ())
+            blames = [result.asset for result in ran if _names(error, result.data.get("test"))]
         symptoms.append(
             Symptom(
                 at=alert.occurred_at,
@@ -101,9 +159,34 @@ def symptoms_of(alerts: QuerySet[Alert]) -> list[Symptom]:
                 error=pattern(error) if is_failed_run else "",
                 spoils=() if alert.kind in _HARMLESS or alert.severity == Severity.INFO else spoils,
                 needs=needs,
+                first_at=first_at,
+                succeeded_at=succeeded_at,
+                is_suite=alert.kind == Kind.SUITE_FAILED,
+                blames=blames,
+                detached=bool(alert.incident__detached),
             )
         )
     return symptoms
+
+
+def _names(error: str, test: str | None) -> bool:
+    return bool(test and re.search(rf"(?<!\w){re.escape(test)}(?!\w)", error))
+
+
+def _rows_of_events(event_ids: Collection[int]) -> list[_Row]:
+    events = Event.objects.filter(id__among=event_ids)
+    rows = events.values_list("id", "data", "at", "asset", "asset__type", "asset__name", "asset__source")
+    return [_Row(-pk, Kind.TEST_FAILED, data["severity"], "", *rest) for pk, data, *rest in rows]
+
+
+def _streak(row: _Row) -> tuple[object, ...]:
+    """Failures in a row are resolved together."""
+    return row.incident, row.signature, row.resolved_at, row.recovered_at
+
+
+def _onsets(rows: Collection[_Row]) -> dict[tuple[object, ...], datetime]:
+    alerts = Alert.objects.filter(incident__among={row.incident for row in rows if row.incident})
+    return {tuple(streak): at for *streak, at in alerts.values_list(*_STREAK).annotate(Min("occurred_at"))}
 
 
 def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:
@@ -117,24 +200,35 @@ def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:
         default=Subquery(passed[:1]),
     )
     resolved = alerts.filter(resolved_at__isnull=False)
-    return dict(resolved.values_list("id", Coalesce(recovered_at, "resolved_at")))
+    rows = resolved.values_list("id", Coalesce(recovered_at, "resolved_at"), "resolved_at")
+    return {pk: min(times) for pk, *times in rows}  # someone may have resolved it before that
 
 
-def _runs_of_checks(alerts: QuerySet[Alert]) -> dict[int, tuple[str, str]]:
-    of_checks = alerts.filter(kind__in=[Kind.TEST_FAILED, Kind.SUITE_FAILED, Kind.CONTRACT_FAILED])
-    by_event = {details.get("event_id", 0): pk for pk, details in of_checks.values_list("id", "details")}
-    return {
-        by_event[pk]: (data.get("workflow") or "", data.get("run_id") or "")
-        for pk, data in Event.objects.filter(id__among=by_event).values_list("id", "data")
-    }
+def _results(events: Mapping[int, int]) -> dict[int, _Result]:
+    """For each alert, from its event. A check's history is in its events, since not all have an alert."""
+    before = Event.objects.filter(asset=OuterRef("asset"), at__lte=OuterRef("at"))
+    passes = before.filter(status=CheckStatus.SUCCESS).order_by("-at").values("at")
+    failures = before.filter(status__in=BAD, at__gte=Coalesce(OuterRef("passed_at"), Value(_EVER)))
+    found = Event.objects.filter(id__among=list(events.values())).annotate(passed_at=Subquery(passes[:1]))
+    found = found.annotate(first_at=Subquery(failures.order_by("at").values("at")[:1]))
+    results = {pk: _Result(*rest) for pk, *rest in found.values_list("id", *_Result._fields)}
+    return {pk: results[event_id] for pk, event_id in events.items() if event_id in results}
 
 
-def _steps(run_ids: Collection[int]) -> dict[int, list[Any]]:
+def _steps(run_ids: Collection[int]) -> dict[int, list[_Step]]:
     steps = defaultdict(list)
     found = Step.objects.filter(run__among=run_ids).order_by("name")
-    for step in found.values_list("run", "asset", "status", "error", named=True):
-        steps[step.run].append(step)
+    for step in found.values_list("run", "asset", "status", "error", "asset__type", named=True):
+        steps[step.run].append(_Step(step.asset, step.status, step.error, step.asset__type in CHECK_TYPES))
     return steps
+
+
+def _as_check(step: _Step, results: Iterable[_Result]) -> _Step:
+    """A step that only repeats a check of its table, as dbt's for a stale source does, is that check."""
+    for result in results if step.error and not step.is_check else ():
+        if result.table == step.asset and result.data.get("message") == step.error:
+            return step._replace(asset=result.asset, is_check=True)
+    return step
 
 
 def _surroundings(assets: Collection[int]) -> tuple[dict[int, list[int]], dict[int, list[int]], set[int]]:

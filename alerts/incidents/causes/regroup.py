@@ -10,7 +10,7 @@ from django.db.models import Count, Min, OuterRef, Q, Subquery
 from alerts.facts.catalog.lineage import links_below
 from alerts.incidents.alerts.models import Alert, Incident
 from alerts.incidents.causes.grouping import group, roots_of
-from alerts.incidents.causes.models import Change, Follower, Link
+from alerts.incidents.causes.models import Change, Follower, Link, note_change
 from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, symptoms_of
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
 from deliveries.db.locks import causes_lock
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 wake_up = WakeUp("tocsin.regroup")
 
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
+_LATEST = ("-occurred_at", "-id")
 
 
 def regroup() -> None:
@@ -48,28 +49,30 @@ def _regroup_from(changed_at: datetime) -> None:
         return
     # A run's checks fail before it does.
     since = looking_back(since, max(min(since, affected["began"] or since), since - LINEAGE_WINDOW))
-    symptoms = symptoms_of(alerts_bearing_on(since))
-    rows = Link.objects.filter(alert__among=[symptom.id for symptom in symptoms])
+    failed_again = Follower.objects.filter(incident__last_alert_at__gte=since)
+    # A repeat may follow what the failure before it did, however long ago that was.
+    before = Alert.objects.filter(incident=OuterRef("incident"), occurred_at__lt=since).order_by(*_LATEST)
+    repeating = dict(failed_again.values_list("incident", Subquery(before.values("id")[:1])))
+    followed = Link.objects.filter(alert__among=set(repeating.values()) - {None}).values_list("alert", "via")
+    alert_ids = alerts_bearing_on(since).union(*followed)
+    rows = Link.objects.filter(alert__among=alert_ids)
     stored = {link.alert: link for link in rows.values_list(*_FIELDS, named=True)}
-    stored_ties = {pk: Tie(link.via, link.reason, link.through) for pk, link in stored.items()}
-    settled = {symptom.id: stored_ties.get(symptom.id) for symptom in symptoms if symptom.at < since}
-    ties = group(symptoms, links_below({pk for symptom in symptoms for pk in symptom.spoils}), settled)
-    # An incident may have begun before the oldest alert that was read.
+    symptoms = symptoms_of(alert_ids | {link.cause for link in stored.values()})
     read = {symptom.id for symptom in symptoms}
-    older = {tie.via: stored[pk].cause for pk, tie in ties.items() if tie.via not in read}
+    # A chain may lead through alerts that are too old to have been read.
+    ties = {pk: Tie(s.via if s.via in read else s.cause, s.reason, s.through) for pk, s in stored.items()}
+    settled = {symptom.id: ties.get(symptom.id) for symptom in symptoms if symptom.at < since}
+    ties = group(symptoms, links_below({pk for symptom in symptoms for pk in symptom.spoils}), settled)
     links = {
-        pk: (pk, older.get(root, root), ties[pk].via, ties[pk].reason, list(ties[pk].through))
+        pk: (pk, root, (stored if pk in settled else ties)[pk].via, ties[pk].reason, list(ties[pk].through))
         for pk, root in roots_of(ties).items()
     }
-    upsert_rows(Link, _FIELDS, [link for pk, link in links.items() if link != stored.get(pk)])
-    regrouped = Link.objects.filter(alert__occurred_at__gte=since).values_list("alert", flat=True)
-    untied = {*stored, *regrouped} - ties.keys()
+    changed = {pk: link for pk, link in links.items() if link != stored.get(pk)}
+    upsert_rows(Link, _FIELDS, list(changed.values()))
+    untied = stored.keys() - ties.keys()
     Link.objects.filter(alert__among=untied).delete()
-    linked = Alert.objects.filter(id__among={*untied, *links}).values_list("incident", flat=True)
-    failed_again = Follower.objects.filter(incident__last_alert_at__gte=since).values_list(
-        "incident", flat=True
-    )
-    relink({*linked, *failed_again})
+    regrouped = Alert.objects.filter(id__among={*untied, *changed}).values_list("incident", flat=True)
+    relink({*regrouped.distinct(), *repeating} - {None})
 
 
 def relink(incident_ids: Collection[int]) -> None:
@@ -77,9 +80,11 @@ def relink(incident_ids: Collection[int]) -> None:
     if not incident_ids:
         return
     with causes_lock():
-        latest = Alert.objects.filter(incident=OuterRef("pk")).order_by("-id").values("link__cause__incident")
+        _cut_loose(incident_ids)
+        latest = Alert.objects.filter(incident=OuterRef("pk")).order_by(*_LATEST)
+        latest_cause = Subquery(latest.values("link__cause__incident")[:1])
         incidents = Incident.objects.filter(id__among=incident_ids, detached=False)
-        causes = {pk: cause for pk, cause in incidents.values_list("id", Subquery(latest[:1])) if cause}
+        causes = {pk: cause for pk, cause in incidents.values_list("id", latest_cause) if cause}
         near = Q(incident__among={*incident_ids, *causes.values()}) | Q(cause__among=incident_ids)
         stored = dict(Follower.objects.filter(near).values_list("incident", "cause"))
         kept = {pk: cause for pk, cause in stored.items() if pk not in incident_ids}
@@ -87,3 +92,15 @@ def relink(incident_ids: Collection[int]) -> None:
         roots = {pk: root for pk, root in roots.items() if root != pk}
         upsert_rows(Follower, ["incident", "cause"], list(roots.items() - stored.items()))
         Follower.objects.filter(incident__among=stored.keys() - roots.keys()).delete()
+        # Others may have come to a cause only through an incident that has now left it.
+        if left := {cause for pk, cause in stored.items() if pk in incident_ids and roots.get(pk) != cause}:
+            others = Follower.objects.filter(cause__among=left).exclude(incident__among=incident_ids)
+            relink(set(others.values_list("incident", flat=True)))
+
+
+def _cut_loose(incident_ids: Collection[int]) -> None:
+    """A detached incident's alerts follow nothing. The next regrouping makes it their followers' cause."""
+    links = Link.objects.filter(alert__incident__among=incident_ids, alert__incident__detached=True)
+    if since := links.aggregate(since=Min("alert__occurred_at"))["since"]:
+        links.delete()
+        note_change(since)

@@ -34,6 +34,19 @@ class Symptom(NamedTuple):
     spoils: Sequence[int] = ()  # the assets from which its harm spreads
     # For each part that failed, the assets from which harm could have reached it.
     needs: Sequence[Sequence[int]] = ()
+    first_at: datetime | None = None  # of the failures in a row, with this error, that it is one of
+    succeeded_at: datetime | None = None  # the last success before them
+    is_suite: bool = False
+    blames: Sequence[int] = ()  # the checks of its own run that its error names
+    detached: bool = False  # someone has said that it follows nothing
+
+    @property
+    def onset(self) -> datetime:
+        return self.first_at or self.at
+
+    @property
+    def problem(self) -> tuple[Any, ...]:
+        return self.asset, *self.name[:3]
 
     def was_over_before(self, other: "Symptom") -> bool:
         return self.recovered is not None and self.recovered <= other.began

@@ -44,7 +44,8 @@ class Upstream:
         for cause, spoilt, asset in self._candidates(symptom, assets):
             if best is None or cause.at <= symptom.at:
                 way = [pk for pk in self._way(spoilt, asset) if pk not in (cause.asset, symptom.asset)]
-                best = Tie(cause.id, Reason.LINEAGE, way)
+                is_its_step = cause.is_check and spoilt == cause.asset and _of_one_run(cause, symptom)
+                best = Tie(cause.id, Reason.SAME_RUN if is_its_step else Reason.LINEAGE, way)
             if cause.at <= symptom.at:
                 break
         return best
@@ -55,8 +56,9 @@ class Upstream:
                 for history in self._histories[spoilt]:
                     after = bisect_right(history, symptom.at, key=_at)
                     for cause in history[max(after - 1, 0) : after + 1]:
-                        siblings = cause.is_check and symptom.is_check and spoilt in assets
-                        if not siblings and _may_explain(cause, symptom):
+                        # A table's check breaks neither its other checks nor the step that builds it.
+                        only_looked = cause.is_check and spoilt != cause.asset and spoilt in assets
+                        if not only_looked and _may_explain(cause, symptom, spoilt):
                             yield cause, spoilt, asset
 
     def _way(self, spoilt: int, asset: int) -> list[int]:
@@ -66,19 +68,35 @@ class Upstream:
         return way
 
 
-def _may_explain(cause: Symptom, symptom: Symptom) -> bool:
-    return (
-        cause.asset != symptom.asset
-        and not (cause.workflow and cause.workflow == symptom.workflow and not _both_runs(cause, symptom))
-        and -SKEW <= symptom.at - cause.at <= LINEAGE_WINDOW
-        and not symptom.at < cause.began < cause.at  # it had not even started
-        and not cause.was_over_before(symptom)
+def _may_explain(cause: Symptom, symptom: Symptom, spoilt: int) -> bool:
+    length, together = cause.at - cause.began, _of_one_run(cause, symptom)
+    if cause.asset == symptom.asset or cause.was_over_before(symptom):
+        return False
+    is_own_check = symptom.is_check and not cause.is_check and symptom.workflow == cause.workflow != ""
+    # The check may be why the run failed, unless a step that builds tables broke, or the run was over.
+    if is_own_check and not (together and (spoilt != cause.asset or symptom.at > cause.at)):
+        return False
+    is_own_run = cause.is_check and not symptom.is_check and symptom.workflow == cause.workflow != ""
+    # A step that the tool ran in spite of a check was not stopped by it.
+    if is_own_run and spoilt != cause.asset and symptom.asset not in symptom.needs[0]:
+        return False
+    # How long before a cause's end its harm can show. Nothing comes of a run that has not started.
+    lead = SKEW if not length else length if together else min(length, SKEW)
+    if not -lead <= symptom.at - cause.at <= LINEAGE_WINDOW:
+        return False
+    was_failing_already = symptom.onset < cause.onset - lead
+    lived_with_it = (
+        symptom.onset - cause.onset > LINEAGE_WINDOW
+        and symptom.succeeded_at is not None
+        and symptom.succeeded_at > cause.onset
     )
+    return not (was_failing_already or lived_with_it)
 
 
-def _both_runs(cause: Symptom, symptom: Symptom) -> bool:
-    """Two tools may each have a workflow of one name."""
-    return not (cause.is_check or symptom.is_check)
+def _of_one_run(cause: Symptom, symptom: Symptom) -> bool:
+    """Of a run and its check. Two tools may each have a workflow of one name, so never of two runs."""
+    is_same = cause.workflow == symptom.workflow and cause.run == symptom.run
+    return is_same and bool(cause.workflow) and cause.is_check != symptom.is_check
 
 
 def _staying_power(history: Sequence[Symptom]) -> tuple[datetime, int]:

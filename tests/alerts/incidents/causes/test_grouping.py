@@ -53,16 +53,52 @@ def test_an_open_failure_is_found_among_many_that_are_over():
         "AttributeError: 'NoneType' object has no attribute 'get'",
         "FileNotFoundError: [Errno 2] No such file or directory: '/data/a.csv'",
         "Got 3 results, configured to fail if != 0",
-        "Exited with status 137",
+        *("Exited with status 137", "Database Error", "Permission denied", "Connection refused", "Disk full"),
+        *("dbt build failed: Database Error", "Database Error in model orders (models/orders.sql)"),
+        "psycopg2.errors.DeadlockDetected: deadlock detected",
+        "java.lang.OutOfMemoryError: Java heap space",
+        "PermissionError: [Errno 13] Permission denied: '/tmp/out.csv'",
+        "AttributeError: 'DataFrame' object has no attribute 'append'",
+        "Command 'spark-submit' of etl.daily returned non-zero exit status 1",
+        'connection to server at "localhost" (127.0.0.1), port 5432 failed: Connection refused',
+        'Service Unavailable: status_code=503 {"error_type": 1}',
     ],
 )
 def test_an_everyday_error_says_nothing(error):
     assert telling_pattern(error) == ""
 
 
-@pytest.mark.parametrize("error", [DOWN, "Connection refused", "Warehouse 'ETL' is suspended"])
+@pytest.mark.parametrize("error", [DOWN, "Connection refused by 10.0.0.7", "Warehouse 'ETL' is suspended"])
 def test_an_outage_is_telling(error):
-    assert telling_pattern(error)
+    assert telling_pattern(f"{error} (pid 7)") == telling_pattern(f"{error} (pid 4711)") != ""
+
+
+@pytest.mark.parametrize(
+    ("error", "one", "other"),
+    [
+        ("PermissionError: [Errno 13] Permission denied: '{}'", "/data/hr/pay.csv", "/data/ads/spend.csv"),
+        ("Permission denied: {}", "/mnt/team1/out", "/mnt/team2/out"),
+        ("Access Denied: {}", "s3://hr/pay", "s3://ads/spend"),
+        ("Permission denied: {}", "C:\\hr\\pay.csv", "C:\\ads\\spend.csv"),
+        ("permission denied for table {}", "orders", "refunds"),
+        ("Connection refused by {}", "10.0.0.7", "10.0.0.8"),
+        ("Connection refused by {}.example.com", "db1", "db2"),
+        ("404 Client Error: Not Found for url: https://api.example.com/{}", "orders", "refunds"),
+    ],
+)
+def test_one_complaint_about_two_things_is_two_errors(error, one, other):
+    assert "" != telling_pattern(error.format(one)) != telling_pattern(error.format(other))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "503 Server Error: Service Unavailable for url: https://api.example.com/{}?page=2",
+        "HTTPSConnectionPool(host='api.example.com', port=443): Max retries exceeded with url: /v1/{}",
+    ],
+)
+def test_a_host_that_is_down_is_one_error_on_every_path(error):
+    assert telling_pattern(error.format("orders")) == telling_pattern(error.format("refunds")) != ""
 
 
 _assets = st.integers(1, 6)

@@ -100,9 +100,10 @@ def test_grouping_2_000_alerts_makes_as_many_queries_as_grouping_20():
     chain("extract", "load")
 
     def queries_for(count):
-        report(run("extract"), *(run("load") for _ in range(count)))
-        with CaptureQueriesContext(connection) as queries:
-            regroup()
+        with undone():
+            report(run("extract"), *(run("load") for _ in range(count)))
+            with CaptureQueriesContext(connection) as queries:
+                regroup()
         return len(queries)
 
     assert queries_for(20) == queries_for(2_000)
@@ -163,4 +164,4 @@ def test_an_outage_longer_than_the_look_back_stays_one_incident_and_is_not_rerea
         (names[0], names[1:])
     ]
     report(*(ran(name, second, error=DOWN) for second, name in enumerate(names)))
-    assert reading.alerts_bearing_on(Alert.objects.latest("occurred_at").occurred_at).count() == 5
+    assert len(reading.alerts_bearing_on(Alert.objects.latest("occurred_at").occurred_at)) == 5

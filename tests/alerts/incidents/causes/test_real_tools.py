@@ -1,4 +1,4 @@
-"""One broken source and one unrelated failure are two incidents, in whatever order they are reported."""
+"""One broken source and one unrelated failure stay apart, in whatever order they are reported."""
 
 import random
 from datetime import timedelta
@@ -33,12 +33,13 @@ def test_dbt_with_a_stale_source_and_a_broken_model(dbt_target, http_receiver, s
         send(one)
         regroup()
     found = dict(incidents())
-    assert [cause for cause, _ in incidents()] == ["nightly", "nightly.freshness"]
-    assert not [name for name in found["nightly"] if ".orders" in name]
-    assert [name.split(".")[1:3] for name in found["nightly.freshness"]] == [
-        *[["main", "orders"]] * 3,
-        ["raw", "orders"],
-    ]
+    assert found["nightly"] == [] == found["warehouse.main.customers.not_null_customers_email"]
+    run, *tests = found["warehouse.raw.orders.freshness"]
+    assert (run, [name.split(".")[2] for name in tests], len(found)) == (
+        "nightly.freshness",
+        ["orders"] * 3,
+        3,
+    )
 
 
 @pytest.mark.django_db(transaction=True)
