@@ -71,26 +71,29 @@ def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Symptom]) -> None:
 
 
 def _tie_same_errors(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]) -> None:
-    """Among the symptoms that no other error explains."""
+    """An error that a job has without any failure upstream outweighs an upstream failure with another."""
     # For each error, its last symptom, and the last of another workflow.
     seen: dict[str, tuple[Symptom, Symptom | None]] = {}
-    for symptom in by_id.values():
-        tie = ties.get(symptom.id)
-        via = by_id.get(tie.via) if tie and tie.reason != Reason.SAME_ERROR else symptom
-        if not symptom.error or symptom.detached or not via or via.error != symptom.error:
+    for pk, symptom in by_id.items():
+        if not symptom.error or symptom.detached:
             continue
         last, other = seen.get(symptom.error, (None, None))
         if last and last.asset != symptom.asset:
             other = last
-        seen[symptom.error] = symptom, other
+        tie = ties.get(pk)
+        via = by_id.get(tie.via) if tie and tie.reason != Reason.SAME_ERROR else symptom
+        has_another_error = not via or via.error != symptom.error
         if (
             other
-            and not tie
-            and symptom.id not in fixed
+            and (not tie or has_another_error)
+            and pk not in fixed
             and symptom.at - other.at <= SAME_ERROR_WINDOW
             and not other.was_over_before(symptom)
         ):
-            ties[symptom.id] = Tie(other.id, Reason.SAME_ERROR)
+            ties[pk] = Tie(other.id, Reason.SAME_ERROR)
+        elif has_another_error:
+            continue
+        seen[symptom.error] = symptom, other
 
 
 def _tie_repeats(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]) -> None:

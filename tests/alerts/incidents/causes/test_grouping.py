@@ -31,6 +31,12 @@ def test_two_failures_that_only_share_a_consumer_stay_apart():
     assert roots_of(group(symptoms, {1: [3], 2: [3]})) == {3: 1}
 
 
+def test_a_job_in_an_outage_is_not_blamed_on_another_failure_upstream():
+    symptoms = [failure(1, 1, 0), failure(2, 2, 50, error="down"), failure(3, 3, 55, error="down")]
+    assert roots_of(group(symptoms, {1: [3]})) == {3: 2}
+    assert roots_of(group(symptoms, {1: [2, 3]})) == {2: 1, 3: 1}
+
+
 def test_a_ring_of_10_000_has_its_earliest_failure_as_the_cause():
     size = 10_000
     ring = {pk: [pk % size + 1] for pk in range(1, size + 1)}
