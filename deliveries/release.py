@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from channels.message import Topic
 from channels.models import Channel
 from deliveries import envelopes, notices
 from deliveries.db.locks import outbox_lock
@@ -32,6 +33,15 @@ def release(now: datetime) -> None:
                 Envelope.objects.filter(id__among=others).update(behind=True)
             rows = [(pk, envelope_id, Notice.State.BATCHED, None) for pk, envelope_id in sealed.items()]
             update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
+            _keep_behind_recoveries([notice for notice in going if notice.id not in behind])
+
+
+def _keep_behind_recoveries(news: Sequence[NoticeRow]) -> None:
+    """Were news to overtake its own asset's recovery, the last word would be that all is well."""
+    if news:
+        waiting = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__isnull=False, behind=True)
+        recoveries = waiting.filter(topic=Topic.RESOLVED, channel__among={n.channel_id for n in news})
+        recoveries.filter(notices__asset_id__among={n.asset_id for n in news}).update(behind=False)
 
 
 def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:

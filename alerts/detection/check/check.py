@@ -95,7 +95,8 @@ def _queue(check: Check, part: range, overdue: Overdue, routed: set[int], unrout
     check.notices += enqueue(without_given_up(routes, overdue), now, batch)
     mark_late([pk for pk in overdue.ids if pk in part], now)
     reachable = {route.alert_id for route in routes if route.channel.active}
-    check.undelivered += sum(alert.id in reachable for alert in undelivered)
+    if owed := reachable & {alert.id for alert in undelivered}:
+        check.undelivered += Alert.objects.filter(id__among=owed, covered_at=None).count()
     routed.update(route.alert_id for route in routes)
     unrouted.update(about.alert_id for about in broken)
     if check.pk:
@@ -124,8 +125,9 @@ def _reasons_for_silence(new: QuerySet[Alert], routed: set[int]) -> list[log.Lin
     silent = new.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
     silent = silent.filter(withheld_for="")  # logged when it was raised
     lines = []
-    for pk, asset_id, title, by in sorted(silent.values_list("id", "asset_id", "title", "acknowledged_by")):
-        if by:
+    rows = silent.values_list("id", "asset_id", "title", "acknowledged_by", "acknowledged_at")
+    for pk, asset_id, title, by, acknowledged_at in sorted(rows):
+        if acknowledged_at:
             status, code = LogEntry.Status.CANCELLED, ReasonCode.ACKNOWLEDGED
             reason = f"Acknowledged by {by} before the check"
         else:

@@ -44,7 +44,7 @@ def without_given_up(routes: Sequence[Route], overdue: Overdue) -> Sequence[Rout
     if not overdue.unseen:
         return routes
     failed = Notice.objects.filter(
-        alert_id__among=overdue.unseen, topic=Topic.RAISED, state=Notice.State.FAILED
+        alert_id__among=overdue.unseen, topic=Topic.RAISED, step=0, state=Notice.State.FAILED
     )
     given_up = set(failed.values_list("alert_id", "channel_id", "address"))
     return [route for route in routes if (route.alert_id, route.channel.pk, route.address) not in given_up]

@@ -16,7 +16,7 @@ class Conclusion(TextChoices):
     """Each label is an answer that names no channel, so that anyone who may read alerts may see it."""
 
     SENT = "sent", "It was sent"
-    QUEUED = "queued", "It is about to be sent"
+    QUEUED = "queued", "It is queued to be sent"
     RETRYING = "retrying", "Sending failed, and will be tried again"
     HELD = "held", "It is held back for now"
     AWAITS_CHECK = "awaits_check", "It waits for the next check"
@@ -24,6 +24,9 @@ class Conclusion(TextChoices):
     NOT_JUDGED = "not_judged", "It is stored, and waits for a worker"
     FAILED = "failed", "It could not be sent"
     ACKNOWLEDGED = "acknowledged", "It was acknowledged before it was sent"
+    CAUSE_ACKNOWLEDGED = "cause_acknowledged", "Its cause was known there, and acknowledged"
+    REPEAT = "repeat", "Another message about its incident stands for it"
+    FOLLOWER = "follower", "A message about its cause stands for it"
     CANCELLED = "cancelled", "It was cancelled before it was sent"
     WITHHELD = "withheld", "Noise control kept it back"
     TOO_OLD = "too_old", "It was over 24 hours old"
@@ -79,6 +82,7 @@ class Explanation:
     answer: Answer
     chain: list[ExplainedStep]
     alert_id: int | None = None
+    incident_id: int | None = None
     abridged: bool = False  # the reader may not see all of it
 
     @property

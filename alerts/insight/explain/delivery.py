@@ -1,6 +1,6 @@
 """What became of an alert's notices, from the outbox and the execution log."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cache, cached_property
 
@@ -13,8 +13,9 @@ from alerts.common.tones import tone
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Whom, clock, sentence
+from alerts.insight.explain.incident import CONCLUSIONS, left_out
 from alerts.insight.explain.routing import Routing
-from alerts.insight.timeline import MAX_LOG_ROWS, destination_name
+from alerts.insight.timeline import MAX_LOG_ROWS, Prospect, destination_name
 from alerts.routing.rerouting import REMOVED
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case
@@ -29,7 +30,7 @@ _BEST_FIRST = list(Conclusion)
 
 class DeliveryRecord:
     def __init__(self, alert: Alert, whom: Whom, routing: Routing) -> None:
-        self._alert, self._routing = alert, routing
+        self._alert, self._whom, self._routing = alert, whom, routing
         self._names_of = cache(Directory().keys_of)  # the log keeps the address that a user had then
         notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
         self.everyones = list(notices.select_related("envelope"))
@@ -61,19 +62,30 @@ class DeliveryRecord:
             text = " ".join(map(sentence, filter(None, parts)))
             yield ExplainedStep(row.at, row.get_status_display(), text, tone(row.status), _LOGS)
 
-    def answer(self, now: datetime) -> Answer | None:
+    def answer(self, prospect: Prospect, now: datetime) -> Answer | None:
         """By the notice that got furthest."""
-        answers = (self._of(notice, now) for notice in self._notices)
+        answers = [self._of(notice, prospect, now) for notice in self._notices]
+        queued = {(notice.channel_id, notice.address) for notice in self._notices}
+        answers += [
+            left_out(self._alert, place, one.code, one.reason)
+            for place, one in prospect.foreseen.items()
+            if self._whom.is_at(*place) and place not in queued
+        ]
         return min(answers, key=lambda answer: _BEST_FIRST.index(answer.outcome), default=None)
 
-    def _of(self, notice: Notice, now: datetime) -> Answer:
+    def _of(self, notice: Notice, prospect: Prospect, now: datetime) -> Answer:
         envelope, states = notice.envelope, Notice.State
         if notice.state == states.SENT:
             row = self._row(notice, LogEntry.Status.SENT)
             where = row and f"To {destination_name(row.channel_name, row.recipient)} at {clock(row.at)}."
             return Answer(Conclusion.SENT, where or "", _LOGS)
+        place = notice.channel_id, notice.address
+        if notice.state == states.COVERED:
+            return self._of_covered(notice)
+        if notice.state in (states.WAITING, states.HELD) and (end := prospect.foreseen.get(place)):
+            return left_out(self._alert, place, end.code, end.reason)
         if notice.state == states.HELD:
-            if not notice.step and (notice.channel_id, notice.address) not in self._destinations_today:
+            if not notice.step and place not in self._destinations_today:
                 return Answer(Conclusion.CANCELLED, f"{REMOVED}, so what is held will not be sent.", _LOGS)
             return Answer(Conclusion.HELD, sentence(notice.held_for), _LOGS)
         if notice.state == states.FAILED:
@@ -89,21 +101,39 @@ class DeliveryRecord:
         elif notice.due_at and notice.due_at > now:
             if muted := mute_holds({notice.alert_id}, notice.due_at).get(notice.alert_id):
                 return Answer(Conclusion.HELD, sentence(muted.reason), _LOGS)
-            return Answer(
-                Conclusion.QUEUED, f"It goes at {clock(notice.due_at)}, with others gathered by then."
-            )
+            goes, row = f"It goes at {clock(notice.due_at)}", self._row(notice, LogEntry.Status.HELD)
+            if row and row.code in CONCLUSIONS:
+                follows = row.code == ReasonCode.FOLLOWER
+                known = "Its cause is known there" if follows else "Its incident is known there"
+                how = (
+                    "in a summary" if notice.occasion == Notice.Occasion.REPEATS else "when the hour is over"
+                )
+                return Answer(Conclusion.QUEUED, f"{known}. {goes}, {how}, unless it is acknowledged first.")
+            return Answer(Conclusion.QUEUED, f"{goes}, with others gathered by then.")
         return Answer(Conclusion.QUEUED, "A worker sends it next.")
+
+    def _of_covered(self, notice: Notice) -> Answer:
+        row = self._row(notice, LogEntry.Status.SKIPPED, LogEntry.Status.CANCELLED, codes=CONCLUSIONS)
+        # The log's rows may have been deleted by their age.
+        usual = ReasonCode.ACKNOWLEDGED if self._alert.covered_at else ReasonCode.REPEAT
+        code, reason = (row.code, row.reason) if row else (usual, "It had heard of this incident")
+        answer = left_out(self._alert, (notice.channel_id, notice.address), code, reason)
+        if notice.envelope and notice.envelope.in_doubt:
+            doubt = "An earlier attempt got no answer, so it may have arrived."
+            return answer._replace(because=f"{answer.because} {doubt}", needs=_LOGS)
+        return answer
 
     @cached_property
     def _destinations_today(self) -> set[tuple[int, str]]:
         [hearing] = who_hears([Case.of(self._alert)], Configuration(), timezone.now())
         return hearing.named
 
-    def _row(self, notice: Notice, *statuses: str) -> LogEntry | None:
+    def _row(self, notice: Notice, *statuses: str, codes: Collection[str] = ()) -> LogEntry | None:
         own = (
             row
             for row in self._log
             if row.status in statuses
+            and (not codes or row.code in codes)
             and row.channel_id in (notice.channel_id, None)
             and row.recipient in (notice.address, *self._names_of(notice.address))
         )

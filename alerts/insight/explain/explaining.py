@@ -18,12 +18,13 @@ from alerts.incidents.causes.models import Link as CauseLink
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Explanation, Whom, clock, sentence
 from alerts.insight.explain.delivery import DeliveryRecord
 from alerts.insight.explain.escalation import by_escalation
+from alerts.insight.explain.incident import CONCLUSIONS, by_another_alert
 from alerts.insight.explain.obstacles import by_obstacle
 from alerts.insight.explain.question import NotReportedError, Question
 from alerts.insight.explain.routing import Routing, rules_that_passed_over
 from alerts.insight.explain.verdicts import trigger_input_in
 from alerts.insight.faults import Fix
-from alerts.insight.timeline import Prospect, prospect_of
+from alerts.insight.timeline import Prospect, how_covered, prospect_of
 from alerts.routing.resolver.hearing import Case
 
 
@@ -56,20 +57,20 @@ def explain_alert(alert: Alert, whom: Whom) -> Explanation:
     now = timezone.now()
     routing = Routing(alert, whom)
     delivery = DeliveryRecord(alert, whom, routing)
-    answer = delivery.answer(now)
-    ahead = []
-    if answer is None or answer.outcome == Conclusion.FAILED:
-        prospect = prospect_of(alert, now)
-        if any(whom.is_at(*place) for place in prospect.upcoming):
-            ahead = [ExplainedStep(None, "Next", _next_check(prospect), "warn")]
-            answer = answer or Answer(Conclusion.AWAITS_CHECK, ahead[0].text)
+    prospect = prospect_of(alert, now)
+    answer, ahead = delivery.answer(prospect, now), []
+    is_settled = answer and answer.outcome not in (Conclusion.FAILED, *CONCLUSIONS.values())
+    if not is_settled and any(whom.is_at(*place) for place in prospect.upcoming):
+        ahead = [ExplainedStep(None, "Next", _next_check(prospect), "warn")]
+        if not answer or answer.outcome != Conclusion.FAILED:
+            answer = Answer(Conclusion.AWAITS_CHECK, ahead[0].text)
     if answer and answer.outcome in (Conclusion.FAILED, Conclusion.CANCELLED):
         step = by_escalation(alert, whom, now)
         if step and step.outcome == Conclusion.AWAITS_ESCALATION and whom != Whom():
             answer = step._replace(because=f"{answer.because} {step.because}", needs=answer.needs)
     answer = answer or _why_no_notice(alert, whom, routing, delivery, now)
     past = sorted([*_life(alert), *routing.links, *delivery.links()], key=lambda link: link.at or now)
-    return Explanation(alert.title, answer, [*past, *ahead], alert.pk)
+    return Explanation(alert.title, answer, [*past, *ahead], alert.pk, alert.incident_id)
 
 
 def _next_check(prospect: Prospect) -> str:
@@ -94,7 +95,10 @@ def _why_no_notice(
             return Answer(
                 Conclusion.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
             )
-    if escalating := by_escalation(alert, whom, now):
+    escalating = by_escalation(alert, whom, now)
+    if not escalating or escalating.outcome != Conclusion.AWAITS_ESCALATION:
+        escalating = by_another_alert(alert, whom) or escalating
+    if escalating:
         return escalating
     if stopped := by_obstacle(Case.of(alert), alert.asset_id, whom, check_at):
         return stopped
@@ -113,15 +117,16 @@ def _why_no_notice(
 def _life(alert: Alert) -> Iterator[ExplainedStep]:
     if alert.run:
         yield _reported(alert.run, min(alert.run.reported_at, alert.raised_at))
+    name = f"Alert {alert.pk}" + (f" of incident {alert.incident_id}" if alert.incident_id else "")
     yield ExplainedStep(
-        alert.raised_at, "Raised", sentence(f"Alert {alert.pk}, {alert.severity}: {alert.title}"), "info"
+        alert.raised_at, "Raised", sentence(f"{name}, {alert.severity}: {alert.title}"), "info"
     )
     if alert.late_at:
         text = f"It happened at {clock(alert.occurred_at)}, when Tocsin could not know of it or send it."
         yield ExplainedStep(alert.late_at, "Late", text, "warn")
     if grouped := CauseLink.objects.filter(alert=alert).select_related("cause").first():
         text = f"It is now grouped under alert {grouped.cause_id}: {sentence(grouped.cause.title)}"
-        yield ExplainedStep(alert.raised_at, "Likely cause", f"{text} Grouping does not change who is told.")
+        yield ExplainedStep(alert.raised_at, "Likely cause", text)
     if alert.checked_at:
         yield ExplainedStep(alert.checked_at, "Check", "The failure check looked at it.")
     if alert.acknowledged_at:
@@ -129,6 +134,8 @@ def _life(alert: Alert) -> Iterator[ExplainedStep]:
         yield ExplainedStep(
             alert.acknowledged_at, "Acknowledged", f"By {alert.acknowledged_by}.{note}", "warn"
         )
+    if alert.covered_at and alert.covered_at != alert.acknowledged_at:
+        yield ExplainedStep(alert.covered_at, "Covered", how_covered(alert), "warn")
     if alert.resolved_at and alert.resolved_at > alert.raised_at:
         yield ExplainedStep(alert.resolved_at, "Resolved", "The problem ended.", "good")
 

@@ -91,6 +91,19 @@ def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     return Sifted([*closing, *map(knowledge.with_its_cause, going)], behind)
 
 
+def foresee(notice: NoticeRow, channel: Channel, at: datetime) -> Hold | None:
+    """What would stop a notice at that time, by what is known now. Nothing is stored."""
+    if notice.occasion == Notice.Occasion.ASSIGNED or manner_of(channel) is Manner.WEBHOOK:
+        return None
+    regroup()
+    settings = Handling.objects.filter(asset=notice.asset_id)
+    knowledge = _Knowledge([notice], dict(settings.values_list("asset", "summarise_every")))
+    place = notice.channel_id, notice.address
+    alerts, heard = knowledge.candidates[place], knowledge.heard[place]
+    verdict = news.sift(alerts, manner_of(channel), heard, knowledge.causes, at).get(notice.id)
+    return _hold_for(verdict) if verdict and not verdict.goes else None
+
+
 class _Knowledge:
     """The notices' incidents, and what their destinations have heard of them. A fixed number of queries."""
 
@@ -170,12 +183,13 @@ def _stop(
     channels: Mapping[int, Channel],
     now: datetime,
 ) -> None:
-    holds = []
-    for notice in stopped:
-        why, until = verdicts[notice.id].why, verdicts[notice.id].until
-        reason = f"{why.value}. It waits until {until:%a %d %b %H:%M} UTC" if until else why.value
-        holds.append((notice, Hold(until, _CODES.get(why, ReasonCode.REPEAT), reason)))
-    covering.put_off_or_cover(holds, channels, now)
+    covering.put_off_or_cover([(n, _hold_for(verdicts[n.id])) for n in stopped], channels, now)
+
+
+def _hold_for(verdict: Verdict) -> Hold:
+    why, until = verdict.why, verdict.until
+    reason = f"{why.value}. It waits until {until:%a %d %b %H:%M} UTC" if until else why.value
+    return Hold(until, _CODES.get(why, ReasonCode.REPEAT), reason)
 
 
 def _close_earlier_pages(

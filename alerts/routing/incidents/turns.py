@@ -97,7 +97,10 @@ def remind(lives: Collection[Life], now: datetime) -> None:
         return
     acknowledged = alerts_of(lives).filter(state=State.ACKNOWLEDGED)
     acknowledged.update(
-        state=State.OPEN, covered_at=Coalesce("covered_at", "acknowledged_at"), acknowledged_at=None
+        state=State.OPEN,
+        covered_at=Coalesce("covered_at", "acknowledged_at"),
+        acknowledged_at=None,
+        acknowledged_by="",
     )
     later = Alert.objects.unresolved().filter(incident=OuterRef("incident"), id__gt=OuterRef("id"))
     latest = alerts_of(lives).filter(~Exists(later), resolved_at=None)

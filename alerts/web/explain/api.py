@@ -32,6 +32,7 @@ class FixOut(BaseModel):
 class ExplanationOut(BaseModel):
     title: str
     alert: int | None
+    incident: int | None
     outcome: Conclusion
     answer: str
     because: str
@@ -44,6 +45,7 @@ class ExplanationOut(BaseModel):
         return cls(
             title=explanation.title,
             alert=explanation.alert_id,
+            incident=explanation.incident_id,
             outcome=outcome,
             answer=outcome.label,
             because=because,

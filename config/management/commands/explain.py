@@ -4,10 +4,12 @@ from typing import Any
 import pydantic
 from django.conf import settings
 from django.core.management import CommandError
+from django.urls import reverse
 
 from alerts.insight.explain.chain import Explanation, Whom
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question, UnknownChannelError
+from alerts.insight.faults import Fix
 from alerts.web.explain.views import problem_in
 from channels.text import one_line
 from config.management.base import DatabaseCommand
@@ -42,6 +44,8 @@ def _lines(explanation: Explanation, whom: Whom) -> list[str]:
     if not explanation.chain:
         return [because]
     lines = [explanation.title, f"Was {whom.label} told? {outcome.label}. {because}"]
+    if explanation.incident_id:
+        fixes = (*fixes, Fix("Its incident", reverse("incidents:detail", args=[explanation.incident_id])))
     lines += [*(f"{label}: {settings.BASE_URL}{url}" for label, url in fixes), ""]
     for link in explanation.chain:
         at = f"{link.at:%Y-%m-%d %H:%M:%S} UTC" if link.at else "Still to come"

@@ -75,11 +75,15 @@ def test_repeats_are_summarised_and_another_error_is_news(http_receiver, wait, p
     report(run(run_id="4", error="Timed out after 4 s"))
     report(run(run_id="5", error="Disk full"))
     check()
-    assert heard(http_receiver) == [["1"], ["2", "3"], ["5"]]
+    assert heard(http_receiver) == [["1"], ["2", "3"], ["4", "5"]]  # a repeat rides with news
     assert subjects("hook")[1] == "Summary of repeats: Job Failure Alert - 2 Failed Jobs"
+    report(run(run_id="6", error="Disk full"))
+    check()
+    wait(seconds=1)
+    assert heard(http_receiver)[3:] == []
     report(run(status="successful"))
     wait(seconds=1)
-    assert heard(http_receiver)[3:] == [["4"]]
+    assert heard(http_receiver)[3:] == [["6"]]
 
 
 def test_a_repeat_that_is_judged_with_its_recovery_waits_for_no_summary(http_receiver, wait):

@@ -112,7 +112,7 @@ def test_someone_in_a_later_step_of_a_rules_policy_is_led_to_it_for_a_repeat_too
     clock.shift(2 * 3600)
     fail()
     advance()
-    assert f"see alert {first.alert_id}" in ask(person=ANA).answer.because
+    assert ask(person=ANA).answer == first.answer  # the same step, at the same time
 
 
 def test_a_step_is_promised_only_by_a_rule_that_matched_the_alert(http_receiver):
