@@ -27,7 +27,7 @@ _PERIODS = {"1h": PERIODS["hour"], "24h": PERIODS["day"], "7d": PERIODS["week"],
 
 class AlertFilters(forms.Form):
     q = forms.CharField(
-        label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search titles and errors"})
+        label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search"})
     )
     view = forms.ChoiceField(choices=[("alerts", "Every alert")], widget=forms.HiddenInput)
     mine = forms.BooleanField(widget=forms.CheckboxInput({"value": "1"}))

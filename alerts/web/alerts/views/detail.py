@@ -24,7 +24,6 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
     alert = get_object_or_404(Alert.objects.select_related("asset", "run", "incident__assignee"), pk=pk)
     asset, user, now = alert.asset, user_of(request), timezone.now()
     steps, shortened = steps_of(alert, with_log=user.can(Permission.VIEW_NOTIFICATION_LOGS))
-    mutes = [mute for mute in Mute.objects.filter(start__lte=now, end__gt=now) if mute.in_force_until(now)]
     context = {
         "title": f"Alert {alert.pk}",
         **finding_context(alert),
@@ -36,7 +35,6 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "shown_log_rows": MAX_LOG_ROWS if shortened else None,
         "prospect": prospect_of(alert, now),
         "escalations": next_steps(alert, now) if user.can(Permission.VIEW_NOTIFICATIONS) else [],
-        "mutes": mutes_by_asset(mutes, [asset.pk])[asset.pk] if mutes else [],
         "now": now,
     }
     if is_htmx(request):
@@ -45,8 +43,11 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def finding_context(alert: Alert) -> dict[str, Any]:
+    now = timezone.now()
+    mutes = [mute for mute in Mute.objects.filter(start__lte=now, end__gt=now) if mute.in_force_until(now)]
     return {
         "alert": alert,
+        "mutes": mutes_by_asset(mutes, [alert.asset_id])[alert.asset_id] if mutes else [],
         # A kind shows its details by adding a template of its name.
         "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],
         "details": _plain_details(alert.details),
