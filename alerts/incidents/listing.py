@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Window
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from alerts.accounts.models import User
@@ -49,7 +49,7 @@ def rows_of(ids: Sequence[int], matching: QuerySet[Incident]) -> list[Row]:
     """In the order of the ids, each with the first of its matching followers, the resolved ones last."""
     folded = _foldable().filter(Exists(matching.filter(pk=OuterRef("incident"))), cause__among=ids)
     counts = dict(folded.values_list("cause").annotate(Count("incident")))
-    order = [Q(incident__resolved_at__isnull=False), "incident__opened_at", "incident"]
+    order = (F("incident__resolved_at").asc(nulls_first=True), F("incident__opened_at"), F("incident"))
     placed = folded.annotate(place=Window(RowNumber(), partition_by="cause", order_by=order))
     first = placed.filter(place__lte=FOLLOWERS_LISTED).values_list("place", "incident", "cause")
     under = {pk: cause for _, pk, cause in sorted(first)}

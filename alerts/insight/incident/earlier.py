@@ -12,7 +12,7 @@ MOST_NOTES = 5
 
 class Earlier(NamedTuple):
     incidents: list[Incident]  # newest first, each with its last `notes`
-    count: int
+    total: int
 
 
 def earlier_than(incident: Incident) -> Earlier:

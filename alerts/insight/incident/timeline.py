@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from alerts.incidents.alerts.models import Alert, Incident
@@ -55,7 +56,8 @@ def timeline_of(incident: Incident, *, with_log: bool) -> Timeline:
 
 def _alerts(incident: Incident) -> list[_Line]:
     newest = incident.alerts.order_by("-id")[:MOST_READ]
-    rows = sorted(newest.values_list("occurred_at", "id", "signature", "title", "summary", named=True))
+    rows = list(newest.values_list("occurred_at", "id", "signature", "title", "summary", named=True))
+    rows.sort(key=attrgetter("occurred_at", "id"))
     lines, signature = [], None
     for row in rows:
         if row.signature == signature:

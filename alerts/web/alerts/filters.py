@@ -1,5 +1,6 @@
 """The Alerts page's filters, which live in its address."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -26,9 +27,7 @@ _PERIODS = {"1h": PERIODS["hour"], "24h": PERIODS["day"], "7d": PERIODS["week"],
 
 
 class AlertFilters(forms.Form):
-    q = forms.CharField(
-        label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search"})
-    )
+    q = forms.CharField(label="Search", max_length=500, widget=forms.SearchInput({"placeholder": "Search"}))
     view = forms.ChoiceField(choices=[("alerts", "Every alert")], widget=forms.HiddenInput)
     mine = forms.BooleanField(widget=forms.CheckboxInput({"value": "1"}))
     state = forms.ChoiceField(choices=State.choices, widget=forms.HiddenInput)
@@ -70,7 +69,7 @@ class AlertFilters(forms.Form):
     @property
     def cleared(self) -> str:
         """The query of the same tabs, without filters."""
-        return urlencode({key: self.chosen[key] for key in ("view", "state") if key in self.chosen})
+        return urlencode({key: value for key, value in self.chosen.items() if key in ("view", "state")})
 
     @property
     def folded(self) -> list[forms.BoundField]:
@@ -134,8 +133,8 @@ class AlertFilters(forms.Form):
         return Incident.objects.filter(id__in=of_alerts, state=State.OPEN)
 
     def _of_assets(self) -> Q:
-        finders = {"asset": with_its_checks, "domain": in_domain, "owner": owned_by}
-        return Q(*(Q(asset__among=finders[key](self.chosen[key])) for key in finders if key in self.chosen))
+        given = [(find, self.chosen[key]) for key, find in _ASSET_FINDERS.items() if key in self.chosen]
+        return Q(*(Q(asset__among=find(value)) for find, value in given))
 
     def _during(self, start: str, end: str) -> Q:
         """Rows whose time from the field `start` to the field `end` meets the chosen period."""
@@ -152,6 +151,13 @@ def with_its_checks(asset_id: int) -> list[int]:
     """A failed test is an alert on the test, and people look for it under the table."""
     links = Asset.upstream.through.objects.filter(to_asset=asset_id, from_asset__type__in=CHECK_TYPES)
     return [asset_id, *links.exclude(to_asset__type__in=WORKFLOW_TYPES).values_list("from_asset", flat=True)]
+
+
+_ASSET_FINDERS: dict[str, Callable[[Any], list[int]]] = {
+    "asset": with_its_checks,
+    "domain": in_domain,
+    "owner": owned_by,
+}
 
 
 def _mentions(words: str) -> Q:

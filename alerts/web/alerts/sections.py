@@ -50,7 +50,7 @@ def incident_bands(matching: QuerySet[Incident], state: str) -> list[Band]:
         bands.append(Band("Following an acknowledged cause", matching.filter(Exists(taken), state=state)))
     listed = heads(in_state(matching, state))
     return bands + [
-        Band(settled.label, in_state(listed, settled), is_long=settled == State.RESOLVED)
+        Band(settled.capitalize(), in_state(listed, settled), is_long=settled == State.RESOLVED)
         for settled in (State.ACKNOWLEDGED, State.RESOLVED)
         if state in ("", settled)
     ]

@@ -10,7 +10,7 @@ from django.utils.regex_helper import normalize
 from alerts.accounts.models import User
 from alerts.detection.smart.models import Entity
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.models import Alert, Incident, Mute
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rules.models import Rule
 from deliveries.models import LogEntry, QuietHours
@@ -26,6 +26,7 @@ ROWS = {
     "backtest/rule": Rule.objects.all(),
     "backtest/workflow": _WORKFLOW,
     "escalation": Policy.objects.all(),
+    "incidents": Incident.objects.all(),
     "mutes": Mute.objects.all(),
     "password": User.objects.all(),
     "patterns": Entity.objects.all(),

@@ -30,7 +30,7 @@ def incident_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "incident": incident,
         "owners": owners_of([incident.asset])[incident.asset_id],
         "cause": Incident.objects.filter(followers__incident=incident).first(),
-        "changes": changes_before(incident, latest and latest.run),
+        "changes": changes_before(incident, latest.run if latest else None),
         "drawing": drawing_of(incident),
         "downstream": downstream_of(incident.asset),
         "earlier": earlier_than(incident),

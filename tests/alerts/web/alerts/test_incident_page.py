@@ -3,12 +3,13 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert, Incident
+from alerts.incidents.alerts.models import Activity, Alert, Incident
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.incident import timeline
 from alerts.insight.incident.markdown import as_markdown
@@ -106,7 +107,7 @@ def test_earlier_incidents_bring_their_notes_however_many_came_since(client):
 
     page = client.get(incident_of("load").get_absolute_url())
     earlier = page.context["earlier"]
-    assert (earlier.count, len(earlier.incidents), earlier.incidents[-1]) == (8, 6, first)
+    assert (earlier.total, len(earlier.incidents), earlier.incidents[-1]) == (8, 6, first)
     assert "Restart the &lt;b&gt;tunnel&lt;/b&gt;" in page.text
 
 
@@ -139,11 +140,12 @@ def test_the_timeline_is_exported_on_the_readers_clock(client):
     report(run("load", error="no rows"))
     pk = incident_of("load").pk
     actions.resolve([pk], "bo", "Reran it.\nFine now.")
+    Activity.objects.update(at="2027-01-05T12:00Z")
     answer = client.get(f"/incidents/{pk}/timeline.md")
     assert answer["Content-Disposition"] == f'attachment; filename="incident-{pk}.md"'
     assert answer.text.startswith(f"# Incident {pk}: `load failed`\n")
     assert answer.text.endswith(
-        "- 2027-01-04 13:00:00 CET: **Resolved** by `bo`\n\n  ```text\n  Reran it.\n  Fine now.\n  ```\n"
+        "- 2027-01-05 13:00:00 CET: **Resolved** by `bo`\n\n  ```text\n  Reran it.\n  Fine now.\n  ```\n"
     )
 
 
@@ -153,7 +155,7 @@ PIECES = [*"`\n\r\t *_#>|\\x", "```", "~~~", "<img src=x>", "[a](http://example.
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map(lambda pieces: "".join(pieces) + "."))
 def test_users_text_stays_text_in_the_export(text):
     def outside_code(words):
-        at = Incident._meta.get_field("opened_at").to_python("2027-01-04T12:00Z")
+        at = timezone.now()
         incident = Incident(pk=1, title=words, asset=Asset(name=words), opened_at=at)
         entries = [Entry(at, "commented", *[words] * 5), Entry(at, "raised", text=words, alert_id=1)]
         blocks = MarkdownIt("js-default", {"html": True}).parse(
