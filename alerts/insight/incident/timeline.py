@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from operator import attrgetter
 from typing import NamedTuple
+
+from django.db.models import QuerySet
 
 from alerts.incidents.alerts.models import Alert, Incident
 from alerts.insight.timeline import destination_name
@@ -54,12 +55,14 @@ def timeline_of(incident: Incident, *, with_log: bool) -> Timeline:
     return Timeline(_folded(lines), MOST_READ in (len(alerts), len(messages)))
 
 
+def _newest_ids(incident: Incident) -> QuerySet[Alert, int]:
+    return incident.alerts.order_by("-id").values_list("id", flat=True)[:MOST_READ]
+
+
 def _alerts(incident: Incident) -> list[_Line]:
-    newest = incident.alerts.order_by("-id")[:MOST_READ]
-    rows = list(newest.values_list("occurred_at", "id", "signature", "title", "summary", named=True))
-    rows.sort(key=attrgetter("occurred_at", "id"))
+    alerts = Alert.objects.filter(id__in=_newest_ids(incident)).order_by("occurred_at", "id")
     lines, signature = [], None
-    for row in rows:
+    for row in alerts.values_list("occurred_at", "id", "signature", "title", "summary", named=True):
         if row.signature == signature:
             lines.append(_Line(Entry(row.occurred_at, REPEATED, title=row.title, alert_id=row.id), REPEATED))
         else:
@@ -71,8 +74,8 @@ def _alerts(incident: Incident) -> list[_Line]:
 
 
 def _messages(incident: Incident) -> list[_Line]:
-    alerts = Alert.objects.filter(incident=incident).order_by("-id").values("id")[:MOST_READ]
-    log = LogEntry.objects.filter(id__in=LogLink.objects.filter(alert_id__in=alerts).values("entry"))
+    links = LogLink.objects.filter(alert_id__in=_newest_ids(incident))
+    log = LogEntry.objects.filter(id__in=links.values("entry"))
     fields = ("at", "status", "code", "channel_name", "recipient", "subject", "reason")
     lines = []
     for row in reversed(log.order_by("-id").values_list(*fields, named=True)[:MOST_READ]):
