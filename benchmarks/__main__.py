@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import commands, growth, peers, report, samples, scale_out, survey, templates
+from benchmarks import commands, growth, noise, peers, report, samples, scale_out, survey, templates
 from benchmarks.measure import Bench, Table
 from benchmarks.systems import alertmanager
 from benchmarks.systems.alerta import Alerta
@@ -26,6 +26,8 @@ OWN_ROWS = (
     samples.samples,
     growth.causes,
     growth.backtests,
+    noise.noise,
+    noise.five_problems,
     scale_out.scale_out,
 )
 ROWS = peers.ROWS | {row.__name__: row for row in OWN_ROWS}

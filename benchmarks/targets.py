@@ -3,6 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
+from benchmarks import noise
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.alertmanager import Alertmanager
 from benchmarks.systems.tocsin import Embedded, Production
@@ -85,6 +86,12 @@ TARGETS = [
     Target(
         "Grouping at ten times the size", "Grouping ten times as many, CPU s", "Grouping, CPU s", most=LINEAR
     ),
+    Target(noise.PAGES, noise.PAGES, most=1.2),
+    Target(noise.UNTOLD, noise.UNTOLD, most=0),
+    Target(noise.WRONG, noise.WRONG, most=1),
+    Target(noise.LONE, noise.LONE, most=3),
+    Target(noise.FIVE_PAGES, noise.FIVE_PAGES, most=6),
+    Target(noise.FIVE_MESSAGES, noise.FIVE_MESSAGES, most=12),
     Target("A backtest at ten times the size", REPLAY, "Backtesting events, s", most=LINEAR),
     Target("A backtest, against accepting its events", REPLAY, "Accepting ten times as many, s", most=1),
     Target(

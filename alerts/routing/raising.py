@@ -152,12 +152,11 @@ def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | N
         rows = list(unresolved.values_list("id", "asset", "occurred_at", partition, "incident"))
         if not (found := {pk: Failure(*failure) for pk, *failure, _ in rows}):
             return
-        note_change(min(failure.at for failure in found.values()))
         Alert.objects.filter(id__among=found).update(state=State.RESOLVED, resolved_at=now)
-        if successes is not None:
-            times = recovery_times(found.values(), successes)
-            earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - PROMPTLY]
-            update_rows(Alert, ["id", "recovered_at"], earlier)
+        times = {} if successes is None else recovery_times(found.values(), successes)
+        note_change(min(times.values(), default=now))  # what began before the recovery keeps its cause
+        earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - PROMPTLY]
+        update_rows(Alert, ["id", "recovered_at"], earlier)
         flapping = settle({incident_id for *_, incident_id in rows}, now)
         # People hear when the whole incident has resolved, and webhooks of each alert.
         steady = [pk for pk, *_, incident_id in rows if incident_id not in flapping]
