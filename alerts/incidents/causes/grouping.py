@@ -16,13 +16,20 @@ def group(
     upstream = Upstream(in_order, links)
     by_id = {symptom.id: symptom for symptom in in_order}
     failed_tests = defaultdict(list)
+    failed_runs: dict[tuple[str, str], Symptom] = {}
     for symptom in in_order:
         if symptom.is_check and symptom.run and not symptom.is_suite:
             failed_tests[symptom.workflow, symptom.run].append(symptom)
+        elif symptom.is_failed_run:
+            failed_runs.setdefault((symptom.workflow, symptom.run), symptom)
     ties = {pk: tie for pk, tie in settled.items() if tie}
     fixed = {*settled, *(symptom.id for symptom in in_order if symptom.detached)}
     for symptom in in_order:
-        if symptom.id not in fixed and (tie := _own_test(symptom, failed_tests) or upstream.tie_of(symptom)):
+        if symptom.id not in fixed and (
+            tie := _own_test(symptom, failed_tests)
+            or upstream.tie_of(symptom)
+            or _own_run(symptom, failed_runs)
+        ):
             ties[symptom.id] = tie
     _break_cycles(ties, in_order)
     _tie_same_errors(ties, by_id, fixed)
@@ -46,11 +53,19 @@ def roots_of(ties: Mapping[int, Tie]) -> dict[int, int]:
 
 
 def _own_test(symptom: Symptom, failed_tests: Mapping[tuple[str, str], Sequence[Symptom]]) -> Tie | None:
-    """A suite fails because a test does, and so does a run that says so. It is never the other way round."""
+    """A suite fails because a test does, and so does a run that says so."""
     if symptom.is_suite or symptom.blames:
         for test in failed_tests.get((symptom.workflow, symptom.run), ()):
             if symptom.is_suite or test.asset in symptom.blames:
                 return Tie(test.id, Reason.SAME_RUN)
+    return None
+
+
+def _own_run(check: Symptom, failed_runs: Mapping[tuple[str, str], Symptom]) -> Tie | None:
+    """A check that began to fail once its run had failed cannot be why it did."""
+    run = failed_runs.get((check.workflow, check.run)) if check.is_check else None
+    if run and run.at < check.onset and not (run.names_parts or run.blames or run.was_over_before(check)):
+        return Tie(run.id, Reason.SAME_RUN)
     return None
 
 

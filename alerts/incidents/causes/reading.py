@@ -117,8 +117,8 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     rows = [*map(_Row._make, alerts.values_list(*_Row._fields)), *_rows_of_events(unalerted)]
     recoveries, onsets = _recoveries(alerts), _onsets(rows)
     results_of_runs = defaultdict(list)
-    for result in results.values():
-        results_of_runs[result.run].append(result)
+    for one in results.values():
+        results_of_runs[one.run].append(one)
     steps = _steps({row.run for row in rows if row.run and row.kind == Kind.RUN_FAILED})
     assets = {row.asset for row in rows} | {s.asset for found in steps.values() for s in found if s.asset}
     tables, workflows_above, linked = _surroundings(assets)
@@ -129,7 +129,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
         workflow = alert.asset__name if alert.asset__type in WORKFLOW_TYPES else ""
         first_at, succeeded_at = onsets.get(_streak(alert)), alert.succeeded_at
         spoils: list[int] = tables.get(asset, [asset]) if asset in linked or not workflow else []
-        needs, blames = [spoils] if spoils else [], []
+        needs, blames, names_parts = [spoils] if spoils else [], [], False
         if result := results.get(alert.id):
             (workflow, run), first_at, succeeded_at = result.run, result.first_at, result.passed_at
             spoils = list(dict.fromkeys([asset, *spoils]))
@@ -138,7 +138,8 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
             failed = [step for step in own if step.status != RunStatus.SKIPPED]
             # A run's own error starts with its step's name, which no other workflow shares.
             error = failed[0].error if failed else error
-            if failed and len(parts := [step.asset for step in failed if step.asset]) == len(failed):
+            parts = [step.asset for step in failed if step.asset]
+            if names_parts := 0 < len(parts) == len(failed):
                 needs = [[part, *tables.get(part, []), *workflows_above.get(asset, [])] for part in parts]
             spoils = list(dict.fromkeys([*spoils, *(s.asset for s in own if s.asset and not s.is_check)]))
         elif is_failed_run:
@@ -162,6 +163,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
                 first_at=first_at,
                 succeeded_at=succeeded_at,
                 is_suite=alert.kind == Kind.SUITE_FAILED,
+                names_parts=names_parts,
                 blames=blames,
                 detached=bool(alert.incident__detached),
             )
@@ -175,7 +177,8 @@ def _names(error: str, test: str | None) -> bool:
 
 def _rows_of_events(event_ids: Collection[int]) -> list[_Row]:
     events = Event.objects.filter(id__among=event_ids)
-    rows = events.values_list("id", "data", "at", "asset", "asset__type", "asset__name", "asset__source")
+    fields = ("id", "data", "at", "asset", "asset__type", "asset__name", "asset__source")
+    rows: Iterable[tuple[Any, ...]] = events.values_list(*fields)
     return [_Row(-pk, Kind.TEST_FAILED, data["severity"], "", *rest) for pk, data, *rest in rows]
 
 

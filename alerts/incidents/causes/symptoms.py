@@ -37,6 +37,7 @@ class Symptom(NamedTuple):
     first_at: datetime | None = None  # of the failures in a row, with this error, that it is one of
     succeeded_at: datetime | None = None  # the last success before them
     is_suite: bool = False
+    names_parts: bool = False  # a run whose failed steps say which tables or tests they are
     blames: Sequence[int] = ()  # the checks of its own run that its error names
     detached: bool = False  # someone has said that it follows nothing
 

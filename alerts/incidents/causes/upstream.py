@@ -78,7 +78,7 @@ def _may_explain(cause: Symptom, symptom: Symptom, spoilt: int) -> bool:
         return False
     is_own_run = cause.is_check and not symptom.is_check and symptom.workflow == cause.workflow != ""
     # A step that the tool ran in spite of a check was not stopped by it.
-    if is_own_run and spoilt != cause.asset and symptom.asset not in symptom.needs[0]:
+    if is_own_run and spoilt != cause.asset and symptom.names_parts:
         return False
     # How long before a cause's end its harm can show. Nothing comes of a run that has not started.
     lead = SKEW if not length else length if together else min(length, SKEW)

@@ -58,6 +58,16 @@ def test_a_run_without_steps_follows_its_test_only_if_it_names_it(asked, error, 
     assert incidents() == expected
 
 
+@pytest.mark.parametrize(("before", "followers"), [("success", [UNIQUE]), ("failed", [])])
+def test_a_test_that_fails_after_its_run_did_follows_it_unless_it_was_failing_already(
+    asked, before, followers
+):
+    run = ran("build", 300, error="Out of memory")
+    report(run)
+    report_events(result(0, before), result(301, of=run))
+    assert dict(incidents())["build"] == followers
+
+
 def test_a_test_is_not_blamed_on_a_build_whose_broken_model_is_elsewhere(asked):
     run = build(30, "shop.ads", UNIQUE)
     report(run)
