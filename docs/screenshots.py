@@ -30,7 +30,7 @@ def take_all(browser: Browser, url: str, inbox: str, user: str, password: str) -
     page.goto("/alerts/")
     take(page, "alerts")
     page.get_by_role("link", name="extract_orders failed").first.click()
-    page.set_viewport_size({"width": 1280, "height": 1000})
+    page.set_viewport_size({"width": 1280, "height": 1300})
     take(page, "incident")
     page.goto("/alerts/")
     page.set_viewport_size({"width": 390, "height": 760})
