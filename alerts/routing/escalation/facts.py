@@ -109,7 +109,7 @@ def answered(pairs: Collection[Pair], causes: Mapping[int, int], now: datetime) 
     followers = lives_of({pk for pk, cause in causes.items() if cause in roots})
     places = defaultdict[int, set[Destination]](set)
     heard = notices_of(roots).filter(state=Notice.State.SENT)
-    meant = notices_of(followers).filter(step=0).exclude(state=Notice.State.CANCELLED)
+    meant = notices_of(followers).filter(step=0, channel__active=True).exclude(state=Notice.State.CANCELLED)
     for found in (heard, meant):
         for pk, channel_id, address in found.values_list("incident", "channel", "address").distinct():
             places[pk].add((channel_id, address))
