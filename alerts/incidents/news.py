@@ -121,10 +121,10 @@ def sift(
 
     `causes` has the cause of each follower in `heard`.
     """
-    families = defaultdict[Life, dict[Life, list[Candidate]]](dict)
+    families: defaultdict[Life, dict[Life, list[Candidate]]] = defaultdict(dict)
     for one in sorted(candidates, key=lambda one: (one.cause is not None, one.alert_id, one.key)):
         families[one.cause or one.life].setdefault(one.life, []).append(one)
-    known = defaultdict[Life, dict[Life, Heard]](dict)
+    known: defaultdict[Life, dict[Life, Heard]] = defaultdict(dict)
     for life, told in heard.items():
         if not life.resolved_at:  # its page is closed, so it stands for nothing else
             known[causes.get(life, life)][life] = told

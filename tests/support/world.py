@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import Min
 from django.utils import timezone
 
@@ -175,13 +176,13 @@ class World:
         incident = pick([one for one in incidents if not one.resolved_at] * 3 + incidents)
         ids, length = [incident.pk], timedelta(minutes=pick([25, 125, 485]))
         if incident.state != "open" and self._chance(0.7):
-            with suppress(ValidationError):  # the problem has a newer incident
+            with suppress(ValidationError), transaction.atomic():  # the problem has a newer incident
                 actions.reopen(ids, by)
         elif self._chance(0.6):
             actions.acknowledge(ids, by, length=length)
         elif self._chance(0.5):
             actions.resolve(ids, by)
-        elif not (self._chance(0.5) and actions.detach(ids, by)):
+        else:
             actions.change_severity(ids, pick(["warning", "critical"]), by)
 
     def _regroup(self):

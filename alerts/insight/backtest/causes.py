@@ -16,7 +16,6 @@ class Causes:
         for key, via in links.items():
             self._below[via].append(key)
         self._latest: dict[Life, Tracked] = {}
-        self._detached: set[Life] = set()
         self._cause: dict[Life, Life] = {}
         self._followers = defaultdict[Life, set[Life]](set)
         self.unlinked: set[Life] = set()  # those that may have lost their cause, until someone takes them out
@@ -25,7 +24,7 @@ class Causes:
         """No cause is itself a follower."""
         if life not in self._cause:
             return None
-        root, way = life, set[Life]()
+        root, way = life, set()
         while root in self._cause and root not in way:
             way.add(root)
             root = self._cause[root]
@@ -45,15 +44,13 @@ class Causes:
     def take_in(self, alerts: Sequence[Tracked]) -> None:
         if not self._links:
             return
-        self._latest.update((alert.life, alert) for alert in alerts if alert.life)
+        for alert in alerts:
+            if alert.life and self._latest.get(alert.life, alert).item.occurred_at <= alert.item.occurred_at:
+                self._latest[alert.life] = alert
         for key in reached([alert.item.key for alert in alerts], self._below):
             alert = self._raised.get(key)
             if alert and alert.life and self._latest[alert.life] is alert:
-                self._link(alert.life, None if alert.life in self._detached else self._root_of(alert).life)
-
-    def detach(self, life: Life) -> None:
-        self._detached.add(life)
-        self._link(life, None)
+                self._link(alert.life, self._root_of(alert).life)
 
     def _root_of(self, alert: Tracked) -> Tracked:
         way = set()

@@ -11,7 +11,7 @@ from alerts.accounts.audit.trail import Action
 from alerts.incidents.alerts.models import Activity, Alert
 
 _Action = Activity.Action
-_WITH_EFFECT = (_Action.RESOLVED, _Action.REOPENED, _Action.SEVERITY_CHANGED, _Action.DETACHED)
+_WITH_EFFECT = (_Action.RESOLVED, _Action.REOPENED, _Action.SEVERITY_CHANGED)  # detaching deletes links
 
 
 class Deed(NamedTuple):

@@ -58,6 +58,9 @@ class Excerpt:
         ]
         self.items.sort(key=attrgetter("raised_at", "occurred_at"))
         self.links = history.links.by_key(asset_ids)
+        recorded = history.alerts.filter(asset__among=asset_ids, problem=event_findings.PROBLEM)
+        # A failed test that explains an alert has one itself, whether or not a rule asks for it.
+        self.causes = {*self.links.values(), *recorded.exclude(withheld_for="").values_list("key", flat=True)}
         reopened = {deed.asset_id for deed in history.deeds if deed.action == Activity.Action.REOPENED}
         self._judged = self._times_judged(reopened & asset_ids)
 

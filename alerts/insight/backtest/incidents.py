@@ -189,8 +189,6 @@ class Incidents:
                 return self._reopen(life, now)
             case Activity.Action.SEVERITY_CHANGED:
                 life.severity = deed.severity
-            case Activity.Action.DETACHED:
-                self._causes.detach(life)
         return []
 
     def _cover(self, life: Life) -> None:

@@ -97,9 +97,8 @@ class Outbox:
     ) -> None:
         """As `deliveries.outbox.announce`."""
         for alert in alerts:
-            for notice in filter(only, alert.notices):
-                if (notice.state is SENT or notice.step) and self._is_closed(notice):
-                    continue
+            # Listed first, as a follow-up closes all of an alert's notices at its destination.
+            for notice in [one for one in filter(only, alert.notices) if not self._is_closed(one)]:
                 if notice.state is SENT:
                     self._follow_up(notice, topic, now)
                 elif notice.due_at and notice.step:

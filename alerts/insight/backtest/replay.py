@@ -129,7 +129,7 @@ class _Replay:
     def _raise(self, items: Sequence[ReplayedAlert], now: datetime) -> None:
         alerts, problems = [], []
         for item in items:
-            if item.sort in self._plan.unraised:
+            if (is_unasked := item.sort in self._plan.unraised) and item.key not in self._excerpt.causes:
                 continue
             alerts.append(alert := Tracked(item, next(self._ids), item.sort))
             for at in self._excerpt.acknowledged.get(item.key, ()):
@@ -138,7 +138,7 @@ class _Replay:
                 alert.resolved_at = now
                 continue
             problems.append(alert)
-            self._raised[item.key], alert.withheld = alert, item.key in self._withheld
+            self._raised[item.key], alert.withheld = alert, is_unasked or item.key in self._withheld
             if item.resolved_at and item.resolved_at <= now and item.sort not in self._of_events:
                 alert.resolved_at, alert.recovered_at = now, item.recovered_at or now
             elif item.resolved_at:

@@ -24,7 +24,7 @@ class Sifter:
 
     def sift(self, ready: Sequence[Pending], now: datetime) -> dict[Pending, Verdict]:
         """A notice with no verdict goes."""
-        asked = defaultdict[PlaceKey, dict[Pending, Candidate]](dict)
+        asked: defaultdict[PlaceKey, dict[Pending, Candidate]] = defaultdict(dict)
         plain, summaries = self._plan.take_all_as_they_come, self._plan.summaries
         for notice in ready:
             life = notice.alert.life

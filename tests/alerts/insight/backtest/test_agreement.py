@@ -17,7 +17,7 @@ from alerts.insight.explain.explaining import explain_alert
 from channels.providers.pagerduty import PagerDutyProvider
 from channels.providers.slack import SlackProvider
 from channels.providers.slack_bot import SlackBotProvider
-from deliveries.models import LogEntry, LogLink, Notice
+from deliveries.models import Envelope, LogEntry, LogLink, Notice
 from tests.support.world import END, PEOPLE, START, World
 
 
@@ -49,13 +49,14 @@ def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_ever
             for sent in messages
         )
 
+        # A backtest knows only the last links, so from a revised one on it may differ.
         revised_at = world.first_revised_link() or END + timedelta(days=1)
         extra, missing = (
             [one for one in sorted(a - b) if one[0] < revised_at] for a, b in permutations((replayed, live))
         )
         assert (extra, missing) == ([], [])
         # The bot tells of an acknowledgement by editing its message.
-        edits = sum(sent.channel.name == "bot" and sent.topic == "acknowledged" for sent in messages)
+        edits = Envelope.objects.filter(channel__name="bot", topic="acknowledged", state="sent").count()
         posts = [request for request in http_receiver.requests if request.path != "/slack/chat.update"]
         assert live.total() - edits == len(posts) + len(smtp_receiver.messages) > 0
 
