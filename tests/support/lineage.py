@@ -59,3 +59,12 @@ def emit(*events, together=False):
     for batch in [events] if together else [[event] for event in events]:
         store_lineage(LINEAGE_EVENTS.validate_python(list(batch)))
         judge_backlog()
+
+
+def spark_exception(kind, message):
+    """Spark's `ErrorFacet`: Java's `getMessage()`, which may be null, and `printStackTrace()`."""
+    first_line = f"{kind}: {message}" if message else kind
+    trace = (
+        f"{first_line}\n\tat org.apache.spark.scheduler.DAGScheduler.abortStage(DAGScheduler.scala:2791)\n"
+    )
+    return {"spark.exception": {"message": message, "stackTrace": trace}}

@@ -68,7 +68,7 @@ def _was_skipped(event: LineageEvent) -> bool:
 
 
 def _error(event: LineageEvent, facets: RunFacets) -> str:
-    if given := facets.error_message:
+    if given := facets.error_message or facets.spark_exception:
         if event.integration == "dbt":  # its stack is dbt's own, and says nothing of the model
             return tidy_message(given.message)
         if given.message in given.stack_trace:

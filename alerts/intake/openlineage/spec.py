@@ -91,6 +91,7 @@ class RunFacets(Part):
     parent: Maybe[Parent] = None
     parent_run: Maybe[Parent] = None  # its name in early producers
     error_message: Maybe[ErrorMessage] = None
+    spark_exception: Maybe[ErrorMessage] = Field(None, alias="spark.exception")
     airflow: Maybe[AirflowFacet] = None
     airflow_dag_run: Maybe[AirflowFacet] = None
     airflow_state: Maybe[AirflowState] = None

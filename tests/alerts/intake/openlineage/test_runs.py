@@ -13,7 +13,7 @@ from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.store import settle_lineage
-from tests.support.lineage import JobRun, airflow_task, dataset, emit
+from tests.support.lineage import JobRun, airflow_task, dataset, emit, spark_exception
 
 pytestmark = pytest.mark.django_db
 CAUSE = 'Database Error in model orders (orders.sql)\n  column "total" does not exist'
@@ -153,14 +153,20 @@ def test_a_spark_action_fails_its_application(order):
     application = JobRun("etl", kind="SPARK APPLICATION")
     first, second = (JobRun("etl.insert", application, "SPARK SQL_JOB", run_id=n) for n in "12")
     events = [
-        first.event("FAIL", 1, "SparkException: lost"),
+        first.event("FAIL", 1, **spark_exception("org.apache.spark.SparkException", "Job aborted")),
         second.event("COMPLETE", 2),
         application.event("COMPLETE", 3),
     ]
     emit(*(events[n] for n in order), first.event("COMPLETE", 2))
-    assert list(Alert.objects.values_list("title", "state", "summary")) == [
-        ("etl failed", "open", "etl.insert: SparkException: lost")
-    ]
+    [(title, state, summary)] = Alert.objects.values_list("title", "state", "summary")
+    assert (title, state) == ("etl failed", "open")
+    assert summary.startswith("etl.insert: org.apache.spark.SparkException: Job aborted")
+
+
+def test_a_spark_exception_without_a_message_is_named_by_its_class():
+    facet = spark_exception("java.lang.NullPointerException", None)
+    emit(JobRun("etl", kind="SPARK RDD_JOB").event("FAIL", **facet))
+    assert Run.objects.get().error.startswith("java.lang.NullPointerException\n")
 
 
 def test_a_failure_whose_root_never_reports_is_told_and_later_recovers(wait):
