@@ -1,8 +1,9 @@
-"""The body of Alertmanager's webhook. It never retries a refusal, so as little as possible is required."""
+"""The body of Alertmanager's webhook, and Grafana's. A refusal is never retried, so little is required."""
 
 import hashlib
 import re
 from datetime import datetime
+from itertools import islice
 from typing import Annotated, Any, Literal, TypeVar
 
 from django.utils import timezone
@@ -20,11 +21,13 @@ _SEVERITIES = {
     **dict.fromkeys(("critical", "crit", "page", "error", "fatal", "emergency", "high"), Severity.CRITICAL),
     **dict.fromkeys(("info", "informational", "notice", "none", "low"), Severity.INFO),
 }
-_PLACES = ("instance", "pod", "service", "job", "namespace")
+# Grafana calls every rule whose query fails DatasourceError or DatasourceNoData, and adds `rulename`.
+_PLACES = ("rulename", "instance", "pod", "service", "job", "namespace")
 _RECEIVER = re.compile(rb'"receiver"\s*:\s*("(?:[^"\\]|\\.)*")')
 _START = 10_000  # bytes of a body, in which Alertmanager has named the receiver
 
 MAX_LABELS = 500
+_VALUES_SHOWN = 20
 
 
 def _at_most(limit: int, what: str) -> BeforeValidator:
@@ -51,6 +54,11 @@ def _unless_zero(moment: Any) -> Any:
     return None if isinstance(moment, str) and moment.startswith("0001-") else moment
 
 
+def _numbers(values: Any) -> dict[str, Any]:
+    pairs = values.items() if isinstance(values, dict) else ()
+    return {name: value for name, value in islice(pairs, _VALUES_SHOWN) if type(value) in (int, float)}
+
+
 class AlertmanagerAlert(BaseModel):
     status: Literal["firing", "resolved"]  # the group's own status is "firing" while any alert fires
     labels: Pairs[LongName]  # they identify the alert, so they are masked only after that
@@ -58,12 +66,24 @@ class AlertmanagerAlert(BaseModel):
     starts_at: Time = Field(alias="startsAt")
     ends_at: Annotated[OptionalTime, BeforeValidator(_unless_zero)] = Field(None, alias="endsAt")
     generator_url: Link = Field("", alias="generatorURL")
+    # Only Grafana sends these. Its `values` are by query or expression; old versions have only the text.
+    values: Annotated[dict[ErrorText, int | float], BeforeValidator(_numbers)] = {}
+    value_text: ErrorText = Field("", alias="valueString")
+    panel_url: Link = Field("", alias="panelURL")
+    dashboard_url: Link = Field("", alias="dashboardURL")
 
     def report(self, now: datetime) -> ConditionReport:
         labels, notes = mask_within(self.labels), self.annotations
         name = labels.get("alertname") or "Alert"
         place = next((labels[label] for label in _PLACES if labels.get(label)), "")
-        summary = [notes.get("summary"), notes.get("description") or notes.get("message")]
+        words = [notes.get("summary"), notes.get("description") or notes.get("message"), notes.get("Error")]
+        values = ", ".join(f"{query}={value}" for query, value in self.values.items()) or self.value_text
+        summary = [
+            "\n".join(filter(None, words)) or ", ".join(map("=".join, sorted(labels.items()))),
+            values and f"Value: {cut(one_line(values), 500)}",
+            notes.get("runbook_url") and f"Runbook: {notes['runbook_url']}",
+        ]
+        url = self.panel_url or self.dashboard_url or self.generator_url
         return ConditionReport(
             # Like Alertmanager's own, which older versions do not send.
             fingerprint=hashlib.sha256(repr(sorted(self.labels.items())).encode()).hexdigest()[:32],
@@ -71,8 +91,8 @@ class AlertmanagerAlert(BaseModel):
             ended_at=(self.ends_at or now) if self.status == "resolved" else None,
             severity=_SEVERITIES.get(labels.get("severity", "").lower(), Severity.WARNING),
             title=cut(one_line(f"{name} on {place}" if place else name), 300),
-            summary="\n".join(filter(None, summary)) or ", ".join(map("=".join, sorted(labels.items()))),
-            details={"labels": labels, "annotations": notes, "url": self.generator_url},
+            summary="\n".join(filter(None, summary)),
+            details={"labels": labels, "annotations": notes, "url": url},
         )
 
 

@@ -1,9 +1,11 @@
 """Storing conditions, which are reported again and again while they last."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.db.models import Q
 from django.utils import timezone
 
 from alerts.facts.backlog.queueing import await_judgement
@@ -37,16 +39,23 @@ def store_conditions(
     asset_id, token = asset_ids([service])[service], reporter.token or None
     with conditions_lock():
         now = timezone.now()
-        reported = {(asset_id, report.fingerprint, report.started_at): report for report in reports}
+        reported = {
+            (asset_id, report.fingerprint, report.started_at): report
+            for report in _with_known_starts(asset_id, reports)
+        }
         stored = Condition.objects.filter(id__in=matching(Condition, _IDENTITY, list(reported)))
-        updates = []
+        resumptions, ends = [], []
         fields = ("id", "episode", "ended_at", "changed_at", *_IDENTITY)
         for known in stored.select_for_update().values_list(*fields, named=True):
             report = reported.pop((known.asset, known.fingerprint, known.started_at))
-            resumed = bool(known.ended_at and not report.ended_at and now - known.changed_at > LATE_COPY)
-            if resumed or (report.ended_at and not known.ended_at):
-                updates.append((known.id, known.episode + resumed, now, token, *report))
-        update_rows(Condition, ["id", "episode", "changed_at", "token", *ConditionReport._fields], updates)
+            if known.ended_at and not report.ended_at and now - known.changed_at > LATE_COPY:
+                resumptions.append((known.id, known.episode + 1, now, token, *report))
+            elif report.ended_at and not known.ended_at:
+                ends.append((known.id, now, token, report.ended_at))  # its text has the values of good health
+        update_rows(
+            Condition, ["id", "episode", "changed_at", "token", *ConditionReport._fields], resumptions
+        )
+        update_rows(Condition, ["id", "changed_at", "token", "ended_at"], ends)
         created = insert_rows(
             Condition,
             ConditionReport._fields,
@@ -54,4 +63,28 @@ def store_conditions(
             shared={"asset": asset_id, "changed_at": now, "token": token},
             returning=["id"],
         )
-        await_judgement("condition", [pk for pk, *_ in (*created, *updates)])
+        await_judgement("condition", [pk for pk, *_ in (*created, *resumptions, *ends)])
+
+
+def _with_known_starts(asset_id: int, reports: Sequence[ConditionReport]) -> Iterator[ConditionReport]:
+    """Grafana may give an end another start than it fired with. It ends the condition that it overlaps."""
+    spans: dict[str, dict[datetime, datetime | None]] = defaultdict(dict)
+    if ends := [report for report in reports if report.ended_at]:
+        stored = Condition.objects.filter(
+            Q(ended_at=None) | Q(ended_at__gte=min(report.started_at for report in ends)),
+            asset=asset_id,
+            fingerprint__among={report.fingerprint for report in ends},
+        )
+        for fingerprint, start, end in stored.values_list("fingerprint", "started_at", "ended_at"):
+            spans[fingerprint][start] = end
+    for report in reports:
+        known = spans[report.fingerprint]
+        if report.ended_at and report.started_at not in known:
+            overlapping = (
+                start
+                for start, end in known.items()
+                if start < report.ended_at and (end is None or end >= report.started_at)
+            )
+            yield report._replace(started_at=max(overlapping, default=report.started_at))
+        else:
+            yield report

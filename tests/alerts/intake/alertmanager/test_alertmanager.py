@@ -9,7 +9,7 @@ from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.workflows.subscriptions import save_choices
 from alerts.web.connect.guides import alertmanager_settings
-from tests.support.alertmanager import alert
+from tests.support.alertmanager import STARTED, alert, grafana_alert
 from tests.support.factories import Api, check, deliver, make_channel, make_token
 from tests.support.programs import find_program, free_port, is_listening, wait_until
 from tests.support.sources import ago, alerts
@@ -139,6 +139,46 @@ def test_odd_text_is_cleaned_and_a_broken_alert_stores_nothing(notify):
     assert alerts() == []
     notify(alert("A\x00\ud800", annotations={"a\x00": "x" * 50_000}) | {"generatorURL": "javascript:1"})
     assert (Alert.objects.get().title, Alert.objects.get().details["url"]) == ("A", "")
+
+
+def test_grafana_shows_its_values_the_runbook_and_the_panel(notify):
+    notes = {"summary": "Orders are late", "runbook_url": "https://wiki.example.com/lag"}
+    notify(grafana_alert(values={"B": 93.25, "C": 1}, annotations=notes), version="1")
+    assert alerts("summary") == [
+        "Orders are late\nValue: B=93.25, C=1\nRunbook: https://wiki.example.com/lag"
+    ]
+    assert Alert.objects.get().details["url"].endswith("viewPanel=7")
+
+
+@pytest.mark.parametrize("values", [None, [], {"B": "NaN"}])
+def test_without_numbers_grafanas_own_text_of_them_is_shown(notify, values):
+    notify(grafana_alert() | {"values": values, "valueString": "[ var='B' value=NaN ]"})
+    assert alerts("summary")[0].endswith("\nValue: [ var='B' value=NaN ]")
+
+
+def test_a_grafana_rule_without_data_is_named(notify):
+    notify(grafana_alert("DatasourceNoData", rulename="Orders lag"))
+    assert alerts("title") == ["DatasourceNoData on Orders lag"]
+
+
+END = "2027-01-04T11:55:00Z"
+
+
+@pytest.mark.parametrize("starts", [[END, END], [STARTED, END], [END, STARTED], ["2027-01-04T11:45:00Z"]])
+def test_an_end_with_another_start_ends_the_alert_that_fired(notify, starts):
+    notify(grafana_alert(values={"B": 93}))
+    for start in starts:
+        notify(grafana_alert(values={"B": 2}, status="resolved", started=start, ended=END))
+    assert alerts("state") == ["resolved"]
+    notify(grafana_alert(started="2027-01-04T11:56:00Z"))
+    notify(grafana_alert(status="resolved", started=END, ended=END))
+    assert alerts("state") == ["resolved", "open"]
+
+
+def test_a_later_spell_of_which_only_the_end_arrives_is_still_raised(notify):
+    notify(alert(status="resolved", ended=END))
+    notify(alert(status="resolved", started="2027-01-04T11:56:00Z"))
+    assert alerts("state") == ["resolved", "resolved"]
 
 
 @pytest.mark.django_db(transaction=True)
