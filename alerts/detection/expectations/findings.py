@@ -5,10 +5,15 @@ from zoneinfo import ZoneInfo
 
 from alerts.common.durations import spell_duration
 from alerts.detection.expectations.models import Expectation
+from alerts.detection.expectations.schedules import EARLY, Cron
 from alerts.facts.workflows.models import RunTiming
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.raising import Finding
 from channels.message import Severity
+
+# How far a wrong time zone moves a run. Less than this is only a late start.
+_LEAST_SHIFT = timedelta(minutes=30) - EARLY
+_MOST_SHIFT = timedelta(hours=14)
 
 
 def local(moment: datetime, expected: Expectation) -> str:
@@ -27,6 +32,11 @@ def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: da
     summary = f"A run was due at {local(due, expected)}, and none had started {late} later."
     if back_at:
         summary += f" Tocsin was down until {local(back_at, expected)}, so a report may have been lost."
+    if start := _start_at_another_hour(expected):
+        summary += (
+            f" The last run started at {local(start, expected)}, when none was due:"
+            f" check that the schedule's time zone, {expected.timezone}, is the job's."
+        )
     return Finding(
         key=absence_key(expected),
         asset_id=expected.pk,
@@ -43,6 +53,14 @@ def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: da
             "grace_seconds": expected.grace.total_seconds(),
         },
     )
+
+
+def _start_at_another_hour(expected: Expectation) -> datetime | None:
+    start, cron = expected.last_start, expected.timetable
+    if not start or not isinstance(cron, Cron):
+        return None
+    on_time = cron.is_due_between(start - max(expected.grace, _LEAST_SHIFT), start + _LEAST_SHIFT)
+    return start if not on_time and cron.is_due_between(start - _MOST_SHIFT, start + _MOST_SHIFT) else None
 
 
 def overlong(expected: Expectation, run: RunTiming, start: datetime, limit: timedelta) -> Finding:

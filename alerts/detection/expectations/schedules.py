@@ -1,10 +1,13 @@
 """When a run is due. Results are in UTC, because Python adds and compares local times by the wall clock."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
+from cronsim.cronsim import RANGES, Field
 
 from alerts.common.durations import read_duration, spell_duration
 
@@ -24,6 +27,19 @@ _NAMED = {
     "yearly": "0 0 1 1 *",
     "annually": "0 0 1 1 *",
 }
+# Without the @ these name no hour, and midnight would be wrong for most jobs.
+_HOW_OFTEN = {
+    "hourly": timedelta(hours=1),
+    "daily": DAY,
+    "nightly": DAY,
+    "weekly": 7 * DAY,
+    "monthly": 31 * DAY,
+    "quarterly": 92 * DAY,
+    "yearly": 366 * DAY,
+    "annually": 366 * DAY,
+}
+_FIELDS = (Field.MINUTE, Field.HOUR, Field.DAY, Field.MONTH, Field.DOW)
+_RANGE = re.compile(r"(\w+)-(\w+)(/\d+)?")
 _HOW = "Give a cron expression such as 0 2 * * *, or an interval such as every 15m."
 
 
@@ -42,6 +58,9 @@ class Cron:
         # In the hour that comes twice, a time of its first pass may be offered again.
         times = (time.astimezone(UTC) for time in CronSim(self.expression, moment.astimezone(self.zone)))
         return next(time for time in times if time > moment)
+
+    def is_due_between(self, first: datetime, last: datetime) -> bool:
+        return self.after(first) <= last
 
     def next_due(self, since: datetime, last_start: datetime | None) -> datetime:
         """The first time after `since` that no run has answered."""
@@ -77,13 +96,19 @@ def read_schedule(text: str, zone: str = "UTC") -> Schedule:
     """Raises ValueError with a sentence for the person who typed it."""
     typed = " ".join(text.split())
     word = typed.lower()
-    if word.startswith("@") and word[1:] in _NAMED:
-        return Cron(_NAMED[word[1:]], ZoneInfo(zone))
+    if word in _HOW_OFTEN:
+        return Interval(_HOW_OFTEN[word], ZoneInfo(zone))
+    if expression := _NAMED.get(word.removeprefix("@")):
+        return Cron(expression, ZoneInfo(zone))
     if word.removeprefix("@").startswith("every "):
         length = word.partition(" ")[2]
         return _interval(length if length[0].isdigit() else f"1 {length}", zone)
     if len(typed.split()) != 5:
         return _interval(typed, zone)
+    typed = " ".join(
+        ",".join(_plain(term, field) for term in part.split(","))
+        for part, field in zip(typed.split(), _FIELDS, strict=True)
+    )
     try:
         next(CronSim(typed, _ANY_TIME))
     except CronSimError as error:
@@ -91,6 +116,22 @@ def read_schedule(text: str, zone: str = "UTC") -> Schedule:
     except StopIteration:
         raise ValueError("No date matches this cron expression.") from None
     return Cron(typed, ZoneInfo(zone))
+
+
+def _plain(term: str, field: Field) -> str:
+    """One term of a field, without what schedulers accept and CronSim does not."""
+    if term == "?" and field in (Field.DAY, Field.DOW):
+        return "*"
+    if found := _RANGE.fullmatch(term):
+        first, last, step = found.groups("")
+        with suppress(CronSimError):
+            start, end = field.int(first.upper()), field.int(last.upper())
+            if start > end == 0 and field is Field.DOW:  # Sunday is both 0 and 7
+                return f"{first}-7{step}"
+            if start > end and not step:  # schedulers differ on how a step goes round
+                values = range(7) if field is Field.DOW else RANGES[field]
+                return ",".join(str(value) for value in values if value >= start or value <= end)
+    return term
 
 
 def _interval(text: str, zone: str) -> Interval:

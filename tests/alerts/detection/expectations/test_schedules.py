@@ -49,6 +49,8 @@ def test_a_run_is_always_due_after_the_last_and_within_a_long_day(schedule, zone
     [
         (" 0  2 * * MON-fri ", "0 2 * * MON-fri"),
         ("@Daily", "0 0 * * *"),
+        ("Daily", "every 1d"),
+        ("midnight", "0 0 * * *"),
         ("Every 15 minutes", "every 15m"),
         ("every hour", "every 1h"),
         ("@every 1h30m", "every 1h 30m"),
@@ -60,8 +62,34 @@ def test_schedules_are_read_as_people_type_them(typed, meant):
 
 
 @pytest.mark.parametrize(
+    ("days", "meant"),
+    [
+        ("SAT-SUN", "Sat Sun"),
+        ("6-0", "Sat Sun"),
+        ("mon-sun", "Mon Tue Wed Thu Fri Sat Sun"),
+        ("MON,WED-SUN/2", "Mon Wed Fri Sun"),
+        ("FRI-MON", "Mon Fri Sat Sun"),
+        ("7-2", "Mon Tue Sun"),
+        ("SUN-SUN", "Sun"),
+    ],
+)
+def test_a_range_of_days_may_end_on_sunday_or_go_round(days, meant):
+    schedule, due, found = read_schedule(f"0 2 ? * {days}"), utc("2027-01-04"), []
+    while (due := schedule.after(due)) < utc("2027-01-11"):
+        found.append(f"{due:%a}")
+    assert " ".join(found) == meant
+    assert "Sunday" in schedule.in_words()
+
+
+def test_hours_and_months_may_go_round():
+    assert str(read_schedule("0 22-1 * NOV-FEB *")) == "0 0,1,22,23 * 1,2,11,12 *"
+
+
+@pytest.mark.parametrize(
     ("typed", "complaint"),
     [
+        ("0 22-4/3 * * *", "Bad hour"),
+        ("0 2 * * 9-0", "Bad day-of-week"),
         ("61 2 * * *", "Bad minute"),
         ("0 0 31 2 *", "Bad day-of-month"),
         ("0 0 0 2 * * *", "five fields"),
