@@ -18,7 +18,7 @@ def client_address(request: HttpRequest) -> str | None:
     # Without a peer we are on a Unix socket, which only the local proxy can reach.
     for hop in [peer or "127.0.0.1", *reversed((forwarded or "").split(","))]:
         try:
-            address = ip_address(hop.strip().partition("%")[0])
+            address = ip_address(_without_port(hop.strip()).partition("%")[0])
         except ValueError:
             break
         address = getattr(address, "ipv4_mapped", None) or address  # as a server listening on `::` sees it
@@ -26,6 +26,13 @@ def client_address(request: HttpRequest) -> str | None:
         if not any(address in network for network in settings.TRUSTED_PROXIES):
             break
     return client
+
+
+def _without_port(hop: str) -> str:
+    """Azure's Application Gateway and IIS write `192.0.2.9:5123` and `[2001:db8::1]:5123`."""
+    if hop.startswith("["):
+        return hop[1:].partition("]")[0]
+    return hop.partition(":")[0] if hop.count(":") == 1 else hop
 
 
 @middleware
