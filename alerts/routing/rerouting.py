@@ -92,7 +92,7 @@ def _reroute(
     # Whoever is merely added does not get an alert that others have heard of.
     heard = {notice.alert_id for notice in stored if notice.state == Notice.State.SENT}
     heard -= {notice.alert_id for notice in removed if not notice.step}
-    queued = {_key(n) for n in stored if not n.step and not _is_void(n)}
+    queued = {_key(n) for n in stored if n.step in (0, Notice.REOPENING_STEP) and not _is_void(n)}
     to_check = set(Alert.objects.filter(unchecked(), id__among=found).values_list("id", flat=True))
     added = [
         route
