@@ -125,16 +125,18 @@ class Escalations:
         cause = self._causes.of(life)
         return cause if cause and not cause.resolved_at else None
 
-    def _notices(self, life: Life) -> Iterator[Pending]:
-        """Those that would be stored by now."""
+    def _notices(self, life: Life, now: datetime) -> Iterator[Pending]:
+        """Those that would be stored by now. A check comes before the steps of its moment."""
         alerts = self._incidents.alerts[life]
-        return (notice for alert in alerts for notice in alert.notices if notice.state is not AWAITING_CHECK)
+        return (
+            n for alert in alerts for n in alert.notices if n.state is not AWAITING_CHECK or n.due_at == now
+        )
 
     def _is_answered(self, life: Life, policy: int, now: datetime) -> bool:
         if not (cause := self._cause(life)) or not cause.acknowledged_at:
             return False
-        hearers = {n.place for n in self._notices(life) if not n.step and n.state is not CANCELLED}
-        heard = {notice.place for notice in self._notices(cause) if notice.state is SENT}
+        hearers = {n.place for n in self._notices(life, now) if not n.step and n.state is not CANCELLED}
+        heard = {notice.place for notice in self._notices(cause, now) if notice.state is SENT}
         return runs.is_answered(life, cause, hearers, heard, policy in self._policies[cause], now)
 
     def _move_on(self, near: dict[_Pair, Run], now: datetime) -> None:
@@ -177,7 +179,7 @@ class Escalations:
         taken = defaultdict[Taken, set[int]](set)
         for cause in causes:
             for life in (cause, *(one for one in self._causes.followers(cause) if not one.resolved_at)):
-                for n in self._notices(life):
+                for n in self._notices(life, now):
                     if n.step and (n.state is SENT or n.due_at) and n.was_queued_after(now - REMEMBERED_FOR):
                         taken[Taken(cause.id, n.place, n.step, n.critical)].add(life.id)
         return taken
@@ -186,7 +188,7 @@ class Escalations:
         if not step.is_reminder:
             return self._plan.places_of(step, life.asset_id)
         since, heard, awaiting = now - step.after - ALERT_WINDOW, {}, set()
-        for n in self._notices(life):
+        for n in self._notices(life, now):
             if n.due_at and not (n.state is WAITING and n.occasion == REPEATS):
                 awaiting.add((n.channel, n.address))
             is_recent = n.alert is latest or n.was_queued_after(since)

@@ -139,10 +139,12 @@ def test_a_follower_waits_while_its_cause_is_acknowledged_but_another_squads_doe
     make_webhook(http_receiver, "cfo", workflows=())
     finance = Policy.objects.create(name="Finance", steps=[{"after": "30m", "channels": ["cfo"]}])
     follow(team, policy, "ours")
+    make_webhook(http_receiver, "off", workflows=["ours"], active=False)  # it hears of neither
     follow(Team(http_receiver, name="finance-"), finance, "theirs")
     after(0, failed(DOWN))
     actions.acknowledge([incident_of().pk], ANA)
     after(5, failed("No rows", "ours"), failed("No rows", "theirs"))
+    check()
     after(31)
     after(60)
     assert (leads.pages, leads.chat_subjects, len(subjects("cfo"))) == ([], [], 1)

@@ -20,7 +20,15 @@ from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.report import MessageCount, tallies
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.models import Subscription
-from tests.support.factories import make_user, make_webhook, make_workflow, report, run, subscribe
+from tests.support.factories import (
+    make_channel,
+    make_user,
+    make_webhook,
+    make_workflow,
+    report,
+    run,
+    subscribe,
+)
 from tests.support.history import store_runs
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -43,6 +51,19 @@ def test_imported_history_counts_at_its_own_times_and_only_within_30_days(http_r
     fail(48, 58, 31 * 24)  # at noon, at 02:00, and too long ago
 
     assert counted() == {"hook": MessageCount(messages=2, at_night=1, alerts=2)}
+
+
+def test_imported_repeats_are_summarised_for_chat_and_page_again_only_with_another_error():
+    subscribe("load_orders", make_channel("chat", "slack", pace="immediate", url="https://example.com/chat"))
+    subscribe("load_orders", make_channel("pager", "pagerduty", pace="immediate", routing_key="k" * 32))
+    start = timezone.now() - timedelta(hours=48)
+    errors = dict.fromkeys((0, 10, 20, 30), "exit code 1") | {90: "exit code 137"}
+    report(*(run(error=e, ended_at=(start + timedelta(minutes=m)).isoformat()) for m, e in errors.items()))
+
+    assert counted() == {
+        "chat": MessageCount(messages=3, at_night=0, alerts=5),  # news, a summary of three, news
+        "pager": MessageCount(messages=3, at_night=0, alerts=2),  # trigger, resolve, trigger
+    }
 
 
 @pytest.mark.parametrize("pace", ["check", "digest"])

@@ -10,6 +10,7 @@ from alerts.accounts.people.models import Team
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert, Kind
+from alerts.incidents.causes.regroup import regroup
 from alerts.insight.backtest import history
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
@@ -17,7 +18,8 @@ from alerts.insight.backtest.report import MessageCount, compare
 from alerts.insight.backtest.scope import narrowed
 from alerts.routing.escalation.models import Handling, Policy
 from alerts.routing.rules.models import Rule
-from tests.support.factories import make_channel, make_user, make_workflow, subscribe
+from tests.support.causes import chain
+from tests.support.factories import make_channel, make_user, make_workflow, report, run, subscribe
 from tests.support.history import store_runs
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -70,9 +72,28 @@ def test_policies_tie_channels_together_however_long_the_chain():
     subscribe("stranger", hook("apart"))
     store_runs("stranger", ["failed"])
 
-    report = narrow_report(choices={make_workflow("load_0").pk: {}})
+    found = narrow_report(choices={make_workflow("load_0").pk: {}})
 
-    assert {row.destination for row in report.changed + report.unchanged} == {hook.name for hook in hooks}
+    assert {row.destination for row in found.changed + found.unchanged} == {hook.name for hook in hooks}
+
+
+def test_the_cause_of_a_follower_is_replayed_wherever_it_goes(clock):
+    pager = make_channel("pager", "pagerduty", pace="immediate", routing_key="k" * 32)
+    subscribe("source", hook("elsewhere"))
+    chain("source", "mart")
+    for workflow, status in [
+        ("source", "failed"),
+        ("mart", "failed"),
+        ("source", "successful"),
+        ("mart", "failed"),
+    ]:
+        report(run(workflow, status, error=f"Trouble in {workflow}"))
+        regroup()
+        clock.shift(timedelta(minutes=10))
+
+    [row] = narrow_report(choices={make_workflow("mart").pk: {pager.pk: []}}).changed
+
+    assert row.proposed.alerts == 2  # it failed again after its cause had resolved, which is news
 
 
 def test_mail_to_an_administrator_counts_tocsins_own_faults(smtp_receiver, settings):
@@ -80,7 +101,9 @@ def test_mail_to_an_administrator_counts_tocsins_own_faults(smtp_receiver, setti
     make_user(role="admin")
     mail = make_channel("mail", "email", pace="immediate", **smtp_receiver.channel_settings)
     at, service = timezone.now() - timedelta(hours=3), Asset.objects.create(name="hook", type="service")
-    Alert.objects.create(asset=service, kind=Kind.CHANNEL_FAILING, occurred_at=at, raised_at=at)
+    Alert.objects.create(
+        asset=service, kind=Kind.CHANNEL_FAILING, severity="critical", occurred_at=at, raised_at=at
+    )
     store_runs("edited", ["failed"])
 
     [row] = narrow_report(choices={make_workflow("edited").pk: {mail.pk: [ANA]}}).changed
