@@ -47,6 +47,7 @@ class RunInfo:
     ended_at: datetime | None
     error: str
     url: str
+    partition: str | None = None
 
 
 @dataclass(slots=True)

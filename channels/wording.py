@@ -206,6 +206,7 @@ def _mark(item: Item, topic: str) -> str:
 def _facts(item: Item) -> str:
     if run := item.run:
         facts = [label(run.status), f"run {_name(run.run_id)}", f"attempt {run.attempt}" * (run.attempt > 1)]
+        facts += [f"partition {_name(run.partition)}"] if run.partition else []
     else:
         facts = [label(item.severity), _name(item.asset.name)]
     source = _name(item.asset.source) if item.asset.source != "default" else ""

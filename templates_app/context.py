@@ -46,6 +46,7 @@ def alert_context(item: Item, message: Message) -> Data:
         and {
             "id": run.run_id,
             "attempt": run.attempt,
+            "partition": run.partition,
             "status": run.status,
             "metadataId": run.metadata_id,
             "startedAt": milliseconds(run.started_at),

@@ -48,6 +48,7 @@ def test_the_body_has_the_documented_shape(line_to):
                         "attempt": 1,
                         "status": "failed",
                         "metadata_id": "4727",
+                        "partition": None,
                         "started_at": "2027-01-02T02:00:10Z",
                         "ended_at": "2027-01-02T02:03:10Z",
                         "error": "KeyError: 'id'",

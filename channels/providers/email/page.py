@@ -53,6 +53,7 @@ class MailPage:
             context = {
                 "entry": entry,
                 "cells": list(zip(table.columns, texts, strict=False)),
+                "partition": cut(one_line(item.run.partition or ""), 120) if item.run else "",
                 "run_url": wording.web_link(item.run.url) if item.run else "",
             }
             self._rows[id(item)] = _templates.get_template("row.html").render(Context(context))

@@ -59,6 +59,7 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
         details |= {
             "run_id": _field(run.run_id),
             "attempt": run.attempt,
+            "partition": _field(run.partition or ""),
             "status": run.status,
             "metadata_id": _field(run.metadata_id),
             "started_at": run.started_at,

@@ -67,4 +67,5 @@ def run_fields(run: RunInfo) -> dict[str, Any]:
         "ended_at": run.ended_at,
         "error": clean(run.error),
         "url": run.url,
+        "partition": run.partition,
     }

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.incidents.alerts.models import Alert
-from tests.support.factories import report, run
+from tests.support.factories import Api, report, run
 from tests.support.incidents import Team, incident_of
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -61,6 +61,15 @@ def test_a_day_that_is_reported_after_the_recovery_reopens_without_flapping():
     report(day("mon", ago=20), day("mon", "successful", ago=8))
     report(day("tue", ago=10))
     assert (incident_of().state, incident_of().flapping) == ("open", False)
+
+
+def test_messages_and_the_api_name_the_partition(http_receiver, after):
+    team = Team(http_receiver, "load_orders")
+    after(1, day("mon"))
+    assert team.events[0]["payload"]["custom_details"]["partition"] == "mon"
+    assert team.hooked()[0]["run"]["partition"] == "mon"
+    assert "partition mon" in str(http_receiver.requests_to("chat")[0].json)
+    assert Api().get("runs").json()["items"][0]["partition"] == "mon"
 
 
 def test_the_recovery_is_dated_by_the_partitions_own_success():
