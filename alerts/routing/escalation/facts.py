@@ -68,10 +68,11 @@ def tries_of(incident_ids: Collection[int], now: datetime) -> dict[int, list[Try
     tried, found = sorted(set(links.values_list("entry__at", "alert_id"))), defaultdict(list)
     if tried:
         rows = Alert.objects.filter(id__among={pk for _, pk in tried})
-        known = {pk: rest for pk, *rest in rows.values_list("id", "incident", "raised_at", "resolved_at")}
+        known = {
+            row.id: row for row in rows.values_list("id", "incident", "raised_at", "resolved_at", named=True)
+        }
         for at, pk in tried:
-            incident_id, raised_at, resolved_at = known[pk]
-            found[incident_id].append(Try(at, raised_at, resolved_at))
+            found[known[pk].incident].append(Try(at, known[pk].raised_at, known[pk].resolved_at))
     return found
 
 

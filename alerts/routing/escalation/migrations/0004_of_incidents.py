@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def keep_one_for_each_incident(apps, schema_editor):
+def keep_one_for_each_incident(apps: Any, schema_editor: Any) -> None:
     """The one that is under way and has got furthest, or else the last that began."""
     escalations = apps.get_model("escalation", "Escalation").objects
     escalations.filter(models.Q(follows__isnull=False) | models.Q(alert__incident=None)).delete()

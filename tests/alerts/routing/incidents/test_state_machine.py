@@ -109,9 +109,10 @@ class Machine:
         self.calm_down()
         self.hold_pagers_to_account(is_calm=True)
         self.report(*(run(name, "successful") for name in self.names))
+        self.check()  # which ends the alert that the pager is failing
         self.calm_down()
-        assert not Incident.objects.filter(resolved_at=None)
-        assert [pager.keys for pager in self.pagers] == [{}] * 3
+        assert not Incident.objects.filter(kind="run_failed", resolved_at=None)
+        self.hold_pagers_to_account(is_calm=True)
         self.hold_readers_to_account()
 
     def note(self, *what):
@@ -171,7 +172,9 @@ class Machine:
         run_check("a test")
 
     def some_incident(self, what, **filters):
-        found = list(Incident.objects.filter(**filters).order_by("id").values_list("id", flat=True))
+        found = list(
+            Incident.objects.filter(kind="run_failed", **filters).order_by("id").values_list("id", flat=True)
+        )
         picked = self.random.sample(found, min(1, len(found)))
         self.note(what, picked)
         return picked
@@ -280,7 +283,10 @@ class Machine:
                 assert len(states) <= (incident.state != "resolved"), f"{about}: {states}"
                 if incident.state == "acknowledged":
                     assert states != ["triggered"], f"{about} still pages"
-                hears = pager.name == "pager" or (pager.name, incident.asset.name) == (
+                hears = (pager.name == "pager" and incident.asset.name in WORKFLOWS) or (
+                    pager.name,
+                    incident.asset.name,
+                ) == (
                     "finance-pager",
                     "report",
                 )
@@ -293,7 +299,7 @@ class Machine:
 
     def hold_readers_to_account(self):
         excused = LogLink.objects.filter(entry__code="resolved_while_muted")
-        owed = set(Alert.objects.values_list("id", flat=True)) - set(
+        owed = set(Alert.objects.filter(kind="run_failed").values_list("id", flat=True)) - set(
             excused.values_list("alert_id", flat=True)
         )
         firsts = Notice.objects.filter(topic="raised", step=0, channel=self.team.hook)
