@@ -33,6 +33,8 @@ def hold_on(
     """The first of a mute, the daily digest and quiet hours. Also the notice's `digest_from` from now on."""
     if notice.topic != Topic.RAISED and _wakes_nobody(notice.topic, channel):
         return None, None
+    if notice.occasion == Notice.Occasion.ASSIGNED:  # someone has asked for it, so no mute applies
+        return quiet.hold(channel.id, notice.address, notice.critical, now), None
     if mute:
         return mute, None  # it joins the first digest after the mute
     hold, since = None, notice.digest_from

@@ -70,7 +70,7 @@ def withdraw(alert_ids: Collection[int], reason: str, now: datetime) -> None:
     with outbox_lock():
         unsent = Notice.objects.filter(
             alert_id__among=alert_ids, topic=Topic.RAISED, state__in=Notice.UNFINISHED
-        )
+        ).exclude(occasion=Notice.Occasion.ASSIGNED)
         cancel(notices.read(unsent), ReasonCode.ACKNOWLEDGED, reason, now)
 
 

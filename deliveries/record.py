@@ -129,7 +129,8 @@ def _follow_up_late(fates: Sequence[Fate], now: datetime) -> None:
         for attempt in heard
         if attempt.envelope.topic == Topic.RAISED and (channel := channels.get(attempt.envelope.channel_id))
         for notice in attempt.notices
-        if notice.alert_id not in attempt.recovered or channel.provider.is_pager
+        if notice.occasion != Notice.Occasion.ASSIGNED
+        and (notice.alert_id not in attempt.recovered or channel.provider.is_pager)
     ]
     if told:
         news = alert_source().news({notice.alert_id for notice in told})

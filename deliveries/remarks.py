@@ -24,6 +24,10 @@ _BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)
 def heading(attempt: Attempt, items: Sequence[Item]) -> str:
     """The start of the subject."""
     occasions = {notice.occasion for notice in attempt.notices}
+    if occasions == {Notice.Occasion.ASSIGNED}:
+        names = {item.incident.assignee for item in items if item.incident} - {""}
+        whom = "you" if attempt.envelope.address else ", ".join(sorted(names)) or "nobody"
+        return f"Assigned to {whom}: "
     is_daily = attempt.channel and attempt.channel.pace == Pace.DIGEST
     if is_daily and attempt.envelope.topic == Topic.RAISED and occasions != {Notice.Occasion.ESCALATION}:
         return f"{Pace.DIGEST.label}: "

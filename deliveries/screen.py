@@ -88,6 +88,7 @@ def _waited(due: Sequence[NoticeRow]) -> set[int]:
         n.id
         for n in due
         if n.topic == Topic.RAISED
+        and n.occasion != Notice.Occasion.ASSIGNED
         and (n.state == Notice.State.HELD or n.occasion == Notice.Occasion.REPEATS or n.id in retried)
     }
 

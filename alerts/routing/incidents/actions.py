@@ -21,6 +21,7 @@ from alerts.incidents.causes.regroup import regroup, relink
 from alerts.incidents.life import ACKNOWLEDGED_FOR, Life
 from alerts.incidents.storing import Entry
 from alerts.routing.incidents import turns
+from alerts.routing.incidents.assigning import tell_assignee
 from channels.message import Topic
 from channels.text import clean
 from deliveries import covering, outbox
@@ -137,12 +138,17 @@ def _reopen_alerts(lives: Sequence[Life]) -> None:
 
 
 def assign(ids: Collection[int], to: User | None, by: str, note: str = "") -> list[int]:
+    """Raises ValidationError for an inactive user. Show the assigner `assigning.warning_about` afterwards."""
+    if to and not to.is_active:
+        raise ValidationError(f"{to.email} is no longer an active user, and so can be assigned nothing.")
     with alerts_lock():
+        now = timezone.now()
         incidents = Incident.objects.filter(id__among=ids).exclude(assignee=to)
         before, lives = dict(incidents.values_list("id", "assignee__email")), storing.load(incidents)
         Incident.objects.filter(id__among=before).update(assignee=to)
         name = to.email if to else None
-        _write(Activity.Action.ASSIGNED, lives, by, f"To {name or 'nobody'}", note, timezone.now())
+        _write(Activity.Action.ASSIGNED, lives, by, f"To {name or 'nobody'}", note, now)
+        tell_assignee(before, to, by, now)
         rows = [AuditedRow(life.id, life.title, {"assignee": (before[life.id], name)}) for life in lives]
         record(Action.CHANGED, Incident, rows, by)
     return list(before)

@@ -95,13 +95,9 @@ def remind(lives: Collection[Life], now: datetime) -> None:
     """One message on each reopened incident, about its latest alert, to all who hear of that."""
     if not lives:
         return
-    acknowledged = alerts_of(lives).filter(state=State.ACKNOWLEDGED)
-    acknowledged.update(
-        state=State.OPEN,
-        covered_at=Coalesce("covered_at", "acknowledged_at"),
-        acknowledged_at=None,
-        acknowledged_by="",
-    )
+    acknowledged = alerts_of(lives).filter(resolved_at=None).exclude(state=State.OPEN, acknowledged_by="")
+    covered_at = Coalesce("covered_at", "acknowledged_at")
+    acknowledged.update(state=State.OPEN, covered_at=covered_at, acknowledged_at=None, acknowledged_by="")
     later = Alert.objects.unresolved().filter(incident=OuterRef("incident"), id__gt=OuterRef("id"))
     latest = alerts_of(lives).filter(~Exists(later), resolved_at=None)
     openings = {life.id: life.opening for life in lives}

@@ -1,12 +1,13 @@
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, When
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from ninja import Path, Query, Router
 from ninja.errors import HttpError
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, OptionalName
@@ -14,15 +15,15 @@ from alerts.facts.catalog.subjects import owned_by
 from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.incidents import open_followers
 from alerts.incidents.causes.regroup import regroup
-from alerts.routing.raising import MAX_NOTE, acknowledge
+from alerts.routing.raising import acknowledge
 from alerts.routing.source import describe
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS
 from alerts.web.api.filters import ByWorkflow
 from alerts.web.api.paging import Page
+from alerts.web.incidents.work import Note
 from channels.message import AssetInfo, RunInfo, Severity
-from channels.text import clean
 
 router = Router(tags=["Alerts"])
 
@@ -33,10 +34,12 @@ class AlertFilter(ByWorkflow):
     kind: OptionalName = ""
     owner: OptionalName = Field("", description="A person or team, by any of their names.")
     caused_by: Id | None = None
+    incident: Id | None = None
 
 
 class StoredAlert(BaseModel):
     id: int
+    incident_id: int | None = Field(description="An informational alert has none.")
     kind: str
     severity: Severity
     state: State
@@ -55,15 +58,14 @@ class StoredAlert(BaseModel):
     resolved_at: datetime | None
 
 
-_OWN = ("id", "summary", "acknowledged_at", "note", "resolved_at")  # the rest is as a message has it
+# The column of each. The rest is as a message has it.
+_OWN = {name: name for name in ("id", "incident_id", "summary", "note", "resolved_at")} | {
+    "acknowledged_at": "taken_at"
+}
 
 
 class Acknowledgement(BaseModel):
-    note: Annotated[
-        str,
-        Field(max_length=MAX_NOTE),
-        BeforeValidator(lambda text: clean(text) if isinstance(text, str) else text or ""),
-    ] = ""
+    note: Note = ""
     followers: bool = Field(False, description="Also acknowledge the open alerts that these caused.")
 
 
@@ -77,6 +79,8 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse
     alerts = Alert.objects.of_sort(query.severity, query.kind)
     if query.state:
         alerts = alerts.filter(state=query.state)
+    if query.incident is not None:
+        alerts = alerts.filter(incident=query.incident)
     if query.owner:
         alerts = alerts.filter(asset__among=owned_by(query.owner))
     if query.caused_by is not None:
@@ -126,13 +130,16 @@ def _existing(ids: list[int]) -> list[Any]:
 
 
 def _own_columns(alerts: QuerySet[Alert]) -> QuerySet[Any]:
-    return alerts.values_list(*_OWN, named=True)
+    """One that its incident's acknowledgement covers reads as acknowledged, until that is undone."""
+    covered_at = Case(When(~Q(state=State.OPEN), then="covered_at"))
+    taken = alerts.annotate(taken_at=Coalesce("acknowledged_at", covered_at))
+    return taken.values_list(*_OWN.values(), named=True)
 
 
 def _presented(alerts: Sequence[Any]) -> list[dict[str, Any]]:
     items, names = describe([alert.id for alert in alerts]), list(StoredAlert.model_fields)
     return [
-        {name: getattr(alert if name in _OWN else item, name) for name in names}
+        {name: getattr(alert, _OWN[name]) if name in _OWN else getattr(item, name) for name in names}
         for alert in alerts
         if (item := items.get(alert.id))
     ]

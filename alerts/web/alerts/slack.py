@@ -5,7 +5,8 @@ from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from alerts.routing.raising import acknowledge
+from alerts.incidents.alerts.models import Alert
+from alerts.routing.incidents.actions import acknowledge
 from alerts.web.pages.access import public
 from channels.configure import stored_settings
 from channels.models import Channel
@@ -30,5 +31,6 @@ def slack_action(request: HttpRequest) -> HttpResponse:
     # One answer for every refusal, so that it tells nobody which messages exist.
     if not (press and envelope and is_signed(body, request.headers, secret, timezone.now())):
         return HttpResponse("The signature is wrong or too old.", status=403, content_type="text/plain")
-    acknowledge(alerts_under(envelope), by=press.by)
+    told = Alert.objects.filter(id__among=alerts_under(envelope), incident__isnull=False)
+    acknowledge(set(told.values_list("incident", flat=True)), press.by)
     return HttpResponse()

@@ -16,8 +16,10 @@ def accepted(count: int) -> HttpResponse:
     return HttpResponse(b'{"accepted": %d}' % count, content_type="application/json")
 
 
-def listed(items: Sequence[Mapping[str, Any]], cursor: str | None) -> HttpResponse:
+def listed(items: Sequence[Mapping[str, Any]], cursor: str | None, **more: str) -> HttpResponse:
     """A `Page`, written directly: a model for each row would cost more than reading the row does."""
     spell_time = DjangoJSONEncoder().default  # as in every other answer
-    content = orjson.dumps({"items": items, "next": cursor}, spell_time, orjson.OPT_PASSTHROUGH_DATETIME)
+    content = orjson.dumps(
+        {"items": items, "next": cursor, **more}, spell_time, orjson.OPT_PASSTHROUGH_DATETIME
+    )
     return HttpResponse(content, content_type="application/json; charset=utf-8")

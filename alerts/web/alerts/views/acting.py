@@ -12,6 +12,7 @@ from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.incidents.life import ACKNOWLEDGED_FOR
 from alerts.routing.incidents import actions
+from alerts.routing.incidents.assigning import warning_about
 from alerts.web.alerts.action_form import NOBODY, Action, ActionForm
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx
@@ -36,13 +37,16 @@ def act_on_incidents(request: HttpRequest) -> HttpResponse:
         return _refusal([str(fault) for faults in form.errors.values() for fault in faults])
     ids, action = form.ids(), Action(form.cleaned_data["action"])
     try:
-        told = outcome_in_words(action, len(_carry_out(action, ids, form)), len(ids))
+        done = _carry_out(action, ids, form)
     except ValidationError as error:
         return _refusal(error.messages)
+    warning = warning_about(done, _assignee(form), form.user.email) if action is Action.ASSIGN else ""
+    told = f"{outcome_in_words(action, len(done), len(ids))} {warning}".strip()
     if is_htmx(request):
-        events = orjson.dumps({"toast": told, "acted": True}).decode()
+        toast = {"value": told, "tone": "bad"} if warning else told
+        events = orjson.dumps({"toast": toast, "acted": True}).decode()
         return HttpResponse(status=204, headers={"HX-Trigger": events})
-    messages.success(request, told)
+    messages.add_message(request, messages.WARNING if warning else messages.SUCCESS, told)
     return redirect("incidents:detail", *ids) if len(ids) == 1 else redirect("alerts:list")
 
 
@@ -56,14 +60,18 @@ def _carry_out(action: Action, ids: Collection[int], form: ActionForm) -> list[i
         case Action.REOPEN:
             return actions.reopen(ids, by, note)
         case Action.ASSIGN:
-            to = None if given["assignee"] == NOBODY else User.objects.get(pk=given["assignee"])
-            return actions.assign(ids, to, by, note)
+            return actions.assign(ids, _assignee(form), by, note)
         case Action.COMMENT:
             return actions.comment(ids, by, note)
         case Action.CHANGE_SEVERITY:
             return actions.change_severity(ids, given["new_severity"], by, note)
         case Action.DETACH:
             return actions.detach(ids, by, note)
+
+
+def _assignee(form: ActionForm) -> User | None:
+    chosen = form.cleaned_data["assignee"]
+    return None if chosen == NOBODY else User.objects.get(pk=chosen)
 
 
 def _refusal(faults: list[str]) -> HttpResponse:

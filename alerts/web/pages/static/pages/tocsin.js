@@ -39,7 +39,7 @@
   for (const type of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
     document.addEventListener(type, (event) => event.defaultPrevented || toast(causeOf(event.detail.xhr), "bad"));
   }
-  document.addEventListener("toast", ({ detail }) => toast(detail.value));
+  document.addEventListener("toast", ({ detail }) => toast(detail.value, detail.tone));
 
   // Dialogs
 

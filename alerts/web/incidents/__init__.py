@@ -1,0 +1,1 @@
+"""The API of incidents. Their pages are with those of alerts."""

@@ -1,0 +1,95 @@
+"""Incidents as the API shows them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count
+from pydantic import BaseModel, Field
+
+from alerts.facts.catalog.subjects import owners_of
+from alerts.incidents.alerts.models import Incident, State
+from alerts.incidents.causes.models import Follower
+from alerts.incidents.causes.regroup import regroup
+from alerts.insight.incident.timeline import Entry, timeline_of
+from channels.message import Severity
+
+MOST_FOLLOWERS = 1_000
+_AS_STORED = (
+    *("id", "title", "summary", "kind", "state", "severity", "alert_count", "opened_at", "last_alert_at"),
+    *("flapping", "note", "acknowledged_at", "acknowledged_by", "acknowledged_until"),
+    *("resolved_at", "resolved_by"),
+)
+
+
+class IncidentAsset(BaseModel):
+    id: int
+    type: str
+    source: str
+    name: str
+    owners: list[str]
+    tags: list[str]
+
+
+class StoredIncident(BaseModel):
+    id: int
+    title: str
+    summary: str = Field(description="The latest error.")
+    kind: str
+    state: State
+    severity: Severity
+    url: str
+    asset: IncidentAsset
+    assignee: str | None
+    alert_count: int
+    follower_count: int
+    caused_by: int | None = Field(description="The incident that it follows from.")
+    opened_at: datetime
+    last_alert_at: datetime
+    flapping: bool
+    note: str = Field(description="The last that anyone wrote.")
+    acknowledged_at: datetime | None
+    acknowledged_by: str
+    acknowledged_until: datetime | None
+    resolved_at: datetime | None
+    resolved_by: str = Field(description="Empty for a recovery.")
+
+
+class WholeIncident(StoredIncident):
+    followers: list[StoredIncident] = Field(description=f"The first {MOST_FOLLOWERS:,}.")
+    timeline: list[Entry] = Field(description="Oldest first.")
+    timeline_shortened: bool = Field(description="Older alerts or log rows were left out.")
+    warning: str = Field("", description="What an action could not do, such as telling the assignee.")
+
+
+def presented(ids: Sequence[int]) -> list[dict[str, Any]]:
+    """Each a `StoredIncident`, in the order of the ids."""
+    regroup()
+    found = Incident.objects.filter(id__among=ids).select_related("asset", "assignee")
+    incidents = {incident.pk: incident for incident in found}
+    owners = owners_of([incident.asset for incident in incidents.values()])
+    causes = dict(Follower.objects.filter(incident__among=ids).values_list("incident", "cause"))
+    counts = dict(Follower.objects.filter(cause__among=ids).values_list("cause").annotate(Count("incident")))
+    return [
+        {name: getattr(one, name) for name in _AS_STORED}
+        | {
+            "url": settings.BASE_URL + one.get_absolute_url(),
+            "asset": {name: getattr(one.asset, name) for name in IncidentAsset.model_fields}
+            | {"owners": owners[one.asset_id]},
+            "assignee": one.assignee.email if one.assignee else None,
+            "follower_count": counts.get(pk, 0),
+            "caused_by": causes.get(pk),
+        }
+        for pk in ids
+        if (one := incidents.get(pk))
+    ]
+
+
+def whole(incident: Incident, *, with_log: bool, warning: str = "") -> WholeIncident:
+    regroup()
+    followers = incident.followers.order_by("incident").values_list("incident", flat=True)
+    own, *following = presented([incident.pk, *followers[:MOST_FOLLOWERS]])
+    entries, shortened = timeline_of(incident, with_log=with_log)
+    more = {"followers": following, "timeline": entries, "timeline_shortened": shortened, "warning": warning}
+    return WholeIncident.model_validate(own | more)
