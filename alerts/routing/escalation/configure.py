@@ -9,10 +9,14 @@ from django.db.models import Model
 from django.dispatch import receiver
 from django.utils import timezone
 
+from alerts.common.durations import read_duration, spell_duration
 from alerts.facts.catalog.identity import namesakes_seen
+from alerts.incidents.news import NO_SUMMARIES
 from alerts.routing.escalation.models import Escalation, Handling, Policy
 from alerts.routing.rules.renames import name_changed
 from deliveries.db.locks import alerts_lock
+
+_OFF = "off"
 
 
 class HandlingSettings(NamedTuple):
@@ -21,6 +25,25 @@ class HandlingSettings(NamedTuple):
     policy_id: int | None = None
     after_failures: int = 1
     summarise_every: timedelta | None = None
+
+
+def read_summaries(text: str) -> timedelta | None:
+    """A workflow's `summarise_every`, as people type it. Raises ValueError with a sentence for them."""
+    if not text:
+        return None
+    if text.lower() in (_OFF, "false"):  # a tool that reads YAML 1.1 writes `off` back as `false`
+        return NO_SUMMARIES
+    try:
+        length = read_duration(text)
+    except ValueError as error:
+        raise ValueError(f"{error} Or say {_OFF}, to have every failure sent.") from None
+    if not length:
+        raise ValueError(f"Give a length above zero, or say {_OFF} to have every failure sent.")
+    return length
+
+
+def spell_summaries(every: timedelta | None) -> str:
+    return "" if every is None else spell_duration(every) if every else _OFF
 
 
 def settings_of(asset_ids: Collection[int]) -> dict[int, HandlingSettings]:

@@ -1,14 +1,31 @@
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
-from alerts.routing.escalation.configure import HandlingSettings, check_settings
+from alerts.routing.escalation.configure import (
+    HandlingSettings,
+    check_settings,
+    read_summaries,
+    spell_summaries,
+)
 from alerts.routing.escalation.models import AUDIENCES, MAX_STEPS, ROLES, Policy, check_delay, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.web.expectations.forms import LengthField
 from channels.models import Channel
+
+
+class SummariesField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return spell_summaries(value) if isinstance(value, timedelta) else value
+
+    def clean(self, value: Any) -> timedelta | None:
+        try:
+            return read_summaries(super().clean(value))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
 
 
 class HandlingForm(forms.Form):
@@ -23,10 +40,11 @@ class HandlingForm(forms.Form):
         label="Alert after this many failures in a row",
         help_text="The earlier ones are recorded, and sent to nobody. With 1, every failure alerts.",
     )
-    summarise_every = LengthField(
+    summarise_every = SummariesField(
         label="Summarise repeats every",
         required=False,
-        help_text="Such as 4h. Repeats of the same error wait for one summary; another error goes at once.",
+        help_text="Such as 2h. Leave it empty for one summary after an hour and then every four. "
+        "With off, every failure is sent, and pages again.",
     )
 
     def clean_policy_id(self) -> int | None:

@@ -1,14 +1,24 @@
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from alerts.common.durations import spell_duration
-from alerts.routing.escalation.configure import HandlingSettings, check_settings, save_settings, settings_of
+from pydantic import AfterValidator
+
+from alerts.routing.escalation.configure import (
+    HandlingSettings,
+    check_settings,
+    read_summaries,
+    save_settings,
+    settings_of,
+    spell_summaries,
+)
 from alerts.routing.escalation.models import Policy
 from config.file.entry import Entry
 from config.file.referents import POLICIES
 from config.file.session import Session
-from config.file.values import Length, Line, length_of
+from config.file.values import Line
 from config.file.workflow_keys.settings import SettingsGroup
+
+Summaries = Annotated[Line, AfterValidator(lambda text: spell_summaries(read_summaries(text)))]
 
 
 class HandlingKeys(Entry):
@@ -16,8 +26,8 @@ class HandlingKeys(Entry):
     """A name from the escalation_policies section."""
     alert_after_failures: int = 1
     """Alert only from this many failures in a row."""
-    summarise_repeats: Length = ""
-    """While it fails with the same error, send one summary this often, such as 4h."""
+    summarise_repeats: Summaries = ""
+    """How often repeats are summarised, such as 2h; off to send every failure; empty for the default."""
 
 
 class EscalationAndNoise(SettingsGroup[HandlingKeys]):
@@ -36,7 +46,7 @@ class EscalationAndNoise(SettingsGroup[HandlingKeys]):
         if field == "policy_id":
             policy = session.find(entry, ("escalation",), value, POLICIES) if value else None
             return policy.pk if policy else None
-        return length_of(value) if field == "summarise_every" else value
+        return read_summaries(value) if field == "summarise_every" else value
 
     def spelt(self, settings: Mapping[int, HandlingSettings]) -> dict[int, dict[str, Any]]:
         policies = Policy.objects.in_bulk()
@@ -44,7 +54,7 @@ class EscalationAndNoise(SettingsGroup[HandlingKeys]):
             pk: {
                 "escalation": policies[own.policy_id].name if own.policy_id else "",
                 "alert_after_failures": own.after_failures,
-                "summarise_repeats": spell_duration(own.summarise_every) if own.summarise_every else "",
+                "summarise_repeats": spell_summaries(own.summarise_every),
             }
             for pk, own in settings.items()
         }

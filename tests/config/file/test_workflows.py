@@ -1,10 +1,14 @@
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from ruamel.yaml import YAML
 
 from alerts.accounts.models import User
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
+from alerts.routing.escalation.configure import settings_of
 from alerts.routing.workflows.models import Subscription
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run
 
@@ -155,3 +159,22 @@ def test_the_number_of_queries_does_not_grow_with_the_workflows(tocsin):
         return len(captured)
 
     assert queries("few", 2) == queries("many", 60)
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [("off", timedelta()), ("false", timedelta()), ("120m", timedelta(hours=2)), ('""', None)],
+)
+def test_summaries_are_off_a_length_or_the_default_and_survive_an_export(tocsin, written, stored):
+    tocsin.apply("workflows: [{name: daily, summarise_repeats: 9h}]")
+    tocsin.apply(f"workflows: [{{name: daily, summarise_repeats: {written}}}]")
+    pk = Asset.objects.get().pk
+    assert settings_of([pk])[pk].summarise_every == stored
+    [workflow] = YAML(typ="safe").load("%YAML 1.1\n---\n" + tocsin.export())["workflows"]
+    assert workflow.get("summarise_repeats") == {None: None, timedelta(): "off"}.get(stored, "2h")
+
+
+@pytest.mark.parametrize("written", ["0", "never"])
+def test_an_unclear_word_for_summaries_is_refused(tocsin, written):
+    [fault] = tocsin.refusal(f"workflows: [{{name: daily, summarise_repeats: {written}}}]")
+    assert "say off" in fault
