@@ -3,11 +3,13 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, FloatField, Func, Q, QuerySet
+from django.db.models import Count, F, FloatField, Func, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel
 
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, State
+from alerts.incidents.alerts.models import Activity, Alert, Incident, State
+from alerts.incidents.causes.regroup import regroup
+from alerts.incidents.listing import heads
 from deliveries.models import LogEntry
 
 ALERT_PERIOD = timedelta(days=7)
@@ -19,8 +21,9 @@ _ATTEMPTS = (LogEntry.Status.SENT, LogEntry.Status.RETRYING, LogEntry.Status.FAI
 class Repeats(NamedTuple):
     asset_id: int
     kind: str
+    incidents: int
     alerts: int
-    acknowledged: int
+    acknowledged: int  # of the incidents
 
 
 class Attempts(NamedTuple):
@@ -35,7 +38,8 @@ class Figures(BaseModel):
     open: int
     acknowledged: int
     recovered: int
-    # Medians, so that one alert forgotten over a weekend does not hide the usual.
+    alerts: int
+    # Medians, so that one incident forgotten over a weekend does not hide the usual.
     to_acknowledge: timedelta | None
     to_recover: timedelta | None
     noisiest: list[Repeats]
@@ -43,28 +47,43 @@ class Figures(BaseModel):
 
     @property
     def rows_read(self) -> int:
-        return self.total + sum(map(sum, self.attempts.values()))
+        return self.alerts + sum(map(sum, self.attempts.values()))
 
 
 def count_figures(now: datetime) -> Figures:
-    alerts = Alert.objects.filter(occurred_at__gte=now - ALERT_PERIOD).exclude(kind__in=INFORMATIONAL_KINDS)
-    counts = alerts.aggregate(
-        total=Count("id"),
-        open=Count("id", filter=Q(state=State.OPEN)),
-        acknowledged=Count("acknowledged_at"),
-        recovered=Count("resolved_at"),
+    """Of the incidents that had an alert in the period. A cause and its followers count as one."""
+    regroup()
+    alerts = Alert.objects.filter(occurred_at__gte=now - ALERT_PERIOD, incident__isnull=False)
+    recent = Q(id__in=alerts.values("incident"))
+    own_alerts = Alert.objects.filter(incident=OuterRef("pk")).order_by("id")
+    answers = Activity.objects.filter(incident=OuterRef("pk"), action=Activity.Action.ACKNOWLEDGED)
+    incidents = heads(Incident.objects.all()).filter(recent)
+    incidents = incidents.annotate(
+        raised_at=Subquery(own_alerts.values("raised_at")[:1]),
+        # The first time, since an incident that reopens forgets it.
+        answered_at=Coalesce(Subquery(answers.order_by("id").values("at")[:1]), "acknowledged_at"),
     )
-    groups = alerts.values_list("asset", "kind").annotate(total=Count("id"), seen=Count("acknowledged_at"))
+    answered, recovered = Q(answered_at__isnull=False), Q(resolved_at__isnull=False, resolved_by="")
+    counts = incidents.aggregate(
+        total=Count("id"), acknowledged=Count("id", filter=answered), recovered=Count("id", filter=recovered)
+    )
     # One that was over when it was raised, and does not say since when, tells nothing of the time.
-    timed_recoveries = alerts.filter(Q(recovered_at__isnull=False) | Q(resolved_at__gt=F("raised_at")))
+    timed_recoveries = incidents.filter(recovered, ~Q(recovered_at=F("raised_at")))
+    seen = Q(acknowledged_at__isnull=False) | Q(covered_at__isnull=False)
+    groups = alerts.values_list("asset", "kind").annotate(
+        incidents=Count("incident", distinct=True),
+        total=Count("id"),
+        seen=Count("incident", distinct=True, filter=seen),
+    )
+    noisiest = groups.filter(total__gt=1).order_by("-incidents", "-total", "asset", "kind")
     return Figures(
         at=now,
         **counts,
-        to_acknowledge=_median(
-            alerts.filter(acknowledged_at__isnull=False), F("raised_at"), F("acknowledged_at")
-        ),
-        to_recover=_median(timed_recoveries, F("occurred_at"), Coalesce("recovered_at", "resolved_at")),
-        noisiest=list(groups.filter(total__gt=1).order_by("-total", "asset", "kind")[:_NOISIEST]),
+        open=heads(Incident.objects.filter(state=State.OPEN)).filter(recent).count(),
+        alerts=alerts.count(),
+        to_acknowledge=_median(incidents.filter(answered), F("raised_at"), F("answered_at")),
+        to_recover=_median(timed_recoveries, F("opened_at"), F("recovered_at")),
+        noisiest=list(noisiest[:_NOISIEST]),
         attempts=_attempts(now),
     )
 
@@ -87,10 +106,10 @@ class _Instant(Func):
         return self.as_sql(compiler, connection, template="julianday(%(expressions)s)", **extra)
 
 
-def _median(alerts: QuerySet[Alert], start: F, end: F | Func) -> timedelta | None:
-    if not (count := alerts.count()):
+def _median(incidents: QuerySet[Any], start: F, end: F) -> timedelta | None:
+    if not (count := incidents.count()):
         return None
-    middle = alerts.order_by(_Instant(end) - _Instant(start)).values_list(start, end)[
+    middle = incidents.order_by(_Instant(end) - _Instant(start)).values_list(start, end)[
         (count - 1) // 2 : count // 2 + 1
     ]
     spans = [last - first for first, last in middle]

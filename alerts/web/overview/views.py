@@ -22,6 +22,7 @@ _ASSETS_ON_A_PAGE = 15
 class Noisy(NamedTuple):
     asset: Asset
     kind: str
+    incidents: int
     alerts: int
     acknowledged: int
     is_workflow: bool
@@ -59,8 +60,8 @@ def overview(request: HttpRequest) -> HttpResponse:
 def _noisiest(figures: Figures) -> list[Noisy]:
     assets = Asset.objects.in_bulk([row.asset_id for row in figures.noisiest])
     return [
-        Noisy(asset, Kind(kind).label.capitalize(), total, seen, asset.type in WORKFLOW_TYPES)
-        for pk, kind, total, seen in figures.noisiest
+        Noisy(asset, Kind(kind).label.capitalize(), incidents, alerts, seen, asset.type in WORKFLOW_TYPES)
+        for pk, kind, incidents, alerts, seen in figures.noisiest
         if (asset := assets.get(pk))
     ]
 

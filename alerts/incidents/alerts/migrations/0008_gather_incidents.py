@@ -166,6 +166,7 @@ def gather(apps: Any, schema_editor: Any) -> None:
     if not alert.objects.exists():
         return
     with connection.cursor() as cursor:
+        apps.get_model("overview.Tally").objects.all().delete()  # its figures are of alerts
         cursor.execute(_END_ACKNOWLEDGED_DRIFT)
         _place_alerts(alert, cursor)
         if connection.vendor == "postgresql":  # its planner knows nothing of the new columns yet
@@ -191,5 +192,5 @@ def scatter(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("inbox", "0007_incidents"), ("causes", "0002_incidents")]
+    dependencies = [("inbox", "0007_incidents"), ("causes", "0002_incidents"), ("overview", "0001_initial")]
     operations = [migrations.RunPython(gather, scatter)]

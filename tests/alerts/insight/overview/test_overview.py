@@ -7,13 +7,16 @@ from django.utils import timezone
 
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview import tally
 from alerts.insight.overview.figures import count_figures
 from alerts.insight.overview.unheard import shortfalls
+from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from deliveries.models import ChannelHealth
+from tests.support.causes import chain
 from tests.support.factories import (
     check,
     make_channel,
@@ -25,6 +28,7 @@ from tests.support.factories import (
     run,
     subscribe,
 )
+from tests.support.incidents import incident_of
 from tests.support.rules import mailed, make_rule, result, schema
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -61,23 +65,30 @@ def test_it_lists_each_workflow_that_would_fail_unheard_with_the_cause(http_rece
 def test_the_figures_are_right_and_take_a_fixed_number_of_queries(client, http_receiver, clock):
     client.force_login(make_user())
     make_webhook(http_receiver)
-    report(run(), run(), run(), run("once"))
+    chain("load_orders", "follower")
+    report(run(), run(), run(), run("follower"), run("second"), run("third"), run("renamed"))
     check()
-    for minutes, alert in zip((10, 10, 100), Alert.objects.order_by("id"), strict=False):
+    for minutes, name in ((10, "load_orders"), (10, "second"), (100, "third")):
         clock.shift(timedelta(minutes=minutes))
-        acknowledge([alert.pk], "ana@example.com")
-    report(run(status="successful"))
+        actions.acknowledge([incident_of(name).pk], "ana@example.com")
+    actions.reopen([incident_of("second").pk], "ana@example.com")
+    report(run(status="successful"), run("follower", "successful"))
+    clock.shift(timedelta(hours=5))
+    actions.resolve([incident_of("renamed").pk], "ana@example.com")
     client.get("/overview/")
     with CaptureQueriesContext(connection) as few:
         shown = client.get("/overview/").context
     count, times = len(few), dict(shown["figures"])
     assert [times[key] // timedelta(minutes=1) for key in ("to_acknowledge", "to_recover")] == [20, 120]
-    assert [(row.asset.name, row.alerts) for row in shown["noisiest"]] == [("load_orders", 3)]
+    assert [times[key] for key in ("total", "open", "acknowledged", "recovered")] == [4, 1, 3, 1]
+    [noisy] = shown["noisiest"]
+    assert (noisy.asset.name, noisy.incidents, noisy.acknowledged, noisy.alerts) == ("load_orders", 1, 1, 3)
     assert [(row.channel.name, row.sent, row.failed) for row in shown["deliveries"]] == [("hook", 1, 0)]
 
     for number in range(5):
         make_webhook(http_receiver, f"c{number}", workflows=[f"w{number}"], active=False)
         report(run(f"w{number}"), run(f"w{number}"))
+    regroup()
     with CaptureQueriesContext(connection) as many:
         client.get("/overview/")
     assert len(many) == count
@@ -88,7 +99,7 @@ def test_a_large_installation_is_counted_ahead_and_the_page_says_when(
 ):
     def shown(query=""):
         page = client.get(f"/overview/{query}")
-        return page.context["figures"].total, "are as of" in page.text
+        return page.context["figures"].alerts, "are as of" in page.text
 
     client.force_login(make_user())
     make_webhook(http_receiver)
