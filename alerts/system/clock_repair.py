@@ -85,6 +85,7 @@ HISTORY = {
 }
 # These end a wait that began at one of the row's times above, and move with it.
 WAITS = {
+    "inbox.Activity": {"until": "at"},
     "inbox.Incident": {"acknowledged_until": "acknowledged_at"},
     "openlineage.LineageRun": {"due_at": "changed_at"},
     "workflows.Run": {"retry_due_at": "reported_at"},
@@ -136,8 +137,10 @@ def set_times_back(now: datetime) -> None:
                 rows.update(**{name: now})
         for rows, name in _after(limit, SCHEDULING):
             rows.update(**{name: now})
-        # Nothing would put a summary of repeats off again.
-        Notice.objects.filter(due_at__gt=limit).exclude(occasion=Notice.Occasion.REPEATS).update(due_at=now)
+        waiting = Notice.objects.filter(due_at__gt=limit)
+        # A summary of repeats goes when it is due, whereas plain repeats are put off anew.
+        waiting.filter(occasion=Notice.Occasion.REPEATS).update(occasion="", batch="")
+        waiting.update(due_at=now)
         # Polls asked for runs in the future, and so may have passed over some.
         PollState.objects.filter(read_until__gt=limit).update(
             read_until=Greatest(F("watched_since"), Value(now - _POLLED_AGAIN))

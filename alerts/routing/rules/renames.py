@@ -11,7 +11,7 @@ from alerts.accounts.models import FormerAddress, User
 from alerts.accounts.people.models import Team
 from alerts.accounts.people.names import name_key
 from alerts.common.alert_window import ALERT_WINDOW
-from alerts.incidents.alerts.models import Alert, Telling
+from alerts.incidents.alerts.models import Alert, Incident, Telling
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.models import Subscription
 from alerts.routing.workflows.subscriptions import choices_of, save_choices
@@ -69,7 +69,8 @@ def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) 
 
 def _readdress_notices(old: str, new: str) -> None:
     """Sent ones too while their alert matters, or it would be sent again, and its recovery to `old`."""
-    recent = Alert.objects.filter(Q(resolved_at=None) | Q(resolved_at__gt=timezone.now() - ALERT_WINDOW))
+    lately = Q(resolved_at=None) | Q(resolved_at__gt=timezone.now() - ALERT_WINDOW)
+    recent = Alert.objects.filter(lately | Q(incident__in=Incident.objects.filter(lately)))
     key = {
         field: OuterRef(field) for field in ("alert_id", "channel", "topic", "template", "step", "opening")
     }

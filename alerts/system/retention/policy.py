@@ -19,7 +19,7 @@ from alerts.facts.events.models import Event
 from alerts.facts.forgotten.repeats import remember_events, remember_runs
 from alerts.facts.services.models import Condition
 from alerts.facts.workflows.models import UNDER_WAY, Run, WorkflowStatus
-from alerts.incidents.alerts.models import Alert, CheckedRange, Incident
+from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Telling
 from alerts.incidents.causes.models import Link
 from alerts.insight.explain.models import Version
 from alerts.system.models import Pulse
@@ -45,27 +45,34 @@ def _is_latest(run: str) -> Exists:
     return Exists(WorkflowStatus.objects.filter(asset=OuterRef("asset"), run=OuterRef(run)))
 
 
+def _matters(incident: str, cutoff: datetime) -> Q:
+    """It is unresolved, or it ended or was worked on since. Its pager keys and its notes depend on this."""
+    late = Q(resolved_at=None) | Q(resolved_at__gte=cutoff)
+    return Q(Exists(Incident.objects.filter(late, pk=OuterRef(incident)))) | Q(
+        Exists(Activity.objects.filter(incident=OuterRef(incident), at__gte=cutoff))
+    )
+
+
 def _alerts(cutoff: datetime) -> QuerySet[Alert]:
     undelivered = Notice.objects.filter(alert_id=OuterRef("pk"), state__in=Notice.UNFINISHED)
     # While its run stays, the alert's key is what stops a further report from raising it again.
-    run_is_needed = Alert.objects.filter(
-        Q(resolved_at=None) | Q(resolved_at__gte=cutoff), run=OuterRef("run")
-    )
+    is_needed = Q(resolved_at=None) | Q(resolved_at__gte=cutoff) | _matters("incident", cutoff)
+    run_is_needed = Alert.objects.filter(is_needed, run=OuterRef("run"))
     old = Alert.objects.filter(
         ~Exists(undelivered), ~Exists(run_is_needed), ~_is_latest("run"), resolved_at__lt=cutoff
-    )
+    ).exclude(_matters("incident", cutoff))
     followers = Link.objects.exclude(alert__resolved_at__lt=cutoff)
     return old.exclude(pk__in=followers.values("cause")).exclude(pk__in=followers.values("via"))
 
 
 def _incidents(cutoff: datetime) -> QuerySet[Incident]:
-    return Incident.objects.filter(
-        ~Exists(Alert.objects.filter(incident=OuterRef("pk"))), resolved_at__lt=cutoff
-    )
+    emptied = ~Exists(Alert.objects.filter(incident=OuterRef("pk")))
+    return Incident.objects.filter(emptied, resolved_at__lt=cutoff).exclude(_matters("pk", cutoff))
 
 
 def _unlink(alerts: QuerySet[Alert]) -> None:
     Link.objects.filter(via__in=alerts).delete()
+    Telling.objects.filter(incident__in=alerts.values("incident"), alert__in=alerts).delete()
 
 
 def _checked_ranges(cutoff: datetime) -> QuerySet[CheckedRange]:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.contrib import admin, messages
@@ -8,13 +8,17 @@ from unfold.admin import ModelAdmin
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.facts.workflows.models import Run
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Incident
 from alerts.routing.people.warnings import warnings_on_people
 from alerts.routing.workflows.subscriptions import save_choices
 from alerts.web.pages.access import user_of
 from alerts.web.pages.tags import badge
 from alerts.web.workflows.admin_form import WorkflowForm, form_with_alerts
 from alerts.web.workflows.asset_form import AssetForm
+from channels.message import Topic
+from channels.models import Channel
+from deliveries.covering import open_pages
+from deliveries.models import Notice
 
 
 @admin.register(Asset)
@@ -70,9 +74,28 @@ class AssetAdmin(ModelAdmin):
         counts = {
             "assets": len(ids),
             "runs": Run.objects.filter(asset__among=ids).count(),
+            "incidents": Incident.objects.filter(asset__among=ids).count(),
             "alerts": Alert.objects.filter(asset__among=ids).count(),
         }
-        return [str(asset) for asset in objs], counts, set(), []
+        return [str(asset) for asset in objs], counts, set(), _open_at_pagers(ids)
+
+
+def _open_at_pagers(asset_ids: Collection[int]) -> list[str]:
+    """Once their alerts are gone, nothing could close their pages."""
+    pagers = [channel.pk for channel in Channel.objects.filter(active=True) if channel.provider.is_pager]
+    unresolved = Alert.objects.filter(incident__asset__among=asset_ids, incident__resolved_at=None)
+    paged = {page.alert_id for page in open_pages(list(unresolved.values_list("id", flat=True)), pagers)}
+    closing = Notice.objects.filter(
+        alert_id__in=Alert.objects.filter(asset__among=asset_ids).values("id"),
+        channel__among=pagers,
+        topic=Topic.RESOLVED,
+        state__in=Notice.UNFINISHED,
+    )
+    incidents = Incident.objects.filter(
+        alerts__id__among={*paged, *closing.values_list("alert_id", flat=True)}
+    )
+    advice = "Resolve it, and wait until its page is closed."
+    return [f"Incident {one.pk}, “{one}”, is open at a pager. {advice}" for one in incidents.distinct()]
 
 
 def _form_for(request: HttpRequest, asset: Asset | None) -> type[AssetForm]:

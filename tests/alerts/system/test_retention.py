@@ -14,9 +14,10 @@ from alerts.facts.events.models import Event
 from alerts.facts.workflows import store
 from alerts.facts.workflows.models import Run
 from alerts.facts.workflows.reports import RUN_REPORTS
-from alerts.incidents.alerts.models import Alert, CheckedRange
+from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Telling
 from alerts.insight.explain.models import Version
 from alerts.insight.explain.versions import ChoiceHistory, rules_at
+from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.workflows.subscriptions import save_choices
@@ -25,6 +26,7 @@ from alerts.system.retention.policy import EXPIRING, OTHERWISE
 from channels.models import Channel
 from deliveries.models import Envelope, LogEntry, Notice
 from tests.support.factories import check, heard, make_channel, make_webhook, report, report_events, run
+from tests.support.incidents import Team, incident_of
 from tests.support.rules import make_rule
 
 pytestmark = pytest.mark.django_db
@@ -204,3 +206,34 @@ def test_earlier_rules_and_choices_stay_only_while_they_explain_something(clock,
     Asset.objects.all().delete()
     prune_after(clock, 1)
     assert Version.objects.get().value["name"] == "now"
+
+
+def test_an_unresolved_incident_keeps_what_closes_its_page(clock, http_receiver, wait):
+    team = Team(http_receiver, "load_orders")
+    report(run(partition="monday"))
+    wait(seconds=2)
+    report(run(partition="tuesday"), run(status="successful", partition="monday"))
+    wait(seconds=2)
+    assert Alert.objects.earliest("id").resolved_at
+    prune_after(clock, 91)
+    assert Alert.objects.count() == 2
+    report(run(status="successful", partition="tuesday"))
+    for _ in range(3):
+        wait(seconds=2)
+    assert (team.pages, team.open_pages) == (["load_orders"], [])
+    prune_after(clock, 91)
+    assert [model.objects.count() for model in (Incident, Activity, Telling, Alert, Notice)] == [0] * 5
+
+
+def test_a_late_note_keeps_its_whole_incident_as_long_as_any_history(clock):
+    report(run(run_id="old"), run(run_id="latest", status="successful"))
+    clock.shift(timedelta(days=80))
+    actions.comment([incident_of().pk], "ana@example.com", "The disk was too small")
+    prune_after(clock, 89)
+    assert (incident_of().note, Alert.objects.count(), "old" in run_ids()) == (
+        "The disk was too small",
+        1,
+        True,
+    )
+    prune_after(clock, 2)
+    assert (Incident.objects.count(), run_ids()) == (0, {"latest"})

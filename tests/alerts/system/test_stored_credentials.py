@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection
 
 from alerts.facts.workflows.models import Run
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Incident
 from tests.support.alertmanager import alert
 from tests.support.factories import Api, check, make_webhook, report, report_events, run
 from tests.support.rules import make_rule, result
@@ -51,6 +51,7 @@ def test_no_table_keeps_a_credential_and_names_stay(http_receiver, monkeypatch):
         }
         assert Api().post("lineage", json.dumps(event)).status_code < 300
         check()
+    Incident.objects.update(title="", summary="")  # an upgrade makes them afterwards, from masked alerts
     leaking = tables_with("S3cretly")
     assert len(leaking) >= 9
 
