@@ -15,7 +15,9 @@ from alerts.common.alert_window import ALERT_WINDOW
 from alerts.detection.check.check import run_check
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.workflows.models import Run
-from alerts.incidents.alerts.models import Alert, Kind, State, note_checked
+from alerts.incidents.alerts.models import Activity, Alert, Incident, Kind, State, note_checked
+from alerts.incidents.alerts.signatures import signature_of
+from alerts.incidents.life import Turn
 from alerts.routing.escalation.models import Handling, Policy
 from alerts.routing.workflows.subscriptions import save_choices
 from channels.models import Channel
@@ -24,6 +26,7 @@ from deliveries.models import LogEntry, LogLink, Notice
 from tests.support.factories import Api, make_channel, make_user, report, report_events, run
 
 ADDRESS = "ana@example.com"
+ERROR = "KeyError: 'id'"
 UNUSED_URL = "https://hooks.example.com/unused"  # of an inactive channel that nothing picks
 
 
@@ -64,16 +67,28 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
 
 
 def _run(key: AssetKey, failed: bool, at: datetime) -> dict[str, object]:
-    outcome = {"status": "failed", "error": "KeyError: 'id'"} if failed else {"status": "successful"}
+    outcome = {"status": "failed", "error": ERROR} if failed else {"status": "successful"}
     return run(key.name, source=key.source, started_at=at - timedelta(minutes=3), ended_at=at, **outcome)
 
 
 def _add_old_alerts(runs_and_assets: list[tuple[int, int]], at: datetime) -> None:
-    rows = [(run_id, pk, f"old:{run_id}", f"Workflow {pk} failed") for run_id, pk in runs_and_assets]
-    shared = {"kind": Kind.RUN_FAILED, "problem": "run", "severity": "critical", "summary": "KeyError: 'id'"}
-    shared |= dict.fromkeys(("occurred_at", "raised_at"), at)
-    shared |= {"state": State.RESOLVED, "resolved_at": at + timedelta(hours=1)}
-    ids = append_rows(Alert, ["run", "asset", "key", "title"], rows, **shared)
+    """Each in an incident of its own, which recovered an hour later."""
+    ended_at, titles = at + timedelta(hours=1), [(pk, f"Workflow {pk} failed") for _, pk in runs_and_assets]
+    shared = {"kind": Kind.RUN_FAILED, "problem": "run", "severity": "critical", "summary": ERROR}
+    shared |= {"signature": signature_of(Kind.RUN_FAILED, "", "", ERROR)}
+    shared |= {"state": State.RESOLVED, "resolved_at": ended_at}
+    times = {"opened_at": at, "last_alert_at": at, "recovered_at": ended_at}
+    incidents = append_rows(
+        Incident, ["asset", "title"], titles, worst="critical", alert_count=1, **times, **shared
+    )
+    ending = {"at": ended_at, "action": Activity.Action.RESOLVED, "detail": Turn.RECOVERED.value}
+    append_rows(Activity, ["incident"], [(pk,) for pk in incidents], **ending)
+    rows = [
+        (run_id, f"old:{run_id}", incident_id, *titled)
+        for (run_id, _), incident_id, titled in zip(runs_and_assets, incidents, titles, strict=True)
+    ]
+    names = ["run", "key", "incident", "asset", "title"]
+    ids = append_rows(Alert, names, rows, occurred_at=at, raised_at=at, **shared)
     note_checked(max(ids, default=0), (), at)
 
 

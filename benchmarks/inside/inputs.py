@@ -31,6 +31,10 @@ VARIANTS = [
             *("state=open", "workflow=load_00001", "source=source_1"),
             *("severity=info", "kind=schema_drift", "caused_by=1"),
         ],
+        "/api/v1/incidents": [
+            *("state=open", "state=resolved", "workflow=load_00001", "source=source_1"),
+            *("severity=info", "owner=nobody", "assignee=ana@example.com", "caused_by=1"),
+        ],
         "/api/v1/log": ["workflow=load_00001", "source=source_1", "alert=1", "status=sent", "status=failed"],
         "/api/v1/explain": ["workflow=load_00001"],
     }.items()
@@ -68,6 +72,8 @@ _LINEAGE = {
 _RUN = {"workflow": "load_00001", "source": "source_1", "run_id": "new", "status": "failed"}
 _EVENT = {"type": "test_result", "table": "table_0", "test": "test_0", "status": "failed"}
 _FIRING = {"status": "firing", "labels": {"alertname": "DiskFull"}, "startsAt": "2026-01-01T00:00:00Z"}
+_WORK: dict[str, dict[str, object]] = {route: {} for route in ("acknowledge", "resolve", "reopen", "detach")}
+_WORK |= {"assign": {"to": "ana@example.com"}, "comments": {"text": "Seen"}, "severity": {"severity": "info"}}
 BODIES = {
     "/api/v1/runs": _RUN,
     "/api/v1/events": _EVENT,
@@ -78,6 +84,8 @@ BODIES = {
     "/api/v1/lineage/batch": [_LINEAGE],
     "/api/v1/alerts/acknowledge": {"ids": [1, 2, 3]},
     "/api/v1/alerts/1/acknowledge": {},
+    **{f"/api/v1/incidents/1/{route}": body for route, body in _WORK.items()},
+    **{f"/api/v1/incidents/{route}": body | {"ids": [1, 2, 3]} for route, body in _WORK.items()},
     "/api/v1/checks": {},
     "/api/v1/rules": _RULE,
     "/api/v1/rules/1": _RULE,

@@ -8,6 +8,7 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import requests
 
@@ -62,10 +63,11 @@ class Demo:
         assert self._server.stdout
         if not self._server.stdout.readline():  # it greets once it listens, and says on stderr why it cannot
             return self._server.wait()
-        story.tell(self._post)
+        story.tell(self._api)
         print(
             f"\n  The inbox, with what Tocsin has just sent:  {self._inbox.url}\n"
             f"  Tocsin itself:                              {self._url}\n"
+            f"  Its incidents:                              {self._url}/alerts/\n"
             f"  Sign in as {story.ADMIN} with the password {self._password}\n\n"
             f"To fail a job of your own:\n  TOCSIN_URL={self._url} TOCSIN_TOKEN={token} \\\n"
             f"    {sys.argv[0]} run {story.PLAYGROUND} -- python3 -c '1/0'\n\n"
@@ -91,5 +93,8 @@ class Demo:
             sys.exit(f"`tocsin {arguments[0]}` failed")
         return output.decode()
 
-    def _post(self, route: str, body: object) -> None:
-        self._session.post(f"{self._url}/api/v1/{route}", json=body, timeout=60).raise_for_status()
+    def _api(self, route: str, body: object) -> Any:
+        method = "GET" if body is None else "POST"
+        answer = self._session.request(method, f"{self._url}/api/v1/{route}", json=body, timeout=60)
+        answer.raise_for_status()
+        return answer.json()

@@ -1,4 +1,4 @@
-"""Two quiet weeks, then a bad night: one job breaks the three behind it, and another fails apart."""
+"""Two quiet weeks, then a bad night: one job breaks three more, another fails apart, and a third is stuck."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from typing import Any
 CONFIGURATION = Path(__file__).with_name("tocsin.yaml")
 ADMIN = "admin@example.com"
 PLAYGROUND = "playground"
+Api = Callable[[str, object], Any]  # posts a body to a route, or with None reads it
 
 # In the order in which they run, each with its error on the bad night.
 _WORKFLOWS = {
@@ -23,6 +24,8 @@ _WORKFLOWS = {
     "refresh_dashboards": "",
     "archive_logs": "",
 }
+_STUCK = "sync_inventory"
+_LOCKED = "psycopg.errors.LockNotAvailable: canceling statement due to lock timeout"
 _DAYS = 14
 # It has no alert, so nobody heard of these: something for Overview and a backtest to find.
 _UNHEARD = {("archive_logs", days_ago): "OSError: No space left on device" for days_ago in (3, 4, 8, 11)}
@@ -34,12 +37,42 @@ _ORDERS = {
 }
 
 
-def tell(post: Callable[[str, object], None]) -> None:
+def tell(api: Api) -> None:
     now = datetime.now(UTC)
-    post("runs", list(_runs(now)))
-    post("events", [_ORDERS, *_test_results(now)])
-    post("metrics", list(_batches(now)))
-    post("checks", {})
+    _tell_of_the_stuck_job(api, now)
+    api("runs", list(_runs(now)))
+    api("events", [_ORDERS, *_test_results(now)])
+    api("metrics", list(_batches(now)))
+    api("checks", {})
+
+
+def _tell_of_the_stuck_job(api: Api, now: datetime) -> None:
+    """It has failed twelve times, someone is on it, and an earlier incident's note says what helped."""
+
+    def report(*endings: tuple[timedelta, str]) -> str:
+        """Returns the route of the latest incident."""
+        runs = [
+            {
+                "workflow": _STUCK,
+                "source": "cron",
+                "run_id": f"{now - ago:%Y-%m-%dT%H:%M}",
+                "status": "failed" if error else "successful",
+                "started_at": (now - ago - timedelta(seconds=30 if error else 12)).isoformat(),
+                "ended_at": (now - ago).isoformat(),
+                "error": error,
+            }
+            for ago, error in endings
+        ]
+        api("runs", runs)
+        api("checks", {})
+        return f"incidents/{api(f'incidents?workflow={_STUCK}', None)['items'][0]['id']}"
+
+    quarter, earlier_by = timedelta(minutes=15), timedelta(hours=14)
+    earlier = report((earlier_by + quarter, _LOCKED), (earlier_by, ""))
+    api(f"{earlier}/comments", {"text": "A forgotten transaction held the lock. Ending it was enough."})
+    stuck = report((13 * quarter, ""), *((n * quarter, _LOCKED) for n in range(12, 0, -1)))
+    api(f"{stuck}/assign", {"to": "on-call@example.com"})
+    api(f"{stuck}/acknowledge", {"for": "4h", "note": "The lock again. I am asking its owner."})
 
 
 def _test_results(now: datetime) -> Iterator[dict[str, Any]]:

@@ -27,6 +27,7 @@ workflows:
       - channel: data-room
       - {channel: mail, recipients: [on-call@example.com, finance@example.com]}
   - {name: sync_crm, alerts: *on-call}
+  - {name: sync_inventory, owners: [on-call@example.com], alerts: [channel: data-room]}
   - {name: refresh_dashboards, alerts: [channel: data-room]}
   - {name: archive_logs}
   - {name: playground, alerts: [channel: playground-room]}
