@@ -1,6 +1,7 @@
 """Two quiet weeks, then a bad night: one job breaks three more, another fails apart, and a third is stuck."""
 
 import random
+import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -71,6 +72,10 @@ def _tell_of_the_stuck_job(api: Api, now: datetime) -> None:
     earlier = report((earlier_by + quarter, _LOCKED), (earlier_by, ""))
     api(f"{earlier}/comments", {"text": "A forgotten transaction held the lock. Ending it was enough."})
     stuck = report((13 * quarter, ""), *((n * quarter, _LOCKED) for n in range(12, 0, -1)))
+    for _ in range(100):  # an acknowledgement would withdraw a message that has not left yet
+        if any(entry["type"] == "sent" for entry in api(stuck, None)["timeline"]):
+            break
+        time.sleep(0.1)
     api(f"{stuck}/assign", {"to": "on-call@example.com"})
     api(f"{stuck}/acknowledge", {"for": "4h", "note": "The lock again. I am asking its owner."})
 

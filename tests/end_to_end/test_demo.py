@@ -16,8 +16,10 @@ def test_the_demo_shows_a_real_email_and_chat_message_and_leaves_nothing_behind(
     mail = page.frame_locator("iframe[title*='5 Failed Jobs']")
     expect(mail.get_by_text('column "discount_code" does not exist').last).to_be_visible()
     expect(mail.get_by_text("Caused by extract_orders")).to_have_count(3)
-    finance = page.frame_locator("iframe[title*='1 Failed Job']")
+    finance = page.frame_locator("iframe[title*='1 Failed Job']:not([title*=Assigned])")
     expect(finance.get_by_text("Likely cause: extract_orders failed")).to_be_visible()
+    expect(page.get_by_role("heading", name="Assigned to you")).to_be_visible()
+    expect(page.get_by_text("sync_inventory failed 12 times")).to_be_visible()
     demo.terminate()
     assert demo.wait() == 0
     assert not is_listening(embedded.port)

@@ -83,7 +83,7 @@ def _offer(route: str, work: type[Work]) -> None:
         url_name=f"incidents_{route}",
     )
     def on_many(request: HttpRequest, body: body_of_many) -> HttpResponse:
-        ids = list(dict.fromkeys(body.ids))
+        ids = list(dict.fromkeys(dict(body)["ids"]))
         if missing := set(ids) - set(Incident.objects.filter(id__among=ids).values_list("id", flat=True)):
             raise HttpError(404, f"There is no incident {min(missing)}")
         with _conflicts():
@@ -131,7 +131,7 @@ def _conflicts() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise HttpError(409, error.message) from None
+        raise HttpError(409, error.messages[0]) from None
 
 
 def _existing(pk: int) -> Incident:

@@ -99,7 +99,7 @@ class Assigning(Work):
         try:
             return warning_about(actions.assign(ids, user, by, self.note), user, by)
         except ValidationError as error:
-            raise _refusal("to", error.message) from None
+            raise _refusal("to", error.messages[0]) from None
 
 
 class Commenting(Work):
@@ -111,7 +111,7 @@ class Commenting(Work):
         try:
             actions.comment(ids, by, self.text)
         except ValidationError as error:
-            raise _refusal("text", error.message) from None
+            raise _refusal("text", error.messages[0]) from None
 
 
 class ChangingSeverity(Work):
