@@ -183,6 +183,17 @@ def test_the_button_acknowledges_the_message_and_its_repeats_and_only_updates_th
     assert all("Acknowledged by ana (Slack)" in strings(u) and not button(u) for u in slack.updates)
 
 
+def test_the_button_covers_later_repeats_and_leaves_a_follower_to_its_own_squad(slack, client):
+    chain("load_orders", "load_users")
+    slack.hear(run(), run("load_users"))
+
+    press(client, button(slack.posts[0]))
+    slack.hear(run())
+
+    assert (incident_of().state, incident_of("load_users").state) == ("acknowledged", "open")
+    assert (incident_of().alert_count, len(slack.posts)) == (2, 1)
+
+
 @pytest.mark.parametrize("fault", [{"secret": "another"}, {"age": 301}, {"age": -400}], ids=str)
 def test_a_wrong_or_old_signature_is_refused(fault, slack, client):
     slack.hear(run())

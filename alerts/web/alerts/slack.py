@@ -5,7 +5,9 @@ from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Incident
+from alerts.incidents.causes.regroup import regroup
+from alerts.incidents.listing import heads
 from alerts.routing.incidents.actions import acknowledge
 from alerts.web.pages.access import public
 from channels.configure import stored_settings
@@ -31,6 +33,10 @@ def slack_action(request: HttpRequest) -> HttpResponse:
     # One answer for every refusal, so that it tells nobody which messages exist.
     if not (press and envelope and is_signed(body, request.headers, secret, timezone.now())):
         return HttpResponse("The signature is wrong or too old.", status=403, content_type="text/plain")
-    told = Alert.objects.filter(id__among=alerts_under(envelope), incident__isnull=False)
-    acknowledge(set(told.values_list("incident", flat=True)), press.by)
+    regroup()
+    told = Incident.objects.filter(
+        id__in=Alert.objects.filter(id__among=alerts_under(envelope)).values("incident")
+    )
+    # Not a cause's followers as well, or a squad that hears only of those would no longer be told.
+    acknowledge(list(heads(told).values_list("id", flat=True)), press.by)
     return HttpResponse()
