@@ -48,9 +48,9 @@ class Causes:
             if alert.life and self._latest.get(alert.life, alert).item.occurred_at <= alert.item.occurred_at:
                 self._latest[alert.life] = alert
         for key in reached([alert.item.key for alert in alerts], self._below):
-            alert = self._raised.get(key)
-            if alert and alert.life and self._latest[alert.life] is alert:
-                self._link(alert.life, self._root_of(alert).life)
+            linked = self._raised.get(key)
+            if linked and linked.life and self._latest[linked.life] is linked:
+                self._link(linked.life, self._root_of(linked).life)
 
     def _root_of(self, alert: Tracked) -> Tracked:
         way = set()

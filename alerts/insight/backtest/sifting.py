@@ -12,7 +12,7 @@ from alerts.insight.backtest.causes import Causes
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.tracked import HELD, RAISED, REPEATS, Pending, PlaceKey
-from alerts.routing.incidents.sifting import batch_with_cause
+from alerts.routing.incidents.sifting import batch_with_cause, is_always_sifted
 
 
 class Sifter:
@@ -30,7 +30,9 @@ class Sifter:
             life = notice.alert.life
             if not life or notice.topic is not RAISED:
                 continue
-            if notice.channel.id not in plain or notice.step or life.asset_id in summaries:
+            if notice.channel.id not in plain or is_always_sifted(
+                notice.step, notice.batch, life.asset_id in summaries
+            ):
                 asked[notice.place][notice] = self._candidate(notice, life)
         verdicts: dict[Pending, Verdict] = {}
         for place, candidates in asked.items():

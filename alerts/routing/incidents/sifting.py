@@ -48,8 +48,12 @@ def manner_of(channel: Channel) -> Manner:
 
 
 def takes_all_as_they_come(channel: Channel) -> bool:
-    """A batch webhook does, but for steps, failed tests and where a workflow sets its summaries."""
+    """A batch webhook does, but for what `is_always_sifted`."""
     return manner_of(channel) is Manner.WEBHOOK and capacity(channel) != 1
+
+
+def is_always_sifted(step: int, batch: str, sets_summaries: bool) -> bool:
+    return step > 0 or sets_summaries or is_windowed(batch)
 
 
 def batch_with_cause(batch: str, root: Life | None) -> str:
@@ -70,7 +74,7 @@ def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     asked = [
         n
         for n in raised
-        if n.channel_id not in plain or n.step or n.asset_id in summaries or is_windowed(n.batch)
+        if n.channel_id not in plain or is_always_sifted(n.step, n.batch, n.asset_id in summaries)
     ]
     if not asked:
         return Sifted(list(ready), behind)
