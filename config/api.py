@@ -25,6 +25,7 @@ api = NinjaAPI(
 )
 api.add_router("", "alerts.web.workflows.api.router")
 api.add_router("", "alerts.web.events.api.router")
+api.add_router("", "alerts.web.assets.api.router")
 api.add_router("", "alerts.web.services.api.router")
 api.add_router("", "alerts.web.smart.api.router")
 api.add_router("", "alerts.web.dbt.api.router")

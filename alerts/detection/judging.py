@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from alerts.detection.events.judge import judge_events, record_causes
+from alerts.detection.retirement import reviving
 from alerts.detection.services import judge_conditions
 from alerts.detection.smart.judge import judge_batches
 from alerts.detection.workflows.judge import judge_runs
@@ -87,7 +88,9 @@ def _judge(report_ids: Sequence[int]) -> None:
             by_kind[kind].update(ids)
         now = timezone.now()
         for kind, ids in by_kind.items():
-            JUDGES[kind](without_forgotten(kind, ids), now)
+            facts = without_forgotten(kind, ids)
+            with reviving(kind, facts, now):
+                JUDGES[kind](facts, now)
         if by_kind:
             record_causes(by_kind.get("event", ()), now)
             reports.delete()

@@ -52,6 +52,7 @@ HISTORY = {
     "causes.Change": ["since"],
     "deliveries.ChannelHealth": ["last_sent_at", "failing_since"],
     "deliveries.Envelope": ["created_at"],
+    "catalog.Asset": ["retired_at"],
     "deliveries.LogEntry": ["at"],
     "deliveries.Notice": ["created_at", "digest_from", "failing_since"],
     "events.Event": ["at", "reported_at", "late_at"],

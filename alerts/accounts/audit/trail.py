@@ -27,6 +27,8 @@ class Action(IntegerChoices):
     RESOLVED = 17
     REOPENED = 18
     COMMENTED = 19
+    RETIRED = 20
+    REVIVED = 21
 
 
 class AuditedRow(NamedTuple):

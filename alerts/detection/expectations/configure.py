@@ -1,6 +1,7 @@
 """Changing what is expected of workflows. Pages and `apply` both come through here."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -15,7 +16,7 @@ from alerts.incidents.alerts.models import Alert, Kind
 from alerts.routing.raising import resolve
 from deliveries.db.locks import alerts_lock
 
-# Sent under `alerts_lock` with `asset_ids`: the workflows that were paused or resumed.
+# Sent under `alerts_lock` with `asset_ids`: the workflows that were paused, resumed, retired or revived.
 pause_changed = Signal()
 
 
@@ -72,6 +73,12 @@ def save_terms(wanted: Mapping[int, Terms]) -> None:
             resolve(Alert.objects.filter(Q(*conditions, _connector=Q.OR)), now)
         if switched:
             pause_changed.send(Expectation, asset_ids=switched)
+
+
+def follow_retirement(asset_ids: Collection[int], now: datetime) -> None:
+    """They were retired or revived, which is as a pause and its end. Hold `alerts_lock`."""
+    Expectation.objects.filter(asset__among=asset_ids).update(since=now, excuse="", look_at=now)
+    pause_changed.send(Expectation, asset_ids=asset_ids)
 
 
 def _timing(terms: Terms) -> tuple[str, str, bool]:

@@ -13,7 +13,7 @@ _SEEN_RUNNING = 1 << list(RunStatus).index(RunStatus.RUNNING)
 
 
 def proposal_for(workflow: Asset, terms: Terms, users_zone: str) -> dict[str, Any]:
-    if terms.paused or (terms.schedule and terms.longest and terms.shortest):
+    if terms.paused or workflow.retired_at or (terms.schedule and terms.longest and terms.shortest):
         return {}
     recent = workflow.runs.filter(attempt__lte=1).order_by("-at")[:RUNS_READ]
     seen = dict(recent.values_list("id", "statuses_seen"))

@@ -54,8 +54,12 @@ class Expectation(models.Model):
     def timetable(self) -> Schedule | None:
         return read_schedule(self.schedule, self.timezone) if self.schedule else None
 
+    @property
+    def is_suspended(self) -> bool:
+        return self.paused or self.asset.retired_at is not None
+
     def next_due(self) -> datetime | None:
         """The first run that is expected and has not started."""
-        if self.paused or not (timetable := self.timetable):
+        if not (timetable := self.timetable) or self.is_suspended:
             return None
         return timetable.next_due(max(self.since, self.unheard_until or self.since), self.last_start)

@@ -75,7 +75,7 @@ def _late_reports_until(expected: Expectation, heard_again: datetime) -> datetim
 def _hanging(
     expected: Expectation, runs: Collection[RunTiming], back_at: datetime | None
 ) -> Iterator[tuple[datetime, Finding]]:
-    if expected.paused or not expected.longest:
+    if expected.is_suspended or not expected.longest:
         return
     heard_again = max(filter(None, [back_at, expected.unheard_until]), default=None)
     for run in runs:

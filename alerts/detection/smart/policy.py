@@ -7,9 +7,9 @@ from typing import Any, Final, NamedTuple
 
 from django.db.models import Q
 
-from alerts.detection.expectations.models import Expectation
 from alerts.detection.smart.detectors import DetectorSettings, Engine
 from alerts.detection.smart.models import SmartSettings
+from alerts.facts.catalog.models import Asset
 
 GLOBAL: Final = None  # in place of a pipeline's id
 MOST_LISTED = 10_000  # monitored entities in one list
@@ -74,6 +74,7 @@ def policies_of(
     choices = stored_choices(asset_ids) | dict(unsaved or {})
     shared = BUILT_IN.under(choices[GLOBAL])
     policies = {pk: shared.under(choices[pk]) if pk in choices else shared for pk in asset_ids}
-    for pk in Expectation.objects.filter(asset__among=asset_ids, paused=True).values_list("pk", flat=True):
+    suspended = Q(expectation__paused=True) | Q(retired_at__isnull=False)
+    for pk in Asset.objects.filter(suspended, id__among=asset_ids).values_list("pk", flat=True):
         policies[pk] = policies[pk].under(Choices({"stall_enabled": False}))
     return policies

@@ -39,6 +39,12 @@ class AssetQuerySet(models.QuerySet["Asset"]):
     def workflows(self) -> "AssetQuerySet":
         return self.filter(type__in=WORKFLOW_TYPES)
 
+    def live(self) -> "AssetQuerySet":
+        return self.filter(retired_at=None)
+
+    def retired(self) -> "AssetQuerySet":
+        return self.filter(retired_at__isnull=False)
+
     def with_own_channels(self) -> "AssetQuerySet":
         """Those that channels can be picked for. Other assets reach people through rules."""
         return self.filter(type__in=[*WORKFLOW_TYPES, AssetType.SERVICE])
@@ -70,11 +76,15 @@ class Asset(models.Model):
     assignees = models.JSONField(default=list, blank=True)
     mentions = models.JSONField(default=list, blank=True)
     upstream = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="downstream")
+    retired_at = models.DateTimeField(null=True, editable=False)  # see `alerts.detection.retirement`
 
     objects = AssetQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["name", "source", "type"], name="asset_identity")]
+        indexes = [
+            models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="asset_retired")
+        ]
 
     def __str__(self) -> str:
         return asset_label(self.name, self.source)

@@ -40,10 +40,13 @@ class Shortfalls(NamedTuple):
 
 
 def shortfalls(now: datetime) -> Shortfalls:
-    workflows = list(Asset.objects.workflows().values_list("id", "name", "type"))
+    workflows = list(Asset.objects.workflows().live().values_list("id", "name", "type"))
     tests = list(
         Asset.upstream.through.objects.filter(
-            from_asset__type=AssetType.TEST_CASE, to_asset__type=AssetType.TABLE
+            from_asset__type=AssetType.TEST_CASE,
+            to_asset__type=AssetType.TABLE,
+            from_asset__retired_at=None,
+            to_asset__retired_at=None,
         ).values_list("from_asset", "to_asset", "to_asset__name")
     )
     types = {pk: type for pk, _, type in workflows} | {pk: AssetType.TEST_CASE for pk, _, _ in tests}

@@ -78,16 +78,28 @@ def resolve(ids: Collection[int], by: str, note: str = "") -> list[int]:
         asked = set(_unresolved(ids).values_list("id", flat=True))
         followers = Follower.objects.filter(cause__among=asked).values_list("incident", flat=True)
         lives = storing.load(_unresolved({*asked, *followers}))
-        _cover(lives, by, note, f"Resolved by {by}", now)
-        for life in lives:
-            life.resolve(now, by)
-        storing.save(lives)
-        turns.end_alerts(lives, now)
+        _end(lives, by, note, now)
         _write(Activity.Action.RESOLVED, [life for life in lives if life.id in asked], by, "", note, now)
         others = [life for life in lives if life.id not in asked]
         _write(Activity.Action.RESOLVED, others, by, "With its cause", "", now)
-        _audit(Action.RESOLVED, lives, by, note)
     return sorted(asked)
+
+
+def resolve_retired(asset_ids: Collection[int], by: str, now: datetime) -> None:
+    """Followers stay open: their assets are still in use, and still broken."""
+    with alerts_lock(), outbox_lock():
+        if lives := storing.load(Incident.objects.filter(asset__among=asset_ids, resolved_at=None)):
+            _end(lives, by, "", now)
+            _write(Activity.Action.RESOLVED, lives, by, "Its asset was retired", "", now)
+
+
+def _end(lives: Sequence[Life], by: str, note: str, now: datetime) -> None:
+    _cover(lives, by, note, f"Resolved by {by}", now)
+    for life in lives:
+        life.resolve(now, by)
+    storing.save(lives)
+    turns.end_alerts(lives, now)
+    _audit(Action.RESOLVED, lives, by, note)
 
 
 def reopen(ids: Collection[int], by: str, note: str = "") -> list[int]:

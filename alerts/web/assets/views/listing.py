@@ -30,6 +30,7 @@ class AssetFilters(forms.Form):
             ("", "All assets"),
             ("alerting", "With unresolved incidents"),
             ("unowned", "Without an owner"),
+            ("retired", "Retired"),
         ],
     )
 
@@ -46,9 +47,8 @@ class AssetFilters(forms.Form):
         if not self.is_valid():
             return Asset.objects.none()
         given = self.cleaned_data
-        found = Asset.objects.search(given["q"]).filter(
-            **{k: given[k] for k in ("type", "domain") if given[k]}
-        )
+        found = Asset.objects.retired() if given["state"] == "retired" else Asset.objects.live()
+        found = found.search(given["q"]).filter(**{k: given[k] for k in ("type", "domain") if given[k]})
         if given["state"] == "alerting":
             return found.filter(Exists(Incident.objects.filter(asset=OuterRef("pk"), resolved_at=None)))
         return found.filter(owners=[]) if given["state"] == "unowned" else found
@@ -66,6 +66,7 @@ def asset_list(request: HttpRequest) -> HttpResponse:
         "filters": filters,
         "narrowed": any(request.GET.get(name) for name in filters.fields),
         "page": page,
+        "shows_retired": request.GET.get("state") == "retired",
         "rows": [(asset, counts.get(asset.pk)) for asset in page.rows],
     }
     return render_page(request, "assets/list.html", context)

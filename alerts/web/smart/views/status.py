@@ -26,6 +26,8 @@ def pattern_status(request: HttpRequest) -> HttpResponse:
     if re.fullmatch(r"[0-9]{1,18}", asked := request.GET.get("pipeline", "")):
         pipeline = Asset.objects.filter(pk=int(asked)).first()
         patterns = patterns.filter(entity__asset=int(asked))
+    else:
+        patterns = patterns.filter(entity__asset__retired_at=None)
     for word in one_line(request.GET.get("q", "")).split()[:10]:
         places = ("entity__key", "entity__name", "entity__asset__name")
         patterns = patterns.filter(Q(*((f"{place}__icontains", word) for place in places), _connector=Q.OR))

@@ -40,7 +40,7 @@ def checklist_for(user: User) -> Checklist | None:
     """None once it has been finished, even if the channel or the log row that finished it is deleted."""
     if not user.can(Permission.ADMINISTER) or Milestone.objects.filter(name=_FINISHED).exists():
         return None
-    workflows = Asset.objects.workflows().order_by("id").values_list("id", "type")
+    workflows = Asset.objects.workflows().live().order_by("id").values_list("id", "type")
     asked = (next_failures(dict(some), timezone.now()) for some in (workflows[:50], workflows[50:]))
     routed = any(has_alerts(hearing) for some in asked for hearing in some.values())  # mostly a few settle it
     channel = Channel.objects.order_by("-active", "id").first()

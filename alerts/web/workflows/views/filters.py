@@ -32,7 +32,9 @@ class WorkflowFilter(forms.Form):
         if not self.is_valid():
             return Asset.objects.none()
         given = self.cleaned_data
-        found = Asset.objects.workflows().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
+        found = (
+            Asset.objects.workflows().live().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
+        )
         found = found.search(given["q"])
         if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS):
             # A picked channel counts even while it is inactive, so that such alerts can be found and removed.
