@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from channels.encryption import seal, unseal
-from channels.provider import Configurable, Provider, Settings
+from channels.provider import Configurable, Paging, Provider, Settings
 from channels.registry import providers, type_choices
 
 INSTALLATION_MAIL = "Installation mail"
@@ -24,8 +24,8 @@ class Pace(models.TextChoices):
     DIGEST = "digest", "Daily digest"
 
     @classmethod
-    def default_for(cls, provider: Provider) -> "Pace":
-        return cls.IMMEDIATE if provider.immediate_by_default else cls.CHECK
+    def default_for(cls, channel: "Channel") -> "Pace":
+        return cls.IMMEDIATE if channel.is_pager else cls.CHECK
 
 
 class ConfiguredChannels(models.Manager["Channel"]):
@@ -56,6 +56,10 @@ class WithSettings(models.Model):
     @settings.setter
     def settings(self, settings: Settings) -> None:
         self.sealed_settings = seal(settings.model_dump(mode="json"))
+        self._note(settings)
+
+    def _note(self, settings: Settings) -> None:
+        """Keep in the clear what must be known without the key."""
 
 
 class Channel(WithSettings):
@@ -76,6 +80,9 @@ class Channel(WithSettings):
         "destination. An Email channel tells the administrators.",
     )
     built_in = models.BooleanField(default=False, editable=False)
+    # What its settings make it. Stored, so that a storm decrypts nothing and a lost key changes nothing.
+    # Nullable, or SQLite would copy the table to add it, and use the ids of deleted channels again.
+    paging = models.CharField(max_length=16, null=True, editable=False)  # noqa: DJ001
 
     objects: ClassVar[ConfiguredChannels] = ConfiguredChannels()
     with_built_in: ClassVar[models.Manager["Channel"]] = models.Manager()
@@ -90,7 +97,7 @@ class Channel(WithSettings):
         # The check for a unique name does not see the built-in channel, which may not even exist yet.
         if self.name == INSTALLATION_MAIL and not self.built_in:
             raise ValidationError({"name": "A built-in channel with this name already exists."})
-        if self.pace == Pace.DIGEST and self.provider.is_pager:
+        if self.pace == Pace.DIGEST and self.is_pager:
             raise ValidationError({"pace": "A pager gets an event for each alert, so it has no digest."})
 
     @classmethod
@@ -106,3 +113,20 @@ class Channel(WithSettings):
     @property
     def provider(self) -> Provider:
         return providers()[self.type]
+
+    @property
+    def is_pager(self) -> bool:
+        """It keeps an incident open for each of ours, which nothing may delay and only we can close."""
+        return bool(self.paging) or self.provider.always_pages
+
+    @property
+    def tracks_state(self) -> bool:
+        """It must always hear of recovery and, if it `takes_acknowledgements`, of those."""
+        return self.is_pager or self.provider.has_threads
+
+    @property
+    def takes_acknowledgements(self) -> bool:
+        return self.tracks_state and self.paging != Paging.RESOLVES
+
+    def _note(self, settings: Settings) -> None:
+        self.paging = self.provider.paging(settings).value or None

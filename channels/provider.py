@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import Annotated, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,6 +19,14 @@ class Result(Enum):
     REJECTED = auto()  # this message or address is refused for good, though the channel seems to work
     DEAD = auto()  # nothing will work until someone mends the channel
     DROPPED = auto()  # there was nothing to send, or nowhere to send it
+
+
+class Paging(StrEnum):
+    """Whether a channel is a pager, and what that can be told of an incident that it has opened."""
+
+    NONE = ""
+    RESOLVES = "resolves"
+    ACKNOWLEDGES = "acknowledges"  # and resolves
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,21 +115,20 @@ class Configurable(ABC, Generic[S]):
 
 class Provider(Configurable[S]):
     needs_address: ClassVar[bool] = False  # a destination is the channel plus one address
-    immediate_by_default: ClassVar[bool] = False
-    tracks_state: ClassVar[bool] = False  # must always hear of acknowledgement and recovery
+    always_pages: ClassVar[bool] = False  # ask `Channel.is_pager`, which also knows of the next
+    may_page: ClassVar[bool] = False  # its settings decide; see `paging`
     has_threads: ClassVar[bool] = False  # can reply to and revise what it has sent
     takes_every_alert: ClassVar[bool] = False  # a program reads it, so no repeat is left out
     shows_html: ClassVar[bool] = False
     spacing: ClassVar[timedelta] = timedelta()  # the least time between two requests
     parallel: ClassVar[int] = 1  # requests in flight at once, for one channel
 
-    @property
-    def is_pager(self) -> bool:
-        """It keeps an incident for each alert, which nothing may delay and only we can close."""
-        return self.tracks_state and not self.has_threads
+    def paging(self, settings: S) -> Paging:
+        """Only for one that `may_page`."""
+        return Paging.NONE
 
     def items_per_message(self, settings: S) -> int | None:
-        """How many alerts one request may carry. More go in numbered parts."""
+        """How many alerts one request may carry. More go in numbered parts. A pager takes one."""
         return None
 
     def needs_background(self, settings: S) -> bool:

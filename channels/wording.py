@@ -50,6 +50,15 @@ def subject(message: Message) -> str:
     return cut(one_line(message.subject) or message.installation_name, SUBJECT_LIMIT - len(part)) + part
 
 
+def page_title(message: Message, limit: int) -> str:
+    """A pager's list shows little else, so it names the asset and the error, as a subject does not."""
+    entry = next(entries(lines_of(message), message.topic), None)
+    if message.is_test or not entry:
+        return cut(subject(message), limit)
+    own = message.subject if message.own_subject else ": ".join(filter(None, [entry.heading, entry.detail]))
+    return cut(one_line(own) or entry.heading, limit)
+
+
 def link_label(message: Message) -> str:
     if message.total > 1:
         return f"View all {message.total:,} alerts"

@@ -26,9 +26,7 @@ def put_off_or_cover(
     waiting = [(notice, hold) for notice, hold in holds if hold.until]
     rows = []
     for notice, hold in waiting:
-        occasion = (
-            notice.occasion if channels[notice.channel_id].provider.is_pager else Notice.Occasion.REPEATS
-        )
+        occasion = notice.occasion if channels[notice.channel_id].is_pager else Notice.Occasion.REPEATS
         rows.append((notice.id, Notice.State.WAITING, hold.until, occasion, occasion))
     update_rows(Notice, ["id", "state", "due_at", "occasion", "batch"], rows)
     decisions = [(notice, hold.code, hold.reason) for notice, hold in waiting]

@@ -38,6 +38,8 @@ class Form(NamedTuple):
 
 
 def capacity(channel: Channel) -> int | None:
+    if channel.is_pager:
+        return 1
     if (settings := stored_settings(channel)) is None:
         return None  # sending will say so in the log; the other channels must not wait
     return channel.provider.items_per_message(settings)

@@ -47,7 +47,7 @@ def hold_on(
 def _wakes_nobody(news: str, channel: Channel) -> bool:
     """It only ends the paging, or edits a message."""
     posts_a_reply = news == Topic.RESOLVED and channel.provider.has_threads
-    return channel.provider.tracks_state and not posts_a_reply
+    return channel.tracks_state and not posts_a_reply
 
 
 @lru_cache(maxsize=1_024)  # it is asked once for each notice of a storm

@@ -128,11 +128,13 @@ def reconsider_held_of(alert_ids: Collection[int], now: datetime) -> None:
 
 
 def wants_news(channel: Channel, topic: Topic) -> bool:
-    return channel.provider.tracks_state or (topic == Topic.RESOLVED and channel.send_recovery)
+    if topic == Topic.ACKNOWLEDGED:
+        return channel.takes_acknowledgements
+    return channel.tracks_state or channel.send_recovery
 
 
 def news_goes_at_once(channel: Channel) -> bool:
-    return channel.provider.tracks_state or channel.pace != Pace.CHECK
+    return channel.tracks_state or channel.pace != Pace.CHECK
 
 
 def follow_up(

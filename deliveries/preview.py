@@ -51,6 +51,8 @@ def preview(alert_ids: Collection[int], rule: RuleInfo, reader_zone: str) -> Pre
     found = [
         each
         for provider in in_order
-        for each in provider.previews(mail if provider.shows_html else alone if provider.is_pager else shared)
+        for each in provider.previews(
+            mail if provider.shows_html else alone if provider.always_pages else shared
+        )
     ]
     return Previews(mail.subject, remark, found)

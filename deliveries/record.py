@@ -122,7 +122,7 @@ def _follow_up_late(fates: Sequence[Fate], now: datetime) -> None:
     channels = {
         a.channel.pk: a.channel
         for a in heard
-        if a.channel and (a.channel.provider.tracks_state or a.channel.send_recovery)
+        if a.channel and (a.channel.tracks_state or a.channel.send_recovery)
     }
     told = [
         notice
@@ -130,7 +130,7 @@ def _follow_up_late(fates: Sequence[Fate], now: datetime) -> None:
         if attempt.envelope.topic == Topic.RAISED and (channel := channels.get(attempt.envelope.channel_id))
         for notice in attempt.notices
         if notice.occasion != Notice.Occasion.ASSIGNED
-        and (notice.alert_id not in attempt.recovered or channel.provider.is_pager)
+        and (notice.alert_id not in attempt.recovered or channel.is_pager)
     ]
     if told:
         news = alert_source().news({notice.alert_id for notice in told})

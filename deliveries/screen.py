@@ -59,7 +59,7 @@ def _sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: da
                 found.stopped.append((notice, hold))
             else:
                 found.cleared.append(notice)
-        elif channel and channel.provider.is_pager and notice.topic != Topic.RAISED:
+        elif channel and channel.is_pager and notice.topic != Topic.RAISED:
             reason = f'Waits until "{channel.name}" is active again'  # only we can close its incident
             found.stopped.append((notice, Hold(now + _UNTIL_ACTIVE, ReasonCode.CHANNEL_INACTIVE, reason)))
         else:

@@ -39,11 +39,25 @@ class ChannelForm(SettingsForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk is None:
-            self.initial["pace"] = Pace.default_for(self.provider)
+            self.initial["pace"] = Pace.default_for(self.instance)
+            if self.provider.may_page:
+                self._leave_pace_to_the_service()
             # Offered with the first channel, unless every workflow would then wake someone.
-            self.initial["fallback"] = not (self.provider.is_pager or Channel.objects.exists())
+            self.initial["fallback"] = not (
+                self.instance.is_pager or self.provider.may_page or Channel.objects.exists()
+            )
         else:
             self.initial["quiet_hours"] = list(self.instance.quiet_hours.all())
+
+    def _leave_pace_to_the_service(self) -> None:
+        by_service = ("", "Immediately for an on-call service, else with each check")
+        self.fields["pace"].choices = [by_service, *Pace.choices]  # type: ignore[attr-defined]
+        self.fields["pace"].required, self.initial["pace"] = False, ""
+
+    def clean(self) -> None:
+        super().clean()
+        if self.cleaned_data.get("pace") == "":
+            self.cleaned_data["pace"] = Pace.default_for(self.instance)
 
     def clean_digest_time(self) -> Any:
         return self.cleaned_data["digest_time"] or self.instance.digest_time

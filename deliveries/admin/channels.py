@@ -67,8 +67,9 @@ class ChannelAdmin(SettingsAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
         provider = self.provider_of(request, obj)
-        delivery = ["pace"] if provider.is_pager else ["pace", "digest_time", "digest_timezone"]
-        delivery += ["fallback"] if provider.tracks_state else ["send_recovery", "fallback"]
+        channel = obj or Channel(type=provider.key)
+        delivery = ["pace"] if channel.is_pager else ["pace", "digest_time", "digest_timezone"]
+        delivery += ["fallback"] if channel.tracks_state else ["send_recovery", "fallback"]
         if obj and not self.has_change_permission(request, obj):
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
         return [

@@ -4,13 +4,11 @@ import re
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import pytest
 
 from channels.configure import SettingsError, configure
-from channels.message import Topic
 from channels.models import Channel
 from channels.network import client
 from channels.network.errors import NetworkError
@@ -44,7 +42,7 @@ EXAMPLES = {
     **dict.fromkeys(["splunk", "victorops"], f"route@{KEY}"),
     **dict.fromkeys(["telegram", "tgram"], f"123456789:{KEY}/42"),
     **dict.fromkeys(["webex", "wxteams"], "a" * 80),
-    "betterstack": f"ana@example.com/{KEY}",
+    "betterstack": f"{KEY}@logs.example.com",
     "incidentio": f"{KEY}/{'A' * 26}",
     "lark": UUID,
     "pagertree": "int_abcdefghijk",
@@ -209,42 +207,6 @@ def test_titles_and_chosen_formats_are_escaped_once(scheme, options, expected, s
 def test_escaping_never_pushes_out_the_link(scheme, sent):
     send(f"{scheme}://{EXAMPLES[scheme]}", items=failures(90, "<*> " * 45))
     assert any(text.endswith("https://tocsin.example.com/messages/7/") for text in texts(sent[-1][1]))
-
-
-INCIDENT_KEYS = {
-    "goalert": "dedup",
-    "ilert": "alertKey",
-    "incidentio": "deduplication_key",
-    "opsgenie": "alias",
-    "pagertree": "id",
-    "signl4": "X-S4-ExternalID",
-    "splunk": "entity_id",
-    "squadcast": "event_id",
-}
-
-
-@pytest.mark.parametrize("scheme", INCIDENT_KEYS)
-def test_on_call_services_get_an_incident_for_each_failure_which_only_its_recovery_ends(scheme, sent):
-    url, (first, second) = f"{scheme}://{EXAMPLES[scheme]}", failures(2)
-    recovered = replace(second, state="resolved")
-    outcomes = [
-        send(url, items=[first]),
-        send(url, items=[recovered]),
-        send(url, items=[first], is_test=True),
-        send(url, items=[recovered], topic=Topic.RESOLVED),
-    ]
-
-    assert {outcome.result for outcome in outcomes} == {Result.SENT}
-    keys = [fields[INCIDENT_KEYS[scheme]] for _, fields in sent[:3]]
-    assert len(set(keys)) == 3
-    endings = [bool(re.search(r"(?i)'(resolved?|close|recovery)'|/close", str(request))) for request in sent]
-    assert endings == [False, False, False, True]
-    assert keys[1] in str(sent[3])
-
-
-def test_a_key_in_the_url_stays(sent):
-    send(f"splunk://{EXAMPLES['splunk']}?entity_id=warehouse")
-    assert sent[0][1]["entity_id"] == "warehouse"
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):

@@ -82,7 +82,11 @@ def test_every_kind_of_message_is_sent(key, fields, line_to):
 @every_provider
 def test_the_largest_message_is_sent_and_logged_briefly(key, line_to):
     line = line_to(key)
-    count = min(line.provider.items_per_message(line.settings) or 10_000, 10_000)
+    count = (
+        1
+        if line.provider.always_pages
+        else min(line.provider.items_per_message(line.settings) or 10_000, 10_000)
+    )
     outcome = line.send(message(failures(count)))
 
     assert outcome.result is Result.SENT

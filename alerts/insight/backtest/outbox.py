@@ -183,7 +183,7 @@ class Outbox:
             return ready
         closing = []
         for notice, verdict in verdicts.items():
-            is_page = notice.channel.provider.is_pager
+            is_page = notice.channel.is_pager
             if verdict.why in (Why.FOLLOWS, Why.CAUSE_ACKNOWLEDGED):
                 self.tried.append(notice.alert)
             if verdict.until:
@@ -205,7 +205,7 @@ class Outbox:
         )
 
     def _follow_up_late(self, notices: list[Pending], now: datetime) -> None:
-        is_pager = notices[0].channel.provider.is_pager
+        is_pager = notices[0].channel.is_pager
         for notice in notices:
             life = notice.alert.life
             # The message itself shows what has resolved already, though a pager still has to be told.

@@ -75,7 +75,9 @@ def count_figures(now: datetime) -> Figures:
         total=Count("id"),
         seen=Count("incident", distinct=True, filter=seen),
     )
-    noisiest = groups.filter(total__gt=1).order_by("-incidents", "-total", "asset", "kind")
+    noisiest = groups.filter(total__gt=1, asset__retired_at=None).order_by(
+        "-incidents", "-total", "asset", "kind"
+    )
     return Figures(
         at=now,
         **counts,

@@ -99,7 +99,7 @@ def _places(alerts: Collection[AlertRow], to: User, now: datetime) -> dict[int, 
 
 def _is_chat(channel: Channel) -> bool:
     provider = channel.provider
-    return not (provider.is_pager or provider.takes_every_alert or provider.needs_address)
+    return not (channel.is_pager or provider.takes_every_alert or provider.needs_address)
 
 
 def _best_first(channels: Iterable[Channel]) -> list[Channel]:

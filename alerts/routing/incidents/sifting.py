@@ -40,7 +40,7 @@ _CODES = {
 
 
 def manner_of(channel: Channel) -> Manner:
-    if channel.provider.is_pager:
+    if channel.is_pager:
         return Manner.PAGER
     if channel.provider.takes_every_alert:
         return Manner.WEBHOOK

@@ -121,7 +121,7 @@ class _LastResorts:
         )
         yield told(concerned, f"{why} it concerns a workflow that alerts here")
         # A pager would wake someone whom it does not concern, and a webhook has no reader.
-        read = [c for c in working.values() if not c.provider.is_pager and c.type != "webhook"]
+        read = [c for c in working.values() if not c.is_pager and c.type != "webhook"]
         for channel in sorted(read, key=lambda c: (c.pace == Pace.DIGEST, c.provider.needs_address)):
             picked = Subscription.objects.filter(channel=channel)
             places = self._places_in(picked, working) if channel.provider.needs_address else [(channel, "")]

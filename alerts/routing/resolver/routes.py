@@ -61,7 +61,7 @@ def _routes(hearing: Hearing, now: datetime) -> Iterable[Route]:
             if one.origin.kind == OriginKind.RULE:
                 route.rule_id = one.origin.id or None
                 # A pager gets an event for each alert, so waiting would gather nothing.
-                if not one.channel.provider.is_pager and (window := window_of(case, now)):
+                if not one.channel.is_pager and (window := window_of(case, now)):
                     route.batch, route.due_at = window
         if one.rule:
             route.connect_timeout = max(route.connect_timeout or 0, one.rule.connect_timeout)

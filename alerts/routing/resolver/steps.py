@@ -114,7 +114,7 @@ def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Place
     return [
         (channel, address)
         for channel, address in heard
-        if (channel, address) not in awaiting and channel.active and not channel.provider.is_pager
+        if (channel, address) not in awaiting and channel.active and not channel.is_pager
     ]
 
 

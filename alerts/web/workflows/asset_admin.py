@@ -82,7 +82,7 @@ class AssetAdmin(ModelAdmin):
 
 def _open_at_pagers(asset_ids: Collection[int]) -> list[str]:
     """Once their alerts are gone, nothing could close their pages."""
-    pagers = [channel.pk for channel in Channel.objects.filter(active=True) if channel.provider.is_pager]
+    pagers = [channel.pk for channel in Channel.objects.filter(active=True) if channel.is_pager]
     unresolved = Alert.objects.filter(incident__asset__among=asset_ids, incident__resolved_at=None)
     paged = {page.alert_id for page in open_pages(list(unresolved.values_list("id", flat=True)), pagers)}
     closing = Notice.objects.filter(

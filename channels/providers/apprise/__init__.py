@@ -3,19 +3,22 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from channels import wording
 from channels.chat import without_pings
 from channels.digest import Digest, fit
 from channels.message import Message
 from channels.network.client import Reply
 from channels.posting import timeouts_for
-from channels.provider import Outcome, Preview, Provider, Result
-from channels.providers.apprise import incidents
+from channels.provider import Outcome, Paging, Preview, Provider, Result
+from channels.providers.apprise import on_call
 from channels.providers.apprise.escaping import Escape, Escaping
 from channels.providers.apprise.services import UnusableError, service_at
 from channels.providers.apprise.settings import AppriseSettings
 from channels.providers.apprise.transport import Exchange, recording
 from channels.replies import describe, parse_pause, unreachable, usual_result
+from channels.wording import Tone
 
+_TYPES = {Tone.CRITICAL: "failure", Tone.WARNING: "warning", Tone.INFO: "info", Tone.GOOD: "success"}
 _MOST_ENTRIES = 30
 _LONGEST = 10_000
 _PLAIN = 1000
@@ -25,14 +28,18 @@ _AROUND_TITLE = 16  # what Apprise may add where it puts the title into the body
 class AppriseProvider(Provider[AppriseSettings]):
     key = "apprise"
     label = "Apprise"
-    description = "Plain text to Telegram, ntfy, Opsgenie, Pushover, Zulip and other services."
+    description = "Pages at Opsgenie, ilert or Splunk On-Call, and plain text to Telegram, ntfy and others."
     setup_steps = (
         "Install Tocsin with its extra, tocsin[apprise], for the web server and every worker.",
         "Find your service in Apprise's documentation at appriseit.com, and build its URL as shown there.",
         "For a service that Tocsin does not allow, run an Apprise API server and enter its apprises:// URL.",
     )
     settings_class = AppriseSettings
+    may_page = True
     spacing = timedelta(seconds=1)
+
+    def paging(self, settings: AppriseSettings) -> Paging:
+        return on_call.paging_of(settings.scheme)
 
     def previews(self, message: Message) -> list[Preview]:
         digest = _fitted(message, _LONGEST, without_pings)
@@ -46,22 +53,29 @@ class AppriseProvider(Provider[AppriseSettings]):
         escaping = Escaping(service)
         limit = min(service.body_maxlen, _PLAIN if message.plain else _LONGEST)
         digest = _fitted(message, limit, escaping.body)
-        body = escaping.body(replace(digest, subject="").as_text())
-        incidents.set_incident_key(service, message)
+        body, title = escaping.body(replace(digest, subject="").as_text()), digest.subject
+        name = str(service.service_name)
+        if self.paging(settings):
+            on_call.address(service, message)
+            if not service.action:
+                return Outcome(Result.DROPPED, f"{name} takes no acknowledgements")
+            title = wording.page_title(message, service.title_maxlen)
         with recording(timeouts_for(message)) as exchanges:
-            if incidents.closes_at_opsgenie(service, message):
-                sent = incidents.close_at_opsgenie(service, body)
+            if on_call.follows_up_at_opsgenie(service, message):
+                sent = on_call.follow_up_at_opsgenie(service, body)
             else:
                 # The plugin itself: `Apprise.notify` would move to a thread of its own, and retry.
                 sent = service.notify(
-                    title=escaping.title(digest.subject),
+                    title=escaping.title(title),
                     body=body,
-                    notify_type=incidents.notify_type(service, message, digest.tone),
+                    notify_type=_TYPES[digest.tone],
                     body_format=escaping.format,
                     body_passthrough=False,  # it is in the service's format, and needs no conversion
                     overflow="truncate",
                 )
-        return _outcome(bool(sent), exchanges, str(service.service_name), settings, digest.as_text())
+        if not sent and on_call.was_closed_there(exchanges, message):
+            return Outcome(Result.SENT, f"{name} had closed it already", digest.as_text())
+        return _outcome(bool(sent), exchanges, name, settings, digest.as_text())
 
 
 def _fitted(message: Message, limit: int, escape: Escape) -> Digest:

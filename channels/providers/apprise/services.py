@@ -59,6 +59,11 @@ def service_at(url: str) -> Any:
             raise UnusableError(
                 "Apprise cannot read this URL. Compare it with the service's page at appriseit.com"
             )
+        if plugin_name(service) == "betterstack" and not service.host:  # with one, it writes logs
+            raise UnusableError(
+                "Apprise can open incidents at Better Stack but never close them. "
+                "Use a Webhook channel with an incoming webhook there instead"
+            )
         sys.modules[type(service).__module__].requests = GuardedRequests()  # type: ignore[attr-defined]
         return service
 

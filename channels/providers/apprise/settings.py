@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from channels.network.addresses import check_host, literal_address
 from channels.network.errors import RefusedAddressError
 from channels.provider import Secret, Settings
+from channels.providers.apprise.on_call import overruled_option
 from channels.providers.apprise.services import SCHEMES, UnusableError, service_at
 
 _OUR_OWN = {
@@ -21,6 +22,10 @@ _OUR_OWN = {
 }
 
 
+def _scheme_of(url: str) -> str:
+    return url.partition("://")[0].lower()
+
+
 class AppriseSettings(Settings):
     url: Secret[str] = Field(
         max_length=2000, title="Apprise URL", description="One URL, such as tgram://bot-token/chat-id."
@@ -29,7 +34,7 @@ class AppriseSettings(Settings):
     @field_validator("url")
     @classmethod
     def _check_scheme(cls, url: str) -> str:
-        scheme = url.partition("://")[0].lower()
+        scheme = _scheme_of(url)
         if scheme in _OUR_OWN:
             raise ValueError(f"Add a channel of the type {_OUR_OWN[scheme]} instead")
         if scheme not in SCHEMES:
@@ -37,6 +42,10 @@ class AppriseSettings(Settings):
         if " " in url or not url.isprintable():
             raise ValueError("Enter one URL, without spaces or line breaks")
         return url
+
+    @property
+    def scheme(self) -> str:
+        return _scheme_of(self.url)
 
     def problems(self) -> dict[str, str]:
         try:
@@ -46,6 +55,8 @@ class AppriseSettings(Settings):
                 check_host(host, encrypted=service.secure)
         except (UnusableError, RefusedAddressError) as error:
             return {"url": f"{error}."}
+        if option := overruled_option(service):
+            return {"url": f"Remove {option} from the URL: Tocsin sets it for each incident."}
         return {}
 
     def secret_texts(self) -> Iterator[str]:

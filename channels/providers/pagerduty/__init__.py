@@ -40,12 +40,8 @@ class PagerDutyProvider(PostingProvider[PagerDutySettings]):
         "Copy its Integration Key. A test message opens a real incident, which you resolve in PagerDuty.",
     )
     settings_class = PagerDutySettings
-    immediate_by_default = True
-    tracks_state = True
+    always_pages = True
     spacing = timedelta(milliseconds=500)  # a key takes about 120 events a minute
-
-    def items_per_message(self, settings: PagerDutySettings) -> int:
-        return 1
 
     def prepare(self, settings: PagerDutySettings, message: Message) -> Post:
         payload = event(message)

@@ -33,11 +33,8 @@ def event(message: Message) -> dict[str, Any]:
 
 def _payload(message: Message, entry: WordedAlert) -> dict[str, Any]:
     item = entry.item
-    summary = (
-        message.subject if message.own_subject else ": ".join(filter(None, [entry.heading, entry.detail]))
-    )
     return {
-        "summary": _field(summary) or entry.heading,
+        "summary": wording.page_title(message, _FIELD_LIMIT),
         "source": _field(item.asset.source) or message.installation_name,
         "severity": Severity.INFO if entry.tone is Tone.GOOD else item.severity,
         "timestamp": item.occurred_at,

@@ -35,7 +35,6 @@ class SlackBotProvider(Provider[SlackBotSettings]):
         "address followed by /slack/actions, and copy the Signing Secret from Basic Information.",
     )
     settings_class = SlackBotSettings
-    tracks_state = True
     has_threads = True
     spacing = timedelta(seconds=1)
 

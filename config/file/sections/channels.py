@@ -59,7 +59,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
 
     def _save(self, entry: ChannelEntry, row: Channel, change: SettingsChange, session: Session) -> None:
         timing = {
-            "pace": entry.pace or Pace.default_for(row.provider).value,
+            "pace": entry.pace or Pace.default_for(row).value,
             "digest_time": entry.digest_time,
             "digest_timezone": entry.digest_timezone,
         }
@@ -85,6 +85,6 @@ class Channels(ModelSection[ChannelEntry, Channel]):
     def export(self) -> Iterator[dict[str, Any]]:
         variables = VariableNames()
         for channel in self.stored().values():
-            pace = None if channel.pace == Pace.default_for(channel.provider) else channel.pace
+            pace = None if channel.pace == Pace.default_for(channel) else channel.pace
             keys = self.written(channel, pace=pace, quiet_hours=quiet_hours_of(channel))
             yield with_settings(keys, channel, variables)
