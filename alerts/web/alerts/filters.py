@@ -169,5 +169,5 @@ def _mentions(words: str) -> Q:
 
 def _carried_by(message_id: str) -> QuerySet[Notice]:
     """An alert withdrawn from a message was not in it, unless an earlier attempt may have arrived."""
-    withdrawn = Q(state=Notice.State.CANCELLED, envelope__in_doubt=False)
+    withdrawn = Q(state__in=(Notice.State.CANCELLED, Notice.State.COVERED), envelope__in_doubt=False)
     return Notice.objects.filter(envelope__uid=message_id).exclude(withdrawn)
