@@ -1,19 +1,16 @@
 """The checks of `tocsin doctor`. None of them changes or sends anything."""
 
-import ssl
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import requests
 from django.conf import settings
-from django.core.mail import get_connection
 from django.core.management import CommandError
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
-from requests.adapters import HTTPAdapter
 
 from alerts.system.broker import broker_fault
 from alerts.system.models import ProcessRole
@@ -21,6 +18,8 @@ from alerts.system.problems import NO_BROKER
 from alerts.system.shared_settings import differing, digests
 from alerts.system.status import Status, read_status
 from channels.network.errors import explain
+from channels.network.sessions import on_company_network
+from channels.providers.email import installation_server, smtp
 from config.environment import UnknownName, unknown_names
 from config.storage.keys import refuse_wrong_key
 from config.storage.schema import DatabaseSchema
@@ -128,19 +127,10 @@ def _mail() -> Diagnosis:
     fix = "Set EMAIL_URL to smtp+tls://user:password@host:587, or smtp+ssl:// for port 465."
     if not settings.EMAIL_URL.startswith("smtp"):
         return Diagnosis(Grade.NOTE, "There is no mail server, except in channels that have their own.", fix)
-    step = "login" if settings.EMAIL_HOST_USER else "connection"
-    try:
-        with get_connection(timeout=_PATIENCE_SECONDS):
-            return Diagnosis(Grade.OK, f"{settings.EMAIL_HOST} accepts the {step}.")
-    except (OSError, UnicodeError) as error:
-        return Diagnosis(Grade.FAILED, f"{settings.EMAIL_HOST}: {error}", fix)
-
-
-class _SystemTrust(HTTPAdapter):
-    """Trusts what channels do: the system's authorities (or SSL_CERT_FILE), and certifi's."""
-
-    def init_poolmanager(self, *args: Any, **options: Any) -> None:
-        super().init_poolmanager(*args, ssl_context=ssl.create_default_context(), **options)
+    server = installation_server()
+    if fault := smtp.login_fault(server):
+        return Diagnosis(Grade.FAILED, f"{fault}.", fix)
+    return Diagnosis(Grade.OK, f"{server.host} accepts the {'login' if server.username else 'connection'}.")
 
 
 def _base_url() -> Diagnosis:
@@ -150,8 +140,7 @@ def _base_url() -> Diagnosis:
         return Diagnosis(Grade.FAILED, "It is not set, so links in messages lead nowhere.", fix)
     try:
         # Not the guarded client, which would refuse our own private address.
-        with requests.Session() as session:
-            session.mount("https://", _SystemTrust())
+        with on_company_network(requests.Session()) as session:
             reply = session.get(f"{url}/healthz", timeout=_PATIENCE_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
         return Diagnosis(Grade.FAILED, f"No answer from {url}: {explain(error)}.", fix)

@@ -2,15 +2,18 @@
 
 import ipaddress
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
 from channels.masking import use_patterns
+from channels.network.proxy import OutboundProxy
 from config.addresses import base_path, path_settings, verifying_redis_url
 from config.environment import env, load_env_files
 from config.installation import SQLITE_FILE
@@ -33,6 +36,7 @@ collect_garbage_rarely()
 share_freed_memory()
 
 HOME = load_env_files()
+_Read = TypeVar("_Read")
 
 
 def _networks(name: str, *default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
@@ -56,10 +60,10 @@ def _kept(name: str, default: int) -> timedelta | None:
     return timedelta(days=days) or None
 
 
-def _url(name: str, read: Callable[[str], dict[str, Any]], *schemes: str) -> dict[str, Any]:
-    """Empty if it is not set. The parsers' own errors may quote a password."""
+def _url(name: str, read: Callable[[str], _Read], *schemes: str) -> _Read | None:
+    """The parsers' own errors may quote a password."""
     if not (url := env.str(name, "")):
-        return {}
+        return None
     if url.partition("://")[0] in schemes:
         with suppress(ValueError, ImproperlyConfigured):
             return read(url)
@@ -84,6 +88,8 @@ BASE_URL = CONFIGURED_BASE_URL or (
     SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
 )
 ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
+_PROXY_HOSTS = tuple(name.strip() for name in env.list("TOCSIN_OUTBOUND_PROXY_HOSTS", default=[]))
+OUTBOUND_PROXY = _url("TOCSIN_OUTBOUND_PROXY", partial(OutboundProxy.from_url, names=_PROXY_HOSTS), "http")
 RECIPIENT_DOMAINS = recipient_domains(env)
 TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 # The first key encrypts; the others only decrypt.
@@ -253,7 +259,10 @@ DATABASES = {"default": database}
 # Mail
 
 EMAIL_URL = env.str("EMAIL_URL", "")
-vars().update(_url("EMAIL_URL", env.email_url_config, *env.EMAIL_SCHEMES))
+_url("EMAIL_URL", env.email_url_config, *env.EMAIL_SCHEMES)  # only checked here; the Email provider reads it
+EMAIL_EHLO = env.str("TOCSIN_EMAIL_EHLO", "").strip()
+if not re.fullmatch(r"[\w.:\[\]-]*", EMAIL_EHLO, re.ASCII):
+    raise ImproperlyConfigured("TOCSIN_EMAIL_EHLO must be a host name, such as tocsin.example.com")
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("TOCSIN_EMAIL_FROM", "Tocsin <tocsin@localhost>")
 

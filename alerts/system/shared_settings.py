@@ -11,7 +11,13 @@ from alerts.system.models import ProcessRole, Pulse
 
 _SECRET_KEY = "TOCSIN_SECRET_KEY"
 # These may hold a password, so their digests are keyed, and a copy of the database allows no guessing.
-_KEYED = {"EMAIL_URL", "TOCSIN_HEARTBEAT_URL", "TOCSIN_DBT_CLOUD_SECRETS", "TOCSIN_MASK_PATTERNS"}
+_KEYED = {
+    "EMAIL_URL",
+    "TOCSIN_OUTBOUND_PROXY",
+    "TOCSIN_HEARTBEAT_URL",
+    "TOCSIN_DBT_CLOUD_SECRETS",
+    "TOCSIN_MASK_PATTERNS",
+}
 
 
 def _values(role: ProcessRole) -> dict[str, object]:
@@ -21,6 +27,7 @@ def _values(role: ProcessRole) -> dict[str, object]:
         "TOCSIN_BASE_URL": settings.CONFIGURED_BASE_URL,
         "TOCSIN_NAME": settings.INSTALLATION_NAME,
         "TOCSIN_ALLOWED_NETWORKS": sorted(map(str, settings.ALLOWED_NETWORKS)),
+        "TOCSIN_OUTBOUND_PROXY": settings.OUTBOUND_PROXY,
         "TOCSIN_RECIPIENT_DOMAINS": sorted(settings.RECIPIENT_DOMAINS),
         "TOCSIN_MASK_PATTERNS": os.environ.get("TOCSIN_MASK_PATTERNS", ""),
         "EMAIL_URL": settings.EMAIL_URL,

@@ -28,11 +28,10 @@ def literal_address(host: str) -> Address | None:
 
 def check_address(host: str, address: Address, *, encrypted: bool) -> None:
     """Raises `RefusedAddressError` unless a connection to `host` may go to this address."""
-    if any(address in network for network in _CARRY_IPV4):
-        address = IPv4Address(address.packed[-4:])
+    address = _reached(address)
     if any(address in network for network in settings.ALLOWED_NETWORKS):
         return
-    if not _is_public(address):
+    if not is_public(address):
         target = host if host == str(address) else f"{host} ({address})"
         raise RefusedAddressError(
             f"{target} is not a public address. To reach it, add its network to TOCSIN_ALLOWED_NETWORKS"
@@ -49,7 +48,12 @@ def check_host(host: str, *, encrypted: bool) -> None:
         raise RefusedAddressError(_UNENCRYPTED.format(host=host))
 
 
-def _is_public(address: Address) -> bool:
+def _reached(address: Address) -> Address:
+    return IPv4Address(address.packed[-4:]) if any(address in network for network in _CARRY_IPV4) else address
+
+
+def is_public(address: Address) -> bool:
+    address = _reached(address)
     if isinstance(address, IPv6Address) and (address not in _GLOBAL_IPV6 or address.sixtofour):
         return False
     return address.is_global and not address.is_multicast and address != _AZURE_HOST_AGENT

@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import orjson
+from django.conf import settings
 from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError
@@ -85,7 +86,8 @@ def request(
         raise NetworkError(_INVALID)
 
     host, port = target.host.strip("[]"), target.port or _PORTS[target.scheme]
-    with connect(host, port, tls=target.scheme == "https", timeout=timeouts.connect) as checked:
+    tls = target.scheme == "https"
+    with connect(host, port, tls=tls, proxy=settings.OUTBOUND_PROXY, timeout=timeouts.connect) as checked:
         checked.deadline = Deadline(timeouts.read)
         connection = HTTPConnection(host, port)
         connection.sock, connection.auto_open, connection.response_class = checked, False, _FinalResponse

@@ -8,18 +8,24 @@ import socket
 import ssl
 import time
 from concurrent.futures import Future
+from contextlib import ExitStack
 from datetime import timedelta
 from functools import cache
+from http.client import HTTPException
 from ipaddress import IPv6Address, ip_address
 from threading import Lock, Thread
 from typing import Any
 
 import certifi
 
-from channels.network.addresses import Address, check_address, literal_address
+from channels.network.addresses import Address, check_address, is_public, literal_address
 from channels.network.errors import NetworkError, RefusedAddressError, explain
+from channels.network.proxy import OutboundProxy
 
 CONNECT_TIMEOUT = timedelta(seconds=10)
+# Behind a proxy, a question about an outside name may never be answered.
+_BRIEF_LOOKUP = timedelta(seconds=3)
+_BY_NAME = "add the name to TOCSIN_OUTBOUND_PROXY_HOSTS"
 _context_lock = Lock()
 
 
@@ -70,18 +76,27 @@ def connect(
     tls: bool,
     starts_tls_later: bool = False,
     trusted: bool = False,
+    proxy: OutboundProxy | None = None,
     timeout: timedelta = CONNECT_TIMEOUT,
 ) -> TimedSocket:
     """Raises `NetworkError`. Only a host from the installation's own settings may be `trusted`."""
     deadline = Deadline(timeout)
     try:
-        addresses = _resolve(host, deadline)
-        if not trusted:
-            addresses = _permitted(host, addresses, encrypted=tls or starts_tls_later)
-        connection = _connect_to_any(addresses, port, deadline)
+        if proxy:
+            connection = _connect_behind(proxy, host, port, deadline, encrypted=tls)
+        else:
+            addresses = _resolve(host, deadline)
+            if not trusted:
+                addresses = _permitted(host, addresses, encrypted=tls or starts_tls_later)
+            connection = _connect_to_any(addresses, port, deadline)
     except (OSError, UnicodeError) as error:
         raise _unreachable(host, error) from None
     return start_tls(connection, host) if tls else connection
+
+
+def is_inside(host: str) -> bool:
+    """Whether it is on a private network, to which an outbound proxy does not lead."""
+    return not all(map(is_public, _resolve_if_known(host)))
 
 
 def permitted_addresses(host: str, *, encrypted: bool) -> list[Address]:
@@ -105,6 +120,50 @@ def start_tls(connection: TimedSocket, host: str) -> TimedSocket:
     assert isinstance(secured, TimedSocket)
     secured.deadline = connection.deadline
     return secured
+
+
+def _connect_behind(
+    proxy: OutboundProxy, host: str, port: int, deadline: Deadline, *, encrypted: bool
+) -> TimedSocket:
+    """The proxy gets a checked address. A name that it looked up by itself could lead anywhere."""
+    by_name = encrypted and proxy.takes_name(host)
+    try:
+        found = _resolve_if_known(host) if by_name else _resolve(host, deadline)
+    except OSError as error:
+        advice = f". If only the proxy can look it up, {_BY_NAME}" if encrypted else ""
+        raise NetworkError(f"{_unreachable(host, error)}{advice}") from None
+    permitted = found and _permitted(host, found, encrypted=encrypted)
+    if inside := [address for address in permitted if not is_public(address)]:
+        return _connect_to_any(inside, port, deadline)
+    if by_name and permitted == found:
+        return _tunnel(proxy, host, host, port, deadline)
+    address = min(permitted, key=lambda address: address.version)  # many proxies have no IPv6
+    return _tunnel(proxy, host, str(address), port, deadline)
+
+
+def _tunnel(proxy: OutboundProxy, host: str, target: str, port: int, deadline: Deadline) -> TimedSocket:
+    with ExitStack() as unless_open:
+        try:
+            connection = _connect_to_any(_resolve(proxy.host, deadline), proxy.port, deadline)
+            status = proxy.ask_for_tunnel(unless_open.enter_context(connection), target, port)
+        except (OSError, UnicodeError, HTTPException) as error:
+            raise _unreachable(f"{host} through the proxy {proxy.host}", error) from None
+        if 200 <= status < 300:
+            unless_open.pop_all()
+            return connection
+    reason = f"Could not connect to {host}: the proxy {proxy.host} answered {status}"
+    if status in (401, 407):
+        reason += ". Check the login in TOCSIN_OUTBOUND_PROXY"
+    elif status == 403 and target != host:
+        reason += f". If it allows only names, {_BY_NAME}"
+    raise NetworkError(reason)
+
+
+def _resolve_if_known(host: str) -> list[Address]:
+    try:
+        return _resolve(host, Deadline(_BRIEF_LOOKUP))
+    except (OSError, UnicodeError):
+        return []
 
 
 def _unreachable(host: str, error: Exception) -> NetworkError:

@@ -7,7 +7,7 @@ import pytest
 from aiosmtpd.smtp import SMTP
 
 from channels.provider import Result
-from channels.providers.email import provider
+from channels.providers.email import installation_server, provider
 from channels.providers.email.settings import EmailSettings
 from tests.support.messages import message
 from tests.support.receivers import SmtpReceiver
@@ -162,3 +162,44 @@ def test_a_server_that_repeats_the_login_line_does_not_put_the_password_in_the_l
     monkeypatch.setattr(SMTP, "smtp_AUTH", repeat)
     with SmtpReceiver(login=LOGIN) as receiver:
         assert send(receiver).reason.endswith("AUTH PLAIN [secret]")
+
+
+class GoogleRelay(SmtpReceiver):
+    """As its users report it: a greeting that is no domain gets a 421, and the connection is closed."""
+
+    async def handle_EHLO(self, server, session, envelope, name, lines):  # noqa: N802
+        self.greeted = session.host_name = name
+        if "." in name and not name.startswith("["):
+            return lines
+        asyncio.get_running_loop().call_soon(server.transport.close)
+        return ["421 4.7.0 Try again later, closing connection. (EHLO)"]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "base_url", "greeting"),
+    [
+        ("mail.example.net", "https://tocsin.example.org", "mail.example.net"),
+        ("", "https://tocsin.example.org:8443/x", "tocsin.example.org"),
+        ("", "http://127.0.0.1:8000", "example.com"),
+    ],
+)
+def test_a_container_greets_with_a_domain(settings, monkeypatch, chosen, base_url, greeting):
+    monkeypatch.setattr(socket, "gethostname", lambda: "3f2a9c1b")
+    settings.EMAIL_EHLO, settings.BASE_URL = chosen, base_url
+    with GoogleRelay() as relay:
+        assert send(relay, from_address="alerts@example.com").result is Result.SENT
+    assert relay.greeted == greeting
+
+
+def test_a_refused_greeting_is_quoted_with_its_setting(settings):
+    settings.EMAIL_EHLO = "[127.0.0.1]"
+    with GoogleRelay() as relay:
+        assert "the greeting as [127.0.0.1] (TOCSIN_EMAIL_EHLO): 421 4.7.0" in send(relay).reason
+
+
+@pytest.mark.parametrize(
+    ("port", "meant"), [("", ("tls", 465)), (":2465", ("tls", 2465)), (":587", ("starttls", 587))]
+)
+def test_smtps_is_tls_from_the_start(settings, port, meant):
+    settings.EMAIL_URL = f"smtps://mail.example.com{port}"
+    assert (installation_server().security, installation_server().port_or_default) == meant

@@ -1,5 +1,7 @@
 """Email, one mail per recipient, so that each address has its own fate and its own row in the log."""
 
+from urllib.parse import parse_qsl, urlsplit
+
 from django.conf import settings as installation
 from django.core.mail import EmailMessage, get_connection
 from environ import Env
@@ -23,6 +25,8 @@ class EmailProvider(Provider[EmailSettings]):
         "To use the installation's mail server (EMAIL_URL), leave the host empty.",
         "For a server of the channel's own, copy the SMTP settings from your mail provider. "
         "Many want an app password in place of the account's.",
+        "For Microsoft 365, register an application with the permission SMTP.SendAsApp. Enter the mailbox "
+        "as the username, the client secret as the password, and the tenant and client IDs.",
         "Recipients are picked for each workflow, when you attach this channel to it.",
     )
     settings_class = EmailSettings
@@ -58,19 +62,27 @@ def _deliver_through_installation(mail: EmailMessage) -> Outcome:
     config = Env.email_url_config(installation.EMAIL_URL)
     if config["EMAIL_BACKEND"] != Env.EMAIL_SCHEMES["smtp"]:
         return _hand_to_backend(mail, config["EMAIL_BACKEND"], config["EMAIL_FILE_PATH"])
+    return smtp.deliver(mail, installation_server(), trusted=True)
+
+
+def installation_server() -> EmailSettings:
+    url = urlsplit(installation.EMAIL_URL)
+    config, options = Env.email_url_config(installation.EMAIL_URL), dict(parse_qsl(url.query))
     security = Security.NONE
-    if config.get("EMAIL_USE_SSL"):
+    # django-environ takes smtps:// for STARTTLS, which can be meant only on a port that starts in plain text.
+    if config.get("EMAIL_USE_SSL") or (url.scheme == "smtps" and url.port not in (25, 587)):
         security = Security.TLS
     elif config.get("EMAIL_USE_TLS"):
         security = Security.STARTTLS
-    server = EmailSettings.model_construct(
+    return EmailSettings.model_construct(
         host=config["EMAIL_HOST"] or "localhost",
         port=config["EMAIL_PORT"],
         security=security,
         username=config["EMAIL_HOST_USER"] or "",
         password=config["EMAIL_HOST_PASSWORD"] or "",
+        tenant_id=options.get("tenant_id", ""),
+        client_id=options.get("client_id", ""),
     )
-    return smtp.deliver(mail, server, trusted=True)
 
 
 def _hand_to_backend(mail: EmailMessage, backend: str, folder: str) -> Outcome:

@@ -39,6 +39,13 @@ class EmailSettings(Settings):
     )
     username: str = Field("", max_length=320, title="Username")
     password: Secret[str] = Field("", max_length=2000, title="Password")
+    tenant_id: str = Field(
+        "",
+        max_length=253,
+        title="Microsoft 365 tenant ID",
+        description="To sign in with OAuth. The password is then the application's client secret.",
+    )
+    client_id: str = Field("", max_length=100, title="Microsoft 365 client ID")
     from_address: str = Field(
         "",
         max_length=320,
@@ -57,6 +64,10 @@ class EmailSettings(Settings):
     def encoded_login(self) -> tuple[str, str, str]:
         """As SMTP sends them: the username and the password for LOGIN, and both for PLAIN."""
         return _base64(self.username), _base64(self.password), _base64(f"\0{self.username}\0{self.password}")
+
+    def encoded_bearer(self, token: str) -> str:
+        """The same for XOAUTH2."""
+        return _base64(f"user={self.username}\1auth=Bearer {token}\1\1")
 
     def secret_texts(self) -> Iterator[str]:
         yield from (self.password, *self.encoded_login()[1:])
@@ -90,6 +101,9 @@ class EmailSettings(Settings):
             raise ValueError("A port or a login needs an SMTP host to go with it")
         if self.password and not self.username:
             raise ValueError("A password needs a username to go with it")
+        oauth = (self.tenant_id, self.client_id)
+        if any(oauth) and not all((*oauth, self.username, self.password)):
+            raise ValueError("Microsoft 365 needs a tenant ID, a client ID, a username and a password")
         return self
 
 

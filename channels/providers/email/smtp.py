@@ -2,19 +2,22 @@
 
 import smtplib
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from email.utils import parseaddr
-from functools import cache
+from urllib.parse import urlsplit
 
 from django.conf import settings as installation
 from django.core.mail import EmailMessage
 from django.core.mail.message import sanitize_address
 from django.utils.encoding import force_str
 
+from channels.network.addresses import literal_address
 from channels.network.errors import NetworkError, explain
 from channels.network.sockets import Deadline, TimedSocket, connect, start_tls
 from channels.provider import Outcome, Result
+from channels.providers.email import microsoft
 from channels.providers.email.refusals import read_refusal
 from channels.providers.email.settings import EmailSettings, Security
 from channels.replies import quote, unreachable
@@ -29,6 +32,9 @@ class _RefusedError(Exception):
         self.result = if_permanent if answer[0] >= 500 else Result.RETRY
 
 
+_FAULTS = (NetworkError, microsoft.NoTokenError, _RefusedError)
+
+
 def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False) -> Outcome:
     content = str(mail.body)
     try:
@@ -38,14 +44,32 @@ def deliver(mail: EmailMessage, server: EmailSettings, *, trusted: bool = False)
         reason = f"Mail cannot go from “{mail.from_email}” to “{mail.to[0]}”"
         return Outcome(Result.REJECTED, reason, content, about_address=True)
     try:
-        with _Conversation(server, trusted) as conversation:
+        with _Conversation(server, trusted, sender) as conversation:
             answer = conversation.submit(sender, recipient, data)
-    except NetworkError as error:
-        return unreachable(error, content)
-    except _RefusedError as refusal:
-        reason = f"{server.host} refused {refusal.what}: {_quoted(refusal.answer, server)}"
-        return Outcome(refusal.result, reason, content, about_address=refusal.about_address)
+    except _FAULTS as fault:
+        return _outcome(fault, server, content)
     return Outcome(Result.SENT, f"{server.host} answered {_quoted(answer, server)}", content)
+
+
+def login_fault(server: EmailSettings) -> str:
+    """What stops the installation's server from being used, if anything. No mail is sent."""
+    try:
+        with _Conversation(server, True, parseaddr(installation.DEFAULT_FROM_EMAIL)[1]) as conversation:
+            conversation.open()
+    except _FAULTS as fault:
+        return _outcome(fault, server, "").reason
+    return ""
+
+
+def _outcome(
+    fault: NetworkError | microsoft.NoTokenError | _RefusedError, server: EmailSettings, content: str
+) -> Outcome:
+    if isinstance(fault, NetworkError):
+        return unreachable(fault, content)
+    if isinstance(fault, microsoft.NoTokenError):
+        return Outcome(fault.result, str(fault), content)
+    reason = f"{server.host} refused {fault.what}: {_quoted(fault.answer, server)}"
+    return Outcome(fault.result, reason, content, about_address=fault.about_address)
 
 
 def _quoted(answer: _Answer, server: EmailSettings) -> str:
@@ -60,20 +84,24 @@ def _bare(address: str) -> str:
     return bare
 
 
-@cache
-def _own_name() -> str:
-    """For EHLO. smtplib would look it up for every mail, with no timeout."""
-    name = socket.gethostname()
-    return name if "." in name and name.isascii() else "[127.0.0.1]"
+def _own_name(sender: str) -> str:
+    """For EHLO. Google's relay wants a domain, and smtplib would look one up with no timeout."""
+    names = (socket.gethostname(), urlsplit(installation.BASE_URL).hostname, sender.rpartition("@")[2])
+    domains = (
+        name for name in names if name and "." in name and name.isascii() and not literal_address(name)
+    )
+    return installation.EMAIL_EHLO or next(domains, "[127.0.0.1]")
 
 
 class _Conversation(smtplib.SMTP):
     sock: TimedSocket
 
-    def __init__(self, server: EmailSettings, trusted: bool) -> None:
-        super().__init__(local_hostname=_own_name())
+    def __init__(self, server: EmailSettings, trusted: bool, sender: str) -> None:
+        super().__init__(local_hostname=_own_name(sender))
         self._server = server
         self._mail_left = False
+        self._kept_token = microsoft.kept_token(server)
+        self._token = (self._kept_token or microsoft.new_token(server)) if server.tenant_id else ""
         self.sock = connect(
             server.host,
             server.port_or_default,
@@ -92,11 +120,16 @@ class _Conversation(smtplib.SMTP):
         self.close()
 
     def submit(self, sender: str, recipient: str, data: bytes) -> _Answer:
-        try:
-            self._open()
+        self.open()
+        with self._plain_errors():
             self._expect(f"the sender {sender}", self.mail(sender, self._body_options()), Result.DEAD)
             self._name_recipient(recipient)
             return self._expect("the mail", self._send_data(data), Result.BAD_PAYLOAD)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
         except smtplib.SMTPResponseException as error:
             raise _RefusedError(
                 "the conversation", (error.smtp_code, error.smtp_error), Result.DEAD
@@ -105,18 +138,41 @@ class _Conversation(smtplib.SMTP):
             reason = f"No answer from {self._server.host}: {explain(error)}"
             raise NetworkError(reason, in_doubt=self._mail_left) from None
 
-    def _open(self) -> None:
-        self._expect("the connection", self.getreply(), Result.DEAD)
-        self.ehlo_or_helo_if_needed()
-        if self._server.security == Security.STARTTLS:
-            self._expect("STARTTLS", self.docmd("STARTTLS"), Result.DEAD)
-            # Whatever was read ahead came unencrypted, and goes with the old reader.
-            if self.file:
-                self.file.close()
-            self.sock, self.file = start_tls(self.sock, self._server.host), None
-            self.ehlo()
-        if self._server.username:
-            self._expect("the login", self._log_in(), Result.DEAD)
+    def open(self) -> None:
+        with self._plain_errors():
+            self._expect("the connection", self.getreply(), Result.DEAD)
+            self._greet()
+            if self._server.security == Security.STARTTLS:
+                self._expect("STARTTLS", self.docmd("STARTTLS"), Result.DEAD)
+                # Whatever was read ahead came unencrypted, and goes with the old reader.
+                if self.file:
+                    self.file.close()
+                self.sock, self.file = start_tls(self.sock, self._server.host), None
+                self._greet()
+            if self._token:
+                # A kept token may have been withdrawn, and the next try fetches another.
+                self._expect(
+                    "the access token", self._show_token(), Result.RETRY if self._kept_token else Result.DEAD
+                )
+            elif self._server.username:
+                self._expect("the login", self._log_in(), Result.DEAD)
+
+    def _greet(self) -> None:
+        """After a 421 the server hangs up, and smtplib's second try would lose its words."""
+        answer = self.ehlo()
+        what = f"the greeting as {self.local_hostname} (TOCSIN_EMAIL_EHLO)"
+        self._expect(what, self.helo() if answer[0] >= 500 else answer, Result.DEAD)
+
+    def _show_token(self) -> _Answer:
+        bearer = self._server.encoded_bearer(self._token)
+        code, text = self.docmd("AUTH XOAUTH2")  # a token is too long to share the line
+        if code == 334:
+            code, text = self.docmd(bearer)
+        if code >= 500:
+            microsoft.forget_token(self._server)
+        return code, force_str(text, errors="replace").replace(bearer, "[secret]").replace(
+            self._token, "[secret]"
+        )
 
     def _name_recipient(self, recipient: str) -> None:
         code, text = answer = self.rcpt(recipient)

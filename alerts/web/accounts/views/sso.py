@@ -10,7 +10,7 @@ from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnec
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
-from requests import RequestException
+from requests import RequestException, Session
 
 from alerts.accounts.audit.actor import acting_as
 from alerts.accounts.proxies import client_address
@@ -18,6 +18,7 @@ from alerts.accounts.sso.identity import SignOnRefusedError, user_for
 from alerts.common.absolute_urls import absolute_url
 from alerts.web.accounts.views.door import let_in, notice
 from alerts.web.pages.access import public
+from channels.network.sessions import on_company_network
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,9 @@ class SignOnProvider(OpenIDConnectProvider):
 
 
 class Adapter(DefaultSocialAccountAdapter):
+    def get_requests_session(self) -> Session:
+        return on_company_network(super().get_requests_session())
+
     def populate_user(self, request: HttpRequest, sociallogin: Any, data: object) -> Any:
         return sociallogin.user
 
