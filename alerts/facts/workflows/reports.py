@@ -22,7 +22,8 @@ _SYNONYMS = {
 }
 
 
-_Status = Annotated[RunStatus, BeforeValidator(one_of(_SYNONYMS))]
+read_status = one_of(_SYNONYMS)
+_Status = Annotated[RunStatus, BeforeValidator(read_status)]
 
 
 class StepReport(BaseModel):

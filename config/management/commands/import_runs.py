@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 from tqdm import tqdm
 
 from alerts.intake.files import FileError, Options, add_arguments, read_runs
+from alerts.intake.files.columns import Meanings, add_meanings
 from alerts.intake.files.importing import Import
 from config.management.base import DatabaseCommand
 
@@ -18,12 +19,14 @@ class Command(DatabaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file")
         add_arguments(parser)
+        add_meanings(parser)
 
     def handle(self, *args: Any, file: str, **options: Any) -> None:
+        meanings = Meanings(dict(options["column"] or ()), dict(options["status"] or ()))
         with TemporaryFile() as spool:
             job = Import(spool)
             try:
-                self._check(job, file, Options.from_arguments(options))
+                self._check(job, file, Options.from_arguments(options), meanings)
             except (FileError, KeyboardInterrupt) as error:
                 raise CommandError(f"{str(error) or 'Interrupted'}. Nothing was stored.") from None
             except OSError as error:
@@ -44,10 +47,10 @@ class Command(DatabaseCommand):
             self._remark(f"{_runs(job.ended_now)} had no time at all, and took the present as the end.")
         self.stdout.write(f"Imported {_runs(job.rows)} from {file}.")
 
-    def _check(self, job: Import, file: str, options: Options) -> None:
+    def _check(self, job: Import, file: str, options: Options, meanings: Meanings) -> None:
         with _bar("Checking", 1) as bar:
             records = read_runs(
-                file, options, progress=lambda share: bar.update(share - bar.n), remark=self._remark
+                file, options, meanings, progress=lambda share: bar.update(share - bar.n), remark=self._remark
             )
             job.check(file, records)
 

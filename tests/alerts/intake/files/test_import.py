@@ -13,6 +13,7 @@ from django.db import OperationalError
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.files import importing
+from tests.support.exports import github_run, json_lines
 from tests.support.instance import TOCSIN, Instance
 from tests.support.sources import alerts, runs
 
@@ -50,6 +51,26 @@ def test_an_old_run_without_an_end_neither_alerts_nor_resolves(load):
     assert alerts() == [("b failed", "open")]
     assert "2 runs over a day old had no end" in output
     assert "1 run had no time at all" in output
+
+
+def test_githubs_failures_are_failures_at_their_own_times(load):
+    load(json_lines(github_run(3, None), github_run(2, "failure"), github_run(1, "success")))
+    assert sorted(runs("asset__name", "run_id", "status", "ended_at")) == [
+        ("Nightly", "1", "successful", datetime(2026, 12, 1, 2, 9, tzinfo=UTC)),
+        ("Nightly", "2", "failed", datetime(2026, 12, 2, 2, 9, tzinfo=UTC)),
+        ("Nightly", "3", "running", None),
+    ]
+    assert alerts() == []
+
+
+def test_columns_and_words_can_be_given_their_meaning(load):
+    text = "Flow,Nr,Ausgang,Tag,Zeit\na,1,Fehler!,2027-01-04,10:30\n"
+    columns = ["workflow=flow", "run_id=Nr", "status=Ausgang", "ended_at=Tag+Zeit"]
+    load(text, *(f"--column={column}" for column in columns), "--status", "fehler=failed")
+    assert alerts("title", "occurred_at") == [("a failed", datetime(2027, 1, 4, 10, 30, tzinfo=UTC))]
+    for wrong in ("--column=flow=a", "--column=workflow", "--status=failed", "--status=a=b"):
+        with pytest.raises(CommandError, match=r"argument --(column|status)"):
+            load(text, wrong)
 
 
 def test_json_lines(load):
