@@ -1,21 +1,6 @@
-from typing import Any
-
 from django.db import migrations, models
 
-
-class AddFieldKeepingIds(migrations.AddField):
-    """SQLite rebuilds the table, and would then reuse a deleted channel's id, which notices still name."""
-
-    def database_forwards(self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any) -> None:
-        counter = None
-        if schema_editor.connection.vendor == "sqlite":
-            with schema_editor.connection.cursor() as cursor:
-                cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'channels_channel'")
-                (counter,) = cursor.fetchone()
-        super().database_forwards(app_label, schema_editor, from_state, to_state)
-        if counter:
-            schema_editor.execute("DELETE FROM sqlite_sequence WHERE name = 'channels_channel'")
-            schema_editor.execute("INSERT INTO sqlite_sequence VALUES ('channels_channel', %s)", [counter])
+from channels.migrations._operations import AddFieldKeepingIds
 
 
 class Migration(migrations.Migration):

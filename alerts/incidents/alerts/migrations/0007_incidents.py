@@ -4,6 +4,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+from channels.migrations._operations import AddFieldKeepingIds
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -48,7 +50,7 @@ class Migration(migrations.Migration):
             name="covered_at",
             field=models.DateTimeField(null=True),
         ),
-        migrations.AddField(
+        AddFieldKeepingIds(
             model_name="alert",
             name="signature",
             field=models.CharField(blank=True, max_length=16),
