@@ -17,13 +17,13 @@ from alerts.facts.catalog.claims import Said, Teller, retell, values_of
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim, asset_label, lineage_changed
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
-from alerts.facts.catalog.reports import DETAILS, AssetDetails
+from alerts.facts.catalog.reports import AssetDetails
 from deliveries.db.locks import catalog_lock
 from deliveries.db.sql import insert_rows, matching, select, update_rows, upsert_rows
 
 # Rules and mutes choose by tags and domains.
-_WHO_HEARS = ("owners", "followers", "assignees", "mentions", "tags", "domain")
-COLUMNS = (*_WHO_HEARS, "display_name", "description", "url")
+_WHO_HEARS = ("owners", "followers", "assignees", "mentions", "channels", "tags", "domain", "severity")
+COLUMNS = (*_WHO_HEARS, "display_name", "description", "url", "runbook")
 _KEY = ("asset", "teller", "token")
 _Link = Asset.upstream.through
 
@@ -52,7 +52,7 @@ def describe_assets(descriptions: Sequence[Description]) -> None:
         after = {key: dict(before.get(key, {})) for key in last}
         for claim, description, keys in zip(told, descriptions, upstream, strict=True):
             said, moment, details = after[claim], description.at.timestamp(), description.details
-            for name in DETAILS & details.model_fields_set:
+            for name in details.given_details():
                 field = "url" if name == "link" else name
                 if (value := getattr(details, name)) is not None and moment >= said.get(field, [0])[0]:
                     if name == "upstream":
@@ -79,7 +79,7 @@ def _upstream_keys(description: Description) -> list[AssetKey]:
     asset = description.asset
     usual = AssetType.PIPELINE if asset.type in WORKFLOW_TYPES else AssetType.TABLE
     return [
-        AssetKey(other.name, other.source or asset.source, other.type or usual)
+        AssetKey(other.name, other.source or asset.source, other.type or usual, asset.environment)
         for other in description.details.upstream or ()
     ]
 
@@ -92,7 +92,7 @@ def _claims(**condition: Any) -> Claims:
 def _apply(changed: Claims, actors: Mapping[ClaimKey, Actor]) -> Claims:
     """Change the assets. Returns the claims that changed with them, such as what was set by hand."""
     stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values(
-        "id", "name", "source", *COLUMNS
+        "id", "name", "source", "environment", *COLUMNS
     )
     assets: dict[int, dict[str, Any]] = {row["id"]: {**row, "upstream": []} for row in stored}
     links = _links(assets)
@@ -108,7 +108,7 @@ def _apply(changed: Claims, actors: Mapping[ClaimKey, Actor]) -> Claims:
         asset, was = assets[asset_id], dict(assets[asset_id])
         retell(asset, claims[asset_id], teller, said, working)
         if changes := {name: (was[name], asset[name]) for name in _WHO_HEARS if was[name] != asset[name]}:
-            label = asset_label(asset["name"], asset["source"])
+            label = asset_label(asset["name"], asset["source"], asset["environment"])
             audited[actors[asset_id, teller]].append(AuditedRow(asset_id, label, changes))
     _audit(audited)
 

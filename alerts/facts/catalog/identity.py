@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.dispatch import Signal
 
+from alerts.common.environments import PRODUCTION
 from alerts.common.lengths import MAX_NAME
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
 from deliveries.db.locks import catalog_lock
@@ -19,6 +20,7 @@ class AssetKey(NamedTuple):
     name: str
     source: str
     type: str
+    environment: str = PRODUCTION
 
 
 def asset_ids(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
@@ -41,24 +43,24 @@ def fitted_name(name: str, limit: int = MAX_NAME) -> str:
 
 
 def _identity(key: AssetKey) -> AssetKey:
-    return key if key.type in TYPES_WITH_SOURCE else AssetKey(key.name, "default", key.type)
+    return key if key.type in TYPES_WITH_SOURCE else AssetKey(key.name, "default", key.type, key.environment)
 
 
 def _known(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
-    rows = select(Asset, ["name", "source", "type", "id"], where="name", among={key.name for key in keys})
-    known = {AssetKey(name, source, kind): pk for name, source, kind, pk in rows}
-    if named := {(name, kind): pk for name, _, kind, pk in rows if kind not in TYPES_WITH_SOURCE}:
-        known |= {key: named[key.name, key.type] for key in keys if (key.name, key.type) in named}
+    rows = select(Asset, [*AssetKey._fields, "id"], where="name", among={key.name for key in keys})
+    known = {AssetKey(name, source, kind, environment): pk for name, source, kind, environment, pk in rows}
+    if named := {_identity(key): pk for key, pk in known.items() if key.type not in TYPES_WITH_SOURCE}:
+        known |= {key: pk for key in keys if (pk := named.get(_identity(key)))}
     return known
 
 
 def _create(keys: list[AssetKey]) -> dict[AssetKey, int]:
     """Settings made for a name without a source must not miss the reports that come with one."""
     declared = Asset.objects.filter(name__among={key.name for key in keys}, any_source=True)
-    by_name = {(asset.name, _family(asset.type)): asset for asset in declared}
+    by_name = {(asset.name, _family(asset.type), asset.environment): asset for asset in declared}
     adopted, fresh = {}, []
     for key in keys:
-        original = by_name.get((key.name, _family(key.type)))
+        original = by_name.get((key.name, _family(key.type), key.environment))
         if original and not original.source:
             original.source = key.source
             adopted[key] = original.pk

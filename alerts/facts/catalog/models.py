@@ -5,7 +5,9 @@ from django.db.models import Q
 from django.dispatch import Signal
 from django.urls import reverse
 
-from alerts.common.lengths import MAX_NAME, MAX_SOURCE
+from alerts.common.environments import PRODUCTION
+from alerts.common.lengths import MAX_ENVIRONMENT, MAX_NAME, MAX_SOURCE
+from channels.message import Severity
 
 
 class AssetType(models.TextChoices):
@@ -26,8 +28,9 @@ TYPES_WITH_SOURCE = frozenset({*WORKFLOW_TYPES, AssetType.SERVICE})
 _SEARCHED = ("name", "display_name", "source", "domain", "tags", "owners")
 
 
-def asset_label(name: str, source: str) -> str:
-    return name if source in ("", "default") else f"{name} ({source})"
+def asset_label(name: str, source: str, environment: str) -> str:
+    label = name if source in ("", "default") else f"{name} ({source})"
+    return label if environment == PRODUCTION else f"{label} [{environment}]"
 
 
 def token_field() -> "models.TextField[str | None, str | None]":
@@ -64,10 +67,18 @@ class Asset(models.Model):
         help_text="Leave empty to take the source that first reports this name.",
     )
     name = models.CharField(max_length=MAX_NAME)
+    environment = models.CharField(max_length=MAX_ENVIRONMENT, default=PRODUCTION)
     any_source = models.BooleanField(default=False, editable=False)  # it was set up by its name alone
     display_name = models.CharField(max_length=MAX_NAME, blank=True)
     description = models.TextField(blank=True)
     url = models.TextField("link", blank=True)
+    runbook = models.TextField(blank=True, help_text="What to do: a link or a short text.")
+    severity = models.CharField(
+        max_length=16,
+        choices=Severity,
+        blank=True,
+        help_text="Of its failed and missed runs and its failed builds. Critical if left empty.",
+    )
     domain = models.CharField(max_length=200, blank=True)
     tags = models.JSONField(default=list, blank=True)
     # Each is a list of email addresses and team names.
@@ -75,19 +86,22 @@ class Asset(models.Model):
     followers = models.JSONField(default=list, blank=True)
     assignees = models.JSONField(default=list, blank=True)
     mentions = models.JSONField(default=list, blank=True)
+    channels = models.JSONField(default=list, blank=True)  # names, for rules to use
     upstream = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="downstream")
     retired_at = models.DateTimeField(null=True, editable=False)  # see `alerts.detection.retirement`
 
     objects = AssetQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["name", "source", "type"], name="asset_identity")]
+        constraints = [
+            models.UniqueConstraint(fields=["name", "source", "type", "environment"], name="asset_identity")
+        ]
         indexes = [
             models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="asset_retired")
         ]
 
     def __str__(self) -> str:
-        return asset_label(self.name, self.source)
+        return asset_label(self.name, self.source, self.environment)
 
     def get_absolute_url(self) -> str:
         return reverse("workflows:detail" if self.type in WORKFLOW_TYPES else "assets:detail", args=[self.pk])

@@ -13,10 +13,11 @@ from pydantic import (
 )
 
 from alerts.common.budget import HALF_COUNTED
+from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import ErrorText, Link, LongName, Name, OptionalName, OptionalTime, Source, one_of
 from alerts.facts.catalog.identity import AssetKey, fitted_name
 from alerts.facts.catalog.models import AssetType
-from alerts.facts.catalog.reports import AssetDetails
+from alerts.facts.catalog.reports import AssetDetails, read_severity
 from alerts.facts.events.models import CheckStatus
 from alerts.facts.events.names import test_case_name
 
@@ -34,13 +35,13 @@ _status = one_of(
         CheckStatus.SKIPPED: "skip",
     }
 )
-_severity = one_of({"info": "", "warning": "warn", "critical": "error"})
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class EventReportBase(AssetDetails):
     type: str
     source: Source = Field("default", description="The tool that reports. It is no part of a table's name.")
+    environment: Environment = PRODUCTION
     at: OptionalTime = Field(None, description="By default, when it is reported.")
     updated_by: OptionalName = ""
     is_bot: bool = False
@@ -53,11 +54,13 @@ class EventReportBase(AssetDetails):
 
 
 class CheckReport(EventReportBase):
+    not_details = frozenset({"severity"})  # it is that of this result
+
     table: OptionalName = ""
     status: Annotated[CheckStatus, BeforeValidator(_status)] = Field(
         description="Any letter case, and synonyms. `warn` is `failed` with the severity `warning`."
     )
-    severity: Annotated[Literal["info", "warning", "critical"], BeforeValidator(_severity)] = "critical"
+    severity: Annotated[Literal["info", "warning", "critical"], BeforeValidator(read_severity)] = "critical"
     message: ErrorText = ""
 
     @model_validator(mode="before")
@@ -77,7 +80,7 @@ class TestResult(CheckReport):
 
     def asset_key(self) -> AssetKey:
         name = fitted_name(test_case_name(self.table, self.column, self.test))
-        return AssetKey(name, self.source, AssetType.TEST_CASE)
+        return AssetKey(name, self.source, AssetType.TEST_CASE, self.environment)
 
 
 class SuiteRun(CheckReport):
@@ -101,7 +104,7 @@ class SuiteRun(CheckReport):
         return self
 
     def asset_key(self) -> AssetKey:
-        return AssetKey(self.suite, self.source, AssetType.TEST_SUITE)
+        return AssetKey(self.suite, self.source, AssetType.TEST_SUITE, self.environment)
 
 
 class ContractStatus(CheckReport):
@@ -109,7 +112,7 @@ class ContractStatus(CheckReport):
     contract: Name
 
     def asset_key(self) -> AssetKey:
-        return AssetKey(self.contract, self.source, AssetType.DATA_CONTRACT)
+        return AssetKey(self.contract, self.source, AssetType.DATA_CONTRACT, self.environment)
 
 
 class Column(BaseModel):
@@ -137,7 +140,7 @@ class Snapshot(EventReportBase):
 
     def asset_key(self) -> AssetKey:
         kind = AssetType.TABLE if self.table else AssetType.TOPIC if self.topic else AssetType.CONTAINER
-        return AssetKey(self.table or self.topic or self.container, self.source, kind)
+        return AssetKey(self.table or self.topic or self.container, self.source, kind, self.environment)
 
 
 class TableMetrics(EventReportBase):
@@ -149,7 +152,7 @@ class TableMetrics(EventReportBase):
     metrics: Annotated[dict[Name, FiniteFloat], Field(max_length=MAX_METRICS, fail_fast=True)] = {}
 
     def asset_key(self) -> AssetKey:
-        return AssetKey(self.table, self.source, AssetType.TABLE)
+        return AssetKey(self.table, self.source, AssetType.TABLE, self.environment)
 
 
 class AssetReport(EventReportBase):
@@ -160,7 +163,7 @@ class AssetReport(EventReportBase):
     asset_type: AssetType = AssetType.TABLE
 
     def asset_key(self) -> AssetKey:
-        return AssetKey(self.name, self.source, self.asset_type)
+        return AssetKey(self.name, self.source, self.asset_type, self.environment)
 
 
 _BY_TYPE: dict[str, type[EventReportBase]] = {

@@ -24,7 +24,7 @@ from deliveries.db.sql import insert_rows
 
 # Without a time or a run, only its nearness tells a repeated report from a new result that is the same.
 REPEAT_WINDOW = timedelta(minutes=5)
-_NOT_DATA = {*DETAILS, "type", "source", "status", "at", "updated_by", "is_bot", "url"}
+_NOT_DATA = {*DETAILS, "type", "source", "environment", "status", "at", "updated_by", "is_bot", "url"}
 
 
 class EventRow(NamedTuple):
@@ -58,7 +58,7 @@ def store_events(
         rows: list[EventRow] = []
         undated: list[EventRow] = []
         for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
-            if not DETAILS.isdisjoint(report.model_fields_set):
+            if report.given_details():
                 descriptions.append(
                     Description(key, report.source, min(report.at or now, now), report, reporter)
                 )
@@ -92,14 +92,14 @@ def assets_reported_on(report: EventReportBase) -> Iterator[AssetKey]:
 
 def _checked_table(report: EventReportBase) -> AssetKey | None:
     if isinstance(report, CheckReport) and report.table:
-        return AssetKey(report.table, report.source, AssetType.TABLE)
+        return AssetKey(report.table, report.source, AssetType.TABLE, report.environment)
     return None
 
 
 def _row(
     report: EventReportBase, asset_id: int, table_id: int | None, arrival: Arrival, now: datetime
 ) -> EventRow:
-    data = report.model_dump(exclude=_NOT_DATA, exclude_none=True)
+    data = report.model_dump(exclude=_NOT_DATA - report.not_details, exclude_none=True)
     status = report.status if isinstance(report, CheckReport) else ""
     content = orjson.dumps(
         [report.type, asset_id, report.source, status, report.at, data], option=orjson.OPT_SORT_KEYS

@@ -31,6 +31,7 @@ class RunFacts(NamedTuple):
     url: str
     error: str
     partition: str | None
+    host: str | None
 
 
 def facts_of(report: BareRunReport, now: datetime, arrival: Arrival, token: str = "") -> RunFacts:
@@ -58,6 +59,7 @@ def facts_of(report: BareRunReport, now: datetime, arrival: Arrival, token: str 
         url=report.url,
         error=report.error,
         partition=report.partition or None,
+        host=report.host or None,
     )
 
 
@@ -111,6 +113,7 @@ def merge(known: RunFacts, new: RunFacts) -> RunFacts:
         url=winner.url or other.url,
         error=winner.error or other.error,
         partition=winner.partition or other.partition,
+        host=winner.host or other.host,
     )
 
 

@@ -87,6 +87,7 @@ class Run(models.Model):
     url = models.TextField("link", blank=True)
     error = models.TextField(blank=True)
     partition = models.TextField(null=True, blank=True)  # noqa: DJ001  # null keeps a run out of the index
+    host = models.TextField(null=True, blank=True)  # noqa: DJ001  # or SQLite would copy the table to add it
 
     objects = RunQuerySet.as_manager()
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, WrapValidator
 
 from alerts.common.budget import COUNTED
+from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import ErrorText, Link, Name, OptionalName, OptionalTime, RunId, Source, one_of
 from alerts.facts.catalog.reports import AssetDetails, AssetReference
 from alerts.facts.workflows.models import RunStatus
@@ -41,6 +42,7 @@ class BareRunReport(BaseModel):
     )
     source: Source = "default"
     type: Literal["pipeline", "ingestion_pipeline"] = "pipeline"
+    environment: Environment = PRODUCTION
     attempt: Annotated[
         int, Field(ge=0, le=1_000_000), BeforeValidator(lambda n: 1 if n in (None, "") else n)
     ] = 1
@@ -50,6 +52,7 @@ class BareRunReport(BaseModel):
     error: ErrorText = ""
     metadata_id: OptionalName = ""
     url: Link = ""
+    host: OptionalName = Field("", description="The machine that it ran on.")
     partition: OptionalName = Field("", description="Such as a day. Only its own success recovers it.")
 
 

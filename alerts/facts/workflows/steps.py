@@ -22,13 +22,16 @@ class StepRow(NamedTuple):
     asset: AssetKey | None
 
 
-def step_rows(steps: Sequence[StepReport], source: str) -> list[StepRow]:
+def step_rows(steps: Sequence[StepReport], workflow: AssetKey) -> list[StepRow]:
+    source, environment = workflow.source, workflow.environment
     return [
         StepRow(
             step.name,
             step.status,
             step.error,
-            AssetKey(a.name, a.source or source, a.type or AssetType.TABLE) if (a := step.asset) else None,
+            AssetKey(a.name, a.source or source, a.type or AssetType.TABLE, environment)
+            if (a := step.asset)
+            else None,
         )
         for step in steps
         if step.status in ALERTING or step.status == RunStatus.SKIPPED

@@ -45,7 +45,7 @@ def store_runs(
     """`reporters` has one for each report, since several tokens' reports may share a commit."""
     reporters = reporters or [NO_TOKEN] * len(reports)
     arrival = arrival or Arrival()
-    keys = [AssetKey(report.workflow, report.source, report.type) for report in reports]
+    keys = [AssetKey(report.workflow, report.source, report.type, report.environment) for report in reports]
     with writing():
         assets = asset_ids(keys)
         reported: dict[Identity, list[RunFacts]] = {}
@@ -60,7 +60,7 @@ def store_runs(
                 if not DETAILS.isdisjoint(report.model_fields_set):
                     descriptions.append(Description(key, report.source, facts.at, report, reporter))
                 if report.steps is not None and report.status not in UNDER_WAY:
-                    steps[identity] = step_rows(report.steps, report.source)
+                    steps[identity] = step_rows(report.steps, key)
                     facts = facts._replace(error=facts.error or error_of(report.steps))
             reported.setdefault(identity, []).append(facts)
         describe_assets(descriptions)

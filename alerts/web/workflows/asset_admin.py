@@ -53,8 +53,22 @@ class AssetAdmin(ModelAdmin):
         return [
             (None, {"fields": ["name", "source", "type"]}),
             *([("Alerts", {"fields": alerts})] if alerts else []),
-            ("About", {"fields": ["display_name", "description", "url", "domain", "tags", "upstream"]}),
-            ("People", {"fields": ["owners", "followers", "assignees", "mentions"]}),
+            (
+                "About",
+                {
+                    "fields": [
+                        "display_name",
+                        "description",
+                        "url",
+                        "runbook",
+                        "severity",
+                        "domain",
+                        "tags",
+                        "upstream",
+                    ]
+                },
+            ),
+            ("People", {"fields": ["owners", "followers", "assignees", "mentions", "channels"]}),
         ]
 
     def save_related(self, request: HttpRequest, form: AssetForm, formsets: Any, change: bool) -> None:

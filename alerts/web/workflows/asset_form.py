@@ -41,6 +41,9 @@ class AssetForm(forms.ModelForm):
     followers = ListField(required=False, help_text=_PEOPLE)
     assignees = ListField(required=False, help_text=_PEOPLE)
     mentions = ListField(required=False, help_text=_PEOPLE)
+    channels = ListField(
+        required=False, help_text="Names of channels, for rules to use. They send nothing alone."
+    )
 
     class Meta:
         field_classes = {"upstream": _AssetsField}

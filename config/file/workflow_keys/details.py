@@ -7,10 +7,11 @@ from alerts.common.fields import MAX_LINK
 from alerts.common.lengths import MAX_NAME
 from alerts.facts.catalog.models import Asset
 from alerts.routing.people.warnings import warnings_on_people
+from channels.message import Severity
 from channels.text import clean
 from config.file.entry import Entry
 from config.file.session import Session, assign
-from config.file.values import Line, People, ReportedLine, ReportedNames
+from config.file.values import Line, OneOf, People, ReportedLine, ReportedNames
 from config.file.workflow_keys.group import KeyGroup, tell
 from deliveries.db.sql import update_rows
 
@@ -25,6 +26,10 @@ class DetailKeys(Entry):
     display_name: Annotated[Line, Field(max_length=MAX_NAME)] = ""
     description: Annotated[str, AfterValidator(clean)] = ""
     link: Annotated[Line, Field(max_length=MAX_LINK), AfterValidator(_web_address)] = ""
+    runbook: Annotated[str, AfterValidator(clean)] = ""
+    """What to do when it fails: a link or a short text."""
+    severity: Annotated[str, OneOf("severity", lambda: [*Severity.choices, ("", "")])] = ""
+    """Of its failed and missed runs and its failed builds. Critical if it has none."""
     domain: Annotated[ReportedLine, Field(max_length=200)] = ""
     tags: ReportedNames = []
     owners: People = []
@@ -32,6 +37,8 @@ class DetailKeys(Entry):
     followers: People = []
     assignees: People = []
     mentions: People = []
+    channels: ReportedNames = []
+    """Names of channels for rules to use. They send nothing by themselves."""
 
 
 FIELDS = {key: "url" if key == "link" else key for key in DetailKeys.model_fields}

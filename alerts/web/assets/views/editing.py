@@ -29,21 +29,25 @@ class DetailsForm(AssetForm):
             "display_name",
             "description",
             "url",
+            "runbook",
+            "severity",
             "domain",
             "tags",
             "owners",
             "followers",
             "assignees",
             "mentions",
+            "channels",
             "upstream",
         ]
-        widgets = {"description": forms.Textarea({"rows": 3})}
+        widgets = {"description": forms.Textarea({"rows": 3}), "runbook": forms.Textarea({"rows": 2})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for name in self.declared_fields:
             self.fields[name].widget = forms.TextInput()  # in place of the admin's
-        self.fields["upstream"].queryset = Asset.objects.exclude(pk=self.instance.pk)  # type: ignore[attr-defined]
+        others = Asset.objects.filter(environment=self.instance.environment).exclude(pk=self.instance.pk)
+        self.fields["upstream"].queryset = others  # type: ignore[attr-defined]
 
     @property
     def version(self) -> str:
