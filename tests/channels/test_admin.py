@@ -60,7 +60,20 @@ def test_adding_starts_with_picking_a_type(client):
             "webhook",
             {"url", "headers", "secret", "format", "connect_timeout", "read_timeout", "send_recovery"},
         ),
-        ("email", {"host", "port", "security", "username", "password", "from_address", "send_recovery"}),
+        (
+            "email",
+            {
+                "host",
+                "port",
+                "security",
+                "username",
+                "password",
+                "tenant_id",
+                "client_id",
+                "from_address",
+                "send_recovery",
+            },
+        ),
     ],
 )
 def test_a_form_has_only_its_types_fields_and_says_how_to_fill_them(type, own, client):
