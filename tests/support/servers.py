@@ -44,6 +44,17 @@ class Postgres:
     def stop(self, mode="immediate"):
         self._control("stop", "--mode", mode)
 
+    def standby(self):
+        """A copy of it as it is now, which only reads. Enter it to start it."""
+        folder = tempfile.mkdtemp(prefix="tocsin-standby-")
+        if self.user:
+            shutil.chown(folder, self.user)
+        backup = [Path(self.pg_ctl).with_name("pg_basebackup"), "-d", self.url(), "-D", folder]
+        subprocess.run([*backup, "-R", "--no-sync", "-c", "fast"], check=True, user=self.user, cwd=folder)
+        standby = Postgres(folder)
+        standby.kept = False
+        return standby
+
     def url(self, database="postgres"):
         return f"postgres://tocsin@127.0.0.1:{self.port}/{database}"
 

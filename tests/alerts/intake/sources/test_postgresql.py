@@ -9,6 +9,7 @@ from alerts.facts.events.models import Event, Schema
 from alerts.intake.sources.tool import SourceError
 from alerts.intake.sources.tools.postgresql.connection import opened
 from channels.configure import SettingsError, configure
+from tests.support.servers import Postgres
 from tests.support.sources import alerts, last_error, make_source, poll_now
 
 pytestmark = pytest.mark.django_db
@@ -148,3 +149,39 @@ def test_a_column_with_a_blank_name_does_not_stop_the_poll(warehouse):
     warehouse.execute('ALTER TABLE shop.orders ADD COLUMN " " int')
     poll_now()
     assert (last_error(), alerts("summary")) == ("", ["Added: ' ' (integer)."])
+
+
+@pytest.mark.parametrize("row_counts_are", ["estimated", "exact"])
+def test_a_parent_counts_the_rows_of_its_heirs_once(warehouse, row_counts_are):
+    warehouse.execute("""
+        CREATE SCHEMA old; SET search_path = old;
+        CREATE TABLE events (id int); CREATE TABLE a () INHERITS (events);
+        CREATE TABLE b () INHERITS (events); CREATE TABLE ab () INHERITS (a, b);
+        INSERT INTO a VALUES (1); INSERT INTO ab VALUES (2), (3); ANALYZE events, a, b, ab""")
+    watch(warehouse, schemas="old", row_counts=row_counts_are)
+    poll_now()
+    assert row_counts() == {"old.events": 3, "old.a": 3, "old.b": 2, "old.ab": 2}
+
+
+def test_a_parent_whose_heirs_were_never_analysed_has_no_estimate(warehouse):
+    warehouse.execute("""
+        CREATE SCHEMA old; CREATE TABLE old.events (id int); CREATE TABLE old.a () INHERITS (old.events);
+        INSERT INTO old.a VALUES (1); ANALYZE old.events""")
+    watch(warehouse, schemas="old")
+    poll_now()
+    assert (last_error(), row_counts()) == ("", {})
+
+
+def test_a_standby_counts_all_but_the_unlogged_tables():
+    with Postgres() as primary, psycopg.connect(primary.url(), autocommit=True) as connection:
+        connection.execute("""
+            CREATE UNLOGGED TABLE cache AS SELECT 1 AS id; CREATE TABLE orders AS SELECT 1 AS id;
+            CREATE TABLE events (id int); CREATE UNLOGGED TABLE today () INHERITS (events); ANALYZE""")
+        with primary.standby() as standby:
+            for kind in ("estimated", "exact"):
+                source = watch(connection, port=standby.port, row_counts=kind)
+                poll_now()
+                assert (last_error(), row_counts()) == ("", {"public.orders": 1})
+                source.delete()
+                Event.objects.all().delete()
+    assert Schema.objects.count() == 4

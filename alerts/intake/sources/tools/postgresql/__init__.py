@@ -17,17 +17,27 @@ from alerts.intake.sources.tools.postgresql.dropped import after_poll
 TABLES_AT_ONCE = 200
 
 # From the catalogue itself, because information_schema hides the columns that a user may not read.
+# A table's rows include those of its partitions and of its heirs, as they do for a query.
+# A standby has no rows of an unlogged table, and refuses to read one.
 _TABLES = """
-SELECT n.nspname, c.relname, c.relkind IN ('r', 'p', 'm'),
+WITH RECURSIVE family (head, member) AS (
+    SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'm') AND NOT relispartition
+    UNION SELECT head, inhrelid FROM family JOIN pg_inherits ON inhparent = member
+), counted AS (
+    SELECT head,
+           CASE WHEN bool_or(relkind <> 'p' AND (reltuples > 0 OR reltuples = 0 AND NOT relhassubclass))
+                THEN sum(greatest(reltuples, 0)::bigint) FILTER (WHERE relkind <> 'p')::bigint END AS estimate
+    FROM family JOIN pg_class ON oid = member
+    WHERE relpersistence <> 't'
+    GROUP BY head
+    HAVING NOT (pg_is_in_recovery() AND bool_or(relpersistence = 'u'))
+)
+SELECT n.nspname, c.relname, counted.head IS NOT NULL,
        (SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod),
                                           'nullable', NOT attnotnull) ORDER BY attnum)
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-       (SELECT sum(greatest(part.reltuples, 0)::bigint)::bigint FROM pg_class part
-        WHERE part.relkind <> 'p'
-          AND part.oid = ANY(c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)
-                                            WHERE c.relkind = 'p'))
-        HAVING max(part.reltuples) >= 0)
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+       counted.estimate
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN counted ON counted.head = c.oid
 WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND NOT c.relispartition
   AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
   AND (cardinality(%(schemas)s::text[]) = 0 OR n.nspname = ANY(%(schemas)s::text[]))
@@ -110,6 +120,9 @@ def _count(database: Database, table: WatchedTable) -> int | None:
         errors.QueryCanceled,
         errors.UndefinedTable,
         errors.ObjectNotInPrerequisiteState,
+        errors.FeatureNotSupported,  # on a standby, made unlogged since it was listed
+        errors.SerializationFailure,  # on a standby, cancelled so that replication can go on
+        errors.DeadlockDetected,
     ):
         return int(database.rows(query)[0][0])
     return None
