@@ -25,6 +25,7 @@ class OpenMetadata(StandIn):
     def __init__(self):
         super().__init__()
         self.ingestions, self.pipelines = {}, {}
+        self.queued = []  # what its orchestrator adds to each ingestion's list, whatever the range
 
     def ingest(self, state, name="mysql.metadata", **fields):
         times = {"timestamp": ms(minutes=3), "startDate": ms(minutes=3), "endDate": ms(minutes=1)}
@@ -46,10 +47,12 @@ class OpenMetadata(StandIn):
         start, end = int(query["startTs"]), int(query["endTs"])
         if start == 0 and self.history_is_too_long:
             return Answer(504)
-        stored = entities[unquote(request.path.split("/")[-2])]
+        if (stored := entities.get(name := unquote(request.path.split("/")[-2]))) is None:
+            return Answer(404, body={"code": 404, "message": f"pipeline instance for {name} not found"})
         rows = sorted(
             (row for row in stored if start <= row["timestamp"] <= end), key=filed_under, reverse=True
         )
+        rows = self.queued + rows if is_ingestion else rows
         total = len(rows)
         if self.is_recent and "limit" in query:
             rows = rows[: int(query["limit"])]
@@ -309,3 +312,15 @@ def test_a_history_that_cannot_be_sent_hides_no_recent_failure(server):
     server.run("Failed")
     poll_now()
     assert (alerts("title"), last_error()) == (["airflow.load failed"], "")
+
+
+def test_an_ingestion_that_its_orchestrator_queues_again_is_a_new_attempt_only_once_it_runs(server):
+    server.ingest("failed", runId="one")
+    server.queued = [{"runId": "one", "pipelineState": "queued", "timestamp": ms(days=40)}]
+    server.queued.append({"runId": "manual__2027-01-02", "pipelineState": "queued"})
+    poll_now()
+    poll_now()
+    assert sorted(runs("run_id", "attempt", "status")) == [
+        ("manual__2027-01-02", 1, "pending"),
+        ("one", 1, "failed"),
+    ]
