@@ -79,7 +79,7 @@ HISTORY = {
     "rules.Match": ["decided_at"],
     "services.Condition": ["changed_at"],
     "smart.Pattern": ["last_batch_at", "resumed_at"],
-    "sources.PollState": ["watched_since", "failing_since"],
+    "sources.PollState": ["watched_since", "failing_since", "listed_at"],
     "uptime.Uptime": ["first_at"],
     "workflows.Run": ["at", "reported_at", "late_at"],
     "workflows.WorkflowStatus": ["at", "succeeded_at", "failed_at"],

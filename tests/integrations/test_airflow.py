@@ -5,10 +5,11 @@ from tests.support.integrations.programs import JOBS, PATIENCE, Program
 from tests.support.programs import free_port, wait_until
 
 PASSWORD = "a password for this test"
+AIRFLOW_3 = ["apache-airflow==3.4.1", "apache-airflow-providers-openlineage==2.20.3"]
 RUN_ID = "manual__2027-01-02T02:00:00+00:00"
 
 
-def airflow(name, packages, home, **settings):
+def airflow(name, packages, home, dags=("airflow_dags.py",), **settings):
     environment = {f"AIRFLOW__{key.upper()}": value for key, value in settings.items()}
     program = Program(
         name,
@@ -24,18 +25,20 @@ def airflow(name, packages, home, **settings):
         **environment,
     )
     (home / "dags").mkdir()
-    shutil.copy(JOBS / "airflow_dags.py", home / "dags")
+    for file in dags:
+        shutil.copy(JOBS / file, home / "dags")
     program.run("airflow", "db", "migrate")
     program.run("airflow", "dags", "reserialize")
     return program
 
 
 def run_the_dags(scene, program, api, trigger):
-    wait_until(lambda: program.call(f"{api}/dags")["total_entries"] == 3, "the DAGs", PATIENCE)
+    wait_until(lambda: program.call(f"{api}/dags")["total_entries"] == 4, "the DAGs", PATIENCE)
     for dag in ("flaky", "broken"):
         program.call(f"{api}/dags/{dag}/dagRuns", {"dag_run_id": RUN_ID, **trigger})
     alert = scene.assert_one_alert("polled")
     assert alert["run"]["error"].startswith("Task load failed\nTraceback")
+    assert scene.catalog()["resting"] == (["Sales"], None, ("30 2 * * *", "UTC", True))
 
 
 def clear_and_mask(scene, program, api, trigger):
@@ -59,7 +62,7 @@ def test_airflow_3_polled_and_through_openlineage(scene, tmp_path):
     auth = {"type": "api_key", "apiKey": scene.tocsin.environment["TOCSIN_TOKEN"]}
     with airflow(
         "airflow3",
-        ["apache-airflow==3.4.1", "apache-airflow-providers-openlineage==2.20.3"],
+        AIRFLOW_3,
         tmp_path / "airflow",
         core__simple_auth_manager_users="admin:admin,tocsin:viewer",
         core__simple_auth_manager_passwords_file=passwords,
@@ -106,3 +109,54 @@ def test_airflow_2_polled(scene, tmp_path):
 
         run_the_dags(scene, program, f"{url}/api/v1", {})
         clear_and_mask(scene, program, f"{url}/api/v1", {})
+
+
+def test_owners_hear_and_a_dag_that_never_starts_is_noticed_without_a_workflows_section(scene, tmp_path):
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    (passwords := tmp_path / "passwords.json").write_text(json.dumps({"tocsin": PASSWORD}))
+    with airflow(
+        "airflow3",
+        AIRFLOW_3,
+        tmp_path / "airflow",
+        dags=("airflow_squads.py", "airflow_ledger.py"),
+        core__simple_auth_manager_users="tocsin:viewer",
+        core__simple_auth_manager_passwords_file=passwords,
+        core__execution_api_server_url=f"{url}/execution/",
+        api__base_url=url,
+        workers__execution_api_timeout=60,
+    ) as program:
+        # A typo keeps Airflow from starting `ledger`, and makes it hide the DAG as if it were deleted.
+        ledger = program.home / "dags" / "airflow_ledger.py"
+        ledger.write_text(f"{ledger.read_text()}publsh()")
+        program.run("airflow", "dags", "reserialize")
+
+        program.start("airflow", "api-server", "--host", "127.0.0.1", "--port", port)
+        program.wait_for(f"{url}/api/v2/version")
+        teams = ("Sales", "Finance")
+        login = {"url": url, "username": "tocsin", "password": PASSWORD, "token": "one-that-has-run-out"}
+        configuration = {
+            "channels": [
+                {"name": team, "type": "webhook", "url": scene.receiver.url(team), "pace": "immediate"}
+                for team in teams
+            ],
+            "teams": [{"name": team, "channel": team} for team in teams],
+            "sources": [{"name": "prod", "type": "airflow", "expect_schedules": True, **login}],
+            "rules": [{"name": "Owners", "sources": ["pipeline"], "destinations": [{"internal": "owners"}]}],
+        }
+        scene.tocsin.apply(json.dumps(configuration))
+        scene.wait_for(lambda: "ledger" in scene.catalog(), "the DAGs")
+        assert scene.catalog() == {
+            "orders": (["Sales"], None, ("30 2 * * *", "Etc/GMT-9", False)),
+            "revenue": ([], "orders", None),
+            "ledger": (["Finance"], None, ("* * * * *", "UTC", False)),
+        }
+
+        scene.shorten_grace()
+        program.start("airflow", "scheduler", "--skip-serve-logs")  # which runs `orders` for last night
+        scene.wait_for(lambda: len(scene.receiver.requests) >= 2, "two messages")
+        scene.settle()
+        assert sorted(
+            (request.path, alert["title"])
+            for request in scene.receiver.requests
+            for alert in request.json["data"]["alerts"]
+        ) == [("/Finance", "ledger did not start"), ("/Sales", "orders failed")]

@@ -26,7 +26,7 @@ def test_dagster(scene, tmp_path):
         program.wait_for(f"{url}/server_info")
         program.start("dagster-daemon", "run", "-f", "dagster_jobs.py")
         scene.watch(name="dagster", type="dagster", url=url)
-        assert "Dagster shows 0 runs" in scene.probe()
+        assert "Dagster shows 0 runs. It defines 3 jobs." in scene.probe()
 
         for job in ("flaky", "broken"):
             answer = program.call(f"{url}/graphql", {"query": LAUNCH, "variables": {"job": job}})
@@ -36,3 +36,11 @@ def test_dagster(scene, tmp_path):
         assert alert["run"]["error"].startswith("Step load failed\nTraceback")
         tries = [(run["status"], run["will_retry"]) for run in scene.runs("flaky", "dagster")]
         assert tries == [("successful", False), ("failed", True)]
+
+        catalog = scene.catalog()
+        assert catalog["marts"] == (["data"], None, ("0 2 * * *", "Asia/Tokyo", True))
+        assert catalog["orders"] == (["finance"], "users", None)
+        program.call(f"{url}/graphql", {"query": LAUNCH, "variables": {"job": "marts"}})
+        steps = scene.wait_for(scene.steps, "the steps of marts")
+        assert steps >= {("orders", "failed"), ("revenue", "skipped")}
+        assert ("users", "failed") not in steps

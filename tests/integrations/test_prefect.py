@@ -14,6 +14,7 @@ def test_prefect(scene, tmp_path):
         PREFECT_API_AUTH_STRING=LOGIN,
         PREFECT_SERVER_API_AUTH_STRING=LOGIN,
         PREFECT_SERVER_API_DEFAULT_LIMIT=2,  # so that a poll has to page
+        PREFECT_SERVER_CSRF_PROTECTION_ENABLED=True,
         PREFECT_SERVER_ANALYTICS_ENABLED=False,
         PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=False,
         PREFECT_SERVER_UI_ENABLED=False,
@@ -25,3 +26,6 @@ def test_prefect(scene, tmp_path):
 
         program.start("python", JOBS / "prefect_flows.py")
         scene.assert_one_alert("prefect")
+        catalog = scene.catalog()
+        assert catalog["load/eu"] == (["Finance"], None, ("0 2 * * *", "Asia/Tokyo", False))
+        assert catalog["load/report"] == ([], "load/eu", ("every 1h 30m", "UTC", True))

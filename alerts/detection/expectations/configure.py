@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 
-from alerts.detection.expectations.models import Expectation, Terms
+from alerts.detection.expectations.models import Declared, Expectation, Terms
 from alerts.detection.expectations.schedules import read_schedule
 from alerts.facts.catalog.identity import namesakes_seen
 from alerts.incidents.alerts.models import Alert, Kind
@@ -56,7 +56,9 @@ def save_terms(wanted: Mapping[int, Terms]) -> None:
             if terms == before:
                 continue
             check_terms(terms)
-            if _timing(terms) != _timing(before):
+            timing = expected.timing
+            vars(expected).update(terms._asdict(), look_at=now)
+            if expected.timing != timing:
                 expected.since, expected.excuse = now, ""
                 dropped[Kind.RUN_MISSED].append(pk)
             for kind, limit in ((Kind.RUN_OVERLONG, terms.longest), (Kind.RUN_TOO_SHORT, terms.shortest)):
@@ -64,10 +66,9 @@ def save_terms(wanted: Mapping[int, Terms]) -> None:
                     dropped[kind].append(pk)
             if terms.paused != before.paused:
                 switched.append(pk)
-            if terms == Terms():
+            if terms == Terms() and expected.declared == Declared():
                 expected.delete()
             else:
-                vars(expected).update(terms._asdict(), look_at=now)
                 expected.save(force_insert=pk not in rows)
         if conditions := [Q(kind=kind, asset__among=ids) for kind, ids in dropped.items() if ids]:
             resolve(Alert.objects.filter(Q(*conditions, _connector=Q.OR)), now)
@@ -79,10 +80,6 @@ def follow_retirement(asset_ids: Collection[int], now: datetime) -> None:
     """They were retired or revived, which is as a pause and its end. Hold `alerts_lock`."""
     Expectation.objects.filter(asset__among=asset_ids).update(since=now, excuse="", look_at=now)
     pause_changed.send(Expectation, asset_ids=asset_ids)
-
-
-def _timing(terms: Terms) -> tuple[str, str, bool]:
-    return terms.schedule, terms.timezone, terms.paused
 
 
 @receiver(namesakes_seen)

@@ -17,7 +17,7 @@ _MOST_SHIFT = timedelta(hours=14)
 
 
 def local(moment: datetime, expected: Expectation) -> str:
-    return f"{moment.astimezone(ZoneInfo(expected.timezone)):%a %d %b %H:%M %Z}"
+    return f"{moment.astimezone(ZoneInfo(expected.timing.timezone)):%a %d %b %H:%M %Z}"
 
 
 def absence_key(expected: Expectation) -> str:
@@ -35,7 +35,7 @@ def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: da
     if start := _start_at_another_hour(expected):
         summary += (
             f" The last run started at {local(start, expected)}, when none was due:"
-            f" check that the schedule's time zone, {expected.timezone}, is the job's."
+            f" check that the schedule's time zone, {expected.timing.timezone}, is the job's."
         )
     return Finding(
         key=absence_key(expected),
@@ -47,8 +47,8 @@ def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: da
         summary=summary,
         occurred_at=deadline,
         details={
-            "schedule": expected.schedule,
-            "timezone": expected.timezone,
+            "schedule": expected.timing.schedule,
+            "timezone": expected.timing.timezone,
             "due_at": due.isoformat(),
             "grace_seconds": expected.grace.total_seconds(),
         },

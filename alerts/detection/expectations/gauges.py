@@ -35,4 +35,5 @@ def _reading(expected: Expectation, now: datetime) -> Reading:
         "duration_seconds": end - run.started_at if run and run.started_at and end else None,
     }
     seconds = {name: length.total_seconds() for name, length in lengths.items() if length is not None}
-    return (asset.name, asset.source, asset.type), {"paused": expected.is_suspended, **seconds}
+    paused = expected.is_suspended or expected.declared_paused
+    return (asset.name, asset.source, asset.type), {"paused": paused, **seconds}

@@ -21,6 +21,30 @@ class Terms(NamedTuple):
     paused: bool = False
 
 
+class Declared(NamedTuple):
+    """What the workflow's orchestrator says; see `declared.py`."""
+
+    schedule: str = ""
+    timezone: str = "UTC"
+    paused: bool = False
+    binding: bool = False  # or the schedule is only proposed
+
+    @classmethod
+    def of(cls, schedule: Schedule | None, paused: bool, binding: bool) -> "Declared":
+        return cls(str(schedule), schedule.zone.key, paused, binding) if schedule else cls(paused=paused)
+
+
+DECLARED_FIELDS = tuple(f"declared_{name}" for name in Declared._fields)
+
+
+class Timing(NamedTuple):
+    """When runs are expected, from what people set and what was declared."""
+
+    schedule: str
+    timezone: str
+    paused: bool
+
+
 class Expectation(models.Model):
     """Written only under `alerts_lock`."""
 
@@ -33,6 +57,11 @@ class Expectation(models.Model):
     longest = models.DurationField("longest duration", null=True)
     shortest = models.DurationField("shortest duration", null=True)
     paused = models.BooleanField(default=False)
+
+    declared_schedule = models.CharField(max_length=MAX_SCHEDULE, blank=True)
+    declared_timezone = models.CharField(max_length=64, default="UTC")
+    declared_paused = models.BooleanField(default=False)
+    declared_binding = models.BooleanField(default=False)
 
     since = models.DateTimeField()  # when this schedule was set or resumed; nothing earlier is expected
     last_start = models.DateTimeField(null=True)
@@ -51,8 +80,22 @@ class Expectation(models.Model):
         return Terms._make(getattr(self, name) for name in Terms._fields)
 
     @property
+    def declared(self) -> Declared:
+        return Declared._make(getattr(self, name) for name in DECLARED_FIELDS)
+
+    @property
+    def follows_tool(self) -> bool:
+        return self.declared_binding and not self.schedule
+
+    @property
+    def timing(self) -> Timing:
+        given = self.declared if self.follows_tool else self.terms
+        return Timing(given.schedule, given.timezone, self.paused or self.declared_paused)
+
+    @property
     def timetable(self) -> Schedule | None:
-        return read_schedule(self.schedule, self.timezone) if self.schedule else None
+        schedule, zone, _ = self.timing
+        return read_schedule(schedule, zone) if schedule else None
 
     @property
     def is_suspended(self) -> bool:
@@ -60,6 +103,6 @@ class Expectation(models.Model):
 
     def next_due(self) -> datetime | None:
         """The first run that is expected and has not started."""
-        if not (timetable := self.timetable) or self.is_suspended:
+        if not (timetable := self.timetable) or self.timing.paused or self.is_suspended:
             return None
         return timetable.next_due(max(self.since, self.unheard_until or self.since), self.last_start)

@@ -74,7 +74,9 @@ def policies_of(
     choices = stored_choices(asset_ids) | dict(unsaved or {})
     shared = BUILT_IN.under(choices[GLOBAL])
     policies = {pk: shared.under(choices[pk]) if pk in choices else shared for pk in asset_ids}
-    suspended = Q(expectation__paused=True) | Q(retired_at__isnull=False)
+    suspended = (
+        Q(expectation__paused=True) | Q(expectation__declared_paused=True) | Q(retired_at__isnull=False)
+    )
     for pk in Asset.objects.filter(suspended, id__among=asset_ids).values_list("pk", flat=True):
         policies[pk] = policies[pk].under(Choices({"stall_enabled": False}))
     return policies

@@ -52,6 +52,7 @@ class PollState(models.Model):
     due_at = models.DateTimeField()  # during a poll, when its lease runs out
     lease = models.UUIDField(null=True)
     read_until = models.DateTimeField(null=True)  # the start of the last poll that reached the end
+    listed_at = models.DateTimeField(null=True)  # when all of its jobs were last listed
     notes = models.JSONField(default=dict)  # what the tool kept of that poll
     failures = models.PositiveIntegerField(default=0)  # in a row
     failing_since = models.DateTimeField(null=True)
@@ -62,7 +63,8 @@ class PollState(models.Model):
 def _poll_afresh(instance: Source, **_: Any) -> None:
     """A source that is saved is polled at once, with its new settings."""
     now = timezone.now()
-    afresh: dict[str, Any] = {"due_at": now, "lease": None}  # a poll under way stops at its next page
+    # Without its lease, a poll under way stops at its next page.
+    afresh: dict[str, Any] = {"due_at": now, "lease": None, "listed_at": None}
     if not instance.active:
         afresh |= {"failures": 0, "failing_since": None, "last_error": ""}
     if not PollState.objects.filter(source=instance).update(**afresh):

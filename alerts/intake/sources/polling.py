@@ -15,13 +15,18 @@ from django.db.models import F
 from django.utils import timezone
 
 from alerts.common.alert_window import ALERT_WINDOW
+from alerts.facts.catalog.models import AssetType
 from alerts.facts.uptime.lateness import Arrival
+from alerts.intake.sources import inventory
+from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.models import PollState, Source
+from alerts.intake.sources.orchestrator import NOT_LISTED, Orchestrator
 from alerts.intake.sources.reachability import watch_sources
 from alerts.intake.sources.store import store_page
 from alerts.intake.sources.tool import PollWindow, SourceError
 from channels.configure import stored_settings
 from channels.provider import Settings
+from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import writing
 
 logger = logging.getLogger(__name__)
@@ -71,7 +76,9 @@ def poll(state: PollState) -> None:
     arrival = Arrival(unread_since=state.read_until or state.watched_since)
     renewed = started
     try:
-        for page in source.provider.read(readable_settings(source), window):
+        settings = readable_settings(source)
+        listed = _list_jobs(state, settings, window)  # first, so that a new job's failure finds its owners
+        for page in source.provider.read(settings, window):
             store_page(source, page, arrival)
             if (now := timezone.now()) - renewed >= RENEW_AFTER:
                 if not _update(state, due_at=now + LEASE):
@@ -87,9 +94,30 @@ def poll(state: PollState) -> None:
             state, f"Tocsin could not read its answer ({type(error).__name__}); see the server's log"
         )
     else:
-        answered = {"read_until": started, "failures": 0, "failing_since": None, "last_error": ""}
+        answered = {"read_until": started, "failures": 0, "failing_since": None, "last_error": ""} | listed
         _update(state, lease=None, due_at=started + source.interval, notes=window.notes, **answered)
     watch_sources(timezone.now())
+
+
+def _list_jobs(state: PollState, settings: Settings, window: PollWindow) -> dict[str, Any]:
+    """Returns what to note of it. A list that is refused must not keep failures from being read."""
+    tool = state.source.provider
+    if not (isinstance(tool, Orchestrator) and inventory.is_due(state, window.now)):
+        return {}
+    binding = isinstance(settings, OrchestratorSettings) and settings.expect_schedules
+    present = set()
+    try:
+        for page in tool.definitions(settings, window):
+            with alerts_lock():
+                # A source that was switched off meanwhile would never withdraw these schedules.
+                if not _update(state, due_at=timezone.now() + LEASE):
+                    return {}
+                inventory.store_definitions(window.source, page, binding, window.now)
+            present |= {each.name for each in page if each.type == AssetType.PIPELINE}
+    except SourceError as error:
+        return {"last_error": f"{NOT_LISTED}: {error}"}
+    inventory.follow_departures(window.source, present, window.notes, window.now)
+    return {"listed_at": window.now}
 
 
 def _record_failure(state: PollState, error: str) -> None:

@@ -83,7 +83,7 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
         explained = any(attempt.error for attempt in attempts if attempt.attempt == report.attempt)
         if explain and report.status in ALERTING and not explained and timezone.now() < deadline:
             try:
-                report = RunReport(**report.model_dump(exclude_unset=True) | {"error": explain()})
+                report = RunReport(**report.model_dump(exclude_unset=True) | explain()._asdict())
             except SourceError as error:
                 logger.info("%s gave no error for a run of %s: %s", source, report.workflow, error)
         reports.append(report)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from django.utils import timezone
 
 from alerts.facts.events.reports import EventReportBase
-from alerts.facts.workflows.reports import RunReport
+from alerts.facts.workflows.reports import RunReport, StepReport
 from channels.provider import Configurable, S
 
 
@@ -25,10 +25,20 @@ class PollWindow(NamedTuple):
     notes: dict[str, Any]  # the tool's own, for its next poll; changes are kept if this one reaches the end
 
 
+def trial_window() -> PollWindow:
+    now = timezone.now()
+    return PollWindow("probe", now - timedelta(days=1), now, watched_since=now, first=True, notes={})
+
+
+class Explanation(NamedTuple):
+    error: str
+    steps: list[StepReport] | None = None
+
+
 class Sighting(NamedTuple):
     report: RunReport
     # Fetches a failure's error. It costs further requests, so it is called only while none is stored.
-    explain: Callable[[], str] | None = None
+    explain: Callable[[], Explanation] | None = None
     # Where one attempt's end may move: an attempt that ended at or after this moment is still the same one.
     busy_at: datetime | None = None
 
@@ -51,6 +61,4 @@ class Tool(Configurable[S]):
 
     def try_reading(self, settings: S) -> None:
         """For a probe: a login may be allowed to count runs, and still be refused what a poll asks for."""
-        now = timezone.now()
-        window = PollWindow("probe", now - timedelta(days=1), now, watched_since=now, first=True, notes={})
-        next(self.read(settings, window), None)
+        next(self.read(settings, trial_window()), None)

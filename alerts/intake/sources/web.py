@@ -84,6 +84,7 @@ class Api:
 
     def __init__(self, label: str, settings: WebSettings, url: str = "") -> None:
         self.label, self.settings, self.url = label, settings, url or settings.url
+        self.headers: dict[str, str] = {}
 
     def get(self, shape: type[T], path: str, **query: Any) -> T:
         return self.parse(shape, self.send("GET", path, query=query))
@@ -91,7 +92,26 @@ class Api:
     def post(self, shape: type[T], path: str, body: Mapping[str, Any]) -> T:
         return self.parse(shape, self.send("POST", path, body=body))
 
+    def renew(self, refusal: RefusedError) -> bool:
+        """Get what a refused request lacked, if anything, and say whether to repeat it."""
+        return False
+
     def send(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        accept: str = "application/json",
+    ) -> Reply:
+        try:
+            return self.send_once(method, path, query, body, accept)
+        except RefusedError as refusal:
+            if not self.renew(refusal):
+                raise
+        return self.send_once(method, path, query, body, accept)
+
+    def send_once(
         self,
         method: str,
         path: str,
@@ -109,6 +129,7 @@ class Api:
                     "Accept": accept,
                     "Content-Type": "application/json",
                     **self.settings.login_headers(),
+                    **self.headers,
                 },
                 timeouts=TIMEOUTS,
                 reply_limit=REPLY_LIMIT,

@@ -23,12 +23,14 @@ def in_words(schedule: str) -> str:
 def expectations_card(context: template.Context, workflow: Asset) -> dict[str, Any]:
     expected = Expectation.objects.filter(asset=workflow).first() or Expectation()
     terms = expected.terms
-    proposal = proposal_for(workflow, terms, context["user"].timezone)
+    proposal = proposal_for(workflow, terms, context["user"].timezone, expected.declared)
     return {
         "workflow": workflow,
         "expected": expected,
+        "in_force": terms._replace(**expected.timing._asdict()),
         "due": expected.next_due(),
         "proposal": proposal,
+        "proposed": {"grace": terms.grace} | proposal,
         "accepted": TermsForm(initial=terms._replace(**proposal)._asdict(), auto_id=False),
         "version": version_of(terms),
         "can": context["can"],

@@ -33,7 +33,9 @@ class Scene:
         """Meanwhile the source is polled at every beat, so that polls also fall between a job's tries."""
 
         def polled_and_true():
-            self._sql("UPDATE sources_pollstate SET due_at = watched_since WHERE lease IS NULL")
+            self._sql(
+                "UPDATE sources_pollstate SET due_at = watched_since, listed_at = NULL WHERE lease IS NULL"
+            )
             time.sleep(1)
             return condition()
 
@@ -58,6 +60,26 @@ class Scene:
         heard = [item for request in self.receiver.requests for item in request.json["data"]["alerts"]]
         assert [item["id"] for item in heard if item["asset"]["source"] == source] == [alert["id"]]
         return alert
+
+    def catalog(self):
+        """By name: owners, what is upstream, and the schedule, zone and pause that the tool declares."""
+        rows = self._sql(
+            "SELECT name, owners, declared_schedule, declared_timezone, declared_paused,"
+            " (SELECT group_concat(b.name) FROM catalog_asset_upstream"
+            " JOIN catalog_asset b ON b.id = to_asset_id WHERE from_asset_id = a.id)"
+            " FROM catalog_asset a LEFT JOIN expectations_expectation ON asset_id = a.id"
+        )
+        return {
+            name: (json.loads(owners), upstream, schedule and (schedule, zone, bool(paused)))
+            for name, owners, schedule, zone, paused, upstream in rows
+        }
+
+    def shorten_grace(self):
+        """To ten seconds, so that a test need not wait the usual 15 minutes."""
+        self._sql("UPDATE expectations_expectation SET grace = 10000000, look_at = since")
+
+    def steps(self):
+        return set(self._sql("SELECT name, status FROM workflows_step WHERE asset_id IS NOT NULL"))
 
     def _read_until(self):
         return self._sql("SELECT read_until FROM sources_pollstate")

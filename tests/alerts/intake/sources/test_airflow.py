@@ -1,94 +1,10 @@
-from base64 import b64encode
-from datetime import datetime, timedelta
-from urllib.parse import unquote
-
 import pytest
 
+from tests.support.airflow import PASSWORD, RUN_ID, Airflow
 from tests.support.receivers import Answer
-from tests.support.sources import StandIn, ago, alerts, last_error, make_source, poll_now, runs
+from tests.support.sources import ago, alerts, last_error, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
-
-RUN_ID = "scheduled__2027-01-02T02:00:00+00:00"
-PASSWORD = "correct-horse"
-LOGS = {
-    2: "worker-1\n[2027-01-02T02:00:04.1+0000] {python.py:1} INFO - Loading\n"
-    "[2027-01-02T02:00:05.1+0000] {taskinstance.py:3313} ERROR - Task failed with exception\n"
-    "Traceback (most recent call last):\n  File \"dag.py\", line 7, in load\nKeyError: 'id'\n"
-    "[2027-01-02T02:00:06.1+0000] {standard_task_runner.py:124} ERROR - Failed to execute job 3\n",
-    3: {
-        "content": [
-            {"event": "::group::Log message source details", "sources": ["/logs/1.log"]},
-            {
-                "event": "Task failed with exception",
-                "level": "error",
-                "error_detail": [{"exc_type": "KeyError", "exc_value": "'id'", "frames": [{"name": "load"}]}],
-            },
-            {"event": "Callback failed", "level": "error", "error_detail": [{"exc_type": "OSError"}]},
-        ]
-    },
-}
-
-
-class Airflow(StandIn):
-    largest_page = 100
-
-    def __init__(self, major):
-        super().__init__()
-        self.major, self.runs, self.tasks = major, {}, []
-
-    def run(self, state, dag="load", run_id=RUN_ID, ended=None, failed_task="extract"):
-        under_way = state in ("queued", "running")
-        ended = None if under_way else (ended or ago(seconds=1))
-        started = None if state == "queued" else (ended or ago()) - timedelta(minutes=1)
-        of_run = {"dag_id": dag, "dag_run_id": run_id, "end_date": ended and ended.isoformat()}
-        fields = {"state": state, "start_date": started and started.isoformat(), "logical_date": None}
-        self.runs[dag, run_id] = (ended or ago(), of_run | fields)
-        self.tasks = [task for task in self.tasks if (task["dag_id"], task["dag_run_id"]) != (dag, run_id)]
-        if state == "failed" and failed_task:
-            self.fail_task(failed_task, dag, run_id)
-            self.fail_task("publish", dag, run_id, state="upstream_failed")
-
-    def fail_task(self, name, dag="load", run_id=RUN_ID, **fields):
-        self.tasks.append(self.runs[dag, run_id][1] | {"task_id": name, "state": "failed", **fields})
-
-    def respond(self, request, query):
-        prefix = f"/api/v{self.major - 1}"
-        if request.path == f"{prefix}/version":
-            return {"version": self.major}
-        if request.path == "/auth/token" and self.major == 3:
-            right = request.json == {"username": "tocsin", "password": PASSWORD}
-            return (
-                Answer(201, {"access_token": "session-jwt"}) if right else Answer(401, {"detail": "Invalid"})
-            )
-        if not request.path.startswith(prefix):
-            return Answer(404)
-        login = (
-            "Bearer session-jwt"
-            if self.major == 3
-            else "Basic " + b64encode(f"tocsin:{PASSWORD}".encode()).decode()
-        )
-        if request.headers["Authorization"] != login:
-            return Answer(401)
-        _, dag, _, *rest = map(unquote, request.path.removeprefix(prefix + "/").split("/"))
-        if not rest:
-            since = datetime.fromisoformat(query.get("updated_at_gte", "2000-01-01T00:00Z"))
-            return self.page("dag_runs", [run for at, run in self.runs.values() if at >= since], query)
-        if "logs" in rest:
-            return LOGS[self.major]
-        own = [
-            task
-            for task in self.tasks
-            if dag == "~" or (task["dag_id"], task["dag_run_id"]) == (dag, rest[0])
-        ]
-        return self.page("task_instances", [task for task in own if task["state"] == query["state"]], query)
-
-    def page(self, key, items, query):
-        size = min(int(query["limit"]), self.largest_page)
-        return {key: items[int(query.get("offset", 0)) :][:size], "total_entries": len(items)}
-
-    def log_requests(self):
-        return [request.path for request in self.requests if "/logs/" in request.path]
 
 
 @pytest.fixture(params=[2, 3])
@@ -120,7 +36,7 @@ def test_a_failed_run_is_one_alert_with_the_exception_of_its_cause(either):
 def test_the_probe_names_the_version(either):
     either.run("success")
     said = either.source.provider.probe(either.source.settings)
-    assert said == f"Airflow {either.major} shows this user 1 DAG run."
+    assert said == f"Airflow {either.major} shows this user 1 DAG run. It defines 0 jobs."
 
 
 def test_a_page_that_is_cut_short_is_not_the_last_and_pages_go_by_id(airflow):
@@ -238,3 +154,26 @@ def test_only_a_backfills_run_has_a_partition(either, fields, partition):
     either.run("success", run_id="next")
     poll_now()
     assert alerts("run__partition", "state") == [(partition, "open" if partition else "resolved")]
+
+
+def test_a_token_that_has_run_out_is_renewed_from_the_login():
+    with Airflow(3) as airflow:
+        make_source("airflow", url=airflow.url(), token="yesterdays", username="tocsin", password=PASSWORD)
+        airflow.run("failed")
+        poll_now()
+    assert (alerts("title"), last_error()) == (["load failed"], "")
+
+
+def test_a_token_that_runs_out_during_a_poll_is_renewed_once(airflow):
+    airflow.run("failed")
+    airflow.expires_at = "/api/v2/dags/~/dagRuns"
+    poll_now()
+    assert (alerts("title"), last_error()) == (["load failed"], "")
+
+
+def test_without_a_login_an_old_token_is_refused_with_the_way_out():
+    with Airflow(3) as airflow:
+        make_source("airflow", url=airflow.url(), token="yesterdays")
+        poll_now()
+    assert "Token Expired" in last_error()
+    assert last_error().endswith("With a user name and password, Tocsin renews them")

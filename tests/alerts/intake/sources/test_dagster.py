@@ -2,7 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.dagster import Dagster, found
+from alerts.detection.expectations.models import Expectation
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Step
+from alerts.intake.sources import store
+from tests.support.dagster import Dagster, event, failure, found, key
 from tests.support.sources import alerts, last_error, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
@@ -24,7 +28,7 @@ def test_a_failure_carries_what_the_step_raised(dagster):
 
 
 def test_a_failure_outside_any_step_carries_the_runs_message(dagster):
-    dagster.events = [[{"message": "The run worker was killed", "error": None}]]
+    dagster.events = [[event("RunFailureEvent", message="The run worker was killed", error=None)]]
     dagster.run("1", "FAILURE")
     poll_now()
     assert alerts("summary") == ["The run worker was killed"]
@@ -104,3 +108,92 @@ def test_a_range_in_one_run_is_one_partition(dagster, last, partition):
     dagster.run("1", "FAILURE", tags=tags)
     poll_now()
     assert runs("partition") == [partition]
+
+
+def test_a_failed_step_names_its_assets_and_not_those_that_it_built_or_never_tried(dagster):
+    plan = {"shop/users": "dbt", "shop/orders": "dbt", "shop/revenue": "dbt", "report": "report"}
+    dagster.asset("shop/orders", reads=["shop/users", "shop/orders"])
+    dagster.asset("shop/revenue", reads=["shop/orders"])
+    dagster.events = [
+        [
+            event("AssetMaterializationPlannedEvent", stepKey=s, assetKey=key(name))
+            for name, s in plan.items()
+        ],
+        [
+            event("MaterializationEvent", stepKey="dbt", assetKey=key("shop/users")),
+            failure("dbt"),
+            failure("mail"),
+        ],
+    ]
+    dagster.run("1", "FAILURE")
+    poll_now()
+    poll_now()
+    assert set(Step.objects.exclude(status="successful").values_list("name", "status", "asset__name")) == {
+        ("shop.orders", "failed", "shop.orders"),
+        ("shop.revenue", "skipped", "shop.revenue"),
+        ("report", "skipped", "report"),
+        ("mail", "failed", None),
+    }
+    assert Step.objects.get(name="shop.orders").error.endswith("KeyError: 'id'")
+
+
+def test_a_success_names_the_assets_that_it_built_once(dagster, monkeypatch):
+    stored, store_runs = [], store.store_runs
+    monkeypatch.setattr(
+        store, "store_runs", lambda reports, **k: (stored.extend(reports), store_runs(reports, **k))
+    )
+    dagster.run("1", "SUCCESS", built=["shop/orders"])
+    for _ in range(3):
+        poll_now()
+    steps = [(step.asset.name, step.status) for report in stored for step in report.steps or ()]
+    assert (len(stored), steps) == (3, [("shop.orders", "successful")])
+
+
+@pytest.mark.parametrize("has_job_owners", [True, False])
+def test_jobs_and_assets_bring_their_owners_and_dependencies(dagster, has_job_owners):
+    dagster.has_job_owners = has_job_owners
+    finance, ana = {"team": "finance"}, {"email": "ana@example.com"}
+    tags = [{"key": "dagster/max_retries", "value": "1"}, {"key": "tier", "value": "1"}]
+    dagster.job("ingest", tags=tags, description="Copies orders")
+    for name in ("marts", "everything", "__ASSET_JOB"):
+        dagster.job(name)
+    dagster.asset("raw/orders", jobs=["ingest", "everything"], owners=[ana])
+    dagster.asset("revenue", reads=["raw/orders"], jobs=["marts", "everything"], owners=[ana, finance])
+    poll_now()
+    assert {
+        asset.name: (asset.owners, [a.name for a in asset.upstream.all()]) for asset in Asset.objects.all()
+    } == {
+        "ingest": (["ana@example.com"], []),
+        "marts": (["ana@example.com", "finance"], ["ingest"]),
+        "everything": (["ana@example.com"], []),
+        "raw.orders": (["ana@example.com"], []),
+        "revenue": (["ana@example.com", "finance"], ["raw.orders"]),
+    }
+    assert Asset.objects.values_list("tags", "description").get(name="ingest") == (
+        ["tier:1"],
+        "Copies orders",
+    )
+
+
+def test_a_schedule_belongs_to_the_workflow_that_its_runs_will_have(dagster):
+    dagster.job("load")
+    dagster.schedule("twice", "load", ["0 2 * * *", "0 14 * * 1"], executionTimezone="Asia/Tokyo")
+    dagster.schedule("marts", "__anonymous_asset_job_marts", "@daily", status="STOPPED")
+    poll_now()
+    assert {expected.asset.name: expected.declared[:3] for expected in Expectation.objects.all()} == {
+        "load": ("0 14 * * 1", "Asia/Tokyo", False),
+        "marts": ("0 0 * * *", "UTC", True),
+    }
+
+
+def test_the_jobs_of_a_code_location_that_does_not_load_have_not_left(dagster, clock):
+    dagster.job("kept")
+    dagster.job("load")
+    poll_now()
+    dagster.repository["pipelines"].pop()
+    dagster.broken_locations = ["finance"]
+    for _ in range(3):
+        clock.shift(timedelta(minutes=11))
+        poll_now()
+    assert not Asset.objects.retired().exists()
+    assert last_error().endswith("Dagster has not loaded finance")

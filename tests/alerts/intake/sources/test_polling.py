@@ -70,7 +70,8 @@ def test_a_poll_that_breaks_off_starts_again_from_the_same_point(tool, clock):
     clock.shift(timedelta(hours=5))
     for number in range(3):
         tool.run(str(number), "CANCELED", seconds_ago=4 * 3600)
-    tool.answer("/graphql", Answer(body=found("Runs", results=[tool.runs["2"]])), Answer(reset=True))
+    jobs, first_page = tool.workspace(""), found("Runs", results=[tool.runs["2"]])
+    tool.answer("/graphql", Answer(body=jobs), Answer(body=first_page), Answer(reset=True))
     poll_now()
     assert runs("run_id") == ["2"]
     tool.mend()

@@ -2,6 +2,8 @@ from datetime import datetime
 
 import pytest
 
+from alerts.detection.expectations.models import Expectation
+from alerts.facts.catalog.models import Asset
 from alerts.intake.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
 from tests.support.receivers import Answer
 from tests.support.sources import StandIn, ago, alerts, last_error, make_source, poll_now, runs
@@ -10,11 +12,29 @@ pytestmark = pytest.mark.django_db
 
 
 class Prefect(StandIn):
+    """Its fields, its limit and its CSRF check are those of the server of 3.10.0."""
+
     limit = 3
+    csrf_tokens = None  # by client, when the protection is on
 
     def __init__(self):
         super().__init__()
         self.runs, self.after_a_page = {}, lambda: None
+        self.deployments, self.automations = [], []
+
+    def deploy(self, flow, name, *schedules, **fields):
+        listed = [{"active": s.pop("active", True), "schedule": {"timezone": None, **s}} for s in schedules]
+        usual = {"description": None, "paused": False, "tags": [], "labels": {"prefect.flow.id": flow}}
+        self.deployments.append(
+            {"id": name, "name": name, "flow_id": flow, "schedules": listed} | usual | fields
+        )
+
+    def automate(self, deployment, related, expect="prefect.flow-run.Completed"):
+        trigger = {"type": "event", "match": {}, "match_related": related, "expect": [expect]}
+        action = {"type": "run-deployment", "source": "selected", "deployment_id": deployment}
+        self.automations.append(
+            {"id": str(len(self.automations)), "enabled": True, "trigger": trigger, "actions": [action]}
+        )
 
     def run(self, pk, state, ended=None, message=None, **fields):
         ended = (
@@ -33,9 +53,20 @@ class Prefect(StandIn):
         }
 
     def respond(self, request, query):
+        if request.path == "/api/csrf-token":
+            if self.csrf_tokens is None:
+                return Answer(422, {"detail": "CSRF protection is disabled."})
+            self.csrf_tokens[query["client"]] = token = f"token-{len(self.requests)}"
+            return {"token": token, "client": query["client"]}
+        if self.csrf_tokens is not None:
+            token, client = (request.headers.get(f"Prefect-Csrf-{name}") for name in ("Token", "Client"))
+            if not token or self.csrf_tokens.get(client) != token:
+                return Answer(403, {"detail": "Missing CSRF token."})
         body, kind = request.json, request.path.split("/")[2]
         if body.get("limit", 0) > self.limit:
             return Answer(422)
+        if kind not in body:
+            return getattr(self, kind)[body["offset"] :][: self.limit]
         if kind != "flow_runs":
             return [{"id": pk, "name": pk} for pk in body[kind]["id"]["any_"]][: self.limit]
         if states := body["flow_runs"].get("state"):
@@ -138,3 +169,55 @@ def test_links_lead_to_the_web_pages(url, pages):
         PrefectApi(PrefectSettings(url=url)).link_to(FlowRun(id="7", flow_id="f"))
         == f"{pages}/runs/flow-run/7"
     )
+
+
+def test_csrf_protection_is_met_with_a_token_and_another_refusal_keeps_its_cause(prefect):
+    prefect.csrf_tokens = {}
+    prefect.run("1", "FAILED")
+    poll_now()
+    assert (alerts("title"), last_error()) == (["load failed"], "")
+    prefect.csrf_tokens = None
+    prefect.answer("/api/flow_runs/filter", Answer(403, {"detail": "Not your workspace"}))
+    poll_now()
+    assert "Not your workspace" in last_error()
+
+
+def test_deployments_bring_their_owners_and_what_starts_them(prefect):
+    prefect.deploy("load", "eu", tags=["owner:Finance", "daily"], description="Loads orders")
+    prefect.deploy("load", "us", labels={"owner": "Ana@example.com, Sales"})
+    for name in ("by id", "by name", "on failure"):
+        prefect.deploy("report", name)
+    prefect.automate("by id", {"prefect.resource.id": "prefect.deployment.eu"})
+    prefect.automate(
+        "by name", {"prefect.resource.name": ["eu", "us"], "prefect.resource.role": "deployment"}
+    )
+    prefect.automate("on failure", {"prefect.resource.name": "eu"}, expect="prefect.flow-run.Failed")
+    poll_now()
+    assert list(
+        Asset.objects.filter(name__startswith="load").values_list("owners", "tags", "description")
+    ) == [
+        (["Finance"], ["daily", "owner:Finance"], "Loads orders"),
+        (["ana@example.com", "Sales"], [], ""),
+    ]
+    assert set(Asset.objects.filter(upstream__isnull=False).values_list("name", "upstream__name")) == {
+        ("report/by id", "load/eu"),
+        ("report/by name", "load/eu"),
+        ("report/by name", "load/us"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("schedules", "declared"),
+    [
+        ([{"cron": "0 2 * * *", "timezone": "Europe/Rome"}], [("0 2 * * *", "Europe/Rome", False)]),
+        ([{"interval": 5400.0}], [("every 1h 30m", "UTC", False)]),
+        ([{"cron": "0 1 * * *", "active": False}, {"cron": "0 2 * * *"}], [("0 2 * * *", "UTC", False)]),
+        ([{"cron": "0 1 * * *", "active": False}], [("0 1 * * *", "UTC", True)]),
+        ([{"cron": "0 0 1-7 * 1", "day_or": False}, {"rrule": "FREQ=DAILY"}, {"cron": "0 0 * * * 30"}], []),
+    ],
+)
+def test_only_a_schedule_that_tocsin_can_follow_is_taken(prefect, schedules, declared):
+    prefect.deploy("load", "eu", *schedules)
+    poll_now()
+    assert [expected.declared[:3] for expected in Expectation.objects.all()] == declared
+    assert last_error() == ""

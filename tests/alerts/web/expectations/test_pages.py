@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 
 from alerts.common.edit_conflicts import version_of
 from alerts.detection.expectations.configure import save_terms, terms_of
+from alerts.detection.expectations.declared import declare
 from alerts.detection.expectations.history import proposal_for
-from alerts.detection.expectations.models import Terms
+from alerts.detection.expectations.models import Declared, Terms
 from tests.support.browser import assert_accessible, type_into
 from tests.support.factories import make_user, make_workflow, report, run
 
@@ -46,9 +47,26 @@ def test_a_proposal_is_accepted_with_one_click_and_can_be_edited(visit, nightly,
     assert terms_of([nightly.pk])[nightly.pk] == accepted._replace(paused=True)
 
 
+def test_a_tools_schedule_is_proposed_or_followed_and_its_pause_is_shown(visit):
+    workflow = make_workflow("ledger", source="airflow-prod")
+    declare({workflow.pk: Declared("0 2 * * *", "Europe/Rome", binding=True, paused=True)})
+    page = visit(f"/workflows/{workflow.pk}/", make_user())
+    card = page.get_by_role("region", name="Run expectations")
+    expect(card).to_contain_text("The schedule follows airflow-prod")
+    expect(card).to_contain_text("It is paused in airflow-prod")
+    expect(card).not_to_contain_text("Run due")
+
+    declare({workflow.pk: Declared("0 2 * * *", "Europe/Rome")})
+    page.reload()
+    expect(card).to_contain_text("Proposed from airflow-prod")
+    page.get_by_role("button", name="Accept proposal").click()
+    expect(card).to_contain_text("Run due")
+    assert terms_of([workflow.pk])[workflow.pk] == Terms("0 2 * * *", "Europe/Rome")
+
+
 def test_a_proposal_leaves_alone_what_people_have_set(nightly):
-    assert set(proposal_for(nightly, Terms("@daily", longest=60 * MINUTE), "UTC")) == {"shortest"}
-    assert proposal_for(nightly, Terms("@daily", longest=MINUTE), "UTC") == {}
+    assert set(proposal_for(nightly, Terms("@daily", longest=60 * MINUTE), "UTC", Declared())) == {"shortest"}
+    assert proposal_for(nightly, Terms("@daily", longest=MINUTE), "UTC", Declared()) == {}
 
 
 def test_bad_terms_are_refused_by_field_and_a_stale_save_overwrites_nothing(client, nightly):

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pendulum
+
 try:
     from airflow.sdk import DAG, task
 except ImportError:
@@ -30,6 +32,15 @@ with DAG("flaky", schedule=None, default_args=RETRY_ONCE):
 
 with DAG("broken", schedule=None, default_args=RETRY_ONCE):
     load() >> publish()
+
+with DAG(
+    "resting",
+    schedule="30 2 * * *",
+    start_date=pendulum.datetime(2024, 1, 1, tz="UTC"),
+    is_paused_upon_creation=True,
+    default_args={"owner": "Sales"},
+):
+    publish()
 
 with DAG("masked", schedule=None):
     load() >> publish.override(trigger_rule="all_done")()

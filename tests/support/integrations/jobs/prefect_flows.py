@@ -1,4 +1,6 @@
 from prefect import flow, runtime
+from prefect.events import DeploymentEventTrigger
+from prefect.schedules import Cron
 
 
 @flow(retries=1, retry_delay_seconds=15)
@@ -18,5 +20,13 @@ def broken():
 
 
 if __name__ == "__main__":
+    first = load.to_deployment(
+        "eu", schedule=Cron("0 2 * * *", timezone="Asia/Tokyo"), tags=["owner:Finance"]
+    )
+    after = DeploymentEventTrigger(
+        expect={"prefect.flow-run.Completed"},
+        match_related={"prefect.resource.id": f"prefect.deployment.{first.apply()}"},
+    )
+    load.to_deployment("report", interval=5400, paused=True, triggers=[after]).apply()
     flaky()
     broken(return_state=True)

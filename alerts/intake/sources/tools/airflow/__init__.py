@@ -1,6 +1,6 @@
 """Apache Airflow 2.6 and later, through its REST API."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from django.template.defaultfilters import pluralize
@@ -9,8 +9,11 @@ from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import RunReport
 from alerts.intake.backfills import airflow_partition
-from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
+from alerts.intake.sources.jobs import Definition
+from alerts.intake.sources.orchestrator import Orchestrator
+from alerts.intake.sources.tool import Explanation, Page, PollWindow, Sighting
 from alerts.intake.sources.tools.airflow.api import AirflowApi, AirflowSettings, DagRun
+from alerts.intake.sources.tools.airflow.dags import definitions
 from alerts.intake.sources.tools.airflow.logs import error_of
 
 _STATUSES = {
@@ -21,12 +24,12 @@ _STATUSES = {
 }
 
 
-class Airflow(Tool[AirflowSettings]):
+class Airflow(Orchestrator[AirflowSettings]):
     key = "airflow"
     label = "Airflow"
     description = "DAG runs from Airflow 2.6 or later and Airflow 3, with the failed task's exception."
     setup_steps = (
-        "In Airflow, add a user with the role Viewer. It can read DAG runs, task instances and logs.",
+        "In Airflow, add a user with the role Viewer. It can read DAGs, their runs, task instances and logs.",
         "On Airflow 2, add airflow.api.auth.backend.basic_auth to auth_backends in the [api] section.",
         "Enter the address of Airflow's web server and that user's login. Tocsin finds out the version.",
     )
@@ -37,7 +40,11 @@ class Airflow(Tool[AirflowSettings]):
         api = AirflowApi(settings)
         count = api.count_runs()
         self.try_reading(settings)
-        return f"Airflow {api.major} shows this user {count:,} DAG run{pluralize(count)}."
+        runs = f"{count:,} DAG run{pluralize(count)}"
+        return f"Airflow {api.major} shows this user {runs}. {self.try_listing(settings)}"
+
+    def definitions(self, settings: AirflowSettings, window: PollWindow) -> Iterator[Sequence[Definition]]:
+        yield definitions(AirflowApi(settings), window)
 
     def read(self, settings: AirflowSettings, window: PollWindow) -> Iterator[Page]:
         api = AirflowApi(settings)
@@ -55,11 +62,15 @@ class Airflow(Tool[AirflowSettings]):
                         url=api.link_to(run),
                         partition=airflow_partition(run.run_type, run.partition_key, run.logical_date),
                     ),
-                    partial(error_of, api, run),
+                    partial(_explanation, api, run),
                 )
                 for run in runs
                 if (status := _STATUSES.get(run.state))
             ]
+
+
+def _explanation(api: AirflowApi, run: DagRun) -> Explanation:
+    return Explanation(error_of(api, run))
 
 
 def _with_failed_tasks(api: AirflowApi, runs: list[DagRun]) -> set[tuple[str, str]]:

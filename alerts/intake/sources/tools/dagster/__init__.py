@@ -1,6 +1,6 @@
 """Dagster and Dagster+, through GraphQL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 
@@ -9,8 +9,13 @@ from django.template.defaultfilters import pluralize
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import RunReport
-from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
-from alerts.intake.sources.tools.dagster.api import DagsterApi, DagsterRun, DagsterSettings
+from alerts.intake.sources.jobs import Definition
+from alerts.intake.sources.orchestrator import Orchestrator
+from alerts.intake.sources.tool import Page, PollWindow, Sighting
+from alerts.intake.sources.tools.dagster.api import DagsterApi, DagsterSettings
+from alerts.intake.sources.tools.dagster.shapes import DagsterRun, is_hidden
+from alerts.intake.sources.tools.dagster.steps import built_by, explanation
+from alerts.intake.sources.tools.dagster.workspace import definitions
 
 _STATUSES = {
     **dict.fromkeys(("QUEUED", "NOT_STARTED", "MANAGED", "STARTING"), RunStatus.PENDING),
@@ -24,7 +29,7 @@ _WILL_RETRY = "dagster/will_retry"
 TIME_TO_DECIDE = timedelta(seconds=10)
 
 
-class Dagster(Tool[DagsterSettings]):
+class Dagster(Orchestrator[DagsterSettings]):
     key = "dagster"
     label = "Dagster"
     description = "Job runs from Dagster or Dagster+, with the failed step's exception."
@@ -38,11 +43,19 @@ class Dagster(Tool[DagsterSettings]):
     def probe(self, settings: DagsterSettings) -> str:
         count = DagsterApi(settings).count_runs()
         self.try_reading(settings)
-        return f"Dagster shows {count:,} run{pluralize(count)}."
+        return f"Dagster shows {count:,} run{pluralize(count)}. {self.try_listing(settings)}"
+
+    def definitions(self, settings: DagsterSettings, window: PollWindow) -> Iterator[Sequence[Definition]]:
+        return definitions(DagsterApi(settings))
 
     def read(self, settings: DagsterSettings, window: PollWindow) -> Iterator[Page]:
         api = DagsterApi(settings)
+        asked_before, window.notes["built"] = window.notes.get("built", {}), {}
         for runs in api.runs_updated_since(window.since):
+            built = built_by(api, runs, asked_before)
+            window.notes["built"] |= {
+                r.run_id: 1 for r in runs if r.run_id in built or r.run_id in asked_before
+            }
             yield [
                 Sighting(
                     RunReport(
@@ -56,8 +69,9 @@ class Dagster(Tool[DagsterSettings]):
                         ended_at=run.end_time or run.update_time,
                         url=api.link_to(run),
                         partition=fitted_name(_partition(run)),
+                        steps=built.get(run.run_id) or None,
                     ),
-                    partial(api.error_of, run),
+                    partial(explanation, api, run),
                 )
                 for run in runs
                 if run.status in _STATUSES and not _is_undecided(run, window)
@@ -77,7 +91,7 @@ def _partition(run: DagsterRun) -> str:
 
 def _workflow(run: DagsterRun) -> str:
     """Assets that are materialised outside any job all share one hidden job, which would mix them up."""
-    if not run.job_name.startswith("__"):
+    if not is_hidden(run.job_name):
         return run.job_name
     assets = ", ".join(sorted("/".join(asset.path) for asset in run.asset_selection or ()))
     return run.tag("dagster/schedule_name") or assets or run.job_name

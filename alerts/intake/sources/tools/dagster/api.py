@@ -1,13 +1,21 @@
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 
-from pydantic import AliasPath, BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
-from alerts.common.fields import OptionalTime
+from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.tool import SourceError
-from alerts.intake.sources.web import Address, Api, LinkAddress, Token, WebSettings, pages, segment
+from alerts.intake.sources.tools.dagster.shapes import (
+    AssetNode,
+    DagsterAnswer,
+    DagsterAssetKey,
+    DagsterEvent,
+    DagsterRun,
+    Found,
+    LocationEntry,
+)
+from alerts.intake.sources.web import Address, Api, LinkAddress, RefusedError, Token, pages, segment
 from channels.replies import quote
 
 PAGE_SIZE = 100
@@ -29,81 +37,54 @@ _EVENTS = """query($run: ID!, $cursor: String, $limit: Int) {
     __typename
     ... on Error { message }
     ... on EventConnection { cursor hasMore events {
+      __typename
+      ... on AssetMaterializationPlannedEvent { stepKey assetKey { path } }
+      ... on MaterializationEvent { stepKey assetKey { path } }
       ... on ExecutionStepFailureEvent { stepKey error { ...raised } }
       ... on RunFailureEvent { message error { ...raised } }
     } }
   }
 }
 fragment raised on PythonError { message stack cause { message stack } }"""
+_BUILT = """query($runs: [String]) {
+  found: runsOrError(filter: {runIds: $runs}) {
+    __typename
+    ... on Error { message }
+    ... on Runs { results { runId jobName status assetMaterializations { assetKey { path } } } }
+  }
+}"""
+_DEPENDENCIES = """query($assets: [AssetKeyInput!]) {
+  assetNodes(assetKeys: $assets) { assetKey { path } dependencyKeys { path } }
+}"""
+_JOB_OWNERS = "owners { ... on UserDefinitionOwner { email } ... on TeamDefinitionOwner { team } }"
+_WORKSPACE = """{
+  found: workspaceOrError {
+    __typename
+    ... on Error { message }
+    ... on Workspace { locationEntries { name locationOrLoadError {
+      __typename
+      ... on RepositoryLocation { repositories {
+        pipelines { name description tags { key value } OWNERS }
+        schedules {
+          name description pipelineName cronSchedule executionTimezone scheduleState { status } OWNERS
+        }
+        assetNodes {
+          assetKey { path } dependencyKeys { path } description jobNames isMaterializable tags { key value }
+          owners { ... on UserAssetOwner { email } ... on TeamAssetOwner { team } }
+        }
+      } }
+    } } }
+  }
+}"""
 
 
-class DagsterSettings(WebSettings):
+class DagsterSettings(OrchestratorSettings):
     url: Address = Field(title="URL", description="Such as https://dagster.example.com.")
     token: Token = Field("", title="API token", description="For Dagster+.")
     link_url: LinkAddress = None
 
     def login_headers(self) -> dict[str, str]:
         return {"Dagster-Cloud-Api-Token": self.token} if self.token else {}
-
-
-class DagsterObject(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class DagsterTag(DagsterObject):
-    key: str
-    value: str
-
-
-class DagsterAssetKey(DagsterObject):
-    path: list[str]
-
-
-class DagsterRun(DagsterObject):
-    run_id: str
-    job_name: str
-    status: str
-    start_time: OptionalTime = None
-    end_time: OptionalTime = None
-    update_time: OptionalTime = None
-    root_run_id: str | None = None
-    tags: list[DagsterTag] = []
-    asset_selection: list[DagsterAssetKey] | None = None
-
-    def tag(self, key: str) -> str:
-        return next((tag.value for tag in self.tags if tag.key == key), "")
-
-
-class DagsterError(DagsterObject):
-    message: str
-    stack: list[str] = []
-    cause: "DagsterError | None" = None
-
-    def __str__(self) -> str:
-        """Dagster wraps what a job raises in an error of its own, which only names the step."""
-        own = self.cause or self
-        return f"Traceback (most recent call last):\n{''.join(own.stack)}{own.message}"
-
-
-class DagsterEvent(DagsterObject):
-    step_key: str | None = None
-    message: str = ""
-    error: DagsterError | None = None
-
-
-class Found(DagsterObject):
-    kind: str = Field(alias="__typename")
-    message: str = ""
-    count: int | None = None
-    results: list[DagsterRun] = []
-    events: list[DagsterEvent] = []
-    cursor: str = ""
-    has_more: bool = False
-
-
-class DagsterAnswer(BaseModel):
-    found: Found | None = Field(None, validation_alias=AliasPath("data", "found"))
-    error: str = Field("it gave no data", validation_alias=AliasPath("errors", 0, "message"))
 
 
 class DagsterApi(Api):
@@ -123,29 +104,50 @@ class DagsterApi(Api):
 
         return pages(fetch, "")
 
-    def error_of(self, run: DagsterRun) -> str:
-        """The first step that failed or, if none did, what Dagster says of the run."""
+    def events_of(self, run: DagsterRun) -> tuple[list[DagsterEvent], bool]:
+        """Its log, and whether that is all of it."""
+        events: list[DagsterEvent] = []
         cursor = None
         for _ in range(EVENT_PAGES):
             page = self._query(
                 _EVENTS, "EventConnection", run=run.run_id, cursor=cursor, limit=EVENTS_AT_ONCE
             )
-            for event in page.events:
-                if event.step_key or event.message:
-                    heading = f"Step {event.step_key} failed" if event.step_key else event.message
-                    return f"{heading}\n{event.error or ''}"
+            events += page.events
             if not page.has_more:
-                return ""
+                return events, True
             cursor = page.cursor
-        return f"Its log has over {EVENT_PAGES * EVENTS_AT_ONCE:,} entries; see Dagster for the error"
+        return events, False
+
+    def with_materializations(self, run_ids: list[str]) -> list[DagsterRun]:
+        return self._query(_BUILT, "Runs", runs=run_ids).results
+
+    def asset_nodes(self, keys: Collection[DagsterAssetKey]) -> list[AssetNode]:
+        answer = self._ask(_DEPENDENCIES, assets=[{"path": key.path} for key in keys])
+        return self._fail(answer.error) if answer.nodes is None else answer.nodes
+
+    def code_locations(self) -> list[LocationEntry]:
+        try:
+            return self._query(_WORKSPACE.replace("OWNERS", _JOB_OWNERS), "Workspace").location_entries
+        except RefusedError as refusal:
+            if refusal.status != 400:  # which a version without owners on jobs answers
+                raise
+        return self._query(_WORKSPACE.replace("OWNERS", ""), "Workspace").location_entries
+
+    def link_to_asset(self, key: DagsterAssetKey) -> str:
+        return f"{self.settings.link_url or self.url}/assets/{'/'.join(map(segment, key.path))}"
 
     def link_to(self, run: DagsterRun) -> str:
         return f"{self.settings.link_url or self.url}/runs/{segment(run.run_id)}"
 
     def _query(self, query: str, kind: str, **variables: Any) -> Found:
         """Errors come with the status 200."""
-        answer = self.post(DagsterAnswer, "/graphql", {"query": query, "variables": variables})
+        answer = self._ask(query, **variables)
         if not answer.found or answer.found.kind != kind:
-            words = answer.found.message or answer.found.kind if answer.found else answer.error
-            raise SourceError(f"Dagster answered with an error: {quote(words, self.settings)}")
+            self._fail(answer.found.message or answer.found.kind if answer.found else answer.error)
         return answer.found
+
+    def _ask(self, query: str, **variables: Any) -> DagsterAnswer:
+        return self.post(DagsterAnswer, "/graphql", {"query": query, "variables": variables})
+
+    def _fail(self, words: str) -> NoReturn:
+        raise SourceError(f"Dagster answered with an error: {quote(words, self.settings)}")

@@ -1,14 +1,17 @@
 """Prefect 3, self-hosted or in Prefect Cloud."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from django.template.defaultfilters import pluralize
 
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import ALERTING, RunStatus
 from alerts.facts.workflows.reports import RunReport
-from alerts.intake.sources.tool import Page, PollWindow, Sighting, Tool
+from alerts.intake.sources.jobs import Definition
+from alerts.intake.sources.orchestrator import Orchestrator
+from alerts.intake.sources.tool import Page, PollWindow, Sighting
 from alerts.intake.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
+from alerts.intake.sources.tools.prefect.deployments import definitions
 
 _UNDER_WAY = ("RUNNING", "PAUSED", "CANCELLING")
 # SCHEDULED is left out: it covers runs of the future, and those that wait for their retry.
@@ -20,7 +23,7 @@ _STATUSES = dict.fromkeys(_UNDER_WAY, RunStatus.RUNNING) | {
 }
 
 
-class Prefect(Tool[PrefectSettings]):
+class Prefect(Orchestrator[PrefectSettings]):
     key = "prefect"
     label = "Prefect"
     description = "Flow runs from a Prefect 3 server or from Prefect Cloud."
@@ -35,7 +38,10 @@ class Prefect(Tool[PrefectSettings]):
     def probe(self, settings: PrefectSettings) -> str:
         count = PrefectApi(settings).post(int, "/flow_runs/count", {})
         self.try_reading(settings)
-        return f"Prefect shows {count:,} flow run{pluralize(count)}."
+        return f"Prefect shows {count:,} flow run{pluralize(count)}. {self.try_listing(settings)}"
+
+    def definitions(self, settings: PrefectSettings, window: PollWindow) -> Iterator[Sequence[Definition]]:
+        yield definitions(PrefectApi(settings))
 
     def read(self, settings: PrefectSettings, window: PollWindow) -> Iterator[Page]:
         api = PrefectApi(settings)

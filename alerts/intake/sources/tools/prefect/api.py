@@ -1,17 +1,19 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
+from uuid import uuid4
 
 from pydantic import AliasPath, BaseModel, Field
 
 from alerts.common.fields import OptionalTime
+from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.web import (
     Address,
     Api,
     LinkAddress,
+    RefusedError,
     Token,
-    WebSettings,
     basic,
     bearer,
     pages,
@@ -20,9 +22,10 @@ from alerts.intake.sources.web import (
 from channels.provider import Secret
 
 _CLOUD = re.compile(r"https://api\.prefect\.cloud/api/accounts/([^/]+)/workspaces/([^/]+)")
+T = TypeVar("T")
 
 
-class PrefectSettings(WebSettings):
+class PrefectSettings(OrchestratorSettings):
     url: Address = Field(title="API URL", description="Such as https://prefect.example.com/api.")
     api_key: Token = Field("", title="API key", description="For Prefect Cloud.")
     login: Secret[str] = Field(
@@ -57,6 +60,52 @@ class Named(BaseModel):
     name: str
 
 
+class PrefectSchedule(BaseModel):
+    cron: str = ""
+    day_or: bool = True
+    interval: float | str | None = None  # in seconds; a text for months and other calendar periods
+    timezone: str | None = None
+
+
+class DeploymentSchedule(BaseModel):
+    schedule: PrefectSchedule
+    active: bool = True
+
+
+class Deployment(Named):
+    flow_id: str
+    description: str | None = None
+    paused: bool = False
+    schedules: list[DeploymentSchedule] = []
+    tags: list[str] = []
+    labels: dict[str, Any] | None = None
+
+
+ResourceLabels = dict[str, str | list[str]]
+
+
+class PrefectTrigger(BaseModel):
+    expect: list[str] = []
+    match_related: ResourceLabels | list[ResourceLabels] = {}
+    triggers: list["PrefectTrigger"] = []  # of a compound one
+
+
+class PrefectAction(BaseModel):
+    type: str
+    deployment_id: str | None = None
+
+
+class Automation(BaseModel):
+    id: str
+    enabled: bool = True
+    trigger: PrefectTrigger
+    actions: list[PrefectAction] = []
+
+
+class CsrfToken(BaseModel):
+    token: Token
+
+
 class PrefectApi(Api):
     """No request names a limit: the server refuses one above its own, and uses that by default."""
 
@@ -67,6 +116,33 @@ class PrefectApi(Api):
         has_prefix = re.search(r"[^/]/api(/|$)", settings.url)
         super().__init__("Prefect", settings, settings.url if has_prefix else f"{settings.url}/api")
         self._names: dict[str, str] = {}
+
+    def renew(self, refusal: RefusedError) -> bool:
+        """With CSRF protection on, every POST needs a token, even one that only reads."""
+        if refusal.status != 403:
+            return False
+        client = str(uuid4())  # a new token replaces the client's last, which another poll may be using
+        try:
+            reply = self.send_once("GET", "/csrf-token", {"client": client})
+        except RefusedError:  # it is off, so the refusal has another cause
+            return False
+        self.headers = {
+            "Prefect-Csrf-Client": client,
+            "Prefect-Csrf-Token": self.parse(CsrfToken, reply).token,
+        }
+        return True
+
+    def deployments(self) -> dict[str, Deployment]:
+        """By workflow name."""
+        found: dict[str, Deployment] = {}
+        for page in self._listed(list[Deployment], "deployments"):
+            self._learn_names("flows", {deployment.flow_id for deployment in page})
+            self._names |= {deployment.id: deployment.name for deployment in page}
+            found |= {self._workflow(d.flow_id, d.id): d for d in page if d.flow_id in self._names}
+        return found
+
+    def automations(self) -> list[Automation]:
+        return [automation for page in self._listed(list[Automation], "automations") for automation in page]
 
     def runs_in(self, state_types: Sequence[str]) -> Iterator[list[FlowRun]]:
         def fetch(offset: int) -> tuple[list[FlowRun], int]:
@@ -94,15 +170,31 @@ class PrefectApi(Api):
         self._learn_names("flows", {run.flow_id for run in runs})
         self._learn_names("deployments", {run.deployment_id for run in runs if run.deployment_id})
         return {
-            run.id: "/".join(self._names[pk] for pk in (run.flow_id, run.deployment_id) if pk in self._names)
+            run.id: self._workflow(run.flow_id, run.deployment_id)
             for run in runs
             if run.flow_id in self._names  # or it was deleted just now
         }
 
     def link_to(self, run: FlowRun) -> str:
+        return f"{self._pages_address()}/runs/flow-run/{segment(run.id)}"
+
+    def link_to_deployment(self, deployment: Deployment) -> str:
+        return f"{self._pages_address()}/deployments/deployment/{segment(deployment.id)}"
+
+    def _workflow(self, *ids: str | None) -> str:
+        return "/".join(self._names[pk] for pk in ids if pk in self._names)
+
+    def _listed(self, shape: type[list[T]], kind: str) -> Iterator[list[T]]:
+        def fetch(offset: int) -> tuple[list[T], int]:
+            items = self.post(shape, f"/{kind}/filter", {"sort": "CREATED_DESC", "offset": offset})
+            return items, offset + len(items)
+
+        return pages(fetch, 0)
+
+    def _pages_address(self) -> str:
         cloud = _CLOUD.fullmatch(self.url)
         address = cloud.expand(r"https://app.prefect.cloud/account/\1/workspace/\2") if cloud else self.url
-        return f"{self.settings.link_url or address.removesuffix('/api')}/runs/flow-run/{segment(run.id)}"
+        return self.settings.link_url or address.removesuffix("/api")
 
     def _runs(self, condition: dict[str, Any], sort: str, offset: int) -> list[FlowRun]:
         return self.post(
