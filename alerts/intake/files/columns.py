@@ -52,6 +52,7 @@ _TOOLS_WORDS = {
 }
 _NAMES_A_TIME = re.compile(r"time|date|(?:ed|_)_?at$", re.IGNORECASE)
 _word = lru_cache(maxsize=256)(name_key)
+_status_of = lru_cache(maxsize=256)(read_status)
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,15 @@ class Layout:
                 )
         run["status"] = self._statuses.get(_word(word), word)
         try:
-            status = read_status(run["status"])
+            status = _status_of(run["status"])
         except ValueError as error:
             raise ValueError(f"status: {error}; say what it means with --status WORD=STATUS") from None
-        is_timeless = all(run.get(name, "").lower() in NO_VALUE for name in TIMES)
-        if is_timeless and status not in UNDER_WAY and self._meanings.columns.get("ended_at") != []:
+        if (
+            run.get("ended_at", "").lower() not in NO_VALUE
+            or run.get("started_at", "").lower() not in NO_VALUE
+        ):
+            return
+        if status not in UNDER_WAY and self._meanings.columns.get("ended_at") != []:
             for index in self.ignored:
                 name, cell = self.names[index], cells[index]
                 if (":" in cell or _NAMES_A_TIME.search(name) or not cell.isdigit()) and is_time(cell):
