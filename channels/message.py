@@ -35,6 +35,7 @@ class AssetInfo:
     type: str
     source: str
     name: str
+    environment: str = "production"
 
 
 @dataclass(slots=True)

@@ -95,6 +95,7 @@ def _entity(item: Item, background: Background) -> Data:
         "id": asset.id,
         "type": _camel_case(asset.type),
         "name": asset.name,
+        "environment": asset.environment,
         "displayName": background.display_name or asset.name,
         "fullyQualifiedName": asset.name
         if asset.source in ("", "default")

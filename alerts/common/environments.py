@@ -8,6 +8,7 @@ from alerts.common.fields import spelled_as_reported
 from alerts.common.lengths import MAX_ENVIRONMENT
 
 PRODUCTION = "production"
+EVERY = "*"  # as a filter
 
 
 def environment_named(value: Any) -> Any:
@@ -16,6 +17,11 @@ def environment_named(value: Any) -> Any:
     if not isinstance(name, str):
         return name
     return PRODUCTION if (name := name.casefold()) in ("", "prod") else name
+
+
+def marked(text: str, environment: str) -> str:
+    """A title or a name, so that nobody takes it for production's."""
+    return text if environment == PRODUCTION else f"[{environment}] {text}"
 
 
 Environment = Annotated[

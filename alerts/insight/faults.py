@@ -12,7 +12,12 @@ from channels.models import Channel
 
 _OF_NAMES = {Obstacle.UNKNOWN_NAME, Obstacle.USER_LEFT, Obstacle.OUTSIDE_DOMAINS, Obstacle.NOBODY_IN_ROLE}
 _OF_TEAMS = {Obstacle.EMPTY_TEAM, Obstacle.TEAM_HEARS_BY_CHANNEL}
-_AS_INTENDED = {Obstacle.SAME_PERSON, Obstacle.WITHHELD, Obstacle.FALLBACK_NOT_NEEDED}
+_AS_INTENDED = {
+    Obstacle.SAME_PERSON,
+    Obstacle.WITHHELD,
+    Obstacle.FALLBACK_NOT_NEEDED,
+    Obstacle.NOT_PRODUCTION,
+}
 
 
 class Fix(NamedTuple):

@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.alert_window import is_history
+from alerts.common.environments import marked
+from alerts.facts.catalog.environments import outside_production
 from alerts.incidents import storing
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow, Incident, Kind, State
 from alerts.incidents.alerts.recovery import PROMPTLY, Failure, recovery_times
@@ -59,7 +61,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     with alerts_lock():
         known = {key for (key,) in select(Alert, ["key"], "key", [finding.key for finding in findings])}
         by_key = {f.key: f for f in reversed(findings) if f.key not in known}
-        if not (new := [_as_stored(finding, now) for finding in reversed(by_key.values())]):
+        if not (new := [_as_stored(finding, now) for finding in _marked([*reversed(by_key.values())])]):
             return {}
         alerts, turns = _insert(new, now)
         note_change(min(finding.occurred_at for finding in new))
@@ -71,6 +73,16 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         raised = {finding.key: alert.id for finding, alert in zip(new, alerts, strict=True)}
         _log_withheld(new, raised, now)
     return raised
+
+
+def _marked(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """The title names the environment, since every page and message shows that."""
+    if not (elsewhere := outside_production({f.asset_id for f in findings})):
+        return findings
+    return [
+        f._replace(title=marked(f.title, elsewhere[f.asset_id])) if f.asset_id in elsewhere else f
+        for f in findings
+    ]
 
 
 def _as_stored(finding: Finding, now: datetime) -> Finding:
@@ -133,7 +145,7 @@ def reword(findings: Sequence[Finding]) -> None:
     """Bring alerts up to date with what is known now. Nobody is told again."""
     if not findings:
         return
-    wording = {f.key: _occurrence(f) for f in findings}
+    wording = {f.key: _occurrence(f) for f in _marked(findings)}
     rows = [(key, new.severity, new.title, new.summary, new.signature) for key, new in wording.items()]
     update_rows(Alert, ["key", "severity", "title", "summary", "signature"], rows)
     later = Alert.objects.filter(incident=OuterRef("incident"), id__gt=OuterRef("id"))

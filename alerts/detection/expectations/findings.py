@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from alerts.common.durations import spell_duration
 from alerts.detection.expectations.models import Expectation
 from alerts.detection.expectations.schedules import EARLY, Cron
+from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.workflows.models import RunTiming
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.raising import Finding
@@ -42,7 +43,7 @@ def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: da
         asset_id=expected.pk,
         kind=Kind.RUN_MISSED,
         problem=Kind.RUN_MISSED,
-        severity=Severity.CRITICAL,
+        severity=failure_severity(expected.asset.severity),
         title=f"{expected.asset.name} did not start",
         summary=summary,
         occurred_at=deadline,
@@ -94,7 +95,7 @@ def _about_run(
         asset_id=expected.pk,
         kind=kind,
         problem=kind,
-        severity=Severity.WARNING,
+        severity=failure_severity(expected.asset.severity, Severity.WARNING),
         title=f"{expected.asset.name} {title}",
         summary=summary,
         occurred_at=min(at, run.at) if run.ended_at else at,  # a reporter's clock may be ahead

@@ -9,6 +9,7 @@ from django.db.models import F, Q, QuerySet
 from alerts.detection.expectations.judge import judge_expectations
 from alerts.detection.rules.run_findings import wanted_run_findings
 from alerts.detection.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
+from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.workflows.attempts import partition_succeeded, retried_well
 from alerts.facts.workflows.models import ALERTING, Run, RunStatus, failure_key
 from alerts.incidents.alerts.models import Alert, Kind
@@ -20,6 +21,7 @@ from channels.text import cut, headline
 
 PROBLEM = "run"
 _NO_PLACE = Place()  # for a run that has its alert already
+# The worst that each status can be, and its verb.
 VERDICTS: dict[str, tuple[Severity, str]] = {
     RunStatus.FAILED: (Severity.CRITICAL, "failed"),
     RunStatus.RUNNING_ERROR: (Severity.CRITICAL, "is running with errors"),
@@ -71,14 +73,14 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
     recovered = recovery_times(over, _successes())
     findings = []
     for run in news:
-        (severity, verb), place = VERDICTS[run.status], places.get(run.id, _NO_PLACE)
+        (at_most, verb), place = VERDICTS[run.status], places.get(run.id, _NO_PLACE)
         findings.append(
             Finding(
                 key=failure_key(run.id),
                 asset_id=run.asset_id,
                 kind=Kind.RUN_FAILED,
                 problem=PROBLEM,
-                severity=severity,
+                severity=failure_severity(run.severity, at_most),
                 title=f"{run.name} {verb}",
                 summary=cut(headline(run.error), 500),
                 occurred_at=run.at,

@@ -37,6 +37,7 @@ class FailedRun(NamedTuple):
     late_at: datetime | None
     error: str
     name: str
+    severity: str  # its workflow's
     alerted: bool
     retried_well: bool
     after_failures: int | None
@@ -68,6 +69,7 @@ def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
     alerts = Alert.objects.filter(kind=Kind.RUN_FAILED, run__id__range=(min(run_ids), max(run_ids)))
     runs = Run.objects.filter(id__among=run_ids, will_retry=False).annotate(
         name=F("asset__name"),
+        severity=F("asset__severity"),
         alerted=Exists(alerts.filter(run=OuterRef("pk"))),
         retried_well=retried_well(),
         partition_succeeded=partition_succeeded(),

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.dispatch import Signal
 from django.urls import reverse
 
-from alerts.common.environments import PRODUCTION
+from alerts.common.environments import EVERY, PRODUCTION, marked
 from alerts.common.lengths import MAX_ENVIRONMENT, MAX_NAME, MAX_SOURCE
 from channels.message import Severity
 
@@ -25,12 +25,12 @@ class AssetType(models.TextChoices):
 WORKFLOW_TYPES = (AssetType.PIPELINE, AssetType.INGESTION_PIPELINE)
 # Other assets are known by their name alone, so that every tool that sees a table means the same one.
 TYPES_WITH_SOURCE = frozenset({*WORKFLOW_TYPES, AssetType.SERVICE})
+_OUTSIDE_PRODUCTION = ~Q(environment=PRODUCTION)
 _SEARCHED = ("name", "display_name", "source", "domain", "tags", "owners")
 
 
 def asset_label(name: str, source: str, environment: str) -> str:
-    label = name if source in ("", "default") else f"{name} ({source})"
-    return label if environment == PRODUCTION else f"{label} [{environment}]"
+    return marked(name if source in ("", "default") else f"{name} ({source})", environment)
 
 
 def token_field() -> "models.TextField[str | None, str | None]":
@@ -41,6 +41,12 @@ def token_field() -> "models.TextField[str | None, str | None]":
 class AssetQuerySet(models.QuerySet["Asset"]):
     def workflows(self) -> "AssetQuerySet":
         return self.filter(type__in=WORKFLOW_TYPES)
+
+    def of_environment(self, environment: str = PRODUCTION) -> "AssetQuerySet":
+        return self if environment == EVERY else self.filter(environment=environment)
+
+    def outside_production(self) -> "AssetQuerySet":
+        return self.filter(_OUTSIDE_PRODUCTION)
 
     def live(self) -> "AssetQuerySet":
         return self.filter(retired_at=None)
@@ -97,7 +103,8 @@ class Asset(models.Model):
             models.UniqueConstraint(fields=["name", "source", "type", "environment"], name="asset_identity")
         ]
         indexes = [
-            models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="asset_retired")
+            models.Index(fields=["retired_at"], condition=Q(retired_at__isnull=False), name="asset_retired"),
+            models.Index(fields=["environment"], condition=_OUTSIDE_PRODUCTION, name="asset_environment"),
         ]
 
     def __str__(self) -> str:

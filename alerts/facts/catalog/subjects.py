@@ -11,11 +11,12 @@ from django.db.models.functions import Cast
 
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.names import name_key
+from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
 
 
 class Subject(NamedTuple):
-    """The four sets are named after their filters, and case-folded. A check has its tables' values too."""
+    """The sets are named after their filters, and case-folded. A check has its tables' values too."""
 
     id: int
     type: str
@@ -26,6 +27,7 @@ class Subject(NamedTuple):
     tag: frozenset[str]
     tables: tuple[int, ...] = ()
     table_labels: tuple[str, ...] = ()
+    environment: frozenset[str] = frozenset({PRODUCTION})  # just one
 
 
 def subjects_of(asset_ids: Collection[int]) -> dict[int, Subject]:
@@ -92,8 +94,11 @@ def _own(assets: QuerySet[Asset], directory: Directory) -> dict[int, Subject]:
             owner=people(row.owners_json),
             domain=word(row.domain),
             tag=listed(row.tags_json),
+            environment=word(row.environment),
         )
-        for row in rows.values_list("id", "type", "name", "domain", "owners_json", "tags_json", named=True)
+        for row in rows.values_list(
+            "id", "type", "name", "domain", "environment", "owners_json", "tags_json", named=True
+        )
     }
 
 

@@ -29,7 +29,9 @@ def backgrounds(items: Collection[Item]) -> dict[int, Background]:
                 owners=asset.owners or table.owners,
                 followers=asset.followers or table.followers,
                 event=event,
-                table=None if table is asset else AssetInfo(table.pk, table.type, table.source, table.name),
+                table=None
+                if table is asset
+                else AssetInfo(table.pk, table.type, table.source, table.name, table.environment),
             )
     return found
 

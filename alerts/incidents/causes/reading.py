@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Exists, Min, OuterRef, Q, QuerySet, Subquery, Value, When, Window
 from django.db.models.functions import Coalesce, RowNumber
 
+from alerts.common.environments import PRODUCTION, marked
+from alerts.facts.catalog.environments import outside_production
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
@@ -59,10 +61,11 @@ class _Result(NamedTuple):
     data: dict[str, Any]
     first_at: datetime
     passed_at: datetime | None
+    asset__environment: str
 
     @property
     def run(self) -> tuple[str, str]:
-        return self.data.get("workflow") or "", self.data.get("run_id") or ""
+        return _within(self.asset__environment, self.data.get("workflow")), self.data.get("run_id") or ""
 
 
 class _Step(NamedTuple):
@@ -122,11 +125,13 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     steps = _steps({row.run for row in rows if row.run and row.kind == Kind.RUN_FAILED})
     assets = {row.asset for row in rows} | {s.asset for found in steps.values() for s in found if s.asset}
     tables, workflows_above, linked = _surroundings(assets)
+    elsewhere = outside_production({row.asset for row in rows})
     symptoms = []
     for alert in rows:
         is_failed_run, is_check = alert.kind == Kind.RUN_FAILED, alert.asset__type in CHECK_TYPES
         asset, error, run = alert.asset, alert.summary, alert.run__run_id or ""
-        workflow = alert.asset__name if alert.asset__type in WORKFLOW_TYPES else ""
+        environment = elsewhere.get(asset, PRODUCTION)
+        workflow = _within(environment, alert.asset__name) if alert.asset__type in WORKFLOW_TYPES else ""
         first_at, succeeded_at = onsets.get(_streak(alert)), alert.succeeded_at
         spoils: list[int] = tables.get(asset, [asset]) if asset in linked or not workflow else []
         needs, blames, names_parts = [spoils] if spoils else [], [], False
@@ -157,7 +162,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
                 run=run,
                 is_failed_run=is_failed_run,
                 is_check=is_check,
-                error=pattern(error) if is_failed_run else "",
+                error=_within(environment, pattern(error)) if is_failed_run else "",
                 spoils=() if alert.kind in _HARMLESS or alert.severity == Severity.INFO else spoils,
                 needs=needs,
                 first_at=first_at,
@@ -169,6 +174,11 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
             )
         )
     return symptoms
+
+
+def _within(environment: str, text: str | None) -> str:
+    """A workflow's name or an error, which ties together only alerts of one environment."""
+    return marked(text, environment) if text else ""
 
 
 def _names(error: str, test: str | None) -> bool:

@@ -10,6 +10,8 @@ from django.db.models.fields.json import KT
 
 from alerts.detection.rules import event_findings, run_findings
 from alerts.detection.workflows import judge
+from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
@@ -80,7 +82,10 @@ class History:
                 f"A backtest takes up to {MAX_FACTS:,} runs and events, and there are {self.facts:,}."
             )
         self._positions: dict[Sort, int] = {}
-        self.run_sorts = {key: self._position(_sort_of_run(*key)) for key in sorted(self._run_statuses())}
+        self._severities = dict(Asset.objects.exclude(severity="").values_list("id", "severity"))
+        self.run_sorts = {
+            key: self._position(self._sort_of_run(*key)) for key in sorted(self._run_statuses())
+        }
         self.event_sorts = {
             traits: self._position(_sort_of_event(traits))
             for traits in map(EventTraits._make, self.events.values_list(*EventTraits._fields).distinct())
@@ -105,6 +110,13 @@ class History:
     def _position(self, sort: Sort) -> int:
         return self._positions.setdefault(sort, len(self._positions))
 
+    def _sort_of_run(self, asset_id: int, status: str) -> Sort:
+        what = trigger_inputs.of_run(status)
+        if status in ALERTING:
+            severity = failure_severity(self._severities.get(asset_id, ""), judge.VERDICTS[status][0])
+            return Sort(asset_id, Kind.RUN_FAILED, severity, what, judge.PROBLEM)
+        return Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM)
+
     def _run_statuses(self) -> set[tuple[int, str]]:
         found = set()
         traits = self.runs.values_list("asset", "status", "will_retry", "statuses_seen").distinct()
@@ -123,16 +135,12 @@ class History:
         items = []
         for row in rows.iterator():
             trigger_input = trigger_inputs.of_alert(row.kind, row.details)
-            sort = self._position(Sort(row.asset, row.kind, row.severity, trigger_input, row.problem))
+            severity = row.severity
+            if row.kind == Kind.RUN_MISSED:
+                severity = failure_severity(self._severities.get(row.asset, ""))
+            sort = self._position(Sort(row.asset, row.kind, severity, trigger_input, row.problem))
             items.append(ReplayedAlert(row.key, sort, **{name: getattr(row, name) for name in copied}))
         return items
-
-
-def _sort_of_run(asset_id: int, status: str) -> Sort:
-    what = trigger_inputs.of_run(status)
-    if status in ALERTING:
-        return Sort(asset_id, Kind.RUN_FAILED, judge.VERDICTS[status][0], what, judge.PROBLEM)
-    return Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM)
 
 
 def _sort_of_event(event: EventTraits) -> Sort:

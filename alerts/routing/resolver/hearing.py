@@ -53,6 +53,7 @@ class Obstacle(StrEnum):
     TEAM_HEARS_BY_CHANNEL = auto()
     NO_CHANNEL_PICKED = auto()
     FALLBACK_NOT_NEEDED = auto()
+    NOT_PRODUCTION = auto()
 
 
 class Case(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from django.conf import settings
 from django.db.models import OuterRef, QuerySet
 
+from alerts.facts.catalog.environments import outside_production
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Kind
@@ -56,6 +57,7 @@ class _LastResorts:
             audience.at(_FALLBACK, *place, "The fallback, as the alert has no working destination")
             for place in self._configuration.fallback
         ]
+        self._elsewhere = outside_production({case.asset_id for case in cases})
         earlier = Notice.objects.filter(alert_id__among={case.id for case in cases}, topic=Topic.RAISED)
         failed = earlier.filter(state=Notice.State.FAILED, envelope__isnull=False)
         self._refused = set(failed.values_list("alert_id", "channel", "address"))
@@ -77,13 +79,19 @@ class _LastResorts:
                 added = self._with_refusals(case, recipients)
                 if (hearing := hearing._replace(recipients=[*hearing.recipients, *added])).is_heard:
                     break
-        elif not (hearing.is_heard or case.id in self._heard):
-            return hearing._replace(recipients=[*hearing.recipients, *self._fallback])
-        elif self._near_misses:
+        elif hearing.is_heard or case.id in self._heard:
             why = "The fallback hears only if no destination works"
-            spare = (one.passed(Obstacle.FALLBACK_NOT_NEEDED, why) for one in self._fallback)
-            return hearing._replace(passed_over=[*hearing.passed_over, *spare])
+            return self._without_fallback(hearing, Obstacle.FALLBACK_NOT_NEEDED, why)
+        elif environment := self._elsewhere.get(case.asset_id):
+            why = f'It hears only of production, and this is in "{environment}"'
+            return self._without_fallback(hearing, Obstacle.NOT_PRODUCTION, why)
+        else:
+            return hearing._replace(recipients=[*hearing.recipients, *self._fallback])
         return hearing
+
+    def _without_fallback(self, hearing: Hearing, code: Obstacle, why: str) -> Hearing:
+        spare = [one.passed(code, why) for one in self._fallback] if self._near_misses else []
+        return hearing._replace(passed_over=[*hearing.passed_over, *spare]) if spare else hearing
 
     def _with_refusals(self, case: Case, recipients: Iterable[Recipient]) -> list[Recipient]:
         """A channel may work, and still have refused this alert."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from alerts.accounts.people.names import name_key
+from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.subjects import Subject, folded
 from alerts.routing.rules import wording
 from alerts.routing.rules.models import Rule
@@ -60,6 +61,11 @@ class Matcher:
         self.rule = rule
         self.parts = Parts.of(rule)
         self.conditions = [FilterTest(part) for part in self.parts.filters]
+        self._asks_for_environments = any(c.by == "environment" and c.include for c in self.conditions)
+
+    def reaches(self, subject: Subject) -> bool:
+        """Only a filter that includes environments takes a rule beyond production."""
+        return self._asks_for_environments or PRODUCTION in subject.environment
 
     def fires_on(self, trigger_input: TriggerInput) -> bool:
         if trigger_input.void:
@@ -75,8 +81,10 @@ class Matcher:
 
     def covers(self, subject: Subject) -> bool:
         """Whether anything that happens to the asset could pass the sources and filters."""
-        return subject.type in self.parts.sources and all(
-            c.by == "bot" or c.passes(subject, False) for c in self.conditions
+        return (
+            subject.type in self.parts.sources
+            and self.reaches(subject)
+            and all(c.by == "bot" or c.passes(subject, False) for c in self.conditions)
         )
 
     def verdict(self, subject: Subject, trigger_input: TriggerInput) -> RuleVerdict:
@@ -85,6 +93,9 @@ class Matcher:
             return RuleVerdict(False, "The rule is inactive.")
         if subject.type not in self.parts.sources:
             return RuleVerdict(False, f"{source} is not among its sources ({wording.sources(self.parts)}).")
+        if not self.reaches(subject):
+            [environment] = subject.environment
+            return RuleVerdict(False, f'It has no filter that asks for the environment "{environment}".')
         if trigger_input.void:
             return RuleVerdict(False, f"{trigger_input.void}, so no rule sees it.")
         if stop := self.stopped_by(subject, trigger_input.by_bot):

@@ -85,7 +85,9 @@ class RuleSet:
 
     def _matching(self, subject: Subject, trigger_input: TriggerInput) -> tuple[Matcher, ...]:
         candidates = self._index(subject.type, trigger_input).candidates(subject)
-        return tuple(m for m in candidates if not m.stopped_by(subject, trigger_input.by_bot))
+        return tuple(
+            m for m in candidates if m.reaches(subject) and not m.stopped_by(subject, trigger_input.by_bot)
+        )
 
 
 def current_rules() -> RuleSet:

@@ -41,7 +41,13 @@ def _alert(item: Item, message: Message) -> dict[str, Any]:
         "caused_by": item.caused_by,
         "notes": list(item.notes),
         "details": dict(item.details),
-        "asset": {"id": asset.id, "type": asset.type, "source": asset.source, "name": asset.name},
+        "asset": {
+            "id": asset.id,
+            "type": asset.type,
+            "source": asset.source,
+            "name": asset.name,
+            "environment": asset.environment,
+        },
         "run": run_fields(item.run) if item.run else None,
     }
 

@@ -38,6 +38,14 @@ class Migration(migrations.Migration):
                 max_length=16,
             ),
         ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
+                condition=models.Q(("environment", "production"), _negated=True),
+                fields=["environment"],
+                name="asset_environment",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="asset",
             constraint=models.UniqueConstraint(
