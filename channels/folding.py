@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from channels.message import Item, Topic
 
+_OF_TABLES = ("build_failed", "build_skipped")
+
 
 def folded(items: Sequence[Item], topic: str) -> list[Item]:
     """One item for an alert and its repeats, which stands as their incident does.
@@ -31,6 +33,21 @@ def under_causes(items: Sequence[Item]) -> list[Item]:
         else item
         for item in items
     ]
+
+
+def with_runs_for_tables(items: Sequence[Item], *, keep_tables: bool) -> list[Item]:
+    """A failed run's error names its tables, so it stands for them, also as the cause of what followed."""
+    runs = {item.run_key: item for item in items if item.kind == "run_failed"}
+    kept = [i for i in items if keep_tables or not (i.kind in _OF_TABLES and i.run_key in runs)]
+    listed = {item.id for item in kept}
+
+    def led(item: Item) -> Item:
+        run = runs.get(item.cause.run_key) if item.cause and item.cause.run_key else None
+        if not run or item.caused_by in listed:
+            return item
+        return replace(item, caused_by=None, cause=None) if run is item else _led_by(item, run.id)
+
+    return list(map(led, kept))
 
 
 def repeats_last(items: Sequence[Item]) -> list[Item]:

@@ -98,6 +98,7 @@ class CauseInfo(NamedTuple):
     title: str
     summary: str
     same_error: bool = False  # they share an error, and neither broke the other
+    run_key: int | None = None  # if it is a table's build, the run that it was a step of
 
 
 class IncidentInfo(NamedTuple):
@@ -159,6 +160,7 @@ class Item:
     incident: IncidentInfo | None = None  # an informational alert has none
     signature: str = ""  # the same for the same error
     resolved_by: str = ""  # who resolved it by hand
+    run_key: int | None = None  # shared by a failed run and the builds of its tables
     times: int = 1  # how many alerts it stands for, once repeats are folded
 
     @property

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 
 from channels.configure import stored_settings
+from channels.folding import with_runs_for_tables
 from channels.message import Item, Message, RuleInfo, Topic, Wording
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at
@@ -45,9 +46,12 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
         envelope = attempt.envelope
         zone = zones.get(envelope.address, "UTC")
         own = remarks.items_of(attempt, zone)
+        attempt.recovered = {item.id for item in own if item.standing == Topic.RESOLVED}
+        if any(item.cause or (item.run_key and not item.run) for item in own):
+            is_for_programs = bool(attempt.channel and attempt.channel.provider.takes_every_alert)
+            own = with_runs_for_tables(own, keep_tables=is_for_programs)
         total = envelope.total if envelope.parts > 1 else len(own)
         attempt.subject = heading(attempt, own) + default_subject(envelope.topic, own, total)
-        attempt.recovered = {item.id for item in own if item.standing == Topic.RESOLVED}
         own_rules = (
             {n.alert_id: rules[n.rule_id] for n in attempt.notices if n.rule_id in rules} if rules else {}
         )

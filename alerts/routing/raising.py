@@ -156,8 +156,17 @@ def reword(findings: Sequence[Finding]) -> None:
     storing.save(lives)
 
 
-def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | None = None) -> None:
-    """`successes` are the runs or events among which are those that ended the problems."""
+def resolve(
+    alerts: QuerySet[Alert],
+    now: datetime,
+    successes: QuerySet[Any] | None = None,
+    *,
+    ended_at: Mapping[int, datetime] = {},
+) -> None:
+    """`successes` are the runs or events among which are those that ended the problems.
+
+    A caller who knows when each ended gives `ended_at`, by alert.
+    """
     with alerts_lock():
         partition = Case(When(kind=Kind.RUN_FAILED, then="run__partition"))
         unresolved = alerts.filter(resolved_at__isnull=True)
@@ -166,8 +175,9 @@ def resolve(alerts: QuerySet[Alert], now: datetime, successes: QuerySet[Any] | N
             return
         Alert.objects.filter(id__among=found).update(state=State.RESOLVED, resolved_at=now)
         times = {} if successes is None else recovery_times(found.values(), successes)
-        note_change(min(times.values(), default=now))  # what began before the recovery keeps its cause
-        earlier = [(pk, times[f]) for pk, f in found.items() if times.get(f, now) < now - PROMPTLY]
+        ends = {pk: ended_at.get(pk) or times.get(failure, now) for pk, failure in found.items()}
+        note_change(min(ends.values()))  # what began before the recovery keeps its cause
+        earlier = [(pk, at) for pk, at in ends.items() if at < now - PROMPTLY]
         update_rows(Alert, ["id", "recovered_at"], earlier)
         flapping = settle({incident_id for *_, incident_id in rows}, now)
         # People hear when the whole incident has resolved, and webhooks of each alert.

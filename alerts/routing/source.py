@@ -13,7 +13,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.background import backgrounds as backgrounds
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind, State
+from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind, State
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.incidents.causes.incidents import name_causes
 from alerts.routing.incidents.describing import incident_infos, resolutions_by_hand
@@ -34,7 +34,7 @@ _IN_PLACE_OF_THE_ERROR: dict[str, str] = {
 _OWN = (
     *("id", "kind", "severity", "state", "title", "summary", "raised_at", "occurred_at", "problem"),
     *("details_json", "acknowledged_by", "streak", "succeeded_at", "late_at"),
-    *("incident", "signature", "resolved_at"),
+    *("incident", "signature", "resolved_at", "run"),
 )
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
 _RUN = [f"run__{name}" for name in RunInfo.__slots__]
@@ -52,7 +52,8 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     by_hand = resolutions_by_hand({alert.incident for alert in rows if alert.incident and alert.resolved_at})
     for alert in rows:
         asset = asset_info(*_asset_fields(alert))
-        run = None if alert.run__run_id is None else RunInfo(*_run_fields(alert))
+        # A table's run has the errors of other people's tables, and whatever rows they quote.
+        run = None if alert.run__run_id is None or alert.kind in BUILD_KINDS else RunInfo(*_run_fields(alert))
         if run:
             run.error = masked(run.error)
         items[alert.id] = Item(
@@ -77,6 +78,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             late=alert.late_at is not None,
             incident=incidents.get(alert.incident),
             signature=alert.signature,
+            run_key=alert.run,
             resolved_by=by_hand.get((alert.incident, alert.resolved_at), ""),
         )
     name_causes({pk: item for pk, item in items.items() if not (item.incident and item.incident.detached)})

@@ -81,6 +81,7 @@ HISTORY = {
     "smart.Pattern": ["last_batch_at", "resumed_at"],
     "sources.PollState": ["watched_since", "failing_since", "listed_at"],
     "uptime.Uptime": ["first_at"],
+    "workflows.Build": ["tried_at", "built_at"],
     "workflows.Run": ["at", "reported_at", "late_at"],
     "workflows.WorkflowStatus": ["at", "succeeded_at", "failed_at"],
 }

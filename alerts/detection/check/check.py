@@ -14,7 +14,7 @@ from alerts.detection.check.failing_channels import watch_channels
 from alerts.detection.check.models import Check
 from alerts.detection.check.overdue import Overdue, mark_late, overdue_alerts, without_given_up
 from alerts.detection.judging import judge_backlog
-from alerts.incidents.alerts.models import Alert, AlertRow, is_news, note_checked, unchecked
+from alerts.incidents.alerts.models import BUILD_KINDS, Alert, AlertRow, is_news, note_checked, unchecked
 from alerts.incidents.causes import regroup
 from alerts.routing.resolver.routes import ALERTS_AT_ONCE, routes_for
 from deliveries import log, outbox
@@ -124,6 +124,7 @@ def _reasons_for_silence(new: QuerySet[Alert], routed: set[int]) -> list[log.Lin
     """A log line for each new alert that goes nowhere. Later checks do not repeat it."""
     silent = new.exclude(id__among=routed).filter(~outbox.delivered_or_on_its_way())
     silent = silent.filter(withheld_for="")  # logged when it was raised
+    silent = silent.exclude(kind__in=BUILD_KINDS)  # its run has the line, if nobody hears of that either
     lines = []
     rows = silent.values_list("id", "asset_id", "title", "acknowledged_by", "acknowledged_at")
     for pk, asset_id, title, by, acknowledged_at in sorted(rows):

@@ -1,11 +1,18 @@
 """What new runs mean: a failure raises an alert, and a success resolves the failures before it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import attrgetter
 
 from django.db.models import F, Q, QuerySet
 
+from alerts.detection.builds.findings import build_findings
+from alerts.detection.builds.judge import (
+    alerts_on_what_was_built,
+    follow_manifests,
+    resolve_built,
+    with_their_ends,
+)
 from alerts.detection.expectations.judge import judge_expectations
 from alerts.detection.rules.run_findings import wanted_run_findings
 from alerts.detection.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
@@ -20,6 +27,7 @@ from channels.message import Severity
 from channels.text import cut, headline
 
 PROBLEM = "run"
+_NEVER = datetime.max.replace(tzinfo=UTC)
 _NO_PLACE = Place()  # for a run that has its alert already
 # The worst that each status can be, and its verb.
 VERDICTS: dict[str, tuple[Severity, str]] = {
@@ -41,21 +49,39 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
     judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures, succeeded = _findings(failed, places), _last_successes(runs)
+    building = {run.id: run for run in runs if run.selective is not None}
+    of_tables, at_stake = _judge_builds(building, failed, now) if building else ([], [])
+    if building:
+        failures = with_their_ends([*of_tables, *failures], {run.id for run in failed} & building.keys(), now)
     # A partition that failed before these successes, and outlasts them, keeps its incident open.
+    # So does a run that mends one table and breaks another.
+    mended_at = dict.fromkeys((run.asset_id for run in building.values()), _NEVER) | succeeded
     raised = raise_alerts(
         [
             f
             for f in failures
-            if not f.resolved_at and f.occurred_at < succeeded.get(f.asset_id, f.occurred_at)
+            if not f.resolved_at and f.occurred_at < mended_at.get(f.asset_id, f.occurred_at)
         ],
         now,
     )
     # Before the other failures, so that one after the recovery reopens its incident.
-    _resolve_recovered(succeeded, now)
+    _resolve_recovered(succeeded, at_stake, now)
     raised |= raise_alerts([failure for failure in failures if failure.key not in raised], now)
     raise_alerts(wanted_run_findings(runs), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
+
+
+def _judge_builds(
+    building: Mapping[int, JudgedRun], failed: Sequence[FailedRun], now: datetime
+) -> tuple[list[Finding], list[int]]:
+    """The findings on tables, and the earlier alerts that these runs may have ended."""
+    workflows = {run.asset_id for run in building.values()}
+    retired = follow_manifests(workflows, now)
+    on_built = alerts_on_what_was_built(workflows, min(run.at for run in building.values()), retired)
+    corrected = Alert.objects.unresolved_builds().filter(run__among=building)
+    findings = build_findings([run.id for run in failed if run.id in building and not run.is_history])
+    return findings, [pk for alerts in (on_built, corrected) for pk in alerts.values_list("id", flat=True)]
 
 
 def _last_successes(runs: Collection[JudgedRun]) -> dict[int, datetime]:
@@ -100,9 +126,18 @@ def _successes() -> QuerySet[Run]:
     return Run.objects.filter(status=RunStatus.SUCCESSFUL)
 
 
-def _resolve_recovered(succeeded: Collection[int], now: datetime) -> None:
-    candidates = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
-    if succeeded and (ids := list(candidates.values_list("id", flat=True))):
+def _resolve_recovered(succeeded: Collection[int], at_stake: Collection[int], now: datetime) -> None:
+    """Where steps name assets, those decide. For the other runs, any later success does."""
+    by_steps, ids = set(at_stake), set()
+    if succeeded:
+        of_runs = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
+        of_tables = Alert.objects.unresolved_builds().filter(run__asset__among=succeeded)
+        names = ("id", "run__selective")
+        for pk, selective in of_runs.values_list(*names).union(of_tables.values_list(*names), all=True):
+            (ids if selective is None else by_steps).add(pk)
+    if by_steps:
+        ids |= resolve_built(by_steps, now)
+    if ids:
         ran_well_since = Q(run__partition=None, run__at__lt=F("asset__latest__succeeded_at"))
         recovered = ran_well_since | partition_succeeded("run__") | retried_well("run__")
         resolve(Alert.objects.filter(recovered, id__among=ids), now, _successes())

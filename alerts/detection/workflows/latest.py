@@ -26,6 +26,7 @@ class JudgedRun(NamedTuple):
     asset_id: int
     status: str
     at: datetime
+    selective: bool | None = None
 
 
 class FailedRun(NamedTuple):

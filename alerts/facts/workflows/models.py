@@ -87,6 +87,8 @@ class Run(models.Model):
     url = models.TextField("link", blank=True)
     error = models.TextField(blank=True)
     partition = models.TextField(null=True, blank=True)  # noqa: DJ001  # null keeps a run out of the index
+    # Whether it ran only some of its workflow's steps. Null if no step names an asset and nothing is said.
+    selective = models.BooleanField(null=True, editable=False)
     host = models.TextField(null=True, blank=True)  # noqa: DJ001  # or SQLite would copy the table to add it
 
     objects = RunQuerySet.as_manager()
@@ -130,6 +132,25 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Build(models.Model):
+    """The last time that a workflow built a table or ran a test, and the last time that it tried."""
+
+    asset = models.ForeignKey(Asset, models.CASCADE, db_constraint=False, db_index=False, related_name="+")
+    workflow = models.ForeignKey(Asset, models.CASCADE, db_constraint=False, related_name="+")
+    partition = models.TextField(blank=True)
+    project = models.TextField(blank=True)  # whose manifest has the step
+    step = models.TextField()
+    tried_at = models.DateTimeField()
+    built_at = models.DateTimeField(null=True)
+    dropped = models.BooleanField(default=False)  # from the manifest, and waiting to be retired
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["asset", "workflow", "partition"], name="build_once")]
+
+    def __str__(self) -> str:
+        return self.step
 
 
 class WorkflowStatus(models.Model):

@@ -34,6 +34,13 @@ class StepReport(BaseModel):
     asset: AssetReference | None = Field(None, description="What it builds or checks; by default a table.")
 
 
+class Manifest(BaseModel):
+    project: Name
+    steps: Annotated[list[Name], Field(max_length=MAX_STEPS, fail_fast=True)] = Field(
+        description="The name of every step that the project defines, whether or not it ran."
+    )
+
+
 class BareRunReport(BaseModel):
     workflow: Name
     run_id: RunId
@@ -60,6 +67,12 @@ class RunReport(AssetDetails, BareRunReport):
     steps: Annotated[list[StepReport], Field(max_length=MAX_STEPS, fail_fast=True), COUNTED] | None = Field(
         None, description="Its tasks. Without an `error`, the failed ones supply it."
     )
+    selective: bool | None = Field(
+        None,
+        description="It may have left steps out, so its success recovers only what its steps name. "
+        "By default, if a successful step names an asset.",
+    )
+    manifest: Manifest | None = Field(None, description="The asset of a step that has left it is retired.")
 
 
 _EXTRAS = RunReport.model_fields.keys() - BareRunReport.model_fields.keys()

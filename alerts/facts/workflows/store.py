@@ -23,7 +23,7 @@ from alerts.facts.workflows.facts import (
 )
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.facts.workflows.reports import BareRunReport, RunReport
-from alerts.facts.workflows.steps import assets_of, error_of, replace_steps, step_rows
+from alerts.facts.workflows.steps import StoredRun, assets_of, error_of, store_work, work_of
 from deliveries.db.sql import insert_rows, matching, update_rows, writing
 
 Identity = tuple[int, str, int]
@@ -59,9 +59,10 @@ def store_runs(
             if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
                 if not DETAILS.isdisjoint(report.model_fields_set):
                     descriptions.append(Description(key, report.source, facts.at, report, reporter))
-                if report.steps is not None and report.status not in UNDER_WAY:
-                    steps[identity] = step_rows(report.steps, key)
-                    facts = facts._replace(error=facts.error or error_of(report.steps))
+                tells_of_steps = report.steps is not None or report.selective or report.manifest
+                if tells_of_steps and report.status not in UNDER_WAY:
+                    steps[identity] = work_of(report, key, reporter)
+                    facts = facts._replace(error=facts.error or error_of(report.steps or ()))
             reported.setdefault(identity, []).append(facts)
         describe_assets(descriptions)
         step_assets = assets_of(steps.values())
@@ -69,8 +70,10 @@ def store_runs(
         changed, placed = _store(reported, combine)
         if steps:
             steps = {placed[identity]: rows for identity, rows in steps.items()}
-            runs = _stored(steps).values_list("id", *_IDENTITY, named=True)
-            replace_steps({run.id: steps[run.asset, run.run_id, run.attempt] for run in runs}, step_assets)
+            runs = map(StoredRun._make, _stored(steps).values_list(*StoredRun._fields))
+            by_run = {run: steps[run.asset, run.run_id, run.attempt] for run in runs}
+            # A further report may change nothing but the steps.
+            changed = list(dict.fromkeys([*changed, *store_work(by_run, step_assets)]))
         if changed and has_dated_failure and arrival.is_live:
             failures = Run.objects.filter(~retried_well(), id__among=changed, status__in=ALERTING)
             successes = Run.objects.filter(speaks_for(), status=RunStatus.SUCCESSFUL)

@@ -9,5 +9,7 @@ from alerts.incidents.alerts.models import Kind
 def signature_of(kind: str, key: str, title: str, summary: str) -> str:
     if kind == Kind.SCHEMA_DRIFT:  # no change of a schema repeats another
         return sha256(key.encode()).hexdigest()[:16]
+    if kind == Kind.BUILD_FAILED:  # its other line names what was skipped
+        return error_signature(summary.partition("\n")[0])
     # The summary of any other alert quotes measurements, which always differ.
     return error_signature(summary if kind == Kind.RUN_FAILED else title)

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 
 from alerts.facts.catalog.lineage import Links
 from alerts.incidents.causes.symptoms import SAME_ERROR_WINDOW, Reason, Symptom, Tie
 from alerts.incidents.causes.upstream import Upstream
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 def group(
@@ -31,6 +34,7 @@ def group(
             or _own_run(symptom, failed_runs)
         ):
             ties[symptom.id] = tie
+    fixed |= _tie_runs_to_their_tables(ties, in_order, fixed)
     _break_cycles(ties, in_order)
     _tie_same_errors(ties, by_id, fixed)
     _tie_repeats(ties, by_id, fixed)
@@ -69,6 +73,23 @@ def _own_run(check: Symptom, failed_runs: Mapping[tuple[str, str], Symptom]) -> 
     return None
 
 
+def _tie_runs_to_their_tables(
+    ties: dict[int, Tie], in_order: Sequence[Symptom], fixed: Collection[int]
+) -> set[int]:
+    """A run follows the table that stays broken longest, of those that nothing explains. Returns the runs."""
+    tables = defaultdict(list)
+    for symptom in in_order:
+        if symptom.is_build and symptom.spoils and symptom.id not in ties:
+            tables[symptom.workflow, symptom.run, symptom.at].append(symptom)
+    runs = set()
+    for run in in_order if tables else ():
+        is_free = run.is_failed_run and run.names_parts and run.id not in fixed
+        if is_free and (own := tables.get((run.workflow, run.run, run.at))):
+            ties[run.id] = Tie(max(own, key=lambda table: table.recovered or _NEVER).id, Reason.SAME_RUN)
+            runs.add(run.id)
+    return runs
+
+
 def _break_cycles(ties: dict[int, Tie], in_order: Sequence[Symptom]) -> None:
     """Of symptoms that explain each other, the earliest is the cause."""
     if not ties:
@@ -104,11 +125,17 @@ def _tie_same_errors(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: 
             and pk not in fixed
             and symptom.at - other.at <= SAME_ERROR_WINDOW
             and not other.was_over_before(symptom)
+            and not _is_coincidence(symptom, other)
         ):
             ties[pk] = Tie(other.id, Reason.SAME_ERROR)
         elif has_another_error:
             continue
         seen[symptom.error] = symptom, other
+
+
+def _is_coincidence(symptom: Symptom, other: Symptom) -> bool:
+    """Two models may well have the same mistake, and each needs its own fix."""
+    return symptom.is_build and other.names_parts and not symptom.in_outage
 
 
 def _tie_repeats(ties: dict[int, Tie], by_id: Mapping[int, Symptom], fixed: Collection[int]) -> None:

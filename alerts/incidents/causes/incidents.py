@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from alerts.incidents.alerts.models import Alert, State
+from alerts.incidents.alerts.models import BUILD_KINDS, Alert, State
 from alerts.incidents.causes.models import Link
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.causes.symptoms import Reason
@@ -16,8 +16,12 @@ def name_causes(items: Mapping[int, Item]) -> None:
     links = select(Link, ["alert", "cause", "reason"], "alert", items)
     roots = Alert.objects.filter(id__among={cause for _, cause, _ in links})
     causes = {
-        (pk, same_error): CauseInfo(name, title, mask(summary), same_error)
-        for pk, name, title, summary in roots.values_list("id", "asset__name", "title", "summary")
+        (pk, same_error): CauseInfo(
+            name, title, mask(summary), same_error, run if kind in BUILD_KINDS else None
+        )
+        for pk, name, title, summary, kind, run in roots.values_list(
+            "id", "asset__name", "title", "summary", "kind", "run"
+        )
         for same_error in (False, True)
     }
     for pk, cause_id, reason in links:

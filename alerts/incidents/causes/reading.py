@@ -1,8 +1,8 @@
 """Stored alerts as symptoms, in a fixed number of queries."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from alerts.facts.catalog.environments import outside_production
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind
 from alerts.incidents.causes.errors import telling_pattern
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
 from channels.message import Severity
@@ -23,10 +23,13 @@ from channels.message import Severity
 LOOK_BACK = 1_000  # alerts
 _UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING, Kind.TOKEN_EXPIRY})
 # Slow or unusual is not broken, so these may follow from a cause but never be one.
-_HARMLESS = frozenset({Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE})
+_HARMLESS = frozenset(
+    {Kind.BUILD_SKIPPED, Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE}
+)
 _Edge = Asset.upstream.through
 _OF_CHECKS = (Kind.TEST_FAILED, Kind.SUITE_FAILED, Kind.CONTRACT_FAILED)
 _LATEST = 5  # of each problem's older alerts: enough for the attempts of its last run
+_OUTAGE = 5  # tables of one run with the same error
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)
 _STREAK = ("incident", "signature", "resolved_at", "recovered_at")
 
@@ -45,6 +48,8 @@ class _Row(NamedTuple):
     run__started_at: datetime | None = None
     run__run_id: str | None = None
     run__attempt: int | None = None
+    run__asset: int | None = None
+    run__asset__name: str | None = None
     succeeded_at: datetime | None = None
     incident__detached: bool = False
     incident: int | None = None
@@ -122,9 +127,11 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     results_of_runs = defaultdict(list)
     for one in results.values():
         results_of_runs[one.run].append(one)
-    steps = _steps({row.run for row in rows if row.run and row.kind == Kind.RUN_FAILED})
+    steps = _steps({row.run for row in rows if row.run and row.kind in (Kind.RUN_FAILED, Kind.BUILD_FAILED)})
     assets = {row.asset for row in rows} | {s.asset for found in steps.values() for s in found if s.asset}
-    tables, workflows_above, linked = _surroundings(assets)
+    builds = [row for row in rows if row.kind in BUILD_KINDS]
+    tables, workflows_above, linked = _surroundings(assets | {row.run__asset or 0 for row in builds})
+    build_errors, in_outage = _errors_of_builds(builds, steps, pattern)
     elsewhere = outside_production({row.asset for row in rows})
     symptoms = []
     for alert in rows:
@@ -138,6 +145,9 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
         if result := results.get(alert.id):
             (workflow, run), first_at, succeeded_at = result.run, result.first_at, result.passed_at
             spoils = list(dict.fromkeys([asset, *spoils]))
+        elif alert.kind in BUILD_KINDS:
+            workflow, names_parts = alert.run__asset__name or "", alert.kind == Kind.BUILD_FAILED
+            needs = [[asset, *workflows_above.get(alert.run__asset or 0, [])]]
         elif is_failed_run and alert.run in steps:
             own = [_as_check(step, results_of_runs.get((workflow, run), ())) for step in steps[alert.run]]
             failed = [step for step in own if step.status != RunStatus.SKIPPED]
@@ -162,7 +172,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
                 run=run,
                 is_failed_run=is_failed_run,
                 is_check=is_check,
-                error=_within(environment, pattern(error)) if is_failed_run else "",
+                error=_within(environment, pattern(error) if is_failed_run else build_errors.get(alert.id)),
                 spoils=() if alert.kind in _HARMLESS or alert.severity == Severity.INFO else spoils,
                 needs=needs,
                 first_at=first_at,
@@ -170,6 +180,8 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
                 is_suite=alert.kind == Kind.SUITE_FAILED,
                 names_parts=names_parts,
                 blames=blames,
+                is_build=alert.kind in BUILD_KINDS,
+                in_outage=alert.id in in_outage,
                 detached=bool(alert.incident__detached),
             )
         )
@@ -179,6 +191,23 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
 def _within(environment: str, text: str | None) -> str:
     """A workflow's name or an error, which ties together only alerts of one environment."""
     return marked(text, environment) if text else ""
+
+
+def _errors_of_builds(
+    builds: Collection[_Row], steps: Mapping[int, list[_Step]], pattern: Callable[[str], str]
+) -> tuple[dict[int, str], set[int]]:
+    """Also the alerts whose error is common in their run. That makes any error telling enough."""
+    # An alert's own text has lost the values that it quoted.
+    texts = {(pk, step.asset): step.error for pk, own in steps.items() for step in own if step.error}
+    failed = [row for row in builds if row.kind == Kind.BUILD_FAILED]
+    errors = {row.id: pattern(texts.get((row.run or 0, row.asset), "")) for row in failed}
+    alike = Counter((row.run, row.signature) for row in failed)
+    same = Counter((row.run, errors[row.id]) for row in failed)
+    common = [row for row in failed if alike[row.run, row.signature] >= _OUTAGE]
+    for row in common:
+        if not errors[row.id] or same[row.run, errors[row.id]] < _OUTAGE:
+            errors[row.id] = f"{row.run}:{row.signature}"
+    return errors, {row.id for row in common}
 
 
 def _names(error: str, test: str | None) -> bool:
@@ -209,6 +238,11 @@ def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:
     passed = Event.objects.filter(**later, status=CheckStatus.SUCCESS).order_by("at").values("at")
     recovered_at = Case(
         When(kind=Kind.RUN_FAILED, run__partition__isnull=False, then="recovered_at"),
+        When(
+            kind__in=[Kind.RUN_FAILED, *sorted(BUILD_KINDS)],
+            run__selective__isnull=False,
+            then="recovered_at",
+        ),
         When(kind__in=[Kind.RUN_FAILED, Kind.RUN_MISSED], then=Subquery(success[:1])),
         default=Subquery(passed[:1]),
     )

@@ -45,6 +45,8 @@ class Upstream:
             if best is None or cause.at <= symptom.at:
                 way = [pk for pk in self._way(spoilt, asset) if pk not in (cause.asset, symptom.asset)]
                 is_its_step = cause.is_check and spoilt == cause.asset and _of_one_run(cause, symptom)
+                if cause.is_build and symptom.is_failed_run:
+                    is_its_step = (cause.workflow, cause.run) == (symptom.workflow, symptom.run)
                 best = Tie(cause.id, Reason.SAME_RUN if is_its_step else Reason.LINEAGE, way)
             if cause.at <= symptom.at:
                 break
@@ -71,6 +73,9 @@ class Upstream:
 def _may_explain(cause: Symptom, symptom: Symptom, spoilt: int) -> bool:
     length, together = cause.at - cause.began, _of_one_run(cause, symptom)
     if cause.asset == symptom.asset or cause.was_over_before(symptom):
+        return False
+    # Such a run has failed because of its tables, which speak for themselves.
+    if symptom.is_build and cause.is_failed_run and (cause.names_parts or cause.workflow == symptom.workflow):
         return False
     is_own_check = symptom.is_check and not cause.is_check and symptom.workflow == cause.workflow != ""
     # The check may be why the run failed, unless a step that builds tables broke, or the run was over.

@@ -15,6 +15,7 @@ SOURCE = "dbt"
 # `compile` and `docs generate` write results too, with `success` for nodes that never ran.
 EXECUTING = frozenset({"build", "run", "test", "seed", "snapshot", "retry", "run-operation", "clone"})
 _BAD = {"error": "failed", "fail": "failed", "runtime error": "failed", "partial success": "partial_success"}
+_GOOD = frozenset({"success", "pass", "warn", "reused"})
 _TEST_STATUS = {"pass": "success", "fail": "failed", "warn": "warn", "error": "aborted"}
 _FRESHNESS_STATUS = {"pass": "success", "error": "failed", "warn": "warn", "runtime error": "aborted"}
 
@@ -62,6 +63,7 @@ def _add_results(reports: Reports, project: Project, document: Document, current
     run = _run(reports.workflow, document)
     of_run = {"source": SOURCE, "workflow": run["workflow"], "run_id": run["run_id"]}
     steps: list[Report] = []
+    succeeded: list[Report] = []
     tests, built, read = [], set(), set()
     for result in document["results"]:
         current[0] = unique_id = result["unique_id"]
@@ -83,12 +85,19 @@ def _add_results(reports: Reports, project: Project, document: Document, current
         elif node.table:
             built.add(node.table)
             read.update(project.tables_read(node))
+        step = {"name": _step_name(unique_id, node), "asset": asset}
         if status in _BAD or (status == "skipped" and kind != "exposure"):
-            step = {"name": f"{kind} {node.name}", "status": _BAD.get(status, status), "error": message}
-            steps.append(step | {"asset": asset})
+            steps.append(step | {"status": _BAD.get(status, status), "error": message})
+        elif asset and status in _GOOD:
+            succeeded.append(step | {"status": "successful"})
     # What broke comes before the tests that failed, which come before what was skipped.
     steps.sort(key=lambda step: (step["status"] == "skipped", step["name"].partition(" ")[0] in TESTS))
     run |= _verdict(steps, ran=bool(document["results"]))
+    # Always selective: not every version of dbt says whether anything was left out.
+    run |= {"steps": steps + succeeded, "selective": True}
+    if project.nodes:
+        defined = [_step_name(unique_id, node) for unique_id, node in project.nodes.items()]
+        run["manifest"] = {"project": project.name, "steps": defined}
     if read - built:
         run["upstream"] = [{"name": table, "type": "table"} for table in sorted(read - built)]
     reports.runs.append(run)
@@ -102,6 +111,10 @@ def _add_results(reports: Reports, project: Project, document: Document, current
         reports.events.append(
             {"type": "suite_run", "suite": run["workflow"], "at": run["ended_at"], **of_run, **counts}
         )
+
+
+def _step_name(unique_id: str, node: Node) -> str:
+    return f"{kind_of(unique_id)} {node.name}"
 
 
 def _add_freshness(

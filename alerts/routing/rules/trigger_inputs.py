@@ -16,11 +16,13 @@ class TriggerInput(NamedTuple):
 
 
 _COMPLETED = (CheckStatus.SUCCESS, CheckStatus.FAILED, CheckStatus.ABORTED)
-# Alerts that are raised with or without a rule. A further kind joins a trigger here.
+# Alerts whose kind says all that a trigger asks. A further kind joins a trigger here.
 _OF_KIND: dict[str, TriggerInput] = {
     kind: TriggerInput(trigger, frozenset({value}))
     for kind, trigger, value in [
         (Kind.RUN_FAILED, "pipeline_status", "failed"),
+        (Kind.BUILD_FAILED, "build_status", "failed"),
+        (Kind.BUILD_SKIPPED, "build_status", "skipped"),
         *((kind, "smart_alerts", kind.name.lower()) for kind in SMART_KINDS),
         (Kind.RUN_MISSED, "run_expectations", "missed"),
         (Kind.RUN_OVERLONG, "run_expectations", "too_long"),

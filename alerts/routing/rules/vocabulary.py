@@ -50,6 +50,12 @@ TRIGGERS = {
         _labelled("successful", "failed", "pending", "skipped"),
         "Failed includes aborted, running with errors and partial success. Pending includes running.",
     ),
+    "build_status": Term(
+        "Build Status",
+        frozenset({AssetType.TABLE}),
+        _labelled("failed", "skipped"),
+        "Of the model or step that builds the table. Skipped means that something before it failed.",
+    ),
     "metric_updates": Term("Metric Updates", frozenset({AssetType.TABLE})),
     "contract_status": Term(
         "Contract Status",

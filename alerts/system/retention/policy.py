@@ -18,7 +18,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.facts.events.models import Event
 from alerts.facts.forgotten.repeats import remember_events, remember_runs
 from alerts.facts.services.models import Condition
-from alerts.facts.workflows.models import UNDER_WAY, Run, WorkflowStatus
+from alerts.facts.workflows.models import UNDER_WAY, Build, Run, WorkflowStatus
 from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Telling
 from alerts.incidents.causes.models import Link
 from alerts.insight.explain.models import Version
@@ -86,6 +86,12 @@ def _runs(cutoff: datetime) -> QuerySet[Run]:
     # A late status need not make its run any newer.
     unjudged = chain.from_iterable(Backlog.objects.filter(kind="run").values_list("ids", flat=True))
     return old.exclude(status__in=UNDER_WAY).exclude(id__among=set(unjudged))
+
+
+def _builds(cutoff: datetime) -> QuerySet[Build]:
+    """One stays while a run that waits for other tables too needs to know that this was built."""
+    waiting = Alert.objects.unresolved().filter(run__steps__asset=OuterRef("asset"))
+    return Build.objects.filter(~Exists(waiting), tried_at__lt=cutoff)
 
 
 def _events(cutoff: datetime) -> QuerySet[Event]:
@@ -156,6 +162,7 @@ EXPIRING: dict[type[Model], Expiry] = {
     Incident: Expiry(_history, _incidents),
     CheckedRange: Expiry(_history, _checked_ranges),
     Run: Expiry(_history, _runs, remember_runs),
+    Build: Expiry(_history, _builds),
     Event: Expiry(_history, _events, remember_events),
     Condition: Expiry(_history, _conditions),
     Notice: Expiry(_history, _notices),

@@ -15,6 +15,8 @@ TYPES: dict[str, tuple[str, str | None]] = {
     "run_missed": ("freshness_staleness", "timeliness"),
     "run_overlong": ("job_duration", "timeliness"),
     "run_too_short": ("job_duration", "completeness"),
+    "build_failed": ("job_failure", "timeliness"),
+    "build_skipped": ("job_status", "timeliness"),
     "schema_drift": ("schema_drift", "consistency"),
     "test_failed": ("field_health", "validity"),
     "test_status": ("field_health", "validity"),

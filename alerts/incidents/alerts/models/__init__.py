@@ -1,4 +1,5 @@
 from alerts.incidents.alerts.models.alert import (
+    BUILD_KINDS,
     EXPECTATION_KINDS,
     INFORMATIONAL_KINDS,
     RUN_KINDS,
@@ -17,6 +18,7 @@ from alerts.incidents.alerts.models.mute import Mute
 from alerts.incidents.alerts.models.telling import Telling
 
 __all__ = [
+    "BUILD_KINDS",
     "EXPECTATION_KINDS",
     "INFORMATIONAL_KINDS",
     "RUN_KINDS",

@@ -24,6 +24,7 @@ class Kind(models.TextChoices):
     RUN_MISSED = "run_missed"
     RUN_OVERLONG = "run_overlong"
     RUN_TOO_SHORT = "run_too_short"
+    BUILD_FAILED = "build_failed"
     LATENCY_THRESHOLD = "REPLICATION_LATENCY_THRESHOLD_EXCEEDED"
     ROW_COUNT_DRIFT = "ROW_COUNT_DRIFT_DETECTED"
     STALL = "DATA_FLOW_STALL_DETECTED"
@@ -35,6 +36,7 @@ class Kind(models.TextChoices):
     SERVICE_ALERT = "service_alert"
     SCHEMA_DRIFT = "schema_drift"
     # These are raised only for a rule.
+    BUILD_SKIPPED = "build_skipped"
     RUN_STATUS = "run_status"
     TEST_FAILED = "test_failed"
     TEST_STATUS = "test_status"
@@ -56,7 +58,8 @@ WORKFLOW_KINDS = (
     | SMART_KINDS
 )
 TEST_KINDS = frozenset({Kind.TEST_FAILED, Kind.TEST_STATUS})
-RUN_KINDS = EXPECTATION_KINDS | {Kind.RUN_FAILED}
+BUILD_KINDS = frozenset({Kind.BUILD_FAILED, Kind.BUILD_SKIPPED})  # on a table, from a step of its run
+RUN_KINDS = EXPECTATION_KINDS | BUILD_KINDS | {Kind.RUN_FAILED}
 # These are raised once and hold until they end, so no further alert shows that the problem goes on.
 STANDING_KINDS = frozenset(
     {Kind.RUN_MISSED, Kind.STALL, Kind.SERVICE_ALERT, Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE}
@@ -75,6 +78,11 @@ def kind_choices() -> list[tuple[str, str]]:
 class AlertQuerySet(models.QuerySet["Alert"]):
     def unresolved(self) -> "AlertQuerySet":
         return self.filter(resolved_at__isnull=True)
+
+    def unresolved_builds(self) -> "AlertQuerySet":
+        """In a form that the index of rare kinds answers."""
+        rare = self.exclude(kind=_USUAL["kind"])
+        return rare.filter(kind__in=sorted(BUILD_KINDS), state__in=(State.OPEN, State.ACKNOWLEDGED))
 
     def of_sort(self, severity: str | None, kind: str | None) -> "AlertQuerySet":
         """Either may be empty, for any."""

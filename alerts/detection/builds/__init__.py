@@ -1,0 +1,1 @@
+"""What the steps of runs mean for the tables that they build."""

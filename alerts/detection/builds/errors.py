@@ -1,0 +1,26 @@
+"""A warehouse's error as a message may tell it: without the values of the row that it stumbled over."""
+
+import re
+
+from channels.text import cut, headline
+
+# In each, the first group is kept and the rest is a value. Names of columns and tables stay.
+_QUOTED = r"""(?:'.*'|".*"|['"].*)"""
+_VALUES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(\b(?:value|string|text|literal|timestamp|date|time|key|entry|parse|cast|range):? ){_QUOTED}",
+        rf"(\binvalid input (?:syntax|value) for [^:]*: ){_QUOTED}",
+        r"(\bKey \(.*?\)=)\(.*\)?",
+        r"(\b(?:failing row contains|row values:|key value is|truncated value:) ).*",
+        r"(\b(?:bad|invalid) \w+ value: )[^;]*",
+    )
+]
+
+
+def told_error(error: str) -> str:
+    """Only the line that names it, since the others quote most."""
+    line = cut(headline(error), 1_000)
+    for value in _VALUES:
+        line = value.sub(r"\1…", line)
+    return cut(line, 300)
