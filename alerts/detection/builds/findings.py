@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from alerts.detection.builds.errors import told_error
 from alerts.facts.catalog.lineage import links_below, nearest_starts
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
+from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.catalog.subjects import subjects_of
 from alerts.facts.events.models import BAD, Event
 from alerts.facts.workflows.models import ALERTING, Run, RunStatus, Step
@@ -18,7 +19,7 @@ from alerts.routing.rules.rule_set import current_rules
 from alerts.routing.rules.wording import listed
 from channels.message import Severity
 
-# Of each kind of alert: its problem and its severity.
+# Of each kind of alert: its problem and the worst that it can be.
 TRAITS: dict[str, tuple[str, Severity]] = {
     Kind.BUILD_FAILED: ("build", Severity.CRITICAL),
     Kind.BUILD_SKIPPED: ("skipped build", Severity.WARNING),
@@ -35,6 +36,7 @@ class _Step(NamedTuple):
     asset: int
     asset__name: str
     asset__type: str
+    asset__severity: str
 
 
 def key_of(kind: str, run_id: int, asset_id: int) -> str:
@@ -46,7 +48,7 @@ def build_findings(run_ids: Collection[int]) -> list[Finding]:
     found = Step.objects.filter(run__among=run_ids, asset__isnull=False, asset__retired_at=None)
     if not (steps := list(map(_Step._make, found.order_by("id").values_list(*_Step._fields)))):
         return []
-    names = ("id", "run_id", "asset__name", "asset__source", "at", "late_at", "url")
+    names = ("id", "run_id", "asset__name", "asset__source", "asset__severity", "at", "late_at", "url")
     runs = {run.id: run for run in Run.objects.filter(id__among=run_ids).values_list(*names, named=True)}
     failed, skipped = defaultdict[int, dict[int, _Step]](dict), defaultdict[int, dict[int, _Step]](dict)
     for step in _without_repeated_checks(steps, runs):
@@ -136,7 +138,7 @@ def _skip(step: _Step, run: Any, causes: Sequence[_Step]) -> Finding:
 
 
 def _finding(kind: str, step: _Step, run: Any, verb: str, summary: str, details: dict[str, Any]) -> Finding:
-    problem, severity = TRAITS[kind]
+    problem, at_most = TRAITS[kind]
     origin = {"workflow": run.asset__name, "source": run.asset__source, "run_id": run.run_id, "url": run.url}
     status = RunStatus.FAILED if kind == Kind.BUILD_FAILED else RunStatus.SKIPPED
     return Finding(
@@ -144,7 +146,7 @@ def _finding(kind: str, step: _Step, run: Any, verb: str, summary: str, details:
         asset_id=step.asset,
         kind=kind,
         problem=problem,
-        severity=severity,
+        severity=failure_severity(step.asset__severity or run.asset__severity, at_most),
         title=f"{step.asset__name} {verb}",
         summary=summary,
         occurred_at=run.at,

@@ -50,8 +50,9 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures, succeeded = _findings(failed, places), _last_successes(runs)
     building = {run.id: run for run in runs if run.selective is not None}
-    of_tables, at_stake = _judge_builds(building, failed, now) if building else ([], [])
+    at_stake: list[int] = []
     if building:
+        of_tables, at_stake = _judge_builds(building, failed, now)
         failures = with_their_ends([*of_tables, *failures], {run.id for run in failed} & building.keys(), now)
     # A partition that failed before these successes, and outlasts them, keeps its incident open.
     # So does a run that mends one table and breaks another.

@@ -146,7 +146,10 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
             (workflow, run), first_at, succeeded_at = result.run, result.first_at, result.passed_at
             spoils = list(dict.fromkeys([asset, *spoils]))
         elif alert.kind in BUILD_KINDS:
-            workflow, names_parts = alert.run__asset__name or "", alert.kind == Kind.BUILD_FAILED
+            workflow, names_parts = (
+                _within(environment, alert.run__asset__name),
+                alert.kind == Kind.BUILD_FAILED,
+            )
             needs = [[asset, *workflows_above.get(alert.run__asset or 0, [])]]
         elif is_failed_run and alert.run in steps:
             own = [_as_check(step, results_of_runs.get((workflow, run), ())) for step in steps[alert.run]]
