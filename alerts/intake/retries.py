@@ -35,9 +35,11 @@ def _was_retried() -> Q:
     own = Run.objects.filter(asset=OuterRef("asset"))
     next_attempt = Exists(own.filter(run_id=OuterRef("run_id"), attempt__gt=OuterRef("attempt")))
     # Dagster's retry is a new run that names the first, and may be of fewer assets, so of another workflow.
-    later = Run.objects.filter(asset__source=OuterRef("asset__source"), at__gt=OuterRef("at"))
+    same_source = Run.objects.filter(
+        asset__source=OuterRef("asset__source"), asset__environment=OuterRef("asset__environment")
+    )
+    later = same_source.filter(at__gt=OuterRef("at"))
     names_this = Exists(later.filter(metadata_id=OuterRef("run_id")))
-    same_source = Run.objects.filter(asset__source=OuterRef("asset__source"))
     is_a_retry = Exists(same_source.filter(run_id=OuterRef("metadata_id")))
     names_its_first = is_a_retry & Exists(later.filter(metadata_id=OuterRef("metadata_id")))
     # OpenLineage's is a new run that names nothing.

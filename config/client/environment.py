@@ -18,6 +18,12 @@ def client_settings() -> dict[str, str | None]:
     return {**_read(home / ENV_FILE), **settings, "TOCSIN_HOME": str(home)}
 
 
+def environment_field(given: str | None) -> dict[str, str]:
+    """A report's `environment`, from `--environment` or else the variable."""
+    name = (given or "").strip() or (client_settings().get("TOCSIN_ENVIRONMENT") or "").strip()
+    return {"environment": name} if name else {}
+
+
 def _read(file: Path) -> dict[str, str | None]:
     with suppress(OSError, ValueError):  # the job's own `.env` may be unreadable to us
         if file.is_file():

@@ -11,10 +11,11 @@ from typing import Any
 
 from alerts.intake.dbt.artifacts import BrokenArtifactError
 from alerts.intake.dbt.invocation import SOURCE, Reports, read_target
+from config.client.environment import environment_field
 from config.client.masking import prepare_masking
 from config.client.reporter import ReportSender
 from config.client.server import Report
-from config.client.words import WHERE_TO, say
+from config.client.words import ENVIRONMENT_HELP, WHERE_TO, say
 
 ROUTE = "/api/v1/dbt"
 PATIENCE = timedelta(seconds=60)
@@ -39,7 +40,8 @@ def main(arguments: list[str]) -> int:
         return 1
 
     reporter = ReportSender.from_environment()
-    if problem := reporter.deliver(list(_requests(reports.runs, reports.events)), PATIENCE):
+    requests = _requests(reports.runs, reports.events, environment_field(options.environment))
+    if problem := reporter.deliver(list(requests), PATIENCE):
         say(problem)
         return 1 if reporter.has_lost_one else 0
     sys.stdout.write(_summary(reports))
@@ -67,14 +69,14 @@ def _unexplained_failure(workflow: str, exit_status: int) -> dict[str, Any]:
     }
 
 
-def _requests(runs: list[Any], events: list[Any]) -> Iterator[Report]:
+def _requests(runs: list[Any], events: list[Any], shared: dict[str, str]) -> Iterator[Report]:
     """One request, unless it would be too large. The runs go last, after the lineage that explains them."""
-    report = Report.of(ROUTE, {"runs": runs, "events": events})
+    report = Report.of(ROUTE, {"runs": runs, "events": events, **shared})
     if len(report.body) <= LARGEST_BODY or len(events) < 2:
         yield report.compressed()
     else:
-        yield from _requests([], events[: len(events) // 2])
-        yield from _requests(runs, events[len(events) // 2 :])
+        yield from _requests([], events[: len(events) // 2], shared)
+        yield from _requests(runs, events[len(events) // 2 :], shared)
 
 
 def _summary(reports: Reports) -> str:
@@ -103,4 +105,5 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         default=0,
         help="dbt's own, so that a crash without results is a failure too",
     )
+    parser.add_argument("--environment", help=ENVIRONMENT_HELP)
     return parser.parse_args(arguments)

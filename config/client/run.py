@@ -5,16 +5,21 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from config.client.job import Job, JobEnding
 from config.client.signals import die_of
-from config.client.words import WHERE_TO, say
+from config.client.words import ENVIRONMENT_HELP, WHERE_TO, say
 
 if TYPE_CHECKING:
     from config.client.reporter import ReportSender
 
 ROUTE = "/api/v1/runs"
+# Repeated, or with commas. An empty one, such as an unset variable, must not cost the run its report.
+_MANY: dict[str, Any] = {
+    "action": "extend",
+    "type": lambda text: [name for name in map(str.strip, text.split(",")) if name],
+}
 
 
 def main(arguments: list[str]) -> int:
@@ -36,16 +41,20 @@ def main(arguments: list[str]) -> int:
 class Reporting(Thread):
     """Loads the HTTP library and reports the start while the job is already running."""
 
-    def __init__(self, fields: dict[str, object]) -> None:
+    def __init__(self, fields: dict[str, Any]) -> None:
         super().__init__(daemon=True)
         self._fields = fields
         self._reporter: ReportSender | None = None
 
     def run(self) -> None:
         with sparing_the_job():
+            from socket import gethostname
+
+            from config.client.environment import environment_field
             from config.client.reporter import ReportSender
             from config.client.server import Report
 
+            self._fields |= {"host": gethostname(), **environment_field(self._fields.get("environment"))}
             self._reporter = ReportSender.from_environment()
             self._reporter.announce(Report.of(ROUTE, {**self._fields, "status": "running"}))
 
@@ -82,6 +91,15 @@ def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
     )
     parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's name; its first run creates it")
     parser.add_argument("--source", help="the system that the workflow belongs to (default: default)")
+    parser.add_argument("--environment", help=ENVIRONMENT_HELP)
+    parser.add_argument("--owner", dest="owners", metavar="OWNER", **_MANY, help="an email address or a team")
+    parser.add_argument("--tag", dest="tags", metavar="TAG", **_MANY, help="for rules and mutes to choose by")
+    parser.add_argument(
+        "--severity",
+        type=str.lower,
+        choices=["critical", "warning", "info"],
+        help="of its failed and missed runs (default: as it is set, or critical)",
+    )
     parser.add_argument("--run-id", help="names this run (default: its start time and a random suffix)")
     parser.add_argument("--attempt", type=int, help="which try of that run this is (default: 1)")
     parser.add_argument("--partition", help="such as a day; only that partition's success recovers it")
@@ -95,4 +113,4 @@ def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if not options.workflow.strip():
         parser.error("the workflow's name is empty")
-    return {name: value for name, value in vars(options).items() if value not in (None, "")}, command
+    return {name: value for name, value in vars(options).items() if value not in (None, "", [])}, command

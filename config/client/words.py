@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 
 WHERE_TO = "The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file."
+ENVIRONMENT_HELP = "such as ci, kept apart from production (default: TOCSIN_ENVIRONMENT, or production)"
 
 
 def say(line: str) -> None:

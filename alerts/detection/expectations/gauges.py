@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 
 from prometheus_client import Metric
 
+from alerts.common.environments import PRODUCTION
 from alerts.common.gauges import Reading, gauges
 from alerts.detection.expectations.models import Expectation
 from alerts.facts.workflows.models import RunStatus
@@ -18,7 +19,8 @@ _MEANINGS = {
 
 
 def expectation_gauges(now: datetime) -> Iterator[Metric]:
-    expectations = Expectation.objects.select_related("asset__latest__run").defer("asset__latest__run__error")
+    expectations = Expectation.objects.filter(asset__environment=PRODUCTION)
+    expectations = expectations.select_related("asset__latest__run").defer("asset__latest__run__error")
     readings = (_reading(expected, now) for expected in expectations)
     return gauges("tocsin_workflow", _MEANINGS, ("workflow", "source", "type"), readings)
 

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from prometheus_client import Metric
 
+from alerts.common.environments import PRODUCTION
 from alerts.common.gauges import Reading, gauges
 from alerts.detection.smart.detectors import DetectorSettings, PatternStatus, Sensitivity
 from alerts.detection.smart.detectors.clocks import last_heard
@@ -14,6 +15,7 @@ from alerts.detection.smart.detectors.drift import percent_apart
 from alerts.detection.smart.detectors.stall import allowed_silence
 from alerts.detection.smart.models import MEASURES, Entity, Pattern, SmartSettings
 from alerts.detection.smart.policy import global_policy, policies_of
+from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset
 
 PIPELINE_LABELS = ("pipeline", "source", "type")
@@ -40,7 +42,9 @@ def threshold_gauges(now: datetime) -> Iterator[Metric]:
     ids = {*Entity.objects.values_list("asset", flat=True).distinct()}
     ids |= {*SmartSettings.objects.exclude(asset=None).values_list("asset", flat=True)}
     policies = policies_of(ids)
-    pipelines = Asset.objects.filter(id__among=ids).values_list("id", "name", "source", "type")
+    pipelines = (
+        Asset.objects.of_environment().filter(id__among=ids).values_list("id", "name", "source", "type")
+    )
     meanings = {
         gauge: str(DetectorSettings.model_fields[name].title).replace("minutes", "seconds")
         for name, gauge in _SETTINGS.items()
@@ -61,7 +65,8 @@ def entity_gauges(now: datetime) -> Iterator[Metric]:
 
 def _readings(now: datetime) -> Iterator[Reading]:
     labels = [f"entity__{name}" for name in ("asset__name", "asset__source", "asset__type", "key")]
-    monitored = Pattern.objects.filter(monitored=True).with_shown_status()
+    monitored = Pattern.objects.filter(in_environment(PRODUCTION, "entity__asset"), monitored=True)
+    monitored = monitored.with_shown_status()
     fields = ("shown_status", "state", "entity__asset", "entity__name", *MEASURES, *labels)
     found = list(monitored.values_list(*fields, named=True))
     policies = policies_of({row.entity__asset for row in found})

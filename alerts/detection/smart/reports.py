@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 
+from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import Name, OptionalName, OptionalTime, Source
 from alerts.detection.smart.detectors.engine import FURTHEST_AHEAD
 from alerts.detection.smart.detectors.measures import LARGEST_VALUE
@@ -26,6 +27,7 @@ class BatchReport(BaseModel):
     entity_name: OptionalName = Field("", description="Shown in place of `entity`, where that is an id.")
     source: Source = "default"
     type: Literal["pipeline", "ingestion_pipeline"] = "pipeline"
+    environment: Environment = PRODUCTION
     at: Annotated[OptionalTime, AfterValidator(_not_far_ahead)] = Field(
         None, description="By default, now. A repeat is recognised by its entity and this time."
     )

@@ -24,7 +24,7 @@ _FILL_GAPS = "(entity_id, at) DO UPDATE SET {} WHERE {}".format(
 
 
 def store_batches(reports: Sequence[BatchReport], reporter: Reporter = NO_TOKEN) -> None:
-    pipelines = [AssetKey(report.pipeline, report.source, report.type) for report in reports]
+    pipelines = [AssetKey(r.pipeline, r.source, r.type, r.environment) for r in reports]
     reporter.ensure_may_report(pipelines)
     with writing():
         assets = asset_ids(dict.fromkeys(pipelines))

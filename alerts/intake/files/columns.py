@@ -26,6 +26,8 @@ FIELDS = {
     "metadata_id": (),
     "url": (),
     "partition": (),
+    "environment": (),
+    "host": (),
 }
 REQUIRED = ("workflow", "run_id", "status")
 TIMES = ("started_at", "ended_at")

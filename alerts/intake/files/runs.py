@@ -84,7 +84,7 @@ def _one_row_for_a_run(source: TableFile, rows: _Rows) -> _Rows:
         if layout.tasks:
             task = [cells[index] for index in layout.tasks]
             first = first_tasks.setdefault(
-                tuple(map(run.get, ("source", "workflow", "run_id", "partition"))), task
+                tuple(map(run.get, ("environment", "source", "workflow", "run_id", "partition"))), task
             )
             if differing := [
                 i for i, one, other in zip(layout.tasks, first, task, strict=False) if one != other

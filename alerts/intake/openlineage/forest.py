@@ -29,10 +29,15 @@ class Forest:
             taken = self._remember(LineageRun.objects.filter(run_id__among=missing))
         return found
 
-    def named(self, run_id: str, job: JobName) -> LineageRun:
+    def named(self, run_id: str, job: JobName, environment: str) -> LineageRun:
         if run_id not in self.runs:
             self.runs[run_id] = LineageRun(
-                run_id=run_id, root=run_id, namespace=job.namespace, job=job.name, changed_at=self.now
+                run_id=run_id,
+                root=run_id,
+                namespace=job.namespace,
+                job=job.name,
+                environment=environment,
+                changed_at=self.now,
             )
         return self.runs[run_id]
 

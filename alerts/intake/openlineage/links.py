@@ -24,4 +24,4 @@ def links(
     writer = AssetReference.model_validate(workflow._asdict())
     details = AssetDetails(upstream=[writer, *(read if len(outputs) == 1 else ())])
     for kind, name in outputs:
-        yield Description(AssetKey(name, workflow.source, kind), teller, at, details)
+        yield Description(AssetKey(name, workflow.source, kind, workflow.environment), teller, at, details)

@@ -1,6 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
+from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.models import token_field
 
 
@@ -10,6 +11,7 @@ class LineageRun(models.Model):
     run_id = models.TextField(primary_key=True)
     namespace = models.TextField()
     job = models.TextField()
+    environment = models.TextField(default=PRODUCTION)
     heard = models.BooleanField(default=False)
     token = token_field()
     parent = models.TextField(blank=True)  # while unheard, the root that its child named

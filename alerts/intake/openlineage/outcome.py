@@ -37,6 +37,7 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
             fields = _unended(forest, root, failing[root.run_id], spans.get(root.run_id))
         if fields["status"]:
             identity = {"workflow": root.job, "source": root.namespace, "run_id": root.run_id}
+            identity["environment"] = root.environment
             own = {"started_at": root.started_at, "ended_at": root.ended_at, "metadata_id": root.metadata_id}
             own["partition"] = root.partition or spans.get(root.run_id, {}).get("partition")
             reports.append(RunReport.model_validate(identity | own | fields))

@@ -10,6 +10,7 @@ from pydantic import (
 )
 
 from alerts.common.budget import COUNTED
+from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import ErrorText, Link, OptionalTime, Source
 from alerts.common.lengths import MAX_RUN_ID, MAX_SOURCE
 from alerts.intake.openlineage.dataset_spec import Dataset
@@ -108,6 +109,7 @@ class LineageEvent(Part):
     event_time: OptionalTime = None
     event_type: Maybe[Annotated[str, BeforeValidator(lambda word: str(word).upper())]] = None
     producer: Maybe[Text] = None
+    environment: Environment = PRODUCTION  # ours, and no part of the specification
     run: RunOfEvent | None = None
     job: LineageJob | None = None
     inputs: Entries[Dataset] = []

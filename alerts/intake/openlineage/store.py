@@ -6,9 +6,11 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from alerts.common.environments import PRODUCTION
 from alerts.common.fields import arrival_times
+from alerts.common.lengths import MAX_RUN_ID
 from alerts.facts.catalog.describe import Description, describe_assets
-from alerts.facts.catalog.identity import AssetKey
+from alerts.facts.catalog.identity import AssetKey, fitted_name
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.events.reports import EVENT_REPORTS
@@ -31,7 +33,7 @@ from alerts.intake.openlineage.forest import Forest
 from alerts.intake.openlineage.links import links
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.outcome import KEEP, WAIT_FOR_ROOT, outcomes
-from alerts.intake.openlineage.spec import LineageEvent, LineageJob, Parent, RunOfEvent
+from alerts.intake.openlineage.spec import LineageEvent, LineageJob, Parent, RunId, RunOfEvent
 from deliveries.db.locks import catalog_lock
 
 ROOTS_AT_ONCE = 1_000
@@ -41,10 +43,14 @@ def store_lineage(events: Sequence[LineageEvent], reporter: Reporter = NO_TOKEN)
     if reporter.is_limited:
         for event in events:
             _keep_to_limits(event, reporter)
+    for event in events:
+        if event.environment != PRODUCTION:
+            _keep_apart(event)
     timed = [(e, e.event_time or now) for e, now in zip(events, arrival_times(len(events)), strict=True)]
     with catalog_lock():
         forest = Forest(timezone.now())
-        known = forest.take(LineageRun.objects.filter(run_id__among=set(_run_ids(events))))
+        named = {run.run_id for event in events for run in _runs_named(event)}
+        known = forest.take(LineageRun.objects.filter(run_id__among=named))
         # Before as well as after, since an event can move a run to another workflow's tree.
         reporter.ensure_may_report(_workflow_of(forest.root_of(run)) for run in known)
         for event, at in timed:
@@ -106,7 +112,7 @@ def _report(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fal
 
 
 def _workflow_of(root: LineageRun) -> AssetKey:
-    return AssetKey(root.job, root.namespace, AssetType.PIPELINE)
+    return AssetKey(root.job, root.namespace, AssetType.PIPELINE, root.environment)
 
 
 def _reporter_of(run: LineageRun) -> Reporter:
@@ -138,26 +144,31 @@ def _parent(run: RunOfEvent) -> Parent | None:
     return run.facets.parent or run.facets.parent_run
 
 
-def _run_ids(events: Sequence[LineageEvent]) -> Iterator[str]:
-    for event in events:
-        if event.run:
-            yield event.run.run_id
-            if parent := _parent(event.run):
-                yield from (named.run.run_id for named in (parent, parent.root) if named)
+def _runs_named(event: LineageEvent) -> Iterator[RunId]:
+    if event.run:
+        yield event.run
+        if parent := _parent(event.run):
+            yield from (named.run for named in (parent, parent.root) if named)
+
+
+def _keep_apart(event: LineageEvent) -> None:
+    """Airflow derives a run's id from its DAG and its date, so a staging copy's ids may be production's."""
+    for run in _runs_named(event):
+        run.run_id = fitted_name(f"{event.environment}:{run.run_id}", MAX_RUN_ID)
 
 
 def _placed(forest: Forest, event: LineageEvent, given: RunOfEvent, job: LineageJob) -> LineageRun:
-    run = forest.named(given.run_id, job)
+    run = forest.named(given.run_id, job, event.environment)
     if not run.heard:
         run.heard, run.namespace, run.job = True, job.namespace, job.name
     if is_dag(event, given.facets):  # a DAG that another one started is a workflow all the same
         run.is_dag, run.parent = True, ""
     if (named := _parent(given)) and not run.is_dag:
-        parent = forest.named(named.run.run_id, named.job)
+        parent = forest.named(named.run.run_id, named.job, event.environment)
         if event.integration == "airflow" and event.job_type == "TASK" and not parent.heard:
             parent.is_dag, parent.parent = True, ""
         if named.root and not (parent.heard or parent.is_dag or parent.parent):
-            forest.attach(parent, forest.named(named.root.run.run_id, named.root.job))
+            forest.attach(parent, forest.named(named.root.run.run_id, named.root.job, event.environment))
         forest.attach(run, parent)
     return run
 
@@ -167,9 +178,10 @@ def _descriptions(event: LineageEvent, run: LineageRun | None, at: datetime) -> 
     for dataset in [*event.inputs, *written_by(event), *filter(None, [event.dataset])]:
         if details := details_of(dataset.facets):
             kind, name = dataset_key(dataset)
-            yield Description(AssetKey(name, source, kind), f"{source} {event.integration}", at, details)
+            asset = AssetKey(name, source, kind, event.environment)
+            yield Description(asset, f"{source} {event.integration}", at, details)
     if event.job and not (run and run.parent):
-        workflow = AssetKey(event.job.name, source, AssetType.PIPELINE)
+        workflow = AssetKey(event.job.name, source, AssetType.PIPELINE, event.environment)
         if details := details_of(event.job.facets):
             yield Description(workflow, source, at, details)
         if not run:
@@ -181,6 +193,7 @@ def _reports(
     event: LineageEvent, run: LineageRun | None, root: LineageRun | None, at: datetime
 ) -> list[Report]:
     shared = {"at": at, "source": event.job.namespace if event.job else "default"}
+    shared["environment"] = event.environment
     sides = [(event.inputs, True), (written_by(event), False), (filter(None, [event.dataset]), False)]
     schemas = (snapshot(event, dataset, is_input) for datasets, is_input in sides for dataset in datasets)
     reports = [shared | schema for schema in schemas if schema]

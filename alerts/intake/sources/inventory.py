@@ -76,7 +76,10 @@ def _expect_no_more(instance: Source, signal: object, **_: Any) -> None:
 
 def _workflow_ids(source: str, names: Collection[str]) -> list[int]:
     return list(
-        Asset.objects.workflows().filter(source=source, name__among=names).values_list("id", flat=True)
+        Asset.objects.workflows()
+        .of_environment()
+        .filter(source=source, name__among=names)
+        .values_list("id", flat=True)
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from alerts.common.environments import PRODUCTION
 from alerts.facts.events.columns import column_changes
 from alerts.facts.events.models import Schema
 from alerts.facts.events.reports import EventReportBase, Snapshot
@@ -60,6 +61,7 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
     """The reports, with their attempt numbers and errors."""
     stored = Run.objects.filter(
         asset__source=source.name,
+        asset__environment=PRODUCTION,
         asset__name__among={sighting.report.workflow for sighting in sightings},
         run_id__among={sighting.report.run_id for sighting in sightings},
     )
@@ -93,7 +95,9 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
 def _without_known_schemas(source: Source, reports: list[EventReportBase]) -> list[EventReportBase]:
     if not (tables := {report.table for report in reports if isinstance(report, Snapshot)}):
         return reports
-    schemas = Schema.objects.filter(producer=source.name, asset__name__among=tables)
+    schemas = Schema.objects.filter(
+        producer=source.name, asset__environment=PRODUCTION, asset__name__among=tables
+    )
     known = dict(schemas.values_list("asset__name", "columns"))
     return [
         report

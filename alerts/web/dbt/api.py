@@ -1,10 +1,11 @@
-from typing import Annotated
+from typing import Annotated, Self
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
 from alerts.common.budget import COUNTED
+from alerts.common.environments import PRODUCTION, Environment
 from alerts.facts.catalog.identity import AssetKey
 from alerts.facts.events.reports import AnyEventReport
 from alerts.facts.events.store import store_events
@@ -26,6 +27,14 @@ class Invocation(BaseModel):
 
     runs: Annotated[list[RunReport], Field(fail_fast=True), COUNTED] = []
     events: Annotated[list[AnyEventReport], Field(fail_fast=True), COUNTED] = []
+    environment: Environment = Field(PRODUCTION, description="Of the runs and events that name none.")
+
+    @model_validator(mode="after")
+    def _hand_down_environment(self) -> Self:
+        for report in (*self.runs, *self.events) if self.environment != PRODUCTION else ():
+            if "environment" not in report.model_fields_set:
+                report.environment = self.environment
+        return self
 
 
 _INVOCATIONS = TypeAdapter(list[Invocation])

@@ -6,7 +6,7 @@ from pydantic import Field
 from alerts.common.lengths import MAX_NAME
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, AssetType
 from config.file.asset_edits import edited_keys
-from config.file.asset_names import AssetName, Catalog
+from config.file.asset_names import AssetName, Catalog, EnvironmentKey
 from config.file.section import Section
 from config.file.session import Session
 from config.file.values import Many, Name, OneOf
@@ -21,7 +21,7 @@ class TableName(AssetName):
     type: Annotated[str, OneOf("type", lambda: AssetType.choices)] | None = _TABLE
 
 
-class AssetEntry(DetailKeys):
+class AssetEntry(EnvironmentKey, DetailKeys):
     name: Annotated[Name, Field(max_length=MAX_NAME)]
     type: Annotated[str, OneOf("type", lambda: _TYPES)] = _TABLE
     upstream: Many[TableName] = []
@@ -37,12 +37,12 @@ class Assets(Section[AssetEntry]):
     entry = AssetEntry
 
     def identity(self, entry: AssetEntry) -> Hashable:
-        return entry.name, entry.type
+        return entry.name, entry.type, entry.environment
 
     def apply(self, entries: Sequence[AssetEntry], session: Session) -> None:
         catalog = Catalog({entry.name for entry in entries})
-        names = (AssetName(name=entry.name, type=entry.type) for entry in entries)
-        assets = [(catalog.matching(name) or [catalog.add(name)])[0] for name in names]
+        names = ((AssetName(name=entry.name, type=entry.type), entry.environment) for entry in entries)
+        assets = [(catalog.matching(*name) or [catalog.add(*name)])[0] for name in names]
         catalog.save(session)
         matched: dict[Any, Any] = dict(zip(assets, entries, strict=True))
         Details().apply(matched, session)
@@ -52,7 +52,7 @@ class Assets(Section[AssetEntry]):
         for asset, keys in edited_keys().items():
             if "upstream" in keys:
                 keys["upstream"] = list(map(_with_tables_bare, keys["upstream"]))
-            yield AssetEntry.written(name=asset.name, type=asset.type) | keys
+            yield AssetEntry.written(name=asset.name, type=asset.type, environment=asset.environment) | keys
 
 
 def _with_tables_bare(name: str | dict[str, Any]) -> str | dict[str, Any]:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 
 from alerts.facts.catalog.models import Asset, AssetType
-from config.file.asset_names import AssetName
+from config.file.asset_names import AssetName, EnvironmentKey
 from config.file.entry import combined
 from config.file.sections.workflows import Workflows
 from config.file.values import OneOf
@@ -16,7 +16,7 @@ _SERVICE = AssetType.SERVICE
 _GROUPS: list[KeyGroup] = [Details(), UpstreamGroup(), Alerts()]
 
 
-class ServiceName(AssetName):
+class ServiceName(EnvironmentKey, AssetName):
     type: Annotated[str, OneOf("type", lambda: [(_SERVICE.value, _SERVICE.label)])] | None = _SERVICE.value
 
 

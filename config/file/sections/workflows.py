@@ -8,7 +8,7 @@ from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
 from config.file.asset_edits import named_as_upstream
-from config.file.asset_names import AssetName, Catalog, in_order
+from config.file.asset_names import AssetName, Catalog, EnvironmentKey, in_order
 from config.file.entry import combined
 from config.file.section import Section
 from config.file.session import Session, differences
@@ -18,7 +18,7 @@ from config.file.workflow_keys.group import tell
 from deliveries.db.sql import update_rows
 
 
-class WorkflowName(AssetName):
+class WorkflowName(EnvironmentKey, AssetName):
     type: Annotated[str, OneOf("type", lambda: [(t.value, t.label) for t in WORKFLOW_TYPES])] | None = None
     """What to create it as. A tool's report has the last word."""
 
@@ -41,7 +41,12 @@ class Workflows(Section[WorkflowEntry]):
         return Asset.objects.workflows()
 
     def identity(self, entry: WorkflowEntry) -> Hashable:
-        return entry.name, entry.source, entry.source and (entry.type or AssetType.PIPELINE.value)
+        return (
+            entry.name,
+            entry.environment,
+            entry.source,
+            entry.source and (entry.type or AssetType.PIPELINE.value),
+        )
 
     def apply(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
         matched = _match(entries, session)
@@ -78,7 +83,7 @@ class Workflows(Section[WorkflowEntry]):
         by_name = {name for name in named if isinstance(name, str)}
         by_source = {(name["name"], name.get("source")) for name in named if isinstance(name, dict)}
 
-        for name, group_of_namesakes in groupby(workflows, key=lambda asset: asset.name):
+        for (name, _), group_of_namesakes in groupby(workflows, key=lambda a: (a.name, a.environment)):
             namesakes = list(group_of_namesakes)
             pinned = [asset for asset in namesakes if (name, asset.source) in by_source]
             pattern = next(filter(_is_pattern, namesakes), None)
@@ -98,20 +103,24 @@ def _is_pattern(asset: Asset) -> bool:
 def _entry(asset: Asset, keys: dict[str, Any], namesakes: list[Asset]) -> dict[str, Any]:
     """Without namesakes to tell it from, the entry is for its name from any source."""
     kind = None if asset.type in (AssetType.PIPELINE, AssetType.SERVICE) else asset.type
-    return WorkflowName.written(name=asset.name, source=asset.source if namesakes else "", type=kind) | keys
+    source = asset.source if namesakes else ""
+    return (
+        WorkflowName.written(name=asset.name, source=source, type=kind, environment=asset.environment) | keys
+    )
 
 
 def _match(entries: Sequence[WorkflowEntry], session: Session) -> dict[Asset, WorkflowEntry]:
     """The entry for each workflow, which is created if need be. The most exact entry wins."""
     catalog = Catalog({entry.name for entry in entries})
-    for_any_source = {entry.name for entry in entries if not entry.source}
+    for_any_source = {(entry.name, entry.environment) for entry in entries if not entry.source}
     matched: dict[int, tuple[Asset, WorkflowEntry]] = {}  # by `id`, since new assets have no key yet
     for entry in sorted(entries, key=lambda entry: (not entry.source, not entry.type)):
-        found = [asset for asset in catalog.matching(entry) if id(asset) not in matched]
-        if not found and entry.name not in for_any_source:
+        found = [asset for asset in catalog.matching(entry, entry.environment) if id(asset) not in matched]
+        if not found and (entry.name, entry.environment) not in for_any_source:
             # The entry has gained a source since it was first applied.
-            found = [a for a in catalog.namesakes(entry) if not a.source and id(a) not in matched][:1]
-        matched |= {id(asset): (asset, entry) for asset in found or [catalog.add(entry)]}
+            namesakes = catalog.namesakes(entry, entry.environment)
+            found = [a for a in namesakes if not a.source and id(a) not in matched][:1]
+        matched |= {id(asset): (asset, entry) for asset in found or [catalog.add(entry, entry.environment)]}
     catalog.save(session)
 
     rows = []

@@ -5,7 +5,7 @@ from pydantic import AfterValidator, Field
 
 from alerts.common.fields import MAX_LINK
 from alerts.common.lengths import MAX_NAME
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.models import TYPES_WITH_SOURCE, Asset
 from alerts.routing.people.warnings import warnings_on_people
 from channels.message import Severity
 from channels.text import clean
@@ -59,6 +59,11 @@ class Details(KeyGroup[DetailKeys]):
         fields = ["id", *FIELDS.values()]
         update_rows(Asset, fields, [[getattr(asset, field) for field in fields] for asset in changed])
         session.outcome.notes += warnings_on_people(changed)
+        session.outcome.notes += [
+            f"{asset}: `channels` only names them for rules to use. To send its failures there, use `alerts`."
+            for asset in changed
+            if asset.type in TYPES_WITH_SOURCE and entries[asset].channels
+        ]
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         # Through the entry, so that what a tool reported is spelt as `apply` would store it.

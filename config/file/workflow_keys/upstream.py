@@ -26,18 +26,18 @@ class UpstreamGroup(KeyGroup[UpstreamKeys]):
 
     def apply(self, entries: Mapping[Asset, UpstreamKeys], session: Session) -> None:
         given = {asset: entry.upstream for asset, entry in entries.items() if entry.given("upstream")}
-        names = [name for upstream in given.values() for name in upstream]
-        catalog = Catalog({name.name for name in names})
+        names = [(name, asset.environment) for asset, upstream in given.items() for name in upstream]
+        catalog = Catalog({name.name for name, _ in names})
         # Those with a source first, since a bare name covers them too.
-        for name in sorted(names, key=lambda name: not name.source):
-            if not catalog.matching(name):
-                catalog.add(name)
+        for name, environment in sorted(names, key=lambda pair: not pair[0].source):
+            if not catalog.matching(name, environment):
+                catalog.add(name, environment)
         catalog.save(session)
 
         stored = _upstream_of(given)
         changed = {}
         for asset, upstream in given.items():
-            wanted = {found for name in upstream for found in catalog.matching(name)} - {asset}
+            wanted = {one for name in upstream for one in catalog.matching(name, asset.environment)} - {asset}
             if wanted != stored[asset.pk]:
                 changed[asset.pk] = wanted
                 tell(session, asset, [difference("upstream", in_order(stored[asset.pk]), in_order(wanted))])
@@ -48,7 +48,7 @@ class UpstreamGroup(KeyGroup[UpstreamKeys]):
         stored, namesakes = _upstream_of(workflows), defaultdict(set)
         names = {asset.name for found in stored.values() for asset in found if asset.any_source}
         for workflow in Asset.objects.workflows().filter(name__among=names):
-            namesakes[workflow.name].add(workflow)
+            namesakes[workflow.name, workflow.environment].add(workflow)
         return {pk: {"upstream": list(_names(found, namesakes))} for pk, found in stored.items()}
 
 
@@ -62,12 +62,14 @@ def _upstream_of(assets: Collection[Asset]) -> defaultdict[int, set[Asset]]:
     return upstream
 
 
-def _names(upstream: set[Asset], namesakes: Mapping[str, set[Asset]]) -> Iterator[str | dict[str, Any]]:
+def _names(
+    upstream: set[Asset], namesakes: Mapping[tuple[str, str], set[Asset]]
+) -> Iterator[str | dict[str, Any]]:
     for name, group in groupby(in_order(upstream), key=lambda asset: asset.name):
         assets = list(group)
         workflows = {asset for asset in assets if asset.type in WORKFLOW_TYPES}
         by_name = any(a.any_source for a in workflows) and (
-            workflows == namesakes[name] or not all(a.source for a in workflows)
+            workflows == namesakes[name, assets[0].environment] or not all(a.source for a in workflows)
         )
         if by_name:
             yield name

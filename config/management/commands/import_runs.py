@@ -1,3 +1,4 @@
+import os
 from argparse import ArgumentParser
 from tempfile import TemporaryFile, gettempdir
 from typing import Any
@@ -18,6 +19,11 @@ class Command(DatabaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file")
+        parser.add_argument(
+            "--environment",
+            default=os.environ.get("TOCSIN_ENVIRONMENT", ""),
+            help="of the rows that name none (default: TOCSIN_ENVIRONMENT, or production)",
+        )
         add_arguments(parser)
         add_meanings(parser)
 
@@ -26,7 +32,7 @@ class Command(DatabaseCommand):
         with TemporaryFile() as spool:
             job = Import(spool)
             try:
-                self._check(job, file, Options.from_arguments(options), meanings)
+                self._check(job, file, Options.from_arguments(options), meanings, options["environment"])
             except (FileError, KeyboardInterrupt) as error:
                 raise CommandError(f"{str(error) or 'Interrupted'}. Nothing was stored.") from None
             except OSError as error:
@@ -47,11 +53,13 @@ class Command(DatabaseCommand):
             self._remark(f"{_runs(job.ended_now)} had no time at all, and took the present as the end.")
         self.stdout.write(f"Imported {_runs(job.rows)} from {file}.")
 
-    def _check(self, job: Import, file: str, options: Options, meanings: Meanings) -> None:
+    def _check(self, job: Import, file: str, options: Options, meanings: Meanings, environment: str) -> None:
         with _bar("Checking", 1) as bar:
             records = read_runs(
                 file, options, meanings, progress=lambda share: bar.update(share - bar.n), remark=self._remark
             )
+            if environment:
+                records = ((line, {"environment": environment} | run) for line, run in records)
             job.check(file, records)
 
     def _remark(self, text: str) -> None:
