@@ -141,7 +141,14 @@ def test_owners_hear_and_a_dag_that_never_starts_is_noticed_without_a_workflows_
             ],
             "teams": [{"name": team, "channel": team} for team in teams],
             "sources": [{"name": "prod", "type": "airflow", "expect_schedules": True, **login}],
-            "rules": [{"name": "Owners", "sources": ["pipeline"], "destinations": [{"internal": "owners"}]}],
+            "rules": [
+                {
+                    "name": "Owners",
+                    "sources": ["pipeline"],
+                    "triggers": [{"pipeline_status": ["failed"]}, {"run_expectations": ["missed"]}],
+                    "destinations": [{"internal": "owners"}],
+                }
+            ],
         }
         scene.tocsin.apply(json.dumps(configuration))
         scene.wait_for(lambda: "ledger" in scene.catalog(), "the DAGs")
