@@ -7,7 +7,6 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import cache
 from itertools import compress, pairwise
 from typing import NamedTuple
 
@@ -111,7 +110,7 @@ def telling_lines(error: str) -> list[ErrorLine]:
     lines = list(_lines(error))
     if len(lines) < 2:
         return lines
-    first = _kept_by_a_cut(lines) or _best(lines)
+    first = (CUT_MARK in error and _kept_by_a_cut(lines)) or _best(lines)
     chosen = [lines[first]]
     for line in lines[first + 1 : first + _MOST_JOINED]:
         last = chosen[-1].text
@@ -126,10 +125,7 @@ def telling_lines(error: str) -> list[ErrorLine]:
 
 def _lines(error: str) -> Iterator[ErrorLine]:
     given = error.splitlines()
-    numbers = range(len(given))
-    between = slice(_MOST_LINES, -_MOST_LINES)
-    telling = deque(compress(numbers[between], map(_MAY_NAME_ERROR.search, given[between])), _MOST_LINES)
-    for number in (*numbers[:_MOST_LINES], *telling, *numbers[_MOST_LINES:][-_MOST_LINES:]):
+    for number in _worth_reading(given):
         line = given[number]
         is_indented = line.startswith((" ", "\t"))
         if prefix := _LOG_PREFIX.match(unindented := line.lstrip()):
@@ -137,6 +133,15 @@ def _lines(error: str) -> Iterator[ErrorLine]:
         # Bars frame Python's exception groups and Terraform's errors, and Py4J starts Java's with a colon.
         if text := line.lstrip(" \t|│").removeprefix(": ").strip():
             yield ErrorLine(number, text, len(line) - len(line.lstrip(" \t|")), is_indented)
+
+
+def _worth_reading(lines: Sequence[str]) -> Sequence[int]:
+    """Of a huge text, its ends and those lines between them that may name an error."""
+    numbers, between = range(len(lines)), slice(_MOST_LINES, -_MOST_LINES)
+    if not numbers[between]:
+        return numbers
+    telling = deque(compress(numbers[between], map(_MAY_NAME_ERROR.search, lines[between])), _MOST_LINES)
+    return (*numbers[:_MOST_LINES], *telling, *numbers[-_MOST_LINES:])
 
 
 def _kept_by_a_cut(lines: Sequence[ErrorLine]) -> int | None:
@@ -148,7 +153,7 @@ def _kept_by_a_cut(lines: Sequence[ErrorLine]) -> int | None:
 def _best(lines: Sequence[ErrorLine]) -> int:
     """Indented lines are stack frames, or the details of a step, so they count only if nothing else tells."""
     outer, inner = _Leader(), _Leader()
-    ranked = cache(rank_of)
+    ranks: dict[str, Rank] = {}  # a log repeats its lines
     traceback: ErrorLine | None = None
     before = ""  # the line above the traceback
     for index, line in enumerate(lines):
@@ -161,7 +166,9 @@ def _best(lines: Sequence[ErrorLine]) -> int:
                 leader.rank = Rank.NOTHING
         elif traceback is None:
             if leader is outer or outer.rank <= Rank.OUTCOME:
-                leader.offer(index, ranked(line.text))
+                if line.text not in ranks:
+                    ranks[line.text] = rank_of(line.text)
+                leader.offer(index, ranks[line.text])
         elif line.depth <= traceback.depth and line.text not in (CUT_MARK, "..."):
             traceback = None
             if before.startswith(_IGNORED) or _OUTCOME.search(line.text):

@@ -151,6 +151,7 @@ class Item:
     cause: CauseInfo | None = None
     notes: Sequence[str] = ()  # short remarks, such as "Failed 4 times in a row"
     details: Mapping[str, Any] = field(default_factory=dict)  # what was measured, by kind
+    headline: str = ""  # of a run's error, if it is known already
     informational: bool = False  # news such as a success: resolved from the start, and never "recovered"
     acknowledged_by: str = ""
     streak: int = 0  # which failure in a row this is

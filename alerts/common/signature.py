@@ -28,6 +28,7 @@ _HTTP_STATUS = "|".join(
     ]
 )
 _CODE = re.compile(f"{_EXIT_CODE}|{_HTTP_STATUS}")
+_SHORT_NUMBER = re.compile(r"\d(?<!\d{4})(?!\d)")  # every code is one, and this is far quicker to find
 # A code's digits pass the patterns below as characters for private use.
 _HIDE = {ord("0") + digit: 0xE000 + digit for digit in range(10)}
 _SHOW = {hidden: digit for digit, hidden in _HIDE.items()}
@@ -53,7 +54,9 @@ _VARIABLE = [
 def error_pattern(error: str) -> str:
     """The line that names the error, with `#` and `<path>` for what differs from run to run."""
     text = " ".join(headline(error)[:_LONGEST].casefold().split())
-    text, codes = _CODE.subn(lambda code: code[0].translate(_HIDE), text)
+    codes = 0
+    if _SHORT_NUMBER.search(text):
+        text, codes = _CODE.subn(lambda code: code[0].translate(_HIDE), text)
     for needed, pattern, mark in _VARIABLE:
         if needed in text:
             text = pattern.sub(mark, text)

@@ -20,7 +20,7 @@ from alerts.incidents.life import Life, Occurrence, Turn
 from alerts.routing.incidents.actions import carry_out_acknowledging
 from alerts.routing.incidents.gathering import gather
 from alerts.routing.incidents.turns import carry_out, settle
-from alerts.routing.resolver.routes import routes_for
+from alerts.routing.resolver.routes import routes_at_once
 from channels.message import Topic
 from channels.text import clean
 from deliveries import log, outbox
@@ -66,9 +66,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
         alerts, turns = _insert(new, now)
         note_change(min(finding.occurred_at for finding in new))
         carry_out(turns, now)
-        if enqueue(
-            (route for route in routes_for(alerts, now, record=True) if not route.waits_for_check), now
-        ):
+        if enqueue(routes_at_once(alerts, now), now):
             outbox.wake_up.send()
         raised = {finding.key: alert.id for finding, alert in zip(new, alerts, strict=True)}
         _log_withheld(new, raised, now)

@@ -42,7 +42,7 @@ _asset_fields, _run_fields = attrgetter(*_ASSET), attrgetter(*_RUN)
 
 
 def describe(alert_ids: Collection[int]) -> dict[int, Item]:
-    items, base_url = {}, settings.BASE_URL
+    items, base_url, run_failed = {}, settings.BASE_URL, Kind.RUN_FAILED.value
     asset_info = cache(AssetInfo)
     masked = cache(mask)  # a secret may have been stored before its pattern was configured
     # As text, because Django's own decoding would be a fifth of this function.
@@ -56,13 +56,19 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
         run = None if alert.run__run_id is None or alert.kind in BUILD_KINDS else RunInfo(*_run_fields(alert))
         if run:
             run.error = masked(run.error)
+        is_whole = (
+            alert.kind == run_failed
+            and run
+            and run.error == alert.run__error
+            and not alert.summary.endswith("…")
+        )
         items[alert.id] = Item(
             id=alert.id,
             kind=alert.kind,
             severity=alert.severity,
             state=alert.state,
             title=masked(alert.title) if alert.kind == Kind.SERVICE_ALERT else alert.title,
-            summary=(run.error if run and alert.kind == Kind.RUN_FAILED else "")
+            summary=(run.error if run and alert.kind == run_failed else "")
             or _IN_PLACE_OF_THE_ERROR.get(alert.kind, masked(alert.summary)),
             url=f"{base_url}/alerts/{alert.id}/",
             raised_at=alert.raised_at,
@@ -71,6 +77,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
             run=run,
             case_id=f"{asset.id}:{alert.problem}",
             details=mask_within(orjson.loads(alert.details_json)),
+            headline=alert.summary if is_whole else "",
             informational=alert.kind in INFORMATIONAL_KINDS,
             acknowledged_by=alert.acknowledged_by,
             streak=alert.streak,

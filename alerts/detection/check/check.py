@@ -42,16 +42,17 @@ def run_check(started_by: str) -> Check:
         watch_channels(now)
         overdue = overdue_alerts(now)
         last = Alert.objects.aggregate(last=Max("id", default=0))["last"]
-        wanted = _sendable(overdue, now).filter(unchecked() | ~outbox.delivered_or_on_its_way())
-        *earlier, final = _parts(wanted, last)
+        sendable, is_new = _sendable(overdue, now), unchecked()
+        owed = _ids(sendable.filter(~is_new, ~outbox.delivered_or_on_its_way()), last)
+        *earlier, final = _parts([*owed, *_ids(sendable.filter(is_new), last)], last)
     check, routed, unrouted = Check(at=now, started_by=started_by), set[int](), set[int]()
     for part in [*earlier, final]:
         with alerts_lock():
             if part is final:
                 check.save()  # no sooner, as what is overdue counts from the last check that got this far
-            _queue(check, part, overdue, routed, unrouted)
+            _queue(check, part, owed, overdue, routed, unrouted)
     # Apart, so that the messages leave meanwhile. Should this fail, the next check meets the same notices.
-    for part in _parts(Alert.objects.filter(unchecked()), last):
+    for part in _parts(_ids(Alert.objects.filter(unchecked()), last), last):
         with alerts_lock():
             new = Alert.objects.filter(unchecked(), id__lte=part[-1]).exclude(id__among=unrouted)
             unsent = _reasons_for_silence(new, routed)
@@ -63,10 +64,13 @@ def run_check(started_by: str) -> Check:
     return check
 
 
-def _parts(alerts: QuerySet[Alert], last: int) -> list[range]:
-    """The ids up to `last`, in ranges that each hold a bounded number of these alerts."""
-    ids = list(alerts.filter(id__lte=last).order_by("id").values_list("id", flat=True))
-    starts = [0, *ids[ALERTS_AT_ONCE::ALERTS_AT_ONCE], last + 1]
+def _ids(alerts: QuerySet[Alert], last: int) -> list[int]:
+    return list(alerts.filter(id__lte=last).values_list("id", flat=True))
+
+
+def _parts(ids: Sequence[int], last: int) -> list[range]:
+    """The ids up to `last`, in ranges that each hold a bounded number of these."""
+    starts = [0, *sorted(ids)[ALERTS_AT_ONCE::ALERTS_AT_ONCE], last + 1]
     return [range(*ends) for ends in pairwise(starts)]
 
 
@@ -74,7 +78,9 @@ def _sendable(overdue: Overdue, now: datetime) -> QuerySet[Alert]:
     return Alert.objects.filter(is_news(now) | Q(id__among=overdue.ids), acknowledged_at__isnull=True)
 
 
-def _queue(check: Check, part: range, overdue: Overdue, routed: set[int], unrouted: set[int]) -> None:
+def _queue(
+    check: Check, part: range, owed: Sequence[int], overdue: Overdue, routed: set[int], unrouted: set[int]
+) -> None:
     """Notes the alerts that have a route, and those that could not be routed.
 
     Until the check is stored, notices wait for those of its later parts, so that they share their messages.
@@ -82,7 +88,9 @@ def _queue(check: Check, part: range, overdue: Overdue, routed: set[int], unrout
     now, is_new = check.at, unchecked()
     sendable = _sendable(overdue, now).filter(id__range=(part[0], part[-1]))
     new = _rows(sendable.filter(is_new))
-    undelivered = _rows(sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new))
+    # Asked again, since another check may have queued them meanwhile.
+    still_owed = sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new, id__among=owed)
+    undelivered = _rows(still_owed) if owed else []
     routes, broken = _route_what_can_be(undelivered + new)
     if broken:
         log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE, _UNROUTED, broken)], now)
@@ -95,8 +103,8 @@ def _queue(check: Check, part: range, overdue: Overdue, routed: set[int], unrout
     check.notices += enqueue(without_given_up(routes, overdue), now, batch)
     mark_late([pk for pk in overdue.ids if pk in part], now)
     reachable = {route.alert_id for route in routes if route.channel.active}
-    if owed := reachable & {alert.id for alert in undelivered}:
-        check.undelivered += Alert.objects.filter(id__among=owed, covered_at=None).count()
+    if retried := reachable & {alert.id for alert in undelivered}:
+        check.undelivered += Alert.objects.filter(id__among=retried, covered_at=None).count()
     routed.update(route.alert_id for route in routes)
     unrouted.update(about.alert_id for about in broken)
     if check.pk:

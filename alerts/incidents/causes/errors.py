@@ -52,7 +52,7 @@ def telling_pattern(error: str) -> str:
     Unrelated jobs fail with `Permission denied` or `Database Error` every day.
     """
     pattern = error_pattern(error)
-    if not pattern or has_exit_code(pattern):
+    if not _says_enough(pattern):
         return ""
     line = headline(error)[:_LONGEST]
     text = _CLASS.sub("", line).casefold()
@@ -62,6 +62,13 @@ def telling_pattern(error: str) -> str:
     places |= {place.rstrip(".") for place in _PLACE.findall(text)}
     names = set() if _BUG.search(line) else {"".join(name) for name in _NAME.findall(text)} - _SAYS_NOTHING
     named = sorted(one for one in places | names if one and not _LOCAL.match(one))
-    if named and len(set(_WORD.findall(pattern)) - _SAYS_NOTHING) >= _FEWEST_WORDS:
-        return " ".join([pattern, *named])
-    return ""
+    return " ".join([pattern, *named]) if named else ""
+
+
+def may_be_telling(error: str) -> bool:
+    """If not, no error with the same signature has a `telling_pattern`."""
+    return _says_enough(error_pattern(error))
+
+
+def _says_enough(pattern: str) -> bool:
+    return len(set(_WORD.findall(pattern)) - _SAYS_NOTHING) >= _FEWEST_WORDS and not has_exit_code(pattern)

@@ -16,7 +16,7 @@ from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
 from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind
-from alerts.incidents.causes.errors import telling_pattern
+from alerts.incidents.causes.errors import may_be_telling, telling_pattern
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
 from channels.message import Severity
 
@@ -115,7 +115,14 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     of_checks = alerts.filter(kind__in=_OF_CHECKS).values_list("id", "details")
     events = {pk: details.get("event_id", 0) for pk, details in of_checks} | {-pk: pk for pk in unalerted}
     results = _results(events)
-    errors = alerts.filter(kind=Kind.RUN_FAILED).values_list("summary", flat=True).distinct()
+    failed = alerts.filter(kind=Kind.RUN_FAILED)
+    examples = failed.values_list("signature").annotate(Min("summary"))
+    telling = [signature for signature, error in examples if may_be_telling(error)]
+    errors = (
+        failed.filter(signature__among=telling).values_list("summary", flat=True).distinct()
+        if telling
+        else ()
+    )
     alerts = alerts.filter(
         ~Q(kind=Kind.RUN_FAILED)
         | Q(summary__among=list(filter(pattern, errors)))

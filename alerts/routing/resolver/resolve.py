@@ -53,8 +53,9 @@ def _without_noise(hearing: Hearing) -> Hearing:
 
 
 def _without_inactive(hearing: Hearing) -> Hearing:
-    inactive = [one for one in hearing.recipients if not one.channel.active]
-    return hearing.without(inactive, Obstacle.CHANNEL_INACTIVE, 'The channel "{channel}" is inactive')
+    if inactive := [one for one in hearing.recipients if not one.channel.active]:
+        return hearing.without(inactive, Obstacle.CHANNEL_INACTIVE, 'The channel "{channel}" is inactive')
+    return hearing
 
 
 def _with_settled_steps(hearing: Hearing, configuration: Configuration) -> Hearing:
@@ -71,11 +72,10 @@ def _one_mail_each(
     hearings: list[Hearing], configuration: Configuration, reconsidered: Collection[int]
 ) -> list[Hearing]:
     """A person reached both through an Email channel and through the installation's mail hears once."""
-    mailed = {
-        hearing.case.id: hearing
-        for hearing in hearings
-        if hearing.case.id > 0 and not hearing.case.step and any(one.address for one in hearing.recipients)
-    }
+    with_mail = [hearing for hearing in hearings for one in hearing.recipients if one.address]
+    if not with_mail:
+        return hearings
+    mailed = {h.case.id: h for h in with_mail if h.case.id > 0 and not h.case.step}
     taken, failed = defaultdict[int, _Ways](dict), defaultdict[int, set[tuple[str, str]]](set)
     notices = Notice.objects.filter(alert_id__among=mailed, topic=Topic.RAISED, step=0).exclude(address="")
     notices = notices.exclude(state=Notice.State.CANCELLED)

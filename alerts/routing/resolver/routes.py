@@ -10,6 +10,7 @@ from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind,
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.rules.models import Match
 from channels.message import Severity
+from channels.models import Pace
 from deliveries import log
 from deliveries.codes import ReasonCode
 from deliveries.db.sql import insert_rows
@@ -27,9 +28,9 @@ _IF_CHANGED = (
 
 
 def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = False) -> list[Route]:
-    """Asked when alerts are raised and again at the check, so that the settings of that moment count.
+    """Asked again at the check, so that the settings of that moment count.
 
-    Those two `record` which rules matched. Anyone else may ask, and changes nothing.
+    It can `record` which rules matched. Otherwise it changes nothing.
     """
     hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=record), now)
     if record:
@@ -37,7 +38,16 @@ def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = Fals
     return routes_of(hearings, now)
 
 
-def routes_of(hearings: Sequence[Hearing], now: datetime) -> list[Route]:
+def routes_at_once(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
+    """Of alerts that have just been raised: the routes that do not wait for the check."""
+    hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=True), now)
+    _record(hearings, now)
+    checked = Pace.CHECK.value
+    sooner = (h for h in hearings if any(one.rule or one.channel.pace != checked for one in h.recipients))
+    return [route for route in routes_of(sooner, now) if not route.waits_for_check]
+
+
+def routes_of(hearings: Iterable[Hearing], now: datetime) -> list[Route]:
     return [route for hearing in hearings for route in _routes(hearing, now)]
 
 

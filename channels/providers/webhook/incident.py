@@ -5,8 +5,8 @@ from zlib import crc32
 
 from channels import wording
 from channels.message import AssetInfo, Background, Item, Message
-from channels.providers.webhook.payload import incident_fields, run_fields
-from channels.text import clean, headline
+from channels.providers.webhook.payload import incident_fields, run_fields, summary_of
+from channels.text import clean
 
 # By the alert's kind: the type of incident, and the dimension of data quality that it bears on.
 TYPES: dict[str, tuple[str, str | None]] = {
@@ -67,7 +67,7 @@ def incident(message: Message) -> dict[str, Any]:
             "level": item.severity,
             "state": item.state,
             "title": clean(message.subject if message.own_subject else item.title),
-            "summary": clean(headline(item.summary) if item.run else item.summary),
+            "summary": summary_of(item),
             "body": clean(message.body) or None,
             "url": item.url,
             **incident_fields(item, message),

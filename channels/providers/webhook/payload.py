@@ -32,7 +32,7 @@ def _alert(item: Item, message: Message) -> dict[str, Any]:
         "severity": item.severity,
         "state": item.state,
         "title": clean(item.title),
-        "summary": clean(headline(item.summary) if item.run else item.summary),
+        "summary": summary_of(item),
         "url": item.url,
         "raised_at": item.raised_at,
         "occurred_at": item.occurred_at,
@@ -61,6 +61,10 @@ def incident_fields(item: Item, message: Message) -> dict[str, Any]:
         "resolved_by": item.resolved_by or None,
         "rules": message.rule_names.get(item.id, []),
     }
+
+
+def summary_of(item: Item) -> str:
+    return clean(item.headline or headline(item.summary) if item.run else item.summary)
 
 
 def run_fields(run: RunInfo) -> dict[str, Any]:
