@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from channels.environments import marked
 from channels.message import Item, Topic
 
 
@@ -20,7 +21,7 @@ def default_subject(topic: str, items: Sequence[Item], total: int) -> str:
 def _gist(items: Sequence[Item], total: int) -> str:
     if total == len(items) == 1:
         return items[0].title
-    places = {item.details.get("table") or item.asset.name for item in items}
+    places = {marked(item.details.get("table") or item.asset.name, item.asset.environment) for item in items}
     where = f" on {places.pop()}" if len(places) == 1 and total == len(items) else ""
     return _count(total, "Alert") + where
 

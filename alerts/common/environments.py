@@ -6,8 +6,9 @@ from pydantic import BeforeValidator, Field
 
 from alerts.common.fields import spelled_as_reported
 from alerts.common.lengths import MAX_ENVIRONMENT
+from channels.environments import PRODUCTION as PRODUCTION
+from channels.environments import marked as marked
 
-PRODUCTION = "production"
 EVERY = "*"  # as a filter
 
 
@@ -19,11 +20,11 @@ def environment_named(value: Any) -> Any:
     return PRODUCTION if (name := name.casefold()) in ("", "prod") else name
 
 
-def marked(text: str, environment: str) -> str:
-    """A title or a name, so that nobody takes it for production's."""
-    return text if environment == PRODUCTION else f"[{environment}] {text}"
-
-
+EnvironmentFilter = Annotated[
+    str | None,
+    Field(description="By default `production`. `*` is every one."),
+    BeforeValidator(environment_named),
+]
 Environment = Annotated[
     str,
     Field(max_length=MAX_ENVIRONMENT, description="Any but `production` has its own assets and incidents."),

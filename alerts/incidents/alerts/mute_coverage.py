@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.names import name_key
+from alerts.common.environments import marked
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Mute
 from channels.text import cut
@@ -24,7 +25,8 @@ class KnownAssets:
 
     @cached_property
     def _names(self) -> set[str]:
-        return set(Asset.objects.values_list("name", flat=True))
+        known = Asset.objects.values_list("name", "environment")
+        return {one for name, environment in known for one in (name, marked(name, environment))}
 
     @cached_property
     def _owners(self) -> set[str]:

@@ -7,6 +7,8 @@ from django.db.models import Count, F, FloatField, Func, OuterRef, Q, QuerySet, 
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel
 
+from alerts.common.environments import PRODUCTION
+from alerts.facts.catalog.environments import in_environment
 from alerts.incidents.alerts.models import Activity, Alert, Incident, State
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.listing import heads
@@ -50,10 +52,12 @@ class Figures(BaseModel):
         return self.alerts + sum(map(sum, self.attempts.values()))
 
 
-def count_figures(now: datetime) -> Figures:
+def count_figures(now: datetime, environment: str = PRODUCTION) -> Figures:
     """Of the incidents that had an alert in the period. A cause and its followers count as one."""
     regroup()
-    alerts = Alert.objects.filter(occurred_at__gte=now - ALERT_PERIOD, incident__isnull=False)
+    alerts = Alert.objects.filter(
+        in_environment(environment), occurred_at__gte=now - ALERT_PERIOD, incident__isnull=False
+    )
     recent = Q(id__in=alerts.values("incident"))
     own_alerts = Alert.objects.filter(incident=OuterRef("pk")).order_by("id")
     answers = Activity.objects.filter(incident=OuterRef("pk"), action=Activity.Action.ACKNOWLEDGED)

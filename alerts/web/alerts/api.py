@@ -36,6 +36,9 @@ class AlertFilter(ByWorkflow):
     caused_by: Id | None = None
     incident: Id | None = None
 
+    def spans_environments(self) -> bool:
+        return self.caused_by is not None or self.incident is not None
+
 
 class StoredAlert(BaseModel):
     id: int

@@ -11,6 +11,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from alerts.accounts.models import User
+from alerts.common.environments import EVERY, PRODUCTION
+from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.catalog.subjects import in_domain, owned_by
 from alerts.facts.workflows.models import Run, Step
@@ -18,6 +20,7 @@ from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Incident,
 from alerts.incidents.listing import concerning
 from alerts.web.alerts.forms import MomentField
 from alerts.web.alerts.sections import needing_attention
+from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.ids import IdField
 from channels.message import Severity
 from deliveries.models import Notice
@@ -35,6 +38,7 @@ class AlertFilters(forms.Form):
     kind = forms.ChoiceField(choices=[("", "Any kind"), *((k.value, k.label.capitalize()) for k in Kind)])
     owner = forms.CharField(widget=forms.Select)
     domain = forms.CharField(widget=forms.Select)
+    environment = EnvironmentField()
     time = forms.ChoiceField(
         choices=[("", "Any time"), *((key, p.label) for key, p in _PERIODS.items()), ("range", "From … to …")]
     )
@@ -74,14 +78,20 @@ class AlertFilters(forms.Form):
     @property
     def folded(self) -> list[forms.BoundField]:
         """Those that a phone keeps behind a button."""
-        return [self[name] for name in ("severity", "kind", "owner", "domain", "time", "since", "until")]
+        environment = ["environment"] if self.fields["environment"].widget.choices else []
+        names = (*environment, "severity", "kind", "owner", "domain", "time", "since", "until")
+        return [self[name] for name in names]
 
     @property
     def has_range(self) -> bool:
         return self.chosen.get("time") == "range" or any(self[name].value() for name in ("since", "until"))
 
     def offer_catalog(self) -> None:
-        """List the owners and domains in use. Only the whole page needs them."""
+        """List the owners, domains and environments in use. Only the whole page needs them."""
+        if not self._names_rows:
+            self.fields["environment"].widget.choices = environment_choices(
+                self.chosen.get("environment", "")
+            )
         used = list(Asset.objects.exclude(owners=[], domain="").values_list("owners", "domain").distinct())
         owners = {owner for owners, _ in used for owner in owners}
         for name, words in (("owner", owners), ("domain", {domain for _, domain in used})):
@@ -132,9 +142,15 @@ class AlertFilters(forms.Form):
         of_alerts = self.alerts.filter(state=State.OPEN).values("incident")
         return Incident.objects.filter(id__in=of_alerts, state=State.OPEN)
 
+    @property
+    def _names_rows(self) -> bool:
+        """A link to the alerts of an asset, an incident or a message works in any environment."""
+        return not self.chosen.keys().isdisjoint(("asset", "incident", "cause", "message"))
+
     def _of_assets(self) -> Q:
+        environment = EVERY if self._names_rows else self.chosen.get("environment", PRODUCTION)
         given = [(find, self.chosen[key]) for key, find in _ASSET_FINDERS.items() if key in self.chosen]
-        return Q(*(Q(asset__among=find(value)) for find, value in given))
+        return Q(in_environment(environment), *(Q(asset__among=find(value)) for find, value in given))
 
     def _during(self, start: str, end: str) -> Q:
         """Rows whose time from the field `start` to the field `end` meets the chosen period."""

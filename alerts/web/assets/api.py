@@ -8,6 +8,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION, EnvironmentFilter
 from alerts.common.fields import Id, OptionalName
 from alerts.detection.retirement import retire, revive
 from alerts.facts.catalog.models import Asset, AssetType
@@ -22,6 +23,7 @@ router = Router(tags=["Assets"])
 class AssetFilter(Paging):
     name: OptionalName = ""
     source: OptionalName = ""
+    environment: EnvironmentFilter = None
     type: AssetType | None = None
     retired: bool = Field(False, description="List the retired ones in place of the others.")
 
@@ -31,6 +33,10 @@ class StoredAsset(BaseModel):
     type: AssetType
     source: str
     name: str
+    environment: str
+    severity: str
+    runbook: str
+    channels: list[str]
     retired_at: datetime | None
 
 
@@ -48,6 +54,7 @@ def list_assets(request: HttpRequest, query: Query[AssetFilter]) -> HttpResponse
     """Assets, newest first."""
     conditions = {"name": query.name, "source": query.source, "type": query.type}
     assets = Asset.objects.retired() if query.retired else Asset.objects.live()
+    assets = assets.of_environment(query.environment or PRODUCTION)
     assets = assets.filter(**{k: v for k, v in conditions.items() if v})
     found, cursor = page_of(assets.values_list(*_FIELDS, named=True), query)
     return listed([asset._asdict() for asset in found], cursor)

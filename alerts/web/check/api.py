@@ -4,9 +4,10 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import EnvironmentFilter
 from alerts.common.fields import Id
 from alerts.detection.check.check import run_check
 from alerts.facts.catalog.models import Asset
@@ -35,6 +36,12 @@ class CheckResult(BaseModel):
 class LogFilter(ByWorkflow):
     status: LogEntry.Status | None = None
     alert: Id | None = None
+    environment: EnvironmentFilter = Field(
+        None, description="By default every one, as a message may span them."
+    )
+
+    def spans_environments(self) -> bool:
+        return True
 
 
 class LogRow(BaseModel):

@@ -7,7 +7,9 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION, EnvironmentFilter
 from alerts.common.fields import OptionalName, OptionalTime
+from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset
 from alerts.facts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.facts.events.reports import EVENT_REPORTS, EventReport
@@ -28,6 +30,7 @@ class EventFilter(Paging):
     type: EventType | None = None
     status: CheckStatus | None = None
     source: OptionalName = ""
+    environment: EnvironmentFilter = None
     start: OptionalTime = None
     end: OptionalTime = None
 
@@ -60,6 +63,7 @@ def list_events(request: HttpRequest, query: Query[EventFilter]) -> Page[StoredE
     """Events, newest first."""
     conditions = {"source": query.source, "at__gte": query.start, "at__lte": query.end}
     events = Event.objects.select_related("asset").filter(
+        in_environment(query.environment or PRODUCTION),
         *(events_with(k, v) for k, v in (("type", query.type), ("status", query.status)) if v),
         **{k: v for k, v in conditions.items() if v},
     )
@@ -68,7 +72,10 @@ def list_events(request: HttpRequest, query: Query[EventFilter]) -> Page[StoredE
         events = events.filter(Q(asset__among=ids) | Q(table__among=ids))
     found, cursor = page_of(events, query, by_time="at")
     items = [
-        StoredEvent(asset=AssetInfo(e.asset_id, e.asset.type, e.asset.source, e.asset.name), **vars(e))
+        StoredEvent(
+            asset=AssetInfo(e.asset_id, e.asset.type, e.asset.source, e.asset.name, e.asset.environment),
+            **vars(e),
+        )
         for e in found
     ]
     return Page[StoredEvent](items=items, next=cursor)

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_safe
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
+from alerts.facts.catalog.models import Asset
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question, UnknownChannelError
 from alerts.routing.rules.editing import faults_in
@@ -23,6 +24,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
     if user.can(Permission.VIEW_NOTIFICATIONS) and user.can(Permission.VIEW_NOTIFICATION_LOGS):
         context["people"] = User.objects.filter(is_active=True).values_list("email", flat=True)
         context["channels"] = Channel.with_built_in.values_list("name", flat=True)
+    context["has_environments"] = "environment" in asked or Asset.objects.outside_production().exists()
     if asked:
         try:
             context["whom"], context["found"] = explain(Question.model_validate(asked), user.can, user.email)

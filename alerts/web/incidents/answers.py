@@ -28,6 +28,7 @@ class IncidentAsset(BaseModel):
     type: str
     source: str
     name: str
+    environment: str
     owners: list[str]
     tags: list[str]
 

@@ -39,11 +39,16 @@ class IncidentFilter(ByWorkflow):
     assignee: OptionalName = Field("", description="A user, by any of their names.")
     caused_by: Id | None = Field(None, description="Lists the followers of this incident.")
 
+    def spans_environments(self) -> bool:
+        return self.caused_by is not None
+
     def matching(self) -> QuerySet[Incident]:
         plain = {"state": self.state, "severity": self.severity, "following__cause": self.caused_by}
         found = Incident.objects.filter(**{name: value for name, value in plain.items() if value is not None})
         if (assets := self.assets()) is not None:
             found = found.filter(asset__in=assets)
+        else:
+            found = found.filter(self.own_environment())
         if self.owner:
             found = found.filter(asset__among=owned_by(self.owner))
         if self.assignee:

@@ -50,6 +50,7 @@ class StoredRun(BaseModel):
     id: int
     workflow: str
     source: str
+    environment: str
     run_id: str
     attempt: int
     status: RunStatus
@@ -60,10 +61,11 @@ class StoredRun(BaseModel):
     metadata_id: str
     url: str
     partition: str | None
+    host: str | None
     token: str | None = Field(description="The name of the token that reported its status.")
 
 
-_OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "source")]
+_OWN = [name for name in StoredRun.model_fields if name not in ("workflow", "source", "environment")]
 
 
 @router.post("/runs", **report_route(RunReport))
@@ -86,8 +88,11 @@ def list_runs(request: HttpRequest, query: Query[RunFilter]) -> HttpResponse:
     runs = Run.objects.filter(**{k: v for k, v in conditions.items() if v})
     found, cursor = query.page(runs.values_list(*_OWN, "asset_id", "at", named=True), by_time="at")
     # Not joined: PostgreSQL would do that for every run of one instant before it sorts them.
-    assets = select(Asset, ["id", "name", "source"], "id", {run.asset_id for run in found})
-    named = {pk: {"workflow": name, "source": source} for pk, name, source in assets}
+    assets = select(Asset, ["id", "name", "source", "environment"], "id", {run.asset_id for run in found})
+    named = {
+        pk: {"workflow": name, "source": source, "environment": environment}
+        for pk, name, source, environment in assets
+    }
     items = [
         dict(zip(_OWN, run, strict=False)) | named[run.asset_id] for run in found if run.asset_id in named
     ]

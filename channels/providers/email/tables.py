@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from channels.environments import marked
 from channels.message import Item
 from channels.spreadsheet import BYTE_ORDER_MARK, csv_lines, safe_cell
 from channels.text import cut_error
@@ -33,7 +34,8 @@ def _run_cells(item: Item, timezone: str) -> list[str]:
     assert item.run
     run = item.run
     times = [local_time(moment, timezone) for moment in (run.started_at, run.ended_at)]
-    return [run.run_id, item.asset.name, run.metadata_id, label(run.status), *times]
+    name = marked(item.asset.name, item.asset.environment)
+    return [run.run_id, name, run.metadata_id, label(run.status), *times]
 
 
 def _finding_cells(item: Item, timezone: str) -> list[str]:

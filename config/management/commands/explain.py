@@ -22,6 +22,7 @@ class Command(DatabaseCommand):
         parser.add_argument("workflow", nargs="?", help="a workflow's name, or a table's")
         parser.add_argument("run", nargs="?", help="the run's id; by default, the latest")
         parser.add_argument("--source", help="the tool that runs the workflow")
+        parser.add_argument("--environment", help="by default, production")
         parser.add_argument("--attempt", help="by default, the last")
         parser.add_argument("--alert", help="an alert's number, in place of a workflow")
         parser.add_argument("--event", help="an event's number, in place of a workflow")

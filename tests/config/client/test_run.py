@@ -1,6 +1,7 @@
 import json
 import sys
 from pathlib import Path
+from socket import gethostname
 
 import pytest
 
@@ -22,6 +23,7 @@ def test_the_start_is_reported_while_the_job_runs_and_the_end_after(start, serve
         "run_id": "7",
         "attempt": 2,
         "partition": "monday",
+        "host": gethostname(),
         "url": "https://example.com/7",
     }
     assert running == {**named, "status": "running", "started_at": end["started_at"]}
@@ -30,6 +32,18 @@ def test_the_start_is_reported_while_the_job_runs_and_the_end_after(start, serve
     assert {(path, headers["Authorization"]) for path, headers, _ in server.requests} == {
         ("/api/v1/runs", f"Bearer {TOKEN}")
     }
+
+
+def test_a_job_describes_itself(run, server, environment):
+    environment["TOCSIN_ENVIRONMENT"] = "ci"
+    run("true", options=["--owner", "Finance, a@example.com", "--owner", "", "--tag", "x", "--tag", "y"])
+    run("true", options=["--environment", "staging", "--severity", "Warning", "--owner", ""])
+    fields = ("environment", "owners", "tags", "severity")
+    assert [[end.get(name) for name in fields] for end in server.ends] == [
+        ["ci", ["Finance", "a@example.com"], ["x", "y"], None],
+        ["staging", None, None, "warning"],
+    ]
+    assert all("environment" in report for report in server.stored)
 
 
 def test_a_crash_reports_its_exception(run, server):

@@ -8,6 +8,7 @@ from django.db import models
 from django.utils import timezone as clock
 
 from alerts.accounts.people.names import name_key
+from alerts.common.environments import marked
 from alerts.facts.catalog.subjects import Subject, folded
 from channels.models import timezone_choices
 from deliveries.windows import WEEKDAYS, Window, covered_until
@@ -60,7 +61,9 @@ class Mute(models.Model):
         return until and min(until, self.end)
 
     def covers(self, subject: Subject) -> bool:
-        names = (subject.label, *subject.table_labels)
+        """A bare name covers every environment, and `[ci] name` only that one."""
+        [environment], bare = subject.environment, (subject.label, *subject.table_labels)
+        names = {*bare, *(marked(name, environment) for name in bare)}
         return (
             any(name == pattern or fnmatchcase(name, pattern) for pattern in self.assets for name in names)
             or not subject.owner.isdisjoint(map(name_key, self.owners))

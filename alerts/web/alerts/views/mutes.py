@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import marked
 from alerts.incidents.alerts.models import Alert, Mute
 from alerts.incidents.alerts.mute_coverage import KnownAssets
 from alerts.incidents.alerts.mutes import end_mute, mute_outlook
@@ -69,11 +70,12 @@ def _proposal(alert: Alert | None, now: datetime) -> dict[str, Any]:
     times = {"start": now, "end": now + _USUAL_LENGTH}
     if alert is None:
         return times
-    stem = cut(alert.asset.name, 90)
+    asset = marked(alert.asset.name, alert.asset.environment)  # or it would mute production too
+    stem = cut(asset, 90)
     taken = set(Mute.objects.filter(name__startswith=stem).values_list("name", flat=True))
     names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
     name = next(name for name in names if name not in taken)
-    return times | {"name": name, "assets": [glob.escape(alert.asset.name)]}
+    return times | {"name": name, "assets": [glob.escape(asset)]}
 
 
 @requires(Permission.MANAGE_WORKFLOW_ALERTS)

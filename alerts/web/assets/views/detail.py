@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import marked
 from alerts.detection.rules.event_wording import summary
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.events.models import Event
@@ -28,7 +29,7 @@ def asset_detail(request: HttpRequest, pk: int) -> HttpResponse:
     page = keyset_page(request, events, by_time="at", size=EVENTS_SHOWN)
     schema = asset.schemas.order_by("-at").first()
     context = {
-        "title": asset.display_name or asset.name,
+        "title": marked(asset.display_name or asset.name, asset.environment),
         "asset": asset,
         "page": page,
         "events": [(event, summary(event)) for event in page.rows],

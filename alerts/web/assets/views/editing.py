@@ -78,13 +78,14 @@ def edit_asset(request: HttpRequest, pk: int) -> HttpResponse:
 def find_upstream(request: HttpRequest, pk: int) -> HttpResponse:
     """What is ticked now, then what the search finds. Posted, because there may be many ticks."""
     ticked, words = _ticked(request.POST), request.POST.get("find", "").replace("\0", "").strip()
-    found = _best_matches(words, [pk, *(asset.pk for asset in ticked)]) if words else []
+    environment = get_object_or_404(Asset, pk=pk).environment
+    found = _best_matches(words, environment, [pk, *(asset.pk for asset in ticked)]) if words else []
     return render(request, "assets/upstream.html", {"ticked": ticked, "found": found, "words": words})
 
 
-def _best_matches(words: str, left_out: list[int]) -> list[Asset]:
+def _best_matches(words: str, environment: str, left_out: list[int]) -> list[Asset]:
     """Those found by name come first. If they fill the list, no other column is searched."""
-    others = Asset.objects.exclude(id__among=left_out).order_by("name")
+    others = Asset.objects.of_environment(environment).exclude(id__among=left_out).order_by("name")
     found = list(others.search(words, ["name"])[:MATCHES_SHOWN])
     rest = others.search(words).exclude(id__among=[asset.pk for asset in found])
     return found + list(rest[: MATCHES_SHOWN - len(found)])

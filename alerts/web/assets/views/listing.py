@@ -3,9 +3,11 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.models import Asset, AssetType
 from alerts.incidents.alerts.models import Incident
 from alerts.web.pages.access import requires
+from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.paging import page_by_name
 from alerts.web.pages.shell import render_page
 
@@ -19,6 +21,7 @@ class AssetFilters(forms.Form):
         required=False,
         widget=forms.SearchInput({"placeholder": "Search names, owners and tags"}),
     )
+    environment = EnvironmentField()
     type = forms.ChoiceField(
         required=False,
         choices=[("", "Any type"), *((kind.value, kind.label.capitalize()) for kind in AssetType)],
@@ -43,11 +46,17 @@ class AssetFilters(forms.Form):
         used = set(Asset.objects.exclude(domain="").values_list("domain", flat=True).distinct())
         self.fields["domain"].widget.choices = [("", "Any domain"), *((name, name) for name in sorted(used))]
 
+    def offer_environments(self) -> None:
+        self.fields["environment"].widget.choices = environment_choices(self["environment"].value())
+        if not self.fields["environment"].widget.choices:
+            self.fields["environment"].widget = forms.HiddenInput({"disabled": True})
+
     def assets(self) -> QuerySet[Asset]:
         if not self.is_valid():
             return Asset.objects.none()
         given = self.cleaned_data
         found = Asset.objects.retired() if given["state"] == "retired" else Asset.objects.live()
+        found = found.of_environment(given["environment"] or PRODUCTION)
         found = found.search(given["q"]).filter(**{k: given[k] for k in ("type", "domain") if given[k]})
         if given["state"] == "alerting":
             return found.filter(Exists(Incident.objects.filter(asset=OuterRef("pk"), resolved_at=None)))
@@ -58,6 +67,7 @@ class AssetFilters(forms.Form):
 def asset_list(request: HttpRequest) -> HttpResponse:
     filters = AssetFilters(request.GET)
     filters.offer_domains()
+    filters.offer_environments()
     page = page_by_name(request, filters.assets(), PAGE_SIZE)
     unresolved = Incident.objects.filter(resolved_at=None, asset__among=[asset.pk for asset in page.rows])
     counts = dict(unresolved.values_list("asset").annotate(Count("id")).order_by())

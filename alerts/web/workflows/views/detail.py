@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import marked
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.durations import duration_of
 from alerts.web.pages.access import requires, user_of
@@ -22,7 +23,7 @@ def workflow_detail(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = get_object_or_404(Asset.objects.workflows().select_related("latest"), pk=pk)
     page = keyset_page(request, workflow.runs.all(), by_time="at", size=RUNS_SHOWN)
     context = {
-        "title": workflow.display_name or workflow.name,
+        "title": marked(workflow.display_name or workflow.name, workflow.environment),
         "workflow": workflow,
         "page": page,
         "runs": [(run, duration_of(run), headline(run.error)) for run in page.rows],

@@ -6,10 +6,12 @@ from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
 from alerts.insight.next_failure import has_alerts, next_failures
 from alerts.routing.workflows.models import Subscription
+from alerts.web.pages.environments import EnvironmentField
 
 STATUS_GROUPS = {
     "failing": ("Failing", Q(latest__status__in=sorted(ALERTING))),
@@ -24,6 +26,7 @@ class WorkflowFilter(forms.Form):
     q = forms.CharField(required=False, max_length=500)
     source = forms.CharField(required=False)
     domain = forms.CharField(required=False)
+    environment = EnvironmentField()
     status = forms.ChoiceField(required=False, choices=[(key, key) for key in STATUS_GROUPS])
     alerts_only = forms.BooleanField(required=False)
 
@@ -35,7 +38,7 @@ class WorkflowFilter(forms.Form):
         found = (
             Asset.objects.workflows().live().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
         )
-        found = found.search(given["q"])
+        found = found.of_environment(given["environment"] or PRODUCTION).search(given["q"])
         if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS):
             # A picked channel counts even while it is inactive, so that such alerts can be found and removed.
             picked = Exists(Subscription.objects.filter(asset=OuterRef("pk")))

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.environments import environment_choices
 from alerts.web.pages.paging import page_by_name
 from alerts.web.pages.shell import render_page
 from alerts.web.workflows.views.bell import bells_work
@@ -42,6 +43,7 @@ def workflow_list(request: HttpRequest) -> HttpResponse:
         "any_workflow": bool(places),
         "sources": sorted({source for source, _ in places if source}),
         "domains": sorted({domain for _, domain in places if domain}),
+        "environments": environment_choices(filters.cleaned_data.get("environment", "")),
         "bells_work": bells_work(user, (card.bell for card in cards)),
         "checklist": checklist_for(user),
         "command": first_command(),
