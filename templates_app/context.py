@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from channels.message import Background, IncidentInfo, Item, Message
+from channels.message import AssetInfo, Background, IncidentInfo, Item, Message
 from channels.text import headline
 from templates_app.changes import change_description, milliseconds, result_fields
 
@@ -89,14 +89,14 @@ def _incident(incident: IncidentInfo) -> Data:
 
 
 def _entity(item: Item, background: Background) -> Data:
-    asset, event = item.asset, background.event
+    asset, event, table = item.asset, background.event, background.table
     domains = [_reference("domain", background.domain)] if background.domain else []
     return {
         "id": asset.id,
         "type": _camel_case(asset.type),
         "name": asset.name,
         "environment": asset.environment,
-        "displayName": background.display_name or asset.name,
+        "displayName": background.display_name or _short_name(asset),
         "fullyQualifiedName": asset.name
         if asset.source in ("", "default")
         else f"{asset.source}.{asset.name}",
@@ -111,8 +111,13 @@ def _entity(item: Item, background: Background) -> Data:
         "domain": domains[0] if domains else None,
         "domains": domains,
         "tags": [_reference("tag", tag) | {"tagFQN": tag} for tag in background.tags],
-        "table": _reference("table", background.table.name) if background.table else None,
+        "table": table and _reference("table", table.name) | {"displayName": _short_name(table)},
     }
+
+
+def _short_name(asset: AssetInfo) -> str:
+    """`warehouse.shop.orders` is `orders`, as in OpenMetadata."""
+    return (asset.type == "table" and asset.name.rpartition(".")[2]) or asset.name
 
 
 def _reference(kind: str, name: str) -> Data:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from channels.digest import fit
-from channels.message import Background, RuleInfo, Wording
+from channels.message import AssetInfo, Background, RuleInfo, Wording
 from channels.providers.email.compose import compose
 from channels.registry import providers
 from templates_app import rendering
@@ -141,3 +141,15 @@ def test_completion_offers_every_helper_and_only_placeholders_that_validate():
     assert len(completions()) - len(placeholders) == len(HELPERS)
     assert {"entity.fullyQualifiedName", "event.userName", "publisherName"} <= set(placeholders)
     assert problems_in(Wording("", "".join(f"{{{{{word}}}}}" for word in placeholders))) == []
+
+
+@pytest.mark.parametrize(
+    ("type", "display_name", "expected"),
+    [("table", "", "orders"), ("table", "All orders", "All orders"), ("pipeline", "", "dw.shop.orders")],
+)
+def test_a_table_is_shown_by_the_last_part_of_its_name(type, display_name, expected):
+    table = AssetInfo(1, "table", "default", "dw.shop.orders")
+    known = Background(display_name=display_name, table=table)
+    item = failure(asset=AssetInfo(2, type, "default", table.name), background=known)
+    body = "{{entity.displayName}} {{entity.table.displayName}} {{entity.name}}"
+    assert rendered(body=body, items=[item]).body == f"{expected} orders dw.shop.orders"
