@@ -1,4 +1,5 @@
 import logging
+from typing import Any
 
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
@@ -17,10 +18,22 @@ class ProjectConfig(AppConfig):
     def ready(self) -> None:
         # Not imported by the package itself, which the client commands load too.
         import config.celery  # noqa: F401
+        from alerts.facts.catalog.identity import workflows_seen
 
+        workflows_seen.connect(_welcome)
         connection_created.connect(tune_postgresql)
         connection_created.connect(take_turns)
         connection_created.connect(protect_database_files)
         for unknown in unknown_names():
             if unknown.nearest:
                 logger.warning("%s", unknown)
+
+
+def _welcome(newcomers: list[Any], **_: Any) -> None:
+    """The file's machinery is slow to import, and most installations have no pattern."""
+    from alerts.routing.workflows.models import WorkflowPattern
+
+    if WorkflowPattern.objects.exists():
+        from config.file.newcomers import welcome
+
+        welcome(newcomers)

@@ -194,7 +194,8 @@ TEMPLATES = [
         "DIRS": sorted(_WEB.glob("*/templates")),
         "APP_DIRS": True,
         "OPTIONS": {
-            "libraries": {p.parent.name: f"alerts.web.{p.parent.name}.tags" for p in _WEB.glob("*/tags.py")},
+            "libraries": {p.parent.name: f"alerts.web.{p.parent.name}.tags" for p in _WEB.glob("*/tags.py")}
+            | {"configuration_file": "config.file.tags"},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

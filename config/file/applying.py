@@ -7,8 +7,6 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
-from alerts.accounts.audit.trail import record
-from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Mute
 from channels.models import Channel
 from config.file.document import Document
@@ -46,8 +44,7 @@ def apply(
             section.verify(entries, session)
             changed = [change.name for change in session.outcome.changes if change.noun == section.noun]
             session.outcome.notes.extend(section.remarks(changed))
-        for action, subjects in session.asset_changes.items():
-            record(action, Asset, subjects)
+        session.audit_assets()
         if look and not session.problems:
             look()
         transaction.set_rollback(dry_run or bool(session.problems))

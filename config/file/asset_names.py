@@ -67,14 +67,16 @@ class Catalog:
         self._added.append(asset)
         return asset
 
-    def save(self, session: Session) -> None:
+    def save(self, session: Session) -> list[Asset]:
+        """Returns those that it created."""
         fields = ["name", "source", "type", "environment", "any_source"]
         ids = append_rows(Asset, fields, [[getattr(asset, name) for name in fields] for asset in self._added])
         for asset, pk in zip(self._added, ids, strict=True):
             asset.pk = pk
             session.created(noun_of(asset), str(asset))
             session.asset_changes[Action.CREATED].append(AuditedRow(pk, str(asset)))
-        self._added = []
+        added, self._added = self._added, []
+        return added
 
 
 def noun_of(asset: Asset) -> str:

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
-from alerts.accounts.audit.trail import Action, AuditedRow
+from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.durations import spell_duration
+from alerts.facts.catalog.models import Asset
 from channels.text import cut, one_line
 from config.file.document import Document, Unreadable
 from config.file.entry import Entry
@@ -48,6 +50,20 @@ class Session:
 
     def place(self, entry: Entry, path: Path) -> None:
         self._paths[id(entry)] = path
+
+    def place_with(self, entry: Entry, origin: Entry) -> None:
+        """For an entry that was made from another, whose line its faults then name."""
+        self.place(entry, self._paths[id(origin)])
+
+    def for_a_trial(self) -> Self:
+        """One whose faults count, and whose changes do not."""
+        trial = copy(self)
+        trial.outcome, trial.asset_changes = Applied({}, []), defaultdict(list)
+        return trial
+
+    def audit_assets(self) -> None:
+        for action, subjects in self.asset_changes.items():
+            record(action, Asset, subjects)
 
     def line_of(self, entry: Entry) -> int:
         return self._document.locate(self._paths[id(entry)])[0]
@@ -88,9 +104,12 @@ class Session:
     def created(self, noun: str, name: str) -> None:
         self.outcome.changes[AppliedChange("created", noun, name)] = []
 
+    def is_new(self, noun: str, name: str) -> bool:
+        return AppliedChange("created", noun, name) in self.outcome.changes
+
     def changed(self, noun: str, name: str, details: Iterable[str]) -> None:
         """Does nothing without details, or for what this run created. Details must hold no secret."""
-        if (details := list(details)) and AppliedChange("created", noun, name) not in self.outcome.changes:
+        if (details := list(details)) and not self.is_new(noun, name):
             self.outcome.changes.setdefault(AppliedChange("changed", noun, name), []).extend(details)
 
     def deleted(self, noun: str, name: str, details: Iterable[str] = ()) -> None:

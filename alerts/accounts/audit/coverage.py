@@ -32,6 +32,7 @@ AUDITED: dict[str, list[str]] = {
     "rules.team": [],
     "smart.smartsettings": [],
     "sources.source": [],
+    "subscriptions.workflowpattern": [],
     "templates_app.savedtemplate": [],
 }
 # Of a field with such a name, the trail says only that it changed.

@@ -82,11 +82,18 @@ def follow_retirement(asset_ids: Collection[int], now: datetime) -> None:
     pause_changed.send(Expectation, asset_ids=asset_ids)
 
 
+def start_terms(wanted: Mapping[int, Terms]) -> None:
+    """For workflows that are first seen. Nothing has been judged of them, so no lock is needed."""
+    now = timezone.now()
+    Expectation.objects.bulk_create(
+        (Expectation(asset_id=pk, since=now, look_at=now, **terms._asdict()) for pk, terms in wanted.items()),
+        update_conflicts=True,
+        unique_fields=["asset"],
+        update_fields=[*Terms._fields, "since", "look_at"],
+    )
+
+
 @receiver(namesakes_seen)
 def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
-    terms, now = terms_of(originals.values()), timezone.now()
-    Expectation.objects.bulk_create(
-        Expectation(asset_id=pk, since=now, look_at=now, **terms[original]._asdict())
-        for pk, original in originals.items()
-        if terms[original] != Terms()
-    )
+    terms = terms_of(originals.values())
+    start_terms({pk: terms[original] for pk, original in originals.items() if terms[original] != Terms()})

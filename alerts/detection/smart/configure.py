@@ -55,6 +55,13 @@ def save_settings(wanted: Mapping[int | None, Choices]) -> dict[int | None, tupl
         return changes
 
 
+def start_settings(wanted: Mapping[int, Choices]) -> None:
+    """For pipelines that are first seen. Nothing has been judged of them, so no lock is needed."""
+    SmartSettings.objects.filter(asset__among=wanted).delete()
+    rows = [(pk, *choices) for pk, choices in wanted.items() if any(choices)]
+    insert_rows(SmartSettings, ["asset", *Choices._fields], rows)
+
+
 def forget_entity(entity: Entity) -> None:
     """For one that is gone for good: its batches go, and its alerts are resolved."""
     with alerts_lock():
@@ -73,5 +80,4 @@ def _follow_pause(asset_ids: Collection[int], **_: Any) -> None:
 @receiver(namesakes_seen)
 def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
     stored = stored_choices(originals.values())
-    rows = [(pk, *stored[original]) for pk, original in originals.items() if original in stored]
-    insert_rows(SmartSettings, ["asset", *Choices._fields], rows)
+    start_settings({pk: stored[original] for pk, original in originals.items() if original in stored})

@@ -14,6 +14,8 @@ from deliveries.db.sql import append_rows, select, update_rows
 
 # Sent with `originals`: for each new asset's id, the id of the asset that was set up by that name alone.
 namesakes_seen = Signal()
+# Sent after that with `newcomers`, in the transaction that lists them.
+workflows_seen = Signal()
 
 
 class AssetKey(NamedTuple):
@@ -21,6 +23,14 @@ class AssetKey(NamedTuple):
     source: str
     type: str
     environment: str = PRODUCTION
+
+
+class Newcomer(NamedTuple):
+    """A workflow that is new, or has just got its source."""
+
+    id: int
+    like: int | None = None  # a workflow whose own settings count for it; it may be this one
+    known_as: AssetKey | None = None  # what that one was, unless it is new too
 
 
 def asset_ids(keys: Collection[AssetKey]) -> dict[AssetKey, int]:
@@ -58,11 +68,12 @@ def _create(keys: list[AssetKey]) -> dict[AssetKey, int]:
     """Settings made for a name without a source must not miss the reports that come with one."""
     declared = Asset.objects.filter(name__among={key.name for key in keys}, any_source=True)
     by_name = {(asset.name, _family(asset.type), asset.environment): asset for asset in declared}
-    adopted, fresh = {}, []
+    adopted, fresh, newcomers = {}, [], {}
     for key in keys:
         original = by_name.get((key.name, _family(key.type), key.environment))
         if original and not original.source:
-            original.source = key.source
+            newcomers[key] = Newcomer(original.pk, original.pk, _key_of(original))
+            original.source, original.type = key.source, key.type
             adopted[key] = original.pk
         else:
             fresh.append((key, original))
@@ -71,7 +82,15 @@ def _create(keys: list[AssetKey]) -> dict[AssetKey, int]:
     ids = append_rows(Asset, AssetKey._fields, [tuple(key) for key, _ in fresh])
     if originals := {pk: original.pk for pk, (_, original) in zip(ids, fresh, strict=True) if original}:
         namesakes_seen.send(Asset, originals=originals)
-    return adopted | {key: pk for pk, (key, _) in zip(ids, fresh, strict=True)}
+    for pk, (key, original) in zip(ids, fresh, strict=True):
+        newcomers[key] = Newcomer(pk, original.pk, _key_of(original)) if original else Newcomer(pk)
+    if workflows := [one for key, one in newcomers.items() if key.type in WORKFLOW_TYPES]:
+        workflows_seen.send(Asset, newcomers=workflows)
+    return {key: one.id for key, one in newcomers.items()}
+
+
+def _key_of(asset: Asset) -> AssetKey:
+    return AssetKey(asset.name, asset.source, asset.type, asset.environment)
 
 
 def _family(asset_type: str) -> str:

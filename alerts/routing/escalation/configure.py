@@ -70,6 +70,16 @@ def save_settings(wanted: Mapping[int, HandlingSettings]) -> None:
                 Handling(asset_id=pk, **settings._asdict()).save()
 
 
+def start_settings(wanted: Mapping[int, HandlingSettings]) -> None:
+    """For workflows that are first seen. Nothing has been judged of them, so no lock is needed."""
+    Handling.objects.bulk_create(
+        (Handling(asset_id=pk, **settings._asdict()) for pk, settings in wanted.items()),
+        update_conflicts=True,
+        unique_fields=["asset"],
+        update_fields=HandlingSettings._fields,
+    )
+
+
 def reconsider(policy: Policy) -> None:
     """After an edit, the escalations under way go on by the new timetable."""
     with alerts_lock():
@@ -100,8 +110,4 @@ def _follow_name(sender: type[Model], renamed: Callable[[Any], Any], **_: Any) -
 @receiver(namesakes_seen)
 def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
     settings = settings_of(originals.values())
-    Handling.objects.bulk_create(
-        Handling(asset_id=pk, **settings[original]._asdict())
-        for pk, original in originals.items()
-        if settings[original] != HandlingSettings()
-    )
+    start_settings({pk: settings[o] for pk, o in originals.items() if settings[o] != HandlingSettings()})

@@ -18,3 +18,22 @@ class Subscription(models.Model):
 
     def __str__(self) -> str:
         return f"{self.asset} to {self.channel}"
+
+
+class WorkflowPattern(models.Model):
+    """A `match` entry of the configuration file, kept for the workflows that are first seen later."""
+
+    match = models.TextField()
+    source = models.TextField(blank=True)  # empty for any, like `type`
+    type = models.TextField(blank=True)
+    environment = models.TextField()
+    position = models.PositiveIntegerField()  # a later one wins
+    keys = models.TextField()  # JSON, whose order PostgreSQL's own type would lose
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["match", "source", "type", "environment"], name="pattern_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.match

@@ -127,7 +127,7 @@ def _audit(
             str(asset),
             {"alerts": (choice_in_words(before[asset.pk], names), choice_in_words(after[asset.pk], names))},
         )
-        for asset in Asset.objects.filter(id__among=after).only("name", "source")
+        for asset in Asset.objects.filter(id__among=after).only("name", "source", "environment")
     ]
     record(Action.CHANGED, Asset, subjects)
 

@@ -194,6 +194,7 @@ OTHERWISE: dict[str, list[str]] = {
         "rules.Team",
         "smart.SmartSettings",
         "sources.Source",
+        "subscriptions.WorkflowPattern",
         "templates_app.SavedTemplate",
         "workflows.Subscription",
         "auth",

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
 from alerts.accounts.roles import Permission
+from alerts.facts.catalog.identity import Newcomer, workflows_seen
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert, Incident
@@ -77,6 +78,8 @@ class AssetAdmin(ModelAdmin):
             messages.warning(request, warning)
         if isinstance(form, WorkflowForm):
             save_choices({form.instance.pk: form.choice})
+        if not change and form.instance.type in WORKFLOW_TYPES:
+            workflows_seen.send(Asset, newcomers=[Newcomer(form.instance.pk, like=form.instance.pk)])
 
     def has_delete_permission(self, request: HttpRequest, obj: Asset | None = None) -> bool:
         """Its runs and alerts go with it."""

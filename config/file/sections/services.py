@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from alerts.facts.catalog.models import Asset, AssetType
 from config.file.asset_names import AssetName, EnvironmentKey
 from config.file.entry import combined
-from config.file.sections.workflows import Workflows
+from config.file.sections.workflows import SourcedAssets
 from config.file.values import OneOf
 from config.file.workflow_keys.alerts import Alerts
 from config.file.workflow_keys.details import Details
@@ -23,7 +23,7 @@ class ServiceName(EnvironmentKey, AssetName):
 ServiceEntry = combined("ServiceEntry", ServiceName, *(group.keys for group in _GROUPS))
 
 
-class Services(Workflows):
+class Services(SourcedAssets):
     """Who hears of each service, such as a receiver of Alertmanager, and what is known about it."""
 
     key = "services"

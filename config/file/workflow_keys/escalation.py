@@ -10,6 +10,7 @@ from alerts.routing.escalation.configure import (
     save_settings,
     settings_of,
     spell_summaries,
+    start_settings,
 )
 from alerts.routing.escalation.models import Policy
 from config.file.entry import Entry
@@ -41,6 +42,7 @@ class EscalationAndNoise(SettingsGroup[HandlingKeys]):
     stored = staticmethod(settings_of)
     check = staticmethod(check_settings)
     save = staticmethod(save_settings)
+    save_first = staticmethod(start_settings)
 
     def read(self, entry: HandlingKeys, field: str, value: Any, session: Session) -> Any:
         if field == "policy_id":

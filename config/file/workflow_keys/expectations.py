@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from alerts.common.durations import read_duration, spell_duration
-from alerts.detection.expectations.configure import check_terms, save_terms, terms_of
+from alerts.detection.expectations.configure import check_terms, save_terms, start_terms, terms_of
 from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
 from config.file.entry import Entry
 from config.file.session import Session
@@ -37,6 +37,7 @@ class Expectations(SettingsGroup[ExpectationKeys]):
     stored = staticmethod(terms_of)
     check = staticmethod(check_terms)
     save = staticmethod(save_terms)
+    save_first = staticmethod(start_terms)
 
     def read(self, entry: ExpectationKeys, field: str, value: Any, session: Session) -> Any:
         if field not in _LENGTHS:

@@ -20,6 +20,10 @@ class KeyGroup(ABC, Generic[K]):
     def apply(self, entries: Mapping[Asset, K], session: Session) -> None:
         """A key that an entry leaves out stays as it is, unless `session.prune` is set."""
 
+    def start(self, entries: Mapping[Asset, K], session: Session) -> None:
+        """For workflows that are first seen. A report holds `catalog_lock`, so take no lock before that."""
+        self.apply(entries, session)
+
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         """Remove what people configured for these workflows. What tools reported stays."""
 

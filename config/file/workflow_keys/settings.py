@@ -17,6 +17,7 @@ class SettingsGroup(KeyGroup[K]):
     stored: Callable[[Collection[int]], Mapping[int, Any]]
     check: Callable[[Any], None]
     save: Callable[[Mapping[int, Any]], None]
+    save_first: Callable[[Mapping[int, Any]], None]
 
     @abstractmethod
     def read(self, entry: K, field: str, value: Any, session: Session) -> Any:
@@ -27,7 +28,17 @@ class SettingsGroup(KeyGroup[K]):
         """By asset id, every key as the file would have it."""
 
     def apply(self, entries: Mapping[Asset, K], session: Session) -> None:
-        stored, wanted = self.stored([asset.pk for asset in entries]), {}
+        stored = self.stored([asset.pk for asset in entries])
+        self._save(self._wanted(entries, stored, session), stored, session)
+
+    def start(self, entries: Mapping[Asset, K], session: Session) -> None:
+        stored = self.stored([asset.pk for asset in entries])
+        self._save(self._wanted(entries, stored, session), stored, session, first=True)
+
+    def _wanted(
+        self, entries: Mapping[Asset, K], stored: Mapping[int, Any], session: Session
+    ) -> dict[Asset, Any]:
+        wanted = {}
         for asset, entry in entries.items():
             given = {
                 field: self.read(entry, field, getattr(entry, key), session)
@@ -40,7 +51,7 @@ class SettingsGroup(KeyGroup[K]):
             except ValidationError as invalid:
                 session.refuse_invalid(entry, invalid, self.names)
                 del wanted[asset]
-        self._save(wanted, stored, session)
+        return wanted
 
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         self._save(dict.fromkeys(unlisted, self.default), self.stored([a.pk for a in unlisted]), session)
@@ -49,10 +60,12 @@ class SettingsGroup(KeyGroup[K]):
         spelt = self.spelt(self.stored([asset.pk for asset in workflows]))
         return {pk: self.keys.written(**keys) for pk, keys in spelt.items()}
 
-    def _save(self, wanted: Mapping[Asset, Any], stored: Mapping[int, Any], session: Session) -> None:
+    def _save(
+        self, wanted: Mapping[Asset, Any], stored: Mapping[int, Any], session: Session, first: bool = False
+    ) -> None:
         changed = {asset.pk: settings for asset, settings in wanted.items() if settings != stored[asset.pk]}
-        self.save(changed)
+        (self.save_first if first else self.save)(changed)
         old, new = self.spelt({pk: stored[pk] for pk in changed}), self.spelt(changed)
         for asset in wanted:
             if asset.pk in changed:
-                tell(session, asset, differences(old[asset.pk], new[asset.pk]), audit=False)
+                tell(session, asset, differences(old[asset.pk], new[asset.pk]), audit=first)

@@ -1,7 +1,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from alerts.detection.smart.configure import save_settings
+from alerts.detection.smart.configure import save_settings, start_settings, tidied
 from alerts.detection.smart.policy import GLOBAL, Choices, stored_choices
 from alerts.facts.catalog.models import Asset
 from config.file.entry import Entry
@@ -21,6 +21,12 @@ class SmartOverrides(KeyGroup[OverrideKeys]):
     def apply(self, entries: Mapping[Asset, OverrideKeys], session: Session) -> None:
         given = {asset: entry for asset, entry in entries.items() if entry.smart_alerts or session.prune}
         _save({asset: choices_in(entry.smart_alerts) for asset, entry in given.items()}, session)
+
+    def start(self, entries: Mapping[Asset, OverrideKeys], session: Session) -> None:
+        wanted = {asset.pk: tidied(choices_in(e.smart_alerts), asset.pk) for asset, e in entries.items()}
+        start_settings(wanted)
+        for asset in entries:
+            tell(session, asset, differences({}, keys_of(wanted[asset.pk]), prefix="smart_alerts."))
 
     def prune(self, unlisted: Collection[Asset], session: Session) -> None:
         _save(dict.fromkeys(unlisted, Choices()), session)

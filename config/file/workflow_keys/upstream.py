@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from alerts.facts.catalog.describe import link_assets
+from alerts.facts.catalog.identity import Newcomer, workflows_seen
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from config.file.asset_names import AssetName, Catalog, exact_name, in_order
 from config.file.entry import Entry
@@ -32,7 +33,8 @@ class UpstreamGroup(KeyGroup[UpstreamKeys]):
         for name, environment in sorted(names, key=lambda pair: not pair[0].source):
             if not catalog.matching(name, environment):
                 catalog.add(name, environment)
-        catalog.save(session)
+        if newcomers := [Newcomer(a.pk) for a in catalog.save(session) if a.type in WORKFLOW_TYPES]:
+            workflows_seen.send(Asset, newcomers=newcomers)
 
         stored = _upstream_of(given)
         changed = {}
