@@ -77,6 +77,8 @@ def in_words(setback: PassedOver | Recipient, asset_id: int, now: datetime) -> F
         return Fault(f"{origin} is inactive", fixes)
     if setback.code in _OF_NAMES:
         fixes = (Fix("Edit its owners", reverse("assets:edit", args=[asset_id])), *fixes)
+    elif setback.code == Obstacle.UNKNOWN_CHANNEL:
+        fixes = (Fix("Open the channels", reverse("admin:channels_channel_changelist")), *fixes)
     elif setback.code in _OF_TEAMS:
         fixes = (Fix("Open the teams", reverse("admin:rules_team_changelist")), *fixes)
     return Fault(f"{origin}: {setback.sentence}", fixes)

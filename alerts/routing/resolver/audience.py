@@ -16,7 +16,7 @@ from alerts.routing.channel_state import fault_of, lacks_mail_server
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Obstacle, Origin, OriginKind, PassedOver, Reach, Recipient
 from alerts.routing.rules.spec import Destination
-from alerts.routing.rules.vocabulary import INTERNAL, ROLES
+from alerts.routing.rules.vocabulary import INTERNAL, OF_ASSETS
 from channels.models import Channel
 
 _OBSTACLES = {
@@ -25,6 +25,7 @@ _OBSTACLES = {
     MissCode.OUTSIDE_DOMAINS: Obstacle.OUTSIDE_DOMAINS,
 }
 _UNSAVED_RULE = Origin(OriginKind.RULE)
+_Holder = tuple[str, Contact, str]  # a name, how it is reached, and why it is named
 
 
 def together(reaches: Iterable[Reach]) -> Reach:
@@ -70,7 +71,7 @@ class Audience:
             return self._through_channel(origin, name, destination.recipients)
         if not (internal := destination.internal):
             return Reach([self.at(origin, self.configuration.mail, to) for to in destination.emails])
-        if internal in ROLES:
+        if internal in OF_ASSETS:
             subject = self.subjects[asset_id]
             found = list(self._holders(internal, subject, destination.depth))
             nobody = f"{subject.label} has none" + ", nor has anything downstream" * bool(destination.depth)
@@ -85,6 +86,9 @@ class Audience:
         label = INTERNAL[internal].label
         if not found:
             return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, f"{label}: {nobody}")])
+        if internal == "channels":
+            named = self._overriding(subject, found)
+            return together(self._of_named_channel(origin, label, name, why) for name, _, why in named)
         return together(self._of_contact(origin, label, *one) for one in found)
 
     def _doubt_about(self, channel: Channel) -> Obstacle | None:
@@ -105,6 +109,24 @@ class Audience:
             return Reach([self.at(origin, channel, address) for address in addresses])
         return Reach([], [PassedOver(origin, code, sentence, name)])
 
+    def _overriding(self, subject: Subject, found: list[_Holder]) -> list[_Holder]:
+        """A check that names channels means them instead of its table's."""
+        assets = self._assets(False)
+        if not (own := assets[subject.id].channels):
+            return found
+        replaced = {name for pk in subject.tables for name in assets[pk].channels}.difference(own)
+        return [one for one in found if one[0] not in replaced]
+
+    def _of_named_channel(self, origin: Origin, label: str, name: str, why: str) -> Reach:
+        channel = self.configuration.channel_called(name)
+        if channel is None:
+            code, text = Obstacle.UNKNOWN_CHANNEL, f'no channel is called "{name}"'
+        elif channel.provider.needs_address:
+            code, text = Obstacle.NO_ADDRESS, f'"{name}" is an Email channel, which needs recipients'
+        else:
+            return Reach([self.at(origin, channel, "", why)])
+        return Reach([], [PassedOver(origin, code, f"{label}: {text}", name)])
+
     def _of_contact(self, origin: Origin, label: str, name: str, contact: Contact, why: str) -> Reach:
         if miss := contact.miss:
             code = _OBSTACLES.get(miss.code, Obstacle.UNKNOWN_NAME)
@@ -123,7 +145,7 @@ class Audience:
             [self.at(origin, channel, address, why) for address in contact.addresses or [""]], members
         )
 
-    def _holders(self, role: str, subject: Subject, depth: float) -> Iterator[tuple[str, Contact, str]]:
+    def _holders(self, role: str, subject: Subject, depth: float) -> Iterator[_Holder]:
         """Nearest first. An outsider is told if a person named them on any of the assets."""
         assets, seen = self._assets(bool(depth)), set()
         for reported in (False, True) if self._outsiders(role, bool(depth)) else (False,):
@@ -168,5 +190,5 @@ class Audience:
 
     def _read_assets(self, with_downstream: bool) -> dict[int, Any]:
         ids = self._starts.union(*self._links.values()) if with_downstream else self._starts
-        rows = Asset.objects.filter(id__among=ids).values_list("id", "name", *ROLES, named=True)
+        rows = Asset.objects.filter(id__among=ids).values_list("id", "name", *OF_ASSETS, named=True)
         return {row.id: row for row in rows}

@@ -12,6 +12,10 @@ from alerts.routing.workflows.subscriptions import Choice, choices_of
 from channels.models import INSTALLATION_MAIL, Channel
 
 
+def _channel_key(name: str) -> str:
+    return name.removeprefix("#").casefold()
+
+
 class Configuration:
     """Reads each table once, when it is first needed.
 
@@ -55,6 +59,14 @@ class Configuration:
     @cached_property
     def channels_by_name(self) -> dict[str, Channel]:
         return {channel.name: channel for channel in self.channels.values() if not channel.built_in}
+
+    def channel_called(self, name: str) -> Channel | None:
+        """As a tool spells it: in any letter case, with or without a leading `#`."""
+        return self.channels_by_name.get(name) or self._channels_by_key.get(_channel_key(name))
+
+    @cached_property
+    def _channels_by_key(self) -> dict[str, Channel]:
+        return {_channel_key(name): self.channels_by_name[name] for name in sorted(self.channels_by_name)}
 
     @cached_property
     def mail(self) -> Channel:

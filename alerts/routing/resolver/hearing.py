@@ -37,6 +37,7 @@ class Obstacle(StrEnum):
     CHANNEL_INACTIVE = auto()
     NO_ADDRESS = auto()
     UNKNOWN_NAME = auto()
+    UNKNOWN_CHANNEL = auto()
     USER_LEFT = auto()
     EMPTY_TEAM = auto()
     OUTSIDE_DOMAINS = auto()

@@ -22,7 +22,7 @@ from alerts.routing.resolver.hearing import (
 from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.spec import Destination
-from alerts.routing.rules.vocabulary import ROLES
+from alerts.routing.rules.vocabulary import OF_ASSETS
 from alerts.routing.workflows.subscriptions import Choice
 
 _OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
@@ -87,7 +87,7 @@ class Origins:
         if subject := self._audience.subjects.get(case.asset_id):
             what = case.trigger_input or trigger_inputs.of_alert(case.kind, {})
             for matcher in self._configuration.rule_set.matching(subject, what):
-                by_asset = any(one.internal in ROLES for one in matcher.parts.destinations)
+                by_asset = any(one.internal in OF_ASSETS for one in matcher.parts.destinations)
                 reach = self._of_rule(matcher, case.asset_id if by_asset else 0)
                 yield RuleMatch(matcher.rule, matcher.why_it_matched(subject, what), *reach)
 

@@ -6,7 +6,7 @@ from alerts.routing.resolver.audience import Audience
 from alerts.routing.rules import wording
 from alerts.routing.rules.editing import RuleFault
 from alerts.routing.rules.spec import Parts
-from alerts.routing.rules.vocabulary import ROLES, SOURCES, TRIGGERS
+from alerts.routing.rules.vocabulary import OF_ASSETS, ROLES, SOURCES, TRIGGERS
 
 
 def warnings_on(parts: Parts, audience: Audience) -> list[RuleFault]:
@@ -23,8 +23,8 @@ def warnings_on(parts: Parts, audience: Audience) -> list[RuleFault]:
         found.append(("destinations", "Without a destination, this rule raises no alert."))
     by_mail = False
     for destination in parts.destinations:
-        if destination.internal in ROLES:
-            by_mail = True
+        if destination.internal in OF_ASSETS:
+            by_mail |= destination.internal in ROLES
             continue
         reach = audience.reach(destination)
         by_mail |= any(recipient.channel.built_in for recipient in reach.recipients)

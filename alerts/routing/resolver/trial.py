@@ -6,7 +6,7 @@ from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.rules.editing import destination_faults
 from alerts.routing.rules.spec import Destination
-from alerts.routing.rules.vocabulary import ROLES
+from alerts.routing.rules.vocabulary import OF_ASSETS
 from channels.message import RuleInfo
 from channels.provider import Result
 from deliveries.trial import send_test
@@ -26,7 +26,7 @@ def try_destination(
     answers = []
     if faults := list(destination_faults([destination], kept=destination.users)):
         return [TrialAnswer("bad", fault.message) for fault in faults]
-    if destination.internal in ROLES:
+    if destination.internal in OF_ASSETS:
         answers.append(
             TrialAnswer("plain", f"Each asset has its own {destination.internal}, so the test goes to you.")
         )

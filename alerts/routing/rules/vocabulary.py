@@ -87,11 +87,13 @@ INTERNAL = {
     "followers": Term("Followers", _DATA),
     "assignees": Term("Assignees", _DATA),
     "mentions": Term("Mentions", _DATA),
+    "channels": Term("Named channels", _ALL),
     "teams": Term("Teams", _ALL),
     "users": Term("Users", _ALL),
 }
-# These are fields of an asset, so downstream assets have them too.
 ROLES = ("owners", "followers", "assignees", "mentions")
+# These are fields of an asset, so downstream assets have them too.
+OF_ASSETS = (*ROLES, "channels")
 
 
 def triggers_for(sources: Collection[str]) -> dict[str, Term]:

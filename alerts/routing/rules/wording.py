@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from alerts.routing.rules.spec import Destination, Filter, Parts, Trigger
 from alerts.routing.rules.trigger_inputs import TriggerInput
-from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, ROLES, SOURCES, TRIGGERS
+from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, OF_ASSETS, SOURCES, TRIGGERS
 from channels.models import Channel
 
 _MOST_LISTED = 8
@@ -59,7 +59,7 @@ def destination(part: Destination) -> str:
     if not part.internal or part.users:
         return listed(part.emails or part.users, "and")
     people = INTERNAL[part.internal].label
-    if not (part.downstream and part.internal in ROLES):
+    if not (part.downstream and part.internal in OF_ASSETS):
         return people
     if part.downstream == "all":
         return f"{people} (also all the way downstream)"

@@ -8,7 +8,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.rules import wording
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.spec import MAX_DEPTH, Destination, Filter, Trigger
-from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, ROLES, SOURCES, TRIGGERS, Term
+from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, OF_ASSETS, SOURCES, TRIGGERS, Term
 from alerts.web.rules.forms import DESTINATION_KINDS
 
 NEW_ROW = "__row__"  # the script puts a key of its own in its place
@@ -89,7 +89,7 @@ class _Destinations:
             "kind": kind,
             **_fit(INTERNAL.get(kind) or Term(DESTINATION_KINDS[kind], frozenset(SOURCES))),
             "internal": kind in INTERNAL,
-            "is_role": kind in ROLES,
+            "is_role": kind in OF_ASSETS,
             "depth": 1,
             "choices": [(name, label, name in picked) for name, label in {**picked, **offered}.items()],
         }

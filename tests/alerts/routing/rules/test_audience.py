@@ -165,3 +165,24 @@ def test_rules_follow_a_change_of_name_and_say_when_a_channel_is_gone(http_recei
     reasons = " ".join(reason for (reason,) in log_rows("reason"))
     assert 'The channel "tickets" no longer exists' in reasons
     assert f"{BEN} is no longer an active user" in reasons
+
+
+def test_an_assets_named_channels_hear_and_the_log_names_those_that_cannot(http_receiver):
+    make_hook(http_receiver, "finance"), make_hook(http_receiver, "other"), make_channel("mail", "email")
+    make_rule(destinations=[{"internal": "channels"}])
+    report(run(channels=["#Finance", "finance", "gone", "mail"]), run("plain"))
+    deliver()
+    assert (titles(http_receiver, "finance"), titles(http_receiver, "other")) == (
+        [["load_orders failed"]],
+        [],
+    )
+    reasons = {
+        reason.partition("nobody. ")[2]
+        for status, reason in log_rows("status", "reason")
+        if status == "skipped"
+    }
+    assert reasons == {
+        'Named channels: no channel is called "gone"',
+        'Named channels: "mail" is an Email channel, which needs recipients',
+        "Named channels: plain has none",
+    }
