@@ -3,14 +3,14 @@
 import argparse
 import gc
 import sys
-import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from alerts.intake.dbt.artifacts import BrokenArtifactError
-from alerts.intake.dbt.invocation import SOURCE, Reports, read_target
+from alerts.intake.dbt.exit_status import account_for_exit
+from alerts.intake.dbt.invocation import Reports, read_target
 from config.client.environment import environment_field
 from config.client.masking import prepare_masking
 from config.client.reporter import ReportSender
@@ -31,8 +31,7 @@ def main(arguments: list[str]) -> int:
     except BrokenArtifactError as error:
         say(f"{error}. Nothing was reported.")
         return 1
-    if options.exit_status and not _explains(reports, options.exit_status):
-        reports.runs.append(_unexplained_failure(reports.workflow, options.exit_status))
+    account_for_exit(reports, options.exit_status, datetime.now(UTC))
     for remark in reports.remarks:
         say(remark)
     if not reports.runs and not reports.events:
@@ -48,27 +47,6 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _explains(reports: Reports, exit_status: int) -> bool:
-    """dbt exits with 1 after writing an artifact that says what failed, and with 2 when it broke off."""
-    failed = [run for run in reports.runs if run["status"] not in ("successful", "skipped")]
-    if exit_status == 1:
-        return bool(failed)
-    newest = max(reports.runs, key=lambda run: run["ended_at"], default=None)
-    return any(run is newest and run["workflow"] == reports.workflow for run in failed)
-
-
-def _unexplained_failure(workflow: str, exit_status: int) -> dict[str, Any]:
-    """When dbt dies before its first node, it writes no results and leaves the last ones in place."""
-    return {
-        "workflow": workflow,
-        "source": SOURCE,
-        "run_id": str(uuid.uuid4()),
-        "status": "failed",
-        "ended_at": datetime.now(UTC).isoformat(),
-        "error": f"dbt exited with status {exit_status}, and its artifacts do not say why. See its log.",
-    }
-
-
 def _requests(runs: list[Any], events: list[Any], shared: dict[str, str]) -> Iterator[Report]:
     """One request, unless it would be too large. The runs go last, after the lineage that explains them."""
     report = Report.of(ROUTE, {"runs": runs, "events": events, **shared})
@@ -81,7 +59,7 @@ def _requests(runs: list[Any], events: list[Any], shared: dict[str, str]) -> Ite
 
 def _summary(reports: Reports) -> str:
     lines = [f"{run['workflow']}: {run['status']}" for run in reports.runs]
-    kinds = [event["type"] for event in reports.events]
+    kinds = [event.get("asset_type", event["type"]) for event in reports.events]
     tables, tests, schemas = map(kinds.count, ("asset", "test_result", "schema"))
     return "\n".join([*lines, f"Tables: {tables:,}. Test results: {tests:,}. Schemas: {schemas:,}.\n"])
 

@@ -4,6 +4,7 @@ In `warehouse.main`: `orders` fails three tests, `customers` has a test that war
 `revenue` is skipped because of it. The source `warehouse.raw.orders` is stale.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -22,19 +23,36 @@ COMMANDS = {("source", "freshness"): 1, ("build",): 1, ("docs", "generate", "--n
 @pytest.fixture(scope="session")
 def dbt_target(tmp_path_factory):
     """Its target folder, with all four artifacts. Every test shares it, so copy it to change it."""
+    return build_once("dbt_shop", COMMANDS, tmp_path_factory)
+
+
+def build_once(name, commands, tmp_path_factory):
     dbt = find_program("dbt")
     shared = tmp_path_factory.getbasetemp()
-    project = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "dbt_shop"
+    project = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / name
     with FileLock(project.with_suffix(".lock")):
-        if not (project / "target/catalog.json").exists():
-            shutil.copytree(Path(__file__).with_name("dbt_shop"), project, dirs_exist_ok=True)
+        if not (project / "built").exists():
+            shutil.copytree(Path(__file__).with_name(name), project, dirs_exist_ok=True)
             environment = {"PATH": os.environ["PATH"], "HOME": str(project), "DO_NOT_TRACK": "1"}
-            for command, status in COMMANDS.items():
+            for command, status in commands.items():
                 done = subprocess.run(
                     [dbt, *command], cwd=project, env=environment, capture_output=True, text=True
                 )
                 assert done.returncode == status, done.stdout + done.stderr
+            (project / "built").touch()
     return project / "target"
+
+
+def copy_artifacts(target, folder):
+    for artifact in target.glob("*.json"):
+        shutil.copy(artifact, folder)
+    return folder
+
+
+def edit(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document, indent=1))
 
 
 def report_dbt(target, workflow=""):

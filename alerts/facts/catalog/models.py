@@ -19,6 +19,7 @@ class AssetType(models.TextChoices):
     TEST_CASE = "test_case"
     TEST_SUITE = "test_suite"
     DATA_CONTRACT = "data_contract"
+    EXPOSURE = "exposure"  # a dashboard, or another use of tables outside the warehouse
     SERVICE = "service"  # infrastructure, Tocsin's own channels and sources included
 
 

@@ -12,12 +12,12 @@ from pydantic import (
     model_validator,
 )
 
-from alerts.common.budget import HALF_COUNTED
+from alerts.common.budget import COUNTED, HALF_COUNTED
 from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import ErrorText, Link, LongName, Name, OptionalName, OptionalTime, Source, one_of
 from alerts.facts.catalog.identity import AssetKey, fitted_name
 from alerts.facts.catalog.models import AssetType
-from alerts.facts.catalog.reports import AssetDetails, read_severity
+from alerts.facts.catalog.reports import MAX_LABELS, AssetDetails, Labels, read_severity
 from alerts.facts.events.models import CheckStatus
 from alerts.facts.events.names import test_case_name
 
@@ -161,6 +161,11 @@ class AssetReport(EventReportBase):
     type: Literal["asset"] = "asset"
     name: Name
     asset_type: AssetType = AssetType.TABLE
+    owner_aliases: (
+        Annotated[dict[Name, Labels], Field(max_length=MAX_LABELS, fail_fast=True), COUNTED] | None
+    ) = Field(
+        None, description="Other names of some `owners`. The first that a team has makes it an owner too."
+    )
 
     def asset_key(self) -> AssetKey:
         return AssetKey(self.name, self.source, self.asset_type, self.environment)

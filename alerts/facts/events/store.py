@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from alerts.accounts.people.directory import Directory
 from alerts.common.fields import arrival_times
 from alerts.common.slow_clocks import may_be_slow, move_after_successes
 from alerts.facts.backlog.queueing import await_judgement
 from alerts.facts.catalog.describe import Description, describe_assets, link_assets
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.models import AssetType
+from alerts.facts.catalog.owner_aliases import with_teams
 from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.catalog.reports import DETAILS
 from alerts.facts.events.models import BAD, CheckStatus, Event
@@ -54,10 +56,12 @@ def store_events(
     tables = [_checked_table(report) for report in reports]
     with catalog_lock():
         ids = asset_ids([*keys, *filter(None, tables)])
-        descriptions = []
+        descriptions, directory = [], Directory()
         rows: list[EventRow] = []
         undated: list[EventRow] = []
         for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
+            if isinstance(report, AssetReport) and report.owners and report.owner_aliases:
+                report.owners = with_teams(report.owners, report.owner_aliases, directory)
             if report.given_details():
                 descriptions.append(
                     Description(key, report.source, min(report.at or now, now), report, reporter)

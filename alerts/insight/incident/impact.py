@@ -12,6 +12,8 @@ MOST_LISTED = 15
 class Downstream(NamedTuple):
     nearest: list[Asset]
     left_out: int
+    exposures: list[Asset]  # however far they are, since people look at them
+    exposures_left_out: int
 
 
 def downstream_of(asset: Asset) -> Downstream:
@@ -19,6 +21,13 @@ def downstream_of(asset: Asset) -> Downstream:
     checked = asset.upstream.filter(type=AssetType.TABLE).values_list("id", flat=True)
     starts = list(checked) if asset.type in CHECK_TYPES else [asset.pk]
     reached = [pk for pk in walk(links_below(starts), starts, inf) if pk != asset.pk]
-    nearest = reached[:MOST_LISTED]
-    assets = Asset.objects.in_bulk(nearest)
-    return Downstream([assets[pk] for pk in nearest if pk in assets], len(reached) - len(nearest))
+    exposed = set(
+        Asset.objects.filter(id__among=reached, type=AssetType.EXPOSURE).values_list("id", flat=True)
+    )
+    exposures, others = [pk for pk in reached if pk in exposed], [pk for pk in reached if pk not in exposed]
+    assets = Asset.objects.in_bulk(exposures[:MOST_LISTED] + others[:MOST_LISTED])
+
+    def listed(ids: list[int]) -> tuple[list[Asset], int]:
+        return [assets[pk] for pk in ids[:MOST_LISTED] if pk in assets], len(ids[MOST_LISTED:])
+
+    return Downstream(*listed(others), *listed(exposures))

@@ -8,8 +8,10 @@ from typing import Any
 from alerts.facts.events.names import test_case_name
 from alerts.intake.dbt.artifacts import Document, expecting, read_artifact
 from alerts.intake.dbt.catalog import catalog_reports
+from alerts.intake.dbt.fusion import as_dbt_1, is_fusion
+from alerts.intake.dbt.labels import label
 from alerts.intake.dbt.messages import tidy_message
-from alerts.intake.dbt.project import TESTS, Node, Project, kind_of, label
+from alerts.intake.dbt.project import TESTS, Node, Project, kind_of
 
 SOURCE = "dbt"
 # `compile` and `docs generate` write results too, with `success` for nodes that never ran.
@@ -28,17 +30,19 @@ class Reports:
     runs: list[Report] = field(default_factory=list)
     events: list[Report] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    last_left_nothing: bool = False  # the command that wrote the manifest wrote no other artifact
 
 
 def read_target(folder: Path, workflow: str = "") -> Reports:
     """Raises `BrokenArtifactError` unless every artifact that is there can be read."""
     project = Project(path := folder / "manifest.json", read_artifact(path))
-    reports = Reports(workflow or project.name, events=project.asset_reports())
+    reports = Reports(workflow or project.name, events=project.asset_reports(), remarks=project.remarks())
     if results := read_artifact(path := folder / "run_results.json"):
         with expecting(path) as current:
             arguments = results.get("args") or {}
             if (command := arguments.get("which")) in EXECUTING:
-                reports.workflow = workflow or _usual_name(project, arguments)
+                results = as_dbt_1(results, project) if is_fusion(results) else results
+                reports.workflow = workflow or _usual_name(project, results["args"])
                 _add_results(reports, project, results, current)
             else:
                 reports.remarks.append(f"{path} is from `dbt {command}`, which runs nothing; it is left out.")
@@ -47,13 +51,16 @@ def read_target(folder: Path, workflow: str = "") -> Reports:
             _add_freshness(reports, project, freshness, f"{workflow or project.name}.freshness", current)
     if catalog := read_artifact(path := folder / "catalog.json"):
         reports.events += catalog_reports(path, catalog, project, SOURCE)
+    written = [catalog, freshness, results if results and results.get("results") else None]
+    invocations = {one["metadata"].get("invocation_id") for one in written if one}
+    reports.last_left_nothing = bool(project.invocation_id) and project.invocation_id not in invocations
     return reports
 
 
 def _usual_name(project: Project, arguments: Document) -> str:
     """A success resolves a workflow's failures, so commands that run other nodes are other workflows."""
     name = project.name + ("" if arguments["which"] in ("build", "retry") else f".{arguments['which']}")
-    chosen = arguments.get("select") or arguments.get("selector") or arguments.get("macro") or []
+    chosen = next(filter(None, map(arguments.get, ("select", "models", "selector", "macro"))), [])
     chosen = [chosen] if isinstance(chosen, str) else sorted(chosen)
     chosen += [f"-{name}" for name in sorted(arguments.get("exclude") or [])]
     return label(f"{name} ({' '.join(chosen)})" if chosen else name)
@@ -77,6 +84,7 @@ def _add_results(reports: Reports, project: Project, document: Document, current
             if status in _TEST_STATUS:
                 ended = next((t.get("completed_at") for t in reversed(result.get("timing") or [])), None)
                 test |= {**of_run, "status": _TEST_STATUS[status], "at": ended or run["ended_at"]}
+                test |= project.severity_of(node, status)
                 if message:
                     test["message"] = message
                 if status in ("fail", "warn") and kind == "test" and result.get("failures") is not None:
@@ -95,9 +103,11 @@ def _add_results(reports: Reports, project: Project, document: Document, current
     run |= _verdict(steps, ran=bool(document["results"]))
     # Always selective: not every version of dbt says whether anything was left out.
     run |= {"steps": steps + succeeded, "selective": True}
-    if project.nodes:
+    if project.nodes and not document.get("cut_short"):
         defined = [_step_name(unique_id, node) for unique_id, node in project.nodes.items()]
         run["manifest"] = {"project": project.name, "steps": defined}
+    if error := document.get("error"):
+        run |= {"status": "failed", "error": error}
     if read - built:
         run["upstream"] = [{"name": table, "type": "table"} for table in sorted(read - built)]
     reports.runs.append(run)
@@ -123,7 +133,8 @@ def _add_freshness(
     run, steps = _run(workflow, document), []
     for result in document["results"]:
         current[0] = result["unique_id"]
-        table, status = project.node(result["unique_id"]).table, result["status"].lower()
+        node, status = project.node(result["unique_id"]), result["status"].lower()
+        table = node.table
         if status not in _FRESHNESS_STATUS:
             continue
         message = "" if status == "pass" else _staleness(result)
@@ -138,6 +149,7 @@ def _add_freshness(
                 "at": run["ended_at"],
                 "workflow": workflow,
                 "run_id": run["run_id"],
+                **project.severity_of(node, status),
             }
         )
         if status in _BAD:
@@ -186,4 +198,4 @@ def _test(project: Project, node: Node) -> Report:
     test: Report = {"type": "test_result", "table": table, "test": node.name, "column": node.column}
     if others:
         test["upstream"] = others
-    return test | {name: value for name, value in node.details.items() if value}
+    return test | node.details

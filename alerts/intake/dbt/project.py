@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alerts.intake.dbt.artifacts import Document, expecting
-from channels.masking import mask
-from channels.text import cut, one_line
+from alerts.intake.dbt.labels import label, labels
+from alerts.intake.dbt.meta import SEVERITIES, Groups, details_of, meta_of
+from channels.text import cut
 
 RELATIONS = frozenset({"model", "seed", "snapshot", "source"})
 TESTS = frozenset({"test", "unit_test"})
-LONGEST_LABEL = 200
-MOST_LABELS = 100
+UNNAMED = "dbt"
+_BETWEEN = frozenset({"metric", "semantic_model", "saved_query"})  # an exposure reads tables through them
+_SECTIONS = ("sources", "unit_tests", "exposures", "metrics", "semantic_models", "saved_queries")
 
 
 class Node(NamedTuple):
@@ -21,19 +23,21 @@ class Node(NamedTuple):
     column: str = ""
     ephemeral: bool = False
     details: dict[str, Any] = {}
+    severity: str = ""  # as its `meta` has it
 
 
 class Project:
     def __init__(self, path: Path, manifest: Document | None) -> None:
-        self.name, self.generated_at = "dbt", None
+        self.name, self.generated_at, self.invocation_id = UNNAMED, None, None
         self.nodes: dict[str, Node] = {}
         if manifest is None:
             return
         with expecting(path) as current:
-            self.name = label(manifest["metadata"].get("project_name") or self.name)
+            self.name = _project_name(manifest)
             self.generated_at = manifest["metadata"]["generated_at"]
-            groups = {group["name"]: group["owner"] for group in (manifest.get("groups") or {}).values()}
-            for section in (manifest["nodes"], manifest.get("sources"), manifest.get("unit_tests")):
+            self.invocation_id = manifest["metadata"].get("invocation_id")
+            groups = Groups(manifest)
+            for section in (manifest["nodes"], *map(manifest.get, _SECTIONS)):
                 for current[0], node in (section or {}).items():
                     self.nodes[current[0]] = _node(kind_of(current[0]), node, groups)
 
@@ -59,53 +63,82 @@ class Project:
                     tables.append(parent.table)
         return tables
 
-    def asset_reports(self) -> list[dict[str, Any]]:
-        # Each project is a source of its own, so that one that reads a table cannot unsay its owners.
-        shared = {"type": "asset", "source": cut(f"dbt:{self.name}", 100), "at": self.generated_at}
+    def severity_of(self, check: Node, status: str) -> dict[str, str]:
+        """Of a result: the check's own, or else its model's. What only warns is never critical."""
+        tested = self.nodes.get(check.parents[0], check) if check.parents else check
+        severity = SEVERITIES.get(check.severity) or SEVERITIES.get(tested.severity)
+        return {"severity": severity} if severity and (status, severity) != ("warn", "critical") else {}
+
+    def remarks(self) -> list[str]:
+        odd = [node for node in self.nodes.values() if node.severity and node.severity not in SEVERITIES]
+        if not odd:
+            return []
+        others = f" and {len(odd) - 1:,} more" * (len(odd) > 1)
         return [
-            {**shared, "name": node.table, **node.details, "upstream": self.tables_read(node)}
-            for node in self.nodes.values()
-            if node.table and not node.ephemeral
+            f'meta.severity is left out for {odd[0].name} ("{odd[0].severity}"){others}: '
+            "it is not critical, warning or info."
         ]
+
+    def asset_reports(self) -> list[dict[str, Any]]:
+        shared = {"type": "asset", "source": source_of(self.name), "at": self.generated_at}
+        reports = []
+        for unique_id, node in self.nodes.items():
+            if kind_of(unique_id) == "exposure":
+                named = {"name": exposure_name(self.name, node.name), "asset_type": "exposure"}
+            elif node.table and not node.ephemeral:
+                named = {"name": node.table}
+            else:
+                continue
+            reports.append({**shared, **named, **node.details, "upstream": self.tables_read(node)})
+        return reports
+
+
+def source_of(project: str) -> str:
+    """Each project is a source of its own, so that one that reads a table cannot unsay its owners."""
+    return cut(f"dbt:{project}", 100)
+
+
+def exposure_name(project: str, name: str) -> str:
+    return f"{project}.{name}"
 
 
 def kind_of(unique_id: str) -> str:
     return unique_id.partition(".")[0]
 
 
-def label(value: Any) -> str:
-    """A test of many accepted values has them all in its name."""
-    text = str(value)
-    if len(text) > LONGEST_LABEL:
-        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-        text = f"{text[: LONGEST_LABEL - 9]}_{digest}"
-    return text.strip() if text.isprintable() else one_line(text)
+def _project_name(manifest: Document) -> str:
+    """Before dbt 1.6 there is only `project_id`, the MD5 of the name that the project's own nodes carry."""
+    metadata = manifest["metadata"]
+    if name := metadata.get("project_name"):
+        return label(name)
+    sections = (manifest["nodes"], manifest.get("sources") or {})
+    packages = {unique_id.split(".")[1] for section in sections for unique_id in section}
+    for name in packages:
+        digest = hashlib.md5(name.encode(errors="replace"), usedforsecurity=False).hexdigest()
+        if digest == metadata.get("project_id") or len(packages) == 1:
+            return label(name)
+    return UNNAMED
 
 
-def _node(kind: str, node: Document, groups: dict[str, Document]) -> Node:
+def _node(kind: str, node: Document, groups: Groups) -> Node:
     name, config = label(node["name"]), node.get("config") or {}
     parents = tuple((node.get("depends_on") or {}).get("nodes") or ())
-    meta = {**(node.get("source_meta") or {}), **(node.get("meta") or {}), **(config.get("meta") or {})}
-    owners = meta.get("owner") or meta.get("owners")
-    group = groups.get(node.get("group") or config.get("group") or "")
-    details: dict[str, Any] = {"owners": _labels([owners, group]), "tags": _labels(node.get("tags"))}
-    if kind not in RELATIONS:
+    if kind in _BETWEEN:
+        return Node(name, "", parents, ephemeral=True)
+    meta = meta_of(node)
+    details, severity = details_of(node, meta, groups), next(iter(labels(meta.get("severity"))), "").lower()
+    if kind not in RELATIONS and kind != "exposure":
         attached = node.get("attached_node")
         parents = (attached, *parents) if attached else parents
-        return Node(name, "", parents, label(node.get("column_name") or ""), details=details)
-    details["domain"] = next(iter(_labels(meta.get("domain"))), "")
-    details["description"] = cut(mask(str(node.get("description") or "")), 500)
+        column = label(node.get("column_name") or "")
+        return Node(name, "", parents, column, details=details, severity=severity)
+    details["domain"] = next(iter(labels(meta.get("domain"))), "")
+    details["severity"] = SEVERITIES.get(severity, "")
+    if aliases := groups.aliases_of(node, details["owners"]):
+        details["owner_aliases"] = aliases
+    if kind == "exposure":
+        details |= {"display_name": label(node.get("label") or ""), "link": str(node.get("url") or "")}
+        return Node(name, "", parents, details=details)
     parts = (node.get("database"), node.get("schema"), node.get("identifier") or node.get("alias") or name)
-    table = ".".join(filter(None, parts))
-    return Node(name, table, parents, ephemeral=config.get("materialized") == "ephemeral", details=details)
-
-
-def _labels(value: Any) -> list[str]:
-    """`meta` is free: a name, several with commas, a list, or an owner with an email and a name."""
-    if not value:
-        return []
-    if isinstance(value, dict):
-        return _labels(value.get("email") or value.get("name"))
-    if isinstance(value, list):
-        return [item for part in value for item in _labels(part)][:MOST_LABELS]
-    return [item for part in str(value).split(",")[:MOST_LABELS] if (item := label(part))]
+    table, ephemeral = ".".join(filter(None, parts)), config.get("materialized") == "ephemeral"
+    return Node(name, table, parents, ephemeral=ephemeral, details=details, severity=severity)

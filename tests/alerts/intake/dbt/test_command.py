@@ -97,7 +97,7 @@ def test_the_command_loads_no_django():
 def test_a_project_too_large_for_one_request_sends_its_run_last(monkeypatch):
     monkeypatch.setattr(report_dbt, "LARGEST_BODY", 100)
     events = list(range(100))
-    bodies = [json.loads(gzip.decompress(r.body)) for r in report_dbt._requests(["run"], events)]
+    bodies = [json.loads(gzip.decompress(r.body)) for r in report_dbt._requests(["run"], events, {})]
     assert [event for body in bodies for event in body["events"]] == events
     assert [body["runs"] for body in bodies] == [[], [], [], [], ["run"]][-len(bodies) :]
 

@@ -1,0 +1,1 @@
+select null::int as id, null::int as page
