@@ -1,21 +1,24 @@
 """A message cut down to what a provider takes. The total, "and N more" and the link always stay."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from channels import wording
+from channels.briefing import facts_of
 from channels.folding import repeats_last
-from channels.message import Item, Message, Passage, Topic
-from channels.text import clean, cut, one_line
+from channels.message import Item, Mention, Message, Passage, Topic
+from channels.text import clean, cut, one_line, web_link
 from channels.wording import Tone, WordedAlert
 
 _LONGEST_BODY = 60_000
+_SHORTEST_FIRST_LINE = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Digest:
+    first_line: str
     subject: str
     tone: Tone
     url: str
@@ -27,18 +30,20 @@ class Digest:
     shortened: bool = False
     entries: Sequence[WordedAlert] = ()
     more: str = ""
+    mentions: Sequence[Mention] = ()
 
     def time(self, entry: WordedAlert) -> str:
         return wording.local_time(entry.item.occurred_at, self.timezone)
 
     def as_text(self) -> str:
-        paragraphs = [self.subject, self.note, self.body]
+        paragraphs = [*dict.fromkeys([self.first_line, self.subject]), self.note, self.body]
         for entry in self.entries:
             lines = [
                 entry.heading,
                 f"{entry.facts} · {self.time(entry)}",
                 *entry.remarks,
                 entry.detail,
+                *(fact.as_text() for fact in entry.briefing),
                 entry.url,
             ]
             paragraphs.append("\n".join(filter(None, lines)))
@@ -55,12 +60,14 @@ def fit(
     """
     lines = wording.lines_of(message, fold=fold)
     frame = Digest(
+        first_line=wording.first_line(message, lines),
         subject=wording.subject(message),
         tone=wording.message_tone(message, lines),
-        url=wording.web_link(message.url),
+        url=web_link(message.url),
         link_label=wording.link_label(message),
         timezone=message.timezone,
         note=wording.TEST_NOTE if message.is_test else "",
+        mentions=message.mentions,
     )
     count = len(message.items)
     if clean(message.body[:_LONGEST_BODY]).strip():
@@ -69,20 +76,52 @@ def fit(
 
     if len(lines) > most:
         lines = repeats_last(lines)
-    tracebacks = tracebacks and len(lines) <= wording.FEW
-    entries = list(islice(wording.entries(lines, message.topic, tracebacks=tracebacks), most))
-    digest = _fullest(
-        lambda shown: replace(
-            frame,
-            entries=wording.by_incident(entries[:shown]),
-            more=wording.more(count - sum(line.times for line in lines[:shown])),
-        ),
-        len(entries),
-        fits,
-    )
-    if digest.more and tracebacks:  # every alert matters more than a traceback
-        return fit(message, fits, most=most, tracebacks=False, fold=fold)
-    return digest
+    entries = list(islice(wording.entries(lines, message.topic), most))
+
+    def listing(shown: Sequence[WordedAlert]) -> Digest:
+        left_out = count - sum(entry.item.times for entry in shown)
+        return replace(frame, entries=wording.by_incident(shown), more=wording.more(left_out))
+
+    # Every alert matters more than any detail, which gets the room that they leave.
+    bare = _fullest(lambda size: listing(entries[:size]), len(entries), fits)
+    if entries and not bare.entries:  # the first line only repeats the entry that it has crowded out
+        tight = _shortened(listing(entries[:1]), fits)
+        if len(tight.first_line) >= _SHORTEST_FIRST_LINE and fits(tight):
+            return tight
+        return _shortened(bare, fits)  # as in an SMS, where the link must still have room
+    shown = entries[: len(bare.entries)]
+    richer = _with_detail(message, shown, tracebacks and len(lines) <= wording.FEW)
+    return next((digest for some in richer if some != shown and fits(digest := listing(some))), bare)
+
+
+def _shortened(frame: Digest, fits: Callable[[Digest], bool]) -> Digest:
+    line = frame.first_line
+    return _fullest(lambda length: replace(frame, first_line=cut(line, length or 1)), len(line), fits)
+
+
+def _with_detail(
+    message: Message, entries: Sequence[WordedAlert], tracebacks: bool
+) -> Iterator[list[WordedAlert]]:
+    """The same entries with less and less detail."""
+    items = [entry.item for entry in entries]
+    ids, assets = {item.id for item in items}, {item.asset.id for item in items}
+    facts = {pk: facts_of(briefing, assets) for pk, briefing in message.briefings.items() if pk in ids}
+    leading = [item.id for item in items if item.id in facts and item.caused_by not in ids - {item.id}]
+
+    def briefed(whole: Sequence[int], most: int = len(entries)) -> list[WordedAlert]:
+        return [
+            replace(entry, briefing=[fact for fact in found if fact.essential or entry.item.id in whole])
+            if place < most and (found := facts.get(entry.item.id))
+            else entry
+            for place, entry in enumerate(entries)
+        ]
+
+    fullest = briefed(leading if len(leading) <= wording.FEW else ())
+    if tracebacks:
+        traced = wording.entries(items, message.topic, tracebacks=True)
+        yield [replace(entry, detail=other.detail) for entry, other in zip(fullest, traced, strict=True)]
+    if facts:
+        yield from (fullest, briefed(()), briefed((), most=1))
 
 
 def _beside_wording(message: Message, lines: Sequence[Item]) -> str:

@@ -62,7 +62,7 @@ class EventInfo:
 
 @dataclass(slots=True)
 class Background:
-    """What only templates and the incident format read, and so is not loaded for other messages."""
+    """What templates and the incident format read. It is not loaded for a plain webhook."""
 
     page_url: str = ""  # the asset in Tocsin
     source_url: str = ""  # the asset in its own tool
@@ -74,6 +74,27 @@ class Background:
     followers: Sequence[str] = ()
     event: EventInfo | None = None  # the report behind the alert
     table: AssetInfo | None = None  # what a test, suite or contract checks
+
+
+class Briefing(NamedTuple):
+    """What a person needs in order to act. Only a message's first few alerts have one."""
+
+    owners: Sequence[str] = ()
+    runbook: str = ""
+    description: str = ""
+    followers: Sequence[AssetInfo] = ()  # of the unresolved incidents that follow from its own
+    downstream: Sequence[AssetInfo] = ()  # nearest first
+    file: str = ""
+    host: str = ""
+    tool_url: str = ""
+
+
+class Mention(NamedTuple):
+    """Someone to call, by an id that was stored for them. Reported text never becomes one."""
+
+    id: str
+    name: str
+    is_group: bool = False
 
 
 class Wording(NamedTuple):
@@ -191,6 +212,9 @@ class Message:
     total: int  # over all parts
     part: int = 1
     parts: int = 1
+    occasion: str = ""  # how the default subject starts, such as "Reminder: "
+    briefings: Mapping[int, Briefing] = field(default_factory=dict)  # by alert
+    mentions: Sequence[Mention] = ()
     body: str = ""  # a template's wording; when given, people read it in place of the list of items
     address: str = ""  # the recipient, for email
     timezone: str = "UTC"  # the reader's, where known

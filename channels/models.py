@@ -28,6 +28,11 @@ class Pace(models.TextChoices):
         return cls.IMMEDIATE if channel.is_pager else cls.CHECK
 
 
+class Mentioned(models.TextChoices):
+    OWNERS = "owners"
+    ASSIGNEE = "assignee"
+
+
 class ConfiguredChannels(models.Manager["Channel"]):
     def get_queryset(self) -> models.QuerySet["Channel"]:
         return super().get_queryset().filter(built_in=False)
@@ -79,6 +84,7 @@ class Channel(WithSettings):
         help_text="Hears of Tocsin's own faults, and of failed or missed runs that have no working "
         "destination. An Email channel tells the administrators.",
     )
+    mention = models.JSONField(null=True, blank=True)  # a list of `Mentioned`; nullable as `paging` is
     built_in = models.BooleanField(default=False, editable=False)
     # What its settings make it. Stored, so that a storm decrypts nothing and a lost key changes nothing.
     # Nullable, or SQLite would copy the table to add it, and use the ids of deleted channels again.
@@ -99,6 +105,10 @@ class Channel(WithSettings):
             raise ValidationError({"name": "A built-in channel with this name already exists."})
         if self.pace == Pace.DIGEST and self.is_pager:
             raise ValidationError({"pace": "A pager gets an event for each alert, so it has no digest."})
+        if self.mention and not self.provider.mention_id:
+            raise ValidationError(
+                {"mention": f"A channel of the type {self.provider.label} cannot mention anyone."}
+            )
 
     @classmethod
     def installation_mail(cls) -> "Channel":

@@ -1,12 +1,15 @@
 """Making outside text safe to store and short enough to show."""
 
 import re
+from urllib.parse import quote
 
 from channels.error_lines import CUT_MARK, Rank, place_of_error, rank_of, telling_lines
 
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _CUT_MARK = f"\n{CUT_MARK}\n"
+_LINK_LIMIT = 500
+_WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
 
 
 def clean(text: str) -> str:
@@ -23,6 +26,12 @@ def one_line(text: str) -> str:
 
 def cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def web_link(url: str) -> str:
+    """The URL in a form that cannot break out of any markup; nothing if it is no web link."""
+    link = quote(clean(url), safe="%/:?#&=@+,;!$") if _WEB_LINK.match(url) else ""
+    return link if len(link) <= _LINK_LIMIT else ""
 
 
 def names_an_error(line: str) -> bool:

@@ -1,23 +1,21 @@
 """How a message reads to people, the same in every channel. Providers add only layout and escaping."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
-from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
+from channels.briefing import Fact
 from channels.folding import folded, under_causes
 from channels.message import Item, Message, Severity, Topic
-from channels.text import clean, cut, cut_error, headline, one_line
+from channels.text import clean, cut, cut_error, headline, one_line, web_link
 
 TEST_NOTE = "This is a test message. Nothing has failed."
 SUBJECT_LIMIT = 150
+FIRST_LINE_LIMIT = 200
 FEW = 3  # up to so many alerts, a message has room for their tracebacks
 _TITLE_LIMIT = 120  # with every character escaped, and a mark, it still fits a Discord field's name
-_LINK_LIMIT = 500
-_WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
 
 
 class Tone(Enum):
@@ -39,6 +37,7 @@ class WordedAlert:
     facts: str
     remarks: Sequence[str]
     detail: str
+    briefing: Sequence[Fact] = ()
 
     @property
     def heading(self) -> str:
@@ -50,13 +49,26 @@ def subject(message: Message) -> str:
     return cut(one_line(message.subject) or message.installation_name, SUBJECT_LIMIT - len(part)) + part
 
 
+def first_line(message: Message, lines: Sequence[Item]) -> str:
+    """All that a phone shows, so it names the asset and the error, as a subject does not."""
+    if message.is_test or message.own_subject or not lines:
+        return subject(message)
+    first = lines[0]
+    if message.topic != Topic.RAISED:
+        gist = f"{_mark(first, message.topic)}: {_title(first)}"
+    else:  # a template's body may leave the error out on purpose
+        gist = message.occasion + _gist(first, message.topic, with_error=not message.body)
+    others = f" (+{len(lines) - 1:,} more)" if len(lines) > 1 else ""
+    return cut(one_line(gist), FIRST_LINE_LIMIT - len(others)) + others
+
+
 def page_title(message: Message, limit: int) -> str:
-    """A pager's list shows little else, so it names the asset and the error, as a subject does not."""
-    entry = next(entries(lines_of(message), message.topic), None)
-    if message.is_test or not entry:
+    """A pager's list shows little else."""
+    lines = lines_of(message)
+    if message.is_test or not lines:
         return cut(subject(message), limit)
-    own = message.subject if message.own_subject else ": ".join(filter(None, [entry.heading, entry.detail]))
-    return cut(one_line(own) or entry.heading, limit)
+    own = one_line(message.subject) if message.own_subject else ""
+    return cut(own or _gist(lines[0], message.topic), limit)
 
 
 def link_label(message: Message) -> str:
@@ -76,12 +88,6 @@ def more(count: int) -> str:
 
 def times(count: int) -> str:
     return "twice" if count == 2 else f"{count:,} times"
-
-
-def web_link(url: str) -> str:
-    """The URL in a form that cannot break out of any markup; nothing if it is no web link."""
-    link = quote(clean(url), safe="%/:?#&=@+,;!$") if _WEB_LINK.match(url) else ""
-    return link if len(link) <= _LINK_LIMIT else ""
 
 
 def local_time(moment: datetime | None, timezone: str) -> str:
@@ -172,6 +178,13 @@ def by_incident(shown: Sequence[WordedAlert]) -> list[WordedAlert]:
     """Once it is settled which entries fit, each follower moves up to its cause."""
     places = {entry.item.id: place for place, entry in enumerate(shown)}
     return sorted(shown, key=lambda entry: places.get(entry.item.caused_by or 0, places[entry.item.id]))
+
+
+def _gist(item: Item, topic: str, *, with_error: bool = True) -> str:
+    mark, found = _mark(item, topic), clean(item.summary).strip() if with_error else ""
+    heading = f"{_title(item)} ({mark.lower()})" if mark else _title(item)
+    error = one_line(headline(found) if item.run else found.partition("\n")[0])
+    return f"{heading}: {error}" if error else heading
 
 
 def _cause_remark(item: Item, listed: Item | None) -> str:

@@ -10,6 +10,8 @@ from channels.folding import with_runs_for_tables
 from channels.message import Item, Message, RuleInfo, Topic, Wording
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at
+from deliveries.briefing import brief
+from deliveries.mentions import mention
 from deliveries.models import Envelope, Installation, Notice
 from deliveries.remarks import Remarks, heading
 from deliveries.source import alert_source
@@ -36,22 +38,22 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
     # A storm of plain messages reads neither rules nor backgrounds.
     detailed = [attempt for attempt in attempts if _is_detailed(attempt)]
     rules = _look_closer(detailed, items) if detailed else {}
-    hooked = [a for a in attempts if a.channel and a.channel.provider.takes_every_alert]
+    hooked = [a for a in attempts if not _is_for_people(a)]
     rule_names = source.rule_names({n.alert_id for a in hooked for n in a.notices}) if hooked else {}
     zones = time_zones({attempt.envelope.address for attempt in attempts})
     installation_id = str(Installation.current().uid)
     remarks = Remarks(items)
-    messages = []
+    messages, for_people = [], []
     for attempt in attempts:
         envelope = attempt.envelope
         zone = zones.get(envelope.address, "UTC")
-        own = remarks.items_of(attempt, zone)
+        own = every = remarks.items_of(attempt, zone)
         attempt.recovered = {item.id for item in own if item.standing == Topic.RESOLVED}
         if any(item.cause or (item.run_key and not item.run) for item in own):
-            is_for_programs = bool(attempt.channel and attempt.channel.provider.takes_every_alert)
-            own = with_runs_for_tables(own, keep_tables=is_for_programs)
+            own = with_runs_for_tables(own, keep_tables=not _is_for_people(attempt))
         total = envelope.total if envelope.parts > 1 else len(own)
-        attempt.subject = heading(attempt, own) + default_subject(envelope.topic, own, total)
+        occasion = heading(attempt, own)
+        attempt.subject = occasion + default_subject(envelope.topic, own, total)
         own_rules = (
             {n.alert_id: rules[n.rule_id] for n in attempt.notices if n.rule_id in rules} if rules else {}
         )
@@ -60,6 +62,7 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
                 id=envelope.uid,
                 topic=envelope.topic,
                 subject=attempt.subject,
+                occasion=occasion,
                 items=own,
                 url=source.message_url(envelope.uid),
                 created_at=envelope.created_at,
@@ -80,7 +83,16 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
                 is_news=not envelope.behind,
             )
         )
+        if _is_for_people(attempt) and envelope.topic == Topic.RAISED:
+            for_people.append((attempt, messages[-1], every))
+    brief([(message, every) for _, message, every in for_people])
+    mention(for_people)
     return messages
+
+
+def _is_for_people(attempt: Attempt) -> bool:
+    """A revision has no channel."""
+    return not (attempt.channel and attempt.channel.provider.takes_every_alert)
 
 
 def _is_detailed(attempt: Attempt) -> bool:

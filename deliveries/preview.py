@@ -9,6 +9,7 @@ from django.utils import timezone
 from channels.message import Item, Message, RuleInfo
 from channels.provider import Preview
 from channels.registry import providers
+from deliveries.briefing import brief
 from deliveries.models import Installation
 from deliveries.source import alert_source
 from templates_app.rendering import worded
@@ -33,7 +34,7 @@ def preview(alert_ids: Collection[int], rule: RuleInfo, reader_zone: str) -> Pre
 
     def message(about: list[Item], zone: str) -> Message:
         rules = dict.fromkeys((item.id for item in about), rule)
-        return replace(
+        made = replace(
             message_about(about),
             timezone=zone,
             installation_id=installation_id,
@@ -41,6 +42,8 @@ def preview(alert_ids: Collection[int], rule: RuleInfo, reader_zone: str) -> Pre
             rule_names=dict.fromkeys(rules, (rule.name,)),
             wording=rule.wording,
         )
+        brief([(made, about)])
+        return made
 
     # Only a mail has one reader, and so a time zone.
     mail, remark = worded(message(items, reader_zone), html=True)

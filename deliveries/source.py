@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, cast
 
 from django.conf import settings
 
-from channels.message import Background, Item, RuleInfo, Topic
+from channels.message import Background, Briefing, Item, Mention, RuleInfo, Topic
 from channels.models import Channel
 from deliveries.codes import ReasonCode
 from deliveries.notices import NoticeRow
@@ -29,12 +29,29 @@ class Sifted(NamedTuple):
     behind: set[int]  # those that are no news, and so let news on their channel go first
 
 
+class Call(NamedTuple):
+    """Whom one message is to mention."""
+
+    id_field: str  # of users and teams
+    names: Sequence[str]
+    owners_of: Sequence[int]  # assets
+
+
 class AlertSource(Protocol):
     def describe(self, alert_ids: Collection[int]) -> dict[int, Item]:
         """The alerts as they stand now. Deleted ones are left out."""
 
     def backgrounds(self, items: Collection[Item]) -> dict[int, Background]:
         """By alert."""
+
+    def briefings(self, items: Collection[Item]) -> dict[int, Briefing]:
+        """By alert."""
+
+    def mentions(self, calls: Sequence[Call]) -> list[list[Mention]]:
+        """For each call, those who have such an id."""
+
+    def news_among(self, sent: Collection[NoticeRow]) -> set[int]:
+        """The notices that are their destination's latest news of an incident."""
 
     def rules(self, rule_ids: Collection[int]) -> dict[int, RuleInfo]:
         """Deleted ones are left out."""

@@ -11,6 +11,7 @@ from django.db import models
 from django.utils.crypto import salted_hmac
 from django.utils.timezone import now
 
+from alerts.accounts.chat_ids import OBJECT_ID, SNOWFLAKE, chat_id_field
 from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
 from channels.models import timezone_choices
 
@@ -39,6 +40,24 @@ class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=150, blank=True)
     aliases = aliases_field()
+    slack_id = chat_id_field(
+        "Slack ID",
+        "[UW][A-Z0-9]{2,20}",
+        "a member ID, such as U012ABCDEF",
+        "The profile's menu in Slack copies it.",
+    )
+    discord_id = chat_id_field(
+        "Discord ID", SNOWFLAKE, "a user ID of 17 to 20 digits", "Developer mode in Discord copies it."
+    )
+    teams_id = chat_id_field(
+        "Microsoft Teams ID",
+        rf"{OBJECT_ID}|[A-Za-z0-9'._#-]+@[A-Za-z0-9.-]+",
+        "a user principal name or an object ID",
+        "The first is the address for signing in to Microsoft 365.",
+    )
+    google_chat_id = chat_id_field(
+        "Google Chat ID", "[0-9]{10,30}", "a numeric user ID", "It is the number in users/NUMBER."
+    )
     role = models.CharField(
         max_length=16, choices=[c for c in Role.choices if c[0] != Role.REPORTER], default=Role.VIEWER
     )

@@ -15,10 +15,13 @@ from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.background import backgrounds as backgrounds
 from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind, State
 from alerts.incidents.alerts.mutes import mute_holds
+from alerts.incidents.briefings import briefings as briefings
 from alerts.incidents.causes.incidents import name_causes
 from alerts.routing.incidents.describing import incident_infos, resolutions_by_hand
 from alerts.routing.incidents.describing import kin as kin
+from alerts.routing.incidents.describing import news_among as news_among
 from alerts.routing.incidents.sifting import sift as sift
+from alerts.routing.people.mentions import mentions as mentions
 from alerts.routing.rerouting import queue_ahead_of_check as queue_ahead_of_check
 from alerts.routing.rerouting import reroute as reroute
 from alerts.routing.rules.models import Match, Rule

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from unfold import widgets
 
-from channels.models import Channel, Pace
+from channels.models import Channel, Mentioned, Pace
 from channels.provider import Provider
 from channels.settings_form import SettingsForm
 from deliveries.models import QuietHours
@@ -17,10 +17,25 @@ class ChannelForm(SettingsForm):
         widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
         help_text="What falls within these is held, and sent as one message when they end.",
     )
+    mention = forms.MultipleChoiceField(
+        choices=Mentioned.choices,
+        required=False,
+        widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
+        help_text="Called for news, reminders and escalations, by the IDs stored on users and teams.",
+    )
 
     class Meta:
         model = Channel
-        fields = ["name", "active", "pace", "digest_time", "digest_timezone", "send_recovery", "fallback"]
+        fields = [
+            "name",
+            "active",
+            "pace",
+            "digest_time",
+            "digest_timezone",
+            "send_recovery",
+            "fallback",
+            "mention",
+        ]
         help_texts = {
             "pace": "With each check, failures wait for the next failure check. "
             "Immediately, they go within a second, and a burst still shares a message. "
@@ -58,6 +73,9 @@ class ChannelForm(SettingsForm):
         super().clean()
         if self.cleaned_data.get("pace") == "":
             self.cleaned_data["pace"] = Pace.default_for(self.instance)
+
+    def clean_mention(self) -> list[str] | None:
+        return (self.provider.mention_id and self.cleaned_data["mention"]) or None
 
     def clean_digest_time(self) -> Any:
         return self.cleaned_data["digest_time"] or self.instance.digest_time

@@ -70,6 +70,7 @@ class ChannelAdmin(SettingsAdmin):
         channel = obj or Channel(type=provider.key)
         delivery = ["pace"] if channel.is_pager else ["pace", "digest_time", "digest_timezone"]
         delivery += ["fallback"] if channel.tracks_state else ["send_recovery", "fallback"]
+        delivery += ["mention"] if provider.mention_id else []
         if obj and not self.has_change_permission(request, obj):
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
         return [

@@ -121,7 +121,7 @@ def test_a_storm_fits_the_service_and_keeps_the_count_and_link(http_receiver):
     assert send(url, items=failures(90, traceback())).result is Result.SENT
 
     [request] = http_receiver.requests
-    assert request.json["title"] == "Job Failure Alert - 90 Failed Jobs"
+    assert request.json["title"] == "load_orders_1 failed: KeyError: 'id' (+89 more)"
     assert len(request.json["message"].encode()) <= 4095
     assert request.json["message"].endswith(
         "more\n\nView all 90 alerts: https://tocsin.example.com/messages/7/"

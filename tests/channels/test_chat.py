@@ -47,7 +47,8 @@ def test_failures_fit_with_the_total_the_rest_and_the_link(key, count, error, pl
 
 @every_chat
 def test_a_good_number_of_ordinary_failures_is_shown(key):
-    assert prepared(key, message(failures(12, traceback()))).content.count("KeyError: 'id'") == 12
+    _, _, listed = prepared(key, message(failures(12, traceback()))).content.partition("\n")
+    assert listed.count("KeyError: 'id'") == 12
 
 
 awkward_text = st.builds(
@@ -90,7 +91,7 @@ def test_a_cause_comes_first_and_what_it_caused_is_marked(key, line_to):
     items = [failure(1, "report", caused_by=3), failure(2, "unrelated"), failure(3, "extract")]
     content = line.send(message(items)).content
 
-    assert re.findall(r"^(\w+) failed", content, re.MULTILINE) == ["extract", "report", "unrelated"]
+    assert re.findall(r"^(\w+) failed$", content, re.MULTILINE) == ["extract", "report", "unrelated"]
     assert line.received().count("Caused by extract") == 1
 
 

@@ -100,7 +100,7 @@ def test_repeats_and_the_recovery_go_in_the_thread_and_a_new_incident_starts_ano
 
     assert slack.threads == [None, "1.000100", "1.000100", None]
     assert [post["channel"] for post in slack.posts] == ["#data", "C1", "C1", "#data"]
-    assert slack.posts[2]["text"].startswith("Resolved - 2 Alerts")
+    assert slack.posts[2]["text"].startswith("Recovered: load_orders failed twice\n\nResolved - 2 Alerts")
     assert [(update["channel"], update["ts"]) for update in slack.updates] == [
         ("C1", "1.000100"),
         ("C1", "2.000100"),

@@ -1,5 +1,5 @@
 users:
-  - {email: ana@example.com, name: Ana, role: operator, timezone: Europe/Rome}
+  - {email: ana@example.com, name: Ana, slack_id: U012ABCDEF, discord_id: "123456789012345678", role: operator, timezone: Europe/Rome}
   - email: bo@example.com
     role: viewer
     permissions: [acknowledge_alerts]
@@ -15,7 +15,7 @@ quiet_hours:
   - {name: backups, start: "03:00", end: "03:30", everyone: true}
 channels:
   - {name: mail, type: email}
-  - {name: data-room, type: slack, url: "${SLACK_URL}", quiet_hours: nights}
+  - {name: data-room, type: slack, url: "${SLACK_URL}", quiet_hours: nights, mention: [owners, assignee]}
   - name: tickets
     type: webhook
     url: https://example.com/in
@@ -70,7 +70,7 @@ workflows:
     upstream: [{name: shop.orders, type: table}]
     alerts: [pager]
 teams:
-  - {name: Finance, channel: data-room, members: [ana@example.com]}
+  - {name: Finance, slack_id: S012ABCDEF, channel: data-room, members: [ana@example.com]}
 escalation_policies:
   - name: On call
     remind_every: 30m

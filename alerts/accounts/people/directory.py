@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
+from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import FormerAddress, User
 from alerts.accounts.people.models import Team
 from alerts.accounts.people.names import is_address, name_key
@@ -80,6 +81,10 @@ class Directory:
     def teams_of(self, user: User) -> list[Team]:
         return [team for team in self.teams if user.email in self._members[team.pk]]
 
+    def members_of(self, team: Team) -> list[str]:
+        """The addresses of the active ones."""
+        return self._members[team.pk]
+
     def names_taken(self, besides: User | Team) -> dict[str, User | Team]:
         """By `name_key`, everyone else's names and aliases."""
         return {key: other for key, other in self._names if other != besides}
@@ -104,7 +109,7 @@ class Directory:
 
     @cached_property
     def users(self) -> list[User]:
-        return list(User.objects.only("email", "name", "aliases", "role", "is_active"))
+        return list(User.objects.only("email", "name", "aliases", "role", "is_active", *USER_IDS))
 
     @cached_property
     def teams(self) -> list[Team]:

@@ -2,6 +2,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Lower
 
+from alerts.accounts.chat_ids import SNOWFLAKE, chat_id_field
 from alerts.accounts.models import User, aliases_field
 from channels.models import Channel
 
@@ -11,6 +12,15 @@ class Team(models.Model):
 
     name = models.CharField(max_length=100)
     aliases = aliases_field()
+    slack_id = chat_id_field(
+        "Slack ID",
+        "S[A-Z0-9]{2,20}",
+        "a user group's ID, such as S012ABCDEF",
+        "The group's menu in Slack copies it.",
+    )
+    discord_id = chat_id_field(
+        "Discord ID", SNOWFLAKE, "a role ID of 17 to 20 digits", "Developer mode in Discord copies it."
+    )
     channel = models.ForeignKey(
         Channel,
         models.SET_NULL,

@@ -63,6 +63,15 @@ def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
     return owners
 
 
+def runbooks_of(assets: Collection[Asset]) -> dict[int, str]:
+    """A check without one has its table's."""
+    runbooks = {asset.pk: asset.runbook for asset in assets}
+    links = _table_links(from_asset__among=runbooks, from_asset__type__in=CHECK_TYPES).order_by("to_asset")
+    for check_id, runbook in links.values_list("from_asset", "to_asset__runbook"):
+        runbooks[check_id] = runbooks[check_id] or runbook
+    return runbooks
+
+
 def in_domain(domain: str) -> list[int]:
     return with_checks(list(Asset.objects.filter(domain=domain).values_list("id", flat=True)))
 

@@ -5,10 +5,11 @@ from datetime import datetime
 
 from django.conf import settings
 
-from alerts.incidents.alerts.models import Activity, Alert, Incident
+from alerts.incidents.alerts.models import Activity, Alert, Incident, Telling
 from alerts.incidents.causes.regroup import regroup
 from channels.masking import mask
 from channels.message import IncidentInfo
+from deliveries.notices import NoticeRow
 from deliveries.source import Kin
 
 _COLUMNS = (
@@ -46,6 +47,12 @@ def resolutions_by_hand(ids: Collection[int]) -> dict[tuple[int, datetime], str]
         return {}
     found = Activity.objects.filter(incident__among=ids, action=Activity.Action.RESOLVED).exclude(by="")
     return {(pk, at): by for pk, at, by in found.values_list("incident", "at", "by")}
+
+
+def news_among(sent: Collection[NoticeRow]) -> set[int]:
+    incidents = Alert.objects.filter(id__among={notice.alert_id for notice in sent}).values("incident")
+    tellings = Telling.objects.filter(incident__in=incidents, spared=False)
+    return set(tellings.values_list("notice", flat=True)) & {notice.id for notice in sent}
 
 
 def kin(alert_ids: Collection[int]) -> dict[int, Kin]:

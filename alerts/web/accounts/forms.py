@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm
 
+from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import User
 from channels.models import timezone_choices
 
@@ -79,7 +80,7 @@ class FirstAdministratorForm(WelcomeForm):
 class ProfileForm(forms.ModelForm):
     class Meta:
         model = User
-        fields = ["name", "timezone"]
+        fields = ["name", "timezone", *USER_IDS]
         help_texts = {"timezone": _ZONE_HELP}
 
 

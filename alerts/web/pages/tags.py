@@ -10,10 +10,11 @@ from django.utils.timesince import timesince, timeuntil
 from alerts.common.durations import spell_duration
 from alerts.common.tones import tone
 from channels import wording
+from channels.text import web_link
 
 register = template.Library()
 register.filter(tone)
-register.filter(wording.web_link)
+register.filter(web_link)
 
 
 @register.simple_tag

@@ -4,6 +4,7 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from alerts.accounts.chat_ids import TEAM_IDS
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.routing.people.teams import save_team
@@ -21,7 +22,7 @@ class TeamForm(NamedForm):
 
     class Meta:
         model = Team
-        fields = ["name", "aliases", "channel", "members"]
+        fields = ["name", "aliases", "channel", "members", *TEAM_IDS]
         help_texts = {"name": "Assets name their owners and followers by it, in any letter case."}
 
 

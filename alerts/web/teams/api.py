@@ -5,9 +5,10 @@ from ninja import Path, Query, Router, Status
 from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict, Field
 
+from alerts.accounts.chat_ids import TEAM_IDS
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
-from alerts.common.fields import Id, Name
+from alerts.common.fields import Id, Name, OptionalName
 from alerts.routing.people.teams import save_team
 from alerts.routing.people.warnings import uses_of
 from alerts.routing.rules.spec import Addresses, Names
@@ -25,6 +26,8 @@ class TeamBody(BaseModel):
     id: int | None = Field(None, description="Ignored when sent.")
     name: Name
     aliases: Names | None = Field(None, description="Other names that tools report. Left out, they stay.")
+    slack_id: OptionalName | None = Field(None, description="A user group's ID. Left out, it stays.")
+    discord_id: OptionalName | None = Field(None, description="A role's ID. Left out, it stays.")
     channel: Name | None = Field(
         None, description="A channel's name. Without one, each member gets an email."
     )
@@ -66,6 +69,8 @@ def remove_team(request: HttpRequest, id: Path[Id], force: bool = False) -> Stat
 def _saved(team: Team, body: TeamBody) -> TeamBody:
     team.name, team.channel = body.name, Channel.objects.filter(name=body.channel).first()
     team.aliases = team.aliases if body.aliases is None else body.aliases
+    for field, value in body.model_dump(include=set(TEAM_IDS), exclude_none=True).items():
+        setattr(team, field, value)
     users = User.objects.in_bulk(body.members, field_name="email")
     faults = [("members", f"{address} is not a user") for address in body.members if address not in users]
     if body.channel and not team.channel:
@@ -86,4 +91,5 @@ def _saved(team: Team, body: TeamBody) -> TeamBody:
 def _presented(team: Team) -> TeamBody:
     members = sorted(user.email for user in team.members.all())
     channel = team.channel.name if team.channel else None
-    return TeamBody(id=team.pk, name=team.name, aliases=team.aliases, channel=channel, members=members)
+    ids = {field: getattr(team, field) for field in TEAM_IDS}
+    return TeamBody(id=team.pk, name=team.name, aliases=team.aliases, channel=channel, members=members, **ids)

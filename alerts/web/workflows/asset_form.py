@@ -8,7 +8,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from alerts.common.fields import spelled_as_reported
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
-from channels.wording import web_link
+from channels.text import web_link
 from deliveries.db.locks import catalog_lock
 
 _PEOPLE = "Email addresses and team names, separated by commas."

@@ -53,7 +53,7 @@ class AppriseProvider(Provider[AppriseSettings]):
         escaping = Escaping(service)
         limit = min(service.body_maxlen, _PLAIN if message.plain else _LONGEST)
         digest = _fitted(message, limit, escaping.body)
-        body, title = escaping.body(replace(digest, subject="").as_text()), digest.subject
+        body, title = escaping.body(replace(digest, first_line="").as_text()), digest.first_line
         name = str(service.service_name)
         if self.paging(settings):
             on_call.address(service, message)
@@ -80,7 +80,11 @@ class AppriseProvider(Provider[AppriseSettings]):
 
 def _fitted(message: Message, limit: int, escape: Escape) -> Digest:
     room = limit - _AROUND_TITLE
-    return fit(message, lambda digest: len(escape(digest.as_text()).encode()) <= room, most=_MOST_ENTRIES)
+
+    def fits(digest: Digest) -> bool:
+        return len(escape(replace(digest, subject="").as_text()).encode()) <= room
+
+    return replace(fit(message, fits, most=_MOST_ENTRIES), subject="")  # the first line is its title
 
 
 def _outcome(

@@ -25,6 +25,7 @@ class DiscordProvider(ChatProvider):
         "Choose New Webhook, and then Copy Webhook URL.",
         "To post in a thread, or in a forum channel, add ?thread_id= and the thread's id to the URL.",
     )
+    mention_id = "discord_id"
     spacing = timedelta(seconds=2)  # a channel takes about 30 a minute
     most_entries = 24  # a field each, of 25
     headers = {"User-Agent": "DiscordBot (Tocsin, 1)"}  # Cloudflare may block other agents

@@ -10,7 +10,7 @@ from channels import wording
 from channels.digest import Digest, fit
 from channels.message import Message, Topic
 from channels.providers.email.tables import TABLES, table_for
-from channels.text import clean, cut, cut_error, one_line
+from channels.text import clean, cut, cut_error, one_line, web_link
 from channels.wording import WordedAlert
 
 _ENCODED_BYTES = 80_000  # Gmail clips a mail near 102 KB
@@ -41,7 +41,7 @@ class MailPage:
             "digest": digest,
             "installation": self._message.installation_name,
             "tables": tables,
-            "tracebacks": self._tracebacks(digest),
+            "particulars": self._particulars(digest),
         }
         return _templates.get_template("mail.html").render(Context(context))
 
@@ -54,18 +54,18 @@ class MailPage:
                 "entry": entry,
                 "cells": list(zip(table.columns, texts, strict=False)),
                 "partition": cut(one_line(item.run.partition or ""), 120) if item.run else "",
-                "run_url": wording.web_link(item.run.url) if item.run else "",
+                "run_url": web_link(item.run.url) if item.run else "",
             }
             self._rows[id(item)] = _templates.get_template("row.html").render(Context(context))
         return self._rows[id(item)]
 
-    def _tracebacks(self, digest: Digest) -> list[tuple[str, str]]:
-        """Below the table of a short mail: the errors of which it holds only a line."""
-        if len(self._message.items) > wording.FEW or self._message.topic != Topic.RAISED:
-            return []
-        errors = [(entry, clean(entry.item.summary).strip()) for entry in digest.entries]
-        return [
-            (entry.title, cut_error(error, _TRACEBACK_LIMIT))
-            for entry, error in errors
-            if error != entry.detail
-        ]
+    def _particulars(self, digest: Digest) -> list[tuple[WordedAlert, str]]:
+        """Below the table: briefings and, in a short mail, the errors of which it holds only a line."""
+        is_short = len(self._message.items) <= wording.FEW and self._message.topic == Topic.RAISED
+        found = []
+        for entry in digest.entries:
+            error = clean(entry.item.summary).strip() if is_short else ""
+            traceback = cut_error(error, _TRACEBACK_LIMIT) if error != entry.detail else ""
+            if traceback or entry.briefing:
+                found.append((entry, traceback))
+        return found

@@ -22,6 +22,7 @@ class GoogleChatProvider(ChatProvider):
         "Choose Add webhooks, give it a name and save.",
         "In the new webhook's menu choose Copy link. The URL must keep its key and token.",
     )
+    mention_id = "google_chat_id"
     spacing = timedelta(seconds=1)
     most_entries = 40  # two widgets each; past 100, Google drops the rest without a word
     most_bytes = 28_000  # of 32,000

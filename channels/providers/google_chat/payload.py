@@ -16,8 +16,12 @@ def card(digest: Digest) -> Json:
     button = {"text": digest.link_label, "onClick": {"openLink": {"url": digest.url}}}
     closing = [*([_paragraph(digest.more)] if digest.more else []), {"buttonList": {"buttons": [button]}}]
     sections = [opening, *(_entry(entry, digest) for entry in digest.entries), closing]
-    return {
-        "fallbackText": _defuse(digest.subject),
+    # Only `text` can mention, and a notification then shows it in place of `fallbackText`.
+    calling: Json = (
+        {"text": code_block(_defuse(digest.first_line)) + _calls(digest)} if digest.mentions else {}
+    )
+    return calling | {
+        "fallbackText": _defuse(digest.first_line),
         "cardsV2": [
             {"cardId": "alerts", "card": {"sections": [{"widgets": widgets} for widgets in sections]}}
         ],
@@ -25,7 +29,11 @@ def card(digest: Digest) -> Json:
 
 
 def text(digest: Digest) -> Json:
-    return {"text": f"{code_block(_defuse(digest.as_text()))}\n{digest.url}"}
+    return {"text": f"{code_block(_defuse(digest.as_text()))}\n{digest.url}{_calls(digest)}"}
+
+
+def _calls(digest: Digest) -> str:
+    return "".join(f"\n<users/{mention.id}>" for mention in digest.mentions)
 
 
 def _entry(entry: WordedAlert, digest: Digest) -> list[Json]:
@@ -37,8 +45,13 @@ def _entry(entry: WordedAlert, digest: Digest) -> list[Json]:
         *(f"<i>{_escape(remark)}</i>" for remark in entry.remarks),
     ]
     widgets = [_paragraph("<br>".join(lines))]
-    if entry.detail:
-        widgets.append(_paragraph(_escape(entry.detail)))
+    facts = [
+        _escape(fact.lead)
+        + (f'<a href="{html.escape(fact.url)}">{_escape(fact.link_text)}</a>' if fact.url else "")
+        for fact in entry.briefing
+    ]
+    if below := "<br><br>".join(filter(None, [_escape(entry.detail), "<br>".join(facts)])):
+        widgets.append(_paragraph(below))
     return widgets
 
 

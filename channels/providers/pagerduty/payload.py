@@ -3,9 +3,10 @@
 from typing import Any
 
 from channels import wording
-from channels.message import Message, Severity, Topic
+from channels.briefing import Fact, facts_of
+from channels.message import Briefing, Message, Severity, Topic
 from channels.posting import encode
-from channels.text import clean, cut, cut_error, one_line
+from channels.text import clean, cut, cut_error, one_line, web_link
 from channels.wording import Tone, WordedAlert
 
 _FIELD_LIMIT = 250  # four bytes each still keep a summary within its 1,024
@@ -23,7 +24,7 @@ def event(message: Message) -> dict[str, Any]:
         "event_action": "trigger",
         "dedup_key": dedup_key,
         "client": message.installation_name,
-        "client_url": wording.web_link(entry.url if entry and entry.item.incident else message.url),
+        "client_url": web_link(entry.url if entry and entry.item.incident else message.url),
     }
     if message.is_test or not entry:
         test = {"summary": wording.subject(message), "source": message.installation_name}
@@ -49,6 +50,10 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
     details: dict[str, Any] = {
         "message": cut(clean(message.body), _TEXT_LIMIT),
         "error" if run else "finding": cut_error(clean(item.summary), _TEXT_LIMIT),
+        **{
+            fact.label.lower().replace(" ", "_"): f"{fact.text} {fact.url}".strip()
+            for fact in _facts(message, entry)
+        },
         "notes": entry.remarks,
         "measured": dict(item.details) if len(encode(dict(item.details))) <= _DETAILS_BYTES else None,
     }
@@ -66,9 +71,14 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
 
 
 def _links(message: Message, entry: WordedAlert) -> list[dict[str, str]]:
-    run_url = wording.web_link(entry.item.run.url) if entry.item.run else ""
+    run_url = web_link(entry.item.run.url) if entry.item.run else ""
     links = {f"Open in {message.installation_name}": entry.url, "Open the run": run_url}
+    links |= {fact.label: fact.url for fact in _facts(message, entry) if fact.url != run_url}
     return [{"href": url, "text": text} for text, url in links.items() if url]
+
+
+def _facts(message: Message, entry: WordedAlert) -> list[Fact]:
+    return facts_of(message.briefings.get(entry.item.id, Briefing()), listed=())
 
 
 def _field(text: str) -> str:

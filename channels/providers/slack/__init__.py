@@ -47,6 +47,7 @@ class SlackProvider(ChatProvider):
         "Copy the URL, which starts with https://hooks.slack.com/services/.",
     )
     settings_class = SlackSettings
+    mention_id = "slack_id"
     spacing = timedelta(seconds=1)
     most_entries = 44  # a block each, of 50; a bot adds two
     most_bytes = 10_000  # Slack refuses blocks past an undocumented total, seen from about 11,000
@@ -56,7 +57,7 @@ class SlackProvider(ChatProvider):
         return size(payload["blocks"]) <= self.most_bytes
 
     def plain(self, digest: Digest) -> Json:
-        return payloads.text(digest.as_text())
+        return payloads.text(digest)
 
     def picture(self, digest: Digest, payload: Json) -> str:
         return slack_html(payload)

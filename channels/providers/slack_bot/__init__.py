@@ -36,6 +36,7 @@ class SlackBotProvider(Provider[SlackBotSettings]):
     )
     settings_class = SlackBotSettings
     has_threads = True
+    mention_id = "slack_id"
     spacing = timedelta(seconds=1)
 
     def previews(self, message: Message) -> list[Preview]:

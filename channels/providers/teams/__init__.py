@@ -32,6 +32,7 @@ class TeamsProvider(ChatProvider):
         "Copy the workflow's URL. If a card does not appear, look at its run history in Power Automate.",
     )
     settings_class = TeamsSettings
+    mention_id = "teams_id"
     spacing = timedelta(seconds=12)  # past 25 posts in 5 minutes, cards are lost after being accepted
     most_entries = 30
     most_bytes = 20_000  # the limit of 28 KB applies after Microsoft has rewrapped the card

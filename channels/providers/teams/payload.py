@@ -1,5 +1,8 @@
 """An Adaptive Card. Outside text goes only in `TextRun`s, the one element that renders no Markdown."""
 
+import re
+
+from channels.briefing import Fact
 from channels.chat import Json
 from channels.digest import Digest
 from channels.wording import Tone, WordedAlert
@@ -10,19 +13,20 @@ _COLOURS = {Tone.CRITICAL: "Attention", Tone.WARNING: "Warning", Tone.INFO: "Acc
 
 def card(digest: Digest) -> Json:
     body = [
-        _line(_run(digest.subject, size="Large", weight="Bolder", color=_COLOURS[digest.tone])),
+        _line(_run(digest.first_line, size="Medium", weight="Bolder", color=_COLOURS[digest.tone])),
+        *_paragraphs(digest.subject if digest.subject != digest.first_line else ""),
         *_paragraphs(digest.note),
         *_paragraphs(digest.body),
         *(_entry(entry, digest) for entry in digest.entries),
         *_paragraphs(digest.more),
     ]
     link = _open(digest.url) | {"title": digest.link_label}
-    return _message({"body": body, "actions": [link], "msteams": {"width": "Full"}})
+    return _message({"body": body, "actions": [link], "msteams": {"width": "Full"}}, digest)
 
 
 def text(digest: Digest) -> Json:
     """A workflow posts nothing but cards, so this is the barest one."""
-    return _message({"body": [_line(_run(digest.as_text()))]})
+    return _message({"body": [_line(_run(digest.as_text()))]}, digest)
 
 
 def _entry(entry: WordedAlert, digest: Digest) -> Json:
@@ -39,8 +43,27 @@ def _entry(entry: WordedAlert, digest: Digest) -> Json:
     lines = [
         _line(_run("● ", color=_COLOURS[entry.tone]), title),
         *(_line(run, spacing="None") for run in below),
+        *map(_fact, entry.briefing),
     ]
     return {"type": "Container", "separator": True, "items": lines}
+
+
+def _fact(fact: Fact) -> Json:
+    link = [_run(fact.link_text, size="Small", selectAction=_open(fact.url))] if fact.url else []
+    return _line(_run(fact.lead, size="Small"), *link, spacing="None")
+
+
+def _calling(content: Json, digest: Digest) -> Json:
+    """Only a `TextBlock` takes mentions. It reads Markdown, so names lose what could be some."""
+    entities = []
+    for mention in digest.mentions:
+        name = re.sub(r"[^\w .@'-]|_", " ", mention.name)
+        entities.append(
+            {"type": "mention", "text": f"<at>{name}</at>", "mentioned": {"id": mention.id, "name": name}}
+        )
+    calls = {"type": "TextBlock", "text": ", ".join(str(one["text"]) for one in entities), "wrap": True}
+    teams = content.get("msteams", {}) | {"entities": entities}
+    return content | {"body": [*content["body"], calls], "msteams": teams}
 
 
 def _paragraphs(words: str) -> list[Json]:
@@ -64,7 +87,8 @@ def _open(url: str) -> Json:
     return {"type": "Action.OpenUrl", "url": url}
 
 
-def _message(content: Json) -> Json:
+def _message(content: Json, digest: Digest) -> Json:
+    content = _calling(content, digest) if digest.mentions else content
     schema = "http://adaptivecards.io/schemas/adaptive-card.json"
     attachment = {
         "contentType": "application/vnd.microsoft.card.adaptive",

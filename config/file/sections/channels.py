@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 
 from channels.configure import SettingsChange
-from channels.models import Channel, Pace
+from channels.models import Channel, Mentioned, Pace
 from channels.registry import providers, type_choices
 from config.file.section import ModelSection
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
 from config.file.typed_settings import TypedEntry, apply_settings, with_settings
-from config.file.values import Clock, Name, Names, OneOf, Zone
+from config.file.values import Clock, Many, Name, Names, OneOf, Zone
 from config.file.variables import VariableNames
 from deliveries import outbox
 
@@ -32,6 +32,8 @@ class ChannelEntry(TypedEntry):
     """Also say when an alert sent here has resolved."""
     fallback: bool = False
     """Hear of Tocsin's own faults, and of failed or missed runs that have no working destination."""
+    mention: Many[Annotated[str, OneOf("mention", lambda: Mentioned.choices)]] = []
+    """Whom a chat message calls when it is news, by the ids stored on users and teams."""
     quiet_hours: Names = []
     """Names from the quiet_hours section."""
 
@@ -66,7 +68,8 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         retimed = row.pace == Pace.DIGEST and any(getattr(row, key) != new for key, new in timing.items())
         may_be_mended = row.pk and (change.changed or retimed or (entry.active and not row.active))
         switches = {"send_recovery": entry.send_recovery, "fallback": entry.fallback}
-        values = {"active": entry.active, **timing, **switches}
+        mention = [whom for whom in Mentioned.values if whom in entry.mention] or None
+        values = {"active": entry.active, **timing, **switches, "mention": mention}
         details = [f"{name}: a new value" for name in change.changed]
         if self.save(entry, row, values, session, details) and may_be_mended:
             outbox.channel_changed(row, new_settings=bool(change.changed))
@@ -86,5 +89,7 @@ class Channels(ModelSection[ChannelEntry, Channel]):
         variables = VariableNames()
         for channel in self.stored().values():
             pace = None if channel.pace == Pace.default_for(channel) else channel.pace
-            keys = self.written(channel, pace=pace, quiet_hours=quiet_hours_of(channel))
+            keys = self.written(
+                channel, pace=pace, mention=channel.mention or [], quiet_hours=quiet_hours_of(channel)
+            )
             yield with_settings(keys, channel, variables)

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from alerts.accounts.chat_ids import TEAM_IDS
 from alerts.accounts.people.models import Team
 from alerts.routing.people.teams import save_team
 from alerts.routing.people.warnings import uses_of
@@ -10,13 +11,17 @@ from config.file.entry import Entry
 from config.file.named import NamedSection
 from config.file.referents import CHANNELS, USERS
 from config.file.session import Session, difference
-from config.file.values import Address, Many, Name, ReportedNames
+from config.file.values import Address, Line, Many, Name, ReportedNames
 
 
 class TeamEntry(Entry):
     name: Name
     aliases: ReportedNames = []
     """Other names that tools report as an owner. Left out, they stay as they are."""
+    slack_id: Line = ""
+    """For mentions: a user group's ID, such as S012ABCDEF. Left out, each id stays as it is."""
+    discord_id: Line = ""
+    """For mentions: a role ID."""
     channel: Name | None = None
     """Where the team hears. Without one, each member gets an email."""
     members: Many[Address] = []
@@ -40,7 +45,7 @@ class Teams(NamedSection[TeamEntry, Team]):
         self._members = sorted({user for user in found if user}, key=lambda user: user.email)
         before, after = _members(row) if row.pk else [], [user.email for user in self._members]
         details = [difference("members", before, after)] if before != after else []
-        self.save(entry, row, {"channel": channel} | entry.given("aliases"), session, details)
+        self.save(entry, row, {"channel": channel} | entry.given("aliases", *TEAM_IDS), session, details)
 
     def store(self, entry: TeamEntry, row: Team) -> None:
         save_team(row, self._members, check_names=False)

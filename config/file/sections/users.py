@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 
 from alerts.accounts.administrators import able_administrators, is_last_administrator
+from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
 from alerts.routing.people.warnings import picked_for, uses_of
@@ -23,6 +24,14 @@ class UserEntry(Entry):
     """Left out, it stays as the person set it."""
     aliases: ReportedNames = []
     """Other names that tools report as an owner. Left out, they stay as they are."""
+    slack_id: Line = ""
+    """For mentions: a member ID, such as U012ABCDEF. Left out, each id stays as the person set it."""
+    discord_id: Line = ""
+    """For mentions: a user ID."""
+    teams_id: Line = ""
+    """For mentions: a user principal name or an Entra object ID."""
+    google_chat_id: Line = ""
+    """For mentions: a numeric user ID."""
     role: UserRole = Role.VIEWER.value
     permissions: Many[Grant] | None = None
     """These replace the five permissions of the role."""
@@ -66,7 +75,7 @@ class Users(NamedSection[UserEntry, User]):
             "is_active": entry.active,
             "custom_permissions": _in_order(entry.permissions),
         }
-        self.save(entry, row, values | entry.given("name", "aliases", "timezone"), session)
+        self.save(entry, row, values | entry.given("name", "aliases", "timezone", *USER_IDS), session)
         if entry.given("quiet_hours"):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
 

@@ -4,6 +4,7 @@ from django import forms
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBooleanSwitchWidget
 
 from alerts.accounts.administrators import is_last_administrator
+from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, Role
 from alerts.web.accounts.admin.named import NamedForm
@@ -27,7 +28,7 @@ class UserForm(NamedForm):
 
     class Meta:
         model = User
-        fields = ["email", "name", "aliases", "timezone", "role", "is_active"]
+        fields = ["email", "name", "aliases", "timezone", "role", "is_active", *USER_IDS]
         help_texts = {
             "role": "A viewer sees workflows, alerts, channels and the log. An operator also manages "
             "workflow alerts and acknowledges. An admin can do everything.",

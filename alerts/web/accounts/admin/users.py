@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from unfold.decorators import display
 
 from alerts.accounts.administrators import is_last_administrator
+from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.links import Purpose, lifetime_in_words, make_link, purpose_for
 from alerts.accounts.mail import link_mailer, mail_server
 from alerts.accounts.models import User
@@ -32,6 +33,7 @@ class UserAdmin(NamedAdmin):
     fieldsets = [
         (None, {"fields": ["email", "name", "aliases", "timezone", "is_active"]}),
         ("Access", {"fields": ["role", "one_by_one", "granted"]}),
+        ("Mentions", {"fields": USER_IDS}),
     ]
     conditional_fields = {"one_by_one": "role != 'admin'", "granted": "role != 'admin' && one_by_one"}
     change_form_outer_before_template = "accounts/admin/user_link.html"

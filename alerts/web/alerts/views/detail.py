@@ -14,7 +14,8 @@ from alerts.insight.timeline import MAX_LOG_ROWS, prospect_of, steps_of
 from alerts.web.alerts.action_form import ActionForm
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx, render_page
-from channels.wording import label, web_link
+from channels.text import web_link
+from channels.wording import label
 
 
 @requires(Permission.READ)

@@ -4,7 +4,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
-from alerts.facts.catalog.subjects import owners_of
+from alerts.facts.catalog.subjects import owners_of, runbooks_of
 from alerts.incidents.alerts.models import Incident
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.incident.changes import changes_before
@@ -17,6 +17,7 @@ from alerts.web.alerts.drawing import drawing_of
 from alerts.web.alerts.views.detail import finding_context
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx, render_page
+from channels.masking import mask
 
 
 @requires(Permission.READ)
@@ -28,6 +29,7 @@ def incident_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "title": f"Incident {pk}",
         "incident": incident,
+        "runbook": mask(runbooks_of([incident.asset])[incident.asset_id]),
         "owners": owners_of([incident.asset])[incident.asset_id],
         "cause": Incident.objects.filter(followers__incident=incident).first(),
         "changes": changes_before(incident, latest.run if latest else None),
