@@ -23,6 +23,8 @@ def next_failures(types: Mapping[int, str], now: datetime) -> dict[int, Hearing]
 def _failure_of(asset_id: int, type: str) -> Case:
     if type == AssetType.TEST_CASE:
         return Case.supposed(asset_id, Kind.TEST_FAILED, trigger_input=_FAILED_TEST)
+    if type == AssetType.TABLE:
+        return Case.supposed(asset_id, Kind.BUILD_FAILED)
     return Case.supposed(asset_id, Kind.SERVICE_ALERT if type == AssetType.SERVICE else Kind.RUN_FAILED)
 
 

@@ -25,6 +25,7 @@ from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from deliveries.models import Envelope, Notice, QuietHours
+from tests.support.builds import build
 from tests.support.factories import (
     deliver,
     make_channel,
@@ -245,3 +246,29 @@ class World:
             if Notice.objects.filter(state=Notice.State.AWAITING_CHECK).exists():
                 check_at = now + (START - now) % CHECK_EVERY
         raise AssertionError(f"The live path is stuck at {now}")
+
+
+class WorldOfTables(World):
+    """Most of its runs build tables, and skip those that read a broken one."""
+
+    def _configure(self, http, smtp):
+        super()._configure(http, smtp)
+        report_events(
+            *({"type": "asset", "name": name, "owners": self._some(PEOPLE)} for name in ("a", "b")),
+            {"type": "asset", "name": "below_a", "upstream": ["a"]},
+        )
+        places = [{"channel": c.name} for c in self.random.sample(self.channels[:-2], 3)]
+        trigger = {"build_status": self.random.choice([["failed"], ["failed", "skipped"]])}
+        destinations = [*places, {"internal": "owners"}]
+        save_rule(Rule(name="Tables", sources=["table"], triggers=[trigger], destinations=destinations))
+
+    def _act(self):
+        if self._chance(0.25):
+            return super()._act()
+        tables = self._some(["a", "b"])
+        failed = {table: self.random.choice(ERRORS) for table in tables if self._chance(0.6)}
+        built = [table for table in tables if table not in failed]
+        skipped = ["below_a"] * ("a" in failed)
+        built += ["below_a"] * ("a" in built)
+        workflow, now = self.random.choice(WORKFLOWS[1:]), timezone.now().isoformat()
+        return report(build(workflow, failed=failed, skipped=skipped, built=built, ended_at=now))

@@ -11,5 +11,7 @@ def signature_of(kind: str, key: str, title: str, summary: str) -> str:
         return sha256(key.encode()).hexdigest()[:16]
     if kind == Kind.BUILD_FAILED:  # its other line names what was skipped
         return error_signature(summary.partition("\n")[0])
+    if kind == Kind.BUILD_SKIPPED:  # whatever stopped it
+        return error_signature(kind)
     # The summary of any other alert quotes measurements, which always differ.
     return error_signature(summary if kind == Kind.RUN_FAILED else title)

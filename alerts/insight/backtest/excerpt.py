@@ -20,6 +20,7 @@ from alerts.insight.backtest.deeds import read_acknowledgements
 from alerts.insight.backtest.history import EventTraits, History, ReplayedAlert
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.recoveries import TIMES, Recoveries, heard_at, next_result
+from alerts.insight.backtest.skips import unraised_skips
 
 _RESULT = Q(status=RunStatus.SUCCESSFUL) | FINAL_FAILURE
 _traits_of: Callable[[Any], Any] = attrgetter(*EventTraits._fields)
@@ -46,11 +47,16 @@ class Excerpt:
             history.alerts.filter(asset__among=asset_ids), history.period
         )
         failing = {asset_id for asset_id, status in self._run_sorts if status in ALERTING}
-        with_partition = history.runs.filter(FINAL_FAILURE, asset__among=failing, partition__isnull=False)
-        partitioned = set(with_partition.values_list("asset", flat=True).distinct())
+        # Their failures can outlast a success.
+        in_parts = Q(partition__isnull=False) | Q(selective__isnull=False)
+        with_parts = history.runs.filter(FINAL_FAILURE, in_parts, asset__among=failing)
+        partitioned = set(with_parts.values_list("asset", flat=True).distinct())
         self.results = self._results(partitioned | (failing & {pk for plan in plans for pk in plan.noise}))
         self.items = [
             *self._failed_runs(failing, {asset_id: self.results[asset_id] for asset_id in partitioned}),
+            *unraised_skips(
+                history, {key: sort for key, sort in history.skip_sorts.items() if sort in wanted}
+            ),
             *self._run_statuses(),
             *self._event_statuses(),
             *self._failed_events(),
@@ -130,12 +136,29 @@ class Excerpt:
                     last = max(last or result.at, result.at)
                     if result.partition:
                         recoveries.add((asset_id, result.partition), result.at, result.reported_at)
+        # When its tables were built is known only from its alert.
+        built = self._history.alerts.filter(
+            asset__among=partitioned, kind=Kind.RUN_FAILED, run__selective__isnull=False
+        )
+        ends = {
+            pk: (resolved, at or resolved)
+            for pk, resolved, at in built.values_list("run", "resolved_at", "recovered_at")
+        }
         for run in failures:
             if (sort := self._run_sorts.get((run.asset, run.status))) is not None:
                 heard, signature = heard_at(run), signatures.get(run.id, "")
-                ended = recoveries.of((run.asset, run.partition), run.at, heard)
+                resolved_at, recovered_at = ends.get(run.id) or recoveries.of(
+                    (run.asset, run.partition), run.at, heard
+                )
                 yield ReplayedAlert(
-                    failure_key(run.id), sort, run.at, heard, *ended, signature, succeeded_at.get(run.id)
+                    failure_key(run.id),
+                    sort,
+                    run.at,
+                    heard,
+                    resolved_at,
+                    recovered_at,
+                    signature,
+                    succeeded_at.get(run.id),
                 )
 
     def _signatures(self, asset_ids: set[int], run_ids: set[int]) -> dict[int, str]:

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Q, QuerySet, When
 from django.db.models.fields.json import KT
 
+from alerts.detection.builds.findings import TRAITS
 from alerts.detection.rules import event_findings, run_findings
 from alerts.detection.workflows import judge
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.models import Asset, AssetType
 from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.facts import was_under_way
-from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
+from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, Step
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
 from alerts.insight.backtest.deeds import read_deeds
 from alerts.insight.backtest.links import Links
@@ -90,6 +91,14 @@ class History:
             traits: self._position(_sort_of_event(traits))
             for traits in map(EventTraits._make, self.events.values_list(*EventTraits._fields).distinct())
         }
+        self.skips = Step.objects.filter(
+            theirs, status=RunStatus.SKIPPED, asset__type=AssetType.TABLE, run__at__range=self.period
+        )
+        # By table, and the severity of the workflow that skipped it.
+        self.skip_sorts = {
+            key: self._position(self._sort_of_skip(*key))
+            for key in sorted(self.skips.values_list("asset", "run__asset__severity").distinct())
+        }
         self.raised = self._raised()
         self.deeds = read_deeds(self.period, wanted)
         self._add_severities()
@@ -116,6 +125,12 @@ class History:
             severity = failure_severity(self._severities.get(asset_id, ""), judge.VERDICTS[status][0])
             return Sort(asset_id, Kind.RUN_FAILED, severity, what, judge.PROBLEM)
         return Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM)
+
+    def _sort_of_skip(self, asset_id: int, of_workflow: str) -> Sort:
+        kind = Kind.BUILD_SKIPPED
+        problem, at_most = TRAITS[kind]
+        severity = failure_severity(self._severities.get(asset_id, of_workflow), at_most)
+        return Sort(asset_id, kind, severity, trigger_inputs.of_alert(kind, {}), problem)
 
     def _run_statuses(self) -> set[tuple[int, str]]:
         found = set()

@@ -45,7 +45,8 @@ class Plan:
             if route.channel.active:
                 self.routes.setdefault(~route.alert_id, []).append(route)
         self.policies = {sort: set(one.policies) for sort, one in enumerate(hearings) if one.policies}
-        self.unraised = {sort for sort in history.event_sorts.values() if not hearings[sort].matches}
+        on_request = (*history.event_sorts.values(), *history.skip_sorts.values())
+        self.unraised = {sort for sort in on_request if not hearings[sort].matches}
         self.timetables = {pk: configuration.timetable(pk) for pk in configuration.policies}
         self._step_places = {
             (id(later.step), hearing.case.asset_id): [(one.channel, one.address) for one in later.recipients]

@@ -121,7 +121,9 @@ class _Replay:
         )
         succeeded = {asset_id: at for at, asset_id in times}
         for item in items:
-            is_earlier = item.occurred_at < succeeded.get(sorts[item.sort].asset_id, item.occurred_at)
+            # At the same time, it is a run that mends one table and breaks another.
+            at = succeeded.get(sorts[item.sort].asset_id)
+            is_earlier = at is not None and item.occurred_at <= at
             (early if is_earlier and item.resolved_at != now else rest).append(item)
         self._raise(early, now)
         return rest

@@ -12,15 +12,15 @@ from alerts.detection.events.drift import drift_key
 from alerts.detection.rules.event_findings import key_of, trigger_input_of
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.events.models import Event, EventType
-from alerts.facts.workflows.models import ALERTING, Run, failure_key
-from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, Kind
+from alerts.facts.workflows.models import ALERTING, Run, Step, failure_key
+from alerts.incidents.alerts.models import BUILD_KINDS, WORKFLOW_KINDS, Alert, Kind
 from alerts.incidents.causes.models import Link as CauseLink
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Explanation, Whom, clock, sentence
 from alerts.insight.explain.delivery import DeliveryRecord
 from alerts.insight.explain.escalation import by_escalation
 from alerts.insight.explain.incident import CONCLUSIONS, by_another_alert
 from alerts.insight.explain.obstacles import by_obstacle
-from alerts.insight.explain.question import NotReportedError, Question
+from alerts.insight.explain.question import MAX_RESULTS, NotReportedError, Question
 from alerts.insight.explain.routing import Routing, rules_that_passed_over
 from alerts.insight.explain.verdicts import trigger_input_in
 from alerts.insight.faults import Fix
@@ -40,17 +40,43 @@ def explain(
     return whom, [one.seen_by(can) for fact in facts for one in _explain_fact(fact, whom)]
 
 
-def _explain_fact(fact: Alert | Event | Run, whom: Whom) -> list[Explanation]:
+def _explain_fact(fact: Alert | Event | Run | Step, whom: Whom) -> list[Explanation]:
     if isinstance(fact, Alert):
         return [explain_alert(fact, whom)]
+    if isinstance(fact, Step):
+        return [_explain_step(fact, whom)]
     keys = [key_of(fact.pk), drift_key(fact.pk)]
     alerts = fact.alerts.all() if isinstance(fact, Run) else Alert.objects.filter(key__in=keys)
-    found = [explain_alert(alert, whom) for alert in alerts.order_by("-id")]
+    of_tables = alerts.filter(kind__in=BUILD_KINDS).order_by("id")[:MAX_RESULTS]
+    own = alerts.exclude(kind__in=BUILD_KINDS).order_by("-id")
+    found = [explain_alert(alert, whom) for alert in [*own, *of_tables]]
     # A run's other alerts, such as that of its start, say nothing about its failure.
     failed = isinstance(fact, Run) and fact.status in ALERTING
     if not found or (failed and not alerts.filter(key=failure_key(fact.pk)).exists()):
         found.insert(0, _without_alert(fact, whom))
     return found
+
+
+def _explain_step(step: Step, whom: Whom) -> Explanation:
+    run, asset_id = step.run, step.asset_id or 0
+    if alert := run.alerts.filter(asset=asset_id, kind__in=BUILD_KINDS).first():
+        return explain_alert(alert, whom)
+    title = f"{step.asset} in {_name(run)}"
+    if not run.alerts.filter(key=failure_key(run.pk)).exists():
+        return _without_alert(run, whom)._replace(title=title)
+    if step.status in ALERTING:
+        answer = Answer(
+            Conclusion.NO_ALERT, "The table was retired, or the step only repeats one of its tests."
+        )
+    else:
+        answer = Answer(
+            Conclusion.NO_ALERT, "A skipped table alerts only if a rule asks for it, and none did."
+        )
+        if stopped := by_obstacle(
+            Case.supposed(asset_id, Kind.BUILD_SKIPPED), asset_id, whom, run.reported_at
+        ):
+            answer = stopped._replace(outcome=answer.outcome, because=f"{stopped.because} {answer.because}")
+    return Explanation(title, answer, [_reported(run, run.reported_at)])
 
 
 def explain_alert(alert: Alert, whom: Whom) -> Explanation:

@@ -5,16 +5,16 @@ from difflib import get_close_matches
 from typing import Self
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import F, Q, Window
+from django.db.models import Exists, F, OuterRef, Q, Window
 from django.db.models.functions import RowNumber
 from pydantic import BaseModel, Field, model_validator
 
 from alerts.accounts.people.names import is_address
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, OptionalName
-from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
+from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.events.models import BAD, Event
-from alerts.facts.workflows.models import Run
+from alerts.facts.workflows.models import Build, Run, Step
 from alerts.incidents.alerts.models import Alert
 from alerts.insight.explain.chain import Whom, clock
 from channels.models import Channel
@@ -63,7 +63,7 @@ class Question(BaseModel):
         label = f'the channel "{self.channel}"'
         return Whom(address, ids[self.channel], f"{address} through {label}" if address else label)
 
-    def facts(self) -> Sequence[Alert | Event | Run]:
+    def facts(self) -> Sequence[Alert | Event | Run | Step]:
         if self.workflow:
             return self._by_name()
         found: Alert | Event | None
@@ -75,7 +75,7 @@ class Question(BaseModel):
             raise NotReportedError(f"There is no {name}.")
         return [found]
 
-    def _by_name(self) -> Sequence[Alert | Event | Run]:
+    def _by_name(self) -> Sequence[Alert | Event | Run | Step]:
         """A workflow goes before a table of the same name, unless only the table has anything to tell."""
         named = list(Asset.objects.filter(name=self.workflow))
         if not named:
@@ -86,6 +86,8 @@ class Question(BaseModel):
         workflows = [asset for asset in named if asset.type in WORKFLOW_TYPES]
         if workflows and (self.run or self.source or Run.objects.filter(asset__in=workflows).exists()):
             return [self._run(workflows)]
+        if (step := _unbuilt(named)) is not None:
+            return [step, *(event for event in _latest_results(named) if event.status in BAD)]
         if found := _latest_results(named) or Alert.objects.filter(asset__in=named).order_by("-id")[:1]:
             return list(found)
         what = "run" if workflows else "result or alert"
@@ -111,6 +113,14 @@ class Question(BaseModel):
         if (run := attempts.filter(attempt=self.attempt).first()) is None:
             raise NotReportedError(f"No attempt {self.attempt} was reported. The last is {last.attempt}.")
         return run
+
+
+def _unbuilt(assets: list[Asset]) -> Step | None:
+    """The step that last failed to build the table, or was skipped, unless it has been built since."""
+    tried = Build.objects.filter(asset=OuterRef("asset"))
+    steps = Step.objects.filter(Exists(tried), asset__in=assets, asset__type=AssetType.TABLE)
+    steps = steps.filter(~Exists(tried.filter(built_at__gt=OuterRef("run__at"))))
+    return steps.select_related("run", "asset").order_by("-run__at", "id").first()
 
 
 def _latest_results(assets: list[Asset]) -> list[Event]:

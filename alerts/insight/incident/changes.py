@@ -13,8 +13,8 @@ from alerts.facts.catalog.subjects import with_checks
 from alerts.facts.events.columns import summary_of
 from alerts.facts.events.models import CheckStatus, Event, EventType
 from alerts.facts.workflows.durations import duration_of
-from alerts.facts.workflows.models import Run, RunStatus
-from alerts.incidents.alerts.models import Incident, Kind
+from alerts.facts.workflows.models import Build, Run, RunStatus
+from alerts.incidents.alerts.models import BUILD_KINDS, Incident, Kind
 
 MOST_LISTED = 10
 USUAL_OF = 20  # successful runs
@@ -40,6 +40,9 @@ def changes_before(incident: Incident, latest_run: Run | None) -> Changes:
     good_runs = list(successes.defer("error")[:USUAL_OF])
     passes = asset.events.filter(status=CheckStatus.SUCCESS, at__lte=opened_at)
     succeeded_at = good_runs[0].at if good_runs else passes.aggregate(at=Max("at"))["at"]
+    if incident.kind in BUILD_KINDS:  # its run is the whole workflow's, and says nothing by its length
+        built = Build.objects.filter(asset=asset, built_at__lte=opened_at)
+        succeeded_at, latest_run = built.aggregate(at=Max("built_at"))["at"], None
     since, until = succeeded_at or opened_at - ALERT_WINDOW, incident.last_alert_at
     above = list(assets_above(asset.pk))
     durations = [took.total_seconds() for took in map(duration_of, good_runs) if took is not None]

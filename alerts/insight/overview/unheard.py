@@ -7,6 +7,8 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from alerts.facts.catalog.models import Asset, AssetType
+from alerts.facts.workflows.models import Build
+from alerts.incidents.alerts.models import Kind
 from alerts.insight.faults import Fault, Fix, in_words, setbacks_in
 from alerts.insight.next_failure import next_failures
 from alerts.routing.resolver.hearing import Hearing, Obstacle, PassedOver, Recipient
@@ -34,7 +36,7 @@ class Shortfall(NamedTuple):
 
 class Shortfalls(NamedTuple):
     workflows: int
-    tables: int  # that have tests
+    tables: int  # that have tests, or whose build a rule covers
     unheard: list[Shortfall]
     partly_heard: list[Shortfall]
 
@@ -50,14 +52,21 @@ def shortfalls(now: datetime) -> Shortfalls:
         ).values_list("from_asset", "to_asset", "to_asset__name")
     )
     types = {pk: type for pk, _, type in workflows} | {pk: AssetType.TEST_CASE for pk, _, _ in tests}
-    hearings = next_failures(types, now)
+    built = Build.objects.filter(asset__type=AssetType.TABLE, asset__retired_at=None)
+    builds = list(built.values_list("asset", "asset__name", "workflow").distinct())
+    hearings = next_failures(types | {pk: AssetType.TABLE for pk, _, _ in builds}, now)
     by_asset = defaultdict(list, {(name, pk, False): [hearings[pk]] for pk, name, _ in workflows})
     for test_id, pk, name in tests:
         by_asset[name, pk, True].append(hearings[test_id])
+    # Without a rule, a broken table is only its workflow's failure, which is listed if nobody hears of it.
+    for pk, name in {(pk, name) for pk, name, _ in builds if hearings[pk].matches}:
+        by_asset[name, pk, True].append(hearings[pk])
+    lost = {pk for pk, _, workflow in builds if workflow in hearings and not _arrives(hearings[workflow])}
 
     found = Shortfalls(len(workflows), len(by_asset) - len(workflows), [], [])
     for (name, pk, is_table), own in sorted(by_asset.items()):
-        silent = [hearing for hearing in own if not _arrives(hearing)]
+        at_stake = [hearing for hearing in own if hearing.case.kind != Kind.BUILD_FAILED or pk in lost]
+        silent = [hearing for hearing in at_stake if not _arrives(hearing)]
         setbacks = [setback for hearing in silent or own for setback in setbacks_in(hearing)]
         if silent or setbacks:
             listed = found.unheard if silent else found.partly_heard

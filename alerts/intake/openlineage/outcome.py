@@ -1,13 +1,14 @@
 """What a tree of runs amounts to: one run of the workflow at its root."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Count, Max, Min, Q
 
 from alerts.facts.catalog.identity import fitted_name
+from alerts.facts.catalog.models import AssetType
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import MAX_STEPS, RunReport, StepReport
 from alerts.facts.workflows.steps import error_of
@@ -27,6 +28,7 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
     for run in _failing(forest, judged):
         failing[run.root].append(run)
     spans = _spans([root.run_id for root in roots if not root.heard]) if waited else {}
+    built = _built(judged)
     reports = []
     for root in roots:
         if root.run_id in judged:
@@ -35,6 +37,11 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
             fields = _ended(forest, root, failing[root.run_id])
         else:
             fields = _unended(forest, root, failing[root.run_id], spans.get(root.run_id))
+        # Only dbt lets people choose what to run. Any other job's success is that of the whole job.
+        selective = root.integration == "dbt"
+        if "steps" in fields and (selective or root.run_id in built):
+            steps = [*fields["steps"], *built.get(root.run_id, ())]
+            fields |= {"steps": steps[:MAX_STEPS], "selective": selective}
         if fields["status"]:
             identity = {"workflow": root.job, "source": root.namespace, "run_id": root.run_id}
             identity["environment"] = root.environment
@@ -42,6 +49,26 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
             own["partition"] = root.partition or spans.get(root.run_id, {}).get("partition")
             reports.append(RunReport.model_validate(identity | own | fields))
     return reports
+
+
+def _built(root_ids: Collection[str]) -> dict[str, list[StepReport]]:
+    """A successful step for each table that a tree wrote."""
+    steps = defaultdict[str, dict[str, StepReport]](dict)
+    runs = LineageRun.objects.filter(root__among=root_ids, status=RunStatus.SUCCESSFUL).exclude(outputs=[])
+    for root_id, job, outputs in runs.values_list("root", "job", "outputs") if root_ids else ():
+        for table in _tables(outputs):
+            steps[root_id][table] = _step_on(table, job, RunStatus.SUCCESSFUL)
+    return {root_id: list(found.values()) for root_id, found in steps.items()}
+
+
+def _tables(outputs: Iterable[Sequence[str]]) -> list[str]:
+    return [name for kind, name in outputs if kind == AssetType.TABLE]
+
+
+def _step_on(table: str, name: str, status: str, error: str = "") -> StepReport:
+    return StepReport.model_validate(
+        {"name": name, "status": status, "error": error, "asset": {"name": table}}
+    )
 
 
 def _failing(forest: Forest, root_ids: Collection[str]) -> list[LineageRun]:
@@ -167,7 +194,21 @@ def _explanation(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) 
         error = f"{root.error}\n{error}".strip()
     lines = ([cause, *forest.ancestors(cause)] for cause in [*causes, root])
     url = next((run.url for line in lines for run in line if run.url), "")
-    return {"error": error, "url": url, "steps": [*map(_step, parts), *silent][:MAX_STEPS]}
+    steps = [*_steps(forest, root, parts, causes), *silent]
+    return {"error": error, "url": url, "steps": steps[:MAX_STEPS]}
+
+
+def _steps(
+    forest: Forest, root: LineageRun, parts: Sequence[LineageRun], causes: Sequence[LineageRun]
+) -> Iterator[StepReport]:
+    """One for each table of a part. The causes come first, since a table's first step speaks for it."""
+    if not parts and root.status == RunStatus.FAILED:
+        yield from (_step_on(table, root.job, root.status, root.error) for table in _tables(root.outputs))
+    # A level that only passes a failure on is over when that is.
+    passed_on = {above: _tables(cause.outputs)[:1] for cause in causes for above in forest.ancestors(cause)}
+    for part in dict.fromkeys([*causes, *parts]):
+        tables = _tables(part.outputs) or passed_on.get(part, [])
+        yield from [_step_on(table, part.job, part.status, part.error) for table in tables] or [_step(part)]
 
 
 def _step(run: LineageRun) -> StepReport:

@@ -6,7 +6,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from alerts.accounts.roles import Permission
-from alerts.incidents.alerts.models import Alert, Incident, Mute
+from alerts.facts.workflows.models import ALERTING, Step
+from alerts.incidents.alerts.models import Alert, Incident, Kind, Mute
 from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.escalation import next_steps
@@ -46,8 +47,10 @@ def alert_detail(request: HttpRequest, pk: int) -> HttpResponse:
 def finding_context(alert: Alert) -> dict[str, Any]:
     now = timezone.now()
     mutes = [mute for mute in Mute.objects.filter(start__lte=now, end__gt=now) if mute.in_force_until(now)]
+    steps = Step.objects.filter(run=alert.run_id or 0, asset=alert.asset_id, status__in=ALERTING)
     return {
         "alert": alert,
+        "step": steps.order_by("id").first() if alert.kind == Kind.BUILD_FAILED else None,
         "mutes": mutes_by_asset(mutes, [alert.asset_id])[alert.asset_id] if mutes else [],
         # A kind shows its details by adding a template of its name.
         "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],

@@ -17,7 +17,7 @@ def test_failed_steps_supply_the_error_and_a_late_start_leaves_them():
     report(failure, failure)
     report(failure | {"status": "running", "steps": []})
     stored = Run.objects.get()
-    assert stored.alerts.get().summary == "load: KeyError: 'id'"
+    assert stored.alerts.get(kind="run_failed").summary == "load: KeyError: 'id'"
     assert list(stored.steps.values_list("name", "asset__name")) == [("load", "shop.orders")]
 
 

@@ -18,7 +18,7 @@ from channels.providers.pagerduty import PagerDutyProvider
 from channels.providers.slack import SlackProvider
 from channels.providers.slack_bot import SlackBotProvider
 from deliveries.models import Envelope, LogEntry, LogLink, Notice
-from tests.support.world import END, PEOPLE, START, World
+from tests.support.world import END, PEOPLE, START, World, WorldOfTables
 
 
 def sent_live():
@@ -31,15 +31,16 @@ def sent_live():
     )
 
 
+@pytest.mark.parametrize("kind_of_world", [World, WorldOfTables])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("BACKTEST_SEEDS", "4"))))
 def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
-    seed, db, http_receiver, smtp_receiver, monkeypatch
+    seed, kind_of_world, db, http_receiver, smtp_receiver, monkeypatch
 ):
     for provider in (PagerDutyProvider, SlackProvider, SlackBotProvider):
         monkeypatch.setattr(provider, "spacing", timedelta())  # a rate limit only delays
     with time_machine.travel(START, tick=False) as traveller:
         PeriodicTask.objects.update(date_changed=START)
-        world = World(seed, traveller, http_receiver, smtp_receiver)
+        world = kind_of_world(seed, traveller, http_receiver, smtp_receiver)
         world.live(acts=20)
         history, live = History(END), sent_live()
         plan = Plan(history)

@@ -60,7 +60,7 @@ def test_an_invocation_is_one_run_that_names_what_failed(target):
     )
     assert "\ntest not_null_orders_id: Got 2 results" in run.error
     assert run.error.endswith("In all, 4 failed and 2 skipped.")
-    assert "no_such_column" in run.alerts.get().summary
+    assert "no_such_column" in run.alerts.get(kind="run_failed").summary
     assert set(run.steps.values_list("status", "asset__name")) == {
         ("failed", "warehouse.main.payments"),
         ("failed", "warehouse.main.orders.not_null_orders_id"),
@@ -130,19 +130,19 @@ def test_results_of_a_command_that_runs_nothing_recover_nothing(target, which):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "workflow", "state"),
+    ("arguments", "workflow"),
     [
-        ({"which": "retry"}, "shop", "resolved"),
-        ({"which": "seed"}, "shop.seed", "open"),
-        ({"select": ["orders"], "exclude": ["x"]}, "shop (orders -x)", "open"),
+        ({"which": "retry"}, "shop"),
+        ({"which": "seed"}, "shop.seed"),
+        ({"select": ["orders"], "exclude": ["x"]}, "shop (orders -x)"),
     ],
 )
-def test_only_a_success_of_the_same_nodes_recovers_by_default(target, arguments, workflow, state):
+def test_a_success_of_other_nodes_recovers_nothing_under_any_name(target, arguments, workflow):
     report_dbt(target)
     before = results()
     rerun(target, ("model.shop.orders", "success"), **arguments)
     assert report_dbt(target).workflow == workflow
-    assert Alert.objects.get(asset__name="shop").state == state
+    assert Alert.objects.get(asset__name="shop").state == "open"
     assert results() == before
 
 

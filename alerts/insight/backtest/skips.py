@@ -1,0 +1,28 @@
+"""Skipped tables that got no alert, because no rule asked for one then."""
+
+from collections.abc import Iterator, Mapping
+
+from alerts.detection.builds.findings import key_of
+from alerts.incidents.alerts.models import Alert, Kind
+from alerts.incidents.alerts.signatures import signature_of
+from alerts.insight.backtest.history import History, ReplayedAlert
+
+
+def unraised_skips(history: History, sorts: Mapping[tuple[int, str], int]) -> Iterator[ReplayedAlert]:
+    """Only a table's latest build is kept, so each is taken to end with its run's failure."""
+    if not sorts:
+        return
+    steps = history.skips.filter(asset__among={asset_id for asset_id, _ in sorts})
+    skips = set(steps.values_list("run", "asset", "run__asset__severity"))
+    alerts = Alert.objects.filter(run__among={run_id for run_id, _, _ in skips})
+    raised = set(alerts.exclude(kind=Kind.RUN_FAILED).values_list("run", "asset"))
+    times = ("occurred_at", "raised_at", "resolved_at", "recovered_at")
+    of_run = {
+        run_id: rest for run_id, *rest in alerts.filter(kind=Kind.RUN_FAILED).values_list("run", *times)
+    }
+    for run_id, asset_id, severity in sorted(skips):
+        if run_id in of_run and (run_id, asset_id) not in raised and (asset_id, severity) in sorts:
+            key = key_of(Kind.BUILD_SKIPPED, run_id, asset_id)
+            yield ReplayedAlert(
+                key, sorts[asset_id, severity], *of_run[run_id], signature_of(Kind.BUILD_SKIPPED, key, "", "")
+            )
