@@ -204,8 +204,12 @@ def _steps(
     """One for each table of a part. The causes come first, since a table's first step speaks for it."""
     if not parts and root.status == RunStatus.FAILED:
         yield from (_step_on(table, root.job, root.status, root.error) for table in _tables(root.outputs))
-    # A level that only passes a failure on is over when that is.
-    passed_on = {above: _tables(cause.outputs)[:1] for cause in causes for above in forest.ancestors(cause)}
+    # The levels that pass one failure on share the table of the deepest that names any.
+    passed_on: dict[LineageRun, list[str]] = {}
+    for cause in causes:
+        line = [part for part in (cause, *forest.ancestors(cause)) if part is not root]
+        if named := next(filter(None, (_tables(part.outputs) for part in line)), None):
+            passed_on |= dict.fromkeys(line, named[:1])
     for part in dict.fromkeys([*causes, *parts]):
         tables = _tables(part.outputs) or passed_on.get(part, [])
         yield from [_step_on(table, part.job, part.status, part.error) for table in tables] or [_step(part)]

@@ -11,8 +11,11 @@ from alerts.detection.judging import judge_backlog
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.models import Follower
+from alerts.incidents.causes.regroup import regroup
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.openlineage.store import settle_lineage
+from tests.support.builds import broken
 from tests.support.lineage import JobRun, airflow_task, dataset, emit, spark_exception
 
 pytestmark = pytest.mark.django_db
@@ -43,6 +46,23 @@ def test_an_event_without_a_parent_is_a_run_of_its_job():
     assert alerts() == [("load_orders failed", "open")]
 
 
+@pytest.mark.parametrize(("kind", "left"), [("DBT JOB", {"a", "job"}), ("SPARK APPLICATION", set())])
+def test_only_dbts_success_may_leave_a_broken_table_out(kind, left):
+    def run(number, table, end):
+        root = JobRun("job", kind=kind, run_id=f"run {number}")
+        part = JobRun(table, root, f"{kind.split()[0]} MODEL")
+        error = "Broken" if end == "FAIL" else None
+        emit(part.event("START", number, outputs=[dataset(table)]))
+        emit(part.event(end, number + 1, error, outputs=[dataset(table)]), root.event(end, number + 2))
+
+    run(10, "a", "FAIL")
+    assert broken() == {"a", "job"}
+    run(20, "b", "COMPLETE")
+    assert broken() == left
+    run(30, "a", "COMPLETE")
+    assert not broken()
+
+
 def five_levels(names_root):
     dag = JobRun("daily.v2", kind="AIRFLOW DAG")
     events = [dag.event("START"), dag.event("FAIL", 99, "task_failure")]
@@ -68,11 +88,16 @@ def test_a_failure_at_five_levels_is_one_alert_with_its_cause_in_any_order(seed,
     random.Random(seed).shuffle(events)
     emit(*events, together=seed >= 10)
     wait(hours=13)
-    alert = Alert.objects.get()
+    alert, of_table = Alert.objects.order_by("-kind")
     assert alert.title == "daily.v2 failed"
     assert alert.summary == 'model.shop.orders.sql.1: Database Error: column "total" does not exist'
     assert (alert.run.error, alert.run.url) == (alert.summary, "https://example.com/dbt/2")
-    assert alert.run.steps.get(asset__name="shop.orders").name == "model.shop.orders"
+    assert (of_table.title, of_table.summary) == (
+        "shop.orders failed to build",
+        'Database Error: column "total" does not exist',
+    )
+    regroup()
+    assert Follower.objects.get(incident=alert.incident).cause == of_table.incident
     assert [workflow.name for workflow in Asset.objects.workflows()] == ["daily.v2"]
     assert Asset.objects.get(name="shop.orders").upstream.get() == alert.asset
 
