@@ -79,6 +79,8 @@ class Excerpt:
         """Of an alert that someone reopens. If it had recovered, the asset's next result ends it again."""
         if not item.resolved_at or item.resolved_at > now:
             return None  # it ends when it would have
+        if ends := self._history.reopened.get(item.key):
+            return ends.last if ends.last and ends.last > now else None
         return next((at for at in self._judged[self._history.sorts[item.sort].asset_id] if at > now), None)
 
     def _times_judged(self, asset_ids: set[int]) -> defaultdict[int, list[datetime]]:
@@ -144,6 +146,9 @@ class Excerpt:
             pk: (resolved, at or resolved)
             for pk, resolved, at in built.values_list("run", "resolved_at", "recovered_at")
         }
+        for pk in ends:
+            if reopened := self._history.reopened.get(failure_key(pk)):
+                ends[pk] = reopened.first, reopened.first
         for run in failures:
             if (sort := self._run_sorts.get((run.asset, run.status))) is not None:
                 heard, signature = heard_at(run), signatures.get(run.id, "")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.fields.json import KT
 
 from alerts.detection.builds.findings import TRAITS
@@ -16,7 +16,7 @@ from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, Step
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Activity, Alert, Kind
 from alerts.insight.backtest.deeds import read_deeds
 from alerts.insight.backtest.links import Links
 from alerts.routing.rules import trigger_inputs
@@ -64,6 +64,11 @@ class ReplayedAlert(NamedTuple):
     succeeded_at: datetime | None = None  # the last success before it, if an incident can outlast one
 
 
+class Ends(NamedTuple):
+    first: datetime
+    last: datetime | None
+
+
 class History:
     """No run or event is read here. Only a plan can say which of them matter."""
 
@@ -99,8 +104,9 @@ class History:
             key: self._position(self._sort_of_skip(*key))
             for key in sorted(self.skips.values_list("asset", "run__asset__severity").distinct())
         }
-        self.raised = self._raised()
         self.deeds = read_deeds(self.period, wanted)
+        self.reopened = self._reopened()
+        self.raised = self._raised()
         self._add_severities()
         self.sorts = list(self._positions)
 
@@ -142,6 +148,19 @@ class History:
                 found.add((asset_id, status))
         return found
 
+    def _reopened(self) -> dict[str, Ends]:
+        """By key, for builds and their runs. Their ends are read from alerts, where a reopening erases one."""
+        if not (assets := {deed.asset_id for deed in self.deeds if deed.action == Activity.Action.REOPENED}):
+            return {}
+        resolutions = Activity.objects.filter(
+            incident=OuterRef("incident"), action=Activity.Action.RESOLVED, at__gt=OuterRef("raised_at")
+        )
+        alerts = self.alerts.filter(
+            asset__among=assets, kind__in=[Kind.RUN_FAILED, *BUILD_KINDS], run__selective__isnull=False
+        )
+        rows = alerts.values_list("key", Subquery(resolutions.order_by("at").values("at")[:1]), "resolved_at")
+        return {key: Ends(first, last) for key, first, last in rows if first and (not last or first < last)}
+
     def _raised(self) -> list[ReplayedAlert]:
         copied = ReplayedAlert._fields[2:]
         rows = self.alerts.exclude(kind__in=_FROM_FACTS | INFORMATIONAL_KINDS).values_list(
@@ -154,7 +173,9 @@ class History:
             if row.kind == Kind.RUN_MISSED:
                 severity = failure_severity(self._severities.get(row.asset, ""))
             sort = self._position(Sort(row.asset, row.kind, severity, trigger_input, row.problem))
-            items.append(ReplayedAlert(row.key, sort, **{name: getattr(row, name) for name in copied}))
+            item = ReplayedAlert(row.key, sort, **{name: getattr(row, name) for name in copied})
+            ends = self.reopened.get(row.key)
+            items.append(item._replace(resolved_at=ends.first, recovered_at=None) if ends else item)
         return items
 
 

@@ -75,6 +75,14 @@ def test_who_gets_only_the_run_hears_nothing_of_tables(http_receiver, send):
     assert not Alert.objects.filter(kind="build_skipped").exists()
 
 
+def test_who_gets_only_runs_reads_that_one_followed_another(http_receiver, send):
+    team = Team(http_receiver, "nightly", "export")
+    send(build(failed=["a"]))
+    send(run("export", upstream=[{"name": "a", "type": "table"}]))
+    nightly, export = team.hooked()
+    assert (export["caused_by"], causes()["export"], team.pages) == (nightly["id"], "a", ["nightly"])
+
+
 def test_what_was_skipped_is_named_and_its_owners_hear_once(http_receiver, send):
     for table, parent in {"a1": "a", "a2": "a1", "b1": "b"}.items():
         describe(table, upstream=[parent])
