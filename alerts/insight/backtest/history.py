@@ -149,7 +149,7 @@ class History:
         return found
 
     def _reopened(self) -> dict[str, Ends]:
-        """By key, for builds and their runs. Their ends are read from alerts, where a reopening erases one."""
+        """By key, for builds and their runs. Their alerts have their ends, but a reopening erases one."""
         if not (assets := {deed.asset_id for deed in self.deeds if deed.action == Activity.Action.REOPENED}):
             return {}
         resolutions = Activity.objects.filter(

@@ -72,7 +72,7 @@ def test_a_test_is_not_blamed_on_a_build_whose_broken_model_is_elsewhere(asked):
     run = build(30, "shop.ads", UNIQUE)
     report(run)
     report_events(result(29, of=run))
-    assert incidents() == [("build", []), (UNIQUE, [])]
+    assert incidents() == [("shop.ads", ["build"]), (UNIQUE, [])]
 
 
 @pytest.mark.parametrize(("before", "followers"), [("success", [UNIQUE]), ("failed", [])])
@@ -80,8 +80,7 @@ def test_a_test_follows_the_step_that_broke_its_table_unless_it_was_failing_alre
     run = build(300, "shop.orders")
     report_events(result(0, before), result(280, of=run))
     report(run)
-    assert dict(incidents())["build"] == followers
-    assert not any("build" in found for _, found in incidents())
+    assert dict(incidents())["shop.orders"] == ["build", *followers]
 
 
 def test_a_test_that_no_rule_asks_for_is_recorded_once_it_explains_something(http_receiver):

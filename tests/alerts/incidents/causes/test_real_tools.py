@@ -33,7 +33,8 @@ def test_dbt_with_a_stale_source_and_a_broken_model(dbt_target, http_receiver, s
         send(one)
         regroup()
     found = dict(incidents())
-    assert found["nightly"] == [] == found["warehouse.main.customers.not_null_customers_email"]
+    assert found["warehouse.main.payments"] == ["nightly"]
+    assert found["warehouse.main.customers.not_null_customers_email"] == []
     run, *tests = found["warehouse.raw.orders.freshness"]
     assert (run, [name.split(".")[2] for name in tests], len(found)) == (
         "nightly.freshness",
@@ -73,4 +74,7 @@ def test_openlineage_from_the_stock_client(live_server, seed):
         judge_backlog()
         regroup()
     client.close()
-    assert incidents() == [("extract", ["clean", "revenue"]), ("sync_ads", [])]
+    assert incidents() == [
+        ("raw.orders", ["clean", "extract", "revenue", "shop.orders", "shop.revenue"]),
+        ("raw.spend", ["sync_ads"]),
+    ]
