@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import TextChoices
 
+from channels.environments import PRODUCTION
+
 
 class Topic(TextChoices):
     """What a message says about its alerts."""
@@ -35,7 +37,7 @@ class AssetInfo:
     type: str
     source: str
     name: str
-    environment: str = "production"
+    environment: str = PRODUCTION
 
 
 @dataclass(slots=True)

@@ -42,7 +42,13 @@ def test_the_body_has_the_documented_shape(line_to):
                     "caused_by": None,
                     "notes": [],
                     "details": {},
-                    "asset": {"id": 17, "type": "pipeline", "source": "airflow-prod", "name": "load_orders"},
+                    "asset": {
+                        "id": 17,
+                        "type": "pipeline",
+                        "source": "airflow-prod",
+                        "name": "load_orders",
+                        "environment": "production",
+                    },
                     "run": {
                         "run_id": "2027-01-02T02:17",
                         "attempt": 1,

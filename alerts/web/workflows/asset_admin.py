@@ -24,8 +24,8 @@ from deliveries.models import Notice
 
 @admin.register(Asset)
 class AssetAdmin(ModelAdmin):
-    list_display = ["name", "type", "reported_by", "domain", "last_status"]
-    list_filter = ["type", "source"]
+    list_display = ["name", "type", "reported_by", "environment", "domain", "last_status"]
+    list_filter = ["type", "source", "environment"]
     list_select_related = ["latest"]
     list_per_page = 25
     search_fields = ["name", "display_name"]
@@ -52,7 +52,7 @@ class AssetAdmin(ModelAdmin):
             name for name in _form_for(request, obj).declared_fields if name not in AssetForm.declared_fields
         ]
         return [
-            (None, {"fields": ["name", "source", "type"]}),
+            (None, {"fields": ["name", "source", "type", "environment"]}),
             *([("Alerts", {"fields": alerts})] if alerts else []),
             (
                 "About",

@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from unfold.widgets import UnfoldAdminTextInputWidget
 
+from alerts.common.environments import environment_named
 from alerts.common.fields import spelled_as_reported
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
 from channels.text import web_link
@@ -48,6 +49,15 @@ class AssetForm(forms.ModelForm):
     class Meta:
         field_classes = {"upstream": _AssetsField}
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if field := self.fields.get("environment"):
+            # Its history and its lineage cannot move to another.
+            field.required, field.disabled = False, bool(self.instance.pk)
+
+    def clean_environment(self) -> str:
+        return str(environment_named(self.cleaned_data["environment"]))
+
     def clean_name(self) -> str:
         return str(spelled_as_reported(self.cleaned_data["name"]))
 
@@ -63,20 +73,23 @@ class AssetForm(forms.ModelForm):
     def clean(self) -> dict[str, Any]:
         super().clean()
         given = self.cleaned_data
-        if not {"name", "source", "type"} <= given.keys():
+        if not {"name", "source", "type", "environment"} <= given.keys():
             return given
+        if strangers := [str(a) for a in given.get("upstream", ()) if a.environment != given["environment"]]:
+            self.add_error("upstream", f"{strangers[0]} belongs to another environment.")
         if given["type"] not in TYPES_WITH_SOURCE:
             given["source"] = "default"
         if not given["source"] or given["type"] not in TYPES_WITH_SOURCE:
-            self._refuse_namesake(given["name"], given["type"])
+            self._refuse_namesake(given["name"], given["type"], given["environment"])
         if given["source"] != self.instance.source or not self.instance.pk:
             self.instance.any_source = not given["source"]
         return given
 
-    def _refuse_namesake(self, name: str, kind: str) -> None:
+    def _refuse_namesake(self, name: str, kind: str, environment: str) -> None:
         """Reports would go on reaching the asset that is listed, and never this one."""
         family = WORKFLOW_TYPES if kind in WORKFLOW_TYPES else [kind]
         with catalog_lock():
-            listed = Asset.objects.filter(name=name, type__in=family).exclude(pk=self.instance.pk).first()
+            namesakes = Asset.objects.filter(name=name, type__in=family, environment=environment)
+            listed = namesakes.exclude(pk=self.instance.pk).first()
         if listed:
             self.add_error("name", f"{listed} is already listed. Change that one instead.")
