@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from alerts.accounts.people.names import is_address
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import Id, OptionalName
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.events.models import BAD, Event
@@ -36,6 +37,7 @@ class Question(BaseModel):
     event: Id | None = None
     workflow: OptionalName = Field("", description="A workflow's name, or a table's or any other asset's.")
     source: OptionalName = ""
+    environment: Environment = PRODUCTION
     run: OptionalName = Field("", description="The run's id. By default, the workflow's latest run.")
     attempt: int | None = Field(None, ge=0, lt=2**31, description="By default, the last.")
     person: OptionalName = Field("", description="An email address.")
@@ -77,7 +79,13 @@ class Question(BaseModel):
 
     def _by_name(self) -> Sequence[Alert | Event | Run | Step]:
         """A workflow goes before a table of the same name, unless only the table has anything to tell."""
-        named = list(Asset.objects.filter(name=self.workflow))
+        namesakes = list(Asset.objects.filter(name=self.workflow))
+        named = [asset for asset in namesakes if asset.environment == self.environment]
+        if namesakes and not named:
+            others = ", ".join(sorted({asset.environment for asset in namesakes})[:MAX_RESULTS])
+            raise NotReportedError(
+                f'"{self.workflow}" was not reported in the environment {self.environment}, only in: {others}.'
+            )
         if not named:
             nearest = _nearest(
                 self.workflow, Asset.objects.exclude(type__in=CHECK_TYPES).values_list("name", flat=True)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
+from alerts.common.environments import PRODUCTION, marked
+from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset, AssetType
 from alerts.facts.workflows.models import Build
 from alerts.incidents.alerts.models import Kind
@@ -41,23 +43,28 @@ class Shortfalls(NamedTuple):
     partly_heard: list[Shortfall]
 
 
-def shortfalls(now: datetime) -> Shortfalls:
-    workflows = list(Asset.objects.workflows().live().values_list("id", "name", "type"))
+def shortfalls(now: datetime, environment: str = PRODUCTION) -> Shortfalls:
+    live = Asset.objects.workflows().live().of_environment(environment)
+    workflows = [
+        (pk, marked(*named), type)
+        for pk, type, *named in live.values_list("id", "type", "name", "environment")
+    ]
     tests = list(
         Asset.upstream.through.objects.filter(
+            in_environment(environment, "to_asset"),
             from_asset__type=AssetType.TEST_CASE,
             to_asset__type=AssetType.TABLE,
             from_asset__retired_at=None,
             to_asset__retired_at=None,
-        ).values_list("from_asset", "to_asset", "to_asset__name")
+        ).values_list("from_asset", "to_asset", "to_asset__name", "to_asset__environment")
     )
-    types = {pk: type for pk, _, type in workflows} | {pk: AssetType.TEST_CASE for pk, _, _ in tests}
+    types = {pk: type for pk, _, type in workflows} | {pk: AssetType.TEST_CASE for pk, *_ in tests}
     built = Build.objects.filter(asset__type=AssetType.TABLE, asset__retired_at=None)
     builds = list(built.values_list("asset", "asset__name", "workflow").distinct())
     hearings = next_failures(types | {pk: AssetType.TABLE for pk, _, _ in builds}, now)
     by_asset = defaultdict(list, {(name, pk, False): [hearings[pk]] for pk, name, _ in workflows})
-    for test_id, pk, name in tests:
-        by_asset[name, pk, True].append(hearings[test_id])
+    for test_id, pk, *named in tests:
+        by_asset[marked(*named), pk, True].append(hearings[test_id])
     # Without a rule, a broken table is only its workflow's failure, which is listed if nobody hears of it.
     for pk, name in {(pk, name) for pk, name, _ in builds if hearings[pk].matches}:
         by_asset[name, pk, True].append(hearings[pk])

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.incidents.alerts.models import Kind
 from alerts.insight.faults import Fault, channel_fault
@@ -13,6 +14,7 @@ from alerts.insight.overview.figures import Attempts, Figures, count_figures
 from alerts.insight.overview.tally import recent_tally
 from alerts.insight.overview.unheard import shortfalls
 from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.shell import render_page
 from channels.models import Channel
 
@@ -39,11 +41,14 @@ class ChannelFigures(NamedTuple):
 @requires(Permission.VIEW_NOTIFICATIONS)
 def overview(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
-    tally = None if "now" in request.GET else recent_tally(now)
-    figures = tally or count_figures(now)
-    found = shortfalls(now)
+    chosen = EnvironmentField().to_python(request.GET.get("environment"))
+    tally = None if "now" in request.GET or chosen else recent_tally(now)
+    figures = tally or count_figures(now, chosen or PRODUCTION)
+    found = shortfalls(now, chosen or PRODUCTION)
     context = {
         "title": "Overview",
+        "environment": chosen,
+        "environments": environment_choices(chosen),
         "shortfalls": found,
         "watched": found.workflows + found.tables,
         "unheard": Paginator(found.unheard, _ASSETS_ON_A_PAGE).get_page(request.GET.get("page")),
