@@ -84,7 +84,7 @@ class Question(BaseModel):
         if namesakes and not named:
             others = ", ".join(sorted({asset.environment for asset in namesakes})[:MAX_RESULTS])
             raise NotReportedError(
-                f'"{self.workflow}" was not reported in the environment {self.environment}, only in: {others}.'
+                f'"{self.workflow}" was not reported in {self.environment}, only in: {others}.'
             )
         if not named:
             nearest = _nearest(

@@ -20,9 +20,9 @@ class WorkflowForm(AssetForm):
 
     def clean(self) -> dict[str, Any]:
         given = super().clean()
-        self.choice = {pk: given.get(f"recipients_{pk}", []) for pk in given.get("channels", [])}
+        self.choice = {pk: given.get(f"recipients_{pk}", []) for pk in given.get("picked", [])}
         if self.choice and given.get("type") not in WORKFLOW_TYPES:
-            self.add_error("channels", "Only pipelines and ingestion pipelines have failure alerts")
+            self.add_error("picked", "Only pipelines and ingestion pipelines have failure alerts")
         for name in self.fields:
             if name.startswith("recipients_") and name not in self.errors:
                 ticked = int(name.removeprefix("recipients_")) in self.choice
@@ -44,7 +44,7 @@ def form_with_alerts(workflow: Asset | None) -> type[WorkflowForm]:
     rows = picker["in_use"] + picker["others"]
     users = [(address, user_label(address, name)) for address, name in picker["users"].items()]
     fields: dict[str, forms.Field] = {
-        "channels": forms.TypedMultipleChoiceField(
+        "picked": forms.TypedMultipleChoiceField(
             label="Notification channels",
             choices=[(row.channel.pk, channel_label(row.channel)) for row in rows],
             coerce=int,

@@ -43,7 +43,9 @@ class AssetForm(forms.ModelForm):
     assignees = ListField(required=False, help_text=_PEOPLE)
     mentions = ListField(required=False, help_text=_PEOPLE)
     channels = ListField(
-        required=False, help_text="Names of channels, for rules to use. They send nothing alone."
+        label="Named channels",
+        required=False,
+        help_text="Names of channels, for rules to use. They send nothing alone.",
     )
 
     class Meta:

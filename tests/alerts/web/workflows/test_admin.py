@@ -34,7 +34,7 @@ def test_lists_are_typed_as_text_and_names_spelled_as_reports_spell_them(client)
 
 def test_errors_stand_beside_their_fields_and_nothing_is_stored(client, scene):
     answer = client.post(
-        ADD, {"name": "load_orders", "type": "pipeline", "url": "ftp://x", "channels": [scene.mail.pk]}
+        ADD, {"name": "load_orders", "type": "pipeline", "url": "ftp://x", "picked": [scene.mail.pk]}
     )
     assert errors(answer) == {
         "name": ["load_orders is already listed. Change that one instead."],
@@ -52,15 +52,15 @@ def test_recipients_without_their_channel_are_not_dropped_silently(client, scene
 
 
 def test_only_workflows_take_channels(client, scene):
-    assert "channels" in errors(client.post(ADD, {"name": "x", "type": "table", "channels": scene.room.pk}))
+    assert "picked" in errors(client.post(ADD, {"name": "x", "type": "table", "picked": scene.room.pk}))
 
 
 def test_channels_are_changed_unless_someone_else_did_meanwhile(client, scene):
     subscribe("load_orders", scene.tickets)
-    answer = change(client, scene.orders, channels=scene.room.pk, version=version_of({}))
+    answer = change(client, scene.orders, picked=scene.room.pk, version=version_of({}))
     assert "Someone else saved" in answer.text
     assert stored() == {"tickets": []}
-    change(client, scene.orders, channels=scene.room.pk, version=version_of({scene.tickets.pk: []}))
+    change(client, scene.orders, picked=scene.room.pk, version=version_of({scene.tickets.pk: []}))
     assert stored() == {"data-room": []}
 
 
