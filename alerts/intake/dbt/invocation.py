@@ -198,4 +198,4 @@ def _test(project: Project, node: Node) -> Report:
     test: Report = {"type": "test_result", "table": table, "test": node.name, "column": node.column}
     if others:
         test["upstream"] = others
-    return test | node.details
+    return test | {name: value for name, value in node.details.items() if value}  # see `withdrawals`

@@ -14,6 +14,7 @@ from alerts.facts.workflows.reports import RunReport
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.dbt.cloud import DELIVERIES, CloudWebhook, run_reports
 from alerts.intake.dbt.exposures import with_exposures_settled
+from alerts.intake.dbt.withdrawals import withdraw_omitted
 from alerts.web.api.answers import accepted
 from alerts.web.api.auth import reporter_of
 from alerts.web.api.body import read_items, report_route
@@ -50,6 +51,7 @@ def report_invocation(request: HttpRequest) -> HttpResponse:
     reporter, arrival = reporter_of(request), Arrival.of(request)
     reporter.ensure_may_report(AssetKey(run.workflow, run.source, run.type) for run in runs)
     with catalog_lock():
+        withdraw_omitted(events)
         store_events(with_exposures_settled(events, runs, reporter), reporter, arrival=arrival)
         store_runs(runs, arrival=arrival, reporters=[reporter] * len(runs))
     return accepted(len(runs) + len(events))

@@ -11,7 +11,7 @@ from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
 from alerts.intake.dbt.artifacts import BrokenArtifactError
 from alerts.intake.dbt.invocation import read_target
-from tests.support.dbt import report_dbt
+from tests.support.dbt import copy_artifacts, edit, report_dbt
 
 pytestmark = pytest.mark.django_db
 LATER = "2099-01-01T00:00:00Z"
@@ -19,15 +19,7 @@ LATER = "2099-01-01T00:00:00Z"
 
 @pytest.fixture
 def target(dbt_target, tmp_path):
-    for artifact in dbt_target.glob("*.json"):
-        shutil.copy(artifact, tmp_path)
-    return tmp_path
-
-
-def edit(path, change):
-    document = json.loads(path.read_text())
-    change(document)
-    path.write_text(json.dumps(document, indent=1))
+    return copy_artifacts(dbt_target, tmp_path)
 
 
 def rerun(target, *results, which="build", **arguments):

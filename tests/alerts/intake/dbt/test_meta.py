@@ -36,6 +36,13 @@ def asset(ending):
     return Asset.objects.get(name__endswith=ending)
 
 
+def post(client, target, token):
+    reports = read_target(target)
+    body, headers = {"runs": reports.runs, "events": reports.events}, {"Authorization": f"Bearer {token}"}
+    response = client.post("/api/v1/dbt", body, content_type="application/json", headers=headers)
+    assert response.status_code < 300, response.text
+
+
 def change_manifest(target, change):
     def later(manifest):
         manifest["metadata"]["generated_at"] = datetime.now(UTC).isoformat()
@@ -80,15 +87,17 @@ def test_a_test_has_its_own_severity_and_channel_or_else_its_models(target, http
     assert "not_null_visits_page" in to_tracking
 
 
-def test_what_leaves_the_meta_leaves_the_asset(target):
-    report_dbt(target)
+def test_what_leaves_the_meta_leaves_the_asset(target, client):
+    token = make_token("reporter")
+    post(client, target, token)
+    assert asset("not_null_visits_page").channels == ["tracking"]
 
     def strip(manifest):
         for node in manifest["nodes"].values():
             node["meta"] = node["config"]["meta"] = {}
 
     change_manifest(target, strip)
-    report_dbt(target)
+    post(client, target, token)
     named = Asset.objects.filter(name__startswith="warehouse.main.")
     assert {(*a.followers, *a.channels, a.runbook, a.severity) for a in named} == {("", "")}
 
@@ -134,13 +143,6 @@ def test_an_incident_names_its_dashboards_and_a_rule_tells_their_owners(target, 
     assert mailed(smtp_receiver) == ["cfo@example.com", "money@example.com"]
     page = client.get(Incident.objects.get(asset=asset(".ledger")).get_absolute_url())
     assert f'href="{board.get_absolute_url()}">Board report<' in page.text
-
-
-def post(client, target, token):
-    reports = read_target(target)
-    body, headers = {"runs": reports.runs, "events": reports.events}, {"Authorization": f"Bearer {token}"}
-    response = client.post("/api/v1/dbt", body, content_type="application/json", headers=headers)
-    assert response.status_code < 300, response.text
 
 
 def test_an_exposure_that_leaves_the_project_is_affected_by_nothing(target, client):
