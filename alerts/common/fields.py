@@ -106,9 +106,11 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 def _if_set(moment: datetime | None) -> datetime | None:
-    if moment is None or (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) in _NOT_SET:
+    if moment is None:
         return None
-    return _in_utc(moment)
+    if 1970 < moment.year < 2200:  # in range in any time zone, and comparing across zones is slow
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return None if (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) in _NOT_SET else _in_utc(moment)
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(spelled_as_reported)]

@@ -1,10 +1,12 @@
 """A fresh failure that is reported after a success comes after it, whatever its reporter's clock says."""
 
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Model, OuterRef, QuerySet, Subquery
 
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import update_rows
 
 SLOW_CLOCK = timedelta(minutes=5)  # how far behind a clock may be
@@ -14,9 +16,20 @@ def may_be_slow(at: datetime, reported_at: datetime) -> bool:
     return reported_at - SLOW_CLOCK < at < reported_at
 
 
-def move_after_successes(failures: QuerySet[Any], successes: QuerySet[Any], began: datetime) -> None:
-    """Of runs, or of events. What the request that `began` then has stored shares one clock."""
-    fresh = failures.filter(at__gt=began - SLOW_CLOCK, reported_at__gte=began)
-    earlier = successes.filter(asset=OuterRef("asset"), at__gt=OuterRef("at"), reported_at__lt=began)
-    rows = fresh.values_list("id", Subquery(earlier.order_by("-at").values("at")[:1]))
-    update_rows(failures.model, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows if at])
+def mover(
+    model: type[Model], failures: Callable[[], QuerySet[Any]], successes: Callable[[], QuerySet[Any]]
+) -> Callable[[Collection[int], datetime], None]:
+    """For runs, or for events: a function that moves the failures among some ids after such successes."""
+
+    @compiled
+    def overtaken(ids: Collection[int], since: datetime, began: datetime) -> QuerySet[Any, Any]:
+        fresh = failures().filter(id__among=ids, at__gt=since, reported_at__gte=began)
+        earlier = successes().filter(asset=OuterRef("asset"), at__gt=OuterRef("at"), reported_at__lt=began)
+        return fresh.values_list("id", Subquery(earlier.order_by("-at").values("at")[:1]))
+
+    def move(ids: Collection[int], began: datetime) -> None:
+        """What the request that `began` then has stored shares one clock."""
+        rows = overtaken(ids, began - SLOW_CLOCK, began)
+        update_rows(model, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows if at])
+
+    return move

@@ -9,7 +9,16 @@ from typing import Any
 import orjson
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
-from django.db.models import AutoField, BigAutoField, Field, ForeignObject, Lookup, Model, QuerySet
+from django.db.models import (
+    AutoField,
+    BigAutoField,
+    Expression,
+    Field,
+    ForeignObject,
+    Lookup,
+    Model,
+    QuerySet,
+)
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
@@ -43,6 +52,17 @@ class IdIn(In):
         return super().process_rhs(compiler, connection)
 
 
+class Argument(Expression):
+    """Stands for a value that a `compiled` query is given each time it runs."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(Field())
+        self.name = name
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", [self]
+
+
 @Field.register_lookup
 @ForeignObject.register_lookup
 class Among(Lookup):
@@ -53,6 +73,8 @@ class Among(Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
+        if isinstance(self.rhs, Argument):
+            return _in_array(column, of_integers=True), [*params, self.rhs]
         condition, values = _among(column, self.rhs)
         return condition, [*params, values]
 
@@ -175,12 +197,22 @@ def _among(column: str, wanted: Iterable[int | str]) -> tuple[str, Any]:
     values = [value for value in wanted if value is not None]
     if len(values) == 1:
         return f"{column} = %s", values[0]
+    return _in_array(column, of_integers=bool(values) and isinstance(values[0], int)), as_array(values)
+
+
+def _in_array(column: str, *, of_integers: bool) -> str:
     if connection.vendor == "sqlite":
-        return f"{column} IN (SELECT value FROM json_each(%s))", orjson.dumps(values).decode()
-    if values and isinstance(values[0], int):
-        array = "{" + ",".join(map(str, values)) + "}"  # the driver's list adapter is slow
-        return f"{column} = ANY(%s::bigint[])", array
-    return f"{column} = ANY(%s)", values
+        return f"{column} IN (SELECT value FROM json_each(%s))"
+    return f"{column} = ANY(%s::bigint[])" if of_integers else f"{column} = ANY(%s)"
+
+
+def as_array(values: list[Any]) -> Any:
+    """The parameter of an `among`. Made here, because the driver's list adapter is slow."""
+    array = orjson.dumps(values).decode()
+    if connection.vendor == "sqlite":
+        return array
+    # JSON and PostgreSQL's arrays differ only in their brackets and in what they escape.
+    return values if "\\" in array else f"{{{array[1:-1]}}}"
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> tuple[Any, ...]:

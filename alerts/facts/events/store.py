@@ -10,7 +10,7 @@ import orjson
 
 from alerts.accounts.people.directory import Directory
 from alerts.common.fields import arrival_times
-from alerts.common.slow_clocks import may_be_slow, move_after_successes
+from alerts.common.slow_clocks import may_be_slow, mover
 from alerts.facts.backlog.queueing import await_judgement
 from alerts.facts.catalog.describe import Description, describe_assets, link_assets
 from alerts.facts.catalog.identity import AssetKey, asset_ids
@@ -27,6 +27,11 @@ from deliveries.db.sql import insert_rows
 # Without a time or a run, only its nearness tells a repeated report from a new result that is the same.
 REPEAT_WINDOW = timedelta(minutes=5)
 _NOT_DATA = {*DETAILS, "type", "source", "environment", "status", "at", "updated_by", "is_bot", "url"}
+_move_after_successes = mover(
+    Event,
+    lambda: Event.objects.filter(status__in=BAD),
+    lambda: Event.objects.filter(status=CheckStatus.SUCCESS),
+)
 
 
 class EventRow(NamedTuple):
@@ -80,9 +85,8 @@ def store_events(
         if arrival.is_live and any(
             row.status in BAD and may_be_slow(row.at, row.reported_at) for row in rows
         ):
-            failures = Event.objects.filter(id__among=new, status__in=BAD)
             began = min(row.reported_at for row in rows)
-            move_after_successes(failures, Event.objects.filter(status=CheckStatus.SUCCESS), began)
+            _move_after_successes(new, began)
         await_judgement("event", new)
 
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 from django.db.models import QuerySet
 
 from alerts.common.fields import arrival_times
-from alerts.common.slow_clocks import may_be_slow, move_after_successes
+from alerts.common.slow_clocks import may_be_slow, mover
 from alerts.facts.backlog.queueing import await_judgement
 from alerts.facts.catalog.describe import Description, describe_assets
 from alerts.facts.catalog.identity import AssetKey, asset_ids
@@ -33,6 +33,11 @@ _IDENTITY = ("asset", "run_id", "attempt")
 _FIELDS = (*_IDENTITY, *RunFacts._fields)
 _facts = attrgetter(*RunFacts._fields)
 _IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL would look up each id too
+_move_after_successes = mover(
+    Run,
+    lambda: Run.objects.filter(~retried_well(), status__in=ALERTING),
+    lambda: Run.objects.filter(speaks_for(), status=RunStatus.SUCCESSFUL),
+)
 
 
 def store_runs(
@@ -75,9 +80,7 @@ def store_runs(
             # A further report may change nothing but the steps.
             changed = list(dict.fromkeys([*changed, *store_work(by_run, step_assets)]))
         if changed and has_dated_failure and arrival.is_live:
-            failures = Run.objects.filter(~retried_well(), id__among=changed, status__in=ALERTING)
-            successes = Run.objects.filter(speaks_for(), status=RunStatus.SUCCESSFUL)
-            move_after_successes(failures, successes, times[0])
+            _move_after_successes(changed, times[0])
         await_judgement("run", changed)
 
 
