@@ -16,7 +16,7 @@ from channels.registry import providers
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
-from deliveries.db.sql import insert_rows, lock_rows
+from deliveries.db.sql import insert_rows, lock_rows, select
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow
 from deliveries.source import alert_source
@@ -103,6 +103,9 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime, only: Q | 
     if not alert_ids:
         return
     with outbox_lock():
+        # Many end before the check that would have sent them, and the query below is slow to build.
+        if not (alert_ids := {pk for (pk,) in select(Notice, ["alert_id"], "alert_id", alert_ids)}):
+            return
         raised = Notice.objects.filter(only or Q(), alert_id__among=alert_ids, topic=Topic.RAISED)
         raised = raised.exclude(occasion=Notice.Occasion.ASSIGNED)
         unsent_steps = Q(step__gt=0, state__in=Notice.UNFINISHED)

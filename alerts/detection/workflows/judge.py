@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
@@ -25,6 +26,7 @@ from alerts.incidents.causes.models import note_change
 from alerts.routing.raising import Finding, raise_alerts, resolve, reword
 from channels.message import Severity
 from channels.text import cut, headline
+from deliveries.db.compiled import compiled
 
 PROBLEM = "run"
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -130,15 +132,24 @@ def _successes() -> QuerySet[Run]:
 def _resolve_recovered(succeeded: Collection[int], at_stake: Collection[int], now: datetime) -> None:
     """Where steps name assets, those decide. For the other runs, any later success does."""
     by_steps, ids = set(at_stake), set()
-    if succeeded:
-        of_runs = Alert.objects.unresolved().filter(asset__among=succeeded, problem=PROBLEM)
-        of_tables = Alert.objects.unresolved_builds().filter(run__asset__among=succeeded)
-        names = ("id", "run__selective")
-        for pk, selective in of_runs.values_list(*names).union(of_tables.values_list(*names), all=True):
-            (ids if selective is None else by_steps).add(pk)
+    for pk, selective in _unresolved_of(succeeded) if succeeded else ():
+        (ids if selective is None else by_steps).add(pk)
     if by_steps:
         ids |= resolve_built(by_steps, now)
-    if ids:
-        ran_well_since = Q(run__partition=None, run__at__lt=F("asset__latest__succeeded_at"))
-        recovered = ran_well_since | partition_succeeded("run__") | retried_well("run__")
-        resolve(Alert.objects.filter(recovered, id__among=ids), now, _successes())
+    if ids and (recovered := [pk for (pk,) in _recovered(ids)]):
+        resolve(Alert.objects.filter(id__among=recovered), now, _successes())
+
+
+@compiled
+def _unresolved_of(workflow_ids: Collection[int]) -> QuerySet[Any, Any]:
+    of_runs = Alert.objects.unresolved().filter(asset__among=workflow_ids, problem=PROBLEM)
+    of_tables = Alert.objects.unresolved_builds().filter(run__asset__among=workflow_ids)
+    names = ("id", "run__selective")
+    return of_runs.values_list(*names).union(of_tables.values_list(*names), all=True)
+
+
+@compiled
+def _recovered(alert_ids: Collection[int]) -> QuerySet[Any, Any]:
+    ran_well_since = Q(run__partition=None, run__at__lt=F("asset__latest__succeeded_at"))
+    recovered = ran_well_since | partition_succeeded("run__") | retried_well("run__")
+    return Alert.objects.filter(recovered, id__among=alert_ids).values_list("id")

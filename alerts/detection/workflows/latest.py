@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 
 from alerts.common.alert_window import is_history
@@ -14,6 +14,7 @@ from alerts.detection.workflows.noise import Streak, after_failure, after_succes
 from alerts.facts.workflows.attempts import _EVER, partition_succeeded, retried_well
 from alerts.facts.workflows.models import ALERTING, FINAL_FAILURE, Run, RunStatus, WorkflowStatus
 from alerts.incidents.alerts.models import Alert, Kind
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import upsert_rows
 
 _IN_ORDER = attrgetter("at", "id")
@@ -66,8 +67,14 @@ class Place(NamedTuple):
 def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
     if not run_ids:
         return []
+    found = map(FailedRun._make, _final_runs(run_ids, min(run_ids), max(run_ids)))
+    return sorted((run for run in found if run.status in ALERTING), key=_IN_ORDER)
+
+
+@compiled
+def _final_runs(run_ids: Collection[int], first: int, last: int) -> QuerySet[Any, Any]:
     # Without the range, PostgreSQL would read every alert.
-    alerts = Alert.objects.filter(kind=Kind.RUN_FAILED, run__id__range=(min(run_ids), max(run_ids)))
+    alerts = Alert.objects.filter(kind=Kind.RUN_FAILED, run__id__range=(first, last))
     runs = Run.objects.filter(id__among=run_ids, will_retry=False).annotate(
         name=F("asset__name"),
         severity=F("asset__severity"),
@@ -76,8 +83,7 @@ def failed_runs(run_ids: Collection[int]) -> list[FailedRun]:
         partition_succeeded=partition_succeeded(),
         after_failures=F("asset__handling__after_failures"),
     )
-    found = map(FailedRun._make, runs.values_list(*FailedRun._fields))
-    return sorted((run for run in found if run.status in ALERTING), key=_IN_ORDER)
+    return runs.values_list(*FailedRun._fields)
 
 
 def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: datetime) -> dict[int, Place]:

@@ -55,11 +55,11 @@ def store_runs(
         assets = asset_ids(keys)
         reported: dict[Identity, list[RunFacts]] = {}
         descriptions, steps = [], {}
-        times, has_dated_failure = list(arrival_times(len(reports))), False
+        times, dated_failures = list(arrival_times(len(reports))), set()
         for report, key, now, reporter in zip(reports, keys, times, reporters, strict=True):
             facts = facts_of(report, now, arrival, reporter.token)
             if facts.status in ALERTING and may_be_slow(facts.at, now):
-                has_dated_failure = True
+                dated_failures.add(report.run_id)
             identity = assets[key], report.run_id, report.attempt
             if type(report) is not BareRunReport and isinstance(report, RunReport):  # `isinstance` is slow
                 if not DETAILS.isdisjoint(report.model_fields_set):
@@ -72,15 +72,16 @@ def store_runs(
         describe_assets(descriptions)
         step_assets = assets_of(steps.values())
 
-        changed, placed = _store(reported, combine)
+        stored, placed = _store(reported, combine)
+        changed = list(stored)
         if steps:
             steps = {placed[identity]: rows for identity, rows in steps.items()}
             runs = map(StoredRun._make, _stored(steps).values_list(*StoredRun._fields))
             by_run = {run: steps[run.asset, run.run_id, run.attempt] for run in runs}
             # A further report may change nothing but the steps.
             changed = list(dict.fromkeys([*changed, *store_work(by_run, step_assets)]))
-        if changed and has_dated_failure and arrival.is_live:
-            _move_after_successes(changed, times[0])
+        if arrival.is_live and (dated := [pk for pk, run_id in stored.items() if run_id in dated_failures]):
+            _move_after_successes(dated, times[0])
         await_judgement("run", changed)
 
 
@@ -103,9 +104,9 @@ def _fold(
     return identity
 
 
-def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[list[int], Placed]:
-    """Returns the runs that are new or have changed. Nearly all are new, so that is tried first."""
-    changed: list[int] = []
+def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[dict[int, str], Placed]:
+    """Returns the `run_id` of each row that is new or has changed. Most are new, so that is tried first."""
+    changed: dict[int, str] = {}
     placed: Placed = {}
     known: dict[Identity, RunFacts] = {}
     ids: dict[Identity, int] = {}
@@ -114,8 +115,8 @@ def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[
         for identity, reports in reported.items():
             for facts in reports:
                 placed[identity] = _fold(attempts, identity, facts, combine)
-        updates = [(ids[each], *attempts[each]) for each in known if attempts[each] != known[each]]
-        update_rows(Run, ["id", *RunFacts._fields], updates)
+        updated = {ids[each]: each for each in known if attempts[each] != known[each]}
+        update_rows(Run, ["id", *RunFacts._fields], [(pk, *attempts[each]) for pk, each in updated.items()])
         # Sorted, so that two requests cannot each wait for a row of the other.
         new = sorted(attempts.keys() - known.keys())
         if not known and len(new) > len(reported):
@@ -125,7 +126,8 @@ def _store(reported: dict[Identity, list[RunFacts]], combine: Combine) -> tuple[
                 continue
         rows = [identity + attempts[identity] for identity in new]
         created = insert_rows(Run, _FIELDS, rows, on_conflict=_IF_KNOWN, returning=["id", *_IDENTITY])
-        changed += [pk for pk, *_ in (*created, *updates)]
+        changed |= {pk: run_id for pk, _, run_id, _ in created}
+        changed |= {pk: run_id for pk, (_, run_id, _) in updated.items()}
         if len(created) == len(rows):
             break
         refused = set(new) - {tuple(identity) for _, *identity in created}

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from datetime import datetime
 from math import inf
+from typing import Any, NamedTuple
 
-from django.db.models import CharField, Exists, Min, OuterRef, Q, Value
+from django.db.models import CharField, Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast, Concat
 
 from alerts.common.alert_window import ALERT_WINDOW
@@ -15,21 +16,36 @@ from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.grouping import group
 from alerts.incidents.causes.reading import LOOK_BACK, alerts_bearing_on, symptoms_of
 from alerts.incidents.causes.symptoms import SKEW
+from deliveries.db.compiled import compiled
 
 
-def explaining_tests(key_prefix: str, new_events: Collection[int], now: datetime) -> set[int]:
-    """Their events, as far as these events or the alerts raised now bring them to light. Mostly one query."""
+class _FailedTest(NamedTuple):
+    id: int
+    asset: int
+    table: int | None
+    at: datetime
+    data__run_id: Any
+
+
+@compiled
+def _unalerted_tests(key_prefix: str, since: datetime) -> QuerySet[Any, Any]:
     passed = Event.objects.filter(asset=OuterRef("asset"), status=CheckStatus.SUCCESS, at__gt=OuterRef("at"))
-    alerted = Alert.objects.filter(key=Concat(Value(key_prefix), Cast(OuterRef("id"), CharField())))
+    alerted = Alert.objects.filter(
+        key=Concat(Cast(key_prefix, CharField()), Cast(OuterRef("id"), CharField()))
+    )
     failed = Event.objects.filter(
         events_with("status", CheckStatus.FAILED),
         ~Exists(passed),
         ~Exists(alerted),
         type=EventType.TEST_RESULT,
-        at__gte=now - ALERT_WINDOW,
+        at__gte=since,
     )
-    fields = ("id", "asset", "table", "at", "data__run_id")
-    if not (tests := list(failed.order_by("-at").values_list(*fields, named=True)[:LOOK_BACK])):
+    return failed.order_by("-at").values_list(*_FailedTest._fields)[:LOOK_BACK]
+
+
+def explaining_tests(key_prefix: str, new_events: Collection[int], now: datetime) -> set[int]:
+    """Their events, as far as these events or the alerts raised now bring them to light. Mostly one query."""
+    if not (tests := list(map(_FailedTest._make, _unalerted_tests(key_prefix, now - ALERT_WINDOW)))):
         return set()
     news = Q(raised_at=now, occurred_at__gte=now - ALERT_WINDOW)
     if times := [test.at for test in tests if test.id in new_events]:
