@@ -114,6 +114,10 @@ class Asset(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("workflows:detail" if self.type in WORKFLOW_TYPES else "assets:detail", args=[self.pk])
 
+    @property
+    def marked_name(self) -> str:
+        return marked(self.name, self.environment)
+
 
 class Claim(models.Model):
     """What one tool last said about one asset; see `describe.py`."""

@@ -26,6 +26,7 @@ class RunAdmin(HistoryAdmin):
         "run_id",
         "attempt",
         "partition",
+        "host",
         "outcome",
         "will_retry",
         "started_at",

@@ -11,13 +11,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION
 from alerts.detection.events.drift import drift_key
 from alerts.detection.rules import event_wording
 from alerts.detection.rules.event_findings import BAD, key_of
+from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
 from alerts.facts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.incidents.alerts.models import Alert
 from alerts.web.pages.access import requires
+from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.ids import IdField
 from alerts.web.pages.paging import keyset_page, page_by_name
 from alerts.web.pages.shell import render_page
@@ -39,6 +42,7 @@ class Filters(forms.Form):
         required=False,
         widget=forms.Select({"aria-label": "Type"}),
     )
+    environment = EnvironmentField()
     asset = IdField(required=False)
 
     def chosen(self) -> dict[str, Any]:
@@ -71,11 +75,13 @@ def check_list(request: HttpRequest) -> HttpResponse:
     filters = Filters(request.GET)
     chosen = filters.chosen()
     checks = Asset.objects.filter(type__in=CHECK_TYPES, name__icontains=chosen.get("q", ""))
+    checks = checks.of_environment(chosen.get("environment", PRODUCTION))
     if "status" in chosen:
         latest = Event.objects.filter(asset=OuterRef("pk")).order_by("-at", "-id").values("status")[:1]
         checks = checks.alias(status=Subquery(latest)).filter(status__in=chosen["status"])
     page = page_by_name(request, checks)
     context = {"title": "Executions", "filters": filters, "chosen": chosen, "page": page}
+    context["environments"] = environment_choices(chosen.get("environment", ""))
     return render_page(request, "rules/checks.html", context | {"rows": _histories(page.rows)})
 
 
@@ -100,6 +106,8 @@ def result_list(request: HttpRequest) -> HttpResponse:
         events = events.filter(
             Q(asset=asset) | Q(table=asset) if asset.type == AssetType.TABLE else Q(asset=asset)
         )
+    else:
+        events = events.filter(in_environment(chosen.get("environment", PRODUCTION)))
     if "q" in chosen:  # found first, or the database would read every result's name
         named = Asset.objects.filter(name__icontains=chosen["q"])
         events = events.filter(asset__among=list(named.values_list("id", flat=True)))
@@ -115,6 +123,7 @@ def result_list(request: HttpRequest) -> HttpResponse:
         "filters": filters,
         "chosen": chosen,
         "asset": asset,
+        "environments": [] if asset else environment_choices(chosen.get("environment", "")),
         "history": _histories([asset])[0] if asset and asset.type in CHECK_TYPES else None,
         "page": page,
         "rows": [(event, event_wording.summary(event), alerts.get(key)) for key, event in keys.items()],
