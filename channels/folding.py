@@ -37,15 +37,18 @@ def under_causes(items: Sequence[Item]) -> list[Item]:
 
 def with_runs_for_tables(items: Sequence[Item], *, keep_tables: bool) -> list[Item]:
     """A failed run's error names its tables, so it stands for them, also as the cause of what followed."""
-    runs = {item.run_key: item for item in items if item.kind == "run_failed"}
+    runs = {item.run_key for item in items if item.kind == "run_failed"}
     kept = [i for i in items if keep_tables or not (i.kind in _OF_TABLES and i.run_key in runs)]
     listed = {item.id for item in kept}
 
     def led(item: Item) -> Item:
-        run = runs.get(item.cause.run_key) if item.cause and item.cause.run_key else None
-        if not run or item.caused_by in listed:
+        if not (item.cause and item.cause.of_run) or item.caused_by in listed:
             return item
-        return replace(item, caused_by=None, cause=None) if run is item else _led_by(item, run.id)
+        run_id, of_run = item.cause.of_run
+        if run_id == item.id:
+            return replace(item, caused_by=None, cause=None)
+        names_run = run_id in listed or item.kind == "run_failed"
+        return replace(item, caused_by=run_id, cause=of_run) if names_run else item
 
     return list(map(led, kept))
 

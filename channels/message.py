@@ -121,7 +121,7 @@ class CauseInfo(NamedTuple):
     title: str
     summary: str
     same_error: bool = False  # they share an error, and neither broke the other
-    run_key: int | None = None  # if it is a table's build, the run that it was a step of
+    of_run: "tuple[int, CauseInfo] | None" = None  # if it is a table's build, the alert of its run
 
 
 class IncidentInfo(NamedTuple):

@@ -14,6 +14,7 @@ from alerts.routing.rules.vocabulary import SOURCES
 from channels.providers.webhook.incident import TYPES
 from deliveries.queueing import Route, enqueue
 from deliveries.trial import send_test
+from tests.support.builds import build
 from tests.support.factories import deliver, make_workflow, report, report_events, run
 from tests.support.messages import finding, message
 from tests.support.programs import ROOT
@@ -32,6 +33,7 @@ def raise_one_of_each_kind(clock):
     terms = Terms("every 1h", longest=timedelta(minutes=10), shortest=timedelta(minutes=1))
     save_terms({make_workflow("nightly").pk: terms})
     report(run(error="Boom"), *(run("nightly", "successful", started_at=ago(seconds=s)) for s in (5, 900)))
+    report(build("shop", failed=["shop.payments"], skipped=["shop.revenue"]))
     for status in ("failed", "success"):
         report_events(
             result(status=status, affected_rows=1),

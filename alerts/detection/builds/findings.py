@@ -77,7 +77,7 @@ def build_findings(run_ids: Collection[int]) -> list[Finding]:
 
 
 def _without_repeated_checks(steps: Sequence[_Step], runs: Mapping[int, Any]) -> Iterator[_Step]:
-    """A step that only repeats a check of its table, as dbt's for a stale source does, builds nothing."""
+    """A step that repeats a check of its table, as older clients' stale sources do, builds nothing."""
     results = Event.objects.filter(
         table__among={step.asset for step in steps if step.error},
         status__in=BAD,

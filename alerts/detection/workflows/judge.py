@@ -131,7 +131,7 @@ def _successes() -> QuerySet[Run]:
 
 def _resolve_recovered(succeeded: Collection[int], at_stake: Collection[int], now: datetime) -> None:
     """Where steps name assets, those decide. For the other runs, any later success does."""
-    by_steps, ids = set(at_stake), set()
+    by_steps, ids = set(at_stake), set[int]()
     for pk, selective in _unresolved_of(succeeded) if succeeded else ():
         (ids if selective is None else by_steps).add(pk)
     if by_steps:

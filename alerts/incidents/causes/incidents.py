@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from alerts.facts.workflows.models import failure_key
-from alerts.incidents.alerts.models import BUILD_KINDS, Alert, Kind, State
+from alerts.incidents.alerts.models import BUILD_KINDS, Alert, State
 from alerts.incidents.causes.models import Link
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.causes.symptoms import Reason
@@ -21,17 +21,19 @@ def name_causes(items: Mapping[int, Item]) -> None:
     roots = {root.id: root for root in alerts.filter(id__among={cause for _, cause, _ in links})}
     keys = {failure_key(root.run) for root in roots.values() if root.kind in BUILD_KINDS}
     runs = {run.run: run for run in alerts.filter(key__among=keys)} if keys else {}
-    masked = cache(mask)
+
+    @cache
+    def told(cause_id: int, same_error: bool) -> CauseInfo:
+        root = roots[cause_id]
+        cause = CauseInfo(root.asset__name, root.title, mask(root.summary), same_error)
+        if root.kind not in BUILD_KINDS or not (run := runs.get(root.run)):
+            return cause
+        of_run = CauseInfo(run.asset__name, run.title, mask(run.summary), same_error)
+        return cause._replace(of_run=(run.id, of_run))
+
     for pk, cause_id, reason in links:
-        if not (root := roots.get(cause_id)):
-            continue
-        item = items[pk]
-        if root.kind in BUILD_KINDS and item.kind == Kind.RUN_FAILED and item.run_key != root.run:
-            root = runs.get(root.run, root)  # who hears of runs may know nothing of tables
-        run_key = root.run if root.kind in BUILD_KINDS else None
-        same_error = reason == Reason.SAME_ERROR
-        item.caused_by = root.id
-        item.cause = CauseInfo(root.asset__name, root.title, masked(root.summary), same_error, run_key)
+        if cause_id in roots:
+            items[pk].caused_by, items[pk].cause = cause_id, told(cause_id, reason == Reason.SAME_ERROR)
 
 
 def open_followers(cause_ids: Collection[int]) -> list[int]:

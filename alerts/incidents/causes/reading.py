@@ -115,11 +115,11 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     of_checks = alerts.filter(kind__in=_OF_CHECKS).values_list("id", "details")
     events = {pk: details.get("event_id", 0) for pk, details in of_checks} | {-pk: pk for pk in unalerted}
     results = _results(events)
-    failed = alerts.filter(kind=Kind.RUN_FAILED)
-    examples = failed.values_list("signature").annotate(Min("summary"))
+    of_runs = alerts.filter(kind=Kind.RUN_FAILED)
+    examples = of_runs.values_list("signature").annotate(Min("summary"))
     telling = [signature for signature, error in examples if may_be_telling(error)]
     errors = (
-        failed.filter(signature__among=telling).values_list("summary", flat=True).distinct()
+        of_runs.filter(signature__among=telling).values_list("summary", flat=True).distinct()
         if telling
         else ()
     )
@@ -153,10 +153,8 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
             (workflow, run), first_at, succeeded_at = result.run, result.first_at, result.passed_at
             spoils = list(dict.fromkeys([asset, *spoils]))
         elif alert.kind in BUILD_KINDS:
-            workflow, names_parts = (
-                _within(environment, alert.run__asset__name),
-                alert.kind == Kind.BUILD_FAILED,
-            )
+            workflow = _within(environment, alert.run__asset__name)
+            names_parts = alert.kind == Kind.BUILD_FAILED
             needs = [[asset, *workflows_above.get(alert.run__asset or 0, [])]]
         elif is_failed_run and alert.run in steps:
             own = [_as_check(step, results_of_runs.get((workflow, run), ())) for step in steps[alert.run]]

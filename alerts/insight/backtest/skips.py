@@ -17,12 +17,14 @@ def unraised_skips(history: History, sorts: Mapping[tuple[int, str], int]) -> It
     alerts = Alert.objects.filter(run__among={run_id for run_id, _, _ in skips})
     raised = set(alerts.exclude(kind=Kind.RUN_FAILED).values_list("run", "asset"))
     times = ("occurred_at", "raised_at", "resolved_at", "recovered_at")
-    of_run = {
-        run_id: rest for run_id, *rest in alerts.filter(kind=Kind.RUN_FAILED).values_list("run", *times)
+    runs = {
+        row.run: row for row in alerts.filter(kind=Kind.RUN_FAILED).values_list("run", *times, named=True)
     }
-    for run_id, asset_id, severity in sorted(skips):
-        if run_id in of_run and (run_id, asset_id) not in raised and (asset_id, severity) in sorts:
+    signature = signature_of(Kind.BUILD_SKIPPED, "", "", "")
+    for run_id, asset_id, *traits in sorted(skips):
+        sort = sorts.get((asset_id, *traits))
+        if sort is not None and (run := runs.get(run_id)) and (run_id, asset_id) not in raised:
             key = key_of(Kind.BUILD_SKIPPED, run_id, asset_id)
             yield ReplayedAlert(
-                key, sorts[asset_id, severity], *of_run[run_id], signature_of(Kind.BUILD_SKIPPED, key, "", "")
+                key, sort, signature=signature, **{name: getattr(run, name) for name in times}
             )

@@ -1,6 +1,7 @@
 """From a question to its answers: one for each alert, or one for a fact that raised none."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 
 from django.urls import reverse
@@ -63,7 +64,7 @@ def _explain_step(step: Step, whom: Whom) -> Explanation:
         return explain_alert(alert, whom)
     title = f"{step.asset} in {_name(run)}"
     if not run.alerts.filter(key=failure_key(run.pk)).exists():
-        return _without_alert(run, whom)._replace(title=title)
+        return replace(_without_alert(run, whom), title=title)
     if step.status in ALERTING:
         answer = Answer(
             Conclusion.NO_ALERT, "The table was retired, or the step only repeats one of its tests."

@@ -153,9 +153,8 @@ def _add_freshness(
             }
         )
         if status in _BAD:
-            steps.append(
-                {"name": f"source {table}", "status": "failed", "error": message, "asset": {"name": table}}
-            )
+            check = {"type": "test_case", "name": test_case_name(table, "", "freshness")}
+            steps.append({"name": f"source {table}", "status": "failed", "error": message, "asset": check})
     reports.runs.append(run | _verdict(steps, ran=bool(document["results"])))
 
 

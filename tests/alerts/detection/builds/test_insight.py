@@ -34,6 +34,11 @@ def test_explain_answers_for_a_broken_table_and_a_skipped_one(http_receiver):
     assert (skipped.outcome, "only if a rule asks" in skipped.because) == (Conclusion.NO_ALERT, True)
 
 
+def test_explain_says_that_a_broken_table_will_be_retried():
+    report(build(failed=["a"], will_retry=True))
+    assert [answer.outcome for answer in answers("a")] == [Conclusion.WILL_RETRY]
+
+
 def test_explain_takes_a_run_first_and_only_some_of_its_tables():
     report(build(failed=[f"t{n}" for n in range(30)]))
     found = explain(Question(workflow="nightly"), lambda permission: True)[1]

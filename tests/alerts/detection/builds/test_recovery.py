@@ -12,7 +12,8 @@ from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Alert, Incident
 from tests.support.builds import broken, build, step
-from tests.support.factories import report, run
+from tests.support.factories import report, report_events, run
+from tests.support.rules import result
 
 pytestmark = pytest.mark.django_db
 
@@ -85,6 +86,13 @@ def test_an_undated_success_that_is_sent_again_mends_nothing():
 def test_retries_and_history_raise_nothing():
     report(build(failed=["a"], will_retry=True), build(failed=["b"], ended_at=ago(3_000)))
     assert not Alert.objects.exists()
+
+
+def test_a_step_that_repeats_a_check_of_its_table_breaks_nothing():
+    at = ago(10)
+    report_events(result("freshness", table="a", message="Stale", at=at, run_id="1"))
+    report(build(failed={"a": "Stale"}, ended_at=at, run_id="1"))
+    assert not Alert.objects.filter(kind="build_failed").exists()
 
 
 def test_successes_keep_one_row_for_each_table():
