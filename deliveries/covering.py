@@ -27,8 +27,8 @@ def put_off_or_cover(
     rows = []
     for notice, hold in waiting:
         occasion = notice.occasion if channels[notice.channel_id].is_pager else Notice.Occasion.REPEATS
-        rows.append((notice.id, Notice.State.WAITING, hold.until, occasion, occasion))
-    update_rows(Notice, ["id", "state", "due_at", "occasion", "batch"], rows)
+        rows.append((notice.id, Notice.State.WAITING, hold.until, hold.reason, occasion, occasion))
+    update_rows(Notice, ["id", "state", "due_at", "held_for", "occasion", "batch"], rows)
     decisions = [(notice, hold.code, hold.reason) for notice, hold in waiting]
     log.write(log.per_destination(LogEntry.Status.HELD, decisions, channels), now)
     covered = [(notice, hold.code, hold.reason) for notice, hold in holds if not hold.until]
@@ -48,7 +48,7 @@ def cover_unsent(alert_ids: Collection[int], reason: str, now: datetime) -> None
 
 def uncover(notice_ids: Collection[int], now: datetime) -> None:
     covered = Notice.objects.filter(id__among=notice_ids, state=Notice.State.COVERED)
-    if covered.update(state=Notice.State.WAITING, due_at=now):
+    if covered.update(state=Notice.State.WAITING, due_at=now, held_for="It was left out as a follower"):
         outbox.wake_up.send()
 
 

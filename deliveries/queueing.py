@@ -1,7 +1,7 @@
 """Routes become notices. This joins the caller's transaction."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from operator import attrgetter
 
@@ -49,6 +49,11 @@ class Route:
     @property
     def waits_for_check(self) -> bool:
         return not self.channel.active or (self.due_at is None and self.channel.pace == Pace.CHECK)
+
+    def of_reopening(self, opening: int, now: datetime) -> "Route":
+        """The same way, for the message that the alert's incident has reopened."""
+        occasion, step = Notice.Occasion.REOPENED, Notice.REOPENING_STEP
+        return replace(self, batch=occasion, occasion=occasion, step=step, opening=opening, due_at=now)
 
 
 # An alert, a channel, an address, a template, a step and an opening: with the topic, a notice's unique key.

@@ -89,7 +89,7 @@ def _waited(due: Sequence[NoticeRow]) -> set[int]:
         for n in due
         if n.topic == Topic.RAISED
         and n.occasion != Notice.Occasion.ASSIGNED
-        and (n.state == Notice.State.HELD or n.occasion == Notice.Occasion.REPEATS or n.id in retried)
+        and (n.state == Notice.State.HELD or n.held_for or n.id in retried)
     }
 
 

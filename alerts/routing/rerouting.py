@@ -34,6 +34,7 @@ from deliveries.queueing import Route, enqueue
 logger = logging.getLogger(__name__)
 
 REMOVED = "No longer a destination of this alert"
+_NEWS_STEPS = (0, Notice.REOPENING_STEP)  # these go to whoever hears of the alert
 
 
 def reroute(waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime) -> dict[int, str]:
@@ -91,12 +92,23 @@ def _reroute(
 
     # Whoever is merely added does not get an alert that others have heard of.
     heard = {notice.alert_id for notice in stored if notice.state == Notice.State.SENT}
-    heard -= {notice.alert_id for notice in removed if not notice.step}
-    queued = {_key(n) for n in stored if n.step in (0, Notice.REOPENING_STEP) and not _is_void(n)}
+    heard -= {notice.alert_id for notice in removed if notice.step in _NEWS_STEPS}
+    reopened = {n.alert_id: n.opening for n in removed if n.step == Notice.REOPENING_STEP}
+    queued = {
+        _key(n)
+        for n in stored
+        if n.step in _NEWS_STEPS
+        and not _is_void(n)
+        and (n.state in Notice.UNFINISHED or n.opening >= reopened.get(n.alert_id, 0))
+    }
+    routes = [
+        route.of_reopening(reopened[route.alert_id], now) if route.alert_id in reopened else route
+        for route in routes_of(hearings, now)
+    ]
     to_check = set(Alert.objects.filter(unchecked(), id__among=found).values_list("id", flat=True))
     added = [
         route
-        for route in routes_of(hearings, now)
+        for route in routes
         if route.channel.active
         and route.alert_id not in heard
         and _key(route) not in queued
@@ -125,12 +137,12 @@ def _steps_of(alerts: Sequence[AlertRow], configuration: Configuration) -> list[
 def _hand_over(
     added: Sequence[Route], removed: Sequence[NoticeRow], stored: Sequence[NoticeRow], now: datetime
 ) -> None:
-    keys = {_key(route) for route in added}
+    keys = {(_key(route), route.step, route.opening) for route in added}
     # A destination whose earlier notice is void needs its place in the unique key.
-    Notice.objects.filter(id__among=[n.id for n in stored if not n.step and _key(n) in keys]).delete()
+    Notice.objects.filter(id__among=[n.id for n in stored if (_key(n), n.step, n.opening) in keys]).delete()
     enqueue(added, now)
     ours = Notice.objects.filter(alert_id__among={route.alert_id for route in added}, topic=Topic.RAISED)
-    new = [n for n in notices.read(ours.filter(due_at=now, step=0)) if _key(n) in keys]
+    new = [n for n in notices.read(ours.filter(due_at=now)) if (_key(n), n.step, n.opening) in keys]
     notices.change(new, state=Notice.State.HELD)  # so that they share a message with what else was held
     _keep_digests(new, removed)
 

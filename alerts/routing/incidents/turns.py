@@ -20,7 +20,7 @@ from channels.message import Topic
 from deliveries import covering, log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock, outbox_lock
-from deliveries.models import LogEntry, Notice
+from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
 
 
@@ -103,10 +103,8 @@ def remind(lives: Collection[Life], now: datetime) -> None:
     openings = {life.id: life.opening for life in lives}
     opening_of = {pk: openings[incident_id] for pk, incident_id in latest.values_list("id", "incident")}
     alerts = list(map(AlertRow._make, latest.values_list(*AlertRow._fields)))
-    routes = [route for route in routes_for(alerts, now, record=True) if route.channel.active]
-    for route in routes:
-        route.batch = route.occasion = Notice.Occasion.REOPENED
-        route.step, route.opening, route.due_at = Notice.REOPENING_STEP, opening_of[route.alert_id], now
+    found = routes_for(alerts, now, record=True)
+    routes = [route.of_reopening(opening_of[route.alert_id], now) for route in found if route.channel.active]
     if enqueue(routes, now):
         outbox.wake_up.send()
     reached = {route.alert_id for route in routes}

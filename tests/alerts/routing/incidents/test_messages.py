@@ -30,17 +30,6 @@ def team(http_receiver):
 
 
 @pytest.fixture
-def after(wait):
-    def after(minutes, *runs):
-        wait(minutes=minutes)
-        report(*runs)
-        for _ in range(3):
-            wait(seconds=2)
-
-    return after
-
-
-@pytest.fixture
 def chat(http_receiver):
     """The texts in the last message."""
     return lambda: [text.strip() for text in strings(http_receiver.requests_to("chat")[-1].json["blocks"])]

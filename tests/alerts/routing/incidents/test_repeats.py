@@ -6,7 +6,7 @@ from alerts.incidents.alerts.models import Incident
 from alerts.routing.incidents import actions
 from tests.support.causes import DOWN, chain
 from tests.support.escalation import handle, reasons
-from tests.support.factories import report, run
+from tests.support.factories import run
 from tests.support.incidents import Team, incident_of
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -16,20 +16,6 @@ ANA = "ana@example.com"
 @pytest.fixture
 def team(http_receiver):
     return Team(http_receiver, "load_orders")
-
-
-@pytest.fixture
-def after(wait):
-    """Let so many minutes pass, report, and send what is due. Channels pause between two requests."""
-
-    def after(minutes, *runs):
-        if minutes:
-            wait(minutes=minutes)
-        report(*runs)
-        for _ in range(4):
-            wait(seconds=2)
-
-    return after
 
 
 def failed(error="Disk full", workflow="load_orders", **fields):
