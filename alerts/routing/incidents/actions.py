@@ -16,7 +16,7 @@ from alerts.accounts.models import User
 from alerts.common.durations import spell_duration
 from alerts.incidents import storing
 from alerts.incidents.alerts.models import Activity, Alert, Incident, State, Telling
-from alerts.incidents.causes.models import Follower
+from alerts.incidents.causes.models import Follower, note_change
 from alerts.incidents.causes.regroup import regroup, relink
 from alerts.incidents.life import ACKNOWLEDGED_FOR, Life
 from alerts.incidents.storing import Entry
@@ -116,6 +116,8 @@ def reopen(ids: Collection[int], by: str, note: str = "") -> list[int]:
         taken = _unresolved_by_problem(followers)
         followers = [life for life in followers if (life.asset_id, life.problem) not in taken]
         _reopen_alerts([*lives, *followers])
+        if ends := [at for life in (*lives, *followers) if (at := life.recovered_at or life.resolved_at)]:
+            note_change(min(ends))  # what has failed since may follow from them after all
         for life in (*lives, *followers):
             life.reopen()
         storing.save([*lives, *followers])
@@ -188,7 +190,7 @@ def change_severity(ids: Collection[int], severity: str, by: str, note: str = ""
 
 
 def detach(ids: Collection[int], by: str, note: str = "") -> list[int]:
-    """It follows nothing from now on, and whoever was spared it as a follower is told."""
+    """It follows nothing from now on, and whoever was spared it or its own followers is told."""
     with alerts_lock(), outbox_lock():
         regroup()
         now = timezone.now()
@@ -196,7 +198,9 @@ def detach(ids: Collection[int], by: str, note: str = "") -> list[int]:
         lives = storing.load(Incident.objects.filter(id__among=causes))
         Incident.objects.filter(id__among=causes).update(detached=True)
         relink(causes)
-        turns.tell_spared(Telling.objects.filter(incident__among=causes, spared=True), now)
+        regroup()  # which gives it followers of its own
+        moved = Q(incident__among=causes) | Q(incident__following__cause__among=causes)
+        turns.tell_spared(Telling.objects.filter(moved, spared=True), now)
         action, note = Activity.Action.DETACHED, clean(note).strip()
         entries = [Entry(pk, action, by, f"From incident {cause}", note) for pk, cause in causes.items()]
         storing.write_timeline(entries, now)
