@@ -32,6 +32,7 @@ class Why(Enum):
     ALREADY_PAGED = "It is paged once for this incident"
     ACKNOWLEDGED = "The incident is acknowledged"
     CAUSE_ACKNOWLEDGED = "It has heard of the cause, which is acknowledged"
+    RESOLVED_WITH_CAUSE = "Someone has resolved it together with its cause"
 
     @property
     def is_news(self) -> bool:
@@ -91,7 +92,8 @@ class Verdict(NamedTuple):
 
 def is_spared(alert: Candidate, verdict: Verdict, told: Heard | None) -> bool:
     """The destination does without it only as a follower, and gets it if it turns out to be none."""
-    return bool(alert.cause) and not (told or verdict.goes or verdict.until or alert.covered)
+    is_settled = alert.covered or alert.life.resolved_at
+    return bool(alert.cause) and not (told or verdict.goes or verdict.until or is_settled)
 
 
 def judge(alert: Candidate, own: Heard | None, kin: Collection[str], now: datetime) -> Why:
@@ -151,7 +153,7 @@ class _Family:
     def sift(self, life: Life, alerts: Sequence[Candidate], heard: dict[Life, Heard]) -> dict[int, Verdict]:
         own, verdicts, whys = heard.get(life), {}, {}
         for one in alerts:
-            if verdict := self._at_a_glance(one, own):
+            if verdict := self._at_a_glance(one, own, self._root in heard):
                 verdicts[one.key] = verdict
             else:
                 whys[one] = judge(one, own, self._kin, self._now)
@@ -172,12 +174,15 @@ class _Family:
             own.heard_at = self._now
         return verdicts
 
-    def _at_a_glance(self, alert: Candidate, own: Heard | None) -> Verdict | None:
+    def _at_a_glance(self, alert: Candidate, own: Heard | None, knows_cause: bool) -> Verdict | None:
         if self._manner is not Manner.WEBHOOK or alert.is_step:
             if alert.life.acknowledged_at if alert.is_step else alert.covered:
                 return Verdict(Why.ACKNOWLEDGED)
             if alert.cause and self._is_covered:
                 return Verdict(Why.CAUSE_ACKNOWLEDGED)
+            went_with_cause = alert.cause and alert.cause.resolved_by and alert.life.resolved_by
+            if went_with_cause and (knows_cause or self._manner is Manner.PAGER):
+                return Verdict(Why.RESOLVED_WITH_CAUSE)
         if self._manner is not Manner.PAGER:
             return Verdict(Why.STEP, goes=True) if alert.is_step else None
         if own and own.opening == alert.life.opening:

@@ -182,7 +182,9 @@ class Incidents:
                 self._acknowledge(life, deed.by, deed.until, now)
                 self._acknowledge_followers(life, now)
             case Activity.Action.RESOLVED if not life.resolved_at:
-                self._cover(life)
+                cause = self._causes.of(life)
+                if not (cause and cause.resolved_by and cause.resolved_at == now):
+                    self._cover(life)
                 life.resolve(now, deed.by)
                 self._end_by_hand(life, now)
             case Activity.Action.REOPENED if life.state != State.OPEN:

@@ -71,13 +71,18 @@ def _acknowledge_followers(causes: Sequence[Life], now: datetime) -> None:
 
 
 def resolve(ids: Collection[int], by: str, note: str = "") -> list[int]:
-    """Its followers go with it. One that fails again is news."""
+    """Its followers go with it. One that fails again is news.
+
+    A destination that has not heard of the cause still gets what the followers hold for it.
+    """
     with alerts_lock(), outbox_lock():
         regroup()
         now = timezone.now()
         asked = set(_unresolved(ids).values_list("id", flat=True))
-        followers = Follower.objects.filter(cause__among=asked).values_list("incident", flat=True)
-        lives = storing.load(_unresolved({*asked, *followers}))
+        followers = set(Follower.objects.filter(cause__among=asked).values_list("incident", flat=True))
+        lives = storing.load(_unresolved(asked | followers))
+        lives.sort(key=lambda life: life.id in followers)  # backtests replay the timeline in its order
+        _cover([life for life in lives if life.id not in followers], by, note, f"Resolved by {by}", now)
         _end(lives, by, note, now)
         _write(Activity.Action.RESOLVED, [life for life in lives if life.id in asked], by, "", note, now)
         others = [life for life in lives if life.id not in asked]
@@ -89,12 +94,12 @@ def resolve_retired(asset_ids: Collection[int], by: str, now: datetime) -> None:
     """Followers stay open: their assets are still in use, and still broken."""
     with alerts_lock(), outbox_lock():
         if lives := storing.load(Incident.objects.filter(asset__among=asset_ids, resolved_at=None)):
+            _cover(lives, by, "", f"Resolved by {by}", now)
             _end(lives, by, "", now)
             _write(Activity.Action.RESOLVED, lives, by, "Its asset was retired", "", now)
 
 
 def _end(lives: Sequence[Life], by: str, note: str, now: datetime) -> None:
-    _cover(lives, by, note, f"Resolved by {by}", now)
     for life in lives:
         life.resolve(now, by)
     storing.save(lives)

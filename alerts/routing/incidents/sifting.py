@@ -34,6 +34,7 @@ _OF_HEARD = [f"alert__{f.name}" if f.name in ("signature", "severity") else f.na
 _CAN_WAIT = {Why.SAME_ERROR, Why.ERROR_TOO_SOON, Why.FOLLOWS, Why.EVERY_FAILURE}
 _CODES = {
     Why.FOLLOWS: ReasonCode.FOLLOWER,
+    Why.RESOLVED_WITH_CAUSE: ReasonCode.FOLLOWER,
     Why.ACKNOWLEDGED: ReasonCode.ACKNOWLEDGED,
     Why.CAUSE_ACKNOWLEDGED: ReasonCode.CAUSE_ACKNOWLEDGED,
 }
