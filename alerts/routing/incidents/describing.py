@@ -14,7 +14,7 @@ from deliveries.source import Kin
 
 _COLUMNS = (
     *("id", "state", "severity", "opened_at", "alert_count", "acknowledged_by", "assignee__email", "note"),
-    *("resolved_by", "flapping", "following__cause", "detached"),
+    *("resolved_by", "flapping", "following__cause", "detached", "assignee__is_active"),
 )
 
 
@@ -30,7 +30,7 @@ def incident_infos(ids: Collection[int]) -> dict[int, IncidentInfo]:
             opened_at=row.opened_at,
             alert_count=row.alert_count,
             acknowledged_by=row.acknowledged_by,
-            assignee=row.assignee__email or "",
+            assignee=row.assignee__email if row.assignee__is_active else "",
             note=row.note and mask(row.note),
             resolved_by=row.resolved_by,
             flapping=row.flapping,

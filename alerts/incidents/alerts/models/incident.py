@@ -80,6 +80,11 @@ class Incident(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("incidents:detail", args=[self.pk])
 
+    @property
+    def assignee_label(self) -> str:
+        user = self.assignee
+        return "" if not user else user.email if user.is_active else f"{user.email} (inactive)"
+
 
 class Activity(models.Model):
     """A line of an incident's timeline. Its alerts and their messages have rows of their own."""
