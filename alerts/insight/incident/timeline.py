@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from alerts.incidents.alerts.models import Alert, Incident
 from alerts.insight.timeline import destination_name
 from channels.wording import label
-from deliveries.models import LogEntry, LogLink
+from deliveries.models import Envelope, LogEntry, LogLink
 
 MOST_READ = 5_000  # alerts, and log rows: a job that fails each minute has no end of either
 RAISED, REPEATED = "raised", "repeated"
@@ -75,13 +75,14 @@ def _alerts(incident: Incident) -> list[_Line]:
 
 def _messages(incident: Incident) -> list[_Line]:
     links = LogLink.objects.filter(alert_id__in=_newest_ids(incident))
-    log = LogEntry.objects.filter(id__in=links.values("entry"))
-    fields = ("at", "status", "code", "channel_name", "recipient", "subject", "reason")
+    topic = Envelope.objects.filter(uid=OuterRef("message_id")).values("topic")
+    log = LogEntry.objects.filter(id__in=links.values("entry")).annotate(topic=Subquery(topic))
+    fields = ("at", "status", "code", "channel_name", "recipient", "subject", "reason", "topic")
     lines = []
     for row in reversed(log.order_by("-id").values_list(*fields, named=True)[:MOST_READ]):
         destination = destination_name(row.channel_name, row.recipient)
         entry = Entry(row.at, row.status, destination=destination, title=row.subject, text=row.reason)
-        lines.append(_Line(entry, (row.status, row.code, destination)))
+        lines.append(_Line(entry, (row.status, row.code, destination, row.topic)))
     return lines
 
 

@@ -1,9 +1,8 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -57,6 +56,21 @@ def test_the_timeline_folds_repeats_and_tells_what_was_withheld(client, clock, h
         ("hook", "Sent 4 times"),
         ("pager", "Sent"),
         ("pager", "Skipped 3 times"),
+    ]
+
+
+def test_a_new_page_is_not_folded_with_the_closing_of_the_one_before(client, wait, http_receiver):
+    Team(http_receiver, "load")
+    for error in ("no rows", "disk full"):
+        report(run("load", error=error))
+        for _ in range(3):
+            wait(seconds=2)
+
+    paged = [one for one in shown(client)["timeline"].entries if one.destination == "pager"]
+    assert [(one.heading, one.title.startswith("Resolved")) for one in paged] == [
+        ("Sent", False),
+        ("Sent", True),
+        ("Sent", False),
     ]
 
 
@@ -155,7 +169,7 @@ PIECES = [*"`\n\r\t *_#>|\\x", "```", "~~~", "<img src=x>", "[a](http://example.
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map(lambda pieces: "".join(pieces) + "."))
 def test_users_text_stays_text_in_the_export(text):
     def outside_code(words):
-        at = timezone.now()
+        at = datetime(2027, 1, 4, tzinfo=UTC)
         incident = Incident(pk=1, title=words, asset=Asset(name=words), opened_at=at)
         entries = [Entry(at, "commented", *[words] * 5), Entry(at, "raised", text=words, alert_id=1)]
         blocks = MarkdownIt("js-default", {"html": True}).parse(
