@@ -25,10 +25,11 @@ from alerts.incidents.causes.regroup import regroup
 from alerts.routing import raising
 from alerts.routing.escalation.models import Policy
 from alerts.routing.incidents import actions
+from channels.message import is_worse
 from deliveries.models import ChannelHealth, Envelope, LogLink, Notice
 from tests.support.causes import DOWN, chain
 from tests.support.escalation import handle
-from tests.support.factories import deliver, report, run
+from tests.support.factories import deliver, make_channel, report, run, subscribe
 from tests.support.incidents import Team
 from tests.support.receivers import Answer
 
@@ -78,6 +79,10 @@ class Machine:
         self.names = self.random.choice([WORKFLOWS, WORKFLOWS[:3], WORKFLOWS[:2], WORKFLOWS[3:]])
         chain(*WORKFLOWS[:3])
         self.team, self.finance = Team(receiver, *WORKFLOWS), Team(receiver, "report", name="finance-")
+        self.partitions = ["", "a", "b"] if seed % 2 else [""]
+        self.listing = make_channel("listing", "slack", pace="check", url=receiver.url("listing"))
+        for name in WORKFLOWS:
+            subscribe(name, self.listing)
         leads = Team(receiver, name="lead-")
         self.pagers = [Pager(receiver, team.pager) for team in (self.team, self.finance, leads)]
         if self.random.random() < 0.6:
@@ -90,7 +95,7 @@ class Machine:
 
     def live(self):
         weights = {self.fail: 9, self.recover: 3, self.pass_time: 6, self.acknowledge: 3, self.reopen: 2}
-        weights |= dict.fromkeys([self.fail_late, self.report_batch, self.outage], 2)
+        weights |= dict.fromkeys([self.fail_late, self.report_batch, self.outage, self.fail_after_calm], 2)
         rare = [
             self.acknowledge_alert,
             self.resolve,
@@ -108,7 +113,9 @@ class Machine:
                 self.hold_pagers_to_account()
         self.calm_down()
         self.hold_pagers_to_account(is_calm=True)
-        self.report(*(run(name, "successful") for name in self.names))
+        self.report(
+            *(run(name, "successful", partition=part) for name in self.names for part in self.partitions)
+        )
         self.check()  # which ends the alert that the pager is failing
         self.calm_down()
         assert not Incident.objects.filter(kind="run_failed", resolved_at=None)
@@ -120,6 +127,7 @@ class Machine:
 
     def failure(self, **fields):
         pick = self.random.choice
+        fields["partition"] = pick(self.partitions)
         return run(pick(self.names), pick(["failed", "failed", "aborted"]), error=pick(ERRORS), **fields)
 
     def report(self, *runs):
@@ -147,7 +155,34 @@ class Machine:
         self.report(self.failure())
 
     def recover(self):
-        self.report(run(self.random.choice(self.names), "successful"))
+        self.report(
+            run(self.random.choice(self.names), "successful", partition=self.random.choice(self.partitions))
+        )
+
+    def fail_after_calm(self):
+        """With nothing in its way, a failure pages if it is news, and only then."""
+        self.calm_down()
+        pages = Notice.objects.filter(channel=self.team.pager, topic="raised", state="sent")
+        for pk in self.some_incident("fail after the calm", state="open", following=None):
+            before = Incident.objects.get(pk=pk)
+            own = pages.filter(alert_id__in=before.alerts.values("id"))
+            for error in (None, "Bad credentials"):
+                if not (page := own.order_by("envelope").last()):
+                    return
+                paged = Alert.objects.get(pk=page.alert_id)
+                self.report(run(before.asset.name, paged.run.status, error=error or paged.run.error))
+                self.work()
+                alert = Alert.objects.latest("id")
+                if alert.incident_id != pk or Follower.objects.filter(incident=pk).exists():
+                    return
+                is_news = (
+                    alert.run.error != paged.run.error
+                    or is_worse(alert.severity, paged.severity)
+                    or alert.incident.opening != before.opening
+                    or alert.raised_at - page.envelope.created_at >= timedelta(hours=20)
+                )
+                assert pages.filter(alert_id=alert.pk).exists() == is_news, f"Alert {alert.pk}: {is_news=}"
+                before = alert.incident
 
     def earlier(self):
         return (timezone.now() - timedelta(minutes=self.random.choice([1, 4, 20, 90]))).isoformat()
@@ -312,10 +347,16 @@ class Machine:
         )
         assert set(got.values()) <= {1}
         assert owed - self.withdrawn <= got.keys()
-        read = Notice.objects.filter(topic="raised", channel=self.team.chat, state="sent")
-        taken_on = LogLink.objects.filter(entry__code="cause_acknowledged", entry__channel=self.team.chat)
-        unread = Alert.objects.filter(id__in=owed, covered_at=None, acknowledged_at=None)
-        assert not unread.exclude(id__in=read.values("alert_id")).exclude(id__in=taken_on.values("alert_id"))
+        uncovered = Alert.objects.filter(id__in=owed, covered_at=None, acknowledged_at=None)
+        for channel in (self.team.chat, self.listing):
+            read = Notice.objects.filter(topic="raised", channel=channel, state="sent")
+            taken_on = LogLink.objects.filter(
+                entry__code__in=["cause_acknowledged", "follower"],
+                entry__status="skipped",
+                entry__channel=channel,
+            )
+            unread = uncovered.exclude(id__in=read.values("alert_id"))
+            assert not unread.exclude(id__in=taken_on.values("alert_id")), f"Unread at {channel.name}"
 
 
 @pytest.mark.django_db
