@@ -5,13 +5,15 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from alerts.detection.expectations.configure import save_terms
+from alerts.detection.expectations.models import Terms
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
 from alerts.routing.incidents import actions
 from alerts.routing.workflows.subscriptions import save_choices
+from tests.support import silence
 from tests.support.causes import DOWN, chain
-from tests.support.escalation import subjects
 from tests.support.factories import check, make_channel, make_user, make_workflow, report, run, subscribe
 from tests.support.incidents import Team, incident_of
 
@@ -112,8 +114,8 @@ def test_resolving_a_cause_keeps_no_other_squad_from_learning_that_its_job_faile
     actions.resolve([incident_of().pk], ANA)
     after(1)
     check()
-    assert ["report" in subject for subject in subjects("finance")] == [True]
-    assert [subject.split(":")[0] for subject in team.chat_subjects[1:]] == ["Resolved"]
+    assert [b"report failed" in request.body for request in http_receiver.requests_to("finance")] == [True]
+    assert team.chat_subjects[1:] == ["Resolved - load_orders failed"]
     assert (team.pages, team.open_pages) == (["load_orders"], [])
 
 
@@ -123,7 +125,23 @@ def test_nobody_is_paged_for_a_follower_that_was_resolved_with_its_cause(http_re
     report(run(error=DOWN), run("report"))
     actions.resolve([incident_of().pk], ANA)
     after(1)
-    assert (finance.pages, "report" in finance.chat_subjects[0]) == ([], True)
+    assert finance.pages == []
+    assert b"report failed" in http_receiver.requests_to("chat")[0].body
+
+
+def test_a_follower_that_stays_away_after_its_cause_has_recovered_pages_for_its_missed_run(
+    team, after, clock
+):
+    chain("load_orders", "report")
+    team.watch("report")
+    silence.wait(clock, minutes=1)
+    save_terms({make_workflow("report").pk: Terms("2h")})
+    after(0, run(error=DOWN), run("report"))
+    after(10, run(status="successful"))
+    assert (team.pages, team.open_pages) == (["load_orders"], [])
+    silence.wait(clock, hours=4)
+    after(0)
+    assert (team.pages, team.open_pages) == (["load_orders", "report"], ["triggered"])
 
 
 def test_messages_and_pages_do_not_pass_off_a_former_user_as_having_it(

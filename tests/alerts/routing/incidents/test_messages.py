@@ -198,7 +198,7 @@ def test_a_webhook_gets_the_incident_and_all_rules_that_sent_it_there(team, http
     ]
 
 
-def test_a_template_sees_the_incident_and_cannot_hide_who_has_it(http_receiver, after, chat):
+def test_a_template_sees_the_incident_and_cannot_hide_who_has_it(http_receiver, after):
     make_channel("chat", "slack", pace="immediate", url=http_receiver.url("chat"))
     body = "#{{incident.id}} is {{incident.state}} with {{incident.alertCount}} for {{incident.assignee}}"
     make_rule(destinations=[{"channel": "chat"}], template_body=body)
@@ -206,7 +206,9 @@ def test_a_template_sees_the_incident_and_cannot_hide_who_has_it(http_receiver, 
     actions.assign([incident_of().pk], make_user(BEN), ANA)
     after(0)
 
-    assert {f"#{incident_of().pk} is open with 2 for {BEN}", f"Assigned to {BEN}"} <= set(chat())
+    wanted = {f"#{incident_of().pk} is open with 2 for {BEN}", f"Assigned to {BEN}"}
+    messages = [strings(request.json["blocks"]) for request in http_receiver.requests_to("chat")]
+    assert any(wanted <= {text.strip() for text in texts} for texts in messages)
 
 
 def test_describing_takes_the_same_queries_for_any_number_of_incidents():
