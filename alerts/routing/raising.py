@@ -12,7 +12,15 @@ from alerts.common.alert_window import is_history
 from alerts.common.environments import marked
 from alerts.facts.catalog.environments import outside_production
 from alerts.incidents import storing
-from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, AlertRow, Incident, Kind, State
+from alerts.incidents.alerts.models import (
+    INFORMATIONAL_KINDS,
+    Activity,
+    Alert,
+    AlertRow,
+    Incident,
+    Kind,
+    State,
+)
 from alerts.incidents.alerts.recovery import PROMPTLY, Failure, recovery_times
 from alerts.incidents.alerts.signatures import signature_of
 from alerts.incidents.causes.models import note_change
@@ -20,6 +28,7 @@ from alerts.incidents.life import Life, Occurrence, Turn
 from alerts.routing.incidents.actions import carry_out_acknowledging
 from alerts.routing.incidents.gathering import gather
 from alerts.routing.incidents.turns import carry_out, settle
+from alerts.routing.incidents.unsent import unsent_alerts
 from alerts.routing.resolver.routes import routes_at_once
 from channels.message import Topic
 from channels.text import clean
@@ -208,3 +217,14 @@ def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int
         outbox.announce([pk for pk, state in states.items() if state == State.OPEN], Topic.ACKNOWLEDGED, now)
         carry_out_acknowledging(lives, by, None, note, now)
     return list(states)
+
+
+def withdraw(incident_ids: Collection[int], by: str, note: str = "") -> list[int]:
+    """Acknowledge the unsent alerts of incidents that are over. Returns the incidents that had any."""
+    with alerts_lock():
+        incident_of = dict(unsent_alerts(incident_ids).values_list("id", "incident"))
+        acknowledge(incident_of, by, note)
+        done, action = sorted(set(incident_of.values())), Activity.Action.ACKNOWLEDGED
+        detail, note = "Its unsent alerts are withdrawn", clean(note).strip()
+        storing.write_timeline([storing.Entry(pk, action, by, detail, note) for pk in done], timezone.now())
+    return done

@@ -27,6 +27,7 @@ class Action(TextChoices):
     COMMENT = "comment"
     CHANGE_SEVERITY = "change_severity"
     DETACH = "detach"
+    WITHDRAW = "withdraw"
 
 
 class _IdsField(forms.Field):

@@ -13,6 +13,7 @@ from alerts.accounts.roles import Permission
 from alerts.incidents.life import ACKNOWLEDGED_FOR
 from alerts.routing.incidents import actions
 from alerts.routing.incidents.assigning import warning_about
+from alerts.routing.raising import withdraw
 from alerts.web.alerts.action_form import NOBODY, Action, ActionForm
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx
@@ -26,6 +27,7 @@ _OUTCOMES = {
     Action.COMMENT: ("Commented on", "no longer kept"),
     Action.CHANGE_SEVERITY: ("Changed the severity of", "of that severity already"),
     Action.DETACH: ("Detached", "following nothing"),
+    Action.WITHDRAW: ("Withdrew the unsent alerts of", "unresolved, or without unsent alerts"),
 }
 
 
@@ -67,6 +69,8 @@ def _carry_out(action: Action, ids: Collection[int], form: ActionForm) -> list[i
             return actions.change_severity(ids, given["new_severity"], by, note)
         case Action.DETACH:
             return actions.detach(ids, by, note)
+        case Action.WITHDRAW:
+            return withdraw(ids, by, note)
 
 
 def _assignee(form: ActionForm) -> User | None:

@@ -12,6 +12,7 @@ from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.escalation import next_steps
 from alerts.insight.timeline import MAX_LOG_ROWS, prospect_of, steps_of
+from alerts.routing.incidents.unsent import unsent_alerts
 from alerts.web.alerts.action_form import ActionForm
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx, render_page
@@ -51,6 +52,7 @@ def finding_context(alert: Alert) -> dict[str, Any]:
     return {
         "alert": alert,
         "step": steps.order_by("id").first() if alert.kind == Kind.BUILD_FAILED else None,
+        "unsent": alert.incident_id and unsent_alerts([alert.incident_id]).exists(),
         "mutes": mutes_by_asset(mutes, [alert.asset_id])[alert.asset_id] if mutes else [],
         # A kind shows its details by adding a template of its name.
         "details_templates": [f"inbox/kinds/{alert.kind}.html", "inbox/kinds/default.html"],

@@ -54,6 +54,33 @@ def test_one_of_the_nights_failures_is_acknowledged_on_a_phone(visit, page, ana,
     assert [name[:12] in str(morning.json) for name in names] == [False, True, True]
 
 
+def test_failures_that_have_recovered_are_withdrawn_before_the_morning(visit, page, ana, http_receiver):
+    chat = make_channel("chat", "slack", url=http_receiver.url("/in"))
+    now = timezone.now()
+    night = {"start": (now - timedelta(hours=1)).time(), "end": (now + timedelta(hours=1)).time()}
+    QuietHours.objects.create(name="night", everyone=True, **night)
+    names = ["held_load", "kept_load", "unchecked_load"]
+    for name in names:
+        check()
+        subscribe(name, chat)
+        report(run(name))
+        report(run(name, "successful"))
+
+    page.set_viewport_size(PHONE)
+    button = page.get_by_role("button", name="Withdraw unsent alerts")
+    for name in names[::2]:
+        visit(Incident.objects.get(asset__name=name).get_absolute_url(), ana)
+        assert_fits_width(page)
+        button.click()
+        expect(page.locator(".timeline")).to_contain_text("Its unsent alerts are withdrawn")
+        expect(button).to_have_count(0)
+
+    QuietHours.objects.get().delete()
+    check()
+    [morning] = http_receiver.requests_to("/in")
+    assert [name in str(morning.json) for name in names] == [False, True, False]
+
+
 def test_a_refresh_keeps_the_selection_the_note_and_the_focus(visit, page, ana):
     _, taken, _ = (raise_alert(title, workflow=title) for title in ("mine", "taken", "neither"))
     page.clock.install()

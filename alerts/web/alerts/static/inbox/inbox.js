@@ -47,7 +47,7 @@
     showCount();
   }
 
-  // Work on incidents. The form offers what suits the traits of those at hand: a state, and "follower".
+  // Work on incidents. The form offers what suits the traits of those at hand: a state, "follower" and "unsent".
 
   const form = document.querySelector("form.actions");
   function offer(traits) {
