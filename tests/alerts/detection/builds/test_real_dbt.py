@@ -12,9 +12,9 @@ import time_machine
 from alerts.facts.catalog.models import Asset
 from tests.support import dbt as support
 from tests.support.builds import broken
-from tests.support.factories import deliver
+from tests.support.factories import deliver, make_channel
 from tests.support.programs import find_program
-from tests.support.rules import make_hook, make_rule, make_team, titles
+from tests.support.rules import make_rule, make_team
 
 MODELS = {
     "payments": ("finance", "select 1 as id, no_such_column from (select 1)"),
@@ -38,7 +38,8 @@ def project(tmp_path):
 
 
 def write(project, name, sql):
-    config = f"config(materialized='table', meta={{'owner': '{MODELS[name][0]}'}})"
+    meta = {"owner": MODELS[name][0], "runbook": f"https://wiki.example.com/{name}"}
+    config = f"config(materialized='table', meta={meta})"
     (project / f"models/{name}.sql").write_text(f"{{{{ {config} }}}}\n{sql}")
 
 
@@ -51,22 +52,22 @@ def dbt_build(project, *arguments, workflow=""):
 
 
 def test_each_squad_hears_of_its_own_and_a_fix_resolves_only_that(db, project, http_receiver):
-    for squad in ("finance", "growth", "sales"):
-        make_team(squad, channel=make_hook(http_receiver, squad))
+    own = {"finance": "payments", "growth": "signups", "sales": "orders"}
+    for squad in own:
+        make_team(squad, channel=make_channel(squad, "slack", pace="immediate", url=http_receiver.url(squad)))
     triggers = [{"build_status": ["failed"]}, {"test_case_status": ["failed"]}]
     make_rule("Owners", ["table", "test_case"], [{"internal": "owners"}], triggers=triggers)
 
     dbt_build(project, workflow="nightly")
     with time_machine.travel(timedelta(minutes=5, seconds=1)):  # failed tests wait for their window
         deliver()
-    assert {squad: titles(http_receiver, squad) for squad in ("finance", "growth", "sales")} == {
-        "finance": [[f"{PAYMENTS} failed to build"]],
-        "growth": [[f"{SIGNUPS} failed to build"]],
-        "sales": [["Test not_null_orders_id failed on warehouse.main.orders"]],
-    }
-    [alert] = http_receiver.requests_to("finance")[0].json["data"]["alerts"]
-    assert "no_such_column" in alert["summary"]
-    assert "Skipped because of it: warehouse.main.revenue." in alert["summary"]
+    for squad, model in own.items():
+        [message] = http_receiver.requests_to(squad)
+        assert [name for name in own.values() if f"main.{name}" in str(message.json)] == [model]
+        assert f"https://wiki.example.com/{model}" in str(message.json)
+    to_finance = str(http_receiver.requests_to("finance")[0].json)
+    assert "no_such_column" in to_finance
+    assert "Skipped because of it: warehouse.main.revenue." in to_finance
 
     before = broken()
     write(project, "payments", "select 1 as id")
