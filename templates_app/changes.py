@@ -6,6 +6,7 @@ from typing import Any
 
 from channels.message import EventInfo, Item, RunInfo
 from channels.text import headline
+from templates_app.references import person, tag
 
 Data = dict[str, Any]
 
@@ -63,6 +64,17 @@ def change_description(item: Item, results: Data) -> Data:
                 for field in ("dataType", "constraint")
                 if old[field] and new[field] and old[field] != new[field]
             ]
+    elif item.kind == "asset_changed":
+        if texts := item.details.get("description"):
+            (updated if texts["new"] else deleted).append(
+                _change("description", texts["old"], texts["new"] or None)
+            )
+        for name, shown in (("owners", person), ("tags", tag)):
+            lists = item.details.get(name, {})
+            if lists.get("added"):
+                added.append(_change(name, new=list(map(shown, lists["added"]))))
+            if lists.get("removed"):
+                deleted.append(_change(name, old=list(map(shown, lists["removed"]))))
     elif not updated:
         updated.append(_change(item.kind, new=item.summary))
     return {"fieldsAdded": added, "fieldsUpdated": updated, "fieldsDeleted": deleted}

@@ -6,6 +6,7 @@ from typing import Any
 from channels.message import AssetInfo, Background, IncidentInfo, Item, Message
 from channels.text import headline
 from templates_app.changes import change_description, milliseconds, result_fields
+from templates_app.references import person, reference, tag
 
 Data = dict[str, Any]
 
@@ -90,7 +91,7 @@ def _incident(incident: IncidentInfo) -> Data:
 
 def _entity(item: Item, background: Background) -> Data:
     asset, event, table = item.asset, background.event, background.table
-    domains = [_reference("domain", background.domain)] if background.domain else []
+    domains = [reference("domain", background.domain)] if background.domain else []
     return {
         "id": asset.id,
         "type": _camel_case(asset.type),
@@ -103,38 +104,21 @@ def _entity(item: Item, background: Background) -> Data:
         "description": background.description,
         "href": background.page_url or item.url,
         "sourceUrl": background.source_url,
-        "service": _reference("service", item.source),
+        "service": reference("service", item.source),
         "updatedBy": (event and event.updated_by) or item.source,
         "updatedAt": milliseconds(item.occurred_at),
-        "owners": [_person(name) for name in background.owners],
-        "followers": [_person(name) for name in background.followers],
+        "owners": [person(name) for name in background.owners],
+        "followers": [person(name) for name in background.followers],
         "domain": domains[0] if domains else None,
         "domains": domains,
-        "tags": [_reference("tag", tag) | {"tagFQN": tag} for tag in background.tags],
-        "table": table and _reference("table", table.name) | {"displayName": _short_name(table)},
+        "tags": [tag(name) for name in background.tags],
+        "table": table and reference("table", table.name) | {"displayName": _short_name(table)},
     }
 
 
 def _short_name(asset: AssetInfo) -> str:
     """`warehouse.shop.orders` is `orders`, as in OpenMetadata."""
     return (asset.type == "table" and asset.name.rpartition(".")[2]) or asset.name
-
-
-def _reference(kind: str, name: str) -> Data:
-    """It has every name that an entity has, or a template would get the entity's in its place."""
-    return {
-        "type": kind,
-        "name": name,
-        "displayName": name,
-        "fullyQualifiedName": name,
-        "description": "",
-        "href": "",
-    }
-
-
-def _person(name: str) -> Data:
-    is_user = "@" in name
-    return _reference("user" if is_user else "team", name) | {"email": name if is_user else ""}
 
 
 def _camel_case(name: str) -> str:

@@ -40,7 +40,7 @@ class Pattern(NamedTuple):
     keys: Keys
 
     @property
-    def identity(self) -> tuple[str, ...]:
+    def identity(self) -> tuple[str, str, str, str]:
         return self.match, self.source, self.type, self.environment
 
     def __str__(self) -> str:

@@ -72,7 +72,7 @@ def build_findings(run_ids: Collection[int]) -> list[Finding]:
             for step in run.values()
             if step.asset__type == AssetType.TABLE
         ),
-        *(_skip(step, runs[step.run], causes[step]) for step in _wanted(waiting)),
+        *(_skip(step, runs[step.run], causes[step]) for step in _wanted(waiting, runs)),
     ]
 
 
@@ -115,12 +115,23 @@ def _causes(skipped: Sequence[_Step], failed: Mapping[int, Mapping[int, _Step]])
     return causes
 
 
-def _wanted(skipped: Sequence[_Step]) -> list[_Step]:
+def _wanted(skipped: Sequence[_Step], runs: Mapping[int, Any]) -> list[_Step]:
     rule_set, what = current_rules(), trigger_inputs.of_alert(Kind.BUILD_SKIPPED, {})
     if not (skipped and rule_set.listens_for((AssetType.TABLE,), what)):
         return []
     subjects = subjects_of({step.asset for step in skipped})
-    return [step for step in skipped if rule_set.matching(subjects[step.asset], what)]
+
+    def is_wanted(step: _Step) -> bool:
+        run = runs[step.run]
+        alert = what._replace(source=run.asset__source, severity=_severity(Kind.BUILD_SKIPPED, step, run))
+        return bool(rule_set.matching(subjects[step.asset], alert))
+
+    return list(filter(is_wanted, skipped))
+
+
+def _severity(kind: str, step: _Step, run: Any) -> str:
+    _, at_most = TRAITS[kind]
+    return failure_severity(step.asset__severity or run.asset__severity, at_most)
 
 
 def _failure(step: _Step, run: Any, error: str, skipped: Sequence[str]) -> Finding:
@@ -138,7 +149,7 @@ def _skip(step: _Step, run: Any, causes: Sequence[_Step]) -> Finding:
 
 
 def _finding(kind: str, step: _Step, run: Any, verb: str, summary: str, details: dict[str, Any]) -> Finding:
-    problem, at_most = TRAITS[kind]
+    problem, _ = TRAITS[kind]
     origin = {"workflow": run.asset__name, "source": run.asset__source, "run_id": run.run_id, "url": run.url}
     status = RunStatus.FAILED if kind == Kind.BUILD_FAILED else RunStatus.SKIPPED
     return Finding(
@@ -146,7 +157,7 @@ def _finding(kind: str, step: _Step, run: Any, verb: str, summary: str, details:
         asset_id=step.asset,
         kind=kind,
         problem=problem,
-        severity=failure_severity(step.asset__severity or run.asset__severity, at_most),
+        severity=_severity(kind, step, run),
         title=f"{step.asset__name} {verb}",
         summary=summary,
         occurred_at=run.at,

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.fields.json import KT
 
 from alerts.common.alert_window import is_history
 from alerts.detection.rules import event_wording
@@ -26,6 +27,9 @@ KINDS: dict[str, tuple[Kind, Kind]] = {
     EventType.CONTRACT_STATUS: (Kind.CONTRACT_FAILED, Kind.CONTRACT_STATUS),
     EventType.TABLE_METRICS: (Kind.METRICS_UPDATED, Kind.METRICS_UPDATED),
 }
+# A change is stored only while a rule asks, so its history is no guide to what a new rule would get.
+_WITH_CHANGES = KINDS | {EventType.ASSET_CHANGE: (Kind.ASSET_CHANGED, Kind.ASSET_CHANGED)}
+SEVERITY = Case(When(status__in=BAD, then=KT("data__severity")))  # null for a result that is not bad
 # What an alert may repeat of a report. A check's `message` is not among them: it may quote rows.
 _TOLD = (
     *("test", "suite", "contract", "column", "affected_rows"),
@@ -38,11 +42,12 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
     rule_set = current_rules()
     if not rule_set:
         return []
-    events = Event.objects.filter(id__among=event_ids, type__in=KINDS)
+    events = Event.objects.filter(id__among=event_ids, type__in=_WITH_CHANGES)
     repeats = repeated_statuses(events)
     heard = []
-    for event in events.values_list("id", "asset", "asset__type", "type", "status", "is_bot", named=True):
-        what = trigger_inputs.of_event(event.type, event.status, event.is_bot, None, event.id in repeats)
+    names = ("id", "asset", "asset__type", "type", "status", "is_bot", "source", "changes", "severity")
+    for event in events.annotate(severity=SEVERITY).values_list(*names, named=True):
+        what = _input_of(event, event.severity or Severity.INFO, event.id in repeats)
         if rule_set.listens_for((event.asset__type,), what):
             heard.append((event.id, event.asset, what))
     subjects = subjects_of({asset_id for _, asset_id, _ in heard})
@@ -57,14 +62,25 @@ def findings_of(event_ids: Collection[int]) -> list[Finding]:
     rows = Event.objects.filter(id__among=event_ids).order_by("at", "id")
     return [
         _finding(row)
-        for row in rows.values_list(*fields, "late_at", "updated_by", "is_bot", "url", "data", named=True)
+        for row in rows.values_list(
+            *fields, "late_at", "updated_by", "is_bot", "url", "data", "changes", named=True
+        )
         if not is_history(row.at, row.reported_at, row.late_at)
     ]
 
 
 def trigger_input_of(event: Event) -> TriggerInput:
     repeats = bool(repeated_statuses(Event.objects.filter(pk=event.pk)))
-    return trigger_inputs.of_event(event.type, event.status, event.is_bot, event.changes, repeats)
+    return _input_of(event, _severity_of(event), repeats)
+
+
+def _input_of(event: Any, severity: str, repeats: bool) -> TriggerInput:
+    what = trigger_inputs.of_event(event.type, event.status, event.is_bot, event.changes, repeats)
+    return what._replace(source=event.source, severity=severity)
+
+
+def _severity_of(event: Any) -> str:
+    return event.data["severity"] if event.status in BAD else Severity.INFO
 
 
 def repeated_statuses(events: QuerySet[Event]) -> set[int]:
@@ -95,7 +111,7 @@ def key_of(event_id: int) -> str:
 
 
 def kind_and_problem(type: str, status: str) -> tuple[Kind, str]:
-    failed, other = KINDS[type]
+    failed, other = _WITH_CHANGES[type]
     return (failed, PROBLEM) if status in BAD else (other, type)
 
 
@@ -112,13 +128,18 @@ def _finding(event: Any) -> Finding:
         "is_bot": event.is_bot,
         "url": event.url,
     }
+    if event.type == EventType.ASSET_CHANGE:
+        details |= event.changes
+        title = event_wording.title_of_change(event.asset__name, event.changes)
+    else:
+        title = event_wording.title(event.type, event.status, details)
     return Finding(
         key=key_of(event.id),
         asset_id=event.asset,
         kind=kind,
         problem=problem,
-        severity=event.data["severity"] if event.status in BAD else Severity.INFO,
-        title=event_wording.title(event.type, event.status, details),
+        severity=_severity_of(event),
+        title=title,
         summary=event_wording.summary(event),
         occurred_at=event.at,
         details=details,

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from alerts.facts.catalog.changes import WATCHED
 from alerts.facts.events.columns import summary_of
 from alerts.facts.events.models import CheckStatus, EventType
-from channels.text import cut
+from alerts.routing.rules.wording import listed
+from channels.text import cut, one_line
 
 _VERBS: dict[str, str] = {
     CheckStatus.SUCCESS: "passed",
@@ -35,8 +37,26 @@ def title(type: str, status: str, details: Mapping[str, Any]) -> str:
     )
 
 
+def title_of_change(name: str, changes: Mapping[str, Any]) -> str:
+    return f"The {listed((field for field in WATCHED if field in changes), 'and')} of {name} changed"
+
+
+def _summary_of_change(event: Any) -> str:
+    lines = [f"Changed by {event.updated_by}{' (a bot)' * event.is_bot}."]
+    for field in ("owners", "tags"):
+        for way in ("added", "removed"):
+            if names := event.changes.get(field, {}).get(way):
+                lines.append(f"{field.capitalize()} {way}: {listed(names, 'and')}.")
+    if texts := event.changes.get("description"):
+        old, new = (cut(one_line(texts[side]), 300) for side in ("old", "new"))
+        lines.append(f'The description was "{old}", and ' + (f'is now "{new}".' if new else "is now empty."))
+    return " ".join(lines)
+
+
 def summary(event: Any) -> str:
     type, data = event.type, event.data
+    if type == EventType.ASSET_CHANGE:
+        return _summary_of_change(event)
     if type == EventType.SCHEMA:
         return summary_of(event.changes) if event.changes else f"Columns: {len(data['columns']):,}."
     if type == EventType.TEST_RESULT:

@@ -39,7 +39,7 @@ def key_of(run_id: int, status: str) -> str:
 def wanted_run_findings(runs: Collection[_Run]) -> list[Finding]:
     rule_set = current_rules()
     heard = {
-        status: what
+        status: what._replace(severity=Severity.INFO)
         for status in RunStatus.values
         if status not in ALERTING
         and rule_set.listens_for(WORKFLOW_TYPES, what := trigger_inputs.of_run(status))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from alerts.accounts.audit.actor import Actor, acting_as
 from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.accounts.models import Token
+from alerts.facts.catalog.changes import WATCHED, Author, Change, announce, changed_fields
 from alerts.facts.catalog.claims import Said, Teller, retell, values_of
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType, Claim, asset_label, lineage_changed
@@ -60,7 +61,7 @@ def describe_assets(descriptions: Sequence[Description]) -> None:
                     said[field] = [moment, value]
         changed = {key: said for key, said in after.items() if values_of(said) != values_of(before.get(key))}
         if changed:
-            after |= _apply(changed, {key: _actor_of(last[key]) for key in changed})
+            after |= _apply(changed, last)
         rows = [
             (pk, *teller, said)
             for (pk, teller), said in after.items()
@@ -89,7 +90,7 @@ def _claims(**condition: Any) -> Claims:
     return {(asset_id, Teller(teller, token)): said for asset_id, teller, token, said in rows}
 
 
-def _apply(changed: Claims, actors: Mapping[ClaimKey, Actor]) -> Claims:
+def _apply(changed: Claims, descriptions: Mapping[ClaimKey, Description]) -> Claims:
     """Change the assets. Returns the claims that changed with them, such as what was set by hand."""
     stored = Asset.objects.filter(id__among={pk for pk, _ in changed}).values(
         "id", "name", "source", "environment", *COLUMNS
@@ -103,14 +104,21 @@ def _apply(changed: Claims, actors: Mapping[ClaimKey, Actor]) -> Claims:
     for (asset_id, teller), said in before.items():
         claims[asset_id][teller] = dict(said)
     working = Token.reporting_names()
-    audited = defaultdict(list)
+    audited, news = defaultdict(list), []
+    # What is first said of an asset changes nothing that anyone knew.
+    described = {pk for (pk, _), said in before.items() if not said.keys().isdisjoint(WATCHED)}
     for (asset_id, teller), said in changed.items():
         asset, was = assets[asset_id], dict(assets[asset_id])
         retell(asset, claims[asset_id], teller, said, working)
+        description = descriptions[asset_id, teller]
+        if asset_id in described:
+            fields = changed_fields(was, asset)
+            news.append(Change(asset_id, description.asset.type, _author_of(description), fields))
         if changes := {name: (was[name], asset[name]) for name in _WHO_HEARS if was[name] != asset[name]}:
             label = asset_label(asset["name"], asset["source"], asset["environment"])
-            audited[actors[asset_id, teller]].append(AuditedRow(asset_id, label, changes))
+            audited[_actor_of(description)].append(AuditedRow(asset_id, label, changes))
     _audit(audited)
+    announce(news)
 
     names = ["id", *COLUMNS]
     update_rows(Asset, names, [[asset[name] for name in names] for asset in assets.values()])
@@ -132,6 +140,13 @@ def _audit(changes: Mapping[Actor, list[AuditedRow]]) -> None:
     for actor, subjects in changes.items():
         with acting_as(*actor):
             record(Action.CHANGED, Asset, subjects)
+
+
+def _author_of(description: Description) -> Author:
+    """Only an event can name who made the change."""
+    report = description.details
+    name = getattr(report, "updated_by", "") or _actor_of(description).name
+    return Author(name, description.asset.source, getattr(report, "is_bot", False))
 
 
 def _actor_of(description: Description) -> Actor:

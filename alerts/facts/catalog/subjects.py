@@ -12,7 +12,7 @@ from django.db.models.functions import Cast
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.names import name_key
 from alerts.common.environments import PRODUCTION
-from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
+from alerts.facts.catalog.models import CHECK_TYPES, TYPES_WITH_SOURCE, Asset, AssetType
 
 
 class Subject(NamedTuple):
@@ -28,6 +28,7 @@ class Subject(NamedTuple):
     tables: tuple[int, ...] = ()
     table_labels: tuple[str, ...] = ()
     environment: frozenset[str] = frozenset({PRODUCTION})  # just one
+    source: frozenset[str] = frozenset()  # only of a workflow or a service
 
 
 def subjects_of(asset_ids: Collection[int]) -> dict[int, Subject]:
@@ -104,9 +105,10 @@ def _own(assets: QuerySet[Asset], directory: Directory) -> dict[int, Subject]:
             domain=word(row.domain),
             tag=listed(row.tags_json),
             environment=word(row.environment),
+            source=word(row.source if row.type in TYPES_WITH_SOURCE else ""),
         )
         for row in rows.values_list(
-            "id", "type", "name", "domain", "environment", "owners_json", "tags_json", named=True
+            "id", "type", "name", "domain", "environment", "source", "owners_json", "tags_json", named=True
         )
     }
 

@@ -11,6 +11,7 @@ class EventType(models.TextChoices):
     SCHEMA = "schema"
     TABLE_METRICS = "table_metrics"
     CONTRACT_STATUS = "contract_status"
+    ASSET_CHANGE = "asset_change"  # of its description, owners or tags; no report has this type
 
 
 class CheckStatus(models.TextChoices):
@@ -53,7 +54,7 @@ class Event(models.Model):
     is_bot = models.BooleanField(default=False)
     url = models.TextField("link", blank=True)
     data = models.JSONField()  # the other fields of its report
-    changes = models.JSONField(null=True, blank=True)  # for a schema that drifted, once it is judged
+    changes = models.JSONField(null=True, blank=True)  # of an asset's details, or of a judged schema
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key"], name="event_once")]

@@ -5,8 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.fields.json import KT
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from alerts.detection.builds.findings import TRAITS
 from alerts.detection.rules import event_findings, run_findings
@@ -16,7 +15,7 @@ from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, Step
-from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Activity, Alert, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, Activity, Alert, Kind
 from alerts.insight.backtest.deeds import read_deeds
 from alerts.insight.backtest.links import Links
 from alerts.routing.rules import trigger_inputs
@@ -25,7 +24,8 @@ from channels.message import Severity
 
 PERIOD = timedelta(days=30)
 MAX_FACTS = 3_000_000
-# Alerts of the other kinds do not depend on routing, and are replayed as they were raised.
+SKIP_TRAITS = ("asset", "run__asset__severity", "run__asset__source")
+# Alerts of the other kinds are replayed as they were raised.
 _FROM_FACTS = {Kind.RUN_FAILED, Kind.RUN_STATUS, *(k for pair in event_findings.KINDS.values() for k in pair)}
 
 
@@ -50,6 +50,7 @@ class EventTraits(NamedTuple):
     type: str
     status: str
     is_bot: bool
+    source: str
     severity: str | None
 
 
@@ -78,9 +79,8 @@ class History:
         wanted = None if asset_ids is None else {*asset_ids, *self.links.bearing_on(asset_ids)}
         theirs = Q() if wanted is None else Q(asset__among=wanted)
         self.runs = Run.objects.filter(theirs, at__range=self.period)
-        severity = Case(When(status__in=event_findings.BAD, then=KT("data__severity")))
         events = Event.objects.filter(theirs, at__range=self.period, type__in=event_findings.KINDS)
-        self.events: QuerySet[Any] = events.annotate(severity=severity)
+        self.events: QuerySet[Any] = events.annotate(severity=event_findings.SEVERITY)
         self.alerts = Alert.objects.filter(theirs, occurred_at__gte=self.start, raised_at__lte=now)
         self.facts = self.runs.count() + events.count()
         if self.facts > MAX_FACTS:
@@ -99,10 +99,10 @@ class History:
         self.skips = Step.objects.filter(
             theirs, status=RunStatus.SKIPPED, asset__type=AssetType.TABLE, run__at__range=self.period
         )
-        # By table, and the severity of the workflow that skipped it.
+        # By table, and the severity and source of the workflow that skipped it.
         self.skip_sorts = {
             key: self._position(self._sort_of_skip(*key))
-            for key in sorted(self.skips.values_list("asset", "run__asset__severity").distinct())
+            for key in sorted(self.skips.values_list(*SKIP_TRAITS).distinct())
         }
         self.deeds = read_deeds(self.period, wanted)
         self.reopened = self._reopened()
@@ -132,11 +132,11 @@ class History:
             return Sort(asset_id, Kind.RUN_FAILED, severity, what, judge.PROBLEM)
         return Sort(asset_id, Kind.RUN_STATUS, Severity.INFO, what, run_findings.PROBLEM)
 
-    def _sort_of_skip(self, asset_id: int, of_workflow: str) -> Sort:
+    def _sort_of_skip(self, asset_id: int, of_workflow: str, source: str) -> Sort:
         kind = Kind.BUILD_SKIPPED
         problem, at_most = TRAITS[kind]
         severity = failure_severity(self._severities.get(asset_id, of_workflow), at_most)
-        return Sort(asset_id, kind, severity, trigger_inputs.of_alert(kind, {}), problem)
+        return Sort(asset_id, kind, severity, trigger_inputs.of_alert(kind, {"source": source}), problem)
 
     def _run_statuses(self) -> set[tuple[int, str]]:
         found = set()
@@ -163,7 +163,7 @@ class History:
 
     def _raised(self) -> list[ReplayedAlert]:
         copied = ReplayedAlert._fields[2:]
-        rows = self.alerts.exclude(kind__in=_FROM_FACTS | INFORMATIONAL_KINDS).values_list(
+        rows = self.alerts.exclude(kind__in=_FROM_FACTS).values_list(
             "key", "asset", "kind", "severity", "problem", "details", *copied, named=True
         )
         items = []
@@ -181,5 +181,5 @@ class History:
 
 def _sort_of_event(event: EventTraits) -> Sort:
     kind, problem = event_findings.kind_and_problem(event.type, event.status)
-    what = trigger_inputs.of_event(event.type, event.status, event.is_bot)
+    what = trigger_inputs.of_event(event.type, event.status, event.is_bot)._replace(source=event.source)
     return Sort(event.asset, kind, event.severity or Severity.INFO, what, problem)

@@ -9,9 +9,11 @@ from django.utils import timezone
 
 from alerts.accounts.roles import Permission
 from alerts.common.alert_window import is_history
+from alerts.detection.builds.findings import TRAITS
 from alerts.detection.events.drift import drift_key
 from alerts.detection.rules.event_findings import key_of, trigger_input_of
 from alerts.facts.backlog.models import Backlog
+from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event, EventType
 from alerts.facts.workflows.models import ALERTING, Run, Step, failure_key
 from alerts.incidents.alerts.models import BUILD_KINDS, WORKFLOW_KINDS, Alert, Kind
@@ -27,6 +29,7 @@ from alerts.insight.explain.verdicts import trigger_input_in
 from alerts.insight.faults import Fix
 from alerts.insight.timeline import Prospect, how_covered, prospect_of
 from alerts.routing.resolver.hearing import Case
+from alerts.routing.rules.trigger_inputs import of_alert
 
 
 def explain(
@@ -73,9 +76,10 @@ def _explain_step(step: Step, whom: Whom) -> Explanation:
         answer = Answer(
             Conclusion.NO_ALERT, "A skipped table alerts only if a rule asks for it, and none did."
         )
-        if stopped := by_obstacle(
-            Case.supposed(asset_id, Kind.BUILD_SKIPPED), asset_id, whom, run.reported_at
-        ):
+        _, at_most = TRAITS[kind := Kind.BUILD_SKIPPED]
+        severity = failure_severity((step.asset and step.asset.severity) or run.asset.severity, at_most)
+        case = Case.supposed(asset_id, kind, severity, of_alert(kind, {"source": run.asset.source}))
+        if stopped := by_obstacle(case, asset_id, whom, run.reported_at):
             answer = stopped._replace(outcome=answer.outcome, because=f"{stopped.because} {answer.because}")
     return Explanation(title, answer, [_reported(run, run.reported_at)])
 

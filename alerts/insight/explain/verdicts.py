@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 
 from alerts.detection.rules.event_findings import trigger_input_of
+from alerts.detection.workflows.judge import VERDICTS
+from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.catalog.subjects import subjects_of
 from alerts.facts.events.models import Event
-from alerts.facts.workflows.models import Run
+from alerts.facts.workflows.models import ALERTING, Run
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.matching import Matcher, RuleVerdict
 from alerts.routing.rules.models import Rule
+from channels.message import Severity
 
 
 def verdicts(fact: Run | Event | Alert, rules: Iterable[Rule]) -> list[RuleVerdict]:
@@ -20,7 +23,12 @@ def verdicts(fact: Run | Event | Alert, rules: Iterable[Rule]) -> list[RuleVerdi
 
 def trigger_input_in(fact: Run | Event | Alert) -> trigger_inputs.TriggerInput:
     if isinstance(fact, Run):
-        return trigger_inputs.of_run(fact.status, fact.will_retry)
+        severity = (
+            failure_severity(fact.asset.severity, VERDICTS[fact.status][0])
+            if fact.status in ALERTING
+            else Severity.INFO
+        )
+        return trigger_inputs.of_run(fact.status, fact.will_retry)._replace(severity=severity)
     if isinstance(fact, Event):
         return trigger_input_of(fact)
-    return trigger_inputs.of_alert(fact.kind, fact.details)
+    return trigger_inputs.of_alert(fact.kind, fact.details)._replace(severity=fact.severity)

@@ -28,6 +28,11 @@ from alerts.routing.workflows.subscriptions import Choice
 _OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
 
 
+def _as_rules_see(case: Case) -> trigger_inputs.TriggerInput:
+    what = case.trigger_input or trigger_inputs.of_alert(case.kind, {})
+    return what if what.severity else what._replace(severity=case.severity)
+
+
 class Origins:
     """A storm repeats its assets, rules and steps, so each answer is kept."""
 
@@ -45,7 +50,9 @@ class Origins:
                 continue
             if self._configuration.rule_set and trigger_inputs.needs_details(case.kind):
                 case = self._with_details(case)
-            if (alike := known.get(key := (case.asset_id, case.kind, case.trigger_input))) is None:
+            if (
+                alike := known.get(key := (case.asset_id, case.kind, case.severity, case.trigger_input))
+            ) is None:
                 alike = known[key] = self._named_for(case)
             hearings.append(Hearing(case, alike.recipients, alike.passed_over, alike.matches))
         return hearings
@@ -67,8 +74,7 @@ class Origins:
             origin = Origin(OriginKind.WORKFLOW, case.asset_id)
             yield PassedOver(origin, Obstacle.NO_CHANNEL_PICKED, "No channel is picked for it")
         if subject := self._audience.subjects.get(case.asset_id):
-            what = self._with_details(case).trigger_input
-            assert what
+            what = _as_rules_see(self._with_details(case))
             for matcher in self._all_matchers:
                 if not (verdict := matcher.verdict(subject, what)).matched:
                     code = Obstacle.RULE_NOT_MATCHED if matcher.rule.active else Obstacle.RULE_INACTIVE
@@ -85,7 +91,7 @@ class Origins:
 
     def _matches(self, case: Case) -> Iterator[RuleMatch]:
         if subject := self._audience.subjects.get(case.asset_id):
-            what = case.trigger_input or trigger_inputs.of_alert(case.kind, {})
+            what = _as_rules_see(case)
             for matcher in self._configuration.rule_set.matching(subject, what):
                 by_asset = any(one.internal in OF_ASSETS for one in matcher.parts.destinations)
                 reach = self._of_rule(matcher, case.asset_id if by_asset else 0)

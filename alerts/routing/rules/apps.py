@@ -5,4 +5,5 @@ class RulesConfig(AppConfig):
     name = "alerts.routing.rules"
 
     def ready(self) -> None:
+        import alerts.routing.rules.changes
         import alerts.routing.rules.renames  # noqa: F401  (registers its signal receivers)

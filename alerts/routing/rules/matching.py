@@ -13,10 +13,11 @@ from alerts.routing.rules import wording
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.spec import Filter, Parts
 from alerts.routing.rules.trigger_inputs import TriggerInput
-from alerts.routing.rules.vocabulary import SOURCES, TRIGGERS
+from alerts.routing.rules.vocabulary import ONLY_BY_NAME, SOURCES, TRIGGERS
 
 WILDCARD = re.compile(r"[*?[]")
 _NOT_LITERAL = re.compile(r"[*?]|\[.*")  # what follows a [ may lie inside a set
+_WITH_PATTERNS = ("name", "environment")
 
 
 class RuleVerdict(NamedTuple):
@@ -30,7 +31,7 @@ class FilterTest:
     def __init__(self, part: Filter) -> None:
         self.part, self.by, self.include = part, part.by, part.include
         self.exact = frozenset(map(name_key, part.values)) if self.by == "owner" else folded(part.values)
-        self.patterns = sorted(filter(WILDCARD.search, self.exact)) if self.by == "name" else []
+        self.patterns = sorted(filter(WILDCARD.search, self.exact)) if self.by in _WITH_PATTERNS else []
 
     @cached_property
     def pieces(self) -> list[str]:
@@ -42,10 +43,17 @@ class FilterTest:
         # `translate` makes each * an atomic group, so matching never backtracks over an earlier one.
         return re.compile("|".join(map(translate, self.patterns)))
 
-    def passes(self, subject: Subject, by_bot: bool) -> bool:
+    def is_about_asset(self, subject: Subject) -> bool:
+        """Or else about what happens to it. Any tool can report on a table, but a workflow has one source."""
+        return bool(subject.source) if self.by == "source" else self.by not in ("bot", "severity")
+
+    def values_in(self, subject: Subject, what: TriggerInput) -> Collection[str]:
+        return getattr(subject, self.by) if self.is_about_asset(subject) else folded([getattr(what, self.by)])
+
+    def passes(self, subject: Subject, what: TriggerInput) -> bool:
         if self.by == "bot":
-            return by_bot == self.include
-        return self.admits(getattr(subject, self.by))
+            return what.by_bot == self.include
+        return self.admits(self.values_in(subject, what))
 
     def admits(self, values: Collection[str]) -> bool:
         holds = not self.exact.isdisjoint(values) or (
@@ -70,21 +78,23 @@ class Matcher:
     def fires_on(self, trigger_input: TriggerInput) -> bool:
         if trigger_input.void:
             return False
-        return not self.parts.triggers or any(
+        if not self.parts.triggers:
+            return trigger_input.trigger not in ONLY_BY_NAME
+        return any(
             trigger.on == trigger_input.trigger
             and (not trigger.values or not trigger_input.values.isdisjoint(trigger.values))
             for trigger in self.parts.triggers
         )
 
-    def stopped_by(self, subject: Subject, by_bot: bool) -> FilterTest | None:
-        return next((c for c in self.conditions if not c.passes(subject, by_bot)), None)
+    def stopped_by(self, subject: Subject, what: TriggerInput) -> FilterTest | None:
+        return next((c for c in self.conditions if not c.passes(subject, what)), None)
 
     def covers(self, subject: Subject) -> bool:
         """Whether anything that happens to the asset could pass the sources and filters."""
         return (
             subject.type in self.parts.sources
             and self.reaches(subject)
-            and all(c.by == "bot" or c.passes(subject, False) for c in self.conditions)
+            and all(c.admits(getattr(subject, c.by)) for c in self.conditions if c.is_about_asset(subject))
         )
 
     def verdict(self, subject: Subject, trigger_input: TriggerInput) -> RuleVerdict:
@@ -98,13 +108,19 @@ class Matcher:
             return RuleVerdict(False, f'It has no filter that asks for the environment "{environment}".')
         if trigger_input.void:
             return RuleVerdict(False, f"{trigger_input.void}, so no rule sees it.")
-        if stop := self.stopped_by(subject, trigger_input.by_bot):
+        if stop := self.stopped_by(subject, trigger_input):
             clause = wording.condition(stop.part)
+            if stop.include and stop.by in ("severity", "source", "environment"):
+                found = wording.listed(stop.values_in(subject, trigger_input)) or "unknown"
+                return RuleVerdict(False, f'It has the filter "{clause}", and here that is {found}.')
             if stop.include:
                 return RuleVerdict(False, f'{subject.label} does not pass the filter "{clause}".')
             return RuleVerdict(False, f'{subject.label} is excluded by the filter "{clause}".')
 
         if not self.fires_on(trigger_input):
+            if not self.parts.triggers:
+                label = TRIGGERS[trigger_input.trigger].label
+                return RuleVerdict(False, f"Only a rule with the trigger {label} hears of this.")
             fitting = [t for t in self.parts.triggers if subject.type in TRIGGERS[t.on].sources]
             if not fitting:
                 return RuleVerdict(False, f"None of its triggers applies to the source {source}.")

@@ -13,6 +13,7 @@ from alerts.routing.rules.models import Rule
 from alerts.routing.rules.trigger_inputs import TriggerInput
 
 _REMEMBERED = 20_000
+_FILED = ("name", "owner", "domain", "tag")
 
 
 class Index:
@@ -42,7 +43,7 @@ class Index:
         return [self.matchers[position] for position in sorted(positions)]
 
     def _keys_of(self, subject: Subject) -> Iterator[tuple[str, str]]:
-        for by in ("name", "owner", "domain", "tag"):
+        for by in _FILED:
             yield from ((by, value) for value in getattr(subject, by))
         for name in subject.name:
             for length in self._lengths:
@@ -52,7 +53,7 @@ class Index:
 def _keys(condition: FilterTest) -> set[tuple[str, str]]:
     """A pattern is filed under its longest literal piece. A filter that cannot be filed has no keys."""
     pieces = condition.pieces
-    if not (condition.include and all(pieces)):
+    if not (condition.by in _FILED and condition.include and all(pieces)):
         return set()
     return {(condition.by, value) for value in condition.exact} | {("piece", piece) for piece in pieces}
 
@@ -69,6 +70,9 @@ class RuleSet:
     def __bool__(self) -> bool:
         return bool(self.matchers)
 
+    def filters_by(self, key: str) -> bool:
+        return any(condition.by == key for matcher in self.matchers for condition in matcher.conditions)
+
     def copy_with(self, rule: Rule | None) -> "RuleSet":
         """The rule takes the place of its saved self. The others are not read again."""
         rule_set = RuleSet([rule] if rule else ())
@@ -81,13 +85,11 @@ class RuleSet:
 
     def _listens_for(self, sources: tuple[str, ...], trigger_input: TriggerInput) -> bool:
         """Whether it is worth reading the assets."""
-        return any(self._index(source, trigger_input).matchers for source in sources)
+        return any(self._index(source, trigger_input.for_triggers()).matchers for source in sources)
 
     def _matching(self, subject: Subject, trigger_input: TriggerInput) -> tuple[Matcher, ...]:
-        candidates = self._index(subject.type, trigger_input).candidates(subject)
-        return tuple(
-            m for m in candidates if m.reaches(subject) and not m.stopped_by(subject, trigger_input.by_bot)
-        )
+        candidates = self._index(subject.type, trigger_input.for_triggers()).candidates(subject)
+        return tuple(m for m in candidates if m.reaches(subject) and not m.stopped_by(subject, trigger_input))
 
 
 def current_rules() -> RuleSet:

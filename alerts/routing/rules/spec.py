@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from alerts.accounts.people.names import is_address
+from alerts.common.environments import environment_named
 from alerts.common.fields import Name, one_of
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS
 
@@ -43,6 +44,10 @@ _Many = (Field(max_length=MAX_VALUES), AfterValidator(_distinct))
 Names = Annotated[list[Name], *_Many]
 Addresses = Annotated[list[Annotated[Name, AfterValidator(_address)]], *_Many]
 Source = Annotated[str, BeforeValidator(_word_of(SOURCES)), Field(json_schema_extra={"enum": [*SOURCES]})]
+_SEVERITIES = FILTERS["severity"].values
+SeverityWord = Annotated[
+    str, BeforeValidator(_word_of(_SEVERITIES)), Field(json_schema_extra={"enum": [*_SEVERITIES]})
+]
 
 
 class _Part(BaseModel):
@@ -60,6 +65,12 @@ class Filter(_Part):
     owner: Names = []
     domain: Names = []
     tag: Names = []
+    severity: Annotated[list[SeverityWord], *_Many] = Field([], description="The alert's.")
+    source: Names = Field([], description="The tool that reported it, such as dbt.")
+    environment: Annotated[list[Annotated[Name, AfterValidator(environment_named)]], *_Many] = Field(
+        [],
+        description="Names, or patterns such as pr_*. Without this filter, a rule matches only production.",
+    )
     bot: bool | None = Field(None, description="Whether the updater is a bot.")
     include: bool = Field(True, description="With false, whatever this filter names is silenced.")
 

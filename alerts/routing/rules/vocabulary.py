@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from alerts.facts.catalog.changes import WATCHED
 from alerts.facts.catalog.models import WORKFLOW_TYPES, AssetType
+from channels.message import Severity
 from channels.wording import label
 
 SOURCES: dict[str, str] = {kind.value: kind.label.title() for kind in AssetType}
@@ -16,7 +18,7 @@ _DATA = _ALL - {AssetType.SERVICE}
 class Term(NamedTuple):
     label: str
     sources: frozenset[str]
-    values: Mapping[str, str] = {}  # for a trigger: its choices, with their labels
+    values: Mapping[str, str] = {}  # its choices, with their labels
     hint: str = ""
 
 
@@ -29,8 +31,14 @@ FILTERS = {
     "owner": Term("Owner", _ALL, hint="Email addresses or team names"),
     "domain": Term("Domain", _ALL, hint="Domains"),
     "tag": Term("Tag", _ALL, hint="Tags"),
-    "bot": Term("Updater is a bot", _DATA - _WORKFLOWS),  # a run has no updater
+    "severity": Term("Alert severity", _ALL, _labelled(*Severity.values)),
+    "source": Term("Source tool", _ALL, hint="As reported, such as dbt or airflow"),
+    "environment": Term("Environment", _ALL, hint="Names, or patterns such as pr_*"),
+    "bot": Term("Updater is a bot", _DATA),
 }
+
+FAILED_ONLY = "failed_only"
+_RESULTS = _labelled("success", "failed") | {FAILED_ONLY: "Found a problem"} | _labelled("aborted", "queued")
 
 TRIGGERS = {
     "schema_changes": Term(
@@ -41,8 +49,8 @@ TRIGGERS = {
     "test_case_status": Term(
         "Test Case Status",
         frozenset({AssetType.TEST_CASE, AssetType.TEST_SUITE}),
-        _labelled("success", "failed", "aborted", "queued"),
-        "Every matching result fires. Failed includes a test that could not run.",
+        _RESULTS,
+        "Every matching result fires. Failed is either: the test found a problem, or was aborted.",
     ),
     "pipeline_status": Term(
         "Pipeline Status",
@@ -60,8 +68,8 @@ TRIGGERS = {
     "contract_status": Term(
         "Contract Status",
         frozenset({AssetType.DATA_CONTRACT}),
-        _labelled("success", "failed", "aborted", "queued", "running", "skipped"),
-        "Only a change fires. Failed includes a contract that could not be checked.",
+        _RESULTS | _labelled("running", "skipped"),
+        "Only a change fires. Failed is either: the check found a problem, or was aborted.",
     ),
     "smart_alerts": Term(
         "Smart Alerts",
@@ -69,6 +77,12 @@ TRIGGERS = {
         _labelled("latency_threshold", "row_count_drift", "stall", "throughput", "latency_pattern"),
     ),
     "run_expectations": Term("Run Expectations", _WORKFLOWS, _labelled("missed", "too_long", "too_short")),
+    "asset_changes": Term(
+        "Asset Changes",
+        _DATA,
+        _labelled(*WATCHED),
+        "By a tool, on a page or by the configuration file. A first description is no change.",
+    ),
     "service_alerts": Term(
         "Service Alerts",
         frozenset({AssetType.SERVICE}),
@@ -80,6 +94,8 @@ TRIGGERS = {
         },
     ),
 }
+# A rule without triggers does not get these.
+ONLY_BY_NAME = frozenset({"asset_changes"})
 
 INTERNAL = {
     "admins": Term("Admins", _ALL),

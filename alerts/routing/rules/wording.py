@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from alerts.routing.rules.spec import Destination, Filter, Parts, Trigger
 from alerts.routing.rules.trigger_inputs import TriggerInput
-from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, OF_ASSETS, SOURCES, TRIGGERS
+from alerts.routing.rules.vocabulary import FAILED_ONLY, FILTERS, INTERNAL, OF_ASSETS, SOURCES, TRIGGERS
 from channels.models import Channel
 
 _MOST_LISTED = 8
@@ -41,7 +41,7 @@ def triggers(parts: Sequence[Trigger]) -> str:
 def trigger_input(what: TriggerInput) -> str:
     if not what.trigger:
         return "an alert of another kind"
-    values = what.values - {"failed"} if "aborted" in what.values else what.values
+    values = what.values - {"failed" if "aborted" in what.values else FAILED_ONLY}
     return _trigger(what.trigger, sorted(values), "and")
 
 

@@ -72,9 +72,12 @@ class PostedParts:
         by = self._posted.get(f"filter-{key}-by", "")
         if by not in FILTERS:
             raise ValidationError("There is no such filter")
-        values = by == "bot" or self._listed(f"filter-{key}-values")
+        name, has_choices = f"filter-{key}-values", bool(FILTERS[by].values)
+        values = by == "bot" or (self._posted.getlist(name) if has_choices else self._listed(name))
         if not values:
-            raise ValidationError(f"{FILTERS[by].label}: Enter at least one value")
+            raise ValidationError(
+                f"{FILTERS[by].label}: {'Pick' if has_choices else 'Enter'} at least one value"
+            )
         include = self._posted.get(f"filter-{key}-effect") != "exclude"
         return _validated(Filter, {by: values, "include": include}, FILTERS[by].label)
 

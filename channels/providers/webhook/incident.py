@@ -25,6 +25,7 @@ TYPES: dict[str, tuple[str, str | None]] = {
     "contract_failed": ("data_contract", "validity"),
     "contract_status": ("data_contract", "validity"),
     "metrics_updated": ("table_metrics", "completeness"),
+    "asset_changed": ("metadata_change", None),
     "channel_failing": ("service", None),
     "source_unreachable": ("service", None),
     "token_expiry": ("service", None),

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, model_validator
 
 from alerts.routing.rules.spec import Destination, Filter, RuleSpec
-from alerts.routing.rules.vocabulary import INTERNAL, SOURCES, TRIGGERS
+from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS
 from config.file.entry import Entry, combined
 from config.file.problems import unknown
 from config.file.sections.templates import TemplateChoice
@@ -71,7 +71,10 @@ class _Destination(Entry):
 
 
 FilterEntry = _entry(
-    "FilterEntry", Filter, **dict.fromkeys(("name", "owner", "domain", "tag"), ReportedNames)
+    "FilterEntry",
+    Filter,
+    **dict.fromkeys(("name", "owner", "domain", "tag", "source", "environment"), ReportedNames),
+    severity=Many[_choice("severity", FILTERS["severity"].values)],  # type: ignore[misc]
 )
 DestinationEntry = _entry(
     "DestinationEntry",

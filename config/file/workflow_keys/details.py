@@ -3,12 +3,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from alerts.accounts.audit.actor import current_actor
 from alerts.common.fields import MAX_LINK
 from alerts.common.lengths import MAX_NAME
+from alerts.facts.catalog.changes import WATCHED, Author, Change, announce, changed_fields
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, Asset
 from alerts.routing.people.warnings import warnings_on_people
 from channels.message import Severity
 from channels.text import clean
+from config.file.asset_names import noun_of
 from config.file.entry import Entry
 from config.file.session import Session, assign
 from config.file.values import Line, OneOf, People, ReportedLine, ReportedNames
@@ -50,12 +53,16 @@ class Details(KeyGroup[DetailKeys]):
     keys = DetailKeys
 
     def apply(self, entries: Mapping[Asset, DetailKeys], session: Session) -> None:
-        changed = []
+        changed, news, author = [], [], Author(current_actor.get().name)
         for asset, entry in entries.items():
             values = {FIELDS[key]: value for key, value in entry.given(*FIELDS).items()}
+            before = {name: getattr(asset, name) for name in WATCHED}
             if details := assign(asset, values, {"url": "link"}):
                 changed.append(asset)
                 tell(session, asset, details)
+                if not session.is_new(noun_of(asset), str(asset)):
+                    news.append(Change(asset.pk, asset.type, author, changed_fields(before, vars(asset))))
+        announce(news)
         fields = ["id", *FIELDS.values()]
         update_rows(Asset, fields, [[getattr(asset, field) for field in fields] for asset in changed])
         session.outcome.notes += warnings_on_people(changed)

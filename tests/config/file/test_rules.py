@@ -52,7 +52,10 @@ def test_changes_are_told_in_words_and_pruning_deletes(tocsin):
         ("triggers: [{pipline_status: [failed]}]", 'Did you mean "pipeline_status"?'),
         ("triggers: [{pipeline_status: [faild]}]", 'Did you mean "failed"?'),
         ("triggers: [schema_changes]", "Schema Changes applies only to Table, Topic and Container."),
-        ("filters: [{name: []}]", "Give exactly one of name, owner, domain, tag, bot, with a value."),
+        (
+            "filters: [{name: []}]",
+            "Give exactly one of name, owner, domain, tag, severity, source, environment, bot, with a value.",
+        ),
         ("filters: [{onwer: ana}]", 'Did you mean "owner"?'),
         ("destinations: [ticket]", 'Did you mean "tickets"?'),
         ("destinations: [{internal: teams, teams: Datta}]", 'Did you mean "Data"?'),

@@ -45,6 +45,7 @@ class Kind(models.TextChoices):
     CONTRACT_FAILED = "contract_failed"
     CONTRACT_STATUS = "contract_status"
     METRICS_UPDATED = "metrics_updated"
+    ASSET_CHANGED = "asset_changed"
 
 
 EXPECTATION_KINDS = frozenset({Kind.RUN_MISSED, Kind.RUN_OVERLONG, Kind.RUN_TOO_SHORT})
@@ -66,7 +67,14 @@ STANDING_KINDS = frozenset(
 )
 # News that is no problem, such as a success. Nothing would ever end it, so it is raised as resolved.
 INFORMATIONAL_KINDS = frozenset(
-    {Kind.RUN_STATUS, Kind.TEST_STATUS, Kind.SUITE_STATUS, Kind.CONTRACT_STATUS, Kind.METRICS_UPDATED}
+    {
+        Kind.RUN_STATUS,
+        Kind.TEST_STATUS,
+        Kind.SUITE_STATUS,
+        Kind.CONTRACT_STATUS,
+        Kind.METRICS_UPDATED,
+        Kind.ASSET_CHANGED,
+    }
 )
 _USUAL = {"severity": "critical", "kind": "run_failed"}
 

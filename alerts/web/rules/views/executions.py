@@ -28,6 +28,7 @@ from deliveries.db.sql import newest_of_each
 
 STRIP = 30
 _FAILING = "failing"
+_IS_RESULT = ~Q(type=EventType.ASSET_CHANGE)
 
 
 class Filters(forms.Form):
@@ -77,7 +78,9 @@ def check_list(request: HttpRequest) -> HttpResponse:
     checks = Asset.objects.filter(type__in=CHECK_TYPES, name__icontains=chosen.get("q", ""))
     checks = checks.of_environment(chosen.get("environment", PRODUCTION))
     if "status" in chosen:
-        latest = Event.objects.filter(asset=OuterRef("pk")).order_by("-at", "-id").values("status")[:1]
+        latest = (
+            Event.objects.filter(_IS_RESULT, asset=OuterRef("pk")).order_by("-at", "-id").values("status")[:1]
+        )
         checks = checks.alias(status=Subquery(latest)).filter(status__in=chosen["status"])
     page = page_by_name(request, checks)
     context = {"title": "Executions", "filters": filters, "chosen": chosen, "page": page}
@@ -87,7 +90,9 @@ def check_list(request: HttpRequest) -> HttpResponse:
 
 def _histories(assets: Sequence[Asset]) -> list[AssetHistory]:
     results = defaultdict(list)
-    recent = Event.objects.filter(id__in=newest_of_each(Event, [asset.pk for asset in assets], STRIP))
+    recent = Event.objects.filter(
+        _IS_RESULT, id__in=newest_of_each(Event, [asset.pk for asset in assets], STRIP)
+    )
     for row in recent.order_by("at", "id").values_list("id", "asset", "status", "at", named=True):
         results[row.asset].append(row)
     latest = {

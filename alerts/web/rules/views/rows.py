@@ -19,7 +19,8 @@ def form_rows(rule: Rule) -> dict[str, Any]:
     return {
         "sources": [(key, label, key in rule.sources) for key, label in SOURCES.items()],
         "filters": [
-            _filter(key, part.by) | {"text": "\n".join(part.values), "excludes": not part.include}
+            _filter(key, part.by, part.values)
+            | {"text": "\n".join(part.values), "excludes": not part.include}
             for key, part in enumerate(map(Filter.model_validate, rule.filters))
         ],
         "blank_filters": [_filter(NEW_ROW, by) for by in FILTERS],
@@ -37,8 +38,15 @@ def _fit(term: Term) -> dict[str, Any]:
     return {"label": term.label, "hint": term.hint, "fits": " ".join(sorted(term.sources))}
 
 
-def _filter(key: int | str, by: str) -> dict[str, Any]:
-    return {"list": "filter", "key": key, "kind": by, "text": "", **_fit(FILTERS[by])}
+def _filter(key: int | str, by: str, chosen: Sequence[str] = ()) -> dict[str, Any]:
+    choices = [(value, label, value in chosen) for value, label in FILTERS[by].values.items()]
+    return {"list": "filter", "key": key, "kind": by, "text": "", "choices": choices, **_fit(FILTERS[by])}
+
+
+def _sources_of(term: Term) -> str:
+    if len(lacking := [label for key, label in SOURCES.items() if key not in term.sources]) == 1:
+        return f"all but {lacking[0]}"
+    return wording.listed((label for key, label in SOURCES.items() if key in term.sources), "and")
 
 
 def _trigger(key: str, saved: Sequence[Trigger]) -> dict[str, Any]:
@@ -47,7 +55,7 @@ def _trigger(key: str, saved: Sequence[Trigger]) -> dict[str, Any]:
     return _fit(term) | {
         "key": key,
         "on": bool(own),
-        "applies_to": wording.listed((label for s, label in SOURCES.items() if s in term.sources), "and"),
+        "applies_to": _sources_of(term),
         "choices": [(value, label, value in chosen) for value, label in term.values.items()],
     }
 

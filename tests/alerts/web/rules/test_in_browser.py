@@ -42,7 +42,7 @@ def test_a_rule_is_built_tested_and_saved(visit, admin, http_receiver, smtp_rece
     expect(page.get_by_text("With no filter, everything matches")).to_be_visible()
     expect(outlook).to_contain_text("3 of 3 assets match now")
     expect(page.get_by_label("Schema Changes", exact=True)).to_be_hidden()
-    expect(page.get_by_role("button", name="Add Updater is a bot")).to_be_hidden()
+    expect(page.get_by_role("button", name="Add Updater is a bot")).to_be_visible()
 
     type_into(add(page, "Entity name", "filter").get_by_label("Values"), "fin_*")
     excluding = add(page, "Entity name", "filter")
@@ -85,7 +85,7 @@ def test_every_new_filter_saves_just_what_was_typed(visit, admin):
     page = visit("/rules/new/", admin)
     type_into(page.get_by_label("Name", exact=True), "Typed")
     page.get_by_label("Table", exact=True).check()
-    typed = [by for by in FILTERS if by != "bot"]
+    typed = [by for by in FILTERS if by not in ("bot", "severity")]
     for by in typed:
         add(page, FILTERS[by].label, "filter").get_by_label("Values").press_sequentially("finance")
     add(page, "Owners", "destination")
@@ -108,7 +108,6 @@ def test_changing_the_sources_says_what_it_clears_and_revert_brings_it_back(visi
     page.get_by_label("Pipeline", exact=True).click()
     question.get_by_role("button", name="Change sources").click()
     expect(outlook).to_contain_text("On every event of any Pipeline or Table, notify Owners.")
-    expect(page.get_by_role("button", name="Add Updater is a bot")).to_be_hidden()
     page.get_by_label("Metric Updates").check()
     expect(page.get_by_text("No trigger applies to Pipeline")).to_be_visible()
 
@@ -166,3 +165,31 @@ def test_a_failing_test_shows_on_its_rules_page_and_in_its_history(visit, admin,
     assert_accessible(page)
     page.set_viewport_size(PHONE)
     assert_fits_width(page)
+
+
+def test_severities_are_ticked_and_come_back_ticked(visit, admin):
+    make_workflow("load", "airflow"), make_workflow("build", "dbt")
+    page = visit("/rules/new/", admin)
+    type_into(page.get_by_label("Name", exact=True), "Night")
+    page.get_by_label("Pipeline", exact=True).check()
+    severity = add(page, "Alert severity", "filter")
+    severity.get_by_label("Critical").check()
+    severity.get_by_label("Warning").check()
+    type_into(add(page, "Source tool", "filter").get_by_label("Values"), "dbt")
+    type_into(add(page, "Environment", "filter").get_by_label("Values"), "Prod, pr_*")
+    page.get_by_label("Asset Changes", exact=True).check()
+    page.get_by_role("group", name="Asset Changes values").get_by_label("Owners").check()
+    expect(page.locator("#outlook")).to_contain_text("1 of 2 assets matches now")
+    assert_accessible(page)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", name="Night")).to_be_visible()
+
+    page.goto(page.url + "edit/")
+    severity = page.get_by_role("group", name="Alert severity filter")
+    severity.get_by_label("Warning").uncheck()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", name="Night")).to_be_visible()
+    assert Rule.objects.values("filters", "triggers").get() == {
+        "filters": [{"severity": ["critical"]}, {"source": ["dbt"]}, {"environment": ["production", "pr_*"]}],
+        "triggers": [{"asset_changes": ["owners"]}],
+    }

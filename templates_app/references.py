@@ -1,0 +1,26 @@
+"""What an entity refers to, in the shape of OpenMetadata's references."""
+
+from typing import Any
+
+Data = dict[str, Any]
+
+
+def reference(kind: str, name: str) -> Data:
+    """It has every name that an entity has, or a template would get the entity's in its place."""
+    return {
+        "type": kind,
+        "name": name,
+        "displayName": name,
+        "fullyQualifiedName": name,
+        "description": "",
+        "href": "",
+    }
+
+
+def person(name: str) -> Data:
+    is_user = "@" in name
+    return reference("user" if is_user else "team", name) | {"email": name if is_user else ""}
+
+
+def tag(name: str) -> Data:
+    return reference("tag", name) | {"tagFQN": name}
