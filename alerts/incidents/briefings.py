@@ -20,8 +20,11 @@ def briefings(items: Collection[Item]) -> dict[int, Briefing]:
     starts = {item.id: (known[item.id].table or item.asset).id for item in items}
     below = _downstream(set(starts.values()))
     followers = _followers({item.incident.id for item in items if item.incident})
-    assets = list(Asset.objects.filter(id__among={item.asset.id for item in items}).only("owners", "runbook"))
+    assets = list(
+        Asset.objects.filter(id__among={item.asset.id for item in items}).only("owners", "runbook", "file")
+    )
     owners, runbooks = owners_of(assets), runbooks_of(assets)
+    files = {asset.pk: asset.file for asset in assets}
     ran = Alert.objects.filter(id__among=starts, run__host__isnull=False)
     hosts = dict(ran.values_list("id", "run__host"))
     found = {}
@@ -34,6 +37,7 @@ def briefings(items: Collection[Item]) -> dict[int, Briefing]:
             description=background.description,
             followers=followers.get(item.incident.id, ()) if item.incident else (),
             downstream=below[starts[item.id]],
+            file=files.get(item.asset.id, ""),
             host=hosts.get(item.id) or "",
             tool_url=(item.run and item.run.url) or details.get("url") or background.source_url,
         )

@@ -1,8 +1,10 @@
 """Events in words, for alerts and for the Executions page."""
 
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from typing import Any
 
+from alerts.common.durations import spell_duration
 from alerts.facts.catalog.changes import WATCHED
 from alerts.facts.events.columns import summary_of
 from alerts.facts.events.models import CheckStatus, EventType
@@ -60,13 +62,24 @@ def summary(event: Any) -> str:
     if type == EventType.SCHEMA:
         return summary_of(event.changes) if event.changes else f"Columns: {len(data['columns']):,}."
     if type == EventType.TEST_RESULT:
-        facts = {"Affected rows": data.get("affected_rows"), "Column": data.get("column")}
+        facts = {
+            "Last loaded": _age(event),
+            "Affected rows": data.get("affected_rows"),
+            "Column": data.get("column"),
+        }
     elif type == EventType.TABLE_METRICS:
         facts = {label: data.get(name) for name, label in _METRICS.items()}
         facts |= dict(list(data["metrics"].items())[:_MOST_METRICS])
     else:
         facts = {name.capitalize(): data.get(name) for name in ("passed", "failed", "aborted", "skipped")}
     return " ".join(f"{label}: {_shown(value)}." for label, value in facts.items() if value not in (None, ""))
+
+
+def _age(event: Any) -> str:
+    if not (loaded := event.data.get("loaded_at")):
+        return ""
+    age = max(event.at - datetime.fromisoformat(loaded), timedelta())
+    return f"{spell_duration(age, rounded=True)} before the check"
 
 
 def _shown(value: str | float) -> str:

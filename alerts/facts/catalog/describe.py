@@ -24,7 +24,7 @@ from deliveries.db.sql import insert_rows, matching, select, update_rows, upsert
 
 # Rules and mutes choose by tags and domains.
 _WHO_HEARS = ("owners", "followers", "assignees", "mentions", "channels", "tags", "domain", "severity")
-COLUMNS = (*_WHO_HEARS, "display_name", "description", "url", "runbook")
+COLUMNS = (*_WHO_HEARS, "display_name", "description", "url", "runbook", "file")
 _KEY = ("asset", "teller", "token")
 _Link = Asset.upstream.through
 

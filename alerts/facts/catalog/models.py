@@ -80,6 +80,7 @@ class Asset(models.Model):
     description = models.TextField(blank=True)
     url = models.TextField("link", blank=True)
     runbook = models.TextField(blank=True, help_text="What to do: a link or a short text.")
+    file = models.TextField(blank=True, editable=False)  # where its tool says that it is defined
     severity = models.CharField(
         max_length=16,
         choices=Severity,

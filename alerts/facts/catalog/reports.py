@@ -63,6 +63,7 @@ class AssetDetails(BaseModel):
     description: ErrorText | None = None
     link: Link | None = Field(None, description="The asset's own page.")
     runbook: ErrorText | None = Field(None, description="What to do: a link or a short text.")
+    file: OptionalName | None = Field(None, description="The file that defines it, such as a dbt model's.")
     severity: AssetSeverity | None = Field(None, description="Of its failed and missed runs and builds.")
     upstream: Upstream | None = None
 

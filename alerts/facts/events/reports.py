@@ -76,6 +76,7 @@ class TestResult(CheckReport):
     test: Name
     column: OptionalName = ""
     affected_rows: Count | None = None
+    loaded_at: OptionalTime = Field(None, description="For a check of freshness: when data last arrived.")
     suite: OptionalName = ""
 
     def asset_key(self) -> AssetKey:

@@ -150,12 +150,19 @@ def _add_freshness(
                 "workflow": workflow,
                 "run_id": run["run_id"],
                 **project.severity_of(node, status),
+                **_last_load(result),
             }
         )
         if status in _BAD:
             check = {"type": "test_case", "name": test_case_name(table, "", "freshness")}
             steps.append({"name": f"source {table}", "status": "failed", "error": message, "asset": check})
     reports.runs.append(run | _verdict(steps, ran=bool(document["results"])))
+
+
+def _last_load(result: Document) -> dict[str, str]:
+    """A warehouse may hold any time, and one that a report cannot have must not get the results refused."""
+    loaded = str(result.get("max_loaded_at"))
+    return {"loaded_at": loaded} if "1971" <= loaded < "2199" else {}
 
 
 def _staleness(result: Document) -> str:

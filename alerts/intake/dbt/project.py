@@ -127,6 +127,7 @@ def _node(kind: str, node: Document, groups: Groups) -> Node:
         return Node(name, "", parents, ephemeral=True)
     meta = meta_of(node)
     details, severity = details_of(node, meta, groups), next(iter(labels(meta.get("severity"))), "").lower()
+    details["file"] = label(node.get("original_file_path") or "")
     if kind not in RELATIONS and kind != "exposure":
         attached = node.get("attached_node")
         parents = (attached, *parents) if attached else parents

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
+from alerts.facts.catalog.models import Asset
 from alerts.routing.escalation.models import Policy
 from alerts.routing.incidents import actions
 from channels.models import Channel
@@ -17,6 +18,7 @@ from deliveries.models import Envelope, Notice
 from tests.support.builds import build
 from tests.support.channels import strings
 from tests.support.configuration import tocsin as tocsin
+from tests.support.dbt import report_dbt
 from tests.support.escalation import handle
 from tests.support.factories import Api, check, make_channel, make_user, report, report_events, run, subscribe
 from tests.support.incidents import incident_of
@@ -133,13 +135,20 @@ def test_a_channel_calls_nobody_unless_asked(room):
 
 
 def test_a_run_that_stands_for_its_table_has_its_runbook_and_calls_its_owner(room):
-    describe("orders", owners=["@ana"], runbook=RUNBOOK)
+    describe("orders", owners=["@ana"], runbook=RUNBOOK, file="orders.sql")
     describe("revenue", upstream=["orders"])
     make_rule("Tables", ["table"], [{"channel": "room"}], triggers=[{"build_status": ["failed"]}])
     report(build("load_orders", failed=["orders"], host="etl7"))
     [sent] = room.news()
     assert "failed to build" not in words(sent)
-    for fact in ("Owner: @ana", RUNBOOK, "Downstream: table revenue", "Host: etl7", "UANA"):
+    for fact in (
+        "Owner: @ana",
+        RUNBOOK,
+        "Downstream: table revenue",
+        "File: orders.sql",
+        "Host: etl7",
+        "UANA",
+    ):
         assert fact in words(sent)
 
 
@@ -153,6 +162,15 @@ def test_a_check_has_its_tables_runbook_in_the_message_and_on_its_page(room, cli
         assert fact in words(sent)
     client.force_login(User.objects.get())
     assert f'href="{RUNBOOK}"' in client.get(incident_of("shop.orders.not_null").get_absolute_url()).text
+
+
+def test_dbt_gives_a_models_file_and_how_stale_a_source_is(dbt_target, room):
+    make_rule("Tests", ["test_case"], [{"channel": "room"}])
+    make_rule("Tables", ["table"], [{"channel": "room"}], triggers=[{"build_status": ["failed"]}])
+    report_dbt(dbt_target)
+    sent = room.news(10) + room.news(1)
+    assert re.search(r"Last loaded: \d{4}d( \d+h)? before the check", "".join(map(words, sent)))
+    assert Asset.objects.get(name="warehouse.main.orders").file == "models/orders.sql"
 
 
 def test_followers_that_go_elsewhere_are_named(room):
