@@ -17,7 +17,7 @@ def environment_named(value: Any) -> Any:
     name = spelled_as_reported("" if value is None else value)
     if not isinstance(name, str):
         return name
-    return PRODUCTION if (name := name.casefold()) in ("", "prod") else name
+    return PRODUCTION if (name := name.casefold()) in ("", "prod", "prd", "live") else name
 
 
 EnvironmentFilter = Annotated[

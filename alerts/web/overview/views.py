@@ -72,7 +72,7 @@ def _noisiest(figures: Figures) -> list[Noisy]:
 
 
 def _deliveries(figures: Figures, now: datetime) -> list[ChannelFigures]:
-    """The channels in trouble come first."""
+    """The failing channels come first."""
     rows = [
         ChannelFigures(channel, channel_fault(channel, now), *figures.attempts.get(channel.pk, Attempts()))
         for channel in Channel.with_built_in.select_related("health").order_by("name")

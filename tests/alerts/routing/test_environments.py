@@ -37,7 +37,7 @@ def pick(environment, channel, *recipients):
     save_choices({Asset.objects.get(environment=environment).pk: {channel.pk: recipients}})
 
 
-@pytest.mark.parametrize("spelling", [None, "", " ", "prod", "PROD", "Production "])
+@pytest.mark.parametrize("spelling", [None, "", " ", "prod", "PROD", "Production ", "prd", "Live"])
 def test_production_has_several_spellings(spelling):
     report(run(), run(environment=spelling), run(environment="CI"), run(environment=" ci"))
     assert assets() == [("load_orders", "ci"), ("load_orders", "production")]
