@@ -6,8 +6,10 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Count
+from django.urls import reverse
 from pydantic import BaseModel, Field
 
+from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import owners_of
 from alerts.incidents.alerts.models import Incident, State
 from alerts.incidents.causes.models import Follower
@@ -31,6 +33,9 @@ class IncidentAsset(BaseModel):
     environment: str
     owners: list[str]
     tags: list[str]
+
+
+_OF_ASSET = list(IncidentAsset.model_fields)
 
 
 class StoredIncident(BaseModel):
@@ -67,23 +72,27 @@ class WholeIncident(StoredIncident):
 def presented(ids: Sequence[int]) -> list[dict[str, Any]]:
     """Each a `StoredIncident`, in the order of the ids."""
     regroup()
-    found = Incident.objects.filter(id__among=ids).select_related("asset", "assignee")
-    incidents = {incident.pk: incident for incident in found}
-    owners = owners_of([incident.asset for incident in incidents.values()])
+    found = Incident.objects.filter(id__among=ids).values(*_AS_STORED, "asset", "assignee__email")
+    incidents = {incident["id"]: incident for incident in found}
+    assets = Asset.objects.filter(id__among={one["asset"] for one in found}).only(*_OF_ASSET)
+    owners = owners_of(list(assets))
+    shown = {
+        asset.pk: {name: getattr(asset, name) for name in _OF_ASSET} | {"owners": owners[asset.pk]}
+        for asset in assets
+    }
     causes = dict(Follower.objects.filter(incident__among=ids).values_list("incident", "cause"))
     counts = dict(Follower.objects.filter(cause__among=ids).values_list("cause").annotate(Count("incident")))
     return [
-        {name: getattr(one, name) for name in _AS_STORED}
+        {name: one[name] for name in _AS_STORED}
         | {
-            "url": settings.BASE_URL + one.get_absolute_url(),
-            "asset": {name: getattr(one.asset, name) for name in IncidentAsset.model_fields}
-            | {"owners": owners[one.asset_id]},
-            "assignee": one.assignee.email if one.assignee else None,
+            "url": settings.BASE_URL + reverse("incidents:detail", args=[pk]),
+            "asset": shown[one["asset"]],
+            "assignee": one["assignee__email"],
             "follower_count": counts.get(pk, 0),
             "caused_by": causes.get(pk),
         }
         for pk in ids
-        if (one := incidents.get(pk))
+        if (one := incidents.get(pk)) and one["asset"] in shown
     ]
 
 

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Path, Query, Router
 from ninja.errors import HttpError
@@ -16,14 +16,14 @@ from alerts.common.fields import Id, OptionalName
 from alerts.facts.catalog.subjects import owned_by
 from alerts.incidents.alerts.models import Incident, State
 from alerts.incidents.causes.regroup import regroup
-from alerts.incidents.listing import heads
+from alerts.incidents.listing import is_folded
 from alerts.insight.incident.markdown import as_markdown
 from alerts.insight.incident.timeline import timeline_of
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS, Refusal
 from alerts.web.api.filters import ByWorkflow
-from alerts.web.api.paging import Page, page_of
+from alerts.web.api.paging import Page
 from alerts.web.incidents.answers import StoredIncident, WholeIncident, presented, whole
 from alerts.web.incidents.work import BY_ROUTE, Work
 from channels.message import Severity
@@ -42,13 +42,9 @@ class IncidentFilter(ByWorkflow):
     def spans_environments(self) -> bool:
         return self.caused_by is not None
 
-    def matching(self) -> QuerySet[Incident]:
+    def of_any_workflow(self) -> QuerySet[Incident]:
         plain = {"state": self.state, "severity": self.severity, "following__cause": self.caused_by}
         found = Incident.objects.filter(**{name: value for name, value in plain.items() if value is not None})
-        if (assets := self.assets()) is not None:
-            found = found.filter(asset__in=assets)
-        else:
-            found = found.filter(self.own_environment())
         if self.owner:
             found = found.filter(asset__among=owned_by(self.owner))
         if self.assignee:
@@ -65,7 +61,9 @@ class Changed(Page[StoredIncident]):
 def list_incidents(request: HttpRequest, query: Query[IncidentFilter]) -> HttpResponse:
     """Incidents, newest first. A follower is left out if its cause matches too."""
     regroup()
-    found, cursor = page_of(heads(query.matching()).values_list("id", named=True), query)
+    incidents, assets = query.of_any_workflow(), query.assets()
+    causes = incidents.filter(query.own_environment() if assets is None else Q(asset__in=assets))
+    found, cursor = query.page(incidents.filter(~is_folded(causes)).values_list("id", named=True))
     return listed(presented([row.id for row in found]), cursor)
 
 

@@ -8,6 +8,7 @@ from alerts.accounts.models import AuditEntry
 from alerts.accounts.people.models import Team as PeopleTeam
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Activity, Incident
+from alerts.web.api.filters import FEW_ASSETS
 from tests.support.causes import DOWN, chain
 from tests.support.factories import Api, make_user, report, run
 from tests.support.incidents import Team, incident_of
@@ -65,6 +66,18 @@ def test_filters_and_paging(api):
     assert names(api, owner="@bo") == ["c"]
     assert names(api, assignee="nobody@example.com") == []
     assert names(api, limit=2, cursor=api.get("incidents", limit=2).json()["next"]) == ["a"]
+
+
+def test_a_source_of_many_workflows_is_paged_without_its_followers(api):
+    healthy = [f"idle{n}" for n in range(FEW_ASSETS)]
+    report(*(run(name, "successful") for name in healthy))
+    chain("extract", "load")
+    report(run("a", error="Disk full"), run("extract", error=DOWN), run("load", error=DOWN))
+    report(run("b", error="Timeout", source="other"))
+    assert names(api, source="default") == ["extract", "a"]
+    first = api.get("incidents", source="default", limit=1).json()
+    assert [item["asset"]["name"] for item in first["items"]] == ["extract"]
+    assert names(api, source="default", limit=1, cursor=first["next"]) == ["a"]
 
 
 def test_a_late_cause_keeps_the_followers_id_and_notes_until_it_is_detached(api):
