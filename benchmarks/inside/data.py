@@ -38,10 +38,12 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
     keys = [AssetKey(f"load_{n:05}", f"source_{n % 3}", "pipeline") for n in range(workflows)]
     ids = asset_ids(keys)
     for hours in range(runs_each - 1, -1, -1):
-        at = now - timedelta(hours=hours)
-        failed = {key for key in keys if chance.random() < 0.1 or (key is keys[0] and hours == runs_each - 1)}
+        # At any size the first alert is over a day old, so that its pages have the same to say.
+        is_first = hours == runs_each - 1
+        at = now - timedelta(hours=max(hours, 25) if is_first else hours)
+        failed = {key for key in keys if chance.random() < 0.1 or (key is keys[0] and is_first)}
         # The last day's failures and the last hour take the real path. The rest is stored as it would be.
-        live = set(keys) if not hours else failed if timedelta(hours=hours) < ALERT_WINDOW else set()
+        live = set(keys) if not hours else failed if now - at < ALERT_WINDOW else set()
         report(*(_run(key, key in failed, at) for key in keys if key in live))
         times = {"at": at, "ended_at": at, "reported_at": at, "started_at": at - timedelta(minutes=3)}
         rows = [

@@ -128,4 +128,5 @@ def test_storing_and_judging_take_a_fixed_number_of_queries():
                 )
         return len(captured)
 
+    queries("first", 1)  # so that both find earlier alerts, which their failed tests might explain
     assert queries("few", 2) == queries("many", 300)
