@@ -50,7 +50,7 @@ _BUILT_IN = {
     "tocsin.tally": _BuiltIn(
         "Overview figures",
         timedelta(minutes=5),
-        "Counts a large installation's recent alerts and attempts for the Overview page.",
+        "Counts a large installation's recent alerts, attempts and unheard assets for the Overview page.",
         housekeeping=True,
     ),
     "tocsin.prune": _BuiltIn(

@@ -2,6 +2,6 @@ from django.db import models
 
 
 class Tally(models.Model):
-    """The one row holds a large installation's `Figures`, counted ahead of the visit."""
+    """A row holds a large installation's `Figures`, or its `Shortlist`, counted ahead of the visit."""
 
     figures = models.JSONField()

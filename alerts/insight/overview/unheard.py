@@ -1,9 +1,11 @@
 """The workflows and tables whose next failure would reach nobody, or not everyone who is set to hear."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import Q
 from django.urls import reverse
 
 from alerts.common.environments import PRODUCTION, marked
@@ -43,15 +45,23 @@ class Shortfalls(NamedTuple):
     partly_heard: list[Shortfall]
 
 
-def shortfalls(now: datetime, environment: str = PRODUCTION) -> Shortfalls:
+def shortfalls(
+    now: datetime, environment: str = PRODUCTION, among: Collection[int] | None = None
+) -> Shortfalls:
+    """`among` limits it to these workflows and tables."""
+
+    def chosen(link: str) -> Q:
+        return in_environment(environment, link) if among is None else Q((f"{link}__among", among))
+
     live = Asset.objects.workflows().live().of_environment(environment)
+    listed_workflows = live if among is None else live.filter(id__among=among)
     workflows = [
         (pk, marked(*named), type)
-        for pk, type, *named in live.values_list("id", "type", "name", "environment")
+        for pk, type, *named in listed_workflows.values_list("id", "type", "name", "environment")
     ]
     tests = list(
         Asset.upstream.through.objects.filter(
-            in_environment(environment, "to_asset"),
+            chosen("to_asset"),
             from_asset__type=AssetType.TEST_CASE,
             to_asset__type=AssetType.TABLE,
             from_asset__retired_at=None,
@@ -59,8 +69,11 @@ def shortfalls(now: datetime, environment: str = PRODUCTION) -> Shortfalls:
         ).values_list("from_asset", "to_asset", "to_asset__name", "to_asset__environment")
     )
     types = {pk: type for pk, _, type in workflows} | {pk: AssetType.TEST_CASE for pk, *_ in tests}
-    built = Build.objects.filter(asset__type=AssetType.TABLE, asset__retired_at=None)
-    builds = list(built.values_list("asset", "asset__name", "workflow").distinct())
+    built = Build.objects.filter(chosen("asset"), asset__type=AssetType.TABLE, asset__retired_at=None)
+    rows = built.values_list("asset", "workflow", "asset__name", "asset__environment").distinct()
+    builds = [(pk, marked(*named), workflow) for pk, workflow, *named in rows]
+    if builders := {workflow for _, _, workflow in builds} - types.keys():
+        types |= dict(live.filter(id__among=builders).values_list("id", "type"))
     hearings = next_failures(types | {pk: AssetType.TABLE for pk, _, _ in builds}, now)
     by_asset = defaultdict(list, {(name, pk, False): [hearings[pk]] for pk, name, _ in workflows})
     for test_id, pk, *named in tests:

@@ -1,7 +1,6 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
@@ -11,14 +10,12 @@ from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.incidents.alerts.models import Kind
 from alerts.insight.faults import Fault, channel_fault
 from alerts.insight.overview.figures import Attempts, Figures, count_figures
+from alerts.insight.overview.shortlist import Shortlist, listing
 from alerts.insight.overview.tally import recent_tally
-from alerts.insight.overview.unheard import shortfalls
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.shell import render_page
 from channels.models import Channel
-
-_ASSETS_ON_A_PAGE = 15
 
 
 class Noisy(NamedTuple):
@@ -42,17 +39,19 @@ class ChannelFigures(NamedTuple):
 def overview(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
     chosen = EnvironmentField().to_python(request.GET.get("environment"))
-    tally = None if "now" in request.GET or chosen else recent_tally(now)
-    figures = tally or count_figures(now, chosen or PRODUCTION)
-    found = shortfalls(now, chosen or PRODUCTION)
+    afresh, environment = "now" in request.GET or chosen, chosen or PRODUCTION
+    tally = None if afresh else recent_tally(Figures, now)
+    figures = tally or count_figures(now, environment)
+    kept = None if afresh else recent_tally(Shortlist, now)
+    found = listing(kept, environment, request.GET.get("page"), request.GET.get("partly"), now)
     context = {
         "title": "Overview",
         "environment": chosen,
         "environments": environment_choices(chosen),
         "shortfalls": found,
         "watched": found.workflows + found.tables,
-        "unheard": Paginator(found.unheard, _ASSETS_ON_A_PAGE).get_page(request.GET.get("page")),
-        "partly_heard": Paginator(found.partly_heard, _ASSETS_ON_A_PAGE).get_page(request.GET.get("partly")),
+        "unheard": found.unheard,
+        "partly_heard": found.partly_heard,
         "figures": figures,
         "counted_ahead": tally is not None,
         "noisiest": _noisiest(figures),

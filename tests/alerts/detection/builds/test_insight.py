@@ -56,12 +56,15 @@ def test_a_backtest_finds_skipped_tables_that_no_rule_had_asked_for(http_receive
 
 def test_overview_lists_a_table_whose_rule_comes_to_nobody(http_receiver):
     def listed():
-        found = shortfalls(timezone.now())
+        found = shortfalls(now := timezone.now())
+        for asset in found.unheard:  # a page asks only about those that it shows
+            assert [one.id for one in shortfalls(now, among=[asset.id]).unheard] == [asset.id]
         return [[one.name for one in some] for some in (found.unheard, found.partly_heard)]
 
     report(build(built=["a"]))
     assert listed() == [["nightly"], []]
     make_rule("Owners", ["table"], [{"internal": "owners"}], triggers=FAILED)
+    report(build(built=["elsewhere"]) | {"environment": "staging"})
     assert listed() == [["a", "nightly"], []]
     subscribe("nightly", make_hook(http_receiver))
     assert listed() == [[], ["a"]]

@@ -9,7 +9,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview import tally
-from alerts.insight.overview.figures import count_figures
+from alerts.insight.overview.figures import Figures, count_figures
 from alerts.insight.overview.unheard import shortfalls
 from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
@@ -112,7 +112,7 @@ def test_a_large_installation_is_counted_ahead_and_the_page_says_when(
 
     monkeypatch.setattr(tally, "LARGE", 3)
     tally.keep_tally(now := timezone.now())
-    assert tally.recent_tally(now) == count_figures(now)
+    assert tally.recent_tally(Figures, now) == count_figures(now)
     report(run())
     with CaptureQueriesContext(connection) as queries:
         assert shown() == (3, True)
@@ -120,6 +120,40 @@ def test_a_large_installation_is_counted_ahead_and_the_page_says_when(
     assert shown("?now") == (4, False)
     clock.shift(tally.USABLE_FOR + timedelta(seconds=1))
     assert shown() == (4, False)
+
+
+def test_long_lists_are_found_ahead_and_follow_changes_at_once(client, http_receiver, monkeypatch):
+    def shown(query=""):
+        page = client.get(f"/overview/{query}")
+        unheard = page.context["unheard"]
+        return unheard.paginator.count, [asset.name for asset in unheard], "not listed yet" in page.text
+
+    client.force_login(make_user())
+    names = [f"load_{number:02}" for number in range(20)]
+    report(*(run(name, "successful") for name in names))
+    monkeypatch.setattr(tally, "MANY_ASSETS", 19)
+    tally.keep_tally(timezone.now())
+    report(run("new"))
+    actions.change_severity([Alert.objects.get().incident_id], "warning", "ana@example.com")
+    assert shown() == (20, names[:15], True)
+    assert shown("?page=2") == (20, names[15:], True)
+    assert shown("?now") == (21, names[:15], False)
+
+    channel = make_channel("hook", url=http_receiver.url("hook"))
+    tally.keep_tally(timezone.now())
+    subscribe("new", channel)  # which the first page does not show
+    assert shown() == (20, names[:15], False)
+
+    tally.keep_tally(timezone.now())
+    assert shown() == (20, names[:15], True)
+    ChannelHealth.objects.update_or_create(
+        channel=channel, defaults={"failing_since": timezone.now(), "dead": True}
+    )
+    assert shown() == (21, ["new", *names[:14]], False)
+
+    tally.keep_tally(timezone.now())
+    Asset.objects.filter(name="load_00").update(retired_at=timezone.now())  # past the audit trail
+    assert shown() == (20, ["new", *names[1:15]], False)
 
 
 def test_a_deactivated_recipient_is_still_mailed_and_overview_says_so(smtp_receiver):
