@@ -27,7 +27,7 @@ def _removed(runs: Sequence[RunReport]) -> Iterator[AssetReport]:
     if not latest:
         return
     linked = Asset.objects.filter(type=AssetType.EXPOSURE, upstream__isnull=False).distinct()
-    known = list(linked.values_list("name", "environment", named=True))
+    known = list(linked.only("name", "environment"))
     for (project, environment), run in latest.items():
         assert run.manifest
         steps, prefix = set(run.manifest.steps), exposure_name(project, "")

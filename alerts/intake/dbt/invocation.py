@@ -60,7 +60,9 @@ def read_target(folder: Path, workflow: str = "") -> Reports:
 def _usual_name(project: Project, arguments: Document) -> str:
     """A success resolves a workflow's failures, so commands that run other nodes are other workflows."""
     name = project.name + ("" if arguments["which"] in ("build", "retry") else f".{arguments['which']}")
-    chosen = next(filter(None, map(arguments.get, ("select", "models", "selector", "macro"))), [])
+    chosen: str | list[str] = next(
+        filter(None, map(arguments.get, ("select", "models", "selector", "macro"))), []
+    )
     chosen = [chosen] if isinstance(chosen, str) else sorted(chosen)
     chosen += [f"-{name}" for name in sorted(arguments.get("exclude") or [])]
     return label(f"{name} ({' '.join(chosen)})" if chosen else name)
