@@ -88,7 +88,10 @@ def _revive(ids: Collection[int], by: str, now: datetime) -> list[int]:
 
 
 def _mark(assets: QuerySet[Asset], by: str, retired_at: datetime | None) -> list[int]:
-    rows = [AuditedRow(asset.pk, str(asset)) for asset in assets.only("name", "source").order_by("id")]
+    rows = [
+        AuditedRow(asset.pk, str(asset))
+        for asset in assets.only("name", "source", "environment").order_by("id")
+    ]
     ids = [row.pk for row in rows]
     Asset.objects.filter(id__among=ids).update(retired_at=retired_at)
     record(Action.RETIRED if retired_at else Action.REVIVED, Asset, rows, by)

@@ -71,6 +71,8 @@ def _uses(holder: User | Team) -> Iterator[str]:
         for name, parts in model.objects.values_list("name", field):
             if any(is_theirs(named) for part in parts for named in part.get(key, ())):
                 yield f'the {noun} "{name}"'
-    for asset in Asset.objects.exclude(Q(*((role, []) for role in ROLES))).only("name", "source", *ROLES):
+    for asset in Asset.objects.exclude(Q(*((role, []) for role in ROLES))).only(
+        "name", "source", "environment", *ROLES
+    ):
         if roles := [role for role in ROLES if any(map(is_theirs, getattr(asset, role)))]:
             yield f"the {roles[0]} of {asset}"
