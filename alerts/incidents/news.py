@@ -93,7 +93,8 @@ class Verdict(NamedTuple):
 def is_spared(alert: Candidate, verdict: Verdict, told: Heard | None) -> bool:
     """The destination does without it only as a follower, and gets it if it turns out to be none."""
     is_settled = alert.covered or alert.life.resolved_at
-    return bool(alert.cause) and not (told or verdict.goes or verdict.until or is_settled)
+    knows = told and told.opening == alert.life.opening
+    return bool(alert.cause) and not (knows or verdict.goes or verdict.until or is_settled)
 
 
 def judge(alert: Candidate, own: Heard | None, kin: Collection[str], now: datetime) -> Why:

@@ -71,6 +71,8 @@ class Sifter:
                 self._spared.get(one.life, {}).pop(place, None)
             elif news.is_spared(one, verdict, heard.get(one.life)):
                 self._spared[one.life][place] = notice
+                known.pop(one.life, None)  # what it had heard before the incident reopened
+                self._last_news[one.life].pop(place, None)
             if verdict.goes and causes:
                 root = one.cause or one.life
                 notice.batch = batch_with_cause(

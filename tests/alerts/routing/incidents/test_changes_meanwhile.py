@@ -92,6 +92,19 @@ def test_whoever_has_not_heard_of_a_detached_incident_is_told_of_its_followers(t
     assert team.pages == ["load_orders", "report"]
 
 
+def test_a_follower_that_was_spared_since_it_reopened_pages_when_it_is_detached(team, after):
+    chain("load_orders", "report")
+    team.watch("report")
+    after(0, run("report"))
+    actions.acknowledge([incident_of("report").pk], ANA)
+    after(60, run(error=DOWN))
+    after(5, run("report", error="No rows"))
+    assert team.pages == ["report", "load_orders"]
+    actions.detach([incident_of("report").pk], ANA)
+    after(1)
+    assert (team.pages[2:], team.open_pages) == (["report"], ["triggered", "triggered"])
+
+
 def test_a_reopened_cause_takes_over_what_failed_while_it_counted_as_resolved(team, after):
     chain("load_orders", "report")
     after(0, run(error=DOWN))
