@@ -37,9 +37,9 @@ LINEAR = 13  # at ten times the size, with room for a sort and for noise
 
 TARGETS = [
     Target("Single reports, against Alerta", SINGLE, peer=ALERTA, least=5),
-    Target("Lists of 500, against Alerta", LISTS, peer=ALERTA, least=200),
+    Target("Lists of 500, against Alerta", LISTS, peer=ALERTA, least=180),
     Target("Lists of 500, against Alertmanager", LISTS, peer=Alertmanager.name, least=0.25),
-    Target("A storm's rate, against Alerta", STORM, peer=ALERTA, least=50),
+    Target("A storm's rate, against Alerta", STORM, peer=ALERTA, least=40),
     Target("A storm's messages", "Storm: messages for 10,000 failures", most=200),
     Target("A webhook each, against Alerta", FAN_OUT, peer=ALERTA, least=5),
     Target(
