@@ -45,6 +45,21 @@ _NAME = re.compile(
 # Every machine has its own.
 _LOCAL = re.compile(r"localhost|127\.|/(?:app|bin|dev|opt|proc|tmp|usr|var)\b|.*\.(?:py|sh|sql|java|scala)$")
 
+# A warehouse says these of itself. Any other error that many tables share may be one mistake made many times.
+_OF_AN_OUTAGE = re.compile(
+    r"\b(?:(?:could not|cannot|can't|unable to|failed to) (?:connect|resolve|translate host|set lock)"
+    r"|connection (?:to server|(?:\w+ ){0,2}(?:refused|reset|closed|aborted|lost|timed out|failed))"
+    r"|(?:closed the|terminating|lost|too many) (?:connections?|clients)|server has gone away"
+    r"|(?:is|been) suspended|cannot be resumed|no active warehouse|service unavailable|network is unreachable"
+    r"|is (?:shutting down|starting up|in recovery mode)|authentication (?:failed|token has expired)"
+    r"|incorrect username or password|quota exceeded|no space left|disk (?:is )?full)\b",
+    re.IGNORECASE,
+)
+
+
+def is_of_an_outage(error: str) -> bool:
+    return bool(_OF_AN_OUTAGE.search(error))
+
 
 def telling_pattern(error: str) -> str:
     """Equal for errors that say the same of the same host, path or table. Empty if they name none.

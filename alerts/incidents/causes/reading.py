@@ -16,7 +16,7 @@ from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
 from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind
-from alerts.incidents.causes.errors import may_be_telling, telling_pattern
+from alerts.incidents.causes.errors import is_of_an_outage, may_be_telling, telling_pattern
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
 from channels.message import Severity
 
@@ -204,14 +204,14 @@ def _within(environment: str, text: str | None) -> str:
 def _errors_of_builds(
     builds: Collection[_Row], steps: Mapping[int, list[_Step]], pattern: Callable[[str], str]
 ) -> tuple[dict[int, str], set[int]]:
-    """Also the alerts whose error is common in their run. That makes any error telling enough."""
+    """Also the alerts that share an outage with many of their run. Its error need name nothing."""
     # An alert's own text has lost the values that it quoted.
     texts = {(pk, step.asset): step.error for pk, own in steps.items() for step in own if step.error}
     failed = [row for row in builds if row.kind == Kind.BUILD_FAILED]
     errors = {row.id: pattern(texts.get((row.run or 0, row.asset), "")) for row in failed}
     alike = Counter((row.run, row.signature) for row in failed)
     same = Counter((row.run, errors[row.id]) for row in failed)
-    common = [row for row in failed if alike[row.run, row.signature] >= _OUTAGE]
+    common = [r for r in failed if alike[r.run, r.signature] >= _OUTAGE and is_of_an_outage(r.summary)]
     for row in common:
         if not errors[row.id] or same[row.run, errors[row.id]] < _OUTAGE:
             errors[row.id] = f"{row.run}:{row.signature}"

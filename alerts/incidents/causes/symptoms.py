@@ -40,7 +40,7 @@ class Symptom(NamedTuple):
     names_parts: bool = False  # a run whose failed steps say which tables or tests they are
     blames: Sequence[int] = ()  # the checks of its own run that its error names
     is_build: bool = False  # of a table, by a step of its run that failed or was skipped
-    in_outage: bool = False  # a build whose error many others of its run have too
+    in_outage: bool = False  # a build that lost its warehouse, as many others of its run did
     detached: bool = False  # someone has said that it follows nothing
 
     @property

@@ -103,10 +103,17 @@ def test_a_repeat_is_no_news(http_receiver, send):
     assert (team.pages, team.chat_subjects) == (["a"], ["Data Alert - a failed to build"])
 
 
-def test_an_outage_is_one_page(http_receiver, send):
+@pytest.mark.parametrize("error", [TYPO, 'syntax error at or near "form"', 'No column "connection" in t{}'])
+def test_many_similar_typos_are_as_many_problems(send, error):
+    send(build(failed={table: error.format(number) for number, table in enumerate("abcdef")}))
+    assert causes() == {"nightly": "a"}
+
+
+@pytest.mark.parametrize("error", ["Database Error: connection refused", "Warehouse 'ETL' is suspended"])
+def test_an_outage_is_one_page(http_receiver, send, error):
     team = Team(http_receiver, "nightly")
     tell(team.pager)
-    send(build(failed=dict.fromkeys("abcdefgh", "Database Error: connection refused")))
+    send(build(failed=dict.fromkeys("abcdefgh", error)))
     assert team.pages == ["a"]
 
 
