@@ -27,13 +27,15 @@ def absence_key(expected: Expectation) -> str:
     return f"missed:{expected.pk}:{absent_since.isoformat()}"
 
 
-def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: datetime | None) -> Finding:
-    """`back_at` is the end of an outage in which the run may have been reported."""
+def missed(
+    expected: Expectation, due: datetime, deadline: datetime, back_at: datetime | None, start: datetime | None
+) -> Finding:
+    """`back_at` ends an outage in which the run may have been reported. `start` is the last run's."""
     late = spell_duration(deadline - due)
     summary = f"A run was due at {local(due, expected)}, and none had started {late} later."
     if back_at:
         summary += f" Tocsin was down until {local(back_at, expected)}, so a report may have been lost."
-    if start := _start_at_another_hour(expected):
+    if start and _is_at_another_hour(expected, start):
         summary += (
             f" The last run started at {local(start, expected)}, when none was due:"
             f" check that the schedule's time zone, {expected.timing.timezone}, is the job's."
@@ -56,12 +58,11 @@ def missed(expected: Expectation, due: datetime, deadline: datetime, back_at: da
     )
 
 
-def _start_at_another_hour(expected: Expectation) -> datetime | None:
-    start, cron = expected.last_start, expected.timetable
-    if not start or not isinstance(cron, Cron):
-        return None
+def _is_at_another_hour(expected: Expectation, start: datetime) -> bool:
+    if not isinstance(cron := expected.timetable, Cron):
+        return False
     on_time = cron.is_due_between(start - max(expected.grace, _LEAST_SHIFT), start + _LEAST_SHIFT)
-    return start if not on_time and cron.is_due_between(start - _MOST_SHIFT, start + _MOST_SHIFT) else None
+    return not on_time and cron.is_due_between(start - _MOST_SHIFT, start + _MOST_SHIFT)
 
 
 def overlong(expected: Expectation, run: RunTiming, start: datetime, limit: timedelta) -> Finding:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Subquery
 
 from alerts.common.alert_window import ALERT_WINDOW, is_history
 from alerts.detection.expectations import findings
@@ -27,6 +27,7 @@ def watch_runs(
     if not expectations:
         return
     running = _running([expected for expected in expectations if expected.longest], uptime)
+    earlier = _earlier_starts(expectations)
     found = []
     for expected in expectations:
         if expected.asset.source in unreachable:
@@ -38,7 +39,10 @@ def watch_runs(
         back_at = None if expected.asset.source in read_until else uptime.back_at
         if back_at and _outlasted_the_next_run(expected, back_at):
             _excuse(expected, back_at, "Tocsin was down")
-        pending = [*_missing(expected, back_at), *_hanging(expected, running[expected.pk], back_at)]
+        pending = [
+            *_missing(expected, back_at, earlier.get(expected.pk, expected.last_start)),
+            *_hanging(expected, running[expected.pk], back_at),
+        ]
         known_until = min(uptime.until, read_until.get(expected.asset.source, uptime.until))
         found += [finding for deadline, finding in pending if deadline < known_until]
         expected.look_at = min((deadline for deadline, _ in pending if deadline >= known_until), default=None)
@@ -60,12 +64,24 @@ def _outlasted_the_next_run(expected: Expectation, back_at: datetime) -> bool:
     return bool(due and timetable and timetable.next_due(due, None) + expected.grace <= back_at)
 
 
-def _missing(expected: Expectation, back_at: datetime | None) -> Iterator[tuple[datetime, Finding]]:
+def _earlier_starts(expectations: Collection[Expectation]) -> dict[int, datetime]:
+    """The last start of each workflow that has not run under its present schedule, and so has none noted."""
+    unnoted = [e.pk for e in expectations if e.timetable and (not e.last_start or e.last_start < e.since)]
+    if not unnoted:
+        return {}
+    begun = Run.objects.filter(asset=OuterRef("asset")).exclude(status=RunStatus.PENDING).order_by("-at")
+    latest = Expectation.objects.filter(asset__among=unnoted).values_list(Subquery(begun.values("id")[:1]))
+    return {run.asset_id: run.begun_at for run in Run.objects.filter(id__in=latest).timings()}
+
+
+def _missing(
+    expected: Expectation, back_at: datetime | None, last_start: datetime | None
+) -> Iterator[tuple[datetime, Finding]]:
     if due := expected.next_due():
         deadline = due + expected.grace
         if outage_end := back_at if back_at and back_at > due - EARLY else None:
             deadline = max(deadline, _late_reports_until(expected, outage_end))
-        yield deadline, findings.missed(expected, due, deadline, outage_end)
+        yield deadline, findings.missed(expected, due, deadline, outage_end, last_start)
 
 
 def _late_reports_until(expected: Expectation, heard_again: datetime) -> datetime:

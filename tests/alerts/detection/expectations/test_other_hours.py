@@ -21,10 +21,13 @@ pytestmark = pytest.mark.django_db
         ("every 1h", 2, False),
     ],
 )
-def test_a_missed_run_mentions_a_run_at_another_hour(clock, schedule, hours, mentioned):
-    save_terms({make_workflow("load_orders").pk: Terms(schedule)})
+@pytest.mark.parametrize("set_first", [True, False])
+def test_a_missed_run_mentions_a_run_at_another_hour(clock, schedule, hours, mentioned, set_first):
+    terms = {make_workflow("load_orders").pk: Terms(schedule)}
+    save_terms(terms if set_first else {})
     clock.shift(timedelta(minutes=1))
     report(run(status="successful", started_at=ago()))
+    save_terms(terms)
     wait(clock, hours=hours)
     [(summary,)] = alerts("summary")
     hint = (
