@@ -81,7 +81,6 @@ class AlertmanagerAlert(BaseModel):
         summary = [
             "\n".join(filter(None, words)) or ", ".join(map("=".join, sorted(labels.items()))),
             values and f"Value: {cut(one_line(values), 500)}",
-            notes.get("runbook_url") and f"Runbook: {notes['runbook_url']}",
         ]
         url = self.panel_url or self.dashboard_url or self.generator_url
         return ConditionReport(

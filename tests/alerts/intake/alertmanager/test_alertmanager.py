@@ -7,6 +7,7 @@ import requests
 from alerts.detection.judging import judge_backlog
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.incidents.alerts.models import Alert
+from alerts.routing.source import briefings, describe
 from alerts.routing.workflows.subscriptions import save_choices
 from alerts.web.connect.guides import alertmanager_settings
 from tests.support.alertmanager import STARTED, alert, grafana_alert
@@ -144,9 +145,9 @@ def test_odd_text_is_cleaned_and_a_broken_alert_stores_nothing(notify):
 def test_grafana_shows_its_values_the_runbook_and_the_panel(notify):
     notes = {"summary": "Orders are late", "runbook_url": "https://wiki.example.com/lag"}
     notify(grafana_alert(values={"B": 93.25, "C": 1}, annotations=notes), version="1")
-    assert alerts("summary") == [
-        "Orders are late\nValue: B=93.25, C=1\nRunbook: https://wiki.example.com/lag"
-    ]
+    assert alerts("summary") == ["Orders are late\nValue: B=93.25, C=1"]
+    [briefing] = briefings(describe([Alert.objects.get().pk]).values()).values()
+    assert briefing.runbook == "https://wiki.example.com/lag"
     assert Alert.objects.get().details["url"].endswith("viewPanel=7")
 
 
