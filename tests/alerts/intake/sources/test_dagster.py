@@ -6,7 +6,10 @@ from alerts.detection.expectations.models import Expectation
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Step
 from alerts.intake.sources import store
+from tests.support.builds import broken
 from tests.support.dagster import Dagster, event, failure, found, key
+from tests.support.factories import deliver
+from tests.support.rules import make_hook, make_rule, make_team, titles
 from tests.support.sources import alerts, last_error, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
@@ -135,6 +138,30 @@ def test_a_failed_step_names_its_assets_and_not_those_that_it_built_or_never_tri
         ("mail", "failed", None),
     }
     assert Step.objects.get(name="shop.orders").error.endswith("KeyError: 'id'")
+
+
+def test_a_failed_asset_is_told_to_its_owner_and_recovers_when_any_job_builds_it(dagster, http_receiver):
+    make_team("finance", channel=make_hook(http_receiver))
+    make_rule("Owners", ["table"], [{"internal": "owners"}], triggers=[{"build_status": ["failed"]}])
+    dagster.asset("shop/orders", owners=[{"team": "finance"}])
+    dagster.asset("shop/revenue", reads=["shop/orders"])
+    planned = [
+        event("AssetMaterializationPlannedEvent", stepKey=name, assetKey=key(f"shop/{name}"))
+        for name in ("orders", "revenue")
+    ]
+    dagster.events = [[*planned, failure("orders")]]
+    dagster.run("1", "FAILURE", 90)
+    poll_now()
+    deliver()
+    assert titles(http_receiver) == [["shop.orders failed to build"]]
+    assert "KeyError: 'id'\nSkipped because of it: shop.revenue." in alerts("summary")
+
+    dagster.run("2", "SUCCESS", 60, built=["shop/users"])
+    poll_now()
+    assert broken() == {"load", "shop.orders"}
+    dagster.run("3", "SUCCESS", 30, job="repair", built=["shop/orders"])
+    poll_now()
+    assert not broken()
 
 
 def test_a_success_names_the_assets_that_it_built_once(dagster, monkeypatch):
