@@ -37,6 +37,7 @@ def facts_of(briefing: Briefing, listed: Collection[int]) -> list[Fact]:
     """`listed` are the assets that have their own entry in the message."""
     failing = [asset.name for asset in briefing.followers if asset.id not in listed]
     facts = [
+        Fact("Broken", _some(briefing.broken), essential=True),
         Fact("Owners" if len(briefing.owners) > 1 else "Owner", _some(briefing.owners), essential=True),
         _runbook(one_line(briefing.runbook)),
         Fact("About", cut(one_line(briefing.description), 160)),

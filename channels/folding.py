@@ -40,6 +40,10 @@ def with_runs_for_tables(items: Sequence[Item], *, keep_tables: bool) -> list[It
     runs = {item.run_key for item in items if item.kind == "run_failed"}
     kept = [i for i in items if keep_tables or not (i.kind in _OF_TABLES and i.run_key in runs)]
     listed = {item.id for item in kept}
+    tables = defaultdict(list)
+    for item in items:
+        if item.kind == "build_failed" and item.id not in listed and item.standing != Topic.RESOLVED:
+            tables[item.run_key].append(item)
 
     def led(item: Item) -> Item:
         if not (item.cause and item.cause.of_run) or item.caused_by in listed:
@@ -50,7 +54,17 @@ def with_runs_for_tables(items: Sequence[Item], *, keep_tables: bool) -> list[It
         names_run = run_id in listed or item.kind == "run_failed"
         return replace(item, caused_by=run_id, cause=of_run) if names_run else item
 
-    return list(map(led, kept))
+    return [led(_standing_for(item, tables.get(item.run_key, ()))) for item in kept]
+
+
+def _standing_for(run: Item, tables: Sequence[Item]) -> Item:
+    """The entry is taken on once all its tables are, though the run's own incident stays open."""
+    taken = [one.incident for one in tables if one.incident and one.standing == Topic.ACKNOWLEDGED]
+    if not (taken and len(taken) == len(tables) and run.incident and run.standing == "open"):
+        return run
+    by, state = ", ".join(sorted({one.acknowledged_by for one in taken})), Topic.ACKNOWLEDGED.value
+    incident = run.incident._replace(state=state, acknowledged_by=by)
+    return replace(run, state=state, acknowledged_by=by, incident=incident)
 
 
 def repeats_last(items: Sequence[Item]) -> list[Item]:

@@ -89,6 +89,7 @@ class Briefing(NamedTuple):
     file: str = ""
     host: str = ""
     tool_url: str = ""
+    broken: Sequence[str] = ()  # the tables that a failed run stands for
 
 
 class Mention(NamedTuple):

@@ -13,12 +13,13 @@ _MOST_LINES = 20
 def brief(messages: Sequence[tuple[Message, Sequence[Item]]]) -> None:
     """Each comes with all its alerts, since a failed run may have taken the place of its tables."""
     plans = [(message, _subjects(message, every)) for message, every in messages]
-    wanted = {item.id: item for _, plan in plans for items in plan.values() for item in items}
+    wanted = {item.id: item for _, plan in plans for items in plan.values() for item in items[: FEW + 1]}
     found = alert_source().briefings(wanted.values()) if wanted else {}
     for message, plan in plans:
-        message.briefings = {
-            pk: _joined(*(found.get(item.id, Briefing()) for item in items)) for pk, items in plan.items()
-        }
+        message.briefings = {}
+        for pk, items in plan.items():
+            joined = _joined(*(found.get(item.id, Briefing()) for item in items[: FEW + 1]))
+            message.briefings[pk] = joined._replace(broken=[table.asset.name for table in items[1:]])
 
 
 def _subjects(message: Message, every: Sequence[Item]) -> dict[int, list[Item]]:
@@ -28,7 +29,7 @@ def _subjects(message: Message, every: Sequence[Item]) -> dict[int, list[Item]]:
         if item.id not in listed and item.kind == "build_failed":
             tables[item.run_key].append(item)
     return {
-        line.id: [line, *(tables[line.run_key][:FEW] if line.kind == "run_failed" else ())]
+        line.id: [line, *(tables[line.run_key] if line.kind == "run_failed" else ())]
         for line in lines_of(message)[:_MOST_LINES]
         if not line.informational
     }

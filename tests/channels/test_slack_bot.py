@@ -15,12 +15,14 @@ from alerts.routing.raising import acknowledge
 from channels.provider import Result
 from deliveries.models import QuietHours
 from tests.support import provider_limits as limits
+from tests.support.builds import build
 from tests.support.causes import chain
 from tests.support.channels import strings
 from tests.support.factories import check, deliver, log_rows, make_channel, report, run, subscribe
 from tests.support.incidents import incident_of
 from tests.support.messages import failures, message, traceback
 from tests.support.receivers import Answer
+from tests.support.rules import make_rule
 
 SECRET = "the-apps-signing-secret"
 POSTED = [Answer(body={"ok": True, "channel": "C1", "ts": f"{n}.000100"}) for n in range(1, 20)]
@@ -285,3 +287,16 @@ def test_a_storm_with_its_button_is_within_slacks_limits(error, line_to):
         "context",
         "actions",
     ]
+
+
+@pytest.mark.parametrize(("gets_tables", "taken"), [(True, ["a", "b"]), (False, ["load_orders"])])
+def test_the_button_of_a_build_takes_on_the_tables_that_it_stands_for(slack, client, gets_tables, taken):
+    if gets_tables:
+        make_rule("Tables", ["table"], [{"channel": "room"}], triggers=[{"build_status": ["failed"]}])
+    slack.hear(build("load_orders", failed=["a", "b"]))
+    [post] = slack.posts
+    press(client, button(post))
+    slack.settle()
+    assert sorted(Alert.objects.filter(state="acknowledged").values_list("asset__name", flat=True)) == taken
+    assert "Acknowledged by" in " ".join(strings(slack.updates[-1]))
+    assert not button(slack.updates[-1])

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from alerts.detection.builds.errors import told_error
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Incident
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
 from tests.support.builds import build
@@ -61,6 +63,20 @@ def test_the_email_keeps_its_subject_and_its_one_table(smtp_receiver):
     report(build(failed=["a", "b"], skipped=["c"]))
     check()
     assert subjects("mail") == ["Job Failure Alert - 1 Failed Job"]
+    [sent] = smtp_receiver.messages_to("ana@example.com")
+    assert "Broken: a, b" in sent.get_body(("plain",)).get_content()
+
+
+def test_the_link_of_one_entry_acknowledges_the_run_and_its_tables(http_receiver, send, client, operator):
+    team = Team(http_receiver, "nightly")
+    tell(team.pager, team.chat)
+    send(build(failed=["a", "b"]))
+    [link] = set(re.findall(r"/alerts/\?message=\w+", str(http_receiver.requests_to("chat")[0].json)))
+    shown = client.get(link).context["filters"].open_incidents()
+    client.post("/incidents/act/", {"action": "acknowledge", "incident": [incident.pk for incident in shown]})
+    send()
+    assert set(Incident.objects.values_list("state", flat=True)) == {"acknowledged"}
+    assert team.actions == ["trigger", "trigger", "acknowledge", "acknowledge"]
 
 
 def test_who_gets_only_the_run_hears_nothing_of_tables(http_receiver, send):
