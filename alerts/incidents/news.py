@@ -81,6 +81,7 @@ class Candidate(NamedTuple):
     is_step: bool = False  # of an escalation, or a reminder
     waited: bool = False  # for a summary or the end of a hold, so it waits no more
     summarise_every: timedelta | None = None
+    parts: frozenset[int | None] = frozenset()  # of a run: the asset of each step that failed
 
 
 class Verdict(NamedTuple):
@@ -122,11 +123,18 @@ def sift(
 ) -> dict[int, Verdict]:
     """A verdict on each alert that is due for one destination. `heard` is brought up to date.
 
-    `causes` has the cause of each follower in `heard`.
+    `causes` has every follower of the candidates and of their causes, with its cause.
     """
     families: defaultdict[Life, dict[Life, list[Candidate]]] = defaultdict(dict)
-    for one in sorted(candidates, key=lambda one: (one.cause is not None, one.alert_id, one.key)):
-        families[one.cause or one.life].setdefault(one.life, []).append(one)
+    in_order = sorted(candidates, key=lambda one: (one.cause is not None, one.alert_id, one.key))
+    covered = _assets_told_of(in_order, heard, causes) if any(one.parts for one in in_order) else set()
+    for one in in_order:
+        # A run follows only one of its failed steps, so it alone may tell of the others.
+        says_more = (
+            one.cause and one.cause.asset_id in one.parts and len(one.parts) > 1 and one.parts - covered
+        )
+        alert = one._replace(cause=None) if says_more else one
+        families[one.cause or one.life].setdefault(one.life, []).append(alert)
     known: defaultdict[Life, dict[Life, Heard]] = defaultdict(dict)
     for life, told in heard.items():
         if not life.resolved_at:  # its page is closed, so it stands for nothing else
@@ -137,6 +145,16 @@ def sift(
         for life, alerts in members.items():
             verdicts |= family.sift(life, alerts, heard)
     return verdicts
+
+
+def _assets_told_of(
+    candidates: Sequence[Candidate], heard: Collection[Life], causes: Mapping[Life, Life]
+) -> set[int]:
+    """In the candidates' families: those that the destination hears or has heard of, and their followers."""
+    roots = {one.cause or one.life for one in candidates}
+    told = {life for life in heard if not life.resolved_at and causes.get(life, life) in roots}
+    told |= {one.life for one in candidates}
+    return {life.asset_id for life in told} | {life.asset_id for life in causes if causes[life] in told}
 
 
 class _Family:

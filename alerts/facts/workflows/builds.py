@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from alerts.facts.workflows.models import Build
+from django.db.models import Q
+
+from alerts.facts.workflows.models import ALERTING, Build, Step
 from alerts.facts.workflows.reports import Manifest
 from deliveries.db.sql import insert_rows
 
@@ -61,3 +63,12 @@ def _dropped(manifests: Sequence[tuple[int, datetime, Manifest]]) -> Iterator[in
     for key, (at, manifest) in latest.items():
         steps = set(manifest.steps)
         yield from (build.id for build in known[key] if build.tried_at < at and build.step not in steps)
+
+
+def failed_parts(runs: Q) -> dict[int, frozenset[int | None]]:
+    """For each run whose steps fit, the assets of those that failed. None stands for steps without one."""
+    steps = Step.objects.filter(runs, status__in=ALERTING, asset__retired_at=None)
+    parts = defaultdict(set)
+    for run_id, asset_id in steps.values_list("run", "asset"):
+        parts[run_id].add(asset_id)
+    return {run_id: frozenset(assets) for run_id, assets in parts.items()}

@@ -13,8 +13,9 @@ from alerts.detection.workflows import judge
 from alerts.facts.catalog.models import Asset, AssetType
 from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event
+from alerts.facts.workflows.builds import failed_parts
 from alerts.facts.workflows.facts import was_under_way
-from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, Step
+from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, Step, failure_key
 from alerts.incidents.alerts.models import BUILD_KINDS, Activity, Alert, Kind
 from alerts.insight.backtest.deeds import read_deeds
 from alerts.insight.backtest.links import Links
@@ -104,6 +105,8 @@ class History:
             key: self._position(self._sort_of_skip(*key))
             for key in sorted(self.skips.values_list(*SKIP_TRAITS).distinct())
         }
+        parts = failed_parts(Q(run__at__range=self.period))
+        self.parts = {failure_key(run_id): assets for run_id, assets in parts.items()}
         self.deeds = read_deeds(self.period, wanted)
         self.reopened = self._reopened()
         self.raised = self._raised()

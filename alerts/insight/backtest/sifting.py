@@ -18,6 +18,7 @@ from alerts.routing.incidents.sifting import batch_with_cause, is_always_sifted
 class Sifter:
     def __init__(self, history: History, plan: Plan, causes: Causes) -> None:
         self._sorts, self._plan, self._causes = history.sorts, plan, causes
+        self._parts = history.parts
         self._heard = defaultdict[PlaceKey, dict[Life, Heard]](dict)
         self._last_news = defaultdict[Life, dict[PlaceKey, Pending]](dict)
         self._spared = defaultdict[Life, dict[PlaceKey, Pending]](dict)
@@ -54,6 +55,7 @@ class Sifter:
             is_step=notice.step > 0,
             waited=notice.state is HELD or notice.occasion == REPEATS,
             summarise_every=self._plan.summaries.get(life.asset_id),
+            parts=self._parts.get(alert.item.key, frozenset()),
         )
 
     def _sift_for(

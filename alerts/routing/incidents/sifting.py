@@ -8,8 +8,9 @@ from typing import Any
 
 from django.db.models import Q
 
+from alerts.facts.workflows.builds import failed_parts
 from alerts.incidents import news, storing
-from alerts.incidents.alerts.models import RUN_KINDS, Alert, Incident, Telling
+from alerts.incidents.alerts.models import RUN_KINDS, Alert, Incident, Kind, Telling
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.life import Life
@@ -114,7 +115,7 @@ class _Knowledge:
 
     def __init__(self, asked: Sequence[NoticeRow], summaries: Mapping[int, Any]) -> None:
         alerts = Alert.objects.filter(id__among={n.alert_id for n in asked}, incident__isnull=False)
-        names = ("id", "incident", "kind", "signature", "severity", "covered_at")
+        names = ("id", "incident", "kind", "signature", "severity", "covered_at", "run")
         rows = {row.id: row for row in alerts.values_list(*names, named=True)}
         own = {row.incident for row in rows.values()}
         links = dict(Follower.objects.filter(incident__among=own).values_list("incident", "cause"))
@@ -125,7 +126,16 @@ class _Knowledge:
             _ARRIVING, incident__among=related, channel_id__among={n.channel_id for n in asked}, spared=False
         )
         told = list(tellings.values_list("incident", "channel_id", "address", "id", *_OF_HEARD))
-        needed = {*own, *links.values(), *(incident_id for incident_id, *_ in told)}
+        runs = {
+            row.id: row.run for row in rows.values() if row.kind == Kind.RUN_FAILED and row.incident in links
+        }
+        parts = failed_parts(Q(run__among=set(runs.values()))) if runs else {}
+        needed = {
+            *own,
+            *links.values(),
+            *(incident_id for incident_id, *_ in told),
+            *(links if parts else ()),
+        }
         lives = {life.id: life for life in storing.load(Incident.objects.filter(id__among=needed))}
         self.causes = {lives[pk]: lives[cause] for pk, cause in links.items() if pk in lives}
         self._roots = set(links.values())
@@ -154,6 +164,7 @@ class _Knowledge:
                         waited=notice.state == Notice.State.HELD
                         or notice.occasion == Notice.Occasion.REPEATS,
                         summarise_every=summaries.get(notice.asset_id),
+                        parts=parts.get(runs.get(row.id, 0), frozenset()),
                     )
                 )
 

@@ -8,7 +8,7 @@ from alerts.detection.builds.errors import told_error
 from alerts.incidents.alerts.models import Alert, Incident
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
-from tests.support.builds import build
+from tests.support.builds import build, step
 from tests.support.escalation import subjects
 from tests.support.factories import check, log_rows, make_channel, make_user, report, run, subscribe
 from tests.support.incidents import Team
@@ -53,6 +53,32 @@ def test_two_models_with_one_mistake_are_two_pages_and_one_entry(http_receiver, 
     assert (causes(), len(team.open_pages), len(team.pages)) == ({"nightly": "b"}, 1, 2)
     send(build("fix", built=["b"]))
     assert not team.open_pages
+
+
+@pytest.mark.parametrize("routed", ["a", "b"])
+def test_a_pager_that_gets_one_of_two_models_is_paged_for_the_run_too(http_receiver, send, routed):
+    team = Team(http_receiver, "nightly")
+    triggers, filters = [{"build_status": ["failed"]}], [{"name": [routed]}]
+    make_rule("One", ["table"], [{"channel": "pager"}], triggers=triggers, filters=filters)
+    for _ in range(2):
+        send(build(failed={"a": TYPO, "b": TYPO}))
+        assert sorted(team.pages) == [routed, "nightly"]
+    send(build("fix", built=[routed]))
+    assert (len(team.pages), len(team.open_pages)) == (2, 1)
+
+
+def test_a_pager_is_paged_for_a_failed_step_that_names_no_table(http_receiver, send):
+    team = Team(http_receiver, "nightly")
+    tell(team.pager)
+    send(run("nightly", steps=[step("a", "failed", TYPO), {"name": "mail", "status": "failed"}]))
+    assert sorted(team.pages) == ["a", "nightly"]
+
+
+def test_a_pager_that_gets_the_first_table_of_an_outage_needs_no_other(http_receiver, send):
+    team = Team(http_receiver, "nightly")
+    make_rule("One", ["table"], [{"channel": "pager"}], filters=[{"name": ["a"]}])
+    send(build(failed=dict.fromkeys("abcde", "Connection refused")))
+    assert team.pages == ["a"]
 
 
 def test_the_email_keeps_its_subject_and_its_one_table(smtp_receiver):
