@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from alerts.detection.escalation import advance
-from tests.support.factories import deliver, make_user
+from tests.support.factories import deliver, make_user, report
 
 
 @pytest.fixture
@@ -39,3 +39,17 @@ def operator(db, client):
     user = make_user(timezone="Europe/Rome")
     client.force_login(user)
     return user
+
+
+@pytest.fixture
+def after(wait):
+    """Let so many minutes pass, report, and send what is due. Channels pause between two requests."""
+
+    def after(minutes, *runs):
+        if minutes:
+            wait(minutes=minutes)
+        report(*runs)
+        for _ in range(4):
+            wait(seconds=2)
+
+    return after

@@ -33,17 +33,6 @@ def policy(team, leads):
     return policy
 
 
-@pytest.fixture
-def after(wait):
-    def after(minutes, *runs):
-        wait(minutes=minutes)
-        report(*runs)
-        for _ in range(3):
-            wait(seconds=2)
-
-    return after
-
-
 def failed(error="Disk full", workflow="load_orders", **fields):
     return run(workflow, error=error, **fields)
 

@@ -20,17 +20,6 @@ def unresolved():
     return sorted(Alert.objects.unresolved().values_list("run__partition", flat=True))
 
 
-@pytest.fixture
-def after(wait):
-    def after(minutes, *runs):
-        wait(minutes=minutes)
-        report(*runs)
-        for _ in range(3):
-            wait(seconds=2)
-
-    return after
-
-
 def test_a_backfills_incident_resolves_when_every_day_has(http_receiver, after):
     team = Team(http_receiver, "load_orders")
     after(1, day("mon"), day("tue"), day("wed"))
