@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db.models import TextField
 from django.db.models.functions import Cast, Coalesce
 
+from alerts.common.row_values import without_values
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.background import backgrounds as backgrounds
 from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind, State
@@ -37,7 +38,7 @@ _IN_PLACE_OF_THE_ERROR: dict[str, str] = {
 _OWN = (
     *("id", "kind", "severity", "state", "title", "summary", "raised_at", "occurred_at", "problem"),
     *("details_json", "acknowledged_by", "streak", "succeeded_at", "late_at"),
-    *("incident", "signature", "resolved_at", "run"),
+    *("incident", "signature", "resolved_at", "run", "run__selective"),
 )
 _ASSET = [f"asset__{name}" for name in AssetInfo.__slots__]
 _RUN = [f"run__{name}" for name in RunInfo.__slots__]
@@ -59,6 +60,8 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
         run = None if alert.run__run_id is None or alert.kind in BUILD_KINDS else RunInfo(*_run_fields(alert))
         if run:
             run.error = masked(run.error)
+            if alert.run__selective is not None:  # its steps build tables
+                run.error = without_values(run.error)
         is_whole = (
             alert.kind == run_failed
             and run

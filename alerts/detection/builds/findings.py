@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from alerts.detection.builds.errors import told_error
+from alerts.common.row_values import told_error
 from alerts.facts.catalog.lineage import links_below, nearest_starts
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
 from alerts.facts.catalog.severity import failure_severity

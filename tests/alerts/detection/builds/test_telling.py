@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from alerts.detection.builds.errors import told_error
+from alerts.common.row_values import told_error
 from alerts.incidents.alerts.models import Alert, Incident
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
@@ -179,6 +179,15 @@ def test_a_tables_message_has_neither_rows_nor_other_tables_errors(http_receiver
         [request] = http_receiver.requests_to(name)
         body = str(request.json)
         assert [word in body for word in ("Could not convert", "private", "Another")] == [True, False, False]
+
+
+def test_a_builds_own_message_has_no_rows_nor_has_its_followers(http_receiver, send):
+    team, below = Team(http_receiver, "nightly"), Team(http_receiver, "export", name="below")
+    send(build(failed={"a": "Conversion Error: Could not convert string 'private' to INT32"}))
+    send(run("export", upstream=[{"name": "a", "type": "table"}]))
+    for channel in (team.pager, team.chat, team.hook, below.chat):
+        [request] = http_receiver.requests_to(channel.name)
+        assert [word in str(request.json) for word in ("Could not convert", "private")] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -10,17 +10,21 @@ _VALUES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"(\b(?:value|string|text|literal|timestamp|date|time|key|entry|parse|cast|range):? ){_QUOTED}",
-        rf"(\binvalid input (?:syntax|value) for [^:]*: ){_QUOTED}",
+        rf"(\binvalid input (?:syntax|value) for [^:\n]*: ){_QUOTED}",
         r"(\bKey \(.*?\)=)\(.*\)?",
         r"(\b(?:failing row contains|row values:|key value is|truncated value:) ).*",
-        r"(\b(?:bad|invalid) \w+ value: )[^;]*",
+        r"(\b(?:bad|invalid) \w+ value: )[^;\n]*",
     )
 ]
 
 
 def told_error(error: str) -> str:
     """Only the line that names it, since the others quote most."""
-    line = cut(headline(error), 1_000)
+    return cut(without_values(headline(error)), 300)
+
+
+def without_values(error: str) -> str:
+    text = "\n".join(cut(line, 1_000) for line in error.split("\n"))
     for value in _VALUES:
-        line = value.sub(r"\1…", line)
-    return cut(line, 300)
+        text = value.sub(r"\1…", text)
+    return text
