@@ -18,7 +18,7 @@ from tests.support.builds import build
 from tests.support.factories import deliver, make_workflow, report, report_events, run
 from tests.support.messages import finding, message
 from tests.support.programs import ROOT
-from tests.support.rules import make_hook, make_rule, result, schema
+from tests.support.rules import describe, make_hook, make_rule, result, schema
 from tests.support.silence import ago, batch, feed, wait
 
 
@@ -30,6 +30,9 @@ def assert_valid(payload, format):
 def raise_one_of_each_kind(clock):
     """All but the three about services, whose evidence the schema leaves open."""
     make_rule(sources=SOURCES, destinations=[{"emails": ["ana@example.com"]}])
+    make_rule("Changes", ["table"], [{"emails": ["ana@example.com"]}], triggers=[{"asset_changes": []}])
+    for tag in ("gold", "silver"):
+        describe("shop.orders", tags=[tag])
     terms = Terms("every 1h", longest=timedelta(minutes=10), shortest=timedelta(minutes=1))
     save_terms({make_workflow("nightly").pk: terms})
     report(run(error="Boom"), *(run("nightly", "successful", started_at=ago(seconds=s)) for s in (5, 900)))

@@ -154,7 +154,7 @@ def test_shell_examples_work_on_a_real_instance(tmp_path, http_receiver):
             assert not re.search(r"^\s*(make|pip|docker|sudo|systemctl|useradd|install)\b", script, re.M), (
                 f"{block.where} would change this machine. {ADVICE}"
             )
-            before = len(instance.api("runs")["items"])
+            before = len(instance.api("runs", environment="*")["items"])
             result = subprocess.run(
                 ["bash", "-c", PRELUDE + script],
                 env=instance.environment,
@@ -163,6 +163,8 @@ def test_shell_examples_work_on_a_real_instance(tmp_path, http_receiver):
                 text=True,
             )
             reports = re.search(r"tocsin (run|report_dbt) ", script)
-            if result.returncode or (reports and len(instance.api("runs")["items"]) == before):
+            if result.returncode or (
+                reports and len(instance.api("runs", environment="*")["items"]) == before
+            ):
                 faults.append(f"{block.where}: {result.stdout[-500:]}{result.stderr[-500:]}")
         assert not faults, "\n".join([*faults, ADVICE])

@@ -18,8 +18,8 @@ pytestmark = pytest.mark.one_database
 MEMORY = 2**30
 PROCESSOR_SECONDS = 2  # which, unlike the clock's, other work on the machine hardly changes
 SECRET = "dbt-cloud-secret"
-# Starting a check reads no body.
-ROUTES = [(m, url) for m, url, _ in operations() if m in ("POST", "PUT") and url != "/api/v1/checks"]
+WITHOUT_A_BODY = ("/api/v1/checks", "/api/v1/assets/987654/retire", "/api/v1/assets/987654/revive")
+ROUTES = [(m, url) for m, url, _ in operations() if m in ("POST", "PUT") and url not in WITHOUT_A_BODY]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ _BOXES = "textarea, input:not([type]), input:is([type=text], [type=email], [type
 SUGGESTED = {
     f"/admin/django_celery_beat/crontabschedule/add/ {name}": "*"
     for name in ("minute", "hour", "day_of_month", "month_of_year", "day_of_week")
-}
+} | {"/admin/catalog/asset/add/ environment": "production"}
 
 
 def test_the_boxes_of_every_new_form_start_empty(transactional_db, scene, visit):

@@ -5,24 +5,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfoNotFoundError
 
-from pydantic import Field
-
 from alerts.common.fields import spelled_as_reported
 from alerts.detection.expectations.models import MAX_SCHEDULE
 from alerts.detection.expectations.schedules import Schedule, read_schedule
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reports import MAX_LABELS, MAX_UPSTREAM, AssetDetails
-from alerts.intake.sources.web import WebSettings
-
-
-class OrchestratorSettings(WebSettings):
-    expect_schedules: bool = Field(
-        False,
-        title="Expect its schedules",
-        description="Alerts when a job misses the schedule that it has in the tool. "
-        "Otherwise each workflow's page proposes that schedule.",
-    )
 
 
 class Definition(NamedTuple):

@@ -18,7 +18,6 @@ from alerts.common.alert_window import ALERT_WINDOW
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.uptime.lateness import Arrival
 from alerts.intake.sources import inventory
-from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.models import PollState, Source
 from alerts.intake.sources.orchestrator import NOT_LISTED, Orchestrator
 from alerts.intake.sources.reachability import watch_sources
@@ -104,7 +103,7 @@ def _list_jobs(state: PollState, settings: Settings, window: PollWindow) -> dict
     tool = state.source.provider
     if not (isinstance(tool, Orchestrator) and inventory.is_due(state, window.now)):
         return {}
-    binding = isinstance(settings, OrchestratorSettings) and settings.expect_schedules
+    binding = getattr(settings, "expect_schedules", False)
     present = set()
     try:
         for page in tool.definitions(settings, window):

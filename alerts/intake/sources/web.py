@@ -167,3 +167,12 @@ def pages(fetch: Callable[[C], tuple[list[T], C | None]], cursor: C | None) -> I
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class OrchestratorSettings(WebSettings):
+    expect_schedules: bool = Field(
+        False,
+        title="Expect its schedules",
+        description="Alerts when a job misses the schedule that it has in the tool. "
+        "Otherwise each workflow's page proposes that schedule.",
+    )

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Count
-from django.urls import reverse
 from pydantic import BaseModel, Field
 
+from alerts.common.absolute_urls import absolute_url
 from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import owners_of
 from alerts.incidents.alerts.models import Incident, State
@@ -85,7 +84,7 @@ def presented(ids: Sequence[int]) -> list[dict[str, Any]]:
     return [
         {name: one[name] for name in _AS_STORED}
         | {
-            "url": settings.BASE_URL + reverse("incidents:detail", args=[pk]),
+            "url": absolute_url("incidents:detail", pk),
             "asset": shown[one["asset"]],
             "assignee": one["assignee__email"],
             "follower_count": counts.get(pk, 0),

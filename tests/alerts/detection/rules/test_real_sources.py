@@ -61,7 +61,7 @@ def test_three_failing_dbt_tests_on_one_table_give_one_message_with_their_row_co
         check()
 
     [mail] = smtp_receiver.messages_to("ana@example.com")
-    text = mail.get_body(["plain"]).get_content()
+    _first_line, text = mail.get_body(["plain"]).get_content().split("\n", 1)
     results = json.loads((dbt_target / "run_results.json").read_text())["results"]
     counts = sorted(str(result["failures"]) for result in results if result["status"] == "fail")
     assert mail["Subject"] == "Data Alert - 3 Alerts on warehouse.main.orders"

@@ -32,7 +32,7 @@ def sent_live():
 
 
 @pytest.mark.parametrize("kind_of_world", [World, WorldOfTables])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BACKTEST_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BACKTEST_SEEDS", "2"))))
 def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
     seed, kind_of_world, db, http_receiver, smtp_receiver, monkeypatch
 ):

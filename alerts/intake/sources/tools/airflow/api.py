@@ -8,11 +8,11 @@ from typing import Any, Generic, TypeVar
 from pydantic import AliasChoices, BaseModel, Field
 
 from alerts.common.fields import OptionalTime
-from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.web import (
     Address,
     Api,
     LinkAddress,
+    OrchestratorSettings,
     RefusedError,
     Token,
     basic,

@@ -4,7 +4,6 @@ from typing import Any, NoReturn
 
 from pydantic import Field
 
-from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.tool import SourceError
 from alerts.intake.sources.tools.dagster.shapes import (
     AssetNode,
@@ -15,7 +14,16 @@ from alerts.intake.sources.tools.dagster.shapes import (
     Found,
     LocationEntry,
 )
-from alerts.intake.sources.web import Address, Api, LinkAddress, RefusedError, Token, pages, segment
+from alerts.intake.sources.web import (
+    Address,
+    Api,
+    LinkAddress,
+    OrchestratorSettings,
+    RefusedError,
+    Token,
+    pages,
+    segment,
+)
 from channels.replies import quote
 
 PAGE_SIZE = 100

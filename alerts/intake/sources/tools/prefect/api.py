@@ -7,11 +7,11 @@ from uuid import uuid4
 from pydantic import AliasPath, BaseModel, Field
 
 from alerts.common.fields import OptionalTime
-from alerts.intake.sources.jobs import OrchestratorSettings
 from alerts.intake.sources.web import (
     Address,
     Api,
     LinkAddress,
+    OrchestratorSettings,
     RefusedError,
     Token,
     basic,
