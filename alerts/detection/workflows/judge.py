@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from alerts.detection.builds.findings import build_findings
 from alerts.detection.builds.judge import (
@@ -144,7 +144,8 @@ def _resolve_recovered(succeeded: Collection[int], at_stake: Collection[int], no
 def _unresolved_of(workflow_ids: Collection[int]) -> QuerySet[Any, Any]:
     of_runs = Alert.objects.unresolved().filter(asset__among=workflow_ids, problem=PROBLEM)
     of_tables = Alert.objects.unresolved_builds().filter(run__asset__among=workflow_ids)
-    names = ("id", "run__selective")
+    # For a join, PostgreSQL would read every run.
+    names = ("id", Subquery(Run.objects.filter(pk=OuterRef("run")).values("selective")))
     return of_runs.values_list(*names).union(of_tables.values_list(*names), all=True)
 
 
