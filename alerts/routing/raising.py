@@ -61,6 +61,7 @@ class Finding(NamedTuple):
     resolved_at: datetime | None = None  # for one that is over by the time it is found
     recovered_at: datetime | None = None
     late_at: datetime | None = None
+    signature: str = ""  # by default, from its words
 
 
 def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
@@ -95,6 +96,8 @@ def _marked(findings: Sequence[Finding]) -> Sequence[Finding]:
 def _as_stored(finding: Finding, now: datetime) -> Finding:
     if finding.kind in INFORMATIONAL_KINDS:
         finding = finding._replace(resolved_at=now)
+    elif not finding.signature:
+        finding = finding._replace(signature=_signature(finding))
     # Judges leave out or withhold history, so this was news that Tocsin itself came to late.
     if is_history(finding.occurred_at, now, finding.late_at) and not finding.withheld_for:
         finding = finding._replace(late_at=now)
@@ -117,20 +120,24 @@ def _insert(findings: Sequence[Finding], now: datetime) -> tuple[list[AlertRow],
     placed = dict(zip(occurrences, places, strict=True))
     stored, rows = [], []
     for finding in findings:
-        incident_id, signature, by = None, "", ""
+        incident_id, by = None, ""
         if place := placed.get(finding.key):
-            incident_id, signature, by = place.life.id, occurrences[finding.key].signature, place.covered_by
+            incident_id, by = place.life.id, place.covered_by
             if place.severity != finding.severity:
                 finding = finding._replace(severity=place.severity)
         state = "resolved" if finding.resolved_at else "acknowledged" if by else "open"
         stored.append(finding)
-        rows.append((*finding, incident_id, signature, state, by, now if by else None))
-    names = [*Finding._fields, "incident", "signature", "state", "acknowledged_by", "covered_at"]
+        rows.append((*finding, incident_id, state, by, now if by else None))
+    names = [*Finding._fields, "incident", "state", "acknowledged_by", "covered_at"]
     ids = append_rows(Alert, names, rows, raised_at=now)
     return [
         AlertRow(pk, f.asset_id, f.kind, f.severity, f.occurred_at, f.withheld_for)
         for pk, f in zip(ids, stored, strict=True)
     ], turns
+
+
+def _signature(finding: Finding) -> str:
+    return finding.signature or signature_of(finding.kind, finding.key, finding.title, finding.summary)
 
 
 def _occurrence(f: Finding) -> Occurrence:
@@ -140,7 +147,7 @@ def _occurrence(f: Finding) -> Occurrence:
         kind=f.kind,
         title=f.title,
         summary=f.summary,
-        signature=signature_of(f.kind, f.key, f.title, f.summary),
+        signature=_signature(f),
         severity=f.severity,
         at=f.occurred_at,
         succeeded_at=f.succeeded_at,

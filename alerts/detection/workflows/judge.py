@@ -1,5 +1,6 @@
 """What new runs mean: a failure raises an alert, and a success resolves the failures before it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
@@ -19,9 +20,10 @@ from alerts.detection.rules.run_findings import wanted_run_findings
 from alerts.detection.workflows.latest import FailedRun, JudgedRun, Place, failed_runs, note_latest
 from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.workflows.attempts import partition_succeeded, retried_well
-from alerts.facts.workflows.models import ALERTING, Run, RunStatus, failure_key
+from alerts.facts.workflows.models import ALERTING, Run, RunStatus, Step, failure_key
 from alerts.incidents.alerts.models import Alert, Kind
 from alerts.incidents.alerts.recovery import Failure, recovery_times
+from alerts.incidents.alerts.signatures import signature_of_run
 from alerts.incidents.causes.models import note_change
 from alerts.routing.raising import Finding, raise_alerts, resolve, reword
 from channels.message import Severity
@@ -100,8 +102,11 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
     news = [run for run in failed if not run.is_history]
     over = [_failure(run) for run in news if places.get(run.id, _NO_PLACE).resolved_at]
     recovered = recovery_times(over, _successes())
-    findings = []
+    findings, steps = [], defaultdict(list)
+    for run_id, name in _failed_steps([run.id for run in news]) if news else ():
+        steps[run_id].append(name)
     for run in news:
+        summary = cut(headline(run.error), 500)
         (at_most, verb), place = VERDICTS[run.status], places.get(run.id, _NO_PLACE)
         findings.append(
             Finding(
@@ -111,7 +116,8 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
                 problem=PROBLEM,
                 severity=failure_severity(run.severity, at_most),
                 title=f"{run.name} {verb}",
-                summary=cut(headline(run.error), 500),
+                summary=summary,
+                signature=signature_of_run(summary, steps.get(run.id, ())),
                 occurred_at=run.at,
                 run_id=run.id,
                 streak=place.streak,
@@ -123,6 +129,11 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
             )
         )
     return findings
+
+
+@compiled
+def _failed_steps(run_ids: Collection[int]) -> QuerySet[Any, Any]:
+    return Step.objects.filter(run__among=run_ids, status__in=ALERTING).values_list("run", "name")
 
 
 def _successes() -> QuerySet[Run]:

@@ -114,6 +114,19 @@ def test_a_different_error_or_a_higher_severity_ends_an_acknowledgement(team, af
     assert (len(team.pages), team.open_pages, incident_of().state) == (2, ["triggered"], "open")
 
 
+def test_a_further_step_that_breaks_is_news_although_the_headline_stays(team, after):
+    def broken(*names):
+        return run(steps=[{"name": name, "status": "failed", "error": "KeyError: 'id'"} for name in names])
+
+    after(0, broken("orders", "users"))
+    actions.acknowledge([incident_of().pk], ANA)
+    summary = incident_of().summary
+    after(5, broken("orders", "users"))
+    assert team.open_pages == ["acknowledged"]
+    after(5, broken("orders", "payments", "users"))
+    assert (incident_of().summary, len(team.pages), team.open_pages) == (summary, 2, ["triggered"])
+
+
 def test_each_reopening_by_hand_has_a_key_of_its_own_that_is_closed_again(team, after):
     after(0, failed())
     for act, left in [(actions.acknowledge, ["acknowledged"]), (actions.resolve, [])] * 2:
