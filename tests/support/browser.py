@@ -14,7 +14,8 @@ def console_errors():
     """What the browser complained of. A test that causes an error on purpose checks and clears it."""
     errors = []
     yield errors
-    assert errors == []
+    # htmx logs these two when a newer request replaces one. A request that fails adds `htmx:sendError`.
+    assert [error for error in errors if error not in ("htmx:afterRequest", "htmx:sendAbort")] == []
 
 
 @pytest.fixture
