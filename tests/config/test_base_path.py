@@ -77,7 +77,7 @@ def test_everything_stays_under_the_path(tmp_path, page, http_receiver, path, st
 
         page.goto(f"{proxy.url}/alerts/1/")
         page.get_by_role("button", name="Acknowledge").click()
-        expect(page.locator("#acknowledge")).to_have_count(0)
+        expect(page.get_by_role("button", name="Undo acknowledgement")).to_be_visible()
         assert instance.api("alerts/1")["state"] == "acknowledged"
         cookies = page.context.cookies()
         assert {(cookie["name"], cookie["path"]) for cookie in cookies} == {
