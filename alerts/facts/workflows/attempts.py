@@ -16,7 +16,9 @@ def retried_well(run: str = "") -> Exists:
     """A condition: this attempt or a later one succeeded. `run` is the path to the attempt, as `run__`."""
     attempts = Run.objects.filter(asset=OuterRef("asset"), run_id=OuterRef(f"{run}run_id"))
     # Where a run id is used again and again, retention frees its first numbers for new attempts.
-    attempts = attempts.filter(at__gte=Coalesce(OuterRef(f"{run}started_at"), _EVER) - SLOW_CLOCK)
+    # As an expression, or SQLite would read the workflow's recent runs in place of this run's attempts.
+    attempts = attempts.alias(ended=Coalesce("at", _EVER))
+    attempts = attempts.filter(ended__gte=Coalesce(OuterRef(f"{run}started_at"), _EVER) - SLOW_CLOCK)
     attempts = attempts.filter(Q(partition=None) | speaks_for(run))
     return Exists(attempts.filter(attempt__gte=OuterRef(f"{run}attempt"), status=RunStatus.SUCCESSFUL))
 
