@@ -7,13 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import QuerySet
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
 from alerts.accounts.people.models import Team
 from alerts.common.alert_window import ALERT_WINDOW
-from alerts.incidents.alerts.models import Alert, AlertRow, is_news, unchecked
+from alerts.incidents.alerts.models import Alert, AlertRow, alert_rows, is_news, unchecked
 from alerts.routing.escalation.models import Escalation
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import OWN_KINDS, Case, Hearing
@@ -70,14 +69,14 @@ def queue_ahead_of_check(places: Collection[tuple[int, str]], now: datetime) -> 
     """
     new = Alert.objects.filter(unchecked(), is_news(now), acknowledged_at=None)
     with _failing_alone():
-        routes = routes_for(_rows(new), now)
+        routes = routes_for(alert_rows(new), now)
         enqueue((r for r in routes if r.waits_for_check and (r.channel.pk, r.address) in places), now)
 
 
 def _reroute(
     alert_ids: set[int], waited: Sequence[NoticeRow], leaving: Collection[int], now: datetime
 ) -> dict[int, str]:
-    alerts = _rows(Alert.objects.filter(id__among=alert_ids, acknowledged_at=None))
+    alerts = alert_rows(Alert.objects.filter(id__among=alert_ids, acknowledged_at=None))
     configuration, waiting = Configuration(sending=True), {notice.id for notice in waited}
     hearings = who_hears(list(map(Case.of, alerts)), configuration, now, reconsidered=waiting)
     stored = notices.read(Notice.objects.filter(alert_id__among=alert_ids, topic=Topic.RAISED))
@@ -173,10 +172,6 @@ def _is_void(notice: NoticeRow) -> bool:
 
 def _key(way: Route | NoticeRow) -> tuple[int, int, str]:
     return way.alert_id, way.channel.pk if isinstance(way, Route) else way.channel_id, way.address
-
-
-def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
-    return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
 
 
 @contextmanager

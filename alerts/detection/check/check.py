@@ -14,7 +14,15 @@ from alerts.detection.check.failing_channels import watch_channels
 from alerts.detection.check.models import Check
 from alerts.detection.check.overdue import Overdue, mark_late, overdue_alerts, without_given_up
 from alerts.detection.judging import judge_backlog
-from alerts.incidents.alerts.models import BUILD_KINDS, Alert, AlertRow, is_news, note_checked, unchecked
+from alerts.incidents.alerts.models import (
+    BUILD_KINDS,
+    Alert,
+    AlertRow,
+    alert_rows,
+    is_news,
+    note_checked,
+    unchecked,
+)
 from alerts.incidents.causes import regroup
 from alerts.routing.resolver.routes import ALERTS_AT_ONCE, routes_for
 from deliveries import log, outbox
@@ -87,10 +95,10 @@ def _queue(
     """
     now, is_new = check.at, unchecked()
     sendable = _sendable(overdue, now).filter(id__range=(part[0], part[-1]))
-    new = _rows(sendable.filter(is_new))
+    new = alert_rows(sendable.filter(is_new))
     # Asked again, since another check may have queued them meanwhile.
     still_owed = sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new, id__among=owed)
-    undelivered = _rows(still_owed) if owed else []
+    undelivered = alert_rows(still_owed) if owed else []
     routes, broken = _route_what_can_be(undelivered + new)
     if broken:
         log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE, _UNROUTED, broken)], now)
@@ -122,10 +130,6 @@ def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[lo
 
     parts = isolating(lambda some: routes_for(some, timezone.now(), record=True), alerts, leave_out)
     return [route for part in parts for route in part], unrouted
-
-
-def _rows(alerts: QuerySet[Alert]) -> list[AlertRow]:
-    return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
 
 
 def _reasons_for_silence(new: QuerySet[Alert], routed: set[int]) -> list[log.Line]:

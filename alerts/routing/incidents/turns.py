@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from alerts.incidents import storing
-from alerts.incidents.alerts.models import Alert, AlertRow, Incident, State, Telling
+from alerts.incidents.alerts.models import Alert, Incident, State, Telling, alert_rows
 from alerts.incidents.causes.models import note_change
 from alerts.incidents.life import HEALTHY_FOR, Life, Turn
 from alerts.incidents.storing import Entry
@@ -102,7 +102,7 @@ def remind(lives: Collection[Life], now: datetime) -> None:
     latest = alerts_of(lives).filter(~Exists(later), resolved_at=None)
     openings = {life.id: life.opening for life in lives}
     opening_of = {pk: openings[incident_id] for pk, incident_id in latest.values_list("id", "incident")}
-    alerts = list(map(AlertRow._make, latest.values_list(*AlertRow._fields)))
+    alerts = alert_rows(latest)
     found = routes_for(alerts, now, record=True)
     routes = [route.of_reopening(opening_of[route.alert_id], now) for route in found if route.channel.active]
     if enqueue(routes, now):

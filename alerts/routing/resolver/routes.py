@@ -32,19 +32,21 @@ def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = Fals
 
     It can `record` which rules matched. Otherwise it changes nothing.
     """
-    hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=record), now)
-    if record:
-        _record(hearings, now)
-    return routes_of(hearings, now)
+    return routes_of(_hearings(alerts, now, record=record), now)
 
 
 def routes_at_once(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
     """Of alerts that have just been raised: the routes that do not wait for the check."""
-    hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=True), now)
-    _record(hearings, now)
-    checked = Pace.CHECK.value
+    hearings, checked = _hearings(alerts, now, record=True), Pace.CHECK.value
     sooner = (h for h in hearings if any(one.rule or one.channel.pace != checked for one in h.recipients))
     return [route for route in routes_of(sooner, now) if not route.waits_for_check]
+
+
+def _hearings(alerts: Sequence[AlertRow], now: datetime, *, record: bool) -> list[Hearing]:
+    hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=record), now)
+    if record:
+        _record(hearings, now)
+    return hearings
 
 
 def routes_of(hearings: Iterable[Hearing], now: datetime) -> list[Route]:

@@ -10,6 +10,7 @@ from alerts.incidents.alerts.models.alert import (
     Alert,
     AlertRow,
     Kind,
+    alert_rows,
     is_news,
 )
 from alerts.incidents.alerts.models.checked import CheckedRange, note_checked, unchecked
@@ -35,6 +36,7 @@ __all__ = [
     "Mute",
     "State",
     "Telling",
+    "alert_rows",
     "is_news",
     "note_checked",
     "unchecked",

@@ -174,3 +174,8 @@ class AlertRow(NamedTuple):
     severity: str
     occurred_at: datetime
     withheld_for: str = ""
+
+
+def alert_rows(alerts: models.QuerySet[Alert]) -> list[AlertRow]:
+    """The oldest first."""
+    return sorted(map(AlertRow._make, alerts.values_list(*AlertRow._fields)))
