@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from alerts.accounts.models import User
 from alerts.accounts.people.directory import Contact, MissCode
 from alerts.facts.catalog.addresses import only_reported
 from alerts.facts.catalog.lineage import Links, links_below, names_below
@@ -141,9 +142,12 @@ class Audience:
                 members = [
                     PassedOver(origin, code, sentence, team.name, None, u.email) for u in team.members.all()
                 ]
-        return Reach(
-            [self.at(origin, channel, address, why) for address in contact.addresses or [""]], members
-        )
+        recipients = [self.at(origin, channel, address, why) for address in contact.addresses or [""]]
+        return Reach(recipients if own else list(map(self._as_person, recipients)), members)
+
+    def _as_person(self, one: Recipient) -> Recipient:
+        user = self._directory.holder(one.address)
+        return one._replace(user_id=user.pk) if isinstance(user, User) else one
 
     def _holders(self, role: str, subject: Subject, depth: float) -> Iterator[_Holder]:
         """Nearest first. An outsider is told if a person named them on any of the assets."""

@@ -102,6 +102,8 @@ class Recipient(NamedTuple):
     why: str = ""  # empty if a rule or a step names it itself
     doubt: Obstacle | None = None  # why a message to it cannot be counted on
     rule: Rule | None = None  # whose template and timeouts the message takes
+    user_id: int = 0  # if a user is addressed as a person, and so chooses how
+    on_call: bool = False  # named as whoever is on call
 
     @property
     def reason(self) -> str:
