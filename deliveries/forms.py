@@ -1,9 +1,11 @@
 """Form fields for weekly windows, and the form that quiet hours share wherever they are edited."""
 
+import re
 from typing import Any
 
 from django import forms
 
+from deliveries.days_off import clean_holidays
 from deliveries.models import QuietHours
 from deliveries.windows import WEEKDAYS, in_week_order
 
@@ -33,6 +35,26 @@ class EndDayField(forms.ChoiceField):
             required=False,
             help_text="Pick a day for a longer window, such as Friday evening to Monday morning.",
         )
+
+
+class HolidaysField(forms.Field):
+    """A line of countries, regions and dates. It cleans to the list that `days_off` takes."""
+
+    def __init__(self, *, required: bool = False, help_text: str = "", **kwargs: Any) -> None:
+        how = "List countries, regions or dates, such as IT, US-CA, 2027-12-24."
+        super().__init__(required=required, help_text=f"{help_text} {how}".strip(), **kwargs)
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list | tuple) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        try:
+            return clean_holidays(re.split(r"[\s,;]+", self.prepare_value(value) or ""))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(list(initial or ()), data)
 
 
 class QuietHoursForm(forms.ModelForm):

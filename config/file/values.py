@@ -16,6 +16,7 @@ from alerts.intake.files.times import Times
 from channels.models import timezone_choices
 from channels.text import one_line
 from config.file.problems import unknown
+from deliveries.days_off import clean_holidays
 from deliveries.windows import WEEKDAYS, in_week_order
 
 T = TypeVar("T")
@@ -127,3 +128,4 @@ Moment = Annotated[
 Zone = Annotated[str, OneOf("time zone", timezone_choices, listed=False)]
 Weekday = Annotated[str, OneOf("day", WEEKDAYS.items)]
 Weekdays = Annotated[Many[Weekday], AfterValidator(in_week_order)]
+Holidays = Annotated[Many[Name], AfterValidator(clean_holidays)]  # countries, regions and dates
