@@ -61,6 +61,8 @@ rules_lock = DatabaseLock("rules")
 subscriptions_lock = DatabaseLock("subscriptions")
 # While a person's own quiet hours are named and saved.
 own_quiet_hours_lock = DatabaseLock("own quiet hours")
+# While a mute is named and saved, extended or ended.
+mutes_lock = DatabaseLock("mutes")
 # While periodic tasks are added, or their turns taken.
 tasks_lock = DatabaseLock("periodic tasks")
 # For every change to notices and envelopes, and never while sending.

@@ -112,3 +112,12 @@ class Api:
 
     def post(self, path, body="", **headers):
         return self.client.post(f"/api/v1/{path}", body, content_type="application/json", headers=headers)
+
+    def put(self, path, body):
+        return self.client.put(f"/api/v1/{path}", body, content_type="application/json")
+
+    def patch(self, path, body):
+        return self.client.patch(f"/api/v1/{path}", body, content_type="application/json")
+
+    def delete(self, path):
+        return self.client.delete(f"/api/v1/{path}")

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
+from itertools import count
 
 from django.db.models.signals import post_delete, post_save
 
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.facts.catalog.subjects import subjects_of
 from alerts.incidents.alerts.models import Alert, Mute
+from channels.text import cut
 from deliveries.codes import ReasonCode
 from deliveries.outbox import reconsider_held
 from deliveries.source import Hold
@@ -56,6 +58,14 @@ def mute_verdict(
                 f'Muted by "{mute.name}" until {until:%a %d %b %H:%M} UTC: {mute.reason}',
             )
     return None
+
+
+def free_name(wanted: str) -> str:
+    """That name for a new mute, with a number if it is taken."""
+    stem = cut(wanted, 90)
+    taken = set(Mute.objects.filter(name__startswith=stem).values_list("name", flat=True))
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    return next(name for name in names if name not in taken)
 
 
 def end_mute(mute: Mute, now: datetime) -> None:

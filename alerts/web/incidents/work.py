@@ -17,7 +17,7 @@ from alerts.incidents.life import ACKNOWLEDGED_FOR
 from alerts.routing.incidents import actions
 from alerts.routing.incidents.assigning import warning_about
 from alerts.routing.raising import MAX_NOTE
-from alerts.web.api.errors import InputProblem, InvalidInputError
+from alerts.web.api.errors import refusal
 from channels.message import Severity
 from channels.text import clean
 
@@ -34,10 +34,6 @@ def _length(text: Any) -> timedelta:
     if not (length := read_duration(str(text))):
         raise ValueError("An acknowledgement must last some time, such as 2h.")
     return length
-
-
-def _refusal(field: str, message: str) -> InvalidInputError:
-    return InvalidInputError([InputProblem(field=field, message=message)])
 
 
 class Work(BaseModel):
@@ -94,12 +90,12 @@ class Assigning(Work):
     def carry_out(self, ids: Sequence[int], by: str) -> str:
         user = Directory().holder(self.to) if self.to else None
         if self.to and not isinstance(user, User):
-            raise _refusal("to", f'"{self.to}" is a team; name a user' if user else f'No user is "{self.to}"')
+            raise refusal("to", f'"{self.to}" is a team; name a user' if user else f'No user is "{self.to}"')
         assert user is None or isinstance(user, User)
         try:
             return warning_about(actions.assign(ids, user, by, self.note), user, by)
         except ValidationError as error:
-            raise _refusal("to", error.messages[0]) from None
+            raise refusal("to", error.messages[0]) from None
 
 
 class Commenting(Work):
@@ -111,7 +107,7 @@ class Commenting(Work):
         try:
             actions.comment(ids, by, self.text)
         except ValidationError as error:
-            raise _refusal("text", error.messages[0]) from None
+            raise refusal("text", error.messages[0]) from None
 
 
 class ChangingSeverity(Work):

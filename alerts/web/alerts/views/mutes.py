@@ -1,6 +1,5 @@
 import glob
 from datetime import datetime, timedelta
-from itertools import count
 from typing import Any
 
 from django.contrib import messages
@@ -13,14 +12,13 @@ from alerts.accounts.roles import Permission
 from alerts.common.environments import marked
 from alerts.incidents.alerts.models import Alert, Mute
 from alerts.incidents.alerts.mute_coverage import KnownAssets
-from alerts.incidents.alerts.mutes import end_mute, mute_outlook
+from alerts.incidents.alerts.mutes import end_mute, free_name, mute_outlook
 from alerts.web.alerts.forms import MuteForm
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.ids import is_id
 from alerts.web.pages.paging import keyset_page
 from alerts.web.pages.shell import render_page
-from channels.text import cut
-from deliveries.db.sql import writing
+from deliveries.db.locks import mutes_lock
 from deliveries.window_words import describe
 
 _USUAL_LENGTH = timedelta(hours=4)
@@ -54,7 +52,7 @@ def edit_mute(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     initial = {} if mute else _proposal(alert, timezone.now()) | {"timezone": user_of(request).timezone}
     form = MuteForm(request.POST or None, instance=mute, initial=initial)
     if form.is_bound:
-        with writing():
+        with mutes_lock():
             if form.is_valid():
                 saved = form.save()
                 if gap := KnownAssets().gap_in(saved):
@@ -71,17 +69,13 @@ def _proposal(alert: Alert | None, now: datetime) -> dict[str, Any]:
     if alert is None:
         return times
     asset = marked(alert.asset.name, alert.asset.environment)  # or it would mute production too
-    stem = cut(asset, 90)
-    taken = set(Mute.objects.filter(name__startswith=stem).values_list("name", flat=True))
-    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
-    name = next(name for name in names if name not in taken)
-    return times | {"name": name, "assets": [glob.escape(asset)]}
+    return times | {"name": free_name(asset), "assets": [glob.escape(asset)]}
 
 
 @requires(Permission.MANAGE_WORKFLOW_ALERTS)
 @require_POST
 def end_mute_now(request: HttpRequest, pk: int) -> HttpResponse:
-    with writing():
+    with mutes_lock():
         mute = get_object_or_404(Mute, pk=pk)
         end_mute(mute, timezone.now())
     messages.success(request, f"The mute “{mute}” has ended. What it held, and is still open, is being sent.")
@@ -91,7 +85,7 @@ def end_mute_now(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Permission.MANAGE_WORKFLOW_ALERTS)
 @require_POST
 def delete_mute(request: HttpRequest, pk: int) -> HttpResponse:
-    with writing():
+    with mutes_lock():
         mute = get_object_or_404(Mute, pk=pk)
         mute.delete()
     messages.success(request, f"Deleted the mute “{mute}”.")

@@ -1,0 +1,82 @@
+from datetime import datetime, timedelta
+
+import pytest
+from django.utils import timezone
+
+from alerts.accounts.models import AuditEntry
+from alerts.incidents.alerts.models import Alert, Mute
+from alerts.incidents.alerts.mutes import mute_holds
+from tests.support.factories import Api, report, run
+
+pytestmark = pytest.mark.django_db
+DEPLOY = {"assets": ["load_*"], "for": "2h", "reason": "Deploy"}
+
+
+def length_of(mute):
+    return datetime.fromisoformat(mute["end"]) - datetime.fromisoformat(mute["start"])
+
+
+def test_a_mute_holds_alerts_until_it_is_ended_by_name():
+    api = Api()
+    report(run("load_orders"))
+    alerts = list(Alert.objects.values_list("id", flat=True))
+
+    mute = api.post("mutes", DEPLOY).json()
+    assert (mute["name"], mute["in_force"], mute["warning"]) == ("load_*", True, "")
+    assert length_of(mute) == timedelta(hours=2)
+    assert list(mute_holds(alerts, timezone.now())) == alerts
+    assert AuditEntry.objects.latest("id").actor.startswith("token ")
+
+    assert api.post("mutes/extend", {"name": "load_*", "for": "1h"}).json() == mute
+    assert length_of(api.post("mutes/extend", {"name": "load_*", "for": "3h"}).json()) >= timedelta(hours=3)
+
+    ended = api.post("mutes/end", {"name": "load_*"}).json()
+    assert (ended["in_force"], ended["ended"]) == (False, True)
+    assert mute_holds(alerts, timezone.now()) == {}
+    assert api.post("mutes/end", {"name": "load_*"}).json() == ended
+    assert api.post("mutes/extend", {"name": "load_*", "for": "1h"}).status_code == 409
+    assert api.post("mutes/end", {"name": "other"}).json() == {"detail": 'There is no mute "other"'}
+
+    again = api.post("mutes", DEPLOY).json()
+    assert again["name"] == "load_* (2)"
+    assert api.get("mutes", ended=False).json()["items"] == [again]
+    assert api.get("mutes", name="load_*").json()["items"] == [ended]
+
+
+def test_a_mute_is_replaced_and_deleted():
+    api = Api()
+    mute = api.post("mutes", DEPLOY).json()
+    assert mute["warning"] == 'No asset has the name "load_*", so it mutes nothing yet.'
+    weekend = {"start": "18:00:00", "end": "08:00:00", "days": ["fri"], "end_day": "mon"}
+    body = {"tags": ["etl"], "end": "2199-01-01T00:00:00Z", "reason": "Weekends", "repeat": weekend}
+
+    changed = api.put(f"mutes/{mute['id']}", body).json()
+
+    assert changed.items() >= (body | {"name": "load_*", "start": mute["start"], "assets": []}).items()
+    assert api.get(f"mutes/{mute['id']}").json() == changed
+    assert api.delete(f"mutes/{mute['id']}").status_code == 204
+    assert not Mute.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"for": None}, "for"),
+        ({"for": "soon"}, "for"),
+        ({"end": "2199-01-01T00:00Z"}, "for"),
+        ({"for": None, "end": "2020-01-01T00:00Z"}, "end"),
+        ({"assets": []}, "assets"),
+        ({"name": "taken"}, "name"),
+        ({"asset": ["x"]}, "asset"),
+        ({"timezone": "Rome"}, "timezone"),
+        ({"repeat": {"start": "22:00", "end": "06:00", "days": ["someday"]}}, "repeat.days"),
+    ],
+)
+def test_a_bad_mute_is_refused_by_its_field(change, field):
+    api = Api()
+    api.post("mutes", DEPLOY | {"name": "taken"})
+
+    answer = api.post("mutes", DEPLOY | change)
+
+    assert (answer.status_code, [problem["field"] for problem in answer.json()["detail"]]) == (422, [field])
+    assert Mute.objects.count() == 1
