@@ -2,21 +2,19 @@
 
 import os
 import sys
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-# These run beside users' jobs and talk HTTP, so they start without Django. Each is a module of
-# `config.client` with `main(arguments) -> int`.
-CLIENT_COMMANDS = {"demo", "report_dbt", "run"}
+from config.client.dispatch import run_if_client_command
+
 PACKAGES = ("alerts", "channels", "deliveries", "templates_app")
 
 
 def main() -> None:
-    command = sys.argv[1] if len(sys.argv) > 1 else "help"
-    if command in CLIENT_COMMANDS:
-        sys.exit(import_module(f"config.client.{command}").main(sys.argv[2:]))
+    if (status := run_if_client_command(sys.argv[1:])) is not None:
+        sys.exit(status)
 
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
     refuse_foreign_packages()
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     from django.core.exceptions import ImproperlyConfigured

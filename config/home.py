@@ -9,6 +9,9 @@ from tempfile import NamedTemporaryFile
 import platformdirs
 
 ENV_FILE = ".env"  # read from the current folder, and then from the data folder
+SQLITE_FILE = "tocsin.sqlite3"
+SERVED_ADDRESS = "served-address"
+DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 
 
 def data_folder(configured: str) -> Path:

@@ -1,13 +1,17 @@
 """Keeping a command that is run in the wrong place from making an installation there unnoticed."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
+import django
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError
+from django.db import DatabaseError
 
 from config.environment import env, load_env_files
+from config.home import SQLITE_FILE
 
-SQLITE_FILE = "tocsin.sqlite3"
 WHERE_IT_IS = "Are TOCSIN_HOME and DATABASE_URL as the server has them?"
 _MAKE_ONE_ON_PURPOSE = ("serve", "restore")
 _NEED_NO_DATABASE = {"--help", "-h", "--schema"}
@@ -24,18 +28,41 @@ def refuse_new_installation(place: object) -> None:
         )
 
 
+def has_issued(token: str) -> bool:
+    """Whether the installation on this machine made this token."""
+    before = dict(os.environ)
+    try:
+        if _missing_database():
+            return False
+        os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+        django.setup()
+        from alerts.accounts.models import Token
+
+        return Token.objects.filter(digest=Token.digest_of(token)).exists()
+    except (ImproperlyConfigured, DatabaseError, UnicodeError):
+        return False
+    finally:  # this installation's `.env` is not for a command that goes on to another
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+
+
 def refuse_before_any_file(command: str, arguments: list[str]) -> None:
     """Before the settings load, since that makes the data folder and its keys."""
     is_ours = command.isidentifier() and find_spec(f"config.management.commands.{command}")
     if not is_ours or command in _MAKE_ONE_ON_PURPOSE or _NEED_NO_DATABASE.intersection(arguments):
         return
-    home = load_env_files()
-    url = env.str("DATABASE_URL", "")
-    if url and not url.startswith("sqlite://"):
-        return  # a server's database is asked once it is open
-    file = Path(env.db_url_config(url)["NAME"]) if url else home / SQLITE_FILE
-    if file.exists():
+    if not (file := _missing_database()):
         return
     if command == "backup":
         raise CommandError(f"There is no installation in {file}. {WHERE_IT_IS}")
     refuse_new_installation(file)
+
+
+def _missing_database() -> Path | None:
+    """The SQLite file that the settings name, if there is none."""
+    home = load_env_files()
+    url = env.str("DATABASE_URL", "")
+    if url and not url.startswith("sqlite://"):
+        return None  # a server's database is asked once it is open
+    file = Path(env.db_url_config(url)["NAME"]) if url else home / SQLITE_FILE
+    return None if file.exists() else file

@@ -16,7 +16,7 @@ from channels.masking import use_patterns
 from channels.network.proxy import OutboundProxy
 from config.addresses import base_path, path_settings, verifying_redis_url
 from config.environment import env, load_env_files
-from config.installation import SQLITE_FILE
+from config.home import DEFAULT_ADDRESS, SERVED_ADDRESS, SQLITE_FILE
 from config.key_settings import encryption_keys, secret_key
 from config.logs import FORMATS, log_format
 from config.security import *  # noqa: F403
@@ -83,9 +83,9 @@ INSTALLATION_NAME = env.str("TOCSIN_NAME", "Tocsin")
 CONFIGURED_BASE_URL = env.str("TOCSIN_BASE_URL", "").rstrip("/")
 BASE_PATH = base_path(CONFIGURED_BASE_URL) if CONFIGURED_BASE_URL else ""
 # `serve` leaves its address here, so that commands run beside it write the same links.
-SERVED_ADDRESS_FILE = HOME / "served-address"
+SERVED_ADDRESS_FILE = HOME / SERVED_ADDRESS
 BASE_URL = CONFIGURED_BASE_URL or (
-    SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
+    SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else DEFAULT_ADDRESS
 )
 ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
 _PROXY_HOSTS = tuple(name.strip() for name in env.list("TOCSIN_OUTBOUND_PROXY_HOSTS", default=[]))

@@ -11,9 +11,8 @@ from config.client.environment import client_settings
 from config.client.retrier import LONGEST, start_retrier
 from config.client.server import InvalidError, NotStoredError, Report, Server, UnavailableError
 from config.client.spool import Spool
-from config.home import data_folder
+from config.home import DEFAULT_ADDRESS, data_folder
 
-DEFAULT_URL = "http://127.0.0.1:8000"
 PATIENCE = timedelta(seconds=5)
 ANNOUNCE_AGAIN_AFTER = timedelta(seconds=30)
 WAIT_FOR_ANNOUNCEMENT = timedelta(seconds=1)
@@ -40,7 +39,7 @@ class ReportSender:
             (settings.get(f"TOCSIN_{name}") or "").strip()
             for name in ("URL", "TOKEN", "HOME", "RETRY_MINUTES")
         )
-        server = Server(url or DEFAULT_URL, token)
+        server = Server(url or DEFAULT_ADDRESS, token)
         return cls(server, Spool(data_folder(home), server.address), _retry_length(minutes))
 
     def announce(self, report: Report) -> None:

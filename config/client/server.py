@@ -1,36 +1,37 @@
-"""Posting one report to a Tocsin server."""
+"""A Tocsin server: posting a report to it, and calling its API for a command."""
 
-import gzip
+from __future__ import annotations
+
 import json
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
 from datetime import timedelta
-from http import HTTPStatus
-from typing import Self
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-import requests
+from config.client.failure import NO_ACCESS, REFUSED, CommandFailedError
+from config.client.transport import Response, send
 
-from channels.text import cut, one_line
-
-TIMEOUT = timedelta(seconds=60)  # for each read; `Reporter` holds the total deadline
+TIMEOUT = timedelta(seconds=60)  # for each read; `ReportSender` holds the total deadline
 LONGEST_REPLY = 64 * 1024
+API = "/api/v1"
 _GZIP_MAGIC = b"\x1f\x8b"
-_CREDENTIALS = re.compile(r"[^/]*@")
+_WRONG_INPUT = (400, 404, 409, 413, 422)
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     route: str
     body: bytes
     kept: bool = False  # it could not be sent in time, so the server must not take it for history
 
     @classmethod
-    def of(cls, route: str, payload: object) -> Self:
+    def of(cls, route: str, payload: object) -> Report:
         return cls(route, json.dumps(payload, separators=(",", ":")).encode())
 
-    def compressed(self) -> Self:
-        return replace(self, body=gzip.compress(self.body, compresslevel=1))
+    def compressed(self) -> Report:
+        import gzip
+
+        return self._replace(body=gzip.compress(self.body, compresslevel=1))
 
 
 class NotStoredError(Exception):
@@ -45,84 +46,115 @@ class InvalidError(NotStoredError):
     """The server will never take this report."""
 
 
-@dataclass(frozen=True)
-class Server:
-    url: str
-    token: str = field(repr=False)
+class RefusedError(CommandFailedError):
+    """The server found fault with a command's input. `detail` is as the API gave it."""
 
-    @property
-    def address(self) -> str:
-        """The URL without any password in it."""
-        return _CREDENTIALS.sub("", self.url, count=1).rstrip("/")
+    def __init__(self, status: int, detail: Any) -> None:
+        super().__init__(_worded(detail, "\n"), REFUSED)
+        self.status, self.detail = status, detail
+
+
+class Server:
+    def __init__(self, url: str, token: str) -> None:
+        self.address = re.sub(r"[^/]*@", "", url, count=1).rstrip("/")  # without any password
+        self.token = token
 
     def post(self, report: Report) -> None:
         """Return once the report is stored, or raise `NotStoredError` with the cause in plain words."""
+        headers = {"Tocsin-Kept": "true"} if report.kept else {}
+        response = self.exchange("POST", report.route, report.body, headers, TIMEOUT, LONGEST_REPLY)
+        if not 200 <= response.status < 300:
+            raise self._refusal(response)
+
+    def call(
+        self,
+        method: str,
+        route: str,
+        body: object = None,
+        query: Mapping[str, object] | None = None,
+        timeout: timedelta = TIMEOUT,
+    ) -> Any:
+        """The JSON answer of a route under /api/v1, or else `CommandFailedError` with the cause.
+
+        A body of bytes is sent as it is, and may be gzipped. A parameter that is None is left out.
+        """
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        path = API + route + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        try:
+            response = self.exchange(method, path, content, {}, timeout, None)
+        except UnavailableError as error:
+            raise CommandFailedError(str(error), NO_ACCESS) from None
+        if response.status in _WRONG_INPUT and (detail := _detail(response.body)):
+            raise RefusedError(response.status, detail)
+        if not 200 <= response.status < 300:
+            hint = ". Is that Tocsin's address, and is its release as new as this client?"
+            message = f"{self._refusal(response)}{hint if response.status in (404, 405) else ''}"
+            raise CommandFailedError(message, NO_ACCESS)
+        try:
+            return None if response.status == 204 else json.loads(response.body)
+        except ValueError:
+            raise CommandFailedError(
+                f"{self.address} did not answer with JSON. Is that Tocsin's address?", NO_ACCESS
+            ) from None
+
+    def exchange(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        headers: dict[str, str],
+        timeout: timedelta,
+        most_bytes: int | None,
+    ) -> Response:
         if not self.address.lower().startswith(("http://", "https://")):
             raise UnavailableError("TOCSIN_URL must start with http:// or https://")
         if not (self.token.isascii() and self.token.isprintable()):
             raise UnavailableError("TOCSIN_TOKEN holds characters that no token has")
-        headers = {"Content-Type": "application/json"}
-        if report.kept:
-            headers["Tocsin-Kept"] = "true"
-        if report.body.startswith(_GZIP_MAGIC):
+        headers = {"Content-Type": "application/json", **headers}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        if body and body.startswith(_GZIP_MAGIC):
             headers["Content-Encoding"] = "gzip"
         try:
-            with requests.post(
-                self.address + report.route,
-                data=report.body,
-                headers=headers,
-                auth=self._authorize,  # as a plain header, an entry in ~/.netrc would replace it
-                proxies={"no_proxy": host} if (host := self._loopback_host()) else None,
-                timeout=TIMEOUT.total_seconds(),
-                allow_redirects=False,
-                stream=True,
-            ) as response:
-                if not 200 <= response.status_code < 300:
-                    raise self._refusal(response)
+            return send(method, self.address + path, headers, body, timeout.total_seconds(), most_bytes)
         except (OSError, ValueError) as error:
-            raise UnavailableError(f"{self.address} cannot be reached ({_root_cause(error)})") from None
+            cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise UnavailableError(f"{self.address} cannot be reached ({_brief(cause, 200)})") from None
 
-    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        if self.token:
-            request.headers["Authorization"] = f"Bearer {self.token}"
-        return request
-
-    def _loopback_host(self) -> str | None:
-        host = urlsplit(self.address).hostname
-        return host if host in ("localhost", "127.0.0.1", "::1") else None
-
-    def _refusal(self, response: requests.Response) -> NotStoredError:
-        status = response.status_code
+    def _refusal(self, response: Response) -> NotStoredError:
+        status = response.status
         answer = f"{self.address} answered {status}"
-        if response.is_redirect:
-            target = cut(one_line(response.headers["Location"].partition("?")[0]), 200)
+        if 300 <= status < 400 and response.location:
+            target = _brief(response.location.partition("?")[0], 200)
             return UnavailableError(f"{answer}, a redirect to {target}; set TOCSIN_URL to the final address")
-        if detail := _detail(next(response.iter_content(LONGEST_REPLY), b"")):
-            answer += f" ({detail})"
-        match status:
-            case HTTPStatus.FORBIDDEN:  # a token with limits may still be good for other reports
-                return NotStoredError(f"{answer}; check TOCSIN_TOKEN")
-            case HTTPStatus.UNAUTHORIZED:
-                advice = "check TOCSIN_TOKEN" if self.token else "TOCSIN_TOKEN is not set"
-                return UnavailableError(f"{answer}; {advice}")
-            case HTTPStatus.UNPROCESSABLE_ENTITY | HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-                return InvalidError(answer)
-            case 429 | 502 | 503 | 504:
-                return UnavailableError(answer)
-        return NotStoredError(answer)
+        if detail := _detail(response.body):
+            answer += f" ({_brief(_worded(detail, '; '), 300)})"
+        if status == 403:  # a token with limits may still be good for other reports
+            return NotStoredError(f"{answer}; check TOCSIN_TOKEN")
+        if status == 401:
+            advice = "check TOCSIN_TOKEN" if self.token else "TOCSIN_TOKEN is not set"
+            return UnavailableError(f"{answer}; {advice}")
+        if status in (413, 422):
+            return InvalidError(answer)
+        return UnavailableError(answer) if status in (429, 502, 503, 504) else NotStoredError(answer)
 
 
-def _detail(reply: bytes) -> str:
+def _detail(reply: bytes) -> Any:
     try:
         detail = json.loads(reply)["detail"]
-        if isinstance(detail, list):
-            detail = "; ".join(f"{problem['field']}: {problem['message']}" for problem in detail)
+        return _worded(detail, "") and detail
     except (ValueError, KeyError, TypeError):
-        return ""  # a proxy's page
-    return cut(one_line(str(detail)), 300)
+        return None  # a proxy's page
 
 
-def _root_cause(error: BaseException) -> str:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return cut(one_line(getattr(error, "strerror", None) or str(error) or type(error).__name__), 200)
+def _worded(detail: Any, separator: str) -> str:
+    if not isinstance(detail, list):
+        return str(detail)
+    return separator.join(": ".join(filter(None, (item["field"], item["message"]))) for item in detail)
+
+
+def _brief(text: str, length: int) -> str:
+    from channels.text import cut, one_line  # slow to load, and needed only when something is wrong
+
+    return cut(one_line(text), length)

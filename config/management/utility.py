@@ -1,5 +1,4 @@
 import sys
-from importlib import import_module
 from importlib.metadata import version
 
 from django.conf import settings
@@ -7,14 +6,12 @@ from django.core.management import (
     BaseCommand,
     CommandError,
     ManagementUtility,
-    get_commands,
-    load_command_class,
 )
 from django.db import OperationalError, ProgrammingError
 from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from alerts.accounts.audit.actor import acting_as
-from config.cli import CLIENT_COMMANDS
+from config.client.commands import COMMANDS
 
 # Django's own commands that write to the database.
 _GUARDED = ("migrate", "createsuperuser", "changepassword", "loaddata")
@@ -59,13 +56,7 @@ class Utility(ManagementUtility):
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:
             return super().main_help_text(commands_only)
-        summaries = {
-            name: load_command_class(app, name).help
-            for name, app in get_commands().items()
-            if app == "config"
-        }
-        for name in CLIENT_COMMANDS:
-            summaries[name] = str(import_module(f"config.client.{name}").__doc__).splitlines()[0]
+        summaries = {name: command.summary for name, command in COMMANDS.items()}
         return "\n".join(
             [
                 "Usage: tocsin COMMAND [--help]\n",

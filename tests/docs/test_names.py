@@ -11,7 +11,8 @@ from importlib import import_module
 from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
-from config.cli import CLIENT_COMMANDS, PACKAGES
+from config.cli import PACKAGES
+from config.client.commands import COMMANDS
 from tests.support.docs import FENCE, PAGES
 from tests.support.programs import ROOT
 
@@ -23,9 +24,9 @@ OPTIONS_OF_OTHER_TOOLS = {"--consume-structured-logs"}
 
 @cache
 def tocsin_options(name):
-    if name in CLIENT_COMMANDS:
+    if name in COMMANDS and COMMANDS[name].module and not COMMANDS[name].only_remote:
         with redirect_stdout(io.StringIO()) as text, suppress(SystemExit):
-            import_module(f"config.client.{name}").main(["--help"])
+            import_module(f"config.client.{COMMANDS[name].module}").main(["--help"])
         return set(OPTION.findall(text.getvalue()))
     if name in get_commands():
         parser = load_command_class(get_commands()[name], name).create_parser("tocsin", name)
@@ -47,7 +48,7 @@ def make_options(target):
 @cache
 def all_options():
     ours = [name for name, app in get_commands().items() if app == "config"]
-    known = [*map(tocsin_options, [*ours, *CLIENT_COMMANDS]), *map(make_options, MAKE_PROGRAMS)]
+    known = [*map(tocsin_options, [*ours, *COMMANDS]), *map(make_options, MAKE_PROGRAMS)]
     return OPTIONS_OF_OTHER_TOOLS.union(*known)
 
 
