@@ -1,0 +1,53 @@
+"""Wall-clock time, as whole minutes since 1970 began there: a local schedule repeats in it exactly."""
+
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from deliveries.days_off import DaysOff
+
+HOUR, DAY, WEEK = 60, 1_440, 10_080
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class Calendar(NamedTuple):
+    zone: ZoneInfo = ZoneInfo("UTC")
+    days_off: DaysOff = DaysOff()
+
+    def minute(self, at: datetime) -> int:
+        return (at.astimezone(self.zone).replace(tzinfo=UTC) - EPOCH) // timedelta(minutes=1)
+
+    def moment(self, minute: float) -> datetime:
+        return (EPOCH + timedelta(minutes=minute)).replace(tzinfo=self.zone).astimezone(UTC)
+
+    def is_holiday(self, minute: int) -> bool:
+        return bool(self.days_off) and day_of(minute) in self.days_off
+
+    def is_off(self, seconds: float) -> bool:
+        """Whether a Unix time is on a holiday."""
+        return bool(self.days_off) and datetime.fromtimestamp(seconds, self.zone).date() in self.days_off
+
+    def moved_from(self, zone: str, minutes: list[int]) -> list[int]:
+        """Times that were noted in another zone, still in order."""
+        former = Calendar(ZoneInfo(zone))
+        return sorted(self.minute(former.moment(minute)) for minute in minutes)
+
+
+PLAIN = Calendar()
+
+
+def day_of(minute: int) -> date:
+    return EPOCH.date() + timedelta(days=minute // DAY)
+
+
+def weekday(minute: int) -> int:
+    return (minute // DAY + 3) % 7
+
+
+def is_weekend(minute: int) -> bool:
+    return weekday(minute) >= 5
+
+
+def time_of_day(minute: int) -> str:
+    return f"{minute % DAY // HOUR:02}:{minute % HOUR:02}"
