@@ -79,6 +79,7 @@ class MuteForm(forms.ModelForm):
         return list(dict.fromkeys(name for line in self.cleaned_data["assets"] for name in known.split(line)))
 
     def clean(self) -> dict[str, Any]:
+        super().clean()  # which has a name that is taken refused
         values = self.cleaned_data
         if not values["repeats"]:
             values |= {"repeat_start": None, "repeat_end": None, "repeat_days": [], "repeat_end_day": ""}
