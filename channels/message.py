@@ -1,5 +1,6 @@
 """The channel-neutral message that every provider formats. All text in it is plain and unescaped."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -204,6 +205,21 @@ class Item:
         return self.incident.state if self.incident else self.state
 
 
+class Page(NamedTuple):
+    """What a pager's key stands for."""
+
+    alert_id: int
+    opening: int
+
+    def key(self, installation_id: str) -> str:
+        return f"tocsin-{installation_id}-{self.alert_id}" + (f"-{self.opening}" if self.opening else "")
+
+    @classmethod
+    def of_key(cls, key: str, installation_id: str) -> "Page | None":
+        found = re.fullmatch(rf"tocsin-{re.escape(installation_id)}-([0-9]{{1,18}})(?:-([0-9]{{1,9}}))?", key)
+        return cls(int(found[1]), int(found[2] or 0)) if found else None
+
+
 @dataclass(slots=True)
 class Message:
     id: str  # the same on every attempt
@@ -244,6 +260,4 @@ class Message:
         """Installations that share a pager must not close each other's pages, nor a test join a real one."""
         if self.is_test or not self.items:
             return f"tocsin-{self.installation_id}-test-{self.id}"
-        return f"tocsin-{self.installation_id}-{self.items[0].id}" + (
-            f"-{self.opening}" if self.opening else ""
-        )
+        return Page(self.items[0].id, self.opening).key(self.installation_id)

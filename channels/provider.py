@@ -120,6 +120,7 @@ class Provider(Configurable[S]):
     has_threads: ClassVar[bool] = False  # can reply to and revise what it has sent
     takes_every_alert: ClassVar[bool] = False  # a program reads it, so no repeat is left out
     mention_id: ClassVar[str] = ""  # the field of users and teams that it can mention them by
+    answer_path: ClassVar[str] = ""  # where in Tocsin it posts what people answer
     shows_html: ClassVar[bool] = False
     spacing: ClassVar[timedelta] = timedelta()  # the least time between two requests
     parallel: ClassVar[int] = 1  # requests in flight at once, for one channel

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from alerts.web.alerts.pagerduty import pagerduty_event
 from alerts.web.alerts.slack import slack_action
 from alerts.web.overview.views import overview
 from alerts.web.pages.access import public
@@ -35,6 +36,7 @@ urlpatterns = [
     path("system/", system, name="system"),
     path("metrics", metrics, name="metrics"),
     path("slack/actions", slack_action, name="slack_action"),
+    path("pagerduty/events", pagerduty_event, name="pagerduty_event"),
     path("healthz", healthz, name="healthz"),
     path("", include("alerts.web.accounts.urls")),
     path("admin/", admin.site.urls),

@@ -125,15 +125,21 @@ def _link_to_threads(threaded: Sequence[tuple[Attempt, Message]]) -> None:
     stale = {pk for ids in outdated.values() for pk in ids}
     firsts = {attempt.envelope.thread_id or 0 for attempt, _ in threaded}
     envelopes = {e.pk: e for e in Envelope.objects.filter(id__among=stale | firsts)}
-    revised = {}
-    if stale:
-        sent = [envelopes[pk] for pk in stale]
-        contents = notices.read(Notice.objects.filter(envelope__among=stale, state=Notice.State.SENT))
-        revised = dict(zip(stale, _messages(attempts_at(sent, contents, {})), strict=True))
+    revised = as_they_now_read([envelopes[pk] for pk in stale])
     for attempt, message in threaded:
         first = envelopes.get(attempt.envelope.thread_id or 0)
         message.reply_to = first.reference if first else ""
-        message.revisions = [revised[pk] for pk in outdated.get(attempt.envelope.pk, ()) if revised[pk].items]
+        message.revisions = [revised[pk] for pk in outdated.get(attempt.envelope.pk, ()) if pk in revised]
+
+
+def as_they_now_read(sent: Sequence[Envelope]) -> dict[int, Message]:
+    """By envelope, for those that still have an alert."""
+    if not sent:
+        return {}
+    ids = [envelope.pk for envelope in sent]
+    contents = notices.read(Notice.objects.filter(envelope__among=ids, state=Notice.State.SENT))
+    messages = _messages(attempts_at(sent, contents, {}))
+    return {pk: message for pk, message in zip(ids, messages, strict=True) if message.items}
 
 
 def time_zones(addresses: set[str]) -> dict[str, str]:

@@ -5,6 +5,7 @@ Each function joins the caller's transaction.
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import Q
 
@@ -72,3 +73,29 @@ def close_pages(
     outbox.cancel(unsent, ReasonCode.REPEAT, reason, now, Notice.State.COVERED)
     ids = outbox.follow_up([(p, Topic.RESOLVED) for p in pages if p.id not in withdrawn], channels, now)
     return notices.read(Notice.objects.filter(id__among=ids))
+
+
+def cover_news(pages: Sequence[NoticeRow], topic: Topic, reason: str, now: datetime) -> None:
+    """The news came from these pagers. Its notices are stored as covered, so their keys let no echo in."""
+    channels = notices.channels_of(pages)
+    ids = outbox.follow_up([(page, topic) for page in pages], channels, now)
+    code = ReasonCode.RESOLVED if topic == Topic.RESOLVED else ReasonCode.ACKNOWLEDGED
+    news = notices.read(Notice.objects.filter(id__among=ids))
+    put_off_or_cover([(notice, Hold(None, code, reason)) for notice in news], channels, now)
+
+
+def acknowledged_pages(pages: Sequence[NoticeRow]) -> set[int]:
+    return set(_acknowledgements(pages).values())
+
+
+def forget_acknowledgements(pages: Sequence[NoticeRow]) -> None:
+    """These page again, so their pagers must hear of the next acknowledgement."""
+    Notice.objects.filter(id__among=_acknowledgements(pages)).exclude(state__in=Notice.UNFINISHED).delete()
+
+
+def _acknowledgements(pages: Sequence[NoticeRow]) -> dict[int, int]:
+    """The ids of their notices, each with its page's."""
+    key = attrgetter("alert_id", "channel_id", "address", "opening")
+    ids = {key(page): page.id for page in pages}
+    found = Notice.objects.filter(alert_id__among={page.alert_id for page in pages}, topic=Topic.ACKNOWLEDGED)
+    return {notice.id: ids[key(notice)] for notice in notices.read(found) if key(notice) in ids}

@@ -71,7 +71,7 @@ HISTORY = {
     ],
     "inbox.Activity": ["at"],
     "inbox.Incident": ["opened_at", "last_alert_at", "recovered_at", "resolved_at", "acknowledged_at"],
-    "inbox.Telling": ["news_at", "heard_at", "changed_at"],
+    "inbox.Telling": ["news_at", "heard_at", "changed_at", "answered_at", "taken_at"],
     "inbox.CheckedRange": ["at"],
     "openlineage.LineageRun": ["changed_at"],
     "pages.Milestone": ["reached_at"],

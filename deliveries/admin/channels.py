@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
@@ -81,6 +82,8 @@ class ChannelAdmin(SettingsAdmin):
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> Any:
         channel = kwargs.get("obj")
+        if path := self.provider_of(request, channel).answer_path:
+            context["answer_url"] = f"{settings.BASE_URL}/{path}"
         if channel:
             context |= {
                 "health": _health(channel),

@@ -1,13 +1,11 @@
 """Slack by bot token, against a loopback stand-in. Signatures and blocks are checked by Slack's own SDK."""
 
 import json
-import time
 from datetime import timedelta
 from urllib.parse import urlencode
 
 import pytest
 from slack_sdk.models.blocks import Block
-from slack_sdk.signature import SignatureVerifier
 
 from alerts.incidents.alerts.models import Alert
 from alerts.routing.incidents import actions
@@ -18,76 +16,22 @@ from tests.support import provider_limits as limits
 from tests.support.builds import build
 from tests.support.causes import chain
 from tests.support.channels import strings
-from tests.support.factories import check, deliver, log_rows, make_channel, report, run, subscribe
+from tests.support.factories import log_rows, make_user, run
 from tests.support.incidents import incident_of
 from tests.support.messages import failures, message, traceback
 from tests.support.receivers import Answer
 from tests.support.rules import make_rule
-
-SECRET = "the-apps-signing-secret"
-POSTED = [Answer(body={"ok": True, "channel": "C1", "ts": f"{n}.000100"}) for n in range(1, 20)]
+from tests.support.slack import POSTED, SECRET, Slack, button, press
 
 
 def refused(error):
     return Answer(body={"ok": False, "error": error})
 
 
-class Slack:
-    def __init__(self, receiver, clock):
-        self.receiver, self._clock = receiver, clock
-        receiver.answer("api/chat.postMessage", *POSTED)
-        receiver.answer("api/chat.update", body={"ok": True})
-        self.channel = make_channel(
-            "room",
-            "slack_bot",
-            url=receiver.url("api"),
-            token="xoxb-1",
-            channel="#data",
-            signing_secret=SECRET,
-        )
-        for workflow in ("load_orders", "load_users"):
-            subscribe(workflow, self.channel)
-
-    def hear(self, *runs):
-        report(*runs)
-        check()
-        self.settle()
-
-    def settle(self, seconds=2):
-        for _ in range(3):  # the channel takes a request a second
-            self._clock.shift(timedelta(seconds=seconds))
-            deliver()
-
-    @property
-    def posts(self):
-        return [request.json for request in self.receiver.requests_to("api/chat.postMessage")]
-
-    @property
-    def updates(self):
-        return [request.json for request in self.receiver.requests_to("api/chat.update")]
-
-    @property
-    def threads(self):
-        return [post.get("thread_ts") for post in self.posts]
-
-
 @pytest.fixture
 def slack(db, http_receiver, clock):
+    make_user(slack_id="U01ANA")
     return Slack(http_receiver, clock)
-
-
-def button(payload):
-    return next((block["elements"][0] for block in payload["blocks"] if block["type"] == "actions"), None)
-
-
-def press(client, action, secret=SECRET, age=0):
-    payload = {"type": "block_actions", "user": {"id": "U1", "username": "ana"}, "actions": [action]}
-    body, timestamp = urlencode({"payload": json.dumps(payload)}), str(int(time.time()) - age)
-    headers = {
-        "X-Slack-Request-Timestamp": timestamp,
-        "X-Slack-Signature": SignatureVerifier(secret).generate_signature(timestamp=timestamp, body=body),
-    }
-    return client.post("/slack/actions", body, "application/x-www-form-urlencoded", headers=headers)
 
 
 def states():
@@ -181,8 +125,11 @@ def test_the_button_acknowledges_the_message_and_its_repeats_and_only_updates_th
     slack.settle()
 
     assert states() == ["acknowledged", "acknowledged", "open"]
-    assert (len(slack.posts), len(slack.updates)) == (3, 2)
-    assert all("Acknowledged by ana (Slack)" in strings(u) and not button(u) for u in slack.updates)
+    assert (len(slack.posts), len(slack.updates)) == (
+        3,
+        3,
+    )  # the one that was pressed is also updated at once
+    assert all("Acknowledged by ana@example.com" in strings(u) and not button(u) for u in slack.updates)
 
 
 def test_the_button_covers_later_repeats_and_leaves_a_follower_to_its_own_squad(slack, client):

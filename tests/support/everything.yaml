@@ -24,7 +24,7 @@ channels:
     pace: immediate
     send_recovery: true
     fallback: true
-  - {name: pager, type: pagerduty, routing_key: "${PAGER_KEY}"}
+  - {name: pager, type: pagerduty, routing_key: "${PAGER_KEY}", signing_secret: "${PAGER_KEY}"}
   - {name: old-room, type: discord, url: "${DISCORD_URL}", active: false, pace: digest, digest_time: "07:30", digest_timezone: Europe/Rome}
 mutes:
   - name: migration

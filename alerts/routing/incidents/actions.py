@@ -1,4 +1,4 @@
-"""People's work on incidents. Pages, the API and Slack's button all come through here.
+"""People's work on incidents. Pages, the API, Slack's buttons and pagers' answers all come through here.
 
 Each takes any number of ids, and returns those that it changed.
 """

@@ -2,32 +2,12 @@
 
 from datetime import timedelta
 
-from pydantic import Field, field_validator
-
 from channels.message import Message
 from channels.network.client import Reply
-from channels.posting import Post, PostingProvider, Url, UrlSettings, encode, readable
-from channels.provider import Preview, Result, Secret
+from channels.posting import Post, PostingProvider, encode, readable
+from channels.provider import Preview, Result
 from channels.providers.pagerduty.payload import event
-
-
-class PagerDutySettings(UrlSettings):
-    routing_key: Secret[str] = Field(title="Integration key")
-    url: Url = Field(
-        "https://events.pagerduty.com/v2/enqueue",
-        title="Events URL",
-        description="Accounts in the EU use https://events.eu.pagerduty.com/v2/enqueue.",
-    )
-
-    @field_validator("routing_key")
-    @classmethod
-    def _check_key(cls, key: str) -> str:
-        if len(key) != 32:
-            raise ValueError(
-                f"An integration key has 32 characters, and this has {len(key)}. "
-                "It is on the service's Integrations tab; a REST API key will not do"
-            )
-        return key
+from channels.providers.pagerduty.settings import PagerDutySettings
 
 
 class PagerDutyProvider(PostingProvider[PagerDutySettings]):
@@ -38,8 +18,13 @@ class PagerDutyProvider(PostingProvider[PagerDutySettings]):
         "In PagerDuty, open the service that should be paged, and then its Integrations tab.",
         "Add an integration of the type Events API v2.",
         "Copy its Integration Key. A test message opens a real incident, which you resolve in PagerDuty.",
+        "To answer from PagerDuty: under Integrations, Generic Webhooks (v3), add a webhook for that "
+        "service with the address below and all incident events, and copy its secret.",
+        "Under Integrations, API Access Keys, create a read-only key. Without it, an answer comes back "
+        "only if its webhook names the alert's key.",
     )
     settings_class = PagerDutySettings
+    answer_path = "pagerduty/events"
     always_pages = True
     spacing = timedelta(milliseconds=500)  # a key takes about 120 events a minute
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from channels.chat import Json
 from channels.message import Message, Topic
+from channels.network.client import Timeouts
 from channels.posting import timeouts_for
 from channels.provider import Outcome, Preview, Provider, Result
 from channels.providers.slack_bot.api import call
@@ -26,15 +27,18 @@ class Reference(NamedTuple):
 class SlackBotProvider(Provider[SlackBotSettings]):
     key = "slack_bot"
     label = "Slack bot"
-    description = "Slack with a thread for each incident, and an Acknowledge button."
+    description = "Slack with a thread for each incident, and buttons to answer it."
     setup_steps = (
         "At api.slack.com/apps, create an app. Under OAuth & Permissions, give its bot the scope chat:write.",
         "Install it to your workspace, and copy the Bot User OAuth Token.",
         "In Slack, /invite the app to the channel.",
-        "For the button: under Interactivity & Shortcuts, set the Request URL to this Tocsin's public "
-        "address followed by /slack/actions, and copy the Signing Secret from Basic Information.",
+        "For the buttons: under Interactivity & Shortcuts, set the Request URL to the address below, and "
+        "copy the Signing Secret from Basic Information.",
+        "A press acts as the user with that Slack ID. To find people by their email too, add the scopes "
+        "users:read and users:read.email.",
     )
     settings_class = SlackBotSettings
+    answer_path = "slack/actions"
     has_threads = True
     mention_id = "slack_id"
     spacing = timedelta(seconds=1)
@@ -46,7 +50,7 @@ class SlackBotProvider(Provider[SlackBotSettings]):
         # Revising twice does no harm and posting twice does, so the post comes last.
         revised = []
         for earlier in message.revisions:
-            revised.append(_revise(settings, earlier))
+            revised.append(revise(settings, earlier, timeouts_for(earlier)))
             if revised[-1].result is Result.RETRY:
                 return replace(revised[-1], in_doubt=False)
         failures = [outcome.reason for outcome in revised if outcome.result is not Result.SENT]
@@ -60,13 +64,13 @@ class SlackBotProvider(Provider[SlackBotSettings]):
         return outcome
 
 
-def _revise(settings: SlackBotSettings, earlier: Message) -> Outcome:
+def revise(settings: SlackBotSettings, earlier: Message, timeouts: Timeouts) -> Outcome:
     place = Reference.parse(earlier.reference)
     payload, text = content(earlier, button=bool(settings.signing_secret))
     shown = {name: payload[name] for name in ("text", "blocks") if name in payload}
     # Updates are parsed as if a person had typed them, unless told otherwise.
     arguments = shown | {"channel": place.channel_id, "ts": place.ts, "parse": "none"}
-    return call(settings, "chat.update", arguments, text, timeouts_for(earlier)).outcome
+    return call(settings, "chat.update", arguments, text, timeouts).outcome
 
 
 def _post(settings: SlackBotSettings, message: Message) -> Outcome:

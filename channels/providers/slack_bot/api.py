@@ -1,7 +1,7 @@
 """Calling Slack's Web API, which reports most failures as 200 with `ok: false`."""
 
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import orjson
 
@@ -27,6 +27,7 @@ _RESULTS = {
     }.items()
     for error in errors.split()
 }
+_FORM_HEADERS = {"Content-Type": "application/x-www-form-urlencoded"}
 _PARTLY_DONE = ("internal_error", "fatal_error")
 _ADVICE = {
     "not_in_channel": "Invite the app to the channel",
@@ -41,15 +42,25 @@ class SlackAnswer(NamedTuple):
 
 
 def call(
-    settings: SlackBotSettings, method: str, arguments: Json, content: str, timeouts: Timeouts
+    settings: SlackBotSettings,
+    method: str,
+    arguments: Json,
+    content: str,
+    timeouts: Timeouts,
+    *,
+    as_form: bool = False,
 ) -> SlackAnswer:
+    """Methods that only read take no JSON, and are called `as_form`."""
     base = urlsplit(settings.url)
     try:
         reply = client.request(
             "POST",
             base._replace(path=f"{base.path.rstrip('/')}/{method}").geturl(),
-            body=orjson.dumps(arguments),
-            headers={**JSON_HEADERS, "Authorization": f"Bearer {settings.token}"},
+            body=urlencode(arguments).encode() if as_form else orjson.dumps(arguments),
+            headers={
+                **(_FORM_HEADERS if as_form else JSON_HEADERS),
+                "Authorization": f"Bearer {settings.token}",
+            },
             timeouts=timeouts,
         )
     except NetworkError as error:

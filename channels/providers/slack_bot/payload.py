@@ -1,4 +1,6 @@
-"""The webhook's blocks, and under them how the alerts stand and the Acknowledge button."""
+"""The webhook's blocks, and under them how the alerts stand and the buttons."""
+
+from enum import StrEnum, auto
 
 from channels.chat import Json
 from channels.folding import folded
@@ -6,7 +8,16 @@ from channels.message import Message, Topic
 from channels.providers.slack import provider as webhook
 from channels.text import cut, one_line
 
-ACKNOWLEDGE = "acknowledge"
+
+class Button(StrEnum):
+    """Messages that have been sent hold these values."""
+
+    ACKNOWLEDGE = auto()
+    RESOLVE = auto()
+    TAKE = auto()
+
+
+_LABELS = {Button.ACKNOWLEDGE: "Acknowledge", Button.RESOLVE: "Resolve", Button.TAKE: "Take it"}
 
 
 def content(message: Message, *, button: bool) -> tuple[Json, str]:
@@ -16,12 +27,23 @@ def content(message: Message, *, button: bool) -> tuple[Json, str]:
         return payload, digest.as_text()
     if standing := _standing(message):
         payload["blocks"].append({"type": "context", "elements": [_plain(standing)]})
-    if button and not message.is_test and any(item.standing == "open" for item in message.items):
-        acknowledge = {"type": "button", "action_id": ACKNOWLEDGE, "value": message.id}
-        payload["blocks"].append(
-            {"type": "actions", "elements": [acknowledge | {"text": _plain("Acknowledge")}]}
-        )
+    if button and not message.is_test and (buttons := _buttons(message)):
+        elements = [
+            {"type": "button", "action_id": one.value, "value": message.id, "text": _plain(_LABELS[one])}
+            for one in buttons
+        ]
+        payload["blocks"].append({"type": "actions", "elements": elements})
     return payload, digest.as_text()
+
+
+def _buttons(message: Message) -> list[Button]:
+    """Those that would change something. A press leaves followers to their cause, where that is shown."""
+    unresolved = [item for item in message.items if item.standing != Topic.RESOLVED]
+    shown = {item.incident.id for item in unresolved if item.incident}
+    heads = [item for item in unresolved if not (item.incident and item.incident.cause_id in shown)]
+    if any(item.standing == "open" for item in heads):
+        return list(Button)
+    return [Button.RESOLVE, Button.TAKE] if heads else []
 
 
 def _standing(message: Message) -> str:

@@ -15,7 +15,12 @@ class SlackBotSettings(UrlSettings):
     signing_secret: Secret[str] = Field(
         "",
         title="Signing secret",
-        description="Adds an Acknowledge button, which everyone in the Slack channel may press.",
+        description="Adds buttons that acknowledge, resolve and take an incident.",
+    )
+    anyone_may_answer: bool = Field(
+        False,
+        title="Anyone in the channel may answer",
+        description="Lets people acknowledge and resolve without a Tocsin account that may.",
     )
     url: Url = Field(
         "https://slack.com/api", title="API URL", description="GovSlack uses https://slack-gov.com/api."

@@ -27,6 +27,9 @@ class Telling(models.Model):
     heard_at = models.DateTimeField()
     changed_at = models.DateTimeField(null=True)
     spared = models.BooleanField(default=False)  # as a follower; it is sent if it turns out to be none
+    # Of a pager that answers: its last word by its own clock, and the acknowledgement that it made.
+    answered_at = models.DateTimeField(null=True)
+    taken_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
