@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from benchmarks.measure import Bench, Figure, ours
 from benchmarks.systems import Setup, System
 from benchmarks.systems.tocsin import Embedded
-from benchmarks.workloads import delivery, intake_rate, memory_samples, runs, workflow
+from benchmarks.traffic import post
+from benchmarks.workloads import delivery, intake_rate, memory_samples, request_rate, runs, workflow
 
 
 def sized_for(system: System, number: int) -> int:
@@ -27,6 +28,25 @@ def intake(bench: Bench, kind: type[System]) -> Iterator[Figure]:
             commits = ((system.commits() or 0) - before) / 1_000
             yield Figure("Writing commits per single report", [commits], higher_is_better=False)
         yield Figure("Reports a second, in lists of 500", bench.repeat(lambda: rate(50_000, 500)))
+
+
+@ours
+def pings(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
+    """Rounds of pings and of single reports take turns, so that both meet the same machine."""
+    rng = random.Random(bench.seed)
+    with kind(bench.postgres, Setup()) as system:
+        token = system.instance.command("create_token", "cron", "--role", "ping").stdout.strip()
+        pinged, reported = [], []
+        for _ in range(bench.repeats + 1):
+            reports = runs(rng, 3_000, range(1_000), 0.1)
+            requests = [
+                post(f"/ping/{token}/{run['workflow']}/{int('error' in run)}", run.get("error", "").encode())
+                for run in reports
+            ]
+            pinged.append(request_rate(system, reports, requests))
+            reported.append(intake_rate(system, runs(rng, 3_000, range(1_000), 0.1), 1))
+        yield Figure("Pings a second, 8 clients", pinged[1:])  # the first round lists the workflows
+        yield Figure("Single reports a second, between rounds of pings", reported[1:])
 
 
 def storm(bench: Bench, kind: type[System]) -> Iterator[Figure]:
@@ -103,4 +123,4 @@ def rules(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
         yield Figure(f"Reports a second, in lists of 500, with {label}", rates)
 
 
-ROWS = {row.__name__: row for row in (intake, storm, fan_out, lone_failure, rules)}
+ROWS = {row.__name__: row for row in (intake, pings, storm, fan_out, lone_failure, rules)}

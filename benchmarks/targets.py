@@ -37,6 +37,12 @@ LINEAR = 13  # at ten times the size, with room for a sort and for noise
 
 TARGETS = [
     Target("Single reports, against Alerta", SINGLE, peer=ALERTA, least=5),
+    Target(
+        "Pings, against single reports",
+        "Pings a second, 8 clients",
+        "Single reports a second, between rounds of pings",
+        least=0.9,
+    ),
     Target("Lists of 500, against Alerta", LISTS, peer=ALERTA, least=180),
     Target("Lists of 500, against Alertmanager", LISTS, peer=Alertmanager.name, least=0.25),
     Target("A storm's rate, against Alerta", STORM, peer=ALERTA, least=40),

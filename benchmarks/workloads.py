@@ -64,8 +64,13 @@ def judged_within(system: System, requests: Sequence[bytes], clients: int) -> fl
 
 
 def intake_rate(system: System, reports: Sequence[Run], list_size: int) -> float:
+    return request_rate(system, reports, requests_for(system, reports, list_size))
+
+
+def request_rate(system: System, reports: Sequence[Run], requests: Sequence[bytes]) -> float:
+    """Reports a second, when these requests carry them."""
     before = system.alerts_recorded()
-    seconds = judged_within(system, requests_for(system, reports, list_size), clients=8)
+    seconds = judged_within(system, requests, clients=8)
     failures = sum(report["status"] == "failed" for report in reports)
     if (recorded := system.alerts_recorded() - before) != failures:
         raise RuntimeError(f"{system.name} recorded {recorded} alerts for {failures} failures")

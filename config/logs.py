@@ -14,6 +14,8 @@ _AFTER_A_MARK = re.compile(
     r"|[?&](?:code|state|token)=)[^\s\"'&]+",
     re.IGNORECASE,
 )
+# Whatever stands in a ping's address, and one of our tokens wherever a slip has put it.
+_TOKEN = re.compile(r"((?:/|%2F)ping(?:/|%2F)+)[\w-]+|tocsin_[\w-]{43}(?![\w-])", re.IGNORECASE)
 _URL_PATH = re.compile(r"(https?://[^/\s\"']+/)[^\s\"']+")  # a webhook's path is its password
 _SECRET_SETTINGS = (
     "TOCSIN_SECRET_KEY",
@@ -28,7 +30,7 @@ def scrub(text: str, *, keep_paths: bool = False) -> str:
     """As reported errors are masked, and also Tocsin's own keys and links."""
     secrets = [secret.strip() for name in _SECRET_SETTINGS for secret in os.environ.get(name, "").split(",")]
     text = mask(text, secrets)
-    for pattern in (_AFTER_A_MARK, *(() if keep_paths else (_URL_PATH,))):
+    for pattern in (_AFTER_A_MARK, _TOKEN, *(() if keep_paths else (_URL_PATH,))):
         text = pattern.sub(rf"\1{HIDDEN}", text)
     return text
 

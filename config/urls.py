@@ -6,6 +6,7 @@ from alerts.web.alerts.pagerduty import pagerduty_event
 from alerts.web.alerts.slack import slack_action
 from alerts.web.overview.views import overview
 from alerts.web.pages.access import public
+from alerts.web.pings.views import ping
 from alerts.web.system.metrics import metrics
 from alerts.web.system.views import system
 from config.api import api
@@ -20,6 +21,7 @@ handler500 = "alerts.web.pages.errors.server_error"
 
 urlpatterns = [
     path("api/v1/", api.urls),  # first, because patterns are tried in order
+    path("ping/<str:token>/<path:path>", ping, name="ping"),
     path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
     path("workflows/", include("alerts.web.workflows.urls")),
     path("assets/", include("alerts.web.assets.urls")),

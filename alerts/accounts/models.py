@@ -12,7 +12,15 @@ from django.utils.crypto import salted_hmac
 from django.utils.timezone import now
 
 from alerts.accounts.chat_ids import OBJECT_ID, SNOWFLAKE, chat_id_field
-from alerts.accounts.roles import GRANTABLE, ROLE_PERMISSIONS, Permission, Role, permission_behind
+from alerts.accounts.roles import (
+    GRANTABLE,
+    REPORTING_ROLES,
+    ROLE_PERMISSIONS,
+    USER_ROLES,
+    Permission,
+    Role,
+    permission_behind,
+)
 from channels.models import timezone_choices
 
 
@@ -58,9 +66,7 @@ class User(AbstractBaseUser):
     google_chat_id = chat_id_field(
         "Google Chat ID", "[0-9]{10,30}", "a numeric user ID", "It is the number in users/NUMBER."
     )
-    role = models.CharField(
-        max_length=16, choices=[c for c in Role.choices if c[0] != Role.REPORTER], default=Role.VIEWER
-    )
+    role = models.CharField(max_length=16, choices=USER_ROLES, default=Role.VIEWER)
     custom_permissions = models.JSONField(
         null=True, blank=True, help_text="When set, these replace the five permissions of the role."
     )
@@ -179,8 +185,8 @@ class Token(models.Model):
         return self.name
 
     def clean(self) -> None:
-        if (self.sources or self.names) and self.role != Role.REPORTER:
-            raise ValidationError("Only a reporter can be limited to sources or names.")
+        if (self.sources or self.names) and self.role not in REPORTING_ROLES:
+            raise ValidationError("Only a reporter or a ping token can be limited to sources or names.")
 
     @property
     def has_expired(self) -> bool:

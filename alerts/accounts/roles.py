@@ -4,10 +4,16 @@ from django.db.models import TextChoices
 
 
 class Role(TextChoices):
+    PING = "ping"
     REPORTER = "reporter"
     VIEWER = "viewer"
     OPERATOR = "operator"
     ADMIN = "admin"
+
+
+# Only tokens have these, and only these can be limited to sources and names.
+REPORTING_ROLES = (Role.PING, Role.REPORTER)
+USER_ROLES = [choice for choice in Role.choices if choice[0] not in REPORTING_ROLES]
 
 
 class Permission(TextChoices):
@@ -27,6 +33,7 @@ GRANTABLE = [p for p in Permission if p not in (Permission.REPORT, Permission.RE
 _VIEWER = frozenset({Permission.READ, Permission.VIEW_NOTIFICATIONS, Permission.VIEW_NOTIFICATION_LOGS})
 _OPERATOR = _VIEWER | {Permission.REPORT, Permission.MANAGE_WORKFLOW_ALERTS, Permission.ACKNOWLEDGE_ALERTS}
 ROLE_PERMISSIONS: dict[str, frozenset[Permission]] = {
+    Role.PING: frozenset(),  # it stands in URLs, so it opens those and nothing else
     Role.REPORTER: frozenset({Permission.REPORT}),
     Role.VIEWER: _VIEWER,
     Role.OPERATOR: _OPERATOR,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from alerts.accounts.models import Token
-from alerts.accounts.roles import Permission
+from alerts.accounts.roles import Permission, Role
 from alerts.incidents.alerts.models import Alert, Kind
 from alerts.routing.own_faults import OwnFault, alert_on
 from alerts.routing.resolver.last_resorts import part_name
@@ -20,7 +20,7 @@ def watch_tokens(now: datetime) -> None:
 
 def _faults(now: datetime) -> Iterator[OwnFault]:
     used = Token.objects.filter(revoked_at=None, first_used_at__isnull=False).order_by("id")
-    tokens = [token for token in used if token.can(Permission.REPORT)]
+    tokens = [token for token in used if token.can(Permission.REPORT) or token.role == Role.PING]
     newest = {token.name: token for token in tokens}  # it has replaced the others of its name
     raised = set(Alert.objects.unresolved().filter(kind=Kind.TOKEN_EXPIRY).values_list("key", flat=True))
     for token in newest.values():

@@ -98,6 +98,8 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["asset", "at"], name="run_history"),
             models.Index(fields=["at"], name="run_time"),
+            # Each ping looks for the start that it ends.
+            models.Index(fields=["asset", "at"], condition=models.Q(status="running"), name="run_running"),
             models.Index(
                 fields=["asset", "partition", "at"],
                 condition=models.Q(partition__isnull=False),

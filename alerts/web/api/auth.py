@@ -35,25 +35,34 @@ class Requires(HttpBearer):
         super().__init__()
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
-        try:
-            found = _remembered(Token.digest_of(token), time.monotonic() // TOKEN_MEMORY.total_seconds())
-        except Token.DoesNotExist:
-            return None
-        if found.revoked_at or found.has_expired:
-            raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
-        if not found.can(self.permission):
-            raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
-        if wait := _by_token.wait(found.digest, settings.API_RATE_LIMIT):
-            raise TooFastError(wait)
-        if found.first_used_at is None:  # the Connect page waits for this
-            found.first_used_at = timezone.now()
-            with writing():
-                Token.objects.filter(pk=found.pk, first_used_at=None).update(
-                    first_used_at=found.first_used_at
-                )
-        # The `acting_as` around every request undoes this.
-        current_actor.set(Actor(f"token {found.name}", client_address(request)))
+        if found := working_token(token):
+            if not found.can(self.permission):
+                raise HttpError(403, f"A {found.role} token lacks the permission {self.permission.label}")
+            admit(request, found)
         return found
+
+
+def working_token(secret: str) -> Token | None:
+    """None for a secret that is nobody's. One that has ended is refused."""
+    try:
+        found = _remembered(Token.digest_of(secret), time.monotonic() // TOKEN_MEMORY.total_seconds())
+    except Token.DoesNotExist:
+        return None
+    if found.revoked_at or found.has_expired:
+        raise HttpError(401, f"This token has {'been revoked' if found.revoked_at else 'expired'}")
+    return found
+
+
+def admit(request: HttpRequest, token: Token) -> None:
+    """Count the request against the token's limit, and act in its name."""
+    if wait := _by_token.wait(token.digest, settings.API_RATE_LIMIT):
+        raise TooFastError(wait)
+    if token.first_used_at is None:  # the Connect page waits for this
+        token.first_used_at = timezone.now()
+        with writing():
+            Token.objects.filter(pk=token.pk, first_used_at=None).update(first_used_at=token.first_used_at)
+    # The `acting_as` around every request undoes this.
+    current_actor.set(Actor(f"token {token.name}", client_address(request)))
 
 
 @lru_cache(maxsize=1024)
@@ -67,5 +76,8 @@ def token_of(request: HttpRequest) -> Token:
 
 
 def reporter_of(request: HttpRequest) -> Reporter:
-    token = token_of(request)
+    return reporter_for(token_of(request))
+
+
+def reporter_for(token: Token) -> Reporter:
     return Reporter(token.name, current_actor.get().address, tuple(token.sources), tuple(token.names))

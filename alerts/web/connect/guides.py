@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
+from alerts.accounts.roles import Role
 from alerts.web.workflows.views.checklist import first_command
 
 
@@ -15,6 +16,7 @@ class Guide(NamedTuple):
     settings: Callable[[str, str], str]  # from Tocsin's address and a token
     # For a tool that takes no token: how the names of its sources start.
     source: str = ""
+    role: Role = Role.REPORTER
 
 
 def _exports(**variables: str) -> str:
@@ -23,6 +25,10 @@ def _exports(**variables: str) -> str:
 
 def _command(url: str, token: str) -> str:
     return _exports(TOCSIN_URL=url, TOCSIN_TOKEN=token) + "tocsin run hello_tocsin -- echo hello"
+
+
+def _ping(url: str, token: str) -> str:
+    return f"echo hello; curl -fsS -m 10 --retry 3 -o /dev/null {url}/ping/{token}/hello_tocsin/$?"
 
 
 def _dbt(url: str, token: str) -> str:
@@ -75,6 +81,14 @@ GUIDES = {
         "Wrap a command, and its start, end and last error lines are reported.",
         "Install Tocsin where the job runs, and put “tocsin run NAME --” before its command.",
         _command,
+    ),
+    "ping": Guide(
+        "Ping URL",
+        "Add curl to the end of a cron line, with nothing to install. Healthchecks' clients work too.",
+        "Put your command in place of “echo hello”, and its name in place of “hello_tocsin”. "
+        "The first ping lists the workflow; give it a schedule to hear when it does not run.",
+        _ping,
+        role=Role.PING,
     ),
     "dbt": Guide(
         "dbt Core",

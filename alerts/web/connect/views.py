@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from alerts.accounts.models import Token
-from alerts.accounts.roles import Permission, Role
+from alerts.accounts.roles import Permission
 from alerts.intake.sources.models import Source
 from alerts.intake.sources.registry import tools
 from alerts.web.connect.arrivals import NewestIds, arrivals_after
@@ -34,7 +34,7 @@ def guide_page(request: HttpRequest, key: str) -> HttpResponse:
         raise Http404
     context: dict[str, Any] = {"title": described.label, "key": key, "guide": guide, "tool": tool}
     if guide and not guide.source and request.method == "POST":
-        token = Token(name=_unused_name(guide.label), role=Role.REPORTER)
+        token = Token(name=_unused_name(guide.label), role=guide.role)
         secret = token.generate_secret()
         token.save()
         context |= {"settings": guide.settings(settings.BASE_URL, secret), "watch": _watch(token.pk)}

@@ -27,6 +27,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path_info.startswith("/ping/"):
+        return HttpResponse("not found: the address is /ping/TOKEN/WORKFLOW", "text/plain", status=404)
     # A request with a token skips the middleware, without which no page can be drawn.
     if request.path_info.startswith("/api/") or not hasattr(request, "user"):
         return JsonResponse({"detail": "The API has no such route. /api/v1/docs lists them."}, status=404)

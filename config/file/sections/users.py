@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from alerts.accounts.administrators import able_administrators, is_last_administrator
 from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import User
-from alerts.accounts.roles import GRANTABLE, Role
+from alerts.accounts.roles import GRANTABLE, USER_ROLES, Role
 from alerts.routing.people.warnings import picked_for, uses_of
 from config.file.entry import Entry
 from config.file.named import NamedSection
@@ -14,7 +14,7 @@ from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
 from config.file.values import Address, Line, Many, Names, OneOf, ReportedNames, Zone
 
-UserRole = Annotated[str, OneOf("role", lambda: [c for c in Role.choices if c[0] != Role.REPORTER])]
+UserRole = Annotated[str, OneOf("role", lambda: USER_ROLES)]
 Grant = Annotated[str, OneOf("permission", lambda: [(p.value, p.label) for p in GRANTABLE])]
 
 

@@ -16,7 +16,7 @@ class Command(DatabaseCommand):
         parser.add_argument("name", help="what will use it")
         parser.add_argument("--role", type=str.lower, choices=Role.values, default=Role.REPORTER.value)
         for option, limit in (("--source", "sources"), ("--name", "names")):
-            text = f"a reporter may report only these {limit}; repeat it or use commas, and * is any text"
+            text = f"it may report only these {limit}; repeat it or use commas, and * is any text"
             parser.add_argument(option, dest=limit, action="append", metavar="PATTERN", help=text)
 
     def handle(self, *args: Any, name: str, role: str, **options: Any) -> None:

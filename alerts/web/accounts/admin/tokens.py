@@ -40,7 +40,8 @@ class TokenForm(forms.ModelForm):
         help_texts = {
             "name": "What will use it, such as airflow-prod. The audit trail shows this name. "
             "A token that replaces another should have the same.",
-            "role": "A reporter may only report, which is all that a pipeline needs.",
+            "role": "A reporter may only report, which is all that a pipeline needs. "
+            "A ping token works only in ping URLs, and no other does.",
             "expires_at": "Leave empty for a token that works until it is revoked.",
         }
 
