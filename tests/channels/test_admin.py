@@ -55,7 +55,7 @@ def test_adding_starts_with_picking_a_type(client):
     ("type", "own"),
     [
         ("slack", {"url", "send_recovery"}),
-        ("pagerduty", {"url", "routing_key"}),
+        ("pagerduty", {"url", "routing_key", "signing_secret", "api_key"}),
         (
             "webhook",
             {"url", "headers", "secret", "format", "connect_timeout", "read_timeout", "send_recovery"},

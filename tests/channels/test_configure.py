@@ -21,7 +21,7 @@ def test_each_type_says_which_of_its_settings_are_secret():
         **{key: ["url"] for key in ("apprise", "discord", "google_chat", "slack", "teams")},
         "slack_bot": ["token", "signing_secret"],
         "email": ["password"],
-        "pagerduty": ["routing_key"],
+        "pagerduty": ["routing_key", "signing_secret", "api_key"],
         "webhook": ["url", "headers", "secret"],
     }
 

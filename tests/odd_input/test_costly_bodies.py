@@ -70,7 +70,9 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("path", ["/sign-in/", "/password/", "/slack/actions", "/rules/new/"])
+@pytest.mark.parametrize(
+    "path", ["/sign-in/", "/password/", "/slack/actions", "/pagerduty/events", "/rules/new/"]
+)
 def test_a_visitors_bad_form_is_refused_cheaply(server, path):
     token = "t" * 32
     headers = {

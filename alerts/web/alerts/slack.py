@@ -53,6 +53,7 @@ def slack_action(request: HttpRequest) -> HttpResponse:
     if not (
         press
         and envelope
+        and channel
         and isinstance(settings, SlackBotSettings)
         and is_signed(body, request.headers, settings.signing_secret, timezone.now())
     ):
@@ -60,8 +61,9 @@ def slack_action(request: HttpRequest) -> HttpResponse:
     try:
         user = _user_behind(press, settings)
     except _RefusedError as refusal:
+        is_direct = channel.built_in or bool(envelope.address)
         # Only a user can be assigned anything, and a direct message has no channel to trust.
-        if not settings.anyone_may_answer or press.button is Button.TAKE or envelope.address:
+        if not settings.anyone_may_answer or press.button is Button.TAKE or is_direct:
             answer_privately(settings, press, f"Nothing was changed. {refusal}")
             return HttpResponse()
         user = None
