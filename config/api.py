@@ -13,6 +13,7 @@ from alerts.facts.catalog.reporter import OutsideLimitsError
 from alerts.web.api.auth import TooFastError
 from alerts.web.api.body import MAX_PROBLEMS_SHOWN, BodyParser, problem_at, too_big
 from alerts.web.api.errors import Invalid, InvalidInputError
+from alerts.web.api.parameters import with_strict_parameters
 
 logger = logging.getLogger(__name__)
 
@@ -23,9 +24,11 @@ api = NinjaAPI(
     urls_namespace="api",
     parser=BodyParser(),
 )
+api.add_decorator(with_strict_parameters, mode="view")
 api.add_router("", "alerts.web.workflows.api.router")
 api.add_router("", "alerts.web.events.api.router")
 api.add_router("", "alerts.web.assets.api.router")
+api.add_router("", "alerts.web.assets.workflows_api.router")
 api.add_router("", "alerts.web.services.api.router")
 api.add_router("", "alerts.web.smart.api.router")
 api.add_router("", "alerts.web.dbt.api.router")
@@ -48,7 +51,11 @@ def _invalid_input(request: HttpRequest, error: InvalidInputError) -> HttpRespon
 def _invalid_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
     # Ninja's frames and errors refer to each other, and would hold the body until a garbage collection.
     traceback.clear_frames(error.__traceback__)
-    problems = [problem_at(detail["loc"][-1:], detail["msg"]) for detail in error.errors[:MAX_PROBLEMS_SHOWN]]
+    problems = [
+        # The last name: a wrong value in a list is found under its place there.
+        problem_at([part for part in detail["loc"] if isinstance(part, str)][-1:], detail["msg"])
+        for detail in error.errors[:MAX_PROBLEMS_SHOWN]
+    ]
     return _invalid_input(request, InvalidInputError(problems))
 
 

@@ -5,8 +5,16 @@ from collections.abc import Collection
 from django.db.models import Exists, F, OuterRef, Q
 
 from deliveries.models import LogLink
+from deliveries.source import alert_source
 
 FEW_LINKS = 1_000
+SEARCHED = ["subject", "reason", "recipient", "channel_name", "message_id"]
+
+
+def mentioning(text: str) -> Q:
+    """The text as one phrase, in the row or in the name of an asset that it is about."""
+    found = Q(*[(f"{name}__icontains", text) for name in SEARCHED], _connector=Q.OR)
+    return found | about_assets(alert_source().assets_named(text))
 
 
 def about_assets(asset_ids: Collection[int]) -> Q:

@@ -20,11 +20,6 @@ def environment_named(value: Any) -> Any:
     return PRODUCTION if (name := name.casefold()) in ("", "prod", "prd", "live") else name
 
 
-EnvironmentFilter = Annotated[
-    str | None,
-    Field(description="By default `production`. `*` is every one."),
-    BeforeValidator(environment_named),
-]
 Environment = Annotated[
     str,
     Field(max_length=MAX_ENVIRONMENT, description="Any but `production` has its own assets and incidents."),

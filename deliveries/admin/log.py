@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -17,7 +17,7 @@ from channels.models import Channel
 from channels.text import clean
 from deliveries.admin.history import HistoryAdmin
 from deliveries.admin.log_export import as_csv
-from deliveries.log_search import about_assets
+from deliveries.log_search import SEARCHED, mentioning
 from deliveries.models import LogEntry
 from deliveries.source import alert_source
 
@@ -45,7 +45,7 @@ class LogAdmin(HistoryAdmin):
     change_list_template = "deliveries/log_list.html"
     list_display = ["time", "outcome", "channel_name", "recipient", "about", "why"]
     list_filter = ["status", ChannelFilter, "possibly_repeated"]
-    search_fields = ["subject", "reason", "recipient", "channel_name", "message_id"]
+    search_fields = SEARCHED
     search_help_text = "Workflow, recipient, subject or reason"
     fields = [
         *("time", "status", "why_in_full", "code", "channel_name", "recipient", "alerts"),
@@ -58,11 +58,8 @@ class LogAdmin(HistoryAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[LogEntry], search_term: str
     ) -> tuple[QuerySet[LogEntry], bool]:
-        """The text as one phrase, in the row or in the name of an asset that it is about."""
-        if not (text := clean(search_term).strip()):
-            return queryset, False
-        found = Q(*[(f"{name}__icontains", text) for name in self.search_fields], _connector=Q.OR)
-        return queryset.filter(found | about_assets(alert_source().assets_named(text))), False
+        text = clean(search_term).strip()
+        return queryset.filter(mentioning(text)) if text else queryset, False
 
     @display(description="status", label=_COLOURS)
     def outcome(self, entry: LogEntry) -> tuple[str, str]:

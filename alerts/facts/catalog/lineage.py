@@ -15,10 +15,14 @@ def links_below(starts: Collection[int]) -> Links:
     return _links_from(starts, "to_asset", "from_asset", CHECK_TYPES)
 
 
+def links_above(starts: Collection[int]) -> Links:
+    """The other way: each asset's direct sources, for all that these depend on."""
+    return _links_from(starts, "from_asset", "to_asset", ())
+
+
 def assets_above(start: int) -> set[int]:
     """Everything that this asset depends on, in one query."""
-    links = _links_from([start], "from_asset", "to_asset", ())
-    return {pk for sources in links.values() for pk in sources} - {start}
+    return {pk for sources in links_above([start]).values() for pk in sources} - {start}
 
 
 def _links_from(starts: Collection[int], near: str, far: str, skipped_types: Collection[str]) -> Links:

@@ -57,11 +57,19 @@ def owned_by(*owners: str) -> list[int]:
 
 def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
     """As they were spelt. A check has its tables' owners after its own."""
-    owners = {asset.pk: list(asset.owners) for asset in assets}
-    links = _table_links(from_asset__among=owners, from_asset__type__in=CHECK_TYPES).order_by("to_asset")
-    for check_id, names in links.values_list("from_asset", "to_asset__owners"):
-        owners[check_id] += [name for name in names if name not in owners[check_id]]
-    return owners
+    return _with_those_of_tables(assets, "owners")
+
+
+def tags_of(assets: Collection[Asset]) -> dict[int, list[str]]:
+    return _with_those_of_tables(assets, "tags")
+
+
+def _with_those_of_tables(assets: Collection[Asset], field: str) -> dict[int, list[str]]:
+    words = {asset.pk: list(getattr(asset, field)) for asset in assets}
+    links = _table_links(from_asset__among=words, from_asset__type__in=CHECK_TYPES).order_by("to_asset")
+    for check_id, theirs in links.values_list("from_asset", f"to_asset__{field}"):
+        words[check_id] += [word for word in theirs if word not in words[check_id]]
+    return words
 
 
 def runbooks_of(assets: Collection[Asset]) -> dict[int, str]:
@@ -73,8 +81,13 @@ def runbooks_of(assets: Collection[Asset]) -> dict[int, str]:
     return runbooks
 
 
-def in_domain(domain: str) -> list[int]:
-    return with_checks(list(Asset.objects.filter(domain=domain).values_list("id", flat=True)))
+def in_domain(*domains: str) -> list[int]:
+    return with_checks(list(Asset.objects.filter(domain__among=domains).values_list("id", flat=True)))
+
+
+def tagged(*tags: str) -> list[int]:
+    wanted, rows = folded(tags), Asset.objects.exclude(tags=[]).values_list("id", "tags")
+    return with_checks([pk for pk, its_tags in rows if wanted & folded(its_tags)])
 
 
 def folded(values: Iterable[str]) -> frozenset[str]:

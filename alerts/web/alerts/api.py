@@ -10,34 +10,33 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
-from alerts.common.fields import Id, OptionalName
-from alerts.facts.catalog.subjects import owned_by
+from alerts.common.fields import Id
 from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.incidents import open_followers
 from alerts.incidents.causes.regroup import regroup
+from alerts.incidents.searching import alert_mentions, carried_by, during
 from alerts.routing.raising import acknowledge
 from alerts.routing.source import describe
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS
-from alerts.web.api.filters import ByWorkflow
+from alerts.web.api.filters import Ids, Names, ProblemFilter, one_of
 from alerts.web.api.paging import Page
+from alerts.web.incidents.answers import IncidentAsset, assets_shown
 from alerts.web.incidents.work import Note
-from channels.message import AssetInfo, RunInfo, Severity
+from channels.message import RunInfo, Severity
 
 router = Router(tags=["Alerts"])
 
 
-class AlertFilter(ByWorkflow):
-    state: State | None = None
-    severity: Severity | None = None
-    kind: OptionalName = ""
-    owner: OptionalName = Field("", description="A person or team, by any of their names.")
-    caused_by: Id | None = None
-    incident: Id | None = None
+class AlertFilter(ProblemFilter):
+    caused_by: Ids = Field([], description="Those that follow from these alerts.")
+    cause: Ids = Field([], description="Those of the incidents that follow from these incidents.")
+    incident: Ids = []
+    message: Names = Field([], description="Those that these messages carried.")
 
     def spans_environments(self) -> bool:
-        return self.caused_by is not None or self.incident is not None
+        return bool(self.asset or self.caused_by or self.cause or self.incident or self.message)
 
 
 class StoredAlert(BaseModel):
@@ -49,7 +48,7 @@ class StoredAlert(BaseModel):
     title: str
     summary: str
     url: str
-    asset: AssetInfo
+    asset: IncidentAsset
     run: RunInfo | None
     details: dict[str, Any]
     caused_by: int | None
@@ -79,16 +78,16 @@ class Acknowledgements(Acknowledgement):
 @router.get("/alerts", auth=Requires(Permission.READ), response={200: Page[StoredAlert], **REFUSALS})
 def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse:
     """Alerts, newest first."""
-    alerts = Alert.objects.of_sort(query.severity, query.kind)
-    if query.state:
-        alerts = alerts.filter(state=query.state)
-    if query.incident is not None:
-        alerts = alerts.filter(incident=query.incident)
-    if query.owner:
-        alerts = alerts.filter(asset__among=owned_by(query.owner))
-    if query.caused_by is not None:
+    if query.caused_by or query.cause:
         regroup()
-        alerts = alerts.filter(link__cause=query.caused_by)
+    alerts = Alert.objects.of_sorts(query.severity, query.kind).filter(
+        one_of(state=query.state, incident=query.incident),
+        one_of(link__cause=query.caused_by, incident__following__cause=query.cause),
+        query.of_chosen_assets(),
+        during("occurred_at", "occurred_at", query.since, query.until),
+        alert_mentions(query.q) if query.q else Q(),
+        carried_by(query.message) if query.message else Q(),
+    )
     found, cursor = query.page(_own_columns(alerts))
     return listed(_presented(found), cursor)
 
@@ -141,8 +140,10 @@ def _own_columns(alerts: QuerySet[Alert]) -> QuerySet[Any]:
 
 def _presented(alerts: Sequence[Any]) -> list[dict[str, Any]]:
     items, names = describe([alert.id for alert in alerts]), list(StoredAlert.model_fields)
+    assets = assets_shown({item.asset.id for item in items.values()})
     return [
         {name: getattr(alert, _OWN[name]) if name in _OWN else getattr(item, name) for name in names}
+        | {"asset": assets[item.asset.id]}
         for alert in alerts
-        if (item := items.get(alert.id))
+        if (item := items.get(alert.id)) and item.asset.id in assets
     ]

@@ -1,29 +1,33 @@
 """The Alerts page's filters, which live in its address."""
 
 from collections.abc import Callable
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.common.environments import EVERY, PRODUCTION
 from alerts.facts.catalog.environments import in_environment
-from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
+from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import in_domain, owned_by
-from alerts.facts.workflows.models import Run, Step
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Incident, Kind, State
 from alerts.incidents.listing import concerning
+from alerts.incidents.searching import (
+    alert_mentions,
+    carried_by,
+    during,
+    incident_mentions,
+    with_their_checks,
+)
 from alerts.web.alerts.forms import MomentField
 from alerts.web.alerts.sections import needing_attention
 from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.ids import IdField
 from channels.message import Severity
-from deliveries.models import Notice
 from deliveries.periods import PERIODS
 
 _PERIODS = {"1h": PERIODS["hour"], "24h": PERIODS["day"], "7d": PERIODS["week"], "30d": PERIODS["month"]}
@@ -107,7 +111,7 @@ class AlertFilters(forms.Form):
         alerts = Alert.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
         alerts = alerts.filter(self._of_assets(), self._during("occurred_at", "occurred_at"))
         if words := chosen.get("q"):
-            alerts = alerts.filter(_mentions(words))
+            alerts = alerts.filter(alert_mentions(words))
         if "mine" in chosen:
             alerts = alerts.filter(concerning(self.user, "incident__assignee"))
         if "incident" in chosen:
@@ -115,7 +119,7 @@ class AlertFilters(forms.Form):
         if "cause" in chosen:
             alerts = alerts.filter(incident__following__cause=chosen["cause"])
         if message := chosen.get("message"):
-            alerts = alerts.filter(id__in=_carried_by(message).values("alert_id"))
+            alerts = alerts.filter(carried_by([message]))
         return alerts
 
     @cached_property
@@ -127,8 +131,7 @@ class AlertFilters(forms.Form):
         incidents = Incident.objects.filter(self._of_assets(), self._during("opened_at", "last_alert_at"))
         incidents = incidents.filter(**{key: chosen[key] for key in ("severity", "kind") if key in chosen})
         if words := chosen.get("q"):
-            told = Exists(Alert.objects.filter(_mentions(words), incident=OuterRef("pk")))
-            incidents = incidents.filter(Q(title__icontains=words) | told)
+            incidents = incidents.filter(incident_mentions(words))
         if "mine" in chosen:
             incidents = incidents.filter(concerning(self.user))
         if "cause" in chosen:
@@ -154,36 +157,13 @@ class AlertFilters(forms.Form):
 
     def _during(self, start: str, end: str) -> Q:
         """Rows whose time from the field `start` to the field `end` meets the chosen period."""
-        bounds: list[tuple[str, datetime | None]] = [
-            (f"{end}__gte", self.chosen.get("since")),
-            (f"{start}__lte", self.chosen.get("until")),
-        ]
-        if period := _PERIODS.get(self.chosen.get("time", "")):
-            bounds.append((f"{end}__gte", timezone.now() - period.length))
-        return Q(*(bound for bound in bounds if bound[1]))
-
-
-def with_its_checks(asset_id: int) -> list[int]:
-    """A failed test is an alert on the test, and people look for it under the table."""
-    links = Asset.upstream.through.objects.filter(to_asset=asset_id, from_asset__type__in=CHECK_TYPES)
-    return [asset_id, *links.exclude(to_asset__type__in=WORKFLOW_TYPES).values_list("from_asset", flat=True)]
+        period = _PERIODS.get(self.chosen.get("time", ""))
+        recent = during(start, end, timezone.now() - period.length if period else None, None)
+        return during(start, end, self.chosen.get("since"), self.chosen.get("until")) & recent
 
 
 _ASSET_FINDERS: dict[str, Callable[[Any], list[int]]] = {
-    "asset": with_its_checks,
+    "asset": with_their_checks,
     "domain": in_domain,
     "owner": owned_by,
 }
-
-
-def _mentions(words: str) -> Q:
-    """In the title or on any line of the error. A run's own error names only its first few failed steps."""
-    runs = Run.objects.filter(id=OuterRef("run"), error__icontains=words)
-    steps = Step.objects.filter(run=OuterRef("run"), error__icontains=words)
-    return Q(title__icontains=words) | Q(summary__icontains=words) | Exists(runs) | Exists(steps)
-
-
-def _carried_by(message_id: str) -> QuerySet[Notice]:
-    """An alert withdrawn from a message was not in it, unless an earlier attempt may have arrived."""
-    withdrawn = Q(state__in=(Notice.State.CANCELLED, Notice.State.COVERED), envelope__in_doubt=False)
-    return Notice.objects.filter(envelope__uid=message_id).exclude(withdrawn)

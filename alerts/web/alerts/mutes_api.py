@@ -98,7 +98,7 @@ class StoredMute(BaseModel):
 
 
 class MuteFilter(Paging):
-    name: list[Name] = []
+    name: Names = []
     ended: bool | None = None
 
 

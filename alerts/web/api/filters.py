@@ -1,14 +1,19 @@
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, NamedTuple
 
 from django.db import connection
 from django.db.models import OuterRef, Q, QuerySet, Subquery
+from pydantic import BeforeValidator, Field
 
-from alerts.common.environments import EVERY, PRODUCTION, EnvironmentFilter
-from alerts.common.fields import OptionalName
+from alerts.common.environments import EVERY, PRODUCTION, environment_named
+from alerts.common.fields import Id, Name, OptionalName, OptionalTime
 from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.subjects import in_domain, owned_by, tagged
+from alerts.incidents.alerts.models import State
+from alerts.incidents.searching import with_their_checks
 from alerts.web.api.paging import Paging, from_cursor, page_of
+from channels.message import Severity
 
 FEW_ASSETS = 100
 RECENT_PAGES = 20
@@ -26,28 +31,56 @@ class AssetLink(NamedTuple):
 OWN_ASSET = AssetLink(lambda ids: Q(asset__among=ids), lambda assets: assets.filter(id=OuterRef("asset_id")))
 
 
-class ByWorkflow(Paging):
-    workflow: OptionalName = ""
-    source: OptionalName = ""
-    environment: EnvironmentFilter = None
+MOST_VALUES = 200
+Names = Annotated[list[Name], Field(max_length=MOST_VALUES)]
+Ids = Annotated[list[Id], Field(max_length=MOST_VALUES)]
+Owners = Annotated[Names, Field(description="People or teams, by any of their names.")]
+Environments = Annotated[
+    list[Annotated[str, BeforeValidator(environment_named)]],
+    Field(max_length=MOST_VALUES, description="By default `production`. `*` is every one."),
+]
 
-    def chosen_environment(self) -> str:
-        return self.environment or (EVERY if self.spans_environments() else PRODUCTION)
+
+def any_of(conditions: Iterable[Q]) -> Q:
+    """With none, anything matches."""
+    return Q(*conditions, _connector=Q.OR)
+
+
+def one_of(**wanted: Sequence[Any]) -> Q:
+    """Each field has one of its values, if it was given any."""
+    # As equalities, which SQLite matches to partial indexes.
+    return Q(*(any_of(Q((field, value)) for value in values) for field, values in wanted.items() if values))
+
+
+def in_environments(environments: Sequence[str]) -> Q:
+    """For rows with an `asset`."""
+    if EVERY in environments or len(environments) == 1:
+        return in_environment(EVERY if EVERY in environments else environments[0])
+    return Q(asset__in=Asset.objects.filter(environment__in=environments).values("id"))
+
+
+class ByWorkflow(Paging):
+    workflow: Names = []
+    source: Names = []
+    environment: Environments = []
+
+    def chosen_environments(self) -> list[str]:
+        return self.environment or [EVERY if self.spans_environments() else PRODUCTION]
 
     def spans_environments(self) -> bool:
         """Whether it does so by default, as one that names an incident must."""
         return False
 
     def own_environment(self) -> Q:
-        """For rows with an `asset`."""
-        return in_environment(self.chosen_environment())
+        return in_environments(self.chosen_environments())
 
     def assets(self) -> QuerySet[Asset] | None:
         """None if the query names no workflow and no environment."""
-        named = {field: value for field, value in (("name", self.workflow), ("source", self.source)) if value}
-        if not named and self.environment in (None, EVERY):
+        named = one_of(name=self.workflow, source=self.source)
+        if not named and (not self.environment or EVERY in self.environment):
             return None
-        return Asset.objects.of_environment(self.chosen_environment()).filter(**named)
+        chosen = self.chosen_environments()
+        return Asset.objects.filter(named, one_of(environment=[] if EVERY in chosen else chosen))
 
     def page(
         self, rows: QuerySet[Any], by_time: str | None = None, link: AssetLink = OWN_ASSET
@@ -72,3 +105,26 @@ class ByWorkflow(Paging):
         with connection.cursor() as cursor:
             cursor.execute(f"SELECT id FROM ({sql}) recent WHERE hit > 0 LIMIT {self.limit + 1:d}", params)
             return [pk for (pk,) in cursor.fetchall()]
+
+
+class ProblemFilter(ByWorkflow):
+    """The filters of the Alerts page, which lists both alerts and incidents."""
+
+    state: list[State] = []
+    severity: list[Severity] = []
+    kind: Names = []
+    owner: Owners = []
+    tag: Names = []
+    domain: Names = []
+    asset: Ids = Field([], description="By id. A table's include those of its checks.")
+    q: OptionalName = Field("", description="A phrase in the title or the error.")
+    since: OptionalTime = None
+    until: OptionalTime = None
+
+    def spans_environments(self) -> bool:
+        return bool(self.asset)
+
+    def of_chosen_assets(self) -> Q:
+        by_words = ((owned_by, self.owner), (tagged, self.tag), (in_domain, self.domain))
+        by_id = Q(asset__among=with_their_checks(*self.asset)) if self.asset else Q()
+        return Q(by_id, *(Q(asset__among=find(*words)) for find, words in by_words if words))

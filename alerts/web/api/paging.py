@@ -1,5 +1,6 @@
 """Keyset paging, newest first: a page costs the same however deep it is."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
 
@@ -34,6 +35,13 @@ def page_of(rows: QuerySet[Any], paging: Paging, by_time: str | None = None) -> 
     last = found[-2]
     cursor = f"{last.id}-{(getattr(last, by_time) - _EPOCH) // _MICROSECOND}" if by_time else str(last.id)
     return found[:-1], cursor
+
+
+def slice_of(items: Sequence[T], paging: Paging) -> tuple[Sequence[T], str | None]:
+    """For a list that is worked out whole. Its cursor is a place in it."""
+    start = int((paging.cursor or "0").partition("-")[0])
+    end = start + paging.limit
+    return items[start:end], str(end) if end < len(items) else None
 
 
 def from_cursor(rows: QuerySet[Any], paging: Paging, by_time: str | None) -> QuerySet[Any]:

@@ -1,23 +1,23 @@
 from datetime import datetime
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Path, Query, Router, Status
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
-from alerts.common.environments import EnvironmentFilter
-from alerts.common.fields import Id
+from alerts.common.fields import Id, OptionalName, OptionalTime
 from alerts.detection.check.check import run_check
 from alerts.facts.catalog.models import Asset
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS
-from alerts.web.api.filters import OWN_ASSET, AssetLink, ByWorkflow
+from alerts.web.api.filters import OWN_ASSET, AssetLink, ByWorkflow, Environments, Ids, Names, one_of
 from alerts.web.api.paging import Page, page_of
+from channels.models import Channel
 from deliveries.log import alerts_of
-from deliveries.log_search import about_assets
+from deliveries.log_search import about_assets, mentioning
 from deliveries.models import LogEntry, LogLink
 
 router = Router(tags=["Delivery"])
@@ -34,11 +34,28 @@ class CheckResult(BaseModel):
 
 
 class LogFilter(ByWorkflow):
-    status: LogEntry.Status | None = None
-    alert: Id | None = None
-    environment: EnvironmentFilter = Field(
-        None, description="By default every one, as a message may span them."
-    )
+    status: list[LogEntry.Status] = []
+    alert: Ids = []
+    environment: Environments = Field([], description="By default every one, as a message may span them.")
+    channel: Names = []
+    code: Names = []
+    possibly_repeated: bool | None = None
+    q: OptionalName = Field("", description="A phrase in the workflow, recipient, subject or reason.")
+    start: OptionalTime = None
+    end: OptionalTime = None
+
+    def of_any_workflow(self) -> QuerySet[LogEntry]:
+        conditions = {"at__gte": self.start, "at__lte": self.end, "possibly_repeated": self.possibly_repeated}
+        found = LogEntry.objects.filter(
+            one_of(status=self.status, code=self.code),
+            mentioning(self.q) if self.q else Q(),
+            **{name: value for name, value in conditions.items() if value is not None},
+        )
+        if self.channel:
+            ids = list(Channel.with_built_in.filter(name__in=self.channel).values_list("id", flat=True))
+            # With every status named, the channel's index serves.
+            found = found.filter(channel__in=ids, status__in=LogEntry.Status.values)
+        return found
 
     def spans_environments(self) -> bool:
         return True
@@ -86,13 +103,11 @@ def start_check(request: HttpRequest) -> Status[CheckResult]:
 @router.get("/log", auth=MAY_READ_LOG, response={200: Page[LogRow], **REFUSALS})
 def list_log(request: HttpRequest, query: Query[LogFilter]) -> HttpResponse:
     """The execution log, newest first: every attempt to send, and every decision not to."""
-    entries = LogEntry.objects.values_list(*_COLUMNS.values(), "pk", named=True)
-    if query.status:
-        entries = entries.filter(status=query.status)
-    if query.alert is None:
+    entries = query.of_any_workflow().values_list(*_COLUMNS.values(), "pk", named=True)
+    if not query.alert:
         found, cursor = query.page(entries, "at", _BY_LINKS)  # the order of the index on status
     else:
-        links = LogLink.objects.filter(alert_id=query.alert)
+        links = LogLink.objects.filter(alert_id__in=query.alert)
         if (assets := query.assets()) is not None:
             links = _links_to(assets, links)
         found, cursor = page_of(entries.filter(id__in=links.values("entry")), query, "at")

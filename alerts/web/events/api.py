@@ -7,18 +7,19 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
-from alerts.common.environments import PRODUCTION, EnvironmentFilter
+from alerts.common.environments import PRODUCTION
 from alerts.common.fields import OptionalName, OptionalTime
-from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset
 from alerts.facts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.facts.events.reports import EVENT_REPORTS, EventReport
 from alerts.facts.events.store import store_events
 from alerts.facts.uptime.lateness import Arrival
+from alerts.incidents.searching import during
 from alerts.web.api.answers import accepted
 from alerts.web.api.auth import Requires, reporter_of
 from alerts.web.api.body import read_items, report_route
 from alerts.web.api.errors import REFUSALS
+from alerts.web.api.filters import Environments, Names, any_of, in_environments, one_of
 from alerts.web.api.paging import Page, Paging, page_of
 from channels.message import AssetInfo
 
@@ -26,11 +27,12 @@ router = Router(tags=["Events"])
 
 
 class EventFilter(Paging):
-    asset: OptionalName = Field("", description="A name. A table's events include those of its checks.")
-    type: EventType | None = None
-    status: CheckStatus | None = None
-    source: OptionalName = ""
-    environment: EnvironmentFilter = None
+    asset: Names = Field([], description="By name. A table's events include those of its checks.")
+    q: OptionalName = Field("", description="Part of the name of the event's own asset.")
+    type: list[EventType] = []
+    status: list[CheckStatus] = []
+    source: Names = []
+    environment: Environments = []
     start: OptionalTime = None
     end: OptionalTime = None
 
@@ -61,14 +63,18 @@ def report_events(request: HttpRequest) -> HttpResponse:
 @router.get("/events", auth=Requires(Permission.READ), response={200: Page[StoredEvent], **REFUSALS})
 def list_events(request: HttpRequest, query: Query[EventFilter]) -> Page[StoredEvent]:
     """Events, newest first."""
-    conditions = {"source": query.source, "at__gte": query.start, "at__lte": query.end}
     events = Event.objects.select_related("asset").filter(
-        in_environment(query.environment or PRODUCTION),
-        *(events_with(k, v) for k, v in (("type", query.type), ("status", query.status)) if v),
-        **{k: v for k, v in conditions.items() if v},
+        in_environments(query.environment or [PRODUCTION]),
+        any_of(events_with("type", value) for value in query.type),
+        any_of(events_with("status", value) for value in query.status),
+        one_of(source=query.source),
+        during("at", "at", query.start, query.end),
     )
+    if query.q:  # found first, or the database would read every event's name
+        named = Asset.objects.filter(name__icontains=query.q)
+        events = events.filter(asset__among=list(named.values_list("id", flat=True)))
     if query.asset:
-        ids = list(Asset.objects.filter(name=query.asset).values_list("id", flat=True))
+        ids = list(Asset.objects.filter(name__in=query.asset).values_list("id", flat=True))
         events = events.filter(Q(asset__among=ids) | Q(table__among=ids))
     found, cursor = page_of(events, query, by_time="at")
     items = [

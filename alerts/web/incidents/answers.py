@@ -1,6 +1,6 @@
 """Incidents as the API shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field
 
 from alerts.common.absolute_urls import absolute_url
 from alerts.facts.catalog.models import Asset
-from alerts.facts.catalog.subjects import owners_of
+from alerts.facts.catalog.subjects import owners_of, runbooks_of, tags_of
 from alerts.incidents.alerts.models import Incident, State
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
+from alerts.insight.incident.impact import MOST_LISTED, downstream_of
 from alerts.insight.incident.timeline import Entry, timeline_of
 from channels.message import Severity
 
@@ -61,11 +62,36 @@ class StoredIncident(BaseModel):
     resolved_by: str = Field(description="Empty for a recovery.")
 
 
+class Impact(BaseModel):
+    """What depends on its asset, whether or not that has failed yet."""
+
+    downstream: list[IncidentAsset] = Field(description=f"The nearest {MOST_LISTED}.")
+    downstream_count: int
+    exposures: list[IncidentAsset] = Field(
+        description=f"Dashboards and other uses: the nearest {MOST_LISTED}."
+    )
+    exposure_count: int
+
+
 class WholeIncident(StoredIncident):
+    cause: StoredIncident | None
+    impact: Impact
+    runbook: str
     followers: list[StoredIncident] = Field(description=f"The first {MOST_FOLLOWERS:,}.")
     timeline: list[Entry] = Field(description="Oldest first.")
     timeline_shortened: bool = Field(description="Older alerts or log rows were left out.")
     warning: str = Field("", description="What an action could not do, such as telling the assignee.")
+
+
+def assets_shown(ids: Collection[int]) -> dict[int, dict[str, Any]]:
+    """Each an `IncidentAsset`. A check has its tables' owners and tags too, as filters and mutes see it."""
+    assets = list(Asset.objects.filter(id__among=ids).only(*_OF_ASSET))
+    owners, tags = owners_of(assets), tags_of(assets)
+    return {
+        asset.pk: {name: getattr(asset, name) for name in _OF_ASSET}
+        | {"owners": owners[asset.pk], "tags": tags[asset.pk]}
+        for asset in assets
+    }
 
 
 def presented(ids: Sequence[int]) -> list[dict[str, Any]]:
@@ -73,12 +99,7 @@ def presented(ids: Sequence[int]) -> list[dict[str, Any]]:
     regroup()
     found = Incident.objects.filter(id__among=ids).values(*_AS_STORED, "asset", "assignee__email")
     incidents = {incident["id"]: incident for incident in found}
-    assets = Asset.objects.filter(id__among={one["asset"] for one in found}).only(*_OF_ASSET)
-    owners = owners_of(list(assets))
-    shown = {
-        asset.pk: {name: getattr(asset, name) for name in _OF_ASSET} | {"owners": owners[asset.pk]}
-        for asset in assets
-    }
+    shown = assets_shown({one["asset"] for one in found})
     causes = dict(Follower.objects.filter(incident__among=ids).values_list("incident", "cause"))
     counts = dict(Follower.objects.filter(cause__among=ids).values_list("cause").annotate(Count("incident")))
     return [
@@ -101,4 +122,20 @@ def whole(incident: Incident, *, with_log: bool, warning: str = "") -> WholeInci
     own, *following = presented([incident.pk, *followers[:MOST_FOLLOWERS]])
     entries, shortened = timeline_of(incident, with_log=with_log)
     more = {"followers": following, "timeline": entries, "timeline_shortened": shortened, "warning": warning}
-    return WholeIncident.model_validate(own | more)
+    around = {
+        "cause": next(iter(presented([own["caused_by"]])), None) if own["caused_by"] else None,
+        "impact": _impact(incident.asset),
+        "runbook": runbooks_of([incident.asset])[incident.asset_id],
+    }
+    return WholeIncident.model_validate(own | more | around)
+
+
+def _impact(asset: Asset) -> dict[str, Any]:
+    below = downstream_of(asset)
+    shown = assets_shown([one.pk for one in (*below.nearest, *below.exposures)])
+    return {
+        "downstream": [shown[one.pk] for one in below.nearest if one.pk in shown],
+        "downstream_count": len(below.nearest) + below.left_out,
+        "exposures": [shown[one.pk] for one in below.exposures if one.pk in shown],
+        "exposure_count": len(below.exposures) + below.exposures_left_out,
+    }

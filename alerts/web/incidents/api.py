@@ -12,44 +12,42 @@ from pydantic import Field, create_model
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
-from alerts.common.fields import Id, OptionalName
-from alerts.facts.catalog.subjects import owned_by
-from alerts.incidents.alerts.models import Incident, State
+from alerts.common.fields import Id
+from alerts.incidents.alerts.models import Incident
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.listing import is_folded
+from alerts.incidents.searching import during, incident_mentions
 from alerts.insight.incident.markdown import as_markdown
 from alerts.insight.incident.timeline import timeline_of
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS, Refusal
-from alerts.web.api.filters import ByWorkflow
+from alerts.web.api.filters import Ids, Names, ProblemFilter, one_of
 from alerts.web.api.paging import Page
 from alerts.web.incidents.answers import StoredIncident, WholeIncident, presented, whole
 from alerts.web.incidents.work import BY_ROUTE, Work
-from channels.message import Severity
 
 router = Router(tags=["Incidents"])
 _READERS, _OPERATORS = Requires(Permission.READ), Requires(Permission.ACKNOWLEDGE_ALERTS)
 
 
-class IncidentFilter(ByWorkflow):
-    state: State | None = None
-    severity: Severity | None = None
-    owner: OptionalName = Field("", description="A person or team, by any of their names.")
-    assignee: OptionalName = Field("", description="A user, by any of their names.")
-    caused_by: Id | None = Field(None, description="Lists the followers of this incident.")
+class IncidentFilter(ProblemFilter):
+    assignee: Names = Field([], description="Users, by any of their names.")
+    caused_by: Ids = Field([], description="Lists the followers of these incidents.")
 
     def spans_environments(self) -> bool:
-        return self.caused_by is not None
+        return bool(self.asset or self.caused_by)
 
     def of_any_workflow(self) -> QuerySet[Incident]:
-        plain = {"state": self.state, "severity": self.severity, "following__cause": self.caused_by}
-        found = Incident.objects.filter(**{name: value for name, value in plain.items() if value is not None})
-        if self.owner:
-            found = found.filter(asset__among=owned_by(self.owner))
+        found = Incident.objects.filter(
+            one_of(state=self.state, severity=self.severity, kind=self.kind, following__cause=self.caused_by),
+            self.of_chosen_assets(),
+            during("opened_at", "last_alert_at", self.since, self.until),
+            incident_mentions(self.q) if self.q else Q(),
+        )
         if self.assignee:
-            user = Directory().holder(self.assignee)
-            found = found.filter(assignee__among=[user.pk] if isinstance(user, User) else [])
+            holders = map(Directory().holder, self.assignee)
+            found = found.filter(assignee__among=[user.pk for user in holders if isinstance(user, User)])
         return found
 
 
@@ -117,7 +115,7 @@ for _route, _work in BY_ROUTE.items():  # before `/incidents/{id}`, which would 
 
 @router.get("/incidents/{id}", auth=_READERS, response={200: WholeIncident, **REFUSALS})
 def get_incident(request: HttpRequest, id: Path[Id]) -> WholeIncident:
-    """With its followers and its timeline."""
+    """One incident, with its cause, its impact, its followers and its timeline."""
     return whole(_existing(id), with_log=_may_see_log(request))
 
 

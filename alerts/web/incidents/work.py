@@ -16,7 +16,7 @@ from alerts.incidents.alerts.models import Incident
 from alerts.incidents.life import ACKNOWLEDGED_FOR
 from alerts.routing.incidents import actions
 from alerts.routing.incidents.assigning import warning_about
-from alerts.routing.raising import MAX_NOTE
+from alerts.routing.raising import MAX_NOTE, withdraw
 from alerts.web.api.errors import refusal
 from channels.message import Severity
 from channels.text import clean
@@ -133,6 +133,19 @@ class Detaching(Work):
             raise ValidationError(f"Incident {incident.pk} follows no other, so it cannot be detached.")
 
 
+class Withdrawing(Work):
+    """Keep the alerts of a resolved incident that are still unsent from being sent."""
+
+    note: Note = ""
+
+    def carry_out(self, ids: Sequence[int], by: str) -> None:
+        withdraw(ids, by, self.note)
+
+    def check_alone(self, incident: Incident) -> None:
+        if not incident.resolved_at:
+            raise ValidationError(f"Incident {incident.pk} is not resolved. Acknowledge it instead.")
+
+
 BY_ROUTE: dict[str, type[Work]] = {
     "acknowledge": Acknowledging,
     "resolve": Resolving,
@@ -141,4 +154,5 @@ BY_ROUTE: dict[str, type[Work]] = {
     "comments": Commenting,
     "severity": ChangingSeverity,
     "detach": Detaching,
+    "withdraw": Withdrawing,
 }

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models.checked import first_checked
 from alerts.incidents.alerts.models.incident import Incident, State
 from channels.message import Severity
-from deliveries.db.rare_values import equal, rare_index
+from deliveries.db.rare_values import among, rare_index
 
 
 def is_news(now: datetime) -> Q:
@@ -94,10 +95,14 @@ class AlertQuerySet(models.QuerySet["Alert"]):
 
     def of_sort(self, severity: str | None, kind: str | None) -> "AlertQuerySet":
         """Either may be empty, for any."""
-        wanted = {name: value for name, value in (("severity", severity), ("kind", kind)) if value}
-        found = self.filter(*(equal(name, value, _USUAL[name]) for name, value in wanted.items()))
+        return self.of_sorts([severity] if severity else [], [kind] if kind else [])
+
+    def of_sorts(self, severities: Collection[str], kinds: Collection[str]) -> "AlertQuerySet":
+        wanted = {"severity": severities, "kind": kinds}
+        found = self.filter(*(among(name, values, _USUAL[name]) for name, values in wanted.items()))
+        is_usual = all(set(values) <= {_USUAL[name]} for name, values in wanted.items())
         # With every state named, the rare values' indexes give the newest first without a sort.
-        return found if wanted.items() <= _USUAL.items() else found.filter(state__in=State.values)
+        return found if is_usual else found.filter(state__in=State.values)
 
 
 class Alert(models.Model):

@@ -8,7 +8,7 @@ from alerts.detection.rules.event_wording import summary
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.events.models import Event
 from alerts.incidents.alerts.models import Alert
-from alerts.web.alerts.filters import with_its_checks
+from alerts.incidents.searching import with_their_checks
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import keyset_page
 from alerts.web.pages.shell import render_page
@@ -33,7 +33,7 @@ def asset_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "asset": asset,
         "page": page,
         "events": [(event, summary(event)) for event in page.rows],
-        "alerts": Alert.objects.filter(asset__among=with_its_checks(pk)).order_by("-id")[:ALERTS_SHOWN],
+        "alerts": Alert.objects.filter(asset__among=with_their_checks(pk)).order_by("-id")[:ALERTS_SHOWN],
         "schema": schema,
         "columns": schema.columns[:COLUMNS_SHOWN] if schema else [],
         "lineage": [

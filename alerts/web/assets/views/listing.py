@@ -1,5 +1,5 @@
 from django import forms
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from alerts.accounts.roles import Permission
@@ -12,6 +12,12 @@ from alerts.web.pages.paging import page_by_name
 from alerts.web.pages.shell import render_page
 
 PAGE_SIZE = 50
+STATES = {
+    "": Q(retired_at=None),
+    "alerting": Q(Exists(Incident.objects.filter(asset=OuterRef("pk"), resolved_at=None)), retired_at=None),
+    "unowned": Q(owners=[], retired_at=None),
+    "retired": Q(retired_at__isnull=False),
+}
 
 
 class AssetFilters(forms.Form):
@@ -55,12 +61,10 @@ class AssetFilters(forms.Form):
         if not self.is_valid():
             return Asset.objects.none()
         given = self.cleaned_data
-        found = Asset.objects.retired() if given["state"] == "retired" else Asset.objects.live()
-        found = found.of_environment(given["environment"] or PRODUCTION)
-        found = found.search(given["q"]).filter(**{k: given[k] for k in ("type", "domain") if given[k]})
-        if given["state"] == "alerting":
-            return found.filter(Exists(Incident.objects.filter(asset=OuterRef("pk"), resolved_at=None)))
-        return found.filter(owners=[]) if given["state"] == "unowned" else found
+        found = Asset.objects.filter(STATES[given["state"]]).of_environment(
+            given["environment"] or PRODUCTION
+        )
+        return found.search(given["q"]).filter(**{k: given[k] for k in ("type", "domain") if given[k]})
 
 
 @requires(Permission.READ)

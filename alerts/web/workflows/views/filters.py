@@ -39,14 +39,9 @@ class WorkflowFilter(forms.Form):
             Asset.objects.workflows().live().filter(**{k: given[k] for k in ("source", "domain") if given[k]})
         )
         found = found.of_environment(given["environment"] or PRODUCTION).search(given["q"])
-        if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS):
-            # A picked channel counts even while it is inactive, so that such alerts can be found and removed.
-            picked = Exists(Subscription.objects.filter(asset=OuterRef("pk")))
-            hearings = next_failures(dict(found.filter(~picked).values_list("id", "type")), timezone.now())
-            found = found.filter(
-                picked | Q(id__among=[pk for pk, one in hearings.items() if has_alerts(one)])
-            )
-        return found
+        return (
+            with_alerts(found) if given["alerts_only"] and user.can(Permission.VIEW_NOTIFICATIONS) else found
+        )
 
     def workflows(self, user: User) -> QuerySet[Asset]:
         return self.by_status(self.of_any_status(user))
@@ -54,3 +49,10 @@ class WorkflowFilter(forms.Form):
     def by_status(self, found: QuerySet[Asset]) -> QuerySet[Asset]:
         status = self.cleaned_data.get("status")
         return found.filter(STATUS_GROUPS[status][1]) if status else found
+
+
+def with_alerts(workflows: QuerySet[Asset]) -> QuerySet[Asset]:
+    # A picked channel counts even while it is inactive, so that such alerts can be found and removed.
+    picked = Exists(Subscription.objects.filter(asset=OuterRef("pk")))
+    hearings = next_failures(dict(workflows.filter(~picked).values_list("id", "type")), timezone.now())
+    return workflows.filter(picked | Q(id__among=[pk for pk, one in hearings.items() if has_alerts(one)]))

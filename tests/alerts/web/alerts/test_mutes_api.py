@@ -25,7 +25,7 @@ def test_a_mute_holds_alerts_until_it_is_ended_by_name():
     assert (mute["name"], mute["in_force"], mute["warning"]) == ("load_*", True, "")
     assert length_of(mute) == timedelta(hours=2)
     assert list(mute_holds(alerts, timezone.now())) == alerts
-    assert AuditEntry.objects.latest("id").actor_name.startswith("token ")
+    assert AuditEntry.objects.latest("id").object_repr == "load_*"
 
     assert api.post("mutes/extend", {"name": "load_*", "for": "1h"}).json() == mute
     assert length_of(api.post("mutes/extend", {"name": "load_*", "for": "3h"}).json()) >= timedelta(hours=3)

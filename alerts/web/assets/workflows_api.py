@@ -1,0 +1,146 @@
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from ninja import Path, Query, Router
+from pydantic import BaseModel, ConfigDict, Field
+
+from alerts.accounts.roles import Permission
+from alerts.common.fields import Id, Name
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import RunStatus, WorkflowStatus
+from alerts.routing.rules.spec import Addresses
+from alerts.routing.workflows.subscriptions import (
+    Choice,
+    add_channels,
+    choices_of,
+    remove_channels,
+    save_choices,
+)
+from alerts.web.api.answers import listed
+from alerts.web.api.auth import Requires
+from alerts.web.api.errors import REFUSALS, refusal
+from alerts.web.api.filters import any_of
+from alerts.web.api.paging import Page, page_of
+from alerts.web.assets.answers import CatalogFilter, StoredAsset, presented, stored
+from alerts.web.assets.api import existing
+from alerts.web.workflows.views.filters import STATUS_GROUPS, with_alerts
+from channels.models import Channel
+
+router = Router(tags=["Workflows"])
+# Every role that may read has this too, and a workflow's answer names its channels.
+_READERS, _MANAGER = Requires(Permission.VIEW_NOTIFICATIONS), Requires(Permission.MANAGE_WORKFLOW_ALERTS)
+
+
+class WorkflowFilter(CatalogFilter):
+    status: list[Literal["failing", "running", "successful", "skipped", "new"]] = Field(
+        [], description="Of its latest run. A `new` one has none."
+    )
+    alerts_only: bool = Field(False, description="Only those whose failure someone would hear of.")
+
+
+class LatestRun(BaseModel):
+    id: int
+    run_id: str
+    status: RunStatus
+    at: datetime
+
+
+class PickedChannel(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    channel: Name
+    recipients: Addresses = Field([], description="For an email channel: the addresses of users.")
+
+
+class StoredWorkflow(StoredAsset):
+    latest_run: LatestRun | None
+    alerts: list[PickedChannel] = Field(description="The channels picked for it. Rules may name others.")
+
+
+class Alerts(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    alerts: list[PickedChannel] = Field(max_length=1_000)
+
+    def choice(self) -> Choice:
+        ids = dict(Channel.objects.values_list("name", "id"))
+        choice: dict[int, list[str]] = {}
+        for picked in self.alerts:
+            if picked.channel not in ids:
+                raise refusal("alerts", f'There is no channel "{picked.channel}"')
+            choice.setdefault(ids[picked.channel], []).extend(picked.recipients)
+        return choice
+
+
+class AlertsOfMany(Alerts):
+    ids: list[Id] = Field(max_length=5_000)
+
+
+_ONE, _MANY = {200: StoredWorkflow, **REFUSALS}, {200: Page[StoredWorkflow], **REFUSALS}
+
+
+@router.get("/workflows", auth=_READERS, response=_MANY)
+def list_workflows(request: HttpRequest, query: Query[WorkflowFilter]) -> HttpResponse:
+    """Workflows, newest first, each with its latest run and its channels."""
+    workflows = query.assets().workflows().filter(any_of(STATUS_GROUPS[key][1] for key in query.status))
+    found, cursor = page_of(stored(with_alerts(workflows) if query.alerts_only else workflows), query)
+    return listed(_presented(found), cursor)
+
+
+@router.post("/workflows/alerts/add", auth=_MANAGER, response=_MANY)
+def add_workflow_alerts(request: HttpRequest, body: AlertsOfMany) -> HttpResponse:
+    """Each workflow keeps the channels and recipients that it has."""
+    return listed(_changed(body.ids, lambda: add_channels(body.ids, body.choice())), None)
+
+
+@router.post("/workflows/alerts/remove", auth=_MANAGER, response=_MANY)
+def remove_workflow_alerts(request: HttpRequest, body: AlertsOfMany) -> HttpResponse:
+    """Remove these channels, with all their recipients."""
+    if any(picked.recipients for picked in body.alerts):
+        raise refusal("alerts", "This removes whole channels, so it takes no recipients")
+    return listed(_changed(body.ids, lambda: remove_channels(body.ids, body.choice())), None)
+
+
+@router.get("/workflows/{id}", auth=_READERS, response=_ONE)
+def get_workflow(request: HttpRequest, id: Path[Id]) -> StoredWorkflow:
+    return StoredWorkflow(**_presented(existing(Asset.objects.workflows(), [id], "workflow"))[0])
+
+
+@router.put("/workflows/{id}/alerts", auth=_MANAGER, response=_ONE)
+def replace_workflow_alerts(request: HttpRequest, id: Path[Id], body: Alerts) -> StoredWorkflow:
+    """Give a workflow, or a service, exactly these channels and recipients."""
+    return StoredWorkflow(**_changed([id], lambda: save_choices({id: body.choice()}))[0])
+
+
+def _changed(ids: Collection[int], change: Callable[[], object]) -> list[dict[str, Any]]:
+    rows = existing(Asset.objects.with_own_channels(), ids, "workflow")
+    try:
+        change()
+    except ValidationError as error:
+        raise refusal("alerts", error.messages[0]) from None
+    return _presented(rows)
+
+
+def _presented(rows: Sequence[Any]) -> list[dict[str, Any]]:
+    ids = [row.id for row in rows]
+    statuses = WorkflowStatus.objects.filter(asset__among=ids)
+    latest = {
+        row.asset: {"id": row.run, "run_id": row.run__run_id, "status": row.status, "at": row.at}
+        for row in statuses.values_list("asset", "run", "run__run_id", "status", "at", named=True)
+    }
+    choices, names = choices_of(ids), dict(Channel.objects.values_list("id", "name"))
+    return [
+        asset
+        | {
+            "latest_run": latest.get(asset["id"]),
+            "alerts": [
+                {"channel": names[pk], "recipients": recipients}
+                for pk, recipients in sorted(choices[asset["id"]].items())
+                if pk in names
+            ],
+        }
+        for asset in presented(rows)
+    ]
