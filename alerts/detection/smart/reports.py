@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import Name, OptionalName, OptionalTime, Source
 from alerts.detection.smart.detectors.engine import FURTHEST_AHEAD
-from alerts.detection.smart.detectors.measures import LARGEST_VALUE
+from alerts.detection.smart.detectors.records import LARGEST_VALUE
 
 
 def _not_far_ahead(moment: datetime | None) -> datetime | None:

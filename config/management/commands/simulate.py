@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.template.defaultfilters import pluralize
 
 from alerts.detection.smart.detectors import Anomaly, Engine, Sample
-from alerts.detection.smart.detectors.measures import LARGEST_VALUE
+from alerts.detection.smart.detectors.records import LARGEST_VALUE
 from alerts.detection.smart.policy import global_policy
 from alerts.intake import files
 from config.management.base import DatabaseCommand

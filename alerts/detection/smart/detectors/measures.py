@@ -3,11 +3,9 @@
 from math import inf
 
 from . import control_chart, drift, episodes, latency_pattern, latency_threshold, seasonal, throughput
-from .records import AnomalyType, Band, Breach, Judgement, Point, Sample
+from .records import LARGEST_VALUE, AnomalyType, Band, Breach, Judgement, Point, Sample
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
-
-LARGEST_VALUE = 1e30  # beyond any real count, and its square is still a finite float
 
 
 def judge_sample(

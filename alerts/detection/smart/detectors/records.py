@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+LARGEST_VALUE = 1e30  # beyond any real count, and its square is still a finite float
+
 Severity = Literal["warning", "critical"]
 Direction = Literal["up", "down"]
 

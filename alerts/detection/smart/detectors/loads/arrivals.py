@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple, TypedDict
 
-from .calendar import DAY, HOUR, PLAIN, WEEK, WEEKDAYS, Calendar, time_of_day, weekday
+from .calendar import DAY, HOUR, PLAIN, WEEK, WEEKDAYS, Calendar, is_plausible, time_of_day, weekday
 from .history import CLOSEST, surplus
 
 WEEKS = 5
@@ -35,6 +35,8 @@ class Due(NamedTuple):
 
 
 def arrive(state: Arrivals, at: datetime, calendar: Calendar = PLAIN) -> None:
+    if not is_plausible(at):
+        return
     state.update(_in_zone(state, calendar))
     minute, times = calendar.minute(at), state["times"]
     if not times or minute - times[-1] >= CLOSEST:

@@ -1,6 +1,7 @@
 """Wall-clock time, as whole minutes since 1970 began there: a local schedule repeats in it exactly."""
 
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -33,8 +34,37 @@ class Calendar(NamedTuple):
         former = Calendar(ZoneInfo(zone))
         return sorted(self.minute(former.moment(minute)) for minute in minutes)
 
+    def changes_elsewhere(self, since: int, until: int) -> set[tuple[int, int]]:
+        """When other clocks changed and by how much, if nobody has said which one the series follows."""
+        if self.zone.key != "UTC":
+            return set()
+        return {
+            change
+            for day in range(since // DAY, until // DAY + 1)
+            for change in _changes_on(day)
+            if since < change[0] <= until
+        }
+
 
 PLAIN = Calendar()
+CHANGING_CLOCKS = [
+    Calendar(ZoneInfo(name)) for name in ("America/Chicago", "Europe/Berlin", "Australia/Sydney")
+]
+
+
+@lru_cache(maxsize=1024)
+def _changes_on(day: int) -> tuple[tuple[int, int], ...]:
+    hours = range(day * DAY, (day + 1) * DAY + 1, HOUR)
+    changes = []
+    for clock in CHANGING_CLOCKS:
+        ahead = [clock.minute(PLAIN.moment(hour)) - hour for hour in hours]
+        if ahead[0] != ahead[-1]:
+            changes.append((hours[ahead.index(ahead[-1])], ahead[-1] - ahead[0]))
+    return tuple(changes)
+
+
+def is_plausible(at: datetime) -> bool:
+    return 1970 < at.year < 4000
 
 
 def day_of(minute: int) -> date:

@@ -1,0 +1,135 @@
+"""What a load should hold: what its peers of earlier weeks held, moved by how the series has grown since."""
+
+from itertools import islice
+from math import isnan, log, sqrt
+from statistics import median
+from typing import Literal, NamedTuple
+
+from ..records import Band
+from .calendar import DAY, WEEK, is_weekend
+from .history import ACCEPTED, LEFT_OUT, WEEKS, Past
+from .scales import Share, Size, scale_of
+
+LATEST = 3  # loads that show the present level
+ERRORS_USED = 150
+LIMIT = 5.5  # times the median error
+# Real series have quiet days that their median error does not foretell, unless they hardly move at all.
+SMALLEST_WIDTH, STEADY_LIMIT, STEADY_WIDTH = 0.25, 25, 0.05
+COUNTING_NOISE = 3  # standard deviations of a count of chance events
+YOUNG = 2 * WEEK - DAY // 2
+YOUNG_WIDTH = log(10)
+FEWEST_ERRORS = 4
+ERRORS_OF_TWO_DAYS = 48
+ERRATIC = 4
+
+WEEKLY = range(WEEK, WEEKS * WEEK + 1, WEEK)
+DAILY = range(DAY, 4 * WEEK + 1, DAY)
+
+Basis = Literal["weekday", "time of day", "latest"]
+
+
+class Forecast(NamedTuple):
+    scale: Size | Share
+    place: float  # on that scale
+    width: float
+    band: Band | None  # None until it can be relied on
+    basis: Basis
+    may_be_empty: bool
+
+
+def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast | None:
+    basis, peers = _peers(past, time)
+    if not peers:
+        return None
+    values = past.values
+    scale = scale_of(values, is_count)
+    usual = [position for position in peers.values() if values[position] or not is_count]
+    rests = 2 * len(usual) < len(peers)
+    guesses = _guesses(past, peers, scale, is_count, basis != "latest")
+    place = scale.place(0) if rests else median(guesses.values())
+
+    errors = [abs(error) for error in past.errors[-ERRORS_USED:] if not isnan(error)]
+    typical = median(errors) * (1 + 5 / len(errors)) if errors else 0
+    width = widening * max(LIMIT * typical, min(SMALLEST_WIDTH, STEADY_LIMIT * typical), STEADY_WIDTH)
+    is_young = time - past.times[0] < YOUNG
+    if is_young and len(errors) >= ERRORS_OF_TWO_DAYS and not is_weekend(time):
+        is_young = False
+    if is_young and basis != "weekday":
+        return Forecast(scale, place, width, None, basis, True)
+    if is_young or len(errors) < FEWEST_ERRORS:
+        width = max(width, YOUNG_WIDTH)
+
+    expected, low, high = scale.value(place), scale.value(place - width), scale.value(place + width)
+    for position, guess in guesses.items():
+        if past.marks[position] == ACCEPTED:
+            low, high = min(low, scale.value(guess - width / 2)), max(high, scale.value(guess + width / 2))
+    may_be_empty = False
+    if is_count:
+        if typical and all(values[position].is_integer() for position in usual):
+            noise = COUNTING_NOISE * widening * sqrt(abs(expected))
+            low, high = min(low, expected - noise), max(high, expected + noise)
+        if rests:
+            # There is no proportion to nothing: rows are a surge only if they would be one at any time.
+            largest = max(value for value, mark in zip(values, past.marks, strict=True) if mark != LEFT_OUT)
+            high = max(high, scale.value(scale.place(largest) + width))
+        is_chance = low <= 0 and len(peers) < LATEST and expected < COUNTING_NOISE**2
+        may_be_empty = len(usual) < len(peers) or is_chance or expected <= 0 or _is_erratic(past, time)
+        if may_be_empty:
+            low = min(low, 0)
+        elif low <= 0:
+            low = min(1, expected / 10)
+    if min(values) >= 0:
+        expected, low = max(expected, 0.0), max(low, 0.0)
+    return Forecast(scale, place, width, Band(low, expected, high), basis, may_be_empty)
+
+
+def _peers(past: Past, time: int) -> tuple[Basis, dict[int, int]]:
+    if peers := past.peers(time, WEEKLY):
+        return "weekday", peers
+    alike = (lag for lag in DAILY[:7] if is_weekend(time - lag) == is_weekend(time))
+    if peers := past.peers(time, alike):
+        return "time of day", peers
+    if not past.times or time - past.times[0] < YOUNG:
+        return "latest", {}
+    return "latest", {time - past.times[position]: position for position in _latest(past, False, 2 * LATEST)}
+
+
+def _latest(past: Past, filled: bool, count: int) -> list[int]:
+    backwards = reversed(range(len(past.times)))
+    ordinary = (one for one in backwards if past.marks[one] != LEFT_OUT and (past.values[one] or not filled))
+    return list(islice(ordinary, count))
+
+
+def _guesses(
+    past: Past, peers: dict[int, int], scale: Size | Share, is_count: bool, grows: bool
+) -> dict[int, float]:
+    """Each peer's place on the scale, had it come now. Empty loads say nothing of size or growth."""
+    values = past.values
+    latest = {one: scale.place(values[one]) for one in _latest(past, is_count, LATEST)} if grows else {}
+    guesses = {}
+    for lag, position in peers.items():
+        if values[position] or not is_count:
+            growth = [
+                place - scale.place(values[then])
+                for one, place in latest.items()
+                if (then := past.peer(past.times[one], lag)) is not None and (values[then] or not is_count)
+            ]
+            guesses[position] = scale.place(values[position]) + (median(growth) if growth else 0)
+    return guesses
+
+
+def _is_erratic(past: Past, time: int) -> bool:
+    """Whether loads at this time of day are now and then empty, on no particular weekday."""
+    if 0 not in past.values:
+        return False
+    alike = [lag for lag in DAILY if is_weekend(time - lag) == is_weekend(time)]
+    found = past.peers(time, alike, left_out=True) | past.peers(time, alike)
+    empty = {lag for lag, position in found.items() if not past.values[position]}
+    filled = found.keys() - empty
+    # An outage of several days counts once, and one that raised an alert counts half.
+    weights = (
+        1 if past.marks[found[lag]] == LEFT_OUT else 2
+        for lag, before in zip(alike, [*alike[1:], 0], strict=True)
+        if lag in empty and before not in empty and (lag + WEEK in filled or lag - WEEK in filled)
+    )
+    return sum(weights) >= ERRATIC
