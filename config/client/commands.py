@@ -24,6 +24,7 @@ GROUPS = {
     "For whoever configures Tocsin": {
         "apply": Command("Make the configuration match a YAML file."),
         "export": Command("Print the configuration as a file for `apply`."),
+        "import_crontab": Command("Print the workflows and schedules of a crontab.", "import_crontab"),
         "import_runs": Command("Load runs from a CSV or JSON Lines file."),
         "check_failures": Command("Run one failure check now."),
         "simulate": Command("List the smart alerts that a file of values would fire."),
