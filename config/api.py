@@ -40,6 +40,7 @@ api.add_router("", "alerts.web.check.api.router")
 api.add_router("", "alerts.web.explain.api.router")
 api.add_router("", "alerts.web.rules.api.router")
 api.add_router("", "alerts.web.teams.api.router")
+api.add_router("", "alerts.web.rotations.api.router")
 
 
 @api.exception_handler(InvalidInputError)

@@ -137,6 +137,7 @@ INSTALLED_APPS = [
     "alerts.incidents.alerts",
     "alerts.incidents.causes",
     "alerts.routing.escalation",
+    "alerts.routing.rotations",
     "alerts.routing.rules",
     "alerts.accounts.people",
     "alerts.routing.workflows",

@@ -12,7 +12,7 @@ from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Hearing
 from alerts.routing.resolver.resolve import who_hears
-from alerts.routing.rules.wording import listed
+from alerts.routing.rules.wording import listed, on_call
 
 
 class Standing(NamedTuple):
@@ -78,7 +78,8 @@ def next_steps(alert: Alert, now: datetime) -> list[NextStep]:
 
 def told_by(step: EscalationStep) -> str:
     teams, roles = (f"the team {team}" for team in step.teams), (ROLES[role] for role in step.roles)
-    return listed([*step.channels, *teams, *step.users, *roles], "and")
+    rotations = [*map(on_call, step.on_call), *(on_call(name, is_next=True) for name in step.next_on_call)]
+    return listed([*step.channels, *teams, *step.users, *roles, *rotations], "and")
 
 
 def _in_words(step: EscalationStep, hearing: Hearing) -> str:

@@ -24,6 +24,7 @@ from alerts.intake.openlineage.store import settle_lineage
 from alerts.intake.retries import watch_retries
 from alerts.intake.sources.polling import start_due_polls
 from alerts.intake.sources.reachability import sources_read_until, unreachable_sources
+from alerts.routing.rotations.refreshing import refresh_calendars
 from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.retention.pruning import prune_when_safe
 from alerts.system.turns import TurnTaker
@@ -50,6 +51,7 @@ check_stalls = _task("tocsin.watch_stalls", lambda: judge_silence(watch_stalls))
 regroup_alerts = _task("tocsin.regroup", regroup)
 escalate = _task("tocsin.escalate", advance)
 poll_sources = _task(POLL_TASK, start_due_polls)
+read_calendars = _task("tocsin.read_calendars", refresh_calendars)
 settle = _task("tocsin.settle_lineage", settle_lineage)
 forget_batches = _task("tocsin.forget_batches", forget_old_batches)
 prune_history = _task("tocsin.prune", prune_when_safe)

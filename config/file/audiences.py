@@ -1,15 +1,22 @@
-"""The channels, teams and users that rules and escalation policies name."""
+"""The channels, rotations, teams and users that rules and escalation policies name."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from config.file.entry import Entry
 from config.file.problems import Path
-from config.file.referents import CHANNELS, TEAMS, USERS, Referent, StoredNames
+from config.file.referents import CHANNELS, ROTATIONS, TEAMS, USERS, Referent, StoredNames
 from config.file.session import Session
 
 # Each key of a destination or a step that holds names.
-_KINDS: dict[str, Referent] = {"channel": CHANNELS, "channels": CHANNELS, "teams": TEAMS, "users": USERS}
+_KINDS: dict[str, Referent] = {
+    "channel": CHANNELS,
+    "channels": CHANNELS,
+    "teams": TEAMS,
+    "users": USERS,
+    "on_call": ROTATIONS,
+    "next_on_call": ROTATIONS,
+}
 
 
 def finds_audience(

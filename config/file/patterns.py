@@ -15,7 +15,9 @@ from alerts.common.environments import marked
 from alerts.facts.catalog.identity import AssetKey
 from alerts.facts.catalog.models import Asset
 from alerts.routing.escalation.models import Policy
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.workflows.models import WorkflowPattern
+from alerts.routing.workflows.subscriptions import ON_CALL
 from channels.models import Channel
 from config.file.workflow_keys import KEY_GROUPS, exported_keys
 from config.file.workflow_keys.alerts import AlertEntry
@@ -132,7 +134,7 @@ def store_patterns(patterns: Sequence[Pattern]) -> None:
 
 
 class _Names:
-    """Channels and policies are stored by id, so that a pattern outlives their renaming or deletion."""
+    """What a pattern names is stored by id, so that it outlives a renaming or deletion."""
 
     @cached_property
     def _channels(self) -> dict[int, str]:
@@ -143,6 +145,10 @@ class _Names:
         return dict(Policy.objects.values_list("id", "name"))
 
     @cached_property
+    def _rotations(self) -> dict[int, str]:
+        return dict(Rotation.objects.values_list("id", "name"))
+
+    @cached_property
     def _directory(self) -> Directory:
         return Directory()
 
@@ -151,10 +157,12 @@ class _Names:
         if keys.get("escalation"):
             keys["escalation"] = _id_of(keys["escalation"], self._policies)
         if "alerts" in keys:
+            rotations = [_id_of(a["on_call"], self._rotations) for a in keys["alerts"] if a.get("on_call")]
             keys["alerts"] = [
                 [_id_of(a["channel"], self._channels), [*a.get("recipients", ()), *a.get("former_users", ())]]
                 for a in keys["alerts"]
-            ]
+                if a.get("channel")
+            ] + [[ON_CALL, rotations]] * bool(rotations)
         return keys
 
     def spelt(self, stored: Keys) -> Keys:
@@ -163,7 +171,9 @@ class _Names:
             keys["escalation"] = self._policies.get(keys["escalation"], "")
         if "alerts" in keys:
             alerts = sorted((self._channels[pk], who) for pk, who in keys["alerts"] if pk in self._channels)
-            keys["alerts"] = [self._alert(*alert) for alert in alerts]
+            picked = (self._rotations.get(pk) for pk in dict(keys["alerts"]).get(ON_CALL, ()))
+            on_call = [AlertEntry.written(on_call=name) for name in sorted(filter(None, picked))]
+            keys["alerts"] = [*(self._alert(*alert) for alert in alerts), *on_call]
         return keys
 
     def _alert(self, channel: str, addresses: Collection[str]) -> Keys:

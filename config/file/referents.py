@@ -7,6 +7,7 @@ from django.db.models import Model
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.routing.escalation.models import Policy
+from alerts.routing.rotations.models import Rotation
 from channels.models import Channel
 from deliveries.models import QuietHours
 from templates_app.models import SavedTemplate
@@ -24,6 +25,7 @@ class Referent(NamedTuple, Generic[M]):
 CHANNELS = Referent("channels", "channel", Channel)
 POLICIES = Referent("escalation_policies", "escalation policy", Policy)
 QUIET_HOURS = Referent("quiet_hours", "quiet hours", QuietHours)
+ROTATIONS = Referent("rotations", "rotation", Rotation)
 TEAMS = Referent("teams", "team", Team)
 TEMPLATES = Referent("templates", "template", SavedTemplate)
 USERS = Referent("users", "user", User, named_by="email")

@@ -67,7 +67,7 @@ class _OneOrMany:
         return {"anyOf": [many, many["items"]]}
 
 
-def _clock(text: str) -> time:
+def clock_of(text: str) -> time:
     found = _CLOCK.fullmatch(text.strip().lower())
     if found and (found[2] or found[4]):
         hour, minute, second = (int(number or 0) for number in found.groups()[:3])
@@ -121,7 +121,7 @@ ReportedName = Annotated[str, Field(min_length=1), _text(spelled_as_reported)]
 ReportedNames = Annotated[Many[ReportedName], AfterValidator(_distinct)]
 Address = Annotated[Name, AfterValidator(str.lower)]
 People = Annotated[Many[Name], AfterValidator(_people)]  # addresses and team names
-Clock = Annotated[time, _text(_clock), WithJsonSchema({"type": "string", "examples": ["22:00"]})]
+Clock = Annotated[time, _text(clock_of), WithJsonSchema({"type": "string", "examples": ["22:00"]})]
 Moment = Annotated[
     datetime, _text(_moment), WithJsonSchema({"type": "string", "examples": ["2027-01-09T20:00:00Z"]})
 ]

@@ -69,20 +69,29 @@ workflows:
     link: https://airflow.example.com/dags/daily
     upstream: [{name: shop.orders, type: table}]
     alerts: [pager]
+rotations:
+  - name: Data
+    timezone: Europe/Rome
+    start: "2027-01-04 09:00"
+    every: 7d
+    people: [ana@example.com, bo@example.com]
+    layers:
+      - {people: [bo@example.com], timezone: Asia/Tokyo, every: 1d, hours: 09:00-17:00, days: [mon, tue], holidays: [JP]}
+    overrides: [{person: bo@example.com, instead_of: ana@example.com, start: "2027-01-09 08:00", end: "2027-01-10T08:00:00Z"}]
 teams:
-  - {name: Finance, slack_id: S012ABCDEF, channel: data-room, members: [ana@example.com]}
+  - {name: Finance, slack_id: S012ABCDEF, channel: data-room, on_call: Data, members: [ana@example.com]}
 escalation_policies:
   - name: On call
     remind_every: 30m
     reminders: 2
-    steps: [{after: 1h, teams: [Finance], users: [ana@example.com]}, {after: 2h, channels: [pager], roles: [admins]}]
+    steps: [{after: 1h, teams: [Finance], users: [ana@example.com]}, {after: 2h, channels: [pager], roles: [admins], next_on_call: [Data]}]
 rules:
   - name: Ledger failures
     escalation: On call
     sources: [pipeline]
     filters: [{name: ["fin_*"]}, {name: ["fin_tmp_*"], include: false}]
     triggers: [{pipeline_status: [failed]}]
-    destinations: [{channel: tickets}, {internal: owners, downstream: 2}]
+    destinations: [{channel: tickets}, {internal: owners, downstream: 2}, {on_call: Data}]
     template: {subject: "{{entity.name}} failed", body: "See {{buildEntityUrl entity}}"}
   - name: Gold tables
     description: Anything that people do to them.

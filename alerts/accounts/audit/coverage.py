@@ -28,6 +28,8 @@ AUDITED: dict[str, list[str]] = {
     "escalation.policy": [],
     "expectations.expectation": ["excuse", "last_start", "look_at", "since", "unheard_until"],
     "inbox.mute": [],
+    "rotations.override": [],
+    "rotations.rotation": ["calendar_copy", "calendar_fault", "calendar_read_at"],
     "rules.rule": ["stamp"],
     "rules.team": [],
     "smart.smartsettings": [],

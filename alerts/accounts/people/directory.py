@@ -33,7 +33,7 @@ class Miss(NamedTuple):
 class Contact(NamedTuple):
     """How a name is reached. With a `miss`, it is not."""
 
-    addresses: tuple[str, ...] = ()  # none if the channel needs none
+    addresses: tuple[str, ...] = ()  # none if the channel needs none, or a team has only its rotation
     channel: Channel | None = None  # a team's own; without it, the installation's mail
     team: Team | None = None
     miss: Miss | None = None
@@ -119,8 +119,10 @@ class Directory:
         channel = team.channel if team.channel and team.channel.active else None
         if channel and not channel.provider.needs_address:
             return Contact((), channel, team)
-        if members := self._members[team.pk]:
+        if (members := self._members[team.pk]) and (channel or not team.on_call_id):
             return Contact(tuple(members), channel, team)
+        if team.on_call_id:
+            return Contact(team=team)
         text = f'the team "{team.name}" has no active member, nor a channel that could stand in'
         return Contact(team=team, miss=Miss(MissCode.EMPTY_TEAM, text))
 

@@ -29,6 +29,14 @@ class Team(models.Model):
         related_name="teams",
         help_text="Where the team hears. Without an active one, each member gets an email.",
     )
+    on_call = models.ForeignKey(
+        "rotations.Rotation",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="teams",
+        help_text="Whoever is on call in this rotation hears for the team, beside its channel.",
+    )
     members = models.ManyToManyField(User, blank=True, related_name="teams")
 
     class Meta:

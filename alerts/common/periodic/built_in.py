@@ -47,6 +47,11 @@ _BUILT_IN = {
         timedelta(seconds=10),
         "Starts a poll of each source that is due. Each source has its own interval.",
     ),
+    "tocsin.read_calendars": _BuiltIn(
+        "Rotation calendars",
+        timedelta(seconds=30),
+        "Reads the calendar of each rotation that follows one, every 10 minutes.",
+    ),
     "tocsin.tally": _BuiltIn(
         "Overview figures",
         timedelta(minutes=5),

@@ -13,6 +13,7 @@ from alerts.common.durations import read_duration, spell_duration
 from alerts.facts.catalog.identity import namesakes_seen
 from alerts.incidents.news import NO_SUMMARIES
 from alerts.routing.escalation.models import Escalation, Handling, Policy
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.renames import name_changed
 from deliveries.db.locks import alerts_lock
 
@@ -97,10 +98,10 @@ def delete_policy(policy: Policy) -> None:
 
 @receiver(name_changed)
 def _follow_name(sender: type[Model], renamed: Callable[[Any], Any], **_: Any) -> None:
-    key = f"{sender._meta.model_name}s"
+    keys = {"on_call", "next_on_call"} if sender is Rotation else {f"{sender._meta.model_name}s"}
     for policy in Policy.objects.all():
         followed = [
-            step | {key: sorted(renamed(step[key]))} if key in step else step for step in policy.steps
+            step | {key: sorted(renamed(step[key])) for key in keys & step.keys()} for step in policy.steps
         ]
         if followed != policy.steps:
             policy.steps = followed

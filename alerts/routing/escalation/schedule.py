@@ -18,6 +18,8 @@ class EscalationStep(NamedTuple):
     teams: Sequence[str] = ()
     users: Sequence[str] = ()
     roles: Sequence[str] = ()
+    on_call: Sequence[str] = ()  # rotations
+    next_on_call: Sequence[str] = ()
 
     @property
     def is_reminder(self) -> bool:

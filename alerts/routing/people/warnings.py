@@ -17,10 +17,13 @@ from alerts.routing.escalation.models import Policy
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Obstacle
 from alerts.routing.resolver.resolve import who_hears
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.vocabulary import ROLES
 from alerts.routing.rules.wording import listed
 from alerts.routing.workflows.models import Subscription
+
+_NAMING = ((Rule, "destinations", "rule"), (Policy, "steps", "policy"))
 
 
 def warnings_on_people(assets: Iterable[Asset]) -> list[str]:
@@ -63,14 +66,30 @@ def uses_of(holder: User | Team) -> str:
     return listed(_uses(holder), "and")
 
 
+def uses_of_rotation(rotation: Rotation) -> str:
+    """What sends to it, in words. Empty if nothing does, and only then may it be deleted."""
+    uses = [f'the team "{team}"' for team in rotation.teams.all()]
+    for model, field, noun in _NAMING:
+        for name, parts in model.objects.values_list("name", field):
+            named = (part.get(key, ()) for part in parts for key in ("on_call", "next_on_call"))
+            names = (one for value in named for one in ([value] if isinstance(value, str) else value))
+            if rotation.name.casefold() in map(str.casefold, names):
+                uses.append(f'the {noun} "{name}"')
+    picked = Subscription.objects.filter(channel=None).values_list("asset__name", "recipients")
+    return listed([*uses, *(f'the workflow "{name}"' for name, who in picked if rotation.name in who)], "and")
+
+
 def _uses(holder: User | Team) -> Iterator[str]:
     keys = set(map(name_key, holder.names)) - Directory().names_taken(besides=holder).keys()
     is_theirs = cache(lambda name: name_key(name) in keys)
     key = "teams" if isinstance(holder, Team) else "users"
-    for model, field, noun in ((Rule, "destinations", "rule"), (Policy, "steps", "policy")):
+    for model, field, noun in _NAMING:
         for name, parts in model.objects.values_list("name", field):
             if any(is_theirs(named) for part in parts for named in part.get(key, ())):
                 yield f'the {noun} "{name}"'
+    for rotation in Rotation.objects.all() if isinstance(holder, User) else ():
+        if any(is_theirs(person) for layer in rotation.layers for person in layer["people"]):
+            yield f'the rotation "{rotation}"'
     for asset in Asset.objects.exclude(Q(*((role, []) for role in ROLES))).only(
         "name", "source", "environment", *ROLES
     ):

@@ -30,13 +30,13 @@ _Holder = tuple[str, Contact, str]  # a name, how it is reached, and why it is n
 
 
 def together(reaches: Iterable[Reach]) -> Reach:
-    """Each place once, for the first reason that it was named."""
-    recipients: dict[tuple[int, str], Recipient] = {}
+    """Each place once, for the first reason that it was named, and once more for each rotation."""
+    recipients: dict[tuple[int, str, int], Recipient] = {}
     passed_over: list[PassedOver] = []
     for reach in reaches:
         passed_over += reach.passed_over
         for one in reach.recipients:
-            recipients.setdefault((one.channel.pk, one.address), one)
+            recipients.setdefault((one.channel.pk, one.address, one.rotation_id), one)
     return Reach(list(recipients.values()), list(dict.fromkeys(passed_over)))
 
 
@@ -66,8 +66,19 @@ class Audience:
     def at(self, origin: Origin, channel: Channel, address: str, why: str = "") -> Recipient:
         return Recipient(origin, channel, address, why, self.doubt_about(channel))
 
-    def reach(self, destination: Destination, origin: Origin = _UNSAVED_RULE, asset_id: int = 0) -> Reach:
+    def reach(
+        self,
+        destination: Destination,
+        origin: Origin = _UNSAVED_RULE,
+        asset_id: int = 0,
+        on_call_at: datetime | None = None,
+    ) -> Reach:
         """The asset, one of those given at the start, is needed for owners and the other roles."""
+        if name := destination.rotation:
+            if rotation := self.configuration.rota.called(name):
+                return self._of_rotation(origin, rotation.pk, on_call_at, is_next=not destination.on_call)
+            sentence = f'The rotation "{name}" no longer exists'
+            return Reach([], [PassedOver(origin, Obstacle.UNKNOWN_ROTATION, sentence, name)])
         if name := destination.channel:
             return self._through_channel(origin, name, destination.recipients)
         if not (internal := destination.internal):
@@ -90,7 +101,29 @@ class Audience:
         if internal == "channels":
             named = self._overriding(subject, found)
             return together(self._of_named_channel(origin, label, name, why) for name, _, why in named)
-        return together(self._of_contact(origin, label, *one) for one in found)
+        reaches = [self._of_contact(origin, label, *one) for one in found]
+        for _, contact, why in found:
+            if (team := contact.team) and team.on_call_id:
+                why = ", ".join(filter(None, [f'for the team "{team.name}"', why]))
+                reaches.append(self._of_rotation(origin, team.on_call_id, on_call_at, why=why))
+        return together(reaches)
+
+    def _of_rotation(
+        self, origin: Origin, rotation_id: int, at: datetime | None, *, is_next: bool = False, why: str = ""
+    ) -> Reach:
+        people, role, is_on_call = self.configuration.rota.answerers(rotation_id, at or self._now, is_next)
+        if not people:
+            return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, f"Nobody is {role}")])
+        mail, why = self.configuration.mail, ", ".join(filter(None, [role, why]))
+        recipients = (self._as_person(self.at(origin, mail, address, why)) for address in people)
+        off_duty = (
+            self.configuration.rota.people_of(rotation_id).difference(people) if self._near_misses else ()
+        )
+        sentence = f"It went to {' and '.join(people)}, {role}"
+        return Reach(
+            [one._replace(on_call=is_on_call, rotation_id=rotation_id) for one in recipients],
+            [PassedOver(origin, Obstacle.OFF_DUTY, sentence, address=to) for to in sorted(off_duty)],
+        )
 
     def _doubt_about(self, channel: Channel) -> Obstacle | None:
         if not channel.active:
@@ -132,6 +165,8 @@ class Audience:
         if miss := contact.miss:
             code = _OBSTACLES.get(miss.code, Obstacle.UNKNOWN_NAME)
             return Reach([], [PassedOver(origin, code, f"{label}: {miss.text}", name)])
+        if not (contact.addresses or contact.channel):
+            return Reach()
         own = contact.channel and self.configuration.channels.get(contact.channel.pk)
         channel, members = own or self.configuration.mail, []
         if team := contact.team:

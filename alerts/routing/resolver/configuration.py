@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from alerts.accounts.people.directory import Directory
 from alerts.routing.escalation.models import Policy
 from alerts.routing.resolver.hearing import Place
+from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.rule_set import RuleSet, current_rules
 from alerts.routing.workflows.subscriptions import Choice, choices_of
@@ -33,6 +34,7 @@ class Configuration:
         self._rule, self._rules = rule, None if rules is None else list(rules)
         self._choices, self._sending = dict(choices or {}), sending
         self.directory = Directory()
+        self.rota = Rota(self.directory)
         self.timetable = cache(lambda policy_id: self.policies[policy_id].timetable())
 
     @cached_property

@@ -39,6 +39,7 @@ class Obstacle(StrEnum):
     UNKNOWN_NAME = auto()
     UNKNOWN_CHANNEL = auto()
     USER_LEFT = auto()
+    UNKNOWN_ROTATION = auto()
     EMPTY_TEAM = auto()
     OUTSIDE_DOMAINS = auto()
     NOBODY_IN_ROLE = auto()
@@ -52,6 +53,7 @@ class Obstacle(StrEnum):
     RULE_INACTIVE = auto()
     RULE_NOT_MATCHED = auto()
     TEAM_HEARS_BY_CHANNEL = auto()
+    OFF_DUTY = auto()
     NO_CHANNEL_PICKED = auto()
     FALLBACK_NOT_NEEDED = auto()
     NOT_PRODUCTION = auto()
@@ -70,6 +72,7 @@ class Case(NamedTuple):
     trigger_input: TriggerInput | None = None
     raised_at: datetime | None = None
     table_id: int = 0
+    on_call_at: datetime | None = None  # to ask the rotations about another moment than now
 
     @classmethod
     def of(cls, alert: Alert | AlertRow) -> "Case":
@@ -104,6 +107,7 @@ class Recipient(NamedTuple):
     rule: Rule | None = None  # whose template and timeouts the message takes
     user_id: int = 0  # if a user is addressed as a person, and so chooses how
     on_call: bool = False  # named as whoever is on call
+    rotation_id: int = 0  # that led to them; at another time it may lead to others
 
     @property
     def reason(self) -> str:
@@ -159,6 +163,10 @@ class Hearing(NamedTuple):
         """Channel ids and addresses; also of an inactive channel, and of a second way to one person."""
         passed = {(one.channel.pk, one.address) for one in self.passed_over if one.channel}
         return passed | {(one.channel.pk, one.address) for one in self.recipients}
+
+    @property
+    def rotation_ids(self) -> frozenset[int]:
+        return frozenset(one.rotation_id for one in self.in_the_end.recipients if one.rotation_id)
 
     @property
     def in_the_end(self) -> Reach:

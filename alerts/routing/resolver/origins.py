@@ -23,7 +23,7 @@ from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.spec import Destination
 from alerts.routing.rules.vocabulary import OF_ASSETS
-from alerts.routing.workflows.subscriptions import Choice
+from alerts.routing.workflows.subscriptions import ON_CALL, Choice
 
 _OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
 
@@ -39,20 +39,19 @@ class Origins:
     def __init__(self, cases: Sequence[Case], audience: Audience) -> None:
         self._cases, self._audience, self._configuration = cases, audience, audience.configuration
         self._of_rule = cache(self._reach_of_rule)
-        self._of_steps: dict[tuple[int, int], Reach] = {}
+        self._of_steps: dict[tuple[int, int, datetime | None], Reach] = {}
 
     def named(self) -> list[Hearing]:
         known: dict[object, Hearing] = {}
         hearings = []
         for case in self._cases:
             if case.step:
-                hearings.append(Hearing(case, *self._of_step(*case.step, case.asset_id)))
+                hearings.append(Hearing(case, *self._of_step(*case.step, case)))
                 continue
             if self._configuration.rule_set and trigger_inputs.needs_details(case.kind):
                 case = self._with_details(case)
-            if (
-                alike := known.get(key := (case.asset_id, case.kind, case.severity, case.trigger_input))
-            ) is None:
+            key = (case.asset_id, case.kind, case.severity, case.trigger_input, case.on_call_at)
+            if (alike := known.get(key)) is None:
                 alike = known[key] = self._named_for(case)
             hearings.append(Hearing(case, alike.recipients, alike.passed_over, alike.matches))
         return hearings
@@ -62,7 +61,7 @@ class Origins:
         own = self._own_policies.get(case.asset_id) if case.kind in WORKFLOW_KINDS else None
         policies = sorted(filter(None, {own, *(match.rule.escalation_id for match in hearing.matches)}))
         later = [
-            LaterStep(self._policy(pk), step, *self._of_step(pk, step, case.asset_id))
+            LaterStep(self._policy(pk), step, *self._of_step(pk, step, case))
             for pk in policies
             for step in self._configuration.timetable(pk)
             if not step.is_reminder
@@ -78,29 +77,31 @@ class Origins:
             for matcher in self._all_matchers:
                 if not (verdict := matcher.verdict(subject, what)).matched:
                     code = Obstacle.RULE_NOT_MATCHED if matcher.rule.active else Obstacle.RULE_INACTIVE
-                    for one in self._of_rule(matcher, case.asset_id).recipients:
+                    for one in self._of_rule(matcher, case.asset_id, case.on_call_at).recipients:
                         yield one.passed(code, verdict.reason.removesuffix("."))
 
     def _named_for(self, case: Case) -> Hearing:
         matches = list(self._matches(case)) if self._configuration.rule_set else []
         # Of several ways to one place the first is kept, and a rule's has the timeouts; so rules come first.
         recipients = [one for match in matches for one in match.recipients]
-        if case.kind in WORKFLOW_KINDS:
-            recipients += self._of_workflow(case).recipients
-        return Hearing(case, recipients, [one for match in matches for one in match.passed_over], matches)
+        own = self._of_workflow(case) if case.kind in WORKFLOW_KINDS else Reach()
+        passed_over = [*(one for match in matches for one in match.passed_over), *own.passed_over]
+        return Hearing(case, [*recipients, *own.recipients], passed_over, matches)
 
     def _matches(self, case: Case) -> Iterator[RuleMatch]:
         if subject := self._audience.subjects.get(case.asset_id):
             what = _as_rules_see(case)
             for matcher in self._configuration.rule_set.matching(subject, what):
                 by_asset = any(one.internal in OF_ASSETS for one in matcher.parts.destinations)
-                reach = self._of_rule(matcher, case.asset_id if by_asset else 0)
+                reach = self._of_rule(matcher, case.asset_id if by_asset else 0, case.on_call_at)
                 yield RuleMatch(matcher.rule, matcher.why_it_matched(subject, what), *reach)
 
-    def _reach_of_rule(self, matcher: Matcher, asset_id: int) -> Reach:
+    def _reach_of_rule(self, matcher: Matcher, asset_id: int, at: datetime | None) -> Reach:
         rule = matcher.rule
         origin = Origin(OriginKind.RULE, rule.pk or 0, rule.name)
-        reach = together(self._audience.reach(one, origin, asset_id) for one in matcher.parts.destinations)
+        reach = together(
+            self._audience.reach(one, origin, asset_id, at) for one in matcher.parts.destinations
+        )
         return Reach([one._replace(rule=rule) for one in reach.recipients], reach.passed_over)
 
     def _of_workflow(self, case: Case) -> Reach:
@@ -113,18 +114,24 @@ class Origins:
                     one = self._audience.at(origin, channel, address, why)
                     left = address and not one.doubt and self._configuration.directory.find_user(address).miss
                     recipients.append(one._replace(doubt=Obstacle.USER_LEFT) if left else one)
-        return Reach(recipients)
+        rotations = (Destination(on_call=name) for name in self._choices[case.asset_id].get(ON_CALL, ()))
+        on_call = together(self._audience.reach(one, origin, 0, case.on_call_at) for one in rotations)
+        recipients += [one._replace(why=f"{why}: {one.why}") for one in on_call.recipients]
+        return Reach(recipients, on_call.passed_over)
 
-    def _of_step(self, policy_id: int, step: EscalationStep, asset_id: int) -> Reach:
-        if (key := (id(step), asset_id if "owners" in step.roles else 0)) not in self._of_steps:
-            self._of_steps[key] = together(self._reaches_of_step(self._policy(policy_id), step, asset_id))
+    def _of_step(self, policy_id: int, step: EscalationStep, case: Case) -> Reach:
+        key = id(step), case.asset_id if "owners" in step.roles else 0, case.on_call_at
+        if key not in self._of_steps:
+            self._of_steps[key] = together(self._reaches_of_step(self._policy(policy_id), step, case))
         return self._of_steps[key]
 
-    def _reaches_of_step(self, origin: Origin, step: EscalationStep, asset_id: int) -> Iterator[Reach]:
+    def _reaches_of_step(self, origin: Origin, step: EscalationStep, case: Case) -> Iterator[Reach]:
         """A step's users are emailed through its Email channel, or else the installation's mail server."""
 
         def reach(**keys: object) -> Reach:
-            return self._audience.reach(Destination.model_validate(keys), origin, asset_id)
+            return self._audience.reach(
+                Destination.model_validate(keys), origin, case.asset_id, case.on_call_at
+            )
 
         users = reach(internal="users", users=step.users) if step.users else Reach()
         addresses = [one.address for one in users.recipients]
@@ -135,6 +142,8 @@ class Origins:
         if step.teams:
             yield reach(internal="teams", teams=step.teams)
         yield from (reach(internal=role) for role in step.roles)
+        yield from (reach(on_call=name) for name in step.on_call)
+        yield from (reach(next_on_call=name) for name in step.next_on_call)
 
     def _policy(self, pk: int) -> Origin:
         return Origin(OriginKind.ESCALATION, pk, self._configuration.policies[pk].name)

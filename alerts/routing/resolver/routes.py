@@ -8,6 +8,7 @@ from alerts.incidents.alerts.models import TEST_KINDS, AlertRow
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind, Recipient, RuleMatch
 from alerts.routing.resolver.resolve import who_hears
+from alerts.routing.resolver.shift_of_alert import with_first_shifts
 from alerts.routing.rules.models import Match
 from channels.message import Severity
 from channels.models import Pace
@@ -32,7 +33,7 @@ def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = Fals
 
     It can `record` which rules matched. Otherwise it changes nothing.
     """
-    return routes_of(_hearings(alerts, now, record=record), now)
+    return routes_of(_hearings(alerts, now, record=record, again=True), now)
 
 
 def routes_at_once(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
@@ -42,8 +43,13 @@ def routes_at_once(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
     return [route for route in routes_of(sooner, now) if not route.waits_for_check]
 
 
-def _hearings(alerts: Sequence[AlertRow], now: datetime, *, record: bool) -> list[Hearing]:
-    hearings = who_hears(list(map(Case.of, alerts)), Configuration(sending=record), now)
+def _hearings(
+    alerts: Sequence[AlertRow], now: datetime, *, record: bool, again: bool = False
+) -> list[Hearing]:
+    cases, configuration = list(map(Case.of, alerts)), Configuration(sending=record)
+    hearings = who_hears(
+        with_first_shifts(cases, configuration.rota, now) if again else cases, configuration, now
+    )
     if record:
         _record(hearings, now)
     return hearings

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.models import Team
+from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules import wording
 from alerts.routing.rules.models import MAX_DESCRIPTION, Rule
 from alerts.routing.rules.spec import Destination, Parts
@@ -108,8 +109,9 @@ def destination_faults(
 ) -> Iterator[RuleFault]:
     named = Channel.objects.filter(name__among={one.channel for one in destinations if one.channel})
     channels, directory = {channel.name: channel for channel in named}, Directory()
+    rota = Rota(directory)
     for position, destination in enumerate(destinations):
-        for key, message in _faults_of(destination, channels, directory, kept, deleted):
+        for key, message in _faults_of(destination, channels, directory, rota, kept, deleted):
             yield RuleFault(("destinations", position, key), message)
 
 
@@ -117,6 +119,7 @@ def _faults_of(
     destination: Destination,
     channels: dict[str, Channel],
     directory: Directory,
+    rota: Rota,
     kept: Collection[str],
     deleted: Collection[str],
 ) -> Iterator[tuple[str, str]]:
@@ -129,6 +132,8 @@ def _faults_of(
             yield "recipients", "Pick at least one recipient"
         elif destination.recipients and not channel.provider.needs_address:
             yield "recipients", f'"{name}" is a {channel.provider.label} channel, which takes no recipients'
+    if (name := destination.rotation) and name not in deleted and not rota.called(name):
+        yield "on_call" if destination.on_call else "next_on_call", f'There is no rotation "{name}"'
     for team in destination.teams:
         if not isinstance(directory.holder(team), Team) and team not in deleted:
             yield "teams", f'There is no team "{team}"'

@@ -1,4 +1,4 @@
-"""Whatever names a channel, team or user follows a change of name."""
+"""Whatever names a channel, rotation, team or user follows a change of name."""
 
 from typing import Any
 
@@ -12,6 +12,8 @@ from alerts.accounts.people.models import Team
 from alerts.accounts.people.names import name_key
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents.alerts.models import Alert, Incident, Telling
+from alerts.routing.rotations.configure import follow_address
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.models import Subscription
 from alerts.routing.workflows.subscriptions import choices_of, save_choices
@@ -25,12 +27,14 @@ name_changed = Signal()
 # The field that holds the name, and the destinations' keys that repeat it.
 _NAMED: dict[type[Model], tuple[str, set[str]]] = {
     Channel: ("name", {"channel"}),
+    Rotation: ("name", {"on_call", "next_on_call"}),
     Team: ("name", {"teams"}),
     User: ("email", {"users", "emails", "recipients"}),
 }
 
 
 @receiver(pre_save, sender=Channel)
+@receiver(pre_save, sender=Rotation)
 @receiver(pre_save, sender=Team)
 @receiver(pre_save, sender=User)
 def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) -> None:
@@ -59,11 +63,13 @@ def _follow(sender: type[Model], instance: Model, update_fields: Any, **_: Any) 
         if isinstance(instance, User | Team):  # tools go on reporting the former name
             instance.aliases = [name for name in (*instance.aliases, old) if name_key(name) != name_key(new)]
             sender._base_manager.filter(pk=instance.pk).update(aliases=instance.aliases)
-        if sender is User:
+        if sender in (User, Rotation):
             picked = Subscription.objects.values_list("asset", "recipients")
             stored = choices_of({pk for pk, recipients in picked if old in recipients})
             wanted = {pk: {c: renamed(who) for c, who in choice.items()} for pk, choice in stored.items()}
             save_choices(wanted, former_users=[new])
+        if sender is User:
+            follow_address(renamed)
             _readdress_notices(old, new)
 
 

@@ -120,6 +120,8 @@ class Destination(_Part):
         [], description="Any addresses, reached through the installation's mail server."
     )
     internal: Annotated[str, BeforeValidator(_word_of(INTERNAL))] | None = Field(None, examples=[*INTERNAL])
+    on_call: Name | None = Field(None, description="A rotation: whoever is on call in it.")
+    next_on_call: Name | None = Field(None, description="A rotation: whoever is next in turn.")
     teams: Names = Field([], description="For internal: teams.")
     users: Addresses = Field([], description="For internal: users.")
     downstream: Annotated[int, Field(ge=0, le=MAX_DEPTH)] | Literal["all"] = Field(
@@ -127,12 +129,16 @@ class Destination(_Part):
     )
 
     @property
+    def rotation(self) -> str | None:
+        return self.on_call or self.next_on_call
+
+    @property
     def depth(self) -> float:
         return math.inf if self.downstream == "all" else self.downstream
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        self._only_one_of(("channel", "internal", "emails"))
+        self._only_one_of(("channel", "internal", "emails", "on_call", "next_on_call"))
         if self.recipients and not self.channel:
             raise ValueError("recipients go with an Email channel")
         if self.downstream and not self.internal:

@@ -51,9 +51,15 @@ def _trigger(on: str, values: Sequence[str], last: str) -> str:
     return f"{term.label} ({labels})" if labels else term.label
 
 
+def on_call(rotation: str, *, is_next: bool = False) -> str:
+    return f"whoever is {'next ' * is_next}on call for {rotation}"
+
+
 def destination(part: Destination) -> str:
     if part.channel:
         return part.channel + (f" ({listed(part.recipients, 'and')})" if part.recipients else "")
+    if part.rotation:
+        return on_call(part.rotation, is_next=not part.on_call)
     if part.teams:
         return f"the team{'s' * (len(part.teams) > 1)} {listed(part.teams, 'and')}"
     if not part.internal or part.users:

@@ -3,12 +3,15 @@ from django.db import models
 from alerts.facts.catalog.models import Asset
 from channels.models import Channel
 
+ON_CALL_LABEL = "On call"
+
 
 class Subscription(models.Model):
     """One channel that hears of one workflow's failures."""
 
     asset = models.ForeignKey(Asset, models.CASCADE, related_name="subscriptions", verbose_name="workflow")
-    channel = models.ForeignKey(Channel, models.CASCADE, related_name="subscriptions")
+    # Without a channel, the recipients are the names of rotations.
+    channel = models.ForeignKey(Channel, models.CASCADE, null=True, related_name="subscriptions")
     recipients = models.JSONField(default=list, blank=True)
 
     class Meta:
@@ -17,7 +20,7 @@ class Subscription(models.Model):
         constraints = [models.UniqueConstraint(fields=["asset", "channel"], name="subscription_once")]
 
     def __str__(self) -> str:
-        return f"{self.asset} to {self.channel}"
+        return f"{self.asset} to {self.channel or ON_CALL_LABEL}"
 
 
 class WorkflowPattern(models.Model):

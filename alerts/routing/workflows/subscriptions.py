@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -12,12 +13,14 @@ from alerts.accounts.models import User
 from alerts.common.edit_conflicts import ensure_unchanged
 from alerts.facts.catalog.identity import namesakes_seen
 from alerts.facts.catalog.models import Asset
-from alerts.routing.workflows.models import Subscription
+from alerts.routing.rotations.models import Rotation
+from alerts.routing.workflows.models import ON_CALL_LABEL, Subscription
 from channels.models import Channel
 from deliveries.db.locks import subscriptions_lock
 from deliveries.db.sql import insert_rows, writing
 
 Choice = Mapping[int, Sequence[str]]  # a workflow's recipients, by channel id
+ON_CALL = 0  # in a choice, in place of a channel's id: its recipients are rotations
 choices_stored = Signal()  # with `choices`: the whole of each workflow's new choice
 choices_changed = Signal()  # someone has edited them
 
@@ -26,7 +29,7 @@ def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[st
     choices: defaultdict[int, dict[int, list[str]]] = defaultdict(dict)
     stored = Subscription.objects.filter(asset__among=asset_ids)
     for asset_id, channel_id, recipients in stored.values_list("asset", "channel", "recipients"):
-        choices[asset_id][channel_id] = recipients
+        choices[asset_id][channel_id or ON_CALL] = recipients
     return choices
 
 
@@ -38,7 +41,7 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
     with subscriptions_lock():
         stored = choices_of(wanted)
         tidy = {
-            pk: {c: sorted({a.lower() for a in who}) for c, who in choice.items()}
+            pk: {c: sorted(set(who if c == ON_CALL else map(str.lower, who))) for c, who in choice.items()}
             for pk, choice in wanted.items()
         }
         changed = {pk: choice for pk, choice in tidy.items() if choice != stored[pk]}
@@ -46,9 +49,14 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
             return []
         channels = Channel.objects.in_bulk()
         users = set(User.objects.filter(is_active=True).values_list("email", flat=True)) | set(former_users)
+        rotations = cache(lambda: list(Rotation.objects.values_list("name", flat=True)))
         for pk, choice in changed.items():
             for channel_id, recipients in choice.items():
-                check_recipients(channels.get(channel_id), recipients, users, stored[pk].get(channel_id, ()))
+                saved = stored[pk].get(channel_id, ())
+                if channel_id == ON_CALL:
+                    _check_rotations(recipients, {*rotations(), *former_users, *saved})
+                else:
+                    check_recipients(channels.get(channel_id), recipients, users, saved)
         Subscription.objects.filter(asset__among=changed).delete()
         _insert(changed)
         _audit(stored, changed, channels)
@@ -111,9 +119,18 @@ def check_recipients(
         )
 
 
+def _check_rotations(names: Collection[str], known: Collection[str]) -> None:
+    if not names:
+        raise ValidationError("Pick at least one rotation")
+    if unknown := [name for name in names if name not in known]:
+        raise ValidationError(f'There is no rotation "{unknown[0]}"')
+
+
 def choice_in_words(choice: Choice, channel_names: Mapping[int, str]) -> list[str]:
     return sorted(
-        channel_names[pk] + (f" ({', '.join(sorted(set(who)))})" if who else "") for pk, who in choice.items()
+        (ON_CALL_LABEL if pk == ON_CALL else channel_names[pk])
+        + (f" ({', '.join(sorted(set(who)))})" if who else "")
+        for pk, who in choice.items()
     )
 
 
@@ -139,6 +156,8 @@ def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
 
 
 def _insert(choices: Mapping[int, Choice]) -> None:
-    rows = [(pk, channel_id, who) for pk, choice in choices.items() for channel_id, who in choice.items()]
+    rows = [
+        (pk, channel_id or None, who) for pk, choice in choices.items() for channel_id, who in choice.items()
+    ]
     insert_rows(Subscription, ["asset", "channel", "recipients"], rows)
     choices_stored.send(Subscription, choices=choices)

@@ -22,6 +22,7 @@ from alerts.facts.workflows.models import UNDER_WAY, Build, Run, WorkflowStatus
 from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Telling
 from alerts.incidents.causes.models import Link
 from alerts.insight.explain.models import Version
+from alerts.routing.rotations.models import Override, RotationVersion
 from alerts.system.models import Pulse
 from alerts.system.retention.message_counts import remember_attempts
 from deliveries.models import Envelope, LogEntry, LogLink, Notice
@@ -126,6 +127,11 @@ def _checks(cutoff: datetime) -> QuerySet[Check]:
     return Check.objects.filter(Exists(Check.objects.filter(at__gt=OuterRef("at"))), at__lt=cutoff)
 
 
+def _past_overrides(cutoff: datetime) -> QuerySet[Override]:
+    """One that the configuration file lists would come back with the next `apply`."""
+    return Override.objects.filter(end__lt=cutoff).exclude(made_by="")
+
+
 def _versions(cutoff: datetime) -> QuerySet[Version]:
     """Those that Explain can no longer be asked about."""
     siblings = Version.objects.filter(of=OuterRef("of"), object_id=OuterRef("object_id"))
@@ -169,6 +175,8 @@ EXPIRING: dict[type[Model], Expiry] = {
     Envelope: Expiry(_history, _envelopes),
     LogEntry: Expiry(_history, _log, remember_attempts),
     Check: Expiry(_history, _checks),
+    Override: Expiry(_history, _past_overrides),
+    RotationVersion: Expiry(_history, _by(RotationVersion, "until")),
     Version: Expiry(_history, _versions),
     AuditEntry: Expiry(_audit, _by(AuditEntry, "timestamp")),
     LibraryAuditEntry: Expiry(_audit, _by(LibraryAuditEntry, "timestamp")),
@@ -190,6 +198,7 @@ OTHERWISE: dict[str, list[str]] = {
         "escalation.Policy",
         "expectations.Expectation",
         "inbox.Mute",
+        "rotations.Rotation",
         "rules.Rule",
         "rules.Team",
         "smart.SmartSettings",

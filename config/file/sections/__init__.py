@@ -6,6 +6,7 @@ from config.file.sections.channels import Channels
 from config.file.sections.escalation import Policies
 from config.file.sections.mutes import Mutes
 from config.file.sections.quiet_hours import QuietHoursSection
+from config.file.sections.rotations import Rotations
 from config.file.sections.rules import Rules
 from config.file.sections.services import Services
 from config.file.sections.smart_alerts import SmartAlerts
@@ -22,6 +23,7 @@ SECTIONS: list[Section] = [
     Mutes(),
     Sources(),
     SmartAlerts(),
+    Rotations(),
     Teams(),
     Policies(),
     Workflows(),

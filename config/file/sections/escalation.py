@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 
 from alerts.common.durations import spell_duration
 from alerts.routing.escalation.configure import delete_policy, reconsider
-from alerts.routing.escalation.models import ROLES, Policy, written_steps
+from alerts.routing.escalation.models import AUDIENCES, ROLES, Policy, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.people.warnings import warnings_on_policy
 from config.file.audiences import deleted_audience, finds_audience
@@ -25,6 +25,10 @@ class StepEntry(Entry):
     users: Many[Address] = []
     """Emailed through an Email channel of this step, or else the installation's mail server."""
     roles: Many[Annotated[str, OneOf("role", ROLES.items)]] = []
+    on_call: Names = []
+    """Rotations: whoever is on call in each."""
+    next_on_call: Names = []
+    """Rotations: whoever is next in turn."""
 
 
 class PolicyEntry(Entry):
@@ -49,9 +53,7 @@ class Policies(ModelSection[PolicyEntry, Policy]):
     def apply_entry(self, entry: PolicyEntry, row: Policy, session: Session) -> None:
         finds_audience(entry, ("steps",), map(dict, entry.steps), entry.deleted, session)
         steps = [
-            EscalationStep(
-                length_of(step.after) or timedelta(), step.channels, step.teams, step.users, step.roles
-            )
+            EscalationStep(length_of(step.after) or timedelta(), *(getattr(step, key) for key in AUDIENCES))
             for step in entry.steps
         ]
         values = {"remind_every": length_of(entry.remind_every), "reminders": entry.reminders}

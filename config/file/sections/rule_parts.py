@@ -80,7 +80,7 @@ DestinationEntry = _entry(
     "DestinationEntry",
     Destination,
     _Destination,
-    channel=Name | None,
+    **dict.fromkeys(("channel", "on_call", "next_on_call"), Name | None),
     internal=_choice("destination", {key: term.label for key, term in INTERNAL.items()}) | None,
     teams=Names,
     downstream=Depth,

@@ -9,7 +9,7 @@ from alerts.routing.people.teams import save_team
 from alerts.routing.people.warnings import uses_of
 from config.file.entry import Entry
 from config.file.named import NamedSection
-from config.file.referents import CHANNELS, USERS
+from config.file.referents import CHANNELS, ROTATIONS, USERS
 from config.file.session import Session, difference
 from config.file.values import Address, Line, Many, Name, ReportedNames
 
@@ -24,6 +24,8 @@ class TeamEntry(Entry):
     """For mentions: a role ID."""
     channel: Name | None = None
     """Where the team hears. Without one, each member gets an email."""
+    on_call: Name | None = None
+    """A rotation. Whoever is on call in it hears for the team, beside its channel."""
     members: Many[Address] = []
     """The addresses of users."""
 
@@ -37,15 +39,22 @@ class Teams(NamedSection[TeamEntry, Team]):
     model = Team
 
     def rows(self) -> QuerySet[Team]:
-        return Team.objects.select_related("channel").prefetch_related("members")
+        return Team.objects.select_related("channel", "on_call").prefetch_related("members")
 
     def apply_entry(self, entry: TeamEntry, row: Team, session: Session) -> None:
         channel = entry.channel and session.find(entry, ("channel",), entry.channel, CHANNELS)
+        on_call = entry.on_call and session.find(entry, ("on_call",), entry.on_call, ROTATIONS)
         found = [session.find(entry, ("members", i), email, USERS) for i, email in enumerate(entry.members)]
         self._members = sorted({user for user in found if user}, key=lambda user: user.email)
         before, after = _members(row) if row.pk else [], [user.email for user in self._members]
         details = [difference("members", before, after)] if before != after else []
-        self.save(entry, row, {"channel": channel} | entry.given("aliases", *TEAM_IDS), session, details)
+        self.save(
+            entry,
+            row,
+            {"channel": channel, "on_call": on_call} | entry.given("aliases", *TEAM_IDS),
+            session,
+            details,
+        )
 
     def store(self, entry: TeamEntry, row: Team) -> None:
         save_team(row, self._members, check_names=False)
@@ -58,7 +67,12 @@ class Teams(NamedSection[TeamEntry, Team]):
 
     def export(self) -> Iterator[dict[str, Any]]:
         for team in self.stored().values():
-            yield self.written(team, channel=team.channel and team.channel.name, members=_members(team))
+            yield self.written(
+                team,
+                channel=team.channel and team.channel.name,
+                on_call=team.on_call and team.on_call.name,
+                members=_members(team),
+            )
 
 
 def _members(team: Team) -> list[str]:

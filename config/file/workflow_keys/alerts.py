@@ -1,11 +1,13 @@
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
+from pydantic import model_validator
 
 from alerts.accounts.models import User
 from alerts.facts.catalog.models import Asset
 from alerts.routing.workflows.subscriptions import (
+    ON_CALL,
     Choice,
     check_recipients,
     choice_in_words,
@@ -15,7 +17,7 @@ from alerts.routing.workflows.subscriptions import (
 from channels.models import Channel
 from config.file.entry import Entry
 from config.file.problems import nearest
-from config.file.referents import CHANNELS, USERS
+from config.file.referents import CHANNELS, ROTATIONS, USERS
 from config.file.session import Session, difference
 from config.file.values import Address, Many, Name
 from config.file.workflow_keys.group import KeyGroup, tell
@@ -24,16 +26,26 @@ from config.file.workflow_keys.group import KeyGroup, tell
 class AlertEntry(Entry):
     shorthand = "channel"
 
-    channel: Name
+    channel: Name | None = None
+    on_call: Name | None = None
+    """In place of a channel: a rotation."""
     recipients: Many[Address] = []
     """For an Email channel: the addresses of active users."""
     former_users: Many[Address] = []
     """Recipients who are no longer active users, and still receive."""
 
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if bool(self.channel) == bool(self.on_call):
+            raise ValueError("Give either channel or on_call")
+        if self.on_call and (self.recipients or self.former_users):
+            raise ValueError("recipients go with an Email channel")
+        return self
+
 
 class AlertKeys(Entry):
     alerts: Many[AlertEntry] = []
-    """The channels that hear of its failures."""
+    """The channels and rotations that hear of its failures."""
 
 
 class Alerts(KeyGroup[AlertKeys]):
@@ -62,8 +74,11 @@ class Alerts(KeyGroup[AlertKeys]):
                         recipients=[address for address in addresses if address in users],
                         former_users=[address for address in addresses if address not in users],
                     )
-                    for name, addresses in sorted((names[c], sorted(who)) for c, who in choice.items())
+                    for name, addresses in sorted(
+                        (names[c], sorted(who)) for c, who in choice.items() if c != ON_CALL
+                    )
                 ]
+                + [AlertEntry.written(on_call=name) for name in choice.get(ON_CALL, ())]
             }
             for pk, choice in choices_of([asset.pk for asset in workflows]).items()
         }
@@ -82,11 +97,13 @@ class _Reader:
             self._users |= declared - stored.keys()  # their own entries have been refused
 
     def choice(self, entry: AlertKeys, saved: Choice) -> Choice:
-        choice = {}
+        choice: dict[int, list[str]] = {}
         for position, alert in enumerate(entry.alerts):
             path = ("alerts", position)
-            channel = self._session.find(entry, (*path, "channel"), alert.channel, CHANNELS)
-            if channel is None:
+            if alert.on_call and self._session.find(entry, (*path, "on_call"), alert.on_call, ROTATIONS):
+                choice.setdefault(ON_CALL, []).append(alert.on_call)
+            channel = alert.channel and self._session.find(entry, (*path, "channel"), alert.channel, CHANNELS)
+            if not channel:
                 continue
             if channel.pk in choice:
                 self._session.refuse(
