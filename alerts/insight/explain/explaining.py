@@ -131,7 +131,9 @@ def _why_no_notice(
         escalating = by_another_alert(alert, whom) or escalating
     if escalating:
         return escalating
-    if stopped := by_obstacle(Case.of(alert), alert.asset_id, whom, check_at):
+    if stopped := by_obstacle(
+        Case.of(alert)._replace(on_call_at=alert.raised_at), alert.asset_id, whom, check_at
+    ):
         return stopped
     because = list(map(sentence, routing.because))
     if not because and delivery.everyones:

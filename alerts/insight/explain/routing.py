@@ -14,7 +14,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.last_resorts import FALLBACK_KINDS
 from alerts.routing.rules import wording
 from alerts.routing.rules.models import Match, Rule
-from alerts.routing.workflows.subscriptions import Choice
+from alerts.routing.workflows.subscriptions import ON_CALL, Choice
 from channels.models import Channel
 
 Place = tuple[int, str]  # a channel's id and an address
@@ -30,7 +30,7 @@ class Routing:
     """An alert is routed when it is raised, and again at the first check after that."""
 
     def __init__(self, alert: Alert, whom: Whom) -> None:
-        self._alert, self._whom = alert, whom
+        self._alert, self._whom, self._configuration = alert, whom, Configuration()
         self._names = dict(Channel.with_built_in.values_list("id", "name"))
         self._moments = [alert.raised_at, *filter(None, [alert.checked_at])]
         self.offered: set[Place] = set()  # everyone who was named for it at one of those moments
@@ -51,7 +51,7 @@ class Routing:
         if self._alert.kind not in WORKFLOW_KINDS:
             return
         history, stage = ChoiceHistory.of(self._alert.asset_id), "Workflow alert"
-        first, last = (_places(history.at(moment)) for moment in (self._moments[0], self._moments[-1]))
+        first, last = (self._places(history.at(moment)) for moment in (self._moments[0], self._moments[-1]))
         self.offered |= first | last
         text = self._picked(first)
         yield _link(self._moments[0], stage, text, "good" if self._includes(first) else "plain")
@@ -59,12 +59,22 @@ class Routing:
             text = f"It had changed by the check. {self._picked(last)}"
             yield _link(self._moments[-1], stage, text, "good" if self._includes(last) else "plain")
         self.because.append(text)
-        if not self._includes(last) and self._includes(_places(history.today)):
-            later = (at for at, choice in history.versions if self._includes(_places(choice)))
+        if not self._includes(last) and self._includes(self._places(history.today)):
+            later = (at for at, choice in history.versions if self._includes(self._places(choice)))
             if added := next((at for at in later if at > self._moments[-1]), None):
                 text = f"It has gone to {self._whom.label} only since {clock(added)}"
                 self.because.append(text)
                 yield _link(added, stage, text)
+
+    def _places(self, choice: Choice) -> set[Place]:
+        """With whoever was on call when it was raised."""
+        places = {(pk, address) for pk, who in choice.items() if pk != ON_CALL for address in who or [""]}
+        rota, at = self._configuration.rota, self._alert.raised_at
+        for rotation in filter(None, map(rota.called, choice.get(ON_CALL, ()))):
+            places |= {
+                (self._configuration.mail.pk, to) for to in rota.answerers(rotation.pk, at, False).people
+            }
+        return places
 
     def _picked(self, places: set[Place]) -> str:
         if not places:
@@ -115,7 +125,7 @@ class Routing:
         alert = self._alert
         if alert.kind not in FALLBACK_KINDS:
             return
-        places = {(channel.pk, address) for channel, address in Configuration().fallback}
+        places = {(channel.pk, address) for channel, address in self._configuration.fallback}
         if not self._includes(places):
             return
         text = f"Today the fallback is {self.in_words(places)}, which hears only if no destination works"
@@ -158,7 +168,3 @@ def _unmatched(fact: Run | Event | Alert, rules: Mapping[int, Rule], at: datetim
 
 def _reads_the_asset(rule: Rule) -> bool:
     return any(key in part for part in rule.filters for key in _CHANGEABLE)
-
-
-def _places(choice: Choice) -> set[Place]:
-    return {(pk, address) for pk, recipients in choice.items() for address in recipients or [""]}

@@ -1,1 +1,1 @@
-from tests.support.configuration import tocsin  # noqa: F401
+from tests.support.configuration import tocsin as tocsin
