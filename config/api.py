@@ -41,6 +41,7 @@ api.add_router("", "alerts.web.explain.api.router")
 api.add_router("", "alerts.web.rules.api.router")
 api.add_router("", "alerts.web.teams.api.router")
 api.add_router("", "alerts.web.rotations.api.router")
+api.add_router("", "config.operations.api.router")
 
 
 @api.exception_handler(InvalidInputError)

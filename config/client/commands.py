@@ -19,14 +19,18 @@ GROUPS = {
         "report_dbt": Command("Report a dbt invocation from its artifacts.", "report_dbt"),
     },
     "For whoever is on call": {
-        "explain": Command("Say why someone was or was not told."),
+        "explain": Command("Say why someone was or was not told.", "remote.explain", only_remote=True),
     },
     "For whoever configures Tocsin": {
-        "apply": Command("Make the configuration match a YAML file."),
-        "export": Command("Print the configuration as a file for `apply`."),
+        "apply": Command("Make the configuration match a YAML file.", "remote.apply", only_remote=True),
+        "export": Command(
+            "Print the configuration as a file for `apply`.", "remote.export", only_remote=True
+        ),
         "import_crontab": Command("Print the workflows and schedules of a crontab.", "import_crontab"),
-        "import_runs": Command("Load runs from a CSV or JSON Lines file."),
-        "check_failures": Command("Run one failure check now."),
+        "import_runs": Command(
+            "Load runs from a CSV or JSON Lines file.", "remote.import_runs", only_remote=True
+        ),
+        "check_failures": Command("Run one failure check now.", "remote.check_failures", only_remote=True),
         "simulate": Command("List the smart alerts that a file of values would fire."),
     },
     "For whoever runs the server": {

@@ -11,7 +11,9 @@ from alerts.incidents.alerts.models import Mute
 from channels.models import Channel
 from config.file.document import Document
 from config.file.entry import Entry, faults_of
+from config.file.hiding import HiddenValues, last_audit_row
 from config.file.problems import ConfigurationError, FileProblem, Path, unknown
+from config.file.rights import Can, anything, ensure_may_change
 from config.file.section import Section
 from config.file.sections import SECTIONS
 from config.file.session import Applied, Session
@@ -29,15 +31,34 @@ def apply(
     dry_run: bool = False,
     prune: bool = False,
     look: Callable[[], None] | None = None,
+    can: Can = anything,
 ) -> Applied:
-    """Raises `ConfigurationError` with every fault found. `look` sees what a dry run then undoes."""
+    """Raises `ConfigurationError` with every fault found, or `PermissionDenied`.
+
+    `look` sees what a dry run then undoes. Nothing that comes back shows a variable's value.
+    """
     document = Document(content, environment)
-    session = Session(document, prune)
-    listed = _read_sections(document.data, session)
+    hidden = HiddenValues({name: environment.get(name, "") for name in document.variables})
+    session = Session(document, prune, can)
+    try:
+        _apply(_read_sections(document.data, session), session, hidden, dry_run, look)
+    except ConfigurationError as refusal:
+        raise ConfigurationError(map(hidden.in_problem, refusal.problems)) from None
+    return hidden.in_outcome(session.outcome)
+
+
+def _apply(
+    listed: list[tuple[Section, list[Entry]]],
+    session: Session,
+    hidden: HiddenValues,
+    dry_run: bool,
+    look: Callable[[], None] | None,
+) -> None:
     with _alone(), transaction.atomic():
+        audited_before = last_audit_row()
         for section, entries in listed:
             section.apply(entries, session)
-        if prune and not session.problems:
+        if session.prune and not session.problems:
             for section, entries in reversed(listed):
                 section.prune(entries, session)
         for section, entries in listed if not session.problems else ():
@@ -45,12 +66,13 @@ def apply(
             changed = [change.name for change in session.outcome.changes if change.noun == section.noun]
             session.outcome.notes.extend(section.remarks(changed))
         session.audit_assets()
+        if not (dry_run or session.problems):
+            hidden.in_audit_rows(after=audited_before)
         if look and not session.problems:
             look()
         transaction.set_rollback(dry_run or bool(session.problems))
     if session.problems:
         raise ConfigurationError(session.problems)
-    return session.outcome
 
 
 @contextmanager
@@ -75,6 +97,7 @@ def _read_sections(data: Any, session: Session) -> list[tuple[Section, list[Entr
             session.refuse_at((key,), unknown("section", key, keys))
     # A bare `channels:` is a section left out. Pruning all channels takes an explicit `[]`.
     present = [section for section in SECTIONS if data.get(section.key) is not None]
+    ensure_may_change([section.key for section in present], session.can)
     return [(section, _read_entries(section, data[section.key], session)) for section in present]
 
 

@@ -12,10 +12,10 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from config.client.remote.apply import MAX_BYTES, TOO_LARGE
 from config.file.problems import ConfigurationError, FileProblem, Path, quoted
 from config.file.variables import expand
 
-MAX_BYTES = 20 * 1024 * 1024
 MAX_DEPTH = 20
 # With aliases and variables expanded:
 MAX_VALUES = 3_000_000
@@ -45,11 +45,12 @@ class Document:
     def __init__(self, content: bytes, environment: Mapping[str, str]) -> None:
         self.problems: list[FileProblem] = []
         self.data: Any = None
+        self.variables: set[str] = set()  # those that its values name
         self._environment = environment
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._values = self._characters = 0
         if len(content) > MAX_BYTES:
-            _refuse(1, f"The file is larger than {MAX_BYTES // 2**20} MB.")
+            _refuse(1, TOO_LARGE)
         if (no_break := "\xa0".encode()) in content:
             content = _LINE_START.sub(lambda start: start[0].replace(no_break, b" "), content)
         try:
@@ -108,15 +109,15 @@ class Document:
         text: str = event.value
         if text in _NULLS and not event.style and not event.tag:
             return None
-        faults: list[str] = []
+        faults: list[tuple[str, str]] = []
         if "${" in text:
-            text, faults = expand(text, self._environment)
+            text, faults = expand(text, self._environment, self.variables)
         if _UNSTORABLE.search(text):
             # JSON, which is YAML too, writes an emoji as two surrogates.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            faults += ["A value cannot hold a NUL character."] if "\x00" in text else []
+            faults += [("A value cannot hold a NUL character.", "")] if "\x00" in text else []
         self._count(event, 0, len(text))
-        self.problems += [FileProblem(_line(event), fault) for fault in faults]
+        self.problems += [FileProblem(_line(event), *fault) for fault in faults]
         return Unreadable() if faults else text
 
     def _children(self) -> Iterator[Any]:

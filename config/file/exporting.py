@@ -1,7 +1,7 @@
 """The installation's configuration as a file that `apply` reads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime, time
 from io import StringIO
 from itertools import chain
@@ -18,9 +18,9 @@ _UNTAGGED = (True, True, True)
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w@./ -]*(?<! )", re.IGNORECASE)
 
 
-def export() -> str:
+def export(without: Collection[str] = ()) -> str:
     parts = []
-    for section in SECTIONS:
+    for section in (section for section in SECTIONS if section.key not in without):
         if entries := [entry for entry in section.export() if entry]:
             parts.append(_as_yaml({section.key: entries[0] if section.single else entries}))
     return "\n".join(parts)

@@ -16,12 +16,13 @@ _SAFE_TO_QUOTE = re.compile(r"(?!.*[^\W_]{24})(?!.*:/)[^\n]{1,100}")
 class FileProblem(NamedTuple):
     line: int
     message: str
+    variable: str = ""  # one that is not set; only whoever has the environment can suggest another
 
 
 class ConfigurationError(Exception):
     def __init__(self, problems: Iterable[FileProblem]) -> None:
         self.problems = sorted(set(problems))
-        super().__init__("\n".join(f"line {line}: {message}" for line, message in self.problems))
+        super().__init__("\n".join(f"line {one.line}: {one.message}" for one in self.problems))
 
 
 def quoted(word: str) -> str:

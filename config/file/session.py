@@ -1,7 +1,7 @@
 """One run of `apply`: what it has changed, and what stands in its way."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -13,13 +13,13 @@ from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.durations import spell_duration
 from alerts.facts.catalog.models import Asset
 from channels.text import cut, one_line
+from config.client.remote.apply import MAX_PROBLEMS
 from config.file.document import Document, Unreadable
 from config.file.entry import Entry
 from config.file.problems import ConfigurationError, FileProblem, Path, unknown
 from config.file.referents import M, Referent, StoredNames
+from config.file.rights import Can, anything
 from config.file.values import clock_text, moment_text
-
-MAX_PROBLEMS = 200
 
 
 class AppliedChange(NamedTuple):
@@ -32,11 +32,13 @@ class AppliedChange(NamedTuple):
 class Applied:
     changes: dict[AppliedChange, list[str]]  # with the details of each
     notes: list[str]
+    without_values: Callable[[str], str] = str  # for whatever else is said of the same file
 
 
 class Session:
-    def __init__(self, document: Document, prune: bool) -> None:
+    def __init__(self, document: Document, prune: bool, can: Can = anything) -> None:
         self.prune = prune
+        self.can = can
         self.outcome = Applied({}, [])
         self.problems = set(document.problems)
         # By section: every name in the file, faulty entries included.

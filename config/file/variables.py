@@ -3,9 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from config.file.problems import nearest
-
-_REFERENCE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_]\w*)(?::-(?P<fallback>[^}$]*))?\})?", re.ASCII)
+from config.client.remote.variables import REFERENCE
 
 
 class Variable(str):
@@ -28,8 +26,8 @@ class VariableNames:
         return Variable(f"${{{name}:-}}" if optional else f"${{{name}}}")
 
 
-def expand(text: str, environment: Mapping[str, str]) -> tuple[str, list[str]]:
-    """The text with its references replaced, and what is wrong with them."""
+def expand(text: str, environment: Mapping[str, str], named: set[str]) -> tuple[str, list[tuple[str, str]]]:
+    """The text with its references replaced, and each fault with its variable. Adds to `named`."""
     faults = []
 
     def replacement(found: re.Match[str]) -> str:
@@ -37,17 +35,16 @@ def expand(text: str, environment: Mapping[str, str]) -> tuple[str, list[str]]:
         if found[0] == "$${":
             return "${"
         if name is None:
-            faults.append("Write a variable as ${NAME}, or a plain ${ as $${.")
-        elif fallback is not None:
+            faults.append(("Write a variable as ${NAME}, or a plain ${ as $${.", ""))
+            return ""
+        named.add(name)
+        if fallback is not None:
             return environment.get(name) or fallback
-        elif name in environment:
-            return environment[name]
-        else:
-            hint = f" Did you mean {similar}?" if (similar := nearest(name, environment)) else ""
-            faults.append(f"The environment variable {name} is not set.{hint}")
-        return ""
+        if name not in environment:
+            faults.append((f"The environment variable {name} is not set.", name))
+        return environment.get(name, "")
 
-    return _REFERENCE.sub(replacement, text), faults
+    return REFERENCE.sub(replacement, text), faults
 
 
 def escape(text: str) -> str:

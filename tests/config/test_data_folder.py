@@ -25,9 +25,7 @@ def test_a_new_installation_is_announced_once_and_cannot_be_backed_up_until_it_i
         instance.serve().command("backup", "file")
 
 
-@pytest.mark.parametrize(
-    "command", [("apply", "tocsin.yaml"), ("create_token", "ci"), ("export",), ("doctor",)]
-)
+@pytest.mark.parametrize("command", [("create_token", "ci"), ("doctor",)])
 def test_with_a_servers_address_and_token_nothing_is_made(tmp_path, command):
     (tmp_path / "tocsin.yaml").write_text("workflows: [{name: load}]")
     instance = Instance(tmp_path, TOCSIN_HOME=str(tmp_path / "data"), TOCSIN_TOKEN="tocsin_token")

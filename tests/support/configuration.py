@@ -9,6 +9,7 @@ from django.core.management import CommandError, call_command
 
 from alerts.accounts.models import User
 from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Mute
 from config.file.sections import SECTIONS
 from config.management.base import DatabaseCommand
 
@@ -43,6 +44,7 @@ class Tocsin:
 
     def empty(self):
         self.apply("\n".join(f"{s.key}: {'{}' if s.single else '[]'}" for s in SECTIONS), "--prune")
+        Mute.objects.all().delete()
         Asset.objects.all().delete()
         User.objects.all().delete()
 

@@ -20,6 +20,8 @@ from pydantic import ValidationError
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.detection.judging import judge_backlog
 from alerts.facts.backlog.models import Backlog
+from alerts.facts.catalog.identity import AssetKey
+from alerts.facts.catalog.reporter import NO_TOKEN, Reporter
 from alerts.facts.uptime.lateness import Arrival
 from alerts.facts.workflows.models import UNDER_WAY
 from alerts.facts.workflows.reports import RUN_REPORTS, BareRunReport
@@ -46,13 +48,14 @@ class Import:
     """Checked rows wait in `spool`, a temporary file, so that memory does not grow with their number."""
 
     spool: IO[bytes]
+    reporter: Reporter = NO_TOKEN
     rows: int = 0
     stored: int = 0
     ended_at_start: int = 0  # old runs without an end
     ended_now: int = 0  # ended runs without any time
 
     def check(self, name: str, records: Iterator[tuple[int, dict[str, Any]]]) -> None:
-        """Raises `FileError`."""
+        """Raises `FileError` and `OutsideLimitsError`."""
         long_ago, width = timezone.now() - ALERT_WINDOW, LANES[connection.vendor]
         while batch := list(islice(records, ROWS_AT_ONCE * width)):
             try:
@@ -62,6 +65,7 @@ class Import:
                 index, field, *_ = problem["loc"]
                 cause = clean(problem["msg"]).removeprefix("Value error, ")
                 raise FileError(name, batch[int(index)][0], f"{field}: {cause}") from None
+            self.reporter.ensure_may_report(AssetKey(r.workflow, r.source, r.type) for r in reports)
             lanes: list[list[Any]] = [[] for _ in range(width)]
             for report in reports:
                 if report.ended_at is None and report.status not in UNDER_WAY:
@@ -78,7 +82,7 @@ class Import:
             for line in self.spool:
                 waiting = Backlog.objects.aggregate(facts=Sum("size", default=0))["facts"]
                 lanes = zip(threads, orjson.loads(line), strict=True)
-                storing = [thread.submit(_store, rows) for thread, rows in lanes if rows]
+                storing = [thread.submit(_store, rows, self.reporter) for thread, rows in lanes if rows]
                 if waiting >= JUDGE_AT[connection.vendor]:
                     judge_backlog()
                 for lane in storing:
@@ -96,10 +100,10 @@ class Import:
             self.ended_at_start += 1
 
 
-def _store(rows: list[list[Any]]) -> int:
+def _store(rows: list[list[Any]], reporter: Reporter) -> int:
     moment = datetime.fromisoformat
     reports = [_Checked(start and moment(start), end and moment(end), *rest) for start, end, *rest in rows]
-    store_runs(reports, arrival=Arrival(imported=True))
+    store_runs(reports, arrival=Arrival(imported=True), reporters=[reporter] * len(reports))
     return len(rows)
 
 

@@ -34,6 +34,7 @@ def read_runs(
     options: Options | None = None,
     meanings: Meanings | None = None,
     *,
+    name: str = "",
     progress: Progress | None = None,
     remark: Remark | None = None,
 ) -> Records:
@@ -43,7 +44,7 @@ def read_runs(
     hears the share of the file read so far, and `remark` hears of columns and rows that are ignored.
     """
     options, meanings = options or Options(), meanings or Meanings()
-    with open_source(path) as source:
+    with open_source(path, name) as source:
         if _is_json(source):
             rows: Callable[[Progress | None], _Rows] = partial(_json_rows, source, meanings)
         else:
@@ -59,14 +60,14 @@ def read_runs(
             "attempt": partial(_whole_number, attempts),
         }
         for line, run in _settled(source, _one_row_for_a_run(source, rows(progress))):
-            for name, read in readers.items():
-                if cell := run.get(name):
+            for field, read in readers.items():
+                if cell := run.get(field):
                     try:
-                        run[name] = read(cell)
+                        run[field] = read(cell)
                     except ValueError as error:
                         if cell.lower() not in NO_VALUE:
-                            raise source.error(line, f"{name}: {error}") from None
-                        del run[name]
+                            raise source.error(line, f"{field}: {error}") from None
+                        del run[field]
             yield line, run
 
 

@@ -68,8 +68,9 @@ class TableFile:
 
 
 @contextmanager
-def open_source(path: str | PathLike[str]) -> Iterator[TableFile]:
-    name, path = str(path), Path(path)
+def open_source(path: str | PathLike[str], name: str = "") -> Iterator[TableFile]:
+    """`name` is what messages call the file, if not by its path."""
+    name, path = name or str(path), Path(path)
     with ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("rb"))

@@ -47,6 +47,17 @@ class Mutes(ModelSection[MuteEntry, Mute]):
     model = Mute
     keys = {f"repeat_{key}": f"repeat.{key}" for key in WindowKeys.model_fields}
 
+    def apply(self, entries: Sequence[MuteEntry], session: Session) -> None:
+        super().apply(entries, session)
+        taken_over = Mute.objects.filter(name__among=[entry.name for entry in entries], from_file=False)
+        if taken_over.exists():
+            taken_over.update(from_file=True)
+
+    def delete(self, row: Mute, session: Session) -> None:
+        """One that a person made, say for a deployment that is under way, is not the file's to end."""
+        if row.from_file:
+            super().delete(row, session)
+
     def apply_entry(self, entry: MuteEntry, row: Mute, session: Session) -> None:
         values = {key: getattr(entry, key) for key in ("reason", "assets", "owners", "tags", "timezone")}
         for key, moment in entry.given("start", "end").items():

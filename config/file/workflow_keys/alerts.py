@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from pydantic import model_validator
 
 from alerts.accounts.models import User
+from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.routing.workflows.subscriptions import (
     ON_CALL,
@@ -111,6 +112,10 @@ class _Reader:
                 )
             choice[channel.pk] = addresses = [*alert.recipients, *alert.former_users]
             may_stay = [*saved.get(channel.pk, ()), *alert.former_users]
+            added = set(alert.former_users) - self._users - set(saved.get(channel.pk, ()))
+            if added and not self._session.can(Permission.ADMINISTER):  # in pages, only by making a user
+                message = "former_users: Only an admin token may add an address that is no active user's."
+                self._session.refuse(entry, (*path, "former_users"), message)
             try:
                 check_recipients(channel, addresses, self._users, may_stay)
             except ValidationError as invalid:

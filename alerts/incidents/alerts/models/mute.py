@@ -29,6 +29,9 @@ class Mute(models.Model):
     repeat_days = models.JSONField("repeats on", default=list, blank=True)
     repeat_end_day = models.CharField("last day", max_length=3, blank=True, choices=list(WEEKDAYS.items()))
     timezone = models.CharField("time zone", max_length=64, choices=timezone_choices, default="UTC")
+    from_file = models.BooleanField(
+        default=False, db_default=False, editable=False
+    )  # so pruning may delete it
 
     class Meta:
         ordering = ["-end"]

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from alerts.facts.uptime.heartbeat import beat
 from config.management.base import DatabaseCommand
-from config.management.commands import check_failures as command
+from config.operations import checking
 from deliveries.models import ChannelHealth
 from tests.support.factories import deliver, heard, log_rows, make_webhook, report, run
 
@@ -30,7 +30,7 @@ def check_failures(monkeypatch, clock):
             clock.shift(timedelta(seconds=1))
             meanwhile()
 
-        monkeypatch.setattr(command, "time", SimpleNamespace(sleep=sleep))
+        monkeypatch.setattr(checking, "time", SimpleNamespace(sleep=sleep))
         output = StringIO()
         call_command("check_failures", stdout=output)
         return output.getvalue()

@@ -28,7 +28,7 @@ def load(transactional_db, tmp_path, clock, monkeypatch):
         (path := tmp_path / "runs.csv").write_text(text)
         output = StringIO()
         call_command("import_runs", str(path), *options, stdout=output, stderr=output)
-        return output.getvalue().replace(str(path), path.name)
+        return output.getvalue().partition("\n")[2].replace(str(path), path.name)  # after "Acting on"
 
     return run_command
 
@@ -125,17 +125,20 @@ def test_rows_without_times_keep_their_order_while_they_are_stored_and_judged_si
 def test_a_terminal_shows_progress_and_a_pipe_can_be_the_file(tmp_path):
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
-    result = subprocess.run(
+    process = subprocess.Popen(
         [*TOCSIN, "import_runs", "/dev/stdin"],
-        input=b"workflow,run_id,status\na,1,ok\n",
         env=Instance(tmp_path).environment,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=terminal,
     )
     os.close(terminal)
-    with os.fdopen(screen, "rb", buffering=0) as shown:
-        assert b"Storing:" in shown.read(65536)
-    assert result.stdout == b"Imported 1 run from /dev/stdin.\n"
+    with process, os.fdopen(screen, "rb", buffering=0) as shown:
+        seen = b""
+        while b"Checking [" not in seen:  # it waits for the pipe, so the work is long enough for a bar
+            seen += shown.read(65536)
+        output, _ = process.communicate(b"workflow,run_id,status\na,1,ok\n")
+    assert output == b"Imported 1 run from /dev/stdin.\n"
 
 
 def test_a_partition_is_recovered_only_by_its_own_row(load):
