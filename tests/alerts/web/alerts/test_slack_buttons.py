@@ -115,3 +115,20 @@ def test_a_channel_may_let_anyone_acknowledge_and_resolve(slack, client):
 
     assert timeline() == [("acknowledged", "ana (Slack)"), ("resolved", "ana (Slack)")]
     assert len(slack.private_answers) == 1
+
+
+def test_a_direct_message_is_answered_only_with_its_readers_own_permission(slack, client):
+    """A direct message goes by a built-in channel that has its bot's settings."""
+    direct = slack.channel
+    direct.settings = direct.settings.model_copy(update={"channel": "U01ANA", "anyone_may_answer": True})
+    direct.built_in = True
+    direct.save()
+    ana = make_user(role="viewer", slack_id="U01ANA")
+    press(client, button(slack.posts[0]), conversation="D1")
+    assert (timeline(), [one["channel"] for one in slack.private_answers]) == ([], ["D1"])
+
+    ana.role = "operator"
+    ana.save()
+    press(client, button(slack.posts[0]), conversation="D1")
+    assert timeline() == [("acknowledged", ana.email)]
+    assert f"Acknowledged by {ana.email}" in strings(slack.updates[-1])
