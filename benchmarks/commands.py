@@ -25,8 +25,9 @@ def milliseconds(system: Embedded, *command: object) -> float:
 def wrapper(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
     with kind(bench.postgres, Setup()) as system:
         for name, command in {
-            START: (sys.executable, "-c", "import requests"),
+            START: (sys.executable, "-c", "import urllib.request"),
             "`tocsin run W -- true`, ms": (*TOCSIN, "run", "W", "--", "true"),
+            "`tocsin status`, ms": (*TOCSIN, "status"),
             "`tocsin export` with nothing to export, ms": (*TOCSIN, "export"),
         }.items():
             yield Figure(name, bench.repeat(partial(milliseconds, system, *command)), higher_is_better=False)

@@ -30,7 +30,7 @@ LISTS = "Reports a second, in lists of 500"
 STORM = "Storm: failures delivered a second, to 200 webhooks"
 FAN_OUT = "Failures delivered a second, a webhook each"
 PEAK = "Memory at the peak of a storm, MB"
-START = "`python -c 'import requests'`, ms"
+START = "`python -c 'import urllib.request'`, ms"
 REPLAY = "Backtesting ten times as many, s"
 ALERTA = Alerta.name
 LINEAR = 13  # at ten times the size, with room for a sort and for noise
@@ -74,7 +74,8 @@ TARGETS = [
     ),
     Target("The worst page or route, large data against small", "Survey: the worst ratio", most=3),
     Target("Pages and routes whose queries grow", "Survey: pages and routes whose queries grow", most=0),
-    Target("`tocsin run`, against importing requests", "`tocsin run W -- true`, ms", START, most=3),
+    Target("`tocsin run`, against importing urllib", "`tocsin run W -- true`, ms", START, most=1.5),
+    Target("`tocsin status`, against importing urllib", "`tocsin status`, ms", START, most=1.5),
     Target(
         "A dbt manifest, against `json.load` and that import",
         "`tocsin report_dbt`, ms",

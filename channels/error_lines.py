@@ -3,16 +3,17 @@
 Each line gets a rank, and the last of the highest rank wins. tests/channels/errors holds the shapes.
 """
 
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from itertools import compress, pairwise
+from itertools import compress
 from typing import NamedTuple
+
+from channels.possessive import compile_pattern
 
 CUT_MARK = "[…]"
 _MOST_LINES = 10_000  # read at each end of a longer text, and of those between that may name an error
-_MAY_NAME_ERROR = re.compile(r"rror|xception|ERROR|FATAL|CRITICAL|atal:|panic")
+_MAY_NAME_ERROR = compile_pattern(r"rror|xception|ERROR|FATAL|CRITICAL|atal:|panic")
 _MOST_JOINED = 4
 
 
@@ -32,7 +33,7 @@ class ErrorLine(NamedTuple):
 
 
 # What Airflow, dbt, Docker and CI runners put before each line that they pass on.
-_LOG_PREFIX = re.compile(
+_LOG_PREFIX = compile_pattern(
     r"\[\d{4}-[^\]]{5,40}\] \{[^}]{1,80}\} INFO - (?:\d\d:\d\d:\d\d  )?|\d\d:\d\d:\d\d  "
     r"|\d{4}-\d\d-\d\dT[\d:.]{8,20}Z |[\w.-]{1,60}[-_]\d{1,3} {1,20}\| "
 )
@@ -40,12 +41,12 @@ _CLASS = (
     r"(?:[\w$]++\.)++[A-Z][\w$]*[a-z][\w$]*+(?=: )|(?:[\w$]++(?:\.|::))*+(?=[A-Z])[\w$]++"
     r"(?:(?<=\wError)|(?<=Exception)|(?<=Interrupt)|(?<=SystemExit))"
 )
-_EXCEPTION = re.compile(
+_EXCEPTION = compile_pattern(
     rf"""(?:Exception in thread "[^"]*+" |Unhandled exception\. |Uncaught |E {{3}})?(?:{_CLASS})"""
     rf"(?: \[\w++\]| \(0x\w++\))?:|Caused by: [\w$]++\.|Exception in thread \"|panic: "
     r"|thread '[^']*+'(?: \(\d++\))? panicked|\S+:\d++:in [`'].*\([A-Z][\w:]*+\)$"  # Rust, Ruby
 )
-_ERROR = re.compile(
+_ERROR = compile_pattern(
     r"\b(?:ERROR|FATAL|CRITICAL|PANIC|SEVERE)\b(?![=_])|\b(?:[Ee]rror|[Ff]atal)(?:\[\w{1,9}\])?:"
     r"|(?:Error|Exception): |\b(?:Database|Compilation|Runtime|Parsing|Dependency) Error\b"
     r"|^Failure in (?:unit_)?test |^FAILED: |^SQL\d++N "  # dbt, Hive, Db2
@@ -54,22 +55,22 @@ _ERROR = re.compile(
     r"|^(?:Killed|Stopped) by SIG|^Cannot write the command's output"  # `tocsin run`
     r"""|\blevel"?[=:] ?"?(?:error|fatal)\b|^(?:Parse|Runtime) error\b"""
 )
-_COMPLAINT = re.compile(
+_COMPLAINT = compile_pattern(
     r"(?:Error|Exception|Exit|Interrupt)\b|\b(?:[a-z_]++\.){2,8}[A-Z]\w++: | at \S++ line \d++\.$"
     r"|(?i:\b(?:not found|no such|denied|refused|cannot|can't|could not|couldn't|unable to|failed to"
     r"|timed out|no space left|out of memory|unbound variable|syntax error|segmentation fault"
     r"|does not exist)\b)"
 )
 # What follows an error and adds to it, and what is less than an error.
-_ASIDE = re.compile(
+_ASIDE = compile_pattern(
     r"(?:[\w:./-]{1,200}: ++)?(?:DETAIL|HINT|CONTEXT|QUERY|STATEMENT|LOCATION|NOTICE|LINE \d++|detail"
     r"|hint|note|help|warning):|\[(?:SQL|parameters):|\(\w|ORA-(?:06512|04088)"
     r"|(?:at|from) \S++(?:$| \()"
     r"|(?:raise|throw|except) |\+ Exception Group |Suppressed: |ERROR at line \d++:$"
     r"|For more information|compiled [Cc]ode at"
 )
-_LEVEL = re.compile(r"\b(?:(DEBUG|INFO|WARN|WARNING)|ERROR|FATAL|CRITICAL)\b(?!=)|(Warning): ")
-_OUTCOME = re.compile(
+_LEVEL = compile_pattern(r"\b(?:(DEBUG|INFO|WARN|WARNING)|ERROR|FATAL|CRITICAL)\b(?!=)|(Warning): ")
+_OUTCOME = compile_pattern(
     r"CalledProcessError|RetryError\[|ExceptionGroup: |Bash command failed|Task failed with exception"
     r"|(?:non-zero exit|exit(?:ed)?(?: with)?) (?:code|status):? \d++\W{0,3}$|Failed to execute job "
     r"|current transaction is aborted|^make(?:\[\d++\])?: \*\*\* .*Error \d++$|^\d++ of \d++ (?:ERROR|FAIL)"
@@ -77,7 +78,7 @@ _OUTCOME = re.compile(
     r"|Error occurred while executing op "
 )
 # The cause is on the next line.
-_UNFINISHED = re.compile(
+_UNFINISHED = compile_pattern(
     r"(?::|\b(?:Database|Compilation|Runtime|Parsing|Dependency) Error(?: in [^:]{1,300})?"
     r"|error line \d++ at position \d++|\d validation errors? for \S++)$"
     r"|^Failure in (?:unit_)?test [^:]++$|^Msg \d++, Level .*Line \d++$"
@@ -147,7 +148,9 @@ def _worth_reading(lines: Sequence[str]) -> Sequence[int]:
 def _kept_by_a_cut(lines: Sequence[ErrorLine]) -> int | None:
     """`cut_error` keeps the headline between two marks, though not the traceback that showed it to be one."""
     marks = [index for index, line in enumerate(lines) if line.text == CUT_MARK and not line.is_indented]
-    return next((one + 1 for one, other in pairwise(marks) if 1 < other - one <= _MOST_JOINED + 1), None)
+    return next(
+        (one + 1 for one, other in zip(marks, marks[1:]) if 1 < other - one <= _MOST_JOINED + 1), None
+    )
 
 
 def _best(lines: Sequence[ErrorLine]) -> int:

@@ -5,13 +5,18 @@ Every pattern runs in linear time: a repeat is bounded, or possessive and unable
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-import re2
-
 from channels.named_secrets import NAME_HINTS, Span, named_secrets
+from channels.possessive import compile_pattern
+
+try:
+    import re2
+except ImportError:  # in the client that is packed apart
+    re2 = None
 
 HIDDEN = "[hidden]"
 SHORTEST_SECRET = 8  # hiding anything shorter wherever it stands would cut up ordinary words
@@ -112,7 +117,7 @@ _FORMS = {
 }
 
 Finder = Callable[[str], Iterable[Span]]
-_compiled = cache(re.compile)  # most processes never need most of them
+_compiled = cache(compile_pattern)  # most processes never need most of them
 
 
 def _groups(pattern: str, text: str) -> Iterator[Span]:
@@ -128,7 +133,7 @@ _own_secrets: list[str] = []
 
 
 @cache
-def _hints() -> re2.Set:
+def _hints() -> Any:
     hints = re2.Set.SearchSet()
     for hint, _ in _FINDERS:
         hints.Add(f"(?i){re2.escape(hint)}")
@@ -138,6 +143,9 @@ def _hints() -> re2.Set:
 
 def _hints_in(text: str) -> Sequence[int] | None:
     """Their places in `_FINDERS`. This one pass is all that an ordinary error costs."""
+    if re2 is None:
+        folded = text.casefold()
+        return [place for place, (hint, _) in enumerate(_FINDERS) if hint in folded]
     found: list[int] | None = _hints().Match(text.encode(errors="replace"))
     return found
 
@@ -146,16 +154,25 @@ def use_patterns(lines: str) -> None:
     """Also hide what these regular expressions match. Raises `ValueError` for one that cannot be used."""
     patterns = []
     for number, line in enumerate(filter(None, map(str.strip, lines.splitlines())), 1):
-        options = re2.Options()
-        options.log_errors = False
-        try:
-            patterns.append(re2.compile(line, options))
-        except re2.error as error:
-            cause = error.args[0].decode().partition(":")[0]  # the rest quotes it, and it may be a secret
-            raise ValueError(f"pattern {number} is no RE2 regular expression ({cause})") from None
+        patterns.append(_own_pattern(line, number))
         if patterns[-1].search(""):
             raise ValueError(f"pattern {number} matches empty text")
     _own_patterns[:] = patterns
+
+
+def _own_pattern(line: str, number: int) -> Any:
+    if re2 is None:
+        with suppress(re.error):
+            if not re.search(r"\[:\^?[a-z]+:\]", line):  # Python would read `[[:alpha:]]` as something else
+                return re.compile(line, re.ASCII)
+        raise ValueError(f"pattern {number} is no regular expression of Python's; RE2's need google-re2")
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(line, options)
+    except re2.error as error:
+        cause = error.args[0].decode().partition(":")[0]  # the rest quotes it, and it may be a secret
+        raise ValueError(f"pattern {number} is no RE2 regular expression ({cause})") from None
 
 
 def use_secrets(secrets: Iterable[str]) -> None:

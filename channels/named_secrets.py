@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from channels.possessive import compile_pattern
+
 Span = tuple[int, int]
 
 _PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|(?<=[_-])(?:pass|pw)|\bpass(?==(?!\d++\b))"
 # Tables have such keys too.
 _COLUMN_KEY = "account|license|routing|integration|subscription|master|app|application|client"
 _KEY = f"api|access|secret|private|signing|encryption|fernet|auth|{_COLUMN_KEY}"
-_MAY_BE_COLUMN = re.compile(rf"(?:{_COLUMN_KEY})[ _.-]?key", re.IGNORECASE)
+_MAY_BE_COLUMN = compile_pattern(rf"(?:{_COLUMN_KEY})[ _.-]?key", re.IGNORECASE)
 NAME_HINTS = ["pass", "pwd", "_pw", "-pw", "secret", "token", "credential", "_auth"]
 NAME_HINTS += [f"{kind}{gap}key" for kind in _KEY.split("|") for gap in ("", *" _.-")]
-_NAME = re.compile(
+_NAME = compile_pattern(
     rf"(?:(?P<password>{_PASSWORD})|secret|token|credentials?|(?:{_KEY})[ _.-]?key|(?<![a-z])_auth"
     r"|account\.key\.[\w.]{1,100}+)"  # Hadoop's name for an Azure key ends in the host
     r"(?:_(?:\d{1,2}|base|value|prod|production|staging|dev|test|old|new))?"
@@ -20,35 +22,35 @@ _NAME = re.compile(
     r"(?P<sign>[ \t]{0,20}(?:=>|:=|=(?!=))[ \t]?|[ ]?:[ \t]{0,20}|,[ ]?|[ ])",
     re.IGNORECASE,
 )
-_NAME_START = re.compile(r"[\w.-]{0,60}\Z")
-_QUOTED = re.compile(
+_NAME_START = compile_pattern(r"[\w.-]{0,60}\Z")
+_QUOTED = compile_pattern(
     r"""(?:[bruN]|Secret\w{0,5}\()?(?P<quote>\\{0,3}['"])(?P<value>(?:''(?=\w)|(?!(?P=quote))\\?.)*+)"""
 )
-_BRACED = re.compile(r"\{(?P<value>[^\s{}\"'][^{}\n]*+)\}(?=;|['\"]?$)", re.MULTILINE)  # ODBC
+_BRACED = compile_pattern(r"\{(?P<value>[^\s{}\"'][^{}\n]*+)\}(?=;|['\"]?$)", re.MULTILINE)  # ODBC
 # A separator is part of the value unless another setting follows it.
-_BARE = re.compile(
+_BARE = compile_pattern(
     r"""(?P<value>(?:[^\s&;,"'\\]|\\(?![n"'])|[&;,](?![\w. -]{1,40}=|[\s"']|$)|["'](?=\w))++)"""
 )
 _LONG_WORD = 12
 _SHORTEST_KEY = 16
 _LOOK_AHEAD = 200  # enough of a value to judge it by
 
-_NO_SECRET = re.compile(
+_NO_SECRET = compile_pattern(
     r"none|null|nil|true|false|yes|no|undefined|required|missing|expired|invalid|failed|empty|str|string"
     r"|[*?.]+|x{3,}|%s|%\(\w+\)s|\$[a-z_]+|\$\d|\$?\{\{.*|\$\{.*|\$\(.*|<[\w -]+>|\[hidden.*",
     re.IGNORECASE,
 )
 # A line of source in a traceback.
-_CODE = re.compile(
+_CODE = compile_pattern(
     r"(?:self|os|args|settings|config|conf|cfg|conn|creds)\.[A-Za-z_.]+|"
     r"[a-z]*+[_.][a-z_.]*+[(\[]\D*|[a-z]+[(\[]"
 )
-_NOT_A_CREDENTIAL = re.compile(
+_NOT_A_CREDENTIAL = compile_pattern(
     r"(?:page|next|continuation|sync|idempotency|request|max|num|start|end)[_-]?token$|^(?:old)?pwd=/", re.I
 )
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]++[._/-]?|[A-Z]++[._/-]?)++")
-_RANDOM = re.compile(r"(?=[^\d]*+\d)(?=[^A-Za-z]*+[A-Za-z]).*?[A-Za-z0-9]{8}")
-_ENDS_THERE = re.compile(r"[ \t]*+(?:$|[,;})]|[\w.-]{1,40}[:=])", re.MULTILINE)
+_WORDS = compile_pattern(r"(?:[A-Z]?[a-z]++[._/-]?|[A-Z]++[._/-]?)++")
+_RANDOM = compile_pattern(r"(?=[^\d]*+\d)(?=[^A-Za-z]*+[A-Za-z]).*?[A-Za-z0-9]{8}")
+_ENDS_THERE = compile_pattern(r"[ \t]*+(?:$|[,;})]|[\w.-]{1,40}[:=])", re.MULTILINE)
 
 
 def named_secrets(text: str) -> Iterator[Span]:

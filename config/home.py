@@ -1,12 +1,11 @@
 """The data folder, and the files that Tocsin keeps in it."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-
-import platformdirs
 
 ENV_FILE = ".env"  # read from the current folder, and then from the data folder
 SQLITE_FILE = "tocsin.sqlite3"
@@ -15,7 +14,15 @@ DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 
 
 def data_folder(configured: str) -> Path:
-    return Path(configured or platformdirs.user_data_dir("tocsin")).expanduser().resolve()
+    return Path(configured or _usual_folder()).expanduser().resolve()
+
+
+def _usual_folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or "~/AppData/Local", "tocsin", "tocsin")
+    chosen = os.environ.get("XDG_DATA_HOME", "").strip()
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return Path(chosen if chosen.startswith("/") else usual, "tocsin")
 
 
 def stored_secret(path: Path, generate: Callable[[], str]) -> str:

@@ -10,6 +10,7 @@ from alerts.web.pings.views import ping
 from alerts.web.system.metrics import metrics
 from alerts.web.system.views import system
 from config.api import api
+from config.downloads import client_file
 from config.health import healthz
 
 admin.autodiscover()  # here, so that a command that shows no page starts without the admin
@@ -26,6 +27,7 @@ urlpatterns = [
     path("workflows/", include("alerts.web.workflows.urls")),
     path("assets/", include("alerts.web.assets.urls")),
     path("backtest/", include("alerts.web.backtest.urls")),
+    path("client/<str:name>", client_file, name="client_file"),
     path("connect/", include("alerts.web.connect.urls")),
     path("", include("alerts.web.alerts.urls")),
     path("", include("alerts.web.rules.urls")),

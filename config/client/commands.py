@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# The client that is packed apart has moved under another package, and has none of the server's modules.
+PACKAGE = __name__.rpartition(".")[0]  # in an archive, Python 3.9 sets `__package__` too late
+HAS_SERVER = PACKAGE == "config.client"
+
 
 class Command(NamedTuple):
     summary: str
@@ -11,6 +15,12 @@ class Command(NamedTuple):
     module: str | None = None
     # The module has `main(arguments, server)`, and without another server Django's namesake runs.
     only_remote: bool = False
+    function: str = "main"
+    needs_server: bool = False
+
+    @property
+    def is_in_client(self) -> bool:
+        return self.module is not None and not self.needs_server
 
 
 GROUPS = {
@@ -19,6 +29,18 @@ GROUPS = {
         "report_dbt": Command("Report a dbt invocation from its artifacts.", "report_dbt"),
     },
     "For whoever is on call": {
+        "status": Command(
+            "List open and acknowledged incidents, and who is on call.", "status", function="status"
+        ),
+        "ack": Command("Say that you are working on an incident.", "incidents", function="ack"),
+        "resolve": Command("End an incident.", "incidents", function="resolve"),
+        "assign": Command("Give an incident to someone.", "incidents", function="assign"),
+        "comment": Command("Add a note to an incident.", "incidents", function="comment"),
+        "mute": Command(
+            "Send nothing about some assets for a time, or while a command runs.", "mutes", function="mute"
+        ),
+        "unmute": Command("End a mute.", "mutes", function="unmute"),
+        "on_call": Command("Say who is on call.", "status", function="on_call"),
         "explain": Command("Say why someone was or was not told.", "remote.explain", only_remote=True),
     },
     "For whoever configures Tocsin": {
@@ -35,7 +57,7 @@ GROUPS = {
     },
     "For whoever runs the server": {
         "serve": Command("Migrate, then serve."),
-        "demo": Command("Start a throw-away Tocsin with sample workflows.", "demo"),
+        "demo": Command("Start a throw-away Tocsin with sample workflows.", "demo", needs_server=True),
         "doctor": Command("Check the installation, with a fix for each fault."),
         "setup_link": Command("Print the link that creates the first administrator."),
         "create_token": Command("Print a new API token."),
@@ -44,5 +66,23 @@ GROUPS = {
         "backup": Command("Write the whole database to one file."),
         "restore": Command("Load a backup into an empty database."),
     },
+    "For your shell": {
+        "completion": Command("Print a script that completes commands and options.", "completion")
+    },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+
+def available(commands: dict[str, Command]) -> dict[str, Command]:
+    return {name: command for name, command in commands.items() if HAS_SERVER or command.is_in_client}
+
+
+def overview() -> str:
+    lines = ["Usage: tocsin COMMAND [--help]"]
+    for heading, group in GROUPS.items():
+        if commands := available(group):
+            lines += ["", heading, *(f"  {name:<16}{command.summary}" for name, command in commands.items())]
+    lines += ["", "TOCSIN_URL and TOCSIN_TOKEN name the server to report to, ask or configure."]
+    if HAS_SERVER:
+        lines.append("`migrate`, `createsuperuser` and more are listed by `tocsin help --commands`.")
+    return "\n".join(lines)

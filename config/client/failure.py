@@ -1,8 +1,10 @@
 """How a command ends when it cannot do its work."""
 
-# Exit statuses. argparse takes 2, for wrong usage.
+# Exit statuses
 REFUSED = 1  # the input is wrong, or names something that does not exist
+WRONG_USAGE = 2  # as argparse has it
 NO_ACCESS = 3  # the server cannot be reached, or does not accept the token for this
+SOMETHING_IS_OPEN = 4  # of `status --check`
 
 
 class CommandFailedError(Exception):

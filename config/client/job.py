@@ -6,21 +6,19 @@ import shutil
 import signal
 import subprocess
 import time
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
+from typing import NamedTuple
 
-from channels.masking import mask
-from config.client.masking import prepare_masking
 from config.client.output import STDERR, STDOUT, last_lines, open_relays
 from config.client.signals import STOPPING, Forwarder, signal_name
 
 CANNOT_EXECUTE, NOT_FOUND = 126, 127
+_SHELL_SYNTAX = set(" \t\n|&;<>$")
 # How long a stopped job's last output may wait for a reader that has stalled.
 STALLED_READER = timedelta(seconds=2)
 
 
-@dataclass(frozen=True)
-class JobEnding:
+class JobEnding(NamedTuple):
     status: str
     returncode: int  # negative for a signal
     ended_at: datetime
@@ -31,13 +29,15 @@ class JobEnding:
 class Job:
     """Creating one starts the command."""
 
-    def __init__(self, command: list[str]) -> None:
-        self._command = command
+    def __init__(
+        self, command: list[str], environment: dict[str, str] | None = None, watch_output: bool = True
+    ) -> None:
+        self._command, self._environment = command, environment
         self._forwarder = Forwarder()
-        self._streams = open_relays()
+        self._streams = open_relays() if watch_output else {}
         self._relays = set(self._streams.values())
         self._process: subprocess.Popen[bytes] | OSError
-        self.started_at = datetime.now(UTC)
+        self.started_at = datetime.now(timezone.utc)
         try:
             self._process = self._start()
         except OSError as error:
@@ -53,12 +53,13 @@ class Job:
             cause = "command not found" if missing else self._process.strerror
             if missing and shutil.which(self._command[0]):
                 cause = "the interpreter on its #! line was not found"
-            prepare_masking()
-            error = mask(f"Cannot start {self._command[0]}: {cause}")
+            elif missing and _SHELL_SYNTAX.intersection(self._command[0]):
+                cause += ". A pipeline or a quoted command line needs a shell: -- sh -c '...'"
+            error = _masked(f"Cannot start {self._command[0]}: {cause}")
             code = NOT_FOUND if missing else CANNOT_EXECUTE
-            return JobEnding("failed", code, datetime.now(UTC), error, unprinted=True)
+            return JobEnding("failed", code, datetime.now(timezone.utc), error, unprinted=True)
         code = self._forwarder.wait(self._process)
-        ended_at = datetime.now(UTC)
+        ended_at = datetime.now(timezone.utc)
         stopped_by = self._forwarder.stopped_by
         self._finish_output()
         return self._judge(code, ended_at, stopped_by)
@@ -69,7 +70,11 @@ class Job:
         def spawn(command: list[str]) -> subprocess.Popen[bytes]:
             # Other open descriptors are the job's too, as in `<(...)` and `3> file`.
             return subprocess.Popen(
-                command, stdout=inlets.get(STDOUT), stderr=inlets.get(STDERR), close_fds=False
+                command,
+                stdout=inlets.get(STDOUT),
+                stderr=inlets.get(STDERR),
+                close_fds=False,
+                env=self._environment,
             )
 
         try:
@@ -108,5 +113,15 @@ class Job:
 
     def _last_lines(self) -> str:
         tails = (self._streams[stream].tail for stream in (STDERR, STDOUT) if stream in self._streams)
+        from config.client.masking import prepare_masking  # slow to load, and a success needs none
+
         prepare_masking()
         return next(filter(None, map(last_lines, tails)), "")
+
+
+def _masked(text: str) -> str:
+    from channels.masking import mask
+    from config.client.masking import prepare_masking
+
+    prepare_masking()
+    return mask(text)

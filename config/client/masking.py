@@ -30,7 +30,7 @@ def prepare_masking() -> None:
 
     settings = dict(os.environ)
     with suppress(OSError, RuntimeError):  # there may be no home folder, and the job must keep its status
-        settings = {name: value or "" for name, value in client_settings().items()}
+        settings = client_settings()
     try:
         use_patterns(settings.get("TOCSIN_MASK_PATTERNS", ""))
     except ValueError as error:

@@ -9,9 +9,6 @@ from contextlib import suppress
 from datetime import timedelta
 from threading import Thread
 
-from channels.masking import mask
-from channels.text import clean, cut_error, headline_as_written, names_an_error
-
 STDOUT, STDERR = 1, 2
 TAIL_BYTES = 64 * 1024
 ERROR_LINES = 40
@@ -114,6 +111,10 @@ def _is_open(stream: int) -> bool:
 
 def last_lines(tail: bytes) -> str:
     """The end of the output, with the line that names the error even if that came earlier."""
+    # Slow to load, and a success needs neither.
+    from channels.masking import mask
+    from channels.text import clean, cut_error, headline_as_written, names_an_error
+
     lines = mask(clean(tail.decode(errors="replace"))).strip().splitlines()
     if len(tail) >= TAIL_BYTES and len(lines) > 1:
         # It lost its start, and perhaps with it what marked a secret.

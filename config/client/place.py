@@ -6,19 +6,22 @@ With TOCSIN_URL and TOCSIN_TOKEN set it is that server, unless that is the insta
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from socket import gethostname
+from typing import TypeVar
 from urllib.parse import urlsplit
 
+from config.client.commands import HAS_SERVER
 from config.client.environment import client_settings
+from config.client.failure import NO_ACCESS, CommandFailedError
 from config.client.server import Server
 from config.client.transport import LOOPBACK
 from config.home import DEFAULT_ADDRESS, SERVED_ADDRESS, SQLITE_FILE
 
-# The client that is packed apart has none of the server's modules.
-HAS_SERVER = find_spec("..installation", __package__) is not None
+NAME_A_SERVER = "Set TOCSIN_URL and TOCSIN_TOKEN to a server's address and one of its tokens."
+Answer = TypeVar("Answer")
 
 
 def named_server() -> Server | None:
@@ -30,6 +33,33 @@ def remote_server() -> Server | None:
     """The server to act on, or None for the installation on this machine."""
     server = named_server()
     return None if server is None or is_installed_here(server) else server
+
+
+def chosen_server() -> Server:
+    """The API to call, wherever it is."""
+    return remote_server() or _local_server()
+
+
+def read(ask: Callable[[Server], Answer]) -> Answer:
+    """As with `chosen_server`, but a running server answers far sooner than its installation opens."""
+    if server := named_server():
+        try:
+            return ask(server)
+        except CommandFailedError as error:
+            if error.exit_status != NO_ACCESS or not is_installed_here(server):
+                raise
+    return ask(_local_server())
+
+
+def _local_server() -> Server:
+    address = Server(_setting("TOCSIN_URL"), "").address
+    if address and not (HAS_SERVER and _is_own_address(address, Path(_setting("TOCSIN_HOME")))):
+        raise CommandFailedError(f"TOCSIN_URL is {address}, but TOCSIN_TOKEN is not set.", NO_ACCESS)
+    if not HAS_SERVER:
+        raise CommandFailedError(NAME_A_SERVER, NO_ACCESS)
+    from config.local_api import LocalServer
+
+    return LocalServer()
 
 
 def is_installed_here(server: Server) -> bool:

@@ -4,7 +4,7 @@ import argparse
 import gc
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
     except BrokenArtifactError as error:
         say(f"{error}. Nothing was reported.")
         return 1
-    account_for_exit(reports, options.exit_status, datetime.now(UTC))
+    account_for_exit(reports, options.exit_status, datetime.now(timezone.utc))
     for remark in reports.remarks:
         say(remark)
     if not reports.runs and not reports.events:

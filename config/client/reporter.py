@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from threading import Event, Lock, Thread
-from typing import Self
 
 from config.client.environment import client_settings
 from config.client.retrier import LONGEST, start_retrier
@@ -33,7 +32,7 @@ class ReportSender:
         self._remarks: list[str] = []
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls) -> "ReportSender":
         settings = client_settings()
         url, token, home, minutes = (
             (settings.get(f"TOCSIN_{name}") or "").strip()

@@ -1,7 +1,6 @@
 """The retrier's process. Its argument is the descriptor that holds its lock."""
 
 import os
-import sys
 
 from config.client.reporter import ReportSender
 from config.client.retrier import retry, start_retrier
@@ -14,7 +13,3 @@ def main(lock: int) -> None:
     # A job that kept a report a moment ago found the lock taken, and counts on us.
     if sent_all and reporter.spool.waiting():
         start_retrier(reporter.server, reporter.spool, reporter.retry_for)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))

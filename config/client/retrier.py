@@ -12,13 +12,18 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
+from config.client.commands import PACKAGE
 from config.client.server import Server
 from config.client.spool import Spool
+from config.client.transport import BUNDLE_VARIABLES
 
 LONGEST = timedelta(hours=1)
 FIRST_WAIT = timedelta(seconds=5)
 LONGEST_WAIT = timedelta(minutes=1)
-_PACKAGES = Path(__file__).parents[2]
+_PACKAGES = Path(__file__).absolute().parents[__name__.count(".")]  # a folder, or the client's single file
+_RESEND = (
+    f"import sys; sys.path.insert(0, sys.argv[1]); from {PACKAGE}.resend import main; main(int(sys.argv[2]))"
+)
 
 
 def start_retrier(server: Server, spool: Spool, length: timedelta) -> bool:
@@ -31,19 +36,20 @@ def start_retrier(server: Server, spool: Spool, length: timedelta) -> bool:
         "TOCSIN_HOME": str(spool.home),
         "TOCSIN_RETRY_MINUTES": str(length / timedelta(minutes=1)),
     }
-    if bundle := os.environ.get("REQUESTS_CA_BUNDLE"):
-        settings["REQUESTS_CA_BUNDLE"] = str(Path(bundle).absolute())
+    for name in (*BUNDLE_VARIABLES, "SSL_CERT_FILE"):
+        if bundle := os.environ.get(name):
+            settings[name] = str(Path(bundle).absolute())
     with suppress(OSError, ValueError), _lock(spool) as lock:
         if lock is not None:
             # It inherits the lock and nothing else: whoever reads the job's output or waits
             # for its lock file must not wait for this. Nor may it import a `config` from the job's folder.
             subprocess.Popen(
-                [sys.executable, "-m", "config.client.resend", str(lock)],
+                [sys.executable, "-c", _RESEND, _PACKAGES, str(lock)],
                 pass_fds=[lock],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                cwd=_PACKAGES,
+                cwd="/",
                 env=os.environ | settings,
                 start_new_session=True,
             )

@@ -1,20 +1,16 @@
 """Run a command and report its start, its end and its last error lines."""
 
+from __future__ import annotations
+
 import argparse
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from config.client.job import Job, JobEnding
-from config.client.signals import die_of
-from config.client.words import ENVIRONMENT_HELP, WHERE_TO, say
+from config.client.job import Job
+from config.client.reporting import Reporting
+from config.client.signals import end_as
+from config.client.terminal import typed
+from config.client.words import ENVIRONMENT_HELP, SEVERITIES, WHERE_TO, say
 
-if TYPE_CHECKING:
-    from config.client.reporter import ReportSender
-
-ROUTE = "/api/v1/runs"
 # Repeated, or with commas. An empty one, such as an unset variable, must not cost the run its report.
 _MANY: dict[str, Any] = {
     "action": "extend",
@@ -25,60 +21,13 @@ _MANY: dict[str, Any] = {
 def main(arguments: list[str]) -> int:
     fields, command = parse(arguments)
     job = Job(command)
-    fields.setdefault("run_id", f"{job.started_at:%Y-%m-%dT%H:%M:%SZ}-{os.urandom(4).hex()}")
-    reporting = Reporting({**fields, "started_at": job.started_at.isoformat()})
+    reporting = Reporting(fields, job.started_at)
     reporting.start()
     outcome = job.wait()
     if outcome.unprinted:
         say(outcome.error.partition("\n")[0])
-    reporting.finish(outcome)
-    if outcome.returncode < 0:
-        die_of(-outcome.returncode)
-        return 128 - outcome.returncode  # process 1 of a container survives its own signals
-    return outcome.returncode
-
-
-class Reporting(Thread):
-    """Loads the HTTP library and reports the start while the job is already running."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        super().__init__(daemon=True)
-        self._fields = fields
-        self._reporter: ReportSender | None = None
-
-    def run(self) -> None:
-        with sparing_the_job():
-            from socket import gethostname
-
-            from config.client.environment import environment_field
-            from config.client.reporter import ReportSender
-            from config.client.server import Report
-
-            self._fields |= {"host": gethostname(), **environment_field(self._fields.get("environment"))}
-            self._reporter = ReportSender.from_environment()
-            self._reporter.announce(Report.of(ROUTE, {**self._fields, "status": "running"}))
-
-    def finish(self, outcome: JobEnding) -> None:
-        self.join()
-        if self._reporter is None:
-            return
-        with sparing_the_job():
-            from config.client.server import Report
-
-            fields = {**self._fields, "status": outcome.status, "ended_at": outcome.ended_at.isoformat()}
-            if outcome.error:
-                fields["error"] = outcome.error
-            if problem := self._reporter.deliver([Report.of(ROUTE, fields)]):
-                say(problem)
-
-
-@contextmanager
-def sparing_the_job() -> Iterator[None]:
-    """Whatever goes wrong in reporting, the job keeps its exit status."""
-    try:
-        yield
-    except Exception as error:
-        say(f"The run could not be reported: {error!r}")
+    reporting.finish(outcome.status, outcome.ended_at, outcome.error)
+    return end_as(outcome.returncode)
 
 
 def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
@@ -97,7 +46,7 @@ def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
     parser.add_argument(
         "--severity",
         type=str.lower,
-        choices=["critical", "warning", "info"],
+        choices=SEVERITIES,
         help="of its failed and missed runs (default: as it is set, or critical)",
     )
     parser.add_argument("--run-id", help="names this run (default: its start time and a random suffix)")
@@ -106,7 +55,7 @@ def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
     parser.add_argument("--metadata-id", help="your own reference, shown in alerts")
     parser.add_argument("--url", help="a link to this run or its log, shown in alerts")
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    options, unknown = parser.parse_known_args(arguments[:split])
+    options, unknown = parser.parse_known_args(list(map(typed, arguments[:split])))
     if not (command := arguments[split + 1 :]):
         parser.error("put the command after --, as in: tocsin run backup -- ./backup.sh")
     if unknown:

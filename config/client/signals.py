@@ -103,9 +103,17 @@ def signal_name(number: int) -> str:
         return f"signal {number}"
 
 
-def die_of(number: int) -> None:
+def end_as(returncode: int) -> int:
+    """Our exit status for a job that ended so."""
+    if returncode >= 0:
+        return returncode
+    _die_of(-returncode)
+    return 128 - returncode  # process 1 of a container survives its own signals
+
+
+def _die_of(number: int) -> None:
     """End as the job did: a shell leaves its loop only for a command that Ctrl-C really killed."""
-    import resource  # not on Windows, where `tocsin help` imports this module too
+    import resource  # not on Windows, where `tocsin mute` imports this module too
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core dump would overwrite the job's
     if number != signal.SIGKILL:

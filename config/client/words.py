@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
+SEVERITIES = ("critical", "warning", "info")  # the worst first
 WHERE_TO = "The server is TOCSIN_URL and the token TOCSIN_TOKEN, from the environment or a .env file."
 ENVIRONMENT_HELP = "such as ci, kept apart from production (default: TOCSIN_ENVIRONMENT, or production)"
 

@@ -1,29 +1,31 @@
 import sys
-from importlib.metadata import version
+from difflib import get_close_matches
 
 from django.conf import settings
 from django.core.management import (
     BaseCommand,
     CommandError,
     ManagementUtility,
+    get_commands,
 )
 from django.db import OperationalError, ProgrammingError
 from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from alerts.accounts.audit.actor import acting_as
-from config.client.commands import COMMANDS
+from config.client.commands import COMMANDS, overview
 
 # Django's own commands that write to the database.
 _GUARDED = ("migrate", "createsuperuser", "changepassword", "loaddata")
+_DJANGOS_OPTIONS = {
+    *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback"),
+    *("--no-color", "--force-color", "--skip-checks"),
+}
 
 
 class Utility(ManagementUtility):
-    """Django's command runner, with Tocsin's commands first in its help."""
+    """Django's command runner, with Tocsin's help and its guards."""
 
     def execute(self) -> None:
-        if self.argv[1:] in (["--version"], ["version"]):
-            print(version("tocsin"))
-            return
         try:
             with acting_as(" ".join(["command", *self.argv[1:2]])):
                 super().execute()
@@ -34,7 +36,12 @@ class Utility(ManagementUtility):
             sys.exit(f"Cannot create tables: {cause}. Make the user in DATABASE_URL the database's owner.")
 
     def fetch_command(self, subcommand: str) -> BaseCommand:
+        if subcommand not in get_commands():
+            nearest = get_close_matches(subcommand, COMMANDS, n=1)
+            question = f" Did you mean {nearest[0]}?" if nearest else ""
+            sys.exit(f"Unknown command: {subcommand!r}.{question} `tocsin --help` lists them.")
         command = super().fetch_command(subcommand)
+        command.suppressed_base_arguments = _DJANGOS_OPTIONS
         if subcommand in _GUARDED and not {"help", "--help", "-h"} & set(self.argv):
             # These need Django set up.
             from config.storage.keys import refuse_wrong_key
@@ -54,13 +61,6 @@ class Utility(ManagementUtility):
         return command
 
     def main_help_text(self, commands_only: bool = False) -> str:
-        if commands_only:
-            return super().main_help_text(commands_only)
-        summaries = {name: command.summary for name, command in COMMANDS.items()}
-        return "\n".join(
-            [
-                "Usage: tocsin COMMAND [--help]\n",
-                *(f"  {name:<16}{summary}" for name, summary in sorted(summaries.items())),
-                "\nDjango's own commands work too; `tocsin help --commands` lists them all.",
-            ]
-        )
+        if not commands_only:
+            return overview()
+        return "\n".join(sorted({*get_commands(), *COMMANDS}))

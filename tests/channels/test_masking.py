@@ -1,10 +1,15 @@
 """Every credential here is made up."""
 
+import re
+import runpy
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from channels.masking import MOST_MATCHES_IN_A_LINE, mask, mask_within, use_patterns
+from channels.possessive import without_possessives
 
 WORD = "S3cretW0rd"
 LONG = "Zm9vYmFy0Made1Up2Not3Real4Key5AtAll6"
@@ -260,3 +265,20 @@ def test_a_pattern_that_will_not_do_is_named_and_not_quoted(patterns, pattern, c
     with pytest.raises(ValueError, match=cause) as refused:
         patterns(pattern)
     assert "s3cret" not in str(refused.value)
+
+
+def test_the_client_masks_alike_without_re2_or_possessive_repeats(monkeypatch):
+    def compile_pattern(pattern, flags=0):
+        return re.compile(without_possessives(pattern), flags)
+
+    monkeypatch.setitem(sys.modules, "re2", None)
+    monkeypatch.setattr("channels.possessive.compile_pattern", compile_pattern)
+    older = runpy.run_path(sys.modules["channels.named_secrets"].__file__)
+    monkeypatch.setattr("channels.named_secrets.named_secrets", older["named_secrets"])
+    client = runpy.run_path(sys.modules["channels.masking"].__file__)
+    assert [client["mask"](plain(example)) for example in SECRETS] == list(map(hidden, SECRETS))
+    assert list(map(client["mask"], ORDINARY)) == ORDINARY
+    client["use_patterns"](r"EMP-\d+")
+    assert client["mask"]("for EMP-12.") == "for [hidden]."
+    with pytest.raises(ValueError, match="pattern 1"):
+        client["use_patterns"]("[[:digit:]]+")

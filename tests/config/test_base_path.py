@@ -8,7 +8,7 @@ import requests
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from config.cli import PACKAGES
+from config.installation import PACKAGES
 from tests.support.browser import type_into
 from tests.support.instance import Instance
 from tests.support.programs import ROOT, wait_until

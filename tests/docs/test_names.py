@@ -6,13 +6,13 @@ import subprocess
 import sys
 from contextlib import redirect_stdout, suppress
 from functools import cache
-from importlib import import_module
 
 from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
-from config.cli import PACKAGES
 from config.client.commands import COMMANDS
+from config.client.dispatch import run_if_client_command
+from config.installation import PACKAGES
 from tests.support.docs import FENCE, PAGES
 from tests.support.programs import ROOT
 
@@ -26,7 +26,7 @@ OPTIONS_OF_OTHER_TOOLS = {"--consume-structured-logs"}
 def tocsin_options(name):
     if name in COMMANDS and COMMANDS[name].module and not COMMANDS[name].only_remote:
         with redirect_stdout(io.StringIO()) as text, suppress(SystemExit):
-            import_module(f"config.client.{COMMANDS[name].module}").main(["--help"])
+            run_if_client_command([name, "--help"])
         return set(OPTION.findall(text.getvalue()))
     if name in get_commands():
         parser = load_command_class(get_commands()[name], name).create_parser("tocsin", name)

@@ -4,7 +4,7 @@ import zipfile
 
 from tests.support.programs import ROOT
 
-PACKAGES = ("alerts", "channels", "config", "deliveries", "templates_app")
+PACKAGES = ("alerts", "channels", "config", "deliveries", "templates_app", "tocsin")
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(tmp_path):

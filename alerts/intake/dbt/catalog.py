@@ -29,7 +29,7 @@ def catalog_reports(path: Path, catalog: Document, project: Project, source: str
                 _STATISTICS[name]: int(value)
                 for name, statistic in (entry.get("stats") or {}).items()
                 if name in _STATISTICS
-                and isinstance(value := statistic.get("value"), int | float)
+                and isinstance(value := statistic.get("value"), (int, float))
                 and value >= 0
             }
             if sizes:

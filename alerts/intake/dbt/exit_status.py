@@ -2,9 +2,10 @@
 
 import uuid
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 from alerts.intake.dbt.invocation import SOURCE, Report, Reports
+from alerts.intake.dbt.times import read_time
 
 LONGEST_PAUSE = timedelta(hours=1)  # between the commands of one job, the report included
 
@@ -46,5 +47,5 @@ def _explains(reports: Reports, runs: list[Report], exit_status: int) -> bool:
 
 
 def _time(text: str) -> datetime:
-    moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    moment = read_time(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)

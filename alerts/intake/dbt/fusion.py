@@ -1,9 +1,8 @@
 """dbt 2 (Fusion) writes its results under dbt 1's schema, but means other things by them."""
 
-from datetime import datetime
-
 from alerts.intake.dbt.artifacts import Document
 from alerts.intake.dbt.project import Project, kind_of
+from alerts.intake.dbt.times import read_time
 
 # What each command runs when nothing is selected.
 _RUNS = {
@@ -75,6 +74,6 @@ def _selection(command: str, results: list[Document], project: Project, stopped:
 
 def _elapsed(document: Document) -> float:
     """`elapsed_time` is a sum over nodes, which run side by side."""
-    ended_at = datetime.fromisoformat(document["metadata"]["generated_at"])
+    ended_at = read_time(document["metadata"]["generated_at"])
     starts = (phase.get("started_at") for one in document["results"] for phase in one.get("timing") or ())
-    return (ended_at - min([ended_at, *map(datetime.fromisoformat, filter(None, starts))])).total_seconds()
+    return (ended_at - min([ended_at, *map(read_time, filter(None, starts))])).total_seconds()

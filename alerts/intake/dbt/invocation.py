@@ -1,7 +1,7 @@
 """Turning a target folder into reports."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from alerts.intake.dbt.fusion import as_dbt_1, is_fusion
 from alerts.intake.dbt.labels import label
 from alerts.intake.dbt.messages import tidy_message
 from alerts.intake.dbt.project import TESTS, Node, Project, kind_of
+from alerts.intake.dbt.times import read_time
 
 SOURCE = "dbt"
 # `compile` and `docs generate` write results too, with `success` for nodes that never ran.
@@ -181,7 +182,7 @@ def _staleness(result: Document) -> str:
 def _run(workflow: str, document: Document) -> Report:
     metadata = document["metadata"]
     ended_at = metadata["generated_at"]
-    started_at = datetime.fromisoformat(ended_at) - timedelta(seconds=document.get("elapsed_time") or 0)
+    started_at = read_time(ended_at) - timedelta(seconds=document.get("elapsed_time") or 0)
     return {
         "workflow": workflow,
         "source": SOURCE,

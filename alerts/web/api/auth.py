@@ -12,12 +12,14 @@ from alerts.accounts.audit.actor import Actor, current_actor
 from alerts.accounts.models import Token
 from alerts.accounts.proxies import client_address
 from alerts.accounts.rate_limits import PerMinute
-from alerts.accounts.roles import Permission
+from alerts.accounts.roles import Permission, Role
 from alerts.facts.catalog.reporter import Reporter
 from deliveries.db.sql import writing
 
 # A busy reporter's token is read once in this time, which is also how long a revoked one lives on.
 TOKEN_MEMORY = timedelta(seconds=2)
+# A key of `request.META`. No header can set it, since theirs all start with HTTP_.
+FROM_THIS_MACHINE = "tocsin.from_this_machine"
 _by_token = PerMinute()
 
 
@@ -33,6 +35,11 @@ class Requires(HttpBearer):
     def __init__(self, permission: Permission) -> None:
         self.permission = permission
         super().__init__()
+
+    def __call__(self, request: HttpRequest) -> Token | None:
+        if request.META.get(FROM_THIS_MACHINE) is True:  # a command, which has the database itself
+            return Token(role=Role.ADMIN)
+        return super().__call__(request)
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         if found := working_token(token):

@@ -16,6 +16,7 @@ class Guide(NamedTuple):
     settings: Callable[[str, str], str]  # from Tocsin's address and a token
     # For a tool that takes no token: how the names of its sources start.
     source: str = ""
+    uses_client: bool = False
     role: Role = Role.REPORTER
 
 
@@ -81,6 +82,7 @@ GUIDES = {
         "Wrap a command, and its start, end and last error lines are reported.",
         "Install Tocsin where the job runs, and put “tocsin run NAME --” before its command.",
         _command,
+        uses_client=True,
     ),
     "ping": Guide(
         "Ping URL",
@@ -95,6 +97,7 @@ GUIDES = {
         "Models, tests, freshness, lineage and owners, from dbt's artifacts.",
         "Install Tocsin where dbt runs, and report after each invocation, whether or not it succeeded.",
         _dbt,
+        uses_client=True,
     ),
     "dbt-cloud": Guide(
         "dbt Cloud",

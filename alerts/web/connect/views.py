@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from alerts.accounts.models import Token
 from alerts.accounts.roles import Permission
+from alerts.common.absolute_urls import absolute_url
+from alerts.common.client_files import ZIPAPP, wheel_name
 from alerts.intake.sources.models import Source
 from alerts.intake.sources.registry import tools
 from alerts.web.connect.arrivals import NewestIds, arrivals_after
@@ -23,7 +25,8 @@ _watches = signing.Signer(salt="connect")
 
 @requires(Permission.ADMINISTER)
 def tool_list(request: HttpRequest) -> HttpResponse:
-    return render_page(request, "connect/list.html", {"title": "Connect", "guides": GUIDES, "tools": tools()})
+    context = {"title": "Connect", "guides": GUIDES, "tools": tools(), "client": _client()}
+    return render_page(request, "connect/list.html", context)
 
 
 @requires(Permission.ADMINISTER)
@@ -41,6 +44,7 @@ def guide_page(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "connect/steps.html", context | {"has_token": True})
     if guide:
         context["settings"] = guide.settings(settings.BASE_URL, "YOUR_TOKEN")
+        context["client"] = _client() if guide.uses_client else None
     if not guide or guide.source:
         context["watch"] = _watch(None)
     return render_page(request, "connect/guide.html", context)
@@ -65,6 +69,12 @@ def arrivals(request: HttpRequest, key: str) -> HttpResponse:
         context = {"sources": sources, "arrivals": arrivals_after(mark, since, among=names) if names else []}
     done = context["arrivals"] and not context.get("sources")
     return render(request, "connect/arrivals.html", context, status=_STOP_POLLING if done else 200)
+
+
+def _client() -> dict[str, str]:
+    names = {"wheel": wheel_name(), "zipapp": ZIPAPP}
+    addresses = {kind: absolute_url("client_file", name) for kind, name in names.items()}
+    return addresses | {f"{kind}_name": name for kind, name in names.items()}
 
 
 def _unused_name(tool: str) -> str:

@@ -9,6 +9,7 @@ from ninja import Path, Query, Router
 from ninja.errors import HttpError
 from pydantic import Field, create_model
 
+from alerts.accounts.audit.actor import current_actor
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
@@ -88,7 +89,7 @@ def _offer(route: str, work: type[Work]) -> None:
         if missing := set(ids) - set(Incident.objects.filter(id__among=ids).values_list("id", flat=True)):
             raise HttpError(404, f"There is no incident {min(missing)}")
         with _conflicts():
-            warning = body.carry_out(ids, _actor(request)) or ""
+            warning = body.carry_out(ids, current_actor.get().name) or ""
         return listed(presented(ids), None, warning=warning)
 
     @router.post(
@@ -105,7 +106,7 @@ def _offer(route: str, work: type[Work]) -> None:
         asked, incident = body or work.model_validate({}), _existing(id)
         with _conflicts():
             asked.check_alone(incident)
-            warning = asked.carry_out([id], _actor(request)) or ""
+            warning = asked.carry_out([id], current_actor.get().name) or ""
         return whole(incident, with_log=_may_see_log(request), warning=warning)
 
 
@@ -139,10 +140,6 @@ def _existing(pk: int) -> Incident:
     if not (incident := Incident.objects.filter(pk=pk).first()):
         raise HttpError(404, f"There is no incident {pk}")
     return incident
-
-
-def _actor(request: HttpRequest) -> str:
-    return f"token {token_of(request).name}"
 
 
 def _may_see_log(request: HttpRequest) -> bool:

@@ -1,0 +1,67 @@
+import os
+import pty
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+from threading import Event
+
+import pytest
+
+from config.client import mutes
+from config.client.commands import COMMANDS
+from config.client.dispatch import run_if_client_command
+from config.client.progress import Progress
+from config.client.server import Server
+from config.client.terminal import table
+from tests.support.programs import ROOT, wait_until
+
+pytestmark = pytest.mark.one_database
+
+
+def test_the_help_lists_every_command(capsys):
+    assert run_if_client_command(["--help"]) == 0
+    ours = {path.stem for path in Path(ROOT, "config/management/commands").glob("[!_]*.py")}
+    assert ours | set(COMMANDS) <= set(capsys.readouterr().out.split())
+
+
+def test_a_table_lines_up_and_moves_no_cursor():
+    rows = [("注文", "\x1b[2J\x1b]0;title\x07a\r\nb\u202e\x9b"), ("", "c")]
+    assert table(("NAME", "ERROR"), rows) == "NAME  ERROR\n注文  a b\n-     c"
+
+
+def test_progress_is_drawn_only_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr("config.client.progress.FIRST_AFTER", timedelta())
+    with Progress("Importing", 4):
+        pass
+    assert capsys.readouterr().err == ""
+    screen, terminal = pty.openpty()
+    with (
+        os.fdopen(terminal, "w") as stream,
+        os.fdopen(screen, "rb", buffering=0) as shown,
+        monkeypatch.context() as patch,
+    ):
+        patch.setattr(sys, "stderr", stream)
+        with Progress("Importing", 4) as progress:
+            progress.advance(2)
+            wait_until(lambda: b"Importing [############------------]  50%" in shown.read(4096))
+
+
+def test_bash_completes_commands_and_their_options(environment):
+    script = f"""
+        tocsin() {{ {sys.executable} -m config "$@"; }}
+        eval "$(tocsin completion bash)"
+        COMP_WORDS=(tocsin unm) COMP_CWORD=1; _tocsin tocsin; echo "${{COMPREPLY[@]}}"
+        COMP_WORDS=(tocsin ack 1 --) COMP_CWORD=3; _tocsin tocsin; echo "${{COMPREPLY[@]}}"
+    """
+    output = subprocess.check_output(["bash", "-c", script], env=environment, text=True)
+    assert output == "unmute\n--help --json --for --note\n"
+
+
+def test_a_mute_is_renewed_through_an_outage_until_someone_ends_it(server, monkeypatch, capfd):
+    monkeypatch.setattr(mutes, "RENEW_EVERY", timedelta())
+    answers = iter([(200, {}), (503, {}), (200, {}), (409, {"detail": 'The mute "a" has ended'})])
+    server.answer = lambda _: next(answers)
+    mutes._renew(Server(server.url, "secret"), {"name": "a"}, Event())
+    assert server.stored == [{"name": "a", "for": "5m"}] * 2
+    assert "has ended. The command goes on" in capfd.readouterr().err
