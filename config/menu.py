@@ -21,6 +21,7 @@ MENU: dict[str, list[MenuEntry]] = {
         MenuEntry("Overview", "dashboard", "overview", Permission.VIEW_NOTIFICATIONS),
         MenuEntry("Alerts", "notifications", "alerts:list", Permission.READ),
         MenuEntry("Workflows", "account_tree", "workflows:list", Permission.READ),
+        MenuEntry("On-call", "phone_in_talk", "on_call:list", Permission.READ),
         MenuEntry("Executions", "fact_check", "executions:checks", Permission.READ),
         MenuEntry("Pattern status", "monitor_heart", "smart:status", Permission.READ),
     ],
