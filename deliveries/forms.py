@@ -64,8 +64,9 @@ class QuietHoursForm(forms.ModelForm):
     start = ClockField(label="From")
     end = ClockField(label="Until", help_text="At or before the start, this is on the next day.")
     end_day = EndDayField()
+    holidays = HolidaysField(help_text="Quiet all day on these too.")
 
     class Meta:
         model = QuietHours
-        fields = ["days", "start", "end", "end_day", "timezone", "allow_critical"]
+        fields = ["days", "start", "end", "end_day", "timezone", "holidays", "allow_critical"]
         help_texts = {"allow_critical": "A failed run is critical."}

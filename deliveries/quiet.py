@@ -38,13 +38,15 @@ class QuietCalendar:
 
 def _hold_by(hours: tuple[QuietHours, ...], critical: bool, now: datetime) -> Hold | None:
     in_force = [h for h in hours if not (critical and h.allow_critical)]
-    until = covered_until([h.window for h in in_force], now)
+    until = covered_until([window for h in in_force for window in h.windows], now)
     if until is None:
         return None
-    current = next(h for h in in_force if h.window.span_at(now))
-    local = until.astimezone(current.window.zone)
+    current = next(h for h in in_force if h.is_in_force(now))
+    weekly, holidays = current.windows
+    local = until.astimezone(weekly.zone)
+    occasion = "" if weekly.span_at(now) else f" on {holidays.name_at(now)}"
     return Hold(
         until,
         ReasonCode.QUIET_HOURS,
-        f'Quiet hours "{current.name}", until {local:%a %d %b %H:%M} {current.timezone}',
+        f'Quiet hours "{current.name}"{occasion}, until {local:%a %d %b %H:%M} {current.timezone}',
     )

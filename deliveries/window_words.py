@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta, tzinfo
 from itertools import groupby
 
-from deliveries.windows import WEEKDAYS, Window, covered_until
+from deliveries.windows import WEEKDAYS, HolidayWindow, Window, covered_until
 
 _WEEK = timedelta(days=7)
 
@@ -18,15 +18,20 @@ def describe(window: Window) -> str:
     return f"{days}, {start} to {end} ({window.zone.key})"
 
 
-def outlook(window: Window, now: datetime) -> str:
+def outlook(window: Window, now: datetime, holidays: HolidayWindow | None = None) -> str:
     """Such as "Starts today at 22:00 and ends tomorrow at 07:00"."""
-    until = covered_until([window], now)
+    windows: list[Window | HolidayWindow] = [window, holidays] if holidays else [window]
+    until = covered_until(windows, now)
     if until and until - now >= _WEEK:
+        if holidays and covered_until([window], now) != until:
+            return "In force for at least a week"
         return "In force all week, so it never ends"
     if until:
         return f"In force now; ends {when(until, now, window.zone)}"
     start = window.next_span(now).start
-    end = covered_until([window], start)
+    if holidays and (holiday := next(holidays.spans_between(now, start), None)):
+        start = min(start, holiday.start)
+    end = covered_until(windows, start)
     assert end, "a span covers its own start"
     return f"Starts {when(start, now, window.zone)} and ends {when(end, now, window.zone)}"
 

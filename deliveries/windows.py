@@ -1,10 +1,12 @@
-"""Weekly windows of wall-clock time."""
+"""Weekly windows and holidays, in wall-clock time."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+from deliveries.days_off import DaysOff
 
 WEEKDAYS = {
     "mon": "Monday",
@@ -63,7 +65,34 @@ class Window:
         return datetime.combine(day, at, self.zone).astimezone(UTC)
 
 
-def covered_until(windows: Sequence[Window], moment: datetime) -> datetime | None:
+@dataclass(frozen=True)
+class HolidayWindow:
+    """Each day off, from midnight to midnight."""
+
+    days_off: DaysOff
+    zone: ZoneInfo
+
+    def name_at(self, moment: datetime) -> str:
+        """Empty on a working day."""
+        return self.days_off.name_of(moment.astimezone(self.zone).date())
+
+    def span_at(self, moment: datetime) -> Span | None:
+        if not (self.days_off and self.name_at(moment)):
+            return None
+        return self._days.span_at(moment)
+
+    def spans_between(self, first: datetime, last: datetime) -> Iterator[Span]:
+        while self.days_off and (day := self._days.next_span(first)).start <= last:
+            if self.name_at(day.start):
+                yield day
+            first = day.end
+
+    @property
+    def _days(self) -> Window:
+        return Window(time(), time(), self.zone)
+
+
+def covered_until(windows: Sequence[Window | HolidayWindow], moment: datetime) -> datetime | None:
     """When the windows stop covering the moment, or None if none does. Windows that touch count as one."""
     end = moment
     # Windows may cover the whole week; then the answer is only when to ask again.

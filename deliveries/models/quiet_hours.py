@@ -1,3 +1,4 @@
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -6,7 +7,8 @@ from django.utils import timezone as clock
 
 from channels.models import Channel, timezone_choices
 from deliveries import window_words
-from deliveries.windows import WEEKDAYS, Window
+from deliveries.days_off import days_off
+from deliveries.windows import WEEKDAYS, HolidayWindow, Window, covered_until
 
 
 class WeeklySchedule(models.Model):
@@ -36,12 +38,6 @@ class WeeklySchedule(models.Model):
     def in_words(self) -> str:
         return window_words.describe(self.window)
 
-    @property
-    def outlook(self) -> str:
-        """When it next starts and ends."""
-        other_zone = f" ({self.timezone})" if self.timezone != clock.get_current_timezone_name() else ""
-        return window_words.outlook(self.window, clock.now()) + other_zone
-
 
 class QuietHours(WeeklySchedule):
     name = models.CharField(max_length=100, unique=True)
@@ -49,6 +45,7 @@ class QuietHours(WeeklySchedule):
     channels = models.ManyToManyField(Channel, blank=True, related_name="quiet_hours")
     people = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="quiet_hours")
     allow_critical = models.BooleanField("let critical alerts through", default=False)
+    holidays = models.JSONField(default=list, blank=True)
 
     class Meta:
         ordering = ["name"]
@@ -56,6 +53,25 @@ class QuietHours(WeeklySchedule):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def windows(self) -> tuple[Window, HolidayWindow]:
+        return self.window, HolidayWindow(days_off(self.holidays), ZoneInfo(self.timezone))
+
+    def is_in_force(self, moment: datetime) -> bool:
+        return covered_until(self.windows, moment) is not None
+
+    @property
+    def in_words(self) -> str:
+        holidays = f", and all day on holidays ({', '.join(self.holidays)})" if self.holidays else ""
+        return super().in_words + holidays
+
+    @property
+    def outlook(self) -> str:
+        """When it next starts and ends."""
+        other_zone = f" ({self.timezone})" if self.timezone != clock.get_current_timezone_name() else ""
+        window, holidays = self.windows
+        return window_words.outlook(window, clock.now(), holidays) + other_zone
 
     @property
     def covers_nothing(self) -> bool:

@@ -11,6 +11,7 @@ quiet_hours:
     start: "18:00"
     end: "08:00"
     end_day: mon
+    holidays: [IT, "2027-12-24"]
     allow_critical: true
   - {name: backups, start: "03:00", end: "03:30", everyone: true}
 channels:
@@ -32,6 +33,7 @@ mutes:
     start: "2027-01-09T20:00:00Z"
     end: "2027-01-10T06:00:00Z"
     reason: Warehouse move
+    skip_runs: true
   - name: vacuum
     tags: [warehouse]
     start: "2027-01-01 00:00"
@@ -48,6 +50,7 @@ workflows:
   - name: load_orders
     schedule: "0 2 * * *"
     timezone: Europe/Rome
+    holidays: [US-CA]
     grace: 20m
     escalation: On call
     alert_after_failures: 2

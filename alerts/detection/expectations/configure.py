@@ -16,7 +16,8 @@ from alerts.incidents.alerts.models import Alert, Kind
 from alerts.routing.raising import resolve
 from deliveries.db.locks import alerts_lock
 
-# Sent under `alerts_lock` with `asset_ids`: the workflows that were paused, resumed, retired or revived.
+# Sent under `alerts_lock` with `asset_ids`: the workflows that were paused, resumed, retired or revived,
+# or whose holidays have changed.
 pause_changed = Signal()
 
 
@@ -56,15 +57,15 @@ def save_terms(wanted: Mapping[int, Terms]) -> None:
             if terms == before:
                 continue
             check_terms(terms)
-            timing = expected.timing
+            timing, due = expected.timing, expected.next_due()
             vars(expected).update(terms._asdict(), look_at=now)
-            if expected.timing != timing:
+            if expected.timing != timing or _moves_the_past(due, expected.next_due(), now):
                 expected.since, expected.excuse = now, ""
                 dropped[Kind.RUN_MISSED].append(pk)
             for kind, limit in ((Kind.RUN_OVERLONG, terms.longest), (Kind.RUN_TOO_SHORT, terms.shortest)):
                 if terms.paused or not limit:
                     dropped[kind].append(pk)
-            if terms.paused != before.paused:
+            if terms.paused != before.paused or _rests(terms) != _rests(before):
                 switched.append(pk)
             if terms == Terms() and expected.declared == Declared():
                 expected.delete()
@@ -74,6 +75,15 @@ def save_terms(wanted: Mapping[int, Terms]) -> None:
             resolve(Alert.objects.filter(Q(*conditions, _connector=Q.OR)), now)
         if switched:
             pause_changed.send(Expectation, asset_ids=switched)
+
+
+def _moves_the_past(due: datetime | None, due_now: datetime | None, now: datetime) -> bool:
+    """Whether a run that is overdue has come to fall on a holiday, or has ceased to."""
+    return bool(due and due_now and due != due_now and min(due, due_now) <= now)
+
+
+def _rests(terms: Terms) -> tuple[list[str], str] | None:
+    return (terms.holidays, terms.timezone) if terms.holidays else None
 
 
 def follow_retirement(asset_ids: Collection[int], now: datetime) -> None:

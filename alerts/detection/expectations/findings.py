@@ -27,6 +27,21 @@ def absence_key(expected: Expectation) -> str:
     return f"missed:{expected.pk}:{absent_since.isoformat()}"
 
 
+def holiday_ahead(expected: Expectation) -> str:
+    """A sentence if, but for a holiday, a run would be due sooner."""
+    if not (expected.holidays and (timetable := expected.timetable) and expected.next_due()):
+        return ""
+    due = timetable.next_due(expected.asked_since, expected.last_start)
+    name = expected.holiday_window.name_at(due)
+    return name and f"No run is expected at {local(due, expected)}: it is {name}."
+
+
+def why_not_asked(expected: Expectation) -> list[str]:
+    """About the runs since the last that started."""
+    is_current = not expected.last_start or expected.last_start <= expected.asked_since
+    return list(filter(None, [expected.excuse if is_current else "", holiday_ahead(expected)]))
+
+
 def missed(
     expected: Expectation, due: datetime, deadline: datetime, back_at: datetime | None, start: datetime | None
 ) -> Finding:

@@ -1,11 +1,14 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from django.db import models
 
-from alerts.detection.expectations.schedules import Schedule, read_schedule
+from alerts.detection.expectations.schedules import Schedule, next_working_due, read_schedule
 from alerts.facts.catalog.models import Asset
 from channels.models import timezone_choices
+from deliveries.days_off import days_off
+from deliveries.windows import HolidayWindow
 
 MAX_SCHEDULE = 200
 
@@ -15,6 +18,7 @@ class Terms(NamedTuple):
 
     schedule: str = ""
     timezone: str = "UTC"
+    holidays: list[str] = []
     grace: timedelta = timedelta(minutes=15)
     longest: timedelta | None = None
     shortest: timedelta | None = None
@@ -53,6 +57,7 @@ class Expectation(models.Model):
     )
     schedule = models.CharField(max_length=MAX_SCHEDULE, blank=True)
     timezone = models.CharField("time zone", max_length=64, choices=timezone_choices, default="UTC")
+    holidays = models.JSONField(default=list, blank=True)
     grace = models.DurationField(default=Terms().grace)
     longest = models.DurationField("longest duration", null=True)
     shortest = models.DurationField("shortest duration", null=True)
@@ -65,7 +70,7 @@ class Expectation(models.Model):
 
     since = models.DateTimeField()  # when this schedule was set or resumed; nothing earlier is expected
     last_start = models.DateTimeField(null=True)
-    unheard_until = models.DateTimeField(null=True)  # a run due by then could not have been heard of
+    unheard_until = models.DateTimeField(null=True)  # a run due by then is not asked for
     excuse = models.TextField(blank=True)  # why the last such run raised no alert
     look_at = models.DateTimeField(null=True, db_index=True)  # nothing can be late before this
 
@@ -101,8 +106,16 @@ class Expectation(models.Model):
     def is_suspended(self) -> bool:
         return self.paused or self.asset.retired_at is not None
 
+    @property
+    def holiday_window(self) -> HolidayWindow:
+        return HolidayWindow(days_off(self.holidays), ZoneInfo(self.timing.timezone))
+
+    @property
+    def asked_since(self) -> datetime:
+        return max(self.since, self.unheard_until or self.since)
+
     def next_due(self) -> datetime | None:
         """The first run that is expected and has not started."""
         if not (timetable := self.timetable) or self.timing.paused or self.is_suspended:
             return None
-        return timetable.next_due(max(self.since, self.unheard_until or self.since), self.last_start)
+        return next_working_due(timetable, self.holiday_window, self.asked_since, self.last_start)

@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from cronsim.cronsim import RANGES, Field
 
 from alerts.common.durations import read_duration, spell_duration
+from deliveries.windows import HolidayWindow
 
 DAY = timedelta(days=1)
 SHORTEST_INTERVAL = timedelta(seconds=10)
@@ -71,6 +72,10 @@ class Cron:
                 return following
         return due
 
+    def since_skipping(self, due: datetime, until: datetime) -> datetime:
+        """The `since` that leaves out the run that is `due`, in a rest which lasts `until` then."""
+        return max(due, until - datetime.resolution)
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -88,8 +93,22 @@ class Interval:
         clock = UTC if self.length % DAY else self.zone
         return (max(since, last_start or since).astimezone(clock) + self.length).astimezone(UTC)
 
+    def since_skipping(self, due: datetime, until: datetime) -> datetime:
+        # A job of whole days keeps its hour. Any other may take up its rhythm anew.
+        return max(due, until) if self.length % DAY else due
+
 
 Schedule = Cron | Interval
+
+
+def next_working_due(
+    schedule: Schedule, holidays: HolidayWindow, since: datetime, last_start: datetime | None
+) -> datetime:
+    """This ends, since the dates are few and the countries' calendars stop in 2100."""
+    due = schedule.next_due(since, last_start)
+    while holiday := holidays.span_at(due):
+        due = schedule.next_due(schedule.since_skipping(due, holiday.end), last_start)
+    return due
 
 
 def read_schedule(text: str, zone: str = "UTC") -> Schedule:

@@ -9,7 +9,8 @@ from django.db.models import Exists, OuterRef, Subquery
 from alerts.common.alert_window import ALERT_WINDOW, is_history
 from alerts.detection.expectations import findings
 from alerts.detection.expectations.models import Expectation
-from alerts.detection.expectations.schedules import EARLY
+from alerts.detection.expectations.schedules import EARLY, next_working_due
+from alerts.detection.expectations.skips import skip_muted_runs, withdraw_skipped_misses
 from alerts.facts.uptime.models import Uptime
 from alerts.facts.workflows.models import Run, RunStatus, RunTiming
 from alerts.routing.raising import Finding, raise_alerts
@@ -23,9 +24,11 @@ def watch_runs(
     uptime: Uptime, now: datetime, unreachable: Collection[str], read_until: Mapping[str, datetime]
 ) -> None:
     """A poll that fails once only delays the verdict. One that keeps failing is an alert of its own."""
+    withdraw_skipped_misses(uptime.until)
     expectations = list(Expectation.objects.filter(look_at__lte=uptime.until).select_related("asset"))
     if not expectations:
         return
+    skip_muted_runs(expectations, uptime.until)
     running = _running([expected for expected in expectations if expected.longest], uptime)
     earlier = _earlier_starts(expectations)
     found = []
@@ -61,7 +64,8 @@ def _excuse(expected: Expectation, until: datetime, why: str) -> None:
 def _outlasted_the_next_run(expected: Expectation, back_at: datetime) -> bool:
     """Such an outage would put every frequent workflow in doubt, and their next runs will soon tell."""
     due, timetable = expected.next_due(), expected.timetable
-    return bool(due and timetable and timetable.next_due(due, None) + expected.grace <= back_at)
+    following = due and timetable and next_working_due(timetable, expected.holiday_window, due, None)
+    return bool(following and following + expected.grace <= back_at)
 
 
 def _earlier_starts(expectations: Collection[Expectation]) -> dict[int, datetime]:

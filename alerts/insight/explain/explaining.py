@@ -25,6 +25,7 @@ from alerts.insight.explain.incident import CONCLUSIONS, by_another_alert
 from alerts.insight.explain.obstacles import by_obstacle
 from alerts.insight.explain.question import MAX_RESULTS, NotReportedError, Question
 from alerts.insight.explain.routing import Routing, rules_that_passed_over
+from alerts.insight.explain.skipped import runs_not_asked_for
 from alerts.insight.explain.verdicts import trigger_input_in
 from alerts.insight.faults import Fix
 from alerts.insight.timeline import Prospect, how_covered, prospect_of
@@ -40,8 +41,11 @@ def explain(
     try:
         facts = question.facts()
     except NotReportedError as missing:
-        return whom, [Explanation("Not found", Answer(Conclusion.NOT_REPORTED, str(missing)), [])]
-    return whom, [one.seen_by(can) for fact in facts for one in _explain_fact(fact, whom)]
+        answer = Answer(Conclusion.NOT_REPORTED, str(missing))
+        return whom, [Explanation("Not found", answer, runs_not_asked_for(question))]
+    first, *others = (one for fact in facts for one in _explain_fact(fact, whom))
+    first = replace(first, chain=[*first.chain, *runs_not_asked_for(question)])
+    return whom, [one.seen_by(can) for one in (first, *others)]
 
 
 def _explain_fact(fact: Alert | Event | Run | Step, whom: Whom) -> list[Explanation]:

@@ -65,10 +65,13 @@ class MuteForm(forms.ModelForm):
     class Meta:
         model = Mute
         fields = [
-            *("name", "reason", "assets", "owners", "tags", "start", "end"),
+            *("name", "reason", "assets", "owners", "tags", "start", "end", "skip_runs"),
             *("repeat_days", "repeat_start", "repeat_end", "repeat_end_day", "timezone"),
         ]
-        help_texts = {"reason": "The log shows it for every alert that this holds."}
+        help_texts = {
+            "reason": "The log shows it for every alert that this holds.",
+            "skip_runs": "A scheduled run that is due during the mute is not asked for afterwards.",
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -71,6 +71,7 @@ class MuteBody(Lasting):
     start: Time | None = Field(None, description="By default, now.")
     repeat: Repeat | None = None
     timezone: Name = Field("UTC", description="The zone of repeat.")
+    skip_runs: bool = Field(False, description="A run that is due during it is not asked for afterwards.")
 
 
 class Named(Body):
@@ -92,6 +93,7 @@ class StoredMute(BaseModel):
     end: datetime
     repeat: Repeat | None
     timezone: str
+    skip_runs: bool
     in_force: bool
     ended: bool
     warning: str = Field(description="What it names that no known asset has.")

@@ -7,6 +7,7 @@ from alerts.common.durations import read_duration, spell_duration
 from alerts.detection.expectations.configure import check_terms
 from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
 from channels.models import timezone_choices
+from deliveries.forms import HolidaysField
 
 
 class LengthField(forms.CharField):
@@ -27,6 +28,7 @@ class TermsForm(forms.Form):
         help_text="A cron expression such as 0 2 * * *, or an interval such as every 15m.",
     )
     timezone = forms.ChoiceField(label="Time zone", choices=timezone_choices)
+    holidays = HolidaysField(help_text="No run is due on these, and no stall counts.")
     grace = LengthField(label="Grace period", help_text="How late a run may start, such as 15m.")
     longest = LengthField(
         label="Longest duration", required=False, help_text="Alerts while a run is still going past this."

@@ -4,6 +4,7 @@ from django import template
 
 from alerts.common.durations import spell_duration
 from alerts.common.edit_conflicts import version_of
+from alerts.detection.expectations.findings import holiday_ahead
 from alerts.detection.expectations.history import proposal_for
 from alerts.detection.expectations.models import Expectation
 from alerts.detection.expectations.schedules import read_schedule
@@ -29,6 +30,7 @@ def expectations_card(context: template.Context, workflow: Asset) -> dict[str, A
         "expected": expected,
         "in_force": terms._replace(**expected.timing._asdict()),
         "due": expected.next_due(),
+        "holiday_ahead": holiday_ahead(expected),
         "proposal": proposal,
         "proposed": {"grace": terms.grace} | proposal,
         "accepted": TermsForm(initial=terms._replace(**proposal)._asdict(), auto_id=False),

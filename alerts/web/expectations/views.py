@@ -13,6 +13,8 @@ def editor(request: HttpRequest, pk: int) -> HttpResponse:
     """Accepting a proposal posts here too, with the values that were shown."""
 
     def shown(terms: Terms) -> Terms:
-        return terms if terms.schedule else terms._replace(timezone=user_of(request).timezone)
+        return (
+            terms if terms.schedule or terms.holidays else terms._replace(timezone=user_of(request).timezone)
+        )
 
     return settings_window(request, pk, "Run expectations", TermsForm, terms_of, save_terms, shown)

@@ -30,6 +30,8 @@ class MuteEntry(Entry):
     """Between start and end, mute only in this weekly window."""
     timezone: Zone = "UTC"
     """For repeat, and for a start or end without an offset."""
+    skip_runs: bool = False
+    """A scheduled run that is due during the mute is not asked for afterwards."""
 
     @field_validator("assets", mode="before")
     @classmethod
@@ -59,7 +61,8 @@ class Mutes(ModelSection[MuteEntry, Mute]):
             super().delete(row, session)
 
     def apply_entry(self, entry: MuteEntry, row: Mute, session: Session) -> None:
-        values = {key: getattr(entry, key) for key in ("reason", "assets", "owners", "tags", "timezone")}
+        plain = ("reason", "assets", "owners", "tags", "timezone", "skip_runs")
+        values = {key: getattr(entry, key) for key in plain}
         for key, moment in entry.given("start", "end").items():
             if moment.tzinfo is None and not entry.given("timezone"):
                 session.refuse(

@@ -8,7 +8,7 @@ from config.file.entry import Entry
 from config.file.referents import QUIET_HOURS
 from config.file.section import ModelSection
 from config.file.session import Session, difference
-from config.file.values import Clock, Name, Weekday, Weekdays, Zone
+from config.file.values import Clock, Holidays, Name, Weekday, Weekdays, Zone
 from deliveries.models import QuietHours
 from deliveries.windows import in_week_order
 
@@ -26,6 +26,8 @@ class WindowKeys(Entry):
 class QuietHoursEntry(WindowKeys):
     name: Name
     timezone: Zone = "UTC"
+    holidays: Holidays = []
+    """Quiet all day on these too: countries, regions and dates, such as IT, US-CA or 2027-12-24."""
     everyone: bool = False
     """Hold every message of the installation. Otherwise, channels and users choose it by name."""
     allow_critical: bool = False

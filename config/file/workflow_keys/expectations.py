@@ -9,7 +9,7 @@ from alerts.detection.expectations.configure import check_terms, save_terms, sta
 from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
 from config.file.entry import Entry
 from config.file.session import Session
-from config.file.values import Length, Line, Zone
+from config.file.values import Holidays, Length, Line, Zone
 from config.file.workflow_keys.settings import SettingsGroup
 
 _LENGTHS = ("grace", "longest", "shortest")
@@ -19,7 +19,9 @@ class ExpectationKeys(Entry):
     schedule: Annotated[Line, Field(max_length=MAX_SCHEDULE)] = ""
     """When runs start: a cron expression such as "0 2 * * *", or an interval such as every 15m."""
     timezone: Zone = Terms().timezone
-    """The zone of the schedule."""
+    """The zone of the schedule and the holidays."""
+    holidays: Holidays = []
+    """Days without runs or stalls: countries, regions and dates, such as IT, US-CA or 2027-12-24."""
     grace: Length = spell_duration(Terms().grace)
     """How late a run may start."""
     longest_duration: Length = ""

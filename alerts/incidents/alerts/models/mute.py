@@ -32,6 +32,7 @@ class Mute(models.Model):
     from_file = models.BooleanField(
         default=False, db_default=False, editable=False
     )  # so pruning may delete it
+    skip_runs = models.BooleanField("runs are skipped", default=False)
 
     class Meta:
         ordering = ["-end"]

@@ -16,7 +16,7 @@ from deliveries.models import QuietHours
 def quiet_hours_list(request: HttpRequest) -> HttpResponse:
     now = timezone.now()
     everything = QuietHours.objects.prefetch_related("channels", "people").order_by("-everyone", "name")
-    rows = [(hours, hours.window.span_at(now) is not None) for hours in everything]
+    rows = [(hours, hours.is_in_force(now)) for hours in everything]
     return render_page(request, "inbox/quiet_hours.html", {"title": "Quiet hours", "rows": rows})
 
 
