@@ -10,6 +10,7 @@ from alerts.web.pings.views import ping
 from alerts.web.system.metrics import metrics
 from alerts.web.system.views import system
 from config.api import api
+from config.assistants.view import mcp
 from config.downloads import client_file
 from config.health import healthz
 
@@ -40,6 +41,7 @@ urlpatterns = [
     path("overview/", overview, name="overview"),
     path("system/", system, name="system"),
     path("metrics", metrics, name="metrics"),
+    path("mcp", mcp, name="mcp"),
     path("slack/actions", slack_action, name="slack_action"),
     path("pagerduty/events", pagerduty_event, name="pagerduty_event"),
     path("healthz", healthz, name="healthz"),

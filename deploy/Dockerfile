@@ -2,7 +2,7 @@
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/tocsin \
- && /opt/tocsin/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[sso,apprise]'
+ && /opt/tocsin/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[sso,apprise,mcp]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --home-dir /data tocsin && install -d -o tocsin -m 700 /data

@@ -14,6 +14,7 @@ UNUSED = {
     "aiosmtpd",
     "apprise",
     "bs4",
+    "mcp",
     "nh3",
     "prometheus_client",
     "pybars",

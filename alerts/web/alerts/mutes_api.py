@@ -51,8 +51,8 @@ class Repeat(Body):
 
 
 class Lasting(Body):
-    length: Length | None = Field(None, alias="for", description="How long it lasts. Give this or end.")
-    end: Time | None = None
+    length: Length | None = Field(None, alias="for", description="How long it lasts, such as 2h.")
+    end: Time | None = Field(None, description="In place of `for`.")
 
     def end_from(self, start: datetime) -> datetime:
         if self.length and not self.end:

@@ -1,7 +1,7 @@
 """Reading a report from a request: all of it, or an error that names the item and the field."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -121,15 +121,17 @@ def report_route(item_type: Any, **differences: Any) -> dict[str, Any]:
 def _documented_body(item_type: Any) -> dict[str, Any]:
     item = TypeAdapter(item_type).json_schema()
     definitions = item.pop("$defs", {})
-
-    def inlined(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inlined(child) for child in node]
-        if not isinstance(node, dict):
-            return node
-        target = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
-        return {k: inlined(v) for k, v in {**target, **node}.items() if k not in ("$ref", "discriminator")}
-
-    item = inlined(item)
+    item = inlined(item, definitions)
     schema = {"anyOf": [item, {"type": "array", "items": item, "maxItems": MAX_ITEMS}]}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def inlined(node: Any, definitions: Mapping[str, Any]) -> Any:
+    """A JSON Schema without references."""
+    if isinstance(node, list):
+        return [inlined(child, definitions) for child in node]
+    if not isinstance(node, dict):
+        return node
+    target = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
+    merged = {**target, **node}
+    return {k: inlined(v, definitions) for k, v in merged.items() if k not in ("$ref", "discriminator")}

@@ -19,12 +19,12 @@ from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.listing import is_folded
 from alerts.incidents.searching import during, incident_mentions
 from alerts.insight.incident.markdown import as_markdown
-from alerts.insight.incident.timeline import timeline_of
+from alerts.insight.incident.timeline import Entry, timeline_of
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS, Refusal
 from alerts.web.api.filters import Ids, Names, ProblemFilter, one_of
-from alerts.web.api.paging import Page
+from alerts.web.api.paging import Page, Paging, slice_of
 from alerts.web.incidents.answers import StoredIncident, WholeIncident, presented, whole
 from alerts.web.incidents.work import BY_ROUTE, Work
 
@@ -118,6 +118,13 @@ for _route, _work in BY_ROUTE.items():  # before `/incidents/{id}`, which would 
 def get_incident(request: HttpRequest, id: Path[Id]) -> WholeIncident:
     """One incident, with its cause, its impact, its followers and its timeline."""
     return whole(_existing(id), with_log=_may_see_log(request))
+
+
+@router.get("/incidents/{id}/timeline", auth=_READERS, response={200: Page[Entry], **REFUSALS})
+def list_timeline(request: HttpRequest, id: Path[Id], query: Query[Paging]) -> Page[Entry]:
+    """An incident's timeline, oldest first."""
+    entries, cursor = slice_of(timeline_of(_existing(id), with_log=_may_see_log(request)).entries, query)
+    return Page[Entry](items=list(entries), next=cursor)
 
 
 @router.get("/incidents/{id}/timeline.md", auth=_READERS, response={200: str, **REFUSALS})

@@ -7,6 +7,8 @@ from django.urls import resolve, reverse
 
 from alerts.accounts.roles import MODEL_PERMISSIONS, ROLE_PERMISSIONS, Permission, Role
 from alerts.web.api.auth import Requires
+from config.assistants.tools import TOOLS
+from tests.support.assistants import ask
 from tests.support.factories import make_token, make_user
 from tests.support.routes import model_behind, operations, pages, routes
 
@@ -145,6 +147,23 @@ def test_api_routes_answer_exactly_the_tokens_with_their_permission(client, role
         if not fine:
             wrong.append(f"{method} {url} answered {status}")
     assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("role", [None, *Role])
+def test_assistants_are_offered_and_allowed_exactly_the_tools_of_their_role(client, role):
+    client.force_login(make_user(role="admin"))  # a session counts for nothing here
+    token = make_token(role) if role else ""
+    listing = ask(client, token, "tools/list")
+    if not role or Permission.READ not in ROLE_PERMISSIONS[role]:
+        calls = [ask(client, token, "tools/call", name=name) for name in TOOLS]
+        assert {answer.status_code for answer in [listing, *calls]} == {403 if role else 401}
+        return
+    offered = {tool["name"]: tool["annotations"] for tool in listing.json()["result"]["tools"]}
+    answers = {name: ask(client, token, "tools/call", name=name).json()["result"] for name in TOOLS}
+    refused = {name for name, answer in answers.items() if "lacks the permission" in str(answer)}
+    changing = {"acknowledge_incident", "comment_on_incident", "mute", "unmute"}
+    assert refused == TOOLS.keys() - offered.keys() == (changing if role == Role.VIEWER else set())
+    assert {name for name, hints in offered.items() if hints["readOnlyHint"]} == TOOLS.keys() - changing
 
 
 def test_a_reporter_can_read_nothing():

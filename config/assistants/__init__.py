@@ -1,0 +1,1 @@
+"""The API's operations, served to assistants by the Model Context Protocol."""
