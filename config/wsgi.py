@@ -75,6 +75,8 @@ def _is_page(path: str) -> bool:
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
     if settings.BASE_PATH:
         environ["PATH_INFO"] = _without_base_path(environ["PATH_INFO"])
-    is_api = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith(("/api/", "/metrics", "/mcp"))
+    is_api = "HTTP_AUTHORIZATION" in environ and environ["PATH_INFO"].startswith(
+        ("/api/", "/metrics", "/mcp")
+    )
     is_ping = environ["PATH_INFO"].startswith("/ping/")
     return (api if is_api or is_ping else pages)(environ, start_response)

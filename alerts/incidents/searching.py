@@ -28,7 +28,7 @@ def alert_mentions(words: str) -> Q:
 def incident_mentions(words: str) -> Q:
     """In its title, or in any of its alerts."""
     told = Exists(Alert.objects.filter(alert_mentions(words), incident=OuterRef("pk")))
-    return Q(title__icontains=words) | told
+    return Q(title__icontains=words) | Q(told)
 
 
 def carried_by(message_ids: Collection[str]) -> Q:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from io import BytesIO
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlencode
 
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIRequest
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from ninja.operation import Operation
 
 from alerts.accounts.roles import Permission
@@ -80,17 +80,19 @@ class Tool:
         known = list(self.schema["properties"])
         given = {"limit": USUAL_PAGE} if "limit" in known else {}
         given |= {**self.defaults, **{name: one for name, one in arguments.items() if one is not None}}
-        problems = [unknown_parameter(name, known) for name in [*arguments.keys() - known][:MAX_PROBLEMS_SHOWN]]
+        problems = [
+            unknown_parameter(name, known) for name in [*arguments.keys() - known][:MAX_PROBLEMS_SHOWN]
+        ]
         if "limit" in known and str(given["limit"]) not in map(str, range(1, LONGEST_PAGE + 1)):
             problems.append(problem_at(["limit"], f"Give a whole number from 1 to {LONGEST_PAGE}"))
         if problems:
             return False, marked(Invalid(detail=problems).model_dump(exclude_none=True))
         path = {name: str(given.pop(name)) for name in list(given) if f"{{{name}}}" in self.path}
         run = convert_exception_to_response(lambda inner: self._operation.run(inner, **path))
-        response = run(self._request(request, given))
+        response = cast(HttpResponse, run(self._request(request, given)))
         if "json" not in response["Content-Type"]:
             return False, marked({"detail": "Tocsin broke on this. Its log has the cause."})
-        answer = json.loads(response.content)  # type: ignore[attr-defined]
+        answer = json.loads(response.content)
         return response.status_code < 300, marked(shortened(answer, self.without))
 
     def _request(self, outer: HttpRequest, given: Mapping[str, Any]) -> HttpRequest:

@@ -63,7 +63,9 @@ async def triage(url, token, mode):
         assert (await call("list_mutes"))["items"] == []
 
 
-@pytest.mark.parametrize(("server", "base", "mode"), [("waitress", "", "auto"), ("gunicorn", "/tocsin", "legacy")])
+@pytest.mark.parametrize(
+    ("server", "base", "mode"), [("waitress", "", "auto"), ("gunicorn", "/tocsin", "legacy")]
+)
 def test_a_whole_triage(tmp_path, http_receiver, server, base, mode):
     with Instance(tmp_path, WEB_CONCURRENCY="2") as instance:
         instance.url += base

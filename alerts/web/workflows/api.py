@@ -130,7 +130,7 @@ def _presented(found: Sequence[Any], most_steps: int | None) -> list[dict[str, A
         pk: {"workflow": name, "source": source, "environment": environment}
         for pk, name, source, environment in assets
     }
-    items = {
+    items: dict[int, dict[str, Any]] = {
         run.id: dict(zip(_OWN, run, strict=False), steps=[], step_count=0) | named[run.asset_id]
         for run in found
         if run.asset_id in named
