@@ -51,7 +51,7 @@ def test_a_backup_in_the_wrong_folder_leaves_nothing(tmp_path):
 
 def test_the_schema_needs_no_installation(tmp_path):
     assert "workflows" in Instance(tmp_path, TOCSIN_TOKEN="t").command("export", "--schema").stdout
-    assert not (tmp_path / "tocsin.sqlite3").exists()
+    assert not list(tmp_path.iterdir())
 
 
 def test_other_users_cannot_read_the_database_even_in_an_open_folder(tmp_path):

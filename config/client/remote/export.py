@@ -8,6 +8,8 @@ import subprocess
 import sys
 from argparse import ArgumentParser
 from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from config.client.place import HAS_SERVER
 from config.client.remote.terminal import acting_on, print_error
@@ -25,9 +27,8 @@ def parser() -> ArgumentParser:
 
 def main(arguments: list[str], server: Server) -> int:
     wants_schema = parser().parse_args(arguments).schema
-    if wants_schema and HAS_SERVER:  # the program has its own, which takes no installation and no token
-        local = [sys.executable, "-m", "config", "export", "--schema"]
-        return subprocess.call(local, env={**os.environ, "TOCSIN_URL": ""})
+    if wants_schema and HAS_SERVER:
+        return _print_own_schema()
     print_error(acting_on(server.address))
     if wants_schema:
         print(json.dumps(server.call("GET", "/configuration/schema"), indent=2, ensure_ascii=False))
@@ -37,3 +38,13 @@ def main(arguments: list[str], server: Server) -> int:
         print_error(f"Left out, as only an admin token may see them: {', '.join(answer['left_out'])}.")
     sys.stdout.write(answer["text"])
     return 0
+
+
+def _print_own_schema() -> int:
+    """It takes no token. Django's settings make a data folder, and this folder may have a `config` too."""
+    with TemporaryDirectory() as home:
+        return subprocess.call(
+            [sys.executable, "-m", "config", "export", "--schema"],
+            env={**os.environ, "TOCSIN_URL": "", "TOCSIN_HOME": home},
+            cwd=Path(__file__).parents[3],
+        )
