@@ -6,10 +6,13 @@ from datetime import datetime, timedelta
 from math import inf
 from operator import itemgetter
 
-from . import clocks, control_chart, episodes, latency_pattern, stall, throughput
+from deliveries.days_off import DaysOff
+
+from . import clocks, episodes, latency_pattern, loads, stall, throughput, week
 from .measures import judge_sample
 from .records import AnomalyType, Band, Judgement, Sample
-from .settings import DetectorSettings, Sensitivity
+from .rows import next_band
+from .settings import DetectorSettings
 from .state import EntityState
 
 # A batch dated further ahead comes from a broken clock, and would make every true batch after it look late.
@@ -20,8 +23,9 @@ MICROSECOND = 1e-6
 class Engine:
     """Judges any number of entities under one set of settings. Methods change the given state in place."""
 
-    def __init__(self, settings: DetectorSettings) -> None:
+    def __init__(self, settings: DetectorSettings, days_off: DaysOff | None = None) -> None:
         self.settings = settings
+        self.calendar = loads.Calendar(settings.seasonal_timezone, days_off or DaysOff())
         switches = {
             AnomalyType.LATENCY_THRESHOLD: settings.latency_threshold_enabled,
             AnomalyType.ROW_COUNT_DRIFT: settings.drift_enabled,
@@ -80,14 +84,23 @@ class Engine:
     def bands(self, state: EntityState, now: datetime) -> tuple[Band | None, Band | None]:
         """The rows and the latency that the next batch may have."""
         settings, clock = self.settings, now.timestamp()
-        rows = latency = None
-        if "chart" in state and settings.sensitivity is Sensitivity.HIGH:
-            rows = control_chart.band(state["chart"], settings)
-        elif "throughput" in state:
-            rows = throughput.band(state["throughput"], settings, clock)
+        rows, latency = next_band(state, settings, self.calendar, clock), None
         if "latency" in state:
             latency = latency_pattern.band(state["latency"], settings, clock)
         return rows, latency
+
+    def accept(self, state: EntityState, at: datetime) -> Judgement:
+        """Someone says that the throughput which fired at that time was expected. It ends that episode."""
+        outcome, kind = Judgement(), AnomalyType.THROUGHPUT
+        episode = state.get("episodes", {}).get(kind)
+        is_open = episode is not None and episodes.moment(episode["since"]) <= at
+        if "week" in state:
+            week.accept(state["week"], self.settings, self.calendar, at)
+        if "throughput" in state:
+            throughput.accept(state["throughput"], at.timestamp(), state.get("rows_at", 0))
+        if is_open:
+            episodes.end(state, kind, max(state.get("rows_at", 0), at.timestamp()), outcome)
+        return outcome
 
     def replay(
         self,
@@ -124,7 +137,7 @@ class Engine:
             if state["episodes"] and clock <= stall.deadline(state, self.settings, -inf):
                 episodes.record_calm(state, AnomalyType.STALL, arrived, outcome)
         if self.settings.enabled:
-            judge_sample(state, self.settings, sample, at, outcome, chart)
+            judge_sample(state, self.settings, self.calendar, sample, at, outcome, chart)
 
     def _deadline(self, state: EntityState, pipeline_start: datetime | None) -> float:
         if not self._watches_stalls or "last_batch" not in state:
@@ -154,6 +167,7 @@ class Engine:
             if kind is AnomalyType.THROUGHPUT:
                 state.pop("chart", None)
                 state.pop("throughput", None)
+                state.pop("week", None)
             elif kind is AnomalyType.LATENCY_PATTERN:
                 state.pop("latency", None)
 

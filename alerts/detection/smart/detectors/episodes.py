@@ -9,7 +9,6 @@ from math import inf
 from .records import Anomaly, AnomalyType, Breach, Direction, Judgement, PatternStatus, Recovery, Severity
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
-from .throughput import CALM_BATCHES
 
 
 def status_of(state: EntityState) -> PatternStatus:
@@ -72,12 +71,14 @@ def record_breach(
     )
     episode["severity"], episode["calm"] = breach.severity, 0
     has_turned = episode.setdefault("direction", breach.direction) != breach.direction
-    is_news = has_turned or episode["told"] not in (breach.severity, "critical")
+    has_emptied = breach.is_empty and not episode.get("empty")
+    is_news = has_turned or has_emptied or episode["told"] not in (breach.severity, "critical")
     is_cooling = at < cooldown_end(state, settings, kind, breach.severity, breach.direction)
     episode["waiting"] = is_news and is_cooling
     if (is_news or settings.sensitivity is Sensitivity.HIGH) and not is_cooling:
         if is_news:
             episode["told"], episode["direction"] = breach.severity, breach.direction
+            episode["empty"] = breach.values.get("rows") == 0
         state.setdefault("last_told", {})[_cooldown_key(kind, breach.severity, breach.direction)] = at
         outcome.events.append(
             Anomaly(
@@ -93,10 +94,13 @@ def retract(state: EntityState, finding: Anomaly) -> None:
         episode["told"] = None
 
 
-def record_calm(state: EntityState, kind: AnomalyType, at: float, outcome: Judgement) -> None:
+def record_calm(
+    state: EntityState, kind: AnomalyType, at: float, outcome: Judgement, enough: int = 1
+) -> None:
+    """`enough` calm batches in a row end an episode."""
     if episode := state["episodes"].get(kind):
         episode["calm"] += 1
-        if kind is not AnomalyType.THROUGHPUT or episode["calm"] >= CALM_BATCHES:
+        if episode["calm"] >= enough:
             end(state, kind, at, outcome)
 
 

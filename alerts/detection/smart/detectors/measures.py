@@ -2,15 +2,18 @@
 
 from math import inf
 
-from . import control_chart, drift, episodes, latency_pattern, latency_threshold, seasonal, throughput
+from . import drift, episodes, latency_pattern, latency_threshold
+from .loads import Calendar
 from .records import LARGEST_VALUE, AnomalyType, Band, Breach, Judgement, Point, Sample
-from .settings import DetectorSettings, Sensitivity
+from .rows import judge_rows
+from .settings import DetectorSettings
 from .state import EntityState
 
 
 def judge_sample(
     state: EntityState,
     settings: DetectorSettings,
+    calendar: Calendar,
     sample: Sample,
     at: float,
     outcome: Judgement,
@@ -22,7 +25,7 @@ def judge_sample(
     rows_band = latency_band = None
 
     if rows is not None and 0 <= rows <= LARGEST_VALUE and at > state.get("rows_at", -inf):
-        rows_band = _judge_rows(state, settings, rows, at, outcome, chart)
+        rows_band = judge_rows(state, settings, calendar, rows, at, outcome)
         state["rows_at"] = at
     else:
         rows = None
@@ -49,38 +52,6 @@ def judge_sample(
 
     if chart and (rows is not None or latency_ms is not None):
         outcome.points.append(Point(episodes.moment(at), rows, rows_band, latency_ms, latency_band))
-
-
-def _judge_rows(
-    state: EntityState, settings: DetectorSettings, rows: float, at: float, outcome: Judgement, chart: bool
-) -> Band | None:
-    band = breach = None
-    if settings.throughput_enabled:
-        if "chart" not in state:
-            state["chart"], state["throughput"] = control_chart.start(), throughput.start()
-        plain, learnt = state["chart"], state["throughput"]
-        high = settings.sensitivity is Sensitivity.HIGH
-        if chart:
-            band = control_chart.band(plain, settings) if high else throughput.band(learnt, settings, at)
-        # Both always learn, so that a change of sensitivity takes effect with the next batch.
-        keep_level = episodes.is_waiting(state, AnomalyType.THROUGHPUT)
-        breach = throughput.observe(learnt, settings, rows, at, at - state.get("rows_at", at), keep_level)
-        if high:
-            # The chart learns from a surge, which widens its band downwards too, and the other way round.
-            reversal = (
-                breach if breach and episodes.is_reversal(state, AnomalyType.THROUGHPUT, breach) else None
-            )
-            breach = control_chart.judge(plain, settings, rows) or reversal
-        control_chart.learn(plain, settings.throughput_alpha, rows)
-    if settings.seasonal_enabled:
-        history = state.setdefault("seasonal", {})
-        hourly_band, hourly_breach = seasonal.observe(history, settings, rows, episodes.moment(at))
-        if hourly_breach and not breach:
-            band, breach = hourly_band, hourly_breach
-        band = band or hourly_band
-    if breach or state["episodes"]:
-        _record(state, settings, AnomalyType.THROUGHPUT, breach, at, outcome)
-    return band
 
 
 def _judge_latency(

@@ -51,6 +51,7 @@ class Breach(NamedTuple):
     message: str
     values: dict[str, float]
     direction: Direction | None = None  # for a measure that can be wrong either way
+    is_empty: bool = False  # no rows where there always are some: news even in the middle of a drop
 
 
 @dataclass(frozen=True, slots=True)

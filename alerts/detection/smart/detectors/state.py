@@ -8,6 +8,7 @@ from .records import Direction, Severity
 from .rests import Rests
 from .seasonal import History
 from .throughput import Throughput
+from .week import Week
 
 
 class Episode(TypedDict):
@@ -16,6 +17,7 @@ class Episode(TypedDict):
     told: Severity | None  # of the gravest finding so far
     calm: int
     direction: NotRequired[Direction | None]  # of the latest finding
+    empty: NotRequired[bool]  # a finding has told of an empty load
     waiting: NotRequired[bool]  # the latest breach is news, and waits for the cooldown
 
 
@@ -39,6 +41,7 @@ class EntityState(TypedDict, total=False):
 
     chart: Chart
     throughput: Throughput
+    week: Week
     seasonal: History
     latency: LatencyPattern
 

@@ -49,10 +49,10 @@ def band(state: Throughput, settings: DetectorSettings, at: float) -> Band | Non
 
 def observe(
     state: Throughput, settings: DetectorSettings, rows: float, at: float, elapsed: float, keep_level: bool
-) -> Breach | None:
+) -> tuple[Band | None, Breach | None]:
     """Judge a batch, then learn from it unless it is out of the ordinary."""
     usual = state.get("baseline")
-    breach = None
+    limits, breach = band(state, settings, at), None
     if usual is None:
         state["recent"].append(rows)
         if len(state["recent"]) >= min(settings.throughput_min_batches, FIT_BATCHES):
@@ -62,12 +62,23 @@ def observe(
         if abs(jump) <= baseline.allowance(usual, settings, jump > 0):
             baseline.learn(usual, settings.throughput_alpha, rows, elapsed)
             jump = 0
-        elif (limits := band(state, settings, at)) and not limits.low <= rows <= limits.high:
+        elif limits and not limits.low <= rows <= limits.high:
             breach = outside_band(rows, limits, "that is usual for this entity")
         if jump or "excursion" in state:
             _follow_excursion(state, settings, rows, at, jump, keep_level)
     state["count"] += 1
-    return breach
+    return limits, breach
+
+
+def accept(state: Throughput, fired_at: float, now: float) -> None:
+    """Make a habit of the swing that fired: the one under way, or else the first to end after it."""
+    excursion = state.get("excursion")
+    sizes = (excursion["surge"], excursion["drop"]) if excursion else (0, 0)
+    ended = min((time for _, time in state["surges"] + state["drops"] if time >= fired_at), default=None)
+    for swings, under_way in zip((state["surges"], state["drops"]), sizes, strict=True):
+        size = next((size for size, time in swings if time == ended), 0) if ended else under_way
+        for _ in range(habits.REPEATS if size else 0):
+            habits.remember(swings, size, now)
 
 
 def _follow_excursion(

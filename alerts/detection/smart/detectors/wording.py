@@ -2,7 +2,7 @@
 
 from alerts.common.durations import spell_duration
 
-from .records import Band, Breach
+from .records import Band, Breach, Direction
 
 
 def number(value: float) -> str:
@@ -23,3 +23,9 @@ def outside_band(rows: float, band: Band, reason: str, **measured: float) -> Bre
         {"rows": rows, **band._asdict(), **measured},
         "up" if rose else "down",
     )
+
+
+def beside_week(rows: float, band: Band, direction: Direction, usually: str) -> Breach:
+    """`usually` is such as "Tuesdays usually have 9,000 to 11,000"."""
+    message = f"Throughput {'rose' if direction == 'up' else 'fell'} to {number(rows)} rows; {usually}."
+    return Breach("warning", message, {"rows": rows, **band._asdict()}, direction, is_empty=not rows)

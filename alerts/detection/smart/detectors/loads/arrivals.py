@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple, TypedDict
 
-from .calendar import DAY, HOUR, PLAIN, WEEK, WEEKDAYS, Calendar, is_plausible, time_of_day, weekday
+from .calendar import DAY, HOUR, PLAIN, WEEK, WEEKDAYS, Calendar, is_plausible, moved, time_of_day, weekday
 from .history import CLOSEST, surplus
 
 WEEKS = 5
@@ -90,26 +90,37 @@ def _expected(state: Arrivals, calendar: Calendar) -> int | None:
     if len(gaps) < RARE_GAPS:
         return None
     after = state["last"]
-    while (expected := _next_after(state["times"], gaps, after)) and after - state["last"] < LONGEST_BREAK:
+    while (expected := _next_after(state["times"], gaps, after, calendar)) and after - state[
+        "last"
+    ] < LONGEST_BREAK:
         if not (calendar.is_holiday(expected) or _is_excused(state, expected, gaps)):
             break
         after = expected
     return expected
 
 
-def _next_after(times: list[int], gaps: list[int], after: int) -> int | None:
+def _next_after(times: list[int], gaps: list[int], after: int, calendar: Calendar) -> int | None:
     short_gap = gaps[len(gaps) // 4]
     if short_gap > RARE:
         return after + median_high(gaps)
     # A load that came a little early is not still to come.
     since = after + short_gap // 4
+    changes = calendar.changes_elsewhere(after - WEEKS * WEEK, after) if short_gap < DAY // 4 else ()
+    histories = [times, *(moved(times, *change) for change in changes)]
+    found = [time for history in histories if (time := _as_in_earlier_weeks(history, since, calendar))]
+    return max(*found, after + short_gap) if found else None
+
+
+def _as_in_earlier_weeks(times: list[int], since: int, calendar: Calendar) -> int | None:
     weeks_ago = max((since - times[-1]) // WEEK, 0) + 1
-    earlier = [
-        times[bisect_right(times, since - lag)] + lag
-        for lag in range(weeks_ago * WEEK, (weeks_ago + WEEKS) * WEEK, WEEK)
-        if times[0] <= since - lag
-    ]
-    return max(median_high(earlier), after + short_gap) if earlier else None
+    earlier, ordinary = [], []
+    for lag in range(weeks_ago * WEEK, (weeks_ago + WEEKS) * WEEK, WEEK):
+        if times[0] <= since - lag:
+            came = times[bisect_right(times, since - lag)]
+            earlier.append(came + lag)
+            if not any(map(calendar.is_holiday, range(came, since - lag, -DAY))):
+                ordinary.append(came + lag)
+    return median_high(ordinary or earlier) if earlier else None
 
 
 def _is_excused(state: Arrivals, expected: int, gaps: list[int]) -> bool:

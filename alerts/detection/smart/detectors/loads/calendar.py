@@ -63,6 +63,11 @@ def _changes_on(day: int) -> tuple[tuple[int, int], ...]:
     return tuple(changes)
 
 
+def moved(minutes: list[int], changed_at: int, shift: int) -> list[int]:
+    """As they would have been, had a clock that changed always been as it is now."""
+    return sorted(minute - shift if minute < changed_at else minute for minute in minutes)
+
+
 def is_plausible(at: datetime) -> bool:
     return 1970 < at.year < 4000
 

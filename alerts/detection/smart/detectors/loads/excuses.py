@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..records import Band, Direction
 from . import dates
-from .calendar import DAY, HOUR, WEEK, Calendar
+from .calendar import DAY, HOUR, WEEK, Calendar, moved
 from .forecast import WEEKLY, Forecast, forecast
 from .history import CLOSEST, History, Past
 
@@ -92,10 +92,10 @@ class Stray:
     def fits_another_clock(self) -> bool:
         if self.past.gap > 3 * HOUR:
             return False
-        for changed_at, shift in self.calendar.changes_elsewhere(self.past.times[0], self.time):
-            moved = copy(self.past)
-            moved.times = sorted(time - shift if time < changed_at else time for time in moved.times)
-            if self._fits(moved, self.time):
+        for change in self.calendar.changes_elsewhere(self.past.times[0], self.time):
+            past = copy(self.past)
+            past.times = moved(past.times, *change)
+            if self._fits(past, self.time):
                 return True
         return False
 

@@ -1,17 +1,16 @@
 """What a load should hold: what its peers of earlier weeks held, moved by how the series has grown since."""
 
 from itertools import islice
-from math import isnan, log, sqrt
+from math import log, sqrt
 from statistics import median
 from typing import Literal, NamedTuple
 
 from ..records import Band
-from .calendar import DAY, WEEK, is_weekend
+from .calendar import DAY, HOUR, WEEK, is_weekend
 from .history import ACCEPTED, LEFT_OUT, WEEKS, Past
 from .scales import Share, Size, scale_of
 
 LATEST = 3  # loads that show the present level
-ERRORS_USED = 150
 LIMIT = 5.5  # times the median error
 # Real series have quiet days that their median error does not foretell, unless they hardly move at all.
 SMALLEST_WIDTH, STEADY_LIMIT, STEADY_WIDTH = 0.25, 25, 0.05
@@ -21,6 +20,7 @@ YOUNG_WIDTH = log(10)
 FEWEST_ERRORS = 4
 ERRORS_OF_TWO_DAYS = 48
 ERRATIC = 4
+NOISY, NEAR = 1, 4 * HOUR
 
 WEEKLY = range(WEEK, WEEKS * WEEK + 1, WEEK)
 DAILY = range(DAY, 4 * WEEK + 1, DAY)
@@ -35,6 +35,7 @@ class Forecast(NamedTuple):
     band: Band | None  # None until it can be relied on
     basis: Basis
     may_be_empty: bool
+    is_settled: bool
 
 
 def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast | None:
@@ -48,15 +49,16 @@ def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast
     guesses = _guesses(past, peers, scale, is_count, basis != "latest")
     place = scale.place(0) if rests else median(guesses.values())
 
-    errors = [abs(error) for error in past.errors[-ERRORS_USED:] if not isnan(error)]
+    errors = past.errors
     typical = median(errors) * (1 + 5 / len(errors)) if errors else 0
     width = widening * max(LIMIT * typical, min(SMALLEST_WIDTH, STEADY_LIMIT * typical), STEADY_WIDTH)
-    is_young = time - past.times[0] < YOUNG
+    is_young = past.age(time) < YOUNG
     if is_young and len(errors) >= ERRORS_OF_TWO_DAYS and not is_weekend(time):
         is_young = False
     if is_young and basis != "weekday":
-        return Forecast(scale, place, width, None, basis, True)
-    if is_young or len(errors) < FEWEST_ERRORS:
+        return Forecast(scale, place, width, None, basis, may_be_empty=True, is_settled=False)
+    is_settled = not is_young and len(errors) >= FEWEST_ERRORS
+    if not is_settled:
         width = max(width, YOUNG_WIDTH)
 
     expected, low, high = scale.value(place), scale.value(place - width), scale.value(place + width)
@@ -74,13 +76,15 @@ def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast
             high = max(high, scale.value(scale.place(largest) + width))
         is_chance = low <= 0 and len(peers) < LATEST and expected < COUNTING_NOISE**2
         may_be_empty = len(usual) < len(peers) or is_chance or expected <= 0 or _is_erratic(past, time)
+        if not may_be_empty and not past.is_daily and width > NOISY:
+            may_be_empty = _has_been_empty_near(past, time)
         if may_be_empty:
             low = min(low, 0)
         elif low <= 0:
             low = min(1, expected / 10)
     if min(values) >= 0:
         expected, low = max(expected, 0.0), max(low, 0.0)
-    return Forecast(scale, place, width, Band(low, expected, high), basis, may_be_empty)
+    return Forecast(scale, place, width, Band(low, expected, high), basis, may_be_empty, is_settled)
 
 
 def _peers(past: Past, time: int) -> tuple[Basis, dict[int, int]]:
@@ -89,7 +93,7 @@ def _peers(past: Past, time: int) -> tuple[Basis, dict[int, int]]:
     alike = (lag for lag in DAILY[:7] if is_weekend(time - lag) == is_weekend(time))
     if peers := past.peers(time, alike):
         return "time of day", peers
-    if not past.times or time - past.times[0] < YOUNG:
+    if past.age(time) < YOUNG:
         return "latest", {}
     return "latest", {time - past.times[position]: position for position in _latest(past, False, 2 * LATEST)}
 
@@ -106,7 +110,7 @@ def _guesses(
     """Each peer's place on the scale, had it come now. Empty loads say nothing of size or growth."""
     values = past.values
     latest = {one: scale.place(values[one]) for one in _latest(past, is_count, LATEST)} if grows else {}
-    guesses = {}
+    guesses, unmoved = {}, {}
     for lag, position in peers.items():
         if values[position] or not is_count:
             growth = [
@@ -114,8 +118,11 @@ def _guesses(
                 for one, place in latest.items()
                 if (then := past.peer(past.times[one], lag)) is not None and (values[then] or not is_count)
             ]
-            guesses[position] = scale.place(values[position]) + (median(growth) if growth else 0)
-    return guesses
+            if growth:
+                guesses[position] = scale.place(values[position]) + median(growth)
+            else:
+                unmoved[position] = scale.place(values[position])
+    return guesses or unmoved
 
 
 def _is_erratic(past: Past, time: int) -> bool:
@@ -127,9 +134,20 @@ def _is_erratic(past: Past, time: int) -> bool:
     empty = {lag for lag, position in found.items() if not past.values[position]}
     filled = found.keys() - empty
     # An outage of several days counts once, and one that raised an alert counts half.
-    weights = (
-        1 if past.marks[found[lag]] == LEFT_OUT else 2
+    weights = {
+        lag: 1 if past.marks[found[lag]] == LEFT_OUT else 2
         for lag, before in zip(alike, [*alike[1:], 0], strict=True)
         if lag in empty and before not in empty and (lag + WEEK in filled or lag - WEEK in filled)
-    )
-    return sum(weights) >= ERRATIC
+    }
+    return sum(weights.values()) >= ERRATIC and len({lag % WEEK for lag in weights}) > 1
+
+
+def _has_been_empty_near(past: Past, time: int) -> bool:
+    """Whether a load within hours of this time of day was empty, on some day, and the next day's was not."""
+    for position, value in enumerate(past.values):
+        then = past.times[position]
+        if not value and abs((then - time + DAY // 2) % DAY - DAY // 2) <= NEAR:
+            alike = (lag for lag in (-DAY, DAY) if is_weekend(then - lag) == is_weekend(then))
+            if any(past.values[other] for other in past.peers(then, alike).values()):
+                return True
+    return False

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise
-from math import nan
 from statistics import median_high
 from typing import NotRequired, TypedDict
 
@@ -15,6 +14,7 @@ CLOSEST = 40  # minutes between two loads that are both remembered
 WEEKS = 12
 MOST = 520  # three weeks of hourly loads
 FEWEST = 24
+ERRORS_KEPT = 150
 DAILY = 20 * HOUR  # loads at least this far apart are placed by their day alone
 EARLIEST = 8 * HOUR  # before its usual time, for a daily load; any sooner, and it is the day before's, late
 
@@ -35,11 +35,10 @@ class Run(TypedDict):
 class History(TypedDict, total=False):
     zone: str
     last: float  # Unix seconds; other times are minutes by the wall clock
-    # One item for each load. An error is the distance from the forecast on the series' scale.
-    times: str
+    times: str  # these three have an item for each load
     values: str
-    errors: str
     marks: str
+    errors: str  # the latest distances from the forecast, on the series' scale
     crowded: int  # the latest load that came too soon after another to be remembered
     run: Run
     drop: list[float]  # [time, depth] of a drop that became the new normal
@@ -73,14 +72,15 @@ class Past:
         state["zone"] = self.zone
         state["times"] = pack("i", self.times[first:])
         state["values"] = pack("f", self.values[first:])
-        state["errors"] = pack("f", self.errors[first:])
+        state["errors"] = pack("f", self.errors[-ERRORS_KEPT:])
         state["marks"] = "".join(self.marks[first:])
 
     def add(self, time: int, value: float, error: float | None, mark: str) -> None:
         self.times.append(time)
         self.values.append(value)
-        self.errors.append(nan if error is None else error)
         self.marks.append(mark)
+        if error is not None:
+            self.errors.append(abs(error))
 
     def mark(self, positions: Iterable[int], mark: str) -> None:
         for position in positions:
@@ -88,6 +88,11 @@ class Past:
 
     def since(self, time: int) -> range:
         return range(bisect_left(self.times, time), len(self.times))
+
+    def age(self, time: int) -> int:
+        """Since the first load that can be learnt from."""
+        marked = zip(self.times, self.marks, strict=True)
+        return next((time - then for then, mark in marked if mark != LEFT_OUT), 0)
 
     def slot(self, time: int) -> int:
         """When a load at that time was meant to come, as far as can be told."""

@@ -18,7 +18,13 @@ class Verdict(NamedTuple):
     band: Band | None
     direction: Direction | None
     is_news: bool
-    sentence: str
+    amount: str
+    usually: str = ""
+    is_settled: bool = False  # the band rests on enough history to show more than the grossest faults
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.amount}; {self.usually}" if self.usually else self.amount
 
     @property
     def is_normal(self) -> bool:
@@ -72,10 +78,17 @@ def judge(
         else:
             state.pop("run", None)
         if band:
-            sentence = f"{amount(value, unit)}; {comparison(band, unit, usual.basis, past, time)}"
-            verdict = Verdict(band, direction, is_news, sentence)
+            usually = comparison(band, unit, usual.basis, past, time)
+            verdict = Verdict(band, direction, is_news, unjudged.amount, usually, usual.is_settled)
         if error is not None and past.is_daily and abs(error) > ALIKE * usual.width:
             state["dates"] = dates.remember(state.get("dates", []), past.slot(time), error)
+    elif "run" in state and state["run"]["empty"]:
+        # It has been empty for longer than anything is remembered.
+        if is_empty:
+            mark = LEFT_OUT
+        else:
+            del state["run"]
+            verdict = unjudged._replace(band=Band(value, value, value))
 
     if past.times and time - past.times[-1] < CLOSEST:
         state["crowded"] = time
