@@ -130,6 +130,16 @@ class Channel(WithSettings):
         return bool(self.paging) or self.provider.always_pages
 
     @property
+    def is_personal(self) -> bool:
+        """It is built in for one of a person's contact methods."""
+        return self.built_in and not self.provider.needs_address
+
+    @property
+    def is_phone(self) -> bool:
+        """A person's push or SMS. It interrupts as a pager does, but nothing there gathers or reminds."""
+        return self.built_in and self.provider.may_page and not self.is_pager
+
+    @property
     def tracks_state(self) -> bool:
         """It must always hear of recovery and, if it `takes_acknowledgements`, of those."""
         return self.is_pager or self.provider.has_threads

@@ -136,6 +136,7 @@ INSTALLED_APPS = [
     "alerts.facts.workflows",
     "alerts.incidents.alerts",
     "alerts.incidents.causes",
+    "alerts.routing.contacts",
     "alerts.routing.escalation",
     "alerts.routing.rotations",
     "alerts.routing.rules",

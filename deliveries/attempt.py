@@ -51,7 +51,7 @@ def carry_out(attempt: Attempt, message: Message) -> Outcome:
 
 
 def send(channel: Channel | None, message: Message) -> Outcome:
-    if channel is None or not message.items:
+    if channel is None or not (message.items or message.body):
         return Outcome(Result.DROPPED, "Its channel or its alerts were deleted before it was sent")
     try:
         return channel.provider.send(channel.settings, message)

@@ -12,6 +12,7 @@ class ReasonCode(StrEnum):
     EXPIRED = auto()
     UNCONFIRMED = auto()
     TEST_MESSAGE = auto()
+    PLAIN_MESSAGE = auto()
     # Why it waits
     MUTED = auto()
     DIGEST = auto()

@@ -13,6 +13,8 @@ from deliveries.quiet import QuietCalendar
 from deliveries.source import Hold
 from deliveries.windows import Window
 
+_NEVER_IN_A_DIGEST = (Notice.Occasion.ESCALATION, Notice.Occasion.UNANSWERED)
+
 
 class DueNotice(Protocol):
     @property
@@ -38,7 +40,7 @@ def hold_on(
     if mute:
         return mute, None  # it joins the first digest after the mute
     hold, since = None, notice.digest_from
-    if channel.pace == Pace.DIGEST and notice.occasion != Notice.Occasion.ESCALATION:
+    if channel.pace == Pace.DIGEST and notice.occasion not in _NEVER_IN_A_DIGEST:
         since = since or now
         hold = digest_hold(channel.digest_time, channel.digest_timezone, since, now)
     return hold or quiet.hold(channel.id, notice.address, notice.critical, now), since

@@ -19,7 +19,7 @@ from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import insert_rows, lock_rows, select
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow
-from deliveries.source import alert_source
+from deliveries.source import Hold, alert_source
 from deliveries.wake import WakeUp
 
 wake_up = WakeUp("tocsin.deliver")
@@ -108,18 +108,27 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime, only: Q | 
             return
         raised = Notice.objects.filter(only or Q(), alert_id__among=alert_ids, topic=Topic.RAISED)
         raised = raised.exclude(occasion=Notice.Occasion.ASSIGNED)
-        unsent_steps = Q(step__gt=0, state__in=Notice.UNFINISHED)
+        later = Notice.Occasion.UNANSWERED
+        unsent_steps = Q(state__in=Notice.UNFINISHED) & (Q(step__gt=0) | Q(occasion=later))
         found = notices.read(
             raised.filter(Q(state=Notice.State.SENT) | MAYBE_HEARD | unsent_steps, ~is_closed())
         )
         needless = [notice for notice in found if notice.state in Notice.UNFINISHED]
-        code = ReasonCode.RESOLVED if topic == Topic.RESOLVED else ReasonCode.ACKNOWLEDGED
-        cancel(needless, code, f"{topic.label} before this step of its escalation was sent", now)
+        _, code, reason = answered(topic)
+        steps = [notice for notice in needless if notice.occasion != later]
+        cancel(steps, code, f"{topic.label} before this step of its escalation was sent", now)
+        cancel([n for n in needless if n.occasion == later], code, reason, now)
         heard = [notice for notice in found if notice.state not in Notice.UNFINISHED]
         follow_up([(notice, topic) for notice in heard], notices.channels_of(heard), now)
         if topic == Topic.RESOLVED and only is None:  # no more repeats will come
             raised.filter(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS).update(due_at=now)
     wake_up.send()
+
+
+def answered(topic: Topic) -> Hold:
+    """What ends the notice of a person's later method."""
+    code = ReasonCode.RESOLVED if topic == Topic.RESOLVED else ReasonCode.ACKNOWLEDGED
+    return Hold(None, code, f"{topic.label} before the time of this method")
 
 
 def reconsider_held_of(alert_ids: Collection[int], now: datetime) -> None:

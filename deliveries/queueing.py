@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from operator import attrgetter
 
 from channels.message import Topic
@@ -45,6 +45,7 @@ class Route:
     step: int = 0
     opening: int = 0
     occasion: str = ""
+    delay: timedelta = timedelta()  # of a person's later method, from when it would otherwise go
 
     @property
     def waits_for_check(self) -> bool:
@@ -68,6 +69,8 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
     inactive: dict[_Key, Route] = {}
     earlier = _earlier_templates(routes)
     for r in routes:
+        if r.delay:
+            r = replace(r, due_at=(r.due_at or now) + r.delay, occasion=Notice.Occasion.UNANSWERED)
         if r.channel.active:
             template = earlier.get((r.alert_id, r.channel.id, r.address, r.template), r.template)
             active.setdefault((r.alert_id, r.channel.id, r.address, template, r.step, r.opening), r)
@@ -81,10 +84,11 @@ def enqueue(routes: Iterable[Route], now: datetime, batch: str = "") -> int:
 
 def _hand_over_mail(routes: Collection[Route], now: datetime) -> None:
     """Mail that now goes another way stops waiting for its broken channel, or the person would hear twice."""
-    ways = {(r.alert_id, r.address, r.template, r.step, r.channel.built_in) for r in routes if r.address}
-    if not ways:
+    mails = [r for r in routes if r.address and not (r.channel.is_personal or r.delay)]
+    if not mails:
         return
-    alert_ids = {r.alert_id for r in routes if r.address}
+    ways = {(r.alert_id, r.address, r.template, r.step, r.channel.built_in) for r in mails}
+    alert_ids = {r.alert_id for r in mails}
     stranded = notices.read(Notice.objects.filter(STRANDED, alert_id__among=alert_ids, topic=Topic.RAISED))
     channels = notices.channels_of(stranded)
 
@@ -95,6 +99,7 @@ def _hand_over_mail(routes: Collection[Route], now: datetime) -> None:
         notice
         for notice in stranded
         if (own := channels.get(notice.channel_id))
+        and not own.is_personal
         and goes_by(notice, not own.built_in)
         and not goes_by(notice, own.built_in)
     ]
@@ -111,7 +116,10 @@ def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict:
     copied = ["asset_id", "critical", "reason", "connect_timeout", "read_timeout", "rule_id", "occasion"]
     values_of = attrgetter(*copied)
     names = ["alert_id", "channel", "address", "template", "step", "opening", *copied, "batch", "due_at"]
-    rows = [(*key, *values_of(r), r.batch or batch, r.due_at or now) for key, r in routes.items()]
+    # Those of a later method fall due one by one, and so are gathered as an immediate channel's are.
+    rows = [
+        (*key, *values_of(r), "" if r.delay else r.batch or batch, r.due_at or now) for key, r in routes.items()
+    ]
     shared = {"created_at": now}
     return len(insert_rows(Notice, names, rows, shared=shared, on_conflict=on_conflict, returning=["id"]))
 

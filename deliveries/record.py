@@ -14,9 +14,11 @@ from deliveries.envelopes import set_apart
 from deliveries.fate import Fate, open_fates
 from deliveries.health import note_health
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice
+from deliveries.notices import NoticeRow
 from deliveries.outbox import follow_up
 from deliveries.retry import MOST_UNANSWERED, RETRIED_FOR
 from deliveries.source import alert_source
+from deliveries.stand_ins import stand_in
 
 _EXPIRED = f"Given up after {RETRIED_FOR.days} days of retries, since the alert is no longer open"
 _REPEATED_ENOUGH = f"After {MOST_UNANSWERED} attempts that may have arrived, it is not sent again"
@@ -39,6 +41,16 @@ def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_c
         channels = {attempt.channel.pk: attempt.channel for attempt in suspects if attempt.channel}
         set_apart([attempt.envelope for attempt in suspects if attempt.channel], channels, now)
         log.write([line for fate in fates for line in _lines(fate)], now)
+        stand_in([pair for fate in current for pair in _not_reaching(fate)], now)
+
+
+def _not_reaching(fate: Fate) -> list[tuple[NoticeRow, str]]:
+    """Of a person's method that has failed twice, or in a way that no retry soon will mend."""
+    channel, outcome = fate.attempt.channel, fate.outcome
+    if fate.sent or not (channel and channel.built_in) or outcome.result is Result.BAD_PAYLOAD:
+        return []
+    is_soon = fate.retry_at and outcome.result is Result.RETRY and not (outcome.pause or fate.failing_since)
+    return [] if is_soon else [(n, f"{channel} is failing: {outcome.reason}") for n in fate.attempt.notices]
 
 
 def _store_envelopes(fates: Sequence[Fate]) -> None:

@@ -18,6 +18,11 @@ from deliveries.threads import threads_for
 
 # On an immediate channel the first alert goes at once, and those right behind it share the next message.
 BURST = timedelta(milliseconds=700)
+PHONE_BURST = timedelta(minutes=1)
+
+
+def burst_of(channel: Channel) -> timedelta:
+    return PHONE_BURST if channel.is_phone else BURST
 
 
 def release(now: datetime) -> None:
@@ -25,7 +30,7 @@ def release(now: datetime) -> None:
         due = notices.read(Notice.objects.filter(due_at__lte=now))
         if due:
             channels = notices.channels_of(due)
-            ready = _gather_bursts(screen(due, channels, now), now)
+            ready = _gather_bursts(screen(due, channels, now), channels, now)
             going, behind = alert_source().sift(ready, channels, now)
             sealed = _seal(going, channels, now)
             with_news = {envelope_id for pk, envelope_id in sealed.items() if pk not in behind}
@@ -44,7 +49,9 @@ def _keep_behind_recoveries(news: Sequence[NoticeRow]) -> None:
         recoveries.filter(notices__asset_id__among={n.asset_id for n in news}).update(behind=False)
 
 
-def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
+def _gather_bursts(cleared: list[NoticeRow], channels: dict[int, Channel], now: datetime) -> list[NoticeRow]:
+    if phones := {pk for pk, channel in channels.items() if channel.is_phone}:  # no batch goes apart there
+        cleared = [n._replace(batch="") if n.channel_id in phones else n for n in cleared]
     channel_ids = {notice.channel_id for notice in cleared if not notice.batch}
     if not channel_ids:
         return cleared
@@ -54,7 +61,7 @@ def _gather_bursts(cleared: list[NoticeRow], now: datetime) -> list[NoticeRow]:
         if until > now:
             busy_until[health.pk] = until
         else:
-            health.gather_until = now + BURST
+            health.gather_until = now + burst_of(channels[health.pk])
             ready.append(health)
     ChannelHealth.save_all(ready)
     waiting = {n.id: busy_until[n.channel_id] for n in cleared if not n.batch and n.channel_id in busy_until}

@@ -17,7 +17,7 @@ from deliveries.attempt import Attempt
 from deliveries.models import Notice
 
 _FIELDS_OF = attrgetter(*Item.__slots__)
-_UNANSWERED = (Notice.Occasion.ESCALATION, Notice.Occasion.REMINDER)
+_UNANSWERED = (Notice.Occasion.ESCALATION, Notice.Occasion.REMINDER, Notice.Occasion.UNANSWERED)
 _BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)
 
 

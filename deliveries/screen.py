@@ -12,6 +12,7 @@ from deliveries.db.sql import update_rows
 from deliveries.holds import hold_on
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
+from deliveries.outbox import answered
 from deliveries.quiet import QuietCalendar
 from deliveries.source import Hold, alert_source
 
@@ -47,7 +48,7 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
 
 
 def _sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sorted:
-    muted, quiet = _mute_holds(due, now), QuietCalendar()
+    muted, quiet = _mute_holds(due, now) | _answered(due), QuietCalendar()
     found, digests = Sorted([], [], []), []
     for notice in due:
         channel = channels.get(notice.channel_id)
@@ -77,6 +78,13 @@ def _mute_holds(due: Sequence[NoticeRow], now: datetime) -> dict[int, Hold]:
     return {
         n.id: hold for n in due if (hold := (raised if n.topic == Topic.RAISED else news).get(n.alert_id))
     }
+
+
+def _answered(due: Sequence[NoticeRow]) -> dict[int, Hold]:
+    """By notice: people's later methods, where the incident is no longer open."""
+    later = [notice for notice in due if notice.occasion == Notice.Occasion.UNANSWERED]
+    news = alert_source().news({notice.alert_id for notice in later}) if later else {}
+    return {notice.id: answered(news[notice.alert_id]) for notice in later if notice.alert_id in news}
 
 
 def _waited(due: Sequence[NoticeRow]) -> set[int]:

@@ -1,4 +1,4 @@
-"""Send test message."""
+"""Messages that are sent while the caller waits, and are about no stored alert."""
 
 from dataclasses import replace
 from uuid import uuid4
@@ -27,22 +27,35 @@ def send_test(
     rule: RuleInfo | None = None,
 ) -> Outcome:
     """Send a made-up failure through the real sender, in the rule's words if any, and log the answer."""
-    now = timezone.now()
-    message = Message(
+    message = _message(address, f"Test message from {settings.INSTALLATION_NAME}", f"{settings.BASE_URL}/")
+    message = replace(message, items=[sample_item(message.created_at)], total=1, is_test=True, timeouts=[timeouts])
+    return _send(channel, message, ReasonCode.TEST_MESSAGE, rule)
+
+
+def send_plain(channel: Channel, address: str, subject: str, text: str, url: str) -> Outcome:
+    """Send a text, and log the answer."""
+    message = replace(_message(address, subject, url), body=text, own_subject=True)
+    return _send(channel, message, ReasonCode.PLAIN_MESSAGE)
+
+
+def _message(address: str, subject: str, url: str) -> Message:
+    return Message(
         id=uuid4().hex,
         topic=Topic.RAISED,
-        subject=f"Test message from {settings.INSTALLATION_NAME}",
-        items=[sample_item(now)],
-        url=f"{settings.BASE_URL}/",
-        created_at=now,
-        total=1,
+        subject=subject,
+        items=[],
+        url=url,
+        created_at=timezone.now(),
+        total=0,
         address=address,
         timezone=time_zones({address}).get(address, "UTC"),
         installation_id=str(Installation.current().uid),
         installation_name=settings.INSTALLATION_NAME,
-        is_test=True,
-        timeouts=[timeouts],
     )
+
+
+def _send(channel: Channel, message: Message, code: ReasonCode, rule: RuleInfo | None = None) -> Outcome:
+    now, address = message.created_at, message.address
     if channel.active:
         message, remark = _in_words_of(rule, message, channel) if rule else (message, "")
         outcome = send(channel, message)
@@ -53,7 +66,7 @@ def send_test(
     status = LogEntry.Status.SENT if outcome.result is Result.SENT else LogEntry.Status.FAILED
     line = log.Line(
         status,
-        ReasonCode.TEST_MESSAGE,
+        code,
         outcome.reason,
         [],
         channel,

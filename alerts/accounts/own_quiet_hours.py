@@ -1,4 +1,4 @@
-"""The quiet hours that a person sets for themselves. They hold back that person's email, and nothing else."""
+"""The quiet hours that a person sets for themselves. They hold back what goes to them, and nothing else."""
 
 from itertools import count
 

@@ -46,6 +46,7 @@ class Manner(Enum):
     """What a destination does with repeats."""
 
     PAGER = auto()  # gets none
+    PHONE = auto()  # gets none either, but does get reminders and steps
     SUMMARISING = auto()  # chat and mail that go immediately
     LISTING = auto()  # chat and mail that go with a check or a digest, which gathers them anyway
     WEBHOOK = auto()  # gets every alert, also those that an acknowledgement covers
@@ -178,7 +179,7 @@ class _Family:
                 whys[one] = judge(one, own, self._kin, self._now)
         news = [one for one, why in whys.items() if why.is_news]
         self._has_news |= bool(news)
-        if self._manner is Manner.PAGER:
+        if self._manner in (Manner.PAGER, Manner.PHONE):
             verdicts |= self._for_pager(whys, news, own)
         else:
             verdicts |= {one.key: self._for_reader(one, why, own) for one, why in whys.items()}

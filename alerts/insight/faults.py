@@ -14,6 +14,7 @@ _OF_NAMES = {Obstacle.UNKNOWN_NAME, Obstacle.USER_LEFT, Obstacle.OUTSIDE_DOMAINS
 _OF_TEAMS = {Obstacle.EMPTY_TEAM, Obstacle.TEAM_HEARS_BY_CHANNEL}
 _AS_INTENDED = {
     Obstacle.SAME_PERSON,
+    Obstacle.OTHER_METHOD,
     Obstacle.WITHHELD,
     Obstacle.FALLBACK_NOT_NEEDED,
     Obstacle.NOT_PRODUCTION,
@@ -35,6 +36,8 @@ def channel_fault(channel: Channel, now: datetime) -> Fault | None:
         return None
     if channel.built_in:
         log = Fix("Open the log", reverse("admin:deliveries_logentry_changelist"))
+        if channel.is_personal:
+            return Fault(f"{channel} {fault}", (log,))
         return Fault(f"The installation's mail {fault}: check EMAIL_URL", (log,))
     fix = Fix("Open the channel", reverse("admin:channels_channel_change", args=[channel.pk]))
     return Fault(f'The channel "{channel}" {fault}', (fix,))

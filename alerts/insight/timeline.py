@@ -172,4 +172,4 @@ def _next_attempt(notice: Notice, now: datetime) -> datetime | None:
 
 
 def destination_name(channel: str, address: str) -> str:
-    return f"{channel} ({address})" if channel and address else channel or address
+    return f"{channel} ({address})" if channel and address not in channel else channel or address

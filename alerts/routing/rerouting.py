@@ -86,6 +86,7 @@ def _reroute(
     )
     first, later = _named_in(hearings), _named_in(who_hears(steps, configuration, now))
     wanted = {Notice.Occasion.ESCALATION.value: later, Notice.Occasion.REMINDER.value: first | later}
+    wanted[Notice.Occasion.UNANSWERED] = first | later
     found = {alert.id for alert in alerts}
     removed = [n for n in waited if n.alert_id in found and _key(n) not in wanted.get(n.occasion, first)]
 

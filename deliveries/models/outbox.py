@@ -69,6 +69,7 @@ class Notice(models.Model):
         REPEATS = "repeats", "Summary of repeats"
         REOPENED = "reopened"
         ASSIGNED = "assigned", "Assigned to you"
+        UNANSWERED = "unanswered"  # a person's later method, which goes only while the incident is open
 
     # A policy's steps are numbered by their delay in seconds, which is at least a minute.
     REOPENING_STEP, ASSIGNING_STEP = 1, 2

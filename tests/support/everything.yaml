@@ -4,6 +4,8 @@ users:
     role: viewer
     permissions: [acknowledge_alerts]
     quiet_hours: weekend
+    contact_methods:
+      - {type: email, after: 10m, severities: [warning, critical]}
 quiet_hours:
   - {name: nights, start: "22:00", end: "07:00", timezone: Europe/Rome}
   - name: weekend

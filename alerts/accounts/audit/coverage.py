@@ -18,6 +18,7 @@ AUDITED: dict[str, list[str]] = {
     "accounts.user": ["last_login", "access_salt", "refused_by_sso"],
     "catalog.asset": [],
     "channels.channel": [],
+    "contacts.contactmethod": ["channel"],
     "deliveries.quiethours": [],
     "django_celery_beat.clockedschedule": [],
     "django_celery_beat.crontabschedule": [],
@@ -61,7 +62,7 @@ def cover_models() -> None:
 
 @receiver(pre_log)
 def _is_configuration(instance: object, **_: Any) -> bool:
-    """Tocsin makes its built-in channel by itself, when it first needs it."""
+    """Tocsin makes its built-in channels by itself."""
     return not getattr(instance, "built_in", False)
 
 

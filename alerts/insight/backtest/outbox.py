@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 from itertools import count
 from operator import attrgetter
 
+from alerts.incidents.alerts.models import State
 from alerts.incidents.alerts.mutes import mute_verdict
 from alerts.incidents.life import Life
 from alerts.incidents.news import Why
@@ -25,6 +26,7 @@ from alerts.insight.backtest.tracked import (
     REPEATS,
     RESOLVED,
     SENT,
+    UNANSWERED,
     WAITING,
     Pending,
     PlaceKey,
@@ -35,10 +37,15 @@ from channels.message import Topic
 from channels.models import Pace
 from deliveries.holds import hold_on
 from deliveries.outbox import news_goes_at_once, wants_news
-from deliveries.release import BURST
+from deliveries.release import burst_of
 from deliveries.source import Hold
 
 _BY_ID = attrgetter("id")
+
+
+def _is_open(alert: Tracked) -> bool:
+    """As `alerts.routing.source.news`."""
+    return alert.life.state == State.OPEN if alert.life else not (alert.resolved_at or alert.taken)
 
 
 class Outbox:
@@ -62,7 +69,9 @@ class Outbox:
         notice.id, notice.queued_at = next(self._ids), now
         if notice.topic is RAISED:
             notice.alert.notices.append(notice)
-        self._move(notice, due_at or now)
+        if notice.delay:
+            notice.occasion, notice.batch = UNANSWERED, ""
+        self._move(notice, (due_at or now) + notice.delay)
 
     def add_for_check(self, notice: Pending, now: datetime) -> None:
         if check := self._plan.checks.first_from(now):
@@ -101,7 +110,7 @@ class Outbox:
             for notice in [one for one in filter(only, alert.notices) if not self._is_closed(one)]:
                 if notice.state is SENT:
                     self._follow_up(notice, topic, now)
-                elif notice.due_at and notice.step:
+                elif notice.due_at and (notice.step or notice.occasion == UNANSWERED):
                     notice.finish(CANCELLED)
                 elif topic is RESOLVED and not only and (notice.state, notice.occasion) == (WAITING, REPEATS):
                     self._move(notice, now)
@@ -157,6 +166,9 @@ class Outbox:
             if is_raised and notice.alert.acknowledged:
                 notice.finish(CANCELLED)
                 return False
+        if notice.occasion == UNANSWERED and not _is_open(notice.alert):
+            notice.finish(CANCELLED)
+            return False
         mute = self.muted(notice.alert, now, of_recovery=not is_raised)
         hold, notice.digest_from = hold_on(notice, notice.channel, mute, self._plan.quiet, now)
         if hold and hold.until:
@@ -169,11 +181,13 @@ class Outbox:
     def _gather_bursts(self, cleared: list[Pending], now: datetime) -> list[Pending]:
         ready, opened = [], set()
         for notice in cleared:
+            if notice.channel.is_phone:
+                notice.batch = ""
             if not notice.batch and (pk := notice.channel.id) not in opened:
                 if (busy_until := self._gather_until.get(pk, now)) > now:
                     self._move(notice, busy_until)
                     continue
-                self._gather_until[pk] = now + BURST
+                self._gather_until[pk] = now + burst_of(notice.channel)
                 opened.add(pk)
             ready.append(notice)
         return ready

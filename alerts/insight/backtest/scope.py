@@ -65,7 +65,7 @@ def _touched(history: History, today: Plan, proposed: Plan) -> Iterator[Outlet]:
 
 def _way(route: Route) -> tuple[Any, ...]:
     """All that a replay reads of a route."""
-    return route.channel.name, route.address, route.template, route.critical, route.due_at
+    return route.channel.name, route.address, route.template, route.critical, route.due_at, route.delay
 
 
 def _with_those_tied(outlets: set[Outlet], *plans: Plan) -> set[Outlet]:
@@ -81,7 +81,8 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     channels = {outlet for outlet in outlets if isinstance(outlet, str)}
     if Channel.objects.filter(fallback=True, name__among=channels).exists():
         return set(Asset.objects.values_list("id", flat=True))
-    for_people = INSTALLATION_MAIL in channels or Team.objects.filter(channel__name__among=channels).exists()
+    built_in = {INSTALLATION_MAIL, *Channel.with_built_in.filter(built_in=True).values_list("name", flat=True)}
+    for_people = bool(built_in & channels) or Team.objects.filter(channel__name__among=channels).exists()
     policies = {
         policy.pk
         for policy in Policy.objects.all()

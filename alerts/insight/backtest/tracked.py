@@ -1,7 +1,7 @@
 """What a replay keeps in place of the rows of alerts and notices."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from alerts.incidents.life import Life
@@ -15,7 +15,7 @@ from deliveries.queueing import Route
 RAISED, ACKNOWLEDGED, RESOLVED = Topic.RAISED, Topic.ACKNOWLEDGED, Topic.RESOLVED
 AWAITING_CHECK, WAITING, HELD = Notice.State.AWAITING_CHECK, Notice.State.WAITING, Notice.State.HELD
 SENT, CANCELLED, COVERED = Notice.State.SENT, Notice.State.CANCELLED, Notice.State.COVERED
-REPEATS = Notice.Occasion.REPEATS
+REPEATS, UNANSWERED = Notice.Occasion.REPEATS, Notice.Occasion.UNANSWERED
 
 PlaceKey = tuple[int, str]  # a channel's id and an address
 
@@ -51,6 +51,7 @@ class Pending:
     topic: Topic = RAISED
     step: int = 0
     opening: int = 0
+    delay: timedelta = timedelta()  # its route's
     id: int = 0
     state: str = WAITING
     due_at: datetime | None = None  # none once it is finished
@@ -59,7 +60,7 @@ class Pending:
 
     @classmethod
     def of(cls, alert: Tracked, route: Route) -> "Pending":
-        return cls(alert, route.channel, route.address, route.critical, route.template)
+        return cls(alert, route.channel, route.address, route.critical, route.template, delay=route.delay)
 
     @property
     def item(self) -> ReplayedAlert:

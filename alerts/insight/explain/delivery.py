@@ -109,6 +109,8 @@ class DeliveryRecord:
                     "in a summary" if notice.occasion == Notice.Occasion.REPEATS else "when the hour is over"
                 )
                 return Answer(Conclusion.QUEUED, f"{known}. {goes}, {how}, unless it is acknowledged first.")
+            if notice.occasion == Notice.Occasion.UNANSWERED:
+                return Answer(Conclusion.QUEUED, f"{goes}, unless it is acknowledged or resolved by then.")
             return Answer(Conclusion.QUEUED, f"{goes}, with others gathered by then.")
         return Answer(Conclusion.QUEUED, "A worker sends it next.")
 

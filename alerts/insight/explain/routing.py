@@ -10,6 +10,7 @@ from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
 from alerts.insight.explain.chain import ExplainedStep, Whom, clock, sentence
 from alerts.insight.explain.verdicts import verdicts
 from alerts.insight.explain.versions import ChoiceHistory, rules_at
+from alerts.insight.timeline import destination_name
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.last_resorts import FALLBACK_KINDS
 from alerts.routing.rules import wording
@@ -39,7 +40,7 @@ class Routing:
 
     def in_words(self, places: Iterable[Place]) -> str:
         names = sorted(
-            self._names.get(pk, "a deleted channel") + (f" ({address})" if address else "")
+            destination_name(self._names.get(pk, "a deleted channel"), address)
             for pk, address in set(places)
         )
         return wording.listed(names, "and")

@@ -11,7 +11,8 @@ from alerts.accounts.models import User
 from alerts.incidents.alerts.models import Activity, Alert, AlertRow
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.configuration import Configuration
-from alerts.routing.resolver.hearing import Case, Place
+from alerts.routing.resolver.hearing import Case, Origin, OriginKind, Place
+from alerts.routing.resolver.methods import Methods
 from alerts.routing.resolver.resolve import who_hears
 from channels.message import Severity
 from channels.models import Channel, Pace
@@ -79,9 +80,21 @@ def _latest_alerts(ids: Collection[int]) -> dict[int, AlertRow]:
 
 
 def _places(alerts: Collection[AlertRow], to: User, now: datetime) -> dict[int, Place]:
-    """By alert: the installation's mail, else an Email channel, else a chat that hears of the alert."""
+    """By alert: the first of their methods that works, unless it is a pager, which nothing would close."""
     configuration = Configuration(sending=bool(settings.EMAIL_URL))
     audience = Audience(configuration, now)
+    person = audience.at(Origin(OriginKind.RULE), configuration.mail, to.email)._replace(user_id=to.pk)
+    methods, places = Methods(audience, now), {}
+    for alert in alerts:
+        first = next((one for one in methods.of(person, alert.severity) if not one.doubt), None)
+        if first and first.channel.is_personal and not first.channel.is_pager:
+            places[alert.id] = first.channel, to.email
+    return _usual_places([alert for alert in alerts if alert.id not in places], to, audience, now) | places
+
+
+def _usual_places(alerts: Collection[AlertRow], to: User, audience: Audience, now: datetime) -> dict[int, Place]:
+    """The installation's mail, else an Email channel, else a chat that hears of the alert."""
+    configuration = audience.configuration
     own = [channel for channel in configuration.channels_by_name.values() if channel.provider.needs_address]
     for channel in (configuration.mail, *_best_first(own)):
         if not audience.doubt_about(channel):
@@ -99,7 +112,7 @@ def _places(alerts: Collection[AlertRow], to: User, now: datetime) -> dict[int, 
 
 def _is_chat(channel: Channel) -> bool:
     provider = channel.provider
-    return not (channel.is_pager or provider.takes_every_alert or provider.needs_address)
+    return not (channel.is_pager or provider.takes_every_alert or provider.needs_address or channel.built_in)
 
 
 def _best_first(channels: Iterable[Channel]) -> list[Channel]:

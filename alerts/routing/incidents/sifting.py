@@ -44,6 +44,8 @@ _CODES = {
 def manner_of(channel: Channel) -> Manner:
     if channel.is_pager:
         return Manner.PAGER
+    if channel.is_phone:
+        return Manner.PHONE
     if channel.provider.takes_every_alert:
         return Manner.WEBHOOK
     return Manner.SUMMARISING if channel.pace == Pace.IMMEDIATE else Manner.LISTING

@@ -47,8 +47,11 @@ def warnings_on_policy(policy: Policy) -> Iterator[str]:
     cases = [Case.supposed(0)._replace(step=(policy.pk, step)) for step in steps]
     hearings = who_hears(cases, Configuration(), timezone.now())
     for step, hearing in zip(policy.read_steps(), hearings, strict=True):
-        causes = [one.sentence for one in hearing.passed_over if one.code != Obstacle.SAME_PERSON]
-        by_mail = "owners" in step.roles or any(one.channel.built_in for one in hearing.recipients)
+        intended = (Obstacle.SAME_PERSON, Obstacle.OTHER_METHOD)
+        causes = [one.sentence for one in hearing.passed_over if one.code not in intended]
+        by_mail = "owners" in step.roles or any(
+            one.channel.built_in and not one.channel.is_personal for one in hearing.recipients
+        )
         if by_mail and not settings.EMAIL_URL:
             causes.append("No mail server is set up: set EMAIL_URL")
         for cause in dict.fromkeys(causes):

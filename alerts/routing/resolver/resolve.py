@@ -9,8 +9,9 @@ from django.db.models import Q
 
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.configuration import Configuration
-from alerts.routing.resolver.hearing import Case, Hearing, LaterStep, Obstacle
+from alerts.routing.resolver.hearing import Case, Hearing, LaterStep, Obstacle, Recipient
 from alerts.routing.resolver.last_resorts import with_last_resorts
+from alerts.routing.resolver.methods import Methods
 from alerts.routing.resolver.origins import Origins
 from channels.message import Topic
 from deliveries.models import Notice
@@ -34,12 +35,12 @@ def who_hears(
     `reconsidered` are waiting notices that the caller cancels if they are no longer wanted.
     """
     audience = Audience(configuration, now, {case.asset_id for case in cases}, near_misses)
-    origins = Origins(cases, audience)
-    hearings = with_last_resorts(origins.named(), audience, near_misses)
+    origins, methods = Origins(cases, audience), Methods(audience, now)
+    hearings = with_last_resorts(list(map(methods.applied_to, origins.named())), audience, near_misses)
     hearings = [_without_inactive(_without_noise(hearing)) for hearing in hearings]
     hearings = _one_mail_each(hearings, configuration, reconsidered)
     if later_steps:
-        hearings = [_with_settled_steps(origins.with_later_steps(one), configuration) for one in hearings]
+        hearings = [_with_settled_steps(origins.with_later_steps(one), methods, configuration) for one in hearings]
     if near_misses:
         hearings = [h._replace(passed_over=[*h.passed_over, *origins.near_misses(h.case)]) for h in hearings]
     return hearings
@@ -58,11 +59,11 @@ def _without_inactive(hearing: Hearing) -> Hearing:
     return hearing
 
 
-def _with_settled_steps(hearing: Hearing, configuration: Configuration) -> Hearing:
+def _with_settled_steps(hearing: Hearing, methods: Methods, configuration: Configuration) -> Hearing:
     """Each later step, as it will be when it is due."""
     later = []
     for origin, step, recipients, passed_over in hearing.later:
-        due = _without_inactive(Hearing(hearing.case, recipients, passed_over))
+        due = _without_inactive(methods.applied_to(Hearing(hearing.case, recipients, passed_over)))
         due = _one_mail(due, configuration, taken={}, failed=())
         later.append(LaterStep(origin, step, due.recipients, due.passed_over))
     return hearing._replace(later=later)
@@ -72,13 +73,13 @@ def _one_mail_each(
     hearings: list[Hearing], configuration: Configuration, reconsidered: Collection[int]
 ) -> list[Hearing]:
     """A person reached both through an Email channel and through the installation's mail hears once."""
-    with_mail = [hearing for hearing in hearings for one in hearing.recipients if one.address]
+    with_mail = [hearing for hearing in hearings for one in hearing.recipients if _is_mail(one)]
     if not with_mail:
         return hearings
     mailed = {h.case.id: h for h in with_mail if h.case.id > 0 and not h.case.step}
     taken, failed = defaultdict[int, _Ways](dict), defaultdict[int, set[tuple[str, str]]](set)
     notices = Notice.objects.filter(alert_id__among=mailed, topic=Topic.RAISED, step=0).exclude(address="")
-    notices = notices.exclude(state=Notice.State.CANCELLED)
+    notices = notices.exclude(state=Notice.State.CANCELLED).exclude(channel__among=_personal(configuration))
     names = ("id", "alert_id", "channel", "address", "template", "channel__built_in", "has_failed")
     rows = notices.annotate(has_failed=STRANDED | Q(state=Notice.State.FAILED)).values_list(
         *names, named=True
@@ -99,19 +100,29 @@ def _one_mail_each(
 def _one_mail(
     hearing: Hearing, configuration: Configuration, taken: _Ways, failed: Collection[tuple[str, str]]
 ) -> Hearing:
-    """The way that already has the alert keeps it. Otherwise the installation's wins, as it goes at once."""
-    mails = [one for one in hearing.recipients if one.address]
+    """The way that already has the alert keeps it. Otherwise the installation's wins, if it goes at once."""
+    mails = [one for one in hearing.recipients if _is_mail(one)]
     if len(mails) < 2 and not taken:
         return hearing
     offered = {(one.address, one.template, one.channel.built_in) for one in mails}
+    at_once = {(one.address, one.template) for one in mails if one.channel.built_in and not one.delay}
     spare = []
     for one in mails:
         key, built_in = (one.address, one.template), one.channel.built_in
         if key in taken:
             spare += [one] * (built_in != taken[key])
         elif (*key, not built_in) in offered:
-            spare += [one] * (built_in != (_installation_mail_works(configuration) and key not in failed))
+            wins = _installation_mail_works(configuration) and key in at_once and key not in failed
+            spare += [one] * (built_in != wins)
     return hearing.without(spare, Obstacle.SAME_PERSON, "The same person is mailed another way")
+
+
+def _is_mail(one: Recipient) -> bool:
+    return bool(one.address) and not one.channel.is_personal
+
+
+def _personal(configuration: Configuration) -> list[int]:
+    return [pk for pk, channel in configuration.channels.items() if channel.is_personal]
 
 
 def _installation_mail_works(configuration: Configuration) -> bool:

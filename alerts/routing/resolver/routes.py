@@ -76,11 +76,14 @@ def _routes(hearing: Hearing, now: datetime) -> Iterable[Route]:
             route = routes[key] = Route(
                 case.id, case.asset_id, critical, one.channel, one.address, one.reason, one.template
             )
+            route.delay = one.delay
             if one.origin.kind == OriginKind.RULE:
                 route.rule_id = one.origin.id or None
                 # A pager gets an event for each alert, so waiting would gather nothing.
                 if not one.channel.is_pager and (window := window_of(case, now)):
                     route.batch, route.due_at = window
+        elif one.delay < route.delay:
+            route.delay, route.reason = one.delay, one.reason
         if one.rule:
             route.connect_timeout = max(route.connect_timeout or 0, one.rule.connect_timeout)
             route.read_timeout = max(route.read_timeout or 0, one.rule.read_timeout)

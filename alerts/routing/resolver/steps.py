@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Max
@@ -14,15 +14,29 @@ from alerts.routing.escalation import facts
 from alerts.routing.escalation.runs import Taken, is_spared
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
-from alerts.routing.resolver.hearing import Case, Place
+from alerts.routing.resolver.hearing import Case, Place, Recipient
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import with_inactive
 from channels.message import Severity
+from channels.models import Channel
 from deliveries import covering, log, notices, outbox
 from deliveries.codes import ReasonCode
 from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route, enqueue
 from deliveries.source import Hold
+
+
+class Stop(NamedTuple):
+    """Where a step goes."""
+
+    channel: Channel
+    address: str
+    delay: timedelta = timedelta()  # of a person's later method
+    why: str = ""  # by this method
+
+    @classmethod
+    def at(cls, one: Recipient) -> "Stop":
+        return cls(one.channel, one.address, one.delay, one.why if one.user_id else "")
 
 
 class DueStep(NamedTuple):
@@ -85,7 +99,7 @@ def _step_routes(due: Sequence[DueStep], now: datetime) -> tuple[list[Route], li
     cases = [Case(s.alert_id, s.asset_id, "", s.severity, step=(s.policy_id, s.step)) for s in steps]
     gaps = defaultdict(list)
     for one, hearing in zip(steps, who_hears(cases, Configuration(sending=True), now), strict=True):
-        placed.append((one, [(to.channel, to.address) for to in with_inactive(hearing)]))
+        placed.append((one, list(map(Stop.at, with_inactive(hearing)))))
         for passed in hearing.passed_over:
             if not passed.channel:
                 why = f"{one.reason}, but a destination came to nobody. {passed.sentence}"
@@ -94,31 +108,32 @@ def _step_routes(due: Sequence[DueStep], now: datetime) -> tuple[list[Route], li
     return routes_to(placed), [log.Line(status, code, why, about) for why, about in gaps.items()]
 
 
-def routes_to(placed: Iterable[tuple[DueStep, list[Place]]]) -> list[Route]:
+def routes_to(placed: Iterable[tuple[DueStep, list[Stop]]]) -> list[Route]:
     """One route for each alert and destination. A step goes in place of a reminder that is due with it."""
     routes: dict[tuple[int, int, str], Route] = {}
     for one, places in sorted(placed, key=lambda pair: pair[0].step.is_reminder):
         step, critical = one.step, one.severity == Severity.CRITICAL
         occasion = Notice.Occasion.REMINDER if step.is_reminder else Notice.Occasion.ESCALATION
         number = int(step.after.total_seconds())  # the same after the policy's other steps are edited
-        for channel, address in places:
-            route = Route(one.alert_id, one.asset_id, critical, channel, address, one.reason)
-            route.step, route.opening = number, one.opening
+        for channel, address, delay, why in sorted(places, key=lambda stop: stop.delay):
+            reason = ". ".join(filter(None, [one.reason, why]))
+            route = Route(one.alert_id, one.asset_id, critical, channel, address, reason)
+            route.step, route.opening, route.delay = number, one.opening, delay
             route.occasion, route.batch = occasion, f"{occasion}:{number}"
             routes.setdefault((one.alert_id, channel.pk, address), route)
     return list(routes.values())
 
 
-def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Place]:
+def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Stop]:
     """Not those with news of the incident on its way, nor a pager, which reminds by itself."""
     return [
-        (channel, address)
+        Stop(channel, address)
         for channel, address in heard
         if (channel, address) not in awaiting and channel.active and not channel.is_pager
     ]
 
 
-def _reminded(due: Sequence[DueStep], now: datetime) -> dict[int, list[Place]]:
+def _reminded(due: Sequence[DueStep], now: datetime) -> dict[int, list[Stop]]:
     """By incident. Whoever heard over a day before the run began may have been removed since."""
     if not due:
         return {}

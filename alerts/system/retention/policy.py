@@ -193,6 +193,7 @@ OTHERWISE: dict[str, list[str]] = {
         "accounts.User",
         "catalog.Asset",
         "channels.Channel",
+        "contacts.ContactMethod",
         "deliveries.QuietHours",
         "escalation.Handling",
         "escalation.Policy",

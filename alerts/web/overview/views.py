@@ -76,4 +76,5 @@ def _deliveries(figures: Figures, now: datetime) -> list[ChannelFigures]:
         ChannelFigures(channel, channel_fault(channel, now), *figures.attempts.get(channel.pk, Attempts()))
         for channel in Channel.with_built_in.select_related("health").order_by("name")
     ]
+    rows = [row for row in rows if not row.channel.is_personal or (row.channel.active and row.fault)]
     return sorted(rows, key=lambda row: (not row.channel.active, not row.fault, -row.failed - row.retrying))

@@ -18,8 +18,8 @@ from config.file.sections.workflows import Workflows
 
 SECTIONS: list[Section] = [
     QuietHoursSection(),
-    Users(),
     Channels(),
+    Users(),
     Mutes(),
     Sources(),
     SmartAlerts(),

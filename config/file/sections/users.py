@@ -10,9 +10,11 @@ from alerts.accounts.roles import GRANTABLE, USER_ROLES, Role
 from alerts.routing.people.warnings import picked_for, uses_of
 from config.file.entry import Entry
 from config.file.named import NamedSection
+from config.file.sections.contact_methods import MethodEntry, apply_methods, methods_of
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
 from config.file.values import Address, Line, Many, Names, OneOf, ReportedNames, Zone
+from config.file.variables import VariableNames
 
 UserRole = Annotated[str, OneOf("role", lambda: USER_ROLES)]
 Grant = Annotated[str, OneOf("permission", lambda: [(p.value, p.label) for p in GRANTABLE])]
@@ -40,6 +42,8 @@ class UserEntry(Entry):
     """Left out, it stays as the person set it."""
     quiet_hours: Names = []
     """Names from the quiet_hours section. Left out, they stay as the person set them."""
+    contact_methods: Many[MethodEntry] = []
+    """How they are reached; with none, by email. Left out, the methods stay as the person chose them."""
 
 
 class Users(NamedSection[UserEntry, User]):
@@ -56,7 +60,7 @@ class Users(NamedSection[UserEntry, User]):
         return given.strip().lower()
 
     def rows(self) -> QuerySet[User]:
-        return User.objects.prefetch_related("quiet_hours")
+        return User.objects.prefetch_related("quiet_hours", "contact_methods__bot", "contact_methods__channel")
 
     def apply(self, entries: Sequence[UserEntry], session: Session) -> None:
         before = set(able_administrators().values_list("email", flat=True))
@@ -75,9 +79,11 @@ class Users(NamedSection[UserEntry, User]):
             "is_active": entry.active,
             "custom_permissions": _in_order(entry.permissions),
         }
-        self.save(entry, row, values | entry.given("name", "aliases", "timezone", *USER_IDS), session)
+        is_sound = self.save(entry, row, values | entry.given("name", "aliases", "timezone", *USER_IDS), session)
         if entry.given("quiet_hours"):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
+        if is_sound and entry.given("contact_methods"):
+            session.changed(self.noun, row.email, apply_methods(entry, row, entry.contact_methods, session))
 
     def delete(self, row: User, session: Session) -> None:
         others = User.objects.filter(role=Role.ADMIN, is_active=True).exclude(pk=row.pk)
@@ -91,9 +97,10 @@ class Users(NamedSection[UserEntry, User]):
             super().delete(row, session)
 
     def export(self) -> Iterator[dict[str, Any]]:
+        variables = VariableNames()
         for user in self.stored().values():
             granted, hours = _in_order(user.custom_permissions), quiet_hours_of(user)
-            yield self.written(user, permissions=granted, active=user.is_active, quiet_hours=hours)
+            yield self.written(user, permissions=granted, active=user.is_active, quiet_hours=hours, contact_methods=methods_of(user, variables))
 
 
 def _in_order(permissions: list[str] | None) -> list[str] | None:

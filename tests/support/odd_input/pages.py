@@ -11,6 +11,7 @@ from alerts.accounts.models import User
 from alerts.detection.smart.models import Entity
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Incident, Mute
+from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rules.models import Rule
 from deliveries.models import LogEntry, QuietHours
@@ -25,6 +26,7 @@ ROWS = {
     "assets": Asset.objects.exclude(type="pipeline"),
     "backtest/rule": Rule.objects.all(),
     "backtest/workflow": _WORKFLOW,
+    "contact-methods": ContactMethod.objects.all(),
     "escalation": Policy.objects.all(),
     "incidents": Incident.objects.all(),
     "mutes": Mute.objects.all(),

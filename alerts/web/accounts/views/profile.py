@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 from alerts.accounts.own_quiet_hours import MAX_WINDOWS, own_windows, save_own_window
 from alerts.accounts.roles import GRANTABLE, Permission
 from alerts.web.accounts.forms import ChangePasswordForm, ProfileForm
+from alerts.web.accounts.views.contact import methods_of
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page
 from deliveries.forms import QuietHoursForm
@@ -32,6 +33,7 @@ def profile(request: HttpRequest) -> HttpResponse:
         "granted": [permission.label for permission in GRANTABLE if user.can(permission)],
         "windows": user.quiet_hours.all(),
         "own": list(own_windows(user)),
+        **methods_of(user),
     }
     return render_page(request, "accounts/profile.html", context)
 

@@ -1,0 +1,1 @@
+"""How each person chooses to be reached."""
