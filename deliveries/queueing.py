@@ -118,7 +118,8 @@ def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict:
     names = ["alert_id", "channel", "address", "template", "step", "opening", *copied, "batch", "due_at"]
     # Those of a later method fall due one by one, and so are gathered as an immediate channel's are.
     rows = [
-        (*key, *values_of(r), "" if r.delay else r.batch or batch, r.due_at or now) for key, r in routes.items()
+        (*key, *values_of(r), "" if r.delay else r.batch or batch, r.due_at or now)
+        for key, r in routes.items()
     ]
     shared = {"created_at": now}
     return len(insert_rows(Notice, names, rows, shared=shared, on_conflict=on_conflict, returning=["id"]))

@@ -6,14 +6,15 @@ from functools import cache, lru_cache
 
 from deliveries.codes import ReasonCode
 from deliveries.models import QuietHours
-from deliveries.source import Hold
+from deliveries.source import Hold, OnCallFrom, alert_source
 from deliveries.windows import covered_until
 
 
 class QuietCalendar:
     """All quiet hours, loaded once, to ask about many destinations and moments."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_call_from: OnCallFrom | None = None) -> None:
+        self._on_call_from = on_call_from or alert_source().on_call_from()
         self._for_everyone: list[QuietHours] = []
         self._by_channel: dict[int, list[QuietHours]] = defaultdict(list)
         self._by_address: dict[str, list[QuietHours]] = defaultdict(list)
@@ -28,12 +29,13 @@ class QuietCalendar:
         self.hold = lru_cache(maxsize=4_096)(self._hold)  # it is asked once for each notice of a storm
 
     def _hold(self, channel_id: int, address: str, critical: bool, now: datetime) -> Hold | None:
-        hours = (
-            *self._for_everyone,
-            *self._by_channel.get(channel_id, ()),
-            *self._by_address.get(address, ()),
-        )
-        return self._hold_by(hours, critical, now) if hours else None
+        shared = (*self._for_everyone, *self._by_channel.get(channel_id, ()))
+        own = self._by_address.get(address, ())
+        hold = self._hold_by((*shared, *own), critical, now) if shared or own else None
+        # A person's own hours hold no critical alert while they are on call.
+        if hold and hold.until and critical and own and (at := self._on_call_from(address, now, hold.until)):
+            return self._hold_by(shared, critical, now) if at == now else hold._replace(until=at)
+        return hold
 
 
 def _hold_by(hours: tuple[QuietHours, ...], critical: bool, now: datetime) -> Hold | None:

@@ -1,6 +1,6 @@
 """What `deliveries` needs to know about alerts, which it otherwise knows only by id."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -35,6 +35,10 @@ class Call(NamedTuple):
     id_field: str  # of users and teams
     names: Sequence[str]
     owners_of: Sequence[int]  # assets
+
+
+# The first moment of a period at which the person of that address is on call
+OnCallFrom = Callable[[str, datetime, datetime], datetime | None]
 
 
 class AlertSource(Protocol):
@@ -79,6 +83,9 @@ class AlertSource(Protocol):
 
     def queue_ahead_of_check(self, places: Collection[tuple[int, str]], now: datetime) -> None:
         """Queue now what the next check would, for these channels and addresses."""
+
+    def on_call_from(self) -> OnCallFrom:
+        """It reads the rotations once, when it is first asked."""
 
     def assets_named(self, text: str) -> list[int]:
         """The ids of the assets whose name holds the text."""

@@ -28,7 +28,9 @@ def send_test(
 ) -> Outcome:
     """Send a made-up failure through the real sender, in the rule's words if any, and log the answer."""
     message = _message(address, f"Test message from {settings.INSTALLATION_NAME}", f"{settings.BASE_URL}/")
-    message = replace(message, items=[sample_item(message.created_at)], total=1, is_test=True, timeouts=[timeouts])
+    message = replace(
+        message, items=[sample_item(message.created_at)], total=1, is_test=True, timeouts=[timeouts]
+    )
     return _send(channel, message, ReasonCode.TEST_MESSAGE, rule)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 
 import orjson
@@ -18,6 +18,7 @@ from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Ale
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.incidents.briefings import briefings as briefings
 from alerts.incidents.causes.incidents import name_causes
+from alerts.routing.contacts.on_call import first_on_call
 from alerts.routing.incidents.describing import incident_infos, resolutions_by_hand
 from alerts.routing.incidents.describing import kin as kin
 from alerts.routing.incidents.describing import news_among as news_among
@@ -25,10 +26,11 @@ from alerts.routing.incidents.sifting import sift as sift
 from alerts.routing.people.mentions import mentions as mentions
 from alerts.routing.rerouting import queue_ahead_of_check as queue_ahead_of_check
 from alerts.routing.rerouting import reroute as reroute
+from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules.models import Match, Rule
 from channels.masking import mask, mask_within
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
-from deliveries.source import Hold
+from deliveries.source import Hold, OnCallFrom
 
 # These errors quote Tocsin's own hosts and receivers' answers, and may go to any channel that works.
 _IN_PLACE_OF_THE_ERROR: dict[str, str] = {
@@ -125,6 +127,10 @@ def holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
 
 def news_holds(alert_ids: Collection[int], now: datetime) -> dict[int, Hold]:
     return mute_holds(alert_ids, now, of_recovery=True)
+
+
+def on_call_from() -> OnCallFrom:
+    return partial(first_on_call, Rota())
 
 
 def assets_named(text: str) -> list[int]:

@@ -8,7 +8,9 @@ from tests.support.factories import make_channel
 def make_bot(receiver, name="bot", **fields):
     receiver.answer("slack/chat.postMessage", body={"ok": True, "channel": "D1", "ts": "1.000100"})
     receiver.answer("slack/chat.update", body={"ok": True})
-    return make_channel(name, "slack_bot", url=receiver.url("slack"), token="xoxb-1", channel="#data", **fields)
+    return make_channel(
+        name, "slack_bot", url=receiver.url("slack"), token="xoxb-1", channel="#data", **fields
+    )
 
 
 def push_url(receiver, path="push"):

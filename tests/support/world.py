@@ -26,6 +26,7 @@ from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from deliveries.models import Envelope, Notice, QuietHours
 from tests.support.builds import build
+from tests.support.contacts import add_method, push_url
 from tests.support.factories import (
     deliver,
     make_channel,
@@ -129,6 +130,8 @@ class World:
             rule.template_subject = pick(["", "", "Look"])
             save_rule(rule)
 
+        self._choose_methods(users, hooks[-2], http)
+
         night = {
             "start": time(21),
             "end": time(pick([7, 9]), pick([0, 20])),
@@ -142,6 +145,18 @@ class World:
         start = START + timedelta(hours=self.random.randint(0, 12), minutes=7)
         end = start + timedelta(hours=self.random.randint(2, 14))
         Mute.objects.create(name="works", reason="Works", assets=[pick(WORKFLOWS)], start=start, end=end)
+
+    def _choose_methods(self, users, bot, http):
+        """By a chance of its own, so that the rest of a seed's world is as it would be without."""
+        chance = random.Random(str(self.random.getstate()))
+        for user in chance.sample(users, chance.randint(1, 2)):
+            user.slack_id = f"U00{user.pk}"
+            user.save()
+            for type in chance.sample(["email", "slack", "apprise"], chance.randint(1, 3)):
+                severities = chance.choice([["critical"], ["warning"], ["info", "warning", "critical"]])
+                add_method(
+                    user, type, chance.choice([0, 7, 45]), push_url(http), bot=bot, severities=severities
+                )
 
     def _act(self):
         pick, now = self.random.choice, timezone.now()

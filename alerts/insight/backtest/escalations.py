@@ -25,8 +25,7 @@ from alerts.insight.backtest.tracked import (
 from alerts.routing.escalation import runs
 from alerts.routing.escalation.runs import Run, Taken, Try
 from alerts.routing.escalation.schedule import GATHERING, EscalationStep, Position, progress_together
-from alerts.routing.resolver.hearing import Place
-from alerts.routing.resolver.steps import DueStep, routes_to, to_remind
+from alerts.routing.resolver.steps import DueStep, Stop, routes_to, to_remind
 from deliveries.models import Notice
 
 _Pair = tuple[Life, int]  # an incident and a policy's id
@@ -184,9 +183,9 @@ class Escalations:
                         taken[Taken(cause.id, n.place, n.step, n.critical)].add(life.id)
         return taken
 
-    def _places(self, step: EscalationStep, life: Life, latest: Tracked, now: datetime) -> list[Place]:
+    def _places(self, step: EscalationStep, life: Life, latest: Tracked, now: datetime) -> list[Stop]:
         if not step.is_reminder:
-            return self._plan.places_of(step, life.asset_id)
+            return self._plan.places_of(step, life.asset_id, life.severity)
         since, heard, awaiting = now - step.after - ALERT_WINDOW, {}, set()
         for n in self._notices(life, now):
             if n.due_at and not (n.state is WAITING and n.occasion == REPEATS):

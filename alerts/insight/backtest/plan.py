@@ -1,26 +1,50 @@
 """A configuration, read into memory and applied to each sort of alert by the resolver."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import product
 
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.insight.backtest.checks import CheckTimes
 from alerts.insight.backtest.history import History
+from alerts.routing.contacts.on_call import first_on_call
 from alerts.routing.escalation.models import Handling
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.incidents.sifting import manner_of, takes_all_as_they_come
 from alerts.routing.resolver.configuration import Configuration
-from alerts.routing.resolver.hearing import Case, Place
+from alerts.routing.resolver.hearing import Case, Hearing
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import routes_of
+from alerts.routing.resolver.steps import Stop
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import Choice
+from channels.message import Severity
 from deliveries.envelopes import capacity
 from deliveries.queueing import Route
 from deliveries.quiet import QuietCalendar
 
 Outlet = str | int  # a channel's name or a policy's id: what the alerts of different assets share in a replay
+
+
+def _step_places(
+    hearings: Sequence[Hearing], configuration: Configuration, now: datetime
+) -> dict[tuple[int, int, str], list[Stop]]:
+    """By step, asset and the incident's severity, which decides among a person's methods."""
+    steps = {(id(later.step), one.case.asset_id): later for one in hearings for later in one.later}
+    places, of_people, severities = {}, [], Severity.values
+    for (key, asset_id), later in steps.items():
+        stops = list(map(Stop.at, later.recipients))
+        places |= {(key, asset_id, severity): stops for severity in severities}
+        if any(one.user_id in configuration.methods for one in later.recipients):
+            step = later.origin.id, later.step
+            of_people += [Case(0, asset_id, "", severity, step=step) for severity in severities]
+    for case, recipients, *_ in who_hears(of_people, configuration, now) if of_people else ():
+        if case.step:
+            places[id(case.step[1]), case.asset_id, case.severity] = list(map(Stop.at, recipients))
+    return places
 
 
 class Plan:
@@ -48,11 +72,7 @@ class Plan:
         on_request = (*history.event_sorts.values(), *history.skip_sorts.values())
         self.unraised = {sort for sort in on_request if not hearings[sort].matches}
         self.timetables = {pk: configuration.timetable(pk) for pk in configuration.policies}
-        self._step_places = {
-            (id(later.step), hearing.case.asset_id): [(one.channel, one.address) for one in later.recipients]
-            for hearing in hearings
-            for later in hearing.later
-        }
+        self._step_places = _step_places(hearings, configuration, history.end)
 
         problems = defaultdict[tuple[int, str], list[int]](list)
         self._alike = [problems[sort.asset_id, sort.problem] for sort in history.sorts]
@@ -62,7 +82,7 @@ class Plan:
         asset_ids = {sort.asset_id for sort in history.sorts}
         handlings = Handling.objects.filter(asset__among=asset_ids)
         channels = {route.channel.id: route.channel for routes in self.routes.values() for route in routes}
-        channels |= {channel.id: channel for places in self._step_places.values() for channel, _ in places}
+        channels |= {channel.id: channel for places in self._step_places.values() for channel, *_ in places}
         self.noise = {one.pk: one.after_failures for one in handlings if one.after_failures > 1}
         self.summaries = {one.pk: one.summarise_every for one in handlings if one.summarise_every is not None}
         self.capacities = {pk: capacity(channel) for pk, channel in channels.items()}
@@ -70,13 +90,13 @@ class Plan:
         self.take_all_as_they_come = {
             pk for pk, channel in channels.items() if takes_all_as_they_come(channel)
         }
-        self.quiet = QuietCalendar()
+        self.quiet = QuietCalendar(partial(first_on_call, configuration.rota))
         self.checks = CheckTimes(history.end)
         mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
         self.mutes = mutes_by_asset(mutes, asset_ids) if mutes else {}
 
-    def places_of(self, step: EscalationStep, asset_id: int) -> list[Place]:
-        return self._step_places.get((id(step), asset_id), [])
+    def places_of(self, step: EscalationStep, asset_id: int, severity: str) -> list[Stop]:
+        return self._step_places.get((id(step), asset_id, severity), [])
 
     def escalates(self, sort: int) -> bool:
         return any(one in self.policies for one in self._alike[sort])
@@ -89,7 +109,11 @@ class Plan:
         return {
             *policies,
             *(route.channel.name for one in alike for route in self.routes.get(one, ())),
-            *(channel.name for step in steps for channel, _ in self.places_of(step, asset_id)),
+            *(
+                stop.channel.name
+                for step, severity in product(steps, Severity.values)
+                for stop in self.places_of(step, asset_id, severity)
+            ),
         }
 
     def keep_only(self, outlets: set[Outlet]) -> None:

@@ -81,7 +81,10 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     channels = {outlet for outlet in outlets if isinstance(outlet, str)}
     if Channel.objects.filter(fallback=True, name__among=channels).exists():
         return set(Asset.objects.values_list("id", flat=True))
-    built_in = {INSTALLATION_MAIL, *Channel.with_built_in.filter(built_in=True).values_list("name", flat=True)}
+    built_in = {
+        INSTALLATION_MAIL,
+        *Channel.with_built_in.filter(built_in=True).values_list("name", flat=True),
+    }
     for_people = bool(built_in & channels) or Team.objects.filter(channel__name__among=channels).exists()
     policies = {
         policy.pk

@@ -40,8 +40,7 @@ class Routing:
 
     def in_words(self, places: Iterable[Place]) -> str:
         names = sorted(
-            destination_name(self._names.get(pk, "a deleted channel"), address)
-            for pk, address in set(places)
+            destination_name(self._names.get(pk, "a deleted channel"), address) for pk, address in set(places)
         )
         return wording.listed(names, "and")
 

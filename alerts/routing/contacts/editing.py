@@ -58,7 +58,9 @@ def _check(method: ContactMethod) -> None:
 
 def _new_channel(method: ContactMethod) -> Channel:
     type_ = SLACK_BOT if method.type == Type.SLACK else method.type
-    return Channel(type=type_, built_in=True, pace=Pace.IMMEDIATE, send_recovery=True, sealed_settings=seal({}))
+    return Channel(
+        type=type_, built_in=True, pace=Pace.IMMEDIATE, send_recovery=True, sealed_settings=seal({})
+    )
 
 
 def _set_url(channel: Channel, url: str, manages_channels: bool) -> bool:

@@ -92,7 +92,9 @@ def _places(alerts: Collection[AlertRow], to: User, now: datetime) -> dict[int, 
     return _usual_places([alert for alert in alerts if alert.id not in places], to, audience, now) | places
 
 
-def _usual_places(alerts: Collection[AlertRow], to: User, audience: Audience, now: datetime) -> dict[int, Place]:
+def _usual_places(
+    alerts: Collection[AlertRow], to: User, audience: Audience, now: datetime
+) -> dict[int, Place]:
     """The installation's mail, else an Email channel, else a chat that hears of the alert."""
     configuration = audience.configuration
     own = [channel for channel in configuration.channels_by_name.values() if channel.provider.needs_address]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 
 from alerts.accounts.people.directory import Directory
+from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
 from alerts.routing.resolver.hearing import Place
 from alerts.routing.rotations.rota import Rota
@@ -72,7 +73,9 @@ class Configuration:
 
     @cached_property
     def mail(self) -> Channel:
-        if stored := next((channel for channel in self.channels.values() if channel.built_in), None):
+        if stored := next(
+            (one for one in self.channels.values() if one.built_in and not one.is_personal), None
+        ):
             return stored
         if self._sending:
             return Channel.installation_mail()
@@ -86,6 +89,14 @@ class Configuration:
             if channel.fallback and channel.active
             for address in (self.directory.admins if channel.provider.needs_address else [""])
         ]
+
+    @cached_property
+    def methods(self) -> dict[int, list[ContactMethod]]:
+        """In order, by the id of each user who has chosen any."""
+        chosen: dict[int, list[ContactMethod]] = {}
+        for method in ContactMethod.objects.select_related("user", "bot"):
+            chosen.setdefault(method.user_id, []).append(method)
+        return chosen
 
     @cached_property
     def policies(self) -> dict[int, Policy]:

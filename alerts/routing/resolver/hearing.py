@@ -1,7 +1,7 @@
 """What the resolver is asked, and what it answers."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -45,6 +45,7 @@ class Obstacle(StrEnum):
     NOBODY_IN_ROLE = auto()
     WITHHELD = auto()
     SAME_PERSON = auto()
+    OTHER_METHOD = auto()
     # A message is queued all the same
     CHANNEL_FAILING = auto()
     NO_MAIL_SERVER = auto()
@@ -108,6 +109,7 @@ class Recipient(NamedTuple):
     user_id: int = 0  # if a user is addressed as a person, and so chooses how
     on_call: bool = False  # named as whoever is on call
     rotation_id: int = 0  # that led to them; at another time it may lead to others
+    delay: timedelta = timedelta()  # of a person's later method
 
     @property
     def reason(self) -> str:

@@ -1,32 +1,32 @@
 """From a user who is addressed as a person to the methods that they chose."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 
 from alerts.routing.channel_state import fault_of
 from alerts.routing.contacts.choosing import Way, ways_to
-from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.hearing import Hearing, Obstacle, Recipient
 from channels.models import Channel
 
 
 class Methods:
-    """Reads everyone's methods in one query, when it first meets a person."""
+    """A storm repeats its people and severities, so each answer is kept."""
 
     def __init__(self, audience: Audience, now: datetime) -> None:
-        self._audience, self._now = audience, now
+        self._audience, self._configuration, self._now = audience, audience.configuration, now
         self._ways = cache(self._find_ways)
 
     def applied_to(self, hearing: Hearing) -> Hearing:
-        people = [one for one in hearing.recipients if one.user_id and one.user_id in self._chosen]
+        people = [
+            one for one in hearing.recipients if one.user_id and one.user_id in self._configuration.methods
+        ]
         if not people:
             return hearing
         recipients = [way for one in hearing.recipients for way in self.of(one, hearing.case.severity)]
         # Email stays named, since it stands in for a method that fails.
-        mail, why = self._audience.configuration.mail, "They chose to be reached another way"
+        mail, why = self._configuration.mail, "They chose to be reached another way"
         mailed = {one.address for one in recipients if one.channel is mail}
         unmailed = [
             one._replace(channel=mail).passed(Obstacle.OTHER_METHOD, why)
@@ -37,20 +37,21 @@ class Methods:
 
     def of(self, one: Recipient, severity: str) -> Iterator[Recipient]:
         """The first goes at once."""
-        if one.user_id not in self._chosen:
+        if not one.user_id or one.user_id not in self._configuration.methods:
             yield one
             return
         for channel, delay, why in self._ways(one.user_id, severity, one.channel):
             why = ". ".join(filter(None, [one.why, why]))
-            yield one._replace(channel=channel, delay=delay, why=why, doubt=self._audience.doubt_about(channel))
+            yield one._replace(
+                channel=channel, delay=delay, why=why, doubt=self._audience.doubt_about(channel)
+            )
 
     def _find_ways(self, user_id: int, severity: str, mail: Channel) -> list[Way]:
-        channels = self._audience.configuration.channels
-        return ways_to(self._chosen[user_id], severity, mail, channels, lambda one: fault_of(one, self._now))
-
-    @cached_property
-    def _chosen(self) -> dict[int, list[ContactMethod]]:
-        chosen = defaultdict(list)
-        for method in ContactMethod.objects.select_related("user", "bot"):
-            chosen[method.user_id].append(method)
-        return dict(chosen)
+        channels = self._configuration.channels
+        return ways_to(
+            self._configuration.methods[user_id],
+            severity,
+            mail,
+            channels,
+            lambda one: fault_of(one, self._now),
+        )

@@ -137,7 +137,9 @@ class Origins:
         addresses = [one.address for one in users.recipients]
         by_channel = together(reach(channel=name, recipients=addresses) for name in step.channels)
         mailed = any(one.address and one.channel.active for one in by_channel.recipients)
-        yield by_channel
+        ids = {one.address: one.user_id for one in users.recipients}
+        people = [one._replace(user_id=ids.get(one.address, 0)) for one in by_channel.recipients]
+        yield by_channel._replace(recipients=people)
         yield users._replace(recipients=()) if mailed else users
         if step.teams:
             yield reach(internal="teams", teams=step.teams)

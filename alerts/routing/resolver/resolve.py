@@ -40,7 +40,9 @@ def who_hears(
     hearings = [_without_inactive(_without_noise(hearing)) for hearing in hearings]
     hearings = _one_mail_each(hearings, configuration, reconsidered)
     if later_steps:
-        hearings = [_with_settled_steps(origins.with_later_steps(one), methods, configuration) for one in hearings]
+        hearings = [
+            _with_settled_steps(origins.with_later_steps(one), methods, configuration) for one in hearings
+        ]
     if near_misses:
         hearings = [h._replace(passed_over=[*h.passed_over, *origins.near_misses(h.case)]) for h in hearings]
     return hearings

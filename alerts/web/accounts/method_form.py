@@ -41,7 +41,9 @@ class MethodForm(forms.Form):
 
     def __init__(self, data: Any, method: ContactMethod, editor: User) -> None:
         initial = {"bot": method.bot, "slack_id": method.user.slack_id, "severities": method.severities}
-        super().__init__(data, initial=initial | {"after": spell_duration(method.after) if method.after else ""})
+        super().__init__(
+            data, initial=initial | {"after": spell_duration(method.after) if method.after else ""}
+        )
         self.method, self._editor = method, editor
         if method.type != ContactMethod.Type.SLACK:
             del self.fields["bot"], self.fields["slack_id"]

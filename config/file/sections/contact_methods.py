@@ -91,7 +91,9 @@ def methods_of(user: User, variables: VariableNames) -> list[dict[str, Any]]:
         MethodEntry.written(
             type=method.type,
             channel=method.bot.name if method.bot else "",
-            url=variables.new("user", user.email, "url", optional=True) if method.type == Type.APPRISE else "",
+            url=variables.new("user", user.email, "url", optional=True)
+            if method.type == Type.APPRISE
+            else "",
             after=spell_duration(method.after) if method.after else "",
             severities=method.severities,
         )

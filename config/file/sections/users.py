@@ -60,7 +60,9 @@ class Users(NamedSection[UserEntry, User]):
         return given.strip().lower()
 
     def rows(self) -> QuerySet[User]:
-        return User.objects.prefetch_related("quiet_hours", "contact_methods__bot", "contact_methods__channel")
+        return User.objects.prefetch_related(
+            "quiet_hours", "contact_methods__bot", "contact_methods__channel"
+        )
 
     def apply(self, entries: Sequence[UserEntry], session: Session) -> None:
         before = set(able_administrators().values_list("email", flat=True))
@@ -79,7 +81,9 @@ class Users(NamedSection[UserEntry, User]):
             "is_active": entry.active,
             "custom_permissions": _in_order(entry.permissions),
         }
-        is_sound = self.save(entry, row, values | entry.given("name", "aliases", "timezone", *USER_IDS), session)
+        is_sound = self.save(
+            entry, row, values | entry.given("name", "aliases", "timezone", *USER_IDS), session
+        )
         if entry.given("quiet_hours"):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
         if is_sound and entry.given("contact_methods"):
@@ -100,7 +104,13 @@ class Users(NamedSection[UserEntry, User]):
         variables = VariableNames()
         for user in self.stored().values():
             granted, hours = _in_order(user.custom_permissions), quiet_hours_of(user)
-            yield self.written(user, permissions=granted, active=user.is_active, quiet_hours=hours, contact_methods=methods_of(user, variables))
+            yield self.written(
+                user,
+                permissions=granted,
+                active=user.is_active,
+                quiet_hours=hours,
+                contact_methods=methods_of(user, variables),
+            )
 
 
 def _in_order(permissions: list[str] | None) -> list[str] | None:

@@ -14,6 +14,7 @@ from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
+from channels.providers.apprise import AppriseProvider
 from channels.providers.pagerduty import PagerDutyProvider
 from channels.providers.slack import SlackProvider
 from channels.providers.slack_bot import SlackBotProvider
@@ -36,7 +37,7 @@ def sent_live():
 def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_everyone(
     seed, kind_of_world, db, http_receiver, smtp_receiver, monkeypatch
 ):
-    for provider in (PagerDutyProvider, SlackProvider, SlackBotProvider):
+    for provider in (AppriseProvider, PagerDutyProvider, SlackProvider, SlackBotProvider):
         monkeypatch.setattr(provider, "spacing", timedelta())  # a rate limit only delays
     with time_machine.travel(START, tick=False) as traveller:
         PeriodicTask.objects.update(date_changed=START)
@@ -57,7 +58,7 @@ def test_the_backtest_sends_what_the_live_path_sent_and_explain_answers_for_ever
         )
         assert (extra, missing) == ([], [])
         # The bot tells of an acknowledgement by editing its message.
-        edits = Envelope.objects.filter(channel__name="bot", topic="acknowledged", state="sent").count()
+        edits = Envelope.objects.filter(channel__type="slack_bot", topic="acknowledged", state="sent").count()
         posts = [request for request in http_receiver.requests if request.path != "/slack/chat.update"]
         assert live.total() - edits == len(posts) + len(smtp_receiver.messages) > 0
 

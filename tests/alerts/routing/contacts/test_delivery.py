@@ -19,7 +19,16 @@ from channels.provider import Result
 from deliveries.models import QuietHours
 from tests.support.contacts import add_method, make_bot, push_url
 from tests.support.escalation import handle
-from tests.support.factories import check, deliver, make_channel, make_user, make_webhook, report, run, subscribe
+from tests.support.factories import (
+    check,
+    deliver,
+    make_channel,
+    make_user,
+    make_webhook,
+    report,
+    run,
+    subscribe,
+)
 from tests.support.incidents import incident_of
 from tests.support.rules import make_rule
 
@@ -212,9 +221,18 @@ def test_a_step_goes_by_her_methods(ana, channels):
     ana.push(), ana.email(5)
     make_channel("mail", "email", pace="digest")
     make_webhook(ana.http, pace="immediate")
-    handle(policy_id=Policy.objects.create(name="wake", steps=[{"after": "10m", "users": [ANA], "channels": channels}]).pk)
+    handle(
+        policy_id=Policy.objects.create(
+            name="wake", steps=[{"after": "10m", "users": [ANA], "channels": channels}]
+        ).pk
+    )
     report(run())
-    assert [ana.after(), ana.after(1), ana.after(10), ana.after(6)] == [(0, 0, 0), (0, 0, 0), (0, 1, 0), (0, 1, 1)]
+    assert [ana.after(), ana.after(1), ana.after(10), ana.after(6)] == [
+        (0, 0, 0),
+        (0, 0, 0),
+        (0, 1, 0),
+        (0, 1, 1),
+    ]
 
 
 def test_an_email_channels_recipient_is_mailed_whatever_she_chose(ana):
