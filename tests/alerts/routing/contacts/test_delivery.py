@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from alerts.detection.escalation import advance
+from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, alert_rows
 from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
@@ -25,11 +26,13 @@ from tests.support.factories import (
     make_channel,
     make_user,
     make_webhook,
+    make_workflow,
     report,
     run,
     subscribe,
 )
 from tests.support.incidents import incident_of
+from tests.support.rotations import make_rotation
 from tests.support.rules import make_rule
 
 ANA = "ana@example.com"
@@ -90,6 +93,7 @@ def test_an_acknowledgement_stops_later_methods_until_it_runs_out(ana):
     report(run())
     assert ana.after() == (0, 0, 1)
     actions.acknowledge([incident_of().pk], ANA, length=timedelta(minutes=30))
+    report(run())
     assert [ana.after(10), ana.after(21), ana.after(6)] == [(0, 0, 1), (0, 0, 2), (0, 1, 2)]
 
 
@@ -213,6 +217,17 @@ def test_quiet_hours_hold_every_method(ana):
     ana.sleeps()
     report(run())
     assert [ana.after(), ana.after(30), ana.after(95)] == [(0, 0, 0), (0, 0, 0), (1, 1, 1)]
+
+
+@pytest.mark.parametrize("severity", ["critical", "warning"])
+def test_quiet_hours_hold_no_critical_page_from_when_she_is_on_call(ana, severity):
+    ana.push(), ana.email(45)
+    ana.sleeps()
+    make_rotation(people=[make_user("ben@example.com").email, ANA], timezone="UTC", start="2026-12-28 12:30")
+    Asset.objects.filter(pk=make_workflow("load_orders").pk).update(severity=severity)
+    report(run())
+    told = int(severity == "critical")
+    assert [ana.after(), ana.after(31), ana.after(15)] == [(0, 0, 0), (0, told, 0), (0, told, told)]
 
 
 @pytest.mark.parametrize("channels", [[], ["mail"]])
