@@ -70,9 +70,9 @@ def test_changes_are_printed_without_secrets(tocsin, monkeypatch):
     assert tocsin.apply(
         EVERYTHING.replace(", active: false", "").replace("role: operator", "role: admin")
     ) == (
-        "~ user ana@example.com\n    role: operator -> admin\n"
         "~ channel data-room\n    url: a new value\n"
         "~ channel old-room\n    active: false -> true\n"
+        "~ user ana@example.com\n    role: operator -> admin\n"
         "3 changed.\n"
     )
     signing_secret = Channel.objects.get(name="tickets").settings.secret
