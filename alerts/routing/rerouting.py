@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -18,6 +18,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import OWN_KINDS, Case, Hearing
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import routes_for, routes_of
+from alerts.routing.resolver.steps import DueStep, Stop, routes_to
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import choices_changed
 from channels.message import Topic
@@ -84,7 +85,8 @@ def _reroute(
     steps = (
         _steps_of([alert for alert in alerts if alert.id in escalated], configuration) if escalated else []
     )
-    first, later = _named_in(hearings), _named_in(who_hears(steps, configuration, now))
+    of_steps = who_hears(steps, configuration, now)
+    first, later = _named_in(hearings), _named_in(of_steps)
     wanted = {Notice.Occasion.ESCALATION.value: later, Notice.Occasion.REMINDER.value: first | later}
     wanted[Notice.Occasion.UNANSWERED] = first | later
     found = {alert.id for alert in alerts}
@@ -116,8 +118,26 @@ def _reroute(
     ]
     if added:
         _hand_over(added, removed, stored, now)
-    replaced = {route.alert_id for route in added}
+    if passed_on := _steps_passed_on(of_steps, removed, stored):
+        enqueue(passed_on, now)
+        outbox.wake_up.send()
+    replaced = {route.alert_id for route in (*added, *passed_on)}
     return {n.id: REMOVED for n in removed if n.id in leaving or n.alert_id in replaced}
+
+
+def _steps_passed_on(
+    hearings: Sequence[Hearing], removed: Sequence[NoticeRow], stored: Sequence[NoticeRow]
+) -> list[Route]:
+    """A step that had not reached its person by the hand-over goes to the next."""
+    openings = {(n.alert_id, timedelta(seconds=n.step)): n.opening for n in removed}
+    placed = []
+    for case, recipients, *_ in hearings:
+        if case.step and (opening := openings.get((case.id, (step := case.step[1]).after))) is not None:
+            reason = "The step had not reached the person who was on call before"
+            due = DueStep(case.id, case.asset_id, case.severity, step, reason, opening=opening)
+            placed.append((due, [Stop.at(one) for one in recipients if one.rotation_id]))
+    queued = {(_key(n), n.step, n.opening) for n in stored}
+    return [route for route in routes_to(placed) if (_key(route), route.step, route.opening) not in queued]
 
 
 def _named_in(hearings: Sequence[Hearing]) -> set[tuple[int, int, str]]:

@@ -185,7 +185,7 @@ class Escalations:
 
     def _places(self, step: EscalationStep, life: Life, latest: Tracked, now: datetime) -> list[Stop]:
         if not step.is_reminder:
-            return self._plan.places_of(step, life.asset_id, life.severity)
+            return self._plan.places_of(step, life.asset_id, life.severity, now)
         since, heard, awaiting = now - step.after - ALERT_WINDOW, {}, set()
         for n in self._notices(life, now):
             if n.due_at and not (n.state is WAITING and n.occasion == REPEATS):
@@ -193,4 +193,4 @@ class Escalations:
             is_recent = n.alert is latest or n.was_queued_after(since)
             if n.state is SENT and n.occasion != Notice.Occasion.REMINDER and is_recent:
                 heard[n.channel, n.address] = True
-        return to_remind(heard, awaiting)
+        return to_remind(heard, awaiting, self._plan.relief(latest.sort, step, now))

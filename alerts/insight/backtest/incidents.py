@@ -156,7 +156,7 @@ class Incidents:
         if ongoing and not (latest := max(ongoing, key=lambda alert: alert.id)).withheld:
             if latest.sort not in self._plan.routes:
                 self._outbox.tried.append(latest)
-            for route in self._plan.routes.get(latest.sort, ()):
+            for route in self._plan.routes_at(latest.sort, now):
                 notice = Pending.of(latest, route)
                 notice.batch = notice.occasion = Notice.Occasion.REOPENED
                 notice.step, notice.opening = Notice.REOPENING_STEP, life.opening

@@ -10,11 +10,13 @@ from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.insight.backtest.checks import CheckTimes
 from alerts.insight.backtest.history import History
+from alerts.insight.backtest.shifts import Shifts
 from alerts.routing.contacts.on_call import first_on_call
 from alerts.routing.escalation.models import Handling
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.incidents.sifting import manner_of, takes_all_as_they_come
 from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hand_over import Crew, Relief
 from alerts.routing.resolver.hearing import Case, Hearing
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import routes_of
@@ -29,21 +31,27 @@ from deliveries.quiet import QuietCalendar
 Outlet = str | int  # a channel's name or a policy's id: what the alerts of different assets share in a replay
 
 
+_StepKey = tuple[int, int, datetime | None, str]  # a step, an asset, a shift and the incident's severity
+
+
 def _step_places(
     hearings: Sequence[Hearing], configuration: Configuration, now: datetime
-) -> dict[tuple[int, int, str], list[Stop]]:
-    """By step, asset and the incident's severity, which decides among a person's methods."""
-    steps = {(id(later.step), one.case.asset_id): later for one in hearings for later in one.later}
+) -> dict[_StepKey, list[Stop]]:
+    """The severity decides among a person's methods."""
+    steps = {
+        (id(later.step), h.case.asset_id, h.case.on_call_at): later for h in hearings for later in h.later
+    }
     places, of_people, severities = {}, [], Severity.values
-    for (key, asset_id), later in steps.items():
+    for (key, asset_id, shift), later in steps.items():
         stops = list(map(Stop.at, later.recipients))
-        places |= {(key, asset_id, severity): stops for severity in severities}
+        places |= {(key, asset_id, shift, severity): stops for severity in severities}
         if any(one.user_id in configuration.methods for one in later.recipients):
             step = later.origin.id, later.step
-            of_people += [Case(0, asset_id, "", severity, step=step) for severity in severities]
+            of_people += [Case(0, asset_id, "", one, step=step, on_call_at=shift) for one in severities]
     for case, recipients, *_ in who_hears(of_people, configuration, now) if of_people else ():
         if case.step:
-            places[id(case.step[1]), case.asset_id, case.severity] = list(map(Stop.at, recipients))
+            of_step = id(case.step[1]), case.asset_id, case.on_call_at, case.severity
+            places[of_step] = list(map(Stop.at, recipients))
     return places
 
 
@@ -64,15 +72,26 @@ class Plan:
         configuration = Configuration(rule, choices=choices)
         hearings = who_hears(cases, configuration, history.end, later_steps=True)
         self.cases = {sort: hearing.case for sort, hearing in enumerate(hearings)}
-        self.routes: dict[int, list[Route]] = {}
-        for route in routes_of(hearings, history.end):
+        self._shifts = Shifts(hearings, configuration.rota, history.start, history.end)
+        sorts, by_shift = list(self.cases), []
+        for sort, case in self.cases.items():
+            for shift in self._shifts.of(case.asset_id):
+                by_shift.append(case._replace(id=~len(sorts), on_call_at=shift))
+                sorts.append(sort)
+        of_shifts = who_hears(by_shift, configuration, history.end, later_steps=True) if by_shift else []
+        self._crews = {
+            (sorts[~h.case.id], h.case.on_call_at): Crew.of(h, configuration.rota) for h in of_shifts
+        }
+        answers = [*(one for one in hearings if not self._shifts.of(one.case.asset_id)), *of_shifts]
+        self.routes: dict[int, list[Route]] = {}  # of every shift
+        for route in routes_of(answers, history.end):
             if route.channel.active:
-                self.routes.setdefault(~route.alert_id, []).append(route)
+                self.routes.setdefault(sorts[~route.alert_id], []).append(route)
         self.policies = {sort: set(one.policies) for sort, one in enumerate(hearings) if one.policies}
         on_request = (*history.event_sorts.values(), *history.skip_sorts.values())
         self.unraised = {sort for sort in on_request if not hearings[sort].matches}
         self.timetables = {pk: configuration.timetable(pk) for pk in configuration.policies}
-        self._step_places = _step_places(hearings, configuration, history.end)
+        self._step_places = _step_places(answers, configuration, history.end)
 
         problems = defaultdict[tuple[int, str], list[int]](list)
         self._alike = [problems[sort.asset_id, sort.problem] for sort in history.sorts]
@@ -95,8 +114,22 @@ class Plan:
         mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
         self.mutes = mutes_by_asset(mutes, asset_ids) if mutes else {}
 
-    def places_of(self, step: EscalationStep, asset_id: int, severity: str) -> list[Stop]:
-        return self._step_places.get((id(step), asset_id, severity), [])
+    def routes_at(self, sort: int, moment: datetime) -> Sequence[Route]:
+        routes, crew = self.routes.get(sort, ()), self._crew(sort, moment)
+        return [route for route in routes if route.alert_id == crew.hearing.case.id] if crew else routes
+
+    def places_of(self, step: EscalationStep, asset_id: int, severity: str, moment: datetime) -> list[Stop]:
+        return self._step_places.get((id(step), asset_id, self._shifts.at(asset_id, moment), severity), [])
+
+    def relief(self, sort: int, step: EscalationStep, moment: datetime) -> Relief:
+        return crew.relief(step.after) if (crew := self._crew(sort, moment)) else Relief()
+
+    def _crew(self, sort: int, moment: datetime) -> Crew | None:
+        return (
+            self._crews.get((sort, self._shifts.at(self.cases[sort].asset_id, moment)))
+            if self._crews
+            else None
+        )
 
     def escalates(self, sort: int) -> bool:
         return any(one in self.policies for one in self._alike[sort])
@@ -105,14 +138,15 @@ class Plan:
         """Of its whole problem, since a policy runs for an incident."""
         alike, asset_id = self._alike[sort], self.cases[sort].asset_id
         policies = {pk for one in alike for pk in self.policies.get(one, ())}
+        shifts = [None, *self._shifts.of(asset_id)]
         steps = (step for pk in policies for step in self.timetables[pk])
         return {
             *policies,
             *(route.channel.name for one in alike for route in self.routes.get(one, ())),
             *(
                 stop.channel.name
-                for step, severity in product(steps, Severity.values)
-                for stop in self.places_of(step, asset_id, severity)
+                for step, shift, severity in product(steps, shifts, Severity.values)
+                for stop in self._step_places.get((id(step), asset_id, shift, severity), ())
             ),
         }
 

@@ -91,7 +91,7 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
         for policy in Policy.objects.all()
         if policy.pk in outlets
         or any(
-            channels.intersection(step.channels) or (for_people and (step.users or step.teams or step.roles))
+            channels.intersection(step.channels) or (for_people and step.names_people)
             for step in policy.read_steps()
         )
     }
@@ -103,6 +103,7 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     ]
     lists = [
         Subscription.objects.filter(channel__name__among=channels),
+        *[Subscription.objects.filter(channel=None)] * for_people,
         Handling.objects.filter(policy__among=policies),
         *(Alert.objects.of_sort(None, kind).distinct() for kind in OWN_KINDS),
     ]

@@ -23,7 +23,11 @@ class EscalationStep(NamedTuple):
 
     @property
     def is_reminder(self) -> bool:
-        return not any(self[1:])
+        return not (self.channels or self.names_people)
+
+    @property
+    def names_people(self) -> bool:
+        return any((self.teams, self.users, self.roles, self.on_call, self.next_on_call))
 
 
 class Position(NamedTuple):

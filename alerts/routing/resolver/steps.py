@@ -8,12 +8,14 @@ from typing import NamedTuple
 from django.db.models import Max
 
 from alerts.common.alert_window import ALERT_WINDOW
+from alerts.incidents.alerts.models import Alert, alert_rows
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.news import REMEMBERED_FOR
 from alerts.routing.escalation import facts
 from alerts.routing.escalation.runs import Taken, is_spared
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.hand_over import Crew, Relief
 from alerts.routing.resolver.hearing import Case, Place, Recipient
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import with_inactive
@@ -124,13 +126,28 @@ def routes_to(placed: Iterable[tuple[DueStep, list[Stop]]]) -> list[Route]:
     return list(routes.values())
 
 
-def to_remind(heard: Iterable[Place], awaiting: Collection[Place]) -> list[Stop]:
+def to_remind(heard: Collection[Place], awaiting: Collection[Place], relief: Relief) -> list[Stop]:
     """Not those with news of the incident on its way, nor a pager, which reminds by itself."""
+    reached = {address for _, address in (*heard, *awaiting)}
     return [
         Stop(channel, address)
         for channel, address in heard
-        if (channel, address) not in awaiting and channel.active and not channel.is_pager
-    ]
+        if (channel, address) not in awaiting
+        and channel.active
+        and not channel.is_pager
+        and address not in relief.off_duty
+    ] + [Stop.at(one) for one in relief.on_duty if one.address not in reached]
+
+
+def _reliefs(due: Sequence[DueStep], now: datetime) -> dict[int, Relief]:
+    """By incident."""
+    configuration = Configuration(sending=True)
+    if not configuration.rota.rotations:
+        return {}
+    alerts = alert_rows(Alert.objects.filter(id__among=[one.alert_id for one in due]))
+    hearings = who_hears(list(map(Case.of, alerts)), configuration, now, later_steps=True)
+    crews = {hearing.case.id: Crew.of(hearing, configuration.rota) for hearing in hearings}
+    return {one.incident_id: crews[one.alert_id].relief(one.step.after) for one in due}
 
 
 def _reminded(due: Sequence[DueStep], now: datetime) -> dict[int, list[Stop]]:
@@ -153,4 +170,5 @@ def _reminded(due: Sequence[DueStep], now: datetime) -> dict[int, list[Stop]]:
                 awaiting[row.incident].add((channel, row.address))
             elif row.at >= since[row.incident] or row.alert in latest:
                 heard[row.incident].append((channel, row.address))
-    return {pk: to_remind(places, awaiting[pk]) for pk, places in heard.items()}
+    reliefs = _reliefs(due, now)
+    return {pk: to_remind(heard[pk], awaiting[pk], reliefs.get(pk, Relief())) for pk in since}

@@ -1,5 +1,6 @@
 """A rotation as a destination, from the file to the mail server."""
 
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -10,11 +11,16 @@ from django.utils import timezone
 from alerts.accounts.models import User
 from alerts.detection.escalation import advance
 from alerts.incidents.alerts.models import Alert, Mute, alert_rows
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question
 from alerts.routing.resolver.routes import routes_for
 from alerts.routing.rotations.configure import add_overrides, save_rotation
 from alerts.routing.rotations.models import Override, Rotation
+from deliveries.models import LogEntry
 from tests.support.configuration import assert_survives_a_move
 from tests.support.factories import check, deliver, make_token, make_user, report, run
 from tests.support.rotations import ANA, BEN, CLEO, PEOPLE, WEEKLY, make_rotation, utc
@@ -57,6 +63,15 @@ def on_call(client):
     return ask
 
 
+def assert_the_backtest_agrees():
+    history = History(timezone.now())
+    plan = Plan(history)
+    replayed = [sent.address for sent in replay(history, Excerpt(history, plan), plan)]
+    assert Counter(replayed) == Counter(
+        LogEntry.objects.filter(status="sent").values_list("recipient", flat=True)
+    )
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_each_failure_reaches_only_the_person_on_call(tocsin, clock, told, way):
     override = (
@@ -71,6 +86,7 @@ def test_each_failure_reaches_only_the_person_on_call(tocsin, clock, told, way):
         clock.shift(timedelta(minutes=10, seconds=30))
         check()
         assert told() == []
+    assert_the_backtest_agrees()
 
 
 def test_a_step_goes_to_the_next_person_and_a_reminder_to_whoever_has_taken_over(tocsin, clock, told):
@@ -81,11 +97,13 @@ def test_a_step_goes_to_the_next_person_and_a_reminder_to_whoever_has_taken_over
     clock.move_to(utc("2027-01-18 06:30"))
     report(run())
     assert told() == [BEN]
-    for at, people in [("06:46", [CLEO]), ("07:31", [BEN, CLEO]), ("08:31", [CLEO])]:
+    for at, people in [("06:46", [CLEO]), ("07:31", [BEN, CLEO]), ("08:31", [ANA, CLEO])]:
         advance()
         clock.move_to(utc(f"2027-01-18 {at}"))
         advance()
         assert told() == people
+    clock.shift(timedelta(minutes=1))
+    assert_the_backtest_agrees()
 
 
 def test_what_still_waits_at_the_hand_over_goes_to_the_next_person(tocsin, clock, told):
@@ -98,6 +116,7 @@ def test_what_still_waits_at_the_hand_over_goes_to_the_next_person(tocsin, clock
     assert told() == [BEN]
     check()
     assert told() == []
+    assert_the_backtest_agrees()
 
 
 def test_a_step_that_is_still_retried_at_the_hand_over_moves_too(tocsin, clock, told, smtp_receiver):
@@ -112,6 +131,8 @@ def test_a_step_that_is_still_retried_at_the_hand_over_moves_too(tocsin, clock, 
     advance()
     assert told() == []
     clock.shift(timedelta(minutes=10))
+    deliver()
+    clock.shift(timedelta(seconds=5))
     assert told() == [BEN]
 
 
