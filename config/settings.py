@@ -145,6 +145,7 @@ INSTALLED_APPS = [
     "alerts.detection.check",
     "alerts.detection.expectations",
     "alerts.detection.smart",
+    "alerts.detection.tables",
     "alerts.intake.openlineage",
     "alerts.intake.sources",
     "alerts.insight.explain",

@@ -11,6 +11,7 @@ from alerts.detection.events.judge import judge_events, record_causes
 from alerts.detection.retirement import reviving
 from alerts.detection.services import judge_conditions
 from alerts.detection.smart.judge import judge_batches
+from alerts.detection.tables.judge import judge_tables
 from alerts.detection.workflows.judge import judge_runs
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.forgotten.repeats import without_forgotten
@@ -22,9 +23,15 @@ from deliveries.models import LogEntry
 
 logger = logging.getLogger(__name__)
 
+
+def _judge_events(event_ids: Collection[int], now: datetime) -> None:
+    judge_tables(event_ids, now)  # first, since a short load explains the tests that fail after it
+    judge_events(event_ids, now)
+
+
 JUDGES: dict[str, Callable[[Collection[int], datetime], None]] = {
     "run": judge_runs,
-    "event": judge_events,
+    "event": _judge_events,
     "condition": judge_conditions,
     "batch": judge_batches,
 }

@@ -24,6 +24,11 @@ class Row(NamedTuple):
     follower_count: int = 0
 
 
+def asked_for() -> Q:
+    """What a monitor found stays off the lists, unless a rule asks for it or someone has it to do."""
+    return Q(unasked=None) | Q(assignee__isnull=False)
+
+
 def heads(matching: QuerySet[Incident]) -> QuerySet[Incident]:
     """Those of the matching incidents that have a row of their own."""
     return matching.filter(~is_folded(matching))

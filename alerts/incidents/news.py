@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
+from alerts.incidents.alerts.models import RUN_KINDS, Kind
 from alerts.incidents.life import Life
 from channels.message import is_worse
 
@@ -97,6 +98,11 @@ def is_spared(alert: Candidate, verdict: Verdict, told: Heard | None) -> bool:
     is_settled = alert.covered or alert.life.resolved_at
     knows = told and told.opening == alert.life.opening
     return bool(alert.cause) and not (knows or verdict.goes or verdict.until or is_settled)
+
+
+def only_echoes(life: Life, cause: Life) -> bool:
+    """That a table is stale adds nothing to the failure that left it unloaded, while that lasts."""
+    return life.kind == Kind.TABLE_STALE and cause.kind in RUN_KINDS and not cause.resolved_at
 
 
 def judge(alert: Candidate, own: Heard | None, kin: Collection[str], now: datetime) -> Why:
@@ -230,6 +236,8 @@ class _Family:
         return verdicts
 
     def _for_reader(self, alert: Candidate, why: Why, own: Heard | None) -> Verdict:
+        if why is Why.FOLLOWS and not self._has_news and only_echoes(alert.life, self._root):
+            return Verdict(why)
         every = alert.summarise_every
         summarises = alert.of_run and (every or self._manner is Manner.SUMMARISING)
         if not summarises or self._has_news or alert.waited or alert.life.resolved_at:

@@ -45,6 +45,7 @@ SCHEDULING = {
     "system.OutsideHeartbeat": ["at"],
     "system.Pulse": ["started_at"],
     "system.Turn": ["since", "due_at"],
+    "tables.Monitor": ["look_at"],
     "uptime.Uptime": ["back_at", "until"],
 }
 # These say when something happened, and so are never rightly in the future.
@@ -82,6 +83,8 @@ HISTORY = {
     "services.Condition": ["changed_at"],
     "smart.Pattern": ["last_batch_at", "resumed_at"],
     "sources.PollState": ["watched_since", "failing_since", "listed_at"],
+    "tables.Monitor": ["since", "heard_at", "last_at"],
+    "tables.Reading": ["at"],
     "uptime.Uptime": ["first_at"],
     "workflows.Build": ["tried_at", "built_at"],
     "workflows.Run": ["at", "reported_at", "late_at"],

@@ -18,6 +18,7 @@ from alerts.detection.pace import judge_as_reports_come
 from alerts.detection.silence import judge_silence
 from alerts.detection.smart.history import forget_old_batches
 from alerts.detection.smart.stalls import watch_stalls
+from alerts.detection.tables.watch import watch_tables
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview.tally import keep_tally
 from alerts.intake.openlineage.store import settle_lineage
@@ -48,6 +49,7 @@ tally = _task("tocsin.tally", OneAtATime(lambda: keep_tally(timezone.now())))
 judge = _task("tocsin.judge", judge_as_reports_come)
 check_failures = _task("tocsin.check_failures", lambda: run_check(BY_SCHEDULE))
 check_stalls = _task("tocsin.watch_stalls", lambda: judge_silence(watch_stalls))
+check_tables = _task("tocsin.watch_tables", lambda: judge_silence(watch_tables))
 regroup_alerts = _task("tocsin.regroup", regroup)
 escalate = _task("tocsin.escalate", advance)
 poll_sources = _task(POLL_TASK, start_due_polls)

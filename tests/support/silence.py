@@ -10,7 +10,7 @@ from alerts.detection.smart.store import store_batches
 from alerts.facts.uptime.heartbeat import beat
 from alerts.facts.uptime.models import Uptime
 from alerts.incidents.alerts.models import Alert
-from alerts.system.tasks import check_expectations, check_stalls
+from alerts.system.tasks import check_expectations, check_stalls, check_tables
 
 
 def wait(clock, **length):
@@ -31,6 +31,7 @@ def look():
     beat()
     check_stalls()
     check_expectations()
+    check_tables()
 
 
 def batch(entity="invoices", pipeline="orders_cdc", **fields):

@@ -36,6 +36,7 @@ AUDITED: dict[str, list[str]] = {
     "smart.smartsettings": [],
     "sources.source": [],
     "subscriptions.workflowpattern": [],
+    "tables.tablelimits": [],
     "templates_app.savedtemplate": [],
 }
 # Of a field with such a name, the trail says only that it changed.

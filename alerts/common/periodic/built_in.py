@@ -42,6 +42,9 @@ _BUILT_IN = {
     "tocsin.watch_stalls": _BuiltIn(
         "Stall check", timedelta(seconds=10), "Alerts on entities whose batches have stopped."
     ),
+    "tocsin.watch_tables": _BuiltIn(
+        "Freshness check", timedelta(seconds=10), "Alerts on tables whose load has not come."
+    ),
     POLL_TASK: _BuiltIn(
         "Poll sources",
         timedelta(seconds=10),

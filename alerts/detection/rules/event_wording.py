@@ -24,7 +24,12 @@ _NOUNS: dict[str, str] = {
     EventType.SUITE_RUN: "suite",
     EventType.CONTRACT_STATUS: "contract",
 }
-_METRICS = {"row_count": "Rows", "column_count": "Columns", "size_bytes": "Bytes"}
+_METRICS = {
+    "row_count": "Rows",
+    "rows_written": "Rows written",
+    "column_count": "Columns",
+    "size_bytes": "Bytes",
+}
 _MOST_METRICS = 10
 
 
@@ -67,9 +72,9 @@ def summary(event: Any) -> str:
             "Affected rows": data.get("affected_rows"),
             "Column": data.get("column"),
         }
-    elif type == EventType.TABLE_METRICS:
-        facts = {label: data.get(name) for name, label in _METRICS.items()}
-        facts |= dict(list(data["metrics"].items())[:_MOST_METRICS])
+    elif type in (EventType.TABLE_METRICS, EventType.TABLE_BUILD):
+        metrics = dict(list(data["metrics"].items())[:_MOST_METRICS])
+        facts = {label: data.get(name) for name, label in _METRICS.items() if name not in metrics} | metrics
     else:
         facts = {name.capitalize(): data.get(name) for name in ("passed", "failed", "aborted", "skipped")}
     return " ".join(f"{label}: {_shown(value)}." for label, value in facts.items() if value not in (None, ""))

@@ -10,6 +10,7 @@ class EventType(models.TextChoices):
     SUITE_RUN = "suite_run"
     SCHEMA = "schema"
     TABLE_METRICS = "table_metrics"
+    TABLE_BUILD = "table_build"  # only monitors read it: no rule sees it
     CONTRACT_STATUS = "contract_status"
     ASSET_CHANGE = "asset_change"  # of its description, owners or tags; no report has this type
 

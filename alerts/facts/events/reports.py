@@ -157,13 +157,25 @@ class Snapshot(EventReportBase):
 class TableMetrics(EventReportBase):
     type: Literal["table_metrics"] = "table_metrics"
     table: Name
-    row_count: Count | None = None
+    row_count: Count | None = Field(None, description="How many rows the table holds.")
+    rows_written: Count | None = Field(None, description="How many rows this load wrote.")
+    loaded_at: OptionalTime = Field(None, description="When the table was last loaded.")
+    observed: bool | None = Field(
+        None,
+        description="The reporter looks at the table and does not load it, so its silence means nothing.",
+    )
     column_count: Count | None = None
     size_bytes: Count | None = None
     metrics: Annotated[dict[Name, FiniteFloat], Field(max_length=MAX_METRICS, fail_fast=True)] = {}
 
     def asset_key(self) -> AssetKey:
         return AssetKey(self.table, self.source, AssetType.TABLE, self.environment)
+
+
+class TableBuild(TableMetrics):
+    """For a tool that reports each table that it builds, which would flood a rule for metric updates."""
+
+    type: Literal["table_build"] = "table_build"  # type: ignore[assignment]
 
 
 class AssetReport(EventReportBase):
@@ -184,7 +196,7 @@ class AssetReport(EventReportBase):
 
 _BY_TYPE: dict[str, type[EventReportBase]] = {
     model.model_fields["type"].default: model
-    for model in (TestResult, SuiteRun, Snapshot, TableMetrics, ContractStatus, AssetReport)
+    for model in (TestResult, SuiteRun, Snapshot, TableMetrics, TableBuild, ContractStatus, AssetReport)
 }
 
 
@@ -204,6 +216,6 @@ def _of_its_type(item: Any, _: Any) -> EventReportBase:
     return _BY_TYPE[kind].model_validate({**item, "type": kind})
 
 
-EventReport = TestResult | SuiteRun | Snapshot | TableMetrics | ContractStatus | AssetReport
+EventReport = TestResult | SuiteRun | Snapshot | TableMetrics | TableBuild | ContractStatus | AssetReport
 AnyEventReport = Annotated[EventReport, WrapValidator(_of_its_type)]
 EVENT_REPORTS = TypeAdapter(list[AnyEventReport])

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from alerts.facts.catalog.lineage import Links
 from alerts.incidents.causes.symptoms import SAME_ERROR_WINDOW, Reason, Symptom, Tie
+from alerts.incidents.causes.together import tie_tables
 from alerts.incidents.causes.upstream import Upstream
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -30,6 +31,7 @@ def group(
     for symptom in in_order:
         if symptom.id not in fixed and (
             tie := _own_test(symptom, failed_tests)
+            or (Tie(symptom.follows, Reason.NOT_LOADED) if symptom.follows in by_id else None)
             or upstream.tie_of(symptom)
             or _own_run(symptom, failed_runs)
         ):
@@ -38,6 +40,7 @@ def group(
     _break_cycles(ties, in_order)
     _tie_same_errors(ties, by_id, fixed)
     _tie_repeats(ties, by_id, fixed)
+    tie_tables(ties, in_order, fixed)
     _break_cycles(ties, in_order)
     _untie_from_impossible_roots(ties, by_id, fixed)
     _join_attempts(ties, by_id, fixed)

@@ -12,12 +12,14 @@ from django.db.models.functions import Coalesce, RowNumber
 
 from alerts.common.environments import PRODUCTION, marked
 from alerts.facts.catalog.environments import outside_production
+from alerts.facts.catalog.lineage import Links, links_above, walk
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
-from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Alert, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, MONITOR_KINDS, Alert, Kind
 from alerts.incidents.causes.errors import is_of_an_outage, may_be_telling, telling_pattern
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
+from alerts.incidents.causes.together import STEPS_UP, shared_by
 from channels.message import Severity
 
 LOOK_BACK = 1_000  # alerts
@@ -111,9 +113,13 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
 
     Leaves out failed runs with no lineage, run or error to group by. In a storm that may be nearly all.
     """
-    alerts, pattern = Alert.objects.filter(id__among=alert_ids), cache(telling_pattern)
-    of_checks = alerts.filter(kind__in=_OF_CHECKS).values_list("id", "details")
-    events = {pk: details.get("event_id", 0) for pk, details in of_checks} | {-pk: pk for pk in unalerted}
+    detailed = Alert.objects.filter(id__among=alert_ids, kind__in=[*_OF_CHECKS, *sorted(MONITOR_KINDS)])
+    told = list(detailed.values_list("id", "kind", "details"))
+    monitored = {pk: details for pk, kind, details in told if kind in MONITOR_KINDS}
+    followed = {details["follows"] for details in monitored.values() if "follows" in details}
+    alerts, pattern = Alert.objects.filter(id__among=[*alert_ids, *followed]), cache(telling_pattern)
+    events = {pk: details.get("event_id", 0) for pk, _, details in told if pk not in monitored}
+    events |= {-pk: pk for pk in unalerted}
     results = _results(events)
     of_runs = alerts.filter(kind=Kind.RUN_FAILED)
     examples = of_runs.values_list("signature").annotate(Min("summary"))
@@ -127,6 +133,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
         ~Q(kind=Kind.RUN_FAILED)
         | Q(summary__among=list(filter(pattern, errors)))
         | Q(run__run_id__among={result.run[1] for result in results.values()})
+        | Q(id__among=followed)
         | _in_lineage()
     )
     rows = [*map(_Row._make, alerts.values_list(*_Row._fields)), *_rows_of_events(unalerted)]
@@ -140,6 +147,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     tables, workflows_above, linked = _surroundings(assets | {row.run__asset or 0 for row in builds})
     build_errors, in_outage = _errors_of_builds(builds, steps, pattern)
     elsewhere = outside_production({row.asset for row in rows})
+    above = links_above({row.asset for row in rows if row.id in monitored})
     symptoms = []
     for alert in rows:
         is_failed_run, is_check = alert.kind == Kind.RUN_FAILED, alert.asset__type in CHECK_TYPES
@@ -191,9 +199,22 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
                 is_build=alert.kind in BUILD_KINDS,
                 in_outage=alert.id in in_outage,
                 detached=bool(alert.incident__detached),
+                follows=monitored.get(alert.id, {}).get("follows", 0),
+                shares=_shares(alert, monitored[alert.id], environment, above)
+                if alert.id in monitored
+                else (),
             )
         )
     return symptoms
+
+
+def _shares(alert: _Row, details: Mapping[str, Any], environment: str, above: Links) -> list[Any]:
+    run = (
+        (environment, details["source"], details["workflow"], details["run_id"])
+        if details["run_id"]
+        else None
+    )
+    return list(shared_by((alert.kind, details.get("direction")), run, walk(above, [alert.asset], STEPS_UP)))
 
 
 def _within(environment: str, text: str | None) -> str:
@@ -251,6 +272,7 @@ def _recoveries(alerts: QuerySet[Alert]) -> dict[int, datetime]:
             run__selective__isnull=False,
             then="recovered_at",
         ),
+        When(kind__in=sorted(MONITOR_KINDS), then="recovered_at"),
         When(kind__in=[Kind.RUN_FAILED, Kind.RUN_MISSED], then=Subquery(success[:1])),
         default=Subquery(passed[:1]),
     )

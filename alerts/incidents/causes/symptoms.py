@@ -1,6 +1,6 @@
 """What grouping takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ class Reason(StrEnum):
     LINEAGE = "lineage"
     SAME_RUN = "same_run"
     SAME_ERROR = "same_error"
+    SAME_UPSTREAM = "same_upstream"
+    NOT_LOADED = "not_loaded"
 
 
 class Symptom(NamedTuple):
@@ -42,6 +44,8 @@ class Symptom(NamedTuple):
     is_build: bool = False  # of a table, by a step of its run that failed or was skipped
     in_outage: bool = False  # a build that lost its warehouse, as many others of its run did
     detached: bool = False  # someone has said that it follows nothing
+    follows: int = 0  # the failure that left a stale table unloaded
+    shares: Sequence[tuple[Reason, Hashable]] = ()  # what a monitor's alert may have in common with others
 
     @property
     def onset(self) -> datetime:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from alerts.incidents import news
-from alerts.incidents.alerts.models import RUN_KINDS, State
+from alerts.incidents.alerts.models import MONITOR_KINDS, RUN_KINDS, State
 from alerts.incidents.life import Life
 from alerts.incidents.news import Candidate, Heard, Verdict
 from alerts.insight.backtest.causes import Causes
@@ -50,7 +50,7 @@ class Sifter:
             cause=self._causes.of(life),
             signature=alert.item.signature,
             severity=sort.severity,
-            of_run=sort.kind in RUN_KINDS,
+            of_run=sort.kind in RUN_KINDS or (sort.kind in MONITOR_KINDS and bool(self._causes.of(life))),
             covered=alert.covered,
             is_step=notice.step > 0,
             waited=notice.state is HELD or notice.occasion == REPEATS,

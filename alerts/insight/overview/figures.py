@@ -11,7 +11,7 @@ from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.environments import in_environment
 from alerts.incidents.alerts.models import Activity, Alert, Incident, State
 from alerts.incidents.causes.regroup import regroup
-from alerts.incidents.listing import heads
+from alerts.incidents.listing import asked_for, heads
 from deliveries.models import LogEntry
 
 ALERT_PERIOD = timedelta(days=7)
@@ -61,7 +61,7 @@ def count_figures(now: datetime, environment: str = PRODUCTION) -> Figures:
     recent = Q(id__in=alerts.values("incident"))
     own_alerts = Alert.objects.filter(incident=OuterRef("pk")).order_by("id")
     answers = Activity.objects.filter(incident=OuterRef("pk"), action=Activity.Action.ACKNOWLEDGED)
-    incidents = heads(Incident.objects.all()).filter(recent)
+    incidents = heads(Incident.objects.filter(asked_for())).filter(recent)
     incidents = incidents.annotate(
         raised_at=Subquery(own_alerts.values("raised_at")[:1]),
         # The first time, since an incident that reopens forgets it.
@@ -85,7 +85,7 @@ def count_figures(now: datetime, environment: str = PRODUCTION) -> Figures:
     return Figures(
         at=now,
         **counts,
-        open=heads(Incident.objects.filter(state=State.OPEN)).filter(recent).count(),
+        open=heads(Incident.objects.filter(asked_for(), state=State.OPEN)).filter(recent).count(),
         alerts=alerts.count(),
         to_acknowledge=_median(incidents.filter(answered), F("raised_at"), F("answered_at")),
         to_recover=_median(timed_recoveries, F("opened_at"), F("recovered_at")),

@@ -33,5 +33,5 @@ def catalog_reports(path: Path, catalog: Document, project: Project, source: str
                 and value >= 0
             }
             if sizes:
-                reports.append({"type": "table_metrics", **about, **sizes})
+                reports.append({"type": "table_metrics", **about, **sizes, "observed": True})
     return reports

@@ -7,6 +7,7 @@ from typing import Any
 
 from alerts.facts.events.names import test_case_name
 from alerts.intake.dbt.artifacts import Document, expecting, read_artifact
+from alerts.intake.dbt.builds import build_report
 from alerts.intake.dbt.catalog import catalog_reports
 from alerts.intake.dbt.fusion import as_dbt_1, is_fusion
 from alerts.intake.dbt.labels import label
@@ -19,6 +20,7 @@ SOURCE = "dbt"
 EXECUTING = frozenset({"build", "run", "test", "seed", "snapshot", "retry", "run-operation", "clone"})
 _BAD = {"error": "failed", "fail": "failed", "runtime error": "failed", "partial success": "partial_success"}
 _GOOD = frozenset({"success", "pass", "warn", "reused"})
+_LOADED = frozenset({"success", "warn"})
 _TEST_STATUS = {"pass": "success", "fail": "failed", "warn": "warn", "error": "aborted"}
 _FRESHNESS_STATUS = {"pass": "success", "error": "failed", "warn": "warn", "runtime error": "aborted"}
 
@@ -85,8 +87,7 @@ def _add_results(reports: Reports, project: Project, document: Document, current
             test = _test(project, node)
             asset = {"type": "test_case", "name": test_case_name(test["table"], node.column, node.name)}
             if status in _TEST_STATUS:
-                ended = next((t.get("completed_at") for t in reversed(result.get("timing") or [])), None)
-                test |= {**of_run, "status": _TEST_STATUS[status], "at": ended or run["ended_at"]}
+                test |= {**of_run, "status": _TEST_STATUS[status], "at": _ended_at(result, run)}
                 test |= project.severity_of(node, status)
                 if message:
                     test["message"] = message
@@ -96,6 +97,8 @@ def _add_results(reports: Reports, project: Project, document: Document, current
         elif node.table:
             built.add(node.table)
             read.update(project.tables_read(node))
+            if status in _LOADED and (build := build_report(node, result, document["args"])):
+                reports.events.append({**build, **of_run, "at": _ended_at(result, run)})
         step = {"name": _step_name(unique_id, node), "asset": asset}
         if status in _BAD or (status == "skipped" and kind != "exposure"):
             steps.append(step | {"status": _BAD.get(status, status), "error": message})
@@ -124,6 +127,13 @@ def _add_results(reports: Reports, project: Project, document: Document, current
         reports.events.append(
             {"type": "suite_run", "suite": run["workflow"], "at": run["ended_at"], **of_run, **counts}
         )
+
+
+def _ended_at(result: Document, run: Report) -> str:
+    ended_at: str = (
+        next((t.get("completed_at") for t in reversed(result.get("timing") or [])), None) or run["ended_at"]
+    )
+    return ended_at
 
 
 def _step_name(unique_id: str, node: Node) -> str:

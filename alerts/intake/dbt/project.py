@@ -24,6 +24,7 @@ class Node(NamedTuple):
     ephemeral: bool = False
     details: dict[str, Any] = {}
     severity: str = ""  # as its `meta` has it
+    materialized: str = ""
 
 
 class Project:
@@ -142,4 +143,5 @@ def _node(kind: str, node: Document, groups: Groups) -> Node:
         return Node(name, "", parents, details=details)
     parts = (node.get("database"), node.get("schema"), node.get("identifier") or node.get("alias") or name)
     table, ephemeral = ".".join(filter(None, parts)), config.get("materialized") == "ephemeral"
-    return Node(name, table, parents, ephemeral=ephemeral, details=details, severity=severity)
+    materialized = str(config.get("materialized") or kind)
+    return Node(name, table, parents, "", ephemeral, details, severity, materialized)

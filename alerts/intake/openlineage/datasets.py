@@ -94,6 +94,7 @@ def did_not_run(assertion: Assertion, event: LineageEvent) -> bool:
 def measurements(event: LineageEvent) -> Iterator[tuple[str, list[Report]]]:
     """Test results and metrics, by the facet that they came in."""
     has_assertions = False
+    has_written = event.event_type not in ("START", "RUNNING", "FAIL", "ABORT")  # else its count is partial
     for dataset in [*event.inputs, *written_by(event), *filter(None, [event.dataset])]:
         kind, name = dataset_key(dataset)
         if facet := dataset.facets.data_quality_assertions:
@@ -101,7 +102,7 @@ def measurements(event: LineageEvent) -> Iterator[tuple[str, list[Report]]]:
             ran = (assertion for assertion in facet.assertions if not did_not_run(assertion, event))
             yield f"assertions {name}", [_result(event, assertion, kind, name) for assertion in ran]
         if kind == AssetType.TABLE:
-            yield from _metrics(dataset, name)
+            yield from _metrics(dataset, name, has_written)
     if event.run and event.job and event.run.facets.test and not has_assertions:
         results = [
             {"type": "test_result", "test": fitted_name(f"{event.job.name}.{test.name}"), "status": status}
@@ -135,7 +136,7 @@ def _severity(given: str | None) -> Report:
     return {"severity": "warning"} if (given or "").lower().startswith("warn") else {}
 
 
-def _metrics(dataset: Dataset, table: str) -> Iterator[tuple[str, list[Report]]]:
+def _metrics(dataset: Dataset, table: str, has_written: bool) -> Iterator[tuple[str, list[Report]]]:
     about = {"type": "table_metrics", "table": table}
     if quality := dataset.facets.data_quality_metrics:
         counts = [
@@ -143,9 +144,10 @@ def _metrics(dataset: Dataset, table: str) -> Iterator[tuple[str, list[Report]]]
             for column, metrics in (quality.column_metrics or {}).items()
             for name, count in metrics.model_dump(exclude_none=True).items()
         ]
-        sizes = {"row_count": quality.row_count, "size_bytes": quality.bytes}
+        sizes = {"row_count": quality.row_count, "size_bytes": quality.bytes, "observed": True}
         yield f"metrics {table}", [{**about, **sizes, "metrics": dict(counts[:MAX_METRICS])}]
     if statistics := dataset.facets.output_statistics:  # what this run wrote, and not the table's size
         given = {"rows_written": statistics.row_count, "bytes_written": statistics.size}
+        loaded = {"rows_written": statistics.row_count} if has_written else {"observed": True}
         if written := {name: count for name, count in given.items() if count is not None}:
-            yield f"written {table}", [{**about, "metrics": written}]
+            yield f"written {table}", [{**about, "metrics": written, **loaded}]

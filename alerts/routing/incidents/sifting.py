@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from alerts.facts.workflows.builds import failed_parts
 from alerts.incidents import news, storing
-from alerts.incidents.alerts.models import RUN_KINDS, Alert, Incident, Kind, Telling
+from alerts.incidents.alerts.models import MONITOR_KINDS, RUN_KINDS, Alert, Incident, Kind, Telling
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.life import Life
@@ -160,7 +160,7 @@ class _Knowledge:
                         cause=self.causes.get(life),
                         signature=row.signature,
                         severity=row.severity,
-                        of_run=row.kind in RUN_KINDS,
+                        of_run=row.kind in RUN_KINDS or (row.kind in MONITOR_KINDS and life in self.causes),
                         covered=row.covered_at is not None,
                         is_step=notice.step > 0,
                         waited=notice.state == Notice.State.HELD

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
-from alerts.incidents.alerts.models import TEST_KINDS, AlertRow
+from alerts.incidents.alerts.models import MONITOR_KINDS, TEST_KINDS, AlertRow, Incident
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind, Recipient, RuleMatch
 from alerts.routing.resolver.resolve import who_hears
@@ -125,6 +125,8 @@ def _record(hearings: Sequence[Hearing], now: datetime) -> None:
     ]
     names = ["rule", "alert", "reason", "reached", "gaps"]
     insert_rows(Match, names, rows, shared={"decided_at": now}, on_conflict=_IF_CHANGED)
+    if asked := {case.id for case, _ in matches if case.kind in MONITOR_KINDS}:
+        Incident.objects.filter(alerts__id__among=asked, unasked=True).update(unasked=None)
 
 
 def _newly_passed_over(matches: Sequence[tuple[Case, RuleMatch]]) -> Iterator[log.Line]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from alerts.facts.catalog.changes import WATCHED
 from alerts.facts.events.models import CheckStatus, EventType
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
-from alerts.incidents.alerts.models import BUILD_KINDS, SMART_KINDS, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, MONITOR_KINDS, SMART_KINDS, Kind
 from alerts.routing.rules.vocabulary import FAILED_ONLY
 
 
@@ -33,6 +33,7 @@ _OF_KIND: dict[str, TriggerInput] = {
         (Kind.RUN_FAILED, "pipeline_status", "failed"),
         (Kind.BUILD_FAILED, "build_status", "failed"),
         (Kind.BUILD_SKIPPED, "build_status", "skipped"),
+        *((kind, "table_monitors", kind.removeprefix("table_")) for kind in MONITOR_KINDS),
         *((kind, "smart_alerts", kind.name.lower()) for kind in SMART_KINDS),
         (Kind.RUN_MISSED, "run_expectations", "missed"),
         (Kind.RUN_OVERLONG, "run_expectations", "too_long"),
@@ -70,6 +71,8 @@ def of_event(
         return of_change(changes or (), by_bot)
     if type == EventType.TABLE_METRICS:
         return TriggerInput("metric_updates", by_bot=by_bot)
+    if type == EventType.TABLE_BUILD:
+        return TriggerInput("", void="The table's monitors raised no alert for this build")
     if type == EventType.SCHEMA:
         ways = frozenset(way for way in ("added", "deleted", "updated") if changes and changes.get(way))
         return TriggerInput("schema_changes", ways, by_bot, "" if ways else "The snapshot changed no column")
@@ -85,7 +88,7 @@ def of_event(
 
 
 def needs_details(kind: str) -> bool:
-    return kind not in _OF_KIND or kind in BUILD_KINDS
+    return kind not in _OF_KIND or kind in BUILD_KINDS or kind in MONITOR_KINDS
 
 
 def of_alert(kind: str, details: Mapping[str, Any]) -> TriggerInput:
@@ -94,5 +97,5 @@ def of_alert(kind: str, details: Mapping[str, Any]) -> TriggerInput:
     if "event_type" in details:
         what = of_event(details["event_type"], details.get("status", ""), details["is_bot"], details)
     else:
-        what = _OF_KIND.get(kind) or TriggerInput("")
+        what = (_OF_KIND.get(kind) or TriggerInput(""))._replace(by_bot=details.get("is_bot", False))
     return what._replace(source=details.get("source", ""))

@@ -64,6 +64,12 @@ TRIGGERS = {
         _labelled("failed", "skipped"),
         "Of the model or step that builds the table. Skipped means that something before it failed.",
     ),
+    "table_monitors": Term(
+        "Table Monitors",
+        frozenset({AssetType.TABLE}),
+        {"stale": "Stale", "volume": "Unusual volume", "metric": "Unusual metric"},
+        "By the table's own history, or by its fixed limits.",
+    ),
     "metric_updates": Term("Metric Updates", frozenset({AssetType.TABLE})),
     "contract_status": Term(
         "Contract Status",

@@ -13,6 +13,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
 
 from alerts.accounts.models import AuditEntry
 from alerts.detection.check.models import Check
+from alerts.detection.tables.models import Monitor
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.catalog.models import Asset
 from alerts.facts.events.models import Event
@@ -170,6 +171,7 @@ EXPIRING: dict[type[Model], Expiry] = {
     Run: Expiry(_history, _runs, remember_runs),
     Build: Expiry(_history, _builds),
     Event: Expiry(_history, _events, remember_events),
+    Monitor: Expiry(lambda: _history() and timedelta(days=400), _by(Monitor, "heard_at")),
     Condition: Expiry(_history, _conditions),
     Notice: Expiry(_history, _notices),
     Envelope: Expiry(_history, _envelopes),
@@ -205,6 +207,7 @@ OTHERWISE: dict[str, list[str]] = {
         "smart.SmartSettings",
         "sources.Source",
         "subscriptions.WorkflowPattern",
+        "tables.TableLimits",
         "templates_app.SavedTemplate",
         "workflows.Subscription",
         "auth",
@@ -227,6 +230,7 @@ OTHERWISE: dict[str, list[str]] = {
         "smart.Pattern",
         "sources.PollState",
         "system.Turn",
+        "tables.Reading",
         "workflows.Step",
         "workflows.WorkflowStatus",
     ],

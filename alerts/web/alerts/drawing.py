@@ -19,6 +19,8 @@ _WHY: dict[str, str] = {
     Reason.LINEAGE: "downstream of {}",
     Reason.SAME_RUN: "in the same run of {}",
     Reason.SAME_ERROR: "same error as {}",
+    Reason.SAME_UPSTREAM: "shares an upstream with {}",
+    Reason.NOT_LOADED: "not loaded because of {}",
 }
 
 

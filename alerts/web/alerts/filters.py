@@ -15,7 +15,7 @@ from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import in_domain, owned_by
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Incident, Kind, State
-from alerts.incidents.listing import concerning
+from alerts.incidents.listing import asked_for, concerning
 from alerts.incidents.searching import (
     alert_mentions,
     carried_by,
@@ -130,6 +130,8 @@ class AlertFilters(forms.Form):
             return Incident.objects.none()
         incidents = Incident.objects.filter(self._of_assets(), self._during("opened_at", "last_alert_at"))
         incidents = incidents.filter(**{key: chosen[key] for key in ("severity", "kind") if key in chosen})
+        if chosen.keys().isdisjoint(("asset", "cause", "kind")):
+            incidents = incidents.filter(asked_for())
         if words := chosen.get("q"):
             incidents = incidents.filter(incident_mentions(words))
         if "mine" in chosen:

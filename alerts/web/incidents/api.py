@@ -16,7 +16,7 @@ from alerts.accounts.roles import Permission
 from alerts.common.fields import Id
 from alerts.incidents.alerts.models import Incident
 from alerts.incidents.causes.regroup import regroup
-from alerts.incidents.listing import is_folded
+from alerts.incidents.listing import asked_for, is_folded
 from alerts.incidents.searching import during, incident_mentions
 from alerts.insight.incident.markdown import as_markdown
 from alerts.insight.incident.timeline import Entry, timeline_of
@@ -35,6 +35,7 @@ _READERS, _OPERATORS = Requires(Permission.READ), Requires(Permission.ACKNOWLEDG
 class IncidentFilter(ProblemFilter):
     assignee: Names = Field([], description="Users, by any of their names.")
     caused_by: Ids = Field([], description="Lists the followers of these incidents.")
+    unasked: bool = Field(False, description="Also list what table monitors found and no rule asks for.")
 
     def spans_environments(self) -> bool:
         return bool(self.asset or self.caused_by)
@@ -45,6 +46,7 @@ class IncidentFilter(ProblemFilter):
             self.of_chosen_assets(),
             during("opened_at", "last_alert_at", self.since, self.until),
             incident_mentions(self.q) if self.q else Q(),
+            Q() if self.unasked or self.caused_by or self.kind else asked_for(),
         )
         if self.assignee:
             holders = map(Directory().holder, self.assignee)

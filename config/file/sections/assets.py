@@ -4,11 +4,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from alerts.common.lengths import MAX_NAME
-from alerts.facts.catalog.models import TYPES_WITH_SOURCE, AssetType
+from alerts.detection.tables.models import Limits
+from alerts.facts.catalog.models import TYPES_WITH_SOURCE, Asset, AssetType
 from config.file.asset_edits import edited_keys
-from config.file.asset_names import AssetName, Catalog, EnvironmentKey
+from config.file.asset_names import AssetName, Catalog, EnvironmentKey, in_order
 from config.file.section import Section
 from config.file.session import Session
+from config.file.table_limits import LimitKeys, TableLimits
 from config.file.values import Many, Name, OneOf
 from config.file.workflow_keys.details import DetailKeys, Details
 from config.file.workflow_keys.upstream import UpstreamGroup
@@ -21,7 +23,7 @@ class TableName(AssetName):
     type: Annotated[str, OneOf("type", lambda: AssetType.choices)] | None = _TABLE
 
 
-class AssetEntry(EnvironmentKey, DetailKeys):
+class AssetEntry(EnvironmentKey, DetailKeys, LimitKeys):
     name: Annotated[Name, Field(max_length=MAX_NAME)]
     type: Annotated[str, OneOf("type", lambda: _TYPES)] = _TABLE
     upstream: Many[TableName] = []
@@ -31,7 +33,7 @@ class AssetEntry(EnvironmentKey, DetailKeys):
 class Assets(Section[AssetEntry]):
     """What is known about tables, topics, containers, tests, suites and contracts."""
 
-    # Tools report all of these keys too, so `--prune` takes nothing.
+    # Tools report all but a table's limits too, so `--prune` takes only those.
     key = "assets"
     noun = "asset"
     entry = AssetEntry
@@ -47,12 +49,26 @@ class Assets(Section[AssetEntry]):
         matched: dict[Any, Any] = dict(zip(assets, entries, strict=True))
         Details().apply(matched, session)
         UpstreamGroup().apply(matched, session)
+        for entry in entries:
+            for key in filter(entry.given, Limits._fields) if entry.type != _TABLE else ():
+                session.refuse(entry, (key,), "Only a table has monitors.")
+        tables = {asset: entry for asset, entry in matched.items() if entry.type == _TABLE}
+        TableLimits().apply(tables, session)
+        if session.prune:
+            TableLimits().prune([asset for asset in _limited() if asset not in tables], session)
 
     def export(self) -> Iterator[dict[str, Any]]:
-        for asset, keys in edited_keys().items():
+        edited, limited = edited_keys(), _limited()
+        limits = TableLimits().export(limited)
+        for asset in in_order(Asset.objects.filter(id__among=[asset.pk for asset in (*edited, *limited)])):
+            keys = edited.get(asset, {}) | limits.get(asset.pk, {})
             if "upstream" in keys:
                 keys["upstream"] = list(map(_with_tables_bare, keys["upstream"]))
             yield AssetEntry.written(name=asset.name, type=asset.type, environment=asset.environment) | keys
+
+
+def _limited() -> list[Asset]:
+    return list(Asset.objects.filter(table_limits__isnull=False))
 
 
 def _with_tables_bare(name: str | dict[str, Any]) -> str | dict[str, Any]:

@@ -36,6 +36,9 @@ class Kind(models.TextChoices):
     TOKEN_EXPIRY = "token_expiry"
     SERVICE_ALERT = "service_alert"
     SCHEMA_DRIFT = "schema_drift"
+    TABLE_STALE = "table_stale"
+    TABLE_VOLUME = "table_volume"
+    TABLE_METRIC = "table_metric"
     # These are raised only for a rule.
     BUILD_SKIPPED = "build_skipped"
     RUN_STATUS = "run_status"
@@ -62,8 +65,9 @@ WORKFLOW_KINDS = (
 TEST_KINDS = frozenset({Kind.TEST_FAILED, Kind.TEST_STATUS})
 BUILD_KINDS = frozenset({Kind.BUILD_FAILED, Kind.BUILD_SKIPPED})  # on a table, from a step of its run
 RUN_KINDS = EXPECTATION_KINDS | BUILD_KINDS | {Kind.RUN_FAILED}
+MONITOR_KINDS = frozenset({Kind.TABLE_STALE, Kind.TABLE_VOLUME, Kind.TABLE_METRIC})
 # These are raised once and hold until they end, so no further alert shows that the problem goes on.
-STANDING_KINDS = frozenset(
+STANDING_KINDS = MONITOR_KINDS | frozenset(
     {Kind.RUN_MISSED, Kind.STALL, Kind.SERVICE_ALERT, Kind.CHANNEL_FAILING, Kind.SOURCE_UNREACHABLE}
 )
 # News that is no problem, such as a success. Nothing would ever end it, so it is raised as resolved.

@@ -51,6 +51,8 @@ class Incident(models.Model):
     )
     note = models.TextField(blank=True)  # the last that anyone wrote
     detached = models.BooleanField(default=False)  # someone said that it follows from nothing
+    # A monitor opened it, and no rule has matched. Nullable, or SQLite would copy the table to add it.
+    unasked = models.BooleanField(null=True)
 
     class Meta:
         constraints = [
