@@ -36,6 +36,7 @@ urlpatterns = [
     path("templates/", include("alerts.web.templating.urls")),
     path("", include("alerts.web.smart.urls")),
     path("", include("alerts.web.expectations.urls")),
+    path("", include("alerts.web.monitors.urls")),
     path("", include("alerts.web.escalation.urls")),
     path("on-call/", include("alerts.web.rotations.urls")),
     path("overview/", overview, name="overview"),

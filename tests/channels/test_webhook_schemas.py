@@ -9,6 +9,9 @@ from jsonschema import Draft202012Validator
 
 from alerts.detection.expectations.configure import save_terms
 from alerts.detection.expectations.models import Terms
+from alerts.detection.tables.configure import save_limits
+from alerts.detection.tables.models import Limits
+from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Incident, Kind
 from alerts.routing.rules.vocabulary import SOURCES
 from channels.providers.webhook.incident import TYPES
@@ -20,6 +23,7 @@ from tests.support.messages import finding, message
 from tests.support.programs import ROOT
 from tests.support.rules import describe, make_hook, make_rule, result, schema
 from tests.support.silence import ago, batch, feed, wait
+from tests.support.tables import days_before, load
 
 
 def assert_valid(payload, format):
@@ -44,6 +48,8 @@ def raise_one_of_each_kind(clock):
             {"type": "contract_status", "contract": "orders", "status": status},
         )
     metrics = {"type": "table_metrics", "table": "shop.orders", "row_count": 5, "metrics": {"nulls": 0.5}}
+    save_limits({Asset.objects.get(name="shop.orders").pk: Limits(timedelta(hours=1), 10, ["nulls"])})
+    report_events(*(load(at=at, metrics={"nulls": 0.01}) for at in days_before()))
     report_events(metrics, schema("id", "total"), schema("id", "tax"))
     feed(*(batch(at=ago(minutes=age), rows=100 + age % 3, latency_ms=100) for age in range(60, 0, -1)))
     feed(batch(rows=10**6, latency_ms=10**7, source_rows=100, target_rows=50))

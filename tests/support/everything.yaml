@@ -29,6 +29,13 @@ channels:
     fallback: true
   - {name: pager, type: pagerduty, routing_key: "${PAGER_KEY}", signing_secret: "${PAGER_KEY}"}
   - {name: old-room, type: discord, url: "${DISCORD_URL}", active: false, pace: digest, digest_time: "07:30", digest_timezone: Europe/Rome}
+assets:
+  - name: shop.orders
+    freshness: 1d 2h
+    min_rows: 1
+    watch_metrics: ["*.null_count"]
+    holidays: [IT]
+    timezone: Europe/Rome
 mutes:
   - name: migration
     assets: ["load_*"]

@@ -72,9 +72,7 @@ class Monitor(models.Model):
         ]
 
     def __str__(self) -> str:
-        what = self.name if self.measure == Measure.METRIC else self.get_measure_display().capitalize()
-        series = f", {self.name}" if self.name and self.measure != Measure.METRIC else ""
-        return what if self.source == "default" and not series else f"{what} ({self.source}{series})"
+        return f"Monitor {self.pk}"
 
 
 class Reading(models.Model):

@@ -48,9 +48,13 @@ class Watched:
     id: int = 0
     readings: dict[int, NewReading] = field(default_factory=dict)  # to be stored, by slot
 
+    @property
+    def last_slot(self) -> int:
+        return (self.count - 1) % READINGS_KEPT
+
     def note(self, reading: NewReading) -> None:
-        self.readings[self.count % READINGS_KEPT] = reading
         self.count += 1
+        self.readings[self.last_slot] = reading
 
 
 class Loader(NamedTuple):

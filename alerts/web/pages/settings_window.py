@@ -1,6 +1,6 @@
-"""A window on a workflow's page that edits one group of its settings."""
+"""A window on a workflow's or a table's page that edits one group of its settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from django.forms import Form
@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from alerts.common.edit_conflicts import ConflictError, ensure_unchanged, version_of
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.web.pages import pending
 from deliveries.db.locks import alerts_lock
 
@@ -21,11 +21,12 @@ def settings_window(
     read: Callable[[list[int]], Mapping[int, Any]],
     save: Callable[[dict[int, Any]], object],
     shown: Callable[[Any], Any] = lambda stored: stored,
+    types: Collection[str] = WORKFLOW_TYPES,
 ) -> HttpResponse:
-    """`read` and `save` deal in named tuples of the form's fields, by workflow."""
-    workflow = get_object_or_404(Asset.objects.workflows(), pk=pk)
+    """`read` and `save` deal in named tuples of the form's fields, by asset."""
+    asset = get_object_or_404(Asset, type__in=types, pk=pk)
     failure = f"Failed to save {subject.lower()}"
-    context = {"title": f"{subject} for {workflow}", "failure": failure}
+    context = {"title": f"{subject} for {asset}", "failure": failure}
     if request.method != "POST":
         stored = read([pk])[pk]
         drawn = {"form": form_class(initial=shown(stored)._asdict()), "version": version_of(stored)}

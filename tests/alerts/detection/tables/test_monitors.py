@@ -48,8 +48,8 @@ def test_a_half_load_is_one_alert_until_the_next_normal_load(clock, http_receive
     make_hook(http_receiver)
     make_rule(sources=["table"], triggers=MONITORS, filters=[{"severity": ["critical"]}])
     learn()
-    for _ in range(2):
-        report_events(load(rows_written=4_100))
+    for half in [load(rows_written=4_100)] * 2:
+        report_events(half)
     deliver()
     assert titles(http_receiver) == [["shop.orders loaded 4,100 rows"]]
     assert alerts("summary")[0].startswith("4,100 rows; Tuesdays usually have ")
