@@ -149,7 +149,7 @@ def _loaders(names: Collection[str]) -> dict[str, dict[tuple[str, str], Loader]]
         for one in workflows.values_list("id", "environment", "source", "name", "severity", named=True):
             loader = Loader(one.id, one.severity)
             if terms := expected.get(one.id):
-                loader = loader._replace(timezone=terms.timing.timezone)
+                loader = loader._replace(timezone=terms.timing.timezone, holidays=tuple(terms.holidays))
             loaders[one.environment][one.source, one.name] = loader
     return loaders
 
