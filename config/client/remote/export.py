@@ -11,7 +11,7 @@ from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from config.client.place import HAS_SERVER
+from config.client.commands import HAS_SERVER
 from config.client.remote.terminal import acting_on, print_error
 from config.client.server import Server
 
