@@ -39,6 +39,9 @@ def mute(arguments: list[str]) -> int:
     parser.add_argument("--name", help="for `tocsin unmute` (default: after what it covers)")
     parser.add_argument("--owner", dest="owners", metavar="OWNER", action="append", help="mute by owner")
     parser.add_argument("--tag", dest="tags", metavar="TAG", action="append", help="mute by tag")
+    parser.add_argument(
+        "--skip-runs", action="store_true", help="a run that is due meanwhile is not asked for afterwards"
+    )
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options, command = parser.parse_intermixed_args(arguments[:split]), arguments[split + 1 :]
     if split < len(arguments) and not command:
@@ -54,7 +57,7 @@ def mute(arguments: list[str]) -> int:
     server = chosen_server()
     body = {
         name: value
-        for name in ("name", "reason", "assets", "owners", "tags")
+        for name in ("name", "reason", "assets", "owners", "tags", "skip_runs")
         if (value := vars(options)[name])
     }
     made = server.call("POST", "/mutes", {**body, "for": LEASE if options.length is None else options.length})

@@ -1,9 +1,10 @@
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.db import models
 
+from alerts.common.durations import spell_duration
 from alerts.detection.expectations.schedules import Schedule, next_working_due, read_schedule
 from alerts.facts.catalog.models import Asset
 from channels.models import timezone_choices
@@ -23,6 +24,17 @@ class Terms(NamedTuple):
     longest: timedelta | None = None
     shortest: timedelta | None = None
     paused: bool = False
+
+
+# What the configuration file and the API call each.
+TERM_KEYS = {name: f"{name}_duration" if name in ("longest", "shortest") else name for name in Terms._fields}
+
+
+def spelt_terms(terms: Terms) -> dict[str, Any]:
+    return {
+        key: spell_duration(value) if isinstance(value, timedelta) else "" if value is None else value
+        for key, value in zip(TERM_KEYS.values(), terms, strict=True)
+    }
 
 
 class Declared(NamedTuple):

@@ -98,8 +98,10 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["asset", "at"], name="run_history"),
             models.Index(fields=["at"], name="run_time"),
-            # Each ping looks for the start that it ends.
-            models.Index(fields=["asset", "at"], condition=models.Q(status="running"), name="run_running"),
+            # Each ping looks for the start that it ends. Without the status, SQLite prefers the last index.
+            models.Index(
+                fields=["asset", "status", "at"], condition=models.Q(status="running"), name="run_running"
+            ),
             models.Index(
                 fields=["asset", "partition", "at"],
                 condition=models.Q(partition__isnull=False),

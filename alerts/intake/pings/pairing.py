@@ -33,6 +33,7 @@ class Ping(NamedTuple):
     rid: str = ""
     text: str = ""  # the body, masked
     exit_status: int | None = None
+    any_source: bool = False  # its address named none
 
 
 @dataclass(eq=False)

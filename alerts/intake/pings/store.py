@@ -13,6 +13,7 @@ from alerts.facts.workflows.models import Run, RunStatus
 from alerts.facts.workflows.reports import BareRunReport
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.pings.pairing import Attempt, Ping, follow
+from alerts.intake.pings.workflows import ListedWorkflows
 from deliveries.db.compiled import compiled
 from deliveries.db.sql import matching, update_rows, writing
 
@@ -22,7 +23,11 @@ _FIELDS = ("id", "run_id", "attempt", "status", "at", "started_at", "error", "to
 
 def store_pings(pings: Sequence[Ping]) -> None:
     with writing():
-        assets = asset_ids({ping.workflow for ping in pings})
+        listed = ListedWorkflows({ping.workflow.name for ping in pings})
+        found = (listed.find(ping.workflow, ping.reporter, ping.any_source) for ping in pings)
+        pings = [ping._replace(workflow=key or ping.workflow) for ping, key in zip(pings, found, strict=True)]
+        new = [ping.workflow for ping in pings if ping.workflow not in listed.ids]
+        assets = listed.ids | (asset_ids(new) if new else {})
         attempts = _locked_attempts(pings, assets)
         now = timezone.now()
         changed: dict[Attempt, Ping] = {}
@@ -56,7 +61,7 @@ def _report(attempt: Attempt, workflow: AssetKey) -> BareRunReport:
 
 def _locked_attempts(pings: Sequence[Ping], assets: dict[AssetKey, int]) -> defaultdict[int, list[Attempt]]:
     """Those that the pings may be about. Locked, or two processes could give one start two endings."""
-    rows = _running(list(assets.values()), timezone.now() - LONGEST_RUN)
+    rows = _running({assets[ping.workflow] for ping in pings}, timezone.now() - LONGEST_RUN)
     if named := list({(assets[ping.workflow], ping.rid) for ping in pings if ping.rid}):
         rows += _read(Run.objects.filter(id__in=matching(Run, ("asset", "run_id"), named)))
     attempts = defaultdict(list)

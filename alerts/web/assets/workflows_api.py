@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, Name
+from alerts.detection.expectations.configure import save_terms
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import RunStatus, WorkflowStatus
 from alerts.routing.rules.spec import Addresses
@@ -26,6 +27,7 @@ from alerts.web.api.filters import any_of
 from alerts.web.api.paging import Page, page_of
 from alerts.web.assets.answers import CatalogFilter, StoredAsset, presented, stored
 from alerts.web.assets.api import existing
+from alerts.web.expectations.answers import Expectations, presented_expectations
 from alerts.web.workflows.views.filters import STATUS_GROUPS, with_alerts
 from channels.models import Channel
 
@@ -58,6 +60,7 @@ class PickedChannel(BaseModel):
 class StoredWorkflow(StoredAsset):
     latest_run: LatestRun | None
     alerts: list[PickedChannel] = Field(description="The channels picked for it. Rules may name others.")
+    expectations: Expectations = Field(description="What people have set.")
 
 
 class Alerts(BaseModel):
@@ -115,6 +118,14 @@ def replace_workflow_alerts(request: HttpRequest, id: Path[Id], body: Alerts) ->
     return StoredWorkflow(**_changed([id], lambda: save_choices({id: body.choice()}))[0])
 
 
+@router.put("/workflows/{id}/expectations", auth=_MANAGER, response=_ONE)
+def replace_workflow_expectations(request: HttpRequest, id: Path[Id], body: Expectations) -> StoredWorkflow:
+    """Expect exactly this of its runs. What is left out takes its default."""
+    rows = existing(Asset.objects.workflows(), [id], "workflow")
+    save_terms({id: body.terms()})
+    return StoredWorkflow(**_presented(rows)[0])
+
+
 def _changed(ids: Collection[int], change: Callable[[], object]) -> list[dict[str, Any]]:
     rows = existing(Asset.objects.with_own_channels(), ids, "workflow")
     try:
@@ -132,10 +143,12 @@ def _presented(rows: Sequence[Any]) -> list[dict[str, Any]]:
         for row in statuses.values_list("asset", "run", "run__run_id", "status", "at", named=True)
     }
     choices, names = choices_of(ids), dict(Channel.objects.values_list("id", "name"))
+    expectations = presented_expectations(ids)
     return [
         asset
         | {
             "latest_run": latest.get(asset["id"]),
+            "expectations": expectations[asset["id"]],
             "alerts": [
                 {"channel": names[pk], "recipients": recipients}
                 for pk, recipients in sorted(choices[asset["id"]].items())

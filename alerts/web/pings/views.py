@@ -16,7 +16,7 @@ from alerts.facts.catalog.reporter import OutsideLimitsError, Reporter
 from alerts.intake.group_commit import GroupCommit
 from alerts.intake.pings.pairing import Ping, Signal
 from alerts.intake.pings.store import store_pings
-from alerts.intake.pings.workflows import listed_workflow
+from alerts.intake.pings.workflows import ListedWorkflows
 from alerts.web.api.auth import TooFastError, admit, reporter_for, working_token
 from alerts.web.api.body import start_of_body
 from alerts.web.api.errors import InvalidInputError
@@ -77,14 +77,17 @@ def _take(request: HttpRequest, secret: str, path: str) -> HttpResponse:
 def _record(request: HttpRequest, reporter: Reporter, secret: str, path: str) -> HttpResponse:
     address, query = _read(request, path)
     wanted = AssetKey(query.workflow, query.source, AssetType.PIPELINE.value, query.environment)
-    listed = listed_workflow(wanted, reporter, any_source=not request.GET.get("source"))
-    if not listed:
+    any_source = "source" not in query.model_fields_set
+    is_created = False
+    # Usually it makes no difference whether the workflow is new, and a query is saved.
+    must_know = query.create is not None or address.may_be_a_slip or reporter.is_limited
+    if must_know and not ListedWorkflows([wanted.name]).find(wanted, reporter, any_source):
         _ensure_may_create(wanted, address, query, reporter)
+        is_created = bool(query.create)
     text = _text(request, secret) if address.signal in (Signal.FAIL, Signal.LOG) else ""
-    _store(
-        [Ping(listed or wanted, address.signal, reporter, str(query.rid or ""), text, address.exit_status)]
-    )
-    return _answer(201, "Created") if query.create and not listed else _answer(200, "OK")
+    rid = str(query.rid or "")
+    _store([Ping(wanted, address.signal, reporter, rid, text, address.exit_status, any_source)])
+    return _answer(201, "Created") if is_created else _answer(200, "OK")
 
 
 def _read(request: HttpRequest, path: str) -> tuple[PingPath, PingQuery]:

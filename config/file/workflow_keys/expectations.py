@@ -1,12 +1,11 @@
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from alerts.common.durations import read_duration, spell_duration
 from alerts.detection.expectations.configure import check_terms, save_terms, start_terms, terms_of
-from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
+from alerts.detection.expectations.models import MAX_SCHEDULE, TERM_KEYS, Terms, spelt_terms
 from config.file.entry import Entry
 from config.file.session import Session
 from config.file.values import Holidays, Length, Line, Zone
@@ -35,7 +34,7 @@ class ExpectationKeys(Entry):
 class Expectations(SettingsGroup[ExpectationKeys]):
     keys = ExpectationKeys
     default = Terms()
-    names = {name: f"{name}_duration" if name in ("longest", "shortest") else name for name in Terms._fields}
+    names = TERM_KEYS
     stored = staticmethod(terms_of)
     check = staticmethod(check_terms)
     save = staticmethod(save_terms)
@@ -47,11 +46,4 @@ class Expectations(SettingsGroup[ExpectationKeys]):
         return read_duration(value) if value else getattr(self.default, field)
 
     def spelt(self, settings: Mapping[int, Terms]) -> dict[int, dict[str, Any]]:
-        return {
-            pk: {key: _spelt(getattr(terms, field)) for field, key in self.names.items()}
-            for pk, terms in settings.items()
-        }
-
-
-def _spelt(value: Any) -> Any:
-    return spell_duration(value) if isinstance(value, timedelta) else "" if value is None else value
+        return {pk: spelt_terms(terms) for pk, terms in settings.items()}

@@ -13,7 +13,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("status", "running")), fields=["asset", "at"], name="run_running"
+                condition=models.Q(("status", "running")),
+                fields=["asset", "status", "at"],
+                name="run_running",
             ),
         ),
     ]

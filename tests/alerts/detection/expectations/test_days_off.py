@@ -168,3 +168,16 @@ def test_saying_so_later_withdraws_the_alert_and_the_next_miss_is_a_new_one(cloc
     wait(clock, hours=18)
     check()
     assert (missed()[1:], len(http_receiver.requests)) == ([("01-06T06:00", "open")], 1)
+
+
+def test_the_api_sets_holidays_and_names_one_that_is_none():
+    api, pk = Api("operator"), make_workflow("bank_file").pk
+
+    def put(**body):
+        return api.client.put(f"/api/v1/workflows/{pk}/expectations", body, "application/json").json()
+
+    saved = put(schedule="0 6 * * 1-5", holidays=["it", "2027-12-24"], longest_duration="90m")["expectations"]
+    assert (saved["holidays"], saved["longest_duration"]) == (["IT", "2027-12-24"], "1h 30m")
+    refused = put(holidays=["Italy"], shortest_duration="soon")["detail"]
+    assert [problem["field"] for problem in refused] == ["holidays", "shortest_duration"]
+    assert api.get("workflows").json()["items"][0]["expectations"] == saved == put(**saved)["expectations"]

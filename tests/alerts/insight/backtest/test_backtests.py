@@ -1,5 +1,5 @@
 import random
-from datetime import timedelta
+from datetime import time, timedelta
 from io import StringIO
 from unittest.mock import Mock
 
@@ -20,6 +20,7 @@ from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.report import MessageCount, tallies
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.models import Subscription
+from deliveries.models import QuietHours
 from tests.support.factories import (
     make_channel,
     make_user,
@@ -51,6 +52,17 @@ def test_imported_history_counts_at_its_own_times_and_only_within_30_days(http_r
     fail(48, 58, 31 * 24)  # at noon, at 02:00, and too long ago
 
     assert counted() == {"hook": MessageCount(messages=2, at_night=1, alerts=2)}
+
+
+def test_what_quiet_hours_hold_on_a_holiday_is_one_message_after_it(http_receiver):
+    make_webhook(http_receiver, workflows=["a", "b"], pace="immediate")
+    hours = QuietHours.objects.create(name="Rest", start=time(22), end=time(7), everyone=True)
+    fail(72, workflow="a")  # on New Year's Day
+    fail(70, workflow="b")
+    assert counted() == {"hook": MessageCount(messages=2, at_night=0, alerts=2)}
+    hours.holidays = ["IT"]
+    hours.save()
+    assert counted() == {"hook": MessageCount(messages=1, at_night=0, alerts=2)}
 
 
 def test_imported_repeats_are_summarised_for_chat_and_page_again_only_with_another_error():

@@ -285,3 +285,14 @@ def test_logs_hide_the_token(monkeypatch, log_format, line):
     written = Formatter().format(logging.makeLogRecord({"msg": line.format(secret)}))
     assert "ab-cd" not in written
     assert "[hidden]" in written
+
+
+@pytest.mark.one_database
+def test_open_starts_are_found_without_reading_a_workflows_history(ping):
+    ping("backup/start")
+    with CaptureQueriesContext(connection) as made:
+        ping("backup")
+    query = next(one["sql"] for one in made if "is_overtaken" in one["sql"])
+    with connection.cursor() as cursor:
+        cursor.execute(f"EXPLAIN QUERY PLAN {query}")
+        assert "run_running" in str(cursor.fetchall())
