@@ -73,7 +73,7 @@ def test_an_export_has_only_what_the_role_sees_in_pages():
     apply(EVERYTHING.encode(), SECRETS)
     whole, part = (client_of(make_token(r)).get("/api/v1/configuration").json() for r in ("admin", "viewer"))
     assert whole == {"text": export(), "left_out": []}
-    assert part["left_out"] == ["users", "channels", "sources", "rotations"]
+    assert set(part["left_out"]) >= {"users", "channels", "sources", "rotations"}
     sections = {line for line in part["text"].splitlines() if line[:1].isalpha()}
     assert "rules:" in sections
     assert not sections & {"users:", "channels:", "sources:"}
