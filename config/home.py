@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 ENV_FILE = ".env"  # read from the current folder, and then from the data folder
 SQLITE_FILE = "tocsin.sqlite3"
@@ -28,6 +27,8 @@ def _usual_folder() -> Path:
 def stored_secret(path: Path, generate: Callable[[], str]) -> str:
     """Read a secret, making it first if need be. Processes that start together get the same one."""
     if not path.exists():
+        from tempfile import NamedTemporaryFile  # slow to load, for the clients
+
         with NamedTemporaryFile("w", dir=path.parent) as draft:
             draft.write(generate())
             draft.flush()

@@ -8,13 +8,15 @@ from datetime import datetime
 
 from config.client.commands import COMMANDS
 from config.client.terminal import plain, typed
-from config.client.words import say
+from config.client.words import help_layout, say
 
 _WHERE = "It acts on TOCSIN_URL with TOCSIN_TOKEN, or without them on this machine's installation."
 
 
 def command_parser(name: str, usage: str | None = None) -> ArgumentParser:
-    parser = ArgumentParser(f"tocsin {name}", usage, COMMANDS[name].summary, _WHERE)
+    parser = ArgumentParser(
+        f"tocsin {name}", usage, COMMANDS[name].summary, _WHERE, formatter_class=help_layout
+    )
     parser.register("type", None, typed)
     parser.add_argument("--json", action="store_true", help="print the API's answer")
     return parser

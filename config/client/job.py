@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -51,10 +50,10 @@ class Job:
         if isinstance(self._process, OSError):
             missing = isinstance(self._process, FileNotFoundError)
             cause = "command not found" if missing else self._process.strerror
-            if missing and shutil.which(self._command[0]):
+            if missing and _which(self._command[0]):
                 cause = "the interpreter on its #! line was not found"
             elif missing and _SHELL_SYNTAX.intersection(self._command[0]):
-                cause += ". A pipeline or a quoted command line needs a shell: -- sh -c '...'"
+                cause = f"{cause}. A pipeline or a quoted command line needs a shell: -- sh -c '...'"
             error = _masked(f"Cannot start {self._command[0]}: {cause}")
             code = NOT_FOUND if missing else CANNOT_EXECUTE
             return JobEnding("failed", code, datetime.now(timezone.utc), error, unprinted=True)
@@ -80,7 +79,7 @@ class Job:
         try:
             return spawn(self._command)
         except OSError as error:
-            if error.errno != errno.ENOEXEC or not (script := shutil.which(self._command[0])):
+            if error.errno != errno.ENOEXEC or not (script := _which(self._command[0])):
                 raise
             return spawn(["/bin/sh", script, *self._command[1:]])  # as shells run a script with no #! line
 
@@ -125,3 +124,9 @@ def _masked(text: str) -> str:
 
     prepare_masking()
     return mask(text)
+
+
+def _which(program: str) -> str | None:
+    import shutil  # slow to load
+
+    return shutil.which(program)

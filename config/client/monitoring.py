@@ -69,8 +69,10 @@ class monitor:  # noqa: N801 (it is used as `open` and `suppress` are)
         reporting, self._running = self._running, None
         if reporting:
             with sparing_the_job():
+                ended_at = datetime.now(timezone.utc)
+                reporting.join()  # it may still be loading modules that masking needs too
                 status, text = _ending(error)
-                reporting.finish(status, datetime.now(timezone.utc), text)
+                reporting.finish(status, ended_at, text)
 
     async def __aenter__(self) -> None:
         self.__enter__()

@@ -9,7 +9,7 @@ from config.client.job import Job
 from config.client.reporting import Reporting
 from config.client.signals import end_as
 from config.client.terminal import typed
-from config.client.words import ENVIRONMENT_HELP, SEVERITIES, WHERE_TO, say
+from config.client.words import ENVIRONMENT_HELP, SEVERITIES, WHERE_TO, help_layout, say
 
 # Repeated, or with commas. An empty one, such as an unset variable, must not cost the run its report.
 _MANY: dict[str, Any] = {
@@ -37,6 +37,7 @@ def parse(arguments: list[str]) -> tuple[dict[str, object], list[str]]:
         usage="%(prog)s [options] WORKFLOW -- COMMAND...",
         description=__doc__,
         epilog=WHERE_TO,
+        formatter_class=help_layout,
     )
     parser.add_argument("workflow", metavar="WORKFLOW", help="the workflow's name; its first run creates it")
     parser.add_argument("--source", help="the system that the workflow belongs to (default: default)")

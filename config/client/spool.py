@@ -9,7 +9,6 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from config.client.server import Report
 from config.home import give_to_owner
@@ -27,13 +26,14 @@ class Spool:
     def keep(self, report: Report) -> Path:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=self.folder, prefix=f"{time.time_ns():020}-", delete=False) as draft:
+        path = self.folder / f"{time.time_ns():020}-{os.urandom(6).hex()}"
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as draft:
             draft.write(report.route.encode() + b"\n" + report.body)
             draft.flush()
             os.fsync(draft.fileno())
-        for made in (self.folder.parent, self.folder, Path(draft.name)):
+        for made in (self.folder.parent, self.folder, path):
             give_to_owner(made, of=self.home)
-        return Path(draft.name).rename(draft.name + _WAITING)
+        return path.rename(path.with_suffix(_WAITING))
 
     def waiting(self) -> list[Path]:
         """Oldest first."""

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+import socket
 import sys
-from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
+
+from config.client.protocol import Answer, request_head
 
 if TYPE_CHECKING:
     from ssl import SSLContext
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_LARGEST_WRITE = 256 * 1024
 
 
 class Response(NamedTuple):
@@ -25,41 +30,68 @@ class Response(NamedTuple):
 def send(
     method: str, url: str, headers: dict[str, str], body: bytes | None, seconds: float, most_bytes: int | None
 ) -> Response:
-    """Follows no redirect. Raises `OSError` or `ValueError` if there is no answer."""
+    with opened(method, url, headers, body, seconds) as answer:
+        return Response(answer.status, answer.read(most_bytes), answer.headers.get("location", ""))
+
+
+@contextmanager
+def opened(
+    method: str, url: str, headers: dict[str, str], body: bytes | None, seconds: float
+) -> Iterator[Answer]:
+    """The answer, with its body unread. Follows no redirect. May raise `OSError` or `ValueError`."""
     target = urlsplit(url)
-    if not target.hostname:
-        raise ValueError("the address has no host")
-    is_secure = target.scheme == "https"
-    host, port = target.hostname, target.port or (443 if is_secure else 80)
-    path = target._replace(scheme="", netloc="").geturl()
+    is_secure, host = target.scheme == "https", _host_of(target)
+    port = target.port or (443 if is_secure else 80)
+    bracketed = f"[{host}]" if ":" in host else host
+    path = target._replace(scheme="", netloc="", fragment="").geturl()
+    authority = f"{bracketed}:{port}" if target.port else bracketed
+    headers = {"Host": authority, "User-Agent": "tocsin-client", "Connection": "close", **headers}
+    headers |= {"Accept-Encoding": "identity"} | (
+        {} if method == "GET" else {"Content-Length": str(len(body or b""))}
+    )
     proxy = _proxy_for(target)
-    peer = (str(proxy.hostname), proxy.port or 80) if proxy else (host, port)
-    try:
-        connection = (
-            HTTPSConnection(*peer, timeout=seconds, context=_certificates())
-            if is_secure
-            else HTTPConnection(*peer, timeout=seconds)
-        )
+    if proxy and not is_secure:
+        path, headers = f"http://{authority}{path}", headers | _credentials(proxy)
+    head = request_head(method, path, headers)
+    peer, peer_port = (_host_of(proxy), proxy.port or 80) if proxy else (host, port)
+    with ExitStack() as stack:
+        # As bytes, the name spares loading the IDNA codec.
+        connection = stack.enter_context(socket.create_connection((peer.encode(), peer_port), seconds))  # type: ignore[arg-type]
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if proxy and is_secure:
-            connection.set_tunnel(host.encode("idna").decode(), port, _credentials(proxy))
-        elif proxy:
-            path, headers = url, {**headers, **_credentials(proxy)}
-        with closing(connection):
-            # A server that refuses a large body answers before it has read it all.
-            with suppress(BrokenPipeError, ConnectionResetError):
-                connection.request(method, path, body, {"User-Agent": "tocsin-client", **headers})
-            with connection.getresponse() as answer:
-                return Response(answer.status, answer.read(most_bytes), answer.getheader("Location", ""))
-    except HTTPException as error:
-        if isinstance(error, (OSError, ValueError)):
-            raise
-        raise OSError(f"no complete HTTP answer: {type(error).__name__}") from None
+            _tunnel(connection, f"{bracketed}:{port}", proxy)
+        if is_secure:
+            connection = stack.enter_context(_certificates().wrap_socket(connection, server_hostname=host))
+        # A server that refuses a large body answers before it has read it all.
+        with suppress(BrokenPipeError, ConnectionResetError):
+            rest = memoryview(head + (body or b""))
+            while rest:  # `sendall` would allow a long upload only the time of one write
+                rest = rest[connection.send(rest[:_LARGEST_WRITE]) :]
+        yield Answer(stack.enter_context(connection.makefile("rb")))
+
+
+def _host_of(address: SplitResult) -> str:
+    if not (host := address.hostname):
+        raise ValueError("the address has no host")
+    return host if host.isascii() else host.encode("idna").decode()
+
+
+def _tunnel(connection: socket.socket, authority: str, proxy: SplitResult) -> None:
+    connection.sendall(request_head("CONNECT", authority, {"Host": authority, **_credentials(proxy)}))
+    with connection.makefile("rb") as stream:
+        if (status := Answer(stream).status) >= 300:
+            raise OSError(f"the proxy answered {status}")
 
 
 def _certificates() -> SSLContext:
+    return _trusting(next(filter(None, map(os.environ.get, BUNDLE_VARIABLES)), None))
+
+
+@cache
+def _trusting(bundle: str | None) -> SSLContext:
     import ssl
 
-    if bundle := next(filter(None, map(os.environ.get, BUNDLE_VARIABLES)), None):
+    if bundle:
         if not os.path.exists(bundle):  # noqa: PTH110
             raise OSError(f"there is no certificate bundle at {bundle}")
         if os.path.isdir(bundle):  # noqa: PTH112

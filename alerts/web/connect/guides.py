@@ -80,7 +80,7 @@ GUIDES = {
     "command": Guide(
         "Cron or any command",
         "Wrap a command, and its start, end and last error lines are reported.",
-        "Install Tocsin where the job runs, and put “tocsin run NAME --” before its command.",
+        "Install the client where the job runs, and put “tocsin run NAME --” before its command.",
         _command,
         uses_client=True,
     ),
@@ -95,7 +95,7 @@ GUIDES = {
     "dbt": Guide(
         "dbt Core",
         "Models, tests, freshness, lineage and owners, from dbt's artifacts.",
-        "Install Tocsin where dbt runs, and report after each invocation, whether or not it succeeded.",
+        "Install the client where dbt runs, and report after each invocation, whether or not it succeeded.",
         _dbt,
         uses_client=True,
     ),

@@ -130,9 +130,11 @@ def test_settings_come_from_a_dotenv_file_that_the_job_does_not_see(run, server,
 def test_django_is_not_loaded(run, environment):
     environment["PYTHONPROFILEIMPORTTIME"] = "1"
     imports = run(["true"]).stderr.decode()
-    assert "http.client" in imports
+    assert " socket\n" in imports
     assert not [
-        name for name in ("requests", "channels", "dataclasses", "logging") if f" {name}\n" in imports
+        name
+        for name in ("ssl", "email", "shutil", "channels", "dataclasses", "logging")
+        if f" {name}\n" in imports
     ]
     assert "django" not in imports
 

@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import zipfile
 
 import pytest
 from django.test import Client
@@ -98,6 +99,22 @@ def test_the_pasted_command_works_and_its_run_appears_by_itself(visit, live_serv
     )
 
     expect(page.get_by_role("link", name="hello_tocsin")).to_be_visible()
+    page.set_viewport_size(PHONE)
+    assert_fits_width(page)
+    assert_accessible(page)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_client_is_downloaded_from_the_page(visit, live_server, settings, tmp_path):
+    find_program("curl")
+    settings.BASE_URL = live_server.url
+    page = visit("/connect/dbt/", make_user(role="admin"))
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the wheel").click()
+    assert "tocsin/__init__.py" in zipfile.ZipFile(download.value.path()).namelist()
+    script = f"{page.locator('#client-file').inner_text()} && ./tocsin --help"
+    output = subprocess.check_output(script, shell=True, cwd=tmp_path, env={"PATH": os.environ["PATH"]})
+    assert b"report_dbt" in output
     page.set_viewport_size(PHONE)
     assert_fits_width(page)
     assert_accessible(page)
