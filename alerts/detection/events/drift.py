@@ -67,6 +67,7 @@ def find_drift(event_ids: Collection[int]) -> list[Finding]:
 
 def _finding(event: Any, changes: Changes) -> Finding:
     name = event.asset__name
+    is_polled = event.is_bot and event.source != "default"
     origin = {"source": event.source, "updated_by": event.updated_by, "is_bot": event.is_bot}
     return Finding(
         key=drift_key(event.id),
@@ -75,7 +76,7 @@ def _finding(event: Any, changes: Changes) -> Finding:
         problem=PROBLEM,
         severity=Severity.WARNING if changes["deleted"] or changes["updated"] else Severity.INFO,
         title=f"{name} was dropped" if event.data.get("dropped") else f"The schema of {name} changed",
-        summary=summary_of(changes),
+        summary=summary_of(changes) + (f" Seen by the source {event.source}." if is_polled else ""),
         occurred_at=event.at,
         details={**changes, "event_id": event.id, "event_type": EventType.SCHEMA, **origin},
         withheld_for=HISTORY if is_history(event.at, event.reported_at, event.late_at) else "",

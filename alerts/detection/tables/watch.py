@@ -13,6 +13,7 @@ from alerts.detection.tables.freshness import Deadline
 from alerts.detection.tables.models import Measure, Monitor
 from alerts.detection.tables.tables import Table, Watched
 from alerts.facts.catalog.severity import failure_severity
+from alerts.facts.uptime.heartbeat import Outage, outages
 from alerts.facts.uptime.models import Uptime
 from alerts.facts.workflows.models import Build, Step
 from alerts.incidents.alerts.models import BUILD_KINDS, Alert, Kind
@@ -54,7 +55,8 @@ def watch_tables(uptime: Uptime, now: datetime) -> None:
     ids = {pk for pk, _ in due}.union(Monitor.objects.filter(of_their_runs).values_list("asset", flat=True))
     known = tables.load(ids, measure=Measure.FRESHNESS)
     looked_at = [one for table in known.values() for one in table.of_freshness if one.look_at]
-    pending = [late for one in looked_at if (late := _put_off(one, known[one.asset_id], uptime))]
+    down = outages(now)
+    pending = [late for one in looked_at if (late := _put_off(one, known[one.asset_id], down))]
     overdue = _with_their_runs(pending, uptime.until)
     not_loaded_any_more = _built_otherwise(overdue)
     stale: dict[int, _Late] = {}
@@ -73,23 +75,23 @@ def watch_tables(uptime: Uptime, now: datetime) -> None:
     findings.raise_for_tables(list(_findings(stale.values(), now)), now)
 
 
-def _put_off(monitor: Watched, table: Table, uptime: Uptime) -> _Late | None:
+def _put_off(monitor: Watched, table: Table, down: Sequence[Outage]) -> _Late | None:
     """Sets when to look again. What could not have been heard of is not held against a table."""
     due, look_at = freshness.deadline(monitor, table), monitor.look_at
     if not (due and look_at) or table.retired_at or (monitor.observed and monitor.heard_at <= due.at):
         monitor.look_at = None
         return None
-    at, period, back_at = max(due.at, look_at), due.at - due.loaded_at, uptime.back_at
+    at, period = max(due.at, look_at), due.at - due.loaded_at
     at = max(at, datetime.fromtimestamp(monitor.state.get("not_before", 0), UTC))
     if (revived_at := monitor.state.get("revived_at", 0)) > due.loaded_at.timestamp():
         at = max(at, datetime.fromtimestamp(revived_at, UTC) + period)
-    if monitor.observed or not back_at or back_at < due.expected - period / 4:
-        back_at = None
-    elif back_at >= due.at + period:
+    ends = [gap.end for gap in down if gap.start < due.at and gap.end > due.expected - period / 4]
+    back_at = ends[-1] if ends and not monitor.observed else None
+    if back_at and back_at >= due.at + period:
         # Such an outage would put every table in doubt, and their next loads will soon tell.
         at = max(at, back_at + period)
-    else:
-        at = max(at, back_at + LONGEST_EXTENSION)
+    elif back_at:
+        at = max(at, back_at + min(period, LONGEST_EXTENSION))
     monitor.look_at = at
     return _Late(monitor, table, due, at, back_at)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -16,7 +17,7 @@ from alerts.facts.backlog.models import Backlog
 from alerts.facts.catalog.severity import failure_severity
 from alerts.facts.events.models import Event, EventType
 from alerts.facts.workflows.models import ALERTING, Run, Step, failure_key
-from alerts.incidents.alerts.models import BUILD_KINDS, WORKFLOW_KINDS, Alert, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, MONITOR_KINDS, WORKFLOW_KINDS, Alert, Kind
 from alerts.incidents.causes.models import Link as CauseLink
 from alerts.insight.explain.chain import Answer, Conclusion, ExplainedStep, Explanation, Whom, clock, sentence
 from alerts.insight.explain.delivery import DeliveryRecord
@@ -28,6 +29,7 @@ from alerts.insight.explain.routing import Routing, rules_that_passed_over
 from alerts.insight.explain.skipped import runs_not_asked_for
 from alerts.insight.explain.verdicts import trigger_input_in
 from alerts.insight.faults import Fix
+from alerts.insight.monitors import standings_of
 from alerts.insight.timeline import Prospect, how_covered, prospect_of
 from alerts.routing.resolver.hearing import Case
 from alerts.routing.rules.trigger_inputs import of_alert
@@ -53,8 +55,7 @@ def _explain_fact(fact: Alert | Event | Run | Step, whom: Whom) -> list[Explanat
         return [explain_alert(fact, whom)]
     if isinstance(fact, Step):
         return [_explain_step(fact, whom)]
-    keys = [key_of(fact.pk), drift_key(fact.pk)]
-    alerts = fact.alerts.all() if isinstance(fact, Run) else Alert.objects.filter(key__in=keys)
+    alerts = fact.alerts.all() if isinstance(fact, Run) else _alerts_of(fact)
     of_tables = alerts.filter(kind__in=BUILD_KINDS).order_by("id")[:MAX_RESULTS]
     own = alerts.exclude(kind__in=BUILD_KINDS).order_by("-id")
     found = [explain_alert(alert, whom) for alert in [*own, *of_tables]]
@@ -63,6 +64,13 @@ def _explain_fact(fact: Alert | Event | Run | Step, whom: Whom) -> list[Explanat
     if not found or (failed and not alerts.filter(key=failure_key(fact.pk)).exists()):
         found.insert(0, _without_alert(fact, whom))
     return found
+
+
+def _alerts_of(event: Event) -> QuerySet[Alert]:
+    monitored = Alert.objects.filter(asset=event.asset_id, kind__in=MONITOR_KINDS, details__event_id=event.pk)
+    return Alert.objects.filter(
+        key__in=[key_of(event.pk), drift_key(event.pk), *monitored.values_list("key", flat=True)]
+    )
 
 
 def _explain_step(step: Step, whom: Whom) -> Explanation:
@@ -218,6 +226,12 @@ def _why_no_alert(fact: Run | Event) -> str:
             return "The run was imported or corrected as history, which alerts nobody."
         status = fact.get_status_display().lower()
         return f"A run that is {status} alerts only if a rule asks for it, and none did."
+    if fact.type in (EventType.TABLE_METRICS, EventType.TABLE_BUILD):
+        monitors = " ".join(
+            f"{one.label} is {one.status}: {one.sentence}" for one in standings_of(fact.asset_id)
+        )
+        unasked = " No rule asks for metric updates." * (fact.type == EventType.TABLE_METRICS)
+        return f"The table's monitors found nothing new in it.{unasked} {monitors}".strip()
     if void := trigger_input_of(fact).void:
         return sentence(void)
     if fact.type == EventType.SCHEMA:

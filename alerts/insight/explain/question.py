@@ -16,7 +16,7 @@ from alerts.common.fields import Id, OptionalName
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.events.models import BAD, Event
 from alerts.facts.workflows.models import Build, Run, Step
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import MONITOR_KINDS, Alert
 from alerts.insight.explain.chain import Whom, clock
 from channels.models import Channel
 
@@ -96,6 +96,12 @@ class Question(BaseModel):
             return [self._run(workflows)]
         if (step := _unbuilt(named)) is not None:
             return [step, *(event for event in _latest_results(named) if event.status in BAD)]
+        monitored = Alert.objects.unresolved().filter(asset__in=named, kind__in=MONITOR_KINDS)
+        if standing := list(monitored.order_by("-id")[:MAX_RESULTS]):
+            return [
+                *standing,
+                *(event for event in _latest_results(named) if event.status in BAD or event.changes),
+            ]
         if found := _latest_results(named) or Alert.objects.filter(asset__in=named).order_by("-id")[:1]:
             return list(found)
         what = "run" if workflows else "result or alert"

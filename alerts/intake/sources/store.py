@@ -18,6 +18,7 @@ from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus
 from alerts.facts.workflows.reports import RunReport
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.sources.models import Source
+from alerts.intake.sources.namesakes import keep_apart
 from alerts.intake.sources.tool import Page, Sighting, SourceError
 
 logger = logging.getLogger(__name__)
@@ -36,8 +37,9 @@ class KnownAttempt(NamedTuple):
 def store_page(source: Source, page: Page, arrival: Arrival) -> None:
     if sightings := [item for item in page if isinstance(item, Sighting)]:
         store_runs(_completed(source, sightings), arrival=arrival)
-    events = _without_known_schemas(source, [item for item in page if isinstance(item, EventReportBase)])
-    store_events(events, arrival=arrival)
+    events = [item for item in page if isinstance(item, EventReportBase)]
+    keep_apart(source, events)
+    store_events(_without_known_schemas(source, events), arrival=arrival)
 
 
 def attempt_of(report: RunReport, known: Sequence[KnownAttempt], busy_at: datetime | None) -> int:

@@ -50,6 +50,7 @@ class Tool(Configurable[S]):
     usual_minutes: ClassVar[int] = 1  # between two polls
     # Whether a run that is started again keeps its id, so that only its end tells the attempts apart.
     reuses_run_ids: ClassVar[bool] = False
+    is_a_database: ClassVar[bool] = False  # so another source's table of the same name is another table
 
     @abstractmethod
     def probe(self, settings: S) -> str:

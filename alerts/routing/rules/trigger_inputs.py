@@ -72,7 +72,7 @@ def of_event(
     if type == EventType.TABLE_METRICS:
         return TriggerInput("metric_updates", by_bot=by_bot)
     if type == EventType.TABLE_BUILD:
-        return TriggerInput("", void="The table's monitors raised no alert for this build")
+        return TriggerInput("", void="A build's count is only for the table's monitors")
     if type == EventType.SCHEMA:
         ways = frozenset(way for way in ("added", "deleted", "updated") if changes and changes.get(way))
         return TriggerInput("schema_changes", ways, by_bot, "" if ways else "The snapshot changed no column")

@@ -1,19 +1,26 @@
 import socket
+from datetime import timedelta
 from ipaddress import ip_network
 
 import psycopg
 import pytest
 from psycopg import sql
 
+from alerts.detection.tables.configure import save_limits
+from alerts.detection.tables.models import Limits
+from alerts.facts.catalog.models import Asset
 from alerts.facts.events.models import Event, Schema
 from alerts.intake.sources.tool import SourceError
+from alerts.intake.sources.tools.postgresql import Postgres as PostgresTool
 from alerts.intake.sources.tools.postgresql.connection import opened
 from channels.configure import SettingsError, configure
 from tests.support.servers import Postgres
+from tests.support.silence import wait
 from tests.support.sources import alerts, last_error, make_source, poll_now
 
 pytestmark = pytest.mark.django_db
 
+SEEN = " Seen by the source prod."
 TABLES = """
 CREATE SCHEMA shop;
 CREATE TABLE shop.orders (id bigint NOT NULL, total numeric(8, 2));
@@ -46,7 +53,11 @@ def short(name):
 
 def row_counts():
     events = Event.objects.filter(type="table_metrics").order_by("id")
-    return {short(name): data["row_count"] for name, data in events.values_list("asset__name", "data")}
+    return {
+        short(name): data["row_count"]
+        for name, data in events.values_list("asset__name", "data")
+        if "row_count" in data
+    }
 
 
 def test_a_changed_column_is_one_alert_and_an_unchanged_schema_is_not_stored_again(warehouse):
@@ -80,7 +91,7 @@ def test_a_dropped_table_is_one_alert_but_a_refilled_or_short_lived_one_is_none(
     for _ in range(3):
         poll_now()
     title = f"{warehouse.info.dbname}.public.visits was dropped"
-    assert alerts("title", "severity", "summary") == [(title, "warning", "Deleted: day (integer).")]
+    assert alerts("title", "severity", "summary") == [(title, "warning", f"Deleted: day (integer).{SEEN}")]
 
 
 def test_the_same_change_made_again_is_a_new_alert(warehouse):
@@ -89,7 +100,7 @@ def test_the_same_change_made_again_is_a_new_alert(warehouse):
     for change in ("ADD COLUMN note text", "DROP COLUMN note") * 2:
         warehouse.execute(f"ALTER TABLE shop.orders {change}")
         poll_now()
-    assert alerts("summary") == ["Added: note (text).", "Deleted: note (text)."] * 2
+    assert alerts("summary") == [f"Added: note (text).{SEEN}", f"Deleted: note (text).{SEEN}"] * 2
 
 
 def test_a_table_that_is_no_longer_watched_was_not_dropped(warehouse):
@@ -148,7 +159,7 @@ def test_a_column_with_a_blank_name_does_not_stop_the_poll(warehouse):
     poll_now()
     warehouse.execute('ALTER TABLE shop.orders ADD COLUMN " " int')
     poll_now()
-    assert (last_error(), alerts("summary")) == ("", ["Added: ' ' (integer)."])
+    assert (last_error(), alerts("summary")) == ("", [f"Added: ' ' (integer).{SEEN}"])
 
 
 @pytest.mark.parametrize("row_counts_are", ["estimated", "exact"])
@@ -185,3 +196,50 @@ def test_a_standby_counts_all_but_the_unlogged_tables():
                 source.delete()
                 Event.objects.all().delete()
     assert Schema.objects.count() == 4
+
+
+def test_a_write_is_a_load_and_only_a_poll_finds_a_table_stale(warehouse, clock):
+    def write(statement):
+        warehouse.execute(statement)
+        warehouse.execute("SELECT pg_stat_force_next_flush()")
+        wait(clock, hours=1)
+        poll_now()
+
+    watch(warehouse)
+    write("SELECT")
+    orders = Asset.objects.get(name__endswith=".orders")
+    save_limits({orders.pk: Limits(freshness=timedelta(hours=5))})
+    write("INSERT INTO shop.orders VALUES (31), (32); UPDATE shop.orders SET total = 1 WHERE id = 1")
+    assert orders.events.latest("id").data["rows_written"] == 3
+    wait(clock, days=2)
+    assert alerts() == []
+    poll_now()
+    wait(clock, seconds=10)
+    assert alerts() == [(f"{orders.name} is stale", "open")]
+    write("INSERT INTO shop.orders VALUES (33)")
+    assert alerts("state") == ["resolved"]
+
+
+@pytest.mark.parametrize("were_merged", [False, True])
+def test_two_servers_with_one_database_name_stay_apart(warehouse, monkeypatch, were_merged):
+    name = f"{warehouse.info.dbname}.shop.orders"
+    with Postgres() as other:
+        with psycopg.connect(other.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {warehouse.info.dbname}")
+        with psycopg.connect(other.url(), dbname=warehouse.info.dbname, autocommit=True) as staging:
+            staging.execute(TABLES.replace("30", "7"))
+            production = watch(warehouse)
+            watch(staging, name="staging")
+            monkeypatch.setattr(PostgresTool, "is_a_database", not were_merged)
+            poll_now()
+            Asset.objects.filter(name=name).update(owners=["ana@example.com"])
+            monkeypatch.undo()
+            poll_now()
+            production.delete()
+            staging.execute("ALTER TABLE shop.orders DROP COLUMN total")
+            poll_now()
+    counts = Event.objects.filter(asset__name__startswith=name, type="table_metrics")
+    assert set(counts.values_list("asset__name", "data__row_count")) == {(name, 30), (f"{name}@staging", 7)}
+    assert Asset.objects.get(name=f"{name}@staging").owners == ["ana@example.com"]
+    summary = "Deleted: total (numeric(8,2)). Seen by the source staging."
+    assert alerts("title", "summary") == [(f"The schema of {name}@staging changed", summary)]

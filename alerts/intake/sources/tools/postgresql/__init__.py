@@ -13,6 +13,7 @@ from alerts.facts.events.reports import Column, EventReportBase, Snapshot, Table
 from alerts.intake.sources.tool import Page, PollWindow, Tool
 from alerts.intake.sources.tools.postgresql.connection import Database, PostgresSettings, opened
 from alerts.intake.sources.tools.postgresql.dropped import after_poll
+from alerts.intake.sources.tools.postgresql.writes import Counters, loads_since
 
 TABLES_AT_ONCE = 200
 
@@ -26,7 +27,10 @@ WITH RECURSIVE family (head, member) AS (
 ), counted AS (
     SELECT head,
            CASE WHEN bool_or(relkind <> 'p' AND (reltuples > 0 OR reltuples = 0 AND NOT relhassubclass))
-                THEN sum(greatest(reltuples, 0)::bigint) FILTER (WHERE relkind <> 'p')::bigint END AS estimate
+                THEN sum(greatest(reltuples, 0)::bigint) FILTER (WHERE relkind <> 'p')::bigint END
+               AS estimate,
+           json_object_agg(member, pg_stat_get_tuples_inserted(member) + pg_stat_get_tuples_updated(member))
+               AS writes
     FROM family JOIN pg_class ON oid = member
     WHERE relpersistence <> 't'
     GROUP BY head
@@ -36,7 +40,7 @@ SELECT n.nspname, c.relname, counted.head IS NOT NULL,
        (SELECT json_agg(json_build_object('name', attname, 'type', format_type(atttypid, atttypmod),
                                           'nullable', NOT attnotnull) ORDER BY attnum)
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-       counted.estimate
+       counted.estimate, counted.writes
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace LEFT JOIN counted ON counted.head = c.oid
 WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND NOT c.relispartition
   AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
@@ -51,6 +55,7 @@ class WatchedTable(NamedTuple):
     holds_rows: bool  # counting a view or a foreign table would run someone's query
     columns: list[dict[str, Any]] | None
     estimate: int | None  # none until it is first analysed
+    writes: Counters | None
 
 
 class Postgres(Tool[PostgresSettings]):
@@ -64,6 +69,7 @@ class Postgres(Tool[PostgresSettings]):
     )
     settings_class = PostgresSettings
     usual_minutes = 60
+    is_a_database = True
 
     def probe(self, settings: PostgresSettings) -> str:
         with opened(settings) as database:
@@ -77,11 +83,16 @@ class Postgres(Tool[PostgresSettings]):
             return {"table": fitted_name(f"{settings.database}.{table.schema}.{table.name}"), **of_poll}
 
         def metrics(table: WatchedTable, rows: int | None) -> list[EventReportBase]:
-            return [] if rows is None else [TableMetrics(row_count=rows, **about(table))]
+            load = loads.get(about(table)["table"], {})
+            if rows is None and not load:
+                return []
+            return [TableMetrics(row_count=rows, observed=True, **load, **about(table))]
 
         with opened(settings) as database:
             tables = _tables(database, settings)
             dropped = _dropped(settings, window.notes, [about(table)["table"] for table in tables])
+            counters = {about(table)["table"]: table.writes for table in tables if table.writes}
+            loads = loads_since(window.notes.setdefault("writes", {}), counters, window.now)
             yield [Snapshot(table=name, columns=[], dropped=True, **of_poll) for name in dropped]
             remaining = iter(tables)
             while some := list(islice(remaining, TABLES_AT_ONCE)):
@@ -94,9 +105,10 @@ class Postgres(Tool[PostgresSettings]):
 
 def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[str]) -> list[str]:
     scope = [settings.host, settings.port, settings.database, settings.schemas]
-    before = notes["tables"] if notes.get("scope") == scope else {}  # no longer watched is not dropped
+    if notes.get("scope") != scope:
+        notes.clear()  # no longer watched is not dropped, and another server has other counters
     notes["scope"] = scope
-    notes["tables"], dropped = after_poll(before, present)
+    notes["tables"], dropped = after_poll(notes.get("tables", {}), present)
     return dropped
 
 
