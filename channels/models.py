@@ -100,8 +100,9 @@ class Channel(WithSettings):
         return self.name
 
     def clean(self) -> None:
-        # The check for a unique name does not see the built-in channel, which may not even exist yet.
-        if self.name == INSTALLATION_MAIL and not self.built_in:
+        # The check for a unique name does not see the built-in channels, and one may not exist yet.
+        namesakes = Channel.with_built_in.filter(built_in=True, name=self.name)
+        if not self.built_in and (self.name == INSTALLATION_MAIL or namesakes.exists()):
             raise ValidationError({"name": "A built-in channel with this name already exists."})
         if self.pace == Pace.DIGEST and self.is_pager:
             raise ValidationError({"pace": "A pager gets an event for each alert, so it has no digest."})

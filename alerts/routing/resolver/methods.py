@@ -25,15 +25,23 @@ class Methods:
         if not people:
             return hearing
         recipients = [way for one in hearing.recipients for way in self.of(one, hearing.case.severity)]
-        # Email stays named, since it stands in for a method that fails.
-        mail, why = self._configuration.mail, "They chose to be reached another way"
-        mailed = {one.address for one in recipients if one.channel is mail}
-        unmailed = [
-            one._replace(channel=mail).passed(Obstacle.OTHER_METHOD, why)
+        # The others stay named, or what has been queued by one of them would be taken back after a wait.
+        used = {(one.channel.pk, one.address) for one in recipients}
+        unused = [
+            one._replace(channel=channel).passed(
+                Obstacle.OTHER_METHOD, "They chose to be reached another way"
+            )
             for one in people
-            if one.address not in mailed
+            for channel in self._channels_of(one.user_id)
+            if (channel.pk, one.address) not in used
         ]
-        return hearing._replace(recipients=recipients, passed_over=[*hearing.passed_over, *unmailed])
+        return hearing._replace(recipients=recipients, passed_over=[*hearing.passed_over, *unused])
+
+    def _channels_of(self, user_id: int) -> list[Channel]:
+        """With the installation's mail, which stands in for any that fails."""
+        channels, methods = self._configuration.channels, self._configuration.methods[user_id]
+        own = (channels.get(method.channel_id or 0) for method in methods)
+        return [self._configuration.mail, *filter(None, own)]
 
     def of(self, one: Recipient, severity: str) -> Iterator[Recipient]:
         """The first goes at once."""

@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+from django.utils import timezone
+
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.methods import Methods
 from alerts.routing.rules.editing import destination_faults
 from alerts.routing.rules.spec import Destination
 from alerts.routing.rules.vocabulary import OF_ASSETS
-from channels.message import RuleInfo
+from channels.message import RuleInfo, Severity
 from channels.provider import Result
 from deliveries.trial import send_test
 
@@ -31,7 +34,9 @@ def try_destination(
             TrialAnswer("plain", f"Each asset has its own {destination.internal}, so the test goes to you.")
         )
         destination = Destination(emails=[tester])
-    recipients, passed_over = Audience(Configuration(sending=True)).reach(destination)
+    audience = Audience(Configuration(sending=True))
+    (named, passed_over), methods = audience.reach(destination), Methods(audience, timezone.now())
+    recipients = [next(methods.of(one, Severity.CRITICAL)) for one in named]  # a person's first
     distinct = list(dict.fromkeys((recipient.channel, recipient.address) for recipient in recipients))
     for channel, address in distinct[:MOST_TESTED]:
         outcome = send_test(channel, address, timeouts, rule)

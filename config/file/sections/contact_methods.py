@@ -43,8 +43,8 @@ def apply_methods(entry: Entry, user: User, wanted: Sequence[MethodEntry], sessi
     kept = {place: _take(unused, one, same_url=True) for place, one in enumerate(wanted) if one.url}
     methods = [kept.get(place) or _take(unused, one) for place, one in enumerate(wanted)]
     details = [f"{KEY}: without {method.type}" for method in unused]
-    for method in unused:
-        method.delete()
+    for gone in unused:
+        gone.delete()
     for place, (one, method) in enumerate(zip(wanted, methods, strict=True)):
         if method is None and one.type == Type.APPRISE and not one.url and one.given("url"):
             session.note(f"Warning: {user.email} does without a push or SMS method, as its url is empty.")
@@ -56,7 +56,7 @@ def apply_methods(entry: Entry, user: User, wanted: Sequence[MethodEntry], sessi
 
 def _take(stored: list[ContactMethod], one: MethodEntry, *, same_url: bool = False) -> ContactMethod | None:
     for method in stored:
-        url = method.channel and getattr(stored_settings(method.channel), "url", "")
+        url = getattr(stored_settings(method.channel), "url", "") if method.channel else ""
         if method.type == one.type and (url == one.url or not same_url):
             stored.remove(method)
             return method

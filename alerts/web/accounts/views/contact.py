@@ -65,7 +65,7 @@ def methods_of(person: User) -> dict[str, Any]:
 
 
 def _label(method: ContactMethod) -> str:
-    scheme = method.channel and getattr(stored_settings(method.channel), "scheme", "")
+    scheme = getattr(stored_settings(method.channel), "scheme", "") if method.channel else ""
     return method.get_type_display() + (f" ({scheme})" if scheme else "")
 
 

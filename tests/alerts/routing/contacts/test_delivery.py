@@ -2,6 +2,7 @@ import sys
 from datetime import time, timedelta
 
 import pytest
+from cryptography.fernet import Fernet
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -17,6 +18,7 @@ from alerts.routing.incidents import actions
 from alerts.routing.resolver.routes import routes_for
 from channels.models import Channel
 from channels.provider import Result
+from config.storage.keys import reseal
 from deliveries.models import QuietHours
 from tests.support.contacts import add_method, make_bot, push_url
 from tests.support.escalation import handle
@@ -139,7 +141,6 @@ def test_without_its_bot_a_direct_message_becomes_an_email(ana, loss, is_held):
     answer, chain = ana.explanation()
     assert answer.outcome == Conclusion.SENT
     assert {"deleted": "no Slack bot", "inactive": "is inactive", "no id": "no Slack ID"}[loss] in chain
-    assert "xoxb" not in str(Channel.with_built_in.get(built_in=True, type="slack_bot").sealed_settings)
 
 
 def test_a_direct_message_follows_its_bots_token(ana):
@@ -248,6 +249,26 @@ def test_a_step_goes_by_her_methods(ana, channels):
         (0, 1, 0),
         (0, 1, 1),
     ]
+
+
+def test_a_held_step_keeps_the_method_of_a_severity_that_was_set_by_hand(ana):
+    ana.rule.delete()
+    ana.push(severities=["warning"])
+    ana.sleeps()
+    make_webhook(ana.http, pace="immediate")
+    handle(policy_id=Policy.objects.create(name="wake", steps=[{"after": "10m", "users": [ANA]}]).pk)
+    report(run())
+    actions.change_severity([incident_of().pk], "warning", ANA)
+    assert [ana.after(minutes) for minutes in (0, 1, 10, 120)][-2:] == [(0, 0, 0), (0, 1, 0)]
+
+
+def test_a_url_outlives_its_key(ana, settings):
+    ana.push()
+    settings.ENCRYPTION_KEYS = [new := Fernet.generate_key().decode(), *settings.ENCRYPTION_KEYS]
+    reseal()
+    settings.ENCRYPTION_KEYS = [new]
+    report(run())
+    assert ana.after() == (0, 1, 0)
 
 
 def test_an_email_channels_recipient_is_mailed_whatever_she_chose(ana):

@@ -1,6 +1,9 @@
 from playwright.sync_api import expect
 
 from alerts.routing.contacts.models import ContactMethod
+from channels.encryption import unseal
+from channels.models import Channel
+from tests.support.accounts import edit
 from tests.support.browser import assert_accessible, assert_fits_width, type_into
 from tests.support.contacts import add_method, make_bot, push_url
 from tests.support.factories import make_user
@@ -54,6 +57,21 @@ def test_only_administrators_reach_the_methods_of_others(db, client):
     assert [client.get(path).status_code for path in paths] == [200] * 3
     assert client.post(paths[1], {"url": "jsons://example.com/in", "severities": "critical"}).url == paths[0]
     assert ana.contact_methods.count() == 2
+
+
+def test_the_channels_of_methods_follow_what_administrators_do(db, client, http_receiver):
+    ana, bot = make_user(slack_id="U012ANA"), make_bot(http_receiver)
+    direct = add_method(ana, "slack", bot=bot).channel
+    add_method(ana, "apprise", url=push_url(http_receiver))
+    client.force_login(make_user("root@example.com", "admin"))
+    edit(client, ana, email="anna@example.com", slack_id="U012ANNA")
+    direct.refresh_from_db()
+    assert (direct.name, direct.settings.channel) == ("Slack direct message to anna@example.com", "U012ANNA")
+    client.post(f"/admin/channels/channel/{bot.pk}/delete/", {"post": "yes"})
+    direct.refresh_from_db()
+    assert (direct.active, unseal(direct.sealed_settings)) == (False, {})
+    client.post(f"/admin/accounts/user/{ana.pk}/delete/", {"post": "yes"})
+    assert not Channel.with_built_in.exclude(type="email").exists()
 
 
 def test_a_url_is_behind_the_address_guard(db, client, settings, http_receiver):
