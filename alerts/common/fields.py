@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from math import isfinite
 from typing import Annotated, Any
 from unicodedata import normalize
 
@@ -69,13 +68,6 @@ def _optional_label(value: Any) -> Any:
     return "" if value is None else spelled_as_reported(value)
 
 
-def _run_id(value: Any) -> Any:
-    """A timestamp such as 1767225600.25 is a number too. In JSON, 7.0 is the same number as 7."""
-    if type(value) is float and isfinite(value):
-        return str(int(value)) if value.is_integer() else repr(value)
-    return spelled_as_reported(value)
-
-
 def _source(value: Any) -> Any:
     return _optional_label(value) or "default"
 
@@ -122,10 +114,9 @@ def _if_set(moment: datetime | None) -> datetime | None:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), BeforeValidator(spelled_as_reported)]
-RunId = Annotated[str, Field(min_length=1, max_length=MAX_RUN_ID), BeforeValidator(_run_id)]
+RunId = Annotated[str, Field(min_length=1, max_length=MAX_RUN_ID), BeforeValidator(spelled_as_reported)]
 Source = Annotated[str, Field(max_length=MAX_SOURCE), BeforeValidator(_source)]
 OptionalName = Annotated[str, Field(max_length=MAX_NAME), BeforeValidator(_optional_label)]
-OptionalRunId = Annotated[OptionalName, BeforeValidator(_run_id)]
 ErrorText = Annotated[str, _long_text(masked=True)]
 LongName = Annotated[str, _long_text(masked=False)]  # it is compared, so it has to stay as it is
 Link = Annotated[str, BeforeValidator(_optional_label), AfterValidator(_link)]
@@ -137,6 +128,6 @@ OptionalTime = Annotated[
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(body: bytes, parse_float: Callable[[str], Any] | None = None) -> Any:
     # The standard parser, because the faster ones refuse a whole body over one lone surrogate.
-    return json.loads(body.decode("utf-8-sig", errors="replace"), strict=False)
+    return json.loads(body.decode("utf-8-sig", errors="replace"), strict=False, parse_float=parse_float)

@@ -14,17 +14,7 @@ from pydantic import (
 
 from alerts.common.budget import COUNTED, HALF_COUNTED
 from alerts.common.environments import PRODUCTION, Environment
-from alerts.common.fields import (
-    ErrorText,
-    Link,
-    LongName,
-    Name,
-    OptionalName,
-    OptionalRunId,
-    OptionalTime,
-    Source,
-    one_of,
-)
+from alerts.common.fields import ErrorText, Link, LongName, Name, OptionalName, OptionalTime, Source, one_of
 from alerts.facts.catalog.identity import AssetKey, fitted_name
 from alerts.facts.catalog.models import AssetType
 from alerts.facts.catalog.reports import MAX_LABELS, AssetDetails, Labels, read_severity
@@ -57,7 +47,7 @@ class EventReportBase(AssetDetails):
     is_bot: bool = False
     url: Link = ""
     workflow: OptionalName = Field("", description="With `run_id`, the run of this source that produced it.")
-    run_id: OptionalRunId = ""
+    run_id: OptionalName = ""
 
     def asset_key(self) -> AssetKey:
         raise NotImplementedError

@@ -33,6 +33,7 @@ def read_items(request: HttpRequest, items_type: TypeAdapter[list[T]]) -> list[T
     items = document if isinstance(document, list) else [document]
     if len(items) > MAX_ITEMS:
         raise HttpError(413, f"{len(items):,} items is over the limit of {MAX_ITEMS:,} for one request")
+    _keep_run_ids_as_written(items, request)
     try:
         return within_budget(items_type.validate_python, items)
     except TooManyEntriesError:
@@ -45,6 +46,15 @@ def read_items(request: HttpRequest, items_type: TypeAdapter[list[T]]) -> list[T
             for index, *path in [detail["loc"]]
         ]
         raise InvalidInputError(problems) from None
+
+
+def _keep_run_ids_as_written(items: list[Any], request: HttpRequest) -> None:
+    """As a float, a fine timestamp would lose the digits that tell two runs apart."""
+    places = [n for n, item in enumerate(items) if type(item) is dict and type(item.get("run_id")) is float]
+    if places:
+        written = parse_json(read_bytes(request), parse_float=str)
+        for place in places:
+            items[place]["run_id"] = (written[place] if isinstance(written, list) else written)["run_id"]
 
 
 def problem_at(path: Iterable[int | str], message: str, index: int | None = None) -> InputProblem:

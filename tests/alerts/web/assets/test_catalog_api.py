@@ -99,9 +99,12 @@ def test_a_run_has_its_steps_with_the_failed_first(monkeypatch):
 
 def test_a_numeric_run_id_may_have_a_fraction():
     api = Api()
-    api.post("runs", [run(run_id=number) for number in (1767225600.25, 7.0, 7)])
-    assert sorted(one["run_id"] for one in api.get("runs").json()["items"]) == ["1767225600.25", "7"]
-    assert api.post("runs", '{"workflow": "w", "status": "failed", "run_id": NaN}').status_code == 422
+    body = '{"workflow": "w", "status": "failed", "run_id": %s}'
+    written = ["1.10", "1767225600.123456781", "1767225600.123456782"]
+    api.post("runs", body % written[0])
+    api.post("runs", f"[{body % written[1]}, {body % written[2]}]")
+    assert sorted(one["run_id"] for one in api.get("runs").json()["items"]) == written
+    assert api.post("runs", body % "NaN").status_code == 422
 
 
 def test_the_unsent_alerts_of_a_recovered_incident_are_withdrawn():
