@@ -87,6 +87,7 @@ def _readings(now: datetime) -> Iterator[Reading]:
                 "latency_spike_seconds": latency and latency.high / 1000,
                 "drift_percent": None if source is None or target is None else percent_apart(source, target),
                 "silence_seconds": heard_at and now.timestamp() - heard_at,
-                "silence_limit_seconds": heard_at and allowed_silence(learnt, engine.settings, heard_at),
+                "silence_limit_seconds": heard_at
+                and allowed_silence(learnt, engine.settings, engine.holidays, heard_at),
             },
         )

@@ -7,9 +7,12 @@ from typing import Any, Final, NamedTuple
 
 from django.db.models import Q
 
+from alerts.detection.expectations.models import Expectation
 from alerts.detection.smart.detectors import DetectorSettings, Engine
 from alerts.detection.smart.models import SmartSettings
 from alerts.facts.catalog.models import Asset
+from deliveries.days_off import DaysOff
+from deliveries.windows import HolidayWindow
 
 GLOBAL: Final = None  # in place of a pipeline's id
 MOST_LISTED = 10_000  # monitored entities in one list
@@ -24,15 +27,22 @@ class Choices(NamedTuple):
 
 
 class DetectorPolicy:
-    def __init__(self, settings: DetectorSettings, entities: Sequence[str]) -> None:
+    def __init__(
+        self, settings: DetectorSettings, entities: Sequence[str], days_off: DaysOff | None = None
+    ) -> None:
         self.settings = settings
         self.entities = entities
-        self._engine = Engine(settings)
+        self._engine = Engine(settings, days_off)
 
     def under(self, choices: Choices) -> "DetectorPolicy":
-        return DetectorPolicy(
-            self.settings.with_overrides(choices.overrides), choices.entities or self.entities
-        )
+        settings = self.settings.with_overrides(choices.overrides)
+        return DetectorPolicy(settings, choices.entities or self.entities, self._engine.calendar.days_off)
+
+    def resting_on(self, holidays: HolidayWindow) -> "DetectorPolicy":
+        """Days are those of the holidays' zone, unless the smart alerts have been given their own."""
+        has_zone = self.settings.seasonal_timezone != BUILT_IN.settings.seasonal_timezone
+        settings = self.settings.with_overrides({"seasonal_timezone": None if has_zone else holidays.zone})
+        return DetectorPolicy(settings, self.entities, holidays.days_off)
 
     def engine_for(self, key: str, name: str) -> Engine:
         return self._engine if self.settings.enabled and self._lists(key, name) else UNMONITORED
@@ -74,6 +84,8 @@ def policies_of(
     choices = stored_choices(asset_ids) | dict(unsaved or {})
     shared = BUILT_IN.under(choices[GLOBAL])
     policies = {pk: shared.under(choices[pk]) if pk in choices else shared for pk in asset_ids}
+    for expected in Expectation.objects.filter(asset__among=asset_ids).exclude(holidays=[]):
+        policies[expected.pk] = policies[expected.pk].resting_on(expected.holiday_window)
     suspended = (
         Q(expectation__paused=True) | Q(expectation__declared_paused=True) | Q(retired_at__isnull=False)
     )

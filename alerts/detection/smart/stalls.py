@@ -34,7 +34,7 @@ def _check(entity: Watched, start: datetime | None, uptime: Uptime) -> None:
     if entity.resumed_at and last_batch < entity.resumed_at:
         restarts.append(entity.resumed_at)
     if uptime.back_at and last_batch < uptime.back_at:
-        overdue = overdue_after_outage(state, settings, uptime.back_at.timestamp())
+        overdue = overdue_after_outage(state, settings, engine.holidays, uptime.back_at.timestamp())
         restarts.append(moment(overdue - settings.stall_grace_minutes * 60))  # a start whose grace ends then
     if restarts:
         start = max(start or moment(state["first_batch"]), *restarts)

@@ -58,6 +58,14 @@ def test_bash_completes_commands_and_their_options(environment):
     assert output == "unmute\n--help --json --for --note\n"
 
 
+def test_a_mute_says_that_runs_are_skipped_only_if_asked_to(server, monkeypatch):
+    monkeypatch.setattr(mutes, "chosen_server", lambda: Server(server.url, "secret"))
+    server.answer = lambda _: (200, {"name": "a", "end": "2027-01-04T14:00:00Z", "warning": ""})
+    for option in ([], ["--skip-runs"]):
+        assert mutes.mute(["a", "--for", "2h", "--reason", "A move", *option]) == 0
+    assert [body.get("skip_runs") for body in server.stored] == [None, True]
+
+
 def test_a_mute_is_renewed_through_an_outage_until_someone_ends_it(server, monkeypatch, capfd):
     monkeypatch.setattr(mutes, "RENEW_EVERY", timedelta())
     answers = iter([(200, {}), (503, {}), (200, {}), (409, {"detail": 'The mute "a" has ended'})])

@@ -7,6 +7,7 @@ from math import inf
 from operator import itemgetter
 
 from deliveries.days_off import DaysOff
+from deliveries.windows import HolidayWindow
 
 from . import clocks, episodes, latency_pattern, loads, stall, throughput, week
 from .measures import judge_sample
@@ -26,6 +27,7 @@ class Engine:
     def __init__(self, settings: DetectorSettings, days_off: DaysOff | None = None) -> None:
         self.settings = settings
         self.calendar = loads.Calendar(settings.seasonal_timezone, days_off or DaysOff())
+        self.holidays = HolidayWindow(self.calendar.days_off, self.calendar.zone)
         switches = {
             AnomalyType.LATENCY_THRESHOLD: settings.latency_threshold_enabled,
             AnomalyType.ROW_COUNT_DRIFT: settings.drift_enabled,
@@ -77,7 +79,7 @@ class Engine:
         position = bisect_right(starts, clocks.last_heard(state), key=datetime.timestamp)
         before = starts[position - 1] if position else None
         began = before.timestamp() if before else state["first_batch"]
-        overdue = stall.deadline(state, self.settings, began)
+        overdue = stall.deadline(state, self.settings, self.holidays, began)
         restarted = position < len(starts) and starts[position].timestamp() <= overdue
         return starts[position] if restarted else before
 
@@ -131,10 +133,10 @@ class Engine:
         arrived = at if at < clock else clock
         if arrived > state.get("last_batch", -inf):
             state.setdefault("first_batch", arrived)
-            stall.note_pause(state, state.get("last_batch", arrived), arrived)
+            stall.note_pause(state, self.holidays, state.get("last_batch", arrived), arrived)
             state["last_batch"] = arrived
             # A batch that is itself overdue shows no flow: ending the stall would only start the next one.
-            if state["episodes"] and clock <= stall.deadline(state, self.settings, -inf):
+            if state["episodes"] and clock <= stall.deadline(state, self.settings, self.holidays, -inf):
                 episodes.record_calm(state, AnomalyType.STALL, arrived, outcome)
         if self.settings.enabled:
             judge_sample(state, self.settings, self.calendar, sample, at, outcome, chart)
@@ -143,7 +145,7 @@ class Engine:
         if not self._watches_stalls or "last_batch" not in state:
             return inf
         start = pipeline_start.timestamp() if pipeline_start else state["first_batch"]
-        deadline = stall.deadline(state, self.settings, start)
+        deadline = stall.deadline(state, self.settings, self.holidays, start)
         if episode := state["episodes"].get(AnomalyType.STALL):
             cooldown_end = episodes.cooldown_end(state, self.settings, AnomalyType.STALL, "critical")
             return inf if episode["told"] else max(deadline, cooldown_end)
@@ -155,7 +157,7 @@ class Engine:
         # Twice at most: when the stall begins, and when a cooldown that held it back ends. It is dated by its
         # deadline, not by the check, so that live running and a replay agree.
         while (deadline := self._deadline(state, pipeline_start)) < clock:
-            breach = stall.breach(state, self.settings, deadline)
+            breach = stall.breach(state, self.settings, self.holidays, deadline)
             episodes.record_breach(state, self.settings, AnomalyType.STALL, breach, deadline, outcome)
 
     def _end_switched_off(self, state: EntityState, clock: float, outcome: Judgement) -> None:

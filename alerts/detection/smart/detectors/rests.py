@@ -20,6 +20,14 @@ def remember(rests: Rests, begun: float, ended: float) -> None:
         rests[:] = [*recent, [int(begun), int(ended), period]]
 
 
+def carry_over(rests: Rests, silence: float) -> None:
+    """So that a long holiday does not make them forgotten."""
+    for rest in rests:
+        start, end, period = rest
+        shift = int(silence // period) * period if period else 0
+        rest[:] = start + shift, end + shift, period
+
+
 def _recurs(rests: Rests, begun: float, ended: float, period: int) -> bool:
     shifts = {
         shift
