@@ -40,28 +40,37 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
     """
     with subscriptions_lock():
         stored = choices_of(wanted)
-        tidy = {
-            pk: {c: sorted(set(who if c == ON_CALL else map(str.lower, who))) for c, who in choice.items()}
-            for pk, choice in wanted.items()
-        }
-        changed = {pk: choice for pk, choice in tidy.items() if choice != stored[pk]}
+        changed = {pk: choice for pk in wanted if (choice := tidied(wanted[pk])) != stored[pk]}
         if not changed:
             return []
         channels = Channel.objects.in_bulk()
-        users = set(User.objects.filter(is_active=True).values_list("email", flat=True)) | set(former_users)
-        rotations = cache(lambda: list(Rotation.objects.values_list("name", flat=True)))
-        for pk, choice in changed.items():
-            for channel_id, recipients in choice.items():
-                saved = stored[pk].get(channel_id, ())
-                if channel_id == ON_CALL:
-                    _check_rotations(recipients, {*rotations(), *former_users, *saved})
-                else:
-                    check_recipients(channels.get(channel_id), recipients, users, saved)
+        check_choices(changed, stored, channels, former_users)
         Subscription.objects.filter(asset__among=changed).delete()
         _insert(changed)
         _audit(stored, changed, channels)
         choices_changed.send(Subscription)
         return list(changed)
+
+
+def tidied(choice: Choice) -> dict[int, list[str]]:
+    return {c: sorted(set(who if c == ON_CALL else map(str.lower, who))) for c, who in choice.items()}
+
+
+def check_choices(
+    wanted: Mapping[int, Choice],
+    stored: Mapping[int, Choice],
+    channels: Mapping[int, Channel],
+    former_users: Collection[str] = (),
+) -> None:
+    users = set(User.objects.filter(is_active=True).values_list("email", flat=True)) | set(former_users)
+    rotations = cache(lambda: list(Rotation.objects.values_list("name", flat=True)))
+    for pk, choice in wanted.items():
+        for channel_id, recipients in choice.items():
+            saved = stored[pk].get(channel_id, ())
+            if channel_id == ON_CALL:
+                _check_rotations(recipients, {*rotations(), *former_users, *saved})
+            else:
+                check_recipients(channels.get(channel_id), recipients, users, saved)
 
 
 def hold_choice(asset_id: int, version: str) -> None:
@@ -89,15 +98,16 @@ def add_channels(asset_ids: Collection[int], added: Choice) -> list[int]:
         )
 
 
-def remove_channels(asset_ids: Collection[int], channel_ids: Collection[int]) -> list[int]:
+def remove_channels(asset_ids: Collection[int], removed: Choice) -> list[int]:
+    """A channel goes with all its recipients, and rotations go one by one."""
+
+    def without(choice: Choice) -> Choice:
+        rotations = [name for name in choice.get(ON_CALL, ()) if name not in removed.get(ON_CALL, ())]
+        kept = {c: who for c, who in choice.items() if c not in removed}
+        return kept | {ON_CALL: rotations} if rotations else kept
+
     with subscriptions_lock():
-        stored = choices_of(asset_ids)
-        return save_choices(
-            {
-                pk: {c: who for c, who in choice.items() if c not in channel_ids}
-                for pk, choice in stored.items()
-            }
-        )
+        return save_choices({pk: without(choice) for pk, choice in choices_of(asset_ids).items()})
 
 
 def check_recipients(

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal
 
 from django.core.exceptions import ValidationError
@@ -12,8 +13,10 @@ from alerts.common.fields import Id, Name
 from alerts.detection.expectations.configure import save_terms
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import RunStatus, WorkflowStatus
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.spec import Addresses
 from alerts.routing.workflows.subscriptions import (
+    ON_CALL,
     Choice,
     add_channels,
     choices_of,
@@ -57,24 +60,45 @@ class PickedChannel(BaseModel):
     recipients: Addresses = Field([], description="For an email channel: the addresses of users.")
 
 
+class PickedRotation(BaseModel):
+    on_call: str
+
+
+class Picked(PickedChannel):
+    """A channel, or a rotation."""
+
+    channel: Name | None = None  # type: ignore[assignment]
+    on_call: Name | None = Field(None, description="A rotation: whoever is on call in it.")
+
+
 class StoredWorkflow(StoredAsset):
     latest_run: LatestRun | None
-    alerts: list[PickedChannel] = Field(description="The channels picked for it. Rules may name others.")
+    alerts: list[PickedChannel | PickedRotation] = Field(
+        description="The channels and rotations picked for it. Rules may name others."
+    )
     expectations: Expectations = Field(description="What people have set.")
 
 
 class Alerts(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    alerts: list[PickedChannel] = Field(max_length=1_000)
+    alerts: list[Picked] = Field(max_length=1_000)
 
     def choice(self) -> Choice:
         ids = dict(Channel.objects.values_list("name", "id"))
+        rotations = cache(lambda: set(Rotation.objects.values_list("name", flat=True)))
         choice: dict[int, list[str]] = {}
         for picked in self.alerts:
-            if picked.channel not in ids:
+            if picked.on_call and not (picked.channel or picked.recipients):
+                if picked.on_call not in rotations():
+                    raise refusal("alerts", f'There is no rotation "{picked.on_call}"')
+                choice.setdefault(ON_CALL, []).append(picked.on_call)
+            elif picked.on_call or not picked.channel:
+                raise refusal("alerts", "Each item has either a channel, with its recipients, or on_call")
+            elif picked.channel not in ids:
                 raise refusal("alerts", f'There is no channel "{picked.channel}"')
-            choice.setdefault(ids[picked.channel], []).extend(picked.recipients)
+            else:
+                choice.setdefault(ids[picked.channel], []).extend(picked.recipients)
         return choice
 
 
@@ -101,7 +125,7 @@ def add_workflow_alerts(request: HttpRequest, body: AlertsOfMany) -> HttpRespons
 
 @router.post("/workflows/alerts/remove", auth=_MANAGER, response=_MANY)
 def remove_workflow_alerts(request: HttpRequest, body: AlertsOfMany) -> HttpResponse:
-    """Remove these channels, with all their recipients."""
+    """Remove these channels, with all their recipients, and these rotations."""
     if any(picked.recipients for picked in body.alerts):
         raise refusal("alerts", "This removes whole channels, so it takes no recipients")
     return listed(_changed(body.ids, lambda: remove_channels(body.ids, body.choice())), None)
@@ -153,7 +177,8 @@ def _presented(rows: Sequence[Any]) -> list[dict[str, Any]]:
                 {"channel": names[pk], "recipients": recipients}
                 for pk, recipients in sorted(choices[asset["id"]].items())
                 if pk in names
-            ],
+            ]
+            + [{"on_call": name} for name in choices[asset["id"]].get(ON_CALL, ())],
         }
         for asset in presented(rows)
     ]

@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.insight.backtest.history import History, TooMuchHistoryError
@@ -17,7 +16,7 @@ from alerts.insight.backtest.report import compare
 from alerts.insight.backtest.scope import narrowed
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rules.models import Rule
-from alerts.routing.workflows.subscriptions import check_recipients, choices_of
+from alerts.routing.workflows.subscriptions import check_choices, choices_of, tidied
 from alerts.web.pages.access import demand, requires
 from alerts.web.pages.ids import posted_ids
 from alerts.web.rules.forms import PostedParts
@@ -52,12 +51,9 @@ def backtest_rule(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 def backtest_workflow_alert(request: HttpRequest, pk: int) -> HttpResponse:
     demand(request, Permission.VIEW_NOTIFICATIONS)
     get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
-    choice = {c: sorted({a.lower() for a in who}) for c, who in posted_choice(request.POST).items()}
-    channels, saved = Channel.objects.in_bulk(), choices_of([pk])[pk]
-    users = set(User.objects.filter(is_active=True).values_list("email", flat=True))
+    choice = tidied(posted_choice(request.POST))
     try:
-        for channel_id, recipients in choice.items():
-            check_recipients(channels.get(channel_id), recipients, users, saved.get(channel_id, ()))
+        check_choices({pk: choice}, choices_of([pk]), Channel.objects.in_bulk())
     except ValidationError as invalid:
         return _refused(request, invalid.messages)
     return _report(request, choices={pk: choice})

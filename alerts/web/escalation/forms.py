@@ -13,6 +13,7 @@ from alerts.routing.escalation.configure import (
 )
 from alerts.routing.escalation.models import AUDIENCES, MAX_STEPS, ROLES, Policy, check_delay, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
+from alerts.routing.rotations.models import Rotation
 from alerts.web.expectations.forms import LengthField
 from channels.models import Channel
 
@@ -70,6 +71,12 @@ class StepForm(forms.Form):
     teams = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
     users = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
     roles = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    on_call = forms.MultipleChoiceField(
+        label="Whoever is on call", required=False, widget=forms.CheckboxSelectMultiple
+    )
+    next_on_call = forms.MultipleChoiceField(
+        label="Whoever is next on call", required=False, widget=forms.CheckboxSelectMultiple
+    )
 
     def __init__(self, choices: dict[str, dict[str, str]], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -89,6 +96,7 @@ class StepForm(forms.Form):
 def step_forms(policy: Policy, posted: Any = None) -> list[StepForm]:
     """The policy's steps, and empty ones up to the limit."""
     names = {
+        **dict.fromkeys(("on_call", "next_on_call"), Rotation.objects.values_list("name", flat=True)),
         "channels": Channel.objects.values_list("name", flat=True),
         "teams": Team.objects.values_list("name", flat=True),
         "users": User.objects.filter(is_active=True).order_by("email").values_list("email", flat=True),

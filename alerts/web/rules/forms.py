@@ -16,9 +16,11 @@ from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, SOURCES, TRIGGERS
 
 T = TypeVar("T")
 
+ROTATION_KINDS = {"on_call": "On call", "next_on_call": "Next on call"}
 # A row for an Email channel is a kind of its own, since only it has recipients.
 DESTINATION_KINDS = {
     **{key: term.label for key, term in INTERNAL.items()},
+    **ROTATION_KINDS,
     "channel": "Channel",
     "mail": "Email channel",
     "emails": "Email addresses",
@@ -98,6 +100,10 @@ class PostedParts:
             }
             if f"{prefix}-downstream" in posted:
                 given["downstream"] = posted.get(f"{prefix}-depth") or "all"
+        elif kind in ROTATION_KINDS:
+            if not (rotation := posted.get(f"{prefix}-rotation")):
+                raise ValidationError(f"{label}: Pick a rotation")
+            given = {kind: rotation}
         else:
             addresses = self._listed(f"{prefix}-addresses", r"[,;\s]")
             if kind != "channel" and not addresses:

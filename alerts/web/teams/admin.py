@@ -22,14 +22,14 @@ class TeamForm(NamedForm):
 
     class Meta:
         model = Team
-        fields = ["name", "aliases", "channel", "members", *TEAM_IDS]
+        fields = ["name", "aliases", "channel", "on_call", "members", *TEAM_IDS]
         help_texts = {"name": "Assets name their owners and followers by it, in any letter case."}
 
 
 @admin.register(Team)
 class TeamAdmin(NamedAdmin):
-    list_display = ["name", "channel", "size"]
-    list_select_related = ["channel"]
+    list_display = ["name", "channel", "on_call", "size"]
+    list_select_related = ["channel", "on_call"]
     search_fields = ["name"]
     ordering = ["name"]
     form = TeamForm

@@ -11,6 +11,7 @@ from alerts.accounts.people.models import Team
 from alerts.common.fields import Id, Name, OptionalName
 from alerts.routing.people.teams import save_team
 from alerts.routing.people.warnings import uses_of
+from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules.spec import Addresses, Names
 from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal
 from alerts.web.api.paging import Page, Paging, page_of
@@ -31,13 +32,17 @@ class TeamBody(BaseModel):
     channel: Name | None = Field(
         None, description="A channel's name. Without one, each member gets an email."
     )
+    on_call: Name | None = Field(
+        None, description="A rotation, whose person on call hears for the team. Left out, it stays."
+    )
     members: Addresses = Field([], description="The addresses of users.")
 
 
 @router.get("/teams", auth=MAY_VIEW, response={200: Page[TeamBody], **REFUSALS})
 def list_teams(request: HttpRequest, query: Query[Paging]) -> Page[TeamBody]:
     """Teams, newest first."""
-    found, cursor = page_of(Team.objects.select_related("channel").prefetch_related("members"), query)
+    teams = Team.objects.select_related("channel", "on_call").defer("on_call__calendar_copy")
+    found, cursor = page_of(teams.prefetch_related("members"), query)
     return Page[TeamBody](items=list(map(_presented, found)), next=cursor)
 
 
@@ -75,6 +80,10 @@ def _saved(team: Team, body: TeamBody) -> TeamBody:
     faults = [("members", f"{address} is not a user") for address in body.members if address not in users]
     if body.channel and not team.channel:
         faults.append(("channel", f'There is no channel "{body.channel}"'))
+    if "on_call" in body.model_fields_set:
+        team.on_call = Rota().called(body.on_call) if body.on_call else None
+        if body.on_call and not team.on_call:
+            faults.append(("on_call", f'There is no rotation "{body.on_call}"'))
     try:
         if faults:
             team.full_clean()  # to name every fault at once
@@ -92,4 +101,12 @@ def _presented(team: Team) -> TeamBody:
     members = sorted(user.email for user in team.members.all())
     channel = team.channel.name if team.channel else None
     ids = {field: getattr(team, field) for field in TEAM_IDS}
-    return TeamBody(id=team.pk, name=team.name, aliases=team.aliases, channel=channel, members=members, **ids)
+    return TeamBody(
+        id=team.pk,
+        name=team.name,
+        aliases=team.aliases,
+        channel=channel,
+        on_call=team.on_call.name if team.on_call else None,
+        members=members,
+        **ids,
+    )

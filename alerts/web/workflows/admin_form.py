@@ -8,9 +8,9 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminS
 from alerts.common.edit_conflicts import ConflictError, version_of
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.routing.rules.wording import channel_label, user_label
-from alerts.routing.workflows.subscriptions import choices_of, hold_choice
+from alerts.routing.workflows.subscriptions import ON_CALL, choices_of, hold_choice
 from alerts.web.workflows.asset_form import AssetForm
-from alerts.web.workflows.views.picker import picker_context
+from alerts.web.workflows.views.picker import picker_context, with_rotations
 
 
 class WorkflowForm(AssetForm):
@@ -20,7 +20,8 @@ class WorkflowForm(AssetForm):
 
     def clean(self) -> dict[str, Any]:
         given = super().clean()
-        self.choice = {pk: given.get(f"recipients_{pk}", []) for pk in given.get("picked", [])}
+        channels = {pk: given.get(f"recipients_{pk}", []) for pk in given.get("picked", [])}
+        self.choice = with_rotations(channels, given.get("rotations", []))
         if self.choice and given.get("type") not in WORKFLOW_TYPES:
             self.add_error("picked", "Only pipelines and ingestion pipelines have failure alerts")
         for name in self.fields:
@@ -48,7 +49,7 @@ def form_with_alerts(workflow: Asset | None) -> type[WorkflowForm]:
             label="Notification channels",
             choices=[(row.channel.pk, channel_label(row.channel)) for row in rows],
             coerce=int,
-            initial=list(choice),
+            initial=[pk for pk in choice if pk != ON_CALL],
             required=False,
             widget=UnfoldAdminCheckboxSelectMultipleWidget,
             help_text="They hear when a run fails."
@@ -68,5 +69,13 @@ def form_with_alerts(workflow: Asset | None) -> type[WorkflowForm]:
                 required=False,
                 widget=UnfoldAdminSelect2MultipleWidget,
             )
+    if picker["rotations"]:
+        fields["rotations"] = forms.MultipleChoiceField(
+            label="Whoever is on call",
+            choices=[(name, name) for name in picker["rotations"]],
+            initial=picker["picked_rotations"],
+            required=False,
+            widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        )
     fields["version"] = forms.CharField(initial=version_of(choice), required=False, widget=forms.HiddenInput)
     return type("WorkflowForm", (WorkflowForm,), fields)

@@ -9,7 +9,7 @@ from alerts.routing.rules import wording
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.spec import MAX_DEPTH, Destination, Filter, Trigger
 from alerts.routing.rules.vocabulary import FILTERS, INTERNAL, OF_ASSETS, SOURCES, TRIGGERS, Term
-from alerts.web.rules.forms import DESTINATION_KINDS
+from alerts.web.rules.forms import DESTINATION_KINDS, ROTATION_KINDS
 
 NEW_ROW = "__row__"  # the script puts a key of its own in its place
 
@@ -67,7 +67,10 @@ class _Destinations:
         channels = configuration.channels_by_name.values()
         labels = {channel.name: wording.channel_label(channel) for channel in channels}
         users = User.objects.filter(is_active=True).values_list("email", "name")
+        self._rota = configuration.rota
+        rotations = {name: name for name in sorted(one.name for one in self._rota.rotations.values())}
         self._offered: dict[str, Mapping[str, str]] = {
+            **dict.fromkeys(ROTATION_KINDS, rotations),
             "channel": {c.name: labels[c.name] for c in channels if not c.provider.needs_address},
             "mail": {c.name: labels[c.name] for c in channels if c.provider.needs_address},
             "teams": {team.name: team.name for team in self._teams.values()},
@@ -79,6 +82,9 @@ class _Destinations:
         return [self._row(NEW_ROW, kind, ()) for kind in DESTINATION_KINDS if self._offered.get(kind, True)]
 
     def saved(self, key: int, part: Destination) -> dict[str, Any]:
+        if part.rotation:
+            name = str(self._rota.called(part.rotation) or part.rotation)
+            return self._row(key, "on_call" if part.on_call else "next_on_call", [name])
         kind = part.internal or ("emails" if part.emails else "mail" if part.recipients else "channel")
         teams = [team.name if (team := self._teams.get(name.casefold())) else name for name in part.teams]
         return self._row(key, kind, filter(None, [part.channel, *teams, *part.users])) | {
@@ -96,7 +102,8 @@ class _Destinations:
             "key": key,
             "kind": kind,
             **_fit(INTERNAL.get(kind) or Term(DESTINATION_KINDS[kind], frozenset(SOURCES))),
-            "internal": kind in INTERNAL,
+            "internal": kind in INTERNAL or kind in ROTATION_KINDS,
+            "is_rotation": kind in ROTATION_KINDS,
             "is_role": kind in OF_ASSETS,
             "depth": 1,
             "choices": [(name, label, name in picked) for name, label in {**picked, **offered}.items()],

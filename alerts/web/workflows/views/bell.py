@@ -13,6 +13,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.insight.faults import Fix, fixes_for, in_words, name_of, setbacks_in
 from alerts.insight.next_failure import next_failures
 from alerts.routing.resolver.hearing import Hearing, OriginKind, Recipient
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.wording import listed
 from alerts.routing.workflows.subscriptions import choices_of
 from alerts.web.workflows.views.picker import picker_context
@@ -35,9 +36,9 @@ class AlsoTold(NamedTuple):
 
 
 def bells_work(user: User, bells: Iterable[Bell]) -> bool:
-    """A rule can email people with no channel set up."""
+    """A rule or a rotation can email people with no channel set up."""
     return user.can(Permission.VIEW_NOTIFICATIONS) and (
-        Channel.objects.exists() or any(bell.sending for bell in bells)
+        Channel.objects.exists() or any(bell.sending for bell in bells) or Rotation.objects.exists()
     )
 
 

@@ -34,6 +34,8 @@ def remove_alerts(request: HttpRequest) -> HttpResponse:
     ids, context = _selected(request), picker_context({})
     used = set(Subscription.objects.filter(asset__among=ids).values_list("channel", flat=True).distinct())
     context["others"] = [row for row in context["others"] if row.channel.pk in used]
+    rotations = Subscription.objects.filter(asset__among=ids, channel=None) if None in used else ()
+    context["rotations"] = sorted({name for picked in rotations for name in picked.recipients})
     return render(request, "workflows/bulk.html", {**context, "ids": ids, "removing": True})
 
 

@@ -1,11 +1,12 @@
-"""The list of channels and recipients that the editor, bulk changes and a workflow's page share."""
+"""The channels, recipients and rotations that the editor, bulk changes and a workflow's page share."""
 
 from typing import Any, NamedTuple
 
 from django.http import QueryDict
 
 from alerts.accounts.models import User
-from alerts.routing.workflows.subscriptions import Choice
+from alerts.routing.rotations.models import Rotation
+from alerts.routing.workflows.subscriptions import ON_CALL, Choice
 from alerts.web.pages.ids import posted_ids
 from channels.models import Channel
 
@@ -34,7 +35,10 @@ def picker_context(choice: Choice) -> dict[str, Any]:
         )
         for channel in Channel.objects.defer("sealed_settings")
     ]
+    picked = choice.get(ON_CALL, ())
     return {
+        "rotations": list(dict.fromkeys([*picked, *Rotation.objects.values_list("name", flat=True)])),
+        "picked_rotations": picked,
         "in_use": [row for row in rows if row.picked],
         "others": [row for row in rows if not row.picked],
         "searchable": len(rows) > SEARCH_ABOVE,
@@ -45,4 +49,9 @@ def picker_context(choice: Choice) -> dict[str, Any]:
 
 
 def posted_choice(data: QueryDict) -> dict[int, list[str]]:
-    return {pk: data.getlist(f"recipients-{pk}") for pk in posted_ids(data.getlist("channel"))}
+    choice = {pk: data.getlist(f"recipients-{pk}") for pk in posted_ids(data.getlist("channel"))}
+    return with_rotations(choice, data.getlist("rotation"))
+
+
+def with_rotations(choice: dict[int, list[str]], rotations: list[str]) -> dict[int, list[str]]:
+    return choice | {ON_CALL: rotations} if rotations else choice

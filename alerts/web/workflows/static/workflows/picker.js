@@ -64,7 +64,9 @@
     htmx.trigger(form, "submit");
     removing = false;
   });
-  on("htmx:configRequest", "#alert-form", (_, { detail }) => removing && delete detail.parameters.channel);
+  on("htmx:configRequest", "#alert-form", (_, { detail }) => {
+    if (removing) for (const name of ["channel", "rotation"]) delete detail.parameters[name];
+  });
 
   // The recipients window
 
