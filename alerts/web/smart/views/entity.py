@@ -11,9 +11,10 @@ from alerts.detection.smart.configure import forget_entity
 from alerts.detection.smart.models import Entity, Pattern
 from alerts.detection.smart.patterns import alerts_of
 from alerts.detection.smart.simulate import charted
+from alerts.web.charts.figures import MOST_POINTS
 from alerts.web.pages.access import requires
 from alerts.web.pages.shell import render_page
-from alerts.web.smart.views.chart import MOST_POINTS, Mark, charts_of
+from alerts.web.smart.views.chart import Mark, charts_of
 
 ALERTS_SHOWN = 25
 # Counted back from the last batch, so that an entity that has stopped still has a chart.

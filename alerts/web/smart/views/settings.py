@@ -82,7 +82,7 @@ def simulation(request: HttpRequest, pk: int | None = GLOBAL) -> HttpResponse:
     if chosen := next(iter(asked + offered), None):
         outcome = charted(chosen, unsaved, now)
         marks = [Mark(f.at, f.type, f.severity, f.message) for f in outcome.findings]
-        context |= {"chosen": chosen, "charts": charts_of(outcome.points, marks)}
+        context |= {"chosen": chosen, "charts": charts_of(outcome.points, marks, "Would have fired")}
         context["offered"] = list(dict.fromkeys([*context["offered"], chosen]))
     return render(request, "smart/simulation.html", context)
 

@@ -64,16 +64,16 @@ def test_pages_cost_the_same_queries_for_any_number(operator):
 
 def test_an_entitys_chart_has_its_values_band_and_alerts(operator):
     rows, latency = charts(operator.get(f"/patterns/{slowed().pk}/"))
-    assert rows["points"][-1][1:] == [100, 950, 1050]
-    assert [mark["type"] for mark in rows["marks"]] == ["THROUGHPUT_ANOMALY_DETECTED"]
-    assert (latency["points"][-1][1:], latency["marks"]) == ([850, 0, 2550], [])
+    assert rows["points"][-1]["text"] == ["100 rows", "Expected band: 950 to 1,050"]
+    assert [mark["note"] for mark in rows["marks"]] == [Alert.objects.get().summary]
+    assert (latency["points"][-1]["text"], latency["marks"]) == (["850ms", "Expected band: 0s to 2.55s"], [])
 
 
 def test_a_long_chart_is_thinned_without_losing_a_spike(operator):
     feed(*(batch(at=ago(seconds=n), rows=9000 if n == 1234 else 1000 + n % 7) for n in range(3000)))
     [chart] = charts(operator.get(f"/patterns/{Entity.objects.get().pk}/"))
     assert len(chart["points"]) <= 1000
-    assert max(value for _, value, _, _ in chart["points"]) == 9000
+    assert max(point["value"] for point in chart["points"]) == 9000
 
 
 def test_simulate_uses_the_unsaved_values_and_stores_nothing(operator):

@@ -1,0 +1,63 @@
+"""What `{% chart figure %}` can draw: a line with a band and marks, or stacked bars."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from math import ceil
+from operator import attrgetter
+from typing import NamedTuple
+
+MOST_POINTS = 1_000
+SECONDS = "seconds"  # the unit whose values are shown as lengths of time
+
+
+class Point(NamedTuple):
+    at: datetime
+    value: float
+    low: float | None = None  # the band; either edge may be open
+    high: float | None = None
+    tone: str = ""  # marks the point: "bad", "warn", "good", "info" or "plain"
+    note: str = ""  # why it is marked
+
+
+class Mark(NamedTuple):
+    """Something that happened at a time, whether or not there is a point for it."""
+
+    at: datetime
+    note: str
+    tone: str = "warn"
+
+
+class Line(NamedTuple):
+    title: str
+    points: Sequence[Point]  # oldest first
+    unit: str = ""
+    marks: Sequence[Mark] = ()
+    span: tuple[datetime, datetime] | None = None  # to line several charts up
+    band_label: str = "Expected band"
+    marks_label: str = "Alert"
+
+
+class Stack(NamedTuple):
+    """One colour of a bar chart."""
+
+    name: str
+    values: Sequence[float]  # one for each bar
+    tone: str = ""
+
+
+class Bars(NamedTuple):
+    title: str
+    labels: Sequence[str | date | datetime]
+    stacks: Sequence[Stack]
+    unit: str = ""
+    heading: str = "Time"  # of the labels' column in the table
+
+
+def thinned(points: Sequence[Point]) -> Sequence[Point]:
+    """The lowest and the highest of each bucket, so that no spike is lost, and the latest marked ones."""
+    size = ceil(2 * len(points) / MOST_POINTS)
+    if size <= 2:
+        return points
+    buckets = (points[first : first + size] for first in range(0, len(points), size))
+    kept = {pick(bucket, key=attrgetter("value")) for bucket in buckets for pick in (min, max)}
+    return sorted(kept.union([point for point in points if point.tone][-MOST_POINTS:]), key=attrgetter("at"))
