@@ -36,7 +36,7 @@ class Utility(ManagementUtility):
             sys.exit(f"Cannot create tables: {cause}. Make the user in DATABASE_URL the database's owner.")
 
     def fetch_command(self, subcommand: str) -> BaseCommand:
-        if subcommand not in get_commands():
+        if settings.configured and subcommand not in get_commands():  # else Django says which setting is bad
             nearest = get_close_matches(subcommand, COMMANDS, n=1)
             question = f" Did you mean {nearest[0]}?" if nearest else ""
             sys.exit(f"Unknown command: {subcommand!r}.{question} `tocsin --help` lists them.")
