@@ -15,7 +15,7 @@ def test_another_projects_channels_package_is_refused_by_name(tmp_path):
     (tmp_path / "channels").mkdir()
     (tmp_path / "channels" / "__init__.py").touch()
     instance = Instance(tmp_path)
-    result = instance.command("help", check=False)
+    result = instance.command("export", check=False)
     assert result.returncode == 1
     assert "`channels`" in result.stderr
 
