@@ -21,7 +21,7 @@ from alerts.routing.contacts.models import MAX_METHODS, ContactMethod
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.rules.wording import listed
 from alerts.web.accounts.method_form import MethodForm
-from alerts.web.pages.access import demand, requires, user_of
+from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page
 from channels.configure import stored_settings
 from channels.message import Severity
@@ -150,8 +150,8 @@ def _try(request: HttpRequest, method: ContactMethod) -> HttpResponse:
 
 
 def _person(request: HttpRequest, user_id: int) -> User:
-    if user_id != user_of(request).pk:
-        demand(request, Permission.ADMINISTER)
+    if user_id != user_of(request).pk and not user_of(request).can(Permission.ADMINISTER):
+        raise Http404
     return get_object_or_404(User, pk=user_id)
 
 

@@ -51,7 +51,7 @@ def test_only_administrators_reach_the_methods_of_others(db, client):
     method = add_method(ana, "email")
     paths = [f"/reach/{ana.pk}/", f"/reach/{ana.pk}/add/apprise/", f"/contact-methods/{method.pk}/"]
     client.force_login(make_user("ben@example.com"))
-    assert [client.get(path).status_code for path in paths] == [403, 403, 404]
+    assert [client.get(path).status_code for path in paths] == [404] * 3
     assert client.post(f"{paths[2]}test/").status_code == 404
     client.force_login(make_user("root@example.com", "admin"))
     assert [client.get(path).status_code for path in paths] == [200] * 3
