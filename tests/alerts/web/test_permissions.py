@@ -137,7 +137,8 @@ def test_api_routes_answer_exactly_the_tokens_with_their_permission(client, role
     headers = {"Authorization": f"Bearer {make_token(role)}"} if role else {}
     wrong = []
     for method, url, operation in operations():
-        status = client.generic(method, url, "{}", "application/json", headers=headers).status_code
+        with transaction.atomic():  # as for pages
+            status = client.generic(method, url, "{}", "application/json", headers=headers).status_code
         if not role or url in SIGNED:
             fine = status == 401
         elif all(auth.permission in ROLE_PERMISSIONS[role] for auth in operation.auth_callbacks):
