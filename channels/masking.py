@@ -100,6 +100,7 @@ _FORMS = {
         r"|/api/webhooks/\d++/|/IncomingWebhook/)([\w/-]{8,}+)"
     ),
     (":aa",): r"(?<!\d)\d{8,10}:(AA[\w-]{30,}+)",  # Telegram
+    ("/ping/tocsin_",): r"/ping/(tocsin_[\w-]++)",  # a job's error may quote its own ping
     # Keys that their issuers mark.
     ("eyj",): rf"{_START}(eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w.-]*+)",
     ("akia", "asia"): rf"{_START}(A[KS]IA(?=[A-Z]{{0,15}}\d)[A-Z0-9]{{16}}|AKIA[A-Z]{{16}})\b",

@@ -149,6 +149,7 @@ FILE = {
     "duration": (366, lambda n: workflow(longest_duration=f"{n}d")),
     "schedule": (200, lambda n: workflow(schedule="0" * (n % 2) + "0," * ((n - 10) // 2) + "10 2 * * *")),
     "monitored entities": (10_000, lambda n: {"smart_alerts": {"monitored_entities": names(n)}}),
+    "holidays": (500, lambda n: workflow(holidays=[f"{2027 + year}-01-01" for year in range(n)])),
     "mute name": (100, lambda n: mute(name="x" * n)),
     "mute reason": (500, lambda n: mute(reason="x" * n)),
     "template name": (100, lambda n: {"templates": [{"name": "x" * n, "body": "b"}]}),

@@ -114,6 +114,11 @@ def test_no_failure_is_lost_in_any_order_of_pings(steps):
     assert len({(one.run_id, one.attempt) for one in attempts}) == len(attempts)
 
 
+def test_a_reported_error_hides_the_token_in_a_ping_url():
+    report(run(error=f"curl https://example.com/ping/tocsin_{'ab-cd_' * 7}e/backup failed"))
+    assert stored("error") == ["curl https://example.com/ping/[hidden]/backup failed"]
+
+
 def test_a_ping_leaves_another_tools_run_alone(ping):
     report(run("backup", "running"))
     ping("backup/fail")
