@@ -41,7 +41,7 @@ def _step_places(
     steps = {
         (id(later.step), h.case.asset_id, h.case.on_call_at): later for h in hearings for later in h.later
     }
-    places: dict[tuple[int, int, datetime | None, str], list[Stop]] = {}
+    places: dict[_StepKey, list[Stop]] = {}
     of_people, severities = [], Severity.values
     for (key, asset_id, shift), later in steps.items():
         stops = list(map(Stop.at, later.recipients))
