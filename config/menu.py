@@ -1,4 +1,4 @@
-"""The menu that the admin and our own pages share."""
+"""The menu that the admin and our own pages share, and the tabs under each of its entries."""
 
 from typing import Any, NamedTuple
 
@@ -8,79 +8,137 @@ from django.urls import reverse
 from alerts.accounts.roles import Permission
 
 
-class MenuEntry(NamedTuple):
+class Tab(NamedTuple):
+    title: str
+    url_name: str
+    permission: Permission = Permission.READ
+    also: tuple[str, ...] = ()  # its pages that are not under its own address
+
+
+class Entry(NamedTuple):
     title: str
     icon: str  # one of the Material Symbols
-    url_name: str
-    permission: Permission
+    tabs: list[Tab]
 
 
-# A section in which the user may open nothing is not shown.
-MENU: dict[str, list[MenuEntry]] = {
-    "": [
-        MenuEntry("Overview", "dashboard", "overview", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry("Alerts", "notifications", "alerts:list", Permission.READ),
-        MenuEntry("Workflows", "account_tree", "workflows:list", Permission.READ),
-        MenuEntry("On-call", "phone_in_talk", "on_call:list", Permission.READ),
-        MenuEntry("Executions", "fact_check", "executions:checks", Permission.READ),
-        MenuEntry("Pattern status", "monitor_heart", "smart:status", Permission.READ),
-    ],
-    "Notifications": [
-        MenuEntry("Channels", "campaign", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry("Rules", "rule", "rules:list", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry("Templates", "edit_note", "templating:list", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry("Escalation", "stairs", "escalation:list", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry("Teams", "groups", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry(
-            "Execution log",
-            "receipt_long",
-            "admin:deliveries_logentry_changelist",
-            Permission.VIEW_NOTIFICATION_LOGS,
-        ),
-        MenuEntry("Explain", "help", "explain", Permission.READ),
-        MenuEntry("Failure checks", "update", "admin:routing_check_changelist", Permission.READ),
-        MenuEntry("Quiet hours", "bedtime", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
-        MenuEntry("Mutes", "notifications_paused", "mutes:list", Permission.READ),
-    ],
-    "Catalog": [
-        MenuEntry("Assets", "database", "assets:list", Permission.READ),
-        MenuEntry("Runs", "history", "admin:workflows_run_changelist", Permission.READ),
-        MenuEntry("Connect", "cable", "connect:list", Permission.ADMINISTER),
-        MenuEntry("Sources", "cloud_sync", "admin:sources_source_changelist", Permission.ADMINISTER),
-    ],
-    "Settings": [
-        MenuEntry("Users", "group", "admin:accounts_user_changelist", Permission.ADMINISTER),
-        MenuEntry("API tokens", "key", "admin:accounts_token_changelist", Permission.ADMINISTER),
-        MenuEntry(
-            "Periodic tasks",
-            "schedule",
-            "admin:django_celery_beat_periodictask_changelist",
-            Permission.ADMINISTER,
-        ),
-        MenuEntry("Audit trail", "policy", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
-        MenuEntry("Smart alerts", "tune", "smart:settings", Permission.READ),
-        MenuEntry("System", "dns", "system", Permission.READ),
-    ],
-}
+# An entry leads to the first of its tabs that the user may open, and is left out if there is none.
+MENU = [
+    Entry(
+        "Home",
+        "home",
+        [
+            Tab("Overview", "overview", Permission.VIEW_NOTIFICATIONS),
+        ],
+    ),
+    Entry(
+        "Alerts",
+        "notifications",
+        [
+            Tab("Alerts", "alerts:list", also=("incidents/", "admin/inbox/")),
+            Tab("Mutes", "mutes:list"),
+        ],
+    ),
+    Entry(
+        "Workflows",
+        "account_tree",
+        [
+            Tab("Workflows", "workflows:list"),
+            Tab("Runs", "admin:workflows_run_changelist"),
+            Tab("Pattern status", "smart:status"),
+        ],
+    ),
+    Entry(
+        "Assets",
+        "database",
+        [
+            Tab("Assets", "assets:list", also=("admin/catalog/",)),
+            Tab("Executions", "executions:checks"),
+        ],
+    ),
+    Entry(
+        "On-call",
+        "phone_in_talk",
+        [
+            Tab("Rotations", "on_call:list"),
+            Tab("Escalation", "escalation:list", Permission.VIEW_NOTIFICATIONS),
+            Tab("Teams", "admin:rules_team_changelist", Permission.VIEW_NOTIFICATIONS),
+        ],
+    ),
+    Entry(
+        "Notifications",
+        "campaign",
+        [
+            Tab("Channels", "admin:channels_channel_changelist", Permission.VIEW_NOTIFICATIONS),
+            Tab("Rules", "rules:list", Permission.VIEW_NOTIFICATIONS),
+            Tab("Templates", "templating:list", Permission.VIEW_NOTIFICATIONS),
+            Tab("Quiet hours", "quiet_hours:list", Permission.VIEW_NOTIFICATIONS),
+        ],
+    ),
+    Entry(
+        "Log",
+        "receipt_long",
+        [
+            Tab("Execution log", "admin:deliveries_logentry_changelist", Permission.VIEW_NOTIFICATION_LOGS),
+            Tab("Explain", "explain"),
+            Tab("Failure checks", "admin:routing_check_changelist"),
+        ],
+    ),
+    Entry(
+        "Connect",
+        "cable",
+        [
+            Tab("Connect", "connect:list", Permission.ADMINISTER),
+            Tab("Sources", "admin:sources_source_changelist", Permission.ADMINISTER),
+        ],
+    ),
+    Entry(
+        "Settings",
+        "settings",
+        [
+            Tab("Users", "admin:accounts_user_changelist", Permission.ADMINISTER),
+            Tab("API tokens", "admin:accounts_token_changelist", Permission.ADMINISTER),
+            Tab("Smart alerts", "smart:settings"),
+            Tab(
+                "Periodic tasks",
+                "admin:django_celery_beat_periodictask_changelist",
+                Permission.ADMINISTER,
+                also=("admin/django_celery_beat/",),
+            ),
+            Tab("Audit trail", "admin:accounts_auditentry_changelist", Permission.ADMINISTER),
+            Tab("System", "system"),
+        ],
+    ),
+]
 
 
 def navigation(request: HttpRequest) -> list[dict[str, Any]]:
+    """The theme's `sidebar_navigation`. The layout draws the `tabs` of the entry that is active."""
     allowed = getattr(request.user, "permissions", ())
-    links = {entry: reverse(entry.url_name) for entries in MENU.values() for entry in entries}
-    current = max((link for link in links.values() if request.path.startswith(link)), key=len, default=None)
-    return [
-        {
-            "title": section,
-            "items": [
+    links = {tab: reverse(tab.url_name) for entry in MENU for tab in entry.tabs if tab.permission in allowed}
+    current = _tab_at(request.path, links)
+    items = []
+    for entry in MENU:
+        tabs = [
+            {"title": tab.title, "link": links[tab], "active": tab == current}
+            for tab in entry.tabs
+            if tab in links
+        ]
+        if tabs:
+            items.append(
                 {
                     "title": entry.title,
                     "icon": entry.icon,
-                    "link": links[entry],
-                    "active": links[entry] == current,
+                    "link": tabs[0]["link"],
+                    "active": current in entry.tabs,
+                    "tabs": tabs,
                 }
-                for entry in entries
-                if entry.permission in allowed
-            ],
-        }
-        for section, entries in MENU.items()
-    ]
+            )
+    return [{"items": items}]
+
+
+def _tab_at(path: str, links: dict[Tab, str]) -> Tab | None:
+    """The tab with the longest address that the path starts with. The root stands only for itself."""
+    root = reverse("home")
+    tabs = {root + other: tab for tab in links for other in tab.also}
+    tabs |= {link: tab for tab, link in links.items() if link != root or path == root}
+    return tabs.get(max(filter(path.startswith, tabs), key=len, default=""))

@@ -70,6 +70,15 @@
     next.click();
   });
 
+  // A phone has room for only some of the menu's tabs. The page has no size until the theme shows it.
+  document.addEventListener("DOMContentLoaded", () => {
+    const tab = document.querySelector("#page-tabs [aria-current]");
+    if (!tab) return;
+    const strip = tab.parentElement;
+    const centre = () => tab.offsetLeft - strip.offsetLeft - (strip.clientWidth - tab.clientWidth) / 2;
+    new ResizeObserver(() => (strip.scrollLeft = centre())).observe(strip);
+  });
+
   // Unfold's user menu and sidebar switches are not buttons, so a keyboard could not reach them.
   const UNFOLD_SWITCHES = ":is(#nav-sidebar, #header-inner) :is(div, span, a:not([href]))[x-on\\:click]";
   document.addEventListener("DOMContentLoaded", () => {
