@@ -11,7 +11,7 @@ from channels.masking import HIDDEN, mask
 FORMATS = ("plain", "json")
 _AFTER_A_MARK = re.compile(
     r"(/setup/|/password/\d+/|%2Fsetup%2F|%2Fpassword%2F\d+%2F"
-    r"|[?&](?:code|state|token)=)[^\s\"'&]+",
+    r"|/on-call/feed/|%2Fon-call%2Ffeed%2F|[?&](?:code|state|token)=)[^\s\"'&]+",
     re.IGNORECASE,
 )
 # Whatever stands in a ping's address, and one of our tokens wherever a slip has put it.

@@ -139,6 +139,7 @@ INSTALLED_APPS = [
     "alerts.routing.contacts",
     "alerts.routing.escalation",
     "alerts.routing.rotations",
+    "alerts.routing.handovers",
     "alerts.routing.rules",
     "alerts.accounts.people",
     "alerts.routing.workflows",

@@ -25,6 +25,7 @@ from alerts.intake.openlineage.store import settle_lineage
 from alerts.intake.retries import watch_retries
 from alerts.intake.sources.polling import start_due_polls
 from alerts.intake.sources.reachability import sources_read_until, unreachable_sources
+from alerts.routing.handovers.telling import tell_of_shifts
 from alerts.routing.rotations.refreshing import refresh_calendars
 from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.retention.pruning import prune_when_safe
@@ -54,6 +55,7 @@ regroup_alerts = _task("tocsin.regroup", regroup)
 escalate = _task("tocsin.escalate", advance)
 poll_sources = _task(POLL_TASK, start_due_polls)
 read_calendars = _task("tocsin.read_calendars", refresh_calendars)
+hand_over = _task("tocsin.hand_over", tell_of_shifts)
 settle = _task("tocsin.settle_lineage", settle_lineage)
 forget_batches = _task("tocsin.forget_batches", forget_old_batches)
 prune_history = _task("tocsin.prune", prune_when_safe)

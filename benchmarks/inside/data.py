@@ -11,6 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 from orjson import dumps
 
+from alerts.accounts.models import Token, User
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.detection.check.check import run_check
 from alerts.facts.catalog.identity import AssetKey, asset_ids
@@ -19,7 +20,10 @@ from alerts.incidents.alerts.models import Activity, Alert, Incident, Kind, Stat
 from alerts.incidents.alerts.signatures import signature_of
 from alerts.incidents.life import Turn
 from alerts.routing.escalation.models import Handling, Policy
+from alerts.routing.handovers.models import Feed
 from alerts.routing.workflows.subscriptions import save_choices
+from benchmarks.inside.inputs import FEED
+from channels.encryption import seal
 from channels.models import Channel
 from deliveries.db.sql import append_rows, insert_rows, writing
 from deliveries.models import LogEntry, LogLink, Notice
@@ -28,6 +32,7 @@ from tests.support.factories import Api, make_channel, make_user, report, report
 ADDRESS = "ana@example.com"
 ERROR = "KeyError: 'id'"
 UNUSED_URL = "https://hooks.example.com/unused"  # of an inactive channel that nothing picks
+ON_CALL = [f"engineer_{number}@example.com" for number in range(4)]
 
 
 def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
@@ -60,6 +65,9 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
     save_choices({pk: {channel.pk: [ADDRESS]} for pk in ids.values()})
     _add_rules(rules)
     _add_one_of_each()
+    Feed.objects.create(
+        user=User.objects.get(email=ADDRESS), digest=Token.digest_of(FEED), sealed_secret=seal(FEED)
+    )
     policy = Policy.objects.create(name="On call", steps=[{"after": "1h", "roles": ["admins"]}])
     Handling.objects.bulk_create(Handling(asset_id=pk, policy=policy) for pk in ids.values())
     run_check("the benchmark")
@@ -141,10 +149,25 @@ def _add_one_of_each() -> None:
     """So that their pages can be opened. None of them applies to anything."""
     _apply(
         teams=[{"name": "Finance"}],
+        users=[{"email": address} for address in ON_CALL],
+        rotations=[_rotation(number) for number in range(10)],
         templates=[{"name": "Short", "body": "{{alert.summary}}"}],
         quiet_hours=[{"name": "Nights", "start": "22:00", "end": "07:00", "everyone": False}],
         mutes=[{"name": "Unused", "assets": ["unused"], "reason": "Unused", "end": "2199-01-01T00:00:00Z"}],
     )
+
+
+def _rotation(number: int) -> dict[str, object]:
+    """Weekly turns under a layer for office hours, with an override."""
+    start = timezone.now() + timedelta(days=number)
+    return {
+        "name": f"Rotation {number}",
+        "timezone": "Europe/Rome",
+        "start": "2025-01-06 09:00",
+        "people": [ADDRESS, *ON_CALL],
+        "layers": [{"people": ON_CALL, "every": "1d", "hours": "09:00-17:00", "days": ["mon", "tue", "wed"]}],
+        "overrides": [{"person": ADDRESS, "start": start, "end": start + timedelta(days=2)}],
+    }
 
 
 def _apply(**sections: object) -> None:

@@ -1,5 +1,6 @@
 """What the survey cannot derive from the URL patterns. Any other parameter is 1, a table's first row."""
 
+FEED = "1"  # the secret of the calendar feed
 PARAMETERS = {"key": "dbt", "app_label": "workflows"}
 
 VARIANTS = [
@@ -13,6 +14,8 @@ VARIANTS = [
             *("mine=1", "view=alerts", "view=alerts&q=nothing"),
         ],
         "/assets/": ["q=table_1", "q=nothing", "state=alerting", "state=unowned"],
+        "/on-call/1/": ["from=2026-01-05"],
+        "/on-call/1/shift/": ["whose=ana@example.com&start=2030-01-07T08:00Z&end=2030-01-14T08:00Z"],
         "/rules/": ["q=nothing"],
         "/executions/": ["q=nothing", "status=failing"],
         "/executions/results/": ["q=nothing", "q=test_1", "status=failing", "type=schema"],
@@ -54,6 +57,8 @@ FORMS = {
     "/assets/1/edit/upstream/": {"find": "table_1"},
     "/backtest/rule/": _RULE_FORM,
     "/backtest/workflow/1/": _CHOICE,
+    "/on-call/1/edit/preview/": {"timezone": "UTC", "layer0-people": "ana@example.com"}
+    | {"layer0-start": "2025-01-06T09:00", "layer0-every": "1d"},
     "/rules/new/": _RULE_FORM,
     "/rules/new/outlook/": _RULE_FORM,
     "/settings/smart-alerts/1/simulate/": {},
@@ -87,6 +92,11 @@ BODIES = {
     **{f"/api/v1/incidents/1/{route}": body for route, body in _WORK.items()},
     **{f"/api/v1/incidents/{route}": body | {"ids": [1, 2, 3]} for route, body in _WORK.items()},
     "/api/v1/checks": {},
+    "/api/v1/rotations/1/overrides": {
+        "person": "ana@example.com",
+        "start": "2030-01-07T08:00Z",
+        "end": "2030-01-08T08:00Z",
+    },
     "/api/v1/rules": _RULE,
     "/api/v1/rules/1": _RULE,
     "/api/v1/teams": {"name": "Sales"},

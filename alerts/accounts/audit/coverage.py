@@ -28,6 +28,7 @@ AUDITED: dict[str, list[str]] = {
     "escalation.handling": [],
     "escalation.policy": [],
     "expectations.expectation": ["excuse", "last_start", "look_at", "since", "unheard_until"],
+    "handovers.feed": [],
     "inbox.mute": ["from_file"],
     "rotations.override": [],
     "rotations.rotation": ["calendar_copy", "calendar_fault", "calendar_read_at"],

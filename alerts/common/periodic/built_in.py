@@ -55,6 +55,11 @@ _BUILT_IN = {
         timedelta(seconds=30),
         "Reads the calendar of each rotation that follows one, every 10 minutes.",
     ),
+    "tocsin.hand_over": _BuiltIn(
+        "Hand-overs",
+        timedelta(seconds=10),
+        "Tells people that they have come on call, and of changes to their shifts.",
+    ),
     "tocsin.tally": _BuiltIn(
         "Overview figures",
         timedelta(minutes=5),

@@ -12,6 +12,7 @@ from alerts.insight.faults import Fault, channel_fault
 from alerts.insight.overview.figures import Attempts, Figures, count_figures
 from alerts.insight.overview.shortlist import Shortlist, listing
 from alerts.insight.overview.tally import recent_tally
+from alerts.insight.rotations import rotation_faults
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.environments import EnvironmentField, environment_choices
 from alerts.web.pages.shell import render_page
@@ -54,6 +55,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "partly_heard": found.partly_heard,
         "figures": figures,
         "counted_ahead": tally is not None,
+        "rotation_faults": rotation_faults(now),
         "noisiest": _noisiest(figures),
     }
     if user_of(request).can(Permission.VIEW_NOTIFICATION_LOGS):

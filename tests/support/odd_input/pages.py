@@ -13,6 +13,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Incident, Mute
 from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.models import Rule
 from deliveries.models import LogEntry, QuietHours
 from templates_app.models import SavedTemplate
@@ -30,6 +31,7 @@ ROWS = {
     "escalation": Policy.objects.all(),
     "incidents": Incident.objects.all(),
     "mutes": Mute.objects.all(),
+    "on-call": Rotation.objects.all(),
     "password": User.objects.all(),
     "patterns": Entity.objects.all(),
     "profile": QuietHours.objects.all(),

@@ -46,6 +46,14 @@ def _configuration(receiver):
         "users": [{"email": "ana@example.com", "name": named("person"), "role": "admin"}],
         "quiet_hours": [{"name": named("hours"), "start": "22:00", "end": "07:00"}],
         "channels": channels,
+        "rotations": [
+            {
+                "name": named("rotation"),
+                "people": ["ana@example.com"],
+                "start": "2020-01-06 09:00",
+                "hours": "09:00-17:00",
+            }
+        ],
         "teams": [{"name": TEAM, "members": ["ana@example.com"]}],
         "templates": [{"name": named("template"), "description": ODD, "body": "{{alert.summary}}"}],
         "escalation_policies": [{"name": named("policy"), "steps": [{"after": "1h", "teams": [TEAM]}]}],

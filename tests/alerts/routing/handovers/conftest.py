@@ -1,0 +1,1 @@
+from tests.support.configuration import tocsin as tocsin
