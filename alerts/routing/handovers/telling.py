@@ -98,6 +98,9 @@ def _send(user: User, notices: Sequence[ShiftNotice], incidents: OpenIncidents) 
     rota, now = Rota(), timezone.now()
     named = dict.fromkeys(one.rotation_id for one in notices if not one.text)
     taken = [pk for pk in named if pk in rota.rotations and user.email in rota.duty(pk, now).people]
+    if missed := named.keys() - set(taken):  # so that they hear tomorrow, if it is the same turn
+        with rules_lock():
+            Sighting.objects.filter(user=user, rotation__among=missed).delete()
     changes = [one for one in notices if one.stale_at and one.stale_at > now]
     if not (user.is_active and (taken or changes)):
         return None

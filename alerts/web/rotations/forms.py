@@ -54,7 +54,12 @@ class LayerForm(forms.Form):
     start = WallClockField(
         label="First turn starts", required=False, help_text="Every hand-over is at this time of day."
     )
-    every = LengthField(label="Each turn lasts", required=False, help_text="Such as 12h, 1d or 7d.")
+    every = LengthField(
+        label="Each turn lasts",
+        required=False,
+        widget=forms.TextInput({"placeholder": "7d"}),
+        help_text="Such as 12h or 1d. Leave it empty for a week.",
+    )
     opens = ClockField(label="Working hours from", required=False)
     closes = ClockField(label="Until", required=False)
     days = WeekdaysField(
@@ -74,7 +79,7 @@ class LayerForm(forms.Form):
         start = datetime.combine(today - timedelta(days=today.weekday()), time(9))
         if start > timezone.make_naive(timezone.now()):
             start -= timedelta(weeks=1)
-        initial = {"every": "7d", **stored, "opens": opens, "closes": closes}
+        initial = {**stored, "opens": opens, "closes": closes}
         initial["people"] = " ".join(stored.get("people", ()))
         initial["start"] = datetime.fromisoformat(stored["start"]) if stored else start
         super().__init__(initial=initial, **options)
@@ -85,7 +90,7 @@ class LayerForm(forms.Form):
 
     def clean_people(self) -> list[str]:
         """Someone who has left stays where they were saved, so that the rest can still be edited."""
-        people = []
+        people: list[str] = []
         for name in self.cleaned_data["people"].split():
             contact = self._directory.find_user(name)
             if contact.miss and name not in self.stored.get("people", ()):
@@ -97,9 +102,10 @@ class LayerForm(forms.Form):
         given = self.cleaned_data
         if self.errors or not given["people"]:
             return
-        for name in ("start", "every"):
-            if not given[name]:
-                raise forms.ValidationError({name: "This field is required."})
+        if not given["start"]:
+            raise forms.ValidationError({"start": "This field is required."})
+        if given["every"] is None:
+            given["every"] = timedelta(weeks=1)
         if (given["opens"] is None) != (given["closes"] is None):
             raise forms.ValidationError("Give both ends of the working hours, or neither.")
         check_layer(self.layer(""))
@@ -121,7 +127,7 @@ class LayerForm(forms.Form):
 
 def layer_forms(rotation: Rotation, directory: Directory, posted: QueryDict | None = None) -> list[LayerForm]:
     """The rotation's layers, and two empty ones up to the limit."""
-    layers = [*rotation.layers, {}, {}][:MAX_LAYERS]
+    layers: list[dict[str, Any]] = [*rotation.layers, {}, {}][:MAX_LAYERS]
     if not rotation.layers:
         layers.append({})
     return [LayerForm(one, directory, data=posted, prefix=f"layer{n}") for n, one in enumerate(layers)]

@@ -59,7 +59,9 @@ class Display:
             ShownShift(
                 start,
                 end if end < NEVER else None,
-                *map(self.people, (duty.people, duty.covered, duty.gone)),
+                self.people(duty.people),
+                self.people(duty.covered),
+                self.people(duty.gone),
                 is_override=bool(duty.covered)
                 or any(o.person in duty.people and o.start <= start < o.end for o in overrides),
                 style=f"c-person-{colours.get(duty.people[0], COLOURS)}" if duty.people else "c-gap",

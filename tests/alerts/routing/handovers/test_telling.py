@@ -94,6 +94,13 @@ def test_it_outlives_a_failing_server_a_dead_worker_and_quiet_hours(told_at, smt
     assert not ShiftNotice.objects.exists()
 
 
+def test_one_that_was_held_past_the_working_day_comes_the_next_morning(told_at):
+    make_rotation(hours="09:00-17:00")
+    quiet = QuietHours.objects.create(name="Away", start=time(11), end=time(20))
+    quiet.people.set(User.objects.all())
+    assert [told_at(at) for at in ("04 12:00", "04 20:01", "05 08:00", "06 08:00")] == [[], [], [ANA], []]
+
+
 def test_it_goes_by_the_first_method(told_at, http_receiver):
     ana = User.objects.get(email=ANA)
     add_method(ana, "apprise", url=push_url(http_receiver)), add_method(ana, "email", 5)

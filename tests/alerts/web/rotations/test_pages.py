@@ -118,6 +118,17 @@ def test_warnings_look_two_weeks_ahead_and_never_back(as_, clock):
     ]
 
 
+def test_an_override_that_fills_a_gap_is_marked(as_):
+    pk, client = make_rotation(hours="09:00-17:00").pk, as_(BEN)
+    client.post(
+        f"/on-call/{pk}/override/", {"person": BEN, "start": "2027-01-05T18:00", "end": "2027-01-05T20:00"}
+    )
+    entries = client.get(f"/on-call/{pk}/").context["days"][1].entries
+    assert [(shift.start.hour, shift.people[0].address) for shift, _, _ in entries if shift.is_override] == [
+        (18, BEN)
+    ]
+
+
 def test_the_calendar_shows_the_past_as_it_was_in_the_readers_zone(as_, clock):
     path = f"/on-call/{make_rotation().pk}/"
     clock.move_to(utc("2027-01-20 12:00"))
