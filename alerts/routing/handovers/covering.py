@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from alerts.accounts.audit.actor import current_actor
 from alerts.accounts.models import User
+from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.routing.handovers.models import ShiftNotice
 from alerts.routing.handovers.wording import period
@@ -38,6 +39,7 @@ def may_withdraw(user: User, override: Override) -> bool:
 
 def book(rotation: Rotation, booking: Booking) -> Override:
     """Raises ValidationError. Making the same override twice changes nothing."""
+    booking = _by_address(booking)
     with rules_lock():
         if same := rotation.overrides.filter(**booking._asdict()).first():
             return same
@@ -65,6 +67,7 @@ def withdraw(override: Override) -> None:
 
 def hand_over(rotation: Rotation, bookings: Sequence[Booking]) -> None:
     """Each gives the shifts of `instead_of` to its person; two are a swap. Raises ValidationError."""
+    bookings = list(map(_by_address, bookings))
     with rules_lock():
         before, now = Rota(), timezone.now()
         for booking in bookings:
@@ -92,6 +95,18 @@ def _give(rotation: Rotation, booking: Booking, before: Rota) -> None:
         for leaver in shift.duty.gone
     ]
     return add_overrides(rotation, list(map(_override, [booking, *inherited])))
+
+
+def _by_address(booking: Booking) -> Booking:
+    """A rotation knows people by their present address, and not by an alias or in other letter case."""
+    directory = Directory()
+    if miss := directory.find_user(booking.person).miss:
+        raise ValidationError({"person": f"{miss.text}."})
+    person, instead_of = (
+        user.email if isinstance(user := directory.holder(name), User) else name.lower()
+        for name in (booking.person, booking.instead_of)
+    )
+    return booking._replace(person=person, instead_of=instead_of)
 
 
 def _override(booking: Booking) -> Override:

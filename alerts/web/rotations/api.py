@@ -148,7 +148,7 @@ def list_overrides(request: HttpRequest, id: Path[Id], query: Query[Paging]) -> 
 def create_override(request: HttpRequest, id: Path[Id], body: OverrideBody) -> Status[StoredOverride]:
     """Put someone on call out of turn, and tell those whose shifts change. Doing so twice changes nothing."""
     rotation = _rotation(id)
-    booking = Booking(_in_sight("start", body.start), body.end, body.person.lower(), body.instead_of.lower())
+    booking = Booking(_in_sight("start", body.start), body.end, body.person, body.instead_of)
     try:
         return Status(201, StoredOverride.model_validate(book(rotation, booking)))
     except ValidationError as invalid:

@@ -40,6 +40,11 @@ class ShiftForm(PeriodForm):
     whose = forms.EmailField()
 
 
+class TakerForm(PeriodForm):
+    to = forms.EmailField(required=False)  # a button
+    someone = forms.EmailField(required=False)  # or else the list
+
+
 class OverrideForm(PeriodForm):
     person = forms.ChoiceField(label="On call")
     instead_of = forms.ChoiceField(
@@ -93,7 +98,7 @@ def change_shift(request: HttpRequest, pk: int) -> HttpResponse:
     shift = _named_shift(pk, request.GET)
     if request.method != "POST":
         return render(request, "on_call/shift.html", _offers(request, rotation, shift, display))
-    form = PeriodForm(request.POST)
+    form = TakerForm(request.POST)
     if not form.is_valid():
         return _refused(faults_of(form))
     start, end = (_exact(form.cleaned_data[key], getattr(shift, key)) for key in ("start", "end"))
@@ -101,7 +106,7 @@ def change_shift(request: HttpRequest, pk: int) -> HttpResponse:
         other = _named_shift(pk, QueryDict(request.POST.get("other", "").partition("?")[2]))
         to, back = other.person, [Booking(other.start, other.end, shift.person, other.person)]
     else:
-        to, back = request.POST.get("to") or request.POST.get("someone", ""), []
+        to, back = form.cleaned_data["to"] or form.cleaned_data["someone"], []
     if not to:
         return _refused(["Pick who takes it"])
     bookings = [Booking(start, end, to, shift.person), *back]
