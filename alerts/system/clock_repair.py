@@ -16,6 +16,7 @@ from django.utils import timezone
 from alerts.detection.smart import patterns
 from alerts.detection.smart.detectors.clocks import set_back
 from alerts.detection.smart.models import Entity
+from alerts.detection.tables.models import Monitor
 from alerts.insight.overview.models import Tally
 from alerts.intake.sources.models import PollState
 from alerts.system.clock import latest_time_ahead
@@ -141,6 +142,7 @@ def set_times_back(now: datetime) -> None:
     with alerts_lock(), outbox_lock():
         if span <= BRIEF:
             _set_detectors_back(now)
+            Monitor.objects.filter(last_at__gt=limit).update(last_at=None)  # it learns again from its reports
             for label, waits in WAITS.items():
                 for end, start in waits.items():
                     begun = _rows_after(limit, label, start)

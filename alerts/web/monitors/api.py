@@ -88,12 +88,13 @@ def get_limits(request: HttpRequest, id: Path[Id]) -> TableLimits:
 )
 def change_limits(request: HttpRequest, id: Path[Id], body: TableLimits) -> TableLimits:
     """Set fixed limits, which replace what a table's monitors have learnt."""
+    _ensure_table(id)
     with alerts_lock():
-        _ensure_table(id)
         wanted = _spelt(limits_of([id])[id]) | body.model_dump(exclude_unset=True)
-        ensure_valid(form := LimitsForm(wanted | {"watch_metrics": "\n".join(wanted["watch_metrics"])}))
-        save_limits({id: (limits := Limits(**form.cleaned_data))})
-    return TableLimits(**_spelt(limits))
+        if (form := LimitsForm(wanted | {"watch_metrics": "\n".join(wanted["watch_metrics"])})).is_valid():
+            save_limits({id: Limits(**form.cleaned_data)})
+    ensure_valid(form)
+    return TableLimits(**_spelt(limits_of([id])[id]))
 
 
 def _ensure_table(pk: int) -> None:

@@ -16,7 +16,7 @@ class LimitsForm(forms.Form):
     min_rows = forms.IntegerField(
         label="Fewest rows",
         required=False,
-        help_text="A load with fewer alerts. Leave empty to learn its volume.",
+        help_text="A smaller load raises an alert. Leave empty to learn its volume.",
     )
     watch_metrics = ListField(
         label="Metrics to watch",
