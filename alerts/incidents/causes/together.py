@@ -15,12 +15,21 @@ def tie_tables(ties: dict[int, Tie], in_order: Sequence[Symptom], fixed: Collect
     for symptom in in_order:
         if symptom.detached:
             continue
+        is_free = symptom.id not in fixed and symptom.id not in ties
         for reason, shared in symptom.shares:
             first = firsts.setdefault((reason, shared), symptom)
             if symptom.at - first.at > _WINDOWS[reason] or first.was_over_before(symptom):
                 firsts[reason, shared] = symptom
-            elif first.asset != symptom.asset and symptom.id not in fixed:
-                ties.setdefault(symptom.id, Tie(first.id, reason))
+            elif is_free and first.asset != symptom.asset and not _leads_to(first.id, symptom.id, ties):
+                ties[symptom.id], is_free = Tie(first.id, reason), False
+
+
+def _leads_to(pk: int, cause: int, ties: Mapping[int, Tie]) -> bool:
+    way = set()
+    while pk in ties and pk not in way:
+        way.add(pk)
+        pk = ties[pk].via
+    return pk == cause
 
 
 def shared_by(

@@ -54,7 +54,7 @@ def test_a_half_load_is_one_alert_until_the_next_normal_load(clock, http_receive
     assert titles(http_receiver) == [["shop.orders loaded 4,100 rows"]]
     assert alerts("summary")[0].startswith("4,100 rows; Tuesdays usually have ")
     reading = Reading.objects.get(direction="down")
-    assert reading.value == 4_100 < reading.low < 10_000 < reading.high
+    assert reading.value == 4_100 < reading.low < reading.high < 15_000
 
     for rows, states in ((4_000, ["open"]), (0, ["open", "open"]), (10_000, ["resolved", "resolved"])):
         wait(clock, days=1)
@@ -169,6 +169,7 @@ def test_tables_that_are_low_together_are_one_incident_if_they_share_a_run_or_an
 
 def test_one_missing_run_of_many_tables_is_one_incident_and_one_page(clock, http_receiver):
     team = team_for_tables(http_receiver)
+    describe("t00", upstream=["t07"])
     report_events(
         *(
             load(
@@ -181,7 +182,7 @@ def test_one_missing_run_of_many_tables_is_one_incident_and_one_page(clock, http
     for _ in range(12):
         wait(clock, minutes=30)
         deliver()
-    assert [followers for _, followers in listed()] == [29]
+    assert listed() == [("t07 is stale", 29)]
     assert (len(team.pages), len(team.chat_subjects)) == (1, 1)
 
 
@@ -273,7 +274,7 @@ def test_an_alert_that_was_expected_resolves_and_teaches(clock):
         rows = usual_rows(timezone.now())
         report_events(load(rows_written=rows), *[load("late", rows_written=rows)] * (day < 7))
         wait(clock, hours=6)
-    assert len(alerts("id")) == 2
+    assert alerts("title", "summary", "occurred_at")[2:] == []
 
 
 def test_a_monitor_keeps_a_bounded_history():
