@@ -50,7 +50,7 @@ def standings_of(table_id: int) -> list[Standing]:
             status, sentence = _of_last_load(one, table, readings[one.id])
         label = _label(one)
         standings.append(
-            Standing(one.id, one.source, one.measure, label, status, sentence, alert and alert.pk)
+            Standing(one.id, one.source, one.measure, label, status, sentence, alert.pk if alert else None)
         )
     return standings
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from alerts.detection.tables import findings, freshness
 from alerts.detection.tables.points import Report
-from alerts.detection.tables.tables import Table, Watched
+from alerts.detection.tables.tables import OpenAlert, Table, Watched
 from alerts.detection.tables.volume import Outcome
 from alerts.incidents.news import REMEMBERED_FOR
 from alerts.routing.raising import Finding
@@ -66,9 +66,10 @@ class Verdicts:
 
     def _is_known(self, finding: Finding, table: Table) -> bool:
         """Another of the table's monitors has just seen the same, most likely in the same load."""
-        standing = [alert for alert in table.alerts if alert.details["monitor_id"] not in self._ended]
+        standing: list[OpenAlert | Finding] = [f for f in self._found[table.id] if not f.resolved_at]
+        standing += [alert for alert in table.alerts if alert.details["monitor_id"] not in self._ended]
         return any(
             (other.problem, other.signature) == (finding.problem, finding.signature)
             and finding.occurred_at - other.occurred_at < REMEMBERED_FOR
-            for other in (*standing, *(f for f in self._found[table.id] if not f.resolved_at))
+            for other in standing
         )

@@ -31,7 +31,11 @@ def group(
     for symptom in in_order:
         if symptom.id not in fixed and (
             tie := _own_test(symptom, failed_tests)
-            or (Tie(symptom.follows, Reason.NOT_LOADED) if symptom.follows in by_id else None)
+            or (
+                Tie(symptom.follows, Reason.NOT_LOADED)
+                if symptom.follows and symptom.follows in by_id
+                else None
+            )
             or upstream.tie_of(symptom)
             or _own_run(symptom, failed_runs)
         ):

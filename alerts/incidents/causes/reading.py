@@ -199,7 +199,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
                 is_build=alert.kind in BUILD_KINDS,
                 in_outage=alert.id in in_outage,
                 detached=bool(alert.incident__detached),
-                follows=monitored.get(alert.id, {}).get("follows", 0),
+                follows=monitored.get(alert.id, {}).get("follows"),
                 shares=_shares(alert, monitored[alert.id], environment, above)
                 if alert.id in monitored
                 else (),

@@ -44,7 +44,7 @@ class Symptom(NamedTuple):
     is_build: bool = False  # of a table, by a step of its run that failed or was skipped
     in_outage: bool = False  # a build that lost its warehouse, as many others of its run did
     detached: bool = False  # someone has said that it follows nothing
-    follows: int = 0  # the failure that left a stale table unloaded
+    follows: int | None = None  # the failure that left a stale table unloaded
     shares: Sequence[tuple[Reason, Hashable]] = ()  # what a monitor's alert may have in common with others
 
     @property

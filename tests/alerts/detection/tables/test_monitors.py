@@ -272,7 +272,7 @@ def test_an_alert_that_was_expected_resolves_and_teaches(clock):
     for day in range(1, 8):
         wait(clock, hours=18)
         rows = usual_rows(timezone.now())
-        report_events(load(rows_written=rows), *[load("late", rows_written=rows)] * (day < 7))
+        report_events(load(rows_written=rows * 41 // 100), *[load("late", rows_written=rows)] * (day < 7))
         wait(clock, hours=6)
     assert alerts("title", "summary", "occurred_at")[2:] == []
 
