@@ -25,7 +25,8 @@ OLDEST_PYTHON = (3, 9)
 _OLDEST = ".".join(map(str, OLDEST_PYTHON))
 _ROOT = Path(__file__).resolve().parent.parent
 _OWN = "tocsin._own"
-_PROGRAM = f"{_OWN}.config.client.dispatch"
+_CLIENT = "config.client"
+_PROGRAM = f"{_OWN}.dispatch"
 _IMPORT = re.compile(r"^( *from )((?:alerts|channels|config)\b[\w.]*)(?= import )", re.MULTILINE)
 # The client imports these only where it finds that it is part of a server.
 SERVER_ONLY = {"config.installation", "config.local_api"}
@@ -36,8 +37,8 @@ import sys
 if sys.version_info < {OLDEST_PYTHON}:
     sys.exit("Tocsin's client needs Python {_OLDEST} or later.")
 if sys.version_info < (3, 10):  # there, a thread can be handed a module that another is still unzipping
-    import {_OWN}.channels.text
-    import {_OWN}.config.client.reporter
+    import {_OWN}.channels_text
+    import {_OWN}.reporter
 from {_PROGRAM} import main
 
 main()
@@ -68,16 +69,27 @@ def zipapp() -> bytes:
     return _zipped(files | compiled, start=b"#!/usr/bin/env python3\n")
 
 
-def client_sources() -> list[Path]:
+def _client_modules() -> dict[str, Path]:
     commands = (command.module for command in COMMANDS.values() if command.is_in_client)
-    waiting = ["tocsin", *(f"config.client.{name}" for name in ("dispatch", "resend", *commands))]
-    found: set[Path] = set()
+    waiting = ["tocsin", *(f"{_CLIENT}.{name}" for name in ("dispatch", "resend", *commands))]
+    found: dict[str, Path] = {}
     while waiting:
         module = waiting.pop()
-        if module not in SERVER_ONLY and (file := _file_of(module)) and file not in found:
-            found.add(file)
-            waiting += [module.rpartition(".")[0], *_imports(file)]
-    return sorted(found)
+        if module not in SERVER_ONLY and module not in found and (file := _file_of(module)):
+            found[module] = file
+            waiting += _imports(file)
+            if module.startswith(f"{_CLIENT}."):
+                waiting.append(module.rpartition(".")[0])
+    return dict(sorted(found.items()))
+
+
+def _new_name(module: str) -> str:
+    """What the client borrows lies beside its own modules: each folder would take 16 KB on disk."""
+    if module == "tocsin":
+        return module
+    if f"{module}.".startswith(f"{_CLIENT}."):
+        return _OWN + module.removeprefix(_CLIENT)
+    return f"{_OWN}.{module.replace('.', '_')}"
 
 
 def _file_of(module: str) -> Path | None:
@@ -91,15 +103,13 @@ def _imports(file: Path) -> Iterator[str]:
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.ImportFrom) and _IMPORT.match(f"from {node.module} import "):
             yield str(node.module)
-            yield from (f"{node.module}.{name.name}" for name in node.names)  # some are modules
 
 
 def _files() -> dict[str, bytes]:
-    own, folder = _OWN.replace(".", "/"), f"{client_release()}.dist-info"
-    texts = {f"{own}/__init__.py": "", "tocsin/py.typed": ""}
-    for file in client_sources():
-        name = file.relative_to(_ROOT).as_posix()
-        texts[name if name.startswith("tocsin/") else f"{own}/{name}"] = _moved(file.read_text("utf-8"))
+    folder, texts = f"{client_release()}.dist-info", {"tocsin/py.typed": ""}
+    for module, file in _client_modules().items():
+        ending = "/__init__.py" if file.stem == "__init__" else ".py"
+        texts[_new_name(module).replace(".", "/") + ending] = _moved(file.read_text("utf-8"))
     server = distribution("tocsin")
     texts[f"{folder}/METADATA"] = (
         f"Metadata-Version: 2.1\nName: tocsin-client\nVersion: {server.version}\nLicense: MIT\n"
@@ -112,7 +122,7 @@ def _files() -> dict[str, bytes]:
 
 
 def _moved(source: str) -> str:
-    lines = _IMPORT.sub(rf"\1{_OWN}.\2", source).splitlines(keepends=True)
+    lines = _IMPORT.sub(lambda found: found[1] + _new_name(found[2]), source).splitlines(keepends=True)
     if _FUTURE not in lines:  # Python 3.9 cannot evaluate `int | None`
         module = ast.parse(source)
         lines.insert((module.body[0].end_lineno or 0) if ast.get_docstring(module) else 0, _FUTURE)

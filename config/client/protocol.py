@@ -1,6 +1,7 @@
 """As much of HTTP/1.1 as one request on its own connection takes.
 
-`http.client` loads the email package and OpenSSL, which is a third of what wrapping a job would cost.
+`http.client` always loads the email package and OpenSSL. With it, wrapping a job takes twice as long as
+`import urllib.request`, where the target is 1.5 times (docs/performance.md).
 """
 
 from __future__ import annotations
@@ -33,14 +34,20 @@ class Answer:
 
     def read(self, most_bytes: int | None = None) -> bytes:
         body = bytearray()
-        for piece in self.pieces():
+        for piece in self._pieces():
             body += piece
             if most_bytes is not None and len(body) >= most_bytes:
                 break
         return bytes(body)
 
-    def pieces(self) -> Iterator[bytes]:
-        """The body, as it arrives."""
+    def lines(self) -> Iterator[bytes]:
+        """Each whole line of the body, as it arrives."""
+        rest = b""
+        for piece in self._pieces():
+            *lines, rest = (rest + piece).split(b"\n")
+            yield from lines
+
+    def _pieces(self) -> Iterator[bytes]:
         if self.status in (204, 304):
             return
         if "chunked" in self.headers.get("transfer-encoding", "").lower():

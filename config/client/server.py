@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from config.client.failure import NO_ACCESS, REFUSED, CommandFailedError
-from config.client.transport import Response, send
+from config.client.protocol import Answer
+from config.client.transport import Response, opened
 
 TIMEOUT = timedelta(seconds=60)  # for each read; `ReportSender` holds the total deadline
 LONGEST_REPLY = 64 * 1024
 API = "/api/v1"
+JSON_LINES = "application/x-ndjson"  # of an answer that comes a line at a time
 _GZIP_MAGIC = b"\x1f\x8b"
 _WRONG_INPUT = (400, 404, 409, 413, 422)
 
@@ -78,25 +81,23 @@ class Server:
 
         A body of bytes is sent as it is, and may be gzipped. A parameter that is None is left out.
         """
-        given = {name: value for name, value in (query or {}).items() if value is not None}
-        path = API + route + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
         content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        try:
-            response = self.exchange(method, path, content, {}, timeout, None)
-        except UnavailableError as error:
-            raise CommandFailedError(str(error), NO_ACCESS) from None
-        if response.status in _WRONG_INPUT and (detail := _detail(response.body)):
-            raise RefusedError(response.status, detail)
-        if not 200 <= response.status < 300:
-            hint = ". Is that Tocsin's address, and is its release as new as this client?"
-            message = f"{self._refusal(response)}{hint if response.status in (404, 405) else ''}"
-            raise CommandFailedError(message, NO_ACCESS)
+        with _failing_the_command():
+            response = self.exchange(method, _path(route, query), content, {}, timeout, None)
+        self._ensure_accepted(response)
         try:
             return None if response.status == 204 else json.loads(response.body)
         except ValueError:
-            raise CommandFailedError(
-                f"{self.address} did not answer with JSON. Is that Tocsin's address?", NO_ACCESS
-            ) from None
+            raise self._stranger() from None
+
+    def events(self, route: str, body: bytes, query: Mapping[str, object] | None) -> Iterator[Any]:
+        """Post as `call` does, and yield each line of the answer as it comes. A lost connection ends them."""
+        with _failing_the_command(), self._opened("POST", _path(route, query), body, {}, TIMEOUT) as answer:
+            if answer.headers.get("content-type") != JSON_LINES:
+                self._ensure_accepted(Response.of(answer, LONGEST_REPLY))
+                raise self._stranger()
+            with suppress(OSError, ValueError):
+                yield from map(json.loads, answer.lines())
 
     def exchange(
         self,
@@ -107,6 +108,13 @@ class Server:
         timeout: timedelta,
         most_bytes: int | None,
     ) -> Response:
+        with self._opened(method, path, body, headers, timeout) as answer:
+            return Response.of(answer, most_bytes)
+
+    @contextmanager
+    def _opened(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], timeout: timedelta
+    ) -> Iterator[Answer]:
         if not self.address.lower().startswith(("http://", "https://")):
             raise UnavailableError("TOCSIN_URL must start with http:// or https://")
         if not (self.token.isascii() and self.token.isprintable()):
@@ -117,10 +125,24 @@ class Server:
         if body and body.startswith(_GZIP_MAGIC):
             headers["Content-Encoding"] = "gzip"
         try:
-            return send(method, self.address + path, headers, body, timeout.total_seconds(), most_bytes)
+            with opened(method, self.address + path, headers, body, timeout.total_seconds()) as answer:
+                yield answer
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
             raise UnavailableError(f"{self.address} cannot be reached ({_brief(cause, 200)})") from None
+
+    def _ensure_accepted(self, response: Response) -> None:
+        if response.status in _WRONG_INPUT and (detail := _detail(response.body)):
+            raise RefusedError(response.status, detail)
+        if not 200 <= response.status < 300:
+            hint = ". Is that Tocsin's address, and is its release as new as this client?"
+            message = f"{self._refusal(response)}{hint if response.status in (404, 405) else ''}"
+            raise CommandFailedError(message, NO_ACCESS)
+
+    def _stranger(self) -> CommandFailedError:
+        return CommandFailedError(
+            f"{self.address} did not answer with JSON. Is that Tocsin's address?", NO_ACCESS
+        )
 
     def _refusal(self, response: Response) -> NotStoredError:
         status = response.status
@@ -138,6 +160,19 @@ class Server:
         if status in (413, 422):
             return InvalidError(answer)
         return UnavailableError(answer) if status in (429, 502, 503, 504) else NotStoredError(answer)
+
+
+def _path(route: str, query: Mapping[str, object] | None) -> str:
+    given = {name: value for name, value in (query or {}).items() if value is not None}
+    return API + route + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
+
+
+@contextmanager
+def _failing_the_command() -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        raise CommandFailedError(str(error), NO_ACCESS) from None
 
 
 def _detail(reply: bytes) -> Any:

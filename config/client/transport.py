@@ -26,12 +26,9 @@ class Response(NamedTuple):
     body: bytes
     location: str = ""
 
-
-def send(
-    method: str, url: str, headers: dict[str, str], body: bytes | None, seconds: float, most_bytes: int | None
-) -> Response:
-    with opened(method, url, headers, body, seconds) as answer:
-        return Response(answer.status, answer.read(most_bytes), answer.headers.get("location", ""))
+    @classmethod
+    def of(cls, answer: Answer, most_bytes: int | None) -> Response:
+        return cls(answer.status, answer.read(most_bytes), answer.headers.get("location", ""))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from alerts.insight.explain.question import Question
 from alerts.web.api.auth import Requires, reporter_of, token_of
 from alerts.web.api.body import read_bytes
 from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
-from config.client.remote.terminal import JSON_LINES
+from config.client.server import JSON_LINES
 from config.file.problems import ConfigurationError
 from config.operations.checking import check_failures
 from config.operations.explaining import explanation_text

@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from django.db import connections
 from django.http import StreamingHttpResponse
 
-from config.client.remote.terminal import JSON_LINES
+from config.client.server import JSON_LINES
 from config.operations.terminal import Terminal
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 
 from config.client.progress import Progress
 
-JSON_LINES = "application/x-ndjson"  # how a server sends them
 _STEPS = 1000
 
 

@@ -1,7 +1,9 @@
 """The client that is packed apart. CLIENT_PYTHON may name an older Python to run it with."""
 
 import ast
+import compileall
 import io
+import math
 import subprocess
 import sys
 import zipfile
@@ -14,6 +16,7 @@ from tests.support.clients import BARE_PYTHON
 from tests.support.programs import ROOT, wait_until
 
 pytestmark = pytest.mark.one_database
+BLOCK = 4096
 OPTIONAL = {"certifi", "re2"}
 NEWER = {"UTC", "Self", "StrEnum", "TypeAlias", "batched", "pairwise", "tomllib", "chdir", "file_digest"}
 JOB = """
@@ -39,7 +42,7 @@ def client(environment, tmp_path):
 
 def test_it_is_small_and_keeps_to_the_oldest_pythons_syntax_and_library():
     archive = zipfile.ZipFile(io.BytesIO(wheel()))
-    assert max(len(zipapp()), sum(entry.file_size for entry in archive.infolist())) < 1_000_000
+    assert len(zipapp()) < 1_000_000
     for name in (name for name in archive.namelist() if name.endswith(".py")):
         for node in ast.walk(ast.parse(archive.read(name), name, feature_version=OLDEST_PYTHON)):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -51,6 +54,15 @@ def test_it_is_small_and_keeps_to_the_oldest_pythons_syntax_and_library():
             elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
                 assert not (node.func.id == "zip" and node.keywords), name
                 assert not (node.func.id == "isinstance" and isinstance(node.args[1], ast.BinOp)), name
+
+
+def test_it_takes_under_a_megabyte_of_disk_with_its_bytecode(tmp_path):
+    zipfile.ZipFile(io.BytesIO(wheel())).extractall(tmp_path)
+    assert compileall.compile_dir(tmp_path, quiet=1)
+    blocks = sum(
+        math.ceil(path.stat().st_size / BLOCK) if path.is_file() else 1 for path in tmp_path.rglob("*")
+    )
+    assert blocks * BLOCK < 1_000_000
 
 
 def test_a_job_with_its_own_config_package_can_use_the_wheel(client, server, environment, tmp_path):

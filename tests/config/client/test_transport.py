@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from config.client.protocol import Answer
-from config.client.transport import send
+from config.client.transport import opened
 from tests.support.certificates import certificate_file, server_context
 from tests.support.programs import free_port
 from tests.support.tinyproxy import tinyproxy
@@ -40,17 +40,22 @@ def test_an_answer_is_read_as_the_standard_library_reads_it_and_no_part_passes_f
     theirs = HTTPResponse(SimpleNamespace(makefile=lambda _: io.BytesIO(answer)))
     theirs.begin()
     assert parsed(answer) == (theirs.status, theirs.getheader("Location"), theirs.read())
+    assert list(Answer(io.BufferedReader(io.BytesIO(answer))).lines()) == parsed(answer)[2].split(b"\n")[:-1]
     with pytest.raises(OSError, match="answer"):
         parsed(answer[: data.draw(st.integers(0, len(answer) - 1))])
 
 
 def post(url):
-    return send("POST", f"{url}/api/v1/runs", {}, b'"%s"' % (b"a" * 1_000_000), 60, None).status
+    with opened("POST", f"{url}/api/v1/runs", {}, b'"%s"' % (b"a" * 1_000_000), 60) as answer:
+        return answer.status
 
 
 def test_a_line_break_cannot_reach_the_request(server):
-    with pytest.raises(ValueError, match="percent-encoded"):
-        send("POST", server.url + "/a", {"X": "a\r\nY: b"}, b"", 60, None)
+    with (
+        pytest.raises(ValueError, match="percent-encoded"),
+        opened("POST", server.url + "/a", {"X": "a\r\nY: b"}, b"", 60),
+    ):
+        pass
     assert server.requests == []
 
 
