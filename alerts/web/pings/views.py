@@ -78,16 +78,15 @@ def _record(request: HttpRequest, reporter: Reporter, secret: str, path: str) ->
     address, query = _read(request, path)
     wanted = AssetKey(query.workflow, query.source, AssetType.PIPELINE.value, query.environment)
     any_source = "source" not in query.model_fields_set
-    is_created = False
     # Usually it makes no difference whether the workflow is new, and a query is saved.
-    must_know = query.create is not None or address.may_be_a_slip or reporter.is_limited
+    must_know = query.create is False or address.may_be_a_slip or reporter.is_limited
     if must_know and not ListedWorkflows([wanted.name]).find(wanted, reporter, any_source):
         _ensure_may_create(wanted, address, query, reporter)
-        is_created = bool(query.create)
     text = _text(request, secret) if address.signal in (Signal.FAIL, Signal.LOG) else ""
     rid = str(query.rid or "")
     _store([Ping(wanted, address.signal, reporter, rid, text, address.exit_status, any_source)])
-    return _answer(201, "Created") if is_created else _answer(200, "OK")
+    # Also for a new workflow, where Healthchecks answers 201: every client takes 200, and some nothing else.
+    return _answer(200, "OK")
 
 
 def _read(request: HttpRequest, path: str) -> tuple[PingPath, PingQuery]:

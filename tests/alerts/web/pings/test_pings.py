@@ -180,7 +180,7 @@ def test_endings_that_arrive_at_once_never_share_a_start():
 
 def test_an_unknown_workflow_is_listed_unless_that_is_turned_off(ping):
     answers = [ping(path) for path in ("one/fail", "two?create=1", "two?create=1", "two?create=0")]
-    assert [(a.status_code, a.text) for a in answers] == [(200, "OK"), (201, "Created"), *[(200, "OK")] * 2]
+    assert [(a.status_code, a.text) for a in answers] == [(200, "OK")] * 4
     assert ping("three?create=0").status_code == 404
     assert sorted(Asset.objects.values_list("name", flat=True)) == ["one", "two"]
 
