@@ -31,7 +31,12 @@ UNFOLD: dict[str, Any] = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": _static("pages/favicon.svg")}],
     "SITE_URL": None,
     "COLORS": {"primary": BRAND},
-    "STYLES": [_static("pages/tocsin.css"), _static("charts/charts.css")],
-    "SCRIPTS": [_static("pages/tocsin.js"), _static("pages/pending.js"), _static("charts/charts.js")],
+    "STYLES": [_static("pages/tocsin.css"), _static("charts/charts.css"), _static("search/search.css")],
+    "SCRIPTS": [
+        _static("pages/tocsin.js"),
+        _static("pages/pending.js"),
+        _static("charts/charts.js"),
+        _static("search/search.js"),
+    ],
     "SIDEBAR": {"navigation": navigation},
 }

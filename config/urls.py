@@ -7,6 +7,7 @@ from alerts.web.alerts.slack import slack_action
 from alerts.web.overview.views import overview
 from alerts.web.pages.access import public
 from alerts.web.pings.views import ping
+from alerts.web.search.views import search
 from alerts.web.system.metrics import metrics
 from alerts.web.system.views import system
 from config.api import api
@@ -40,6 +41,7 @@ urlpatterns = [
     path("", include("alerts.web.escalation.urls")),
     path("on-call/", include("alerts.web.rotations.urls")),
     path("overview/", overview, name="overview"),
+    path("search/", search, name="search"),
     path("system/", system, name="system"),
     path("metrics", metrics, name="metrics"),
     path("mcp", mcp, name="mcp"),

@@ -16,6 +16,7 @@ VARIANTS = [
         "/assets/": ["q=table_1", "q=nothing", "state=alerting", "state=unowned"],
         "/on-call/1/": ["from=2026-01-05"],
         "/on-call/1/shift/": ["whose=ana@example.com&start=2030-01-07T08:00Z&end=2030-01-14T08:00Z"],
+        "/search/": ["q=nothing", "q=load_00001", "q=l", "q=1", "q=keyerror"],
         "/rules/": ["q=nothing"],
         "/executions/": ["q=nothing", "status=failing"],
         "/executions/results/": ["q=nothing", "q=test_1", "status=failing", "type=schema"],

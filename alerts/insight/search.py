@@ -1,0 +1,124 @@
+"""What the search box finds. It makes the same queries for any amount of data, and reads no alert."""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from django.db.models import Case, Q, QuerySet, Subquery, When
+from django.db.models.functions import Length
+from django.urls import reverse
+
+from alerts.common.environments import PRODUCTION
+from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
+from alerts.incidents.alerts.models import Incident, State
+from alerts.routing.rules.models import Rule
+
+EACH = 6  # hits of one sort
+RECENT = 1_000  # of the resolved incidents, only the latest are read for their words
+
+
+class Rank(IntEnum):
+    NUMBER = 0
+    WHOLE = 1
+    START = 2
+    WITHIN = 3
+    PAST = 4  # retired or resolved
+
+
+class Hit(NamedTuple):
+    title: str
+    detail: str
+    link: str
+    icon: str  # one of the Material Symbols
+    rank: Rank = Rank.PAST
+    status: str = ""  # for a badge
+
+
+def best_first(hits: Iterable[Hit]) -> list[Hit]:
+    """Equals keep their order."""
+    return sorted(hits, key=lambda hit: hit.rank)
+
+
+def find_assets(text: str) -> list[Asset]:
+    """Of every environment. A table's own name counts as its whole name, without database and schema."""
+    rank = Case(
+        When(Q(name__iexact=text) | Q(display_name__iexact=text), then=Rank.WHOLE),
+        When(retired_at__isnull=False, then=Rank.PAST),
+        When(name__iendswith=f".{text}", then=Rank.WHOLE),
+        When(Q(name__istartswith=text) | Q(display_name__istartswith=text), then=Rank.START),
+        default=Rank.WITHIN,
+    )
+    found = Asset.objects.search(text, ("name", "display_name")).annotate(rank=rank)
+    found = found.only("type", "name", "display_name", "source", "environment", "retired_at")
+    production_first = Case(When(environment=PRODUCTION, then=0), default=1)
+    return list(found.order_by("rank", production_first, Length("name"), "name", "id")[:EACH])
+
+
+def asset_hits(assets: Iterable[Asset]) -> Iterator[Hit]:
+    for asset in assets:
+        detail = " · ".join(filter(None, (asset.get_type_display().capitalize(), asset.display_name)))
+        icon = "account_tree" if asset.type in WORKFLOW_TYPES else "database"
+        rank = Rank(asset.rank)  # type: ignore[attr-defined]
+        yield Hit(
+            str(asset), detail, asset.get_absolute_url(), icon, rank, "retired" if asset.retired_at else ""
+        )
+
+
+def rule_hits(text: str) -> Iterator[Hit]:
+    rank = Case(
+        When(name__iexact=text, then=Rank.WHOLE),
+        When(name__istartswith=text, then=Rank.START),
+        default=Rank.WITHIN,
+    )
+    found = Rule.objects.filter(_every_word(text, "name")).annotate(rank=rank)
+    for rule in found.order_by("rank", Length("name"), "name").values("pk", "name", "active", "rank")[:EACH]:
+        link = reverse("rules:detail", args=[rule["pk"]])
+        yield Hit(
+            rule["name"], "Rule", link, "rule", Rank(rule["rank"]), "" if rule["active"] else "inactive"
+        )
+
+
+def incident_hits(text: str, number: int | None, assets: Iterable[Asset]) -> Iterator[Hit]:
+    """The one with that number, those of the assets found, and the current ones with those words."""
+    worded = Incident.objects.filter(_every_word(text, "title", "summary"))
+    newest = Subquery(Incident.objects.order_by("-id").values("id")[:1])
+    of_assets = Incident.objects.filter(asset__in=[asset.pk for asset in assets])
+    # Each has an index to go by, which one condition for all of them would not.
+    ways = [
+        Incident.objects.filter(pk=number),
+        worded.filter(state=State.OPEN),
+        worded.filter(state=State.ACKNOWLEDGED),
+        worded.filter(id__gt=newest - RECENT),
+        of_assets.filter(resolved_at=None),
+        of_assets,
+    ]
+    found = Incident.objects.filter(Q(*map(_latest, ways), _connector=Q.OR))
+    ranked = [
+        (_rank_of(one, number), one) for one in found.only("title", "state", "severity").order_by("-id")
+    ]
+    for rank, incident in sorted(ranked, key=lambda pair: pair[0])[:EACH]:
+        status = incident.severity if incident.state == State.OPEN else incident.state
+        yield Hit(
+            incident.title,
+            f"Incident {incident.pk}",
+            incident.get_absolute_url(),
+            "notifications",
+            rank,
+            status,
+        )
+
+
+def _latest(incidents: QuerySet[Incident]) -> Q:
+    return Q(id__in=incidents.order_by("-id").values("id")[:EACH])
+
+
+def _rank_of(incident: Incident, number: int | None) -> Rank:
+    if incident.pk == number:
+        return Rank.NUMBER
+    return Rank.PAST if incident.state == State.RESOLVED else Rank.WITHIN
+
+
+def _every_word(text: str, *fields: str) -> Q:
+    return Q(
+        *(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR) for word in text.split())
+    )
