@@ -21,6 +21,15 @@ def problems_in(wording: Wording) -> list[tuple[str, TemplateProblem]]:
     ]
 
 
+def template_warnings(wording: Wording) -> list[str]:
+    """For whoever has just saved it. A misspelt placeholder is no error, and renders as nothing."""
+    warnings = []
+    for part, found in problems_in(wording) if any(wording) else ():
+        place = f"{part}, line {found.line}" if part == "body" and found.line else part
+        warnings.append(f"In the template's {place}: {found.message}")
+    return warnings
+
+
 @cache
 def completions() -> list[dict[str, str]]:
     """What to offer after `{{`: the text to insert, and a hint."""

@@ -140,6 +140,10 @@ class User(AbstractBaseUser):
 
     # What Django's admin asks of a user.
 
+    def get_full_name(self) -> str:
+        """The sidebar shows it above the address."""
+        return self.name or self.email.partition("@")[0]
+
     @property
     def is_staff(self) -> bool:
         return self.is_active

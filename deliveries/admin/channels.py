@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from unfold.decorators import display
 
-from channels.models import Channel
+from channels.models import Channel, Pace
 from channels.provider import Result
 from channels.registry import providers
 from channels.settings_admin import SettingsAdmin
@@ -21,6 +21,7 @@ from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
 from deliveries.trial import send_test
 
+_OF_DIGESTS = ["digest_time", "digest_timezone"]
 _STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention": "danger"}
 
 
@@ -30,7 +31,8 @@ class ChannelAdmin(SettingsAdmin):
     types = staticmethod(providers)
     type_question = "Where should its messages go?"
     list_display = ["name", "type", "pace", "fallback", "status", "last_error"]
-    conditional_fields = dict.fromkeys(["digest_time", "digest_timezone"], "pace == 'digest'")
+    # A read-only page has no field `pace` to ask, and lists these only for a digest.
+    conditional_fields = dict.fromkeys(_OF_DIGESTS, "($data.pace ?? 'digest') == 'digest'")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
         return Channel.objects.select_related("health")
@@ -69,10 +71,12 @@ class ChannelAdmin(SettingsAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
         provider = self.provider_of(request, obj)
         channel = obj or Channel(type=provider.key)
-        delivery = ["pace"] if channel.is_pager else ["pace", "digest_time", "digest_timezone"]
+        read_only = obj and not self.has_change_permission(request, obj)
+        may_be_digest = channel.pace == Pace.DIGEST if read_only else not channel.is_pager
+        delivery = ["pace", *_OF_DIGESTS] if may_be_digest else ["pace"]
         delivery += ["fallback"] if channel.tracks_state else ["send_recovery", "fallback"]
         delivery += ["mention"] if provider.mention_id else []
-        if obj and not self.has_change_permission(request, obj):
+        if read_only:
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
         return [
             (None, {"fields": ["name", "active"]}),

@@ -48,7 +48,7 @@ class LogAdmin(HistoryAdmin):
     search_fields = SEARCHED
     search_help_text = "Workflow, recipient, subject or reason"
     fields = [
-        *("time", "status", "why_in_full", "code", "channel_name", "recipient", "alerts"),
+        *("time", "status", "why", "code", "channel_name", "recipient", "alerts"),
         *("attempt", "message_id", "subject", "message_as_sent"),
     ]
 
@@ -72,11 +72,7 @@ class LogAdmin(HistoryAdmin):
 
     @display(description="reason")
     def why(self, entry: LogEntry) -> str:
-        return Truncator(self.why_in_full(entry)).chars(100)
-
-    @display(description="reason")
-    def why_in_full(self, entry: LogEntry) -> str:
-        return f"Possibly sent twice. {entry.reason}" if entry.possibly_repeated else entry.reason
+        return entry.full_reason
 
     @display()
     def alerts(self, entry: LogEntry) -> str:

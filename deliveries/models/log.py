@@ -43,6 +43,12 @@ class LogEntry(models.Model):
     def __str__(self) -> str:
         return f"{self.get_status_display()}: {self.subject or self.reason}"
 
+    @property
+    def full_reason(self) -> str:
+        """The reason of a row that was sent says by itself that it may be a repeat."""
+        is_unsaid = self.possibly_repeated and self.status != self.Status.SENT
+        return f"Possibly sent twice. {self.reason}" if is_unsaid else self.reason
+
 
 class LogLink(models.Model):
     """An alert that a log row is about."""

@@ -22,6 +22,7 @@ from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Ref
 from alerts.web.api.paging import Page, Paging, page_of
 from channels.message import Wording
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
+from templates_app.vocabulary import template_warnings
 
 router = Router(tags=["Rules"])
 MAY_VIEW = Requires(Permission.VIEW_NOTIFICATIONS)
@@ -141,5 +142,8 @@ def _presented(row: Any, audience: Audience) -> dict[str, Any]:
         "escalation": row.escalation__name,
         "version": row.stamp,
         "sentence": sentence,
-        "warnings": [warning.message for warning in warnings_on(parts, audience)],
+        "warnings": [
+            *(warning.message for warning in warnings_on(parts, audience)),
+            *template_warnings(Wording(row.template_subject, row.template_body)),
+        ],
     }

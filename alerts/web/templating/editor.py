@@ -1,5 +1,6 @@
 """Validate and Preview. Both work on the text in the form, and store nothing."""
 
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -12,10 +13,11 @@ from alerts.web.templating.forms import posted_rule
 from channels.message import Wording
 from channels.text import clean
 from deliveries.preview import preview
-from templates_app.vocabulary import problems_in
+from templates_app.vocabulary import problems_in, template_warnings
 
 RECENT = 10
 _ALL = "all"
+_WARNINGS_SHOWN = 3
 
 
 @requires(Permission.MANAGE_NOTIFICATIONS)
@@ -49,6 +51,16 @@ def preview_template(request: HttpRequest) -> HttpResponse:
         "tab": tab if tab in labels else labels[0],
     }
     return render(request, "templating/preview.html", context)
+
+
+def warn_of_placeholders(request: HttpRequest, saved: Wording) -> bool:
+    """Say on the next page what Validate would have said, and return whether there was anything."""
+    warnings = template_warnings(saved)
+    for warning in warnings[:_WARNINGS_SHOWN]:
+        messages.warning(request, warning)
+    if more := len(warnings[_WARNINGS_SHOWN:]):
+        messages.warning(request, f"Validate lists {more} more.")
+    return bool(warnings)
 
 
 def _recent_alerts(sources: list[str]) -> dict[int, str]:

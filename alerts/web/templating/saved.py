@@ -9,6 +9,7 @@ from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import version_of
 from alerts.web.pages.access import demand, requires
 from alerts.web.pages.shell import render_page
+from alerts.web.templating.editor import warn_of_placeholders
 from alerts.web.templating.forms import SavedTemplateForm
 from deliveries.db.locks import rules_lock
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
@@ -37,6 +38,8 @@ def edit_template(request: HttpRequest, pk: int | None = None) -> HttpResponse:
             form.add_error(None, _STALE)
         elif form.is_valid():
             messages.success(request, f"“{form.save()}” was saved.")
+            if warn_of_placeholders(request, template.wording):
+                return redirect("templating:edit", template.pk)
             return redirect("templating:list")
     return _page(request, form, name, version)
 

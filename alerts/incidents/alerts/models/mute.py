@@ -64,6 +64,11 @@ class Mute(models.Model):
         until = covered_until([self.window], moment) if self.window else self.end
         return until and min(until, self.end)
 
+    @property
+    def holds_until(self) -> datetime | None:
+        """For a repeating mute, the end of the window that it is in."""
+        return self.in_force_until(clock.now())
+
     def covers(self, subject: Subject) -> bool:
         """A bare name covers every environment, and `[ci] name` only that one."""
         [environment], bare = subject.environment, (subject.label, *subject.table_labels)

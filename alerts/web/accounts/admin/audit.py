@@ -1,4 +1,5 @@
 import json
+from os.path import commonprefix
 from typing import Any
 
 from django.contrib import admin
@@ -23,6 +24,8 @@ _COLOURS = {
     Action.LOCKED_OUT.label: "danger",
     Action.SIGN_ON_REFUSED.label: "danger",
 }
+_CHANGES_LISTED = 4
+_VALUE_LENGTH = 48
 _NOTHING: tuple[object, ...] = (None, "None", "null", "", "[]", "{}", [])
 
 
@@ -73,14 +76,10 @@ class AuditAdmin(HistoryAdmin):
 
     @display(description="changes")
     def summary(self, entry: AuditEntry) -> str:
-        parts = [
-            name
-            if HIDDEN in values
-            else f"{name}: {' → '.join(filter(None, values))}{' removed' * (not values[1])}"
-            for name, *values in _changes(entry)
-            if entry.action not in (Action.CREATED, Action.DELETED)
-        ]
-        return Truncator("; ".join(parts)).chars(90)
+        changes = [] if entry.action in (Action.CREATED, Action.DELETED) else _changes(entry)
+        parts = [_in_brief(*change) for change in changes[:_CHANGES_LISTED]]
+        more = len(changes) - len(parts)
+        return "; ".join([*parts, f"and {more} more"] if more else parts)
 
     @display(description="changes")
     def details(self, entry: AuditEntry) -> str:
@@ -99,6 +98,17 @@ def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
         if before or after:
             rows.append((name.replace("_", " "), before, after))
     return rows
+
+
+def _in_brief(name: str, before: str, after: str) -> str:
+    """Each value is shortened by itself, and a long one is shown from just before where the two part."""
+    if HIDDEN in (before, after):
+        return name
+    shared = len(commonprefix([before, after]))  # noqa: RUF071 - they are texts, not paths
+    if shared > _VALUE_LENGTH // 2 and max(len(before), len(after)) > _VALUE_LENGTH:
+        before, after = (f"…{value[shared - _VALUE_LENGTH // 4 :]}" for value in (before, after))
+    before, after = (Truncator(value).chars(_VALUE_LENGTH) for value in (before, after))
+    return f"{name}: {' → '.join(filter(None, (before, after)))}{' removed' * (not after)}"
 
 
 def _permissions(stored: str) -> str:

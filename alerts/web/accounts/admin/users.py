@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,6 +17,7 @@ from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.links import Purpose, lifetime_in_words, make_link, purpose_for
 from alerts.accounts.mail import link_mailer, mail_server
 from alerts.accounts.models import User
+from alerts.routing.contacts.models import ContactMethod
 from alerts.web.accounts.admin.named import NamedAdmin
 from alerts.web.accounts.admin.user_form import UserForm
 from channels.provider import Result
@@ -61,6 +62,13 @@ class UserAdmin(NamedAdmin):
         if added := getattr(response, "added_user", None):
             self._send_link(request, added)
         return response
+
+    def get_deleted_objects(self, objs: Sequence[User], request: HttpRequest) -> tuple[Any, ...]:
+        """Django would list its own "log entries", which look like the audit trail and are not."""
+        *_, forbidden, protected = super().get_deleted_objects(objs, request)
+        counts = {"users": len(objs), "contact methods": ContactMethod.objects.filter(user__in=objs).count()}
+        rows = [f"{user}. The audit trail keeps all that they did, under {user.email}." for user in objs]
+        return rows, {what: count for what, count in counts.items() if count}, forbidden, protected
 
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         with _one_change_at_a_time(request):

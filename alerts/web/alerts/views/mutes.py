@@ -77,8 +77,12 @@ def _proposal(alert: Alert | None, now: datetime) -> dict[str, Any]:
 def end_mute_now(request: HttpRequest, pk: int) -> HttpResponse:
     with mutes_lock():
         mute = get_object_or_404(Mute, pk=pk)
-        end_mute(mute, timezone.now())
-    messages.success(request, f"The mute “{mute}” has ended. What it held, and is still open, is being sent.")
+        now = timezone.now()
+        outcome = "was called off before it began." if now < mute.start else "has ended."
+        if mute.in_force_until(now):
+            outcome += " What it held, and is still open, is being sent."
+        end_mute(mute, now)
+    messages.success(request, f"The mute “{mute}” {outcome}")
     return redirect("mutes:list")
 
 

@@ -26,6 +26,7 @@ from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page
 from alerts.web.rules.forms import PostedParts, RuleForm
 from alerts.web.rules.views.rows import form_rows
+from alerts.web.templating.editor import warn_of_placeholders
 from alerts.web.templating.forms import posted_rule, posted_template
 from templates_app.models import SavedTemplate
 
@@ -70,6 +71,7 @@ def _save(request: HttpRequest, rule: Rule) -> HttpResponse:
     if faults:
         return pending.refused(FAILURE, ValidationError([fault.rstrip(".") for fault in faults]))
     messages.success(request, f"Saved the rule “{rule}”.")
+    warn_of_placeholders(request, rule.wording)
     return HttpResponse(headers={"HX-Redirect": reverse("rules:detail", args=[rule.pk])})
 
 

@@ -192,3 +192,24 @@ workflows: [{name: load}]
         'The quiet hours "nights" hold nothing: no active channel or person uses them.',
         'The mute "typo": No asset has the name "lod", so it mutes nothing yet.',
     ]
+
+
+@pytest.mark.parametrize(
+    ("days_to_start", "weekly", "outcome"),
+    [
+        (1, False, "was called off before it began."),
+        (-1, False, "has ended. What it held, and is still open, is being sent."),
+        (-1, True, "has ended."),
+    ],
+)
+def test_only_a_mute_in_force_is_said_to_let_anything_go(client, days_to_start, weekly, outcome):
+    now = datetime.now(UTC)
+    times = {"start": now + timedelta(days_to_start), "end": now + timedelta(9)}
+    if weekly:
+        times |= {
+            "repeat_start": (now + timedelta(hours=2)).time(),
+            "repeat_end": (now + timedelta(hours=3)).time(),
+        }
+    mute = Mute.objects.create(name="Move", reason="Move", assets=["*"], **times)
+    [said] = client.post(f"/mutes/{mute.pk}/end/", follow=True).context["messages"]
+    assert str(said) == f"The mute “Move” {outcome}"

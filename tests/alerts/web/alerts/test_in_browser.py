@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from django.utils import timezone
@@ -150,8 +150,10 @@ def test_an_alert_is_muted_from_its_page_and_the_mute_ended(visit, page, ana):
     assert_accessible(page)
     page.get_by_role("button", name="Save").click()
 
-    expect(page.get_by_text("Muted by load: Backfill")).to_be_visible()
+    note = page.locator(".t-note", has_text="Muted by load until")
+    expect(note).to_contain_text(": Backfill")
     mute = Mute.objects.get()
+    assert datetime.fromisoformat(note.locator("time").get_attribute("datetime")) == mute.end
     assert (mute.assets, mute.end - mute.start) == (["load"], timedelta(days=1))
     visit("/mutes/").get_by_role("button", name="End now").click()
     expect(page.get_by_text("Ended", exact=True)).to_be_visible()

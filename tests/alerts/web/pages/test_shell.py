@@ -6,6 +6,7 @@ from django.template import Context, Template
 from django.template.loader import render_to_string
 from django.test import Client
 from django.utils import timezone
+from django.utils.html import strip_tags
 from playwright.sync_api import expect
 
 from alerts.accounts.roles import Permission
@@ -85,6 +86,14 @@ def test_the_menu_opens_on_a_phone(visit, page):
     page.get_by_role("button", name="Menu").click()
     expect(entry).to_be_visible()
     assert_accessible(page)
+
+
+@pytest.mark.parametrize(("name", "shown"), [("Ana Lima", "Ana Lima"), ("", "ana")])
+def test_the_sidebar_shows_a_name_and_the_address_once(client, name, shown):
+    client.force_login(make_user(name=name))
+    words = " ".join(strip_tags(client.get("/system/").text).split())
+    assert f" {shown} ana@example.com " in words
+    assert words.count("ana@example.com") == 1
 
 
 def test_the_user_menu_opens_by_keyboard(visit):

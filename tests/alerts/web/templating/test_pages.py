@@ -181,3 +181,46 @@ def test_the_api_takes_a_template_as_words_or_by_name(db):
     for template, field in (("Unknown", "template"), ({"body": "{{#if}"}, "template.body")):
         refusal = create("Bad", template)
         assert (refusal.status_code, f'"{field}"' in refusal.text) == (422, True)
+
+
+def test_a_misspelt_placeholder_is_named_wherever_it_is_saved(admin_client):
+    body = "Hello\n{{entity.nmae}}"
+    [warning] = (
+        Api()
+        .post("rules", {"name": "A", "sources": ["pipeline"], "template": {"body": body}})
+        .json()["warnings"][-1:]
+    )
+    assert re.fullmatch(r"In the template's body, line 2: .*entity\.nmae.*entity\.name.*", warning)
+
+    rule = {
+        "name": "B",
+        "source": "pipeline",
+        "connect_timeout": 10,
+        "read_timeout": 12,
+        "template": "custom",
+    }
+    saved = admin_client.post("/rules/new/", rule | {"template_body": body})
+    assert warning in map(str, admin_client.get(saved["HX-Redirect"]).context["messages"])
+
+    saved = post(admin_client, "new/", name="C", body=body)
+    assert saved.url == f"/templates/{SavedTemplate.objects.get().pk}/"
+    assert warning in map(str, admin_client.get(saved.url).context["messages"])
+
+
+@pytest.mark.one_database
+def test_the_editor_asks_before_edits_are_dropped(visit, transactional_db):
+    saved = SavedTemplate.objects.create(name="Brief", body="Words")
+    page = visit(f"/templates/{saved.pk}/", make_user(role="admin"))
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    body, save = page.get_by_label("Body"), page.get_by_role("button", name="Save")
+    expect(save).to_be_disabled()
+    body.click()
+    type_into(body, "Other", over="Words")
+    with page.expect_event("dialog"):
+        page.locator("#page-tabs").get_by_role("link", name="Rules").click(no_wait_after=True)
+    page.get_by_role("button", name="Revert").click()
+    type_into(body, "Last", over="Words")
+    save.click()
+    page.wait_for_url("**/templates/")
+    assert (asked, SavedTemplate.objects.get().body) == (["beforeunload"], "Last")

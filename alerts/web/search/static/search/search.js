@@ -38,6 +38,7 @@
     const typing = event.target.closest("textarea, select, [contenteditable], input:not([type=checkbox], [type=radio])");
     if (modified ? event.key === "k" && !event.altKey : event.key === "/" && !typing) {
       event.preventDefault();
+      event.stopPropagation(); // the theme would move the focus to an admin list's own search
       open();
     }
   });
