@@ -138,6 +138,7 @@ INSTALLED_APPS = [
     "alerts.incidents.causes",
     "alerts.routing.contacts",
     "alerts.routing.escalation",
+    "alerts.routing.following",
     "alerts.routing.rotations",
     "alerts.routing.handovers",
     "alerts.routing.rules",

@@ -38,12 +38,12 @@ def put_off_or_cover(
 
 
 def cover_unsent(alert_ids: Collection[int], reason: str, now: datetime) -> None:
-    """Someone has taken these alerts on. Only webhooks still get them."""
+    """Someone has taken these alerts on. Only webhooks, and those who follow an asset, still get them."""
     with outbox_lock():
         unsent = Notice.objects.filter(
             ~outbox.to_webhooks(), alert_id__among=alert_ids, topic=Topic.RAISED, state__in=Notice.UNFINISHED
         )
-        found = notices.read(unsent.exclude(occasion=Notice.Occasion.ASSIGNED))
+        found = notices.read(unsent.filter(only_follows=None).exclude(occasion=Notice.Occasion.ASSIGNED))
         outbox.cancel(found, ReasonCode.ACKNOWLEDGED, reason, now, Notice.State.COVERED)
 
 

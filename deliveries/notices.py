@@ -30,6 +30,8 @@ class NoticeRow(NamedTuple):
     digest_from: datetime | None
     state: str
     envelope_id: int | None
+    followed: str | None = None
+    only_follows: bool | None = None
 
 
 def read(notices: QuerySet[Notice]) -> list[NoticeRow]:

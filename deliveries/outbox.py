@@ -44,10 +44,10 @@ def to_webhooks() -> Q:
     return Q(channel__in=Channel.with_built_in.filter(type__in=types).values("pk"))
 
 
-def is_closed() -> Exists:
+def is_closed(**how: Any) -> Exists:
     """A condition for a query over notices: its destination is told, or was, that the alert is resolved."""
     same = {name: OuterRef(name) for name in ("alert_id", "channel", "address", "opening")}
-    return Exists(Notice.objects.filter(topic=Topic.RESOLVED, **same))
+    return Exists(Notice.objects.filter(topic=Topic.RESOLVED, **same, **how))
 
 
 def release_for_check(now: datetime, batch: str) -> None:
@@ -61,7 +61,7 @@ def release_for_check(now: datetime, batch: str) -> None:
 def delivered_or_on_its_way() -> Exists:
     """A condition for a query over alerts."""
     states = (Notice.State.SENT, Notice.State.COVERED, *Notice.UNFINISHED)
-    first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0)
+    first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0, only_follows=None)
     return Exists(first.filter(state__in=states).exclude(STRANDED))
 
 
@@ -145,6 +145,19 @@ def wants_news(channel: Channel, topic: Topic) -> bool:
     return channel.tracks_state or channel.send_recovery
 
 
+def only_as_follower(notice: Any, channel: Channel, topic: Topic) -> bool:
+    """Someone who follows an asset hears when it is well again, whatever the channel's setting."""
+    return topic == Topic.RESOLVED and bool(
+        notice.only_follows or (notice.followed and not wants_news(channel, topic))
+    )
+
+
+def hears_news(notice: Any, channel: Channel, topic: Topic) -> bool:
+    return only_as_follower(notice, channel, topic) or (
+        wants_news(channel, topic) and not notice.only_follows
+    )
+
+
 def news_goes_at_once(channel: Channel) -> bool:
     return channel.tracks_state or channel.pace != Pace.CHECK
 
@@ -159,12 +172,13 @@ def follow_up(
     rows = []
     for notice, topic in news:
         channel = channels.get(notice.channel_id)
-        if channel and wants_news(channel, topic):
+        if channel and hears_news(notice, channel, topic):
             at_once = news_goes_at_once(channel)
             state, due_at = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
-            rows.append((*values_of(notice), topic, state, due_at))
+            following = (notice.followed, True) if only_as_follower(notice, channel, topic) else (None, None)
+            rows.append((*values_of(notice), topic, state, due_at, *following))
     shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}
-    names = [*copied, "topic", "state", "due_at"]
+    names = [*copied, "topic", "state", "due_at", "followed", "only_follows"]
     return [pk for (pk,) in insert_rows(Notice, names, rows, shared=shared, returning=["id"])]
 
 
@@ -189,7 +203,7 @@ def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:
 
 def _resume_interrupted(channel: Channel, now: datetime) -> None:
     """Open alerts that were waiting when the channel was switched off, and that nobody has heard of."""
-    first = Notice.objects.filter(topic=Topic.RAISED, step=0)
+    first = Notice.objects.filter(topic=Topic.RAISED, step=0, only_follows=None)
     covered = first.filter(alert_id=OuterRef("alert_id"), state__in=(Notice.State.SENT, *Notice.UNFINISHED))
     waited = Q(failing_since__isnull=False) | ~Q(held_for="")
     ended = first.filter(waited, ~Exists(covered), channel=channel, state=Notice.State.FAILED)

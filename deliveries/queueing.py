@@ -46,6 +46,8 @@ class Route:
     opening: int = 0
     occasion: str = ""
     delay: timedelta = timedelta()  # of a person's later method, from when it would otherwise go
+    followed: str | None = None
+    only_follows: bool | None = None
 
     @property
     def waits_for_check(self) -> bool:
@@ -114,6 +116,7 @@ def _hand_over_mail(routes: Collection[Route], now: datetime) -> None:
 def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict: str) -> int:
     """Returns how many were stored."""
     copied = ["asset_id", "critical", "reason", "connect_timeout", "read_timeout", "rule_id", "occasion"]
+    copied += ["followed", "only_follows"]
     values_of = attrgetter(*copied)
     names = ["alert_id", "channel", "address", "template", "step", "opening", *copied, "batch", "due_at"]
     # Those of a later method fall due one by one, and so are gathered as an immediate channel's are.

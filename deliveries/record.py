@@ -134,7 +134,8 @@ def _follow_up_late(fates: Sequence[Fate], now: datetime) -> None:
     channels = {
         a.channel.pk: a.channel
         for a in heard
-        if a.channel and (a.channel.tracks_state or a.channel.send_recovery)
+        if a.channel
+        and (a.channel.tracks_state or a.channel.send_recovery or any(n.followed for n in a.notices))
     }
     told = [
         notice

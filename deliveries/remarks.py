@@ -1,6 +1,7 @@
 """What a message adds to its alerts: that it is a reminder, say, and how long the problem has lasted."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from operator import attrgetter
@@ -23,6 +24,9 @@ _BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)
 
 def heading(attempt: Attempt, items: Sequence[Item]) -> str:
     """The start of the subject."""
+    if attempt.notices and all(notice.only_follows for notice in attempt.notices):
+        names = cut(", ".join(dict.fromkeys(notice.followed or "" for notice in attempt.notices)), 60)
+        return f"{names} affected: " if attempt.envelope.topic == Topic.RAISED else f"{names} well again: "
     occasions = {notice.occasion for notice in attempt.notices}
     if occasions == {Notice.Occasion.ASSIGNED}:
         names = {item.incident.assignee for item in items if item.incident} - {""}
@@ -74,9 +78,19 @@ class Remarks:
     def items_of(self, attempt: Attempt, zone: str) -> list[Item]:
         """Each alert once, though several of its steps may have been held together."""
         occasions = {n.alert_id: n.occasion for n in attempt.notices if n.alert_id in self._items}
-        if attempt.envelope.topic != Topic.RAISED:
-            return [self._items[pk] for pk in occasions]
-        return [self._noted(pk, occasion, zone) for pk, occasion in occasions.items()]
+        if is_raised := attempt.envelope.topic == Topic.RAISED:
+            items = [self._noted(pk, occasion, zone) for pk, occasion in occasions.items()]
+        else:
+            items = [self._items[pk] for pk in occasions]
+        if followed := {n.alert_id: n.followed for n in attempt.notices if n.only_follows}:
+            how = "This affects what you follow" if is_raised else "Well again"
+            return [
+                replace(item, notes=[f"{how}: {followed[item.id]}", *item.notes])
+                if item.id in followed
+                else item
+                for item in items
+            ]
+        return items
 
     def _with_notes(self, alert_id: int, occasion: str, zone: str) -> Item:
         item, notes = self._items[alert_id], []

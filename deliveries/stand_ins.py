@@ -85,4 +85,5 @@ def _telling(notice: NoticeRow) -> tuple[int, str, str, int, int]:
 def _by(channel: Channel, n: NoticeRow, reason: str) -> Route:
     route = Route(n.alert_id, n.asset_id, n.critical, channel, n.address, reason, n.template)
     route.rule_id, route.step, route.opening, route.occasion = n.rule_id, n.step, n.opening, n.occasion
+    route.followed, route.only_follows = n.followed, n.only_follows
     return route

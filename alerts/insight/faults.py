@@ -46,6 +46,8 @@ def channel_fault(channel: Channel, now: datetime) -> Fault | None:
 def name_of(origin: Origin) -> str:
     if origin.kind in (OriginKind.RULE, OriginKind.ESCALATION):
         return f'The {origin.kind.lower()} "{origin.name}"'
+    if origin.kind == OriginKind.FOLLOW:
+        return f"Following {origin.name}"
     return "Its own alert" if origin.kind == OriginKind.WORKFLOW else "The fallback"
 
 

@@ -93,7 +93,9 @@ def _reroute(
     removed = [n for n in waited if n.alert_id in found and _key(n) not in wanted.get(n.occasion, first)]
 
     # Whoever is merely added does not get an alert that others have heard of.
-    heard = {notice.alert_id for notice in stored if notice.state == Notice.State.SENT}
+    heard = {
+        notice.alert_id for notice in stored if notice.state == Notice.State.SENT and not notice.only_follows
+    }
     heard -= {notice.alert_id for notice in removed if notice.step in _NEWS_STEPS}
     reopened = {n.alert_id: n.opening for n in removed if n.step == Notice.REOPENING_STEP}
     queued = {

@@ -90,6 +90,9 @@ class Notice(models.Model):
     rule_id = models.BigIntegerField(null=True)
     critical = models.BooleanField()
     reason = models.TextField(blank=True)  # why this destination
+    # Nullable, or SQLite would copy the table to add them. First, what its person follows and it affects.
+    followed = models.TextField(null=True)  # noqa: DJ001
+    only_follows = models.BooleanField(null=True)  # they have no other reason to hear
     batch = models.CharField(max_length=100, blank=True)  # notices of different batches never share a message
     state = models.CharField(max_length=16, choices=State, default=State.WAITING)
     due_at = models.DateTimeField(null=True)  # set while waiting or held
@@ -114,4 +117,7 @@ class Notice(models.Model):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="notice_due"),
             models.Index(fields=["state"], condition=Q(state="awaiting_check"), name="notice_awaiting_check"),
+            models.Index(
+                fields=["topic", "state"], condition=Q(followed__isnull=False), name="notice_followed"
+            ),
         ]

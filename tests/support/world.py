@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Min
 from django.utils import timezone
 
+from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.detection.check.check import run_check
 from alerts.detection.check.models import BY_SCHEDULE
@@ -20,6 +21,7 @@ from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.life import HEALTHY_FOR
 from alerts.routing.escalation.configure import HandlingSettings, save_settings
 from alerts.routing.escalation.models import Escalation, Policy
+from alerts.routing.follows import follow
 from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
@@ -53,6 +55,15 @@ class World:
         self.random, self._traveller = random.Random(seed), traveller
         self._links = {}
         self._configure(http, smtp)
+        self._follow()
+
+    def _follow(self):
+        """By a chance of its own, like `_choose_methods`."""
+        chance = random.Random(str(self.random.getstate()))
+        assets = list(Asset.objects.order_by("name"))
+        for user in (*User.objects.order_by("email")[:1], make_user("consumer@example.com", "viewer")):
+            for asset in chance.sample(assets, chance.randint(1, 3)):
+                follow(user, asset, timezone.now())
 
     def _some(self, things):
         return self.random.sample(things, self.random.randint(1, len(things)))

@@ -26,6 +26,7 @@ AUDITED: dict[str, list[str]] = {
     "django_celery_beat.periodictask": ["date_changed", "last_run_at", "total_run_count"],
     "django_celery_beat.solarschedule": [],
     "escalation.handling": [],
+    "following.follow": [],
     "escalation.policy": [],
     "expectations.expectation": ["excuse", "last_start", "look_at", "since", "unheard_until"],
     "handovers.feed": [],

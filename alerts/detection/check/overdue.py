@@ -60,5 +60,5 @@ def mark_late(overdue_ids: Sequence[int], now: datetime) -> None:
 
 
 def _has_notice(*states: str) -> Exists:
-    first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0)
+    first = Notice.objects.filter(alert_id=OuterRef("pk"), topic=Topic.RAISED, step=0, only_follows=None)
     return Exists(first.filter(state__in=states))

@@ -1,4 +1,7 @@
-"""Test results, suite runs, metrics and contract statuses get an alert only if a rule asks for them."""
+"""Test results, suite runs, metrics and contract statuses get an alert only if a rule asks for them.
+
+So does following an asset that a failed check affects.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -12,6 +15,7 @@ from alerts.facts.catalog.subjects import subjects_of
 from alerts.facts.events.models import BAD as BAD
 from alerts.facts.events.models import Event, EventType
 from alerts.incidents.alerts.models import Kind
+from alerts.routing.following.reach import Follows
 from alerts.routing.raising import Finding
 from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.rule_set import current_rules
@@ -39,10 +43,21 @@ _TOLD = (
 
 
 def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
-    rule_set = current_rules()
-    if not rule_set:
-        return []
     events = Event.objects.filter(id__among=event_ids, type__in=_WITH_CHANGES)
+    return findings_of({*_asked_by_rules(events), *_asked_by_followers(events)})
+
+
+def _asked_by_followers(events: QuerySet[Event]) -> list[int]:
+    if not (follows := Follows()):
+        return []
+    failed = dict(events.filter(status__in=BAD).values_list("id", "asset"))
+    affecting = follows.affected_by(set(failed.values()))
+    return [pk for pk, asset_id in failed.items() if asset_id in affecting]
+
+
+def _asked_by_rules(events: QuerySet[Event]) -> list[int]:
+    if not (rule_set := current_rules()):
+        return []
     repeats = repeated_statuses(events)
     heard = []
     names = ("id", "asset", "asset__type", "type", "status", "is_bot", "source", "changes", "severity")
@@ -51,8 +66,7 @@ def wanted_event_findings(event_ids: Collection[int]) -> list[Finding]:
         if rule_set.listens_for((event.asset__type,), what):
             heard.append((event.id, event.asset, what))
     subjects = subjects_of({asset_id for _, asset_id, _ in heard})
-    wanted = [pk for pk, asset_id, what in heard if rule_set.matching(subjects[asset_id], what)]
-    return findings_of(wanted)
+    return [pk for pk, asset_id, what in heard if rule_set.matching(subjects[asset_id], what)]
 
 
 def findings_of(event_ids: Collection[int]) -> list[Finding]:

@@ -52,7 +52,7 @@ class Escalations:
         if new := self._plan.policies.get(alert.sort, set()) - self._policies[life]:
             self._policies[life] |= new
             self._start(life, now)
-        is_unheard = not alert.withheld and alert.sort not in self._plan.routes
+        is_unheard = not alert.withheld and self._plan.is_unheard(alert.sort)
         if is_unheard and (check := self._plan.checks.first_from(now)):
             self._unheard.append((check, alert))
 
@@ -127,9 +127,8 @@ class Escalations:
     def _notices(self, life: Life, now: datetime) -> Iterator[Pending]:
         """Those that would be stored by now. A check comes before the steps of its moment."""
         alerts = self._incidents.alerts[life]
-        return (
-            n for alert in alerts for n in alert.notices if n.state is not AWAITING_CHECK or n.due_at == now
-        )
+        notices = (n for alert in alerts for n in alert.notices if not n.only_follows)
+        return (n for n in notices if n.state is not AWAITING_CHECK or n.due_at == now)
 
     def _is_answered(self, life: Life, policy: int, now: datetime) -> bool:
         if not (cause := self._cause(life)) or not cause.acknowledged_at:

@@ -99,6 +99,7 @@ class Incidents:
             if len(lives) > 1 and not lives[-2].resolved_at:
                 lives[-2], lives[-1] = life, lives[-2]
         life.id = life.id or next(self._ids)
+        self._outbox.following.note(life)
 
     def _causes_ended(self, alerts: Sequence[Tracked]) -> dict[tuple[int, str], datetime]:
         ended = {}
@@ -154,9 +155,9 @@ class Incidents:
             alert.covered, alert.acknowledged = alert.covered or alert.acknowledged, False
             alert.taken = False
         if ongoing and not (latest := max(ongoing, key=lambda alert: alert.id)).withheld:
-            if latest.sort not in self._plan.routes:
+            if self._plan.is_unheard(latest.sort):
                 self._outbox.tried.append(latest)
-            for route in self._plan.routes_at(latest.sort, now):
+            for route in (r for r in self._plan.routes_at(latest.sort, now) if not r.only_follows):
                 notice = Pending.of(latest, route)
                 notice.batch = notice.occasion = Notice.Occasion.REOPENED
                 notice.step, notice.opening = Notice.REOPENING_STEP, life.opening

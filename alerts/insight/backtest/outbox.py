@@ -12,6 +12,7 @@ from alerts.incidents.alerts.mutes import mute_verdict
 from alerts.incidents.life import Life
 from alerts.incidents.news import Why
 from alerts.insight.backtest.causes import Causes
+from alerts.insight.backtest.following import Following
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.sifting import Sifter
@@ -36,7 +37,7 @@ from alerts.insight.backtest.tracked import (
 from channels.message import Topic
 from channels.models import Pace
 from deliveries.holds import hold_on
-from deliveries.outbox import news_goes_at_once, wants_news
+from deliveries.outbox import hears_news, news_goes_at_once, only_as_follower, wants_news
 from deliveries.release import burst_of
 from deliveries.source import Hold
 
@@ -59,6 +60,7 @@ class Outbox:
         self._followed: set[tuple[Tracked, PlaceKey, int, Topic]] = set()
         self._pages: dict[tuple[Life, PlaceKey], Pending] = {}
         self._threads = defaultdict[int, Threads](lambda: Threads(causes))  # by channel
+        self.following = Following(plan)
         self.tried: list[Tracked] = []  # see `runs.Try`; the replay takes them out
 
     @property
@@ -94,7 +96,9 @@ class Outbox:
         """A webhook still gets what is only covered. What waits for a check is decided by the check."""
         for notice in alert.notices:
             is_queued = notice.due_at and notice.state is not AWAITING_CHECK
-            if is_queued and not (covered and notice.channel.provider.takes_every_alert):
+            if is_queued and not (
+                covered and (notice.channel.provider.takes_every_alert or notice.only_follows)
+            ):
                 notice.finish(COVERED if covered else CANCELLED)
 
     def announce(
@@ -121,7 +125,7 @@ class Outbox:
                 self._move(notice, now)
 
     def tell_spared(self, now: datetime) -> None:
-        for notice in self._sifter.no_longer_spared():
+        for notice in (*self._sifter.no_longer_spared(), *self.following.recoveries_due()):
             notice.state = WAITING
             self._move(notice, now)
 
@@ -129,9 +133,11 @@ class Outbox:
         now = heappop(self._times)
         due = [notice for notice in dict.fromkeys(self._due.pop(now)) if notice.due_at == now]
         messages = defaultdict(list)
-        for notice in self._sift(self._gather_bursts(self._screen(due, now), now), now):
+        going = self._sift(self._gather_bursts(self._screen(due, now), now), now)
+        for notice in self.following.sift(going):
             notice.finish(SENT)
-            self.tried.append(notice.alert)
+            if not notice.only_follows:
+                self.tried.append(notice.alert)
             form = notice.channel.id, notice.address, notice.topic, notice.template
             messages[form, self._thread_of(notice, now), notice.batch].append(notice)
         for ((_, address, topic, _), thread, _), notices in messages.items():
@@ -234,10 +240,12 @@ class Outbox:
 
     def _follow_up(self, told: Pending, topic: Topic, now: datetime) -> Pending | None:
         key, channel = (told.alert, told.place, told.opening, topic), told.channel
-        if not wants_news(channel, topic) or key in self._followed:
+        if not hears_news(told, channel, topic) or key in self._followed:
             return None
         self._followed.add(key)
         notice = Pending(told.alert, channel, told.address, topic=topic, opening=told.opening)
+        if topic is RESOLVED:
+            told.recovery, notice.only_follows = notice, only_as_follower(told, channel, topic)
         if news_goes_at_once(channel):
             self.add(notice, now)
         else:

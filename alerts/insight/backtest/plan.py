@@ -19,7 +19,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hand_over import Crew, Relief
 from alerts.routing.resolver.hearing import Case, Hearing
 from alerts.routing.resolver.resolve import who_hears
-from alerts.routing.resolver.routes import routes_of
+from alerts.routing.resolver.routes import routes_of, routes_of_followers
 from alerts.routing.resolver.steps import Stop
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import Choice
@@ -85,11 +85,12 @@ class Plan:
         }
         answers = [*(one for one in hearings if not self._shifts.of(one.case.asset_id)), *of_shifts]
         self.routes: dict[int, list[Route]] = {}  # of every shift
-        for route in routes_of(answers, history.end):
+        for route in (*routes_of(answers, history.end), *routes_of_followers(answers)):
             if route.channel.active:
                 self.routes.setdefault(sorts[~route.alert_id], []).append(route)
         self.policies = {sort: set(one.policies) for sort, one in enumerate(hearings) if one.policies}
-        on_request = (*history.event_sorts.values(), *history.skip_sorts.values())
+        on_request = [sort for sort in history.event_sorts.values() if not hearings[sort].followers]
+        on_request += history.skip_sorts.values()
         self.unraised = {sort for sort in on_request if not hearings[sort].matches}
         self.timetables = {pk: configuration.timetable(pk) for pk in configuration.policies}
         self._step_places = _step_places(answers, configuration, history.end)
@@ -100,6 +101,11 @@ class Plan:
             alike.append(position)
 
         asset_ids = {sort.asset_id for sort in history.sorts}
+        # By asset and address, the assets that this person follows and it affects.
+        self.followed = {
+            pk: {address: frozenset(one.id for one in some) for address, some in people.items()}
+            for pk, people in configuration.follows.affected_by(asset_ids).items()
+        }
         handlings = Handling.objects.filter(asset__among=asset_ids)
         channels = {route.channel.id: route.channel for routes in self.routes.values() for route in routes}
         channels |= {channel.id: channel for places in self._step_places.values() for channel, *_ in places}
@@ -114,6 +120,9 @@ class Plan:
         self.checks = CheckTimes(history.end)
         mutes = list(Mute.objects.filter(start__lte=history.end, end__gt=history.start))
         self.mutes = mutes_by_asset(mutes, asset_ids) if mutes else {}
+
+    def is_unheard(self, sort: int) -> bool:
+        return all(route.only_follows for route in self.routes.get(sort, ()))
 
     def routes_at(self, sort: int, moment: datetime) -> Sequence[Route]:
         routes, crew = self.routes.get(sort, ()), self._crew(sort, moment)

@@ -10,6 +10,8 @@ from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Outlet, Plan
 from alerts.routing.escalation.models import Handling, Policy
+from alerts.routing.following.models import Follow
+from alerts.routing.following.reach import bearing_on
 from alerts.routing.resolver.hearing import OWN_KINDS
 from alerts.routing.rules.coverage import covered_by_any
 from alerts.routing.rules.matching import Matcher
@@ -107,4 +109,7 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
         Handling.objects.filter(policy__among=policies),
         *(Alert.objects.of_sort(None, kind).distinct() for kind in OWN_KINDS),
     ]
-    return covered_by_any(rules).union(*(rows.values_list("asset", flat=True) for rows in lists))
+    followed = Follow.objects.values_list("asset", flat=True) if for_people else ()
+    return covered_by_any(rules).union(
+        bearing_on(set(followed)), *(rows.values_list("asset", flat=True) for rows in lists)
+    )

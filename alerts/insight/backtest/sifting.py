@@ -29,7 +29,7 @@ class Sifter:
         plain, summaries = self._plan.take_all_as_they_come, self._plan.summaries
         for notice in ready:
             life = notice.alert.life
-            if not life or notice.topic is not RAISED:
+            if not life or notice.topic is not RAISED or notice.only_follows:
                 continue
             if notice.channel.id not in plain or is_always_sifted(
                 notice.step, notice.batch, life.asset_id in summaries

@@ -57,10 +57,15 @@ class Pending:
     due_at: datetime | None = None  # none once it is finished
     queued_at: datetime | None = None
     digest_from: datetime | None = None
+    followed: str | None = None
+    only_follows: bool | None = None
+    recovery: "Pending | None" = None  # the notice that tells the same place of its end
 
     @classmethod
     def of(cls, alert: Tracked, route: Route) -> "Pending":
-        return cls(alert, route.channel, route.address, route.critical, route.template, delay=route.delay)
+        notice = cls(alert, route.channel, route.address, route.critical, route.template, delay=route.delay)
+        notice.followed, notice.only_follows = route.followed, route.only_follows
+        return notice
 
     @property
     def item(self) -> ReplayedAlert:

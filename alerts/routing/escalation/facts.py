@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery
 
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.incidents import storing
@@ -62,8 +62,10 @@ def reopenings(incident_ids: Collection[int]) -> dict[int, datetime]:
 def tries_of(incident_ids: Collection[int], now: datetime) -> dict[int, list[Try]]:
     """Oldest first. Only the last day's: attaching a policy must not wake everyone for what is long past."""
     alerts = Alert.objects.filter(incident__among=incident_ids, withheld_for="")
+    same = {"alert_id": "alert_id", "channel": "entry__channel", "address": "entry__recipient"}
+    follows = Notice.objects.filter(only_follows=True, **{ours: OuterRef(its) for ours, its in same.items()})
     links = LogLink.objects.filter(
-        _TRIED, alert_id__in=alerts.values("id"), entry__at__gte=now - ALERT_WINDOW
+        _TRIED, ~Exists(follows), alert_id__in=alerts.values("id"), entry__at__gte=now - ALERT_WINDOW
     )
     tried, found = sorted(set(links.values_list("entry__at", "alert_id"))), defaultdict(list)
     if tried:
@@ -97,7 +99,7 @@ def causes_of(incident_ids: Collection[int]) -> dict[int, int]:
 def notices_of(incident_ids: Collection[int]) -> QuerySet[Any]:
     """Those that tell of these incidents' alerts, each with its `incident`."""
     alerts = Alert.objects.filter(incident__among=incident_ids).values("id")
-    found = Notice.objects.filter(alert_id__in=alerts, topic=Topic.RAISED)
+    found = Notice.objects.filter(alert_id__in=alerts, topic=Topic.RAISED, only_follows=None)
     incident = Subquery(Alert.objects.filter(pk=OuterRef("alert_id")).values("incident"))
     return found.exclude(occasion=Notice.Occasion.ASSIGNED).annotate(incident=incident)
 

@@ -16,6 +16,7 @@ from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.life import Life
 from alerts.incidents.news import Candidate, Heard, Manner, Verdict, Why
 from alerts.routing.escalation.models import Handling
+from alerts.routing.following.sifting import sift_follows
 from alerts.routing.resolver.routes import is_windowed
 from channels.message import Topic
 from channels.models import Channel, Pace
@@ -66,8 +67,17 @@ def batch_with_cause(batch: str, root: Life | None) -> str:
 
 
 def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sifted:
+    going, behind = _sift_by_incident(ready, channels, now)
+    return Sifted(sift_follows(list(going), channels, now), behind)
+
+
+def _sift_by_incident(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sifted:
     manners = {pk: manner_of(channel) for pk, channel in channels.items()}
-    raised = [n for n in ready if n.topic == Topic.RAISED and n.occasion != Notice.Occasion.ASSIGNED]
+    raised = [
+        n
+        for n in ready
+        if n.topic == Topic.RAISED and n.occasion != Notice.Occasion.ASSIGNED and not n.only_follows
+    ]
     behind = {n.id for n in ready if n.topic != Topic.RAISED}
     settings = Handling.objects.filter(asset__among={n.asset_id for n in raised}).exclude(
         summarise_every=None
@@ -101,7 +111,11 @@ def sift(ready: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
 
 def foresee(notice: NoticeRow, channel: Channel, at: datetime) -> Hold | None:
     """What would stop a notice at that time, by what is known now. Nothing is stored."""
-    if notice.occasion == Notice.Occasion.ASSIGNED or manner_of(channel) is Manner.WEBHOOK:
+    if (
+        notice.occasion == Notice.Occasion.ASSIGNED
+        or notice.only_follows
+        or manner_of(channel) is Manner.WEBHOOK
+    ):
         return None
     regroup()
     settings = Handling.objects.filter(asset=notice.asset_id)

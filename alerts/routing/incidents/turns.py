@@ -15,6 +15,7 @@ from alerts.incidents.alerts.models import Alert, Incident, State, Telling, aler
 from alerts.incidents.causes.models import note_change
 from alerts.incidents.life import HEALTHY_FOR, Life, Turn
 from alerts.incidents.storing import Entry
+from alerts.routing.following.sifting import release_recoveries
 from alerts.routing.resolver.routes import routes_for
 from channels.message import Topic
 from deliveries import covering, log, outbox
@@ -48,6 +49,7 @@ def settle(incident_ids: Collection[int], now: datetime) -> set[int]:
 def tend() -> None:
     """What time alone does: flapping ends, and acknowledgements run out."""
     now = timezone.now()
+    release_recoveries(now)
     due = Incident.objects.filter(
         Q(acknowledged_until__lte=now) | Q(recovered_at__lte=now - HEALTHY_FOR, resolved_at=None)
     )
@@ -81,6 +83,8 @@ def alerts_of(lives: Collection[Life]) -> QuerySet[Alert]:
 def announce(lives: Collection[Life], topic: Topic, now: datetime) -> None:
     if lives:
         outbox.announce(list(alerts_of(lives).values_list("id", flat=True)), topic, now)
+        if topic == Topic.RESOLVED:
+            release_recoveries(now)
 
 
 def end_alerts(lives: Collection[Life], now: datetime) -> None:

@@ -115,7 +115,7 @@ class Audience:
         if not people:
             return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, f"Nobody is {role}")])
         mail, why = self.configuration.mail, ", ".join(filter(None, [role, why]))
-        recipients = (self._as_person(self.at(origin, mail, address, why)) for address in people)
+        recipients = (self.as_person(self.at(origin, mail, address, why)) for address in people)
         off_duty = (
             self.configuration.rota.people_of(rotation_id).difference(people) if self._near_misses else ()
         )
@@ -178,9 +178,9 @@ class Audience:
                     PassedOver(origin, code, sentence, team.name, None, u.email) for u in team.members.all()
                 ]
         recipients = [self.at(origin, channel, address, why) for address in contact.addresses or [""]]
-        return Reach(recipients if own else list(map(self._as_person, recipients)), members)
+        return Reach(recipients if own else list(map(self.as_person, recipients)), members)
 
-    def _as_person(self, one: Recipient) -> Recipient:
+    def as_person(self, one: Recipient) -> Recipient:
         user = self._directory.holder(one.address)
         return one._replace(user_id=user.pk) if isinstance(user, User) else one
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from alerts.accounts.people.directory import Directory
 from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
+from alerts.routing.following.reach import Follows
 from alerts.routing.resolver.hearing import Place
 from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules.models import Rule
@@ -97,6 +98,10 @@ class Configuration:
         for method in ContactMethod.objects.select_related("user", "bot"):
             chosen.setdefault(method.user_id, []).append(method)
         return chosen
+
+    @cached_property
+    def follows(self) -> Follows:
+        return Follows()
 
     @cached_property
     def policies(self) -> dict[int, Policy]:

@@ -22,6 +22,7 @@ class OriginKind(StrEnum):
     ESCALATION = auto()
     OWN_FAULT = auto()
     FALLBACK = auto()
+    FOLLOW = auto()
 
 
 class Origin(NamedTuple):
@@ -155,6 +156,8 @@ class Hearing(NamedTuple):
     matches: Sequence[RuleMatch] = ()
     policies: Sequence[int] = ()
     later: Sequence[LaterStep] = ()
+    # They answer for nothing, so an alert that only they hear of still counts as unheard.
+    followers: Sequence[Recipient] = ()
 
     @property
     def is_heard(self) -> bool:
@@ -164,7 +167,7 @@ class Hearing(NamedTuple):
     def named(self) -> set[tuple[int, str]]:
         """Channel ids and addresses; also of an inactive channel, and of a second way to one person."""
         passed = {(one.channel.pk, one.address) for one in self.passed_over if one.channel}
-        return passed | {(one.channel.pk, one.address) for one in self.recipients}
+        return passed | {(one.channel.pk, one.address) for one in (*self.recipients, *self.followers)}
 
     @property
     def rotation_ids(self) -> frozenset[int]:

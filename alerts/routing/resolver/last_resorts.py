@@ -61,7 +61,7 @@ class _LastResorts:
         earlier = Notice.objects.filter(alert_id__among={case.id for case in cases}, topic=Topic.RAISED)
         failed = earlier.filter(state=Notice.State.FAILED, envelope__isnull=False)
         self._refused = set(failed.values_list("alert_id", "channel", "address"))
-        sent = earlier.filter(state__in=(Notice.State.SENT, Notice.State.COVERED), step=0)
+        sent = earlier.filter(state__in=(Notice.State.SENT, Notice.State.COVERED), step=0, only_follows=None)
         # Not by a fallback, or the first of them to deliver would take the alert from the others.
         sent = sent.exclude(channel__among={one.channel.pk for one in self._fallback})
         self._heard = {

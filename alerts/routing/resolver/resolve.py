@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from alerts.routing.resolver.audience import Audience
 from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.followers import with_followers
 from alerts.routing.resolver.hearing import Case, Hearing, LaterStep, Obstacle, Recipient
 from alerts.routing.resolver.last_resorts import with_last_resorts
 from alerts.routing.resolver.methods import Methods
@@ -45,7 +46,7 @@ def who_hears(
         ]
     if near_misses:
         hearings = [h._replace(passed_over=[*h.passed_over, *origins.near_misses(h.case)]) for h in hearings]
-    return hearings
+    return with_followers(hearings, audience, methods)
 
 
 def _without_noise(hearing: Hearing) -> Hearing:
@@ -81,6 +82,7 @@ def _one_mail_each(
     mailed = {h.case.id: h for h in with_mail if h.case.id > 0 and not h.case.step}
     taken, failed = defaultdict[int, _Ways](dict), defaultdict[int, set[tuple[str, str]]](set)
     notices = Notice.objects.filter(alert_id__among=mailed, topic=Topic.RAISED, step=0).exclude(address="")
+    notices = notices.filter(only_follows=None)
     notices = notices.exclude(state=Notice.State.CANCELLED).exclude(channel__among=_personal(configuration))
     names = ("id", "alert_id", "channel", "address", "template", "channel__built_in", "has_failed")
     rows = notices.annotate(has_failed=STRANDED | Q(state=Notice.State.FAILED)).values_list(

@@ -40,7 +40,26 @@ def routes_at_once(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
     """Of alerts that have just been raised: the routes that do not wait for the check."""
     hearings, checked = _hearings(alerts, now, record=True), Pace.CHECK.value
     sooner = (h for h in hearings if any(one.rule or one.channel.pace != checked for one in h.recipients))
-    return [route for route in routes_of(sooner, now) if not route.waits_for_check]
+    return [*(r for r in routes_of(sooner, now) if not r.waits_for_check), *routes_of_followers(hearings)]
+
+
+def routes_of_followers_for(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
+    """For someone who began to follow after these alerts were raised."""
+    return routes_of_followers(who_hears(list(map(Case.of, alerts)), Configuration(sending=True), now))
+
+
+def routes_of_followers(hearings: Iterable[Hearing]) -> list[Route]:
+    """To those who have no other reason to hear. They go at once, and no check takes them up."""
+    routes = []
+    for hearing in (one for one in hearings if one.followers):
+        case, named = hearing.case, {one.address for one in hearing.recipients}
+        critical = case.severity == Severity.CRITICAL
+        for one in hearing.followers:
+            if one.address not in named:
+                route = Route(case.id, case.asset_id, critical, one.channel, one.address, one.reason)
+                route.followed, route.only_follows = one.origin.name, True
+                routes.append(route)
+    return routes
 
 
 def _hearings(
@@ -71,12 +90,13 @@ def _routes(hearing: Hearing, now: datetime) -> Iterable[Route]:
     """One route for each place and template, with the longest timeouts of its rules."""
     case, routes = hearing.case, dict[tuple[int, str, str], Route]()
     critical = case.severity == Severity.CRITICAL
+    followed = {one.address: one.origin.name for one in hearing.followers}
     for one in with_inactive(hearing):
         if (route := routes.get(key := (one.channel.pk, one.address, one.template))) is None:
             route = routes[key] = Route(
                 case.id, case.asset_id, critical, one.channel, one.address, one.reason, one.template
             )
-            route.delay = one.delay
+            route.delay, route.followed = one.delay, followed.get(one.address)
             if one.origin.kind == OriginKind.RULE:
                 route.rule_id = one.origin.id or None
                 # A pager gets an event for each alert, so waiting would gather nothing.
@@ -110,6 +130,8 @@ def is_windowed(batch: str) -> bool:
 
 def _record(hearings: Sequence[Hearing], now: datetime) -> None:
     """Keep each match, and log each name that it passed over. A check repeats neither."""
+    if asked := {h.case.id for h in hearings if (h.matches or h.followers) and h.case.kind in MONITOR_KINDS}:
+        Incident.objects.filter(alerts__id__among=asked, unasked=True).update(unasked=None)
     if not (matches := [(hearing.case, match) for hearing in hearings for match in hearing.matches]):
         return
     log.write(list(_newly_passed_over([pair for pair in matches if pair[1].passed_over])), now)
@@ -125,8 +147,6 @@ def _record(hearings: Sequence[Hearing], now: datetime) -> None:
     ]
     names = ["rule", "alert", "reason", "reached", "gaps"]
     insert_rows(Match, names, rows, shared={"decided_at": now}, on_conflict=_IF_CHANGED)
-    if asked := {case.id for case, _ in matches if case.kind in MONITOR_KINDS}:
-        Incident.objects.filter(alerts__id__among=asked, unasked=True).update(unasked=None)
 
 
 def _newly_passed_over(matches: Sequence[tuple[Case, RuleMatch]]) -> Iterator[log.Line]:

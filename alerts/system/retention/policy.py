@@ -200,6 +200,7 @@ OTHERWISE: dict[str, list[str]] = {
         "escalation.Handling",
         "escalation.Policy",
         "expectations.Expectation",
+        "following.Follow",
         "inbox.Mute",
         "rotations.Rotation",
         "rules.Rule",

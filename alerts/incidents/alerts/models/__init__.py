@@ -1,4 +1,5 @@
 from alerts.incidents.alerts.models.alert import (
+    AFFECTING_KINDS,
     BUILD_KINDS,
     EXPECTATION_KINDS,
     INFORMATIONAL_KINDS,
@@ -20,6 +21,7 @@ from alerts.incidents.alerts.models.mute import Mute
 from alerts.incidents.alerts.models.telling import Telling
 
 __all__ = [
+    "AFFECTING_KINDS",
     "BUILD_KINDS",
     "EXPECTATION_KINDS",
     "INFORMATIONAL_KINDS",

@@ -81,6 +81,8 @@ INFORMATIONAL_KINDS = frozenset(
         Kind.ASSET_CHANGED,
     }
 )
+# What harms an asset and those downstream of it until it ends. No recovery ends a drift of the schema.
+AFFECTING_KINDS = frozenset(Kind) - INFORMATIONAL_KINDS - {Kind.SCHEMA_DRIFT}
 _USUAL = {"severity": "critical", "kind": "run_failed"}
 
 
