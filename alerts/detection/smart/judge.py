@@ -11,8 +11,10 @@ from alerts.detection.smart import patterns
 from alerts.detection.smart.detectors import Anomaly, Sample
 from alerts.detection.smart.detectors.episodes import retract
 from alerts.detection.smart.history import samples_by_entity
+from alerts.detection.smart.limits import follow_limits
 from alerts.detection.smart.models import MEASURES, Batch, Entity
 from alerts.detection.smart.patterns import Watched
+from alerts.detection.smart.teaching import complete_accepted_rest
 from alerts.facts.uptime.lateness import Arrival
 
 _measures = attrgetter(*MEASURES)
@@ -29,10 +31,12 @@ def judge_batches(batch_ids: Collection[int], now: datetime) -> None:
 
 
 def reconsider(entities: QuerySet[Entity], now: datetime) -> None:
-    """After a change of settings: end what was switched off, and move the stall deadlines."""
+    """After a change of settings: end what was switched off, apply the limits, move the deadlines."""
     loaded = patterns.load(entities.filter(pattern__isnull=False))
     for entity in loaded:
         _judge(entity, (), Arrival(), now)
+        follow_limits(entity, now)
+        entity.look_again(now)
     patterns.store(loaded, now)
 
 
@@ -43,6 +47,7 @@ def _judge(entity: Watched, samples: Sequence[Sample], arrival: Arrival, now: da
             retract(entity.state, event)
         else:
             entity.events.append(event)
+    complete_accepted_rest(entity.state)
     entity.look_again(now)
 
 
@@ -50,5 +55,7 @@ def _note_latest(entity: Watched, samples: Sequence[Sample]) -> None:
     newest = entity.state.get("last_batch", 0)
     for sample in samples:
         if sample.at and sample.at.timestamp() >= newest:
+            if sample.source_rows is None or sample.target_rows is None:  # only a pair can be compared
+                sample = sample._replace(source_rows=None, target_rows=None)
             pairs = zip(entity.measures, _measures(sample), strict=True)
             entity.measures = [known if given is None else given for known, given in pairs]

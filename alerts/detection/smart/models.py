@@ -6,6 +6,7 @@ from alerts.common.lengths import MAX_NAME
 from alerts.detection.smart.detectors import PatternStatus
 from alerts.facts.catalog.models import Asset, token_field
 from alerts.facts.workflows.models import RunStatus
+from deliveries.db.rare_values import rare_index
 
 MEASURES = ("rows", "latency_ms", "source_rows", "target_rows")
 
@@ -91,3 +92,11 @@ class Pattern(Measures):
     look_at = models.DateTimeField(null=True, db_index=True)  # it cannot have stalled before this
 
     objects = PatternQuerySet.as_manager()
+
+    class Meta:
+        indexes = [rare_index("pattern_unhealthy", ["status"], PatternStatus.HEALTHY.value)]
+
+    @property
+    def latency(self) -> float | None:
+        """In seconds."""
+        return None if self.latency_ms is None else self.latency_ms / 1000

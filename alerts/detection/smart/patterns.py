@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import NotRequired, cast
 
 import orjson
 from django.db.models import QuerySet
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 from alerts.detection.smart import detectors
 from alerts.detection.smart.detectors import AnomalyType, Engine, EntityState, Recovery, status_of
 from alerts.detection.smart.detectors.episodes import moment
+from alerts.detection.smart.detectors.state import Episode
 from alerts.detection.smart.models import MEASURES, Entity, Pattern
 from alerts.detection.smart.policy import policies_of
 from alerts.incidents.alerts.models import Alert
@@ -20,7 +22,7 @@ LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 # An entity that is overdue as soon as it is judged may be in the middle of a backfill.
 SETTLE = timedelta(seconds=15)
 
-_HEADLINES = {
+HEADLINES = {
     AnomalyType.LATENCY_THRESHOLD: "is over its latency threshold",
     AnomalyType.ROW_COUNT_DRIFT: "has drifted from its source",
     AnomalyType.STALL: "has stalled",
@@ -48,8 +50,22 @@ class Watched:
         self.look_at = earliest and (earliest if earliest > now else now + SETTLE)
 
 
+class AcceptedEpisode(Episode):
+    accepted: NotRequired[bool]  # someone said that its latest alert was expected
+
+
+def standing_episodes(state: EntityState) -> dict[str, Episode]:
+    """The open ones that count against its status."""
+    episodes = cast(dict[str, AcceptedEpisode], state.get("episodes", {}))
+    return {kind: episode for kind, episode in episodes.items() if not episode.get("accepted")}
+
+
 def problem_of(entity_id: int, anomaly: str) -> str:
     return f"{anomaly}:{entity_id}"
+
+
+def entity_id_of(alert: Alert) -> int:
+    return int(alert.problem.rpartition(":")[2])
 
 
 def alerts_of(entity: Entity) -> QuerySet[Alert]:
@@ -80,12 +96,16 @@ def load(entities: QuerySet[Entity]) -> list[Watched]:
 
 
 def store(entities: Collection[Watched], now: datetime) -> None:
+    for entity in entities:
+        for event in entity.events:
+            if not isinstance(event, Recovery) and (episode := entity.state["episodes"].get(event.type)):
+                cast(AcceptedEpisode, episode).pop("accepted", None)
     rows = [
         (
             entity.id,
             orjson.dumps(entity.state).decode(),
             entity.engine.settings.enabled,
-            status_of(entity.state),
+            status_of({"episodes": standing_episodes(entity.state)}),
             moment(entity.state["last_batch"]) if "last_batch" in entity.state else None,
             entity.look_at,
             *entity.measures,
@@ -122,7 +142,7 @@ def _alert(entity: Watched, finding: detectors.Anomaly, problem: str) -> Finding
         kind=finding.type,
         problem=problem,
         severity=finding.severity,
-        title=f"{entity.label} in {entity.pipeline} {_HEADLINES[finding.type]}",
+        title=f"{entity.label} in {entity.pipeline} {HEADLINES[finding.type]}",
         summary=finding.message,
         occurred_at=finding.at,
         details={"entity": entity.label, "since": finding.since.isoformat(), **finding.values},

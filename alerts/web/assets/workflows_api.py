@@ -13,6 +13,7 @@ from alerts.common.fields import Id, Name
 from alerts.detection.expectations.configure import save_terms
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import RunStatus, WorkflowStatus
+from alerts.insight.workflow_status import Status, Trouble, status_conditions, status_of, troubles
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.spec import Addresses
 from alerts.routing.workflows.subscriptions import (
@@ -31,7 +32,7 @@ from alerts.web.api.paging import Page, page_of
 from alerts.web.assets.answers import CatalogFilter, StoredAsset, presented, stored
 from alerts.web.assets.api import existing
 from alerts.web.expectations.answers import Expectations, presented_expectations
-from alerts.web.workflows.views.filters import STATUS_GROUPS, with_alerts
+from alerts.web.workflows.views.filters import with_alerts
 from channels.models import Channel
 
 router = Router(tags=["Workflows"])
@@ -40,9 +41,7 @@ _READERS, _MANAGER = Requires(Permission.VIEW_NOTIFICATIONS), Requires(Permissio
 
 
 class WorkflowFilter(CatalogFilter):
-    status: list[Literal["failing", "running", "successful", "skipped", "new"]] = Field(
-        [], description="Of its latest run. A `new` one has none."
-    )
+    status: list[Status] = Field([], description="As its card shows it.")
     alerts_only: bool = Field(False, description="Only those whose failure someone would hear of.")
 
 
@@ -72,6 +71,12 @@ class Picked(PickedChannel):
 
 
 class StoredWorkflow(StoredAsset):
+    status: Status = Field(
+        description="By its latest run, unless it is `failing` for a missed run or a CRITICAL entity, or a "
+        "`warning` for a WARNING one."
+    )
+    missed_run: bool = Field(description="The alert of a missed run is unresolved.")
+    pattern_status: Literal["WARNING", "CRITICAL"] | None = Field(description="Of its gravest entity.")
     latest_run: LatestRun | None
     alerts: list[PickedChannel | PickedRotation] = Field(
         description="The channels and rotations picked for it. Rules may name others."
@@ -112,7 +117,8 @@ _ONE, _MANY = {200: StoredWorkflow, **REFUSALS}, {200: Page[StoredWorkflow], **R
 @router.get("/workflows", auth=_READERS, response=_MANY)
 def list_workflows(request: HttpRequest, query: Query[WorkflowFilter]) -> HttpResponse:
     """Workflows, newest first, each with its latest run and its channels."""
-    workflows = query.assets().workflows().filter(any_of(STATUS_GROUPS[key][1] for key in query.status))
+    conditions = status_conditions() if query.status else {}
+    workflows = query.assets().workflows().filter(any_of(conditions[key] for key in query.status))
     found, cursor = page_of(stored(with_alerts(workflows) if query.alerts_only else workflows), query)
     return listed(_presented(found), cursor)
 
@@ -162,15 +168,17 @@ def _changed(ids: Collection[int], change: Callable[[], object]) -> list[dict[st
 def _presented(rows: Sequence[Any]) -> list[dict[str, Any]]:
     ids = [row.id for row in rows]
     statuses = WorkflowStatus.objects.filter(asset__among=ids)
-    latest = {
+    latest: dict[int, dict[str, Any]] = {
         row.asset: {"id": row.run, "run_id": row.run__run_id, "status": row.status, "at": row.at}
         for row in statuses.values_list("asset", "run", "run__run_id", "status", "at", named=True)
     }
     choices, names = choices_of(ids), dict(Channel.objects.values_list("id", "name"))
-    expectations = presented_expectations(ids)
+    expectations, found = presented_expectations(ids), dict.fromkeys(ids, Trouble()) | troubles(ids)
     return [
         asset
         | {
+            "status": status_of(latest.get(asset["id"], {}).get("status"), found[asset["id"]]),
+            **found[asset["id"]]._asdict(),
             "latest_run": latest.get(asset["id"]),
             "expectations": expectations[asset["id"]],
             "alerts": [

@@ -4,11 +4,13 @@ import re
 
 from django.db.models import Case, Count, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from alerts.accounts.roles import Permission
 from alerts.detection.smart.detectors import PatternStatus
 from alerts.detection.smart.models import Pattern
 from alerts.facts.catalog.models import Asset
+from alerts.insight.pattern_reasons import reasons_of
 from alerts.web.pages.access import requires
 from alerts.web.pages.paging import KeysetPage
 from alerts.web.pages.shell import render_page
@@ -36,11 +38,12 @@ def pattern_status(request: HttpRequest) -> HttpResponse:
     conditions[UNMONITORED] = Q(monitored=False)
     counts = patterns.aggregate(**{name: Count("pk", filter=chosen) for name, chosen in conditions.items()})
     status = request.GET.get("status", "")
+    page = _page(patterns.filter(conditions.get(status, Q(monitored=True))), request.GET.get("cursor", ""))
+    reasons = reasons_of(page.rows, timezone.now())
     context = {
         "title": "Pattern status",
-        "page": _page(
-            patterns.filter(conditions.get(status, Q(monitored=True))), request.GET.get("cursor", "")
-        ),
+        "page": page,
+        "cards": [(pattern, reasons.get(pattern.pk, [])) for pattern in page.rows],
         "counts": counts,
         "monitored": sum(counts.values()) - counts[UNMONITORED],
         "status": status if status in conditions else "",

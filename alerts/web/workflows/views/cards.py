@@ -10,6 +10,7 @@ from alerts.common.tones import tone
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
 from alerts.insight.next_failure import next_failures
+from alerts.insight.workflow_status import Trouble, troubles
 from alerts.web.workflows.views.bell import Bell
 from channels.wording import label
 from deliveries.db.sql import newest_of_each
@@ -21,6 +22,7 @@ class Card(NamedTuple):
     workflow: Asset
     statuses: list[str]  # of its recent runs, oldest first
     bell: Bell
+    trouble: Trouble
 
     @property
     def tones(self) -> list[str]:
@@ -35,7 +37,11 @@ def cards_of(workflows: Sequence[Asset]) -> list[Card]:
     ids = [workflow.pk for workflow in workflows]
     statuses = _recent_statuses(ids)
     hearings = next_failures({workflow.pk: workflow.type for workflow in workflows}, timezone.now())
-    return [Card(workflow, statuses[workflow.pk], Bell.of(hearings[workflow.pk])) for workflow in workflows]
+    found = troubles(ids)
+    return [
+        Card(one, statuses[one.pk], Bell.of(hearings[one.pk]), found.get(one.pk, Trouble()))
+        for one in workflows
+    ]
 
 
 def _recent_statuses(ids: Sequence[int]) -> defaultdict[int, list[str]]:

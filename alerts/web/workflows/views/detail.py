@@ -7,6 +7,7 @@ from alerts.accounts.roles import Permission
 from alerts.common.environments import marked
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.durations import duration_of
+from alerts.insight.workflow_status import troubles
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.paging import keyset_page
 from alerts.web.pages.shell import render_page
@@ -25,6 +26,7 @@ def workflow_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "title": marked(workflow.display_name or workflow.name, workflow.environment),
         "workflow": workflow,
+        "trouble": troubles([pk]).get(pk),
         "page": page,
         "runs": [(run, duration_of(run), headline(run.error)) for run in page.rows],
         "chart": duration_chart(page.rows),

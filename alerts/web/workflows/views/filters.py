@@ -8,18 +8,10 @@ from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.models import Asset
-from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
 from alerts.insight.next_failure import has_alerts, next_failures
+from alerts.insight.workflow_status import LABELS, status_conditions
 from alerts.routing.workflows.models import Subscription
 from alerts.web.pages.environments import EnvironmentField
-
-STATUS_GROUPS = {
-    "failing": ("Failing", Q(latest__status__in=sorted(ALERTING))),
-    "running": ("Running", Q(latest__status__in=sorted(UNDER_WAY))),
-    "successful": ("Successful", Q(latest__status=RunStatus.SUCCESSFUL)),
-    "skipped": ("Skipped", Q(latest__status=RunStatus.SKIPPED)),
-    "new": ("No runs yet", Q(latest__isnull=True)),
-}
 
 
 class WorkflowFilter(forms.Form):
@@ -27,7 +19,7 @@ class WorkflowFilter(forms.Form):
     source = forms.CharField(required=False)
     domain = forms.CharField(required=False)
     environment = EnvironmentField()
-    status = forms.ChoiceField(required=False, choices=[(key, key) for key in STATUS_GROUPS])
+    status = forms.ChoiceField(required=False, choices=[(key, key) for key in LABELS])
     alerts_only = forms.BooleanField(required=False)
 
     def of_any_status(self, user: User) -> QuerySet[Asset]:
@@ -48,7 +40,7 @@ class WorkflowFilter(forms.Form):
 
     def by_status(self, found: QuerySet[Asset]) -> QuerySet[Asset]:
         status = self.cleaned_data.get("status")
-        return found.filter(STATUS_GROUPS[status][1]) if status else found
+        return found.filter(status_conditions()[status]) if status else found
 
 
 def with_alerts(workflows: QuerySet[Asset]) -> QuerySet[Asset]:

@@ -120,7 +120,7 @@ def test_overriding_resetting_and_simulating_in_a_browser(visit, console_errors)
         {GLOBAL: Choices({"drift_percent": 8}), pk: Choices({"drift_percent": 2, "stall_minutes": 9})}
     )
     page = visit("/patterns/", make_user())
-    expect(page.get_by_role("article")).to_contain_text(re.compile(r"WARNING.*100 rows.*850 ms", re.S))
+    expect(page.get_by_role("article")).to_contain_text(re.compile(r"WARNING.*100 rows.*850ms", re.S))
     page.get_by_role("link", name="<b>invoices").click()
     page.wait_for_function("() => Object.keys(Chart.instances).length === 2")
     assert_accessible(page)
