@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import TextChoices
 
 from channels.environments import PRODUCTION
+from channels.series import Line
 
 
 class Topic(TextChoices):
@@ -233,6 +234,7 @@ class Message:
     parts: int = 1
     occasion: str = ""  # how the default subject starts, such as "Reminder: "
     briefings: Mapping[int, Briefing] = field(default_factory=dict)  # by alert
+    charts: Mapping[int, Line] = field(default_factory=dict)  # by alert: the history behind the first few
     mentions: Sequence[Mention] = ()
     body: str = ""  # a template's wording; when given, people read it in place of the list of items
     address: str = ""  # the recipient, for email

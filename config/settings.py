@@ -107,6 +107,7 @@ API_RATE_LIMIT = _count("TOCSIN_API_RATE_LIMIT", 300_000)
 SIGN_IN_RATE_LIMIT = _count("TOCSIN_SIGN_IN_RATE_LIMIT", 120)
 DBT_CLOUD_SECRETS = [s.strip() for s in env.list("TOCSIN_DBT_CLOUD_SECRETS", default=[]) if s.strip()]
 ALERT_SOURCE = "alerts.routing.source"
+ALERT_CHARTS = "alerts.insight.series.lines_for_mail"
 WAKE_WORKERS = True
 
 # Django

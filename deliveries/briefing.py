@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from channels.message import Briefing, Item, Message
 from channels.wording import FEW, lines_of
-from deliveries.source import alert_source
+from deliveries.source import alert_charts, alert_source
 
 _MOST_LINES = 20
+_MOST_CHARTS = 3
 
 
 def brief(messages: Sequence[tuple[Message, Sequence[Item]]]) -> None:
@@ -20,6 +21,19 @@ def brief(messages: Sequence[tuple[Message, Sequence[Item]]]) -> None:
         for pk, items in plan.items():
             joined = _joined(*(found.get(item.id, Briefing()) for item in items[: FEW + 1]))
             message.briefings[pk] = joined._replace(broken=[table.asset.name for table in items[1:]])
+
+
+def illustrate(messages: Sequence[Message]) -> None:
+    """Each gets the charts of its first few alerts."""
+    plans = [(message, _measured(message)) for message in messages]
+    wanted = {pk for _, ids in plans for pk in ids}
+    found = alert_charts(wanted) if wanted else {}
+    for message, ids in plans:
+        message.charts = {pk: found[pk] for pk in ids if pk in found}
+
+
+def _measured(message: Message) -> list[int]:
+    return [line.id for line in lines_of(message)[:_MOST_LINES] if not line.run][:_MOST_CHARTS]
 
 
 def _subjects(message: Message, every: Sequence[Item]) -> dict[int, list[Item]]:

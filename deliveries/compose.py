@@ -10,7 +10,7 @@ from channels.folding import with_runs_for_tables
 from channels.message import Item, Message, RuleInfo, Topic, Wording
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at
-from deliveries.briefing import brief
+from deliveries.briefing import brief, illustrate
 from deliveries.mentions import mention
 from deliveries.models import Envelope, Installation, Notice
 from deliveries.remarks import Remarks, heading
@@ -86,6 +86,7 @@ def _messages(attempts: Sequence[Attempt]) -> list[Message]:
         if _is_for_people(attempt) and envelope.topic == Topic.RAISED:
             for_people.append((attempt, messages[-1], every))
     brief([(message, every) for _, message, every in for_people])
+    illustrate([message for one, message, _ in for_people if one.channel and one.channel.provider.shows_html])
     mention(for_people)
     return messages
 

@@ -6,9 +6,11 @@ from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 
 from channels.message import Background, Briefing, Item, Mention, RuleInfo, Topic
 from channels.models import Channel
+from channels.series import Line
 from deliveries.codes import ReasonCode
 from deliveries.notices import NoticeRow
 
@@ -92,6 +94,12 @@ class AlertSource(Protocol):
 
     def message_url(self, message_id: str) -> str:
         """The page that lists a message's alerts."""
+
+
+def alert_charts(alert_ids: Collection[int]) -> dict[int, Line]:
+    """For those that have a history. The detectors know it, and `AlertSource` lies below them."""
+    charts: dict[int, Line] = import_string(settings.ALERT_CHARTS)(alert_ids)
+    return charts
 
 
 def alert_source() -> AlertSource:

@@ -66,6 +66,9 @@ def steps_of(alert: Alert, with_log: bool) -> tuple[list[TimelineEntry], bool]:
         steps.append(TimelineEntry(alert.acknowledged_at, "acknowledged", alert.acknowledged_by, alert.note))
     if alert.covered_at and alert.covered_at != alert.acknowledged_at:
         steps.append(TimelineEntry(alert.covered_at, "covered", text=how_covered(alert)))
+    if by := alert.details.get("expected_by"):
+        at = datetime.fromisoformat(alert.details["expected_at"])
+        steps.append(TimelineEntry(at, "marked as expected", by, alert.details["expected_note"]))
     if alert.resolved_at:
         steps.append(TimelineEntry(alert.resolved_at, "resolved"))
     log = LogEntry.objects.filter(links__alert_id=alert.pk).defer("content").order_by("-id")

@@ -3,7 +3,7 @@
 Each takes any number of ids, and returns those that it changed.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -99,10 +99,40 @@ def resolve_retired(asset_ids: Collection[int], by: str, now: datetime) -> None:
             _write(Activity.Action.RESOLVED, lives, by, "Its asset was retired", "", now)
 
 
-def _end(lives: Sequence[Life], by: str, note: str, now: datetime) -> None:
+def resolve_expected(alert: Alert, by: str, note: str, teach: Callable[[], object]) -> None:
+    """Its incident ends in their name before `teach` can end it as a recovery, while the alert still stands.
+
+    Followers stay open: that a load was expected does not mend the tests that failed on it.
+    """
+    with alerts_lock(), outbox_lock():
+        now, lives = timezone.now(), storing.load(_unresolved([alert.incident_id or 0]))
+        _cover(lives, by, note, f"Marked as expected by {by}", now)
+        _end(lives, by, note, now, meanwhile=teach)
+        _note_expected(Activity.Action.RESOLVED, alert, by, note, now)
+
+
+def note_expected(alert: Alert, by: str, note: str) -> None:
+    """For one whose incident is over, or goes on."""
+    with alerts_lock():
+        _note_expected(Activity.Action.COMMENTED, alert, by, note, timezone.now())
+
+
+def _note_expected(action: str, alert: Alert, by: str, note: str, now: datetime) -> None:
+    if alert.incident_id:
+        storing.write_timeline(
+            [Entry(alert.incident_id, action, by, f"Alert {alert.pk} was expected", note)], now
+        )
+    record(Action.CHANGED, Alert, [AuditedRow(alert.pk, alert.title, {"expected": (False, True)})], by)
+
+
+def _end(
+    lives: Sequence[Life], by: str, note: str, now: datetime, meanwhile: Callable[[], object] | None = None
+) -> None:
     for life in lives:
         life.resolve(now, by)
     storing.save(lives)
+    if meanwhile:
+        meanwhile()
     turns.end_alerts(lives, now)
     _audit(Action.RESOLVED, lives, by, note)
 

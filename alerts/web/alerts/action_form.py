@@ -37,16 +37,26 @@ class _IdsField(forms.Field):
         return list(map(IdField().clean, value or ()))
 
 
-class ActionForm(forms.Form):
+class NoteForm(forms.Form):
+    note = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 2, "maxlength": MAX_NOTE, "placeholder": "Note or comment"}),
+    )
+
+    def clean_note(self) -> str:
+        # Browsers count a line break as one character, and send two.
+        note: str = self.cleaned_data["note"].replace("\r\n", "\n")
+        if len(note) > MAX_NOTE:
+            raise forms.ValidationError(f"A note may have at most {MAX_NOTE:,} characters.")
+        return note
+
+
+class ActionForm(NoteForm):
     action = forms.ChoiceField(choices=Action.choices)
     incident = _IdsField(required=False)
     # Instead of ids: every open incident that these filters matched when the newest one was `up_to`.
     filters = forms.CharField(required=False)
     up_to = IdField(required=False)
-    note = forms.CharField(
-        required=False,
-        widget=forms.Textarea({"rows": 2, "maxlength": MAX_NOTE, "placeholder": "Note or comment"}),
-    )
     length = LengthField(
         label="Acknowledge for",
         required=False,
@@ -68,13 +78,6 @@ class ActionForm(forms.Form):
             (pk, user_label(email, name)) for pk, email, name in others.values_list("id", "email", "name")
         ]
         return [("", "Assignee…"), (self.user.pk, "Me"), (NOBODY, "Nobody"), *named]
-
-    def clean_note(self) -> str:
-        # Browsers count a line break as one character, and send two.
-        note: str = self.cleaned_data["note"].replace("\r\n", "\n")
-        if len(note) > MAX_NOTE:
-            raise forms.ValidationError(f"A note may have at most {MAX_NOTE:,} characters.")
-        return note
 
     def clean(self) -> None:
         given, action = self.cleaned_data, self.cleaned_data.get("action")

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id
+from alerts.detection.expected import mark_expected
 from alerts.incidents.alerts.models import Alert, State
 from alerts.incidents.causes.incidents import open_followers
 from alerts.incidents.causes.regroup import regroup
@@ -19,7 +21,7 @@ from alerts.routing.raising import acknowledge
 from alerts.routing.source import describe
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
-from alerts.web.api.errors import REFUSALS
+from alerts.web.api.errors import REFUSALS, Refusal
 from alerts.web.api.filters import Ids, Names, ProblemFilter, one_of
 from alerts.web.api.paging import Page
 from alerts.web.incidents.answers import IncidentAsset, assets_shown
@@ -66,8 +68,11 @@ _OWN = {name: name for name in ("id", "incident_id", "summary", "note", "resolve
 }
 
 
-class Acknowledgement(BaseModel):
+class Remark(BaseModel):
     note: Note = ""
+
+
+class Acknowledgement(Remark):
     followers: bool = Field(False, description="Also acknowledge the open alerts that these caused.")
 
 
@@ -115,6 +120,21 @@ def get_alert(request: HttpRequest, id: Path[Id]) -> StoredAlert:
 def acknowledge_one(request: HttpRequest, id: Path[Id], body: Acknowledgement | None = None) -> StoredAlert:
     """Take the alert out of every message not yet sent. Doing so twice changes nothing."""
     return StoredAlert(**_acknowledged(request, [id], body or Acknowledgement(followers=False))[0])
+
+
+@router.post(
+    "/alerts/{id}/expected",
+    auth=Requires(Permission.ACKNOWLEDGE_ALERTS),
+    response={200: StoredAlert, 409: Refusal, **REFUSALS},
+)
+def mark_as_expected(request: HttpRequest, id: Path[Id], body: Remark | None = None) -> StoredAlert:
+    """Teach the monitor or detector that raised it, and resolve it. Doing so twice changes nothing."""
+    _existing([id])
+    try:
+        mark_expected(id, f"token {token_of(request).name}", body.note if body else "")
+    except ValidationError as error:
+        raise HttpError(409, error.messages[0]) from None
+    return StoredAlert(**_presented(_existing([id]))[0])
 
 
 def _acknowledged(request: HttpRequest, ids: list[int], body: Acknowledgement) -> list[dict[str, Any]]:

@@ -1,10 +1,12 @@
 from django.urls import include, path
 
-from alerts.web.alerts.views import acting, detail, incident, listing, mutes, quiet_hours
+from alerts.web.alerts.views import acting, detail, incident, listing, measured, mutes, quiet_hours
 
 _alerts = [
     path("", listing.alert_list, name="list"),
     path("<int:pk>/", detail.alert_detail, name="detail"),
+    path("<int:pk>/chart/", measured.alert_chart, name="chart"),
+    path("<int:pk>/expected/", measured.was_expected, name="expected"),
 ]
 _incidents = [
     path("<int:pk>/", incident.incident_detail, name="detail"),

@@ -6,35 +6,12 @@ from math import ceil
 from operator import attrgetter
 from typing import NamedTuple
 
+from channels.series import SECONDS as SECONDS
+from channels.series import Line as Line
+from channels.series import Mark as Mark
+from channels.series import Point as Point
+
 MOST_POINTS = 1_000
-SECONDS = "seconds"  # the unit whose values are shown as lengths of time
-
-
-class Point(NamedTuple):
-    at: datetime
-    value: float
-    low: float | None = None  # the band; either edge may be open
-    high: float | None = None
-    tone: str = ""  # marks the point: "bad", "warn", "good", "info" or "plain"
-    note: str = ""  # why it is marked
-
-
-class Mark(NamedTuple):
-    """Something that happened at a time, whether or not there is a point for it."""
-
-    at: datetime
-    note: str
-    tone: str = "warn"
-
-
-class Line(NamedTuple):
-    title: str
-    points: Sequence[Point]  # oldest first
-    unit: str = ""
-    marks: Sequence[Mark] = ()
-    span: tuple[datetime, datetime] | None = None  # to line several charts up
-    band_label: str = "Expected band"
-    marks_label: str = "Alert"
 
 
 class Stack(NamedTuple):

@@ -9,6 +9,7 @@ from django.utils import timezone
 from alerts.detection.smart.detectors.loads.sentences import amount
 from alerts.detection.smart.detectors.wording import duration, number
 from alerts.web.charts.figures import MOST_POINTS, SECONDS, Bars, Line, Point, thinned
+from channels.series import extent
 
 ROWS_LISTED = 120
 
@@ -24,7 +25,7 @@ def chart(figure: Line | Bars, *, small: bool = False, titled: bool = True) -> d
         "zone": timezone.get_current_timezone_name(),
         **drawn["data"],
     }
-    unit = "" if figure.unit == SECONDS else figure.unit
+    unit = "" if figure.unit == SECONDS or figure.unit in figure.title.lower() else figure.unit
     return {"title": figure.title, "unit": unit, "small": small, "titled": titled, **drawn}
 
 
@@ -35,13 +36,14 @@ def _line(line: Line) -> dict[str, Any]:
     marks = sorted(line.marks)[-MOST_POINTS:]
     times = [points[0].at, points[-1].at, *(mark.at for mark in marks)]
     banded = any(point.low is not None or point.high is not None for point in points)
-    tones = [one.tone for one in (*points, *marks) if one.tone]
+    tones = [point.tone for point in points if point.tone] + [mark.tone for mark in marks]
     rows = [(p.at, _amount(p.value, line.unit), _band(p, line.unit), p.note) for p in points]
     rows = sorted(rows + [(mark.at, "", "", mark.note) for mark in marks], reverse=True)
     return {
         "data": {
             "type": "line",
             "span": [_milliseconds(edge) for edge in line.span or (min(times), max(times))],
+            "extent": extent(points),
             "points": [{**p._asdict(), "at": _milliseconds(p.at), "text": _tip(p, line)} for p in points],
             "marks": [{**mark._asdict(), "at": _milliseconds(mark.at)} for mark in marks],
         },

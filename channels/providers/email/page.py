@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 from channels import wording
 from channels.digest import Digest, fit
 from channels.message import Message, Topic
+from channels.providers.email.chart import chart_of
 from channels.providers.email.tables import TABLES, table_for
 from channels.text import clean, cut, cut_error, one_line, web_link
 from channels.wording import WordedAlert
@@ -25,6 +26,12 @@ class MailPage:
     def __init__(self, message: Message) -> None:
         self._message = message
         self._rows: dict[int, SafeString] = {}  # fitting renders the page several times, but each row once
+        template = _templates.get_template("chart.html")
+        self._charts = {
+            pk: template.render(Context(chart_of(line, message.timezone)))
+            for pk, line in message.charts.items()
+            if len(line.points) > 1
+        }
         self.digest = fit(message, self._fits, most=_MOST_ROWS, tracebacks=False, fold=False)
         self.html = self._render(self.digest)
 
@@ -59,13 +66,14 @@ class MailPage:
             self._rows[id(item)] = _templates.get_template("row.html").render(Context(context))
         return self._rows[id(item)]
 
-    def _particulars(self, digest: Digest) -> list[tuple[WordedAlert, str]]:
-        """Below the table: briefings and, in a short mail, the errors of which it holds only a line."""
+    def _particulars(self, digest: Digest) -> list[tuple[WordedAlert, str, str]]:
+        """Below the table: charts, briefings and, in a short mail, the errors that it cuts to a line."""
         is_short = len(self._message.items) <= wording.FEW and self._message.topic == Topic.RAISED
         found = []
         for entry in digest.entries:
             error = clean(entry.item.summary).strip() if is_short else ""
             traceback = cut_error(error, _TRACEBACK_LIMIT) if error != entry.detail else ""
-            if traceback or entry.briefing:
-                found.append((entry, traceback))
+            chart = self._charts.get(entry.item.id, "")
+            if traceback or entry.briefing or chart:
+                found.append((entry, traceback, chart))
         return found

@@ -1,5 +1,6 @@
 """An event, short of its routing key (https://developer.pagerduty.com/docs/send-alert-event)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from channels import wording
@@ -55,7 +56,7 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
             for fact in _facts(message, entry)
         },
         "notes": entry.remarks,
-        "measured": dict(item.details) if len(encode(dict(item.details))) <= _DETAILS_BYTES else None,
+        "measured": _rounded(item.details) if len(encode(dict(item.details))) <= _DETAILS_BYTES else None,
     }
     if run:
         details |= {
@@ -68,6 +69,16 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
             "ended_at": run.ended_at,
         }
     return details
+
+
+def _rounded(details: Mapping[str, Any]) -> dict[str, Any]:
+    """People read these on the page, and PagerDuty's rules may compare them, so they stay numbers."""
+    return {
+        name: (round(value) if abs(value) >= 100 else float(f"{value:.3g}"))
+        if isinstance(value, float)
+        else value
+        for name, value in details.items()
+    }
 
 
 def _links(message: Message, entry: WordedAlert) -> list[dict[str, str]]:

@@ -36,12 +36,12 @@ _OUTCOMES = {
 def act_on_incidents(request: HttpRequest) -> HttpResponse:
     form = ActionForm(request.POST, user=user_of(request))
     if not form.is_valid():
-        return _refusal([str(fault) for faults in form.errors.values() for fault in faults])
+        return refusal([str(fault) for faults in form.errors.values() for fault in faults])
     ids, action = form.ids(), Action(form.cleaned_data["action"])
     try:
         done = _carry_out(action, ids, form)
     except ValidationError as error:
-        return _refusal(error.messages)
+        return refusal(error.messages)
     warning = warning_about(done, _assignee(form), form.user.email) if action is Action.ASSIGN else ""
     told = f"{outcome_in_words(action, len(done), len(ids))} {warning}".strip()
     if is_htmx(request):
@@ -78,7 +78,7 @@ def _assignee(form: ActionForm) -> User | None:
     return None if chosen == NOBODY else User.objects.get(pk=chosen)
 
 
-def _refusal(faults: list[str]) -> HttpResponse:
+def refusal(faults: list[str]) -> HttpResponse:
     return HttpResponseBadRequest(" ".join(faults), content_type="text/plain; charset=utf-8")
 
 

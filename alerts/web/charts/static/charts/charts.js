@@ -34,7 +34,6 @@
     }
     return {
       beginAtZero: true,
-      grace: "5%",
       afterFit: (axis) => (axis.width = Math.max(axis.width, 48)), // so that charts line up
       grid: { color: "#8882" },
       ticks,
@@ -44,7 +43,7 @@
   // Ticks fall on round times of the reader's own clock.
   function timeAxis({ span, zone }, { text }, width) {
     const [min, max] = [span[0], Math.max(span[1], span[0] + MINUTE)];
-    const step = STEPS.find((size) => (max - min) / size <= Math.max(width / 110, 3)) ?? Math.ceil((max - min) / 3 / DAY) * DAY;
+    const step = STEPS.find((size) => (max - min) / size <= Math.max(width / 110, 4)) ?? Math.ceil((max - min) / 3 / DAY) * DAY;
     const [day, clock] = [{ day: "numeric", month: "short" }, { hour: "2-digit", minute: "2-digit" }];
     const tick = timeFormat(zone, step >= DAY ? day : max - min > DAY ? { weekday: "short", ...clock } : clock);
     const offset = (at) => Date.parse(`${new Date(at).toLocaleString("sv-SE", { timeZone: zone }).replace(" ", "T")}Z`) - Math.floor(at / 1000) * 1000;
@@ -90,8 +89,8 @@
   function line(data, look, width) {
     const { points, marks } = data;
     const exact = timeFormat(data.zone, { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" });
-    const values = points.flatMap(({ value, low, high }) => [value, low ?? 0, high ?? 0]);
-    const [floor, ceiling] = [Math.min(...values), Math.max(...values) * 1.05];
+    const [floor, ceiling] = data.extent.map((edge) => edge * 1.1);
+    const values = [...points.map((point) => point.value), ...data.extent];
     const spanGaps = longestStep(points);
     const column = (pick) => ({ data: points.map((point) => ({ x: point.at, y: pick(point) })), spanGaps });
     const edge = { borderWidth: 0, pointRadius: 0, pointHitRadius: 0, pointHoverRadius: 0 };
@@ -122,8 +121,8 @@
             pointRadius: points.map((point) => (point.tone ? 5 : points.length < width / 8 ? 2 : 0)),
             pointBackgroundColor: points.map((point) => (point.tone ? look.tone(point.tone) : look.accent)),
           },
-          { ...column(({ low, high }) => low ?? (high === null ? null : floor)), ...edge },
-          { ...column(({ low, high }) => high ?? (low === null ? null : ceiling)), ...edge, fill: "-1", backgroundColor: "#14b8a633" },
+          { ...column(({ low, high }) => (high ?? low) === null ? null : Math.max(low ?? floor, floor)), ...edge },
+          { ...column(({ low, high }) => (high ?? low) === null ? null : Math.min(high ?? ceiling, ceiling)), ...edge, fill: "-1", backgroundColor: "#14b8a633" },
         ],
       },
       interaction: { mode: "valueOrMark", intersect: false },
