@@ -27,7 +27,10 @@ MENU = [
         "Home",
         "home",
         [
+            Tab("Home", "home"),
+            Tab("Trends", "trends", Permission.VIEW_NOTIFICATIONS),
             Tab("Overview", "overview", Permission.VIEW_NOTIFICATIONS),
+            Tab("Weekly reports", "reports:list", Permission.VIEW_NOTIFICATIONS),
         ],
     ),
     Entry(

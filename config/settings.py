@@ -153,6 +153,7 @@ INSTALLED_APPS = [
     "alerts.intake.sources",
     "alerts.insight.explain",
     "alerts.insight.overview",
+    "alerts.insight.reports",
     "alerts.system",
     "alerts.web",
     "alerts.web.pages",

@@ -1,11 +1,10 @@
 from django.contrib import admin
 from django.urls import include, path
-from django.views.generic import RedirectView
 
 from alerts.web.alerts.pagerduty import pagerduty_event
 from alerts.web.alerts.slack import slack_action
+from alerts.web.home.views import home
 from alerts.web.overview.views import overview
-from alerts.web.pages.access import public
 from alerts.web.pings.views import ping
 from alerts.web.search.views import search
 from alerts.web.system.metrics import metrics
@@ -25,7 +24,7 @@ handler500 = "alerts.web.pages.errors.server_error"
 urlpatterns = [
     path("api/v1/", api.urls),  # first, because patterns are tried in order
     path("ping/<str:token>/<path:path>", ping, name="ping"),
-    path("", public(RedirectView.as_view(pattern_name="workflows:list")), name="home"),
+    path("", home, name="home"),
     path("workflows/", include("alerts.web.workflows.urls")),
     path("assets/", include("alerts.web.assets.urls")),
     path("backtest/", include("alerts.web.backtest.urls")),
@@ -40,6 +39,7 @@ urlpatterns = [
     path("", include("alerts.web.monitors.urls")),
     path("", include("alerts.web.escalation.urls")),
     path("on-call/", include("alerts.web.rotations.urls")),
+    path("", include("alerts.web.trends.urls")),
     path("overview/", overview, name="overview"),
     path("search/", search, name="search"),
     path("system/", system, name="system"),

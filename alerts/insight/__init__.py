@@ -1,1 +1,1 @@
-"""What only reads: Explain, backtests, Overview and timelines."""
+"""What looks back or ahead: Explain, backtests, Home, Trends, weekly reports and timelines."""

@@ -42,6 +42,8 @@ SCHEDULING = {
     "handovers.ShiftNotice": ["due_at"],
     "handovers.Sighting": ["at"],
     "intake.Backlog": ["retry_at"],
+    "reports.Copy": ["due_at"],
+    "reports.WeeklyReport": ["since"],
     "rotations.Rotation": ["calendar_read_at"],
     "smart.Pattern": ["look_at"],
     "sources.PollState": ["due_at"],
@@ -65,6 +67,7 @@ HISTORY = {
     "expectations.Expectation": ["since", "last_start", "unheard_until"],
     "explain.Version": ["since"],
     "handovers.ShiftNotice": ["failing_since"],
+    "reports.Copy": ["failing_since"],
     "inbox.Alert": [
         "succeeded_at",
         "occurred_at",

@@ -21,6 +21,7 @@ from alerts.detection.smart.stalls import watch_stalls
 from alerts.detection.tables.watch import watch_tables
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview.tally import keep_tally
+from alerts.insight.reports.sending import send_reports
 from alerts.intake.openlineage.store import settle_lineage
 from alerts.intake.retries import watch_retries
 from alerts.intake.sources.polling import start_due_polls
@@ -56,6 +57,7 @@ escalate = _task("tocsin.escalate", advance)
 poll_sources = _task(POLL_TASK, start_due_polls)
 read_calendars = _task("tocsin.read_calendars", refresh_calendars)
 hand_over = _task("tocsin.hand_over", tell_of_shifts)
+weekly_reports = _task("tocsin.weekly_reports", send_reports)
 settle = _task("tocsin.settle_lineage", settle_lineage)
 forget_batches = _task("tocsin.forget_batches", forget_old_batches)
 prune_history = _task("tocsin.prune", prune_when_safe)

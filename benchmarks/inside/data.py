@@ -15,6 +15,7 @@ from alerts.accounts.models import Token, User
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.detection.check.check import run_check
 from alerts.facts.catalog.identity import AssetKey, asset_ids
+from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Activity, Alert, Incident, Kind, State, note_checked
 from alerts.incidents.alerts.signatures import signature_of
@@ -60,6 +61,7 @@ def build(workflows: int, runs_each: int, rules: int, seed: int) -> None:
                 [(pk, row[0]) for pk, row in zip(stored, rows, strict=True) if row[2] == "failed"], at
             )
     Alert.objects.update(raised_at=F("occurred_at"))
+    Asset.objects.filter(id__among=list(ids.values())[::2]).update(owners=["Finance"])
     _add_log(channel, now, workflows, runs_each)
     _add_data_facts(workflows, now)
     save_choices({pk: {channel.pk: [ADDRESS]} for pk in ids.values()})
@@ -151,6 +153,7 @@ def _add_one_of_each() -> None:
         teams=[{"name": "Finance"}],
         users=[{"email": address} for address in ON_CALL],
         rotations=[_rotation(number) for number in range(10)],
+        weekly_reports=[{"name": "Weekly", "team": "Finance", "users": [ADDRESS]}],
         templates=[{"name": "Short", "body": "{{alert.summary}}"}],
         quiet_hours=[{"name": "Nights", "start": "22:00", "end": "07:00", "everyone": False}],
         mutes=[{"name": "Unused", "assets": ["unused"], "reason": "Unused", "end": "2199-01-01T00:00:00Z"}],

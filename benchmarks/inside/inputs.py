@@ -6,6 +6,10 @@ PARAMETERS = {"key": "dbt", "app_label": "workflows"}
 VARIANTS = [
     f"{path}?{query}"
     for path, queries in {
+        # A team is remembered, but each try is rolled back.
+        "/": ["team=Finance"],
+        "/trends/": ["days=90", "team=Finance"],
+        "/overview/": ["team=Finance"],
         "/workflows/": ["q=load_0000", "q=nothing", "status=failing&alerts_only=1"],
         "/workflows/1/execution/": ["period=all"],
         "/alerts/": [
@@ -45,8 +49,13 @@ VARIANTS = [
     for query in queries
 ]
 
-# What a page puts off: the rest of a search, which htmx asks for, and the Overview's Count now.
-SECOND_LOOKS = ["/admin/deliveries/logentry/?q=nothing", "/alerts/?q=nothing", "/overview/?now"]
+# What a page puts off: the rest of a search, which htmx asks for, and Count now.
+SECOND_LOOKS = [
+    "/admin/deliveries/logentry/?q=nothing",
+    "/alerts/?q=nothing",
+    "/overview/?now",
+    "/trends/?now",
+]
 
 _RULE_FORM = {"name": "Another", "active": "on", "connect_timeout": 10, "read_timeout": 12}
 _RULE_FORM |= {"source": "pipeline", "destination": "0", "destination-0-kind": "admins"}

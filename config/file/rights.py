@@ -26,6 +26,7 @@ _TO_SEE_AND_TO_CHANGE = {
     "assets": _ASSETS,
     "templates": _NOTIFICATIONS,
     "rules": _NOTIFICATIONS,
+    "weekly_reports": _NOTIFICATIONS,
 }
 
 

@@ -124,3 +124,5 @@ services:
   - {name: data-platform, owners: [ana@example.com], alerts: [pager]}
 templates:
   - {name: Brief, description: For the on-call room, subject: "{{entity.name}} failed", body: "{{alert.summary}}"}
+weekly_reports:
+  - {name: Data week, channel: mail, users: [bo@example.com], day: fri, at: "16:30", timezone: Europe/Rome}

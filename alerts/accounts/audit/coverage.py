@@ -31,6 +31,7 @@ AUDITED: dict[str, list[str]] = {
     "expectations.expectation": ["excuse", "last_start", "look_at", "since", "unheard_until"],
     "handovers.feed": [],
     "inbox.mute": ["from_file"],
+    "reports.weeklyreport": ["since", "queued_for"],
     "rotations.override": [],
     "rotations.rotation": ["calendar_copy", "calendar_fault", "calendar_read_at"],
     "rules.rule": ["stamp"],

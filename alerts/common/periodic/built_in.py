@@ -63,7 +63,13 @@ _BUILT_IN = {
     "tocsin.tally": _BuiltIn(
         "Overview figures",
         timedelta(minutes=5),
-        "Counts a large installation's recent alerts, attempts and unheard assets for the Overview page.",
+        "Counts a large installation's trends, attempts and unheard assets ahead of a visit.",
+        housekeeping=True,
+    ),
+    "tocsin.weekly_reports": _BuiltIn(
+        "Weekly reports",
+        timedelta(seconds=30),
+        "Sends each weekly report that is due.",
         housekeeping=True,
     ),
     "tocsin.prune": _BuiltIn(

@@ -2,6 +2,7 @@ from django.db import models
 
 
 class Tally(models.Model):
-    """A row holds a large installation's `Figures`, or its `Shortlist`, counted ahead of the visit."""
+    """Figures of a large installation, counted ahead of the visit."""
 
+    key = models.CharField(max_length=200, primary_key=True)
     figures = models.JSONField()

@@ -1,5 +1,6 @@
 """Which assets fall short, in a form that can be kept, so that a visit asks only about those it shows."""
 
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 
 from alerts.accounts.audit.trail import Action
 from alerts.incidents.alerts.models import Incident
-from alerts.insight.overview.unheard import Shortfalls, shortfalls
+from alerts.insight.overview.unheard import Shortfall, Shortfalls, shortfalls
 from alerts.routing.channel_state import fault_of
 from channels.models import Channel
 
@@ -58,13 +59,22 @@ def count_shortlist(now: datetime) -> Shortlist:
 
 
 def listing(
-    kept: Shortlist | None, environment: str, unheard_page: str | None, partly_page: str | None, now: datetime
+    kept: Shortlist | None,
+    environment: str,
+    unheard_page: str | None,
+    partly_page: str | None,
+    now: datetime,
+    only: Collection[int] | None = None,
 ) -> Listing:
-    """A page of each list. All are counted afresh unless what was kept still holds."""
+    """A page of each list, of `only` these assets. It counts afresh unless what was kept still holds."""
+
+    def page(assets: Sequence[int | Shortfall], number: str | None) -> Page:
+        if only is not None:
+            assets = [one for one in assets if (one if isinstance(one, int) else one.id) in only]
+        return Paginator(assets, _ASSETS_ON_A_PAGE).get_page(number)
 
     def paged(found: Shortlist | Shortfalls) -> Listing:
-        unheard = Paginator(found.unheard, _ASSETS_ON_A_PAGE).get_page(unheard_page)
-        partly_heard = Paginator(found.partly_heard, _ASSETS_ON_A_PAGE).get_page(partly_page)
+        unheard, partly_heard = page(found.unheard, unheard_page), page(found.partly_heard, partly_page)
         return Listing(found.workflows, found.tables, unheard, partly_heard)
 
     if kept and not kept.is_outdated(now):

@@ -1,35 +1,69 @@
 """A large installation's figures take too long to count at each visit, so a task counts them ahead."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
-from alerts.insight.overview.figures import Figures, count_figures
+from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
+from alerts.accounts.people.names import name_key
+from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.subjects import subjects_in
+from alerts.incidents.alerts.models import Alert
+from alerts.insight.overview.attempts import Attempts, count_attempts
 from alerts.insight.overview.models import Tally
 from alerts.insight.overview.shortlist import Shortlist, count_shortlist
-from deliveries.db.sql import upsert_rows, writing
+from alerts.insight.trends.counting import LENGTHS, Period, Trends, count_trends
+from alerts.insight.trends.records import Records, read_records
+from deliveries.db.sql import writing
 
-LARGE = 10_000  # alerts and attempts
+LARGE = 10_000  # attempts in a day
 MANY_ASSETS = 300  # workflows, and tables with tests
+MANY_ALERTS = 1_000  # in the longest period of the trends
 USABLE_FOR = timedelta(minutes=15)
-_ROW_OF = {Figures: 1, Shortlist: 2}
+TRENDS_EVERY = timedelta(hours=1)  # they read months of history, and move slowly
 
-Count = TypeVar("Count", Figures, Shortlist)
+Count = TypeVar("Count", Attempts, Shortlist, Trends)
 
 
 def keep_tally(now: datetime) -> None:
-    figures, shortlist = count_figures(now), count_shortlist(now)
-    _keep(figures, is_large=figures.rows_read > LARGE)
-    _keep(shortlist, is_large=shortlist.workflows + shortlist.tables > MANY_ASSETS)
+    attempts, shortlist = count_attempts(now), count_shortlist(now)
+    _keep(Attempts, {"": attempts} if attempts.total > LARGE else {})
+    _keep(Shortlist, {"": shortlist} if shortlist.workflows + shortlist.tables > MANY_ASSETS else {})
+    last = Tally.objects.filter(key__startswith=Trends.__name__).values_list("figures", flat=True).first()
+    if last is None or now - Trends.model_validate(last).at >= TRENDS_EVERY:
+        _keep(Trends, _every_trend(now))
 
 
-def _keep(count: Count, *, is_large: bool) -> None:
+def recent_tally(kind: type[Count], now: datetime, view: str = "") -> Count | None:
+    usable_for = USABLE_FOR + TRENDS_EVERY * (kind is Trends)
+    kept = Tally.objects.filter(pk=kind.__name__ + view).values_list("figures", flat=True)
+    return next((count for count in map(kind.model_validate, kept) if now - count.at <= usable_for), None)
+
+
+def view_of(team: Team | None, period: Period) -> str:
+    """Names one of the kept trends."""
+    return f" {team.pk if team else 'all'} {period.days} {period.end.tzinfo}"
+
+
+def _every_trend(now: datetime) -> dict[str, Trends]:
+    """For each team and period, in each zone that a user has. None if they are quick to count."""
+    zones = set(User.objects.filter(is_active=True).values_list("timezone", flat=True))
+    periods = [Period(now.astimezone(ZoneInfo(zone)), days) for zone in zones for days in LENGTHS]
+    since = min((period.read_from for period in periods), default=now)
+    if not Alert.objects.filter(occurred_at__gte=since)[MANY_ALERTS:].exists():
+        return {}
+    everything, subjects = read_records(since), subjects_in(Asset.objects.all()).values()
+    records: dict[Team | None, Records] = {None: everything}
+    for team in Team.objects.all():
+        key = name_key(team.name)
+        records[team] = everything.of_assets({subject.id for subject in subjects if key in subject.owner})
+    return {view_of(team, one): count_trends(own, one) for team, own in records.items() for one in periods}
+
+
+def _keep(kind: type[Count], by_view: Mapping[str, Count]) -> None:
+    rows = [Tally(kind.__name__ + view, count.model_dump(mode="json")) for view, count in by_view.items()]
     with writing():
-        if is_large:
-            upsert_rows(Tally, ["id", "figures"], [(_ROW_OF[type(count)], count.model_dump(mode="json"))])
-        else:
-            Tally.objects.filter(pk=_ROW_OF[type(count)]).delete()
-
-
-def recent_tally(kind: type[Count], now: datetime) -> Count | None:
-    kept = map(kind.model_validate, Tally.objects.filter(pk=_ROW_OF[kind]).values_list("figures", flat=True))
-    return next((count for count in kept if now - count.at <= USABLE_FOR), None)
+        Tally.objects.filter(key__startswith=kind.__name__).delete()
+        Tally.objects.bulk_create(rows, ignore_conflicts=True)  # another worker may have counted too

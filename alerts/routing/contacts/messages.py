@@ -1,4 +1,4 @@
-"""Messages to one person that are about no alert."""
+"""Messages that are about no alert."""
 
 from django.utils import timezone
 
@@ -26,8 +26,8 @@ def tell(user: User, subject: str, text: str, url: str) -> Outcome:
     and the outcome's `pause` says for how long.
     """
     now, mail = timezone.now(), Channel.installation_mail()
-    if (hold := QuietCalendar().hold(0, user.email, False, now)) and hold.until:
-        return Outcome(Result.RETRY, hold.reason, pause=hold.until - now)
+    if held := _held(0, user.email):
+        return held
     methods = list(user.contact_methods.select_related("bot", "channel__health"))
     channels = {method.channel.pk: method.channel for method in methods if method.channel}
     ways = ways_to(methods, None, mail, channels, lambda channel: fault_of(channel, now))
@@ -36,3 +36,14 @@ def tell(user: User, subject: str, text: str, url: str) -> Outcome:
         if outcome.result is Result.SENT:
             break
     return outcome
+
+
+def post(channel: Channel, address: str, subject: str, text: str, url: str) -> Outcome:
+    """As `tell`, through one channel."""
+    return _held(channel.pk, address) or send_plain(channel, address, subject, text, url)
+
+
+def _held(channel_id: int, address: str) -> Outcome | None:
+    now = timezone.now()
+    hold = QuietCalendar().hold(channel_id, address, False, now)
+    return Outcome(Result.RETRY, hold.reason, pause=hold.until - now) if hold and hold.until else None

@@ -11,20 +11,18 @@ from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.common.absolute_urls import absolute_url
+from alerts.routing.contacts.errands import claim, record
 from alerts.routing.contacts.messages import tell
 from alerts.routing.handovers.models import ShiftNotice, Sighting
 from alerts.routing.handovers.open_work import OpenIncidents
 from alerts.routing.handovers.wording import Takeover, hand_over_text, subject_of
 from alerts.routing.rotations.rota import HORIZON, Rota
-from channels.provider import Outcome, Result
+from channels.provider import Outcome
 from deliveries.db.locks import rules_lock
-from deliveries.retry import retry_delay
 
 # Less than these is no break: an edit that was put right, or the night between two working days.
 RELIEVED_FOR, OFF_FOR = timedelta(minutes=10), timedelta(hours=24)
 SIGHTED_EVERY = timedelta(hours=1)
-LEASE = timedelta(minutes=5)  # longer than trying every method takes
-REFUSED_FOR = timedelta(hours=1)  # then a message that only mending could get through is given up
 _LOOK_BACK = timedelta(days=35)
 _MOST_CHANGES = 20  # in one message
 
@@ -36,8 +34,8 @@ def tell_of_shifts() -> None:
     incidents = OpenIncidents(timezone.now())
     due = ShiftNotice.objects.filter(due_at__lte=timezone.now())
     for user in User.objects.filter(id__in=due.values("user")).order_by("id"):
-        if notices := _claim(user):
-            _record(notices, _send(user, notices, incidents))
+        if notices := claim(ShiftNotice.objects.filter(user=user)):
+            record(notices, _send(user, notices, incidents))
 
 
 def _sightings_due(rota: Rota, now: datetime) -> list[tuple[Sighting, bool]]:
@@ -83,16 +81,6 @@ def _note_arrivals(rota: Rota, now: datetime) -> None:
             ShiftNotice.objects.create(**whose, due_at=now)
 
 
-def _claim(user: User) -> list[ShiftNotice]:
-    """If the worker dies while it sends, they are due again when the lease ends."""
-    with rules_lock():
-        now = timezone.now()
-        due = ShiftNotice.objects.filter(user=user, due_at__lte=now)
-        notices = list(due.order_by("id"))
-        due.update(due_at=now + LEASE)
-    return notices
-
-
 def _send(user: User, notices: Sequence[ShiftNotice], incidents: OpenIncidents) -> Outcome | None:
     """None if nothing is left to say."""
     rota, now = Rota(), timezone.now()
@@ -123,17 +111,3 @@ def _takeover(rota: Rota, rotation_id: int, person: str, now: datetime) -> Takeo
     return Takeover(
         rota.rotations[rotation_id].name, change.start if change else None, duty.covered + duty.gone
     )
-
-
-def _record(notices: Sequence[ShiftNotice], outcome: Outcome | None) -> None:
-    rows, now = ShiftNotice.objects.filter(id__among=[one.pk for one in notices]), timezone.now()
-    since = max(one.failing_since or now for one in notices)
-    with rules_lock():
-        if outcome is None or outcome.result is Result.SENT:
-            rows.delete()
-        elif outcome.pause:  # their quiet hours, or a receiver that asked for it
-            rows.update(due_at=now + outcome.pause)
-        elif outcome.result is not Result.RETRY and now - since >= REFUSED_FOR:
-            rows.delete()
-        else:
-            rows.update(due_at=now + retry_delay(outcome, now - since), failing_since=since)

@@ -14,6 +14,7 @@ from config.file.sections.sources import Sources
 from config.file.sections.teams import Teams
 from config.file.sections.templates import Templates
 from config.file.sections.users import Users
+from config.file.sections.weekly_reports import WeeklyReports
 from config.file.sections.workflows import Workflows
 
 SECTIONS: list[Section] = [
@@ -31,4 +32,5 @@ SECTIONS: list[Section] = [
     Assets(),
     Templates(),
     Rules(),
+    WeeklyReports(),
 ]

@@ -11,6 +11,7 @@ from alerts.accounts.models import User
 from alerts.detection.smart.models import Entity
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Incident, Mute
+from alerts.insight.reports.models import WeeklyReport
 from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rotations.models import Rotation
@@ -36,6 +37,7 @@ ROWS = {
     "patterns": Entity.objects.all(),
     "profile": QuietHours.objects.all(),
     "quiet-hours": QuietHours.objects.all(),
+    "reports": WeeklyReport.objects.all(),
     "rules": Rule.objects.all(),
     "settings": _WORKFLOW,
     "templates": SavedTemplate.objects.all(),

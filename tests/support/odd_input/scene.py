@@ -60,6 +60,7 @@ def _configuration(receiver):
         "mutes": [
             {"name": named("mute"), "assets": [named("muted")], "reason": ODD, "end": "2199-01-01T00:00:00Z"}
         ],
+        "weekly_reports": [{"name": named("report"), "team": TEAM, "users": ["ana@example.com"]}],
         "sources": [{"name": named("source"), "type": "prefect", "url": receiver.url("prefect")}],
         "workflows": [
             {"name": named("workflow"), "alerts": everywhere, "escalation": named("policy"), **described}

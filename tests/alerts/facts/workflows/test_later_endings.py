@@ -14,7 +14,8 @@ from alerts.facts.workflows.models import Run, WorkflowStatus
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Alert
-from alerts.insight.overview.figures import count_figures
+from alerts.insight.trends.counting import Period
+from alerts.insight.trends.reading import current_trends
 from alerts.system.retention.pruning import prune
 from tests.support.factories import check, heard, make_webhook, report, report_events, run
 from tests.support.silence import ago, alerts, be_down, wait
@@ -183,4 +184,4 @@ def test_time_to_recover_is_that_of_the_runs_and_not_of_their_reports(together):
     ]
     for reports in [history] if together else [history[:1], history[1:]]:
         report(*reports)
-    assert round(count_figures(timezone.now()).to_recover / timedelta(minutes=1)) == 120
+    assert current_trends(Period(timezone.now(), 7)).whole.to_recover == timedelta(hours=2)

@@ -7,16 +7,12 @@ from django.utils import timezone
 
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
-from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview import tally
-from alerts.insight.overview.figures import Figures, count_figures
 from alerts.insight.overview.unheard import shortfalls
 from alerts.routing.incidents import actions
-from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from deliveries.models import ChannelHealth
-from tests.support.causes import chain
 from tests.support.factories import (
     check,
     make_channel,
@@ -28,7 +24,6 @@ from tests.support.factories import (
     run,
     subscribe,
 )
-from tests.support.incidents import incident_of
 from tests.support.rules import mailed, make_rule, result, schema
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -62,64 +57,33 @@ def test_it_lists_each_workflow_that_would_fail_unheard_with_the_cause(http_rece
     ]
 
 
-def test_the_figures_are_right_and_take_a_fixed_number_of_queries(client, http_receiver, clock):
-    client.force_login(make_user())
-    make_webhook(http_receiver)
-    chain("load_orders", "follower")
-    report(run(), run(), run(), run("follower"), run("second"), run("third"), run("renamed"))
-    check()
-    for minutes, name in ((10, "load_orders"), (10, "second"), (100, "third")):
-        clock.shift(timedelta(minutes=minutes))
-        actions.acknowledge([incident_of(name).pk], "ana@example.com")
-    actions.reopen([incident_of("second").pk], "ana@example.com")
-    report(run(status="successful"), run("follower", "successful"))
-    clock.shift(timedelta(hours=5))
-    actions.resolve([incident_of("renamed").pk], "ana@example.com")
-    client.get("/overview/")
-    with CaptureQueriesContext(connection) as few:
-        shown = client.get("/overview/").context
-    count, times = len(few), dict(shown["figures"])
-    assert [times[key] // timedelta(minutes=1) for key in ("to_acknowledge", "to_recover")] == [20, 120]
-    assert [times[key] for key in ("total", "open", "acknowledged", "recovered")] == [4, 1, 3, 1]
-    [noisy] = shown["noisiest"]
-    assert (noisy.asset.name, noisy.incidents, noisy.acknowledged, noisy.alerts) == ("load_orders", 1, 1, 3)
-    assert [(row.channel.name, row.sent, row.failed) for row in shown["deliveries"]] == [("hook", 1, 0)]
-
-    for number in range(5):
-        make_webhook(http_receiver, f"c{number}", workflows=[f"w{number}"], active=False)
-        report(run(f"w{number}"), run(f"w{number}"))
-    regroup()
-    with CaptureQueriesContext(connection) as many:
-        client.get("/overview/")
-    assert len(many) == count
-
-
-def test_a_large_installation_is_counted_ahead_and_the_page_says_when(
-    client, http_receiver, clock, monkeypatch
-):
+def test_many_attempts_are_counted_ahead_and_the_page_says_when(client, http_receiver, clock, monkeypatch):
     def shown(query=""):
         page = client.get(f"/overview/{query}")
-        return page.context["figures"].alerts, "are as of" in page.text
+        [row] = page.context["deliveries"]
+        return row.sent, "are as of" in page.text
+
+    def fail(name):
+        subscribe(name, hook)
+        report(run(name))
+        check()
 
     client.force_login(make_user())
-    make_webhook(http_receiver)
-    report(run(), run())
-    check()
-    acknowledge([Alert.objects.first().pk], "ana@example.com")
+    hook = make_webhook(http_receiver)
+    fail("first")
     tally.keep_tally(timezone.now())
-    report(run())
-    assert shown() == (3, False)
+    fail("second")
+    assert shown() == (2, False)
 
-    monkeypatch.setattr(tally, "LARGE", 3)
-    tally.keep_tally(now := timezone.now())
-    assert tally.recent_tally(Figures, now) == count_figures(now)
-    report(run())
+    monkeypatch.setattr(tally, "LARGE", 1)
+    tally.keep_tally(timezone.now())
+    fail("third")
     with CaptureQueriesContext(connection) as queries:
-        assert shown() == (3, True)
-    assert not [q for q in queries if "inbox_alert" in q["sql"] or "deliveries_logentry" in q["sql"]]
-    assert shown("?now") == (4, False)
+        assert shown() == (2, True)
+    assert not [q for q in queries if "deliveries_logentry" in q["sql"]]
+    assert shown("?now") == (3, False)
     clock.shift(tally.USABLE_FOR + timedelta(seconds=1))
-    assert shown() == (4, False)
+    assert shown() == (3, False)
 
 
 def test_long_lists_are_found_ahead_and_follow_changes_at_once(client, http_receiver, monkeypatch):

@@ -19,6 +19,7 @@ def test_the_first_administrator_sets_up_and_signs_in_on_a_phone(visit, settings
     type_into(page.get_by_label("Password", exact=True), PASSWORD)
     type_into(page.get_by_label("Password again"), PASSWORD)
     page.keyboard.press("Enter")
+    page.get_by_role("link", name="Get your first alert").click()
     page.wait_for_url("**/workflows/")
     assert User.objects.get().timezone in ("Asia/Kolkata", "Asia/Calcutta")
 

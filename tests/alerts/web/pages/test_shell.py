@@ -19,9 +19,7 @@ pytestmark = pytest.mark.django_db
 
 
 def test_a_visitor_is_led_from_the_start_page_to_sign_in(client):
-    (start, _), (sign_in, _) = client.get("/", follow=True).redirect_chain
-    assert start == "/workflows/"
-    assert sign_in.endswith("?next=/workflows/")
+    assert client.get("/").url.endswith("?next=/")
 
 
 def test_a_view_states_its_permission_and_the_refusal_names_it(client):

@@ -20,7 +20,7 @@ def test_channels_in_use_come_first_and_more_than_six_can_be_searched(visit, sce
     subscribe("load_orders", scene.tickets)
     for name in ("one", "two", "three"):
         make_channel(name, "email")
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     editor = open_editor(page)
     expect(editor.get_by_role("tab")).to_have_text(["Alert", "Execution"])
     expect(editor.locator("[data-channel]").first).to_have_text("tickets Webhook")
@@ -43,7 +43,7 @@ def test_channels_in_use_come_first_and_more_than_six_can_be_searched(visit, sce
 
 def test_changes_are_tagged_and_wait_for_save_or_revert(visit, scene):
     subscribe("load_orders", scene.tickets)
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     editor = open_editor(page)
     save, unsaved = button(editor, "Save"), editor.get_by_text("Unsaved changes")
     expect(save).to_be_disabled()
@@ -77,7 +77,7 @@ def test_changes_are_tagged_and_wait_for_save_or_revert(visit, scene):
 def test_an_email_channel_needs_a_recipient(visit, page, scene):
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
-    editor, window = open_editor(visit("/", scene.ana)), recipients_window(page)
+    editor, window = open_editor(visit("/workflows/", scene.ana)), recipients_window(page)
     people = window.get_by_role("listitem")
     tick(editor, "Team mail").click()
     expect(window.get_by_text("Pick at least one recipient")).to_be_visible()
@@ -117,7 +117,7 @@ def test_a_departed_user_stays_listed_until_unticked(visit, scene):
     subscribe("load_orders", scene.mail, gone.email)
     gone.delete()
     make_channel("Other mail", "email")
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     editor, window = open_editor(page), recipients_window(page)
     expect(row(editor, "Team mail")).to_contain_text("gone@example.com No longer an active user")
     tick(editor, "Other mail").click()
@@ -141,7 +141,7 @@ def test_a_departed_user_stays_listed_until_unticked(visit, scene):
 
 
 def test_a_failed_save_stores_nothing_and_keeps_the_edits(visit, scene, console_errors):
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     editor = open_editor(page)
     tick(editor, "data-room").check()
     tick(editor, "tickets").check()
@@ -163,7 +163,7 @@ def test_a_failed_save_stores_nothing_and_keeps_the_edits(visit, scene, console_
 
 
 def test_what_someone_else_saved_is_not_overwritten(visit, scene, console_errors):
-    editor = open_editor(visit("/", scene.ana))
+    editor = open_editor(visit("/workflows/", scene.ana))
     tick(editor, "data-room").check()
     subscribe("load_orders", scene.tickets)
     button(editor, "Save").click()
@@ -209,7 +209,7 @@ def test_saving_after_the_sign_in_expired_leads_to_sign_in_and_back(visit, scene
 
 
 def test_alerts_can_be_picked_saved_and_removed_by_keyboard_alone(visit, scene):
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     editor, window = page.locator("#window"), recipients_window(page)
 
     def press(target, key="Enter"):

@@ -33,7 +33,7 @@ def test_cards_show_status_runs_and_bell_and_the_toolbar_narrows_them(visit, sce
     subscribe("load_orders", scene.tickets)
     subscribe("load_orders", scene.room)
     Channel.objects.filter(name="data-room").update(active=False)
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     expect(names(page)).to_have_text(["crm_sync", "Daily_sync", "load_orders"])
     card = page.get_by_role("article").last
     expect(card).to_contain_text("Failed")
@@ -56,11 +56,11 @@ def test_cards_show_status_runs_and_bell_and_the_toolbar_narrows_them(visit, sce
 
 def test_the_bell_is_disabled_without_channels_or_the_right_to_see_them(visit, scene):
     blind = make_user("blind@example.com", custom_permissions=["manage_workflow_alerts"])
-    page = visit("/", blind)
+    page = visit("/workflows/", blind)
     expect(bell(page)).to_be_disabled()
     expect(bell(page)).to_have_attribute("title", TOOLTIP)
     Channel.objects.all().delete()
-    visit("/", scene.ana)
+    visit("/workflows/", scene.ana)
     expect(bell(page)).to_be_disabled()
     bell(page).click(force=True)
     expect(page.get_by_text(TOOLTIP)).to_be_visible()
@@ -108,7 +108,7 @@ def test_the_execution_tab_shows_this_workflows_log_for_a_period(visit, scene, s
         for status in LogEntry.Status
     ]
     log.write(earlier * 4, timezone.now() - timedelta(days=10))
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     editor = open_editor(page)
     editor.get_by_role("tab", name="Execution").click()
     expect(editor.get_by_role("columnheader")).to_have_text(
@@ -138,7 +138,7 @@ def test_a_workflows_page_fits_a_phone(visit, page, scene):
     report(run(name, "successful", ended_at=now - timedelta(hours=1)), run(name, error="x" * 400, **times))
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
-    visit("/", scene.ben)
+    visit("/workflows/", scene.ben)
     assert_fits_width(page)
     page.get_by_role("link", name=name).click()
     expect(page.get_by_role("region", name="Duration")).to_contain_text("longest 1m 35s")
@@ -152,7 +152,7 @@ def test_a_workflows_page_fits_a_phone(visit, page, scene):
 
 def test_the_checklist_leads_to_the_first_alert_and_goes_away(visit, live_server, settings, http_receiver):
     settings.BASE_URL = live_server.url
-    page = visit("/", make_user(role="admin"))
+    page = visit("/workflows/", make_user(role="admin"))
     checklist = page.get_by_role("region", name="Get your first alert")
     expect(checklist).to_contain_text("0 of 4 done")
     assert_accessible(page)
@@ -180,7 +180,7 @@ def test_the_checklist_leads_to_the_first_alert_and_goes_away(visit, live_server
 
 
 def test_a_workflow_is_added_in_the_admin_with_its_alerts(visit, scene):
-    page = visit("/", scene.ana)
+    page = visit("/workflows/", scene.ana)
     page.get_by_role("link", name="Add workflow").click()
     type_into(page.locator("[name=name]"), "close_workbooks")
     tick(page, "Team mail").check()

@@ -1,0 +1,1 @@
+"""How incidents, answers and pages at night go over days and weeks."""

@@ -1,0 +1,42 @@
+"""Messages about no alert that must not be lost. Each is a row with `due_at` and `failing_since`."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+from channels.provider import Outcome, Result
+from deliveries.db.locks import rules_lock
+from deliveries.retry import retry_delay
+
+LEASE = timedelta(minutes=5)  # longer than trying every method of a person takes
+REFUSED_FOR = timedelta(hours=1)  # then a message that only mending could get through is given up
+
+Row = TypeVar("Row", bound=Model)
+
+
+def claim(rows: QuerySet[Row]) -> list[Row]:
+    """Those that are due. If the worker dies while it sends, they are due again when the lease ends."""
+    with rules_lock():
+        now = timezone.now()
+        due = rows.filter(due_at__lte=now)
+        claimed = list(due.order_by("id"))
+        due.update(due_at=now + LEASE)
+    return claimed
+
+
+def record(claimed: Sequence[Any], outcome: Outcome | None) -> None:
+    """Delete them, or put them off. Without an outcome there was nothing left to say."""
+    rows, now = type(claimed[0]).objects.filter(id__among=[one.pk for one in claimed]), timezone.now()
+    since = max(one.failing_since or now for one in claimed)
+    with rules_lock():
+        if outcome is None or outcome.result is Result.SENT:
+            rows.delete()
+        elif outcome.pause:  # quiet hours, or a receiver that asked for it
+            rows.update(due_at=now + outcome.pause)
+        elif outcome.result is not Result.RETRY and now - since >= REFUSED_FOR:
+            rows.delete()
+        else:
+            rows.update(due_at=now + retry_delay(outcome, now - since), failing_since=since)

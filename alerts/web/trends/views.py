@@ -1,0 +1,93 @@
+"""The Trends page."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from alerts.accounts.roles import Permission
+from alerts.common.environments import PRODUCTION
+from alerts.common.tones import tone
+from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
+from alerts.incidents.alerts.models import Kind
+from alerts.insight.faults import Fix
+from alerts.insight.overview.tally import recent_tally, view_of
+from alerts.insight.present import WORST_FIRST
+from alerts.insight.trends.counting import LENGTHS, Noisy, Period, Summary, Trends
+from alerts.insight.trends.reading import changes, current_trends, named
+from alerts.insight.trends.records import NIGHT_ENDS, NIGHT_STARTS
+from alerts.web.charts.figures import SECONDS, Bars, Stack
+from alerts.web.pages.access import requires
+from alerts.web.pages.narrowing import Narrowing
+from alerts.web.pages.shell import render_page
+
+
+class NoisyRow(NamedTuple):
+    asset: Asset
+    figures: Noisy
+    kind: str
+    fixes: list[Fix]
+
+
+@requires(Permission.VIEW_NOTIFICATIONS)
+@require_safe
+def trends(request: HttpRequest) -> HttpResponse:
+    narrowing, now = Narrowing(request), timezone.localtime()
+    days = next((days for days in LENGTHS if str(days) == request.GET.get("days")), LENGTHS[0])
+    period, afresh = Period(now, days), "now" in request.GET or narrowing.environment
+    kept = None if afresh else recent_tally(Trends, now, view_of(narrowing.team, period))
+    found = kept or current_trends(period, narrowing.team, narrowing.environment or PRODUCTION)
+    woken, noisiest = named(found)
+    context = {
+        "title": "Trends",
+        "narrowing": narrowing,
+        "lengths": LENGTHS,
+        "days": days,
+        "since": f"{min(found.days)}T00:00",
+        "trends": found,
+        "changes": changes(found),
+        "counted_ahead": kept is not None,
+        "night": f"{NIGHT_STARTS:%H:%M} to {NIGHT_ENDS:%H:%M}",
+        "woken": woken,
+        "noisiest": [_noisy(asset, figures) for asset, figures in noisiest],
+        "charts": {
+            "incidents": _incidents(found),
+            "to_acknowledge": _medians("Time to acknowledge", found, lambda day: day.to_acknowledge),
+            "to_recover": _medians("Time to recover", found, lambda day: day.to_recover),
+        },
+    }
+    return render_page(request, "trends/trends.html", context)
+
+
+def _incidents(found: Trends) -> Bars:
+    stacks = [
+        Stack(
+            severity.capitalize(),
+            [day.by_severity.get(severity, 0) for day in found.days.values()],
+            tone(severity),
+        )
+        for severity in WORST_FIRST
+        if severity in found.whole.by_severity
+    ]
+    return Bars("Incidents opened", list(found.days), stacks, "incidents", "Day")
+
+
+def _medians(title: str, found: Trends, of: Callable[[Summary], timedelta | None]) -> Bars:
+    """Without the days that have none, which would read as no time at all."""
+    seconds = {day: span.total_seconds() for day, one in found.days.items() if (span := of(one)) is not None}
+    return Bars(
+        title, list(seconds), [Stack("Median of the day", list(seconds.values()), "info")], SECONDS, "Day"
+    )
+
+
+def _noisy(asset: Asset, figures: Noisy) -> NoisyRow:
+    fixes = [Fix("Mute it", f"{reverse('mutes:new')}?alert={figures.last_alert_id}")]
+    if asset.type in WORKFLOW_TYPES:
+        fixes.insert(
+            0, Fix("Tune its alerts", f"{reverse('workflows:detail', args=[asset.pk])}#escalation-title")
+        )
+    return NoisyRow(asset, figures, Kind(figures.last_kind).label.capitalize(), fixes)
