@@ -1,27 +1,24 @@
-"""Scores the throughput detector on labelled series: python -m benchmarks.detector_quality FOLDER
+"""Scores the throughput detector on labelled series: python -m benchmarks.detector_quality FOLDER...
 
-FOLDER holds `timestamp,value` files in a folder per family, and `windows.json`, which maps each file's
-relative path to its incidents as [start, end] pairs: the layout of the Numenta Anomaly Benchmark.
+A FOLDER holds `timestamp,value` files, perhaps in a folder per family, and `windows.json`, which maps each
+file's relative path to its incidents as [start, end] pairs: the layout of the Numenta Anomaly Benchmark.
 """
 
 import argparse
 import csv
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from itertools import product
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
-from alerts.detection.smart.detectors import DetectorSettings, Engine, Sample, Sensitivity, baseline, habits
+from alerts.detection.smart.detectors import DetectorSettings, Engine, Sample, Sensitivity
+from alerts.detection.smart.detectors.settings import DEFAULTS
+from benchmarks.standard_score import standard
 
-# Held-out scoring chooses among these: the most incidents caught within the budget of false alerts.
-HEADROOMS = (1 / 2, 2 / 3, 5 / 6)
-FADE_DAYS = (0.5, 1, 2)
-REPEATS = (3, 5, 7)
-FALSE_ALERTS_PER_POINT = 1 / 400
+SIGMAS = (2, 2.5, 3, 3.5, 4)
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,13 @@ class Score(NamedTuple):
     incidents: int
     caught: int
     false_alerts: int
+    false_after_probation: int
+    standard_points: float
+
+    @property
+    def standard(self) -> float | None:
+        """0 for silence, 100 for an alert at the start of every window and no other."""
+        return 100 * self.standard_points / (2 * self.incidents) if self.incidents else None
 
 
 def total(scores: Iterable[Score]) -> Score:
@@ -51,66 +55,61 @@ def load(folder: Path) -> list[Series]:
     for name, windows in json.loads((folder / "windows.json").read_text()).items():
         with (folder / name).open(newline="") as file:
             samples = [Sample(utc(row["timestamp"]), float(row["value"])) for row in csv.DictReader(file)]
-        series.append(Series(Path(name).parent.name, samples, [(utc(a), utc(b)) for a, b in windows]))
+        family = Path(name).parent.name or Path(name).stem
+        series.append(Series(family, samples, [(utc(a), utc(b)) for a, b in windows]))
     return series
 
 
-def score(series: Series, sensitivity: Sensitivity) -> Score:
-    engine = Engine(DetectorSettings(sensitivity=sensitivity).throughput_only())
-    times = [finding.at for finding in engine.replay(series.samples).findings]
+def score(series: Series, settings: DetectorSettings = DEFAULTS) -> Score:
+    times = sorted(sample.at for sample in series.samples if sample.at)
+    findings = Engine(settings.throughput_only()).replay(series.samples).findings
+    alerts = [bisect_left(times, finding.at) for finding in findings]
+    windows = [(bisect_left(times, start), bisect_right(times, end) - 1) for start, end in series.incidents]
+    numenta = standard(len(times), windows, alerts)
     return Score(
-        points=len(series.samples),
-        incidents=len(series.incidents),
-        caught=sum(any(start <= at <= end for at in times) for start, end in series.incidents),
-        false_alerts=sum(not any(start <= at <= end for start, end in series.incidents) for at in times),
+        points=len(times),
+        incidents=len(windows),
+        caught=sum(any(first <= alert <= last for alert in alerts) for first, last in windows),
+        false_alerts=sum(not any(first <= alert <= last for first, last in windows) for alert in alerts),
+        false_after_probation=numenta.false_alerts,
+        standard_points=numenta.points,
     )
 
 
-def by_family(series: list[Series], sensitivity: Sensitivity = Sensitivity.NORMAL) -> dict[str, Score]:
+def by_family(series: list[Series], settings: DetectorSettings = DEFAULTS) -> dict[str, Score]:
     families = sorted({one.family for one in series})
-    return {name: total(score(one, sensitivity) for one in series if one.family == name) for name in families}
-
-
-def held_out(series: list[Series]) -> dict[str, Score]:
-    """Each family's score under the constants that do best on the other families."""
-    trials = []
-    for headroom, days, repeats in product(HEADROOMS, FADE_DAYS, REPEATS):
-        with (
-            patch.multiple(baseline, HEADROOM=headroom, FADE_TIME=timedelta(days=days).total_seconds()),
-            patch.object(habits, "REPEATS", repeats),
-        ):
-            trials.append(by_family(series))
-
-    def merit(trial: dict[str, Score], without: str) -> tuple[float, int, int]:
-        rest = total(result for family, result in trial.items() if family != without)
-        over_budget = max(rest.false_alerts - rest.points * FALSE_ALERTS_PER_POINT, 0)
-        return -over_budget, rest.caught, -rest.false_alerts
-
-    return {family: max(trials, key=lambda trial: merit(trial, family))[family] for family in trials[0]}
+    return {name: total(score(one, settings) for one in series if one.family == name) for name in families}
 
 
 def print_table(heading: str, rows: dict[str, Score]) -> None:
-    print(f"| {heading} | Points | Incidents caught | False alerts |\n|---|--:|--:|--:|")
+    print(f"| {heading} | Points | Incidents caught | False alerts | After probation | Standard score |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, row in rows.items():
-        print(f"| {name} | {row.points:,} | {row.caught} of {row.incidents} | {row.false_alerts:,} |")
+        counts = f"{row.caught} of {row.incidents} | {row.false_alerts:,} | {row.false_after_probation:,}"
+        standard_score = "" if row.standard is None else f"{row.standard:.1f}"
+        print(f"| {name} | {row.points:,} | {counts} | {standard_score} |")
     print()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--held-out", action="store_true", help="also tune without each family and score it")
+    parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
+    parser.add_argument("--curve", action="store_true", help="also score other sensitivities and sigmas")
     arguments = parser.parse_args()
-    if not (arguments.folder / "windows.json").is_file():
-        parser.error(f"{arguments.folder} has no windows.json")
-    series = load(arguments.folder)
+    for folder in arguments.folders:
+        if not (folder / "windows.json").is_file():
+            parser.error(f"{folder} has no windows.json")
+    series = [one for folder in arguments.folders for one in load(folder)]
 
-    results = {sensitivity: by_family(series, sensitivity) for sensitivity in Sensitivity}
-    print_table("Sensitivity", {name: total(families.values()) for name, families in results.items()})
-    print_table("Family, at normal", results[Sensitivity.NORMAL])
-    if arguments.held_out:
-        families = held_out(series)
-        print_table("Family, held out", {**families, "all": total(families.values())})
+    families = by_family(series)
+    print_table("Family", {**families, "all": total(families.values())})
+    if arguments.curve:
+        choices = {f"sigma {sigma}": DetectorSettings(throughput_sigma=sigma) for sigma in SIGMAS}
+        choices |= {
+            one.value: DetectorSettings(sensitivity=one) for one in (Sensitivity.LOW, Sensitivity.HIGH)
+        }
+        scores = {name: total(score(one, settings) for one in series) for name, settings in choices.items()}
+        print_table("Settings", scores)
 
 
 if __name__ == "__main__":

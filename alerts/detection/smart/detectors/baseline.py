@@ -17,6 +17,7 @@ FADE_BATCHES = 100
 FADE_TIME = timedelta(days=1).total_seconds()
 HEADROOM = 2 / 3  # beyond the largest distance seen, as a share of the control limit
 SIGMA_PER_MEAN_DEVIATION = 1.25  # as in a normal distribution
+SMALLEST = SMALLEST_CHANGE[Sensitivity.NORMAL]
 STRAY = 6
 
 Spread = list[float]  # [mean absolute distance, largest upwards, largest downwards]
@@ -34,7 +35,7 @@ def fit(values: list[float], alpha: float) -> Baseline:
     """A first baseline. A few strays, such as the full load that opens a stream, would blind it for days."""
     middle = median(values)
     distances = sorted(abs(value - middle) for value in values)
-    furthest = STRAY * max(distances[-1 - len(values) // 10], SMALLEST_CHANGE[Sensitivity.NORMAL] * middle)
+    furthest = STRAY * max(distances[-1 - len(values) // 10], SMALLEST * middle)
     first, *rest = (value for value in values if abs(value - middle) <= furthest)
     baseline: Baseline = {"count": 1, "level": first, "mean": first, "jump": [0, 0, 0], "shift": [0, 0, 0]}
     for value in rest:
@@ -66,24 +67,22 @@ def _updated(spread: Spread, distance: float, weight: float, kept: float) -> Spr
     ]
 
 
-def allowance(baseline: Baseline, settings: DetectorSettings, upwards: bool) -> float:
-    """How far from the level, in one direction, the next batch may lie."""
-    side = 1 if upwards else 2
-    sensitivity, mean = settings.sensitivity, baseline["mean"]
+def allowances(baseline: Baseline, settings: DetectorSettings) -> tuple[float, float]:
+    """How far below and above the level the next batch may lie."""
+    chosen, mean, alpha = WIDENING[settings.sensitivity], baseline["mean"], settings.throughput_alpha
     sigmas = settings.throughput_sigma * SIGMA_PER_MEAN_DEVIATION
-    widening = WIDENING[sensitivity] * doubt(baseline["count"])
-    floor = WIDENING[sensitivity] * SMALLEST_CHANGE[Sensitivity.NORMAL] * mean
+    widening = chosen * doubt(baseline["count"])
+    floor = chosen * SMALLEST * mean
+    jumps, shifts, shifted = baseline["jump"], baseline["shift"], baseline["level"] - mean
+    jump_limit, shift_limit = sigmas * jumps[0], sigmas * shifts[0]
 
-    jump = widening * _limit(baseline["jump"], side, sigmas)
-    shift = widening * _limit(baseline["shift"], side, sigmas)
-    shifted = baseline["level"] - mean if upwards else mean - baseline["level"]
-    # A batch moves the level by alpha times its jump, so the limit on the shift is a limit on the jump too.
-    room = ((shift if shift > floor else floor) - shifted) / settings.throughput_alpha
-    allowed = jump if jump < room else room
-    return allowed if allowed > floor else floor
-
-
-def _limit(spread: Spread, side: int, sigmas: float) -> float:
-    control_limit = sigmas * spread[0]
-    beyond_extreme = spread[side] + HEADROOM * control_limit
-    return control_limit if control_limit > beyond_extreme else beyond_extreme
+    found = []
+    for side, sign in ((2, -1), (1, 1)):
+        jump, shift = jumps[side] + HEADROOM * jump_limit, shifts[side] + HEADROOM * shift_limit
+        jump = widening * (jump if jump > jump_limit else jump_limit)
+        shift = widening * (shift if shift > shift_limit else shift_limit)
+        # A batch moves the level by alpha times its jump, so the limit on the shift limits the jump too.
+        room = ((shift if shift > floor else floor) - sign * shifted) / alpha
+        allowed = jump if jump < room else room
+        found.append(allowed if allowed > floor else floor)
+    return found[0], found[1]

@@ -170,6 +170,7 @@ class Engine:
                 state.pop("chart", None)
                 state.pop("throughput", None)
                 state.pop("week", None)
+                state.pop("shapes", None)
             elif kind is AnomalyType.LATENCY_PATTERN:
                 state.pop("latency", None)
 

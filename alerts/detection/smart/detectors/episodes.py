@@ -10,6 +10,8 @@ from .records import Anomaly, AnomalyType, Breach, Direction, Judgement, Pattern
 from .settings import DetectorSettings, Sensitivity
 from .state import EntityState
 
+FAR_WORSE = 5  # times as far from the expected rows as what was told
+
 
 def status_of(state: EntityState) -> PatternStatus:
     """The gravest open episode, whether or not the cooldown has let it be told."""
@@ -71,14 +73,16 @@ def record_breach(
     )
     episode["severity"], episode["calm"] = breach.severity, 0
     has_turned = episode.setdefault("direction", breach.direction) != breach.direction
-    has_emptied = breach.is_empty and not episode.get("empty")
-    is_news = has_turned or has_emptied or episode["told"] not in (breach.severity, "critical")
+    has_emptied = breach.is_empty and episode.get("empty") is False
+    has_grown = breach.size > FAR_WORSE * episode.get("size", inf)
+    is_news = has_turned or has_emptied or has_grown or episode["told"] not in (breach.severity, "critical")
     is_cooling = at < cooldown_end(state, settings, kind, breach.severity, breach.direction)
     episode["waiting"] = is_news and is_cooling
     if (is_news or settings.sensitivity is Sensitivity.HIGH) and not is_cooling:
         if is_news:
             episode["told"], episode["direction"] = breach.severity, breach.direction
-            episode["empty"] = breach.values.get("rows") == 0
+            if kind is AnomalyType.THROUGHPUT:
+                episode["empty"], episode["size"] = breach.values["rows"] == 0, breach.size
         state.setdefault("last_told", {})[_cooldown_key(kind, breach.severity, breach.direction)] = at
         outcome.events.append(
             Anomaly(

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 REPEATS = 5
 TOLERANCE = 1.1
+REPEAT_TOLERANCE = 1.2
 MEMORY = timedelta(days=8).total_seconds()  # enough for a job that runs on five days of the week
 KEPT = 12
 
@@ -21,3 +22,11 @@ def usual_size(swings: Swings, at: float) -> float:
         return 0.0
     sizes = [size for size, time in swings if at - time < MEMORY]
     return TOLERANCE * sizes[REPEATS - 1] if len(sizes) >= REPEATS else 0.0
+
+
+def repeat_size(swings: Swings, at: float) -> float:
+    """A little more than the largest recent episode."""
+    for size, time in swings:
+        if at - time < MEMORY:
+            return REPEAT_TOLERANCE * size
+    return 0.0

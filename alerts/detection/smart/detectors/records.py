@@ -52,6 +52,7 @@ class Breach(NamedTuple):
     values: dict[str, float]
     direction: Direction | None = None  # for a measure that can be wrong either way
     is_empty: bool = False  # no rows where there always are some: news even in the middle of a drop
+    size: float = 0  # how far the rows are from those expected
 
 
 @dataclass(frozen=True, slots=True)

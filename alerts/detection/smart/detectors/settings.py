@@ -84,3 +84,6 @@ class DetectorSettings(BaseModel):
         """For a bare series of values, whose gaps say nothing about a pipeline."""
         others = ("latency_threshold", "drift", "stall", "latency_pattern")
         return self.with_overrides({f"{detector}_enabled": False for detector in others})
+
+
+DEFAULTS = DetectorSettings()

@@ -7,6 +7,7 @@ from .latency_pattern import LatencyPattern
 from .records import Direction, Severity
 from .rests import Rests
 from .seasonal import History
+from .shapes import Shapes
 from .throughput import Throughput
 from .week import Week
 
@@ -18,6 +19,7 @@ class Episode(TypedDict):
     calm: int
     direction: NotRequired[Direction | None]  # of the latest finding
     empty: NotRequired[bool]  # a finding has told of an empty load
+    size: NotRequired[float]  # of the latest finding
     waiting: NotRequired[bool]  # the latest breach is news, and waits for the cooldown
 
 
@@ -42,6 +44,7 @@ class EntityState(TypedDict, total=False):
     chart: Chart
     throughput: Throughput
     week: Week
+    shapes: Shapes
     seasonal: History
     latency: LatencyPattern
 

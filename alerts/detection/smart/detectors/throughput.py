@@ -1,15 +1,19 @@
 """Throughput at normal and low sensitivity: a band learnt from the entity's own ordinary batches."""
 
+from math import inf
 from typing import NotRequired, TypedDict
 
 from . import baseline, habits
 from .baseline import Baseline
+from .loads.history import CLOSEST
 from .records import Band, Breach
 from .settings import DetectorSettings
 from .wording import outside_band
 
 CALM_BATCHES = 5  # inside the band, in a row, end an excursion
 NEW_LEVEL_BATCHES = 40  # an excursion this long is the new normal
+# A swing is mild up to this many times the band's reach. Hourly batches have fewer chances to stray.
+MILD, MILD_IF_HOURLY = 1.75, 1.3
 FIT_BATCHES = 30  # the most that a baseline is first fitted to
 
 
@@ -25,6 +29,7 @@ class Throughput(TypedDict):
     excursion: NotRequired[Excursion]
     # [top of the band, time] when a drop became the new normal. Climbing back up to it is no surge.
     before_drop: NotRequired[list[float]]
+    hourly: NotRequired[bool]  # or slower
     count: int
     recent: list[float]  # filled only while a baseline may have to be fitted
     surges: habits.Swings
@@ -37,14 +42,32 @@ def start() -> Throughput:
 
 def band(state: Throughput, settings: DetectorSettings, at: float) -> Band | None:
     usual = state.get("baseline")
-    if usual is None or state["count"] < settings.throughput_min_batches:
+    return _band(state, settings, at, *baseline.allowances(usual, settings)) if usual else None
+
+
+def _band(state: Throughput, settings: DetectorSettings, at: float, down: float, up: float) -> Band | None:
+    if state["count"] < settings.throughput_min_batches:
         return None
-    level = usual["level"]
-    down = max(baseline.allowance(usual, settings, False), habits.usual_size(state["drops"], at))
-    up = max(baseline.allowance(usual, settings, True), habits.usual_size(state["surges"], at))
-    former_top, dropped_at = state.get("before_drop", (0.0, at))
-    top = max(level + up, former_top) if at - dropped_at < habits.MEMORY else level + up
-    return Band(max(level - down, 0.0), level, top)
+    level = state["baseline"]["level"]
+    mild = MILD_IF_HOURLY if state.get("hourly") else MILD
+    if state["drops"]:
+        down = _with_experience(down, state["drops"], at, mild, level / 2)
+    if state["surges"]:
+        up = _with_experience(up, state["surges"], at, mild, inf)
+    top = max(level + up, top_before_drop(state, at)) if "before_drop" in state else level + up
+    return Band(level - down if level > down else 0.0, level, top)
+
+
+def top_before_drop(state: Throughput, at: float) -> float:
+    """0 unless a drop has lately become the new normal."""
+    top, dropped_at = state.get("before_drop", (0.0, at))
+    return top if at - dropped_at < habits.MEMORY else 0.0
+
+
+def _with_experience(allowance: float, swings: habits.Swings, at: float, mild: float, grave: float) -> float:
+    """A mild swing is news once; a grave one until it is a habit."""
+    usual = max(allowance, habits.usual_size(swings, at))
+    return max(usual, min(habits.repeat_size(swings, at), mild * usual, grave))
 
 
 def observe(
@@ -52,14 +75,15 @@ def observe(
 ) -> tuple[Band | None, Breach | None]:
     """Judge a batch, then learn from it unless it is out of the ordinary."""
     usual = state.get("baseline")
-    limits, breach = band(state, settings, at), None
+    limits = breach = None
     if usual is None:
         state["recent"].append(rows)
         if len(state["recent"]) >= min(settings.throughput_min_batches, FIT_BATCHES):
             _refit(state, settings)
     else:
-        jump = rows - usual["level"]
-        if abs(jump) <= baseline.allowance(usual, settings, jump > 0):
+        down, up = baseline.allowances(usual, settings)
+        limits, jump = _band(state, settings, at, down, up), rows - usual["level"]
+        if -down <= jump <= up:
             baseline.learn(usual, settings.throughput_alpha, rows, elapsed)
             jump = 0
         elif limits and not limits.low <= rows <= limits.high:
@@ -67,6 +91,7 @@ def observe(
         if jump or "excursion" in state:
             _follow_excursion(state, settings, rows, at, jump, keep_level)
     state["count"] += 1
+    state["hourly"] = elapsed >= CLOSEST * 60
     return limits, breach
 
 
@@ -113,7 +138,7 @@ def _adopt_new_level(state: Throughput, settings: DetectorSettings, at: float) -
     former = state["baseline"]
     _refit(state, settings)
     if state["baseline"]["mean"] < former["level"]:
-        state["before_drop"] = [former["level"] + baseline.allowance(former, settings, True), at]
+        state["before_drop"] = [former["level"] + baseline.allowances(former, settings)[1], at]
     else:
         state.pop("before_drop", None)
 

@@ -11,17 +11,17 @@ from typing import NamedTuple, NotRequired, TypedDict
 from . import loads
 from .loads.history import CLOSEST
 from .records import Band, Breach
-from .sensitivity import WIDENING
+from .sensitivity import widening
 from .settings import DetectorSettings
 from .wording import beside_week
 
 HOUR = 3_600
 SPARSE = 2.5 * HOUR
 GAPS_KEPT = 15
-# A fast series has many chances to stray. Its week is heeded only where it foretells this share of a batch.
-SURE = 0.5
+# A fast series has many chances to stray. Its week fires only where the band begins above
+# the first of these shares of the expected rows, and only for a batch off by the second, in proportion.
+SURE, CLEAR = 0.4, 0.6
 FAST_WIDENING = 1.25
-DEFAULTS = DetectorSettings()
 
 
 class Hour(TypedDict):
@@ -61,6 +61,9 @@ def observe(
     stream: Ruling,
 ) -> Ruling:
     """Learn from a batch, and give the last word on it. `stream` is what the stream's band made of it."""
+    if week["loads"].get("last", 0) > at + HOUR:
+        week.pop("hour", None)
+        loads.rewind(week["loads"], _moment(at), calendar)
     gaps = week["gaps"]
     if elapsed:
         gaps.append(int(elapsed))
@@ -77,7 +80,7 @@ def observe(
         if verdict.is_settled or own.breach or moment.astimezone(calendar.zone).weekday() >= 5:
             return own
         return own if verdict.band and not stream.band else _unless_expected(stream, verdict.band, rows)
-    if own.breach and verdict.band and (not rows or _is_sure(verdict.band)):
+    if own.breach and verdict.band and _is_clear(verdict.band, rows):
         return own
     return _narrowed(_unless_expected(stream, verdict.band, rows), verdict.band)
 
@@ -116,8 +119,7 @@ def _moment(at: float) -> datetime:
 
 
 def _widening(settings: DetectorSettings, gap: float = 0) -> float:
-    chosen = WIDENING[settings.sensitivity] * settings.throughput_sigma / DEFAULTS.throughput_sigma
-    return chosen if gap >= SPARSE else chosen * FAST_WIDENING
+    return widening(settings) * (1 if gap >= SPARSE else FAST_WIDENING)
 
 
 def _is_sure(usual: Band) -> bool:
@@ -126,7 +128,11 @@ def _is_sure(usual: Band) -> bool:
 
 def _floor(usual: Band) -> float:
     """Below it, the week calls a fast series' batch too small. If it is not sure, only an empty one is."""
-    return usual.low if _is_sure(usual) else min(usual.low, usual.expected / 1_000)
+    return min(usual.low, usual.expected * (CLEAR if _is_sure(usual) else 0.001))
+
+
+def _is_clear(usual: Band, rows: float) -> bool:
+    return rows < _floor(usual) or (_is_sure(usual) and rows * CLEAR > usual.expected)
 
 
 def _breach(rows: float, verdict: loads.Verdict) -> Breach | None:

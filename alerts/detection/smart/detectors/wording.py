@@ -22,10 +22,12 @@ def outside_band(rows: float, band: Band, reason: str, **measured: float) -> Bre
         f"{number(band.high)} {reason}.",
         {"rows": rows, **band._asdict(), **measured},
         "up" if rose else "down",
+        size=abs(rows - band.expected),
     )
 
 
 def beside_week(rows: float, band: Band, direction: Direction, usually: str) -> Breach:
     """`usually` is such as "Tuesdays usually have 9,000 to 11,000"."""
     message = f"Throughput {'rose' if direction == 'up' else 'fell'} to {number(rows)} rows; {usually}."
-    return Breach("warning", message, {"rows": rows, **band._asdict()}, direction, is_empty=not rows)
+    values = {"rows": rows, **band._asdict()}
+    return Breach("warning", message, values, direction, is_empty=not rows, size=abs(rows - band.expected))

@@ -2,7 +2,7 @@
 
 from .arrivals import Arrivals, Due, accept_silence, arrive, due
 from .calendar import Calendar
-from .history import History
+from .history import History, rewind
 from .volume import Verdict, accept, expect, judge
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "due",
     "expect",
     "judge",
+    "rewind",
 ]

@@ -11,13 +11,14 @@ from .history import ACCEPTED, LEFT_OUT, WEEKS, Past
 from .scales import Share, Size, scale_of
 
 LATEST = 3  # loads that show the present level
-LIMIT = 5.5  # times the median error
+LIMIT, OVER_LARGEST = 5.5, 1.6  # times the median error, and at most this many times the largest
 # Real series have quiet days that their median error does not foretell, unless they hardly move at all.
 SMALLEST_WIDTH, STEADY_LIMIT, STEADY_WIDTH = 0.25, 25, 0.05
 COUNTING_NOISE = 3  # standard deviations of a count of chance events
 YOUNG = 2 * WEEK - DAY // 2
 YOUNG_WIDTH = log(10)
 FEWEST_ERRORS = 4
+DOUBT = 3  # a median of n errors is taken to be DOUBT / n too small
 ERRORS_OF_TWO_DAYS = 48
 ERRATIC = 4
 NOISY, NEAR = 1, 4 * HOUR
@@ -50,8 +51,11 @@ def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast
     place = scale.place(0) if rests else median(guesses.values())
 
     errors = past.errors
-    typical = median(errors) * (1 + 5 / len(errors)) if errors else 0
-    width = widening * max(LIMIT * typical, min(SMALLEST_WIDTH, STEADY_LIMIT * typical), STEADY_WIDTH)
+    typical = median(errors) * (1 + DOUBT / len(errors)) if errors else 0
+    spread = LIMIT * typical
+    if len(errors) >= 2 * FEWEST_ERRORS and past.is_daily:
+        spread = min(spread, OVER_LARGEST * max(errors) * (1 + DOUBT / len(errors)))
+    width = widening * max(spread, min(SMALLEST_WIDTH, STEADY_LIMIT * typical), STEADY_WIDTH)
     is_young = past.age(time) < YOUNG
     if is_young and len(errors) >= ERRORS_OF_TWO_DAYS and not is_weekend(time):
         is_young = False

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import pairwise
 from statistics import median_high
 from typing import NotRequired, TypedDict
@@ -120,6 +121,16 @@ class Past:
         oldest = time - self.times[0] + DAY if self.times else 0
         found = ((lag, self.peer(time, lag, left_out=left_out)) for lag in lags if lag <= oldest)
         return {lag: position for lag, position in found if position is not None}
+
+
+def rewind(state: History, at: datetime, calendar: Calendar) -> None:
+    """Forget the loads from this time on: a clock that was ahead dated them, so true ones look late."""
+    past = Past(state, calendar)
+    first = past.since(calendar.minute(at)).start
+    del past.times[first:], past.values[first:], past.marks[first:]
+    past.save(state)
+    state["last"] = 0
+    state.pop("run", None)
 
 
 def _middle_of_day(times: list[int]) -> int:

@@ -1,10 +1,12 @@
 """Scales on which equal distances are equal proportions, so that a half load is alike on any day."""
 
+from itertools import islice
 from math import asinh, exp, log, sinh
 from statistics import median
 from typing import NamedTuple
 
 NEAR_ZERO = 0.01  # of the series' usual size, or of the whole for a share: below it, proportions mean little
+SIZES_USED = 48
 FURTHEST = 200  # on either scale, beyond any value, and short of an overflow
 
 
@@ -35,5 +37,5 @@ class Share:
 def scale_of(values: list[float], is_count: bool) -> Size | Share:
     if not is_count and min(values) >= 0 and max(values) <= 1:
         return Share()
-    sizes = [abs(value) for value in values if value]
+    sizes = [abs(value) for value in islice(filter(None, reversed(values)), SIZES_USED)]
     return Size(NEAR_ZERO * median(sizes) if sizes else 1)

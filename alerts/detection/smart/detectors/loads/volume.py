@@ -61,7 +61,8 @@ def judge(
     band = usual and _band(usual, state.get("run"))
     is_empty = bool(unit) and not value
     # Neither an empty load nor one where none is expected shows how far off the forecasts are.
-    shows_error = usual and not (unit and (is_empty or not usual.place))
+    # Nor does a daily load in its first week, which can only be set against other weekdays.
+    shows_error = usual and (band or not past.is_daily) and not (unit and (is_empty or not usual.place))
     error = usual.scale.place(value) - usual.place if usual and shows_error else None
     mark, verdict = ORDINARY, unjudged
     if usual and band:

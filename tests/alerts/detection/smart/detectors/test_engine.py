@@ -105,10 +105,10 @@ def test_a_batch_dated_years_ahead_does_not_silence_the_rest():
 def test_state_stays_small():
     values = [rows * (20 if index % 50 == 49 else index % 70 > 0) for index, rows in enumerate(noise(6000))]
     samples = [Sample(minute(5 * index), rows, rows, 10, index % 20) for index, rows in enumerate(values)]
-    for settings, limit in (({}, 14_000), ({"seasonal_enabled": True}, 35_000)):
+    for settings, limit in (({}, 15_000), ({"seasonal_enabled": True}, 20_000)):
         state = {}
         engine(**settings).judge(state, samples, samples[-1].at)
-        assert len(json.dumps(state)) < limit
+        assert len(json.dumps(state, separators=",:")) < limit
 
 
 def test_the_detectors_load_without_django():

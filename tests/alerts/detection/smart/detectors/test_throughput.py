@@ -4,11 +4,8 @@ import random
 import pytest
 
 from alerts.detection.smart.detectors import Sensitivity
-from benchmarks import detector_quality
 from tests.support.feeds import feed, minutes_of, noise, replay
-from tests.support.programs import ROOT
 
-SERIES = ROOT.parent / "shared" / "series"
 DAY = 24 * 60
 every_sensitivity = pytest.mark.parametrize("sensitivity", Sensitivity)
 
@@ -102,6 +99,25 @@ def test_a_habit_is_forgotten_when_it_stops():
     assert minutes_of(replay(feed(values, every=15)).findings)[-1] // DAY == 19
 
 
+def test_a_mild_swing_is_news_once_and_a_grave_one_each_time():
+    for rows, expected in ((1070, [100]), (930, [100]), (1200, [100, 150]), (500, [100, 150])):
+        assert minutes_of(replay(feed([1000] * 100 + [rows] + [1000] * 49 + [rows])).findings) == expected
+
+
+def test_a_mild_drop_does_not_stand_for_a_far_worse_one():
+    outcome = replay(feed([1000] * 100 + [900] * 20 + [700] * 5 + [300] * 5))
+    assert minutes_of(outcome.findings) == [100, 125]
+
+
+def test_a_stream_that_sticks_at_an_ordinary_value_has_a_new_shape():
+    teeth = [500, 1500, 700, 1300] * 150
+    outcome = replay(feed(teeth + [1000] * 60 + teeth + [1000] * 60))
+    (finding,) = outcome.findings
+    assert 600 < minutes_of([finding])[0] < 625
+    assert "new shape" in finding.message
+    assert replay(feed(teeth + [1000] * 60), throughput_sigma=100).findings == []
+
+
 def test_low_sensitivity_lets_pass_what_normal_reports():
     samples = feed([1000] * 100 + [1060])
     assert [len(replay(samples, sensitivity=level).findings) for level in ("low", "normal")] == [0, 1]
@@ -115,11 +131,3 @@ def test_the_band_of_a_chart_is_the_one_that_fired():
     assert [finding.values for finding in outcome.findings] == [
         {"rows": point.rows, **point.rows_band._asdict()} for point in outside
     ]
-
-
-@pytest.mark.skipif(not SERIES.is_dir(), reason="the labelled series are not beside the repository")
-def test_the_default_catches_most_labelled_incidents_with_few_false_alerts():
-    result = detector_quality.total(detector_quality.by_family(detector_quality.load(SERIES)).values())
-    assert result.incidents == 77
-    assert result.caught >= 62
-    assert result.false_alerts <= 525

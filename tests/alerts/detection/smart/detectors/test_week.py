@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from alerts.detection.smart.detectors import DetectorSettings, Engine, Sample
+from alerts.detection.smart.detectors.clocks import set_back
 from deliveries.days_off import DaysOff
 from tests.support.feeds import START, engine, replay
 from tests.support.weeks import ROME, daily, frequent, office, position, scaled
@@ -101,3 +102,12 @@ def test_what_was_expected_ends_and_does_not_fire_again(series, first, again):
     (finding,) = judge.judge(state, odd[: first + 1], odd[first].at).findings
     assert len(judge.accept(state, finding.at).recoveries) == 1
     assert [one.at for one in judge.judge(state, odd[first + 1 :], odd[-1].at).findings] == [odd[-1].at]
+
+
+def test_a_clock_that_was_ahead_does_not_blind_the_week():
+    judge, state = engine(stall_enabled=False), {}
+    batches = samples(scaled(daily(50), {40: 0.5}))
+    judge.judge(state, batches[:30], batches[29].at)
+    judge.judge(state, [Sample(rows=10_000)], START + 364 * DAY)
+    set_back(state, batches[29].at.timestamp() + 60)
+    assert [one.at for one in judge.judge(state, batches[30:], batches[-1].at).findings] == [batches[40].at]
