@@ -14,6 +14,10 @@ WEEKLY = f"""{USERS}rotations:
     every: 7d
     people: [{ANA}, {BEN}, {CLEO}]
 """
+CALENDAR = (
+    "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nUID:1\r\nSUMMARY:%s\r\n"
+    "DTSTART:20270101T000000Z\r\nDURATION:P30D\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n"
+)
 
 
 def utc(text):

@@ -31,6 +31,7 @@ class CalendarForm(forms.Form):
         label="Address",
         required=False,
         max_length=2_000,
+        widget=forms.URLInput,
         validators=[check_calendar_url],
         help_text="It is read every 10 minutes, and is not shown again.",
     )

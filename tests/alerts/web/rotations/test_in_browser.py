@@ -14,7 +14,7 @@ from tests.support.browser import PHONE, assert_accessible, assert_fits_width, t
 from tests.support.contacts import add_method, push_url
 from tests.support.escalation import handle
 from tests.support.factories import deliver, make_user, make_workflow, report, run
-from tests.support.rotations import ANA, BEN, CLEO, make_rotation, utc
+from tests.support.rotations import ANA, BEN, CALENDAR, CLEO, make_rotation, utc
 from tests.support.rules import make_rule
 from tests.support.workflow_pages import button, open_editor, stored, tick
 
@@ -113,7 +113,7 @@ def test_cover_for_me_takes_two_clicks_on_a_phone_and_a_swap_one_more(visit, use
     assert_fits_width(page)
 
 
-def test_the_bell_and_the_rule_form_keep_and_remove_rotations(visit, users):
+def test_the_bell_and_the_rule_form_keep_rotations_and_a_calendar_is_uploaded(visit, users):
     make_rotation(), make_rotation("Platform"), make_workflow("load_orders")
     page = visit("/workflows/", users[0])
     for name in ("Data", "Platform"):
@@ -135,5 +135,12 @@ def test_the_bell_and_the_rule_form_keep_and_remove_rotations(visit, users):
     expect(page.get_by_text("whoever is next on call for Platform").first).to_be_visible()
     page.wait_for_url(f"**/rules/{rule.pk}/")
     assert Rule.objects.get().destinations == [{"on_call": "Data"}, {"next_on_call": "Platform"}]
-    button(visit(f"/on-call/{Rotation.objects.first().pk}/edit/"), "Delete").click()
+    visit(f"/on-call/{Rotation.objects.first().pk}/edit/").get_by_text("Follow an iCal calendar").click()
+    file = {"name": "a.ics", "mimeType": "text/calendar", "buffer": (CALENDAR % CLEO).encode()}
+    page.get_by_label("Or a file").set_input_files(file)
+    expect(page.locator("#preview > p").first).to_have_text("Now Cleo")
+    button(page, "Save").click()
+    expect(page.get_by_text("It follows a calendar file.")).to_be_visible()
+    page.get_by_role("link", name="Edit", exact=True).click()
+    button(page, "Delete").click()
     expect(button(page.get_by_role("alertdialog"), "Delete")).to_be_disabled()

@@ -15,16 +15,12 @@ from alerts.routing.rotations.rota import Rota
 from alerts.web.rotations.tags import shift_url
 from config.logs import scrub
 from tests.support.factories import make_user
-from tests.support.rotations import ANA, BEN, CLEO, PEOPLE, USERS, make_rotation, utc
+from tests.support.rotations import ANA, BEN, CALENDAR, CLEO, PEOPLE, USERS, make_rotation, utc
 from tests.support.rules import make_rule
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 
 DORA, ROOT = "dora@example.com", "root@example.com"
-CALENDAR = (
-    "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nUID:1\r\nSUMMARY:%s\r\n"
-    "DTSTART:20270101T000000Z\r\nDURATION:P30D\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n"
-)
 
 
 @pytest.fixture
