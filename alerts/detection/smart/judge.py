@@ -10,6 +10,7 @@ from alerts.common.alert_window import is_history
 from alerts.detection.smart import patterns
 from alerts.detection.smart.detectors import Anomaly, Sample
 from alerts.detection.smart.detectors.episodes import retract
+from alerts.detection.smart.detectors.rows import lacks_week, learn_week
 from alerts.detection.smart.history import samples_by_entity
 from alerts.detection.smart.limits import follow_limits
 from alerts.detection.smart.models import MEASURES, Batch, Entity
@@ -23,6 +24,7 @@ _measures = attrgetter(*MEASURES)
 def judge_batches(batch_ids: Collection[int], now: datetime) -> None:
     samples = samples_by_entity(Batch.objects.filter(id__among=batch_ids))
     entities = patterns.load(Entity.objects.filter(id__among=samples))
+    _learn_weeks([entity for entity in entities if lacks_week(entity.state)])
     arrival = Arrival()
     for entity in entities:
         _note_latest(entity, samples[entity.id])
@@ -38,6 +40,13 @@ def reconsider(entities: QuerySet[Entity], now: datetime) -> None:
         follow_limits(entity, now)
         entity.look_again(now)
     patterns.store(loaded, now)
+
+
+def _learn_weeks(entities: Sequence[Watched]) -> None:
+    if entities:
+        stored = samples_by_entity(Batch.objects.filter(entity__among=[entity.id for entity in entities]))
+        for entity in entities:
+            learn_week(entity.state, entity.engine.settings, entity.engine.calendar, stored[entity.id])
 
 
 def _judge(entity: Watched, samples: Sequence[Sample], arrival: Arrival, now: datetime) -> None:

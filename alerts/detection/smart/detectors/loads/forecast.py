@@ -53,7 +53,7 @@ def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast
     errors = past.errors
     typical = median(errors) * (1 + DOUBT / len(errors)) if errors else 0
     spread = LIMIT * typical
-    if len(errors) >= 2 * FEWEST_ERRORS and past.is_daily:
+    if errors and past.is_daily:
         spread = min(spread, OVER_LARGEST * max(errors) * (1 + DOUBT / len(errors)))
     width = widening * max(spread, min(SMALLEST_WIDTH, STEADY_LIMIT * typical), STEADY_WIDTH)
     is_young = past.age(time) < YOUNG
