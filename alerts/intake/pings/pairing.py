@@ -74,7 +74,9 @@ def follow(attempts: list[Attempt], ping: Ping, now: datetime) -> Attempt | None
     if running:
         running.status, running.error, running.at = status, error, now
         return running
-    # Only a run id can tell a resent ending from a further one, and a failure must not be lost.
+    # A resent ending is known by its run id, or by the start that a further run would have had.
+    known = known if ping.rid else _latest_if_started(attempts, ping)
+    # A failure must not be lost.
     says_more = bool(known and error and ping.text not in known.error)
     if known and known.status == status and now - known.at <= RESENT_WITHIN and not says_more:
         return None
@@ -96,6 +98,13 @@ def _unfinished(attempts: list[Attempt], ping: Ping, now: datetime) -> Attempt |
     # A script may give the run id with its start only. Other tools' runs are left to them.
     named = [one for one in running if one.token == ping.reporter.token and ping.signal != Signal.START]
     return next(reversed(unnamed or named), None)
+
+
+def _latest_if_started(attempts: list[Attempt], ping: Ping) -> Attempt | None:
+    """Only for a failure, whose error may be what the run logged. Sent again, it would look like another."""
+    latest = max(reversed(attempts), key=lambda one: one.at, default=None)
+    is_own = latest and latest.started_at and latest.run_id.startswith(_OUR_PREFIX)
+    return latest if is_own and ping.signal == Signal.FAIL else None
 
 
 def _add(

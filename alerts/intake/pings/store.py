@@ -12,7 +12,7 @@ from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.workflows.models import Run, RunStatus
 from alerts.facts.workflows.reports import BareRunReport
 from alerts.facts.workflows.store import store_runs
-from alerts.intake.pings.pairing import Attempt, Ping, follow
+from alerts.intake.pings.pairing import RESENT_WITHIN, Attempt, Ping, Signal, follow
 from alerts.intake.pings.workflows import ListedWorkflows
 from deliveries.db.compiled import compiled
 from deliveries.db.sql import matching, update_rows, writing
@@ -62,6 +62,8 @@ def _report(attempt: Attempt, workflow: AssetKey) -> BareRunReport:
 def _locked_attempts(pings: Sequence[Ping], assets: dict[AssetKey, int]) -> defaultdict[int, list[Attempt]]:
     """Those that the pings may be about. Locked, or two processes could give one start two endings."""
     rows = _running({assets[ping.workflow] for ping in pings}, timezone.now() - LONGEST_RUN)
+    if failing := {assets[ping.workflow] for ping in pings if ping.signal == Signal.FAIL and not ping.rid}:
+        rows += _recent(failing, timezone.now() - RESENT_WITHIN)
     if named := list({(assets[ping.workflow], ping.rid) for ping in pings if ping.rid}):
         rows += _read(Run.objects.filter(id__in=matching(Run, ("asset", "run_id"), named)))
     attempts = defaultdict(list)
@@ -75,6 +77,12 @@ def _locked_attempts(pings: Sequence[Ping], assets: dict[AssetKey, int]) -> defa
 @compiled
 def _running(asset_ids: Collection[int], since: datetime) -> QuerySet[Any, Any]:
     return _read(Run.objects.filter(asset__among=asset_ids, status=RunStatus.RUNNING, at__gte=since))
+
+
+@compiled
+def _recent(asset_ids: Collection[int], since: datetime) -> QuerySet[Any, Any]:
+    """Each workflow's latest run, if it is as recent as that."""
+    return _read(Run.objects.filter(asset__among=asset_ids, at__gte=since)).filter(is_overtaken=False)
 
 
 def _read(runs: QuerySet[Run]) -> QuerySet[Any, Any]:

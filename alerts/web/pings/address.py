@@ -15,6 +15,7 @@ from alerts.intake.pings.pairing import Signal
 
 HIGHEST_EXIT_STATUS = 255
 _SUFFIX = re.compile(r"(?:^|/)(start|fail|log|[0-9]+)/?\Z")
+_EMPTY_IS_NONE = BeforeValidator(lambda value: value or None)  # an unset variable must not cost the ping
 
 
 class PingPath(NamedTuple):
@@ -32,8 +33,8 @@ class PingQuery(BaseModel):
     workflow: Name
     source: Source = "default"
     environment: Environment = PRODUCTION
-    rid: UUID | None = None
-    create: Annotated[bool | None, BeforeValidator(lambda value: value or None)] = None
+    rid: Annotated[UUID | None, _EMPTY_IS_NONE] = None
+    create: Annotated[bool | None, _EMPTY_IS_NONE] = None
 
 
 def read_path(path: str) -> PingPath:

@@ -24,7 +24,17 @@ from alerts.intake.pings.pairing import Ping, Signal, follow
 from alerts.intake.pings.store import store_pings
 from alerts.web.pings.address import ping_url
 from config.logs import Formatter
-from tests.support.factories import check, make_token, make_user, make_webhook, make_workflow, report, run
+from tests.support.factories import (
+    check,
+    make_channel,
+    make_token,
+    make_user,
+    make_webhook,
+    make_workflow,
+    report,
+    run,
+    subscribe,
+)
 
 pytestmark = pytest.mark.django_db
 A, B = uuid4(), uuid4()
@@ -69,6 +79,25 @@ def test_a_failure_is_told_and_the_next_success_resolves_it(ping, token, http_re
     assert stored("status", "token") == [("failed", "ping"), ("successful", "ping")]
 
 
+@pytest.mark.parametrize("has_started", [True, False])
+def test_a_failure_that_curl_sends_again_pages_once(ping, clock, http_receiver, has_started):
+    pager, chat = http_receiver.url("pager"), http_receiver.url("chat")
+    subscribe("backup", make_channel("pager", "pagerduty", pace="immediate", routing_key="k" * 32, url=pager))
+    subscribe("backup", make_channel("chat", "slack", pace="immediate", url=chat))
+    if has_started:
+        ping("backup/start")
+        ping("backup/log", "OSError: disk full")
+    for _ in range(2):
+        ping("backup/1")
+        judge_backlog()
+        check()
+        clock.shift(11)
+    assert len(http_receiver.requests_to("chat")) == 1
+    clock.shift(3_700)  # when a different error would be news
+    check()
+    assert len(http_receiver.requests_to("pager")) == 1
+
+
 @pytest.mark.parametrize(
     ("story", "runs"),
     [
@@ -76,6 +105,8 @@ def test_a_failure_is_told_and_the_next_success_resolves_it(ping, token, http_re
         ("/start 60 /3 60 /0", [("failed", 60), ("successful", None)]),
         ("/fail /fail /0 /0", [("failed", None)] * 2 + [("successful", None)] * 2),
         ("/start 11 /start 49 /0", [("successful", 60)]),  # curl tried again
+        ("/start 60 /3 11 /3 60 /3", [("failed", 60), ("failed", None)]),  # so did it here
+        ("/start 60 /3 1 /0 1 /3", [("failed", 60), ("successful", None), ("failed", None)]),
         ("/start /start /0 /1", [("successful", 0), ("failed", None)]),  # two at once after all
         ("/start 60 /start 60 /1 60 /0", [("successful", 180), ("failed", 60)]),  # overlapping
         ("/start 90000 /start 60 /0 60 /0", [("running", None), ("successful", 60), ("successful", None)]),
@@ -87,6 +118,7 @@ def test_a_failure_is_told_and_the_next_success_resolves_it(ping, token, http_re
         ("/0?A 1 /start?A", [("successful", None)]),  # the start was sent in the background
         ("/0?A /1?A", [("successful", None), ("failed", None)]),
         ("/start?A 9 /0?A 1 /start?A 9 /0?A 600 /0?A", [("successful", 9)] * 2 + [("successful", None)]),
+        ("/start?rid= 60 /fail?rid=", [("failed", 60)]),
         ("/log /start /log", [("running", None)]),
     ],
 )
