@@ -163,5 +163,5 @@ TOOLS = {
         hidden=("start", "end", "repeat", "timezone"),
         required=("for",),
     ),
-    "unmute": Tool("POST", "/mutes/end", "End a mute by its name."),
+    "unmute": Tool("POST", "/mutes/end", "End a mute by its name.", hidden=("id",)),
 }

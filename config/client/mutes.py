@@ -82,7 +82,7 @@ def unmute(arguments: list[str]) -> int:
 def _mute_around(
     command: list[str], environment: dict[str, str], server: Server, made: dict[str, Any], renews: bool
 ) -> int:
-    named = {"name": made["name"]}
+    named = {"name": made["name"], "id": made["id"]}
     say(plain(f'The mute "{made["name"]}" holds while the command runs, on {server.address}'))
     pass_on_warning(made)
     job, finished = Job(command, environment, watch_output=False), Event()
@@ -100,7 +100,7 @@ def _mute_around(
     return end_as(outcome.returncode)
 
 
-def _renew(server: Server, named: dict[str, str], finished: Event) -> None:
+def _renew(server: Server, named: dict[str, Any], finished: Event) -> None:
     while not finished.wait(RENEW_EVERY.total_seconds()):
         with suppress(CommandFailedError):  # the deploy may be restarting the server itself
             try:

@@ -68,6 +68,13 @@ def free_name(wanted: str) -> str:
     return next(name for name in names if name not in taken)
 
 
+def take_name_back(name: str, now: datetime) -> None:
+    """Number an ended mute of that name, so that a script can mute and unmute by one name every day."""
+    if ended := Mute.objects.filter(name=name, end__lte=now, from_file=False).first():
+        ended.name = free_name(name)
+        ended.save(update_fields=["name"])
+
+
 def end_mute(mute: Mute, now: datetime) -> None:
     """End it early. It stays on record, to explain what it held."""
     if now < mute.end:

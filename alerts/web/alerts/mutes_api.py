@@ -1,6 +1,7 @@
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any
 
+from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -13,7 +14,7 @@ from alerts.common.durations import read_duration
 from alerts.common.fields import Id, Name, OptionalName, Time
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mute_coverage import KnownAssets
-from alerts.incidents.alerts.mutes import end_mute, free_name
+from alerts.incidents.alerts.mutes import end_mute, free_name, take_name_back
 from alerts.web.alerts.forms import MuteForm
 from alerts.web.api.auth import Requires
 from alerts.web.api.errors import REFUSALS, Refusal, ensure_valid, refusal
@@ -76,6 +77,7 @@ class MuteBody(Lasting):
 
 class Named(Body):
     name: Name
+    id: Id | None = Field(None, description="Means this mute even if it has ended, and another has its name.")
 
 
 class Extension(Named, Lasting):
@@ -125,10 +127,10 @@ def create_mute(request: HttpRequest, body: MuteBody) -> Status[StoredMute]:
 @router.post("/mutes/extend", auth=_OPERATORS, response={200: StoredMute, 409: Refusal, **REFUSALS})
 def extend_mute(request: HttpRequest, body: Extension) -> StoredMute:
     """Make it last at least that long from now."""
-    mute, now = _named(body.name), timezone.now()
+    mute, now = _named(body), timezone.now()
     end = body.end_from(max(now, mute.start))
     with mutes_lock():
-        mute = _named(body.name)  # again, since it may have been ended meanwhile
+        mute = _named(body)  # again, since it may have been ended meanwhile
         has_ended = mute.end <= timezone.now()
         if not has_ended and end > mute.end:
             mute.end = end
@@ -141,9 +143,9 @@ def extend_mute(request: HttpRequest, body: Extension) -> StoredMute:
 @router.post("/mutes/end", auth=_OPERATORS, response={200: StoredMute, **REFUSALS})
 def end_mute_now(request: HttpRequest, body: Named) -> StoredMute:
     """What it held, and is still open, is sent. Doing so twice changes nothing."""
-    mute = _named(body.name)
+    mute = _named(body)
     with mutes_lock():
-        mute = _named(body.name)  # again, since it may have been ended meanwhile
+        mute = _named(body)  # again, since it may have been ended meanwhile
         end_mute(mute, timezone.now())
     return _presented(mute, KnownAssets())
 
@@ -167,15 +169,16 @@ def delete_mute(request: HttpRequest, id: Path[Id]) -> Status[None]:
     return Status(204, None)
 
 
-def _named(name: str) -> Mute:
-    if not (mute := Mute.objects.filter(name=name).first()):
-        raise HttpError(404, f'There is no mute "{name}"')
+def _named(body: Named) -> Mute:
+    found = Mute.objects.filter(pk=body.id) if body.id else Mute.objects.filter(name=body.name)
+    if not (mute := found.first()):
+        raise HttpError(404, f'There is no mute "{body.name}"')
     return mute
 
 
 def _saved(mute: Mute, body: MuteBody) -> StoredMute:
     start = body.start or mute.start
-    covered = [*body.assets, *body.owners, *body.tags]
+    wanted = body.name or mute.name or next(iter([*body.assets, *body.owners, *body.tags]), "Mute")
     data = {
         **dict(body),
         **{field: "\n".join(getattr(body, field)) for field in _COVERAGE},
@@ -184,11 +187,15 @@ def _saved(mute: Mute, body: MuteBody) -> StoredMute:
         "end": body.end_from(start),
         "repeats": body.repeat is not None,
     }
-    with mutes_lock():
-        data["name"] = body.name or mute.name or free_name(covered[0] if covered else "Mute")
+    with mutes_lock(), transaction.atomic():
+        if wanted != mute.name:
+            take_name_back(wanted, timezone.now())
+        data["name"] = body.name or mute.name or free_name(wanted)
         form = MuteForm(data, instance=mute)
         if form.is_valid():
             form.save()
+        else:
+            transaction.set_rollback(True)
     ensure_valid(form, {f"repeat_{key}": f"repeat.{key}" for key in Repeat.model_fields})
     return _presented(mute, KnownAssets())
 

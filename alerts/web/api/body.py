@@ -59,7 +59,7 @@ def _keep_run_ids_as_written(items: list[Any], request: HttpRequest) -> None:
 
 def problem_at(path: Iterable[int | str], message: str, index: int | None = None) -> InputProblem:
     field = cut(".".join(map(str, path)), _LONGEST_FIELD_SHOWN)  # it may hold a key of the body
-    return InputProblem(index=index, field=field, message=clean(message))
+    return InputProblem(index=index, field=field, message=clean(message).removeprefix("Value error, "))
 
 
 def read_json(request: HttpRequest, max_values: int) -> Any:

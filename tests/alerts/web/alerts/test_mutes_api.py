@@ -37,10 +37,29 @@ def test_a_mute_holds_alerts_until_it_is_ended_by_name():
     assert api.post("mutes/extend", {"name": "load_*", "for": "1h"}).status_code == 409
     assert api.post("mutes/end", {"name": "other"}).json() == {"detail": 'There is no mute "other"'}
 
-    again = api.post("mutes", DEPLOY).json()
-    assert again["name"] == "load_* (2)"
-    assert api.get("mutes", ended=False).json()["items"] == [again]
-    assert api.get("mutes", name="load_*").json()["items"] == [ended]
+
+@pytest.mark.parametrize("named", [{}, {"name": "load_*"}])
+def test_an_ended_mute_gives_its_name_to_the_next(named):
+    api, name = Api(), {"name": "load_*"}
+    first = api.post("mutes", DEPLOY | named).json()
+    api.post("mutes/end", name)
+    assert api.post("mutes", DEPLOY | named | {"assets": ["load_*"], "timezone": "Rome"}).status_code == 422
+    assert Mute.objects.get().name == "load_*"
+
+    second = api.post("mutes", DEPLOY | named).json()
+    assert api.get("mutes", **name).json()["items"] == [second]
+    assert api.post("mutes/end", name | {"id": first["id"]}).json()["name"] == "load_* (2)"
+    assert api.get("mutes", ended=False).json()["items"] == [second]
+    assert api.post("mutes", DEPLOY).json()["name"] == "load_* (3)"
+
+    api.post("mutes/end", name)
+    Mute.objects.update(from_file=True)  # the file knows it by its name
+    assert api.post("mutes", DEPLOY).json()["name"] == "load_* (4)"
+
+
+def test_a_refusal_is_in_plain_words():
+    [problem] = Api().post("mutes", DEPLOY | {"for": "400d"}).json()["detail"]
+    assert problem["message"] == "This can be 366 days at most."
 
 
 def test_a_mute_is_replaced_and_deleted():
