@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 from django.core.management import CommandError
@@ -15,7 +16,13 @@ class TwinCommand(DatabaseCommand):
         try:
             return super().execute(*args, **options)
         except CommandFailedError as error:
-            raise CommandError(str(error), returncode=error.exit_status) from None
+            failure = CommandError(str(error), returncode=error.exit_status)
+        except CommandError as error:
+            failure = error
+        if not self._called_from_command_line:  # type: ignore[attr-defined]
+            raise failure
+        self._remark(str(failure))  # as its twin does; Django would put the exception's name first
+        sys.exit(failure.returncode)
 
     def announce(self) -> None:
         self._remark(acting_on(database_place()))

@@ -44,7 +44,7 @@ class Laptop:
 
 @pytest.fixture(scope="module")
 def instance(tmp_path_factory):
-    with Instance(tmp_path_factory.mktemp("server"), **ASCII) as instance:
+    with Instance(tmp_path_factory.mktemp("server"), **ASCII).migrated() as instance:
         instance.apply(CONFIGURATION)
         instance.sign_in("operator")
         yield instance.serve()

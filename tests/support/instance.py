@@ -2,13 +2,17 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import requests
 
+from config.home import SQLITE_FILE
 from tests.support.programs import ROOT, free_port, is_listening, wait_until
 
 TOCSIN = (sys.executable, "-m", "config")
@@ -46,6 +50,11 @@ class Instance:
     def __exit__(self, *_):
         for name in list(self.processes):
             self.kill(name)
+
+    def migrated(self):
+        """Start from an empty database that is migrated already, which spares five seconds."""
+        shutil.copy(Path(_migrated_home().name, SQLITE_FILE), self.home)
+        return self
 
     def set_clock(self, moment):
         """For the commands and servers started from now on. It runs on from there."""
@@ -118,3 +127,10 @@ class Instance:
 
     def _is_healthy(self):
         return is_listening(self.port) and self.session.get(f"{self.url}/healthz", timeout=60).ok
+
+
+@cache
+def _migrated_home():
+    home = TemporaryDirectory(prefix="tocsin-migrated-")
+    Instance(home.name).command("migrate")
+    return home

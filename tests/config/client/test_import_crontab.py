@@ -69,7 +69,7 @@ def test_it_needs_no_database_and_apply_takes_what_it_prints(tmp_path):
         options = {"env": instance.environment, "cwd": tmp_path, "capture_output": True, "text": True}
         printed = subprocess.run(command, input=CRONTAB, check=True, **options).stdout
         assert not list(tmp_path.iterdir())
-        assert "nightly-backup" in instance.apply(printed)
+        assert "nightly-backup" in instance.migrated().apply(printed)
 
 
 def test_a_system_crontab_has_a_user_before_the_command(imported):

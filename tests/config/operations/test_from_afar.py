@@ -16,7 +16,7 @@ workflows: [{name: load_orders, alerts: [hook]}]
 
 
 def test_every_command_works_with_two_variables(tmp_path, http_receiver):
-    with Instance(tmp_path / "server", ONLY_ON_THE_SERVER="server-secret") as server:
+    with Instance(tmp_path / "server", ONLY_ON_THE_SERVER="server-secret").migrated() as server:
         token = server.serve().sign_in()
         laptop = Instance(tmp_path / "laptop", TOCSIN_URL=server.url, TOCSIN_TOKEN=token)
         laptop.environment["HOME"] = str(laptop.home)
@@ -61,7 +61,7 @@ def test_every_command_works_with_two_variables(tmp_path, http_receiver):
         file.write_bytes(b"users: []\nmutes: [caf\xe9]")
         for arguments in [("apply", file), ("import_runs", runs), ("explain", "--alert=first")]:
             local, remote = (place.command(*arguments, check=False) for place in (server, laptop))
-            message = local.stderr.partition("\n")[2].removeprefix("CommandError: ")
+            message = local.stderr.partition("\n")[2]
             assert (remote.returncode, remote.stderr) == (local.returncode, acting + message)
             assert local.returncode == 1
 
