@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import pydantic
-from django.conf import settings
 from django.core.management import CommandError
 from django.urls import reverse
 
 from alerts.accounts.roles import Permission
+from alerts.common.absolute_urls import absolute
 from alerts.insight.explain.chain import Explanation, Whom
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question, UnknownChannelError
@@ -36,7 +36,7 @@ def _lines(explanation: Explanation, whom: Whom) -> list[str]:
     lines = [explanation.title, f"Was {whom.label} told? {outcome.label}. {because}"]
     if explanation.incident_id:
         fixes = (*fixes, Fix("Its incident", reverse("incidents:detail", args=[explanation.incident_id])))
-    lines += [*(f"{label}: {settings.BASE_URL}{url}" for label, url in fixes), ""]
+    lines += [*(f"{label}: {absolute(url)}" for label, url in fixes), ""]
     for link in explanation.chain:
         at = f"{link.at:%Y-%m-%d %H:%M:%S} UTC" if link.at else "Still to come"
         caveat = " (By the asset's owners, domain and tags of today.)" if link.by_today else ""

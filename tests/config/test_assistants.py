@@ -67,7 +67,7 @@ async def triage(url, token, mode):
     ("server", "base", "mode"), [("waitress", "", "auto"), ("gunicorn", "/tocsin", "legacy")]
 )
 def test_a_whole_triage(tmp_path, http_receiver, server, base, mode):
-    with Instance(tmp_path, WEB_CONCURRENCY="2") as instance:
+    with Instance(tmp_path, WEB_CONCURRENCY="2").migrated() as instance:
         instance.url += base
         instance.environment["TOCSIN_BASE_URL"] = instance.url
         instance.apply(f"""
@@ -89,6 +89,11 @@ workflows: [{{name: extract, alerts: [channel: hook]}}, {{name: load, upstream: 
 
         anyio.run(triage, instance.url, token, mode)
 
+        timeline = instance.session.get(f"{instance.url}/api/v1/incidents/1/timeline.md").text
+        assert f"<{instance.url}/incidents/1/>" in timeline
+        assert f" {instance.url}/incidents/" in instance.api("commands/explain", workflow="load")["output"]
+        [untold] = instance.api("explain", workflow="load")["items"]
+        assert untold["fixes"][0]["url"].startswith(f"{instance.url}/workflows/")
         assert "Traceback" not in instance.output()
 
 

@@ -52,7 +52,7 @@ def addresses_on_every_page(start, cookies):
 def test_everything_stays_under_the_path(tmp_path, page, http_receiver, path, strips):
     errors = []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    with Instance(tmp_path) as instance, Proxy(path, instance.port, strips) as proxy:
+    with Instance(tmp_path).migrated() as instance, Proxy(path, instance.port, strips) as proxy:
         instance.environment |= {"TOCSIN_BASE_URL": f"{proxy.url}/", "TOCSIN_URL": proxy.url}
         instance.apply(
             f"channels: [{{name: hook, type: webhook, url: '{http_receiver.url()}', pace: immediate}}]\n"
@@ -102,6 +102,6 @@ def test_everything_stays_under_the_path(tmp_path, page, http_receiver, path, st
 
 
 def test_no_link_repeats_the_path():
-    """In a request `reverse` gives the path too. `absolute_url` allows for that."""
+    """In a request `reverse` gives the path too. `absolute` allows for that."""
     sources = (path for name in ("config", *PACKAGES) for path in (ROOT / name).rglob("*.py"))
-    assert [path for path in sources if re.search(r"BASE_URL(?: \+ |\}\{)reverse", path.read_text())] == []
+    assert [path for path in sources if re.search(r"BASE_URL(?: \+ |\}\{)", path.read_text())] == []

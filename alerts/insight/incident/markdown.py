@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from django.conf import settings
 from django.utils import timezone
 
+from alerts.common.absolute_urls import absolute
 from alerts.incidents.alerts.models import Incident
 from alerts.insight.incident.timeline import Entry, Timeline
 from channels.masking import mask
@@ -22,7 +22,7 @@ def as_markdown(incident: Incident, timeline: Timeline) -> str:
         "Opened": _time(incident.opened_at),
         "Resolved": incident.resolved_at and _time(incident.resolved_at),
         "Assignee": incident.assignee and _span(incident.assignee.email),
-        "Page": f"<{settings.BASE_URL}{incident.get_absolute_url()}>",
+        "Page": f"<{absolute(incident.get_absolute_url())}>",
     }
     parts = [
         f"# Incident {incident.pk}: {_span(incident.title)}",

@@ -1,15 +1,14 @@
 """Slack calls this when someone presses a button. Its signature stands in for a sign-in."""
 
-from django.conf import settings as django_settings
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
+from alerts.common.absolute_urls import absolute_url
 from alerts.incidents.alerts.models import Activity, Alert, Incident, State
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.listing import heads
@@ -93,7 +92,7 @@ def _user_behind(press: Press, settings: SlackBotSettings) -> User:
     if not users:
         raise _RefusedError(
             f"Tocsin does not know this Slack account. Enter {press.member_id} as the Slack ID at "
-            f"{django_settings.BASE_URL}{reverse('profile')} and press again, or ask an administrator for "
+            f"{absolute_url('profile')} and press again, or ask an administrator for "
             "an account."
         )
     [user] = users

@@ -1,6 +1,5 @@
 from datetime import datetime
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -8,6 +7,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from alerts.accounts.roles import Permission
+from alerts.common.absolute_urls import absolute
 from alerts.insight.explain.chain import Conclusion, Explanation
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question, UnknownChannelError
@@ -49,7 +49,7 @@ class ExplanationOut(BaseModel):
             outcome=outcome,
             answer=outcome.label,
             because=because,
-            fixes=[FixOut(label=label, url=settings.BASE_URL + url) for label, url in fixes],
+            fixes=[FixOut(label=label, url=absolute(url)) for label, url in fixes],
             chain=[ChainLink(**link._asdict()) for link in explanation.chain],
         )
 
