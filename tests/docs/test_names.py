@@ -19,7 +19,7 @@ from tests.support.programs import ROOT
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 VARIABLE = re.compile(r"\bTOCSIN_[A-Z_]*[A-Z]\b")
 MAKE_PROGRAMS = {"bench": "benchmarks", "chaos": "tests.chaos"}
-OPTIONS_OF_OTHER_TOOLS = {"--consume-structured-logs"}
+OPTIONS_OF_OTHER_TOOLS = {"--consume-structured-logs", "--full-refresh", "--empty", "--sample"}
 
 
 @cache

@@ -1,6 +1,7 @@
 """What one token can do to what others reported, and how it can be limited."""
 
 import io
+import json
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
@@ -179,7 +180,7 @@ def test_every_route_that_a_reporter_may_use_is_tried_below():
         for operation in view.operations
         if any(getattr(auth, "permission", "") == "report" for auth in operation.auth_callbacks)
     }
-    assert reporting == ROUTES.keys()
+    assert reporting == {*ROUTES, "commands/import_runs"}
 
 
 @pytest.mark.django_db(transaction=True)
@@ -198,6 +199,24 @@ def test_limits_hold_and_the_token_is_recorded(route):
     assert not Asset.objects.exists()
     assert post("prod", "fin_a", "bank").status_code < 300
     assert list(model.objects.values_list("token", flat=True)) == ["fin", "fin"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_limits_hold_in_an_import_and_the_token_is_recorded():
+    limited = Reporter("fin", "--source", "prod", "--name", "fin_*, bank")
+
+    def ending(source, *names):
+        rows = "".join(f"{name},{source},1,failed\n" for name in names)
+        answer = limited.client.post(
+            "/api/v1/commands/import_runs", f"workflow,source,run_id,status\n{rows}", "text/csv"
+        )
+        return json.loads(list(answer.streaming_content)[-1])
+
+    assert "names fin_*, bank" in ending("prod", "fin_a", "hr")["error"]
+    assert "sources prod" in ending("dev", "bank")["error"]
+    assert not Asset.objects.exists()
+    assert ending("prod", "fin_a", "bank") == {"exit": 0}
+    assert list(Run.objects.values_list("token", flat=True)) == ["fin", "fin"]
 
 
 @pytest.mark.django_db(transaction=True)
