@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
+from django_celery_beat.models import PeriodicTask
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.programs import find_program
@@ -26,8 +27,10 @@ def pytest_collection_modifyitems(config, items):
 
 
 def uses_test_database(item):
-    if item.get_closest_marker("one_database"):
-        return False
+    return has_database(item) and not item.get_closest_marker("one_database")
+
+
+def has_database(item):
     return item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
 
 
@@ -51,9 +54,13 @@ def smtp_receiver(settings):
 
 
 @pytest.fixture
-def clock():
+def clock(request):
     """Time that runs on from a Monday noon, and that a test can move with `shift` and `move_to`."""
     with time_machine.travel(datetime(2027, 1, 4, 12, tzinfo=UTC)) as traveller:
+        if has_database(request.node):
+            request.getfixturevalue("db")
+            # The migrations stamped them with the real time, which may be after this one.
+            PeriodicTask.objects.update(date_changed=datetime(2027, 1, 4, 11, tzinfo=UTC))
         yield traveller
 
 
