@@ -55,7 +55,7 @@ def first_line(message: Message, lines: Sequence[Item]) -> str:
         return subject(message)
     first = lines[0]
     if message.topic != Topic.RAISED:
-        gist = f"{_mark(first, message.topic)}: {_title(first)}"
+        gist = f"{message.occasion}{_mark(first, message.topic)}: {_title(first)}"
     else:  # a template's body may leave the error out on purpose
         gist = message.occasion + _gist(first, message.topic, with_error=not message.body)
     others = f" (+{len(lines) - 1:,} more)" if len(lines) > 1 else ""

@@ -3,12 +3,14 @@ from django.urls import include, path
 
 from alerts.web.alerts.pagerduty import pagerduty_event
 from alerts.web.alerts.slack import slack_action
+from alerts.web.assets.urls import of_workflows
 from alerts.web.home.views import home
 from alerts.web.overview.views import overview
 from alerts.web.pings.views import ping
 from alerts.web.search.views import search
 from alerts.web.system.metrics import metrics
 from alerts.web.system.views import system
+from alerts.web.workflows.urls import urlpatterns as workflow_pages
 from config.api import api
 from config.assistants.view import mcp
 from config.downloads import client_file
@@ -25,7 +27,7 @@ urlpatterns = [
     path("api/v1/", api.urls),  # first, because patterns are tried in order
     path("ping/<str:token>/<path:path>", ping, name="ping"),
     path("", home, name="home"),
-    path("workflows/", include("alerts.web.workflows.urls")),
+    path("workflows/", include(([*workflow_pages, *of_workflows], "workflows"))),
     path("assets/", include("alerts.web.assets.urls")),
     path("backtest/", include("alerts.web.backtest.urls")),
     path("client/<str:name>", client_file, name="client_file"),

@@ -1,6 +1,7 @@
 """An installation of any size: hourly runs of which one in ten failed, and a log row for each run."""
 
 import random
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from io import StringIO
 from pathlib import Path
@@ -30,6 +31,7 @@ from deliveries.db.sql import append_rows, insert_rows, writing
 from deliveries.models import LogEntry, LogLink, Notice
 from tests.support.factories import Api, make_channel, make_user, report, report_events, run
 
+MODELS = 300
 ADDRESS = "ana@example.com"
 ERROR = "KeyError: 'id'"
 UNUSED_URL = "https://hooks.example.com/unused"  # of an inactive channel that nothing picks
@@ -130,7 +132,14 @@ def _add_data_facts(workflows: int, now: datetime) -> None:
         ]
         body = [{"source": "source_0", "at": at, "rows": 1_000, **entity} for entity in entities]
         assert api.post("metrics", dumps(body)).status_code < 300
-    report_events({"type": "asset", "name": "table_0"})  # which also judges the last samples
+    report_events(*_lineage(min(workflows // 5, MODELS)))  # which also judges the last samples
+
+
+def _lineage(tables: int) -> Iterator[dict[str, object]]:
+    """The first table reads two others, and each of those two more, some of them shared."""
+    for n in range(tables):
+        sources = [f"table_{other}" for other in (n * 3 // 2 + 1, n * 3 // 2 + 2) if other < tables]
+        yield {"type": "asset", "name": f"table_{n}", "upstream": sources}
 
 
 def _add_rules(number: int) -> None:

@@ -74,6 +74,7 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
     yield "GET /alerts/ after a failure", partial(_after_a_failure, browser)
     table = Asset.objects.get(name="table_0").get_absolute_url()
     yield "GET /assets/TABLE/", partial(_request, browser, "GET", table)
+    yield "GET /assets/TABLE/lineage/", partial(_request, browser, "GET", f"{table}lineage/")
     for url, fields in FORMS.items():
         yield f"POST {url}", partial(_post, browser, url, fields)
     for method, url, _ in operations("1"):

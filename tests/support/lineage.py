@@ -1,12 +1,15 @@
 """OpenLineage events in the shapes that its producers send."""
 
+import random
 from datetime import timedelta
+from itertools import pairwise
 
 from django.utils import timezone
 
 from alerts.detection.judging import judge_backlog
 from alerts.intake.openlineage.spec import LINEAGE_EVENTS
 from alerts.intake.openlineage.store import store_lineage
+from tests.support.factories import report_events
 
 
 class JobRun:
@@ -68,3 +71,14 @@ def spark_exception(kind, message):
         f"{first_line}\n\tat org.apache.spark.scheduler.DAGScheduler.abortStage(DAGScheduler.scala:2791)\n"
     )
     return {"spark.exception": {"message": message, "stackTrace": trace}}
+
+
+def describe_warehouse(each=60, seed=1):
+    """Five layers of tables, such as `shop.core.core_7`. Each reads up to three of the layer before."""
+    chance, events = random.Random(seed), []
+    for above, layer in pairwise(["raw", "staging", "core", "mart", "report"]):
+        for n in range(each):
+            sources = {n, *chance.choices(range(each), weights=[20, *[1] * (each - 1)], k=2)}
+            upstream = [f"shop.{above}.{above}_{one}" for one in sorted(sources)]
+            events.append({"type": "asset", "name": f"shop.{layer}.{layer}_{n}", "upstream": upstream})
+    report_events(*events)

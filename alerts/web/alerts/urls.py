@@ -10,6 +10,7 @@ _alerts = [
 ]
 _incidents = [
     path("<int:pk>/", incident.incident_detail, name="detail"),
+    path("<int:pk>/lineage/", incident.incident_lineage, name="lineage"),
     path("<int:pk>/timeline.md", incident.export_timeline, name="export"),
     path("act/", acting.act_on_incidents, name="act"),
 ]

@@ -1,8 +1,7 @@
 from django.urls import path
 
-from alerts.web.workflows.views import bulk, checklist, detail, editor, execution, listing
+from alerts.web.workflows.views import bulk, checklist, editor, execution, listing
 
-app_name = "workflows"
 urlpatterns = [
     path("", listing.workflow_list, name="list"),
     path("alerts/add/", bulk.add_alerts, name="bulk_add"),
@@ -10,7 +9,6 @@ urlpatterns = [
     path("checklist/command/", checklist.command_with_token, name="checklist_command"),
     path("checklist/dismiss/", checklist.dismiss, name="checklist_dismiss"),
     path("checklist/first-run/", checklist.await_first_run, name="checklist_first_run"),
-    path("<int:pk>/", detail.workflow_detail, name="detail"),
     path("<int:pk>/alerts/", editor.alert_editor, name="editor"),
     path("<int:pk>/alerts/save/", editor.save_alerts, name="save_alerts"),
     path("<int:pk>/execution/", execution.execution_log, name="execution"),

@@ -13,8 +13,9 @@ from alerts.insight.incident.impact import downstream_of
 from alerts.insight.incident.markdown import as_markdown
 from alerts.insight.incident.timeline import Timeline, timeline_of
 from alerts.web.alerts.action_form import ActionForm
-from alerts.web.alerts.drawing import drawing_of
+from alerts.web.alerts.family import Family
 from alerts.web.alerts.views.detail import finding_context
+from alerts.web.lineage.showing import show_lineage
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import is_htmx, render_page
 from channels.masking import mask
@@ -25,15 +26,16 @@ from channels.masking import mask
 def incident_detail(request: HttpRequest, pk: int) -> HttpResponse:
     regroup()
     incident = _incident(pk)
+    family = Family(incident)
     latest = incident.alerts.select_related("asset", "run").order_by("-id").first()
     context = {
         "title": f"Incident {pk}",
         "incident": incident,
         "runbook": mask(runbooks_of([incident.asset])[incident.asset_id]),
         "owners": owners_of([incident.asset])[incident.asset_id],
-        "cause": Incident.objects.filter(followers__incident=incident).first(),
+        "cause": family.cause if family.cause != incident else None,
         "changes": changes_before(incident, latest.run if latest else None),
-        "drawing": drawing_of(incident),
+        "family": family,
         "downstream": downstream_of(incident.asset),
         "earlier": earlier_than(incident),
         "timeline": _timeline(request, incident),
@@ -55,6 +57,13 @@ def export_timeline(request: HttpRequest, pk: int) -> HttpResponse:
         content_type="text/markdown; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, f"incident-{pk}.md")},
     )
+
+
+@requires(Permission.READ)
+@require_safe
+def incident_lineage(request: HttpRequest, pk: int) -> HttpResponse:
+    incident = _incident(pk)
+    return show_lineage(request, incident, *Family(incident).ties())
 
 
 def _incident(pk: int) -> Incident:

@@ -56,6 +56,7 @@ def audience_context(user: User, asset: Asset) -> dict[str, Any]:
         "bells_work": bells_work(user, [bell]),
         "bell": bell,
         "also_told": list(_also_told(hearing)),
+        "following": _following(hearing),
         "setbacks": list(dict.fromkeys(in_words(one, asset.pk, now) for one in setbacks)),
     }
 
@@ -71,6 +72,13 @@ def _also_told(hearing: Hearing) -> Iterator[AlsoTold]:
         if later.recipients:
             why = f"{name_of(later.origin)}, after {spell_duration(later.step.after)} without an answer"
             yield AlsoTold(_names(later.recipients), why, fixes_for(later.origin))
+
+
+def _following(hearing: Hearing) -> list[tuple[str, str]]:
+    by_origin = defaultdict(list)
+    for one in hearing.followers:
+        by_origin[one.origin].append(one)
+    return [(_names(people), name_of(origin)) for origin, people in by_origin.items()]
 
 
 def _names(recipients: Iterable[Recipient]) -> str:

@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from alerts.routing.incidents.actions import acknowledge
-from alerts.web.alerts.drawing import MOST_DRAWN
 from tests.support.browser import assert_accessible, assert_fits_width, type_into
 from tests.support.causes import chain, ran
 from tests.support.factories import make_user, report
@@ -57,10 +56,11 @@ def test_a_mild_cause_ranks_as_its_critical_followers_do(client):
 @pytest.mark.usefixtures("operator")
 def test_a_large_incident_is_drawn_in_part_and_always_with_the_one_at_hand(client):
     cause, last = bad_night(70), incident_of("report_69")
-    drawing = client.get(last.get_absolute_url()).context["drawing"]
-    drawn = [placed.node.incident for placed in drawing.nodes if placed.node.incident]
-    assert (len(drawn), drawing.left_out, drawn[-1]) == (MOST_DRAWN + 1, 11, last)
-    assert drawing.why == "downstream of load"
+    assert "Grouped because: downstream of load." in client.get(last.get_absolute_url()).text
+    drawing = client.get(f"{last.get_absolute_url()}lineage/").context["drawing"]
+    boxes = {box.standing.name: box for box in drawing.boxes}
+    assert len(boxes) < 15 < 70 < drawing.total
+    assert (boxes["extract"].remark, boxes["report_69"].url) == ("likely cause", last.get_absolute_url())
     assert ("extract", 71, None) in listed(client)
     assert listed(client, cause=cause.pk)[0] == ("report_69", 0, "extract")
 
@@ -88,9 +88,10 @@ def test_an_incident_is_worked_on_from_a_phone(visit):
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 375, "height": 800})
     page.reload()
-    drawing = page.get_by_role("region", name="Affected lineage")
-    expect(drawing.get_by_role("link")).to_have_count(42)
+    drawing = page.get_by_role("region", name="Lineage graph")
     expect(drawing.get_by_role("link").nth(1)).to_contain_text("stage")
+    drawing.get_by_role("link", name="more downstream of load").click()
+    expect(drawing.locator(".l-box")).to_have_count(42)
     page.get_by_role("button", name="More").click()
     assert_accessible(page)
     assert_fits_width(page)

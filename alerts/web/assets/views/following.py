@@ -1,0 +1,31 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from alerts.accounts.roles import Permission
+from alerts.facts.catalog.models import Asset
+from alerts.routing.follows import follow, obstacle_to_hearing, unfollow
+from alerts.web.pages.access import requires, user_of
+
+
+@requires(Permission.READ)
+@require_POST
+def follow_asset(request: HttpRequest, pk: int) -> HttpResponse:
+    asset, user, now = get_object_or_404(Asset, pk=pk), user_of(request), timezone.now()
+    follow(user, asset, now)
+    if obstacle := obstacle_to_hearing(user, now):
+        messages.warning(request, f"You follow {asset}, but may not hear of it. {obstacle}.")
+    else:
+        messages.success(request, f"You will hear when {asset} is affected, and when it is well again.")
+    return redirect(asset)
+
+
+@requires(Permission.READ)
+@require_POST
+def unfollow_asset(request: HttpRequest, pk: int) -> HttpResponse:
+    asset = get_object_or_404(Asset, pk=pk)
+    unfollow(user_of(request), asset)
+    messages.success(request, f"You no longer follow {asset}.")
+    return redirect("profile" if "from_profile" in request.POST else asset)
