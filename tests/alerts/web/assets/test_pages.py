@@ -97,10 +97,10 @@ def test_the_pages_cost_the_same_with_more_rows(client, assets):
 
 
 def test_a_table_shows_its_details_events_alerts_and_columns(client, assets):
-    page = client.get(assets["shop.orders"].get_absolute_url()).text
+    page = client.get(url := assets["shop.orders"].get_absolute_url()).text
+    assert "raw.orders" in client.get(f"{url}lineage/").text
     for words in (
         "ana@example.com",
-        "raw.orders",
         "Affected rows: 12",
         "Rows: 90,210",
         "The schema of shop.orders",
