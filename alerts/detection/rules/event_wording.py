@@ -88,4 +88,6 @@ def _age(event: Any) -> str:
 
 
 def _shown(value: str | float) -> str:
-    return cut(value, 100) if isinstance(value, str) else f"{value:,}".removesuffix(".0")
+    if isinstance(value, str):
+        return cut(value, 100)
+    return f"{round(value, 2) if abs(value) >= 10 else float(f'{value:.4g}'):,}".removesuffix(".0")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from alerts.detection.expectations.configure import save_terms
 from alerts.detection.expectations.models import Terms
+from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert
 from channels.providers.email.chart import HEIGHT
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width
@@ -66,6 +67,13 @@ def test_every_page_has_round_numbers_and_a_chart_with_the_band_that_applied(clo
         "REPLICATION_LATENCY_THRESHOLD_EXCEEDED": "16m 28s",
         "ROW_COUNT_DRIFT_DETECTED": "9.63 %",
     }
+
+
+def test_a_tables_page_rounds_its_metrics(client):
+    report_events(load(rows_written=1_234_567, metrics={"rate": 0.41234567891, "mean": 994.5482626023152}))
+    client.force_login(make_user())
+    text = words(client.get(Asset.objects.get().get_absolute_url()))
+    assert all(part in text for part in ("Rows written: 1,234,567.", "rate: 0.4123.", "mean: 994.55."))
 
 
 def html_of(mail):
