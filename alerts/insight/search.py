@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from django.db.models import Case, Q, QuerySet, Subquery, When
+from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Length
 from django.urls import reverse
 
@@ -81,22 +81,22 @@ def rule_hits(text: str) -> Iterator[Hit]:
 def incident_hits(text: str, number: int | None, assets: Iterable[Asset]) -> Iterator[Hit]:
     """The one with that number, those of the assets found, and the current ones with those words."""
     worded = Incident.objects.filter(_every_word(text, "title", "summary"))
-    newest = Subquery(Incident.objects.order_by("-id").values("id")[:1])
+    recent = Incident.objects.order_by("-id").values("id")[:RECENT]
     of_assets = Incident.objects.filter(asset__in=[asset.pk for asset in assets])
     # Each has an index to go by, which one condition for all of them would not.
-    ways = [
-        Incident.objects.filter(pk=number),
-        worded.filter(state=State.OPEN),
-        worded.filter(state=State.ACKNOWLEDGED),
-        worded.filter(id__gt=newest - RECENT),
-        of_assets.filter(resolved_at=None),
-        of_assets,
-    ]
-    found = Incident.objects.filter(Q(*map(_latest, ways), _connector=Q.OR))
-    ranked = [
-        (_rank_of(one, number), one) for one in found.only("title", "state", "severity").order_by("-id")
-    ]
-    for rank, incident in sorted(ranked, key=lambda pair: pair[0])[:EACH]:
+    first, *others = map(
+        _latest,
+        [
+            Incident.objects.filter(pk=number or 0),
+            worded.filter(resolved_at=None),
+            worded.filter(id__in=recent),
+            of_assets.filter(resolved_at=None),
+            of_assets,
+        ],
+    )
+    found = first.union(*others).order_by("-last_alert_at", "-id")
+    for incident in sorted(found, key=lambda one: _rank_of(one, number))[:EACH]:
+        rank = _rank_of(incident, number)
         status = incident.severity if incident.state == State.OPEN else incident.state
         yield Hit(
             incident.title,
@@ -108,8 +108,10 @@ def incident_hits(text: str, number: int | None, assets: Iterable[Asset]) -> Ite
         )
 
 
-def _latest(incidents: QuerySet[Incident]) -> Q:
-    return Q(id__in=incidents.order_by("-id").values("id")[:EACH])
+def _latest(incidents: QuerySet[Incident]) -> QuerySet[Incident]:
+    """Not by id, or PostgreSQL would walk back through all incidents in the hope of an early match."""
+    ids = incidents.order_by("-last_alert_at", "-id").values("id")[:EACH]
+    return Incident.objects.filter(id__in=ids).only("title", "state", "severity", "last_alert_at")
 
 
 def _rank_of(incident: Incident, number: int | None) -> Rank:

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 from django.urls import reverse
+from django.utils.html import strip_tags
 from playwright.sync_api import expect
 
 from alerts.facts.catalog.models import Asset
@@ -51,6 +54,12 @@ def test_other_pages_keep_their_entry_and_tab_marked(client):
         "/profile/": [],
     }.items():
         assert marked(client.get(path)) == expected
+
+
+def test_an_admin_page_is_not_headed_by_its_django_app(client):
+    client.force_login(make_user(role="admin"))
+    heading = re.search(r"<h1.*?</h1>", client.get("/admin/accounts/user/").text, re.DOTALL)[0]
+    assert strip_tags(heading).strip() == "Users"
 
 
 def test_the_menu_fits_a_laptop_and_a_phone_shows_the_marked_tab(visit, page):

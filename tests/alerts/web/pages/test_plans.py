@@ -21,6 +21,7 @@ pytestmark = [
         ("/alerts/?state=resolved&asset=1", "incident_asset"),
         ("/alerts/?incident=1", "alert_incident"),
         ("/alerts/?state=open", "incident_state"),
+        ("/search/?q=orders", "incident_once"),
         ("/api/v1/events?status=failed", "event_rare_status"),
         ("/executions/results/?status=failing", "event_rare_status"),
         ("/executions/results/?type=schema", "event_rare_type"),
