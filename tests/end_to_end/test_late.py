@@ -5,7 +5,7 @@ from tests.support.programs import wait_until
 
 
 def test_failures_from_before_and_during_60_hours_of_downtime_are_told_as_late(tmp_path, http_receiver):
-    with Instance(tmp_path) as instance:
+    with Instance(tmp_path).migrated() as instance:
         instance.serve().sign_in()
         instance.apply(
             f"channels:\n  - {{name: hook, type: webhook, url: '{http_receiver.url('hook')}'}}\n"

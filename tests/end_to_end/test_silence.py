@@ -31,7 +31,7 @@ print(client.session.session_key)
 
 def test_each_problem_is_told_once_then_resolved_and_simulate_agrees(tmp_path, http_receiver):
     url = http_receiver.url("hook")
-    with Instance(tmp_path) as tocsin, requests.Session() as browser:
+    with Instance(tmp_path).migrated() as tocsin, requests.Session() as browser:
         tocsin.apply(CONFIGURATION.format(url=url, stall_minutes=0.05))
         browser.trust_env = False
         browser.cookies["sessionid"] = tocsin.command("shell", "-c", HURRY_AND_SIGN_IN).stdout.split()[-1]

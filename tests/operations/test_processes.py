@@ -35,7 +35,7 @@ def test_scheduled_work_is_done_with_neither_redis_nor_beat(tmp_path, http_recei
 
 def test_any_number_of_sigterms_stop_the_server_once_its_message_is_through(tmp_path, http_receiver):
     http_receiver.answer("hook", Answer(delay=2))
-    with Instance(tmp_path) as tocsin:
+    with Instance(tmp_path).migrated() as tocsin:
         tocsin.serve()
         tocsin.apply(CONFIGURATION.format(url=http_receiver.url("hook"), pace="immediate"))
         tocsin.sign_in()

@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -53,7 +55,9 @@ class Instance:
 
     def migrated(self):
         """Start from an empty database that is migrated already, which spares five seconds."""
-        shutil.copy(Path(_migrated_home().name, SQLITE_FILE), self.home)
+        copy = shutil.copy(Path(_migrated_home().name, SQLITE_FILE), self.home)
+        with closing(sqlite3.connect(copy)) as database, database:  # or an old copy's tasks would be late
+            database.execute("UPDATE django_celery_beat_periodictask SET date_changed = datetime('now')")
         return self
 
     def set_clock(self, moment):

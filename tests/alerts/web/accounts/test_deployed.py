@@ -207,5 +207,5 @@ def test_a_user_who_signed_on_can_be_deleted_once_it_is_switched_off(visitor, pr
 
 def test_without_single_sign_on_its_library_is_not_loaded(tmp_path):
     code = "import sys, config.wsgi, config.urls; sys.exit('allauth' in sys.modules)"
-    Instance(tmp_path).command("migrate")  # or the server would wait for it
+    Instance(tmp_path).migrated()  # or the server would wait for it
     assert subprocess.run([sys.executable, "-c", code], env=Instance(tmp_path).environment).returncode == 0
