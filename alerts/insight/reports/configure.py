@@ -1,6 +1,6 @@
 """Saving a weekly report. Its page and `apply` both come through here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
@@ -9,6 +9,7 @@ from alerts.accounts.models import User
 from alerts.insight.faults import channel_fault
 from alerts.insight.reports.models import WeeklyReport
 from alerts.insight.reports.sending import channel_for, readers_of
+from channels.models import Channel
 from deliveries.db.locks import rules_lock
 
 _SCHEDULE = ("day", "at", "timezone")
@@ -27,10 +28,15 @@ def save_report(report: WeeklyReport, users: Sequence[User]) -> None:
         report.users.set(users)
 
 
-def warnings_on_report(report: WeeklyReport) -> Iterator[str]:
+def warnings_on_reports(reports: Iterable[WeeklyReport]) -> dict[WeeklyReport, list[str]]:
+    mail = Channel.installation_mail()
+    return {report: list(_warnings(report, mail)) for report in reports}
+
+
+def _warnings(report: WeeklyReport, mail: Channel) -> Iterator[str]:
     if not (readers := readers_of(report)):
         yield f'The report "{report}" reaches nobody: its channel or its users are gone.'
     # One of each sort: the chat channel, and any user.
     for user in {reader is None: reader for reader in readers}.values():
-        if fault := channel_fault(channel_for(report, user), timezone.now()):
+        if fault := channel_fault(channel_for(report, user, mail), timezone.now()):
             yield f"{fault.text}."

@@ -49,10 +49,11 @@ def readers_of(report: WeeklyReport) -> list[User | None]:
     return [*[None] * in_chat, *(user for user in report.users.all() if user.is_active)]
 
 
-def channel_for(report: WeeklyReport, user: User | None) -> Channel:
+def channel_for(report: WeeklyReport, user: User | None, mail: Channel) -> Channel:
+    """`mail` is the installation's."""
     if report.channel and report.channel.provider.needs_address == (user is not None):
         return report.channel
-    return Channel.installation_mail()
+    return mail
 
 
 def _owed(now: datetime) -> list[tuple[WeeklyReport, date]]:
@@ -76,4 +77,5 @@ def _send(copy: Copy, letter: Letter) -> Outcome | None:
     """None if the reader has been taken off the report."""
     if copy.user not in readers_of(copy.report):
         return None
-    return post(channel_for(copy.report, copy.user), copy.user.email if copy.user else "", *letter)
+    channel = channel_for(copy.report, copy.user, Channel.installation_mail())
+    return post(channel, copy.user.email if copy.user else "", *letter)

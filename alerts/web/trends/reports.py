@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import ConflictError, ensure_unchanged, version_of
-from alerts.insight.reports.configure import save_report, warnings_on_report
+from alerts.insight.reports.configure import save_report, warnings_on_reports
 from alerts.insight.reports.models import WeeklyReport, takes_reports
 from alerts.insight.reports.sending import send_now
 from alerts.web.pages import pending
@@ -51,7 +51,7 @@ def report_list(request: HttpRequest) -> HttpResponse:
     reports = WeeklyReport.objects.select_related("team", "channel__health").prefetch_related(
         "users", "copies"
     )
-    rows = [(one, one.next_turn(timezone.now()), list(warnings_on_report(one))) for one in reports]
+    rows = [(one, one.next_turn(timezone.now()), said) for one, said in warnings_on_reports(reports).items()]
     return render_page(request, "trends/reports.html", {"title": "Weekly reports", "rows": rows})
 
 

@@ -1,10 +1,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import time
+from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
 
-from alerts.insight.reports.configure import save_report, warnings_on_report
+from alerts.insight.reports.configure import save_report, warnings_on_reports
 from alerts.insight.reports.models import WeeklyReport
 from config.file.entry import Entry
 from config.file.referents import CHANNELS, TEAMS, USERS
@@ -53,8 +54,8 @@ class WeeklyReports(ModelSection[WeeklyReportEntry, WeeklyReport]):
         save_report(row, self._users)
 
     def remarks(self, changed: Sequence[str]) -> Iterator[str]:
-        for report in self.rows().filter(name__among=changed):
-            yield from warnings_on_report(report)
+        if reports := self.rows().filter(name__among=changed):
+            yield from chain.from_iterable(warnings_on_reports(reports).values())
 
     def export(self) -> Iterator[dict[str, Any]]:
         for report in self.stored().values():

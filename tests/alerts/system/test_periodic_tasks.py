@@ -161,7 +161,8 @@ def test_running_a_task_from_the_admin_needs_no_broker(task, client):
 def test_every_built_in_task_runs_and_only_housekeeping_may_be_switched_off(clock):
     app.loader.import_default_modules()
     create_missing_tasks()
-    PeriodicTask.objects.update(last_run_at=timezone.now() - timedelta(days=1))
+    yesterday = timezone.now() - timedelta(days=1)  # the rows were made by the real clock, which may be ahead
+    PeriodicTask.objects.update(last_run_at=yesterday, date_changed=yesterday)
     assert work() == PeriodicTask.objects.filter(total_run_count=1).count() == PeriodicTask.objects.count()
     assert problems() == {}
     noticed = set()

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -16,7 +17,7 @@ from alerts.system.banner import banner
 from alerts.system.problems import NO_WORKER
 from deliveries.models import ChannelHealth
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
-from tests.support.factories import make_user, make_webhook, report, run
+from tests.support.factories import check, make_channel, make_user, make_webhook, report, run, subscribe
 from tests.support.incidents import incident_of
 
 pytestmark = pytest.mark.django_db
@@ -73,6 +74,20 @@ def test_it_says_what_is_late_and_what_would_keep_people_from_hearing(
     client.force_login(make_user("bo@example.com", role="viewer", custom_permissions=[]))
     page = client.get("/")
     assert (page.context["gaps"], "Acknowledge</button>" in page.text) == ([], False)
+
+
+def test_what_was_sent_to_whoever_is_on_call_is_theirs(client, ana, smtp_receiver, tmp_path):
+    subscribe("stray", make_channel("mail", "email"), ana.email)
+    check()
+    client.force_login(ana)
+    assert ("stray", False) in listed(client.get("/"))
+    file = tmp_path / "tocsin.yaml"
+    file.write_text('rotations: [{name: Data, start: "2025-01-06 09:00", people: [ana@example.com]}]')
+    call_command("apply", str(file))
+    page = client.get("/")
+    assert listed(page) == [("stray", True), ("ledger", True), ("leads", False)]
+    [(rotation, standing)] = page.context["on_call"]
+    assert (rotation.name, standing.now.people[0].address) == ("Data", ana.email)
 
 
 def test_the_number_of_queries_is_fixed(client, ana):

@@ -2,7 +2,7 @@
 (() => {
   const { on } = tocsin;
   const byId = (id) => document.getElementById(id);
-  const REFRESH_MS = 5000;
+  const REFRESH_SECONDS = 5;
 
   // Refreshing
 
@@ -11,7 +11,7 @@
     let shown = null;
     const refresh = () => htmx.trigger(live, "refresh");
     const refreshIfIdle = () => document.hidden || live.classList.contains("htmx-request") || refresh();
-    setInterval(refreshIfIdle, REFRESH_MS);
+    setInterval(refreshIfIdle, 1000 * (live.dataset.refreshSeconds ?? REFRESH_SECONDS));
     document.addEventListener("visibilitychange", refreshIfIdle);
     document.addEventListener("acted", refresh);
 
