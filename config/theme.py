@@ -30,6 +30,7 @@ UNFOLD: dict[str, Any] = {
     "SITE_ICON": _static("pages/favicon.svg"),
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": _static("pages/favicon.svg")}],
     "SITE_URL": None,
+    "SHOW_HISTORY": False,  # it knows only the admin's own edits; the audit trail has all
     "COLORS": {"primary": BRAND},
     "STYLES": [_static("pages/tocsin.css"), _static("charts/charts.css"), _static("search/search.css")],
     "SCRIPTS": [

@@ -16,6 +16,7 @@ from channels.registry import providers
 from channels.settings_admin import SettingsAdmin
 from deliveries.admin import once
 from deliveries.admin.channel_form import ChannelForm, TrialAddressForm
+from deliveries.admin.times import local_time
 from deliveries.db.sql import lock_rows, writing
 from deliveries.models import ChannelHealth, QuietHours
 from deliveries.outbox import channel_changed
@@ -89,8 +90,11 @@ class ChannelAdmin(SettingsAdmin):
         if path := self.provider_of(request, channel).answer_path:
             context["answer_url"] = f"{settings.BASE_URL}/{path}"
         if channel:
+            health = _health(channel)
             context |= {
-                "health": _health(channel),
+                "health": health,
+                "failing_since": local_time(health.failing_since),
+                "last_sent": local_time(health.last_sent_at),
                 "generated": once.take(request, channel),
                 "address_form": TrialAddressForm(initial={"address": request.user.get_username()}),
             }
@@ -106,7 +110,7 @@ class ChannelAdmin(SettingsAdmin):
         channel_changed(channel, new_settings=bool(form.change.changed))
 
     def response_add(self, request: HttpRequest, obj: Channel, post_url_continue: Any = None) -> Any:
-        if "_popup" in request.POST or ("_addanother" in request.POST and not once.waits(request, obj)):
+        if "_popup" in request.POST:
             return super().response_add(request, obj, post_url_continue)
         messages.success(request, f"“{obj}” was added. Try it with a test message.")
         return once.to_page_of(obj)

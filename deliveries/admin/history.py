@@ -6,12 +6,12 @@ from django.contrib import admin
 from django.db.models import F, Model, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.html import format_html
 from django.utils.text import capfirst
 from unfold.decorators import display
 from unfold.views import ChangeList
 
 from deliveries.admin.read_only import ReadOnlyAdmin
+from deliveries.admin.times import local_time
 from deliveries.db.search_range import end_of_search
 from deliveries.periods import PERIODS
 
@@ -105,8 +105,7 @@ class HistoryAdmin(ReadOnlyAdmin):
 
     @display()
     def time(self, row: Model) -> str:
-        at = timezone.localtime(getattr(row, self.time_field))
-        return format_html('<span class="whitespace-nowrap">{}</span>', f"{at:%Y-%m-%d %H:%M:%S %Z}")
+        return local_time(getattr(row, self.time_field))
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[HistoryList]:
         return HistoryList

@@ -17,4 +17,4 @@ class Check(models.Model):
         verbose_name = "failure check"
 
     def __str__(self) -> str:
-        return f"Check at {self.at:%Y-%m-%d %H:%M} UTC"
+        return f"Check by {self.started_by}"

@@ -13,7 +13,9 @@ from alerts.routing.incidents.actions import acknowledge
 from alerts.web.alerts.action_form import Action
 from alerts.web.alerts.views.acting import outcome_in_words
 from alerts.web.pages.access import user_of
+from alerts.web.pages.tags import badge
 from deliveries.admin.history import HistoryAdmin, HistoryList
+from deliveries.admin.times import time_of
 
 
 class AlertList(HistoryList):
@@ -42,11 +44,26 @@ class AlertAdmin(HistoryAdmin):
     period_field = "occurred_at"
     change_list_template = "admin/inbox/alert/change_list.html"
     show_full_result_count = False
-    list_display = ["title", "state", "severity", "kind", "occurred_at", "acknowledged_by"]
+    list_display = ["title", "state_badge", "severity_badge", "kind", "occurred", "acknowledged_by"]
     list_filter = ["state", "severity", "kind"]
     search_fields = ["title", "summary"]
-    exclude = ["key", "problem"]
+    fields = [
+        *("title", "asset", "incident", "kind", "severity_badge", "state_badge", "summary", "run"),
+        *("occurred", "raised", "acknowledged", "acknowledged_by", "note", "resolved"),
+    ]
     actions = ["acknowledge"]
+    occurred = time_of("occurred_at", "occurred")
+    raised = time_of("raised_at", "raised")
+    acknowledged = time_of("acknowledged_at", "acknowledged")
+    resolved = time_of("resolved_at", "resolved")
+
+    @admin.display(description="state", ordering="state")
+    def state_badge(self, alert: Alert) -> str:
+        return badge(alert.state)
+
+    @admin.display(description="severity", ordering="severity")
+    def severity_badge(self, alert: Alert) -> str:
+        return badge(alert.severity)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Alert]:
         """The filters again, as the indexes of rare values need them."""

@@ -11,10 +11,12 @@ from alerts.common.durations import spell_duration
 from alerts.common.tones import tone
 from channels import wording
 from channels.text import web_link
+from deliveries.admin.times import local_time, time_element
 
 register = template.Library()
 register.filter(tone)
 register.filter(web_link)
+register.simple_tag(local_time)
 
 
 @register.simple_tag
@@ -31,30 +33,15 @@ def icon(name: str) -> str:
 
 
 @register.simple_tag
-def local_time(moment: datetime | None) -> str:
-    if not moment:
-        return "—"
-    local = timezone.localtime(moment)
-    year = "" if local.year == timezone.localtime().year else f" {local.year}"
-    return _time(local, f"{local.day} {local:%b}{year}, {local:%H:%M:%S}")
-
-
-@register.simple_tag
 def ago(moment: datetime | None) -> str:
     if not moment:
         return "—"
     age = timezone.now() - moment
     if abs(age) < timedelta(minutes=1):
-        return _time(moment, "just now")
+        return time_element(moment, "just now")
     past = age > timedelta()
-    return _time(moment, f"{timesince(moment, depth=1)} ago" if past else f"in {timeuntil(moment, depth=1)}")
-
-
-def _time(moment: datetime, text: str) -> str:
-    local = timezone.localtime(moment)
-    exact = f"{local:%Y-%m-%d %H:%M:%S %Z}"
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>', local.isoformat("T", "seconds"), exact, text
+    return time_element(
+        moment, f"{timesince(moment, depth=1)} ago" if past else f"in {timeuntil(moment, depth=1)}"
     )
 
 

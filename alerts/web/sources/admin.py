@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
@@ -64,6 +65,11 @@ class SourceAdmin(SettingsAdmin):
     def last_error(self, source: Source) -> str:
         return Truncator(source.state.last_error).chars(100)
 
+    def get_deleted_objects(self, objs: Sequence[Source], request: HttpRequest) -> tuple[Any, ...]:
+        """Django would list the state of its polling too."""
+        rows = [f"{source}. What it has reported stays." for source in objs]
+        return rows, {"sources": len(objs)}, set(), []
+
     def get_fieldsets(self, request: HttpRequest, obj: Source | None = None) -> list[Any]:
         form = self.get_form(request, obj)
         return [
@@ -72,8 +78,6 @@ class SourceAdmin(SettingsAdmin):
         ]
 
     def response_add(self, request: HttpRequest, obj: Source, post_url_continue: Any = None) -> Any:
-        if "_addanother" in request.POST:
-            return super().response_add(request, obj, post_url_continue)
         messages.success(request, f"“{obj}” was added. Its first poll starts within seconds.")
         return redirect("admin:sources_source_change", obj.pk)
 

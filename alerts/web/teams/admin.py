@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from typing import Any
+
 from django import forms
 from django.contrib import admin
 from django.db.models import Count, QuerySet
@@ -33,10 +36,15 @@ class TeamAdmin(NamedAdmin):
     search_fields = ["name"]
     ordering = ["name"]
     form = TeamForm
-    warn_unsaved_form = True
 
     def save_model(self, request: HttpRequest, obj: Team, form: TeamForm, change: bool) -> None:
         save_team(obj, form.cleaned_data["members"])
+
+    def get_deleted_objects(self, objs: Sequence[Team], request: HttpRequest) -> tuple[Any, ...]:
+        """Django would list a row of its own for each member."""
+        *_, forbidden, protected = super().get_deleted_objects(objs, request)
+        rows = [f"{team}. Its members keep their accounts." for team in objs]
+        return rows, {"teams": len(objs)}, forbidden, protected
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
         teams: QuerySet[Team] = super().get_queryset(request).annotate(size=Count("members"))

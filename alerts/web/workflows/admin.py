@@ -10,6 +10,7 @@ from alerts.facts.workflows.models import Run
 from alerts.web.pages.tags import badge, duration
 from channels.text import one_line
 from deliveries.admin.history import HistoryAdmin
+from deliveries.admin.times import time_of
 
 
 @admin.register(Run)
@@ -29,15 +30,18 @@ class RunAdmin(HistoryAdmin):
         "host",
         "outcome",
         "will_retry",
-        "started_at",
-        "ended_at",
-        "reported_at",
+        "started",
+        "ended",
+        "reported",
         "token",
         "metadata_id",
         "url",
         "error",
     ]
     list_select_related = ()
+    started = time_of("started_at", "started")
+    ended = time_of("ended_at", "ended")
+    reported = time_of("reported_at", "reported")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return Run.objects.prefetch_related("asset")

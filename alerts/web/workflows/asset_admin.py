@@ -31,7 +31,6 @@ class AssetAdmin(ModelAdmin):
     search_fields = ["name", "display_name"]
     ordering = ["name", "source", "type"]
     autocomplete_fields = ["upstream"]
-    warn_unsaved_form = True
 
     @admin.display(description="source", ordering="source")
     def reported_by(self, asset: Asset) -> str:

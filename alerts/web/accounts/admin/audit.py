@@ -1,10 +1,13 @@
 import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from os.path import commonprefix
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.contenttypes.models import ContentType
-from django.db.models import QuerySet
+from django.core.exceptions import ValidationError
+from django.db.models import BooleanField, DateTimeField, DurationField, JSONField, QuerySet
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.text import Truncator, capfirst
@@ -14,7 +17,9 @@ from alerts.accounts.audit.coverage import AUDITED, HIDDEN
 from alerts.accounts.audit.trail import Action
 from alerts.accounts.models import AuditEntry
 from alerts.accounts.roles import GRANTABLE
+from alerts.common.durations import spell_duration
 from deliveries.admin.history import HistoryAdmin
+from deliveries.admin.times import spell_time
 
 _COLOURS = {
     Action.CREATED.label: "success",
@@ -88,15 +93,17 @@ class AuditAdmin(HistoryAdmin):
 
 def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
     """Each field's name, with its value before and after."""
+    model = entry.content_type.model_class()
+    fields = {field.name: field for field in model._meta.fields} if model else {}
     rows = []
     for name, change in sorted((entry.changes or {}).items()):
         if isinstance(change, dict):  # added to, or taken from, a relation
             change = (None, change["objects"]) if change["operation"] == "add" else (change["objects"], None)
-        before, after = map(_text, change)
+        before, after = (_text(value, fields.get(name)) for value in change)
         if name == "custom_permissions" and (entry.action == Action.CHANGED or "[]" in change):
             before, after = map(_permissions, change)
         if before or after:
-            rows.append((name.replace("_", " "), before, after))
+            rows.append((name.removeprefix("sealed_").removeprefix("is_").replace("_", " "), before, after))
     return rows
 
 
@@ -118,7 +125,34 @@ def _permissions(stored: str) -> str:
     return ", ".join(p.label for p in GRANTABLE if p in json.loads(stored)) or "none"
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, field: Any) -> str:
+    """The trail stores a field's value as Python or JSON would write it, and a time in UTC."""
     if value in _NOTHING:
         return ""
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    if value == HIDDEN:
+        return HIDDEN
+    with suppress(ValueError, TypeError, OverflowError, ValidationError):  # such as a `${VARIABLE}`
+        if isinstance(field, JSONField):
+            value = json.loads(value)
+        elif isinstance(field, DateTimeField | DurationField | BooleanField):
+            value = field.to_python(value)
+        elif field and field.choices:
+            value = {str(key): label for key, label in field.flatchoices}.get(value, value)
+        return _in_words(value)
+    return str(value)
+
+
+def _in_words(value: Any) -> str:
+    match value:
+        case bool():
+            return "Yes" if value else "No"
+        case datetime():
+            return spell_time(value if value.tzinfo else value.replace(tzinfo=UTC))
+        case timedelta():
+            return spell_duration(value)
+        case dict():
+            given = {key: one for key, one in value.items() if one not in _NOTHING}
+            return f"({'; '.join(f'{key}: {_in_words(one)}' for key, one in given.items())})"
+        case list():
+            return ", ".join(map(_in_words, value))
+    return str(value)

@@ -17,6 +17,7 @@ from unfold.decorators import action, display
 from alerts.accounts.models import Token
 from alerts.web.workflows.asset_form import ListField
 from deliveries.admin import once
+from deliveries.admin.times import time_of
 
 _PATTERNS = "Separated by commas, with * for any text. Leave empty for no limit."
 
@@ -55,11 +56,13 @@ class TokenForm(forms.ModelForm):
 @admin.register(Token)
 class TokenAdmin(ModelAdmin):
     form = TokenForm
-    list_display = ["name", "role", "limited_to", "status", "created_at", "expires_at"]
+    list_display = ["name", "role", "limited_to", "status", "created", "expires"]
     list_filter = ["role"]
     search_fields = ["name"]
     actions = ["revoke"]
     change_form_outer_before_template = "accounts/admin/token_secret.html"
+    created = time_of("created_at", "created")
+    expires = time_of("expires_at", "expires")
 
     @display(label={"Active": "success", "Expired": "warning", "Revoked": "danger"})
     def status(self, token: Token) -> str:

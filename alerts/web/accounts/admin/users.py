@@ -22,13 +22,14 @@ from alerts.web.accounts.admin.named import NamedAdmin
 from alerts.web.accounts.admin.user_form import UserForm
 from channels.provider import Result
 from deliveries.admin import once
+from deliveries.admin.times import time_of
 from deliveries.db.locks import administrators_lock
 
 
 @admin.register(User)
 class UserAdmin(NamedAdmin):
     form = UserForm
-    list_display = ["email", "name", "access", "status", "last_login"]
+    list_display = ["email", "name", "access", "status", "signed_in"]
     list_filter = ["role", "is_active"]
     search_fields = ["email", "name"]
     fieldsets = [
@@ -38,6 +39,7 @@ class UserAdmin(NamedAdmin):
     ]
     conditional_fields = {"one_by_one": "role != 'admin'", "granted": "role != 'admin' && one_by_one"}
     change_form_outer_before_template = "accounts/admin/user_link.html"
+    signed_in = time_of("last_login", "last sign-in")
 
     @display(description="role", ordering="role")
     def access(self, user: User) -> str:

@@ -16,6 +16,7 @@ from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidge
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.common.periodic.built_in import CHECK_TASK, is_built_in
 from alerts.system.turns import ask_for_turns
+from deliveries.admin.times import time_of
 
 _OTHER_SCHEDULES = ["crontab", "clocked", "solar"]
 _BUILT_IN = "A built-in task cannot be deleted. To stop it, untick “Enabled” on its page."
@@ -58,8 +59,8 @@ class TaskForm(forms.ModelForm):
 
     class Meta:
         widgets = {"task": TaskSelect}
-        labels = {"last_run_at": "Last run", "task": "Task"}
-        help_texts = dict.fromkeys(["name", "task", "enabled", "last_run_at"], "")
+        labels = {"task": "Task"}
+        help_texts = dict.fromkeys(["name", "task", "enabled"], "")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -110,11 +111,12 @@ class ScheduleAdmin(ModelAdmin):
 class TaskAdmin(ScheduleAdmin, beat.PeriodicTaskAdmin):
     form = TaskForm
     change_form_template = change_list_template = date_hierarchy = None
-    list_display = ["name", "enabled", "schedule", "last_run_at"]
+    list_display = ["name", "enabled", "schedule", "last_run"]
     list_filter = ["enabled"]
     actions = ["run_tasks"]  # the others update in bulk, which the audit trail would miss
+    last_run = time_of("last_run_at", "last run")
     fieldsets = [
-        (None, {"fields": ["name", "task", "enabled", "every", "period", "last_run_at"]}),
+        (None, {"fields": ["name", "task", "enabled", "every", "period", "last_run"]}),
         (
             "Other schedules",
             {"fields": [*_OTHER_SCHEDULES, "start_time", "one_off"], "classes": ["collapse"]},
@@ -132,7 +134,7 @@ class TaskAdmin(ScheduleAdmin, beat.PeriodicTaskAdmin):
         return str(task.crontab.human_readable if task.crontab else task.scheduler)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["task", "last_run_at"] if obj else ["last_run_at"]
+        return ["task", "last_run"] if obj else ["last_run"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """This also keeps a built-in task's schedule from being deleted."""

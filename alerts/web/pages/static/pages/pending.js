@@ -25,10 +25,13 @@
     holder.textContent = was === is ? "" : is ? "Adding" : "Removing";
   }
 
+  // The admin's buttons stand outside its form.
+  const footerOf = (form) => document.querySelector(`[data-pending-for="${form.id}"]`) ?? form;
+
   function show(form) {
     const changed = differs(form);
-    for (const part of form.querySelectorAll("[data-pending-only]")) part.hidden = !changed;
-    for (const save of form.querySelectorAll("[data-pending-save]")) save.disabled = !changed;
+    for (const part of footerOf(form).querySelectorAll("[data-pending-only]")) part.hidden = !changed;
+    for (const save of footerOf(form).querySelectorAll("[data-pending-save]")) save.disabled = !changed;
     if (!stored.has(form.id)) return;
     for (const holder of form.querySelectorAll("[data-pending-tag]")) {
       const box = document.getElementById(holder.dataset.pendingTag);
@@ -38,6 +41,11 @@
   }
 
   function start() {
+    for (const { dataset } of document.querySelectorAll("[data-pending-for]")) {
+      const form = document.getElementById(dataset.pendingFor);
+      form.dataset.pending = dataset.pendingState;
+      form.setAttribute("autocomplete", "off"); // or going back would bring edits that pass for what is stored
+    }
     for (const form of document.querySelectorAll(FORM)) {
       if (!seen.has(form) && form.dataset.pending !== "edited") stored.set(form.id, valuesOf(form));
       seen.add(form);
@@ -46,6 +54,10 @@
   }
   for (const type of ["DOMContentLoaded", "htmx:afterSwap"]) document.addEventListener(type, start);
   for (const type of ["input", "change"]) on(type, FORM, show);
+  // The admin's pickers and our shortcut buttons fill fields without either event.
+  const showPlain = () => setTimeout(() => document.querySelectorAll(`${FORM}[method=post]`).forEach(show));
+  for (const type of ["click", "keyup", "focus"]) addEventListener(type, showPlain, true);
+  addEventListener("load", () => window.django?.jQuery?.(document).on("change", showPlain));
 
   // A backtest is true only of the values that it was run on.
   on("input", FORM, (form) => form.querySelector("#backtest")?.replaceChildren());
@@ -96,6 +108,10 @@
   );
   let leavingOnPurpose = false;
   on("submit", FORM, (form, event) => (leavingOnPurpose = !event.defaultPrevented));
+  on("click", "[data-pending-reload]", () => {
+    leavingOnPurpose = true;
+    location.replace(location.pathname + location.search);
+  });
   document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
     leavingOnPurpose = Boolean(detail.xhr.getResponseHeader("HX-Redirect"));
   });

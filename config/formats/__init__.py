@@ -1,0 +1,1 @@
+"""Formats for the times that Django and the theme write by themselves."""
