@@ -8,54 +8,74 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from alerts.accounts.models import Token, User
 from alerts.accounts.roles import Permission, Role
+from alerts.detection.check.check import run_check
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import WorkflowStatus
+from alerts.incidents.alerts.models import Alert, is_news
 from alerts.insight.next_failure import has_alerts, next_failures
-from alerts.web.pages.access import requires
+from alerts.web.pages import pending
+from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.models import Milestone
+from alerts.web.workflows.first_channel import FirstChannelForm
 from channels.models import Channel
-from deliveries.models import LogEntry
+from deliveries.models import LogEntry, LogLink
 
 _FINISHED = "first-run checklist"
-_STEPS = 4
+_STEPS = 3
 
 
 class Checklist(NamedTuple):
-    has_way: bool  # a channel, or a rule that emails people without one
+    has_way: bool  # a fallback channel, or a workflow's alert or a rule that reaches someone
     reported: bool
-    picked: bool
-    tested: bool
-    channel: Channel | None
+    arrived: bool
+    failed: bool
+    fallback: Channel | None
+    other_channel: Channel | None
 
     @property
     def done(self) -> int:
-        return sum([self.has_way, self.reported, self.picked, self.tested])
+        return sum([self.has_way, self.reported, self.arrived])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.done == _STEPS
+
+    @property
+    def form(self) -> FirstChannelForm:
+        return FirstChannelForm()
 
 
 def checklist_for(user: User) -> Checklist | None:
-    """None once it has been finished, even if the channel or the log row that finished it is deleted."""
+    """A finished one is given once. After that there is none, even if what finished it is deleted."""
     if not user.can(Permission.ADMINISTER) or Milestone.objects.filter(name=_FINISHED).exists():
         return None
     workflows = Asset.objects.workflows().live().order_by("id").values_list("id", "type")
     asked = (next_failures(dict(some), timezone.now()) for some in (workflows[:50], workflows[50:]))
-    routed = any(has_alerts(hearing) for some in asked for hearing in some.values())  # mostly a few settle it
-    channel = Channel.objects.order_by("-active", "id").first()
-    sent = LogEntry.objects.filter(status=LogEntry.Status.SENT)
+    routed = (has_alerts(hearing) for some in asked for hearing in some.values())  # mostly a few settle it
+    channels = Channel.objects.filter(active=True).order_by("id")
+    fallback = channels.filter(fallback=True).first()
     checklist = Checklist(
-        has_way=routed or channel is not None,
-        reported=WorkflowStatus.objects.exists(),
-        picked=routed,
-        tested=(sent if routed else sent.filter(channel__built_in=False)).exists(),
-        channel=channel,
+        has_way=fallback is not None or any(routed),
+        **_progress(),
+        fallback=fallback,
+        other_channel=channels.first(),
     )
-    if checklist.done < _STEPS:
-        return checklist
-    Milestone.objects.get_or_create(name=_FINISHED)
-    return None
+    if checklist.is_finished:
+        Milestone.objects.get_or_create(name=_FINISHED)
+    return checklist
+
+
+def _progress() -> dict[str, bool]:
+    """What can change while the page stands open."""
+    return {
+        "reported": WorkflowStatus.objects.exists(),
+        "failed": Alert.objects.filter(is_news(timezone.now()), acknowledged_at=None).exists(),
+        "arrived": LogLink.objects.filter(entry__status=LogEntry.Status.SENT).exists(),
+    }
 
 
 def first_command(token: str = "$TOCSIN_TOKEN") -> str:
@@ -77,11 +97,33 @@ def command_with_token(request: HttpRequest) -> HttpResponse:
     return render(request, "workflows/command.html", {"command": first_command(secret), "has_token": True})
 
 
+@requires(Permission.ADMINISTER)
+@require_http_methods(["GET", "POST"])
+def first_channel(request: HttpRequest) -> HttpResponse:
+    """A GET draws the form for another type."""
+    if request.method == "GET":
+        initial = {"type": request.GET.get("type"), "data_too": "data_too" in request.GET}
+        return render(request, "workflows/first_channel.html", {"form": FirstChannelForm(initial=initial)})
+    form = FirstChannelForm(request.POST)
+    if not (form.is_valid() and form.save(user_of(request).email)):
+        return render(request, "workflows/first_channel.html", {"form": form}, status=422)
+    return pending.saved("A test message was sent", "workflowsChanged")
+
+
+@requires(Permission.ADMINISTER)
+@require_POST
+def send_now(request: HttpRequest) -> HttpResponse:
+    """For a failure that came before its channel, or whose channel waits for the check."""
+    check = run_check(user_of(request).email)
+    return pending.saved("It is on its way" if check.notices else "Nothing new was to be sent")
+
+
 @requires(Permission.READ)
 def await_first_run(request: HttpRequest) -> HttpResponse:
-    """Polled, so that the page moves on by itself when the command has been run."""
-    arrived = WorkflowStatus.objects.exists()
-    return HttpResponse(status=204, headers={"HX-Trigger": "workflowsChanged"} if arrived else {})
+    """Polled with the steps that the page awaits, so that it moves on by itself."""
+    awaited = request.GET.getlist("step") or ["reported"]
+    moved = any(map(_progress().get, awaited))
+    return HttpResponse(status=204, headers={"HX-Trigger": "workflowsChanged"} if moved else {})
 
 
 @requires(Permission.ADMINISTER)

@@ -37,10 +37,10 @@ def test_a_rule_that_emails_finishes_the_checklist_and_rings_the_bell_without_a_
     client.force_login(make_user(role="admin"))
     make_rule(destinations=[{"internal": "admins"}], active=False)
     report(run(status="successful"))
-    assert "1 of 4 done" in client.get("/workflows/").text
+    assert "1 of 3 done" in client.get("/workflows/").text
 
     make_rule("On", destinations=[{"internal": "admins"}])
-    assert "3 of 4 done" in client.get("/workflows/").text
+    assert "2 of 3 done" in client.get("/workflows/").text
     report(run())
     check()
     page = client.get("/workflows/").text

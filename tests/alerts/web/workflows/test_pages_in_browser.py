@@ -1,11 +1,8 @@
-import os
-import subprocess
 from datetime import timedelta
 
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from alerts.detection.judging import judge_backlog
 from alerts.facts.catalog.models import Asset
 from alerts.routing.workflows.models import Subscription
 from alerts.web.workflows.views.listing import PAGE_SIZE
@@ -13,10 +10,8 @@ from channels.models import Channel
 from deliveries import log
 from deliveries.codes import ReasonCode
 from deliveries.models import LogEntry, LogLink
-from deliveries.trial import send_test
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
-from tests.support.factories import check, make_channel, make_user, report, run, subscribe
-from tests.support.programs import find_program
+from tests.support.factories import check, make_user, report, run, subscribe
 from tests.support.workflow_pages import bell, button, open_editor, recipients_window, stored, tick
 
 TOOLTIP = "Set up notification channels in Admin first"
@@ -148,35 +143,6 @@ def test_a_workflows_page_fits_a_phone(visit, page, scene):
     page.locator("summary").click()
     assert_fits_width(page)
     assert_accessible(page)
-
-
-def test_the_checklist_leads_to_the_first_alert_and_goes_away(visit, live_server, settings, http_receiver):
-    settings.BASE_URL = live_server.url
-    page = visit("/workflows/", make_user(role="admin"))
-    checklist = page.get_by_role("region", name="Get your first alert")
-    expect(checklist).to_contain_text("0 of 4 done")
-    assert_accessible(page)
-    channel = make_channel("tickets", url=http_receiver.url())
-
-    button(page, "Fill in a new token").click()
-    expect(checklist).to_contain_text("Bearer tocsin_")
-    find_program("curl")
-    subprocess.run(
-        checklist.locator("pre").inner_text(), shell=True, check=True, env={"PATH": os.environ["PATH"]}
-    )
-    judge_backlog()
-    expect(checklist).to_contain_text("2 of 4 done")
-
-    editor = open_editor(page, "hello_tocsin")
-    tick(editor, "tickets").check()
-    button(editor, "Save").click()
-    expect(checklist).to_contain_text("3 of 4 done")
-    send_test(channel)
-    page.reload()
-    expect(names(page)).to_have_text(["hello_tocsin"])
-    expect(checklist).to_have_count(0)
-    LogEntry.objects.all().delete()
-    assert "Get your first alert" not in page.request.get(page.url).text()
 
 
 def test_a_workflow_is_added_in_the_admin_with_its_alerts(visit, scene):

@@ -143,6 +143,8 @@ def test_what_tools_report_stays_text(client, scene):
         ("view_notification_logs", "get", "{pk}/execution/1/"),
         (None, "post", "checklist/command/"),
         (None, "post", "checklist/dismiss/"),
+        (None, "post", "checklist/channel/"),
+        (None, "post", "checklist/send/"),
     ],
 )
 def test_the_server_enforces_each_permission(client, scene, lacking, method, path):
@@ -201,5 +203,5 @@ def test_the_checklist_is_for_administrators_and_can_be_dismissed(client, scene)
     client.force_login(scene.ana)
     assert "Get your first alert" not in client.get("/workflows/").text
     client.force_login(scene.cleo)
-    assert "1 of 4 done" in client.get("/workflows/").text
+    assert "1 of 3 done" in client.get("/workflows/").text
     assert "Get your first alert" not in client.post("/workflows/checklist/dismiss/", follow=True).text
