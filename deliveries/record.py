@@ -95,7 +95,7 @@ def _lines(fate: Fate) -> Iterator[log.Line]:
         if fate.suspect and len(attempt.notices) > 1:
             remarks.append("Its alerts are tried again now, in two smaller messages")
         else:
-            remarks.append(f"Next attempt at {fate.retry_at:%H:%M:%S} UTC")
+            remarks.append(f"Next attempt at {fate.retry_at:%a %d %b %H:%M:%S} UTC")
     else:
         status, code = LogEntry.Status.FAILED, ReasonCode.SEND_FAILED
         if fate.repeated_enough or fate.expired:

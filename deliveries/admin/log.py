@@ -17,6 +17,7 @@ from channels.models import Channel
 from channels.text import clean
 from deliveries.admin.history import HistoryAdmin
 from deliveries.admin.log_export import as_csv
+from deliveries.admin.times import in_readers_zone
 from deliveries.log_search import SEARCHED, mentioning
 from deliveries.models import LogEntry
 from deliveries.source import alert_source
@@ -48,7 +49,7 @@ class LogAdmin(HistoryAdmin):
     search_fields = SEARCHED
     search_help_text = "Workflow, recipient, subject or reason"
     fields = [
-        *("time", "status", "why", "code", "channel_name", "recipient", "alerts"),
+        *("time", "outcome", "why", "code", "channel_name", "recipient", "alerts"),
         *("attempt", "message_id", "subject", "message_as_sent"),
     ]
 
@@ -72,7 +73,7 @@ class LogAdmin(HistoryAdmin):
 
     @display(description="reason")
     def why(self, entry: LogEntry) -> str:
-        return entry.full_reason
+        return in_readers_zone(entry.full_reason)
 
     @display()
     def alerts(self, entry: LogEntry) -> str:

@@ -11,11 +11,12 @@ from alerts.common.durations import spell_duration
 from alerts.common.tones import tone
 from channels import wording
 from channels.text import web_link
-from deliveries.admin.times import local_time, time_element
+from deliveries.admin.times import in_readers_zone, local_time, time_element
 
 register = template.Library()
 register.filter(tone)
 register.filter(web_link)
+register.filter(in_readers_zone)
 register.simple_tag(local_time)
 
 

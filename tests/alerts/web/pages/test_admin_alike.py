@@ -7,13 +7,16 @@ import pytest
 from django.apps import apps
 from django.contrib import admin
 from django.db.models import Model
+from django.utils import timezone
 from django.utils.html import strip_tags
 from playwright.sync_api import expect
 
 from alerts.accounts.audit.coverage import AUDITED
 from alerts.accounts.models import AuditEntry, Token, User
 from alerts.accounts.people.models import Team
+from alerts.facts.catalog.models import Asset
 from channels.models import Channel
+from deliveries.admin.times import in_readers_zone
 from tests.support.browser import assert_accessible, type_into
 from tests.support.configuration import tocsin  # noqa: F401
 from tests.support.factories import make_channel, make_user
@@ -33,6 +36,10 @@ def scene(tocsin, http_receiver, smtp_receiver):  # noqa: F811
     return scene
 
 
+def is_page(answer):
+    return answer.status_code == 200 and not answer.streaming
+
+
 def text_of(answer):
     return strip_tags(re.sub(r"(?s)<(script|style|pre)\b.*?</\1>", "", answer.text))
 
@@ -43,7 +50,7 @@ def test_no_admin_page_shows_internals_or_a_time_in_another_zone(scene):
     paths += [f"/admin/accounts/auditentry/{pk}/change/" for pk in entries.values()]
     assert "/admin/rules/team/1/delete/" in {re.sub(r"\d+", "1", path) for path in paths}
     answers = {path: scene.browser.get(path) for path in paths}
-    found = {path: INTERNALS.findall(text_of(a)) for path, a in answers.items() if a.status_code == 200}
+    found = {path: INTERNALS.findall(text_of(a)) for path, a in answers.items() if is_page(a)}
     assert {path: words for path, words in found.items() if words} == {}
 
 
@@ -65,6 +72,21 @@ def test_the_trail_gives_values_as_the_forms_do(client, db):
     assert "aliases: @fin, money; channel: room" in text
     assert "expires at: 2 Mar 2199, 05:00:00" in text
     assert "active: Yes → No; pace: With each check → Immediately" in text
+
+
+@pytest.mark.time_machine("2027-01-04T12:00Z")
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("until Mon 04 Jan 20:00 UTC: moving", "until Tue 05 Jan 05:00 Asia/Tokyo: moving"),
+        ("until Mon 05 Jul 07:00 Europe/Rome.", "until Mon 05 Jul 14:00 Asia/Tokyo."),
+        ("at Thu 31 Dec 23:59:30 UTC", "at Fri 01 Jan 08:59:30 Asia/Tokyo"),
+        ("at Mon 04 Jan 20:00 No/Where", "at Mon 04 Jan 20:00 No/Where"),
+    ],
+)
+def test_a_time_in_a_stored_reason_is_shown_in_the_readers_zone(stored, shown):
+    with timezone.override("Asia/Tokyo"):
+        assert in_readers_zone(stored) == shown
 
 
 def test_an_admin_form_says_what_is_unsaved_reverts_and_asks_before_it_is_left(visit):
@@ -93,9 +115,7 @@ def test_an_admin_form_says_what_is_unsaved_reverts_and_asks_before_it_is_left(v
 
 def test_every_page_with_a_save_button_offers_revert(scene):
     pages = {path: scene.browser.get(path, follow=False) for path in addresses()}
-    texts = {
-        path: page.text for path, page in pages.items() if page.status_code == 200 and not page.streaming
-    }
+    texts = {path: page.text for path, page in pages.items() if is_page(page)}
     saving = {path: text for path, text in texts.items() if re.search(r">\s*Save\s*</button>", text)}
     assert len(saving) > 20
     assert [path for path, text in saving.items() if ">Revert</button>" not in text] == []
@@ -108,7 +128,7 @@ def test_a_list_a_form_a_record_and_a_confirmation_are_accessible(visit, scene):
     for path in (
         f"accounts/auditentry/{entry.pk}/change",
         "channels/channel",
-        f"rules/team/{team.pk}/change",
+        f"catalog/asset/{Asset.objects.first().pk}/change",
         f"rules/team/{team.pk}/delete",
     ):
         assert_accessible(visit(f"/admin/{path}/"))

@@ -93,6 +93,13 @@
     control.click();
   });
 
+  // The admin's picker of several rows hides the labelled field, and draws one without a label.
+  addEventListener("load", () => {
+    for (const box of document.querySelectorAll("select[multiple] + .select2 .select2-search__field")) {
+      box.ariaLabel = box.closest(".select2").previousElementSibling.labels[0]?.textContent.trim();
+    }
+  });
+
   // The admin wires up a list's checkboxes once, and a search that goes on replaces them.
   on("htmx:load", "#changelist-form", (form) => {
     const boxes = form.querySelectorAll("input.action-select");
