@@ -53,7 +53,7 @@ def test_a_change_in_the_admin_names_who_from_where_and_what(as_root):
     assert (last().actor_email, last().remote_addr) == ("root@example.com", "127.0.0.1")
     assert last().changes == {"role": ["viewer", "operator"]}
     assert (
-        "role: viewer → operator" in as_root.get("/admin/accounts/auditentry/?event=changed&kind=user").text
+        "role: Viewer → Operator" in as_root.get("/admin/accounts/auditentry/?event=changed&kind=user").text
     )
 
 

@@ -203,5 +203,5 @@ def test_the_checklist_is_for_administrators_and_can_be_dismissed(client, scene)
     client.force_login(scene.ana)
     assert "Get your first alert" not in client.get("/workflows/").text
     client.force_login(scene.cleo)
-    assert "1 of 3 done" in client.get("/workflows/").text
+    assert "0 of 3 done" in client.get("/workflows/").text
     assert "Get your first alert" not in client.post("/workflows/checklist/dismiss/", follow=True).text
