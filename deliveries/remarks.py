@@ -25,8 +25,10 @@ _BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)
 def heading(attempt: Attempt, items: Sequence[Item]) -> str:
     """The start of the subject."""
     if attempt.notices and all(notice.only_follows for notice in attempt.notices):
-        names = cut(", ".join(dict.fromkeys(notice.followed or "" for notice in attempt.notices)), 60)
-        return f"{names} affected: " if attempt.envelope.topic == Topic.RAISED else f"{names} well again: "
+        followed = cut(", ".join(dict.fromkeys(notice.followed or "" for notice in attempt.notices)), 60)
+        return (
+            f"{followed} affected: " if attempt.envelope.topic == Topic.RAISED else f"{followed} well again: "
+        )
     occasions = {notice.occasion for notice in attempt.notices}
     if occasions == {Notice.Occasion.ASSIGNED}:
         names = {item.incident.assignee for item in items if item.incident} - {""}

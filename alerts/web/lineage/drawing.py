@@ -42,7 +42,7 @@ class Tie(NamedTuple):
 
 
 class Fold(NamedTuple):
-    count: int
+    hidden: int
     broken: int
 
 

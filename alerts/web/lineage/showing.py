@@ -25,8 +25,8 @@ def show_lineage(
     unfolded = [int(pk) for pk in asked if pk.isdecimal() and len(pk) < 19]
     drawing = Drawing(focus, DEPTHS[depth], unfolded, ties, current)
 
-    def address(**changes: object) -> str:
-        query = {"view": view, "depth": depth, "unfold": unfolded} | changes
+    def address(**changes: str | list[int]) -> str:
+        query: dict[str, str | list[int]] = {"view": view, "depth": depth, "unfold": unfolded, **changes}
         return f"{request.path}?{urlencode(query, doseq=True)}"
 
     context = {
