@@ -55,6 +55,7 @@ MENU = [
         "database",
         [
             Tab("Assets", "assets:list", also=("admin/catalog/",)),
+            Tab("Following", "assets:followed"),
             Tab("Executions", "executions:checks"),
         ],
     ),

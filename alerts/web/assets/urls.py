@@ -8,6 +8,7 @@ of_workflows = [path("<int:pk>/", detail.workflow_detail, name="detail")]
 app_name = "assets"
 urlpatterns = [
     path("", listing.asset_list, name="list"),
+    path("following/", following.followed_assets, name="followed"),
     path("retire/", retiring.retire_assets, name="retire"),
     path("revive/", retiring.revive_assets, name="revive"),
     path("<int:pk>/", detail.asset_detail, name="detail"),

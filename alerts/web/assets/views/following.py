@@ -8,6 +8,13 @@ from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.routing.follows import follow, obstacle_to_hearing, unfollow
 from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.shell import render_page
+
+
+@requires(Permission.READ)
+def followed_assets(request: HttpRequest) -> HttpResponse:
+    follows = user_of(request).follows.select_related("asset").order_by("asset__name")
+    return render_page(request, "assets/followed.html", {"title": "Following", "follows": follows})
 
 
 @requires(Permission.READ)
@@ -28,4 +35,4 @@ def unfollow_asset(request: HttpRequest, pk: int) -> HttpResponse:
     asset = get_object_or_404(Asset, pk=pk)
     unfollow(user_of(request), asset)
     messages.success(request, f"You no longer follow {asset}.")
-    return redirect("profile" if "from_profile" in request.POST else asset)
+    return redirect("assets:followed" if "from_list" in request.POST else asset)

@@ -110,3 +110,8 @@ def test_a_consumer_finds_what_is_broken_and_follows(visit, smtp_receiver):
     page.get_by_role("link", name="List", exact=True).click()
     expect(page.get_by_role("row").filter(has_text="3 steps upstream")).to_contain_text("Failing")
     assert_accessible(page)
+
+    page.get_by_role("link", name="Following").click()
+    assert_accessible(page)
+    page.get_by_role("button", name="Unfollow shop.mart.mart_7").click()
+    expect(page.get_by_text("You follow nothing yet")).to_be_visible()
