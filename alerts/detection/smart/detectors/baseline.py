@@ -18,6 +18,7 @@ FADE_TIME = timedelta(days=1).total_seconds()
 HEADROOM = 2 / 3  # beyond the largest distance seen, as a share of the control limit
 SIGMA_PER_MEAN_DEVIATION = 1.25  # as in a normal distribution
 SMALLEST = SMALLEST_CHANGE[Sensitivity.NORMAL]
+HOURLY = 0.9  # of the limits, for batches that come so seldom that they have few chances to stray
 STRAY = 6
 
 Spread = list[float]  # [mean absolute distance, largest upwards, largest downwards]
@@ -67,11 +68,11 @@ def _updated(spread: Spread, distance: float, weight: float, kept: float) -> Spr
     ]
 
 
-def allowances(baseline: Baseline, settings: DetectorSettings) -> tuple[float, float]:
+def allowances(baseline: Baseline, settings: DetectorSettings, hourly: bool = False) -> tuple[float, float]:
     """How far below and above the level the next batch may lie."""
     chosen, mean, alpha = WIDENING[settings.sensitivity], baseline["mean"], settings.throughput_alpha
     sigmas = settings.throughput_sigma * SIGMA_PER_MEAN_DEVIATION
-    widening = chosen * doubt(baseline["count"])
+    widening = chosen * doubt(baseline["count"]) * (HOURLY if hourly else 1)
     floor = chosen * SMALLEST * mean
     jumps, shifts, shifted = baseline["jump"], baseline["shift"], baseline["level"] - mean
     jump_limit, shift_limit = sigmas * jumps[0], sigmas * shifts[0]

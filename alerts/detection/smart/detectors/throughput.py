@@ -42,7 +42,9 @@ def start() -> Throughput:
 
 def band(state: Throughput, settings: DetectorSettings, at: float) -> Band | None:
     usual = state.get("baseline")
-    return _band(state, settings, at, *baseline.allowances(usual, settings)) if usual else None
+    if usual is None:
+        return None
+    return _band(state, settings, at, *baseline.allowances(usual, settings, state.get("hourly", False)))
 
 
 def _band(state: Throughput, settings: DetectorSettings, at: float, down: float, up: float) -> Band | None:
@@ -81,7 +83,7 @@ def observe(
         if len(state["recent"]) >= min(settings.throughput_min_batches, FIT_BATCHES):
             _refit(state, settings)
     else:
-        down, up = baseline.allowances(usual, settings)
+        down, up = baseline.allowances(usual, settings, state.get("hourly", False))
         limits, jump = _band(state, settings, at, down, up), rows - usual["level"]
         if -down <= jump <= up:
             baseline.learn(usual, settings.throughput_alpha, rows, elapsed)

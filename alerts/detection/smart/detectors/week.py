@@ -21,7 +21,7 @@ GAPS_KEPT = 15
 # A fast series has many chances to stray. Its week fires only where the band begins above
 # the first of these shares of the expected rows, and only for a batch off by the second, in proportion.
 SURE, CLEAR = 0.4, 0.6
-FAST_WIDENING = 1.25
+FAST_WIDENING = 1.4
 
 
 class Hour(TypedDict):
