@@ -139,7 +139,7 @@ def test_a_workflows_page_fits_a_phone(visit, page, scene):
     expect(page.get_by_role("region", name="Duration")).to_contain_text("longest 1m 35s")
     expect(page.get_by_role("region", name="Who hears of failures")).to_contain_text("ana@example.com")
     alert = page.get_by_role("region", name="Incidents").get_by_role("link").first
-    expect(alert).to_have_attribute("href", f"/alerts/{asset.alerts.get().pk}/")
+    expect(alert).to_have_attribute("href", asset.incidents.get().get_absolute_url())
     page.locator("summary").click()
     assert_fits_width(page)
     assert_accessible(page)
