@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> int:
 class Demo:
     def __init__(self, home: str, url: str, inbox: Inbox, password: str) -> None:
         self._home, self._url, self._inbox, self._password = home, url, inbox, password
-        self._server: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._session = requests.Session()
         self._session.trust_env = False
         self._environment = {
@@ -55,43 +55,42 @@ class Demo:
         }
 
     def run(self, port: int) -> int:
-        self._command("apply", str(story.CONFIGURATION))
-        self._command("createsuperuser", "--noinput", "--email", story.ADMIN)
-        token = self._command("create_token", "demo", "--role", "admin").split()[-1]
+        token = self._set_up()
+        self._inbox.clear()  # of the weeks before
         self._session.headers["Authorization"] = f"Bearer {token}"
-        self._server = self._start("serve", "--port", str(port))
-        assert self._server.stdout
-        if not self._server.stdout.readline():  # it greets once it listens, and says on stderr why it cannot
-            return self._server.wait()
+        self._process = self._start("config", "serve", "--port", str(port))
+        assert self._process.stdout
+        if not self._process.stdout.readline():  # it greets once it listens, and says on stderr why it cannot
+            return self._process.wait()
         story.tell(self._api)
         print(
             f"\n  The inbox, with what Tocsin has just sent:  {self._inbox.url}\n"
             f"  Tocsin itself:                              {self._url}\n"
-            f"  Its incidents:                              {self._url}/alerts/\n"
             f"  Sign in as {story.ADMIN} with the password {self._password}\n\n"
             f"To fail a job of your own:\n  TOCSIN_URL={self._url} TOCSIN_TOKEN={token} \\\n"
             f"    {sys.argv[0]} run {story.PLAYGROUND} -- python3 -c '1/0'\n\n"
             "Ctrl-C stops the demo and deletes its data.",
             flush=True,
         )
-        return self._server.wait()
+        return self._process.wait()
 
     def stop(self) -> None:
-        if self._server:
-            self._server.kill()
-            self._server.wait()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
 
     def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
         # In the data folder, so that no `.env` file of a real installation is read.
-        command = [sys.executable, "-m", "config", *arguments]
+        command = [sys.executable, "-m", *arguments]
         return subprocess.Popen(command, env=self._environment, cwd=self._home, stdout=subprocess.PIPE)
 
-    def _command(self, *arguments: str) -> str:
-        process = self._start(*arguments)
-        output = process.communicate()[0]
-        if process.returncode:
-            sys.exit(f"`tocsin {arguments[0]}` failed")
-        return output.decode()
+    def _set_up(self) -> str:
+        """Returns an API token."""
+        self._process = self._start("config.demo")
+        output = self._process.communicate()[0]
+        if self._process.returncode:
+            sys.exit("The demo could not be set up.")
+        return output.decode().split()[-1]
 
     def _api(self, route: str, body: object) -> Any:
         method = "GET" if body is None else "POST"

@@ -38,6 +38,10 @@ class Inbox:
     def __exit__(self, *_: object) -> None:
         self._mail.stop()
 
+    def clear(self) -> None:
+        for cards in self._cards.values():
+            cards.clear()
+
     async def handle_DATA(self, server: object, session: object, envelope: Any) -> str:  # noqa: N802
         mail: Any = email.message_from_bytes(envelope.content, policy=email.policy.default)
         body = mail.get_body(["html", "plain"])

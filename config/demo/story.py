@@ -1,4 +1,4 @@
-"""Two quiet weeks, then a bad night: one job breaks three more, another fails apart, and a third is stuck."""
+"""A bad night: one job breaks three more, another fails apart, one is stuck, and a table is half loaded."""
 
 import random
 import time
@@ -13,7 +13,7 @@ PLAYGROUND = "playground"
 Api = Callable[[str, object], Any]  # posts a body to a route, or with None reads it
 
 # In the order in which they run, each with its error on the bad night.
-_WORKFLOWS = {
+WORKFLOWS = {
     "extract_orders": (
         'Traceback (most recent call last):\n  File "jobs/extract_orders.py", line 41, in fetch\n'
         '    cursor.execute(QUERY)\npsycopg.errors.UndefinedColumn: column "discount_code" does not exist'
@@ -22,14 +22,14 @@ _WORKFLOWS = {
     "customer_segments": "ValueError: the table orders has no rows for today",
     "daily_revenue": "AssertionError: revenue is 0.00, expected at least 1000.00",
     "sync_crm": "requests.exceptions.HTTPError: 401 Client Error: the API key has expired",
+    "load_payments": "",
     "refresh_dashboards": "",
     "archive_logs": "",
 }
 _STUCK = "sync_inventory"
 _LOCKED = "psycopg.errors.LockNotAvailable: canceling statement due to lock timeout"
 _DAYS = 14
-# It has no alert, so nobody heard of these: something for Overview and a backtest to find.
-_UNHEARD = {("archive_logs", days_ago): "OSError: No space left on device" for days_ago in (3, 4, 8, 11)}
+DAYS_OF_RUNS = 42
 _ORDERS = {
     "type": "schema",
     "table": "shop.orders",
@@ -40,9 +40,10 @@ _ORDERS = {
 
 def tell(api: Api) -> None:
     now = datetime.now(UTC)
+    api("checks", {})  # sends the missed run, which `weeks` ended with
     _tell_of_the_stuck_job(api, now)
-    api("runs", list(_runs(now)))
-    api("events", [_ORDERS, *_test_results(now)])
+    api("runs", [nightly_run(workflow, now, error) for workflow, error in WORKFLOWS.items()])
+    api("events", [_ORDERS, *_test_results(now), *_loads(now)])
     api("metrics", list(_batches(now)))
     api("checks", {})
 
@@ -76,7 +77,7 @@ def _tell_of_the_stuck_job(api: Api, now: datetime) -> None:
         if any(entry["type"] == "sent" for entry in api(stuck, None)["timeline"]):
             break
         time.sleep(0.1)
-    api(f"{stuck}/assign", {"to": "on-call@example.com"})
+    api(f"{stuck}/assign", {"to": "ben@example.com"})
     api(f"{stuck}/acknowledge", {"for": "4h", "note": "The lock again. I am asking its owner."})
 
 
@@ -106,21 +107,33 @@ def _batches(now: datetime) -> Iterator[dict[str, Any]]:
             }
 
 
-def _runs(now: datetime) -> Iterator[dict[str, Any]]:
+def _loads(now: datetime) -> Iterator[dict[str, Any]]:
+    """The last one brings half of the usual rows."""
     chance = random.Random(0)
-    for days_ago in range(_DAYS, -1, -1):
-        for place, (workflow, last_error) in enumerate(_WORKFLOWS.items()):
-            started = now - timedelta(days=days_ago, minutes=5 * (len(_WORKFLOWS) - place))
-            error = _UNHEARD.get((workflow, days_ago), "") if days_ago else last_error
-            yield {
-                "workflow": workflow,
-                "source": "airflow",
-                "run_id": f"scheduled__{started:%Y-%m-%dT%H:%M}",
-                "metadata_id": str(4700 + (_DAYS - days_ago) * len(_WORKFLOWS) + place),
-                "status": "failed" if error else "successful",
-                "started_at": started.isoformat(),
-                "ended_at": (
-                    started + timedelta(seconds=40 if error else chance.uniform(150, 240))
-                ).isoformat(),
-                "error": error,
-            }
+    for days_ago in range(DAYS_OF_RUNS, -1, -1):
+        yield {
+            "type": "table_metrics",
+            "table": "shop.payments",
+            "rows_written": round(48_000 * chance.uniform(0.95, 1.05) * (1 if days_ago else 0.5)),
+            "at": (now - timedelta(days=days_ago, minutes=12)).isoformat(),
+        }
+
+
+def nightly_run(workflow: str, all_done: datetime, error: str = "") -> dict[str, Any]:
+    """In its place among the night's jobs."""
+    started = all_done - timedelta(minutes=5 * (len(WORKFLOWS) - list(WORKFLOWS).index(workflow)))
+    return run(workflow, started, error)
+
+
+def run(workflow: str, started: datetime, error: str = "") -> dict[str, Any]:
+    seconds = 40 if error else random.Random(f"{workflow} {started:%j}").uniform(150, 240)
+    return {
+        "workflow": workflow,
+        "source": "airflow",
+        "run_id": f"scheduled__{started:%Y-%m-%dT%H:%M}",
+        "metadata_id": f"{started:%j%H%M}",
+        "status": "failed" if error else "successful",
+        "started_at": started.isoformat(),
+        "ended_at": (started + timedelta(seconds=seconds)).isoformat(),
+        "error": error,
+    }

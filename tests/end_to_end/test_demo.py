@@ -20,6 +20,15 @@ def test_the_demo_shows_a_real_email_and_chat_message_and_leaves_nothing_behind(
     expect(finance.get_by_text("Likely cause: extract_orders failed")).to_be_visible()
     expect(page.get_by_role("heading", name="Assigned to you")).to_be_visible()
     expect(page.get_by_text("sync_inventory failed 12 times")).to_be_visible()
+    expect(page.get_by_role("heading", name="export_to_bank did not start")).to_be_visible()
+    expect(page.get_by_role("heading", name="shop.payments loaded")).to_be_visible()
+    expect(page.get_by_text("429 Too Many Requests")).to_have_count(0)  # of the weeks before
+
+    page.get_by_role("link", name="Trends").click()
+    page.locator("[name=username]").fill("admin@example.com")
+    page.locator("[name=password]").fill(re.search(r"password (\S+)", embedded.output("demo"))[1])
+    page.keyboard.press("Enter")
+    expect(page.get_by_text(re.compile(r"[3-9] of \d+ incidents acknowledged"))).to_be_visible()
     demo.terminate()
     assert demo.wait() == 0
     assert not is_listening(embedded.port)
