@@ -31,7 +31,7 @@ class FirstChannelForm(forms.Form):
         super().__init__(*args, **kwargs)
         keys = [*_CHATS, "email"] if settings.EMAIL_URL else _CHATS
         self.fields["type"].choices = [(key, providers()[key].label) for key in keys]  # type: ignore[attr-defined]
-        picked = self["type"].value()
+        picked = (self.data or self.initial).get("type")
         self.initial["type"] = picked if picked in keys else keys[0]
         self.provider: Provider = providers()[self.initial["type"]]
         if self.provider.needs_address:

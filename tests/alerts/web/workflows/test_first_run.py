@@ -25,6 +25,7 @@ def test_from_an_empty_installation_to_every_failure_reaching_someone(
     checklist = page.get_by_role("region", name="Get your first alert")
     expect(checklist).to_contain_text("0 of 3 done")
     assert_accessible(page)
+    expect(page.get_by_label("Slack")).to_be_checked()
     page.get_by_label("Discord").check()
     expect(checklist).not_to_contain_text("api.slack.com")
 
