@@ -20,7 +20,7 @@ from alerts.facts.events.models import Event
 from alerts.facts.forgotten.repeats import remember_events, remember_runs
 from alerts.facts.services.models import Condition
 from alerts.facts.workflows.models import UNDER_WAY, Build, Run, WorkflowStatus
-from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Telling
+from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Mute, Telling
 from alerts.incidents.causes.models import Link
 from alerts.insight.explain.models import Version
 from alerts.routing.rotations.models import Override, RotationVersion
@@ -128,6 +128,11 @@ def _checks(cutoff: datetime) -> QuerySet[Check]:
     return Check.objects.filter(Exists(Check.objects.filter(at__gt=OuterRef("at"))), at__lt=cutoff)
 
 
+def _ended_mutes(cutoff: datetime) -> QuerySet[Mute]:
+    """One that skipped runs stays, since a rare schedule may not have had a run since."""
+    return Mute.objects.filter(end__lt=cutoff, from_file=False, skip_runs=False)
+
+
 def _past_overrides(cutoff: datetime) -> QuerySet[Override]:
     """One that the configuration file lists would come back with the next `apply`."""
     return Override.objects.filter(end__lt=cutoff).exclude(made_by="")
@@ -177,6 +182,7 @@ EXPIRING: dict[type[Model], Expiry] = {
     Envelope: Expiry(_history, _envelopes),
     LogEntry: Expiry(_history, _log, remember_attempts),
     Check: Expiry(_history, _checks),
+    Mute: Expiry(_history, _ended_mutes),
     Override: Expiry(_history, _past_overrides),
     RotationVersion: Expiry(_history, _by(RotationVersion, "until")),
     Version: Expiry(_history, _versions),
@@ -201,7 +207,6 @@ OTHERWISE: dict[str, list[str]] = {
         "escalation.Policy",
         "expectations.Expectation",
         "following.Follow",
-        "inbox.Mute",
         "reports.WeeklyReport",
         "rotations.Rotation",
         "rules.Rule",

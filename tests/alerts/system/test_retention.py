@@ -14,7 +14,7 @@ from alerts.facts.events.models import Event
 from alerts.facts.workflows import store
 from alerts.facts.workflows.models import Run
 from alerts.facts.workflows.reports import RUN_REPORTS
-from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Telling
+from alerts.incidents.alerts.models import Activity, Alert, CheckedRange, Incident, Mute, Telling
 from alerts.insight.explain.models import Version
 from alerts.insight.explain.versions import ChoiceHistory, rules_at
 from alerts.routing.incidents import actions
@@ -113,6 +113,15 @@ def test_an_asset_keeps_its_last_event_and_a_deleted_one_does_not_come_back(cloc
     assert Event.objects.get().status == "success"
     report_events(old)
     assert Event.objects.get().status == "success"
+
+
+def test_an_ended_mute_goes_unless_a_file_lists_it_or_it_skipped_runs(clock):
+    for name, fields in {"deploy": {}, "listed": {"from_file": True}, "rest": {"skip_runs": True}}.items():
+        Mute.objects.create(name=name, assets=["*"], end=timezone.now() + timedelta(days=2), **fields)
+    prune_after(clock, 91)
+    assert Mute.objects.count() == 3
+    prune_after(clock, 2)
+    assert set(Mute.objects.values_list("name", flat=True)) == {"listed", "rest"}
 
 
 def test_history_can_be_kept_for_ever(clock, settings):
