@@ -94,11 +94,12 @@
   });
 
   // The admin's picker of several rows hides the labelled field, and draws one without a label.
-  addEventListener("load", () => {
+  function labelPickers() {
     for (const box of document.querySelectorAll("select[multiple] + .select2 .select2-search__field")) {
       box.ariaLabel = box.closest(".select2").previousElementSibling.labels[0]?.textContent.trim();
     }
-  });
+  }
+  addEventListener("load", () => window.django?.jQuery?.(labelPickers)); // its turn comes after the pickers'
 
   // The admin wires up a list's checkboxes once, and a search that goes on replaces them.
   on("htmx:load", "#changelist-form", (form) => {
