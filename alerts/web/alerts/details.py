@@ -6,8 +6,8 @@ from typing import Any
 from alerts.detection.expected import MEASURED_KINDS
 from alerts.detection.smart.detectors.wording import duration, number
 from alerts.incidents.alerts.models import Alert
-from alerts.web.pages.tags import local_time
 from channels.wording import label
+from deliveries.admin.times import local_time
 
 # The sentence and the chart say the rest.
 _OF_MEASURED = {
