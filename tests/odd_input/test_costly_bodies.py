@@ -25,7 +25,7 @@ ROUTES = [(m, url) for m, url, _ in operations() if m in ("POST", "PUT") and url
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Instance(tmp_path_factory.mktemp("costly"), TOCSIN_DBT_CLOUD_SECRETS=SECRET) as instance:
-        instance.serve().sign_in()
+        instance.migrated().serve().sign_in()
         instance.process = psutil.Process(instance.processes["web"].pid)
         instance.process.rlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
         yield instance

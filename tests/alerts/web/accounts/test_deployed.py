@@ -32,7 +32,7 @@ def tocsin(tmp_path_factory, provider):
         "TOCSIN_OIDC_VIEWER_GROUPS": "staff",
     }
     with Instance(tmp_path_factory.mktemp("deployed"), **environment) as instance:
-        yield instance.serve()
+        yield instance.migrated().serve()
 
 
 class Visitor:
