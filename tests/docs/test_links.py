@@ -2,6 +2,7 @@ import re
 from urllib.parse import urlsplit
 
 from tests.support.docs import FENCE, PAGES
+from tests.support.programs import ROOT
 
 
 def prose(page):
@@ -22,6 +23,6 @@ def test_every_relative_link_leads_to_a_file_and_its_heading():
                 tried += 1
                 target = page.parent / link.path if link.path else page
                 if not target.exists() or (link.fragment and link.fragment not in anchors(target)):
-                    broken.append(f"{page.name}: {address}")
+                    broken.append(f"{page.relative_to(ROOT)}: {address}")
     assert tried
     assert not broken, "\n".join(broken)

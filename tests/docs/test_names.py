@@ -82,7 +82,9 @@ def unknown_names(page):
 
 
 def test_every_command_option_and_setting_that_is_named_exists():
-    assert [f"{page.name}: {name}" for page in PAGES for name in unknown_names(page.read_text())] == []
+    assert [
+        f"{page.relative_to(ROOT)}: {name}" for page in PAGES for name in unknown_names(page.read_text())
+    ] == []
 
 
 def test_names_that_do_not_exist_are_noticed():

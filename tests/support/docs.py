@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tests.support.programs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCE = re.compile(
     r"^(?: *<!-- (?P<marker>not run|request|schema): (?P<argument>[^\n]+?) -->\n)?"
     r" *(?P<fence>```+|~~~+)(?P<language>[^\n]*)\n(?P<text>.*?)^ *(?P=fence)",
