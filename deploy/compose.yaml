@@ -26,6 +26,14 @@ services:
   worker:
     <<: *tocsin
     command: [celery, -A, config, --quiet, worker]
+    healthcheck:  # passes while any worker has reached the database in the last minute
+      test:
+        - CMD
+        - python
+        - -c
+        - "import json, urllib.request as r; assert json.load(r.urlopen('http://web:8000/healthz'))['workers']"
+      interval: 30s
+      start_period: 60s
   beat:
     <<: *tocsin
     command: [celery, -A, config, --quiet, beat]
@@ -42,6 +50,9 @@ services:
   redis:  # it only wakes workers, so it saves nothing
     image: redis:7
     command: [redis-server, --save, ""]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 30s
     restart: unless-stopped
 
 volumes:

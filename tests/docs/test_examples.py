@@ -67,6 +67,8 @@ def test_configuration_passes_a_dry_run(block, tocsin, http_receiver, monkeypatc
     background = what_examples_refer_to(http_receiver)
     names = {channel["name"] for channel in own.get("channels", [])}
     background["channels"] = [channel for channel in background["channels"] if channel["name"] not in names]
+    if "ops" in names:
+        del background["workflows"]
     tocsin.apply(json.dumps(background))
     assert tocsin.apply(on_loopback(block.text, http_receiver), "--dry-run")
 
