@@ -17,11 +17,19 @@ GREETING = re.compile(
 
 def take_all(browser: Browser, url: str, inbox: str, user: str, password: str) -> None:
     page = browser.new_page(viewport={"width": 1280, "height": 760}, base_url=url)
-    page.goto("/workflows/")
+    page.goto("/")
     page.locator("[name=username]").fill(user)
     page.locator("[name=password]").fill(password)
     page.keyboard.press("Enter")
-    page.wait_for_url("/workflows/")
+    page.wait_for_url("/")
+    take(page, "home")
+    page.goto("/trends/")
+    take(page, "trends")
+    page.goto("/on-call/")
+    page.get_by_role("link", name="Data on-call", exact=True).first.click()
+    take(page, "on-call")
+
+    page.goto("/workflows/")
     take(page, "workflows")
     page.get_by_role("button", name=re.compile("daily_revenue")).click()
     page.get_by_role("tab", name="Execution").wait_for()
