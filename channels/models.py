@@ -43,6 +43,7 @@ class WithSettings(models.Model):
 
     sealed_settings = models.TextField(editable=False)
     _opened: tuple[str, Settings] | None = None  # so that one message decrypts them once
+    borrowed: Settings | None = None  # in place of its own, and never stored
 
     class Meta:
         abstract = True
@@ -53,6 +54,8 @@ class WithSettings(models.Model):
 
     @property
     def settings(self) -> Settings:
+        if self.borrowed:
+            return self.borrowed
         if self._opened is None or self._opened[0] != self.sealed_settings:
             values = unseal(self.sealed_settings)
             self._opened = (self.sealed_settings, self.provider.settings_class.model_validate(values))
@@ -86,6 +89,8 @@ class Channel(WithSettings):
     )
     mention = models.JSONField(null=True, blank=True)  # a list of `Mentioned`; nullable as `paging` is
     built_in = models.BooleanField(default=False, editable=False)
+    # Its URL is from someone who manages no channels, so TOCSIN_ALLOWED_NETWORKS is not for it.
+    public_only = models.BooleanField(null=True, editable=False)
     # What its settings make it. Stored, so that a storm decrypts nothing and a lost key changes nothing.
     # Nullable, or SQLite would copy the table to add it, and use the ids of deleted channels again.
     paging = models.CharField(max_length=16, null=True, editable=False)  # noqa: DJ001

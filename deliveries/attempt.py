@@ -10,6 +10,7 @@ from cryptography.fernet import InvalidToken
 
 from channels.message import Message
 from channels.models import Channel
+from channels.network.addresses import public_only
 from channels.provider import Outcome, Result
 from deliveries.models import Envelope
 from deliveries.notices import NoticeRow
@@ -54,7 +55,8 @@ def send(channel: Channel | None, message: Message) -> Outcome:
     if channel is None or not (message.items or message.body):
         return Outcome(Result.DROPPED, "Its channel or its alerts were deleted before it was sent")
     try:
-        return channel.provider.send(channel.settings, message)
+        with public_only(bool(channel.public_only)):
+            return channel.provider.send(channel.settings, message)
     except InvalidToken:
         return Outcome(
             Result.RETRY, "The channel's settings were encrypted with a key that this worker lacks"

@@ -16,6 +16,7 @@ from deliveries.compose import compose
 from deliveries.db.isolating import isolating
 from deliveries.db.locks import outbox_lock
 from deliveries.envelopes import contents, merge_retries
+from deliveries.mail_server import with_mail_server
 from deliveries.models import ChannelHealth, Envelope
 from deliveries.outbox import cancel_if_empty, wake_up
 from deliveries.record import record
@@ -95,7 +96,7 @@ def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, 
     # One channel's backlog can fill a whole page, so read on past the channels already served.
     while len(chosen) < limit:
         page = list(due.exclude(channel__among=served).order_by("behind", "due_at", "id")[:limit])
-        channels |= notices.channels_of(page)
+        channels |= {pk: with_mail_server(one) for pk, one in notices.channels_of(page).items()}
         for envelope in page:
             served.add(envelope.channel_id)
             channel = channels.get(envelope.channel_id)

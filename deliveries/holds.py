@@ -46,6 +46,11 @@ def hold_on(
     return hold or quiet.hold(channel.id, notice.address, notice.critical, now), since
 
 
+def starts_methods(notice: DueNotice, channel: Channel) -> bool:
+    """Whether a person's later methods may wait behind it."""
+    return channel.built_in and notice.topic == Topic.RAISED and notice.occasion != Notice.Occasion.UNANSWERED
+
+
 def _wakes_nobody(news: str, channel: Channel) -> bool:
     """It only ends the paging, or edits a message."""
     posts_a_reply = news == Topic.RESOLVED and channel.provider.has_threads

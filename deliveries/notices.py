@@ -33,6 +33,11 @@ class NoticeRow(NamedTuple):
     followed: str | None = None
     only_follows: bool | None = None
 
+    @property
+    def turn(self) -> tuple[int, str, str, int, int]:
+        """What the notices of one person's methods share."""
+        return self.alert_id, self.address, self.template, self.step, self.opening
+
 
 def read(notices: QuerySet[Notice]) -> list[NoticeRow]:
     # Sorted here: an ORDER BY tempts both databases to walk the primary key past every finished notice.

@@ -5,18 +5,20 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Exists, Model, OuterRef, Q
 from django.db.models.signals import m2m_changed, post_delete, post_save, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
 from channels.message import Topic
-from channels.models import Channel, Pace
+from channels.models import INSTALLATION_MAIL, Channel, Pace
 from channels.registry import providers
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import insert_rows, lock_rows, select
+from deliveries.mail_server import mail_lender
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow
 from deliveries.source import Hold, alert_source
@@ -198,6 +200,9 @@ def channel_changed(channel: Channel, *, new_settings: bool = False) -> None:
         # Its digest's time or its pace may have changed, or it may be active again.
         held = Q(digest_from__isnull=False) | Q(state=Notice.State.HELD)
         Notice.objects.filter(held, channel=channel, due_at__isnull=False).update(due_at=now)
+        if not settings.EMAIL_URL and channel.type == "email" and channel == mail_lender():
+            for borrower in Channel.with_built_in.filter(name=INSTALLATION_MAIL):
+                channel_changed(borrower, new_settings=new_settings)
     wake_up.send()
 
 

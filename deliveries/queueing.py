@@ -15,6 +15,7 @@ from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.outbox import STRANDED, cancel_if_empty
 
+_SECOND = timedelta(seconds=1)
 _REVIVE_FAILED = (
     "(alert_id, channel_id, address, topic, template, step, opening) DO UPDATE "
     "SET state = excluded.state, due_at = excluded.due_at, batch = excluded.batch, "
@@ -119,9 +120,16 @@ def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict:
     copied += ["followed", "only_follows"]
     values_of = attrgetter(*copied)
     names = ["alert_id", "channel", "address", "template", "step", "opening", *copied, "batch", "due_at"]
+    names.append("delay")
     # Those of a later method fall due one by one, and so are gathered as an immediate channel's are.
     rows = [
-        (*key, *values_of(r), "" if r.delay else r.batch or batch, r.due_at or now)
+        (
+            *key,
+            *values_of(r),
+            "" if r.delay else r.batch or batch,
+            r.due_at or now,
+            r.delay // _SECOND or None,
+        )
         for key, r in routes.items()
     ]
     shared = {"created_at": now}

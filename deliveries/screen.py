@@ -9,7 +9,7 @@ from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.sql import update_rows
-from deliveries.holds import hold_on
+from deliveries.holds import hold_on, starts_methods
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.outbox import answered
@@ -44,7 +44,28 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     log.write(
         [*_end_unsendable(found.unsendable, channels, now), *_apply_holds(found.stopped, channels)], now
     )
-    return found.cleared
+    return _with_methods_in_order(found.cleared, channels, now)
+
+
+def _with_methods_in_order(
+    cleared: list[NoticeRow], channels: Mapping[int, Channel], now: datetime
+) -> list[NoticeRow]:
+    """The delays of a person's later methods count from the end of whatever held their first."""
+    turns = {
+        n.turn for n in cleared if n.state == Notice.State.HELD and starts_methods(n, channels[n.channel_id])
+    }
+    if not turns:
+        return cleared
+    later = Notice.objects.filter(
+        alert_id__among={alert_id for alert_id, *_ in turns},
+        occasion=Notice.Occasion.UNANSWERED,
+        state__in=(Notice.State.WAITING, Notice.State.HELD),
+        delay__isnull=False,
+    )
+    delays = dict(later.values_list("id", "delay"))
+    due = {n.id: now + timedelta(seconds=delays[n.id] or 0) for n in notices.read(later) if n.turn in turns}
+    update_rows(Notice, ["id", "state", "due_at"], [(pk, Notice.State.WAITING, at) for pk, at in due.items()])
+    return [notice for notice in cleared if notice.id not in due]
 
 
 def _sort_out(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> Sorted:

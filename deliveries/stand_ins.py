@@ -37,12 +37,12 @@ def stand_in(failing: Sequence[tuple[NoticeRow, str]], now: datetime) -> None:
     failed = own | set(same.filter(has_failed).values_list("id", flat=True))
     alike = defaultdict(list)
     for notice in notices.read(same):
-        alike[_telling(notice)].append(notice)
+        alike[notice.turn].append(notice)
     news, mail = alert_source().news(alert_ids), Channel.installation_mail()
 
     sooner, mails, decisions = [], [], []
-    for notice, why in {_telling(pair[0]): pair for pair in failing}.values():
-        others = [other for other in alike[_telling(notice)] if other.id not in failed]
+    for notice, why in {pair[0].turn: pair for pair in failing}.values():
+        others = [other for other in alike[notice.turn] if other.id not in failed]
         unused = [other for other in others if other.occasion == _LATER and other.state in _UNUSED]
         is_told = any(other not in unused and other.state != Notice.State.CANCELLED for other in others)
         is_taken = news.get(notice.alert_id) == Topic.ACKNOWLEDGED
@@ -52,7 +52,7 @@ def stand_in(failing: Sequence[tuple[NoticeRow, str]], now: datetime) -> None:
         if unused:
             reason = f"{why}. Their next method goes in its place"
             sooner.append((unused[0].id, Notice.State.WAITING, now, notice.occasion, reason))
-        elif not any(other.channel_id == mail.pk for other in alike[_telling(notice)]):
+        elif not any(other.channel_id == mail.pk for other in alike[notice.turn]):
             reason = f"{why}. An email goes in its place"
             mails.append(_by(mail, notice, reason))
         else:
@@ -75,11 +75,6 @@ def give_up(channel: Channel, why: str, now: datetime) -> None:
         stand_in([(notice, why) for notice in unsent if notice.id not in spare], now)
         outbox.cancel(unsent, ReasonCode.DESTINATION_REMOVED, why, now)
         Notice.objects.filter(id__among=spare).update(occasion="")  # so that none of them stands in
-
-
-def _telling(notice: NoticeRow) -> tuple[int, str, str, int, int]:
-    """What the notices of one person's methods share."""
-    return notice.alert_id, notice.address, notice.template, notice.step, notice.opening
 
 
 def _by(channel: Channel, n: NoticeRow, reason: str) -> Route:

@@ -15,6 +15,7 @@ from deliveries.codes import ReasonCode
 from deliveries.compose import time_zones
 from deliveries.db.locks import outbox_lock
 from deliveries.health import ChannelAnswer, note_health
+from deliveries.mail_server import with_mail_server
 from deliveries.models import ChannelHealth, Installation, LogEntry
 from templates_app.rendering import worded
 from templates_app.samples import sample_item
@@ -60,7 +61,7 @@ def _send(channel: Channel, message: Message, code: ReasonCode, rule: RuleInfo |
     now, address = message.created_at, message.address
     if channel.active:
         message, remark = _in_words_of(rule, message, channel) if rule else (message, "")
-        outcome = send(channel, message)
+        outcome = send(with_mail_server(channel), message)
         if remark:
             outcome = replace(outcome, reason=f"{outcome.reason.rstrip('.')}. {remark}")
     else:

@@ -10,11 +10,10 @@ from django.template.loader import render_to_string
 from alerts.accounts.links import Purpose, lifetime_in_words, purpose_for
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
-from channels.configure import stored_settings
-from channels.models import Channel
 from channels.provider import Outcome
 from channels.providers.email import deliver, sender_of
 from channels.providers.email.settings import EmailSettings
+from deliveries.mail_server import is_dead, mail_lender
 
 
 def mail_server() -> EmailSettings | None:
@@ -25,9 +24,8 @@ def mail_server() -> EmailSettings | None:
     users = User.objects.filter(custom_permissions__isnull=False)
     if any(user.can(Permission.MANAGE_NOTIFICATIONS) and not user.is_superuser for user in users):
         return None
-    channels = Channel.objects.filter(type="email", active=True).exclude(health__dead=True)
-    servers = map(stored_settings, channels)
-    return next((server for server in servers if isinstance(server, EmailSettings) and server.host), None)
+    server = lender.settings if (lender := mail_lender()) and not is_dead(lender) else None
+    return server if isinstance(server, EmailSettings) else None
 
 
 def link_mailer(user: User, link: str, server: EmailSettings) -> Callable[[], Outcome]:

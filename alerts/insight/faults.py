@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from django.conf import settings
 from django.urls import reverse
 
 from alerts.routing.channel_state import fault_of
 from alerts.routing.resolver.hearing import Hearing, Obstacle, Origin, OriginKind, PassedOver, Recipient
 from channels.models import Channel
+from deliveries.mail_server import mail_lender
 
 _OF_NAMES = {Obstacle.UNKNOWN_NAME, Obstacle.USER_LEFT, Obstacle.OUTSIDE_DOMAINS, Obstacle.NOBODY_IN_ROLE}
 _OF_TEAMS = {Obstacle.EMPTY_TEAM, Obstacle.TEAM_HEARS_BY_CHANNEL}
@@ -38,7 +40,10 @@ def channel_fault(channel: Channel, now: datetime) -> Fault | None:
         log = Fix("Open the log", reverse("admin:deliveries_logentry_changelist"))
         if channel.is_personal:
             return Fault(f"{channel} {fault}", (log,))
-        return Fault(f"The installation's mail {fault}: check EMAIL_URL", (log,))
+        server = (
+            f'the channel "{lender}"' if not settings.EMAIL_URL and (lender := mail_lender()) else "EMAIL_URL"
+        )
+        return Fault(f"The installation's mail {fault}: check {server}", (log,))
     fix = Fix("Open the channel", reverse("admin:channels_channel_change", args=[channel.pk]))
     return Fault(f'The channel "{channel}" {fault}', (fix,))
 

@@ -1,13 +1,16 @@
 """What will go wrong with a rotation in the next two weeks. The past is no warning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django.urls import reverse
 from django.utils import timezone
 
 from alerts.accounts.people.names import is_address
 from alerts.insight.faults import Fault, Fix
+from alerts.routing.channel_state import PATIENCE
+from alerts.routing.handovers.models import ShiftNotice
 from alerts.routing.rotations.rota import Rota
 from alerts.routing.rotations.spells import joined
 from alerts.routing.rules.wording import listed
@@ -18,14 +21,37 @@ AHEAD = timedelta(days=14)
 def rotation_faults(now: datetime, rota: Rota | None = None) -> list[Fault]:
     """Of every rotation. Times are in the reader's zone."""
     rota = rota or Rota()
-    return [
-        Fault(text, (Fix("Open the rotation", reverse("on_call:detail", args=[pk])),))
-        for pk in sorted(rota.rotations, key=lambda pk: rota.rotations[pk].name.casefold())
-        for text in warnings_on_rotation(rota, pk, now)
-    ]
+    by_name = sorted(rota.rotations, key=lambda pk: rota.rotations[pk].name.casefold())
+    return RotationWarnings(rota, now).faults(by_name)
 
 
-def warnings_on_rotation(rota: Rota, rotation_id: int, now: datetime) -> Iterator[str]:
+class RotationWarnings:
+    def __init__(self, rota: Rota, now: datetime) -> None:
+        self._rota, self._now = rota, now
+
+    def of(self, rotation_id: int) -> list[str]:
+        untold = [
+            f'{person} has not been told of their shift in "{self._rota.rotations[pk]}", '
+            "as none of their contact methods delivers"
+            for pk, person in self._untold
+            if pk == rotation_id
+        ]
+        return [*untold, *_ahead(self._rota, rotation_id, self._now)]
+
+    def faults(self, rotation_ids: Iterable[int]) -> list[Fault]:
+        return [
+            Fault(text, (Fix("Open the rotation", reverse("on_call:detail", args=[pk])),))
+            for pk in rotation_ids
+            for text in self.of(pk)
+        ]
+
+    @cached_property
+    def _untold(self) -> list[tuple[int, str]]:
+        failing = ShiftNotice.objects.filter(failing_since__lte=self._now - PATIENCE)
+        return sorted(set(failing.values_list("rotation", "user__email")))
+
+
+def _ahead(rota: Rota, rotation_id: int, now: datetime) -> Iterator[str]:
     rotation, shifts = rota.rotations[rotation_id], joined(rota.shifts(rotation_id, now, now + AHEAD))
     if rotation.calendar_fault:
         yield f'The calendar of "{rotation}" cannot be read: {rotation.calendar_fault.rstrip(".")}'

@@ -6,6 +6,7 @@ from django.conf import settings
 
 from channels.configure import stored_settings
 from channels.models import Channel
+from deliveries.mail_server import with_mail_server
 
 # Long enough to outlast a blip, and for whoever is setting a channel up to get it right.
 PATIENCE = timedelta(minutes=20)
@@ -23,5 +24,5 @@ def fault_of(channel: Channel, now: datetime) -> str:
 
 def lacks_mail_server(channel: Channel) -> bool:
     return channel.type == "email" and not (
-        settings.EMAIL_URL or getattr(stored_settings(channel), "host", "")
+        settings.EMAIL_URL or getattr(stored_settings(with_mail_server(channel)), "host", "")
     )

@@ -1,5 +1,8 @@
 """Which addresses a channel may reach. Whoever enters a URL must not get at the server's own network."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from django.conf import settings
@@ -17,6 +20,20 @@ _UNENCRYPTED = (
     "Unencrypted connections, such as plain http, are refused "
     "unless the address of {host} lies in TOCSIN_ALLOWED_NETWORKS"
 )
+_NOT_FOR_EVERYONE = (
+    "Only someone who manages channels can enter a URL that is unencrypted or leads to a private address"
+)
+_public_only = ContextVar("public_only", default=False)
+
+
+@contextmanager
+def public_only(applies: bool) -> Iterator[None]:
+    """Within it, TOCSIN_ALLOWED_NETWORKS allows nothing."""
+    token = _public_only.set(applies)
+    try:
+        yield
+    finally:
+        _public_only.reset(token)
 
 
 def literal_address(host: str) -> Address | None:
@@ -29,6 +46,8 @@ def literal_address(host: str) -> Address | None:
 def check_address(host: str, address: Address, *, encrypted: bool) -> None:
     """Raises `RefusedAddressError` unless a connection to `host` may go to this address."""
     address = _reached(address)
+    if _public_only.get() and not (encrypted and is_public(address)):
+        raise RefusedAddressError(_NOT_FOR_EVERYONE)
     if any(address in network for network in settings.ALLOWED_NETWORKS):
         return
     if not is_public(address):

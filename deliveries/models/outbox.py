@@ -87,6 +87,7 @@ class Notice(models.Model):
     step = models.PositiveIntegerField(default=0)  # 0 for the first telling, else a step of an escalation
     opening = models.PositiveIntegerField(default=0)  # of the incident, so that a step can go once for each
     occasion = models.CharField(max_length=16, choices=Occasion, blank=True)
+    delay = models.PositiveIntegerField(null=True)  # of a person's later method: seconds behind their first
     rule_id = models.BigIntegerField(null=True)
     critical = models.BooleanField()
     reason = models.TextField(blank=True)  # why this destination

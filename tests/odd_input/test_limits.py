@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+from django.utils import timezone
 
 from tests.support.configuration import tocsin  # noqa: F401
 from tests.support.factories import Api, make_user, report, run
@@ -138,7 +139,28 @@ def mute(**keys):
     return {"mutes": [{"name": "m", "reason": "r", "tags": ["t"], "end": "2199-01-01T00:00:00Z", **keys}]}
 
 
+def rotation(**keys):
+    in_turn = {"people": ["a@example.com"], "start": "2027-01-04 09:00"}
+    return {"users": [{"email": "a@example.com"}], "rotations": [{"name": "r", **in_turn, **keys}]}
+
+
+def overrides(count):
+    days = (f"{2030 + n // 28}-01-{1 + n % 28:02}" for n in range(count))
+    return [{"person": "a@example.com", "start": f"{day} 09:00", "end": f"{day} 10:00"} for day in days]
+
+
+def calendar(count):
+    """Of hourly events, in two series from today."""
+    today = f"{timezone.now():%Y%m%d}T000000Z"
+    event = f"BEGIN:VEVENT\nUID:%d\nDTSTART:{today}\nRRULE:FREQ=HOURLY;COUNT=%d\nEND:VEVENT\n"
+    return f"BEGIN:VCALENDAR\n{event % (1, 2_500)}{event % (2, count - 2_500)}END:VCALENDAR\n"
+
+
 FILE = {
+    "layers": (20, lambda n: rotation(layers=[{"people": ["a@example.com"]}] * (n - 1))),
+    "people in turn": (200, lambda n: rotation(people=["a@example.com"] * n)),
+    "overrides": (2_000, lambda n: rotation(overrides=overrides(n))),
+    "events of a calendar": (5_000, lambda n: rotation(ical=calendar(n))),
     "escalation steps": (
         10,
         lambda n: policy(steps=[{"after": f"{h + 1}h", "roles": ["admins"]} for h in range(n)]),

@@ -17,7 +17,7 @@ AUDITED: dict[str, list[str]] = {
     "accounts.token": ["first_used_at"],
     "accounts.user": ["last_login", "access_salt", "refused_by_sso"],
     "catalog.asset": [],
-    "channels.channel": [],
+    "channels.channel": ["public_only"],
     "contacts.contactmethod": ["channel"],
     "deliveries.quiethours": [],
     "django_celery_beat.clockedschedule": [],

@@ -36,7 +36,7 @@ from alerts.insight.backtest.tracked import (
 )
 from channels.message import Topic
 from channels.models import Pace
-from deliveries.holds import hold_on
+from deliveries.holds import hold_on, starts_methods
 from deliveries.outbox import hears_news, news_goes_at_once, only_as_follower, wants_news
 from deliveries.release import burst_of
 from deliveries.source import Hold
@@ -161,8 +161,12 @@ class Outbox:
             for notice in cleared:
                 if notice.place in places and not notice.occasion:
                     notice.batch = ""
-        cleared.sort(key=_BY_ID)
-        return cleared
+        for first in [n for n in cleared if n.state is HELD and starts_methods(n, n.channel)]:
+            for later in first.alert.notices:
+                if later.due_at and later.occasion == UNANSWERED and later.turn == first.turn:
+                    later.state = WAITING
+                    self._move(later, now + later.delay)
+        return sorted((n for n in cleared if not n.delay or n.due_at == now), key=_BY_ID)
 
     def _passes(self, notice: Pending, now: datetime) -> bool:
         """If not, it has been ended or put off."""

@@ -75,6 +75,11 @@ class Pending:
     def place(self) -> PlaceKey:
         return self.channel.id, self.address
 
+    @property
+    def turn(self) -> tuple[str, str, int, int]:
+        """As `NoticeRow.turn`, among one alert's notices."""
+        return self.address, self.template, self.step, self.opening
+
     def was_queued_after(self, moment: datetime) -> bool:
         return self.queued_at is not None and self.queued_at > moment
 

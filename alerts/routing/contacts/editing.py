@@ -17,6 +17,7 @@ from alerts.routing.contacts.models import MAX_METHODS, ContactMethod
 from channels.configure import SettingsError, configure, stored_settings
 from channels.encryption import seal
 from channels.models import Channel, Pace
+from channels.network.addresses import public_only
 from deliveries import outbox, stand_ins
 
 Type = ContactMethod.Type
@@ -69,9 +70,14 @@ def _set_url(channel: Channel, url: str, manages_channels: bool) -> bool:
         why = f"A {scheme}:// URL can send any request, so only someone who manages channels may enter one."
         raise ValidationError({"url": why})
     try:
-        return bool(configure(channel, {"url": url}).changed)
+        with public_only(not manages_channels):
+            is_new = bool(configure(channel, {"url": url}).changed)
     except SettingsError as refusal:
         raise ValidationError({"url": " ".join(refusal.problems.values())}) from None
+    if is_new or (url and manages_channels and channel.public_only):  # entering it again vouches for it
+        channel.public_only = not manages_channels
+        return True
+    return False
 
 
 def _update_channel(method: ContactMethod, channel: Channel, *, new_settings: bool = False) -> None:

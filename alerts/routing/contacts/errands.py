@@ -27,8 +27,11 @@ def claim(rows: QuerySet[Row]) -> list[Row]:
     return claimed
 
 
-def record(claimed: Sequence[Any], outcome: Outcome | None) -> None:
-    """Delete them, or put them off. Without an outcome there was nothing left to say."""
+def record(claimed: Sequence[Any], outcome: Outcome | None, *, persist: bool = False) -> None:
+    """Delete them, or put them off. Without an outcome there was nothing left to say.
+
+    Those that go stale by themselves can `persist` through any refusal.
+    """
     rows, now = type(claimed[0]).objects.filter(id__among=[one.pk for one in claimed]), timezone.now()
     since = max(one.failing_since or now for one in claimed)
     with rules_lock():
@@ -36,7 +39,7 @@ def record(claimed: Sequence[Any], outcome: Outcome | None) -> None:
             rows.delete()
         elif outcome.pause:  # quiet hours, or a receiver that asked for it
             rows.update(due_at=now + outcome.pause)
-        elif outcome.result is not Result.RETRY and now - since >= REFUSED_FOR:
+        elif not persist and outcome.result is not Result.RETRY and now - since >= REFUSED_FOR:
             rows.delete()
         else:
             rows.update(due_at=now + retry_delay(outcome, now - since), failing_since=since)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from django.conf import settings
+import orjson
 from django.db.models import Q
 from django.utils import timezone
 
@@ -21,7 +21,9 @@ from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.vocabulary import ROLES
 from alerts.routing.rules.wording import listed
-from alerts.routing.workflows.models import Subscription
+from alerts.routing.workflows.models import Subscription, WorkflowPattern
+from alerts.routing.workflows.subscriptions import ON_CALL
+from deliveries.mail_server import has_mail_server
 
 _NAMING = ((Rule, "destinations", "rule"), (Policy, "steps", "policy"))
 
@@ -52,7 +54,7 @@ def warnings_on_policy(policy: Policy) -> Iterator[str]:
         by_mail = "owners" in step.roles or any(
             one.channel.built_in and not one.channel.is_personal for one in hearing.recipients
         )
-        if by_mail and not settings.EMAIL_URL:
+        if by_mail and not has_mail_server():
             causes.append("No mail server is set up: set EMAIL_URL")
         for cause in dict.fromkeys(causes):
             yield f'The policy "{policy}" misses someone after {spell_duration(step.after)}. {cause}.'
@@ -78,6 +80,9 @@ def uses_of_rotation(rotation: Rotation) -> str:
             names = (one for value in named for one in ([value] if isinstance(value, str) else value))
             if rotation.name.casefold() in map(str.casefold, names):
                 uses.append(f'the {noun} "{name}"')
+    for match, keys in WorkflowPattern.objects.order_by("position").values_list("match", "keys"):
+        if rotation.pk in dict(orjson.loads(keys).get("alerts", ())).get(ON_CALL, ()):
+            uses.append(f'the workflow pattern "{match}"')
     picked = Subscription.objects.filter(channel=None).values_list("asset__name", "recipients")
     return listed([*uses, *(f'the workflow "{name}"' for name, who in picked if rotation.name in who)], "and")
 

@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
 from alerts.routing.rotations.duty import Booking
+from alerts.routing.rotations.repeats import each, repeats_between
 from channels.network.addresses import check_host
 from channels.network.client import request
 from channels.network.errors import NetworkError, RefusedAddressError
@@ -20,7 +21,7 @@ from channels.network.errors import NetworkError, RefusedAddressError
 MAX_CALENDAR_BYTES = 5_000_000
 MAX_EVENTS = 5_000
 BEHIND, AHEAD = timedelta(days=35), timedelta(days=120)  # a backtest looks that far back
-_TOO_OFTEN = {"SECONDLY", "MINUTELY"}
+_FOLD = re.compile(rb"\r?\n[ \t]")
 _ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,9}")
 _SEPARATOR = re.compile(r"[,;:|/&()\[\]]| - | and ")
 
@@ -55,7 +56,18 @@ def fetch_calendar(url: str) -> str:
         raise CalendarError(str(error)) from None
     if not reply.ok:
         raise CalendarError(f"The calendar's address answered {reply.status}")
-    return reply.text
+    return calendar_text(reply.body)
+
+
+def calendar_text(content: bytes) -> str:
+    """Lines are unfolded first, as a fold may fall inside a character."""
+    try:
+        text = _FOLD.sub(b"", content).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise CalendarError("The calendar is not UTF-8 text. Save it in that encoding")
+    return text
 
 
 def read_events(text: str, zone: str, now: datetime, directory: Directory) -> list[Booking]:
@@ -79,10 +91,10 @@ def _occurrences(text: str, now: datetime) -> list[Any]:
         calendar = icalendar.Calendar.from_ical(text.removeprefix("\ufeff").strip().encode())
         if calendar.name != "VCALENDAR":
             raise ValueError("it does not begin with BEGIN:VCALENDAR")
-        rules = (rule for event in calendar.walk("VEVENT") for rule in _each(event.get("RRULE")))
-        if any(_TOO_OFTEN.intersection(rule.get("FREQ", ())) for rule in rules):
-            raise ValueError("an event repeats more often than hourly")
-        events = recurring_ical_events.of(calendar).between(now - BEHIND, now + AHEAD)
+        period = now - BEHIND, now + AHEAD
+        # With room for the repeats that exceptions take away again.
+        if len(events := list(islice(repeats_between(calendar, *period), 2 * MAX_EVENTS))) < 2 * MAX_EVENTS:
+            events = recurring_ical_events.of(calendar).between(*period)
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise CalendarError(
             f"This is not an iCal calendar that can be followed: {str(error)[:120]}"
@@ -90,11 +102,6 @@ def _occurrences(text: str, now: datetime) -> list[Any]:
     if len(events) > MAX_EVENTS:
         raise CalendarError(f"A calendar has at most {MAX_EVENTS:,} events in {(BEHIND + AHEAD).days} days")
     return list(events)
-
-
-def _each(value: Any) -> list[Any]:
-    """A property that is given once is no list."""
-    return value if isinstance(value, list) else [value] if value else []
 
 
 def _instant(value: date, zone: ZoneInfo) -> datetime:
@@ -113,7 +120,7 @@ class _Names:
     def of(self, event: Any) -> list[str]:
         """The users in its title, or else among its guests. A title that names none is taken for a leaver."""
         title = " ".join(str(event.get("SUMMARY", "")).split())[:300]
-        guests = [g for g in _each(event.get("ATTENDEE")) if g.params.get("PARTSTAT") != "DECLINED"]
+        guests = [g for g in each(event.get("ATTENDEE")) if g.params.get("PARTSTAT") != "DECLINED"]
         in_title = [*_ADDRESS.findall(title), *_SEPARATOR.split(title)]
         for names in (in_title, _ADDRESS.findall(" ".join(islice(guests, 100)))):
             if users := list(self._users(names)):

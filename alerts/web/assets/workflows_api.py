@@ -144,7 +144,7 @@ def get_workflow(request: HttpRequest, id: Path[Id]) -> StoredWorkflow:
 
 @router.put("/workflows/{id}/alerts", auth=_MANAGER, response=_ONE)
 def replace_workflow_alerts(request: HttpRequest, id: Path[Id], body: Alerts) -> StoredWorkflow:
-    """Give a workflow, or a service, exactly these channels and recipients."""
+    """Give a workflow, or a service, exactly these channels, recipients and rotations. Others go."""
     return StoredWorkflow(**_changed([id], lambda: save_choices({id: body.choice()}))[0])
 
 

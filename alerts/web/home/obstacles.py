@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from django.conf import settings
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
@@ -14,11 +13,12 @@ from alerts.insight.faults import Fault, Fix, channel_fault
 from alerts.insight.overview.shortlist import Shortlist
 from alerts.insight.overview.tally import recent_tally
 from alerts.insight.overview.unheard import shortfalls
-from alerts.insight.rotations import warnings_on_rotation
+from alerts.insight.rotations import RotationWarnings
 from alerts.routing.rotations.rota import Rota
 from alerts.system.banner import banner
 from alerts.web.pages.narrowing import Narrowing
 from channels.models import Channel
+from deliveries.mail_server import has_mail_server
 
 
 def own_health() -> list[Fault]:
@@ -32,25 +32,22 @@ def gaps(
     found = (
         [*_channels(user, now), *_unheard(narrowing, now)] if user.can(Permission.VIEW_NOTIFICATIONS) else []
     )
-    warnings = [
-        Fault(text, (Fix("Open the rotation", reverse("on_call:detail", args=[pk])),))
-        for pk in rotations
-        for text in warnings_on_rotation(rota, pk, now)
-    ]
+    warnings = RotationWarnings(rota, now).faults(rotations)
     return found + _one_line(warnings, "warnings about rotations", reverse("on_call:list"))
 
 
 def _channels(user: User, now: datetime) -> Iterator[Fault]:
     """An inactive channel counts only for what then goes unheard. Of contact methods, only the reader's."""
     own = set(user.contact_methods.values_list("channel", flat=True))
+    has_mail = has_mail_server()
     channels = [
         channel
         for channel in Channel.with_built_in.filter(active=True).select_related("health").order_by("name")
-        if (channel.pk in own if channel.is_personal else settings.EMAIL_URL or not channel.built_in)
+        if (channel.pk in own if channel.is_personal else has_mail or not channel.built_in)
     ]
     faults = [fault for channel in channels if (fault := channel_fault(channel, now))]
     yield from _one_line(faults, "channels cannot deliver", reverse("overview") + "#deliveries")
-    if not settings.EMAIL_URL:
+    if not has_mail:
         text = "There is no mail server (EMAIL_URL) for emailing owners and whoever is on call"
         yield Fault(text, (Fix("See System", reverse("system")),))
 

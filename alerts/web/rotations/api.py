@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id, Name, OptionalName, OptionalTime, Time
-from alerts.insight.rotations import warnings_on_rotation
+from alerts.insight.rotations import RotationWarnings
 from alerts.routing.handovers.covering import book, withdraw
 from alerts.routing.rotations.duty import Booking
 from alerts.routing.rotations.models import Override, Rotation
@@ -109,10 +109,11 @@ def list_rotations(request: HttpRequest, query: Query[Paging]) -> Page[StoredRot
     """Rotations, newest first."""
     rota, now = Rota(), timezone.now()
     found, cursor = page_of(Rotation.objects.filter(id__among=rota.rotations).defer("calendar_copy"), query)
+    warnings = RotationWarnings(rota, now)
     items = [
         StoredRotation(
             **{key: getattr(one, key) for key in StoredRotation.model_fields.keys() - {"warnings"}},
-            warnings=list(warnings_on_rotation(rota, one.pk, now)),
+            warnings=warnings.of(one.pk),
         )
         for one in found
     ]

@@ -9,7 +9,12 @@ from django.utils import timezone
 
 from alerts.accounts.people.directory import Directory
 from alerts.common.durations import spell_duration
-from alerts.routing.rotations.calendars import MAX_CALENDAR_BYTES, check_calendar_url
+from alerts.routing.rotations.calendars import (
+    MAX_CALENDAR_BYTES,
+    CalendarError,
+    calendar_text,
+    check_calendar_url,
+)
 from alerts.routing.rotations.models import MAX_LAYERS, Rotation, check_layer
 from alerts.web.expectations.forms import LengthField
 from alerts.web.rotations.fields import WallClockField
@@ -43,7 +48,10 @@ class CalendarForm(forms.Form):
             return ""
         if file.size > MAX_CALENDAR_BYTES:
             raise forms.ValidationError(f"A calendar has at most {MAX_CALENDAR_BYTES // 1_000_000} MB.")
-        return str(file.read().decode(errors="replace").replace("\0", ""))
+        try:
+            return calendar_text(file.read())
+        except CalendarError as error:
+            raise forms.ValidationError(f"{error}.") from None
 
     def clean(self) -> None:
         if self.cleaned_data.get("url") and self.cleaned_data.get("file"):

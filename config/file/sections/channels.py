@@ -66,7 +66,8 @@ class Channels(ModelSection[ChannelEntry, Channel]):
             "digest_timezone": entry.digest_timezone,
         }
         retimed = row.pace == Pace.DIGEST and any(getattr(row, key) != new for key, new in timing.items())
-        may_be_mended = row.pk and (change.changed or retimed or (entry.active and not row.active))
+        matters = row.pk or row.type == "email"  # a new one may lend its server to the mail that waits
+        may_be_mended = matters and (change.changed or retimed or (entry.active and not row.active))
         switches = {"send_recovery": entry.send_recovery, "fallback": entry.fallback}
         mention = [whom for whom in Mentioned.values if whom in entry.mention] or None
         values = {"active": entry.active, **timing, **switches, "mention": mention}

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
-from alerts.insight.rotations import warnings_on_rotation
+from alerts.insight.rotations import RotationWarnings
 from alerts.routing.handovers.covering import may_withdraw, members_of
 from alerts.routing.rotations.configure import booking_of
 from alerts.routing.rotations.models import Rotation
@@ -59,7 +59,7 @@ def rotation_calendar(request: HttpRequest, pk: int) -> HttpResponse:
         "title": rotation.name,
         "rotation": rotation,
         "standing": display.standing(pk, now),
-        "warnings": list(warnings_on_rotation(rota, pk, now)),
+        "warnings": RotationWarnings(rota, now).of(pk),
         "days": list(_days(shown, first, user.email, may_take)),
         "today": today,
         "is_present": first == _monday("", today),

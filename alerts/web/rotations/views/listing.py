@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
-from alerts.insight.rotations import AHEAD, warnings_on_rotation
+from alerts.insight.rotations import AHEAD, RotationWarnings
 from alerts.routing.handovers.feeds import feed_url
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rotations.spells import joined, spells_in
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 @requires(Permission.READ)
 def rotation_list(request: HttpRequest) -> HttpResponse:
     display, user, now = Display(), user_of(request), timezone.now()
-    rota = display.rota
+    rota, warnings = display.rota, RotationWarnings(display.rota, now)
     own = sorted(
         spell
         for pk in rota.rotations
@@ -44,7 +44,8 @@ def rotation_list(request: HttpRequest) -> HttpResponse:
     context = {
         "title": "On-call",
         "rows": [
-            _row(display, one, now) for one in sorted(rota.rotations.values(), key=lambda r: r.name.lower())
+            _row(display, one, warnings.of(one.pk), now)
+            for one in sorted(rota.rotations.values(), key=lambda r: r.name.lower())
         ],
         "own": [(spell, rota.rotations[spell.rotation_id]) for spell in own[: max(OWN_SHOWN, present + 1)]],
         "now": now,
@@ -54,11 +55,11 @@ def rotation_list(request: HttpRequest) -> HttpResponse:
     return render_page(request, "on_call/list.html", context)
 
 
-def _row(display: Display, rotation: Rotation, now: datetime) -> Row:
+def _row(display: Display, rotation: Rotation, warnings: list[str], now: datetime) -> Row:
     rota, pk = display.rota, rotation.pk
     shifts = joined(rota.shifts(pk, now, now + AHEAD))
     bars = [
         Bar(shown, f"{(start - now) / AHEAD:.2%}", f"{(end - start) / AHEAD:.2%}")
         for shown, (start, end, _) in zip(display.shifts(shifts, rota.people_of(pk)), shifts, strict=True)
     ]
-    return Row(rotation, display.standing(pk, now), bars, list(warnings_on_rotation(rota, pk, now)))
+    return Row(rotation, display.standing(pk, now), bars, warnings)

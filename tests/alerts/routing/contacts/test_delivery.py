@@ -9,17 +9,19 @@ from django.utils import timezone
 
 from alerts.detection.escalation import advance
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert, alert_rows
+from alerts.incidents.alerts.models import Alert, Mute, alert_rows
 from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
 from alerts.routing.contacts.messages import tell
 from alerts.routing.escalation.models import Policy
 from alerts.routing.incidents import actions
 from alerts.routing.resolver.routes import routes_for
+from channels.encryption import unseal
 from channels.models import Channel
 from channels.provider import Result
 from config.storage.keys import reseal
 from deliveries.models import QuietHours
+from deliveries.outbox import channel_changed
 from tests.support.contacts import add_method, make_bot, push_url
 from tests.support.escalation import handle
 from tests.support.factories import (
@@ -213,11 +215,34 @@ def test_a_phone_gets_a_message_a_minute_and_no_repeats(ana):
     assert [ana.after(2), ana.after(300)] == [(0, 2, 0)] * 2
 
 
-def test_quiet_hours_hold_every_method(ana):
-    ana.slack(), ana.push(5), ana.email(10)
-    ana.sleeps()
+@pytest.mark.parametrize("hold", ["quiet hours", "a mute that is ended early"])
+def test_what_was_held_goes_by_her_methods_in_turn(ana, hold):
+    ana.slack(), ana.push(5), ana.email(130)
+    now = timezone.now()
+    if hold == "quiet hours":
+        ana.sleeps()
+    else:
+        Mute.objects.create(name="m", assets=["load_orders"], start=now, end=now + timedelta(days=1))
     report(run())
-    assert [ana.after(), ana.after(30), ana.after(95)] == [(0, 0, 0), (0, 0, 0), (1, 1, 1)]
+    assert [ana.after(), ana.after(30)] == [(0, 0, 0)] * 2
+    if mute := Mute.objects.first():
+        mute.delete()
+    assert [ana.after(95), ana.after(4), ana.after(2)] == [(1, 0, 0), (1, 0, 0), (1, 1, 0)]
+    assert [ana.after(120), ana.after(5)] == [(1, 1, 0), (1, 1, 1)]
+
+
+def test_without_email_url_she_is_mailed_through_an_email_channels_server(ana, settings):
+    settings.EMAIL_URL = ""
+    report(run())
+    assert ana.after() == (0, 0, 0)
+    mail = make_channel("mail", "email", pace="digest", **ana.smtp.channel_settings)
+    channel_changed(mail, new_settings=True)
+    assert ana.after() == (0, 0, 1)
+    assert tell(ana.user, "You are on call", "Nothing is open.", "https://t.example/").result is Result.SENT
+    subscribe("export", mail, ANA)
+    report(run("export"))
+    assert [ana.after(1), ana.after(24 * 60)][-1] == (0, 0, 3)
+    assert not unseal(Channel.installation_mail().sealed_settings)
 
 
 @pytest.mark.parametrize("severity", ["critical", "warning"])
@@ -228,7 +253,7 @@ def test_quiet_hours_hold_no_critical_page_from_when_she_is_on_call(ana, severit
     Asset.objects.filter(pk=make_workflow("load_orders").pk).update(severity=severity)
     report(run())
     told = int(severity == "critical")
-    assert [ana.after(), ana.after(31), ana.after(15)] == [(0, 0, 0), (0, told, 0), (0, told, told)]
+    assert [ana.after(), ana.after(31), ana.after(46)] == [(0, 0, 0), (0, told, 0), (0, told, told)]
 
 
 @pytest.mark.parametrize("channels", [[], ["mail"]])

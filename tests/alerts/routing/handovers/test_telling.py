@@ -3,10 +3,12 @@
 from datetime import time, timedelta
 
 import pytest
+from django.utils import timezone
 
 from alerts.accounts.audit.actor import acting_as
 from alerts.accounts.models import User
 from alerts.incidents.alerts.models import Incident
+from alerts.insight.rotations import rotation_faults
 from alerts.routing.handovers import telling
 from alerts.routing.handovers.covering import book, hand_over, withdraw
 from alerts.routing.handovers.models import ShiftNotice
@@ -92,6 +94,18 @@ def test_it_outlives_a_failing_server_a_dead_worker_and_quiet_hours(told_at, smt
     assert [told_at(at) for at in ("11 08:00", "11 10:01")] == [[], [BEN]]
     assert [told_at(at) for at in ("18 08:00", "25 11:00")] == [[], [ANA]]  # Cleo's shift is over by then
     assert not ShiftNotice.objects.exists()
+
+
+def test_one_that_every_method_refuses_is_warned_of_and_tried_on(told_at, smtp_receiver, http_receiver):
+    add_method(User.objects.get(email=ANA), "apprise", url=push_url(http_receiver))
+    http_receiver.answer("push", status=404)
+    smtp_receiver.refuse(ANA)
+    make_rotation()
+    assert [told_at(at) for at in ("04 12:00", "04 14:00", "04 16:00")] == [[]] * 3
+    [fault] = rotation_faults(timezone.now())
+    assert fault.text.startswith(f'{ANA} has not been told of their shift in "Data"')
+    smtp_receiver.accept(ANA)
+    assert (told_at("04 18:00"), rotation_faults(timezone.now())) == ([ANA], [])
 
 
 def test_one_that_was_held_past_the_working_day_comes_the_next_morning(told_at):

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.accounts.people.directory import Directory
-from alerts.routing.rotations.calendars import CalendarError, read_events
+from alerts.routing.rotations.calendars import CalendarError, calendar_text, read_events
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rotations.refreshing import refresh_calendars
 from alerts.routing.rotations.rota import Rota
@@ -61,6 +61,33 @@ def test_people_are_found_in_the_title_or_else_among_the_guests():
 def test_what_is_no_calendar_is_refused(text):
     with pytest.raises(CalendarError, match="not an iCal calendar"):
         read_events(text, "UTC", timezone.now(), Directory())
+
+
+@pytest.mark.parametrize(
+    ("start", "rule", "fault"),
+    [
+        ("2027", "DAILY;BYMINUTE=1,2", "more often than hourly"),
+        ("2027", "DAILY;INTERVAL=0", "out of range"),
+        ("2027", "DAILY;BYMONTH=2;BYMONTHDAY=30", "never comes"),
+        ("2027", "DAILY;INTERVAL=7;BYDAY=TU", "never comes"),
+        ("1027", "HOURLY;BYMONTH=2;BYMONTHDAY=29", "more than 300,000 times"),
+        ("2020", "HOURLY\nDURATION:P3000D", "at most 5,000 events"),
+    ],
+)
+def test_a_rule_that_would_take_minutes_to_expand_is_refused(start, rule, fault):
+    text = calendar(*[f"DTSTART:{start}0104T090000Z\nRRULE:FREQ={rule}"] * 100)
+    with pytest.raises(CalendarError, match=fault):
+        read_events(text, "UTC", timezone.now(), Directory())
+
+
+def test_a_name_is_never_misread():
+    make_user(ANA, name="Zoë Lee")
+    text = calendar(every_other_week("Zoë Lee", 4))
+    folded = calendar_text(text.encode().replace(b"\xc3", b"\xc3\r\n "))
+    assert {one.person for one in read_events(folded, "UTC", timezone.now(), Directory())} == {ANA}
+    for encoding in ("cp1252", "utf-16", "utf-16-le"):
+        with pytest.raises(CalendarError, match="not UTF-8"):
+            calendar_text(text.encode(encoding))
 
 
 def test_an_address_is_followed_and_its_last_good_copy_outlasts_an_outage(

@@ -17,6 +17,7 @@ from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question
+from alerts.routing.people.warnings import uses_of_rotation
 from alerts.routing.resolver.routes import routes_for
 from alerts.routing.rotations.configure import add_overrides, save_rotation
 from alerts.routing.rotations.models import Override, Rotation
@@ -178,6 +179,13 @@ def test_edits_and_renames_leave_the_past_as_it_was(tocsin, clock, told, on_call
     report(run("load_users"))
     assert told() == ["c@example.com"]
     assert "Data" not in tocsin.export()
+
+
+def test_a_rotation_that_only_a_pattern_names_is_in_use(tocsin):
+    tocsin.apply(WEEKLY + WAYS["workflow"])
+    assert uses_of_rotation(Rotation.objects.get()) == 'the workflow pattern "*"'
+    tocsin.apply("{rotations: [], workflows: []}", "--prune")
+    assert not Rotation.objects.exists()
 
 
 def test_apply_keeps_the_overrides_that_people_made_and_a_rotation_that_is_used(tocsin, on_call):

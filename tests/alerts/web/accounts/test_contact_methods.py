@@ -26,19 +26,21 @@ def test_a_viewer_chooses_and_tests_methods_on_a_phone(visit, http_receiver, smt
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("can send any request")).to_be_visible()
     assert_accessible(page)
-    type_into(page.get_by_label("Apprise URL"), push_url(http_receiver, "hunter2").replace("json", "gotify"))
+    by_name = push_url(http_receiver, "hunter2").replace("json://127.0.0.1", "gotifys://localhost")
+    type_into(page.get_by_label("Apprise URL"), by_name)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("After 5m, for critical and warning alerts")).to_be_visible()
     expect(page.get_by_text("At once, for all alerts")).to_be_visible()
-    test("Push or SMS")
+    page.get_by_role("group", name="Push or SMS").get_by_role("button", name="Test").click()
+    expect(page.get_by_text("leads to a private address").first).to_be_visible()
     page.get_by_role("link", name="Add Slack").click()
     type_into(page.get_by_label("Slack ID"), "U012ANA")
     page.get_by_role("button", name="Save").click()
     test("Slack direct message")
     assert_accessible(page)
     assert_fits_width(page)
-    assert [request.path for request in http_receiver.requests] == ["/message", "/slack/chat.postMessage"]
-    assert (http_receiver.requests[1].json["channel"], len(smtp_receiver.messages)) == ("U012ANA", 1)
+    assert [request.path for request in http_receiver.requests] == ["/slack/chat.postMessage"]
+    assert (http_receiver.requests[0].json["channel"], len(smtp_receiver.messages)) == ("U012ANA", 1)
 
     page.get_by_role("group", name="Push or SMS").get_by_role("link", name="Edit").click()
     assert "hunter2" not in page.content()
@@ -78,8 +80,11 @@ def test_a_url_is_behind_the_address_guard(db, client, settings, http_receiver):
     ana = make_user(role="viewer")
     url = push_url(http_receiver).replace("json", "gotify")
     method = add_method(ana, "apprise", url=url)
-    settings.ALLOWED_NETWORKS = []
     client.force_login(ana)
-    assert "is not a public address" in client.post(f"/reach/{ana.pk}/add/apprise/", {"url": url}).text
+    assert "Only someone who manages" in client.post(f"/reach/{ana.pk}/add/apprise/", {"url": url}).text
+    client.post(f"/contact-methods/{method.pk}/", {"after": "5m"})  # what a manager entered stays allowed
+    assert "The test was sent" in client.post(f"/contact-methods/{method.pk}/test/", follow=True).text
+    http_receiver.requests.clear()
+    settings.ALLOWED_NETWORKS = []
     assert "is not a public address" in client.post(f"/contact-methods/{method.pk}/test/", follow=True).text
     assert (ContactMethod.objects.count(), http_receiver.requests) == (1, [])
