@@ -113,12 +113,13 @@ def _waited(due: Sequence[NoticeRow]) -> set[int]:
     envelopes = {notice.envelope_id for notice in due if notice.envelope_id}
     tried = Notice.objects.filter(envelope__among=envelopes, failing_since__isnull=False)
     retried = set(tried.values_list("id", flat=True)) if envelopes else set()
+    later = Notice.Occasion.UNANSWERED
     return {
         n.id
         for n in due
         if n.topic == Topic.RAISED
         and n.occasion != Notice.Occasion.ASSIGNED
-        and (n.state == Notice.State.HELD or n.held_for or n.id in retried)
+        and (n.state == Notice.State.HELD or n.held_for or n.id in retried or n.occasion == later)
     }
 
 

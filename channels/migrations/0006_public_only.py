@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('channels', '0005_mentions'),
+        ("channels", "0005_mentions"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='channel',
-            name='public_only',
+            model_name="channel",
+            name="public_only",
             field=models.BooleanField(editable=False, null=True),
         ),
     ]

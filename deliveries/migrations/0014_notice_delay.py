@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('deliveries', '0013_following'),
+        ("deliveries", "0013_following"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='notice',
-            name='delay',
+            model_name="notice",
+            name="delay",
             field=models.PositiveIntegerField(null=True),
         ),
     ]

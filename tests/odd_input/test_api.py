@@ -1,14 +1,17 @@
 import copy
 import json
 import random
+from datetime import timedelta
 from urllib.parse import quote, urlencode
 
 import schemathesis
+from django.utils import timezone
 from hypothesis import HealthCheck, Phase, given, settings
 
 from alerts.accounts.people.models import Team
 from alerts.detection.judging import judge_backlog
 from alerts.incidents.alerts.models import Alert
+from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.models import Rule
 from tests.support.factories import run
 from tests.support.odd_input.pages import crash
@@ -45,15 +48,16 @@ def explained(crashes):
 
 def test_no_request_generated_from_the_api_description_crashes(scene):
     schema = schemathesis.openapi.from_dict(scene.api.get("openapi.json").json())
-    rows = {"alerts": Alert, "rules": Rule, "teams": Team}
+    rows = {"alerts": Alert, "rules": Rule, "teams": Team, "rotations": Rotation}
     crashes, statuses = {}, set()
 
     def send(case):
         parameters = {
             name: quote(str(value), errors="replace") for name, value in (case.path_parameters or {}).items()
         }
-        if case.method != "GET" and (model := rows.get(case.path.split("/")[3])):
-            parameters["id"] = model.objects.earliest("id").pk  # or no body would get past the 404
+        has_input = case.method != "GET" or case.query
+        if has_input and (model := rows.get(case.path.split("/")[3])):
+            parameters["id"] = model.objects.earliest("id").pk  # or no input would get past the 404
         query = urlencode(case.query or {}, doseq=True, errors="replace")
         body = json.dumps(case.body, default=lambda _: None)
         statuses.add(
@@ -114,6 +118,11 @@ def test_no_odd_value_in_a_valid_body_crashes(scene):
             ],
         },
         "POST alerts/acknowledge": {"ids": [alert], "note": "n"},
+        f"POST rotations/{Rotation.objects.earliest('id').pk}/overrides": {
+            "person": "ana@example.com",
+            "start": timezone.now().isoformat(),
+            "end": (timezone.now() + timedelta(days=1)).isoformat(),
+        },
         f"PUT rules/{rule}": rule_body,
         f"PUT teams/{team}": {"name": "n", "channel": named("webhook"), "members": ["ana@example.com"]},
     }

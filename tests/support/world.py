@@ -26,6 +26,7 @@ from alerts.routing.incidents import actions
 from alerts.routing.raising import acknowledge
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.subscriptions import ON_CALL, add_channels
 from deliveries.models import Envelope, Notice, QuietHours
 from tests.support.builds import build
 from tests.support.contacts import add_method, push_url
@@ -39,6 +40,7 @@ from tests.support.factories import (
     run,
     subscribe,
 )
+from tests.support.rotations import make_rotation
 
 START = datetime(2027, 1, 4, 12, tzinfo=UTC)
 END = START + timedelta(hours=48)
@@ -56,6 +58,7 @@ class World:
         self._links = {}
         self._configure(http, smtp)
         self._follow()
+        self._take_turns()
 
     def _follow(self):
         """By a chance of its own, like `_choose_methods`."""
@@ -64,6 +67,15 @@ class World:
         for user in (*User.objects.order_by("email")[:1], make_user("consumer@example.com", "viewer")):
             for asset in chance.sample(assets, chance.randint(1, 3)):
                 follow(user, asset, timezone.now())
+
+    def _take_turns(self):
+        """By a chance of its own too."""
+        chance = random.Random(f"rotation {self.random.getstate()}")
+        make_rotation(people=PEOPLE, start="2027-01-04 09:33", every=chance.choice(["3h", "7h"]))
+        add_channels([make_workflow(chance.choice(WORKFLOWS)).pk], {ON_CALL: ["Data"]})
+        policy = Policy.objects.get()
+        policy.steps.append({"after": "6h", chance.choice(["on_call", "next_on_call"]): ["Data"]})
+        policy.save()
 
     def _some(self, things):
         return self.random.sample(things, self.random.randint(1, len(things)))

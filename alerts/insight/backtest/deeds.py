@@ -5,10 +5,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from auditlog.models import LogEntry
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from alerts.accounts.audit.trail import Action
 from alerts.incidents.alerts.models import Activity, Alert
+from channels.message import Topic
+from channels.models import Channel
+from deliveries.models import Notice
 
 _Action = Activity.Action
 _WITH_EFFECT = (_Action.RESOLVED, _Action.REOPENED, _Action.SEVERITY_CHANGED)  # detaching deletes links
@@ -34,6 +37,18 @@ def read_deeds(period: tuple[datetime, datetime], asset_ids: set[int] | None) ->
     found = Activity.objects.filter(wanted, theirs, at__range=period).exclude(by="").order_by("id")
     names = [name if hasattr(Activity, name) else f"incident__{name}" for name in Deed._fields]
     return list(map(Deed._make, found.values_list(*names)))
+
+
+def read_pagers_answers(alerts: QuerySet[Alert]) -> set[tuple[str, int, int, str]]:
+    """The news that came from a pager, and so is not sent to it: by alert key, channel, opening and topic."""
+    news = Notice.objects.filter(
+        alert_id__in=alerts.values("id"),
+        channel__in=Channel.objects.filter(type="pagerduty"),
+        topic__in=(Topic.ACKNOWLEDGED, Topic.RESOLVED),
+        state=Notice.State.COVERED,
+    )
+    key = Subquery(Alert.objects.filter(pk=OuterRef("alert_id")).values("key"))
+    return set(news.values_list(key, "channel", "opening", "topic"))
 
 
 def read_acknowledgements(

@@ -17,7 +17,7 @@ from alerts.facts.workflows.builds import failed_parts
 from alerts.facts.workflows.facts import was_under_way
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, Run, RunStatus, Step, failure_key
 from alerts.incidents.alerts.models import BUILD_KINDS, Activity, Alert, Kind
-from alerts.insight.backtest.deeds import read_deeds
+from alerts.insight.backtest.deeds import read_deeds, read_pagers_answers
 from alerts.insight.backtest.links import Links
 from alerts.routing.rules import trigger_inputs
 from alerts.routing.rules.trigger_inputs import TriggerInput
@@ -108,6 +108,7 @@ class History:
         parts = failed_parts(Q(run__at__range=self.period))
         self.parts = {failure_key(run_id): assets for run_id, assets in parts.items()}
         self.deeds = read_deeds(self.period, wanted)
+        self.pagers_answers = read_pagers_answers(self.alerts) if self.deeds else set()
         self.reopened = self._reopened()
         self.raised = self._raised()
         self._add_severities()

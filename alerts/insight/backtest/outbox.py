@@ -15,6 +15,7 @@ from alerts.insight.backtest.causes import Causes
 from alerts.insight.backtest.following import Following
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.rerouting import rerouted
 from alerts.insight.backtest.sifting import Sifter
 from alerts.insight.backtest.threads import Thread, Threads
 from alerts.insight.backtest.tracked import (
@@ -60,6 +61,7 @@ class Outbox:
         self._followed: set[tuple[Tracked, PlaceKey, int, Topic]] = set()
         self._pages: dict[tuple[Life, PlaceKey], Pending] = {}
         self._threads = defaultdict[int, Threads](lambda: Threads(causes))  # by channel
+        self._pagers_answers = history.pagers_answers
         self.following = Following(plan)
         self.tried: list[Tracked] = []  # see `runs.Try`; the replay takes them out
 
@@ -152,7 +154,13 @@ class Outbox:
                 yield Sent(now, channel, address, topic, part)
 
     def _screen(self, due: list[Pending], now: datetime) -> list[Pending]:
+        waited = [n for n in due if n.state is HELD or n.occasion in (UNANSWERED, REPEATS)]
         cleared = [notice for notice in due if self._passes(notice, now)]
+        if new := list(rerouted([n for n in waited if n.due_at and n.topic is RAISED], self._plan, now)):
+            for notice in new:
+                self.add(notice, now)
+            cleared += [n for n in new if n.due_at == now and self._passes(n, now)]
+        cleared = [notice for notice in cleared if notice.due_at]
         if places := {n.place for n in cleared if n.state is HELD and n.channel.pace == Pace.CHECK}:
             # What waits for the next check joins what was held.
             later = self._due.get(self._plan.checks.first_from(now) or now, ())
@@ -162,10 +170,10 @@ class Outbox:
                 if notice.place in places and not notice.occasion:
                     notice.batch = ""
         for first in [n for n in cleared if n.state is HELD and starts_methods(n, n.channel)]:
-            for later in first.alert.notices:
-                if later.due_at and later.occasion == UNANSWERED and later.turn == first.turn:
-                    later.state = WAITING
-                    self._move(later, now + later.delay)
+            for behind in first.alert.notices:
+                if behind.due_at and behind.occasion == UNANSWERED and behind.turn == first.turn:
+                    behind.state = WAITING
+                    self._move(behind, now + behind.delay)
         return sorted((n for n in cleared if not n.delay or n.due_at == now), key=_BY_ID)
 
     def _passes(self, notice: Pending, now: datetime) -> bool:
@@ -247,6 +255,8 @@ class Outbox:
         if not hears_news(told, channel, topic) or key in self._followed:
             return None
         self._followed.add(key)
+        if (told.item.key, channel.id, told.opening, topic) in self._pagers_answers:
+            return None
         notice = Pending(told.alert, channel, told.address, topic=topic, opening=told.opening)
         if topic is RESOLVED:
             told.recovery, notice.only_follows = notice, only_as_follower(told, channel, topic)

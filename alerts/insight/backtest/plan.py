@@ -134,6 +134,10 @@ class Plan:
     def relief(self, sort: int, step: EscalationStep, moment: datetime) -> Relief:
         return crew.relief(step.after) if (crew := self._crew(sort, moment)) else Relief()
 
+    def hearing_at(self, sort: int, moment: datetime) -> Hearing | None:
+        """None if it is the same at every moment."""
+        return crew.hearing if (crew := self._crew(sort, moment)) else None
+
     def _crew(self, sort: int, moment: datetime) -> Crew | None:
         return (
             self._crews.get((sort, self._shifts.at(self.cases[sort].asset_id, moment)))

@@ -154,10 +154,7 @@ class _Replay:
             self._escalations.note_raised(alert, now)
 
     def _route(self, alert: Tracked, now: datetime) -> None:
-        muted = (
-            self._outbox.muted(alert, now) if self._plan.mutes else None
-        )  # it goes to who is on call after
-        for route in self._plan.routes_at(alert.sort, (muted and muted.until) or now):
+        for route in self._plan.routes_at(alert.sort, now):
             notice = Pending.of(alert, route)
             if route.due_at and (gathering := self._window(alert.sort, now)):
                 notice.batch, due_at = gathering

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from django.conf import settings
 from django.db.models import Count, Max
 from django.utils import timezone
 
@@ -19,6 +18,7 @@ from channels.models import Channel, Pace
 from deliveries import log, notices, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
+from deliveries.mail_server import has_mail_server
 from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route, enqueue
 
@@ -81,7 +81,7 @@ def _latest_alerts(ids: Collection[int]) -> dict[int, AlertRow]:
 
 def _places(alerts: Collection[AlertRow], to: User, now: datetime) -> dict[int, Place]:
     """By alert: the first of their methods that works, unless it is a pager, which nothing would close."""
-    configuration = Configuration(sending=bool(settings.EMAIL_URL))
+    configuration = Configuration(sending=has_mail_server())
     audience = Audience(configuration, now)
     person = audience.at(Origin(OriginKind.RULE), configuration.mail, to.email)._replace(user_id=to.pk)
     methods, places = Methods(audience, now), {}
@@ -107,7 +107,7 @@ def _usual_places(
         chats = [one.channel for one in hearing.recipients if not one.doubt and _is_chat(one.channel)]
         if chats:
             places[hearing.case.id] = _best_first(chats)[0], ""
-        elif settings.EMAIL_URL:  # it is failing, and is tried until it works
+        elif has_mail_server():  # it is failing, and is tried until it works
             places[hearing.case.id] = configuration.mail, to.email
     return places
 

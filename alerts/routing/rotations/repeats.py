@@ -23,6 +23,8 @@ def repeats_between(calendar: Any, start: datetime, end: datetime) -> Iterator[d
     start, end, cost = _plain(start), _plain(end), 0.0
     for part in calendar.walk():
         is_event = part.name == "VEVENT"
+        if is_event and _series_moved_by(part) > _PERIODS["YEARLY"]:
+            raise ValueError("a series of events is moved by more than a year")
         for rule in each(part.get("RRULE")) if is_event or part.name in ("STANDARD", "DAYLIGHT") else ():
             last = first = _plain(part["DTSTART"].dt)
             until = min([end, *map(_plain, rule.get("UNTIL", ()))])
@@ -43,7 +45,16 @@ def each(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
+def _series_moved_by(event: Any) -> timedelta:
+    """An exception can move all later repeats, which are then looked for that much further."""
+    if not (moved := event.get("RECURRENCE-ID")) or "RANGE" not in moved.params:
+        return timedelta()
+    return max(abs(_plain(edge) - _plain(moved.dt)) for edge in (event.start, event.end))
+
+
 def _checked(rule: Any, first: datetime) -> tuple[Any, timedelta]:
+    if "FREQ" not in rule:
+        raise ValueError("an event's RRULE has no FREQ")
     frequency, interval = rule["FREQ"][0], int(rule.get("INTERVAL", [1])[0])
     if frequency not in _PERIODS or any(len(rule.get(key, ())) > 1 for key in ("BYMINUTE", "BYSECOND")):
         raise ValueError("an event repeats more often than hourly")

@@ -71,6 +71,7 @@ def test_what_is_no_calendar_is_refused(text):
         ("2027", "DAILY;BYMONTH=2;BYMONTHDAY=30", "never comes"),
         ("2027", "DAILY;INTERVAL=7;BYDAY=TU", "never comes"),
         ("1027", "HOURLY;BYMONTH=2;BYMONTHDAY=29", "more than 300,000 times"),
+        ("2027", "HOURLY\nRECURRENCE-ID;RANGE=THISANDFUTURE:90000104T090000Z", "more than a year"),
         ("2020", "HOURLY\nDURATION:P3000D", "at most 5,000 events"),
     ],
 )

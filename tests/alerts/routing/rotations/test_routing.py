@@ -1,7 +1,7 @@
 """A rotation as a destination, from the file to the mail server."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import time, timedelta
 
 import pytest
 from django.db import connection
@@ -21,8 +21,9 @@ from alerts.routing.people.warnings import uses_of_rotation
 from alerts.routing.resolver.routes import routes_for
 from alerts.routing.rotations.configure import add_overrides, save_rotation
 from alerts.routing.rotations.models import Override, Rotation
-from deliveries.models import LogEntry
+from deliveries.models import LogEntry, QuietHours
 from tests.support.configuration import assert_survives_a_move
+from tests.support.contacts import add_method, push_url
 from tests.support.factories import check, deliver, make_token, make_user, report, run
 from tests.support.rotations import ANA, BEN, CLEO, PEOPLE, WEEKLY, make_rotation, utc
 from tests.support.rules import make_rule
@@ -107,10 +108,17 @@ def test_a_step_goes_to_the_next_person_and_a_reminder_to_whoever_has_taken_over
     assert_the_backtest_agrees()
 
 
-def test_what_still_waits_at_the_hand_over_goes_to_the_next_person(tocsin, clock, told):
+@pytest.mark.parametrize("wait", ["mute", "quiet hours", "later method"])
+def test_what_still_waits_at_the_hand_over_goes_to_the_next_person(tocsin, clock, told, http_receiver, wait):
     tocsin.apply(WEEKLY + TO_ON_CALL)
     clock.move_to(utc("2027-01-11 07:50"))
-    Mute.objects.create(name="Deploy", assets=["*"], start=timezone.now(), end=utc("2027-01-11 08:10"))
+    if wait == "mute":
+        Mute.objects.create(name="Deploy", assets=["*"], start=timezone.now(), end=utc("2027-01-11 08:10"))
+    elif wait == "quiet hours":
+        QuietHours.objects.create(name="Night", start=time(1), end=time(8, 10), everyone=True)
+    else:
+        ana = User.objects.get(email=ANA)
+        add_method(ana, "apprise", url=push_url(http_receiver)), add_method(ana, "email", 20)
     report(run())
     assert told() == []
     clock.move_to(utc("2027-01-11 08:11"))

@@ -8,6 +8,10 @@ import pytest
 from django.utils import timezone
 
 from alerts.detection.escalation import advance
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.replay import replay
 from alerts.routing.escalation.models import Policy
 from alerts.routing.incidents import actions
 from tests.support.causes import chain
@@ -88,6 +92,9 @@ def test_answers_come_back_once_and_only_the_others_hear(pd, http_receiver):
     assert "Resolved there, by Ana Lopez (PagerDuty)" in reasons("skipped")
     heard = [request.json["event_action"] for request in http_receiver.requests_to("o")]
     assert (heard, len(pd.hooked("resolved"))) == (["trigger", "acknowledge", "resolve"], 1)
+    plan = Plan(history := History(timezone.now()))
+    replayed = [sent.channel for sent in replay(history, Excerpt(history, plan), plan)]
+    assert (replayed.count(pd.pager), replayed.count(other)) == (1, 3)
 
     late = pd.event("acknowledged")
     pd.after(run())

@@ -10,6 +10,7 @@ from alerts.routing.escalation.models import Policy
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules.models import Rule
+from alerts.routing.workflows.subscriptions import ON_CALL, add_channels
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.contacts import add_method, push_url
 from tests.support.escalation import handle
@@ -61,18 +62,12 @@ def test_a_rotation_made_in_the_browser_pages_the_person_on_call_and_then_the_ne
     page.get_by_role("group", name="Whoever is next on call").first.get_by_label("Data").check()
     button(page, "Save").click()
     expect(page.get_by_text("Saved the policy")).to_be_visible()
-    visit("/workflows/")
-    for workflow in workflows:
-        tick(editor := open_editor(page, workflow.name), "Data").check()
-        button(editor, "Save").click()
-        expect(editor).to_be_hidden()
     page.goto("about:blank")
+    add_channels([workflow.pk for workflow in workflows], {ON_CALL: ["Data"]})  # the bell has a test below
 
     for user in users:
-        (
-            add_method(user, "apprise", url=push_url(http_receiver, user.email.split("@")[0])),
-            add_method(user, "email", 5),
-        )
+        add_method(user, "apprise", url=push_url(http_receiver, user.email.split("@")[0]))
+        add_method(user, "email", 5)
 
     def reached():
         advance(), deliver()

@@ -75,7 +75,7 @@ def test_saving_an_unchanged_form_leaves_what_the_file_applied(tocsin, client):
         ({"layer0_start": "0001-01-01T00:00"}, "between 2015 and 2100"),
         ({"name": "other"}, "already exists"),
         ({"version": "old"}, "Someone else saved"),
-        ({"calendar_file": SimpleUploadedFile("a.ics", b"\xff\x00")}, "not an iCal calendar"),
+        ({"calendar_file": SimpleUploadedFile("a.ics", b"\xff\x00")}, "not UTF-8 text"),
     ],
 )
 def test_a_bad_form_is_refused_with_its_cause(as_, changes, cause):
