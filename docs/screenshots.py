@@ -10,20 +10,20 @@ from tests.support.instance import TOCSIN, Instance
 from tests.support.programs import find_program, wait_until
 
 IMAGES = Path(__file__).with_name("images")
-GREETING = re.compile(
-    r"sent: +(?P<inbox>\S+).*Sign in as (?P<user>\S+) with the password (?P<password>\S+)", re.S
-)
+GREETING = re.compile(r"Sign in as (?P<user>\S+) with the password (?P<password>\S+)")
 
 
-def take_all(browser: Browser, url: str, inbox: str, user: str, password: str) -> None:
+def take_all(browser: Browser, url: str, user: str, password: str) -> None:
     page = browser.new_page(viewport={"width": 1280, "height": 760}, base_url=url)
     page.goto("/")
     page.locator("[name=username]").fill(user)
     page.locator("[name=password]").fill(password)
     page.keyboard.press("Enter")
     page.wait_for_url("/")
+    page.set_viewport_size({"width": 1280, "height": 980})
     take(page, "home")
-    page.goto("/trends/")
+    page.set_viewport_size({"width": 1280, "height": 760})
+    page.goto("/trends/?days=30")
     take(page, "trends")
     page.goto("/on-call/")
     page.get_by_role("link", name="Data on-call", exact=True).first.click()
@@ -45,11 +45,6 @@ def take_all(browser: Browser, url: str, inbox: str, user: str, password: str) -
     page.emulate_media(color_scheme="dark")
     page.reload()
     take(page, "alerts-phone")
-
-    page = browser.new_page(viewport={"width": 1600, "height": 760})
-    page.goto(inbox)
-    page.locator("iframe[title*='5 Failed Jobs']").first.wait_for()
-    take(page, "inbox")
 
 
 def take(page: Page, name: str) -> None:
