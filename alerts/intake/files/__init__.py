@@ -1,4 +1,4 @@
-"""Reading tables as people really save them. docs/table-files.md says what is accepted."""
+"""Reading tables as people really save them. docs/importing-runs.md says what is accepted."""
 
 from alerts.intake.files.options import Options, add_arguments
 from alerts.intake.files.runs import read_runs
