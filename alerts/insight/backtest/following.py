@@ -35,8 +35,11 @@ class Following:
                     self._too_soon.append(notice)
             elif notice.followed:
                 (due if notice.only_follows else self._told)[notice.address].append(notice)
+        now_going = set(map(id, going))  # these are heard now, even if they are over
         for address, notices in due.items():
-            told = self._told[address] = list(filter(_is_not_ended, self._told[address]))
+            told = self._told[address] = [
+                n for n in self._told[address] if id(n) in now_going or _is_not_ended(n)
+            ]
             telling = worth_telling(self._words(notices), self._words(told))
             for notice in notices:
                 if notice.alert.id in telling:
