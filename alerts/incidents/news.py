@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
-from alerts.incidents.alerts.models import RUN_KINDS, Kind
+from alerts.incidents.alerts.models import RUN_KINDS, STANDING_KINDS, Kind, State
 from alerts.incidents.life import Life
 from channels.message import is_worse
 
 REMEMBERED_FOR = timedelta(hours=20)  # under a day, so that a daily job is told daily
 BETWEEN_ERRORS = timedelta(hours=1)
 FIRST_SUMMARY, LATER_SUMMARIES = timedelta(hours=1), timedelta(hours=4)
+TIME_TO_RECOVER = timedelta(minutes=5)  # for a follower, after what was told in its place has ended
 NO_SUMMARIES = timedelta()  # as a workflow's setting: every failure is news
 
 
@@ -98,6 +99,13 @@ def is_spared(alert: Candidate, verdict: Verdict, told: Heard | None) -> bool:
     is_settled = alert.covered or alert.life.resolved_at
     knows = told and told.opening == alert.life.opening
     return bool(alert.cause) and not (knows or verdict.goes or verdict.until or is_settled)
+
+
+def is_left_behind(life: Life, cause: Life, told: Iterable[Life], now: datetime) -> bool:
+    """A spared follower outlasts its cause and the kin that were `told`, and no new alert will say so."""
+    ends = (one.resolved_at for one in (cause, *told))
+    is_standing = life.kind in STANDING_KINDS and life.state == State.OPEN
+    return is_standing and all(end and end + TIME_TO_RECOVER <= now for end in ends)
 
 
 def only_echoes(life: Life, cause: Life) -> bool:

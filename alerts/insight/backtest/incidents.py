@@ -9,6 +9,7 @@ from itertools import count
 from alerts.incidents.alerts.models import Activity, State
 from alerts.incidents.alerts.recovery import PROMPTLY
 from alerts.incidents.life import HEALTHY_FOR, Life, Occurrence, Turn, take_in
+from alerts.incidents.news import TIME_TO_RECOVER
 from alerts.insight.backtest.causes import Causes
 from alerts.insight.backtest.deeds import Deed
 from alerts.insight.backtest.history import History
@@ -39,6 +40,8 @@ class Incidents:
         while self._timers and self._timers[0][0] <= now:
             life = heappop(self._timers)[-1]
             self._carry_out(life, life.pass_time(now), now)
+            if life.resolved_at:
+                self._outbox.uncover(self._sifter.left_behind(life, now), now)
 
     def gather(self, alerts: Sequence[Tracked], now: datetime) -> None:
         """Those of one report, in the order of their times."""
@@ -224,6 +227,8 @@ class Incidents:
 
     def _announce_resolved(self, life: Life, now: datetime) -> None:
         self._sifter.forget_spared(life)
+        if self._sifter.stands_for_others(life):
+            heappush(self._timers, (now + TIME_TO_RECOVER, next(self._ids), life))
         self._outbox.announce(self.alerts[life], RESOLVED, now)
 
     def _reopen(self, life: Life, now: datetime) -> list[Tracked]:

@@ -127,7 +127,10 @@ class Outbox:
                 self._move(notice, now)
 
     def tell_spared(self, now: datetime) -> None:
-        for notice in (*self._sifter.no_longer_spared(), *self.following.recoveries_due()):
+        self.uncover([*self._sifter.no_longer_spared(), *self.following.recoveries_due()], now)
+
+    def uncover(self, notices: Iterable[Pending], now: datetime) -> None:
+        for notice in notices:
             notice.state = WAITING
             self._move(notice, now)
 

@@ -92,6 +92,24 @@ class Sifter:
                 unlinked.remove(life)
                 yield from self._spared.pop(life).values()
 
+    def stands_for_others(self, life: Life) -> bool:
+        is_told = bool(self._last_news.get(life))
+        return self._causes.has_followers(life) or (is_told and bool(self._causes.of(life)))
+
+    def left_behind(self, resolved: Life, now: datetime) -> Iterator[Pending]:
+        """What was left out for the sake of this incident, and has outlasted it."""
+        root = self._causes.of(resolved) or resolved
+        followers = self._causes.followers(root)
+        told = defaultdict[PlaceKey, list[Life]](list)
+        for life in followers:
+            for place in self._last_news.get(life, ()):
+                told[place].append(life)
+        for life in followers:
+            spared = self._spared.get(life, {})
+            for place in list(spared):
+                if news.is_left_behind(life, root, told[place], now):
+                    yield spared.pop(place)
+
     def forget_spared(self, life: Life) -> None:
         """It has resolved."""
         self._spared.pop(life, None)

@@ -3,17 +3,19 @@
 All but `tend` join a transaction that holds the alerts' lock.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from alerts.incidents import storing
-from alerts.incidents.alerts.models import Alert, Incident, State, Telling, alert_rows
+from alerts.incidents.alerts.models import STANDING_KINDS, Alert, Incident, State, Telling, alert_rows
 from alerts.incidents.causes.models import note_change
 from alerts.incidents.life import HEALTHY_FOR, Life, Turn
+from alerts.incidents.news import is_left_behind
 from alerts.incidents.storing import Entry
 from alerts.routing.following.sifting import release_recoveries
 from alerts.routing.resolver.routes import routes_for
@@ -54,7 +56,9 @@ def tend() -> None:
         Q(acknowledged_until__lte=now) | Q(recovered_at__lte=now - HEALTHY_FOR, resolved_at=None)
     )
     spared = Telling.objects.filter(
-        Q(incident__following=None, incident__state=State.OPEN) | Q(incident__state=State.RESOLVED),
+        Q(incident__following=None, incident__state=State.OPEN)
+        | Q(incident__state=State.RESOLVED)
+        | Q(id__among=_left_behind(now)),
         spared=True,
     )
     if not (due.exists() or spared.exists()):
@@ -67,8 +71,35 @@ def tend() -> None:
         tell_spared(spared, now)
 
 
+def _left_behind(now: datetime) -> list[int]:
+    """The ids of spared tellings."""
+    tellings = Telling.objects.annotate(cause=F("incident__following__cause"))
+    names = ("id", "incident", "cause", "channel_id", "address")
+    outlasting = tellings.filter(
+        spared=True,
+        incident__kind__in=sorted(STANDING_KINDS),
+        incident__following__cause__resolved_at__isnull=False,
+    )
+    if not (spared := list(outlasting.values_list(*names, named=True))):
+        return []
+    kin = tellings.filter(spared=False, incident__following__cause__among={one.cause for one in spared})
+    heard = list(kin.values_list(*names, named=True))
+    ids = {pk for one in (*spared, *heard) for pk in (one.incident, one.cause)}
+    lives = {life.id: life for life in storing.load(Incident.objects.filter(id__among=ids))}
+    told = defaultdict(list)
+    for one in heard:
+        told[one.cause, one.channel_id, one.address].append(lives[one.incident])
+    return [
+        one.id
+        for one in spared
+        if is_left_behind(
+            lives[one.incident], lives[one.cause], told[one.cause, one.channel_id, one.address], now
+        )
+    ]
+
+
 def tell_spared(spared: QuerySet[Telling], now: datetime) -> None:
-    """What was left out as a follower is sent once it follows nothing."""
+    """What was left out as a follower is sent once nothing stands in its place."""
     with outbox_lock():
         covering.uncover(
             list(spared.filter(incident__state=State.OPEN).values_list("notice", flat=True)), now

@@ -14,6 +14,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.facts.events.reports import EVENT_REPORTS
 from alerts.facts.events.store import store_events
 from alerts.incidents.alerts.models import Alert
+from alerts.routing.incidents.turns import tend
 from tests.support.factories import Api, check, deliver, report, report_events, run
 from tests.support.incidents import Team
 from tests.support.rules import alerts, describe, make_hook, make_rule, result, titles
@@ -200,6 +201,32 @@ def test_a_failed_build_is_not_told_again_as_a_stale_table(clock, http_receiver,
         check()
     assert alerts("kind")[-1] == "table_stale"
     assert (len(listed()), len(team.pages), len(team.chat_subjects)) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("hours", [1, 60])
+def test_tables_that_stay_stale_after_their_run_has_recovered_are_told_of_once(clock, http_receiver, hours):
+    def pass_time(**length):
+        wait(clock, **length)
+        tend()
+        deliver()
+        return team.pages, len(team.chat_subjects)
+
+    team = team_for_tables(http_receiver)
+    team.watch("night")
+    for name in "abc":
+        learn(name, workflow="night", run_id="0")
+    report(run("night"))
+    deliver()
+    pass_time(hours=5)
+    assert pass_time(hours=hours) == (["night"], 1)
+
+    report(run("night", status="successful", run_id="again"))
+    assert pass_time(minutes=1) == (["night"], 2)
+    report_events(load("c", workflow="night", run_id="again", rows_written=usual_rows(timezone.now())))
+    for _ in range(2):
+        assert pass_time(minutes=5) == (["night", "a"], 3)
+    report_events(load("a", workflow="night", run_id="third", rows_written=usual_rows(timezone.now())))
+    assert pass_time(minutes=5)[0] == ["night", "a", "b"]
 
 
 def test_those_who_did_not_hear_of_the_failure_hear_that_the_table_is_stale(clock, http_receiver):
