@@ -11,7 +11,6 @@ from alerts.detection.tables.tables import NewReading, Table, Watched
 
 # A count that is reported again sooner than this is another look at the same load.
 LOOKED_AGAIN = timedelta(hours=12)
-SMALLEST_CHANGE = 0.1  # however steady a table has been, less than this is not worth an alert
 _MOVES_KEPT = 60
 _LEAST_RISES = 3
 _RISES_TO_A_FALL = 10
@@ -134,7 +133,5 @@ def _top_up(state: dict[str, Any], at: datetime, value: float) -> Outcome:
 def _outcome(verdict: loads.Verdict, at: datetime, value: float, is_increment: bool = False) -> Outcome:
     if not (band := verdict.band):
         return Outcome(NewReading(at, value, is_increment=is_increment), False)
-    if verdict.direction and abs(value - band.expected) >= SMALLEST_CHANGE * abs(band.expected):
-        reading = NewReading(at, value, band.low, band.high, verdict.direction, is_increment)
-        return Outcome(reading, False, verdict.sentence)
-    return Outcome(NewReading(at, value, min(band.low, value), max(band.high, value), "", is_increment), True)
+    reading = NewReading(at, value, band.low, band.high, verdict.direction or "", is_increment)
+    return Outcome(reading, verdict.is_normal, verdict.sentence)

@@ -2,19 +2,22 @@
 
 from itertools import islice
 from math import log, sqrt
-from statistics import median
+from statistics import fmean, median
 from typing import Literal, NamedTuple
 
 from ..records import Band
 from .calendar import DAY, HOUR, WEEK, is_weekend
-from .history import ACCEPTED, LEFT_OUT, WEEKS, Past
+from .history import ACCEPTED, LEFT_OUT, ORDINARY, WEEKS, Past
 from .scales import Share, Size, scale_of
 
 LATEST = 3  # loads that show the present level
 LIMIT, OVER_LARGEST = 5.5, 1.6  # times the median error, and at most this many times the largest
 # Real series have quiet days that their median error does not foretell, unless they hardly move at all.
-SMALLEST_WIDTH, STEADY_LIMIT, STEADY_WIDTH = 0.25, 25, 0.05
+SMALLEST_WIDTH, STEADY_LIMIT = 0.25, 25
+STEADY_WIDTH = log(1.1)  # however steady a series has been, less than this is not worth an alert
 COUNTING_NOISE = 3  # standard deviations of a count of chance events
+HANDFUL = COUNTING_NOISE**2  # fewer than this may be none by chance
+ROUNDING = 1e-6
 YOUNG = 2 * WEEK - DAY // 2
 YOUNG_WIDTH = log(10)
 FEWEST_ERRORS = 4
@@ -48,7 +51,9 @@ def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast
     usual = [position for position in peers.values() if values[position] or not is_count]
     rests = 2 * len(usual) < len(peers)
     guesses = _guesses(past, peers, scale, is_count, basis != "latest")
-    place = scale.place(0) if rests else median(guesses.values())
+    # What someone accepted widens the band, and does not move it.
+    ordinary = [guess for position, guess in guesses.items() if past.marks[position] == ORDINARY]
+    place = scale.place(0) if rests else median(ordinary or guesses.values())
 
     errors = past.errors
     typical = median(errors) * (1 + DOUBT / len(errors)) if errors else 0
@@ -71,17 +76,22 @@ def forecast(past: Past, time: int, is_count: bool, widening: float) -> Forecast
             low, high = min(low, scale.value(guess - width / 2)), max(high, scale.value(guess + width / 2))
     may_be_empty = False
     if is_count:
-        if typical and all(values[position].is_integer() for position in usual):
+        varies = 4 * sum(error > ROUNDING for error in errors) > len(errors)
+        if varies and all(values[position].is_integer() for position in usual):
             noise = COUNTING_NOISE * widening * sqrt(abs(expected))
             low, high = min(low, expected - noise), max(high, expected + noise)
         if rests:
             # There is no proportion to nothing: rows are a surge only if they would be one at any time.
             largest = max(value for value, mark in zip(values, past.marks, strict=True) if mark != LEFT_OUT)
             high = max(high, scale.value(scale.place(largest) + width))
-        is_chance = low <= 0 and len(peers) < LATEST and expected < COUNTING_NOISE**2
+        is_chance = low <= 0 and len(peers) < LATEST and expected < HANDFUL
         may_be_empty = len(usual) < len(peers) or is_chance or expected <= 0 or _is_erratic(past, time)
         if not may_be_empty and not past.is_daily and width > NOISY:
             may_be_empty = _has_been_empty_near(past, time)
+        if few := _few(past, time):
+            # So few rows show neither a weekday nor a trend.
+            high = max(high, (sqrt(fmean(few)) + widening * COUNTING_NOISE / 2) ** 2 + 1)
+            may_be_empty = may_be_empty or 0 in few
         if may_be_empty:
             low = min(low, 0)
         elif low <= 0:
@@ -99,13 +109,13 @@ def _peers(past: Past, time: int) -> tuple[Basis, dict[int, int]]:
         return "time of day", peers
     if past.age(time) < YOUNG:
         return "latest", {}
-    return "latest", {time - past.times[position]: position for position in _latest(past, False, 2 * LATEST)}
+    return "latest", {time - past.times[one]: one for one in _latest(past, 2 * LATEST, ORDINARY + ACCEPTED)}
 
 
-def _latest(past: Past, filled: bool, count: int) -> list[int]:
+def _latest(past: Past, count: int, marks: str, *, filled: bool = False) -> list[int]:
     backwards = reversed(range(len(past.times)))
-    ordinary = (one for one in backwards if past.marks[one] != LEFT_OUT and (past.values[one] or not filled))
-    return list(islice(ordinary, count))
+    found = (one for one in backwards if past.marks[one] in marks and (past.values[one] or not filled))
+    return list(islice(found, count))
 
 
 def _guesses(
@@ -113,20 +123,38 @@ def _guesses(
 ) -> dict[int, float]:
     """Each peer's place on the scale, had it come now. Empty loads say nothing of size or growth."""
     values = past.values
-    latest = {one: scale.place(values[one]) for one in _latest(past, is_count, LATEST)} if grows else {}
+    recent = _latest(past, LATEST, ORDINARY, filled=is_count) if grows else ()
+    latest = {one: scale.place(values[one]) for one in recent}
     guesses, unmoved = {}, {}
     for lag, position in peers.items():
         if values[position] or not is_count:
             growth = [
                 place - scale.place(values[then])
                 for one, place in latest.items()
-                if (then := past.peer(past.times[one], lag)) is not None and (values[then] or not is_count)
+                if (then := _comparable(past, one, lag)) is not None and (values[then] or not is_count)
             ]
             if growth:
                 guesses[position] = scale.place(values[position]) + median(growth)
             else:
                 unmoved[position] = scale.place(values[position])
     return guesses or unmoved
+
+
+def _comparable(past: Past, position: int, lag: int) -> int | None:
+    """The load `lag` before this one, if only growth sets them apart."""
+    time = past.times[position]
+    then = past.peer(time, lag) if is_weekend(time) == is_weekend(time - lag) else None
+    return then if then is not None and past.marks[then] == ORDINARY else None
+
+
+def _few(past: Past, time: int) -> list[float]:
+    """The daily loads of working days, or of weekends, if they are a handful of rows that come by chance."""
+    if not past.is_daily or min(filter(None, past.values), default=0) >= HANDFUL:
+        return []
+    at_weekend, loads = is_weekend(past.slot(time)), zip(past.times, past.values, strict=True)
+    counts = [value for then, value in loads if is_weekend(past.slot(then)) == at_weekend]
+    varies = len(set(counts) - {0}) > 1 and all(count >= 0 and count.is_integer() for count in counts)
+    return counts if varies and fmean(counts) < HANDFUL else []
 
 
 def _is_erratic(past: Past, time: int) -> bool:

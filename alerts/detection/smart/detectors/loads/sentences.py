@@ -21,7 +21,8 @@ def comparison(band: Band, unit: str, basis: Basis, past: Past, time: int) -> st
         subject = days if past.is_daily else f"{days} {hour}"
     else:
         subject = "loads" if past.is_daily or basis == "latest" else f"loads {hour}"
-    low, high = _rounded(band, whole=bool(unit) and band.high >= 10)
+    is_whole = bool(unit) and (band.high >= 10 or all(value.is_integer() for value in past.values[-20:]))
+    low, high = _rounded(band, is_whole)
     return f"{subject} usually have {low}" + (f" to {high}" if high != low else "")
 
 
@@ -29,6 +30,7 @@ def _rounded(band: Band, whole: bool) -> tuple[str, str]:
     """To round numbers, inwards, so that a value outside the band is outside what is said too."""
     if band.high <= band.low:
         return number(band.low), number(band.high)
+    whole = whole and ceil(band.low) <= band.high
     ends = []
     for end, inwards in ((band.low, ceil), (band.high, floor)):
         step = 10.0 ** floor(log10(min(band.high - band.low, abs(end) or 1) / 5))

@@ -9,6 +9,7 @@ import pytest
 from alerts.detection.smart.detectors import loads
 from deliveries.days_off import DaysOff
 from tests.support.feeds import START
+from tests.support.tables import usual_rows
 from tests.support.weeks import OFFICE_WEEK, ROME, WEEKDAYS, daily, frequent, office, position, scaled
 
 FIVE_DAYS = (*WEEKDAYS[:5], None, None)
@@ -169,6 +170,37 @@ def test_what_was_expected_is_so_on_that_weekday_and_while_it_lasts(factor):
         assert news(series[:31], state=state) == [30]
         assert loads.accept(state, series[30][0])
         assert [31 + index for index in news(series[31:], state=state)] == expected
+
+
+@pytest.mark.parametrize("day", [15, 18, 30])
+@pytest.mark.parametrize("factor", [0.4, 3])
+@pytest.mark.parametrize("empty_after", [1, 7, 21])
+def test_one_expected_load_moves_no_band_and_hides_no_empty_load(day, factor, empty_after):
+    series, state = scaled(daily(55, share=0.01), {day: factor, day + empty_after: 0}), {}
+    verdicts(series[: day + 1], state=state)
+    assert loads.accept(state, series[day][0])
+    judged = verdicts(series[day + 1 :], state=state)
+    assert [index for index, one in enumerate(judged, 1) if one.direction] == [empty_after]
+
+
+def test_a_steady_series_may_move_by_a_few_percent():
+    sawtooth = [(at, usual_rows(at)) for at, _ in daily(60)]
+    assert not any(one.direction for one in verdicts(sawtooth))
+    assert news(scaled(daily(40, share=0), {20: 1.09, 27: 0.92, 35: 1.11})) == [35]
+
+
+def test_a_handful_of_rows_may_vary_by_chance_once_it_has_been_none():
+    source = random.Random(2)
+    series = [(at, sum(source.random() < 0.05 for _ in range(40))) for at, _ in daily(150)]
+    series[140] = (series[140][0], 400)
+    judged = verdicts(series)
+    assert [index for index, one in enumerate(judged) if one.is_news and index > 28] == [140]
+    assert not any("." in one.sentence for one in judged)
+
+
+def test_the_second_monday_is_not_set_against_the_weekend():
+    series = frequent(9, 60, lambda at: 200 if at.weekday() >= 5 else 1_000, start=START + timedelta(hours=6))
+    assert [series[index][0] for index in news(series)] == []
 
 
 @pytest.mark.parametrize("seed", range(12))
