@@ -94,6 +94,15 @@ def local_time(moment: datetime | None, timezone: str) -> str:
     return moment.astimezone(ZoneInfo(timezone)).strftime("%Y-%m-%d %H:%M:%S %Z") if moment else ""
 
 
+def moment_in(text: str) -> datetime | None:
+    """The time that one of an alert's details gives, if it does."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo and 1 < moment.year < 9999 else None
+
+
 def label(name: str) -> str:
     """`partial_success` reads `Partial success`."""
     return name.replace("_", " ").capitalize()

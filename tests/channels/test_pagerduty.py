@@ -41,3 +41,14 @@ def test_a_huge_alert_fits(line_to):
     for each in (message([finding(title=huge, summary=huge, details={"rows": huge})]), message(body=huge)):
         assert len(line.payload(each)["payload"]["summary"].encode()) <= 1024
         assert len(line.receiver.requests[-1].body) <= 100_000
+
+
+def test_what_was_measured_has_round_numbers_and_plain_times(line_to):
+    details = {"expected": 994.5482626, "ratio": 0.123456, "since": "2027-03-02T07:00:00.123456+01:00"}
+    event = line_to("pagerduty").payload(message([finding(details=details | {"entity": "20270302"})]))
+    assert event["payload"]["custom_details"]["measured"] == {
+        "expected": 995,
+        "ratio": 0.123,
+        "since": "2027-03-02 06:00:00 UTC",
+        "entity": "20270302",
+    }

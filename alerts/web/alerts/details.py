@@ -1,12 +1,11 @@
 """An alert's details as people read them: no ids, nothing nested, round numbers and local times."""
 
-from datetime import datetime
 from typing import Any
 
 from alerts.detection.expected import MEASURED_KINDS
 from alerts.detection.smart.detectors.wording import duration, number
 from alerts.incidents.alerts.models import Alert
-from channels.wording import label
+from channels.wording import label, moment_in
 from deliveries.admin.times import local_time
 
 # The sentence and the chart say the rest.
@@ -39,16 +38,8 @@ def _fact(key: str, name: str, value: Any) -> tuple[str, str]:
     if isinstance(value, bool):
         return name, "Yes" if value else "No"
     if isinstance(value, str):
-        return name, local_time(moment) if (moment := _moment(value)) else value
+        return name, local_time(moment) if (moment := moment_in(value)) else value
     stem, _, unit = key.rpartition("_")
     if stem and unit in _PER_SECOND:
         return label(stem), duration(value / _PER_SECOND[unit])
     return name, number(value) if isinstance(value, float) else str(value)
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    return moment if moment.tzinfo and 1 < moment.year < 9999 else None

@@ -56,7 +56,7 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
             for fact in _facts(message, entry)
         },
         "notes": entry.remarks,
-        "measured": _rounded(item.details) if len(encode(dict(item.details))) <= _DETAILS_BYTES else None,
+        "measured": _measured(item.details, message.timezone),
     }
     if run:
         details |= {
@@ -71,14 +71,19 @@ def _details(message: Message, entry: WordedAlert) -> dict[str, Any]:
     return details
 
 
-def _rounded(details: Mapping[str, Any]) -> dict[str, Any]:
-    """People read these on the page, and PagerDuty's rules may compare them, so they stay numbers."""
-    return {
-        name: (round(value) if abs(value) >= 100 else float(f"{value:.3g}"))
-        if isinstance(value, float)
-        else value
-        for name, value in details.items()
-    }
+def _measured(details: Mapping[str, Any], timezone: str) -> dict[str, Any]:
+    if len(encode(dict(details))) > _DETAILS_BYTES:
+        return {}
+    return {name: _readable(value, timezone) for name, value in details.items()}
+
+
+def _readable(value: Any, timezone: str) -> Any:
+    """People read these on the page. PagerDuty's rules may compare the numbers, so they stay numbers."""
+    if isinstance(value, float):
+        return round(value) if abs(value) >= 100 else float(f"{value:.3g}")
+    if isinstance(value, str) and (moment := wording.moment_in(value)):
+        return wording.local_time(moment, timezone)
+    return value
 
 
 def _links(message: Message, entry: WordedAlert) -> list[dict[str, str]]:
