@@ -48,6 +48,7 @@ def stale(monitor: Watched, table: Table, due: Deadline, at: datetime) -> Findin
 def unusual(monitor: Watched, table: Table, outcome: Outcome) -> Finding:
     reading, is_metric = outcome.reading, monitor.measure == Measure.METRIC
     is_short = reading.direction == "down" and not is_metric
+    is_empty = is_short and 0 in (reading.value, monitor.state["value"])  # it gained none, or has none
     summary = f"{outcome.sentence}."
     if is_metric:
         title = f"{cut(monitor.name, 60)} of {table.name} is {number(reading.value)}"
@@ -73,7 +74,7 @@ def unusual(monitor: Watched, table: Table, outcome: Outcome) -> Finding:
         summary=summary,
         occurred_at=reading.at,
         details=_details(monitor, table) | measured | {"loaded_at": reading.at.isoformat()},
-        signature=error_signature("empty" if is_short and not monitor.state["value"] else reading.direction),
+        signature=error_signature("empty" if is_empty else reading.direction),
     )
 
 

@@ -1,6 +1,7 @@
 """By when a table's next load is due. Nothing here reads the database or the clock."""
 
 from datetime import datetime, timedelta
+from statistics import median_high
 from typing import NamedTuple
 
 from alerts.common.alert_window import is_history
@@ -12,6 +13,7 @@ from alerts.detection.tables.tables import NewReading, Table, Watched
 from alerts.detection.tables.volume import is_same_count
 
 _DAY = timedelta(days=1)
+_LAGS_KEPT = 5
 _SETTLING = timedelta(seconds=20)  # more of an import may be on its way
 
 
@@ -34,10 +36,12 @@ def take(monitor: Watched, point: Point, table: Table, calendar: Calendar) -> bo
         allowed = (due.at - monitor.last_at).total_seconds() if due else None
         direction = "up" if due and point.at > due.at else ""
         monitor.note(NewReading(point.at, gap.total_seconds(), None, allowed, direction))
+        # Loads that are reported together, as history is, do not show how long a report usually takes.
+        if report.at - monitor.heard_at > gap / 2 and not report.is_observed:
+            state["lags"] = [*state.get("lags", [])[1 - _LAGS_KEPT :], (report.at - point.at).total_seconds()]
     loads.arrive(state.setdefault("arrivals", {}), point.at, calendar)
     is_old = is_history(point.at, report.reported_at, report.late_at)
-    lag = 0 if is_old or report.is_observed else (report.at - point.at).total_seconds()
-    state |= {"value": point.value, "has_times": report.tells_of_load, "lag": lag, "imported": is_old}
+    state |= {"value": point.value, "has_times": report.tells_of_load, "imported": is_old}
     state["is_built"] = report.is_build
     return True
 
@@ -79,5 +83,5 @@ def _after(last: datetime, monitor: Watched, table: Table, calendar: Calendar) -
         return Deadline(last, at, at, f"its limit is {spell_duration(limit)}")
     if not (due := loads.due(monitor.state.get("arrivals", {}), calendar)):
         return None
-    lag = timedelta(seconds=monitor.state["lag"])  # from a load to its report
+    lag = timedelta(seconds=median_high(monitor.state.get("lags", [0])))  # from a load to its report
     return Deadline(last, due.expected + lag, due.deadline + lag, due.sentence)

@@ -14,7 +14,7 @@ from alerts.detection.tables.tables import Table, Watched
 from alerts.detection.tables.verdicts import Verdicts
 from alerts.facts.events.models import Event
 
-# Until it is this old, a monitor that gets an earlier load learns everything again, in order.
+# For this long after it began, a monitor that gets an earlier load learns everything again, in order.
 YOUNG = timedelta(days=14)
 _REREAD, _MOST_REREAD = timedelta(days=120), 200_000
 _OUTLASTS_RELEARNING = ("told", "covered", "accepted")
@@ -37,7 +37,7 @@ def judge_tables(event_ids: Collection[int], now: datetime) -> None:
     steps += [(point, one, False) for key, one in afresh.items() for point in earlier[key]]
     judged_until = {one: one.last_at for one in afresh.values()}
     for one in afresh.values():
-        _forget(one)
+        _forget(one, now)
     for point, one, is_new in sorted(
         steps, key=lambda step: (step[0].at, step[0].report.at, step[0].report.id)
     ):
@@ -86,9 +86,11 @@ def _metrics(monitors: Iterable[Watched], source: str) -> int:
 def _must_relearn(monitor: Watched, points: Iterable[Point], now: datetime) -> bool:
     if not (last := monitor.last_at):
         return True
-    return now - monitor.since < YOUNG and any(
-        (point.report.at if point.report.is_observed else point.at) < last for point in points
-    )
+    times = [point.report.at if point.report.is_observed else point.at for point in points]
+    if now - monitor.since < YOUNG:
+        return min(times) < last
+    # Later on, one late report is not worth it, but history from before its time is.
+    return any(now - _REREAD < at < min(monitor.since, last) for at in times)
 
 
 def _earlier_points(
@@ -106,7 +108,9 @@ def _earlier_points(
     return {key: [p for p in found[key] if p.report.at <= one.heard_at] for key, one in monitors.items()}
 
 
-def _forget(monitor: Watched) -> None:
+def _forget(monitor: Watched, now: datetime) -> None:
+    if now - monitor.since >= YOUNG:
+        monitor.since = now  # more of that history may follow
     monitor.state = {key: value for key, value in monitor.state.items() if key in _OUTLASTS_RELEARNING}
     monitor.last_at, monitor.count = None, 0
 

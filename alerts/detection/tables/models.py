@@ -55,7 +55,7 @@ class Monitor(models.Model):
     measure = models.CharField(max_length=16, choices=Measure)
     name = models.TextField(blank=True)  # the metric's, or what sets it apart from the source's other counts
     state = models.JSONField(default=dict)
-    since = models.DateTimeField()  # when it was created
+    since = models.DateTimeField()  # when it began to learn
     heard_at = models.DateTimeField()  # the time of the last report
     last_at = models.DateTimeField(null=True)  # of the last load
     # These three are of the last load's report.

@@ -60,8 +60,9 @@ def test_a_half_load_and_a_missing_build_each_reach_the_owner_once_and_no_weeken
     for day in range(60):
         if day != 57:
             report_dbt(build(usual_rows(timezone.now()) // (2 if day == 49 else 1)))
-        for hours in (12, 12):
-            wait(clock, hours=hours)
+        deliver()
+        wait(clock, days=1)
+        if day == 57:
             deliver()
         if day == 49:
             [why] = Api().get("explain", workflow=ORDERS, person="ana@example.com").json()["items"]

@@ -1,5 +1,6 @@
 import random
 from datetime import timedelta
+from itertools import accumulate
 
 import pytest
 from django.db import connection
@@ -88,6 +89,14 @@ def test_sources_and_environments_are_judged_apart_and_one_bad_load_is_one_alert
     assert alerts("title") == ["shop.orders loaded 500 rows"]
 
 
+@pytest.mark.parametrize("rows", [0, 5_000])
+def test_a_bad_load_that_shows_in_both_of_a_growing_tables_counts_is_one_alert(rows):
+    totals = list(accumulate(map(usual_rows, days_before())))
+    report_events(*(one | {"row_count": total} for one, total in zip(history(), totals, strict=True)))
+    report_events(load(rows_written=rows, row_count=totals[-1] + rows))
+    assert alerts("title") == [f"shop.orders loaded {rows:,} rows"]
+
+
 def test_history_is_learnt_in_any_order_and_told_to_nobody(clock):
     past = history()[:-1]
     past[-3]["rows_written"] = 0
@@ -101,6 +110,33 @@ def test_history_is_learnt_in_any_order_and_told_to_nobody(clock):
     assert Reading.objects.filter(monitor__asset__name=ORDERS, monitor__measure="rows_written").count() == 42
     report_events(load(rows_written=100))
     assert alerts("title") == ["shop.orders loaded 100 rows"]
+
+
+def test_an_old_monitor_learns_the_history_from_before_its_time(clock):
+    report_events(load(rows_written=10_000))
+    wait(clock, days=21)
+    report_events(load(rows_written=10_000))
+    past = [one for one in history() if one["at"] != TUESDAY]
+    for start in range(0, len(past), 10):
+        report_events(*past[start : start + 10])
+    wait(clock, days=1)
+    report_events(load(rows_written=4_100))
+    assert alerts("title") == ["shop.orders loaded 4,100 rows"]
+
+
+def test_history_that_gives_only_load_times_does_not_put_the_next_load_off(clock):
+    past = [load(loaded_at=at + timedelta(hours=1), rows_written=usual_rows(at)) for at in days_before()]
+    report_events(*past)
+    wait(clock, hours=5)
+    assert alerts("title") == ["shop.orders is stale"]
+
+
+def test_a_load_time_that_always_lies_well_before_its_report_is_not_stale_for_that(clock):
+    report_events(*(load(at=at, loaded_at=at - timedelta(hours=30)) for at in days_before()))
+    wait(clock, hours=1)
+    assert alerts("title") == []
+    wait(clock, hours=3)
+    assert alerts("title") == ["shop.orders is stale"]
 
 
 def test_fixed_limits_work_from_the_first_report_and_follow_a_change_at_once(clock):
