@@ -102,7 +102,7 @@ class Matcher:
         if not self.rule.active:
             return RuleVerdict(False, "The rule is inactive.")
         if subject.type not in self.parts.sources:
-            return RuleVerdict(False, f"{source} is not among its sources ({wording.sources(self.parts)}).")
+            return RuleVerdict(False, f"{source} is not among its asset types ({wording.sources(self.parts)}).")
         if not self.reaches(subject):
             [environment] = subject.environment
             return RuleVerdict(False, f'It has no filter that asks for the environment "{environment}".')
@@ -132,4 +132,4 @@ class Matcher:
         what = wording.trigger_input(trigger_input)
         filters = f"{subject.label} passes its filters" if self.conditions else "it has no filter"
         trigger = f"{what} triggers it" if self.parts.triggers else "every event triggers it"
-        return f"{SOURCES[subject.type]} is among its sources, {filters}, and {trigger}."
+        return f"{SOURCES[subject.type]} is among its asset types, {filters}, and {trigger}."

@@ -169,7 +169,7 @@ def test_any_fact_can_be_explained_against_an_unsaved_rule():
     report_events(schema("id"), contract("failed", 2), contract("failed", 1))
     rule = Rule(sources=["pipeline", "table", "data_contract"])
     facts = [Run.objects.get(), Alert.objects.get(), *Event.objects.order_by("id")]
-    everything = "is among its sources, it has no filter, and every event triggers it."
+    everything = "is among its asset types, it has no filter, and every event triggers it."
     assert sorted(verdicts(fact, [rule])[0].reason for fact in facts) == [
         f"Data Contract {everything}",
         f"Pipeline {everything}",

@@ -212,7 +212,7 @@ def test_an_event_that_no_rule_asked_for_lists_the_rules_of_its_time(http_receiv
 
     found = ask(event=Event.objects.get().pk)
     assert found.answer.outcome == "no_alert"
-    assert "not among its sources" in found.chain[-1].text
+    assert "not among its asset types" in found.chain[-1].text
 
 
 def test_a_follower_is_told_as_ever_and_its_chain_names_the_likely_cause(http_receiver):

@@ -37,10 +37,10 @@ FINANCE = rule(
             subject("FIN_orders"),
             FAILED,
             True,
-            "Pipeline is among its sources, FIN_orders passes its filters, "
+            "Pipeline is among its asset types, FIN_orders passes its filters, "
             "and Pipeline Status (Failed) triggers it.",
         ),
-        (subject(type="table"), FAILED, False, "Table is not among its sources (Pipeline)."),
+        (subject(type="table"), FAILED, False, "Table is not among its asset types (Pipeline)."),
         (subject("hr"), FAILED, False, 'hr does not pass the filter "entity name is fin_*".'),
         (
             subject("fin_tmp_1"),
