@@ -35,13 +35,18 @@ def tocsin_options(name):
 
 
 @cache
+def module_options(module):
+    command = [sys.executable, "-m", module, "--help"]
+    return set(OPTION.findall(subprocess.check_output(command, cwd=ROOT, text=True)))
+
+
+@cache
 def make_options(target):
     recipe = re.search(
         rf"^{target}:.*\n\t(?:\S*tocsin (\w+))?", (ROOT / "Makefile").read_text(), re.MULTILINE
     )
     if target in MAKE_PROGRAMS:
-        command = [sys.executable, "-m", MAKE_PROGRAMS[target], "--help"]
-        return set(OPTION.findall(subprocess.check_output(command, cwd=ROOT, text=True)))
+        return module_options(MAKE_PROGRAMS[target])
     return recipe and (tocsin_options(recipe[1]) if recipe[1] else set())
 
 
@@ -49,7 +54,7 @@ def make_options(target):
 def all_options():
     ours = [name for name, app in get_commands().items() if app == "config"]
     known = [*map(tocsin_options, [*ours, *COMMANDS]), *map(make_options, MAKE_PROGRAMS)]
-    return OPTIONS_OF_OTHER_TOOLS.union(*known)
+    return OPTIONS_OF_OTHER_TOOLS.union(*known, module_options("benchmarks.detector_quality"))
 
 
 @cache
