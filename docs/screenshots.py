@@ -20,7 +20,7 @@ def take_all(browser: Browser, url: str, user: str, password: str) -> None:
     page.locator("[name=password]").fill(password)
     page.keyboard.press("Enter")
     page.wait_for_url("/")
-    page.set_viewport_size({"width": 1280, "height": 980})
+    page.set_viewport_size({"width": 1280, "height": 1030})
     take(page, "home")
     page.set_viewport_size({"width": 1280, "height": 760})
     page.goto("/trends/?days=30")

@@ -102,7 +102,9 @@ class Matcher:
         if not self.rule.active:
             return RuleVerdict(False, "The rule is inactive.")
         if subject.type not in self.parts.sources:
-            return RuleVerdict(False, f"{source} is not among its asset types ({wording.sources(self.parts)}).")
+            return RuleVerdict(
+                False, f"{source} is not among its asset types ({wording.sources(self.parts)})."
+            )
         if not self.reaches(subject):
             [environment] = subject.environment
             return RuleVerdict(False, f'It has no filter that asks for the environment "{environment}".')
