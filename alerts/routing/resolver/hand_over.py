@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from alerts.routing.resolver.hearing import Hearing, Recipient
+from alerts.routing.resolver.hearing import Hearing, Obstacle, Recipient
 from alerts.routing.rotations.rota import Rota
 
 
@@ -29,4 +29,6 @@ class Crew(NamedTuple):
         taken = (one for later in self.hearing.later if later.step.after <= after for one in later.recipients)
         named = [*self.hearing.recipients, *taken]
         on_duty = [one for one in named if one.rotation_id and not one.delay]
-        return Relief(self.people.difference(one.address for one in named), on_duty)
+        # Whoever is named besides stays, even if the rotation's mail is the one that they had.
+        besides = (one.address for one in self.hearing.passed_over if one.code == Obstacle.SAME_PERSON)
+        return Relief(self.people.difference((one.address for one in named), besides), on_duty)

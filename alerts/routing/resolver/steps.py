@@ -129,12 +129,14 @@ def routes_to(placed: Iterable[tuple[DueStep, list[Stop]]]) -> list[Route]:
 def to_remind(heard: Collection[Place], awaiting: Collection[Place], relief: Relief) -> list[Stop]:
     """Not those with news of the incident on its way, nor a pager, which reminds by itself."""
     reached = {address for _, address in (*heard, *awaiting)}
+    mailed = {address for channel, address in heard if channel.built_in and not channel.is_personal}
     return [
         Stop(channel, address)
         for channel, address in heard
         if (channel, address) not in awaiting
         and channel.active
         and not channel.is_pager
+        and (channel.built_in or address not in mailed)  # one mail each
         and address not in relief.off_duty
     ] + [Stop.at(one) for one in relief.on_duty if one.address not in reached]
 

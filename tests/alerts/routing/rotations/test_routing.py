@@ -108,6 +108,24 @@ def test_a_step_goes_to_the_next_person_and_a_reminder_to_whoever_has_taken_over
     assert_the_backtest_agrees()
 
 
+def test_someone_who_is_named_besides_gets_one_reminder_after_her_shift(tocsin, clock, told):
+    tocsin.apply(
+        WEEKLY
+        + "channels: [{name: mail, type: email, pace: immediate}]\n"
+        + "escalation_policies: [{name: P, remind_every: 1h}]\n"
+        + "workflows: [{name: load_orders, escalation: P, "
+        + f"alerts: [{{on_call: Data}}, {{channel: mail, recipients: [{ANA}]}}]}}]"
+    )
+    clock.move_to(utc("2027-01-11 07:30"))
+    report(run())
+    assert told() == [ANA]
+    for people in ([ANA, BEN], [ANA, BEN]):
+        advance()
+        clock.shift(timedelta(minutes=61))
+        advance()
+        assert told() == people
+
+
 @pytest.mark.parametrize("wait", ["mute", "quiet hours", "later method"])
 def test_what_still_waits_at_the_hand_over_goes_to_the_next_person(tocsin, clock, told, http_receiver, wait):
     tocsin.apply(WEEKLY + TO_ON_CALL)
