@@ -58,6 +58,11 @@ def deadline(monitor: Watched, table: Table) -> Deadline | None:
     return due
 
 
+def usual_lag(monitor: Watched) -> timedelta:
+    """From a load to its report."""
+    return timedelta(seconds=median_high(monitor.state.get("lags", [0])))
+
+
 def is_overdue(monitor: Watched, table: Table, now: datetime) -> bool:
     return bool((due := deadline(monitor, table)) and due.at < now)
 
@@ -83,5 +88,5 @@ def _after(last: datetime, monitor: Watched, table: Table, calendar: Calendar) -
         return Deadline(last, at, at, f"its limit is {spell_duration(limit)}")
     if not (due := loads.due(monitor.state.get("arrivals", {}), calendar)):
         return None
-    lag = timedelta(seconds=median_high(monitor.state.get("lags", [0])))  # from a load to its report
+    lag = usual_lag(monitor)
     return Deadline(last, due.expected + lag, due.deadline + lag, due.sentence)

@@ -44,7 +44,7 @@ def judge_tables(event_ids: Collection[int], now: datetime) -> None:
         table = known[one.asset_id]
         if outcome := _take(one, point, table):
             until = judged_until.get(one)
-            if is_new and not (until and point.at < until) and (outcome.is_normal or _is_news(point)):
+            if is_new and not (until and point.at < until) and (outcome.is_normal or _is_news(point, table)):
                 verdicts.of_load(one, table, outcome, point.report)
     for table in known.values():
         verdicts.of_freshness(table)
@@ -136,5 +136,9 @@ def _take(monitor: Watched, point: Point, table: Table) -> volume.Outcome | None
     return outcome
 
 
-def _is_news(point: Point) -> bool:
-    return not is_history(point.at, point.report.reported_at, point.report.late_at)
+def _is_news(point: Point, table: Table) -> bool:
+    """A source may always report its loads a day or more after their time."""
+    report = point.report
+    lags = (freshness.usual_lag(one) for one in table.of_freshness if one.source == report.source)
+    known_at = min(point.at + next(lags, timedelta()), report.at)
+    return not is_history(known_at, report.reported_at, report.late_at)

@@ -15,6 +15,10 @@ from alerts.facts.catalog.models import Asset
 from alerts.facts.events.reports import EVENT_REPORTS
 from alerts.facts.events.store import store_events
 from alerts.incidents.alerts.models import Alert
+from alerts.insight.backtest.excerpt import Excerpt
+from alerts.insight.backtest.history import History
+from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.replay import replay
 from alerts.routing.incidents.turns import tend
 from tests.support.factories import Api, check, deliver, report, report_events, run
 from tests.support.incidents import Team
@@ -131,12 +135,17 @@ def test_history_that_gives_only_load_times_does_not_put_the_next_load_off(clock
     assert alerts("title") == ["shop.orders is stale"]
 
 
-def test_a_load_time_that_always_lies_well_before_its_report_is_not_stale_for_that(clock):
-    report_events(*(load(at=at, loaded_at=at - timedelta(hours=30)) for at in days_before()))
+def test_loads_that_are_always_reported_long_after_their_time_are_neither_stale_nor_history(clock):
+    lag = timedelta(hours=30)
+    report_events(*(one | {"loaded_at": one["at"] - lag} for one in history()))
     wait(clock, hours=1)
     assert alerts("title") == []
     wait(clock, hours=3)
-    assert alerts("title") == ["shop.orders is stale"]
+    report_events(load(loaded_at=TUESDAY - lag, rows_written=0))
+    assert alerts("title", "state") == [
+        ("shop.orders is stale", "resolved"),
+        ("shop.orders loaded 0 rows", "open"),
+    ]
 
 
 def test_fixed_limits_work_from_the_first_report_and_follow_a_change_at_once(clock):
@@ -263,6 +272,12 @@ def test_tables_that_stay_stale_after_their_run_has_recovered_are_told_of_once(c
         assert pass_time(minutes=5) == (["night", "a"], 3)
     report_events(load("a", workflow="night", run_id="third", rows_written=usual_rows(timezone.now())))
     assert pass_time(minutes=5)[0] == ["night", "a", "b"]
+
+    past = History(timezone.now() + timedelta(minutes=1))
+    plan = Plan(past)
+    sent = [one for one in replay(past, Excerpt(past, plan), plan) if one.channel.name == "pager"]
+    raised = [one.at for one in sent if one.notices[0].topic == "raised"]
+    assert [round((timezone.now() - at) / timedelta(minutes=1)) for at in raised[1:]] == [11, 0]
 
 
 def test_those_who_did_not_hear_of_the_failure_hear_that_the_table_is_stale(clock, http_receiver):
