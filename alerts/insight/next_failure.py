@@ -1,6 +1,6 @@
 """Who would hear if an asset failed now. The bell, the checklist and Overview ask the resolver here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -40,6 +40,17 @@ def next_failures(types: Mapping[int, str], now: datetime) -> dict[int, Hearing]
     likely = _likely(types) if matters else {}
     cases = [_failure_of(pk, type, likely.get(pk, _Likely())) for pk, type in types.items()]
     return dict(zip(types, who_hears(cases, configuration, now, later_steps=True), strict=True))
+
+
+def next_table_alerts(table_id: int, test_ids: Collection[int], now: datetime) -> list[Hearing]:
+    """A table goes wrong in more ways than by its build: by each sort of monitor, and by each test."""
+    types = {table_id: AssetType.TABLE} | dict.fromkeys(test_ids, AssetType.TEST_CASE)
+    build, *tests = next_failures(types, now).values()
+    monitors = [
+        Case.supposed(table_id, kind, build.case.severity, of_alert(kind, {}))
+        for kind in (Kind.TABLE_STALE, Kind.TABLE_VOLUME, Kind.TABLE_METRIC)
+    ]
+    return [build, *who_hears(monitors, Configuration(), now, later_steps=True), *tests]
 
 
 def _likely(types: Mapping[int, str]) -> dict[int, _Likely]:

@@ -1,6 +1,6 @@
 """Who hears of a workflow's failures: on its bell, on its page and in its editor."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,15 +9,24 @@ from django.utils import timezone
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.common.durations import spell_duration
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.models import Asset, AssetType
+from alerts.incidents.alerts.models import Kind
 from alerts.insight.faults import Fix, fixes_for, in_words, name_of, setbacks_in
-from alerts.insight.next_failure import next_failures
+from alerts.insight.next_failure import next_failures, next_table_alerts
 from alerts.routing.resolver.hearing import Hearing, OriginKind, Recipient
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.wording import listed
 from alerts.routing.workflows.subscriptions import choices_of
 from alerts.web.workflows.views.picker import picker_context
 from channels.models import Channel
+
+_TABLE_ALERTS: dict[str, str] = {
+    Kind.BUILD_FAILED: "failed builds",
+    Kind.TABLE_STALE: "late loads",
+    Kind.TABLE_VOLUME: "unusual volume",
+    Kind.TABLE_METRIC: "unusual metrics",
+    Kind.TEST_FAILED: "failed tests",
+}
 
 
 class Bell(NamedTuple):
@@ -46,16 +55,25 @@ def audience_context(user: User, asset: Asset) -> dict[str, Any]:
     if not user.can(Permission.VIEW_NOTIFICATIONS):
         return {}
     now, choice = timezone.now(), choices_of([asset.pk])[asset.pk]
-    hearing = next_failures({asset.pk: asset.type}, now)[asset.pk]
+    if asset.type == AssetType.TABLE:
+        tests = asset.downstream.live().filter(type=AssetType.TEST_CASE).values_list("id", flat=True)
+        hearings = next_table_alerts(asset.pk, list(tests), now)
+        also_told = _told_of_what(hearings)
+    else:
+        hearings = [next_failures({asset.pk: asset.type}, now)[asset.pk]]
+        also_told = _also_told(hearings[0])
+    hearing = hearings[0]
     bell = Bell.of(hearing)
     # What is amiss with the picked channels is marked on their own rows.
-    setbacks = (one for one in setbacks_in(hearing) if one.origin.kind != OriginKind.WORKFLOW)
+    setbacks = (
+        one for each in hearings for one in setbacks_in(each) if one.origin.kind != OriginKind.WORKFLOW
+    )
     return {
         **picker_context(choice),
         "choice": choice,
         "bells_work": bells_work(user, [bell]),
         "bell": bell,
-        "also_told": list(_also_told(hearing)),
+        "also_told": list(also_told),
         "following": _following(hearing),
         "setbacks": list(dict.fromkeys(in_words(one, asset.pk, now) for one in setbacks)),
     }
@@ -72,6 +90,20 @@ def _also_told(hearing: Hearing) -> Iterator[AlsoTold]:
         if later.recipients:
             why = f"{name_of(later.origin)}, after {spell_duration(later.step.after)} without an answer"
             yield AlsoTold(_names(later.recipients), why, fixes_for(later.origin))
+
+
+def _told_of_what(hearings: list[Hearing]) -> Iterator[AlsoTold]:
+    """Each group once, with the table's alerts that reach it."""
+    kinds = defaultdict[AlsoTold, Counter[str]](Counter)
+    for hearing in hearings:
+        for group in _also_told(hearing):
+            kinds[group][hearing.case.kind] += 1
+    tests = sum(hearing.case.kind == Kind.TEST_FAILED for hearing in hearings)
+    for group, counts in kinds.items():
+        words = _TABLE_ALERTS
+        if counts[Kind.TEST_FAILED] < tests:
+            words = words | {Kind.TEST_FAILED: f"{counts[Kind.TEST_FAILED]} of its {tests} tests"}
+        yield group._replace(why=f"{group.why}, for {listed([words[kind] for kind in counts], 'and')}")
 
 
 def _following(hearing: Hearing) -> list[tuple[str, str]]:

@@ -12,7 +12,8 @@ from alerts.routing.workflows.subscriptions import choices_of
 from alerts.web.assets.views import listing
 from tests.support.alertmanager import alert
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
-from tests.support.factories import Api, make_channel, make_user, report, run
+from tests.support.factories import Api, make_channel, make_user, report, report_events, run
+from tests.support.rules import make_rule, result
 from tests.support.sources import ago
 
 pytestmark = pytest.mark.django_db
@@ -201,3 +202,24 @@ def test_an_upstream_asset_is_found_by_name_first(client, named, searches):
 
     assert [asset.name for asset in found] == [*names, "accounts"][:10]
     assert sum("LIKE" in query["sql"] for query in queries) == searches
+
+
+def test_a_table_says_who_hears_of_its_monitors_and_of_its_tests(client, assets):
+    def told():
+        return {one.who: one.why for one in client.get(f"/assets/{table.pk}/").context["also_told"]}
+
+    table = assets["shop.orders"]
+    assert told() == {}
+    report_events(result("unique_id", "success", source="dbt"))
+    for name, source, fields in [
+        ("loads", "table", {"triggers": [{"table_monitors": ["stale", "volume"]}]}),
+        ("tests", "test_case", {}),
+        ("keys", "test_case", {"filters": [{"name": ["shop.orders.unique_id"]}]}),
+    ]:
+        make_channel(name, url="https://example.com/in")
+        make_rule(name, [source], [{"channel": name}], **fields)
+    assert told() == {
+        "loads": 'The rule "loads", for late loads and unusual volume',
+        "tests": 'The rule "tests", for failed tests',
+        "keys": 'The rule "keys", for 1 of its 2 tests',
+    }
