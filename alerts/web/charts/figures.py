@@ -18,7 +18,7 @@ class Stack(NamedTuple):
     """One colour of a bar chart."""
 
     name: str
-    values: Sequence[float]  # one for each bar
+    values: Sequence[float | None]  # one for each bar; None leaves a gap
     tone: str = ""
 
 

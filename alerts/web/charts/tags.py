@@ -70,7 +70,7 @@ def _bars(bars: Bars) -> dict[str, Any]:
             "name": stack.name,
             "tone": stack.tone or spare[index % len(spare)],
             "values": list(stack.values),
-            "texts": [_amount(value, bars.unit) for value in stack.values],
+            "texts": ["—" if value is None else _amount(value, bars.unit) for value in stack.values],
         }
         for index, stack in enumerate(bars.stacks)
     ]

@@ -77,11 +77,10 @@ def _incidents(found: Trends) -> Bars:
 
 
 def _medians(title: str, found: Trends, of: Callable[[Summary], timedelta | None]) -> Bars:
-    """Without the days that have none, which would read as no time at all."""
-    seconds = {day: span.total_seconds() for day, one in found.days.items() if (span := of(one)) is not None}
-    return Bars(
-        title, list(seconds), [Stack("Median of the day", list(seconds.values()), "info")], SECONDS, "Day"
-    )
+    """A day that has none is a gap, so that the axis is the same as that of the incidents."""
+    seconds = [None if (span := of(day)) is None else span.total_seconds() for day in found.days.values()]
+    stacks = [Stack("Median of the day", seconds, "info")] if any(s is not None for s in seconds) else []
+    return Bars(title, list(found.days), stacks, SECONDS, "Day")
 
 
 def _noisy(asset: Asset, figures: Noisy) -> NoisyRow:

@@ -38,6 +38,9 @@ def test_the_figures_are_right_and_take_a_fixed_number_of_queries(client, clock)
     assert [span // timedelta(minutes=1) for span in (whole.to_acknowledge, whole.to_recover)] == [20, 120]
     assert (whole.incidents, whole.acknowledged, whole.recovered) == (4, 3, 1)
     assert (shown["trends"].before.incidents, shown["changes"].incidents) == (2, 100)
+    recovery = shown["charts"]["to_recover"]
+    assert recovery.labels == shown["charts"]["incidents"].labels
+    assert recovery.stacks[0].values.count(None) == 6
     [noisy] = shown["noisiest"]
     assert (noisy.asset.name, *noisy.figures[1:4]) == ("load_orders", 1, 1, 3)
     assert 'value="load_orders"' in client.get(noisy.fixes[-1].url).text
