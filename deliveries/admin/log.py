@@ -23,7 +23,7 @@ from deliveries.models import LogEntry
 from deliveries.source import alert_source
 
 ALERTS_LISTED = 200
-_COLOURS = {"sent": "success", "failed": "danger", "retrying": "warning", "held": "warning"}
+_COLOURS = {"Sent": "success", "Failed": "danger", "Retrying": "warning", "Held": "warning"}
 
 
 class ChannelFilter(admin.SimpleListFilter):
@@ -47,6 +47,7 @@ class LogAdmin(HistoryAdmin):
     list_display = ["time", "outcome", "channel_name", "recipient", "about", "why"]
     list_filter = ["status", ChannelFilter, "possibly_repeated"]
     search_fields = SEARCHED
+    empty_text = "Every message that is sent, held back or lost is listed here, with the reason."
     search_help_text = "Workflow, recipient, subject or reason"
     fields = [
         *("time", "outcome", "why", "code", "channel_name", "recipient", "alerts"),
@@ -63,8 +64,8 @@ class LogAdmin(HistoryAdmin):
         return queryset.filter(mentioning(text)) if text else queryset, False
 
     @display(description="status", label=_COLOURS)
-    def outcome(self, entry: LogEntry) -> tuple[str, str]:
-        return entry.status, entry.get_status_display()
+    def outcome(self, entry: LogEntry) -> str:
+        return entry.get_status_display()
 
     @display(description="subject")
     def about(self, entry: LogEntry) -> str:

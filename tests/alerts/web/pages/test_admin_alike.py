@@ -26,6 +26,7 @@ from tests.support.odd_input.scene import build_scene
 pytestmark = pytest.mark.one_database
 INTERNALS = re.compile(
     r"\S* object \(\w+\)|\S+ relationship|\d [ap]\.m\.|\d:\d\d\S* UTC|\d\+00:00|[Cc]elery.[Bb]eat\b"
+    r"|\(&#x27;\w+&#x27;, "  # a tuple
 )
 
 
