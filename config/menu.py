@@ -99,6 +99,7 @@ MENU = [
         "Settings",
         "settings",
         [
+            Tab("Profile", "profile", also=("reach/", "contact-methods/")),
             Tab("Users", "admin:accounts_user_changelist", Permission.ADMINISTER),
             Tab("API tokens", "admin:accounts_token_changelist", Permission.ADMINISTER),
             Tab("Smart alerts", "smart:settings"),
