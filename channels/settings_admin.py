@@ -37,6 +37,7 @@ class SettingsAdmin(ModelAdmin):
         context = {
             **self.admin_site.each_context(request),
             "opts": self.opts,
+            "add": True,
             "title": f"Add {self.opts.verbose_name}",
             "question": self.type_question,
             "providers": sorted(self.types().values(), key=lambda provider: provider.label),

@@ -17,6 +17,7 @@ from config.downloads import client_file
 from config.health import healthz
 
 admin.autodiscover()  # here, so that a command that shows no page starts without the admin
+admin.site.empty_value_display = "—"
 
 handler400 = "alerts.web.pages.errors.bad_request"
 handler403 = "alerts.web.pages.errors.forbidden"

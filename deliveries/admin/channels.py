@@ -29,6 +29,7 @@ _STATUS_COLOURS = {"Working": "success", "Failing": "warning", "Needs attention"
 @admin.register(Channel)
 class ChannelAdmin(SettingsAdmin):
     form = ChannelForm
+    empty_text = "A channel is where messages go: a chat room, email, a pager or a webhook."
     types = staticmethod(providers)
     type_question = "Where should its messages go?"
     list_display = ["name", "type", "pace", "fallback", "status", "last_error"]

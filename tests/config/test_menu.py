@@ -51,7 +51,8 @@ def test_other_pages_keep_their_entry_and_tab_marked(client):
         "/incidents/999/": [("Alerts", "Alerts")],
         "/rules/new/": [("Notifications", "Rules")],
         "/admin/django_celery_beat/crontabschedule/": [("Settings", "Periodic tasks")],
-        "/profile/": [],
+        "/profile/quiet-hours/": [("Settings", "Profile")],
+        "/search/": [],
     }.items():
         assert marked(client.get(path)) == expected
 
@@ -60,6 +61,11 @@ def test_an_admin_page_is_not_headed_by_its_django_app(client):
     client.force_login(make_user(role="admin"))
     heading = re.search(r"<h1.*?</h1>", client.get("/admin/accounts/user/").text, re.DOTALL)[0]
     assert strip_tags(heading).strip() == "Users"
+
+
+def test_the_admins_index_has_the_search_box(client):
+    client.force_login(make_user(role="admin"))
+    assert 'id="search-opener"' in client.get("/admin/").text
 
 
 def test_the_menu_fits_a_laptop_and_a_phone_shows_the_marked_tab(visit, page):

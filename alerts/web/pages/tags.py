@@ -34,12 +34,13 @@ def icon(name: str) -> str:
 
 
 @register.simple_tag
-def ago(moment: datetime | None) -> str:
+def ago(moment: datetime | None, ahead: bool = False) -> str:
+    """Without `ahead`, a time a few seconds off is taken for the work of a clock that runs fast."""
     if not moment:
         return "—"
     age = timezone.now() - moment
     if abs(age) < timedelta(minutes=1):
-        return time_element(moment, "just now")
+        return time_element(moment, "in under a minute" if ahead and age < timedelta() else "just now")
     past = age > timedelta()
     return time_element(
         moment, f"{timesince(moment, depth=1)} ago" if past else f"in {timeuntil(moment, depth=1)}"

@@ -42,6 +42,7 @@ class SourceForm(SettingsForm):
 @admin.register(Source)
 class SourceAdmin(SettingsAdmin):
     form = SourceForm
+    empty_text = "A source is a tool that Tocsin polls, such as Airflow or Dagster."
     types = staticmethod(tools)
     type_question = "Which tool should Tocsin poll?"
     list_display = ["name", "type", "status", "last_read", "last_error"]

@@ -34,6 +34,7 @@ class TeamAdmin(NamedAdmin):
     list_display = ["name", "channel", "on_call", "size"]
     list_select_related = ["channel", "on_call"]
     search_fields = ["name"]
+    empty_text = "A team owns assets, and is reached by its channel and its rotation, or else its members."
     ordering = ["name"]
     form = TeamForm
 

@@ -19,6 +19,7 @@ class RunAdmin(HistoryAdmin):
 
     list_display = ["run_id", "asset", "attempt", "outcome", "time", "took"]
     list_filter = ["status"]
+    empty_text = "Every run that a tool reports is listed here."
     search_fields = ["asset__name"]
     search_help_text = "Workflow name"
     search_reads_rows = False

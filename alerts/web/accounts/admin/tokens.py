@@ -56,6 +56,7 @@ class TokenForm(forms.ModelForm):
 @admin.register(Token)
 class TokenAdmin(ModelAdmin):
     form = TokenForm
+    empty_text = "A token lets a job, a tool or a script use the API."
     list_display = ["name", "role", "limited_to", "status", "created", "expires"]
     list_filter = ["role"]
     search_fields = ["name"]

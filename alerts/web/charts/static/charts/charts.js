@@ -165,6 +165,7 @@
   function draw(figure) {
     const data = JSON.parse(figure.querySelector("script").textContent);
     const style = getComputedStyle(figure);
+    Chart.defaults.font.family = style.fontFamily;
     const tones = {};
     const look = {
       accent: style.getPropertyValue("--t-accent"),
@@ -197,6 +198,7 @@
     }
   }
   for (const type of ["DOMContentLoaded", "htmx:afterSettle"]) document.addEventListener(type, drawAll);
+  tocsin.onNewWidth(() => drawAll({ afresh: true })); // the ticks were picked for the old one
   // The theme switches between light and dark with a class.
   new MutationObserver(() => document.readyState === "loading" || drawAll({ afresh: true })).observe(document.documentElement, { attributeFilter: ["class"] });
 })();

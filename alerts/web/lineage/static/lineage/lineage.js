@@ -135,4 +135,5 @@
   setInterval(refresh, REFRESH_MS);
   place()?.addEventListener("wheel", onWheel, { passive: false });
   if (place()) start();
+  tocsin.onNewWidth(() => canvas() && start());
 })();

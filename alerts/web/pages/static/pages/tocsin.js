@@ -79,8 +79,8 @@
     new ResizeObserver(() => (strip.scrollLeft = centre())).observe(strip);
   });
 
-  // Unfold's user menu and sidebar switches are not buttons, so a keyboard could not reach them.
-  const UNFOLD_SWITCHES = ":is(#nav-sidebar, #header-inner) :is(div, span, a:not([href]))[x-on\\:click]";
+  // Unfold's user menu and sidebar switch are not buttons, so a keyboard could not reach them.
+  const UNFOLD_SWITCHES = "#nav-sidebar :is(div, span, a:not([href]))[x-on\\:click]";
   document.addEventListener("DOMContentLoaded", () => {
     for (const control of document.querySelectorAll(UNFOLD_SWITCHES)) {
       Object.assign(control, { tabIndex: 0, role: "button" });
@@ -91,6 +91,11 @@
     if (event.target !== control || !["Enter", " "].includes(event.key)) return;
     event.preventDefault();
     control.click();
+  });
+
+  // The admin's layout marks no main content for a screen reader to jump to.
+  document.addEventListener("DOMContentLoaded", () => {
+    if (!document.querySelector("main")) document.getElementById("content")?.setAttribute("role", "main");
   });
 
   // The admin's picker of several rows hides the labelled field, and draws one without a label.
@@ -122,5 +127,14 @@
     toast("Copied");
   });
 
-  window.tocsin = { on, toast, causeOf };
+  // As when a phone is turned. Its height alone changes at every scroll, when the address bar hides.
+  function onNewWidth(handler) {
+    let width = innerWidth;
+    addEventListener("resize", () => {
+      if (innerWidth !== width) handler();
+      width = innerWidth;
+    });
+  }
+
+  window.tocsin = { on, toast, causeOf, onNewWidth };
 })();
