@@ -108,7 +108,7 @@ class SharedQuietHoursForm(QuietHoursForm):
         User.objects.all(),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="Holds the email that is addressed to them.",
+        help_text="Holds whatever is sent to them in person.",
     )
 
     class Meta(QuietHoursForm.Meta):

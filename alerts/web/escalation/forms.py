@@ -11,9 +11,10 @@ from alerts.routing.escalation.configure import (
     read_summaries,
     spell_summaries,
 )
-from alerts.routing.escalation.models import AUDIENCES, MAX_STEPS, ROLES, Policy, check_delay, written_steps
+from alerts.routing.escalation.models import MAX_STEPS, ROLES, Policy, check_delay, written_steps
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.rotations.models import Rotation
+from alerts.routing.rules.wording import user_label
 from alerts.web.expectations.forms import LengthField
 from channels.models import Channel
 
@@ -99,9 +100,12 @@ def step_forms(policy: Policy, posted: Any = None) -> list[StepForm]:
         **dict.fromkeys(("on_call", "next_on_call"), Rotation.objects.values_list("name", flat=True)),
         "channels": Channel.objects.values_list("name", flat=True),
         "teams": Team.objects.values_list("name", flat=True),
-        "users": User.objects.filter(is_active=True).order_by("email").values_list("email", flat=True),
     }
-    choices = {key: {name: name for name in names[key]} if key in names else ROLES for key in AUDIENCES}
+    users = User.objects.filter(is_active=True).order_by("email").values_list("email", "name")
+    choices = {key: {name: name for name in names[key]} for key in names} | {
+        "users": {email: user_label(email, name) for email, name in users},
+        "roles": ROLES,
+    }
     count = min(len(policy.steps) + 2, MAX_STEPS)
     steps: list[dict[str, Any]] = [*policy.steps, {}, {}][:count]
     return [StepForm(choices, data=posted, initial=step, prefix=f"step{n}") for n, step in enumerate(steps)]

@@ -33,6 +33,10 @@ class RuleForm(forms.ModelForm):
         fields = ["name", "description", "active", "escalation", "connect_timeout", "read_timeout"]
         widgets = {"description": forms.Textarea({"rows": 2})}
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["escalation"].empty_label = "None"  # type: ignore[attr-defined]
+
 
 class PostedParts:
     """The rows that are whole. `faults` has a sentence for each of the others."""

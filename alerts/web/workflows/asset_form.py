@@ -53,6 +53,8 @@ class AssetForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if isinstance(severity := self.fields.get("severity"), forms.ChoiceField):
+            severity.choices = [("", "Not set"), *Asset._meta.get_field("severity").flatchoices]
         if field := self.fields.get("environment"):
             # Its history and its lineage cannot move to another.
             field.required, field.disabled = False, bool(self.instance.pk)
