@@ -1,8 +1,8 @@
 users:
-  - {email: ana@example.com, name: Ana Ricci, role: operator, timezone: Europe/Rome}
-  - {email: ben@example.com, name: Ben Okafor, role: operator, timezone: Europe/London}
-  - {email: chen@example.com, name: Chen Wei, role: operator, timezone: Europe/Rome}
-  - {email: dana@example.com, name: Dana Moss, role: viewer, timezone: America/New_York}
+  - {email: ana@example.com, name: Ana, role: operator, timezone: Europe/Rome}
+  - {email: ben@example.com, name: Ben, role: operator, timezone: Europe/London}
+  - {email: chen@example.com, name: Chen, role: operator, timezone: Europe/Rome}
+  - {email: dana@example.com, name: Dana, role: viewer, timezone: America/New_York}
 
 channels:
   - {name: mail, type: email}
