@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from unfold.decorators import display
 
-from channels.models import Channel, Pace
+from channels.models import Channel, Mentioned, Pace
 from channels.provider import Result
 from channels.registry import providers
 from channels.settings_admin import SettingsAdmin
@@ -52,6 +52,10 @@ class ChannelAdmin(SettingsAdmin):
     def last_error(self, channel: Channel) -> str:
         return Truncator(_health(channel).last_error).chars(100)
 
+    @display(description="mention")
+    def mentioned(self, channel: Channel) -> str:
+        return ", ".join(Mentioned(one).label for one in channel.mention or ()) or "Nobody"
+
     def get_deleted_objects(self, objs: Sequence[Channel], request: HttpRequest) -> tuple[Any, ...]:
         """Counts, where Django would read each workflow that picked the channel."""
         chosen = Channel.objects.filter(id__among=[channel.pk for channel in objs])
@@ -77,7 +81,7 @@ class ChannelAdmin(SettingsAdmin):
         may_be_digest = channel.pace == Pace.DIGEST if read_only else not channel.is_pager
         delivery = ["pace", *_OF_DIGESTS] if may_be_digest else ["pace"]
         delivery += ["fallback"] if channel.tracks_state else ["send_recovery", "fallback"]
-        delivery += ["mention"] if provider.mention_id else []
+        delivery += ["mentioned" if read_only else "mention"] if provider.mention_id else []
         if read_only:
             return [(None, {"fields": ["name", "type", "active", *delivery]})]
         return [

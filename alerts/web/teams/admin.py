@@ -38,6 +38,17 @@ class TeamAdmin(NamedAdmin):
     ordering = ["name"]
     form = TeamForm
 
+    def get_fields(self, request: HttpRequest, obj: Team | None = None) -> list[Any]:
+        """Someone who may only look would see the aliases as JSON."""
+        fields = list(super().get_fields(request, obj))
+        if obj and not self.has_change_permission(request, obj):
+            fields[fields.index("aliases")] = "listed_aliases"
+        return fields
+
+    @admin.display(description="aliases")
+    def listed_aliases(self, team: Team) -> str:
+        return ", ".join(team.aliases) or "—"
+
     def save_model(self, request: HttpRequest, obj: Team, form: TeamForm, change: bool) -> None:
         save_team(obj, form.cleaned_data["members"])
 

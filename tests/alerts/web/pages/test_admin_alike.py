@@ -55,6 +55,15 @@ def test_no_admin_page_shows_internals_or_a_time_in_another_zone(scene):
     assert {path: words for path, words in found.items() if words} == {}
 
 
+def test_a_viewer_reads_lists_as_words(client, db):
+    client.force_login(make_user(role="viewer"))
+    team = Team.objects.create(name="Finance", aliases=["@fin", "money"])
+    channel = make_channel("room", "slack", url="https://example.com/in")
+    Channel.objects.update(mention=["owners", "assignee"])
+    assert "@fin, money" in text_of(client.get(f"/admin/rules/team/{team.pk}/change/"))
+    assert "Owners, Assignee" in text_of(client.get(f"/admin/channels/channel/{channel.pk}/change/"))
+
+
 def test_whatever_the_trail_or_the_admin_lists_has_a_name():
     admin.autodiscover()
     listed = [*map(apps.get_model, AUDITED), *admin.site._registry]
