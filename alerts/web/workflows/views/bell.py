@@ -10,7 +10,7 @@ from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.common.durations import spell_duration
 from alerts.facts.catalog.models import Asset, AssetType
-from alerts.incidents.alerts.models import Kind
+from alerts.incidents.alerts.models import MONITOR_KINDS, Kind
 from alerts.insight.faults import Fix, fixes_for, in_words, name_of, setbacks_in
 from alerts.insight.next_failure import next_failures, next_table_alerts
 from alerts.routing.resolver.hearing import Hearing, OriginKind, Recipient
@@ -59,6 +59,8 @@ def audience_context(user: User, asset: Asset) -> dict[str, Any]:
         tests = asset.downstream.live().filter(type=AssetType.TEST_CASE).values_list("id", flat=True)
         hearings = next_table_alerts(asset.pk, list(tests), now)
         also_told = _told_of_what(hearings)
+        if not asset.monitors.exists():  # then a rule for them that reaches nobody is no fault yet
+            hearings = [each for each in hearings if each.case.kind not in MONITOR_KINDS]
     else:
         hearings = [next_failures({asset.pk: asset.type}, now)[asset.pk]]
         also_told = _also_told(hearings[0])
