@@ -6,15 +6,21 @@ from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
+from alerts.insight.health import Surroundings
 from alerts.routing.follows import follow, obstacle_to_hearing, unfollow
+from alerts.web.lineage.drawing import LOOKS
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.shell import render_page
 
 
 @requires(Permission.READ)
 def followed_assets(request: HttpRequest) -> HttpResponse:
-    follows = user_of(request).follows.select_related("asset").order_by("asset__name")
-    return render_page(request, "assets/followed.html", {"title": "Following", "follows": follows})
+    assets = [one.asset for one in user_of(request).follows.select_related("asset").order_by("asset__name")]
+    ids = [asset.pk for asset in assets]
+    standings = Surroundings(ids[0], ids, downstream=False).standings if ids else {}
+    assets.sort(key=lambda asset: standings[asset.pk].health.rank)
+    followed = [(asset, LOOKS[standings[asset.pk].health]) for asset in assets]
+    return render_page(request, "assets/followed.html", {"title": "Following", "followed": followed})
 
 
 @requires(Permission.READ)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from alerts.accounts.models import AuditEntry
 from alerts.detection.judging import judge_backlog
 from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Alert, Incident
 from alerts.routing.workflows.subscriptions import choices_of
 from alerts.web.assets.views import listing
 from tests.support.alertmanager import alert
@@ -223,3 +224,23 @@ def test_a_table_says_who_hears_of_its_monitors_and_of_its_tests(client, assets)
         "tests": 'The rule "tests", for failed tests',
         "keys": 'The rule "keys", for 1 of its 2 tests',
     }
+
+
+@pytest.mark.time_machine("2027-01-04T12:00Z")
+def test_a_summary_gives_its_times_in_the_readers_zone(client, assets):
+    client.force_login(make_user("kai@example.com", timezone="Asia/Tokyo"))
+    for model in (Alert, Incident):
+        model.objects.update(summary="A run was due at Mon 04 Jan 11:00 UTC.")
+    for path in ("/", "/alerts/", "/alerts/?view=alerts", assets["load_orders"].get_absolute_url()):
+        assert "due at Mon 04 Jan 20:00 Asia/Tokyo." in client.get(path).text
+
+
+def test_the_following_list_puts_what_is_broken_first(client, assets):
+    for name in ("raw.orders", "shop.orders", "load_orders"):
+        client.post(f"/assets/{assets[name].pk}/follow/")
+    followed = client.get("/assets/following/").context["followed"]
+    assert [(asset.name, look.label) for asset, look in followed] == [
+        ("load_orders", "Failing"),
+        ("shop.orders", "Warning"),
+        ("raw.orders", "Healthy"),
+    ]
