@@ -66,6 +66,7 @@ HISTORY = {
     "events.Schema": ["at", "drifted_at"],
     "expectations.Expectation": ["since", "last_start", "unheard_until"],
     "explain.Version": ["since"],
+    "following.Follow": ["since"],
     "handovers.ShiftNotice": ["failing_since"],
     "reports.Copy": ["failing_since"],
     "inbox.Alert": [

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from socket import gethostname
+from socket import create_connection, gethostname
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -65,7 +65,9 @@ def _local_server() -> Server:
 def is_installed_here(server: Server) -> bool:
     """An address alone may be a demo's or a tunnel's, and a token alone is also in a restored copy."""
     home = Path(_setting("TOCSIN_HOME"))
-    if not (HAS_SERVER and _has_database(home) and _is_own_address(server.address, home)):
+    if not (HAS_SERVER and _has_database(home)):
+        return False
+    if not (_is_own_address(server.address, home) or _is_yet_to_serve(server.address, home)):
         return False
     from config.installation import has_issued
 
@@ -88,6 +90,17 @@ def _is_own_address(address: str, home: Path) -> bool:
     with suppress(ValueError):
         parts = urlsplit(address)
         return parts.hostname in (*LOOPBACK, gethostname().lower()) and parts.port == urlsplit(served).port
+    return False
+
+
+def _is_yet_to_serve(address: str, home: Path) -> bool:
+    """A new or restored installation has no port yet, so any free one on this machine may be meant."""
+    try:
+        parts = urlsplit(address)
+        if parts.hostname in LOOPBACK and parts.port and not (home / SERVED_ADDRESS).exists():
+            create_connection((parts.hostname, parts.port), timeout=1).close()
+    except (ValueError, OSError) as error:
+        return isinstance(error, ConnectionRefusedError)
     return False
 
 

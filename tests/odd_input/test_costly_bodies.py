@@ -18,7 +18,12 @@ pytestmark = pytest.mark.one_database
 MEMORY = 2**30
 PROCESSOR_SECONDS = 2  # which, unlike the clock's, other work on the machine hardly changes
 SECRET = "dbt-cloud-secret"
-WITHOUT_A_BODY = ("/api/v1/checks", "/api/v1/assets/987654/retire", "/api/v1/assets/987654/revive")
+WITHOUT_A_BODY = (
+    "/api/v1/checks",
+    "/api/v1/commands/check_failures",
+    "/api/v1/assets/987654/retire",
+    "/api/v1/assets/987654/revive",
+)
 ROUTES = [(m, url) for m, url, _ in operations() if m in ("POST", "PUT") and url not in WITHOUT_A_BODY]
 
 
@@ -55,8 +60,12 @@ def test_a_bad_body_is_refused_cheaply(server, method, url):
         spent = processor_seconds(server.process) - before
         print(f"{name}: {response.status_code}, {spent:.2f} s of processor time, {response.elapsed} in all")
         # No alert has the id in the address, and fields that acknowledging does not know are ignored.
-        refusals = (404, 413, 422) if url.endswith("4/acknowledge") else (413, 422)
-        if response.status_code not in refusals or spent > PROCESSOR_SECONDS or len(response.content) > 2**17:
+        refusals = (404, 413, 422) if url.endswith(("4/acknowledge", "4/expected")) else (413, 422)
+        # An import answers as it goes, so its refusal is its last line.
+        is_refused = response.status_code in refusals or (
+            url.endswith("import_runs") and '{"exit": 1' in response.text
+        )
+        if not is_refused or spent > PROCESSOR_SECONDS or len(response.content) > 2**17:
             faults.append(f"{name}: {response.status_code} after {spent:.1f} s: {response.text:.200}")
     assert faults == []
 

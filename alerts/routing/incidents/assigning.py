@@ -102,12 +102,12 @@ def _usual_places(
         if not audience.doubt_about(channel):
             return {alert.id: (channel, to.email) for alert in alerts}
     cases = [Case.of(alert)._replace(withheld_for="") for alert in alerts]
-    places = {}
+    places, has_mail = {}, has_mail_server()
     for hearing in who_hears(cases, configuration, now):
         chats = [one.channel for one in hearing.recipients if not one.doubt and _is_chat(one.channel)]
         if chats:
             places[hearing.case.id] = _best_first(chats)[0], ""
-        elif has_mail_server():  # it is failing, and is tried until it works
+        elif has_mail:  # it is failing, and is tried until it works
             places[hearing.case.id] = configuration.mail, to.email
     return places
 

@@ -22,7 +22,8 @@ EVERY_KEY = """
     domain: Fin, tags: [gold], owners: [Finance], followers: [a], assignees: [b], mentions: [c],
     channels: [room], upstream: [ingest], alerts: [room, {channel: mail, recipients: [ana@example.com]}],
     escalation: Night, alert_after_failures: 2, summarise_repeats: 2h, schedule: "0 2 * * *",
-    timezone: Europe/Rome, grace: 1h, longest_duration: 2h, shortest_duration: 1m, paused: true,
+    timezone: Europe/Rome, holidays: [IT], grace: 1h,
+    longest_duration: 2h, shortest_duration: 1m, paused: true,
     smart_alerts: {sensitivity: high}
 """
 NIGHT = "escalation_policies: [{name: Night, steps: [{after: 15m, channels: [room]}]}]\n"

@@ -30,7 +30,7 @@ def test_a_proposal_is_accepted_with_one_click_and_can_be_edited(visit, nightly,
     card = page.get_by_role("region", name="Run expectations")
     expect(card).to_contain_text("Run due")
     expect(card).not_to_contain_text("Proposed")
-    accepted = Terms("0 2 * * *", "UTC", 20 * MINUTE, 20 * MINUTE, 2 * MINUTE)
+    accepted = Terms("0 2 * * *", "UTC", [], 20 * MINUTE, 20 * MINUTE, 2 * MINUTE)
     assert terms_of([nightly.pk])[nightly.pk] == accepted
 
     page.get_by_role("button", name="Edit expectations").click()
