@@ -105,7 +105,7 @@ def test_python_runs(block, db, http_receiver):
         "Engine": Engine,
         "Sample": Sample,
         "DetectorSettings": DetectorSettings,
-        "source": "{{entity.name}}",
+        "text": "{{entity.name}}",
         "context": data,
         "sample": data,
         "zone": UTC,
@@ -145,7 +145,7 @@ def test_shell_examples_work_on_a_real_instance(tmp_path, http_receiver):
         background = what_examples_refer_to(http_receiver)
         for channel in background["channels"]:  # the variables that an export asks for
             instance.environment[f"CHANNEL_{channel['name'].upper().replace('-', '_')}_URL"] = channel["url"]
-        instance.serve().apply(json.dumps(background))
+        instance.migrated().serve().apply(json.dumps(background))
         token = instance.sign_in()
         instance.api("runs", [run(run_id="2027-01-04"), *(run(f"job {number}") for number in range(50))])
         wait_until(lambda: len(instance.api("alerts")["items"]) > 50, "alerts 17 and 42")

@@ -41,7 +41,7 @@ def test_messages_held_by_quiet_hours_move_to_postgresql_and_arrive_once(tmp_pat
     with SmtpReceiver() as mail:
         shared = {"EMAIL_URL": mail.url, "TOCSIN_ENCRYPTION_KEYS": scene.KEY}
         with Instance(tmp_path / "old", **shared) as old:
-            scene.fill(old)
+            scene.fill(old.migrated())
             assert "key is NOT in the backup" in old.command("backup", backup).stdout
         assert backup.stat().st_mode & 0o777 == 0o600
         assert scene.KEY.encode() not in gzip.decompress(backup.read_bytes())

@@ -1,9 +1,11 @@
 """Outside programs that some tests need."""
 
+import itertools
 import os
 import shutil
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -22,10 +24,19 @@ def find_program(name):
     return path
 
 
+# A server takes seconds to bind its port, so each test worker has ports that the system never hands out.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "").removeprefix("gw") or os.getpid()) % 40
+_PORTS = range(12_000 + _WORKER * 500, 12_500 + _WORKER * 500)
+_turns = itertools.count(os.getpid())
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for _ in _PORTS:
+        port = _PORTS[next(_turns) % len(_PORTS)]
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError(f"Every port in {_PORTS} is taken")
 
 
 def wait_until(condition, what="the condition", timeout=60):

@@ -178,7 +178,7 @@ def test_with_passwords_off_single_sign_on_is_the_only_way_in(provider, tmp_path
     }
     code = "from alerts.accounts.models import User; User.objects.create_user('ana@example.com', 'secret')"
     with Instance(tmp_path, TOCSIN_PASSWORDS="false", **variables) as strict:
-        visitor = Visitor(strict.serve())
+        visitor = Visitor(strict.migrated().serve())
         strict.command("shell", "--command", code)
         page = visitor.open("/sign-in/").text
         assert "Continue with single sign-on" in page
