@@ -171,7 +171,7 @@ class History:
             "key", "asset", "kind", "severity", "problem", "details", *copied, named=True
         )
         items = []
-        for row in rows.iterator():
+        for row in rows.order_by("id").iterator():  # of those raised together, the first is told first
             trigger_input = trigger_inputs.of_alert(row.kind, row.details)
             severity = row.severity
             if row.kind == Kind.RUN_MISSED:
