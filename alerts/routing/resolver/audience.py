@@ -111,7 +111,7 @@ class Audience:
     def _of_rotation(
         self, origin: Origin, rotation_id: int, at: datetime | None, *, is_next: bool = False, why: str = ""
     ) -> Reach:
-        people, role, is_on_call = self.configuration.rota.answerers(rotation_id, at or self._now, is_next)
+        people, role, _ = self.configuration.rota.answerers(rotation_id, at or self._now, is_next)
         if not people:
             return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, f"Nobody is {role}")])
         mail, why = self.configuration.mail, ", ".join(filter(None, [role, why]))
@@ -121,7 +121,7 @@ class Audience:
         )
         sentence = f"It went to {' and '.join(people)}, {role}"
         return Reach(
-            [one._replace(on_call=is_on_call, rotation_id=rotation_id) for one in recipients],
+            [one._replace(rotation_id=rotation_id) for one in recipients],
             [PassedOver(origin, Obstacle.OFF_DUTY, sentence, address=to) for to in sorted(off_duty)],
         )
 

@@ -108,7 +108,6 @@ class Recipient(NamedTuple):
     doubt: Obstacle | None = None  # why a message to it cannot be counted on
     rule: Rule | None = None  # whose template and timeouts the message takes
     user_id: int = 0  # if a user is addressed as a person, and so chooses how
-    on_call: bool = False  # named as whoever is on call
     rotation_id: int = 0  # that led to them; at another time it may lead to others
     delay: timedelta = timedelta()  # of a person's later method
 

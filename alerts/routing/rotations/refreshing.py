@@ -22,13 +22,12 @@ def refresh_calendars() -> None:
 
 def refresh_calendar(rotation: Rotation) -> str:
     """Returns what went wrong, if anything. A file is read again too, as its events repeat and users come."""
-    fault = ""
+    fault, url = "", rotation.calendar_url
     try:
-        url = rotation.calendar_url
         take_calendar(rotation, fetch_calendar(url) if url else rotation.calendar_copy)
     except CalendarError as error:
         fault = str(error)
-        if rotation.calendar_copy:
+        if url and rotation.calendar_copy:
             with suppress(CalendarError):
                 take_calendar(rotation, rotation.calendar_copy)
     Rotation.objects.filter(pk=rotation.pk).update(calendar_read_at=timezone.now(), calendar_fault=fault)
