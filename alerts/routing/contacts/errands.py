@@ -9,11 +9,9 @@ from django.utils import timezone
 
 from channels.provider import Outcome, Result
 from deliveries.db.locks import rules_lock
-from deliveries.retry import retry_delay
+from deliveries.retry import BACKOFF, retry_delay
 
 LEASE = timedelta(minutes=5)  # longer than trying every method of a person takes
-REFUSED_FOR = timedelta(hours=1)  # then a message that only mending could get through is given up
-
 Row = TypeVar("Row", bound=Model)
 
 
@@ -27,10 +25,10 @@ def claim(rows: QuerySet[Row]) -> list[Row]:
     return claimed
 
 
-def record(claimed: Sequence[Any], outcome: Outcome | None, *, persist: bool = False) -> None:
+def record(claimed: Sequence[Any], outcome: Outcome | None) -> None:
     """Delete them, or put them off. Without an outcome there was nothing left to say.
 
-    Those that go stale by themselves can `persist` through any refusal.
+    No refusal ends one: it is tried until its owner finds it stale.
     """
     rows, now = type(claimed[0]).objects.filter(id__among=[one.pk for one in claimed]), timezone.now()
     since = max(one.failing_since or now for one in claimed)
@@ -39,7 +37,6 @@ def record(claimed: Sequence[Any], outcome: Outcome | None, *, persist: bool = F
             rows.delete()
         elif outcome.pause:  # quiet hours, or a receiver that asked for it
             rows.update(due_at=now + outcome.pause)
-        elif not persist and outcome.result is not Result.RETRY and now - since >= REFUSED_FOR:
-            rows.delete()
         else:
-            rows.update(due_at=now + retry_delay(outcome, now - since), failing_since=since)
+            # An alert with a refused payload is sent again at once in another form. These have only one.
+            rows.update(due_at=now + (retry_delay(outcome, now - since) or BACKOFF[-1]), failing_since=since)

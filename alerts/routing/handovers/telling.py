@@ -35,7 +35,7 @@ def tell_of_shifts() -> None:
     due = ShiftNotice.objects.filter(due_at__lte=timezone.now())
     for user in User.objects.filter(id__in=due.values("user")).order_by("id"):
         if notices := claim(ShiftNotice.objects.filter(user=user)):
-            record(notices, _send(user, notices, incidents), persist=True)
+            record(notices, _send(user, notices, incidents))
 
 
 def _sightings_due(rota: Rota, now: datetime) -> list[tuple[Sighting, bool]]:

@@ -66,6 +66,24 @@ def test_a_copy_outlives_the_worker_that_claimed_it(clock, smtp_receiver):
     assert (mailed(smtp_receiver), Copy.objects.count()) == (["ana@example.com"], 0)
 
 
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_refused_report_is_tried_calmly_until_the_receiver_is_mended(clock, http_receiver, status):
+    room = make_channel("room", "slack", url=http_receiver.url("room"))
+    save_report(weekly := WeeklyReport(name="Weekly", channel=room), [])
+    send_now(weekly)
+    http_receiver.answer("room", status=status, body="invalid_blocks" if status == 400 else "no_service")
+    for _ in range(3):
+        send_reports()
+        tried = len(http_receiver.requests)
+        send_reports()
+        assert len(http_receiver.requests) == tried
+        clock.shift(timedelta(hours=2))
+    http_receiver.answer("room")
+    send_reports()
+    assert LogEntry.objects.filter(status="sent").count() == 1
+    assert not Copy.objects.exists()
+
+
 def test_a_report_needs_a_reader_and_pages_nobody(http_receiver):
     pager = make_channel("pager", "pagerduty", routing_key="a" * 32, url=http_receiver.url("pager"))
     for channel, fault in [
