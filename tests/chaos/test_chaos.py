@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.support.chaos.checker import Arrival, Evidence, judge
+from tests.support.chaos.faults import faults_of
 from tests.support.chaos.receiver import MISBEHAVIOURS
 from tests.support.chaos.stacks import Embedded, Production
 from tests.support.chaos.storm import Storm
@@ -11,7 +12,9 @@ from tests.support.chaos.storm import Storm
 @pytest.mark.parametrize("shape", [Production, Embedded])
 def test_nothing_is_lost_or_repeated_under_one_fault_of_each_kind(shape, tmp_path):
     with shape(tmp_path) as stack:
-        evidence = Storm(stack, seed=1, faults=len(stack.faults) + len(MISBEHAVIOURS), failures=2_000).run()
+        evidence = Storm(
+            stack, seed=1, faults=len(faults_of(stack)) + len(MISBEHAVIOURS), failures=2_000
+        ).run()
     verdict = judge(evidence)
     assert len(evidence.accepted) >= 2_000
     assert verdict.holds, verdict

@@ -1,17 +1,12 @@
-"""The two shapes of Tocsin, and what can be done to each."""
+"""The two shapes of Tocsin."""
 
 import sqlite3
-import time
 from contextlib import ExitStack, closing
 
-import psutil
 import psycopg
-import redis
 
 from tests.support.instance import TOCSIN, Instance
 from tests.support.servers import Postgres, Redis
-
-OUTAGE_SECONDS = 1.5
 
 
 class Stack(ExitStack):
@@ -21,7 +16,6 @@ class Stack(ExitStack):
         self.starters = {
             "web": lambda: self.instance.start("web", *TOCSIN, "serve", "--port", str(self.instance.port))
         }
-        self.faults = {"kill web": lambda: self.instance.kill("web")}
         self.unplanned_exits = []  # each one's last words
 
     def environment(self):
@@ -39,10 +33,6 @@ class Stack(ExitStack):
 
 
 class Embedded(Stack):
-    def __init__(self, home):
-        super().__init__(home)
-        self.faults["full disk"] = self._fill_disk
-
     def execute(self, statement):
         with (
             closing(sqlite3.connect(self.instance.home / "tocsin.sqlite3", timeout=30)) as database,
@@ -50,29 +40,13 @@ class Embedded(Stack):
         ):
             return database.execute(statement).fetchall()
 
-    def _fill_disk(self):
-        server = self.instance.processes["web"]
-        process = psutil.Process(server.pid)
-        unlimited = process.rlimit(psutil.RLIMIT_FSIZE)
-        process.rlimit(psutil.RLIMIT_FSIZE, (0, unlimited[1]))
-        time.sleep(OUTAGE_SECONDS)
-        if server.poll() is None:
-            process.rlimit(psutil.RLIMIT_FSIZE, unlimited)
-
 
 class Production(Stack):
     def __init__(self, home):
         super().__init__(home)
         self.starters["beat"] = self.instance.start_beat
-        self.faults["kill beat"] = lambda: self.instance.kill("beat")
         for name in ("worker1", "worker2"):
             self.starters[name] = lambda name=name: self.instance.start_worker(name)
-            self.faults[f"kill {name}"] = lambda name=name: self.instance.kill(name)
-        self.faults |= {
-            "flush Redis": lambda: redis.Redis.from_url(self.redis.url).flushall(),
-            "stop Redis": lambda: self._interrupt(self.redis),
-            "crash PostgreSQL": lambda: self._interrupt(self.postgres),
-        }
 
     def environment(self):
         self.postgres, self.redis = self.enter_context(Postgres()), self.enter_context(Redis())
@@ -81,9 +55,3 @@ class Production(Stack):
     def execute(self, statement):
         with psycopg.connect(self.instance.environment["DATABASE_URL"]) as database:
             return database.execute(statement).fetchall()
-
-    @staticmethod
-    def _interrupt(server):
-        server.stop()
-        time.sleep(OUTAGE_SECONDS)
-        server.start()

@@ -6,11 +6,13 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 import requests
 
 from tests.support.chaos.checker import Evidence, missing
+from tests.support.chaos.faults import Fault, draw, faults_of
 from tests.support.chaos.receiver import MISBEHAVIOURS, MoodyReceiver
 
 CHANNELS = 12
@@ -84,23 +86,23 @@ class Storm:
 
     def _wreak_faults(self):
         rng = random.Random(self.seed)
-        kinds, deck = [*self.stack.faults, *MISBEHAVIOURS], []
-        for _ in range(self.fault_count):
-            deck = deck or rng.sample(kinds, len(kinds))  # so that even a short run meets every kind
-            kind = deck.pop()
+        faults = faults_of(self.stack) + [
+            Fault(f"receiver {how}", partial(self._upset_receivers, how, rng)) for how in MISBEHAVIOURS
+        ]
+        for fault in draw(faults, self.fault_count, rng):
             self._pass_time(rng.uniform(0.5, 1.5) * SECONDS_BETWEEN_FAULTS)
-            if kind in MISBEHAVIOURS:
-                for channel in rng.sample(range(CHANNELS), 3):
-                    self.receiver.misbehave(f"channel{channel}", kind, seconds=4)
-            else:
-                self.stack.faults[kind]()
-            self.faults_done[f"receiver {kind}" if kind in MISBEHAVIOURS else kind] += 1
+            fault.strike()
+            self.faults_done[fault.name] += 1
         if self.plant:
             self.stack.supervise()
             self.receiver.misbehave("channel1", "answers 500", seconds=30)
             while not self.stack.execute(PLANTED_FAULT):
                 self._report_failures([1])
                 self._pass_time(1)
+
+    def _upset_receivers(self, how, rng):
+        for channel in rng.sample(range(CHANNELS), 3):
+            self.receiver.misbehave(f"channel{channel}", how, seconds=4)
 
     def _settle(self):
         """Later failures go on arriving, as they would, and a channel that answers gets its retries."""
