@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 
 import psycopg
 
+from tests.support.chaos.clock import SharedClock
 from tests.support.instance import TOCSIN, Instance
 from tests.support.servers import Postgres, Redis
 
@@ -12,7 +13,8 @@ from tests.support.servers import Postgres, Redis
 class Stack(ExitStack):
     def __init__(self, home):
         super().__init__()
-        self.instance = self.enter_context(Instance(home, **self.environment()))
+        self.clock = SharedClock(home)
+        self.instance = self.enter_context(Instance(home, **self.clock.environment, **self.environment()))
         self.starters = {
             "web": lambda: self.instance.start("web", *TOCSIN, "serve", "--port", str(self.instance.port))
         }
