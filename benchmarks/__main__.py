@@ -8,7 +8,18 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import commands, growth, noise, peers, report, samples, scale_out, survey, templates
+from benchmarks import (
+    commands,
+    growth,
+    isolation,
+    noise,
+    peers,
+    report,
+    samples,
+    scale_out,
+    survey,
+    templates,
+)
 from benchmarks.measure import Bench, Table
 from benchmarks.systems import alertmanager
 from benchmarks.systems.alerta import Alerta
@@ -26,6 +37,7 @@ OWN_ROWS = (
     samples.samples,
     growth.causes,
     growth.backtests,
+    isolation.isolation,
     noise.noise,
     noise.five_problems,
     scale_out.scale_out,
@@ -42,7 +54,12 @@ def parse() -> Namespace:
     add("--seed", type=int, default=1)
     add("--scale", type=float, default=1, help="the share of the full size, for rows without a peer")
     add("--cpu", action="store_true", help="survey CPU time, with the database's, for a busy Linux machine")
-    add("--only", default="", metavar="PATTERN", help="survey only what matches this regular expression")
+    add(
+        "--only",
+        default="",
+        metavar="PATTERN",
+        help="only the survey's work, or isolation's jobs, that match",
+    )
     add(
         "--keep",
         type=Path,

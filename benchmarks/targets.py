@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from benchmarks import noise
+from benchmarks import isolation, noise
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.alertmanager import Alertmanager
 from benchmarks.systems.tocsin import Embedded, Production
@@ -92,6 +92,11 @@ TARGETS = [
     Target("Samples, against runs in lists of 500", "Samples a second, in lists of 500", LISTS, least=0.5),
     Target(
         "Grouping at ten times the size", "Grouping ten times as many, CPU s", "Grouping, CPU s", most=LINEAR
+    ),
+    *(
+        Target(figure(job), figure(job), most=seconds)
+        for job in isolation.JOBS
+        for figure, seconds in ((isolation.answer_during, 1), (isolation.delay_during, 3))
     ),
     Target(noise.PAGES, noise.PAGES, most=1.2),
     Target(noise.UNTOLD, noise.UNTOLD, most=0),
