@@ -3,12 +3,14 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
+from django.db import connection
 from django_celery_beat.models import PeriodicTask
 from hypothesis import settings as hypothesis_settings
 
+from tests.support.migrated import fill_postgresql, fill_sqlite
 from tests.support.programs import find_program
 from tests.support.receivers import HttpReceiver, SmtpReceiver
-from tests.support.servers import Postgres, Redis
+from tests.support.servers import Postgres, Redis, new_database
 
 pytest_plugins = ["tests.support.browser", "tests.support.dbt"]
 
@@ -32,6 +34,17 @@ def uses_test_database(item):
 
 def has_database(item):
     return item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment):
+    """Each test worker has a database of its own, which goes with its data folder or its server."""
+    if connection.vendor == "sqlite":
+        fill_sqlite(connection.settings_dict["NAME"])
+    else:
+        url = new_database(os.environ["TEST_DATABASE_URL"])
+        fill_postgresql(url)
+        connection.settings_dict["NAME"] = url.rpartition("/")[2]
 
 
 @pytest.fixture(scope="session")

@@ -2,24 +2,19 @@
 
 import os
 import re
-import shutil
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import requests
 
 from config.home import SQLITE_FILE
-from tests.support.programs import ROOT, free_port, is_listening, wait_until
+from tests.support.migrated import fill_postgresql, fill_sqlite
+from tests.support.programs import environment_without_ours, free_port, is_listening, wait_until
 
 TOCSIN = (sys.executable, "-m", "config")
 CELERY = (sys.executable, "-m", "celery", "-A", "config")
-_OURS = ("TOCSIN_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")
 
 
 class Instance:
@@ -30,10 +25,7 @@ class Instance:
         self.home.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(_OURS)
-        } | {
-            "PYTHONPATH": str(ROOT),
+        self.environment = environment_without_ours() | {
             "PYTHONWARNINGS": "error:Locks out of order",
             "TOCSIN_HOME": str(self.home),
             "TOCSIN_URL": self.url,
@@ -55,9 +47,10 @@ class Instance:
 
     def migrated(self):
         """Start from an empty database that is migrated already, which spares five seconds."""
-        copy = shutil.copy(Path(_migrated_home().name, SQLITE_FILE), self.home)
-        with closing(sqlite3.connect(copy)) as database, database:  # or an old copy's tasks would be late
-            database.execute("UPDATE django_celery_beat_periodictask SET date_changed = datetime('now')")
+        if url := self.environment.get("DATABASE_URL"):
+            fill_postgresql(url)
+        else:
+            fill_sqlite(self.home / SQLITE_FILE)
         return self
 
     def set_clock(self, moment):
@@ -131,10 +124,3 @@ class Instance:
 
     def _is_healthy(self):
         return is_listening(self.port) and self.session.get(f"{self.url}/healthz", timeout=60).ok
-
-
-@cache
-def _migrated_home():
-    home = TemporaryDirectory(prefix="tocsin-migrated-")
-    Instance(home.name).command("migrate")
-    return home

@@ -12,6 +12,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
+_OURS = ("TOCSIN_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL")
+
+
+def environment_without_ours():
+    """For a process of this checkout's Tocsin that must not inherit the tests' own settings."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
+    return inherited | {"PYTHONPATH": str(ROOT)}
+
 
 def find_program(name):
     """The program's path. Without it the test is skipped, or fails in CI."""

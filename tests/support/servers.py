@@ -12,6 +12,14 @@ import psycopg
 from tests.support.programs import find_program, free_port, is_listening, wait_until
 
 
+def new_database(beside):
+    """Create an empty database on the server of that URL, and return its own."""
+    name = f"tocsin_{uuid4().hex}"
+    with psycopg.connect(beside, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{beside.rpartition('/')[0]}/{name}"
+
+
 class Postgres:
     def __init__(self, folder=None):
         """Given a folder, it keeps its data there for the next time."""
@@ -59,11 +67,7 @@ class Postgres:
         return f"postgres://tocsin@127.0.0.1:{self.port}/{database}"
 
     def new_database(self):
-        """Create an empty database and return its URL."""
-        name = f"tocsin_{uuid4().hex}"
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+        return new_database(self.url())
 
     def _control(self, *arguments):
         command = [self.pg_ctl, "--silent", "--pgdata", self.folder, *arguments]
