@@ -27,6 +27,7 @@ class Attempt:
     subject: str = ""
     remark: str = ""  # why it lacks its template's wording
     recovered: Collection[int] = ()  # alerts that the message itself showed as over
+    taken_over: bool = False  # by another worker, so nothing more of it may leave
 
 
 def attempts_at(

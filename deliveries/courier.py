@@ -11,10 +11,13 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
+from channels.message import Message
+from channels.network.sockets import writing_only_while
 from channels.provider import Outcome
 from deliveries.attempt import Attempt, carry_out
 from deliveries.backlog import next_due, next_pause_end
-from deliveries.claim import LEASE, claims, renew, take_over_lost
+from deliveries.claim import claims, take_over_lost
+from deliveries.leases import Leases
 from deliveries.record import record
 from deliveries.release import release
 from deliveries.wake import SWEEP_INTERVAL
@@ -35,7 +38,7 @@ class Courier:
         self._woken = threading.Event()
         self._working = threading.Lock()
         self._stopping = False
-        self._renewed_at = timezone.now()
+        self._leases = Leases()
 
     def wake(self, *_: object) -> None:
         """Have a running loop look for work now."""
@@ -71,10 +74,11 @@ class Courier:
                     time.sleep(_GATHER_ANSWERS.total_seconds())
 
     def _renew_leases(self) -> None:
-        now = timezone.now()
-        if self._in_flight and abs(now - self._renewed_at) > LEASE / 4:  # the clock may go back
-            renew([attempt.envelope.pk for attempt in self._in_flight.values()], now)
-            self._renewed_at = now
+        self._leases.keep(self._in_flight.values())
+
+    def _send(self, attempt: Attempt, message: Message) -> Outcome:
+        with writing_only_while(lambda: self._leases.holds(attempt)):
+            return carry_out(attempt, message)
 
     def _record_answers(self) -> None:
         self._renew_leases()
@@ -103,10 +107,10 @@ class Courier:
     def _start(self, pool: ThreadPoolExecutor, now: datetime) -> bool:
         busy = len(self._in_flight)
         if not busy:
-            self._renewed_at = now
+            self._leases.begin(now)
         for claimed in claims(MAX_IN_FLIGHT - busy):
             for attempt, message in claimed:
-                future = pool.submit(carry_out, attempt, message)
+                future = pool.submit(self._send, attempt, message)
                 self._in_flight[future] = attempt
                 future.add_done_callback(self.wake)
             self._renew_leases()  # only now, so that it covers them all and its failure strands none

@@ -27,21 +27,21 @@ _REPEATED_ENOUGH = f"After {MOST_UNANSWERED} attempts that may have arrived, it 
 def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_channel: bool = True) -> None:
     with outbox_lock():
         healths = ChannelHealth.of({attempt.envelope.channel_id for attempt, _ in results})
-        fates = open_fates(results, healths, now)
+        # A failure after the lease was lost is in the log already, and may be only this worker's own.
+        fates = [fate for fate in open_fates(results, healths, now) if not fate.superseded]
         telling = (fate.answer for fate in fates if tells_of_channel or fate.repeated_enough)
         if answers := [answer for answer in telling if answer]:
             note_health(answers, {answer.channel.pk: healths[answer.channel.pk] for answer in answers}, now)
         for fate in fates:
             fate.decide(healths[fate.attempt.envelope.channel_id], now)
-        current = [fate for fate in fates if not fate.superseded]
-        _store_envelopes(current)
-        _store_notices(current, now)
-        _follow_up_late(current, now)
-        suspects = [fate.attempt for fate in current if fate.suspect and fate.retry_at]
+        _store_envelopes(fates)
+        _store_notices(fates, now)
+        _follow_up_late(fates, now)
+        suspects = [fate.attempt for fate in fates if fate.suspect and fate.retry_at]
         channels = {attempt.channel.pk: attempt.channel for attempt in suspects if attempt.channel}
         set_apart([attempt.envelope for attempt in suspects if attempt.channel], channels, now)
         log.write([line for fate in fates for line in _lines(fate)], now)
-        stand_in([pair for fate in current for pair in _not_reaching(fate)], now)
+        stand_in([pair for fate in fates for pair in _not_reaching(fate)], now)
 
 
 def _not_reaching(fate: Fate) -> list[tuple[NoticeRow, str]]:

@@ -7,8 +7,10 @@ for as long as it liked.
 import socket
 import ssl
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import cache
 from http.client import HTTPException
@@ -27,6 +29,17 @@ CONNECT_TIMEOUT = timedelta(seconds=10)
 _BRIEF_LOOKUP = timedelta(seconds=3)
 _BY_NAME = "add the name to TOCSIN_OUTBOUND_PROXY_HOSTS"
 _context_lock = Lock()
+_may_write: ContextVar[Callable[[], bool]] = ContextVar("may_write", default=lambda: True)
+
+
+@contextmanager
+def writing_only_while(allowed: Callable[[], bool]) -> Iterator[None]:
+    """Within it, a socket asks before every write, since a process can be stopped between any two."""
+    token = _may_write.set(allowed)
+    try:
+        yield
+    finally:
+        _may_write.reset(token)
 
 
 class Deadline:
@@ -48,12 +61,17 @@ class TimedSocket(socket.socket):
         return super().recv_into(*args, **kwargs)
 
     def send(self, *args: Any) -> int:
-        self.settimeout(self.deadline.seconds_left())
+        self._prepare_to_write()
         return super().send(*args)
 
     def sendall(self, *args: Any) -> None:
-        self.settimeout(self.deadline.seconds_left())
+        self._prepare_to_write()
         super().sendall(*args)
+
+    def _prepare_to_write(self) -> None:
+        if not _may_write.get()():
+            raise TimeoutError
+        self.settimeout(self.deadline.seconds_left())
 
 
 class _TimedTlsSocket(TimedSocket, ssl.SSLSocket):

@@ -93,7 +93,7 @@ def test_a_slow_claim_has_all_its_leases_renewed(http_receiver, monkeypatch, tim
 
     renewed = []
     monkeypatch.setattr("deliveries.claim.claim", slow_claim)
-    monkeypatch.setattr("deliveries.courier.renew", lambda ids, now: renewed.append(len(ids)))
+    monkeypatch.setattr("deliveries.leases.renew", lambda ids, now: renewed.append(len(ids)))
     deliver()
     assert renewed[0] == len(http_receiver.requests) == 3
 
