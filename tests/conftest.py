@@ -1,13 +1,16 @@
 import os
+import shutil
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import pytest
 import time_machine
 from django.db import connection
+from django.test import TransactionTestCase
 from django_celery_beat.models import PeriodicTask
 from hypothesis import settings as hypothesis_settings
 
-from tests.support.migrated import fill_postgresql, fill_sqlite
+from tests.support.migrated import Rows, fill_postgresql, fill_sqlite
 from tests.support.programs import find_program
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 from tests.support.servers import Postgres, Redis, new_database
@@ -37,7 +40,7 @@ def has_database(item):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_test_environment):
+def django_db_setup(django_test_environment, django_db_blocker):
     """Each test worker has a database of its own, which goes with its data folder or its server."""
     if connection.vendor == "sqlite":
         fill_sqlite(connection.settings_dict["NAME"])
@@ -45,11 +48,17 @@ def django_db_setup(django_test_environment):
         url = new_database(os.environ["TEST_DATABASE_URL"])
         fill_postgresql(url)
         connection.settings_dict["NAME"] = url.rpartition("/")[2]
+    with django_db_blocker.unblock():
+        migrated = Rows()
+    with patch.object(TransactionTestCase, "_fixture_teardown", migrated.put_back):
+        yield
 
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
-    return {**browser_type_launch_args, "executable_path": find_program("chromium")}
+    # The same engine without the desktop browser around it, in which each new context costs far more.
+    program = shutil.which("chromium-headless-shell") or find_program("chromium")
+    return {**browser_type_launch_args, "executable_path": program}
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
+from django.db import connection, transaction
 from filelock import FileLock
 
 from config.home import SQLITE_FILE
@@ -34,6 +35,27 @@ def fill_postgresql(url):
     with psycopg.connect(url) as database:
         database.execute(_kept(_migrate_postgresql).read_text())
         database.execute(f"RESET search_path; {_TASKS_ARE_NEW}")
+
+
+class Rows:
+    """What the tests' own database holds now. Putting that back is far quicker than Django's flush."""
+
+    def __init__(self):
+        self._inserts = {}
+        self._tables = [connection.ops.quote_name(name) for name in connection.introspection.table_names()]
+        with connection.cursor() as cursor:
+            for table in self._tables:
+                cursor.execute(f"SELECT * FROM {table}")
+                if rows := cursor.fetchall():
+                    self._inserts[f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(rows[0]))})"] = rows
+
+    def put_back(self):
+        with transaction.atomic(), connection.cursor() as cursor:  # references are checked at its end
+            for table in self._tables:
+                cursor.execute(f"DELETE FROM {table}")
+            for insert, rows in self._inserts.items():
+                cursor.executemany(insert, rows)
+            cursor.execute(_TASKS_ARE_NEW)
 
 
 @cache
