@@ -1,11 +1,17 @@
 """On SQLite, a writer gets in between another process's transactions."""
 
 import sqlite3
+import threading
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from django.db import OperationalError
 from django.db.utils import ConnectionHandler
+
+from config.storage import write_turns
+from deliveries.db.fair_lock import FairLock
+from tests.support.programs import wait_until
 
 pytestmark = [pytest.mark.django_db, pytest.mark.one_database]
 
@@ -58,3 +64,56 @@ def test_once_a_wait_was_given_up_the_next_writers_do_not_wait_in_full(busy):
         other.execute("COMMIT")
         cursor.execute("INSERT INTO t VALUES (2)")
     assert other.execute("SELECT n FROM t").fetchall() == [(2,)]
+
+
+def write(like, number, *wrappers):
+    with closing(like.copy()) as connection, connection.cursor() as cursor:
+        connection.execute_wrappers += wrappers
+        for statement in ("BEGIN IMMEDIATE", f"INSERT INTO t VALUES ({number})", "COMMIT"):
+            cursor.execute(statement)
+
+
+@pytest.mark.parametrize(("is_stopped", "order"), [(False, [1, 2]), (True, [2, 1])])
+def test_a_writer_that_waits_goes_before_a_newcomer_unless_it_is_stopped(
+    busy, monkeypatch, is_stopped, order
+):
+    ours, other = busy
+    ours.settings_dict["OPTIONS"]["init_command"] = ""
+    monkeypatch.setattr(write_turns, "_GIVING_WAY", timedelta(days=not is_stopped))
+    waits, goes_on, asked = threading.Event(), threading.Event(), []
+
+    def slow_to_try_again(execute, *arguments):
+        waits.set()
+        goes_on.wait()
+        return execute(*arguments)
+
+    first = threading.Thread(target=write, args=[ours, 1, slow_to_try_again])
+    first.start()
+    waits.wait()
+    other.execute("COMMIT")
+    mark = write_turns._mark_as_next
+    monkeypatch.setattr(write_turns, "_mark_as_next", lambda one: asked.append(one) or mark(one))
+    second = threading.Thread(target=write, args=[ours, 2])
+    second.start()
+    wait_until(lambda: len(asked) > 3 or not second.is_alive(), "the newcomer")
+    goes_on.set()
+    first.join()
+    second.join()
+    assert [n for (n,) in other.execute("SELECT n FROM t ORDER BY rowid")] == order
+
+
+def test_a_thread_that_asks_again_goes_behind_those_that_wait():
+    lock, order, threads = FairLock(), [], []
+
+    def take(name):
+        with lock, lock:
+            order.append(name)
+
+    with lock:
+        for name in "abc":
+            threads.append(threading.Thread(target=take, args=[name]))
+            threads[-1].start()
+            wait_until(lambda: len(lock._line) > len(threads), "its place in the line")
+        take("holder")
+    take("again")
+    assert order == ["holder", "a", "b", "c", "again"]

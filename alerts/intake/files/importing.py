@@ -1,6 +1,5 @@
 """Loading a file of runs: all of it is checked before any of it is stored."""
 
-import time
 from collections import namedtuple
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -32,8 +31,6 @@ from channels.text import clean
 ROWS_AT_ONCE = 2_000  # in one transaction
 # Transactions side by side, so that Python prepares one while the database works on another.
 LANES = {"postgresql": 3, "sqlite": 1}
-# Seconds between transactions. SQLite keeps no queue, so a server's writes get in only while it is free.
-PAUSE = {"postgresql": 0, "sqlite": 0.007}
 # Until so many facts wait, judging is left to the workers, which have processes of their own.
 JUDGE_AT = {"postgresql": 50_000, "sqlite": 10_000}
 
@@ -88,7 +85,6 @@ class Import:
                 for lane in storing:
                     self.stored += lane.result()
                     progress(lane.result())
-                time.sleep(PAUSE[connection.vendor])
         judge_backlog()
 
     def _date(self, report: BareRunReport, long_ago: datetime) -> None:
