@@ -6,6 +6,7 @@ from django.db.backends.signals import connection_created
 
 from config.environment import unknown_names
 from config.storage.files import protect_database_files
+from config.storage.reopening import reopen_if_read_only
 from config.storage.write_turns import take_turns
 from config.tuning import tune_postgresql
 
@@ -23,6 +24,7 @@ class ProjectConfig(AppConfig):
         workflows_seen.connect(_welcome)
         connection_created.connect(tune_postgresql)
         connection_created.connect(take_turns)
+        connection_created.connect(reopen_if_read_only)
         connection_created.connect(protect_database_files)
         for unknown in unknown_names():
             if unknown.nearest:

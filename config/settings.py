@@ -28,6 +28,7 @@ from config.security import (
     sso_groups,
     sso_settings,
 )
+from config.storage.postgresql.options import connection_options
 from config.theme import UNFOLD  # noqa: F401
 from config.tuning import collect_garbage_rarely, share_freed_memory
 
@@ -58,6 +59,13 @@ def _kept(name: str, default: int) -> timedelta | None:
     if (days := _count(name, default)) and not 7 <= days <= 36_500:
         raise ImproperlyConfigured(f"{name} must be from 7 to 36500, or 0 to keep for ever")
     return timedelta(days=days) or None
+
+
+def _seconds(name: str, default: int) -> int:
+    text = env.str(name, "").strip() or str(default)
+    if not (text.isdecimal() and 2 <= int(text) <= 3_600):
+        raise ImproperlyConfigured(f"{name} must be a whole number from 2 to 3600")
+    return int(text)
 
 
 def _url(name: str, read: Callable[[str], _Read], *schemes: str) -> _Read | None:
@@ -252,6 +260,7 @@ database = _url("DATABASE_URL", env.db_url_config, "postgres", "postgresql", "ps
     "NAME": str(HOME / SQLITE_FILE),
 }
 database["CONN_MAX_AGE"] = None
+DATABASE_TIMEOUT = timedelta(seconds=_seconds("TOCSIN_DATABASE_TIMEOUT_SECONDS", 30))
 if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
         # A transaction that reads first and writes later would fail at once on a busy database.
@@ -263,7 +272,7 @@ if database["ENGINE"].endswith("sqlite3"):
 else:
     database["ENGINE"] = "config.storage.postgresql"
     database["CONN_HEALTH_CHECKS"] = True
-    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    database["OPTIONS"] = connection_options(database["HOST"], DATABASE_TIMEOUT) | database.get("OPTIONS", {})
 DATABASES = {"default": database}
 
 # Mail

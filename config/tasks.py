@@ -9,9 +9,9 @@ from django.core.management import CommandError
 
 from alerts.common.repeating import keep_doing
 from alerts.system.clock_repair import LOOK_EVERY, ClockWatch
-from alerts.system.database import end_silent_lock_holders
+from alerts.system.database import keep_watching_locks
 from alerts.system.models import ProcessRole
-from alerts.system.pulse import INTERVAL, keep_pulsing
+from alerts.system.pulse import keep_pulsing
 from alerts.system.tasks import start_sweeping
 from config.celery import app
 from config.storage.startup import await_database
@@ -33,7 +33,7 @@ class OwnWork(bootsteps.StartStopStep):
     def start(self, parent: Any) -> None:
         keep_pulsing(ProcessRole.WORKER)
         start_sweeping()
-        keep_doing("watch on locks", end_silent_lock_holders, INTERVAL)
+        keep_watching_locks()
         keep_doing("watch on the clock", ClockWatch().look, LOOK_EVERY)
 
 

@@ -21,7 +21,8 @@ DATABASE_UNWRITABLE = HealthProblem(
     "database_unwritable",
     "database",
     "The database takes no writes, so reports are refused and nothing is sent.",
-    "See whether it is read-only, a standby, or out of disk space. Tocsin goes on by itself afterwards.",
+    "See whether it is read-only, a standby, out of disk space, or waiting for a synchronous standby. "
+    "Tocsin goes on by itself afterwards.",
 )
 DATABASE_LOCKED = HealthProblem(
     "database_locked",

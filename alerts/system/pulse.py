@@ -1,13 +1,12 @@
 """Each process says that it is alive, through the database, which needs no broker."""
 
-import os
-import socket
 import threading
 from datetime import timedelta
 
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
+from alerts.common.process import process_name
 from alerts.common.repeating import keep_doing
 from alerts.system.broker import broker_fault
 from alerts.system.models import ProcessRole, Pulse
@@ -24,7 +23,7 @@ _RENEW = "(role, process) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{na
 
 
 def pulse(role: ProcessRole) -> None:
-    reaches_broker, process = not broker_fault(), f"{socket.gethostname()}:{os.getpid()}"
+    reaches_broker, process = not broker_fault(), process_name()
     with writing():
         now = timezone.now()
         row = (role.value, process, now, now, key_fingerprint(), digests(role), reaches_broker)

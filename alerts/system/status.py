@@ -17,8 +17,8 @@ from alerts.system.database import DatabaseState, read_condition
 from alerts.system.models import ProcessRole, Pulse
 from alerts.system.problems import HealthProblem
 from alerts.system.shared_settings import disagreements
-from deliveries.backlog import Due, next_due, next_pause_end
-from deliveries.models import ChannelHealth, LogEntry
+from deliveries.backlog import Due, next_due
+from deliveries.models import ChannelHealth, Envelope, LogEntry
 
 STUCK = timedelta(minutes=5)
 _LONGEST_DAY = timedelta(hours=25)  # when the clocks go back
@@ -121,9 +121,12 @@ def read_status(now: datetime) -> Status:
 
 
 def _is_stuck(due: Due, now: datetime) -> bool:
-    """A message may rightly wait for long, but only for a pause, or behind others that are being tried."""
+    """A message may rightly wait for long, but only for its own channel, or behind others being tried."""
     if due.notice and due.notice < now - STUCK:
         return True
-    if min(due.message or now, due.lease or now) >= now - STUCK or next_pause_end(now - STUCK):
+    if min(due.message or now, due.lease or now) >= now - STUCK:
+        return False
+    paused = ChannelHealth.objects.filter(next_send_at__gt=now - STUCK).values("pk")
+    if not Envelope.objects.filter(due_at__lt=now - STUCK).exclude(channel__in=paused).exists():
         return False
     return not LogEntry.objects.filter(at__gte=now - STUCK, attempt__isnull=False).exists()

@@ -40,9 +40,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if not isinstance(sys.exception(), OperationalError):
         return HttpResponse(render_to_string("500.html"), status=500)
     cause = "The database is down, busy or read-only. Try again in a moment; the System page says more."
+    later = {"Retry-After": "5"}
     if is_htmx(request):
-        return HttpResponse(cause, content_type="text/plain", status=503)
-    return HttpResponse(render_to_string("500.html", {"cause": cause}), status=503)
+        return HttpResponse(cause, content_type="text/plain", status=503, headers=later)
+    return HttpResponse(render_to_string("500.html", {"cause": cause}), status=503, headers=later)
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:

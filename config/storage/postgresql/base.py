@@ -7,6 +7,9 @@ from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper, OperationalError
 from django.utils.functional import cached_property
 
+from alerts.common.process import process_name
+from config.storage.postgresql.options import server_settings
+
 _TIMES = psycopg.adapters.types["timestamptz"].oid
 _TIME_READER: Any = psycopg.adapters.get_loader(_TIMES, psycopg.pq.Format.TEXT)
 # The driver calls these internal errors, but they are the server's state, and pass.
@@ -33,8 +36,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.close_at = time.monotonic()
 
     def get_connection_params(self) -> dict[str, Any]:
-        """The name tells Tocsin's sessions from those of people and other programs."""
-        return {"fallback_application_name": "tocsin", **super().get_connection_params()}
+        """The name tells Tocsin's sessions from those of other programs, and one process's from another's."""
+        return {"fallback_application_name": f"tocsin@{process_name()}", **super().get_connection_params()}
+
+    def init_connection_state(self) -> None:
+        """Not as options of the connection, which PgBouncer would refuse."""
+        super().init_connection_state()
+        wanted = server_settings(self.settings_dict["OPTIONS"])
+        statement = "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) s(name, value)"
+        with self.wrap_database_errors:
+            self.connection.execute(statement, [list(wanted), list(wanted.values())])
 
     def create_cursor(self, name: str | None = None) -> Any:
         """With the driver's reader of times. Django's is in Python, and would be a third of judging a run."""

@@ -71,6 +71,8 @@ def test_a_retry_that_nobody_makes_is_stuck_unless_its_channel_asked_for_a_pause
     check()
     clock.shift(timedelta(minutes=10))
     pulse(ProcessRole.WORKER)
+    other = make_webhook(http_receiver, "other")
+    ChannelHealth.objects.create(channel=other, next_send_at=timezone.now() + timedelta(hours=1))
     assert "delivery_stuck" in problems(client)
     ChannelHealth.objects.update(next_send_at=timezone.now() + timedelta(minutes=1))
     assert "delivery_stuck" not in problems(client)

@@ -1,0 +1,6 @@
+import os
+import socket
+
+
+def process_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
