@@ -318,6 +318,7 @@ LOGGING = {
     "loggers": {
         "axes": {"level": "ERROR"},  # the audit trail has the failed sign-ins
         "django.request": {"level": "ERROR"},
+        "config.storage.upgrade_progress": {"level": "INFO"},  # someone is waiting for it
         # These quote URLs, and a webhook's URL is its password.
         "apprise": {"level": "CRITICAL"},
         "urllib3": {"level": "CRITICAL"},

@@ -5,6 +5,9 @@ from typing import Any
 from django.db import migrations
 from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
 
+from deliveries.db.pages import pages
+
+_PAGE = 10_000
 OF_A_RULE = 'A destination of the rule "'
 # The first that fits counts. Sentences quote users' names, so their starts are asked before their insides.
 CODES = [
@@ -37,7 +40,9 @@ CODES = [
 
 def give_codes(apps: Any, schema_editor: Any) -> None:
     code = Case(*(When(fits, then=Value(code)) for code, fits in CODES), default=Value(""))
-    apps.get_model("deliveries", "LogEntry").objects.filter(code="").update(code=code)
+    entries = apps.get_model("deliveries", "LogEntry").objects.all()
+    for page in pages(entries, size=_PAGE):
+        entries.filter(code="", pk__range=(page[0].pk, page[-1].pk)).update(code=code)
 
 
 def name_rules_of_messages(apps: Any, schema_editor: Any) -> None:

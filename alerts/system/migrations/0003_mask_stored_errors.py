@@ -1,6 +1,6 @@
 """Release 0.1.0 stored credentials as they were reported, and pages, the API and backups would show them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from django.db import migrations
@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from alerts.common.fields import without_login
 from channels.masking import mask, mask_within
+from deliveries.db.pages import pages
 
 _PAGE = 200  # a log row may hold a message of megabytes
 _FREE_TEXT = ("message", "description", "labels", "annotations")
@@ -18,16 +19,8 @@ def _free_text_in(data: dict[str, Any]) -> dict[str, Any]:
     return data | {key: mask_within(data[key]) for key in _FREE_TEXT if key in data} | links
 
 
-def _pages(rows: QuerySet[Any]) -> Iterator[list[Any]]:
-    rows = rows.order_by("pk")
-    page = list(rows[:_PAGE])
-    while page:
-        yield page
-        page = list(rows.filter(pk__gt=page[-1].pk)[:_PAGE])
-
-
 def _mask(rows: QuerySet[Any], **maskers: Callable[[Any], Any]) -> None:
-    for page in _pages(rows.values_list("pk", *maskers, named=True)):
+    for page in pages(rows, *maskers, size=_PAGE):
         for row in page:
             masked = {name: masker(getattr(row, name)) for name, masker in maskers.items()}
             if any(value != getattr(row, name) for name, value in masked.items()):

@@ -3,15 +3,16 @@
 An incident takes the id of its first alert. Pagers' keys are those of alerts, and so stay as they are.
 """
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from django.core.management.color import no_style
 from django.db import migrations
+from django.db.models import Exists, OuterRef
 
 # On purpose not a copy: the next failure is a repeat only if the running release signs both alike.
 from alerts.incidents.alerts.signatures import signature_of
+from deliveries.db.pages import pages
 
 _PAGE = 5_000
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -107,47 +108,44 @@ FROM (
 """
 
 _CAUSES_OF_LATEST_ALERTS = """
+INSERT INTO causes_follower (incident_id, cause_id)
 SELECT a.incident_id, cause.incident_id FROM causes_link link
 JOIN inbox_alert a ON a.id = link.alert_id
 JOIN inbox_alert cause ON cause.id = link.cause_id
 WHERE cause.incident_id <> a.incident_id
     AND a.id = (SELECT MAX(id) FROM inbox_alert WHERE incident_id = a.incident_id)
-ORDER BY a.incident_id
 """
-
-
-def _pages(model: Any) -> Iterator[list[Any]]:
-    names = ("id", "asset", "problem", "kind", "key", "title", "summary", "raised_at", "resolved_at")
-    alerts = model.objects.exclude(kind__in=_INFORMATIONAL).order_by("id").values_list(*names, named=True)
-    after = 0
-    while page := list(alerts.filter(id__gt=after)[:_PAGE]):
-        yield page
-        after = page[-1].id
 
 
 def _place_alerts(model: Any, cursor: Any) -> None:
     """Alerts of one asset and problem that were unresolved together are one incident."""
     latest: dict[tuple[int, str], tuple[int, datetime]] = {}  # each problem's incident, and when it ended
-    for page in _pages(model):
+    names = ("asset", "problem", "kind", "key", "title", "summary", "raised_at", "resolved_at")
+    for page in pages(model.objects.exclude(kind__in=_INFORMATIONAL), *names, size=_PAGE):
         values: list[int | str] = []
         for alert in page:
             problem, ended_at = (alert.asset, alert.problem), alert.resolved_at or _NEVER
-            incident_id, until = latest.get(problem, (alert.id, ended_at))
+            incident_id, until = latest.get(problem, (alert.pk, ended_at))
             if until <= alert.raised_at and until != ended_at:  # those that are found late end together
-                incident_id, until = alert.id, ended_at
+                incident_id, until = alert.pk, ended_at
             latest[problem] = incident_id, max(until, ended_at)
-            values += alert.id, incident_id, signature_of(alert.kind, alert.key, alert.title, alert.summary)
+            values += alert.pk, incident_id, signature_of(alert.kind, alert.key, alert.title, alert.summary)
         cursor.execute(
             "UPDATE inbox_alert SET incident_id = placed.column2, signature = placed.column3 "
             f"FROM (VALUES {', '.join(['(%s, %s, %s)'] * len(page))}) placed "
             "WHERE inbox_alert.id = placed.column1 AND inbox_alert.id BETWEEN %s AND %s",
-            [*values, page[0].id, page[-1].id],
+            [*values, page[0].pk, page[-1].pk],
         )
 
 
 def _link_followers(model: Any, cursor: Any) -> None:
     """No cause is itself a follower, and of two that follow each other one is the cause."""
     cursor.execute(_CAUSES_OF_LATEST_ALERTS)
+    # Only the few in a chain or a ring need to be read.
+    leads_on = Exists(model.objects.filter(incident=OuterRef("cause")))
+    tangled = model.objects.filter(leads_on | Exists(model.objects.filter(cause=OuterRef("incident"))))
+    found = sorted(tangled.values_list("incident", "cause"))
+    model.objects.filter(incident__in=tangled.values("incident")).delete()
     causes: dict[int, int] = {}
 
     def root_of(pk: int) -> int:
@@ -155,7 +153,7 @@ def _link_followers(model: Any, cursor: Any) -> None:
             pk = causes[pk]
         return pk
 
-    for pk, cause in cursor.fetchall():
+    for pk, cause in found:
         if (root := root_of(cause)) != pk:
             causes[pk] = root
     model.objects.bulk_create((model(incident_id=pk, cause_id=root_of(pk)) for pk in causes), _PAGE)
