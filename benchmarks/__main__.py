@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks import (
     commands,
     growth,
+    history,
     isolation,
     noise,
     peers,
@@ -31,6 +32,8 @@ SYSTEMS = {kind.__name__.lower(): kind for kind in (Production, Embedded, Alerta
 OWN_ROWS = (
     templates.templates,
     survey.survey,
+    history.ten_million,
+    history.upgrade,
     commands.wrapper,
     commands.dbt,
     commands.importing,
@@ -65,7 +68,7 @@ def parse() -> Namespace:
         type=Path,
         default=survey.KEEP,
         metavar="FOLDER",
-        help="where the survey keeps its databases",
+        help="where `survey` and `ten_million` keep their databases",
     )
     return parser.parse_args()
 

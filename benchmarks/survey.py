@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from benchmarks.measure import Bench, Figure, Table, ours
 from benchmarks.report import with_spread
@@ -14,8 +15,10 @@ from benchmarks.systems.tocsin import Embedded, Production
 from tests.support.instance import Instance
 from tests.support.servers import Postgres
 
+Timings = dict[str, dict[str, Any]]  # by the work's name
+
 KEEP = Path(tempfile.gettempdir(), "tocsin-survey")
-SMALL = {"workflows": 12, "runs_each": 20, "rules": 3}
+SMALL = {"workflows": 12, "runs_each": 20, "rules": 3, "log_rows": 10}
 # Their work or their output is all that is stored, so they are listed, and held to no ratio.
 WHOLE = (
     "tocsin ",
@@ -23,9 +26,17 @@ WHOLE = (
     "whole ",
     "POST /backtest/",  # it gives the totals of the channels it touches, which all workflows share here
     "POST /api/v1/checks",
+    "POST /api/v1/commands/check_failures",
+    "GET /api/v1/configuration",
+    "POST /api/v1/configuration",
     "GET /metrics",
     "GET /admin/deliveries/logentry/export/",
 )
+
+
+def large_size(bench: Bench, **changes: int) -> dict[str, int]:
+    size = {"workflows": bench.sized(5_000), "runs_each": 200, "rules": bench.sized(1_000), "log_rows": 10}
+    return size | changes
 
 
 @contextmanager
@@ -52,23 +63,27 @@ def kept(bench: Bench, kind: type[Embedded], size: dict[str, int]) -> Iterator[I
 @ours
 def survey(bench: Bench, kind: type[Embedded]) -> Iterator[Figure | Table]:
     results = []
-    for size in (SMALL, {"workflows": bench.sized(5_000), "runs_each": 200, "rules": bench.sized(1_000)}):
+    for size, squads in ((SMALL, 5), (large_size(bench), max(5, bench.sized(50)))):
         with kept(bench, kind, size) as instance:
+            bench.inside(instance, "features.add", squads=squads)
             results.append(bench.inside(instance, "survey.time_all", repeats=bench.repeats, only=bench.only))
-    small, large = results
+    yield from compared("Survey", kind, *results)
+
+
+def compared(title: str, kind: type[Embedded], small: Timings, large: Timings) -> Iterator[Figure | Table]:
     timed = [name for name in large if "ms" in large[name] and "ms" in small[name]]
     ratios = {name: [a / b for a in large[name]["ms"] for b in small[name]["ms"]] for name in timed}
     timed.sort(key=lambda name: -median(ratios[name]))
     rows = [["Work", "Small, ms", "Large, ms", "Ratio", "Queries, small and large"]]
     for name in timed:
-        times = [with_spread([median(size[name]["ms"])]) for size in results]
-        queries = ", ".join(str(size[name]["queries"]) for size in results)
+        times = [with_spread([median(size[name]["ms"])]) for size in (small, large)]
+        queries = ", ".join(str(size[name]["queries"]) for size in (small, large))
         rows.append([f"`{name}`", *times, with_spread(ratios[name]), queries])
-    yield Table(f"Survey: {kind.name}", rows)
+    yield Table(f"{title}: {kind.name}", rows)
     left = [
         [f"`{name}`", large[name].get("why") or small[name]["why"]] for name in large if name not in ratios
     ]
-    yield Table(f"Not timed: {kind.name}", [["Work", "Why"], *left])
+    yield Table(f"{title}, not timed: {kind.name}", [["Work", "Why"], *left])
 
     if held := [name for name in timed if not name.startswith(WHOLE)]:
         for name, values in {
@@ -80,4 +95,4 @@ def survey(bench: Bench, kind: type[Embedded]) -> Iterator[Figure | Table]:
                 sum(large[name]["queries"] > small[name]["queries"] + 3 for name in held)
             ],
         }.items():
-            yield Figure(f"Survey: {name}", values, higher_is_better=False)
+            yield Figure(f"{title}: {name}", values, higher_is_better=False)

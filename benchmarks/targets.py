@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from benchmarks import isolation, noise
+from benchmarks import history, isolation, noise
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.alertmanager import Alertmanager
 from benchmarks.systems.tocsin import Embedded, Production
@@ -74,6 +74,29 @@ TARGETS = [
     ),
     Target("The worst page or route, large data against small", "Survey: the worst ratio", most=3),
     Target("Pages and routes whose queries grow", "Survey: pages and routes whose queries grow", most=0),
+    Target(
+        "The worst page or route, ten million runs against one", f"{history.PAGES}: the worst ratio", most=3
+    ),
+    *(
+        Target(
+            f"{name}, ten million runs against one",
+            figure.format(history.TEN),
+            figure.format(history.ONE),
+            most=most,
+        )
+        for name, figure, most in (
+            ("The failure check", history.CHECK, 3),
+            ("A turn of retention", history.RETENTION, 3),
+            ("A backup's memory", history.BACKUP_MEMORY, 1.1),
+        )
+    ),
+    Target(
+        "An upgrade's memory, against a tenth of the rows",
+        history.UPGRADE_MEMORY.format(history.ONE),
+        history.UPGRADE_MEMORY.format(history.TENTH),
+        most=1.1,
+    ),
+    Target(history.SILENCE, history.SILENCE, most=6),
     Target("`tocsin run`, against importing urllib", "`tocsin run W -- true`, ms", START, most=1.5),
     Target("`tocsin status`, against importing urllib", "`tocsin status`, ms", START, most=1.5),
     Target(

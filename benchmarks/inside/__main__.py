@@ -14,10 +14,11 @@ call = json.loads(sys.argv[1])
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 django.setup()
 settings.WAKE_WORKERS = False
-call_command("migrate", verbosity=0, skip_checks=True)
+module, function = call["function"].split(".")
+if module != "upgrade":  # which needs the database as it is
+    call_command("migrate", verbosity=0, skip_checks=True)
 if call["cpu"]:
     clock.count_cpu()
-module, function = call["function"].split(".")
 with redirect_stdout(sys.stderr):
     result = getattr(import_module(f"benchmarks.inside.{module}"), function)(**call["arguments"])
 print(json.dumps(result))

@@ -1,11 +1,12 @@
 """Times every route of the URL configuration, command and periodic task. Each try is rolled back."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from functools import partial
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from django_celery_beat.models import PeriodicTask
 
 from alerts.accounts.models import User
 from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Alert, Incident, Kind, State
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview.tally import keep_tally
 from benchmarks.inside import clock
@@ -27,14 +29,19 @@ from benchmarks.inside.inputs import (
     ARGUMENTS,
     BACKUP,
     BODIES,
+    CLIENT_COMMANDS,
     FORMS,
+    IN_PLACE_OF_1,
     LEFT_OUT,
     PARAMETERS,
     SECOND_LOOKS,
+    TOOL_ARGUMENTS,
     VARIANTS,
 )
 from benchmarks.measure import seconds
+from config.assistants.tools import TOOLS
 from config.celery import app
+from config.client.dispatch import run_if_client_command
 from tests.support.factories import make_token, report
 from tests.support.routes import operations, routes
 from tests.support.transactions import undone
@@ -50,41 +57,48 @@ class NotTimedError(Exception):
 def time_all(repeats: int, only: str) -> dict[str, dict[str, Any]]:
     return {
         # A backup changes nothing, and opens a transaction of its own kind.
-        name: _time(work, repeats, nullcontext if name == "tocsin backup" else undone)
-        for name, work in everything()
+        name: timed(work, repeats, nullcontext if name == "tocsin backup" else undone)
+        for name, work in everything(only)
         if re.search(only, name)
     }
 
 
-def everything() -> Iterator[tuple[str, Callable[[], object]]]:
+def everything(only: str) -> Iterator[tuple[str, Callable[[], object]]]:
     browser = Client(raise_request_exception=False)
     browser.force_login(User.objects.earliest("id"))
     api = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {make_token()}"})
     # As workers would have by now.
     keep_tally(timezone.now())
     regroup()
+    _ids()
     pages = [_address(route.pattern) for route in routes() if not route.name.startswith("api:")]
-    for url in dict.fromkeys(pages + VARIANTS):
-        yield (
-            f"GET {url}",
-            partial(_request, api if url.startswith(("/api/", "/metrics")) else browser, "GET", url),
-        )
+    for url in dict.fromkeys([*map(_fitted, pages), *VARIANTS]):
+        client = api if url.startswith(("/api/", "/metrics")) else browser
+        yield f"GET {url}", partial(_request, client, "GET", url)
     for url in SECOND_LOOKS:
         yield f"whole GET {url}", partial(browser.get, url, headers=HTMX)
     yield "GET /alerts/ after a failure", partial(_after_a_failure, browser)
-    table = Asset.objects.get(name="table_0").get_absolute_url()
-    yield "GET /assets/TABLE/", partial(_request, browser, "GET", table)
-    yield "GET /assets/TABLE/lineage/", partial(_request, browser, "GET", f"{table}lineage/")
     for url, fields in FORMS.items():
         yield f"POST {url}", partial(_post, browser, url, fields)
     for method, url, _ in operations("1"):
-        yield f"{method} {url}", partial(_request, api, method, url)
+        yield f"{method} {_fitted(url)}", partial(_request, api, method, _fitted(url), BODIES.get(url))
+    yield (
+        "GET /ping/TOKEN/load_00001",
+        partial(_request, api, "GET", f"/ping/{make_token('ping')}/load_00001"),
+    )
+    for name in TOOLS:
+        yield f"MCP {name}", partial(_tool, api, name)
 
+    # With its own address and no token, the client opens this installation and asks no server.
+    os.environ["TOCSIN_BASE_URL"] = os.environ["TOCSIN_URL"]
+    for line in CLIENT_COMMANDS:
+        yield f"tocsin {line}", partial(_client_command, line)
     Path("series.csv").write_text(
         "time,value\n" + "".join(f"2026-01-01T00:{n:02}:00Z,100\n" for n in range(60))
     )
-    with Path("exported.yaml").open("w") as exported:
-        call_command("export", stdout=exported)
+    if re.search(only, "tocsin apply"):
+        with Path("exported.yaml").open("w") as exported:
+            call_command("export", stdout=exported)
     os.environ["CHANNEL_HOOK_URL"] = UNUSED_URL
     for name in sorted(name for name, owner in get_commands().items() if owner == "config"):
         yield f"tocsin {name}", partial(_command, name)
@@ -93,18 +107,39 @@ def everything() -> Iterator[tuple[str, Callable[[], object]]]:
         yield f"task {task}", app.tasks[task].run
 
 
+@cache
+def _ids() -> dict[str, int]:
+    rows = {
+        "TABLE": Asset.objects.filter(name="table_0"),
+        "OPEN": Incident.objects.filter(state=State.OPEN, following=None),
+        "VOLUME": Alert.objects.of_sort(None, Kind.TABLE_VOLUME),
+    }
+    return {
+        name: found.values_list("id", flat=True).order_by("id").first() or 0 for name, found in rows.items()
+    }
+
+
+def _fitted(url: str) -> str:
+    name = next((name for name, pattern in IN_PLACE_OF_1.items() if re.search(pattern, url)), "1")
+    return url.replace("/1/", f"/{name}/")
+
+
+def _filled(text: str) -> str:
+    return re.sub("|".join(_ids()), lambda found: str(_ids()[found[0]]), text)
+
+
 def _address(pattern: str) -> str:
     template, names = normalize(pattern)[0]
     return "/" + template % {name: PARAMETERS.get(name, 1) for name in names}
 
 
-def _request(client: Client, method: str, url: str) -> None:
-    body = BODIES.get(url) if method in ("POST", "PUT") else ""
-    if body is None:
+def _request(client: Client, method: str, url: str, body: object = None) -> None:
+    if method in ("GET", "DELETE"):
+        response = client.generic(method, _filled(url))
+    elif body is None:
         raise NotTimedError("no sample body")
-    response = (
-        client.get(url) if method == "GET" else getattr(client, method.lower())(url, body, "application/json")
-    )
+    else:
+        response = client.generic(method, _filled(url), json.dumps(body), "application/json")
     if response.status_code >= 300:
         raise NotTimedError(f"answers {response.status_code}")
     if response.streaming:  # a download is timed to its first rows
@@ -118,8 +153,25 @@ def _after_a_failure(browser: Client) -> None:
 
 
 def _post(browser: Client, url: str, fields: dict[str, Any]) -> None:
-    if (status := browser.post(url, fields, headers=HTMX).status_code) >= 300:
-        raise NotTimedError(f"answers {status}")
+    response = browser.post(_filled(url), json.loads(_filled(json.dumps(fields))), headers=HTMX)
+    if response.status_code >= 400 or response.get("Location", "").startswith("/sign-in/"):
+        raise NotTimedError(f"answers {response.status_code}")
+
+
+def _tool(api: Client, name: str) -> None:
+    call = {"name": name, "arguments": TOOL_ARGUMENTS.get(name, {})}
+    body = _filled(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}))
+    response = api.post(
+        "/mcp", body, "application/json", headers={"Accept": "application/json, text/event-stream"}
+    )
+    if response.status_code != 200 or response.json().get("result", {}).get("isError", True):
+        raise NotTimedError(f"answers {response.status_code}: {response.text[:100]}")
+
+
+def _client_command(line: str) -> None:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as said:
+        if run_if_client_command(_filled(line).split()):
+            raise NotTimedError(said.getvalue().strip())
 
 
 def _command(name: str) -> None:
@@ -132,7 +184,7 @@ def _command(name: str) -> None:
         Path(BACKUP).unlink(missing_ok=True)
 
 
-def _time(work: Callable[[], object], repeats: int, around: Callable[[], Any]) -> dict[str, Any]:
+def timed(work: Callable[[], object], repeats: int, around: Callable[[], Any]) -> dict[str, Any]:
     queries, timings = [], []
 
     def counted(execute: Callable[..., Any], *arguments: Any) -> Any:
