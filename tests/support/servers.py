@@ -45,12 +45,15 @@ class Postgres:
         if not self.kept:
             shutil.rmtree(self.folder)
 
-    def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=200"
+    def start(self, addresses=("127.0.0.1",)):
+        options = f"-p {self.port} -h {','.join(addresses)} -k {self.folder} -c max_connections=200"
         self._control("start", "--log", f"{self.folder}/server.log", "-o", options)
 
     def stop(self, mode="immediate"):
         self._control("stop", "--mode", mode)
+
+    def promote(self):
+        self._control("promote")
 
     def standby(self):
         """A copy of it as it is now, which only reads. Enter it to start it."""
