@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from tests.support.programs import find_program
 from tests.support.receivers import HttpReceiver, SmtpReceiver
 from tests.support.servers import Postgres, Redis, new_database
 
-pytest_plugins = ["tests.support.browser", "tests.support.dbt"]
+pytest_plugins = ["tests.support.browser", "tests.support.dbt", "tests.support.order"]
 
 hypothesis_settings.register_profile(
     "tocsin", derandomize=True, deadline=None, database=None, max_examples=60
@@ -29,6 +30,10 @@ def pytest_collection_modifyitems(config, items):
         repeated = [item for item in items if uses_test_database(item) and "browser" not in item.fixturenames]
         config.hook.pytest_deselected(items=[item for item in items if item not in repeated])
         items[:] = repeated
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection of garbage would walk every module and test
 
 
 def uses_test_database(item):

@@ -42,15 +42,14 @@ def test_the_certificate_and_the_host_name_are_verified(tmp_path, port, address,
     instance = Instance(tmp_path, REDIS_URL="rediss://" + address.format(port=port, pem=certificate_file()))
     if trusted:
         instance.environment["SSL_CERT_FILE"] = str(certificate_file())
-    report = instance.command("doctor", check=False).stdout
+    report = instance.migrated().command("doctor", check=False).stdout
     assert verdict in next(line for line in report.splitlines() if " broker " in line)
 
 
 def test_a_worker_verifies_it_too(tmp_path, port):
     url = f"rediss://127.0.0.1:{port}/0"
     server = Redis.from_url(url, ssl_ca_certs=str(certificate_file()))
-    with Instance(tmp_path, REDIS_URL=url) as instance:
-        instance.command("migrate")
+    with Instance(tmp_path, REDIS_URL=url).migrated() as instance:
         instance.start_worker("wary")
         wait_until(lambda: "certificate verify failed" in instance.output("wary"), "the refusal")
         assert not server.keys("_kombu*")

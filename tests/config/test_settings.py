@@ -34,7 +34,7 @@ def test_openssls_own_keys_start_an_installation(tmp_path):
     keys = (subprocess.check_output(command, text=True).strip() for _ in range(200))
     key = next(key for key in keys if "+" in key and "/" in key)
     (tmp_path / ".env").write_text(f"TOCSIN_SECRET_KEY={key}\nTOCSIN_ENCRYPTION_KEYS={key}\n")
-    assert "/setup/" in Instance(tmp_path).command("setup_link").stdout
+    assert "/setup/" in Instance(tmp_path).migrated().command("setup_link").stdout
     assert not list(tmp_path.glob("*.key"))
 
 
@@ -105,7 +105,7 @@ def test_no_setting_in_the_manual_is_taken_for_a_mistake():
 
 
 def test_commands_warn_of_a_mistyped_name_and_doctor_fails(tmp_path):
-    result = Instance(tmp_path, TOCSIN_ALOWED_NETWORKS="10.0.0.0/8").command("doctor", check=False)
+    result = Instance(tmp_path, TOCSIN_ALOWED_NETWORKS="10.0.0.0/8").migrated().command("doctor", check=False)
     sentence = (
         "TOCSIN_ALOWED_NETWORKS is not a setting, and is ignored. Did you mean TOCSIN_ALLOWED_NETWORKS?"
     )

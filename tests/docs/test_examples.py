@@ -21,7 +21,8 @@ from templates_app.vocabulary import problems_in
 from tests.support.configuration import tocsin  # noqa: F401
 from tests.support.docs import ADVICE, blocks_in, examples
 from tests.support.factories import Api, check, make_webhook, report, run
-from tests.support.instance import TOCSIN, Instance
+from tests.support.instance import LOADING_DJANGO, TOCSIN, Instance
+from tests.support.preloaded import quickly
 from tests.support.programs import ROOT, find_program, wait_until
 
 pytestmark = pytest.mark.one_database
@@ -124,9 +125,9 @@ FILES = {
     ".venv/bin/activate": "",
 }
 # A wrapped job's own failure is passed on, so only the report shows whether `tocsin run` worked.
-PRELUDE = f"""
+PRELUDE = """
 set -eo pipefail
-tocsin() {{ {shlex.join(TOCSIN)} "$@" || [ "$1" = run ]; }}
+tocsin() {{ case $1 in {loading_django}) {quick} "$@";; *) {plain} "$@" || [ "$1" = run ];; esac; }}
 curl() {{ command curl --silent --show-error --fail-with-body --noproxy '*' "$@"; }}
 dbt() {{ return 2; }}
 """
@@ -149,6 +150,11 @@ def test_shell_examples_work_on_a_real_instance(tmp_path, http_receiver):
         token = instance.sign_in()
         instance.api("runs", [run(run_id="2027-01-04"), *(run(f"job {number}") for number in range(50))])
         wait_until(lambda: len(instance.api("alerts")["items"]) > 50, "alerts 17 and 42")
+        prelude = PRELUDE.format(
+            loading_django="|".join(LOADING_DJANGO),
+            quick=shlex.join(quickly(TOCSIN, instance.environment)),
+            plain=shlex.join(TOCSIN),
+        )
         faults = []
         for block in examples("sh"):
             script = re.sub(r"(TOKEN|API_KEY)=\.\.\.", rf"\1={token}", block.text)
@@ -158,7 +164,7 @@ def test_shell_examples_work_on_a_real_instance(tmp_path, http_receiver):
             )
             before = len(instance.api("runs", environment="*")["items"])
             result = subprocess.run(
-                ["bash", "-c", PRELUDE + script],
+                ["bash", "-c", prelude + script],
                 env=instance.environment,
                 cwd=tmp_path,
                 capture_output=True,

@@ -61,7 +61,7 @@ def test_embedded(embedded, http_receiver, mail_server):
 
 
 def test_two_schedulers_and_two_workers_fire_the_check_by_themselves(production, http_receiver, mail_server):
-    set_up(production, http_receiver)
+    set_up(production.migrated(), http_receiver)
     for number in range(2):
         production.start_worker(f"worker{number}")
     production.serve()
@@ -88,7 +88,7 @@ def test_two_schedulers_and_two_workers_fire_the_check_by_themselves(production,
 
 
 def test_a_message_in_flight_when_the_server_is_killed_is_sent_after_the_restart(embedded, http_receiver):
-    set_up(embedded, http_receiver)
+    set_up(embedded.migrated(), http_receiver)
     http_receiver.answer("hook", Answer(hang=True), Answer())
     embedded.serve()
     embedded.api("runs", run())

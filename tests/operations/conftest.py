@@ -4,13 +4,15 @@ import pytest
 
 from tests.support import operations as scene
 from tests.support.instance import Instance
+from tests.support.sharing import shared_folder
 
 
 @pytest.fixture(scope="session")
 def restored_home(tmp_path_factory):
-    instance = Instance(tmp_path_factory.mktemp("restored"), TOCSIN_ENCRYPTION_KEYS=scene.KEY)
-    scene.restore_fixture(instance)
-    return instance.home
+    def restore(home):
+        scene.restore_fixture(Instance(home, TOCSIN_ENCRYPTION_KEYS=scene.KEY))
+
+    return shared_folder("restored", restore, tmp_path_factory)
 
 
 @pytest.fixture

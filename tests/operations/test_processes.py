@@ -23,7 +23,7 @@ FAILURE = {"workflow": "load", "run_id": "1", "status": "failed"}
 
 def test_scheduled_work_is_done_with_neither_redis_nor_beat(tmp_path, http_receiver):
     with Instance(tmp_path, REDIS_URL=f"redis://127.0.0.1:{free_port()}/0", WEB_CONCURRENCY="1") as tocsin:
-        tocsin.serve()
+        tocsin.migrated().serve()
         tocsin.apply(CONFIGURATION.format(url=http_receiver.url("hook"), pace="check"))
         tocsin.command("shell", "-c", HURRY)
         tocsin.sign_in()

@@ -1,5 +1,7 @@
 """A real browser on a live server. A test fails if its page logs an error or throws."""
 
+import asyncio
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.test import Client
@@ -7,6 +9,21 @@ from playwright.sync_api import expect
 
 PHONE = {"width": 390, "height": 844}
 expect.set_options(timeout=20_000)
+PLAYWRIGHTS_LOOP = pytest.StashKey()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Playwright leaves its event loop marked as running here, so that no later test could start another."""
+    if loop := item.config.stash.get(PLAYWRIGHTS_LOOP, None):
+        asyncio._set_running_loop(loop if "playwright" in item.fixturenames else None)
+
+
+@pytest.fixture(scope="session")
+def browser(browser, pytestconfig):
+    loop = pytestconfig.stash[PLAYWRIGHTS_LOOP] = asyncio.get_running_loop()
+    yield browser
+    asyncio._set_running_loop(loop)
 
 
 @pytest.fixture

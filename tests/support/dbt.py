@@ -11,10 +11,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 
 from alerts.intake.dbt.invocation import read_target
 from tests.support.programs import find_program
+from tests.support.sharing import shared_folder
 
 # Each with the exit status that it must end with.
 COMMANDS = {("source", "freshness"): 1, ("build",): 1, ("docs", "generate", "--no-compile"): 0}
@@ -28,19 +28,17 @@ def dbt_target(tmp_path_factory):
 
 def build_once(name, commands, tmp_path_factory):
     dbt = find_program("dbt")
-    shared = tmp_path_factory.getbasetemp()
-    project = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / name
-    with FileLock(project.with_suffix(".lock")):
-        if not (project / "built").exists():
-            shutil.copytree(Path(__file__).with_name(name), project, dirs_exist_ok=True)
-            environment = {"PATH": os.environ["PATH"], "HOME": str(project), "DO_NOT_TRACK": "1"}
-            for command, status in commands.items():
-                done = subprocess.run(
-                    [dbt, *command], cwd=project, env=environment, capture_output=True, text=True
-                )
-                assert done.returncode == status, done.stdout + done.stderr
-            (project / "built").touch()
-    return project / "target"
+
+    def build(project):
+        shutil.copytree(Path(__file__).with_name(name), project, dirs_exist_ok=True)
+        environment = {"PATH": os.environ["PATH"], "HOME": str(project), "DO_NOT_TRACK": "1"}
+        for command, status in commands.items():
+            done = subprocess.run(
+                [dbt, *command], cwd=project, env=environment, capture_output=True, text=True
+            )
+            assert done.returncode == status, done.stdout + done.stderr
+
+    return shared_folder(name, build, tmp_path_factory) / "target"
 
 
 def copy_artifacts(target, folder):

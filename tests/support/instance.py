@@ -9,12 +9,20 @@ from pathlib import Path
 
 import requests
 
+from config.client.commands import COMMANDS
 from config.home import SQLITE_FILE
 from tests.support.migrated import fill_postgresql, fill_sqlite
+from tests.support.preloaded import quickly
 from tests.support.programs import environment_without_ours, free_port, is_listening, wait_until
 
 TOCSIN = (sys.executable, "-m", "config")
 CELERY = (sys.executable, "-m", "celery", "-A", "config")
+# The commands that load Django and then end by themselves.
+LOADING_DJANGO = {"check", "migrate", "shell"} | {
+    name
+    for name, command in COMMANDS.items()
+    if name != "serve" and (command.only_remote or not command.module)
+}
 
 
 class Instance:
@@ -59,8 +67,9 @@ class Instance:
         return self
 
     def command(self, *arguments, check=True):
+        tocsin = quickly(self.tocsin, self.environment) if arguments[0] in LOADING_DJANGO else self.tocsin
         result = subprocess.run(
-            [*self.tocsin, *map(str, arguments)],
+            [*tocsin, *map(str, arguments)],
             env=self.environment,
             cwd=self.home,
             capture_output=True,

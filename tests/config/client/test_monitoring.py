@@ -1,6 +1,5 @@
 import asyncio
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
@@ -64,9 +63,8 @@ def test_coroutines_and_generators_end_when_their_work_does(server):
         yield 1
         sys.exit("no more")
 
-    # On a thread, since a browser's event loop may be running on this one.
-    with ThreadPoolExecutor(1) as pool, pytest.raises(KeyError):
-        pool.submit(asyncio.run, later()).result()
+    with pytest.raises(KeyError):
+        asyncio.run(later())
     with pytest.raises(SystemExit):
         list(rows())
     assert endings(server) == [("failed", "KeyError: 'late'"), ("failed", "no more")]

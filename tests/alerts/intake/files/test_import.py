@@ -127,7 +127,7 @@ def test_a_terminal_shows_progress_and_a_pipe_can_be_the_file(tmp_path):
     termios.tcsetwinsize(terminal, (24, 80))
     process = subprocess.Popen(
         [*TOCSIN, "import_runs", "/dev/stdin"],
-        env=Instance(tmp_path).environment,
+        env=Instance(tmp_path).migrated().environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=terminal,

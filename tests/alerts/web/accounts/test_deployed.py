@@ -167,7 +167,7 @@ for user in User.objects.all():
     print(user.role, user.is_active, user.check_password("secret"), user.get_session_auth_hash() == session)
 """
     fresh = Instance(tmp_path, **single_sign_on)
-    fresh.command("migrate")
+    fresh.migrated().command("migrate")
     printed = fresh.command("shell", "--verbosity", "0", "--command", code).stdout
     assert printed.splitlines() == ["viewer False False False", "admin True True False"]
 
