@@ -1,7 +1,7 @@
 """Assets as filters and mutes see them, and what a check inherits from its tables."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -50,9 +50,8 @@ def subjects_in(assets: QuerySet[Asset]) -> dict[int, Subject]:
 
 def owned_by(*owners: str) -> list[int]:
     """The assets that any of these people and teams own under any name, with their tables' checks."""
-    # SQLite cannot look inside a JSON list through the ORM.
-    keys, owned = set(map(name_key, owners)), _own(Asset.objects.exclude(owners=[]), Directory())
-    return with_checks([pk for pk, subject in owned.items() if keys & subject.owner])
+    keys, directory = set(map(name_key, owners)), Directory()
+    return _listing("owners", lambda owner: not keys.isdisjoint(directory.keys_of(owner)))
 
 
 def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
@@ -86,8 +85,21 @@ def in_domain(*domains: str) -> list[int]:
 
 
 def tagged(*tags: str) -> list[int]:
-    wanted, rows = folded(tags), Asset.objects.exclude(tags=[]).values_list("id", "tags")
-    return with_checks([pk for pk, its_tags in rows if wanted & folded(its_tags)])
+    wanted = folded(tags)
+    return _listing("tags", lambda tag: tag.casefold() in wanted)
+
+
+def lists_in(field: str) -> dict[str, list[str]]:
+    """The different lists of owners, or of tags, by their stored text. Assets share few of them."""
+    texts = Asset.objects.values_list(Cast(field, TextField()), flat=True).order_by().distinct()
+    return {text: orjson.loads(text) for text in texts}
+
+
+def _listing(field: str, is_wanted: Callable[[str], bool]) -> list[int]:
+    # SQLite cannot look inside a JSON list through the ORM.
+    texts = [text for text, words in lists_in(field).items() if any(map(is_wanted, words))]
+    assets = Asset.objects.alias(text=Cast(field, TextField())).filter(text__among=texts)
+    return with_checks(list(assets.values_list("id", flat=True)))
 
 
 def folded(values: Iterable[str]) -> frozenset[str]:

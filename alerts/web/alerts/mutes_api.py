@@ -109,12 +109,13 @@ class MuteFilter(Paging):
 @router.get("/mutes", auth=_READERS, response={200: Page[StoredMute], **REFUSALS})
 def list_mutes(request: HttpRequest, query: Query[MuteFilter]) -> Page[StoredMute]:
     """Mutes, newest first."""
-    mutes, known = Mute.objects.all(), KnownAssets()
+    mutes = Mute.objects.all()
     if query.name:
         mutes = mutes.filter(name__among=query.name)
     if query.ended is not None:
         mutes = (mutes.filter if query.ended else mutes.exclude)(end__lte=timezone.now())
     found, cursor = page_of(mutes, query)
+    known = KnownAssets(found)
     return Page[StoredMute](items=[_presented(mute, known) for mute in found], next=cursor)
 
 
@@ -137,7 +138,7 @@ def extend_mute(request: HttpRequest, body: Extension) -> StoredMute:
             mute.save()
     if has_ended:  # or a script that renews its mute would undo someone's ending it
         raise HttpError(409, f'The mute "{mute}" has ended')
-    return _presented(mute, KnownAssets())
+    return _presented(mute)
 
 
 @router.post("/mutes/end", auth=_OPERATORS, response={200: StoredMute, **REFUSALS})
@@ -147,12 +148,12 @@ def end_mute_now(request: HttpRequest, body: Named) -> StoredMute:
     with mutes_lock():
         mute = _named(body)  # again, since it may have been ended meanwhile
         end_mute(mute, timezone.now())
-    return _presented(mute, KnownAssets())
+    return _presented(mute)
 
 
 @router.get("/mutes/{id}", auth=_READERS, response={200: StoredMute, **REFUSALS})
 def get_mute(request: HttpRequest, id: Path[Id]) -> StoredMute:
-    return _presented(get_object_or_404(Mute, pk=id), KnownAssets())
+    return _presented(get_object_or_404(Mute, pk=id))
 
 
 @router.put("/mutes/{id}", auth=_OPERATORS, response={200: StoredMute, **REFUSALS})
@@ -197,12 +198,12 @@ def _saved(mute: Mute, body: MuteBody) -> StoredMute:
         else:
             transaction.set_rollback(True)
     ensure_valid(form, {f"repeat_{key}": f"repeat.{key}" for key in Repeat.model_fields})
-    return _presented(mute, KnownAssets())
+    return _presented(mute)
 
 
-def _presented(mute: Mute, known: KnownAssets) -> StoredMute:
+def _presented(mute: Mute, known: KnownAssets | None = None) -> StoredMute:
     now = timezone.now()
-    gap = known.gap_in(mute) if mute.end > now else None
+    gap = (known or KnownAssets([mute])).gap_in(mute) if mute.end > now else None
     window = {key: getattr(mute, f"repeat_{key}") for key in Repeat.model_fields}
     derived = {
         "repeat": Repeat(**window) if mute.window else None,

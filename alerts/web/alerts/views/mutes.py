@@ -27,8 +27,8 @@ _LENGTHS = {"1 hour": 1, "4 hours": 4, "1 day": 24, "1 week": 168}
 
 @requires(Permission.READ)
 def mute_list(request: HttpRequest) -> HttpResponse:
-    now, known = timezone.now(), KnownAssets()
     page = keyset_page(request, Mute.objects.all(), by_time="end")
+    now, known = timezone.now(), KnownAssets(page.rows)
     rows = [
         {
             "mute": mute,
@@ -55,7 +55,7 @@ def edit_mute(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         with mutes_lock():
             if form.is_valid():
                 saved = form.save()
-                if gap := KnownAssets().gap_in(saved):
+                if gap := KnownAssets([saved]).gap_in(saved):
                     messages.warning(request, f"Saved the mute “{saved}”. {gap.text}")
                 else:
                     messages.success(request, f"Saved the mute “{saved}”.")

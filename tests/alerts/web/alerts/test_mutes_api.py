@@ -62,6 +62,27 @@ def test_a_refusal_is_in_plain_words():
     assert problem["message"] == "This can be 366 days at most."
 
 
+@pytest.mark.parametrize(
+    ("pattern", "is_known"),
+    [
+        *(
+            (known, True)
+            for known in ("load_b2", "load_*", "*_b?", "load_[b]?", "load_?2", "odd[1]", "[ci] try")
+        ),
+        *(
+            (unknown, False)
+            for unknown in ("load_", "LOAD_*", "load_%", "load_c*", "load_???2", "[ci] load_b2")
+        ),
+    ],
+)
+def test_a_warning_is_only_for_a_name_that_no_asset_fits(pattern, is_known):
+    report(run("load_aa2"), run("load_b2"), run("odd[1]"), run("try", environment="ci"))
+    api = Api()
+    made = api.post("mutes", DEPLOY | {"assets": [pattern]}).json()
+    assert (not made["warning"]) == is_known
+    assert api.get("mutes").json()["items"] == [made]
+
+
 def test_a_mute_is_replaced_and_deleted():
     api = Api()
     mute = api.post("mutes", DEPLOY).json()
