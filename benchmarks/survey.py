@@ -90,6 +90,7 @@ def compared(title: str, kind: type[Embedded], small: Timings, large: Timings) -
             "the worst ratio": ratios[held[0]],
             f"ratios of the {len(held)} pages and routes": [median(ratios[name]) for name in held],
             "pages and routes over 3 times": [sum(median(ratios[name]) > 3 for name in held)],
+            "pages and routes that broke": [sum(one.get("broke", 0) for one in large.values())],
             # A few more are those that an empty list or a single page spares.
             "pages and routes whose queries grow": [
                 sum(large[name]["queries"] > small[name]["queries"] + 3 for name in held)

@@ -73,6 +73,7 @@ TARGETS = [
         for form in ("text", "HTML")
     ),
     Target("The worst page or route, large data against small", "Survey: the worst ratio", most=3),
+    Target("Pages and routes that broke", "Survey: pages and routes that broke", most=0),
     Target("Pages and routes whose queries grow", "Survey: pages and routes whose queries grow", most=0),
     Target(
         "The worst page or route, ten million runs against one", f"{history.PAGES}: the worst ratio", most=3

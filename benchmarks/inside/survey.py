@@ -54,6 +54,12 @@ class NotTimedError(Exception):
     pass
 
 
+class RefusedError(NotTimedError):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"answers {status}")
+        self.status = status
+
+
 def time_all(repeats: int, only: str) -> dict[str, dict[str, Any]]:
     return {
         # A backup changes nothing, and opens a transaction of its own kind.
@@ -141,7 +147,7 @@ def _request(client: Client, method: str, url: str, body: object = None) -> None
     else:
         response = client.generic(method, _filled(url), json.dumps(body), "application/json")
     if response.status_code >= 300:
-        raise NotTimedError(f"answers {response.status_code}")
+        raise RefusedError(response.status_code)
     if response.streaming:  # a download is timed to its first rows
         list(islice(response.streaming_content, 10))
 
@@ -155,7 +161,7 @@ def _after_a_failure(browser: Client) -> None:
 def _post(browser: Client, url: str, fields: dict[str, Any]) -> None:
     response = browser.post(_filled(url), json.loads(_filled(json.dumps(fields))), headers=HTMX)
     if response.status_code >= 400 or response.get("Location", "").startswith("/sign-in/"):
-        raise NotTimedError(f"answers {response.status_code}")
+        raise RefusedError(response.status_code)
 
 
 def _tool(api: Client, name: str) -> None:
@@ -197,6 +203,6 @@ def timed(work: Callable[[], object], repeats: int, around: Callable[[], Any]) -
             try:
                 timings.append(seconds(work, clock.now))
             except (NotTimedError, CommandError) as why:
-                return {"why": str(why)}
+                return {"why": str(why), "broke": isinstance(why, RefusedError) and why.status == 500}
     # The first try only warms up.
     return {"ms": [timing * 1e3 for timing in timings[1:] or timings], "queries": len(queries)}
