@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import platform
+import sys
 from typing import Any
 
 # PostgreSQL takes a query over thousands of ids for a long one, and would spend 0.2 s compiling it. Its own
@@ -14,11 +15,18 @@ _SESSION = """
 """
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGE_BLOCK = 4 * 2**20
+_SQLITE_LOG = 64 * 2**20
 
 
 def collect_garbage_rarely() -> None:
     """By default every batch of rows sets off collections, and each full one walks all of Django."""
     gc.set_threshold(50_000, 10, 10)
+
+
+def switch_threads_often() -> None:
+    """A thread lets go of the interpreter for every row that it fetches, and waits this long to get it back
+    from one that computes. At Python's 5 ms, a backtest would delay each alert by seconds."""
+    sys.setswitchinterval(0.0005)
 
 
 def share_freed_memory() -> None:
@@ -34,3 +42,9 @@ def share_freed_memory() -> None:
 def tune_postgresql(connection: Any, **_: Any) -> None:
     if connection.vendor == "postgresql":
         connection.connection.execute(_SESSION)
+
+
+def tune_sqlite(connection: Any, **_: Any) -> None:
+    """Its log grows during a long read or write, and would otherwise keep that size."""
+    if connection.vendor == "sqlite":
+        connection.connection.execute(f"PRAGMA journal_size_limit = {_SQLITE_LOG}")
