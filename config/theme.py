@@ -36,6 +36,7 @@ UNFOLD: dict[str, Any] = {
     "SCRIPTS": [
         _static("pages/tocsin.js"),
         _static("pages/pending.js"),
+        _static("pages/progress.js"),
         _static("charts/charts.js"),
         _static("search/search.js"),
     ],

@@ -20,6 +20,7 @@ from config.file.problems import ConfigurationError
 from config.operations.checking import check_failures
 from config.operations.explaining import explanation_text
 from config.operations.streaming import streamed
+from deliveries.web_threads import BusyError, begin_long_request
 
 # The rest of `config.file` is imported by the route that needs it, so that an idle server is without it.
 
@@ -126,9 +127,13 @@ def apply_configuration(request: HttpRequest, file: ConfigurationFile) -> Any:
 
     can = token_of(request).can
     try:
+        if file.dry_run:  # which has a backtest
+            begin_long_request()
         report = apply_file(_as_bytes(file.text), file.variables, can, dry_run=file.dry_run, prune=file.prune)
     except PermissionDenied as denied:
         raise HttpError(403, str(denied)) from None
+    except BusyError as busy:
+        raise HttpError(503, str(busy)) from None
     except ConfigurationError as refusal:
         faults = [FileFault(field="text", **problem._asdict()) for problem in refusal.problems]
         return Status(422, FileFaults(detail=faults))

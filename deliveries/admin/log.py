@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.decorators import method_decorator
@@ -21,6 +21,7 @@ from deliveries.admin.times import in_readers_zone
 from deliveries.log_search import SEARCHED, mentioning
 from deliveries.models import LogEntry
 from deliveries.source import alert_source
+from deliveries.web_threads import BusyError, begin_long_request
 
 ALERTS_LISTED = 200
 _COLOURS = {"Sent": "success", "Failed": "danger", "Retrying": "warning", "Held": "warning"}
@@ -91,12 +92,15 @@ class LogAdmin(HistoryAdmin):
         return [("export/", "deliveries_logentry_export", self.export_view)]
 
     @method_decorator(require_GET)
-    def export_view(self, request: HttpRequest, **_: Any) -> StreamingHttpResponse:
+    def export_view(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
         """Every row that the list's filters and search let through."""
         if not self.has_view_permission(request):
             raise PermissionDenied
         try:
+            begin_long_request()
             rows = self.get_changelist_instance(request)
+        except BusyError as busy:
+            return HttpResponse(str(busy), content_type="text/plain", status=503)
         except IncorrectLookupParameters:
             raise BadRequest("The log has no such filter") from None
         return StreamingHttpResponse(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Max
 
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.detection.smart.detectors import Anomaly, Judgement
 from alerts.detection.smart.history import samples_by_entity, starts_of
 from alerts.detection.smart.models import Batch, Entity
@@ -24,9 +25,11 @@ class Simulation(NamedTuple):
     since: datetime | None  # set if older batches had to be left out
 
 
-def simulate(entities: Sequence[Entity], unsaved: Unsaved, now: datetime) -> Simulation:
+def simulate(
+    entities: Sequence[Entity], unsaved: Unsaved, now: datetime, progress: Progress = UNWATCHED
+) -> Simulation:
     since = _cut_off(entities, MOST_BATCHES)
-    replays = list(_replays(entities, unsaved, since, now, chart=False))
+    replays = list(_replays(entities, unsaved, since, now, chart=False, progress=progress))
     fired = [(entity, finding) for entity, outcome, _ in replays for finding in outcome.findings]
     fired.sort(key=lambda pair: pair[1].at, reverse=True)
     return Simulation(
@@ -41,23 +44,32 @@ def charted(entity: Entity, unsaved: Unsaved, now: datetime) -> Judgement:
 
 
 def _replays(
-    entities: Sequence[Entity], unsaved: Unsaved, since: datetime | None, now: datetime, chart: bool
+    entities: Sequence[Entity],
+    unsaved: Unsaved,
+    since: datetime | None,
+    now: datetime,
+    chart: bool,
+    progress: Progress = UNWATCHED,
 ) -> Iterator[tuple[Entity, Judgement, int]]:
     policies = policies_of({entity.asset_id for entity in entities}, unsaved)
     engines = {entity: policies[entity.asset_id].engine_for(entity.key, entity.name) for entity in entities}
     monitored = [entity for entity, engine in engines.items() if engine.settings.enabled]
     batches = Batch.objects.filter(entity__among=[entity.pk for entity in monitored])
+    progress.reach(0.1)
     samples = samples_by_entity(batches.filter(at__gte=since) if since else batches)
     if not samples:
         return
     grace = timedelta(minutes=max(policy.settings.stall_grace_minutes for policy in policies.values()))
     starts = starts_of(policies, min(own[0].at or now for own in samples.values()) - grace)
+    progress = progress.step(0.4, 1, "Replaying them with these values")
+    total, done = sum(map(len, samples.values())), 0
     for entity in monitored:
         if own := samples.get(entity.pk):
             # A reporter's clock may be ahead of ours.
             until = max(now, own[-1].at or now)
             outcome = engines[entity].replay(own, until=until, starts=starts[entity.asset_id], chart=chart)
             yield entity, outcome, len(own)
+            progress.reach((done := done + len(own)) / total)
 
 
 def _cut_off(entities: Sequence[Entity], most: int) -> datetime | None:

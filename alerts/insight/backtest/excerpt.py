@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Q
 
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.detection.rules import event_findings, event_wording, run_findings
 from alerts.facts.events.models import CheckStatus, Event
 from alerts.facts.workflows.facts import was_under_way
@@ -22,6 +23,7 @@ from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.recoveries import TIMES, Recoveries, heard_at, next_result
 from alerts.insight.backtest.skips import unraised_skips
 
+_BETWEEN_WORDS_OF_PROGRESS = 2_000  # items
 _RESULT = Q(status=RunStatus.SUCCESSFUL) | FINAL_FAILURE
 _traits_of: Callable[[Any], Any] = attrgetter(*EventTraits._fields)
 
@@ -37,7 +39,7 @@ class RunResult(NamedTuple):
 
 
 class Excerpt:
-    def __init__(self, history: History, *plans: Plan) -> None:
+    def __init__(self, history: History, *plans: Plan, progress: Progress = UNWATCHED) -> None:
         self._history = history
         wanted = _with_their_incidents(history, {s for plan in plans for s in (*plan.routes, *plan.policies)})
         asset_ids = {history.sorts[sort].asset_id for sort in wanted}
@@ -51,18 +53,26 @@ class Excerpt:
         in_parts = Q(partition__isnull=False) | Q(selective__isnull=False)
         with_parts = history.runs.filter(FINAL_FAILURE, in_parts, asset__among=failing)
         partitioned = set(with_parts.values_list("asset", flat=True).distinct())
+        progress.reach(0.05)
         self.results = self._results(partitioned | (failing & {pk for plan in plans for pk in plan.noise}))
-        self.items = [
-            *self._failed_runs(failing, {asset_id: self.results[asset_id] for asset_id in partitioned}),
-            *unraised_skips(
+        with_results = {asset_id: self.results[asset_id] for asset_id in partitioned}
+        self.items = list(self._failed_runs(failing, with_results, progress.step(0.1, 0.6)))
+        rest = chain(
+            unraised_skips(
                 history, {key: sort for key, sort in history.skip_sorts.items() if sort in wanted}
             ),
-            *self._run_statuses(),
-            *self._event_statuses(),
-            *self._failed_events(),
-            *(item for item in history.raised if item.sort in wanted),
-        ]
-        self.items.sort(key=attrgetter("raised_at", "occurred_at"))
+            self._run_statuses(),
+            self._event_statuses(),
+            self._failed_events(),
+            (item for item in history.raised if item.sort in wanted),
+        )
+        progress = progress.step(0.6, 1)
+        while some := list(islice(rest, _BETWEEN_WORDS_OF_PROGRESS)):
+            self.items += some
+            progress.reach(len(self.items) / (history.facts or 1))
+        # Twice, because no other thread runs during a sort, and one by pairs takes several times as long.
+        for name in ("occurred_at", "raised_at"):
+            self.items.sort(key=attrgetter(name))
         self.links = history.links.by_key(asset_ids)
         recorded = history.alerts.filter(asset__among=asset_ids, problem=event_findings.PROBLEM)
         # A failed test that explains an alert has one itself, whether or not a rule asks for it.
@@ -70,10 +80,13 @@ class Excerpt:
         reopened = {deed.asset_id for deed in history.deeds if deed.action == Activity.Action.REOPENED}
         self._judged = self._times_judged(reopened & asset_ids)
 
-    @property
-    def reports(self) -> Iterator[tuple[datetime, Sequence[ReplayedAlert]]]:
+    def reports(self, progress: Progress) -> Iterator[tuple[datetime, Sequence[ReplayedAlert]]]:
         """The items that are raised together, in order."""
-        return ((at, list(items)) for at, items in groupby(self.items, attrgetter("raised_at")))
+        given = 0
+        for at, group in groupby(self.items, attrgetter("raised_at")):
+            progress.reach(given / len(self.items))
+            yield at, (items := list(group))
+            given += len(items)
 
     def next_end(self, item: ReplayedAlert, now: datetime) -> datetime | None:
         """Of an alert that someone reopens. If it had recovered, the asset's next result ends it again."""
@@ -115,19 +128,22 @@ class Excerpt:
                 yield _informational(run_findings.key_of(run.id, run.status), sort, run.at, heard_at(run))
 
     def _failed_runs(
-        self, asset_ids: set[int], partitioned: Mapping[int, Sequence[RunResult]]
+        self, asset_ids: set[int], partitioned: Mapping[int, Sequence[RunResult]], progress: Progress
     ) -> Iterator[ReplayedAlert]:
         following = next_result(Run.objects.filter(_RESULT), RunStatus.SUCCESSFUL)
         rows = self._history.runs.filter(FINAL_FAILURE, asset__among=asset_ids).annotate(next_id=following)
         failures = sorted(
             rows.values_list("id", "asset", "status", "partition", "next_id", *TIMES, named=True)
         )
+        progress.reach(0.4)
         signatures = self._signatures(asset_ids, {run.id for run in failures})
+        progress.reach(0.5)
         recoveries = Recoveries(
             Run.objects.filter(status=RunStatus.SUCCESSFUL),
             {run.next_id for run in failures if run.next_id},
             self._history.period,
         )
+        progress.reach(0.8)
         succeeded_at: dict[int, datetime | None] = {}
         for asset_id, results in partitioned.items():
             last = None

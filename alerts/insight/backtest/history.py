@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.detection.builds.findings import TRAITS
 from alerts.detection.rules import event_findings, run_findings
 from alerts.detection.workflows import judge
@@ -74,7 +75,9 @@ class Ends(NamedTuple):
 class History:
     """No run or event is read here. Only a plan can say which of them matter."""
 
-    def __init__(self, now: datetime, asset_ids: Collection[int] | None = None) -> None:
+    def __init__(
+        self, now: datetime, asset_ids: Collection[int] | None = None, progress: Progress = UNWATCHED
+    ) -> None:
         self.start, self.end = self.period = now - PERIOD, now
         self.links = Links(self.period)
         wanted = None if asset_ids is None else {*asset_ids, *self.links.bearing_on(asset_ids)}
@@ -88,11 +91,13 @@ class History:
             raise TooMuchHistoryError(
                 f"A backtest takes up to {MAX_FACTS:,} runs and events, and there are {self.facts:,}."
             )
+        progress.reach(0.2)
         self._positions: dict[Sort, int] = {}
         self._severities = dict(Asset.objects.exclude(severity="").values_list("id", "severity"))
         self.run_sorts = {
             key: self._position(self._sort_of_run(*key)) for key in sorted(self._run_statuses())
         }
+        progress.reach(0.7)
         self.event_sorts = {
             traits: self._position(_sort_of_event(traits))
             for traits in map(EventTraits._make, self.events.values_list(*EventTraits._fields).distinct())
@@ -109,6 +114,7 @@ class History:
         self.parts = {failure_key(run_id): assets for run_id, assets in parts.items()}
         self.deeds = read_deeds(self.period, wanted)
         self.pagers_answers = read_pagers_answers(self.alerts) if self.deeds else set()
+        progress.reach(0.9)
         self.reopened = self._reopened()
         self.raised = self._raised()
         self._add_severities()

@@ -155,6 +155,10 @@ class Outbox:
                 if topic is RAISED and channel.provider.has_threads:
                     self._threads[channel.id].record(part, thread, now)
                 yield Sent(now, channel, address, topic, part)
+        for alert in (notice.alert for notice in due if not notice.alert.life):
+            # It only informs, so nothing follows. Its notices refer to it, and would keep it in memory.
+            if not any(notice.due_at for notice in alert.notices):
+                alert.notices.clear()
 
     def _screen(self, due: list[Pending], now: datetime) -> list[Pending]:
         waited = [n for n in due if n.state is HELD or n.occasion in (UNANSWERED, REPEATS)]

@@ -8,6 +8,7 @@ from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import count
 
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS
 from alerts.insight.backtest.causes import Causes
 from alerts.insight.backtest.checks import RUN_OUT
@@ -24,9 +25,9 @@ from alerts.insight.backtest.tracked import Pending, Sent, Tracked
 from alerts.routing.resolver.routes import window_of
 
 
-def replay(history: History, excerpt: Excerpt, plan: Plan) -> Iterator[Sent]:
+def replay(history: History, excerpt: Excerpt, plan: Plan, progress: Progress = UNWATCHED) -> Iterator[Sent]:
     """In order of time. What is on its way at the history's end follows, and escalates no further."""
-    return _Replay(history, excerpt, plan).messages() if plan.routes or plan.policies else iter(())
+    return _Replay(history, excerpt, plan).messages(progress) if plan.routes or plan.policies else iter(())
 
 
 @dataclass(slots=True)
@@ -49,6 +50,8 @@ class _Replay:
         self._escalations = Escalations(plan, self._incidents, causes, self._outbox)
         self._withheld, self._ids = withheld(excerpt, plan.noise), count(1)
         self._informs = [sort.kind in INFORMATIONAL_KINDS for sort in history.sorts]
+        # Such an alert has no incident to change, so where it goes nowhere it changes nothing.
+        self._idle = {sort for sort, informs in enumerate(self._informs) if informs} - plan.routes.keys()
         self._of_events = set(history.event_sorts.values())
         self._window = lru_cache(maxsize=10_000)(self._window_of)
         self._moments = defaultdict[datetime, _Moment](_Moment)
@@ -61,14 +64,14 @@ class _Replay:
             heappush(self._times, moment)
         return self._moments[moment]
 
-    def messages(self) -> Iterator[Sent]:
+    def messages(self, progress: Progress) -> Iterator[Sent]:
         outbox, incidents, escalations, end = (
             self._outbox,
             self._incidents,
             self._escalations,
             self._history.end,
         )
-        reports = iter(self._excerpt.reports)
+        reports = self._excerpt.reports(progress)
         raised_at, items = next(reports, (None, ()))
         while True:
             answered_at = self._times[0] if self._times else None
@@ -131,6 +134,8 @@ class _Replay:
     def _raise(self, items: Sequence[ReplayedAlert], now: datetime) -> None:
         alerts, problems = [], []
         for item in items:
+            if item.sort in self._idle:
+                continue
             if (is_unasked := item.sort in self._plan.unraised) and item.key not in self._excerpt.causes:
                 continue
             alerts.append(alert := Tracked(item, next(self._ids), item.sort))

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 
 from alerts.accounts.models import User
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.insight.backtest.excerpt import Excerpt
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
@@ -42,9 +43,12 @@ class BacktestReport(NamedTuple):
     unchanged: list[DestinationFigures]
 
 
-def compare(history: History, today: Plan, proposed: Plan) -> BacktestReport:
-    excerpt = Excerpt(history, today, proposed)
-    before, after = tallies(history, excerpt, today), tallies(history, excerpt, proposed)
+def compare(history: History, today: Plan, proposed: Plan, progress: Progress = UNWATCHED) -> BacktestReport:
+    excerpt = Excerpt(history, today, proposed, progress=progress.step(0, 0.3, "Reading the last 30 days"))
+    before = tallies(
+        history, excerpt, today, progress.step(0.3, 0.65, "Replaying them with today's settings")
+    )
+    after = tallies(history, excerpt, proposed, progress.step(0.65, 1, "Replaying them with these values"))
     rows = [
         DestinationFigures(name, before[name], after[name]) for name in sorted(before.keys() | after.keys())
     ]
@@ -52,12 +56,14 @@ def compare(history: History, today: Plan, proposed: Plan) -> BacktestReport:
     return BacktestReport(history.facts, changed, [row for row in rows if row.today == row.proposed])
 
 
-def tallies(history: History, excerpt: Excerpt, plan: Plan) -> defaultdict[str, MessageCount]:
+def tallies(
+    history: History, excerpt: Excerpt, plan: Plan, progress: Progress = UNWATCHED
+) -> defaultdict[str, MessageCount]:
     """By destination. A user's night is in their own time zone, and any other in the reader's."""
     zones = {email: ZoneInfo(zone) for email, zone in User.objects.values_list("email", "timezone")}
     readers = timezone.get_current_timezone()
     found = defaultdict[str, MessageCount](MessageCount)
-    for sent in replay(history, excerpt, plan):
+    for sent in replay(history, excerpt, plan, progress):
         tally = found[destination_name(sent.channel.name, sent.address)]
         tally.messages += 1
         local_time = sent.at.astimezone(zones.get(sent.address, readers)).time()

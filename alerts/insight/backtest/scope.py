@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from alerts.accounts.people.models import Team
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert
 from alerts.insight.backtest.history import History
@@ -26,8 +27,26 @@ _WIDENINGS = 3
 _FEW_ASSETS = 500
 
 
+def unnarrowed(
+    now: datetime,
+    rule: Rule | None = None,
+    choices: Mapping[int, Choice] | None = None,
+    progress: Progress = UNWATCHED,
+    asset_ids: set[int] | None = None,
+) -> tuple[History, Plan, Plan]:
+    """Today's plan and the proposed one, for every destination."""
+    history = History(now, asset_ids, progress.step(0, 0.4))
+    progress.reach(0.4)
+    today = Plan(history)
+    progress.reach(0.7)
+    return history, today, Plan(history, rule, choices)
+
+
 def narrowed(
-    now: datetime, rule: Rule | None = None, choices: Mapping[int, Choice] | None = None
+    now: datetime,
+    rule: Rule | None = None,
+    choices: Mapping[int, Choice] | None = None,
+    progress: Progress = UNWATCHED,
 ) -> tuple[History, Plan, Plan]:
     """Today's plan and the proposed one. A destination that they keep gets all of its messages."""
     asset_ids, widenings = set(choices or ()), 0
@@ -36,8 +55,9 @@ def narrowed(
         asset_ids |= covered_by_any([Matcher(rule), *saved])
     while True:
         whole = widenings == _WIDENINGS or _are_many(asset_ids)
-        history = History(now, None if whole else asset_ids)
-        today, proposed = Plan(history), Plan(history, rule, choices)
+        # A round that may not be the last gets a tenth of the way.
+        step = progress.step(widenings / 10, 1 if whole else (widenings + 1) / 10)
+        history, today, proposed = unnarrowed(now, rule, choices, step, None if whole else asset_ids)
         outlets = _with_those_tied(set(_touched(history, today, proposed)), today, proposed)
         if whole or not outlets or (reaching := _assets_reaching(outlets)) <= asset_ids:
             today.keep_only(outlets)

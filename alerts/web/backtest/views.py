@@ -3,22 +3,24 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
+from alerts.common.progress import Progress
 from alerts.facts.catalog.models import Asset
-from alerts.insight.backtest.history import History, TooMuchHistoryError
-from alerts.insight.backtest.plan import Plan
+from alerts.insight.backtest.history import TooMuchHistoryError
 from alerts.insight.backtest.report import compare
-from alerts.insight.backtest.scope import narrowed
+from alerts.insight.backtest.scope import narrowed, unnarrowed
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import check_choices, choices_of, tidied
 from alerts.web.pages.access import demand, requires
 from alerts.web.pages.ids import posted_ids
+from alerts.web.pages.progress import with_progress
 from alerts.web.rules.forms import PostedParts
 from alerts.web.templating.forms import posted_template
 from alerts.web.workflows.views.picker import posted_choice
@@ -27,7 +29,7 @@ from channels.models import Channel
 
 @requires(Permission.MANAGE_NOTIFICATIONS)
 @require_POST
-def backtest_rule(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+def backtest_rule(request: HttpRequest, pk: int | None = None) -> HttpResponseBase:
     demand(request, Permission.VIEW_NOTIFICATIONS)
     rule = Rule() if pk is None else get_object_or_404(Rule, pk=pk)
     parts = PostedParts(request.POST, rule)
@@ -48,7 +50,7 @@ def backtest_rule(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 @requires(Permission.MANAGE_WORKFLOW_ALERTS)
 @require_POST
-def backtest_workflow_alert(request: HttpRequest, pk: int) -> HttpResponse:
+def backtest_workflow_alert(request: HttpRequest, pk: int) -> HttpResponseBase:
     demand(request, Permission.VIEW_NOTIFICATIONS)
     get_object_or_404(Asset.objects.with_own_channels(), pk=pk)
     choice = tidied(posted_choice(request.POST))
@@ -59,19 +61,24 @@ def backtest_workflow_alert(request: HttpRequest, pk: int) -> HttpResponse:
     return _report(request, choices={pk: choice})
 
 
-def _report(request: HttpRequest, **proposal: Any) -> HttpResponse:
+def _report(request: HttpRequest, **proposal: Any) -> HttpResponseBase:
     whole = "whole" in request.GET
-    try:
-        if whole:
-            history = History(timezone.now())
-            today, proposed = Plan(history), Plan(history, **proposal)
-        else:
-            history, today, proposed = narrowed(timezone.now(), **proposal)
-    except TooMuchHistoryError as refusal:
-        return _refused(request, [str(refusal)])
-    report = compare(history, today, proposed)
-    return render(request, "backtest/report.html", {"report": report, "whole": whole})
+
+    def make(progress: Progress) -> str:
+        scope = unnarrowed if whole else narrowed
+        try:
+            history, today, proposed = scope(timezone.now(), progress=progress.step(0, 0.25), **proposal)
+        except TooMuchHistoryError as refusal:
+            return _faults(request, [str(refusal)])
+        report = compare(history, today, proposed, progress.step(0.25, 1))
+        return render_to_string("backtest/report.html", {"report": report, "whole": whole}, request)
+
+    return with_progress("Working out who would hear", make)
 
 
 def _refused(request: HttpRequest, faults: list[str]) -> HttpResponse:
-    return render(request, "backtest/report.html", {"faults": [fault.rstrip(".") for fault in faults]})
+    return HttpResponse(_faults(request, faults))
+
+
+def _faults(request: HttpRequest, faults: list[str]) -> str:
+    return render_to_string("backtest/report.html", {"faults": [one.rstrip(".") for one in faults]}, request)

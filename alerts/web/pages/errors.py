@@ -11,6 +11,10 @@ from django.template.loader import render_to_string
 from alerts.web.pages.middleware import MAX_FORM_BYTES
 from alerts.web.pages.shell import is_htmx, render_page
 
+DATABASE_IS_DOWN = (
+    "The database is down, busy or read-only. Try again in a moment; the System page says more."
+)
+
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     """In plain text, since drawing a page would read the same request again."""
@@ -39,11 +43,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     if not isinstance(sys.exception(), OperationalError):
         return HttpResponse(render_to_string("500.html"), status=500)
-    cause = "The database is down, busy or read-only. Try again in a moment; the System page says more."
     later = {"Retry-After": "5"}
     if is_htmx(request):
-        return HttpResponse(cause, content_type="text/plain", status=503, headers=later)
-    return HttpResponse(render_to_string("500.html", {"cause": cause}), status=503, headers=later)
+        return HttpResponse(DATABASE_IS_DOWN, content_type="text/plain", status=503, headers=later)
+    return HttpResponse(render_to_string("500.html", {"cause": DATABASE_IS_DOWN}), status=503, headers=later)
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -16,6 +16,7 @@ from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.models import Rule
+from alerts.web.pages.progress import FAILED
 from deliveries.models import LogEntry, QuietHours
 from templates_app.models import SavedTemplate
 from tests.support.odd_input.scene import named
@@ -79,7 +80,10 @@ def crash(response):
 
 
 def body_of(response):
-    return response.getvalue().decode(errors="replace")
+    body = response.getvalue().decode(errors="replace")
+    if response.streaming and FAILED in body:  # too late for its status to say so
+        response.status_code = 500
+    return body
 
 
 class Page(HTMLParser):

@@ -1,16 +1,19 @@
 """The global settings and a pipeline's overrides are one page, told apart by whether it has a pipeline."""
 
 import json
+from functools import partial
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from alerts.accounts.roles import Permission
 from alerts.common.edit_conflicts import ConflictError, ensure_unchanged, version_of
+from alerts.common.progress import Progress
 from alerts.detection.smart.configure import save_settings
 from alerts.detection.smart.models import Entity, SmartSettings
 from alerts.detection.smart.policy import BUILT_IN, GLOBAL, Choices, stored_choices
@@ -18,6 +21,7 @@ from alerts.detection.smart.simulate import charted, simulate
 from alerts.facts.catalog.models import Asset
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.progress import with_progress
 from alerts.web.pages.shell import render_page
 from alerts.web.smart.views.chart import Mark, charts_of
 from alerts.web.smart.views.form import DetectorForm
@@ -68,23 +72,29 @@ def _save(request: HttpRequest, pk: int | None) -> HttpResponse:
 
 @requires(Permission.READ)
 @require_POST
-def simulation(request: HttpRequest, pk: int | None = GLOBAL) -> HttpResponse:
+def simulation(request: HttpRequest, pk: int | None = GLOBAL) -> HttpResponseBase:
     context = _form_context(request, pk, posted=True)
     if not context["form"].is_valid():
         return _with_errors(request, context)
+    return with_progress("Reading the stored batches", partial(_simulated, request, pk, context))
+
+
+def _simulated(request: HttpRequest, pk: int | None, context: dict[str, Any], progress: Progress) -> str:
     entities = Entity.objects.select_related("asset").order_by("asset__name", "name", "key")
     unsaved, now = {pk: context["form"].choices}, timezone.now()
-    result = simulate(list(entities if pk is GLOBAL else entities.filter(asset=pk)), unsaved, now)
+    entities = entities if pk is GLOBAL else entities.filter(asset=pk)
+    result = simulate(list(entities), unsaved, now, progress.step(0, 0.9))
     # Those that would have fired come first, and the chart shows the first unless one is asked for.
     offered = list(dict.fromkeys([*(entity for entity, _ in result.fired), *result.entities]))
     asked = [entity for entity in offered if str(entity.pk) == request.POST.get("entity")]
     context |= {"result": result, "fired": result.fired[:MOST_SHOWN], "offered": offered[:MOST_SHOWN]}
     if chosen := next(iter(asked + offered), None):
+        progress.step(0.9, 1, "Drawing the chart")
         outcome = charted(chosen, unsaved, now)
         marks = [Mark(f.at, f.type, f.severity, f.message) for f in outcome.findings]
         context |= {"chosen": chosen, "charts": charts_of(outcome.points, marks, "Would have fired")}
         context["offered"] = list(dict.fromkeys([*context["offered"], chosen]))
-    return render(request, "smart/simulation.html", context)
+    return render_to_string("smart/simulation.html", context, request)
 
 
 def _form_context(request: HttpRequest, pk: int | None, posted: bool = False) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from tests.support.factories import (
     subscribe,
 )
 from tests.support.history import store_runs
+from tests.support.streams import post_and_wait
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 RULE = {"name": "All", "active": "on", "source": "pipeline", "destination": "0"}
@@ -107,7 +108,7 @@ def test_a_forms_backtest_only_reads_and_counts_the_night_in_the_recipients_zone
     make_user(timezone="Pacific/Auckland")
     fail(48)
     with CaptureQueriesContext(connection) as queries:
-        [row] = client.post("/backtest/rule/", RULE).context["report"].changed
+        [row] = post_and_wait(client, "/backtest/rule/", RULE).context["report"].changed
 
     assert row == ("Installation mail (ana@example.com)", MessageCount(), MessageCount(1, 1, 1))
     assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE"}

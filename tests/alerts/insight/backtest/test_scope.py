@@ -21,6 +21,7 @@ from alerts.routing.rules.models import Rule
 from tests.support.causes import chain
 from tests.support.factories import make_channel, make_user, make_workflow, report, run, subscribe
 from tests.support.history import store_runs
+from tests.support.streams import post_and_wait
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 ANA = "ana@example.com"
@@ -52,15 +53,15 @@ def test_only_the_assets_that_share_a_touched_destination_are_read(client, monke
     client.force_login(make_user(role="admin"))
     url, form = f"/backtest/workflow/{edited.pk}/", {"channel": [shared.pk, other.pk]}
 
-    narrow, whole = (client.post(url + query, form).context["report"] for query in ("", "?whole"))
+    narrow, whole = (post_and_wait(client, url + query, form).context["report"] for query in ("", "?whole"))
 
     assert narrow == (5, [("shared", MessageCount(3, 0, 3), MessageCount(3, 0, 5))], [])
     assert (whole.facts, whole.changed) == (45, narrow.changed)
     assert [row.destination for row in whole.unchanged] == ["other"]
 
     monkeypatch.setattr(history, "MAX_FACTS", 10)
-    assert client.post(url, form).context["report"] == narrow
-    assert "there are 45" in client.post(url + "?whole", form).text
+    assert post_and_wait(client, url, form).context["report"] == narrow
+    assert "there are 45" in post_and_wait(client, url + "?whole", form).text
 
 
 def test_policies_tie_channels_together_however_long_the_chain():

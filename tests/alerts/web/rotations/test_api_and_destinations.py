@@ -6,6 +6,7 @@ from alerts.common.edit_conflicts import version_of
 from alerts.routing.workflows.subscriptions import ON_CALL, choices_of, save_choices
 from tests.support.factories import Api, make_channel, make_user, make_workflow, report, run
 from tests.support.rotations import ANA, BEN, CLEO, PEOPLE, make_rotation
+from tests.support.streams import post_and_wait
 from tests.support.workflow_pages import stored
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
@@ -68,7 +69,7 @@ def test_bulk_changes_the_admin_and_the_backtest_take_rotations(client):
     client.post("/workflows/alerts/remove/", {"workflows": workflow.pk, "rotation": "Data"})
     assert stored() == {None: ["Platform"]}
     backtest = f"/backtest/workflow/{workflow.pk}/"
-    assert "report" in client.post(backtest, {"rotation": "Data"}).context
+    assert "report" in post_and_wait(client, backtest, {"rotation": "Data"}).context
     assert client.post(backtest, {"rotation": "Nope"}).context["faults"] == ['There is no rotation "Nope"']
 
     change = f"/admin/catalog/asset/{workflow.pk}/change/"

@@ -14,6 +14,7 @@ from alerts.incidents.alerts.models import Alert
 from tests.support.browser import PHONE, assert_accessible, assert_fits_width, type_into
 from tests.support.factories import make_user, make_workflow, report, run
 from tests.support.silence import ago, batch, feed
+from tests.support.streams import post_and_wait
 
 pytestmark = pytest.mark.django_db
 DRIFTED = {"source_rows": 100, "target_rows": 90}
@@ -56,7 +57,10 @@ def test_pages_cost_the_same_queries_for_any_number(operator):
         values = {field.name: field.value() for field in form}
         with CaptureQueriesContext(connection) as captured:
             operator.get("/patterns/")
-            assert f"{count} alerts would" in operator.post("/settings/smart-alerts/simulate/", values).text
+            assert (
+                f"{count} alerts would"
+                in post_and_wait(operator, "/settings/smart-alerts/simulate/", values).text
+            )
         return len(captured)
 
     assert queries(2) == queries(30)
@@ -79,7 +83,9 @@ def test_a_long_chart_is_thinned_without_losing_a_spike(operator):
 def test_simulate_uses_the_unsaved_values_and_stores_nothing(operator):
     entity = slowed()
     url = f"/settings/smart-alerts/{entity.asset_id}/simulate/"
-    answer = operator.post(url, {"throughput_enabled": "False", "latency_threshold_minutes": "0.01"})
+    answer = post_and_wait(
+        operator, url, {"throughput_enabled": "False", "latency_threshold_minutes": "0.01"}
+    )
     assert [finding.type for _, finding in answer.context["fired"]] == [
         "REPLICATION_LATENCY_THRESHOLD_EXCEEDED"
     ]
