@@ -1,11 +1,14 @@
 """Questions about what is still to be sent."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Min, Q, QuerySet, Value
 
+from deliveries.db.compiled import compiled
 from deliveries.models import ChannelHealth, Envelope, Notice
+
+_NOTICE = "notice"
 
 
 class Due(NamedTuple):
@@ -15,10 +18,16 @@ class Due(NamedTuple):
 
 
 def next_due() -> Due:
-    unfinished = Envelope.objects.filter(due_at__isnull=False).values_list("state").annotate(Min("due_at"))
-    by_state = dict(unfinished)
-    notice = Notice.objects.filter(due_at__isnull=False).aggregate(first=Min("due_at"))["first"]
-    return Due(notice, by_state.get(Envelope.State.PENDING), by_state.get(Envelope.State.SENDING))
+    first = dict(_first_due())
+    return Due(first[_NOTICE], first.get(Envelope.State.PENDING), first.get(Envelope.State.SENDING))
+
+
+@compiled
+def _first_due() -> QuerySet[Any, Any]:
+    """Of the envelopes in each state, and of the notices."""
+    envelopes = Envelope.objects.filter(due_at__isnull=False).values_list("state")
+    notices = Notice.objects.filter(due_at__isnull=False).values_list(Value(_NOTICE))
+    return envelopes.annotate(Min("due_at")).union(notices.annotate(Min("due_at")), all=True)
 
 
 def next_pause_end(now: datetime) -> datetime | None:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import F
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from channels.message import Message
@@ -13,8 +14,10 @@ from channels.provider import Outcome, Result
 from deliveries import notices
 from deliveries.attempt import Attempt, attempts_at, own_fault
 from deliveries.compose import compose
+from deliveries.db.compiled import compiled
 from deliveries.db.isolating import isolating
 from deliveries.db.locks import outbox_lock
+from deliveries.db.sql import update_rows
 from deliveries.envelopes import contents, merge_retries
 from deliveries.mail_server import with_mail_server
 from deliveries.models import ChannelHealth, Envelope
@@ -49,11 +52,10 @@ def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
         if emptied := [attempt.envelope.pk for attempt in attempts if not attempt.notices]:
             cancel_if_empty(emptied)
         attempts = [attempt for attempt in attempts if attempt.notices]
-        Envelope.objects.filter(id__among=[attempt.envelope.pk for attempt in attempts]).update(
-            state=Envelope.State.SENDING, due_at=now + LEASE, attempts=F("attempts") + 1
-        )
         for attempt in attempts:
             attempt.envelope.attempts += 1
+        leases = [(a.envelope.pk, Envelope.State.SENDING, now + LEASE, a.envelope.attempts) for a in attempts]
+        update_rows(Envelope, ["id", "state", "due_at", "attempts"], leases)
         # Before the commit, so that a failure here leaves nothing claimed and unsent.
         return _composed(attempts, now)
 
@@ -84,18 +86,14 @@ def take_over_lost(now: datetime) -> None:
 
 def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, Channel]]:
     """The longest due messages whose channels are neither paused nor fully busy; news first."""
-    sending = Envelope.objects.filter(state=Envelope.State.SENDING, due_at__isnull=False)
-    in_flight = Counter(sending.values_list("channel_id", flat=True))
-    paused = ChannelHealth.objects.filter(next_send_at__gt=now).values("pk")
-    due = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__lte=now).exclude(channel__in=paused)
-
+    in_flight = Counter(_channels_of_those_being_sent())
     chosen: list[Envelope] = []
     channels: dict[int, Channel] = {}
     served: set[int] = set()
     alerts = 0
     # One channel's backlog can fill a whole page, so read on past the channels already served.
     while len(chosen) < limit:
-        page = list(due.exclude(channel__among=served).order_by("behind", "due_at", "id")[:limit])
+        page = _due(now, served, limit=limit)
         channels |= {pk: with_mail_server(one) for pk, one in notices.channels_of(page).items()}
         for envelope in page:
             served.add(envelope.channel_id)
@@ -109,6 +107,19 @@ def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, 
         if len(page) < limit:
             break
     return chosen, channels
+
+
+@compiled
+def _channels_of_those_being_sent() -> QuerySet[Any, Any]:
+    sending = Envelope.objects.filter(state=Envelope.State.SENDING, due_at__isnull=False)
+    return sending.values_list("channel_id", flat=True)
+
+
+@compiled
+def _due(now: datetime, served: Collection[int], *, limit: int) -> QuerySet[Envelope]:
+    paused = ChannelHealth.objects.filter(next_send_at__gt=now).values("pk")
+    due = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__lte=now).exclude(channel__in=paused)
+    return due.exclude(channel__among=served).order_by("behind", "due_at", "id")[:limit]
 
 
 def _size_of(envelope: Envelope) -> int:

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from channels.configure import stored_settings
 from channels.models import Channel
 from deliveries import notices
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import append_rows, update_rows
 from deliveries.models import Envelope, Notice
 from deliveries.notices import NoticeRow
@@ -46,8 +47,12 @@ def capacity(channel: Channel) -> int | None:
 
 
 def contents(envelopes: Iterable[Envelope]) -> list[NoticeRow]:
-    ids = [envelope.pk for envelope in envelopes]
-    return notices.read(Notice.objects.filter(envelope__among=ids, state=Notice.State.BATCHED))
+    return notices.in_order(_batched_in([envelope.pk for envelope in envelopes]))
+
+
+@compiled
+def _batched_in(envelope_ids: Collection[int]) -> QuerySet[Any, Any]:
+    return notices.columns(Notice.objects.filter(envelope__among=envelope_ids, state=Notice.State.BATCHED))
 
 
 def create(

@@ -1,12 +1,13 @@
 """Notices in bulk. A storm brings tens of thousands, so they are read as tuples and not as models."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from channels.models import Channel
+from deliveries.db.compiled import compiled
 from deliveries.models import Notice
 
 
@@ -40,8 +41,17 @@ class NoticeRow(NamedTuple):
 
 
 def read(notices: QuerySet[Notice]) -> list[NoticeRow]:
+    return in_order(columns(notices))
+
+
+def columns(notices: QuerySet[Notice]) -> QuerySet[Any, Any]:
+    """For a `compiled` query, whose rows go to `in_order`."""
+    return notices.values_list(*NoticeRow._fields)
+
+
+def in_order(rows: Iterable[Any]) -> list[NoticeRow]:
     # Sorted here: an ORDER BY tempts both databases to walk the primary key past every finished notice.
-    return sorted(map(NoticeRow._make, notices.values_list(*NoticeRow._fields)))
+    return sorted(map(NoticeRow._make, rows))
 
 
 def change(notices: Iterable[NoticeRow], **fields: Any) -> None:
@@ -51,5 +61,9 @@ def change(notices: Iterable[NoticeRow], **fields: Any) -> None:
 
 def channels_of(rows: Iterable[Any]) -> dict[int, Channel]:
     """The rows' channels by id. A deleted one is missing."""
-    ids = {row.channel_id for row in rows}
-    return {channel.pk: channel for channel in Channel.with_built_in.filter(id__among=ids)} if ids else {}
+    return {channel.pk: channel for channel in _channels({row.channel_id for row in rows})}
+
+
+@compiled
+def _channels(ids: Collection[int]) -> QuerySet[Channel]:
+    return Channel.with_built_in.filter(id__among=ids)

@@ -4,7 +4,10 @@ from collections import defaultdict
 from datetime import datetime
 from functools import cache, lru_cache
 
+from django.db.models import QuerySet, prefetch_related_objects
+
 from deliveries.codes import ReasonCode
+from deliveries.db.compiled import compiled
 from deliveries.models import QuietHours
 from deliveries.source import Hold, OnCallFrom, alert_source
 from deliveries.windows import covered_until
@@ -18,7 +21,8 @@ class QuietCalendar:
         self._for_everyone: list[QuietHours] = []
         self._by_channel: dict[int, list[QuietHours]] = defaultdict(list)
         self._by_address: dict[str, list[QuietHours]] = defaultdict(list)
-        for hours in QuietHours.objects.prefetch_related("channels", "people"):
+        prefetch_related_objects(every := _every(), "channels", "people")
+        for hours in every:
             if hours.everyone:
                 self._for_everyone.append(hours)
             for channel in hours.channels.all():
@@ -36,6 +40,11 @@ class QuietCalendar:
         if hold and hold.until and critical and own and (at := self._on_call_from(address, now, hold.until)):
             return self._hold_by(shared, critical, now) if at == now else hold._replace(until=at)
         return hold
+
+
+@compiled
+def _every() -> QuerySet[QuietHours]:
+    return QuietHours.objects.all()
 
 
 def _hold_by(hours: tuple[QuietHours, ...], critical: bool, now: datetime) -> Hold | None:

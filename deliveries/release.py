@@ -1,12 +1,16 @@
 """Due notices become messages, one for each destination."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import QuerySet
 
 from channels.message import Topic
 from channels.models import Channel
 from deliveries import envelopes, notices
+from deliveries.db.compiled import compiled
 from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
 from deliveries.envelopes import Form
@@ -27,7 +31,7 @@ def burst_of(channel: Channel) -> timedelta:
 
 def release(now: datetime) -> None:
     with outbox_lock():
-        due = notices.read(Notice.objects.filter(due_at__lte=now))
+        due = notices.in_order(_due(now))
         if due:
             channels = notices.channels_of(due)
             ready = _gather_bursts(screen(due, channels, now), channels, now)
@@ -41,12 +45,22 @@ def release(now: datetime) -> None:
             _keep_behind_recoveries([notice for notice in going if notice.id not in behind])
 
 
+@compiled
+def _due(now: datetime) -> QuerySet[Any, Any]:
+    return notices.columns(Notice.objects.filter(due_at__lte=now))
+
+
 def _keep_behind_recoveries(news: Sequence[NoticeRow]) -> None:
     """Were news to overtake its own asset's recovery, the last word would be that all is well."""
-    if news:
-        waiting = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__isnull=False, behind=True)
-        recoveries = waiting.filter(topic=Topic.RESOLVED, channel__among={n.channel_id for n in news})
-        recoveries.filter(notices__asset_id__among={n.asset_id for n in news}).update(behind=False)
+    if waiting := _waiting_recoveries({n.channel_id for n in news}):
+        assets = {n.asset_id for n in news}
+        Envelope.objects.filter(id__among=waiting, notices__asset_id__among=assets).update(behind=False)
+
+
+@compiled
+def _waiting_recoveries(channel_ids: Collection[int]) -> QuerySet[Any, Any]:
+    waiting = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__isnull=False, behind=True)
+    return waiting.filter(topic=Topic.RESOLVED, channel__among=channel_ids).values_list("id", flat=True)
 
 
 def _gather_bursts(cleared: list[NoticeRow], channels: dict[int, Channel], now: datetime) -> list[NoticeRow]:

@@ -1,13 +1,16 @@
 """The last look before sending: inactive channels, removed destinations, mutes, digests and quiet hours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import update_rows
 from deliveries.holds import hold_on, starts_methods
 from deliveries.models import Envelope, LogEntry, Notice
@@ -110,9 +113,7 @@ def _answered(due: Sequence[NoticeRow]) -> dict[int, Hold]:
 
 def _waited(due: Sequence[NoticeRow]) -> set[int]:
     """The notices that were routed long enough ago for their alerts' destinations to have changed."""
-    envelopes = {notice.envelope_id for notice in due if notice.envelope_id}
-    tried = Notice.objects.filter(envelope__among=envelopes, failing_since__isnull=False)
-    retried = set(tried.values_list("id", flat=True)) if envelopes else set()
+    retried = set(_retried({notice.envelope_id for notice in due if notice.envelope_id}))
     later = Notice.Occasion.UNANSWERED
     return {
         n.id
@@ -121,6 +122,12 @@ def _waited(due: Sequence[NoticeRow]) -> set[int]:
         and n.occasion != Notice.Occasion.ASSIGNED
         and (n.state == Notice.State.HELD or n.held_for or n.id in retried or n.occasion == later)
     }
+
+
+@compiled
+def _retried(envelope_ids: Collection[int]) -> QuerySet[Any, Any]:
+    tried = Notice.objects.filter(envelope__among=envelope_ids, failing_since__isnull=False)
+    return tried.values_list("id", flat=True)
 
 
 def _without_removed(found: Sorted, waited: set[int], now: datetime) -> Sorted:

@@ -16,6 +16,7 @@ from alerts.facts.events.models import Event
 from alerts.facts.services.models import Condition
 from alerts.facts.workflows.models import Run
 from alerts.routing.incidents.actions import resolve_retired
+from deliveries.db.compiled import compiled
 from deliveries.db.locks import alerts_lock
 
 _ITSELF = "Tocsin"
@@ -56,11 +57,16 @@ def revive(asset_ids: Collection[int], by: str, now: datetime) -> list[int]:
 @contextmanager
 def reviving(kind: str, ids: Collection[int], now: datetime) -> Iterator[None]:
     """Around the judging of facts. A new one revives its asset, and an earlier one must leave no incident."""
-    news = _reports_on_retired(kind, ids, now) if Asset.objects.retired().exists() else set()
+    news = _reports_on_retired(kind, ids, now) if _any_retired() else set()
     revived = _revive({pk for pk, is_new in news if is_new}, _ITSELF, now) if news else []
     yield
     if still_retired := {pk for pk, _ in news}.difference(revived):
         resolve_retired(still_retired, _ITSELF, now)
+
+
+@compiled
+def _any_retired() -> QuerySet[Any, Any]:
+    return Asset.objects.retired().order_by().values_list("id")[:1]
 
 
 def _reports_on_retired(kind: str, ids: Collection[int], now: datetime) -> set[tuple[int, bool]]:

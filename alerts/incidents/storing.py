@@ -1,16 +1,17 @@
 """Incidents between their rows and memory. Whoever changes one holds the alerts' lock."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from alerts.incidents.alerts.models import Activity, Incident
 from alerts.incidents.life import HEALTHY_FOR, Life, Turn
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import append_rows, insert_rows, update_rows
 
 _ALL = [field.name for field in fields(Life)]
@@ -36,16 +37,25 @@ class Entry(NamedTuple):
 
 
 def load(incidents: QuerySet[Incident]) -> list[Life]:
-    return sorted((Life(*row) for row in incidents.values_list(*_ALL)), key=attrgetter("id"))
+    return _lives(incidents.values_list(*_ALL))
+
+
+def _lives(rows: Iterable[Any]) -> list[Life]:
+    return sorted((Life(*row) for row in rows), key=attrgetter("id"))
 
 
 def recent(asset_ids: Collection[int], since: datetime) -> defaultdict[tuple[int, str], list[Life]]:
     """By asset and problem: those that an alert from that time on could belong to."""
     lives = defaultdict(list)
-    lately = Q(resolved_at=None) | Q(resolved_at__gte=since - HEALTHY_FOR)
-    for life in load(Incident.objects.filter(lately, asset__among=asset_ids)):
+    for life in _lives(_unresolved_at(asset_ids, since - HEALTHY_FOR)):
         lives[life.asset_id, life.problem].append(life)
     return lives
+
+
+@compiled
+def _unresolved_at(asset_ids: Collection[int], moment: datetime) -> QuerySet[Any, Any]:
+    lately = Q(resolved_at=None) | Q(resolved_at__gte=moment)
+    return Incident.objects.filter(lately, asset__among=asset_ids).values_list(*_ALL)
 
 
 def save(lives: Collection[Life]) -> None:

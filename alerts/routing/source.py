@@ -5,10 +5,11 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import cache, partial
 from operator import attrgetter
+from typing import Any
 
 import orjson
 from django.conf import settings
-from django.db.models import TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast, Coalesce
 
 from alerts.common.row_values import without_values
@@ -30,6 +31,7 @@ from alerts.routing.rotations.rota import Rota
 from alerts.routing.rules.models import Match, Rule
 from channels.masking import mask, mask_within
 from channels.message import AssetInfo, Item, RuleInfo, RunInfo, Topic
+from deliveries.db.compiled import compiled
 from deliveries.source import Hold, OnCallFrom
 
 # These errors quote Tocsin's own hosts and receivers' answers, and may go to any channel that works.
@@ -51,9 +53,7 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     items, base_url, run_failed = {}, settings.BASE_URL, Kind.RUN_FAILED.value
     asset_info = cache(AssetInfo)
     masked = cache(mask)  # a secret may have been stored before its pattern was configured
-    # As text, because Django's own decoding would be a fifth of this function.
-    alerts = Alert.objects.filter(id__among=alert_ids).annotate(details_json=Cast("details", TextField()))
-    rows = list(alerts.values_list(*_OWN, *_ASSET, *_RUN, named=True))
+    rows = _described(alert_ids)
     incidents = incident_infos({alert.incident for alert in rows if alert.incident})
     by_hand = resolutions_by_hand({alert.incident for alert in rows if alert.incident and alert.resolved_at})
     for alert in rows:
@@ -100,19 +100,31 @@ def describe(alert_ids: Collection[int]) -> dict[int, Item]:
     return items
 
 
+@compiled
+def _described(alert_ids: Collection[int]) -> QuerySet[Any, Any]:
+    # As text, because Django's own decoding would be a fifth of `describe`.
+    alerts = Alert.objects.filter(id__among=alert_ids).annotate(details_json=Cast("details", TextField()))
+    return alerts.values_list(*_OWN, *_ASSET, *_RUN, named=True)
+
+
 def rules(rule_ids: Collection[int]) -> dict[int, RuleInfo]:
     found = Rule.objects.filter(id__among=rule_ids).select_related("saved_template") if rule_ids else ()
     return {r.pk: RuleInfo(r.pk, r.name, r.description, r.template_key, r.wording) for r in found}
 
 
 def rule_names(alert_ids: Collection[int]) -> dict[int, dict[int, list[str]]]:
-    matches = Match.objects.filter(alert__among=alert_ids).annotate(places=Cast("reached", TextField()))
     channels_in = cache(lambda places: {channel_id for channel_id, _ in orjson.loads(places)})
     names = defaultdict[int, dict[int, list[str]]](dict)
-    for name, alert_id, places in sorted(matches.values_list("rule__name", "alert", "places")):
+    for name, alert_id, places in sorted(_matches(alert_ids)):
         for channel_id in channels_in(places):
             names[channel_id].setdefault(alert_id, []).append(name)
     return names
+
+
+@compiled
+def _matches(alert_ids: Collection[int]) -> QuerySet[Any, Any]:
+    matches = Match.objects.filter(alert__among=alert_ids)
+    return matches.values_list("rule__name", "alert", Cast("reached", TextField()))
 
 
 def news(alert_ids: Collection[int]) -> dict[int, Topic]:

@@ -8,6 +8,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -24,15 +25,24 @@ class DatabaseLock:
     def __init__(self, name: str) -> None:
         self.name = name
         self.rank = next(_ranks)
+        self._inside = ContextVar(name, default=False)
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
+        if self._inside.get():  # not merely taken earlier: undoing a savepoint gives up the locks taken in it
+            with writing():
+                yield
+            return
         with writing():
             self._check_order()
             if connection.vendor == "postgresql":  # SQLite has one writer at a time anyway
                 with connection.cursor() as cursor:
                     cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(self.name.encode())])
-            yield
+            self._inside.set(True)
+            try:
+                yield
+            finally:
+                self._inside.set(False)
 
     def _check_order(self) -> None:
         """Tests make the warning an error. In service it would turn a rare deadlock into a sure failure."""

@@ -12,12 +12,14 @@ from django.db.backends.utils import CursorWrapper
 from django.db.models import (
     AutoField,
     BigAutoField,
+    CharField,
     Expression,
     Field,
     ForeignObject,
     Lookup,
     Model,
     QuerySet,
+    TextField,
 )
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
@@ -74,7 +76,8 @@ class Among(Lookup):
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
         if isinstance(self.rhs, Argument):
-            return _in_array(column, of_integers=True), [*params, self.rhs]
+            is_text = isinstance(self.lhs.output_field, CharField | TextField)
+            return _in_array(column, of_integers=not is_text), [*params, self.rhs]
         condition, values = _among(column, self.rhs)
         return condition, [*params, values]
 

@@ -2,8 +2,10 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import models
+from django.db.models import QuerySet
 
 from channels.models import Channel
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import upsert_rows
 
 
@@ -31,10 +33,15 @@ class ChannelHealth(models.Model):
 
     @classmethod
     def of(cls, channel_ids: Collection[int]) -> dict[int, "ChannelHealth"]:
-        stored = {health.pk: health for health in cls.objects.filter(channel__among=channel_ids)}
+        stored = {health.pk: health for health in _stored(channel_ids)}
         return {pk: stored.get(pk) or cls(channel_id=pk) for pk in channel_ids}
 
     @classmethod
     def save_all(cls, healths: Iterable["ChannelHealth"]) -> None:
         names = [field.attname for field in cls._meta.concrete_fields]
         upsert_rows(cls, names, [[getattr(health, name) for name in names] for health in healths])
+
+
+@compiled
+def _stored(channel_ids: Collection[int]) -> QuerySet[ChannelHealth]:
+    return ChannelHealth.objects.filter(channel__among=channel_ids)

@@ -1,6 +1,9 @@
 from uuid import uuid4
 
 from django.db import models
+from django.db.models import QuerySet
+
+from deliveries.db.compiled import compiled
 
 
 class Installation(models.Model):
@@ -10,4 +13,9 @@ class Installation(models.Model):
 
     @classmethod
     def current(cls) -> "Installation":
-        return cls.objects.get_or_create(pk=1)[0]
+        return next(iter(_stored()), None) or cls.objects.get_or_create(pk=1)[0]
+
+
+@compiled
+def _stored() -> QuerySet[Installation]:
+    return Installation.objects.filter(pk=1)

@@ -1,10 +1,10 @@
 """What new runs mean for their workflows' expectations."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from operator import attrgetter
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from alerts.common.alert_window import is_history
 from alerts.detection.expectations import findings
@@ -13,12 +13,12 @@ from alerts.detection.expectations.schedules import EARLY
 from alerts.facts.workflows.models import Run, RunStatus, RunTiming
 from alerts.incidents.alerts.models import EXPECTATION_KINDS, Alert, Kind
 from alerts.routing.raising import Finding, raise_alerts, resolve
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import update_rows
 
 
 def judge_expectations(workflow_of_run: Mapping[int, int], now: datetime) -> None:
-    stored = Expectation.objects.filter(asset__among=set(workflow_of_run.values()), paused=False)
-    expectations = {expected.pk: expected for expected in stored.select_related("asset")}
+    expectations = {expected.pk: expected for expected in _in_force(set(workflow_of_run.values()))}
     if not expectations:
         return
     watched = [pk for pk, asset_id in workflow_of_run.items() if asset_id in expectations]
@@ -42,6 +42,11 @@ def judge_expectations(workflow_of_run: Mapping[int, int], now: datetime) -> Non
     update_rows(Expectation, ["asset", "last_start", "look_at"], rows)
     raise_alerts(found, now)
     _resolve(good, in_time, expectations, now)
+
+
+@compiled
+def _in_force(workflow_ids: Collection[int]) -> QuerySet[Expectation]:
+    return Expectation.objects.filter(asset__among=workflow_ids, paused=False).select_related("asset")
 
 
 def _lengths(expected: Expectation, run: RunTiming) -> Iterator[Finding]:

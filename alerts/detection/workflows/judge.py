@@ -43,11 +43,7 @@ VERDICTS: dict[str, tuple[Severity, str]] = {
 
 
 def judge_runs(run_ids: Collection[int], now: datetime) -> None:
-    # Without their range, PostgreSQL would read the whole table for thousands of ids. With it, it expects
-    # far too few rows, so a query that joins must do without.
-    span = min(run_ids, default=0), max(run_ids, default=0)
-    stored = Run.objects.filter(id__among=run_ids, id__range=span)
-    runs = list(map(JudgedRun._make, stored.values_list(*JudgedRun._fields)))
+    runs = list(map(JudgedRun._make, _runs(run_ids, min(run_ids, default=0), max(run_ids, default=0))))
     failed = failed_runs([run.id for run in runs if run.status in ALERTING])
     places = note_latest(runs, failed, now)
     note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
@@ -72,9 +68,17 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     # Before the other failures, so that one after the recovery reopens its incident.
     _resolve_recovered(succeeded, at_stake, now)
     raised |= raise_alerts([failure for failure in failures if failure.key not in raised], now)
-    raise_alerts(wanted_run_findings(runs), now)
+    if others := [run for run in runs if run.status not in ALERTING]:
+        raise_alerts(wanted_run_findings(others), now)
     # A further report on a run that has its alert may bring the error or the final status.
     reword([failure for failure in failures if failure.key not in raised])
+
+
+@compiled
+def _runs(run_ids: Collection[int], first: int, last: int) -> QuerySet[Any, Any]:
+    # Without their range, PostgreSQL would read the whole table for thousands of ids. With it, it expects
+    # far too few rows, so a query that joins must do without.
+    return Run.objects.filter(id__among=run_ids, id__range=(first, last)).values_list(*JudgedRun._fields)
 
 
 def _judge_builds(
@@ -103,7 +107,7 @@ def _findings(failed: Sequence[FailedRun], places: Mapping[int, Place]) -> list[
     over = [_failure(run) for run in news if places.get(run.id, _NO_PLACE).resolved_at]
     recovered = recovery_times(over, _successes())
     findings, steps = [], defaultdict(list)
-    for run_id, name in _failed_steps([run.id for run in news]) if news else ():
+    for run_id, name in _failed_steps([run.id for run in news]):
         steps[run_id].append(name)
     for run in news:
         summary = cut(headline(run.error), 500)

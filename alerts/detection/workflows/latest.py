@@ -91,8 +91,7 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
     in_order = sorted(runs, key=_IN_ORDER)
     latest, streaks = {run.asset_id: run for run in in_order}, defaultdict[int, Streak](Streak)
     judged = {run.id for run in runs}
-    stored = WorkflowStatus.objects.filter(asset__among=latest)
-    for known in stored.values_list(*_LATEST, *Streak._fields, named=True):
+    for known in _statuses(latest):
         pk = known.asset_id
         streaks[pk] = Streak._make(_streak_fields(known))
         if known.run_id not in judged:
@@ -121,6 +120,12 @@ def note_latest(runs: Collection[JudgedRun], failed: Sequence[FailedRun], now: d
         )
         for run, failures, succeeded_at in verdicts
     }
+
+
+@compiled
+def _statuses(workflow_ids: Collection[int]) -> QuerySet[Any, Any]:
+    stored = WorkflowStatus.objects.filter(asset__among=workflow_ids)
+    return stored.values_list(*_LATEST, *Streak._fields, named=True)
 
 
 def _telling_results(

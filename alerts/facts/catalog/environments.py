@@ -1,20 +1,23 @@
 """Choosing by environment. Most installations have only production, and that case costs one index lookup."""
 
 from collections.abc import Collection
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from alerts.common.environments import EVERY, PRODUCTION
 from alerts.facts.catalog.models import Asset
+from deliveries.db.compiled import compiled
 
 
 def outside_production(asset_ids: Collection[int]) -> dict[int, str]:
     """The environment of each of these that is not production's."""
-    if not asset_ids:
-        return {}
-    return dict(
-        Asset.objects.outside_production().filter(id__among=asset_ids).values_list("id", "environment")
-    )
+    return dict(_outside_production(asset_ids))
+
+
+@compiled
+def _outside_production(asset_ids: Collection[int]) -> QuerySet[Any, Any]:
+    return Asset.objects.outside_production().filter(id__among=asset_ids).values_list("id", "environment")
 
 
 def other_environments() -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 from itertools import count
 
+from django.db.models import QuerySet
 from django.db.models.signals import post_delete, post_save
 
 from alerts.common.alert_window import ALERT_WINDOW
@@ -11,6 +12,7 @@ from alerts.facts.catalog.subjects import subjects_of
 from alerts.incidents.alerts.models import Alert, Mute
 from channels.text import cut
 from deliveries.codes import ReasonCode
+from deliveries.db.compiled import compiled
 from deliveries.outbox import reconsider_held
 from deliveries.source import Hold
 from deliveries.window_words import when
@@ -23,7 +25,7 @@ def mute_holds(alert_ids: Collection[int], now: datetime, *, of_recovery: bool =
     """A recovery only waits for the end of the mute, as those who heard of the failure need it."""
     if not alert_ids:
         return {}
-    mutes = list(Mute.objects.filter(start__lte=now, end__gt=now - ALERT_WINDOW))
+    mutes = _overlapping(now - ALERT_WINDOW, now)
     if not mutes:
         return {}
     alerts = list(
@@ -35,6 +37,11 @@ def mute_holds(alert_ids: Collection[int], now: datetime, *, of_recovery: bool =
         for pk, asset_id, occurred_at, resolved_at in alerts
     )
     return {pk: hold for pk, hold in verdicts if hold}
+
+
+@compiled
+def _overlapping(since: datetime, until: datetime) -> QuerySet[Mute]:
+    return Mute.objects.filter(start__lte=until, end__gt=since)
 
 
 def mutes_by_asset(mutes: Sequence[Mute], asset_ids: Collection[int]) -> dict[int, list[Mute]]:

@@ -17,7 +17,8 @@ from deliveries.db.sql import select
 
 def name_causes(items: Mapping[int, Item]) -> None:
     regroup()
-    links = select(Link, ["alert", "cause", "reason"], "alert", items)
+    if not (links := select(Link, ["alert", "cause", "reason"], "alert", items)):
+        return
     names = ("id", "asset__name", "title", "summary", "kind", "run", "run__selective")
     alerts = Alert.objects.values_list(*names, named=True)
     roots = {root.id: root for root in alerts.filter(id__among={cause for _, cause, _ in links})}

@@ -21,6 +21,7 @@ from alerts.incidents.causes.errors import is_of_an_outage, may_be_telling, tell
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
 from alerts.incidents.causes.together import STEPS_UP, shared_by
 from channels.message import Severity
+from deliveries.db.compiled import compiled
 
 LOOK_BACK = 1_000  # alerts
 _UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING, Kind.TOKEN_EXPIRY})
@@ -34,6 +35,15 @@ _LATEST = 5  # of each problem's older alerts: enough for the attempts of its la
 _OUTAGE = 5  # tables of one run with the same error
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)
 _STREAK = ("incident", "signature", "resolved_at", "recovered_at")
+
+
+class Bearing(NamedTuple):
+    """An alert that may have a part in a grouping."""
+
+    id: int
+    asset: int
+    kind: str
+    link: int | None
 
 
 class _Row(NamedTuple):
@@ -92,20 +102,34 @@ def _in_lineage() -> Q:
 
 def looking_back(moment: datetime, wanted: datetime) -> datetime:
     """As far back as wanted, or less in a storm, where every message would reread all of it."""
-    earlier = Alert.objects.filter(occurred_at__lt=moment, occurred_at__gte=wanted).order_by("-occurred_at")
-    return next(iter(earlier.values_list("occurred_at", flat=True)[LOOK_BACK : LOOK_BACK + 1]), wanted)
+    return next(iter(_time_of_earlier(moment, wanted, skip=LOOK_BACK)), wanted)
 
 
-def alerts_bearing_on(since: datetime) -> set[int]:
+@compiled
+def _time_of_earlier(moment: datetime, since: datetime, *, skip: int) -> QuerySet[Any, Any]:
+    earlier = Alert.objects.filter(occurred_at__lt=moment, occurred_at__gte=since).order_by("-occurred_at")
+    return earlier.values_list("occurred_at", flat=True)[skip : skip + 1]
+
+
+def alerts_bearing_on(since: datetime) -> dict[int, Bearing]:
     """The alerts from that time on, and the earlier ones that could explain them."""
     horizon = looking_back(since, since - SAME_ERROR_WINDOW)
+    rows = [*_from_then_on(horizon), *_latest_in_lineage(since - LINEAGE_WINDOW, horizon)]
+    return {alert.id: alert for alert in map(Bearing._make, rows)}
+
+
+@compiled
+def _from_then_on(since: datetime) -> QuerySet[Any, Any]:
     alerts = Alert.objects.exclude(kind__in=_UNGROUPED)
-    older = alerts.filter(_in_lineage(), occurred_at__gte=since - LINEAGE_WINDOW, occurred_at__lt=horizon)
+    return alerts.filter(occurred_at__gte=since).values_list(*Bearing._fields)
+
+
+@compiled
+def _latest_in_lineage(since: datetime, until: datetime) -> QuerySet[Any, Any]:
+    alerts = Alert.objects.exclude(kind__in=_UNGROUPED)
+    older = alerts.filter(_in_lineage(), occurred_at__gte=since, occurred_at__lt=until)
     place = Window(RowNumber(), partition_by=["asset", "kind"], order_by=["-occurred_at", "-id"])
-    return {
-        *alerts.filter(occurred_at__gte=horizon).values_list("id", flat=True),
-        *older.annotate(place=place).filter(place__lte=_LATEST).values_list("id", flat=True),
-    }
+    return older.annotate(place=place).filter(place__lte=_LATEST).values_list(*Bearing._fields)
 
 
 def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> list[Symptom]:
@@ -120,7 +144,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
     alerts, pattern = Alert.objects.filter(id__among=[*alert_ids, *followed]), cache(telling_pattern)
     events = {pk: details.get("event_id", 0) for pk, _, details in told if pk not in monitored}
     events |= {-pk: pk for pk in unalerted}
-    results = _results(events)
+    results = _results(events) if events else {}
     of_runs = alerts.filter(kind=Kind.RUN_FAILED)
     examples = of_runs.values_list("signature").annotate(Min("summary"))
     telling = [signature for signature, error in examples if may_be_telling(error)]
@@ -137,6 +161,8 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
         | _in_lineage()
     )
     rows = [*map(_Row._make, alerts.values_list(*_Row._fields)), *_rows_of_events(unalerted)]
+    if not rows:
+        return []
     recoveries, onsets = _recoveries(alerts), _onsets(rows)
     results_of_runs = defaultdict(list)
     for one in results.values():
@@ -244,6 +270,8 @@ def _names(error: str, test: str | None) -> bool:
 
 
 def _rows_of_events(event_ids: Collection[int]) -> list[_Row]:
+    if not event_ids:
+        return []
     events = Event.objects.filter(id__among=event_ids)
     fields = ("id", "data", "at", "asset", "asset__type", "asset__name", "asset__source")
     rows: Iterable[tuple[Any, ...]] = events.values_list(*fields)

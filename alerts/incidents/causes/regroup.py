@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Count, Min, OuterRef, Q, Subquery
+from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery, Value
 
 from alerts.facts.catalog.lineage import links_below
-from alerts.incidents.alerts.models import Alert, Incident
+from alerts.incidents.alerts.models import Alert, Incident, Kind
 from alerts.incidents.causes.grouping import group, roots_of
 from alerts.incidents.causes.models import Change, Follower, Link, note_change
-from alerts.incidents.causes.reading import alerts_bearing_on, looking_back, symptoms_of
+from alerts.incidents.causes.reading import Bearing, alerts_bearing_on, looking_back, symptoms_of
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
+from deliveries.db.compiled import compiled
 from deliveries.db.locks import causes_lock
 from deliveries.db.sql import upsert_rows
 from deliveries.wake import WakeUp
@@ -26,10 +28,10 @@ _LATEST = ("-occurred_at", "-id")
 
 def regroup() -> None:
     """One query if nothing has changed."""
-    if not Change.objects.exists():
+    if not _any_change():
         return
     with causes_lock():
-        if changes := dict(Change.objects.values_list("id", "since")):
+        if changes := dict(_changes()):
             try:
                 with transaction.atomic():
                     _regroup_from(min(changes.values()))
@@ -40,21 +42,49 @@ def regroup() -> None:
             Change.objects.filter(id__among=changes).delete()
 
 
+@compiled
+def _any_change() -> QuerySet[Any, Any]:
+    return Change.objects.values_list("id")[:1]
+
+
+@compiled
+def _changes() -> QuerySet[Any, Any]:
+    return Change.objects.values_list("id", "since")
+
+
+@compiled
+def _alerts_since(since: datetime) -> QuerySet[Any, Any]:
+    """One row: how many there are, and when the first of their runs began."""
+    alerts = Alert.objects.filter(occurred_at__gte=since).values(together=Value(1))
+    return alerts.annotate(count=Count("id"), began=Min("run__started_at")).values_list("count", "began")
+
+
+@compiled
+def _followers_that_failed_again(since: datetime) -> QuerySet[Any, Any]:
+    """Each with its failure before: a repeat may follow what that did, however long ago it was."""
+    failed_again = Follower.objects.filter(incident__last_alert_at__gte=since)
+    before = Alert.objects.filter(incident=OuterRef("incident"), occurred_at__lt=since).order_by(*_LATEST)
+    return failed_again.values_list("incident", Subquery(before.values("id")[:1]))
+
+
+def _are_one_workflows_alone(alerts: Collection[Bearing]) -> bool:
+    """Its failed runs never explain each other."""
+    are_plain = all(alert.kind == Kind.RUN_FAILED and alert.link is None for alert in alerts)
+    return are_plain and len({alert.asset for alert in alerts}) <= 1
+
+
 def _regroup_from(changed_at: datetime) -> None:
     since = looking_back(changed_at, changed_at - SKEW)
-    affected = Alert.objects.filter(occurred_at__gte=since).aggregate(
-        count=Count("id"), began=Min("run__started_at")
-    )
-    if not affected["count"]:
+    [(count, began)] = _alerts_since(since)
+    if not count:
         return
     # A run's checks fail before it does.
-    since = looking_back(since, max(min(since, affected["began"] or since), since - LINEAGE_WINDOW))
-    failed_again = Follower.objects.filter(incident__last_alert_at__gte=since)
-    # A repeat may follow what the failure before it did, however long ago that was.
-    before = Alert.objects.filter(incident=OuterRef("incident"), occurred_at__lt=since).order_by(*_LATEST)
-    repeating = dict(failed_again.values_list("incident", Subquery(before.values("id")[:1])))
+    since = looking_back(since, max(min(since, began or since), since - LINEAGE_WINDOW))
+    repeating, bearing = dict(_followers_that_failed_again(since)), alerts_bearing_on(since)
+    if not repeating and _are_one_workflows_alone(bearing.values()):
+        return
     followed = Link.objects.filter(alert__among=set(repeating.values()) - {None}).values_list("alert", "via")
-    alert_ids = alerts_bearing_on(since).union(*followed)
+    alert_ids = set(bearing).union(*followed)
     rows = Link.objects.filter(alert__among=alert_ids)
     stored = {link.alert: link for link in rows.values_list(*_FIELDS, named=True)}
     symptoms = symptoms_of(alert_ids | {link.cause for link in stored.values()})

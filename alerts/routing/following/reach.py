@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from alerts.facts.catalog.lineage import links_above, links_below, names_below
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
 from alerts.facts.catalog.subjects import with_checks
 from alerts.routing.following.models import Follow
+from deliveries.db.compiled import compiled
 
 
 class Followed(NamedTuple):
@@ -16,15 +19,18 @@ class Followed(NamedTuple):
     name: str
 
 
+@compiled
+def _follows() -> QuerySet[Any, Any]:
+    follows = Follow.objects.filter(user__is_active=True, asset__retired_at=None).order_by("asset__name")
+    return follows.values_list("user__email", "asset", "asset__name", "asset__display_name")
+
+
 class Follows:
     """Those of active users, on assets that are not retired. With none, this is the only query."""
 
     def __init__(self) -> None:
-        follows = Follow.objects.filter(user__is_active=True, asset__retired_at=None).order_by("asset__name")
         self._by_asset = defaultdict[int, list[tuple[str, Followed]]](list)
-        for address, pk, name, shown in follows.values_list(
-            "user__email", "asset", "asset__name", "asset__display_name"
-        ):
+        for address, pk, name, shown in _follows():
             self._by_asset[pk].append((address, Followed(pk, shown or name)))
 
     def __bool__(self) -> bool:

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from alerts.incidents.alerts.models import Activity, Alert, Incident, Telling
 from alerts.incidents.causes.regroup import regroup
 from channels.masking import mask
 from channels.message import IncidentInfo
+from deliveries.db.compiled import compiled
 from deliveries.notices import NoticeRow
 from deliveries.source import Kin
 
@@ -37,8 +40,13 @@ def incident_infos(ids: Collection[int]) -> dict[int, IncidentInfo]:
             cause_id=row.following__cause,
             detached=row.detached,
         )
-        for row in Incident.objects.filter(id__among=ids).values_list(*_COLUMNS, named=True)
+        for row in _incidents(ids)
     }
+
+
+@compiled
+def _incidents(ids: Collection[int]) -> QuerySet[Any, Any]:
+    return Incident.objects.filter(id__among=ids).values_list(*_COLUMNS, named=True)
 
 
 def resolutions_by_hand(ids: Collection[int]) -> dict[tuple[int, datetime], str]:

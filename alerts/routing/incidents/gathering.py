@@ -1,14 +1,16 @@
 """New alerts find their incidents."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
 from alerts.incidents import storing
 from alerts.incidents.causes.models import Follower
 from alerts.incidents.life import Life, Occurrence, Turn, take_in
+from deliveries.db.compiled import compiled
 
 
 class Placed(NamedTuple):
@@ -42,7 +44,11 @@ def gather(alerts: Sequence[Occurrence], now: datetime) -> tuple[list[Placed], l
 def _causes_ended(lives: Sequence[Life]) -> dict[tuple[int, str], datetime]:
     """By asset and problem, for the followers that have not failed since."""
     by_id = {life.id: life for life in lives}
-    orphans = Follower.objects.filter(incident__among=by_id, cause__resolved_at__isnull=False)
-    rows = orphans.values_list("incident", Coalesce("cause__recovered_at", "cause__resolved_at"))
-    ended = [(by_id[pk], at) for pk, at in rows] if by_id else []
+    ended = [(by_id[pk], at) for pk, at in _ends_of_causes(by_id)]
     return {(life.asset_id, life.problem): at for life, at in ended if life.last_alert_at <= at}
+
+
+@compiled
+def _ends_of_causes(incident_ids: Collection[int]) -> QuerySet[Any, Any]:
+    orphans = Follower.objects.filter(incident__among=incident_ids, cause__resolved_at__isnull=False)
+    return orphans.values_list("incident", Coalesce("cause__recovered_at", "cause__resolved_at"))

@@ -6,7 +6,7 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from alerts.facts.workflows.builds import failed_parts
 from alerts.incidents import news, storing
@@ -22,6 +22,7 @@ from channels.message import Topic
 from channels.models import Channel, Pace
 from deliveries import covering
 from deliveries.codes import ReasonCode
+from deliveries.db.compiled import compiled
 from deliveries.db.sql import update_rows, upsert_rows
 from deliveries.envelopes import capacity
 from deliveries.models import Notice
@@ -79,10 +80,7 @@ def _sift_by_incident(ready: Sequence[NoticeRow], channels: Mapping[int, Channel
         if n.topic == Topic.RAISED and n.occasion != Notice.Occasion.ASSIGNED and not n.only_follows
     ]
     behind = {n.id for n in ready if n.topic != Topic.RAISED}
-    settings = Handling.objects.filter(asset__among={n.asset_id for n in raised}).exclude(
-        summarise_every=None
-    )
-    summaries = dict(settings.values_list("asset", "summarise_every")) if raised else {}
+    summaries = dict(_summaries({n.asset_id for n in raised}))
     # For these a storm reads nothing here.
     plain = {pk for pk, channel in channels.items() if takes_all_as_they_come(channel)}
     asked = [
@@ -109,6 +107,12 @@ def _sift_by_incident(ready: Sequence[NoticeRow], channels: Mapping[int, Channel
     return Sifted([*closing, *map(knowledge.with_its_cause, going)], behind)
 
 
+@compiled
+def _summaries(asset_ids: Collection[int]) -> QuerySet[Any, Any]:
+    settings = Handling.objects.filter(asset__among=asset_ids, summarise_every__isnull=False)
+    return settings.values_list("asset", "summarise_every")
+
+
 def foresee(notice: NoticeRow, channel: Channel, at: datetime) -> Hold | None:
     """What would stop a notice at that time, by what is known now. Nothing is stored."""
     if (
@@ -118,8 +122,7 @@ def foresee(notice: NoticeRow, channel: Channel, at: datetime) -> Hold | None:
     ):
         return None
     regroup()
-    settings = Handling.objects.filter(asset=notice.asset_id)
-    knowledge = _Knowledge([notice], dict(settings.values_list("asset", "summarise_every")))
+    knowledge = _Knowledge([notice], dict(_summaries([notice.asset_id])))
     place = notice.channel_id, notice.address
     alerts, heard = knowledge.candidates[place], knowledge.heard[place]
     verdict = news.sift(alerts, manner_of(channel), heard, knowledge.causes, at).get(notice.id)

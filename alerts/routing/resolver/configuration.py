@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 
+from django.db.models import QuerySet
+
 from alerts.accounts.people.directory import Directory
 from alerts.routing.contacts.models import ContactMethod
 from alerts.routing.escalation.models import Policy
@@ -13,10 +15,16 @@ from alerts.routing.rules.models import Rule
 from alerts.routing.rules.rule_set import RuleSet, current_rules
 from alerts.routing.workflows.subscriptions import Choice, choices_of
 from channels.models import INSTALLATION_MAIL, Channel
+from deliveries.db.compiled import compiled
 
 
 def _channel_key(name: str) -> str:
     return name.removeprefix("#").casefold()
+
+
+@compiled
+def _channels() -> QuerySet[Channel]:
+    return Channel.with_built_in.select_related("health")
 
 
 class Configuration:
@@ -58,7 +66,7 @@ class Configuration:
 
     @cached_property
     def channels(self) -> dict[int, Channel]:
-        return {channel.pk: channel for channel in Channel.with_built_in.select_related("health")}
+        return {channel.pk: channel for channel in _channels()}
 
     @cached_property
     def channels_by_name(self) -> dict[str, Channel]:

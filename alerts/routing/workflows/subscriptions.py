@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.dispatch import Signal, receiver
 
 from alerts.accounts.audit.trail import Action, AuditedRow, record
@@ -16,6 +17,7 @@ from alerts.facts.catalog.models import Asset
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.workflows.models import ON_CALL_LABEL, Subscription
 from channels.models import Channel
+from deliveries.db.compiled import compiled
 from deliveries.db.locks import subscriptions_lock
 from deliveries.db.sql import insert_rows, writing
 
@@ -27,10 +29,14 @@ choices_changed = Signal()  # someone has edited them
 
 def choices_of(asset_ids: Collection[int]) -> defaultdict[int, dict[int, list[str]]]:
     choices: defaultdict[int, dict[int, list[str]]] = defaultdict(dict)
-    stored = Subscription.objects.filter(asset__among=asset_ids)
-    for asset_id, channel_id, recipients in stored.values_list("asset", "channel", "recipients"):
+    for asset_id, channel_id, recipients in _subscriptions(asset_ids):
         choices[asset_id][channel_id or ON_CALL] = recipients
     return choices
+
+
+@compiled
+def _subscriptions(asset_ids: Collection[int]) -> QuerySet[Any, Any]:
+    return Subscription.objects.filter(asset__among=asset_ids).values_list("asset", "channel", "recipients")
 
 
 def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = ()) -> list[int]:
