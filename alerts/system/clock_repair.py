@@ -13,17 +13,18 @@ from django.db.models import F, Max, Min, QuerySet, Value
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from alerts.detection.judging import judge_backlog
 from alerts.detection.smart import patterns
 from alerts.detection.smart.detectors.clocks import set_back
 from alerts.detection.smart.models import Entity
 from alerts.detection.tables.models import Monitor
 from alerts.insight.overview.models import Tally
 from alerts.intake.sources.models import PollState
-from alerts.system.clock import latest_time_ahead
+from alerts.system.clock import times_ahead
 from alerts.system.models import CLOCK_TOLERANCE, Pulse
 from alerts.system.pulse import INTERVAL
 from deliveries.db.locks import alerts_lock, outbox_lock
-from deliveries.models import Notice
+from deliveries.models import Envelope, Notice
 
 logger = logging.getLogger(__name__)
 
@@ -126,7 +127,7 @@ OTHERWISE = {
 class ClockWatch:
     def __init__(self) -> None:
         self._pulse_ahead: datetime | None = None
-        self._repaired_until: datetime | None = None
+        self._left_ahead: set[tuple[int, datetime]] = set()
 
     def look(self) -> None:
         now = timezone.now()
@@ -134,16 +135,25 @@ class ClockWatch:
         before, self._pulse_ahead = self._pulse_ahead, pulses.aggregate(last=Max("at"))["last"]
         if self._pulse_ahead and self._pulse_ahead != before:
             return  # a host may still be ahead, and would undo the repair
-        if (ahead := latest_time_ahead(now)) and ahead != self._repaired_until:
-            logger.warning("The database holds times up to %s. Setting them back.", ahead)
+        if new := _signs(now) - self._left_ahead:
+            logger.warning("The database holds times up to %s. Setting them back.", max(at for _, at in new))
             set_times_back(now)
-            self._repaired_until = latest_time_ahead(now)
+            self._left_ahead = _signs(timezone.now())
+
+
+def _signs(now: datetime) -> set[tuple[int, datetime]]:
+    """To the minute, since new facts are dated just after those that were left ahead."""
+    return {(witness, at.replace(second=0, microsecond=0)) for witness, at in times_ahead(now).items()}
 
 
 def set_times_back(now: datetime) -> None:
-    limit = now + CLOCK_TOLERANCE
-    history, span = _history_after(limit)  # it reads whole tables, so before the locks
+    judge_backlog()  # what came before `now` must not find the older facts dated after it
+    history, span = _history_after(now + CLOCK_TOLERANCE)  # it reads whole tables, so before the locks
     with alerts_lock(), outbox_lock():
+        # If this process stood still meanwhile, what the others wrote is not ahead.
+        if not times_ahead(present := timezone.now()):
+            return
+        now, limit = min(now, present), present + CLOCK_TOLERANCE
         if span <= BRIEF:
             _set_detectors_back(now)
             Monitor.objects.filter(last_at__gt=limit).update(last_at=None)  # it learns again from its reports
@@ -152,7 +162,9 @@ def set_times_back(now: datetime) -> None:
                     begun = _rows_after(limit, label, start)
                     begun.update(**{end: Value(now) + (F(end) - F(start))})
             for rows, name in history:
-                rows.update(**{name: now})
+                rows.filter(**{f"{name}__gt": limit}).update(**{name: now})
+        for unsent in (Notice, Envelope):
+            unsent.objects.filter(due_at__isnull=False, created_at__gt=limit).update(created_at=now)
         for rows, name in _after(limit, SCHEDULING):
             rows.update(**{name: now})
         waiting = Notice.objects.filter(due_at__gt=limit)

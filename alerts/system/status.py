@@ -12,7 +12,7 @@ from alerts.detection.check.models import Check
 from alerts.detection.check.next_check import NextCheck, next_check
 from alerts.facts.backlog.models import Backlog
 from alerts.system import problems, pulse
-from alerts.system.clock import latest_time_ahead
+from alerts.system.clock import times_ahead
 from alerts.system.database import DatabaseState, read_condition
 from alerts.system.models import ProcessRole, Pulse
 from alerts.system.problems import HealthProblem
@@ -107,7 +107,7 @@ def read_status(now: datetime) -> Status:
     return Status(
         now=now,
         database=database._replace(read_only=database.read_only or pulse.refused.is_set()),
-        times_ahead=latest_time_ahead(now) is not None,
+        times_ahead=bool(times_ahead(now)),
         last_check=Check.objects.aggregate(last=Max("at"))["last"],
         schedule=read_schedule(),
         notice_due_since=due.notice if due.notice and due.notice <= now else None,

@@ -14,12 +14,15 @@ from alerts.common.periodic.models import Turn
 from alerts.detection.escalation import advance
 from alerts.detection.expectations.configure import save_terms
 from alerts.detection.expectations.models import Terms
+from alerts.detection.judging import judge_backlog
 from alerts.facts.uptime.heartbeat import beat
 from alerts.facts.workflows.models import Run
+from alerts.facts.workflows.reports import RunReport
+from alerts.facts.workflows.store import store_runs
 from alerts.intake.sources.models import PollState
 from alerts.intake.sources.polling import lease_due
 from alerts.routing.escalation.models import Policy
-from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, WAITS, ClockWatch
+from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, WAITS, ClockWatch, set_times_back
 from alerts.system.models import ProcessRole
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
@@ -174,6 +177,45 @@ def test_a_clock_that_is_behind_rewrites_no_history_and_health_says_so(clock):
     ClockWatch().look()
     assert list(Run.objects.values_list("at")) == times
     assert "clock_wrong" in problems()
+
+
+def leave_hours_of_history(clock, last):
+    for status in ("failed", "successful", last):
+        clock.shift(timedelta(hours=2))
+        report(run(status=status))
+        deliver()
+
+
+def test_tasks_go_on_after_a_second_jump_back_though_history_is_still_ahead(clock):
+    leave_hours_of_history(clock, "successful")
+    watch = ClockWatch()
+    for _ in range(2):
+        take_due(timezone.now())
+        clock.shift(-DAY)
+        watch.look()
+        clock.shift(31 * MINUTE)
+        assert CHECK_TASK in [turn.task.task for turn in take_due(timezone.now())]
+
+
+def test_a_message_is_sent_though_nothing_else_shows_that_its_worker_was_ahead(clock, http_receiver):
+    PeriodicTask.objects.update(date_changed=timezone.now())
+    make_webhook(http_receiver, pace="immediate")
+    store_runs([RunReport(**run())])
+    clock.shift(timedelta(hours=3))
+    judge_backlog()
+    clock.shift(-timedelta(hours=3))
+    assert "clock_wrong" in problems()
+    ClockWatch().look()
+    deliver()
+    assert len(http_receiver.requests) == 1
+
+
+def test_a_worker_that_wakes_from_a_freeze_sets_nothing_back(clock):
+    frozen_at = timezone.now()
+    clock.shift(10 * MINUTE)
+    report(run())
+    set_times_back(frozen_at)
+    assert Run.objects.get().at > frozen_at + 9 * MINUTE
 
 
 def test_nothing_is_set_back_while_a_host_is_still_ahead(clock):
