@@ -12,10 +12,10 @@ from alerts.system.retention.policy import EXPIRING, Expiry
 from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.wake import OneAtATime
 
-ROWS_AT_ONCE = 500
+# A row may take thousands of others with it, so each step's size follows from the time of the one before.
+FEWEST_ROWS_AT_ONCE, ROWS_AT_ONCE = 100, 2_000
+STEP = timedelta(milliseconds=100)
 ROWS_FOUND_AT_ONCE = 50_000
-# So that reports, checks and deliveries have the locks for most of the time.
-BETWEEN_STEPS = timedelta(milliseconds=120)
 AFTER_OUTAGE = timedelta(minutes=15)
 
 
@@ -28,22 +28,31 @@ def prune(now: datetime) -> None:
 
 def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
     """The search holds no lock. Each step asks again under the locks, in case a row is needed after all."""
+    size = min(FEWEST_ROWS_AT_ONCE, ROWS_AT_ONCE)
     while True:
         expired = expiry.older_than(cutoff).order_by()
         ids = iter(list(expired.values_list("pk", flat=True)[:ROWS_FOUND_AT_ONCE]))
         deleted = 0
-        while step := list(islice(ids, ROWS_AT_ONCE)):
+        while step := list(islice(ids, size)):
             with alerts_lock(), outbox_lock():
+                began = time.monotonic()
                 # Reports take neither lock. A row that one is changing is left, and the rest cannot change.
                 free = expired.model._base_manager.filter(pk__in=step).select_for_update(skip_locked=True)
                 held = list(free.values_list("pk", flat=True))
                 rows = expiry.older_than(cutoff).filter(pk__in=held).order_by()
                 expiry.before_deleting(rows)
                 deleted += rows.delete()[0]
-            if len(step) == ROWS_AT_ONCE:
-                time.sleep(BETWEEN_STEPS.total_seconds())
+            if len(step) == size:
+                took = timedelta(seconds=time.monotonic() - began)
+                time.sleep(max(took, STEP).total_seconds())  # the rest have the locks for half of the time
+                size = next_size(size, took)
         if not deleted:
             return
+
+
+def next_size(size: int, took: timedelta) -> int:
+    fitting = 2 * size if took < STEP / 2 else int(size * (STEP / took))
+    return min(max(fitting, FEWEST_ROWS_AT_ONCE), ROWS_AT_ONCE)
 
 
 @OneAtATime

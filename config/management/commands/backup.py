@@ -1,11 +1,15 @@
+import shutil
 import sys
 from argparse import ArgumentParser
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import Any, BinaryIO, cast
 
 from django.core.management import CommandError
 from django.db import Error as DatabaseError
+from django.db import connection
 
 from alerts.facts.uptime.models import Uptime
 from config.installation import WHERE_IT_IS
@@ -14,6 +18,8 @@ from config.storage.backup import write_backup
 from config.storage.files import private_file
 from config.storage.keys import key_place
 from config.storage.schema import DatabaseSchema, database_place
+
+_IN_MEMORY = 32 * 2**20
 
 
 class Command(DatabaseCommand):
@@ -40,7 +46,7 @@ class Command(DatabaseCommand):
         if file != "-" and Path(file).exists():
             raise CommandError(f"{file} exists already. Choose another name.")
         try:
-            with nullcontext(sys.stdout.buffer) if file == "-" else private_file(Path(file)) as output:
+            with _standard_output() if file == "-" else private_file(Path(file)) as output:
                 rows = write_backup(output)
                 output.flush()
         except OSError as error:
@@ -52,3 +58,19 @@ class Command(DatabaseCommand):
             f"keep a copy of {key_place()} somewhere else.",
             file=sys.stderr if file == "-" else self.stdout,
         )
+
+
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    """SQLite's log grows for as long as a backup reads, so a slow reader gets it once that is over."""
+    if connection.vendor != "sqlite":
+        yield sys.stdout.buffer
+        return
+    with SpooledTemporaryFile(_IN_MEMORY) as spool:
+        try:
+            yield cast(BinaryIO, spool)
+        except OSError as error:
+            raise CommandError(f"{error.strerror}; the backup waits in {gettempdir()} (TMPDIR).") from error
+        spool.seek(0)
+        shutil.copyfileobj(spool, sys.stdout.buffer)
+        sys.stdout.buffer.flush()

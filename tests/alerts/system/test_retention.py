@@ -58,6 +58,14 @@ def test_the_time_of_an_alerts_first_check_is_kept_as_long_as_the_alert(clock):
     assert CheckedRange.objects.count() == 1
 
 
+@pytest.mark.parametrize(
+    ("size", "milliseconds", "expected"),
+    [(100, 0, 200), (400, 80, 500), (1_600, 10, 2_000), (2_000, 400, 500), (200, 5_000, 100)],
+)
+def test_a_step_is_sized_to_hold_the_locks_for_a_tenth_of_a_second(size, milliseconds, expected):
+    assert tasks.next_size(size, timedelta(milliseconds=milliseconds)) == expected
+
+
 def test_finished_history_goes_after_90_days_and_its_repeat_alerts_nobody(clock, http_receiver, monkeypatch):
     monkeypatch.setattr(tasks, "ROWS_AT_ONCE", 2)
     make_webhook(http_receiver)
