@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import Bench, Figure, ours
+from benchmarks.survey import kept, large_size
 from benchmarks.systems.tocsin import Embedded, Production
 from tests.support.instance import Instance
+
+FIRST_PROGRESS = "The longest wait for a form's first progress, at a million runs, s"
 
 
 @contextmanager
@@ -41,3 +44,12 @@ def backtests(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
             )
         yield Figure(f"Accepting {label}, s", [accepting], higher_is_better=False)
         yield Figure(f"Backtesting {label}, s", replays, higher_is_better=False)
+    with kept(bench, kind, large_size(bench)) as instance:
+        by_form = bench.inside(instance, "backtests.forms").values()
+    names = (
+        FIRST_PROGRESS,
+        "The longest that its progress stands still, s",
+        "The longest wait for its result, s",
+    )
+    for name, values in zip(names, zip(*by_form, strict=True), strict=True):
+        yield Figure(name, [max(values)], higher_is_better=False)

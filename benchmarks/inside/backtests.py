@@ -1,14 +1,21 @@
-"""The time to accept events, and to backtest a rule on them."""
+"""The time to accept events and to backtest a rule on them, and how soon a form shows progress."""
 
+import time
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import orjson
+from django.test import Client
 
+from alerts.accounts.models import User
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.report import compare
 from alerts.routing.rules.models import Rule
+from alerts.web.pages.progress import END
+from benchmarks.forms import RULE_FOR_EVERY_RUN
 from benchmarks.inside import clock
+from benchmarks.inside.inputs import FORMS
 from benchmarks.measure import seconds
 from tests.support.factories import Api, make_channel
 
@@ -48,3 +55,23 @@ def accept_and_replay(count: int, repeats: int) -> tuple[float, list[float]]:
         assert compare(history, Plan(history), Plan(history, rule)).changed
 
     return seconds(accept, clock.now), [seconds(replay, clock.now) for _ in range(repeats)]
+
+
+def forms() -> dict[str, tuple[float, float, float]]:
+    """On the survey's data: seconds to the first progress, at most between its moves, and to the result."""
+    browser = Client()
+    browser.force_login(User.objects.earliest("id"))
+    browser.get("/rules/new/")  # imports the application
+    failures = {"trigger": "pipeline_status", "trigger-pipeline_status": "failed"}
+    posts = {"/backtest/rule/?whole": RULE_FOR_EVERY_RUN | failures}
+    posts |= {url: FORMS[url] for url in ("/backtest/workflow/1/", "/settings/smart-alerts/1/simulate/")}
+    found = {}
+    for url, fields in posts.items():
+        began, first_seen = time.perf_counter(), dict[bytes, float]()
+        for piece in browser.post(url, fields).streaming_content:  # type: ignore[attr-defined]
+            first_seen.setdefault(piece, time.perf_counter() - began)
+        assert piece.endswith(END.encode()), piece
+        assert b"t-note t-bad" not in piece, piece
+        times = list(first_seen.values())
+        found[url] = times[0], max(later - earlier for earlier, later in pairwise(times)), times[-1]
+    return found

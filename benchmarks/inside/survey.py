@@ -162,6 +162,7 @@ def _post(browser: Client, url: str, fields: dict[str, Any]) -> None:
     response = browser.post(_filled(url), json.loads(_filled(json.dumps(fields))), headers=HTMX)
     if response.status_code >= 400 or response.get("Location", "").startswith("/sign-in/"):
         raise RefusedError(response.status_code)
+    response.getvalue()  # a backtest is timed to its result
 
 
 def _tool(api: Client, name: str) -> None:
