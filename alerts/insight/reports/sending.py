@@ -1,7 +1,7 @@
 """A turn queues a copy for each destination, once. Each copy is then tried until it arrives."""
 
 from datetime import date, datetime
-from functools import cache
+from functools import cache, partial
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -9,7 +9,7 @@ from django.utils import timezone
 from alerts.accounts.models import User
 from alerts.insight.reports.models import Copy, WeeklyReport
 from alerts.insight.reports.wording import Letter, letter_for
-from alerts.routing.contacts.errands import claim, record
+from alerts.routing.contacts.errands import send_due
 from alerts.routing.contacts.messages import post
 from channels.models import Channel
 from channels.provider import Outcome
@@ -29,8 +29,7 @@ def send_reports() -> None:
     for copy in due.order_by("id"):
         # Before the claim, so that a long count does not use up the lease.
         letter = letters(copy.report, copy.until)
-        if claimed := claim(Copy.objects.filter(pk=copy.pk)):
-            record(claimed, _send(copy, letter))
+        send_due(Copy.objects.filter(pk=copy.pk), partial(_send, letter))
 
 
 def send_now(report: WeeklyReport) -> None:
@@ -73,8 +72,9 @@ def _queue(report: WeeklyReport, day: date) -> None:
     )
 
 
-def _send(copy: Copy, letter: Letter) -> Outcome | None:
+def _send(letter: Letter, claimed: list[Copy]) -> Outcome | None:
     """None if the reader has been taken off the report."""
+    [copy] = claimed
     if copy.user not in readers_of(copy.report):
         return None
     channel = channel_for(copy.report, copy.user, Channel.installation_mail())

@@ -6,12 +6,13 @@ repeats nothing, and after an outage only those who are on by then hear.
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.common.absolute_urls import absolute_url
-from alerts.routing.contacts.errands import claim, record
+from alerts.routing.contacts.errands import send_due
 from alerts.routing.contacts.messages import tell
 from alerts.routing.handovers.models import ShiftNotice, Sighting
 from alerts.routing.handovers.open_work import OpenIncidents
@@ -34,8 +35,7 @@ def tell_of_shifts() -> None:
     incidents = OpenIncidents(timezone.now())
     due = ShiftNotice.objects.filter(due_at__lte=timezone.now())
     for user in User.objects.filter(id__in=due.values("user")).order_by("id"):
-        if notices := claim(ShiftNotice.objects.filter(user=user)):
-            record(notices, _send(user, notices, incidents))
+        send_due(ShiftNotice.objects.filter(user=user), partial(_send, user, incidents=incidents))
 
 
 def _sightings_due(rota: Rota, now: datetime) -> list[tuple[Sighting, bool]]:

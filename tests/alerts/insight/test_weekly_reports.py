@@ -66,6 +66,22 @@ def test_a_copy_outlives_the_worker_that_claimed_it(clock, smtp_receiver):
     assert (mailed(smtp_receiver), Copy.objects.count()) == (["ana@example.com"], 0)
 
 
+def test_a_worker_that_stood_still_past_its_lease_sends_no_second_copy(clock, smtp_receiver, monkeypatch):
+    def freezing_after(rows):
+        claimed = claim(rows)
+        patch.undo()
+        clock.shift(LEASE)
+        send_reports()
+        return claimed
+
+    save_report(weekly := WeeklyReport(name="Week"), [make_user()])
+    send_now(weekly)
+    with monkeypatch.context() as patch:
+        patch.setattr("alerts.routing.contacts.errands.claim", freezing_after)
+        send_reports()
+    assert mailed(smtp_receiver) == ["ana@example.com"]
+
+
 @pytest.mark.parametrize("status", [400, 404])
 def test_a_refused_report_is_tried_calmly_until_the_receiver_is_mended(clock, http_receiver, status):
     room = make_channel("room", "slack", url=http_receiver.url("room"))
