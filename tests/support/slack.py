@@ -1,13 +1,10 @@
-"""Slack's Web API on loopback, and what Slack posts when a button is pressed, signed by its own SDK."""
+"""Slack's Web API on loopback."""
 
-import json
 import time
 from datetime import timedelta
-from urllib.parse import urlencode
-
-from slack_sdk.signature import SignatureVerifier
 
 from tests.support.factories import check, deliver, make_channel, report, subscribe
+from tests.support.presses import signed_press
 from tests.support.receivers import Answer
 
 SECRET = "the-apps-signing-secret"
@@ -63,21 +60,5 @@ def button(payload, action_id="acknowledge"):
 
 
 def press(client, action, secret=SECRET, age=0, member="U01ANA", at=None, conversation="C1"):
-    payload = {
-        "type": "block_actions",
-        "user": {"id": member, "username": "ana", "name": "ana", "team_id": "T1"},
-        "api_app_id": "A1",
-        "container": {"type": "message", "message_ts": "1.000100", "channel_id": conversation},
-        "team": {"id": "T1", "domain": "acme"},
-        "enterprise": None,
-        "is_enterprise_install": False,
-        "channel": {"id": conversation, "name": "data"},
-        "message": {"type": "message", "ts": "1.000100", "thread_ts": "1.000100"},
-        "actions": [action | {"block_id": "=qXel", "action_ts": f"{at or time.time():.6f}"}],
-    }
-    body, timestamp = urlencode({"payload": json.dumps(payload)}), str(int(time.time()) - age)
-    headers = {
-        "X-Slack-Request-Timestamp": timestamp,
-        "X-Slack-Signature": SignatureVerifier(secret).generate_signature(timestamp=timestamp, body=body),
-    }
+    body, headers = signed_press(action, secret, time.time() - age, member, at or time.time(), conversation)
     return client.post("/slack/actions", body, "application/x-www-form-urlencoded", headers=headers)

@@ -1,4 +1,4 @@
-"""One run: steady reports, acknowledgements and checks, with a fault every few seconds."""
+"""One run: steady reports and people at work, with a fault every few seconds, and then time to settle."""
 
 import json
 import random
@@ -6,116 +6,162 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from functools import partial
-from itertools import count
+from itertools import cycle
+from math import ceil
 
-import requests
-
-from tests.support.chaos.checker import Evidence, missing
+from tests.support.chaos import checker, company
+from tests.support.chaos.client import Client
+from tests.support.chaos.company import DAY, HOUR, MINUTE
+from tests.support.chaos.evidence import Evidence
 from tests.support.chaos.faults import Fault, draw, faults_of
-from tests.support.chaos.receiver import MISBEHAVIOURS, MoodyReceiver
+from tests.support.chaos.receivers import MISBEHAVIOURS, Receivers
+from tests.support.chaos.story import Story
 
-CHANNELS = 12
-WORKFLOWS = 36
 REPORT_SIZE = 25
-SECONDS_BETWEEN_FAULTS = 2.5
-SECONDS_TO_SETTLE = 150
+SECONDS_BETWEEN_FAULTS = 1.5
+SECONDS_BETWEEN_EPISODES = 1
+LONGEST_RESTART = 20
+HALF_DAYS_DOWN = 6
+SILENCE = 2  # seconds without a request, after which the clock is moved on to what still waits
+FRUITLESS_MOVES = 9
 
 # What a sender that marks work done before doing it would leave behind after a crash.
 PLANTED_FAULT = (
     "UPDATE deliveries_envelope SET state = 'sent', due_at = NULL WHERE state = 'pending' RETURNING id"
 )
-
-
-def channels_of(workflow):
-    return {f"channel{workflow % CHANNELS}", f"channel{workflow * 5 // 3 % CHANNELS}"}
+_UNFINISHED = "SELECT 1 FROM deliveries_envelope WHERE due_at IS NOT NULL LIMIT 1"
 
 
 class Storm:
     def __init__(self, stack, seed, faults, failures, plant=False):
-        self.stack, self.seed, self.fault_count, self.failures, self.plant = (
-            stack,
-            seed,
-            faults,
-            failures,
-            plant,
-        )
-        self.evidence = Evidence()
+        self.stack, self.seed, self.plant = stack, seed, plant
+        self.fault_count, self.failures = faults, failures
         self.faults_done = Counter()
-        self._calm = threading.Event()
-        self._over = threading.Event()
-        self._run_numbers = count()
+        self._calm, self._over, self._is_served = (threading.Event() for _ in range(3))
 
     def run(self):
-        with MoodyReceiver(self.evidence) as self.receiver, ThreadPoolExecutor() as pool:
+        clock = self.stack.clock
+        self.evidence = Evidence(epoch=(clock.time() // MINUTE + 1) * MINUTE, moves=clock.moves)
+        with Receivers(self.evidence) as self.receivers, ThreadPoolExecutor(5) as pool:
             self._set_up()
             try:
-                work = [pool.submit(job) for job in (self._report, self._acknowledge, self._check)]
+                watching = pool.submit(self._watch_health)
+                self._work = [pool.submit(job) for job in (self._report, self._act, self._check)]
                 self._wreak_faults()
                 self._calm.set()
-                while not all(job.done() for job in work):
-                    self._pass_time(0.5)
-                for job in work:
-                    job.result()
-                self._settle()
+                self._await(*self._work)
+                self._await(pool.submit(self._settle))
             finally:
                 self._calm.set()
                 self._over.set()
-        marked = self.stack.execute("SELECT message_id FROM deliveries_logentry WHERE possibly_repeated")
-        self.evidence.marked.update(message_id for (message_id,) in marked)
+            watching.result()
         return self.evidence
 
     def _set_up(self):
-        channels = [
-            {"name": name, "type": "webhook", "url": self.receiver.url(name), "read_timeout": 3}
-            | {"pace": "immediate" if number % 2 else "check"}
-            for number in range(CHANNELS)
-            for name in [f"channel{number}"]
-        ]
-        workflows = [
-            {"name": f"w{n}", "alerts": [{"channel": name} for name in channels_of(n)]}
-            for n in range(WORKFLOWS)
-        ]
-        self.stack.instance.apply(json.dumps({"channels": channels, "workflows": workflows}))
-        self.token = self.stack.instance.sign_in()
+        instance = self.stack.instance
+        instance.environment["EMAIL_URL"] = self.receivers.smtp.url
+        instance.apply(json.dumps(company.configuration(self.evidence.epoch, self.receivers.http.url)))
+        self.client = Client(instance.url, instance.sign_in(), self.stack.clock, self._over)
+        self.story = Story(
+            self.client, self.stack.clock, self.receivers, self.evidence, random.Random(self.seed)
+        )
         self.stack.execute(
-            "UPDATE django_celery_beat_intervalschedule SET every = 5, period = 'seconds' RETURNING id"
+            "UPDATE django_celery_beat_intervalschedule SET every = 5, period = 'seconds' "
+            "WHERE every = 30 AND period = 'minutes' RETURNING id"
         )
         self.stack.supervise()
-        self._call("log")
+        self.client.api("log")
 
     def _wreak_faults(self):
         rng = random.Random(self.seed)
-        faults = faults_of(self.stack) + [
-            Fault(f"receiver {how}", partial(self._upset_receivers, how, rng)) for how in MISBEHAVIOURS
-        ]
-        for fault in draw(faults, self.fault_count, rng):
+        of_stack = faults_of(self.stack)
+        of_receivers = [Fault(f"receiver {how}", partial(self._upset, how, rng)) for how in MISBEHAVIOURS]
+        # The far receivers are down for the middle third of the run.
+        half_days = Counter(
+            self.fault_count * (HALF_DAYS_DOWN + n) // (3 * HALF_DAYS_DOWN) for n in range(HALF_DAYS_DOWN + 1)
+        )
+        for number, fault in enumerate(draw(of_stack + of_receivers, self.fault_count, rng)):
             self._pass_time(rng.uniform(0.5, 1.5) * SECONDS_BETWEEN_FAULTS)
+            # On a busy machine, one fault would follow another before anything had started again.
+            self._await_service()
+            if number in half_days:
+                self._keep_far_receivers_down(half_days[number], is_last=number == max(half_days))
+            began = time.time()
             fault.strike()
+            if fault in of_stack:
+                self.evidence.outages.append((began, time.time()))
             self.faults_done[fault.name] += 1
+            self._is_served.clear()
+            for job in self._work:
+                if job.done():
+                    job.result()  # so that a fault of the run itself ends it now
         if self.plant:
-            self.stack.supervise()
-            self.receiver.misbehave("channel1", "answers 500", seconds=30)
-            while not self.stack.execute(PLANTED_FAULT):
-                self._report_failures([1])
-                self._pass_time(1)
+            self._await_plant()
 
-    def _upset_receivers(self, how, rng):
-        for channel in rng.sample(range(CHANNELS), 3):
-            self.receiver.misbehave(f"channel{channel}", how, seconds=4)
+    def _await_service(self):
+        deadline = time.monotonic() + LONGEST_RESTART
+        while not self._is_served.is_set() and time.monotonic() < deadline:
+            self._pass_time(0.1)
+
+    def _upset(self, how, rng):
+        people = [*company.ROTATION, company.LEAD, *company.MAIL_CHANNELS]
+        kinds = (company.PAGERS, company.ROOMS, map(company.direct, company.SLACK_IDS))
+        chosen = [*rng.sample(sorted(company.WEBHOOKS - {company.CANARY}), 3), *rng.sample(people, 4)]
+        for destination in chosen + [rng.choice(sorted(kind)) for kind in kinds]:
+            self.receivers.misbehave(destination, how, seconds=4)
+
+    def _keep_far_receivers_down(self, half_days, is_last):
+        if self.receivers.down:
+            # And an hour, so that the quiet hours begin or end.
+            self.stack.clock.move(timedelta(hours=12 * half_days + 1))
+            self._pass_time(1)
+        self.receivers.down = set() if is_last else company.FAR
+
+    def _await_plant(self):
+        self.stack.supervise()
+        self.receivers.misbehave("hook1", "answers 500", seconds=30)
+        while not self.stack.execute(PLANTED_FAULT):
+            self._pass_time(1)
+            self.story.fail("busy1_job")
 
     def _settle(self):
-        """Later failures go on arriving, as they would, and a channel that answers gets its retries."""
-        expected = Evidence(
-            dict(self.evidence.accepted), self.evidence.acknowledging, {}, self.evidence.arrivals
-        )
-        deadline = time.monotonic() + SECONDS_TO_SETTLE
-        while missing(expected) and time.monotonic() < deadline:
-            self._report_failures(range(CHANNELS))
-            self._pass_time(5)
-        unfinished = "SELECT 1 FROM deliveries_envelope WHERE due_at IS NOT NULL"
-        while (missing(self.evidence) or self.stack.execute(unfinished)) and time.monotonic() < deadline + 30:
-            self._pass_time(1)
+        self.story.bring_everyone_back()
+        self._wait_out(checker.OWED)
+        self.evidence.settled = time.time()
+        self.story.recover_all()
+        self._wait_out(checker.OWED_AFTER_RECOVERY)
+
+    def _wait_out(self, checks):
+        """Move the clock past retries, holds and escalations, until nothing is owed or nothing more comes."""
+        clock, evidence = self.stack.clock, self.evidence
+        fewest, fruitless = float("inf"), 0
+        for to_digest in cycle([False, True, False]):
+            self._await_silence()
+            # Either lands outside the quiet hours, and far from a hand-over.
+            period = DAY if to_digest else 2 * HOUR
+            to_next = (evidence.epoch + company.DIGEST_AFTER + MINUTE - clock.time()) % period
+            clock.move(timedelta(seconds=to_next + period * (to_next < 2 * HOUR)))
+            self._await_silence()
+            is_sending = self.stack.execute(_UNFINISHED)  # first, so that the log has every last attempt
+            evidence.log = self.client.log()
+            owed = sum(map(len, checker.judge(evidence, checks).values()))
+            fewest, fruitless = min(owed, fewest), 0 if owed < fewest else fruitless + 1
+            if not (owed or is_sending) or fruitless == FRUITLESS_MOVES:
+                return
+
+    def _await_silence(self):
+        arrivals, moves = self.evidence.arrivals, self.evidence.moves
+        deadline = time.time() + 60
+        while time.time() < min(deadline, max(one.at for one in arrivals[-1:] + moves[-1:]) + SILENCE):
+            time.sleep(0.2)
+
+    def _await(self, *jobs):
+        while not all(job.done() for job in jobs):
+            self._pass_time(0.2)
+        for job in jobs:
+            job.result()
 
     def _pass_time(self, seconds):
         self.stack.supervise()
@@ -123,50 +169,36 @@ class Storm:
         self.stack.supervise()
 
     def _report(self):
-        rng = random.Random(self.seed + 1)
+        """Evenly over the faults."""
+        rng, busy = random.Random(self.seed + 1), [f"{squad}_job" for squad in company.BUSY]
         reports = -(-self.failures // REPORT_SIZE)
-        began, length = time.monotonic(), self.fault_count * SECONDS_BETWEEN_FAULTS
         for number in range(reports):
-            self._calm.wait(began + length * number / reports - time.monotonic())
-            self._report_failures(rng.choices(range(WORKFLOWS), k=REPORT_SIZE))
+            while number / reports * self.fault_count > self.faults_done.total() + 1 and not self._calm.wait(
+                0.1
+            ):
+                pass
+            self._calm.wait(SECONDS_BETWEEN_FAULTS * self.fault_count / reports / 2)
+            self.story.fail(*rng.choices(busy, k=REPORT_SIZE))
 
-    def _report_failures(self, workflows):
-        by_run = {f"r{next(self._run_numbers)}": workflow for workflow in workflows}
-        self._call(
-            "runs",
-            [{"workflow": f"w{w}", "run_id": run_id, "status": "failed"} for run_id, w in by_run.items()],
-        )
-        self.evidence.accepted.update({run_id: channels_of(workflow) for run_id, workflow in by_run.items()})
-
-    def _acknowledge(self):
-        rng = random.Random(self.seed + 2)
-        while not self._calm.wait(0.5):
-            alerts = self._call("alerts?state=open&limit=100")["items"]
-            chosen = {
-                alert["run"]["run_id"]: alert["id"] for alert in rng.sample(alerts, min(5, len(alerts)))
-            }
-            self.evidence.acknowledging.update(chosen)
-            self._call("alerts/acknowledge", {"ids": list(chosen.values())})
-            self.evidence.acknowledged.update(dict.fromkeys(chosen, time.time()))
+    def _act(self):
+        next_at = time.monotonic()
+        while not self._calm.wait(0.3):
+            overdue = (time.monotonic() - next_at) / SECONDS_BETWEEN_EPISODES
+            for _ in range(min(ceil(overdue), 3)):
+                next_at += SECONDS_BETWEEN_EPISODES
+                self.story.begin_episode()
+            self.story.move_on()
+            if overdue > 0:
+                self._is_served.set()
 
     def _check(self):
-        while not self._calm.wait(4):
-            self._call("checks", {})
+        while not self._calm.wait(2):
+            self.story.withdraw_some()
+            if not self._calm.wait(2):
+                self.story.withdraw_some()
+                self.client.api("checks", {})
 
-    def _call(self, route, body=None):
-        """Send it again until it is accepted, as a client must."""
-        method, url = "GET" if body is None else "POST", f"{self.stack.instance.url}/api/v1/{route}"
-        deadline = time.monotonic() + 120
-        while not self._over.is_set() and time.monotonic() < deadline:
-            try:
-                with requests.Session() as session:
-                    session.trust_env = False
-                    headers = {"Authorization": f"Bearer {self.token}"}
-                    response = session.request(method, url, json=body, headers=headers, timeout=60)
-                if response.status_code < 500:
-                    response.raise_for_status()
-                    return response.json()
-            except (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError):
-                pass
-            time.sleep(0.2)
-        raise TimeoutError(f"{route} was never answered")
+    def _watch_health(self):
+        while not self._over.wait(1):
+            asked, status = time.time(), self.client.health()
+            self.evidence.health.append((asked, time.time(), status))
