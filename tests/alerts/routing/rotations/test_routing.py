@@ -21,7 +21,11 @@ from alerts.routing.people.warnings import uses_of_rotation
 from alerts.routing.resolver.routes import routes_for
 from alerts.routing.rotations.configure import add_overrides, save_rotation
 from alerts.routing.rotations.models import Override, Rotation
+from channels.provider import Outcome, Result
+from deliveries.claim import claim
 from deliveries.models import LogEntry, QuietHours
+from deliveries.record import record
+from deliveries.release import release
 from tests.support.configuration import assert_survives_a_move
 from tests.support.contacts import add_method, push_url
 from tests.support.factories import check, deliver, make_token, make_user, report, run
@@ -124,6 +128,22 @@ def test_someone_who_is_named_besides_gets_one_reminder_after_her_shift(tocsin, 
         clock.shift(timedelta(minutes=61))
         advance()
         assert told() == people
+
+
+def test_a_mail_that_stands_in_after_the_hand_over_does_not_wake_the_next_person_too(
+    tocsin, clock, told, http_receiver
+):
+    tocsin.apply(WEEKLY + TO_ON_CALL)
+    add_method(User.objects.get(email=ANA), "apprise", url=push_url(http_receiver))
+    clock.move_to(utc("2027-01-11 07:59:59"))
+    report(run())
+    release(timezone.now())
+    [(push, _)] = claim(1, timezone.now())
+    clock.move_to(utc("2027-01-11 08:00:01"))
+    record([(push, Outcome(Result.DEAD, "No such topic"))], timezone.now())
+    assert told() == [ANA]
+    check()
+    assert told() == []
 
 
 @pytest.mark.parametrize("wait", ["mute", "quiet hours", "later method"])
