@@ -15,6 +15,7 @@ from deliveries import log, notices, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
+from deliveries.doubt import follow_up_dropped
 from deliveries.models import LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.source import Hold
@@ -35,6 +36,7 @@ def put_off_or_cover(
     covered = [(notice, hold.code, hold.reason) for notice, hold in holds if not hold.until]
     notices.change((notice for notice, _, _ in covered), state=Notice.State.COVERED, due_at=None)
     log.write(log.per_destination(LogEntry.Status.SKIPPED, covered, channels), now)
+    follow_up_dropped((notice.envelope_id for notice, _, _ in covered), now)
 
 
 def cover_unsent(alert_ids: Collection[int], reason: str, now: datetime) -> None:

@@ -10,6 +10,7 @@ from deliveries.attempt import Attempt
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
+from deliveries.doubt import follow_up_dropped
 from deliveries.envelopes import set_apart
 from deliveries.fate import Fate, open_fates
 from deliveries.health import note_health
@@ -37,6 +38,7 @@ def record(results: Sequence[tuple[Attempt, Outcome]], now: datetime, tells_of_c
         _store_envelopes(fates)
         _store_notices(fates, now)
         _follow_up_late(fates, now)
+        follow_up_dropped([f.attempt.envelope.pk for f in fates if f.outcome.in_doubt and f.retry_at], now)
         suspects = [fate.attempt for fate in fates if fate.suspect and fate.retry_at]
         channels = {attempt.channel.pk: attempt.channel for attempt in suspects if attempt.channel}
         set_apart([attempt.envelope for attempt in suspects if attempt.channel], channels, now)

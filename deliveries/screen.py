@@ -12,6 +12,7 @@ from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.compiled import compiled
 from deliveries.db.sql import update_rows
+from deliveries.doubt import follow_up_dropped
 from deliveries.holds import hold_on, starts_methods
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
@@ -47,6 +48,8 @@ def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datet
     log.write(
         [*_end_unsendable(found.unsendable, channels, now), *_apply_holds(found.stopped, channels)], now
     )
+    ended = [*found.unsendable, *(notice for notice, hold in found.stopped if not hold.until)]
+    follow_up_dropped((notice.envelope_id for notice in ended), now)
     return _with_methods_in_order(found.cleared, channels, now)
 
 

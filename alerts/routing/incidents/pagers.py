@@ -13,6 +13,7 @@ from channels.message import Page, Topic
 from deliveries import covering, notices
 from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.db.sql import update_rows
+from deliveries.doubt import in_doubt
 from deliveries.models import Notice
 
 
@@ -71,7 +72,11 @@ def _reopen(told: Sequence[Telling], given: Answer) -> None:
 def _spare_the_pager(told: Sequence[Telling], given: Answer) -> None:
     if given.from_all:
         reason = f"{given.topic.label} there, by {given.by}"
-        covering.cover_news(_pages(told), given.topic, reason, timezone.now())
+        pages = _pages(told)
+        if given.topic == Topic.RESOLVED:  # a second copy may have opened the page again since
+            doubted = in_doubt(pages)
+            pages = [page for page in pages if page.envelope_id not in doubted]
+        covering.cover_news(pages, given.topic, reason, timezone.now())
 
 
 def _pages(told: Sequence[Telling]) -> list[notices.NoticeRow]:

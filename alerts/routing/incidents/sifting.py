@@ -30,8 +30,9 @@ from deliveries.notices import NoticeRow
 from deliveries.source import Hold, Sifted
 
 _Place = tuple[int, str]  # a channel's id and an address
+# One that may have arrived, but is held before its next attempt, is sifted again and must not cover itself.
 _ARRIVING = Q(notice__state__in=(Notice.State.BATCHED, Notice.State.SENT)) | Q(
-    notice__envelope__in_doubt=True
+    notice__envelope__in_doubt=True, notice__due_at=None
 )
 _OF_HEARD = [f"alert__{f.name}" if f.name in ("signature", "severity") else f.name for f in fields(Heard)]
 _CAN_WAIT = {Why.SAME_ERROR, Why.ERROR_TOO_SOON, Why.FOLLOWS, Why.EVERY_FAILURE}

@@ -104,6 +104,16 @@ def test_answers_come_back_once_and_only_the_others_hear(pd, http_receiver):
     assert incident_of().state == "acknowledged"
 
 
+def test_a_page_that_was_sent_again_after_it_was_resolved_there_is_closed(pd, http_receiver):
+    http_receiver.answer("pager", Answer(reset=True), Answer())
+    report(run())
+    deliver()
+    resolved = pd.event("resolved")
+    pd.after(), pd.after()
+    pd.post(resolved)
+    assert pd.actions == ["trigger", "trigger", "resolve"]
+
+
 def test_an_acknowledgement_that_times_out_reopens_and_the_same_page_goes_on(pd):
     pd.after(run())
     acknowledged = pd.says("acknowledged")
