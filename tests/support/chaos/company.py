@@ -116,7 +116,7 @@ def configuration(epoch, url):
     names = sorted({*WEBHOOKS, *PAGERS, *ROOMS})
     digest = {"pace": "digest", "digest_time": f"{moment(epoch + DIGEST_AFTER):%H:%M}"}
     paces = {LISTED: {"pace": "check"}, READER: digest}
-    start = moment(epoch - 10 * len(ROTATION) * HOUR)  # the clock may go back
+    start = moment(epoch - 100 * len(ROTATION) * HOUR)  # the clock may go back
     return {
         "users": [user(address) | (quiet if address in QUIET else {}) for address in people],
         "quiet_hours": quiet_hours,

@@ -20,7 +20,7 @@ from tests.support.chaos.receivers import MISBEHAVIOURS, Receivers
 from tests.support.chaos.story import Story
 
 REPORT_SIZE = 25
-SECONDS_BETWEEN_FAULTS = 1.5
+SECONDS_PER_FAULT = 2.2  # on average, unless the faults themselves take longer
 SECONDS_BETWEEN_EPISODES = 1
 LONGEST_RESTART = 20
 HALF_DAYS_DOWN = 6
@@ -82,8 +82,10 @@ class Storm:
         half_days = Counter(
             self.fault_count * (HALF_DAYS_DOWN + n) // (3 * HALF_DAYS_DOWN) for n in range(HALF_DAYS_DOWN + 1)
         )
+        due_at = time.monotonic() + SECONDS_PER_FAULT
         for number, fault in enumerate(draw(of_stack + of_receivers, self.fault_count, rng)):
-            self._pass_time(rng.uniform(0.5, 1.5) * SECONDS_BETWEEN_FAULTS)
+            self._pass_time(max(due_at - time.monotonic(), 0))
+            due_at += rng.uniform(0.5, 1.5) * SECONDS_PER_FAULT
             # On a busy machine, one fault would follow another before anything had started again.
             self._await_service()
             if number in half_days:
@@ -92,8 +94,8 @@ class Storm:
             fault.strike()
             if fault in of_stack:
                 self.evidence.outages.append((began, time.time()))
+                self._is_served.clear()
             self.faults_done[fault.name] += 1
-            self._is_served.clear()
             for job in self._work:
                 if job.done():
                     job.result()  # so that a fault of the run itself ends it now
@@ -177,7 +179,7 @@ class Storm:
                 0.1
             ):
                 pass
-            self._calm.wait(SECONDS_BETWEEN_FAULTS * self.fault_count / reports / 2)
+            self._calm.wait(SECONDS_PER_FAULT * self.fault_count / reports / 2)
             self.story.fail(*rng.choices(busy, k=REPORT_SIZE))
 
     def _act(self):
