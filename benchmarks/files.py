@@ -53,3 +53,36 @@ def write_history(path: Path, rows: int) -> None:
             status, error = ("failed", "KeyError: id") if number % 11 == 0 else ("success", "")
             times = f"{end - timedelta(minutes=3):%FT%TZ},{end:%FT%TZ}"
             file.write(f"load_{number % 1000},run-{number},{status},{times},{error}\n")
+
+
+def write_configuration(path: Path, workflows: int, edition: int = 0) -> None:
+    """One owner, a person or a team, for 40 workflows. Another edition changes all of each workflow."""
+    teams, people = max(workflows // 400, 1), max(workflows * 9 // 400, 9)
+    owners = [*(f"person{n}@example.com" for n in range(people)), *(f"team-{n}" for n in range(teams))]
+    rooms = max(teams // 2, 2)
+    lines = ["users:"]
+    for n in range(people):
+        lines += [f"  - email: {owners[n]}", f"    name: Person {n}", "    role: operator"]
+    lines += ["channels:", "  - name: mail", "    type: email"]
+    for n in range(rooms):
+        lines += [f"  - name: room-{n}", "    type: slack", f"    url: https://hooks.example.com/{n}"]
+    lines.append("teams:")
+    for n in range(teams):
+        members = ", ".join(owners[n:people:teams])
+        lines += [f"  - name: team-{n}", f"    channel: room-{n % rooms}", f"    members: [{members}]"]
+    lines.append("workflows:")
+    for number in range(workflows):
+        n = number + edition
+        upstream = sorted({number // (2 + edition), number // (7 + edition)} - {number})
+        lines += [
+            f"  - name: applied_{number}",
+            f"    owners: [{owners[n % len(owners)]}]",
+            f"    tags: [tier-{n % 3}, area-{n % 40}]",
+            f"    upstream: [{', '.join(f'applied_{other}' for other in upstream[: 1 + number % 2])}]",
+            f'    schedule: "{n % 60} {n % 24} * * *"',
+            "    alerts:",
+            f"      - channel: room-{n % rooms}",
+        ]
+        if n % 4 == 0:
+            lines += ["      - channel: mail", f"        recipients: [{owners[n % people]}]"]
+    path.write_text("\n".join(lines) + "\n")

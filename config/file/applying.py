@@ -1,27 +1,35 @@
 """Making the installation match a file: all of it, or none."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from auditlog.models import LogEntry
 from django.db import transaction
 from pydantic import ValidationError
 
 from alerts.incidents.alerts.models import Mute
 from channels.models import Channel
 from config.file.document import Document
+from config.file.draft import Draft
 from config.file.entry import Entry, faults_of
-from config.file.hiding import HiddenValues, last_audit_row
+from config.file.hiding import HiddenValues
+from config.file.meanwhile import Moment, last_id
+from config.file.private_copy import private_copy, read_configuration
 from config.file.problems import ConfigurationError, FileProblem, Path, unknown
 from config.file.rights import Can, anything, ensure_may_change
 from config.file.section import Section
 from config.file.sections import SECTIONS
 from config.file.session import Applied, Session
 from deliveries.db.locks import administrators_lock, alerts_lock, catalog_lock, rules_lock, subscriptions_lock
+from deliveries.db.snapshot import snapshot
 from deliveries.db.sql import lock_rows
 from deliveries.models import QuietHours
 
 ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
+ATTEMPTS = 4
+
+Listed = list[tuple[Section, list[Entry]]]
 
 
 def apply(
@@ -35,56 +43,112 @@ def apply(
 ) -> Applied:
     """Raises `ConfigurationError` with every fault found, or `PermissionDenied`.
 
-    `look` sees what a dry run then undoes. Nothing that comes back shows a variable's value.
+    `look` sees what a dry run would leave. Nothing that comes back shows a variable's value.
     """
     document = Document(content, environment)
     hidden = HiddenValues({name: environment.get(name, "") for name in document.variables})
     session = Session(document, prune, can)
     try:
-        _apply(_read_sections(document.data, session), session, hidden, dry_run, look)
+        listed = _read_sections(document.data, session)
+        outcome = _rehearse(listed, session, look) if dry_run else _apply(listed, session, hidden)
     except ConfigurationError as refusal:
         raise ConfigurationError(map(hidden.in_problem, refusal.problems)) from None
-    return hidden.in_outcome(session.outcome)
+    return hidden.in_outcome(outcome)
 
 
-def _apply(
-    listed: list[tuple[Section, list[Entry]]],
-    session: Session,
-    hidden: HiddenValues,
-    dry_run: bool,
-    look: Callable[[], None] | None,
-) -> None:
-    with _alone(), transaction.atomic():
-        audited_before = last_audit_row()
-        for section, entries in listed:
-            section.apply(entries, session)
-        if session.prune and not session.problems:
-            for section, entries in reversed(listed):
-                section.prune(entries, session)
-        for section, entries in listed if not session.problems else ():
-            section.verify(entries, session)
-            changed = [change.name for change in session.outcome.changes if change.noun == section.noun]
-            session.outcome.notes.extend(section.remarks(changed))
-        session.audit_assets()
-        if not (dry_run or session.problems):
-            hidden.in_audit_rows(after=audited_before)
-        if look and not session.problems:
+def _apply(listed: Listed, session: Session, hidden: HiddenValues) -> Applied:
+    """Draft, then write, and begin again if the draft has become outdated in between."""
+    for attempts_left in reversed(range(ATTEMPTS)):
+        attempt = session.afresh()
+        # If others keep changing the same things, in the end they wait.
+        with nullcontext() if attempts_left else _alone():
+            with _editors_locks():
+                drafted_at = Moment.now()
+            with snapshot():
+                draft = _draft(listed, attempt)
+            trail = hidden.in_trail(draft.trail())
+            with _alone():
+                if attempts_left and drafted_at.is_outdated(draft.catalog):
+                    continue
+                with transaction.atomic():
+                    audited_before = last_id(LogEntry)
+                    _write(listed, attempt, draft)
+                    if attempt.problems:
+                        transaction.set_rollback(True)
+                    else:
+                        hidden.in_audit_rows(after=audited_before)
+                        draft.record(trail)
+        break
+    if attempt.problems:
+        raise ConfigurationError(attempt.problems)
+    return _with_remarks(listed, attempt, draft)
+
+
+def _rehearse(listed: Listed, session: Session, look: Callable[[], None] | None) -> Applied:
+    """The same steps, with the writes going to a copy."""
+    with snapshot():
+        draft, tables = _draft(listed, session), read_configuration()
+    with private_copy(tables), _editors_locks():  # the copy's own
+        _write(listed, session, draft)
+        if session.problems:
+            raise ConfigurationError(session.problems)
+        if look:
             look()
-        transaction.set_rollback(dry_run or bool(session.problems))
-    if session.problems:
-        raise ConfigurationError(session.problems)
+        return _with_remarks(listed, session, draft)
+
+
+def _draft(listed: Listed, session: Session) -> Draft:
+    draft = Draft(session)
+    for section, entries in listed:
+        section.draft(entries, draft)
+    if draft.prune and not draft.problems:
+        for section, entries in reversed(listed):
+            section.draft_pruning(entries, draft)
+    return draft
+
+
+def _write(listed: Listed, session: Session, draft: Draft) -> None:
+    """After a fault too, to find the others."""
+    first_of_assets = next((section for section, _ in listed if section.of_assets), None)
+    for section, entries in listed:
+        if section is first_of_assets and not session.problems:
+            draft.write(session.stored)
+            session.outcome.changes |= draft.outcome.changes
+            session.outcome.notes += draft.outcome.notes
+        section.apply(entries, session)
+    if session.prune and not session.problems:
+        for section, entries in reversed(listed):
+            section.prune(entries, session)
+    for section, entries in listed if not session.problems else ():
+        section.verify(entries, session)
+
+
+def _with_remarks(listed: Listed, session: Session, draft: Draft) -> Applied:
+    outcome = session.outcome
+    outcome.notes += [note for remarks in draft.remarks for note in remarks()]
+    for section, _ in listed:
+        outcome.notes += section.remarks(
+            [change.name for change in outcome.changes if change.noun == section.noun]
+        )
+    return outcome
+
+
+@contextmanager
+def _editors_locks() -> Iterator[None]:
+    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock(), subscriptions_lock():
+        yield
 
 
 @contextmanager
 def _alone() -> Iterator[None]:
     """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
-    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock(), subscriptions_lock():
+    with _editors_locks():
         for model in (Channel, QuietHours, Mute):
             lock_rows(model._base_manager.all())
         yield
 
 
-def _read_sections(data: Any, session: Session) -> list[tuple[Section, list[Entry]]]:
+def _read_sections(data: Any, session: Session) -> Listed:
     keys = [section.key for section in SECTIONS]
     if data is None:
         return []

@@ -37,7 +37,9 @@ class Entry(BaseModel):
             return {cls.shorthand: given}
         if not isinstance(given, dict):
             return given
-        valid = cls.model_fields
+        valid = cls.__pydantic_fields__
+        if given.keys() <= valid.keys() and None not in given.values():
+            return given
         takes_any = cls.model_config["extra"] == "allow"
         # A key without a value is one left out. An unknown key's error learns the valid ones from its input.
         return {
@@ -48,7 +50,8 @@ class Entry(BaseModel):
 
     def given(self, *keys: str) -> dict[str, Any]:
         """Those of these keys that the file has, with their values."""
-        return {key: getattr(self, key) for key in keys if key in self.model_fields_set}
+        listed = self.model_fields_set
+        return {key: getattr(self, key) for key in keys if key in listed}
 
     @classmethod
     def written(cls, **values: Any) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from auditlog.models import LogEntry
-from django.db.models import Max
 
 from alerts.accounts.audit.actor import current_actor
+from alerts.accounts.audit.trail import AuditedRow
+from config.file.draft import Trail
 from config.file.problems import FileProblem
 from config.file.session import Applied
 
@@ -42,6 +43,8 @@ class HiddenValues:
         return problem if problem.variable else problem._replace(message=self.in_text(problem.message))
 
     def in_outcome(self, outcome: Applied) -> Applied:
+        if not self._start:
+            return outcome
         changes = {
             change._replace(name=self.in_text(change.name)): list(map(self.in_text, details))
             for change, details in outcome.changes.items()
@@ -54,28 +57,31 @@ class HiddenValues:
             return
         changed = []
         for row in LogEntry.objects.filter(id__gt=after, actor_email=current_actor.get().name):
-            name = self.in_text(row.object_repr)
-            changes = row.changes and {
-                field: pair if field in _RIGHTS else self._in_json(pair)
-                for field, pair in row.changes.items()
-            }
+            _, name, changes = self._in_audited(AuditedRow(row.pk, row.object_repr, row.changes))
             if (name, changes) != (row.object_repr, row.changes):
                 row.object_repr, row.changes = name, changes
                 changed.append(row)
         LogEntry.objects.bulk_update(changed, ["object_repr", "changes"], batch_size=500)
 
+    def in_trail(self, trail: Trail) -> Trail:
+        if not self._start:
+            return trail
+        return {action: list(map(self._in_audited, rows)) for action, rows in trail.items()}
+
+    def _in_audited(self, row: AuditedRow) -> AuditedRow:
+        changes = row.changes and {
+            field: pair if field in _RIGHTS else self._in_json(pair) for field, pair in row.changes.items()
+        }
+        return AuditedRow(row.pk, self.in_text(row.name), changes)
+
     def _in_json(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._in_json(item) for key, item in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return list(map(self._in_json, value))
         if isinstance(value, str | int) and (shown := self.in_text(str(value))) != str(value):
             return shown
         return value
-
-
-def last_audit_row() -> int:
-    return LogEntry.objects.aggregate(last=Max("id"))["last"] or 0
 
 
 def _spellings(value: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from alerts.accounts.audit.actor import acting_as
 from alerts.facts.catalog.identity import Newcomer
 from alerts.facts.catalog.models import Asset
 from config.file.document import Document
+from config.file.draft import Draft
 from config.file.entry import Entry, combined
 from config.file.patterns import Keys, departures, stored_patterns
 from config.file.problems import Path
@@ -23,13 +24,13 @@ _ACTOR = "a pattern of the configuration file"
 _AllKeys = combined("AllKeys", *(group.keys for group in KEY_GROUPS))
 
 
-class _Unattended(Session):
+class _Unattended(Draft):
     """Two patterns may be sound alone and clash together. That must not cost the report."""
 
     def __init__(self) -> None:
-        super().__init__(Document(b"", {}), prune=False)
+        super().__init__(Session(Document(b"", {}), prune=False))
 
-    def is_new(self, noun: str, name: str) -> bool:
+    def is_first_seen(self, asset: Asset) -> bool:
         return True
 
     def refuse(self, entry: Entry, path: Path, message: str) -> None:
@@ -38,8 +39,8 @@ class _Unattended(Session):
 
 def welcome(newcomers: Sequence[Newcomer]) -> None:
     patterns = stored_patterns()
-    assets = Asset.objects.filter(id__among={pk for one in newcomers for pk in (one.id, one.like) if pk})
-    by_id = {asset.pk: asset for asset in assets}
+    draft = _Unattended()
+    by_id = draft.catalog.by_id(pk for one in newcomers for pk in (one.id, one.like) if pk)
     given = {one: keys for one in newcomers if (keys := patterns.keys_for(by_id[one.id]))}
     if not given:
         return
@@ -53,9 +54,12 @@ def welcome(newcomers: Sequence[Newcomer]) -> None:
             chosen = departures(own[one.like], patterns.keys_for(one.known_as) if one.known_as else {})
         entries[by_id[one.id]] = entry_of(orjson.dumps({k: v for k, v in keys.items() if k not in chosen}))
 
-    session = _Unattended()
     with acting_as(_ACTOR):
         for group in KEY_GROUPS:
-            if theirs := {asset: e for asset, e in entries.items() if e.given(*group.keys.model_fields)}:
-                group.start(theirs, session)
-        session.audit_assets()
+            names = frozenset(group.keys.model_fields)
+            if theirs := {
+                asset: e for asset, e in entries.items() if not names.isdisjoint(e.model_fields_set)
+            }:
+                group.apply(theirs, draft)
+        draft.write(draft.stored)
+        draft.record(draft.trail())

@@ -41,6 +41,10 @@ class Pattern(NamedTuple):
     environment: str
     keys: Keys
 
+    @classmethod
+    def of(cls, entry: Any, keys: Keys) -> "Pattern":
+        return cls(entry.match, entry.source, entry.type or "", entry.environment, keys)
+
     @property
     def identity(self) -> tuple[str, str, str, str]:
         return self.match, self.source, self.type, self.environment
@@ -110,8 +114,9 @@ def gifts_to(workflow: Asset) -> list[Gift]:
     return list(gifts.values())
 
 
-def stored_patterns() -> Patterns:
-    names = _Names()
+def stored_patterns(inactive: Collection[str] = ()) -> Patterns:
+    """`inactive` may have users who are about to be."""
+    names = _Names(inactive)
     rows = WorkflowPattern.objects.order_by("position")
     return Patterns(
         Pattern(r.match, r.source, r.type, r.environment, names.spelt(orjson.loads(r.keys))) for r in rows
@@ -135,6 +140,9 @@ def store_patterns(patterns: Sequence[Pattern]) -> None:
 
 class _Names:
     """What a pattern names is stored by id, so that it outlives a renaming or deletion."""
+
+    def __init__(self, inactive: Collection[str] = ()) -> None:
+        self._inactive = inactive
 
     @cached_property
     def _channels(self) -> dict[int, str]:
@@ -177,7 +185,12 @@ class _Names:
         return keys
 
     def _alert(self, channel: str, addresses: Collection[str]) -> Keys:
-        today = {address: self._directory.find_user(address).addresses for address in addresses}
+        today = {
+            address: [
+                one for one in self._directory.find_user(address).addresses if one not in self._inactive
+            ]
+            for address in addresses
+        }
         return AlertEntry.written(
             channel=channel,
             recipients=sorted({address for found in today.values() for address in found}),

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 
+from config.file.draft import Draft
 from config.file.entry import Entry
 from config.file.session import Session, assign
 
@@ -22,6 +23,7 @@ class Section(ABC, Generic[E]):
     entry: type[E]
     named_by: ClassVar[str] = "name"
     single: ClassVar[bool] = False  # one mapping of settings instead of a list
+    of_assets: ClassVar[bool] = False  # all of its work is in the draft
 
     def name_in(self, given: str) -> str:
         """The name under which an entry is stored, given what the file says."""
@@ -31,9 +33,14 @@ class Section(ABC, Generic[E]):
         """What no two entries may share."""
         return getattr(entry, self.named_by, None)
 
-    @abstractmethod
+    def draft(self, entries: Sequence[E], draft: Draft) -> None:
+        """What is done before any lock is taken. It only reads."""
+
+    def draft_pruning(self, entries: Sequence[E], draft: Draft) -> None:
+        """Runs after every section is drafted without a fault."""
+
     def apply(self, entries: Sequence[E], session: Session) -> None:
-        """Store the entries. Tell the session of each change and each fault; raise for neither."""
+        """Store what is not in the draft. Tell the session of each change and fault; raise for neither."""
 
     def prune(self, entries: Sequence[E], session: Session) -> None:
         """Remove what the entries do not list. Runs after every section is applied without a fault."""

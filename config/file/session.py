@@ -9,9 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
-from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.durations import spell_duration
-from alerts.facts.catalog.models import Asset
 from channels.text import cut, one_line
 from config.client.remote.apply import MAX_PROBLEMS
 from config.file.document import Document, Unreadable
@@ -43,12 +41,19 @@ class Session:
         self.problems = set(document.problems)
         # By section: every name in the file, faulty entries included.
         self.declared: dict[str, set[str]] = defaultdict(set)
-        # For the audit trail: assets are written in bulk, which sends no signal.
-        self.asset_changes: dict[Action, list[AuditedRow]] = defaultdict(list)
         # A section is applied before those that name its rows, so each kind is read when it is complete.
         self.stored = StoredNames()
+        # By section: new rows that were checked while drafting, to be inserted together.
+        self.prepared: dict[str, list[Any]] = {}
         self._document = document
         self._paths: dict[int, Path] = {}
+
+    def afresh(self) -> Self:
+        """For one attempt at the same file."""
+        attempt = copy(self)
+        attempt.outcome, attempt.problems, attempt.stored = Applied({}, []), set(self.problems), StoredNames()
+        attempt.prepared = {}
+        return attempt
 
     def place(self, entry: Entry, path: Path) -> None:
         self._paths[id(entry)] = path
@@ -56,16 +61,6 @@ class Session:
     def place_with(self, entry: Entry, origin: Entry) -> None:
         """For an entry that was made from another, whose line its faults then name."""
         self.place(entry, self._paths[id(origin)])
-
-    def for_a_trial(self) -> Self:
-        """One whose faults count, and whose changes do not."""
-        trial = copy(self)
-        trial.outcome, trial.asset_changes = Applied({}, []), defaultdict(list)
-        return trial
-
-    def audit_assets(self) -> None:
-        for action, subjects in self.asset_changes.items():
-            record(action, Asset, subjects)
 
     def line_of(self, entry: Entry) -> int:
         return self._document.locate(self._paths[id(entry)])[0]
@@ -142,6 +137,8 @@ def assign(row: object, values: Mapping[str, Any], keys: Mapping[str, str]) -> l
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, str):
+        return cut(one_line(value), 200) if value else "(none)"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):
@@ -152,4 +149,4 @@ def _shown(value: Any) -> str:
         return spell_duration(value)
     if isinstance(value, time):
         return clock_text(value)
-    return "(none)" if value in (None, "") else cut(one_line(str(value)), 200)
+    return _shown("" if value is None else str(value))

@@ -4,11 +4,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from alerts.common.durations import read_duration, spell_duration
-from alerts.detection.tables.configure import check_limits, save_limits
+from alerts.detection.tables.configure import check_limits, store_limits
 from alerts.detection.tables.models import Limits
 from alerts.detection.tables.tables import limits_of
+from alerts.facts.catalog.models import Asset
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.session import Session
+from config.file.referents import StoredNames
 from config.file.values import Holidays, Length, Names, Zone
 from config.file.workflow_keys.settings import SettingsGroup
 
@@ -32,13 +34,13 @@ class TableLimits(SettingsGroup[LimitKeys]):
     names = {name: name for name in Limits._fields}
     stored = staticmethod(limits_of)
     check = staticmethod(check_limits)
-    save = save_first = staticmethod(save_limits)
 
-    def read(self, entry: LimitKeys, field: str, value: Any, session: Session) -> Any:
+    def read(self, entry: LimitKeys, field: str, value: Any, draft: Draft) -> Any:
         return (read_duration(value) if value else None) if field == "freshness" else value
 
-    def spelt(self, settings: Mapping[int, Limits]) -> dict[int, dict[str, Any]]:
-        return {
-            pk: limits._asdict() | {"freshness": spell_duration(limits.freshness) if limits.freshness else ""}
-            for pk, limits in settings.items()
-        }
+    def spelt(self, settings: Limits, names: StoredNames) -> dict[str, Any]:
+        freshness = spell_duration(settings.freshness) if settings.freshness else ""
+        return settings._asdict() | {"freshness": freshness}
+
+    def store(self, changed: Mapping[Asset, Limits], draft: Draft) -> None:
+        draft.later_by_asset(store_limits, {asset.pk: limits for asset, limits in changed.items()})

@@ -19,7 +19,7 @@ def apply_file(
     """Raises `ConfigurationError` and `PermissionDenied`."""
     if not dry_run:
         return ApplyReport(apply(content, variables, prune=prune, can=can), dry_run)
-    # Only the plan is made under `apply`'s locks. History is sorted before, and replayed after.
+    # Only the plan is made in the dry run's copy. History is sorted before, and replayed after.
     try:
         history = History(timezone.now())
     except TooMuchHistoryError as refusal:

@@ -3,11 +3,9 @@
 import gzip
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, BinaryIO
 
-from django.db import connection, transaction
 from django.db.models import Model
 from django.utils import timezone
 from django.utils.duration import duration_string
@@ -16,6 +14,7 @@ from channels.encryption import seal
 from config.storage.keys import stored_sample
 from config.storage.schema import DatabaseSchema
 from config.storage.sequences import last_id
+from deliveries.db.snapshot import snapshot
 
 FORMAT = "tocsin-backup-1"
 ROWS_AT_ONCE = 200
@@ -26,7 +25,7 @@ _LEFT_OUT = ("sessions.Session", "system.Pulse")
 def write_backup(file: BinaryIO) -> int:
     """Returns the number of rows."""
     rows = 0
-    with _snapshot(), gzip.GzipFile("", "wb", compresslevel=3, fileobj=file) as packed:
+    with snapshot(), gzip.GzipFile("", "wb", compresslevel=3, fileobj=file) as packed:
         for line in _lines():
             packed.write(f"{_encode(line)}\n".encode())
             rows += isinstance(line, tuple)
@@ -47,23 +46,6 @@ def _table(model: type[Model]) -> Iterator[Any]:
     names = [field.attname for field in model._meta.concrete_fields]
     yield {"table": model._meta.db_table, "fields": names, "last_id": last_id(model)}
     yield from model._base_manager.order_by().values_list(*names).iterator(ROWS_AT_ONCE)
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """One view of every table, which keeps no writer waiting."""
-    is_sqlite = connection.vendor == "sqlite"
-    with connection.cursor() as cursor:
-        if is_sqlite:
-            cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock
-            try:
-                yield
-            finally:
-                cursor.execute("ROLLBACK")
-        else:
-            with transaction.atomic():
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                yield
 
 
 def _as_text(value: object) -> str:

@@ -5,8 +5,8 @@ limit on the number of parameters.
 """
 
 from collections.abc import Sequence
-from datetime import UTC
-from functools import cache
+from datetime import UTC, timedelta
+from functools import cache, partial
 from typing import Any
 
 import orjson
@@ -41,7 +41,13 @@ def _json(fields: Sequence[Any], rows: Rows) -> str:
         times = [i for i, field in enumerate(fields) if isinstance(field, DateTimeField)]
         if any(row[i] and row[i].tzinfo is not UTC for i in times for row in rows):
             rows = [[v.astimezone(UTC) if v and i in times else v for i, v in enumerate(row)] for row in rows]
-    return orjson.dumps(rows).decode()
+    return orjson.dumps(rows, default=partial(_duration, connection.vendor)).decode()
+
+
+def _duration(vendor: str, length: timedelta) -> int | str:
+    if vendor == "sqlite":
+        return length // timedelta.resolution
+    return f"{length.days} days {length.seconds}.{length.microseconds:06} seconds"
 
 
 def _type(field: Any) -> str:

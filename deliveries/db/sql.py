@@ -1,7 +1,7 @@
 """Set-based SQL for both databases: one statement, whatever the number of rows."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
@@ -159,12 +159,22 @@ def append_rows(model: type[Model], names: Sequence[str], rows: Rows, **shared: 
     return sorted(pk for (pk,) in ids)
 
 
-def upsert_rows(model: type[Model], names: Sequence[str], rows: Rows, key_fields: int = 1) -> None:
+def upsert_rows(
+    model: type[Model],
+    names: Sequence[str],
+    rows: Rows,
+    key_fields: int = 1,
+    *,
+    shared: Mapping[str, Any] = {},
+    if_new: Mapping[str, Any] = {},
+) -> None:
     """Insert or overwrite rows by the first named fields, which must be unique together."""
-    columns = _columns(_fields(model, names))
+    columns = _columns(_fields(model, [*names, *shared]))
     key, rest = ", ".join(columns[:key_fields]), columns[key_fields:]
     assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
-    insert_rows(model, names, rows, on_conflict=f"({key}) DO UPDATE SET {assignments}")
+    insert_rows(
+        model, names, rows, shared={**shared, **if_new}, on_conflict=f"({key}) DO UPDATE SET {assignments}"
+    )
 
 
 def update_rows(model: type[Model], names: Sequence[str], rows: Rows) -> None:

@@ -39,8 +39,10 @@ class AuditedRow(NamedTuple):
     changes: Mapping[str, tuple[Any, Any]] = {}  # before and after, by field; never a secret
 
 
-def record(action: Action, model: type[Model], subjects: Iterable[AuditedRow], by: str = "") -> None:
-    """Two queries for any number of subjects. Call it in the transaction that made the change."""
+def record(
+    action: Action, model: type[Model], subjects: Iterable[tuple[int, str, Any]], by: str = ""
+) -> None:
+    """Two queries for any number of `AuditedRow`s. Call it in the transaction that made the change."""
     rows = [(str(pk), pk, name, dict(changes)) for pk, name, changes in subjects]
     if not rows:
         return

@@ -91,10 +91,11 @@ class Directory:
 
     def check_names(self, holder: User | Team) -> None:
         """Raises ValidationError, by field, for each name that would not stand for this holder alone."""
-        taken, faults = self.names_taken(holder), defaultdict(list)
+        faults = defaultdict(list)
         for position, name in enumerate(holder.names):
             field = "aliases" if position else "email" if isinstance(holder, User) else "name"
-            if other := taken.get(key := name_key(name)):
+            holders = self._all_holders.get(key := name_key(name), ())
+            if other := next((one for one in reversed(holders) if one != holder), None):
                 faults[field].append(
                     f'"{name}" is already a name of the {other._meta.model_name} {other.names[0]}.'
                 )
@@ -135,6 +136,13 @@ class Directory:
         everyone: list[User | Team] = [*self.teams, *self.users]
         aliases = [(name_key(alias), holder) for holder in everyone for alias in holder.aliases]
         return aliases + [(name_key(holder.names[0]), holder) for holder in everyone]
+
+    @cached_property
+    def _all_holders(self) -> dict[str, list[User | Team]]:
+        holders = defaultdict(list)
+        for key, holder in self._names:
+            holders[key].append(holder)
+        return holders
 
     @cached_property
     def _holders(self) -> dict[str, User | Team]:

@@ -13,9 +13,9 @@ from alerts.detection.smart.models import Entity, Pattern, SmartSettings
 from alerts.detection.smart.patterns import alerts_of
 from alerts.detection.smart.policy import BUILT_IN, GLOBAL, Choices, stored_choices
 from alerts.facts.catalog.identity import namesakes_seen
+from alerts.facts.catalog.own_settings import store_own
 from alerts.routing.raising import resolve
 from deliveries.db.locks import alerts_lock
-from deliveries.db.sql import insert_rows
 
 
 def tidied(choices: Choices, asset_id: int | None) -> Choices:
@@ -31,16 +31,22 @@ def tidied(choices: Choices, asset_id: int | None) -> Choices:
     return Choices(overrides, list(dict.fromkeys(choices.entities)))
 
 
+def compare_settings(wanted: Mapping[int | None, Choices]) -> dict[int | None, tuple[Choices, Choices]]:
+    """What would change, before and after."""
+    stored, changes = stored_choices([pk for pk in wanted if pk is not GLOBAL]), {}
+    for pk, choices in wanted.items():
+        if pk in stored or any(choices):
+            before, after = tidied(stored.get(pk, Choices()), pk), tidied(choices, pk)
+            if before != after:
+                changes[pk] = before, after
+    return changes
+
+
 def save_settings(wanted: Mapping[int | None, Choices]) -> dict[int | None, tuple[Choices, Choices]]:
     """Give each pipeline, or GLOBAL, exactly these choices. Returns what changed, before and after."""
     with alerts_lock():
-        stored = stored_choices([pk for pk in wanted if pk is not GLOBAL])
-        changes = {}
-        for pk, choices in wanted.items():
-            before, after = tidied(stored.get(pk, Choices()), pk), tidied(choices, pk)
-            if before == after:
-                continue
-            changes[pk] = before, after
+        changes = compare_settings(wanted)
+        for pk, (_, after) in changes.items():
             row = SmartSettings.objects.filter(asset=pk).first() or SmartSettings(asset_id=pk)
             row.overrides, row.entities = after
             if any(after):
@@ -48,18 +54,19 @@ def save_settings(wanted: Mapping[int | None, Choices]) -> dict[int | None, tupl
             else:
                 row.delete()
         if changes:
-            affected = (
-                Entity.objects.all() if GLOBAL in changes else Entity.objects.filter(asset__among=changes)
-            )
-            reconsider(affected, timezone.now())
+            follow_settings(changes)
         return changes
 
 
-def start_settings(wanted: Mapping[int, Choices]) -> None:
-    """For pipelines that are first seen. Nothing has been judged of them, so no lock is needed."""
-    SmartSettings.objects.filter(asset__among=wanted).delete()
-    rows = [(pk, *choices) for pk, choices in wanted.items() if any(choices)]
-    insert_rows(SmartSettings, ["asset", *Choices._fields], rows)
+def follow_settings(changed: Collection[int | None]) -> None:
+    """The choices of these pipelines, or GLOBAL, have changed. Hold `alerts_lock`."""
+    affected = Entity.objects.all() if GLOBAL in changed else Entity.objects.filter(asset__among=changed)
+    reconsider(affected, timezone.now())
+
+
+def store_settings(wanted: Mapping[int, Choices]) -> None:
+    """They are `tidied`. Call `follow_settings` next, unless the pipelines are first seen."""
+    store_own(SmartSettings, wanted, Choices({}, []))
 
 
 def forget_entity(entity: Entity) -> None:
@@ -80,4 +87,4 @@ def _follow_pause(asset_ids: Collection[int], **_: Any) -> None:
 @receiver(namesakes_seen)
 def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
     stored = stored_choices(originals.values())
-    start_settings({pk: stored[original] for pk, original in originals.items() if original in stored})
+    store_settings({pk: stored[original] for pk, original in originals.items() if original in stored})

@@ -17,6 +17,7 @@ from alerts.detection.tables.models import Limits, Measure, Monitor, Reading, Ta
 from alerts.detection.tables.points import MOST_METRICS
 from alerts.detection.tables.tables import Table, Watched, limits_of
 from alerts.detection.tables.verdicts import Verdicts
+from alerts.facts.catalog.own_settings import audit_own, store_own
 from alerts.incidents.alerts.models import MONITOR_KINDS, Alert
 from alerts.routing.raising import resolve
 from channels.models import timezone_choices
@@ -42,19 +43,20 @@ def check_limits(limits: Limits) -> None:
 
 
 def save_limits(wanted: Mapping[int, Limits]) -> None:
-    """Each table's last load is judged again by them."""
     with alerts_lock():
-        now, before = timezone.now(), limits_of(wanted)
-        changed = {pk: limits for pk, limits in wanted.items() if limits != before[pk]}
-        if not changed:
-            return
-        for pk, limits in changed.items():
-            check_limits(limits)
-            row = TableLimits(asset_id=pk, **limits._asdict())
-            if limits == Limits():
-                row.delete()
-            else:
-                row.save(force_insert=before[pk] == Limits())
+        before = limits_of(wanted)
+        if changed := {pk: limits for pk, limits in wanted.items() if limits != before[pk]}:
+            for limits in changed.values():
+                check_limits(limits)
+            store_limits(changed)
+            audit_own(TableLimits, before, changed)
+
+
+def store_limits(changed: Mapping[int, Limits]) -> None:
+    """Each table's last load is judged again by them. The caller checks them, and tells the audit trail."""
+    with alerts_lock():
+        now, before = timezone.now(), limits_of(changed)
+        store_own(TableLimits, changed, Limits())
         known, verdicts, unwatched = tables.load(changed), Verdicts(now), []
         for table in known.values():
             for one in table.monitors:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from alerts.common.durations import read_duration, spell_duration
 from alerts.facts.catalog.identity import namesakes_seen
+from alerts.facts.catalog.own_settings import audit_own, store_own
 from alerts.incidents.news import NO_SUMMARIES
 from alerts.routing.escalation.models import Escalation, Handling, Policy
 from alerts.routing.rotations.models import Rotation
@@ -60,25 +61,17 @@ def check_settings(settings: HandlingSettings) -> None:
 
 def save_settings(wanted: Mapping[int, HandlingSettings]) -> None:
     with alerts_lock():
-        stored = settings_of(wanted)
-        for pk, settings in wanted.items():
-            if settings == stored[pk]:
-                continue
-            check_settings(settings)
-            if settings == HandlingSettings():
-                Handling.objects.filter(pk=pk).delete()
-            else:
-                Handling(asset_id=pk, **settings._asdict()).save()
+        before = settings_of(wanted)
+        if changed := {pk: settings for pk, settings in wanted.items() if settings != before[pk]}:
+            for settings in changed.values():
+                check_settings(settings)
+            store_settings(changed)
+            audit_own(Handling, before, changed)
 
 
-def start_settings(wanted: Mapping[int, HandlingSettings]) -> None:
-    """For workflows that are first seen. Nothing has been judged of them, so no lock is needed."""
-    Handling.objects.bulk_create(
-        (Handling(asset_id=pk, **settings._asdict()) for pk, settings in wanted.items()),
-        update_conflicts=True,
-        unique_fields=["asset"],
-        update_fields=HandlingSettings._fields,
-    )
+def store_settings(wanted: Mapping[int, HandlingSettings]) -> None:
+    """Hold `alerts_lock`, unless the workflows are first seen and so nothing has been judged of them."""
+    store_own(Handling, wanted, HandlingSettings())
 
 
 def reconsider(policy: Policy) -> None:
@@ -111,4 +104,4 @@ def _follow_name(sender: type[Model], renamed: Callable[[Any], Any], **_: Any) -
 @receiver(namesakes_seen)
 def _share_with_namesakes(originals: dict[int, int], **_: Any) -> None:
     settings = settings_of(originals.values())
-    start_settings({pk: settings[o] for pk, o in originals.items() if settings[o] != HandlingSettings()})
+    store_settings({pk: settings[o] for pk, o in originals.items() if settings[o] != HandlingSettings()})

@@ -140,12 +140,17 @@ def follow_address(renamed: Callable[[Any], Any]) -> None:
 def _note_leavers(instance: User, update_fields: Any = None, **_: Any) -> None:
     if update_fields and not {"email", "is_active"} & update_fields:
         return
-    names = set(instance.names)
+    note_comings_and_goings([instance])
+
+
+def note_comings_and_goings(users: Iterable[User]) -> None:
+    """Each rotation that names one of them starts a new version."""
+    emails = {name: user.email for user in users for name in user.names}
     present = RotationVersion.objects.filter(until=None).select_related("rotation")
-    if concerned := [version.rotation for version in present if names & read_plan(version.plan).people]:
+    if concerned := [
+        version.rotation for version in present if emails.keys() & read_plan(version.plan).people
+    ]:
         with rules_lock():
             for rotation in concerned:
                 events = read_plan(rotation.versions.get(until=None).plan).events
-                _keep_version(
-                    rotation, [e._replace(person=instance.email) if e.person in names else e for e in events]
-                )
+                _keep_version(rotation, [e._replace(person=emails.get(e.person, e.person)) for e in events])

@@ -51,11 +51,17 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
             return []
         channels = Channel.objects.in_bulk()
         check_choices(changed, stored, channels, former_users)
+        store_choices(changed)
+        _audit(stored, changed, channels)
+        return list(changed)
+
+
+def store_choices(changed: Mapping[int, Choice]) -> None:
+    """The caller has tidied and checked them, and tells the audit trail."""
+    with subscriptions_lock():
         Subscription.objects.filter(asset__among=changed).delete()
         _insert(changed)
-        _audit(stored, changed, channels)
         choices_changed.send(Subscription)
-        return list(changed)
 
 
 def tidied(choice: Choice) -> dict[int, list[str]]:

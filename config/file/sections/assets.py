@@ -7,9 +7,9 @@ from alerts.common.lengths import MAX_NAME
 from alerts.detection.tables.models import Limits
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, Asset, AssetType
 from config.file.asset_edits import edited_keys
-from config.file.asset_names import AssetName, Catalog, EnvironmentKey, in_order
+from config.file.asset_names import AssetName, EnvironmentKey, in_order
+from config.file.draft import Draft
 from config.file.section import Section
-from config.file.session import Session
 from config.file.table_limits import LimitKeys, TableLimits
 from config.file.values import Many, Name, OneOf
 from config.file.workflow_keys.details import DetailKeys, Details
@@ -37,25 +37,26 @@ class Assets(Section[AssetEntry]):
     key = "assets"
     noun = "asset"
     entry = AssetEntry
+    of_assets = True
 
     def identity(self, entry: AssetEntry) -> Hashable:
         return entry.name, entry.type, entry.environment
 
-    def apply(self, entries: Sequence[AssetEntry], session: Session) -> None:
-        catalog = Catalog({entry.name for entry in entries})
+    def draft(self, entries: Sequence[AssetEntry], draft: Draft) -> None:
+        catalog = draft.catalog
+        catalog.load(entry.name for entry in entries)
         names = ((AssetName(name=entry.name, type=entry.type), entry.environment) for entry in entries)
         assets = [(catalog.matching(*name) or [catalog.add(*name)])[0] for name in names]
-        catalog.save(session)
         matched: dict[Any, Any] = dict(zip(assets, entries, strict=True))
-        Details().apply(matched, session)
-        UpstreamGroup().apply(matched, session)
+        Details().apply(matched, draft)
+        UpstreamGroup().apply(matched, draft)
         for entry in entries:
             for key in filter(entry.given, Limits._fields) if entry.type != _TABLE else ():
-                session.refuse(entry, (key,), "Only a table has monitors.")
+                draft.refuse(entry, (key,), "Only a table has monitors.")
         tables = {asset: entry for asset, entry in matched.items() if entry.type == _TABLE}
-        TableLimits().apply(tables, session)
-        if session.prune:
-            TableLimits().prune([asset for asset in _limited() if asset not in tables], session)
+        TableLimits().apply(tables, draft)
+        if draft.prune:
+            TableLimits().prune([asset for asset in _limited() if asset not in tables], draft)
 
     def export(self) -> Iterator[dict[str, Any]]:
         edited, limited = edited_keys(), _limited()

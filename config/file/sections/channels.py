@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import time
 from shlex import quote
 from typing import Annotated, Any
@@ -8,6 +8,8 @@ from django.db.models import QuerySet
 from channels.configure import SettingsChange
 from channels.models import Channel, Mentioned, Pace
 from channels.registry import providers, type_choices
+from config.file.draft import Draft
+from config.file.referents import CHANNELS
 from config.file.section import ModelSection
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
@@ -48,6 +50,10 @@ class Channels(ModelSection[ChannelEntry, Channel]):
 
     def rows(self) -> QuerySet[Channel]:
         return Channel.objects.prefetch_related("quiet_hours")
+
+    def draft(self, entries: Sequence[ChannelEntry], draft: Draft) -> None:
+        for entry in entries:
+            draft.foresee(CHANNELS, entry.name, type=entry.type)
 
     def apply_entry(self, entry: ChannelEntry, row: Channel, session: Session) -> None:
         if row.pk and row.type != entry.type:

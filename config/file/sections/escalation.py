@@ -10,6 +10,7 @@ from alerts.routing.escalation.models import AUDIENCES, ROLES, Policy, written_s
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.people.warnings import warnings_on_policy
 from config.file.audiences import deleted_audience, finds_audience
+from config.file.draft import Draft
 from config.file.entry import Entry
 from config.file.referents import POLICIES, StoredNames
 from config.file.section import ModelSection
@@ -49,6 +50,10 @@ class Policies(ModelSection[PolicyEntry, Policy]):
     noun = POLICIES.noun
     entry = PolicyEntry
     model = Policy
+
+    def draft(self, entries: Sequence[PolicyEntry], draft: Draft) -> None:
+        for entry in entries:
+            draft.foresee(POLICIES, entry.name)
 
     def apply_entry(self, entry: PolicyEntry, row: Policy, session: Session) -> None:
         finds_audience(entry, ("steps",), map(dict, entry.steps), entry.deleted, session)

@@ -13,6 +13,7 @@ from alerts.routing.rotations.calendars import check_calendar_url
 from alerts.routing.rotations.configure import booking_of, save_rotation
 from alerts.routing.rotations.duty import Booking
 from alerts.routing.rotations.models import MAX_OVERRIDES, Override, Rotation, check_layer
+from config.file.draft import Draft
 from config.file.entry import Entry
 from config.file.problems import Path
 from config.file.referents import ROTATIONS, USERS, StoredNames
@@ -88,6 +89,10 @@ class Rotations(ModelSection[RotationEntry, Rotation]):
 
     def rows(self) -> QuerySet[Rotation]:
         return Rotation.objects.prefetch_related("overrides")
+
+    def draft(self, entries: Sequence[RotationEntry], draft: Draft) -> None:
+        for entry in entries:
+            draft.foresee(ROTATIONS, entry.name)
 
     def apply_entry(self, entry: RotationEntry, row: Rotation, session: Session) -> None:
         zone, known = entry.timezone or "UTC", len(session.problems)

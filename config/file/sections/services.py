@@ -1,8 +1,6 @@
 from typing import Annotated, Any
 
-from django.db.models import QuerySet
-
-from alerts.facts.catalog.models import Asset, AssetType
+from alerts.facts.catalog.models import AssetType
 from config.file.asset_names import AssetName, EnvironmentKey
 from config.file.entry import combined
 from config.file.sections.workflows import SourcedAssets
@@ -30,6 +28,4 @@ class Services(SourcedAssets):
     noun = "service"
     entry: Any = ServiceEntry
     groups = _GROUPS
-
-    def assets(self) -> QuerySet[Asset]:
-        return Asset.objects.filter(type=_SERVICE)
+    types = (_SERVICE,)

@@ -1,15 +1,16 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
 
 from alerts.accounts.chat_ids import TEAM_IDS
+from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
-from alerts.routing.people.teams import save_team
+from alerts.routing.people.teams import create_teams, save_team
 from alerts.routing.people.warnings import uses_of
 from config.file.entry import Entry
-from config.file.named import NamedSection
-from config.file.referents import CHANNELS, ROTATIONS, USERS
+from config.file.named import NamedSection, NewRow
+from config.file.referents import CHANNELS, ROTATIONS, TEAMS, USERS
 from config.file.session import Session, difference
 from config.file.values import Address, Line, Many, Name, ReportedNames
 
@@ -37,24 +38,29 @@ class Teams(NamedSection[TeamEntry, Team]):
     noun = "team"
     entry = TeamEntry
     model = Team
+    referent = TEAMS
 
     def rows(self) -> QuerySet[Team]:
         return Team.objects.select_related("channel", "on_call").prefetch_related("members")
 
+    def plain_values(self, entry: TeamEntry) -> dict[str, Any]:
+        return entry.given("aliases", *TEAM_IDS)
+
+    def insert(self, new: Sequence[NewRow], session: Session) -> None:
+        members = []
+        for entry, team, audited in new:
+            reached, users = _named_by(entry, session)
+            team.channel, team.on_call = reached.values()
+            members += [(team, user) for user in users]
+            named = {**reached, "members": ", ".join(user.email for user in users)}
+            audited |= {field: (None, str(value)) for field, value in named.items() if value}
+        create_teams([one.row for one in new], members)
+
     def apply_entry(self, entry: TeamEntry, row: Team, session: Session) -> None:
-        channel = entry.channel and session.find(entry, ("channel",), entry.channel, CHANNELS)
-        on_call = entry.on_call and session.find(entry, ("on_call",), entry.on_call, ROTATIONS)
-        found = [session.find(entry, ("members", i), email, USERS) for i, email in enumerate(entry.members)]
-        self._members = sorted({user for user in found if user}, key=lambda user: user.email)
+        reached, self._members = _named_by(entry, session)
         before, after = _members(row) if row.pk else [], [user.email for user in self._members]
         details = [difference("members", before, after)] if before != after else []
-        self.save(
-            entry,
-            row,
-            {"channel": channel, "on_call": on_call} | entry.given("aliases", *TEAM_IDS),
-            session,
-            details,
-        )
+        self.save(entry, row, reached | self.plain_values(entry), session, details)
 
     def store(self, entry: TeamEntry, row: Team) -> None:
         save_team(row, self._members, check_names=False)
@@ -73,6 +79,14 @@ class Teams(NamedSection[TeamEntry, Team]):
                 on_call=team.on_call and team.on_call.name,
                 members=_members(team),
             )
+
+
+def _named_by(entry: TeamEntry, session: Session) -> tuple[dict[str, Any], list[User]]:
+    channel = entry.channel and session.find(entry, ("channel",), entry.channel, CHANNELS)
+    on_call = entry.on_call and session.find(entry, ("on_call",), entry.on_call, ROTATIONS)
+    found = [session.find(entry, ("members", i), email, USERS) for i, email in enumerate(entry.members)]
+    members = sorted({user for user in found if user}, key=lambda user: user.email)
+    return {"channel": channel, "on_call": on_call}, members
 
 
 def _members(team: Team) -> list[str]:

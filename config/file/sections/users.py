@@ -8,8 +8,11 @@ from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, USER_ROLES, Role
 from alerts.routing.people.warnings import picked_for, uses_of
+from alerts.routing.rotations.configure import note_comings_and_goings
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.named import NamedSection
+from config.file.named import ALREADY_CHECKED, NamedSection, NewRow
+from config.file.referents import USERS
 from config.file.sections.contact_methods import MethodEntry, apply_methods, methods_of
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
 from config.file.session import Session
@@ -53,6 +56,7 @@ class Users(NamedSection[UserEntry, User]):
     noun = "user"
     entry = UserEntry
     model = User
+    referent = USERS
     named_by = "email"
     keys = {"is_active": "active", "custom_permissions": "permissions"}
 
@@ -64,6 +68,11 @@ class Users(NamedSection[UserEntry, User]):
             "quiet_hours", "contact_methods__bot", "contact_methods__channel"
         )
 
+    def draft(self, entries: Sequence[UserEntry], draft: Draft) -> None:
+        super().draft(entries, draft)
+        for entry in entries:
+            draft.foresee(USERS, entry.email).is_active = entry.active
+
     def apply(self, entries: Sequence[UserEntry], session: Session) -> None:
         before = set(able_administrators().values_list("email", flat=True))
         super().apply(entries, session)
@@ -72,18 +81,33 @@ class Users(NamedSection[UserEntry, User]):
             advice = "This is the last administrator who can sign in. Keep them active, with `role: admin`."
             session.refuse(last, ("role",), advice)
 
-    def apply_entry(self, entry: UserEntry, row: User, session: Session) -> None:
-        if row.pk is None:
-            row.set_unusable_password()
-        row.custom_permissions = _in_order(row.custom_permissions)
-        values = {
+    def plain_values(self, entry: UserEntry) -> dict[str, Any]:
+        rights = {
             "role": entry.role,
             "is_active": entry.active,
             "custom_permissions": _in_order(entry.permissions),
         }
-        is_sound = self.save(
-            entry, row, values | entry.given("name", "aliases", "timezone", *USER_IDS), session
-        )
+        return rights | entry.given("name", "aliases", "timezone", *USER_IDS)
+
+    def prepare(self, row: User) -> None:
+        row.set_unusable_password()
+        super().prepare(row)
+
+    def insert(self, new: Sequence[NewRow], session: Session) -> None:
+        note_comings_and_goings(User.objects.bulk_create(one.row for one in new))
+
+    def is_whole(self, entry: UserEntry) -> bool:
+        return not (entry.quiet_hours or entry.contact_methods)
+
+    def store(self, entry: UserEntry, row: User) -> None:
+        row.full_clean(exclude=ALREADY_CHECKED)
+        row.save()
+
+    def apply_entry(self, entry: UserEntry, row: User, session: Session) -> None:
+        if row.pk is None:
+            row.set_unusable_password()
+        row.custom_permissions = _in_order(row.custom_permissions)
+        is_sound = self.save(entry, row, self.plain_values(entry), session)
         if entry.given("quiet_hours"):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
         if is_sound and entry.given("contact_methods"):

@@ -1,4 +1,4 @@
-from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -11,16 +11,17 @@ from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert
 from config.file.asset_edits import named_as_upstream
-from config.file.asset_names import AssetName, Catalog, EnvironmentKey, in_order
+from config.file.asset_names import AssetName, EnvironmentKey, in_order
+from config.file.catalog import ORIGIN
+from config.file.draft import Draft
 from config.file.entry import combined
 from config.file.pattern_entries import apply_patterns, with_patterns
-from config.file.patterns import Keys, departures, stored_patterns
+from config.file.patterns import Keys, Pattern, Patterns, departures, stored_patterns
 from config.file.section import Section
-from config.file.session import Session, differences
+from config.file.session import differences
 from config.file.values import OneOf, ReportedName
 from config.file.workflow_keys import KEY_GROUPS, exported_keys
-from config.file.workflow_keys.group import KeyGroup, tell
-from deliveries.db.sql import update_rows
+from config.file.workflow_keys.group import KeyGroup
 
 
 class WorkflowName(EnvironmentKey, AssetName):
@@ -52,15 +53,17 @@ else:
 class SourcedAssets(Section[WorkflowEntry]):
     """A section of assets that have a source, and channels of their own."""
 
+    of_assets = True
     groups: list[KeyGroup]
+    types: Collection[str]
 
-    @abstractmethod
-    def assets(self) -> QuerySet[Asset]: ...
+    def assets(self) -> QuerySet[Asset]:
+        return Asset.objects.filter(type__in=self.types)
 
-    def configured(self, entries: Sequence[WorkflowEntry], session: Session) -> Mapping[Asset, WorkflowEntry]:
-        return _match(entries, session)
+    def configured(self, entries: Sequence[WorkflowEntry], draft: Draft) -> Mapping[Asset, WorkflowEntry]:
+        return _match(entries, draft)
 
-    def left_bare(self, unlisted: list[Asset]) -> list[Asset]:
+    def left_bare(self, unlisted: list[Asset], entries: Sequence[WorkflowEntry]) -> list[Asset]:
         """Those that the file gives nothing."""
         return unlisted
 
@@ -75,17 +78,17 @@ class SourcedAssets(Section[WorkflowEntry]):
             entry.source and (entry.type or AssetType.PIPELINE.value),
         )
 
-    def apply(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
-        matched = self.configured(entries, session)
+    def draft(self, entries: Sequence[WorkflowEntry], draft: Draft) -> None:
+        matched = self.configured(entries, draft)
         for group in self.groups:
-            group.apply(matched, session)
+            group.apply(matched, draft)
 
-    def prune(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
-        listed = _match(entries, session)
-        unlisted = [asset for asset in in_order(self.assets()) if asset not in listed]
-        bare = self.left_bare(unlisted)
+    def draft_pruning(self, entries: Sequence[WorkflowEntry], draft: Draft) -> None:
+        catalog, listed = draft.catalog, _match([entry for entry in entries if entry.name], draft)
+        unlisted = in_order(asset for asset in catalog.of_types(self.types) if asset not in listed)
+        bare = self.left_bare(unlisted, entries)
         for group in self.groups:
-            group.prune(bare, session)
+            group.prune(bare, draft)
         # Only what no tool has ever reported can go. What a workflow that stays names as upstream stays too.
         unreported = Asset.objects.filter(
             ~Exists(Run.objects.filter(asset=OuterRef("pk"))),
@@ -93,13 +96,20 @@ class SourcedAssets(Section[WorkflowEntry]):
             id__among=[asset.pk for asset in unlisted],
             source="",
         )
-        doomed = {asset.pk: asset for asset in in_order(unreported)}
-        links = list(Asset.upstream.through.objects.values_list("from_asset", "to_asset"))
-        while needed := {upstream for pk, upstream in links if upstream in doomed and pk not in doomed}:
-            doomed = {pk: asset for pk, asset in doomed.items() if pk not in needed}
+        ids = set(unreported.values_list("id", flat=True))
+        doomed = {asset.pk: asset for asset in unlisted if asset.pk in ids}
+        upstream = defaultdict(list)
+        for pk, one in Asset.upstream.through.objects.filter(to_asset__among=ids).values_list(
+            "from_asset", "to_asset"
+        ):
+            upstream[pk].append(one)
+        upstream |= catalog.upstream
+        gone = {*doomed, *(asset.pk for asset in catalog.deleted)}
+        staying = [pk for pk in upstream if pk not in gone]
+        while staying:
+            staying += [one for one in upstream[staying.pop()] if doomed.pop(one, None)]
         for asset in doomed.values():
-            session.deleted(self.noun, str(asset))
-        Asset.objects.filter(id__among=doomed).delete()
+            draft.delete(asset, self.noun)
 
     def export(self) -> Iterator[dict[str, Any]]:
         workflows = in_order(self.assets())
@@ -127,29 +137,27 @@ class Workflows(SourcedAssets):
     noun = "workflow"
     entry = WorkflowEntry
     groups = KEY_GROUPS
-
-    def assets(self) -> QuerySet[Asset]:
-        return Asset.objects.workflows()
+    types = WORKFLOW_TYPES
 
     def identity(self, entry: WorkflowEntry) -> Hashable:
         if entry.match:
             return entry.match, entry.environment, entry.source, entry.type, "match"
         return super().identity(entry)
 
-    def configured(self, entries: Sequence[WorkflowEntry], session: Session) -> Mapping[Asset, WorkflowEntry]:
+    def configured(self, entries: Sequence[WorkflowEntry], draft: Draft) -> Mapping[Asset, WorkflowEntry]:
         matching = [entry for entry in entries if entry.match]
-        patterns = apply_patterns(matching, session)
-        named = _match(self._meant_as_names([entry for entry in entries if entry.name], session), session)
-        others = [a for a in in_order(self.assets()) if a not in named] if matching and patterns else []
-        return with_patterns(named, others, patterns, matching, session)
+        patterns = apply_patterns(matching, draft)
+        named = _match(self._meant_as_names([entry for entry in entries if entry.name], draft), draft)
+        every = draft.catalog.of_types(self.types) if matching and patterns else []
+        return with_patterns(named, in_order(a for a in every if a not in named), patterns, matching, draft)
 
-    def _meant_as_names(self, entries: list[WorkflowEntry], session: Session) -> list[WorkflowEntry]:
+    def _meant_as_names(self, entries: list[WorkflowEntry], draft: Draft) -> list[WorkflowEntry]:
         doubtful = [entry for entry in entries if _has_wildcard(entry.name) and not entry.literal]
         listed = self.assets().filter(name__among={entry.name for entry in doubtful}).exclude(source="")
         reported = set(listed.values_list("name", flat=True)) if doubtful else set()
         refused = {id(entry): entry for entry in doubtful if entry.name not in reported}
         for entry in refused.values():
-            session.refuse(
+            draft.refuse(
                 entry,
                 ("name",),
                 f'name: No workflow has been reported as "{entry.name}". For a pattern, use match in place '
@@ -157,11 +165,8 @@ class Workflows(SourcedAssets):
             )
         return [entry for entry in entries if id(entry) not in refused]
 
-    def prune(self, entries: Sequence[WorkflowEntry], session: Session) -> None:
-        super().prune([entry for entry in entries if entry.name], session)
-
-    def left_bare(self, unlisted: list[Asset]) -> list[Asset]:
-        patterns = stored_patterns()
+    def left_bare(self, unlisted: list[Asset], entries: Sequence[WorkflowEntry]) -> list[Asset]:
+        patterns = Patterns(Pattern.of(entry, {}) for entry in entries if entry.match)
         return [asset for asset in unlisted if not patterns.fitting(asset)]
 
     def own_keys(self, assets: Collection[Asset]) -> dict[int, Keys]:
@@ -197,31 +202,30 @@ def _entry(asset: Asset, keys: dict[str, Any], namesakes: list[Asset]) -> dict[s
     )
 
 
-def _match(entries: Sequence[WorkflowEntry], session: Session) -> dict[Asset, WorkflowEntry]:
+def _match(entries: Sequence[WorkflowEntry], draft: Draft) -> dict[Asset, WorkflowEntry]:
     """The entry for each workflow, which is created if need be. The most exact entry wins."""
-    catalog = Catalog({entry.name for entry in entries})
+    catalog = draft.catalog
+    catalog.load(entry.name for entry in entries)
     for_any_source = {(entry.name, entry.environment) for entry in entries if not entry.source}
-    matched: dict[int, tuple[Asset, WorkflowEntry]] = {}  # by `id`, since new assets have no key yet
+    matched: dict[Asset, WorkflowEntry] = {}
     for entry in sorted(entries, key=lambda entry: (not entry.source, not entry.type)):
-        found = [asset for asset in catalog.matching(entry, entry.environment) if id(asset) not in matched]
+        found = [asset for asset in catalog.matching(entry, entry.environment) if asset not in matched]
         if not found and (entry.name, entry.environment) not in for_any_source:
             # The entry has gained a source since it was first applied.
             namesakes = catalog.namesakes(entry, entry.environment)
-            found = [a for a in namesakes if not a.source and id(a) not in matched][:1]
-        matched |= {id(asset): (asset, entry) for asset in found or [catalog.add(entry, entry.environment)]}
-    catalog.save(session)
+            found = [a for a in namesakes if not a.source and a not in matched][:1]
+        for asset in found or [catalog.add(entry, entry.environment)]:
+            matched[asset] = entry
 
-    rows = []
-    for asset, entry in matched.values():
+    for asset, entry in matched.items():
         before = _origin(asset)
         if not asset.source:
             asset.source, asset.type = entry.source, entry.type or AssetType.PIPELINE.value
         asset.any_source = not entry.source
-        if details := differences(before, after := _origin(asset)):
-            rows.append((asset.pk, *after.values()))
-            tell(session, asset, details)
-    update_rows(Asset, ["id", "source", "type", "any_source"], rows)
-    return dict(matched.values())
+        if (after := _origin(asset)) != before:
+            catalog.change(asset, ORIGIN)
+            draft.tell(asset, differences(before, after))
+    return matched
 
 
 def _origin(asset: Asset) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from typing import Any, Self
 from django.core.exceptions import ValidationError
 from pydantic import model_validator
 
-from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.models import Asset
 from alerts.routing.workflows.subscriptions import (
@@ -13,15 +12,17 @@ from alerts.routing.workflows.subscriptions import (
     check_recipients,
     choice_in_words,
     choices_of,
-    save_choices,
+    store_choices,
+    tidied,
 )
 from channels.models import Channel
+from config.file.draft import Draft
 from config.file.entry import Entry
 from config.file.problems import nearest
-from config.file.referents import CHANNELS, ROTATIONS, USERS
+from config.file.referents import CHANNELS, ROTATIONS, USERS, StoredNames
 from config.file.session import Session, difference
 from config.file.values import Address, Many, Name
-from config.file.workflow_keys.group import KeyGroup, tell
+from config.file.workflow_keys.group import KeyGroup
 
 
 class AlertEntry(Entry):
@@ -52,37 +53,43 @@ class AlertKeys(Entry):
 class Alerts(KeyGroup[AlertKeys]):
     keys = AlertKeys
 
-    def apply(self, entries: Mapping[Asset, AlertKeys], session: Session) -> None:
-        given = {asset: entry for asset, entry in entries.items() if session.prune or entry.given("alerts")}
-        stored = choices_of([asset.pk for asset in given])
-        reader = _Reader(session)
-        wanted = {asset: reader.choice(entry, stored[asset.pk]) for asset, entry in given.items()}
-        former = {address for e in given.values() for alert in e.alerts for address in alert.former_users}
-        if not session.problems:
-            _save(wanted, session, former)
+    def apply(self, entries: Mapping[Asset, AlertKeys], draft: Draft) -> None:
+        given = {
+            a: entry for a, entry in entries.items() if draft.prune or "alerts" in entry.model_fields_set
+        }
+        stored, reader = choices_of([asset.pk for asset in given]), _Reader(draft)
+        _change({a: reader.choice(entry, stored[a.pk]) for a, entry in given.items()}, stored, draft)
 
-    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
-        _save({asset: {} for asset in unlisted}, session)
+    def tried(self, entries: Mapping[Asset, AlertKeys], draft: Draft) -> dict[int, dict[str, Any]]:
+        reader = _Reader(draft)
+        return _spelt({asset.pk: reader.choice(entry, {}) for asset, entry in entries.items()}, draft.stored)
+
+    def prune(self, unlisted: Collection[Asset], draft: Draft) -> None:
+        _change({asset: {} for asset in unlisted}, choices_of([asset.pk for asset in unlisted]), draft)
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
-        names = _channel_names()
-        users = set(User.objects.filter(is_active=True).values_list("email", flat=True))
-        return {
-            pk: {
-                "alerts": [
-                    AlertEntry.written(
-                        channel=name,
-                        recipients=[address for address in addresses if address in users],
-                        former_users=[address for address in addresses if address not in users],
-                    )
-                    for name, addresses in sorted(
-                        (names[c], sorted(who)) for c, who in choice.items() if c != ON_CALL
-                    )
-                ]
-                + [AlertEntry.written(on_call=name) for name in choice.get(ON_CALL, ())]
-            }
-            for pk, choice in choices_of([asset.pk for asset in workflows]).items()
+        return _spelt(choices_of([asset.pk for asset in workflows]), StoredNames())
+
+
+def _spelt(choices: Mapping[int, Choice], stored: StoredNames) -> dict[int, dict[str, Any]]:
+    names = _channel_names(stored)
+    users = {email for email, user in stored[USERS].items() if user.is_active}
+    return {
+        pk: {
+            "alerts": [
+                AlertEntry.written(
+                    channel=name,
+                    recipients=[address for address in addresses if address in users],
+                    former_users=[address for address in addresses if address not in users],
+                )
+                for name, addresses in sorted(
+                    (names[c], sorted(who)) for c, who in choice.items() if c != ON_CALL
+                )
+            ]
+            + [AlertEntry.written(on_call=name) for name in choice.get(ON_CALL, ())]
         }
+        for pk, choice in choices.items()
+    }
 
 
 class _Reader:
@@ -123,18 +130,24 @@ class _Reader:
                 similar = nearest(strangers[0], self._users) if strangers else None
                 hint = f' Did you mean "{similar}"?' if similar and channel.provider.needs_address else ""
                 self._session.refuse(entry, (*path, "recipients"), f"{invalid.messages[0]}.{hint}")
-        return choice
+        return tidied(choice)
 
 
-def _save(wanted: Mapping[Asset, Choice], session: Session, former_users: Collection[str] = ()) -> None:
-    names = _channel_names()
-    before = choices_of([asset.pk for asset in wanted])
-    changed = set(save_choices({asset.pk: choice for asset, choice in wanted.items()}, former_users))
+def _change(wanted: Mapping[Asset, Choice], stored: Mapping[int, Choice], draft: Draft) -> None:
+    names, changed = _channel_names(draft.stored), {}
     for asset, choice in wanted.items():
-        if asset.pk in changed:
-            old, new = choice_in_words(before[asset.pk], names), choice_in_words(choice, names)
-            tell(session, asset, [difference("alerts", old, new)], audit=False)
+        if choice != (before := stored[asset.pk]):
+            changed[asset.pk] = choice
+            words = choice_in_words(before, names), choice_in_words(choice, names)
+            draft.tell(asset, [difference("alerts", *words)], audited={"alerts": words})
+
+    def write(choices: Mapping[int, Choice]) -> None:
+        ids = {pk: draft.id_of(pk) for pk in (*names, ON_CALL)}
+        store_choices({pk: {ids[c]: who for c, who in choice.items()} for pk, choice in choices.items()})
+
+    draft.later_by_asset(write, changed)
 
 
-def _channel_names() -> dict[int, str]:
-    return dict(Channel.with_built_in.values_list("id", "name"))
+def _channel_names(stored: StoredNames) -> dict[int, str]:
+    listed = {channel.pk: name for name, channel in stored[CHANNELS].items()}
+    return dict(Channel.with_built_in.values_list("id", "name")) | listed

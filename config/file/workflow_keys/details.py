@@ -1,4 +1,5 @@
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -6,17 +7,16 @@ from pydantic import AfterValidator, Field
 from alerts.accounts.audit.actor import current_actor
 from alerts.common.fields import MAX_LINK
 from alerts.common.lengths import MAX_NAME
-from alerts.facts.catalog.changes import WATCHED, Author, Change, announce, changed_fields
+from alerts.facts.catalog.changes import Author, Change, announce, changed_fields
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, Asset
 from alerts.routing.people.warnings import warnings_on_people
 from channels.message import Severity
 from channels.text import clean
-from config.file.asset_names import noun_of
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.session import Session, assign
+from config.file.session import assign
 from config.file.values import Line, OneOf, People, ReportedLine, ReportedNames
-from config.file.workflow_keys.group import KeyGroup, tell
-from deliveries.db.sql import update_rows
+from config.file.workflow_keys.group import KeyGroup
 
 
 def _web_address(link: str) -> str:
@@ -52,25 +52,29 @@ class Details(KeyGroup[DetailKeys]):
 
     keys = DetailKeys
 
-    def apply(self, entries: Mapping[Asset, DetailKeys], session: Session) -> None:
+    def apply(self, entries: Mapping[Asset, DetailKeys], draft: Draft) -> None:
         changed, news, author = [], [], Author(current_actor.get().name)
         for asset, entry in entries.items():
-            values = {FIELDS[key]: value for key, value in entry.given(*FIELDS).items()}
-            before = {name: getattr(asset, name) for name in WATCHED}
-            if details := assign(asset, values, {"url": "link"}):
+            keys, before = entry.model_fields_set, vars(asset).copy()
+            given = ((field, getattr(entry, key)) for key, field in FIELDS.items() if key in keys)
+            if values := {field: value for field, value in given if value != before[field]}:
                 changed.append(asset)
-                tell(session, asset, details)
-                if not session.is_new(noun_of(asset), str(asset)):
+                draft.tell(asset, assign(asset, values, {"url": "link"}))
+                draft.catalog.change(asset, values)
+                if not draft.is_first_seen(asset):
                     news.append(Change(asset.pk, asset.type, author, changed_fields(before, vars(asset))))
-        announce(news)
-        fields = ["id", *FIELDS.values()]
-        update_rows(Asset, fields, [[getattr(asset, field) for field in fields] for asset in changed])
-        session.outcome.notes += warnings_on_people(changed)
-        session.outcome.notes += [
+        if news:
+            draft.later(partial(announce, news))
+        draft.remarks.append(partial(warnings_on_people, changed))
+        draft.outcome.notes += [
             f"{asset}: `channels` only names them for rules to use. To send its failures there, use `alerts`."
             for asset in changed
-            if asset.type in TYPES_WITH_SOURCE and entries[asset].channels
+            if entries[asset].channels and asset.type in TYPES_WITH_SOURCE
         ]
+
+    def tried(self, entries: Mapping[Asset, DetailKeys], draft: Draft) -> dict[int, dict[str, Any]]:
+        self.apply(entries, draft)
+        return self.export(entries)
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         # Through the entry, so that what a tool reported is spelt as `apply` would store it.

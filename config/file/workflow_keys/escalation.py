@@ -3,19 +3,18 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from alerts.facts.catalog.models import Asset
 from alerts.routing.escalation.configure import (
     HandlingSettings,
     check_settings,
     read_summaries,
-    save_settings,
     settings_of,
     spell_summaries,
-    start_settings,
+    store_settings,
 )
-from alerts.routing.escalation.models import Policy
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.referents import POLICIES
-from config.file.session import Session
+from config.file.referents import POLICIES, StoredNames
 from config.file.values import Line
 from config.file.workflow_keys.settings import SettingsGroup
 
@@ -41,22 +40,26 @@ class EscalationAndNoise(SettingsGroup[HandlingKeys]):
     }
     stored = staticmethod(settings_of)
     check = staticmethod(check_settings)
-    save = staticmethod(save_settings)
-    save_first = staticmethod(start_settings)
 
-    def read(self, entry: HandlingKeys, field: str, value: Any, session: Session) -> Any:
+    def read(self, entry: HandlingKeys, field: str, value: Any, draft: Draft) -> Any:
         if field == "policy_id":
-            policy = session.find(entry, ("escalation",), value, POLICIES) if value else None
+            policy = draft.find(entry, ("escalation",), value, POLICIES) if value else None
             return policy.pk if policy else None
         return read_summaries(value) if field == "summarise_every" else value
 
-    def spelt(self, settings: Mapping[int, HandlingSettings]) -> dict[int, dict[str, Any]]:
-        policies = Policy.objects.in_bulk()
+    def spelt(self, settings: HandlingSettings, names: StoredNames) -> dict[str, Any]:
+        policies = (name for name, policy in names[POLICIES].items() if policy.pk == settings.policy_id)
         return {
-            pk: {
-                "escalation": policies[own.policy_id].name if own.policy_id else "",
-                "alert_after_failures": own.after_failures,
-                "summarise_repeats": spell_summaries(own.summarise_every),
-            }
-            for pk, own in settings.items()
+            "escalation": next(policies) if settings.policy_id else "",
+            "alert_after_failures": settings.after_failures,
+            "summarise_repeats": spell_summaries(settings.summarise_every),
         }
+
+    def store(self, changed: Mapping[Asset, HandlingSettings], draft: Draft) -> None:
+        def write(wanted: Mapping[int, HandlingSettings]) -> None:
+            with_ids = {
+                s: s._replace(policy_id=s.policy_id and draft.id_of(s.policy_id)) for s in {*wanted.values()}
+            }
+            store_settings({pk: with_ids[settings] for pk, settings in wanted.items()})
+
+        draft.later_by_asset(write, {asset.pk: settings for asset, settings in changed.items()})

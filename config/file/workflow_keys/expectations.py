@@ -1,13 +1,22 @@
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from alerts.common.durations import read_duration, spell_duration
-from alerts.detection.expectations.configure import check_terms, save_terms, start_terms, terms_of
+from alerts.detection.expectations.configure import (
+    check_terms,
+    compare_terms,
+    start_terms,
+    store_terms,
+    terms_of,
+)
 from alerts.detection.expectations.models import MAX_SCHEDULE, TERM_KEYS, Terms, spelt_terms
+from alerts.facts.catalog.models import Asset
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.session import Session
+from config.file.referents import StoredNames
 from config.file.values import Holidays, Length, Line, Zone
 from config.file.workflow_keys.settings import SettingsGroup
 
@@ -37,13 +46,18 @@ class Expectations(SettingsGroup[ExpectationKeys]):
     names = TERM_KEYS
     stored = staticmethod(terms_of)
     check = staticmethod(check_terms)
-    save = staticmethod(save_terms)
-    save_first = staticmethod(start_terms)
 
-    def read(self, entry: ExpectationKeys, field: str, value: Any, session: Session) -> Any:
+    def read(self, entry: ExpectationKeys, field: str, value: Any, draft: Draft) -> Any:
         if field not in _LENGTHS:
             return value
         return read_duration(value) if value else getattr(self.default, field)
 
-    def spelt(self, settings: Mapping[int, Terms]) -> dict[int, dict[str, Any]]:
-        return {pk: spelt_terms(terms) for pk, terms in settings.items()}
+    def spelt(self, settings: Terms, names: StoredNames) -> dict[str, Any]:
+        return spelt_terms(settings)
+
+    def store(self, changed: Mapping[Asset, Terms], draft: Draft) -> None:
+        draft.later_by_asset(
+            start_terms, {a.pk: terms for a, terms in changed.items() if draft.is_first_seen(a)}
+        )
+        if known := {a.pk: terms for a, terms in changed.items() if not draft.is_first_seen(a)}:
+            draft.later(partial(store_terms, compare_terms(known)))

@@ -1,12 +1,10 @@
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any, Generic, TypeVar
 
-from alerts.accounts.audit.trail import Action, AuditedRow
 from alerts.facts.catalog.models import Asset
-from config.file.asset_names import noun_of
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.session import Session
 
 K = TypeVar("K", bound=Entry)
 
@@ -17,25 +15,20 @@ class KeyGroup(ABC, Generic[K]):
     keys: type[K]
 
     @abstractmethod
-    def apply(self, entries: Mapping[Asset, K], session: Session) -> None:
-        """A key that an entry leaves out stays as it is, unless `session.prune` is set."""
+    def apply(self, entries: Mapping[Asset, K], draft: Draft) -> None:
+        """A key that an entry leaves out stays as it is, unless `draft.prune` is set.
 
-    def start(self, entries: Mapping[Asset, K], session: Session) -> None:
-        """For workflows that are first seen. A report holds `catalog_lock`, so take no lock before that."""
-        self.apply(entries, session)
+        A report that holds `catalog_lock` may be what writes it, so take no earlier lock for a workflow that
+        is first seen.
+        """
 
-    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
+    @abstractmethod
+    def tried(self, entries: Mapping[Asset, K], draft: Draft) -> Mapping[int, dict[str, Any]]:
+        """What `export` would say if these new workflows were given the entries. Faults are refused."""
+
+    def prune(self, unlisted: Collection[Asset], draft: Draft) -> None:
         """Remove what people configured for these workflows. What tools reported stays."""
 
     @abstractmethod
     def export(self, workflows: Collection[Asset]) -> Mapping[int, dict[str, Any]]:
         """By asset id, the keys that differ from their defaults."""
-
-
-def tell(session: Session, asset: Asset, details: Sequence[str], *, audit: bool = True) -> None:
-    """Add to the list of changes and, unless the function that stores it does so, to the audit trail."""
-    session.changed(noun_of(asset), str(asset), details)
-    if audit and details:
-        session.asset_changes[Action.CHANGED].append(
-            AuditedRow(asset.pk, str(asset), {"file": (None, details)})
-        )

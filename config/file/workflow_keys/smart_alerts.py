@@ -1,13 +1,15 @@
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
-from alerts.detection.smart.configure import save_settings, start_settings, tidied
+from alerts.detection.smart.configure import compare_settings, follow_settings, store_settings, tidied
 from alerts.detection.smart.policy import GLOBAL, Choices, stored_choices
 from alerts.facts.catalog.models import Asset
+from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.session import Session, differences
+from config.file.session import differences
 from config.file.smart_keys import SmartKeys, choices_in, keys_of
-from config.file.workflow_keys.group import KeyGroup, tell
+from config.file.workflow_keys.group import KeyGroup
 
 
 class OverrideKeys(Entry):
@@ -18,27 +20,30 @@ class OverrideKeys(Entry):
 class SmartOverrides(KeyGroup[OverrideKeys]):
     keys = OverrideKeys
 
-    def apply(self, entries: Mapping[Asset, OverrideKeys], session: Session) -> None:
-        given = {asset: entry for asset, entry in entries.items() if entry.smart_alerts or session.prune}
-        _save({asset: choices_in(entry.smart_alerts) for asset, entry in given.items()}, session)
+    def apply(self, entries: Mapping[Asset, OverrideKeys], draft: Draft) -> None:
+        given = {asset: entry for asset, entry in entries.items() if entry.smart_alerts or draft.prune}
+        _change({asset: choices_in(entry.smart_alerts) for asset, entry in given.items()}, draft)
 
-    def start(self, entries: Mapping[Asset, OverrideKeys], session: Session) -> None:
-        wanted = {asset.pk: tidied(choices_in(e.smart_alerts), asset.pk) for asset, e in entries.items()}
-        start_settings(wanted)
-        for asset in entries:
-            tell(session, asset, differences({}, keys_of(wanted[asset.pk]), prefix="smart_alerts."))
+    def tried(self, entries: Mapping[Asset, OverrideKeys], draft: Draft) -> dict[int, dict[str, Any]]:
+        return {
+            asset.pk: {"smart_alerts": keys_of(tidied(choices_in(entry.smart_alerts), asset.pk))}
+            for asset, entry in entries.items()
+        }
 
-    def prune(self, unlisted: Collection[Asset], session: Session) -> None:
-        _save(dict.fromkeys(unlisted, Choices()), session)
+    def prune(self, unlisted: Collection[Asset], draft: Draft) -> None:
+        _change(dict.fromkeys(unlisted, Choices()), draft)
 
     def export(self, workflows: Collection[Asset]) -> dict[int, dict[str, Any]]:
         stored = stored_choices([asset.pk for asset in workflows])
         return {pk: {"smart_alerts": keys_of(choices)} for pk, choices in stored.items() if pk is not GLOBAL}
 
 
-def _save(wanted: Mapping[Asset, Choices], session: Session) -> None:
-    changes = save_settings({asset.pk: choices for asset, choices in wanted.items()})
-    for asset in wanted:
-        if asset.pk in changes:
-            old, new = map(keys_of, changes[asset.pk])
-            tell(session, asset, differences(old, new, prefix="smart_alerts."), audit=False)
+def _change(wanted: Mapping[Asset, Choices], draft: Draft) -> None:
+    changes = compare_settings({asset.pk: choices for asset, choices in wanted.items()})
+    changed = [asset for asset in wanted if asset.pk in changes]
+    for asset in changed:
+        old, new = map(keys_of, changes[asset.pk])
+        draft.tell(asset, differences(old, new, prefix="smart_alerts."))
+    draft.later_by_asset(store_settings, {asset.pk: changes[asset.pk][1] for asset in changed})
+    if known := [asset.pk for asset in changed if not draft.is_first_seen(asset)]:
+        draft.later(partial(follow_settings, known))

@@ -80,7 +80,6 @@ def test_apply_records_each_change_once_and_a_dry_run_or_a_repeat_none():
         apply(FILE, {})
         apply(FILE, {})
         assert sorted(row[1:] for row in trail()) == [
-            ("Changed", "load"),
             ("Created", "hook"),
             ("Created", "load"),
         ]

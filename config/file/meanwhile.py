@@ -1,0 +1,80 @@
+"""Noticing what others have changed between the reading of a draft and its writing."""
+
+from typing import NamedTuple, Self
+
+from auditlog.models import LogEntry
+from django.db.models import Max, Model, Q
+
+from alerts.accounts.audit.trail import Action
+from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
+from alerts.detection.expectations.models import Expectation
+from alerts.detection.smart.models import SmartSettings
+from alerts.detection.tables.models import TableLimits
+from alerts.facts.catalog.models import Asset
+from alerts.routing.escalation.models import Handling, Policy
+from alerts.routing.rotations.models import Rotation
+from alerts.routing.workflows.models import WorkflowPattern
+from channels.models import Channel
+from config.file.catalog import Catalog
+
+_EDITS = (Action.CREATED, Action.CHANGED, Action.DELETED)
+# What a draft reads besides assets.
+_READ = (
+    Channel,
+    Expectation,
+    Handling,
+    Policy,
+    Rotation,
+    SmartSettings,
+    TableLimits,
+    Team,
+    User,
+    WorkflowPattern,
+)
+
+
+class Moment(NamedTuple):
+    """Take it under the locks of those who edit, or one of them could commit a lower id afterwards."""
+
+    last_audit_row: int
+    last_asset: int
+
+    @classmethod
+    def now(cls) -> Self:
+        return cls(last_id(LogEntry), last_id(Asset))
+
+    def is_outdated(self, catalog: Catalog) -> bool:
+        return self._was_edited(catalog) or self._was_reported(catalog)
+
+    def _was_edited(self, catalog: Catalog) -> bool:
+        """People, other files and tools all leave their edits in the audit trail."""
+        edits = LogEntry.objects.filter(id__gt=self.last_audit_row, action__in=_EDITS)
+        if edits.filter(_of(*_READ)).exists():
+            return True
+        return any(pk in catalog.read for pk in edits.filter(_of(Asset)).values_list("object_id", flat=True))
+
+    def _was_reported(self, catalog: Catalog) -> bool:
+        """A first report adds an asset or gives one its source, and is not audited."""
+        assets = Asset.objects.only("name", "source", "type", "environment")
+        for asset in assets.filter(id__gt=self.last_asset):
+            if asset.pk not in catalog.read and (
+                asset.name in catalog.names or any(catalog.patterns_for(asset))
+            ):
+                return True
+        read, patterns_for = catalog.read, catalog.patterns_for
+        return any(
+            catalog.rests_on_origin(read[asset.pk]) or patterns_for(asset) != patterns_for(read[asset.pk])
+            for asset in assets.filter(id__among=catalog.unreported).exclude(source="")
+        )
+
+
+def last_id(model: type[Model]) -> int:
+    return model._base_manager.aggregate(last=Max("id"))["last"] or 0
+
+
+def _of(*models: type[Model]) -> Q:
+    names = (
+        Q(content_type__app_label=m._meta.app_label, content_type__model=m._meta.model_name) for m in models
+    )
+    return Q(*names, _connector=Q.OR)
