@@ -25,7 +25,7 @@ def check(repeats: int) -> list[float]:
     @contextmanager
     def after_failures() -> Iterator[None]:
         with undone():
-            report(*(run(name, source=source, error=ERROR) for name, source in failing))
+            report(*(run(name, source=source, run_id="new", error=ERROR) for name, source in failing))
             yield
 
     def work() -> None:

@@ -128,8 +128,8 @@ class AlertFilters(forms.Form):
         chosen = self.chosen
         if self.errors:
             return Incident.objects.none()
-        incidents = Incident.objects.filter(self._of_assets(), self._during("opened_at", "last_alert_at"))
-        incidents = incidents.filter(**{key: chosen[key] for key in ("severity", "kind") if key in chosen})
+        incidents = Incident.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
+        incidents = incidents.filter(self._of_assets(), self._during("opened_at", "last_alert_at"))
         if chosen.keys().isdisjoint(("asset", "cause", "kind")):
             incidents = incidents.filter(asked_for())
         if words := chosen.get("q"):

@@ -41,8 +41,8 @@ class IncidentFilter(ProblemFilter):
         return bool(self.asset or self.caused_by)
 
     def of_any_workflow(self) -> QuerySet[Incident]:
-        found = Incident.objects.filter(
-            one_of(state=self.state, severity=self.severity, kind=self.kind, following__cause=self.caused_by),
+        found = Incident.objects.of_sorts(self.severity, self.kind).filter(
+            one_of(state=self.state, following__cause=self.caused_by),
             self.of_chosen_assets(),
             during("opened_at", "last_alert_at", self.since, self.until),
             incident_mentions(self.q) if self.q else Q(),

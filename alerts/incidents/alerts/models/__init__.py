@@ -16,8 +16,9 @@ from alerts.incidents.alerts.models.alert import (
     is_news,
 )
 from alerts.incidents.alerts.models.checked import CheckedRange, note_checked, unchecked
-from alerts.incidents.alerts.models.incident import Activity, Incident, State
+from alerts.incidents.alerts.models.incident import Activity, Incident
 from alerts.incidents.alerts.models.mute import Mute
+from alerts.incidents.alerts.models.sorts import State
 from alerts.incidents.alerts.models.telling import Telling
 
 __all__ = [

@@ -1,4 +1,3 @@
-from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -10,9 +9,9 @@ from django.urls import reverse
 from alerts.common.alert_window import ALERT_WINDOW, is_history
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models.checked import first_checked
-from alerts.incidents.alerts.models.incident import Incident, State
+from alerts.incidents.alerts.models.incident import Incident
+from alerts.incidents.alerts.models.sorts import USUAL, OfSortsQuerySet, State, rare_sort_indexes
 from channels.message import Severity
-from deliveries.db.rare_values import among, rare_index
 
 
 def is_news(now: datetime) -> Q:
@@ -83,32 +82,20 @@ INFORMATIONAL_KINDS = frozenset(
 )
 # What harms an asset and those downstream of it until it ends. No recovery ends a drift of the schema.
 AFFECTING_KINDS = frozenset(Kind) - INFORMATIONAL_KINDS - {Kind.SCHEMA_DRIFT}
-_USUAL = {"severity": "critical", "kind": "run_failed"}
 
 
 def kind_choices() -> list[tuple[str, str]]:
     return Kind.choices
 
 
-class AlertQuerySet(models.QuerySet["Alert"]):
+class AlertQuerySet(OfSortsQuerySet["Alert"]):
     def unresolved(self) -> "AlertQuerySet":
         return self.filter(resolved_at__isnull=True)
 
     def unresolved_builds(self) -> "AlertQuerySet":
         """In a form that the index of rare kinds answers."""
-        rare = self.exclude(kind=_USUAL["kind"])
+        rare = self.exclude(kind=USUAL["kind"])
         return rare.filter(kind__in=sorted(BUILD_KINDS), state__in=(State.OPEN, State.ACKNOWLEDGED))
-
-    def of_sort(self, severity: str | None, kind: str | None) -> "AlertQuerySet":
-        """Either may be empty, for any."""
-        return self.of_sorts([severity] if severity else [], [kind] if kind else [])
-
-    def of_sorts(self, severities: Collection[str], kinds: Collection[str]) -> "AlertQuerySet":
-        wanted = {"severity": severities, "kind": kinds}
-        found = self.filter(*(among(name, values, _USUAL[name]) for name, values in wanted.items()))
-        is_usual = all(set(values) <= {_USUAL[name]} for name, values in wanted.items())
-        # With every state named, the rare values' indexes give the newest first without a sort.
-        return found if is_usual else found.filter(state__in=State.values)
 
 
 class Alert(models.Model):
@@ -154,10 +141,7 @@ class Alert(models.Model):
             models.Index(fields=["state", "id"], name="alert_state"),
             models.Index(fields=["asset"], condition=Q(resolved_at__isnull=True), name="alert_unresolved"),
             models.Index(fields=["late_at"], condition=Q(late_at__isnull=False), name="alert_late"),
-            *(
-                rare_index(f"alert_rare_{name}", [name, "state", "id"], usual)
-                for name, usual in _USUAL.items()
-            ),
+            *rare_sort_indexes("alert"),
         ]
 
     def __str__(self) -> str:

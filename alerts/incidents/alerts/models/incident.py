@@ -4,13 +4,12 @@ from django.db.models import Q
 from django.urls import reverse
 
 from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models.sorts import OfSortsQuerySet, State, rare_sort_indexes
 from channels.message import Severity
 
 
-class State(models.TextChoices):
-    OPEN = "open"
-    ACKNOWLEDGED = "acknowledged"
-    RESOLVED = "resolved"
+class IncidentQuerySet(OfSortsQuerySet["Incident"]):
+    pass
 
 
 class Incident(models.Model):
@@ -54,6 +53,8 @@ class Incident(models.Model):
     # A monitor opened it, and no rule has matched. Nullable, or SQLite would copy the table to add it.
     unasked = models.BooleanField(null=True)
 
+    objects = IncidentQuerySet.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -74,6 +75,7 @@ class Incident(models.Model):
                 condition=Q(recovered_at__isnull=False, resolved_at__isnull=True),
                 name="incident_recovering",
             ),
+            *rare_sort_indexes("incident"),
         ]
 
     def __str__(self) -> str:
