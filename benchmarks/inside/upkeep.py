@@ -36,7 +36,7 @@ def check(repeats: int) -> list[float]:
 
 
 def retention(repeats: int) -> list[float]:
-    """An hourly turn. In CPU time with the database's, because it spends most of the clock's on pauses."""
+    """An hourly turn. In CPU time with the database's, because it pauses between its steps."""
     clock.count_cpu()
     times = Run.objects.order_by("at").values_list("at", flat=True)
     oldest = times[0]

@@ -33,6 +33,7 @@ class Expiry(NamedTuple):
     age: Callable[[], timedelta | None]  # None keeps for ever
     older_than: Callable[[datetime], QuerySet]
     before_deleting: Callable[[QuerySet], None] = lambda rows: None
+    written_at: str = ""  # a time that rises with the id, where an index on it would slow every message
 
 
 def _history() -> timedelta | None:
@@ -47,29 +48,41 @@ def _is_latest(run: str) -> Exists:
     return Exists(WorkflowStatus.objects.filter(asset=OuterRef("asset"), run=OuterRef(run)))
 
 
-def _matters(incident: str, cutoff: datetime) -> Q:
-    """It is unresolved, or it ended or was worked on since. Its pager keys and its notes depend on this."""
-    late = Q(resolved_at=None) | Q(resolved_at__gte=cutoff)
-    return Q(Exists(Incident.objects.filter(late, pk=OuterRef(incident)))) | Q(
-        Exists(Activity.objects.filter(incident=OuterRef(incident), at__gte=cutoff))
+def _ended_since(cutoff: datetime, path: str = "") -> Q:
+    return Q((f"{path}resolved_at", None)) | Q((f"{path}resolved_at__gte", cutoff))
+
+
+def _is_settled(cutoff: datetime, **incidents: OuterRef) -> Q:
+    """None of them is unresolved, ended or was worked on since. Their pager keys and notes depend on this.
+
+    Here and below no EXISTS stands under an OR, where PostgreSQL would answer it from the whole table.
+    """
+    of_those = {f"incident__{name}": value for name, value in incidents.items()}
+    return Q(
+        ~Exists(Incident.objects.filter(_ended_since(cutoff), **incidents)),
+        ~Exists(Activity.objects.filter(at__gte=cutoff, **of_those)),
     )
 
 
 def _alerts(cutoff: datetime) -> QuerySet[Alert]:
     undelivered = Notice.objects.filter(alert_id=OuterRef("pk"), state__in=Notice.UNFINISHED)
-    # While its run stays, the alert's key is what stops a further report from raising it again.
-    is_needed = Q(resolved_at=None) | Q(resolved_at__gte=cutoff) | _matters("incident", cutoff)
-    run_is_needed = Alert.objects.filter(is_needed, run=OuterRef("run"))
-    old = Alert.objects.filter(
-        ~Exists(undelivered), ~Exists(run_is_needed), ~_is_latest("run"), resolved_at__lt=cutoff
-    ).exclude(_matters("incident", cutoff))
-    followers = Link.objects.exclude(alert__resolved_at__lt=cutoff)
-    return old.exclude(pk__in=followers.values("cause")).exclude(pk__in=followers.values("via"))
+    followers = Link.objects.filter(_ended_since(cutoff, "alert__"))
+    return Alert.objects.filter(
+        ~Exists(undelivered),
+        _is_settled(cutoff, pk=OuterRef("incident")),
+        # While its run stays, the alert's key is what stops a further report from raising it again.
+        ~Exists(Alert.objects.filter(_ended_since(cutoff), run=OuterRef("run"))),
+        _is_settled(cutoff, alerts__run=OuterRef("run")),
+        ~_is_latest("run"),
+        *(~Exists(followers.filter(**{end: OuterRef("pk")})) for end in ("cause", "via")),
+        resolved_at__lt=cutoff,
+        occurred_at__lt=cutoff,  # which has an index
+    )
 
 
 def _incidents(cutoff: datetime) -> QuerySet[Incident]:
     emptied = ~Exists(Alert.objects.filter(incident=OuterRef("pk")))
-    return Incident.objects.filter(emptied, resolved_at__lt=cutoff).exclude(_matters("pk", cutoff))
+    return Incident.objects.filter(emptied, _is_settled(cutoff, pk=OuterRef("pk")), resolved_at__lt=cutoff)
 
 
 def _unlink(alerts: QuerySet[Alert]) -> None:
@@ -178,8 +191,8 @@ EXPIRING: dict[type[Model], Expiry] = {
     Event: Expiry(_history, _events, remember_events),
     Monitor: Expiry(lambda: _history() and timedelta(days=400), _by(Monitor, "heard_at")),
     Condition: Expiry(_history, _conditions),
-    Notice: Expiry(_history, _notices),
-    Envelope: Expiry(_history, _envelopes),
+    Notice: Expiry(_history, _notices, written_at="created_at"),
+    Envelope: Expiry(_history, _envelopes, written_at="created_at"),
     LogEntry: Expiry(_history, _log, remember_attempts),
     Check: Expiry(_history, _checks),
     Mute: Expiry(_history, _ended_mutes),

@@ -2,7 +2,7 @@ import time
 from datetime import datetime, timedelta
 from itertools import islice
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from alerts.detection.judging import judge_backlog
@@ -30,7 +30,7 @@ def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
     """The search holds no lock. Each step asks again under the locks, in case a row is needed after all."""
     size = min(FEWEST_ROWS_AT_ONCE, ROWS_AT_ONCE)
     while True:
-        expired = expiry.older_than(cutoff).order_by()
+        expired = _candidates(expiry, cutoff)
         ids = iter(list(expired.values_list("pk", flat=True)[:ROWS_FOUND_AT_ONCE]))
         deleted = 0
         while step := list(islice(ids, size)):
@@ -39,7 +39,10 @@ def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
                 # Reports take neither lock. A row that one is changing is left, and the rest cannot change.
                 free = expired.model._base_manager.filter(pk__in=step).select_for_update(skip_locked=True)
                 held = list(free.values_list("pk", flat=True))
-                rows = expiry.older_than(cutoff).filter(pk__in=held).order_by()
+                confirmed = (
+                    expiry.older_than(cutoff).filter(pk__in=held).order_by().values_list("pk", flat=True)
+                )
+                rows = expired.model._base_manager.filter(pk__in=list(confirmed)).order_by()
                 expiry.before_deleting(rows)
                 deleted += rows.delete()[0]
             if len(step) == size:
@@ -48,6 +51,16 @@ def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
                 size = next_size(size, took)
         if not deleted:
             return
+
+
+def _candidates(expiry: Expiry, cutoff: datetime) -> QuerySet:
+    """Stops at the first row of the next day. One with a wrong date can so delay it only by a day."""
+    expired = expiry.older_than(cutoff).order_by()
+    if not expiry.written_at:
+        return expired
+    next_day = {f"{expiry.written_at}__range": (cutoff, cutoff + timedelta(days=1))}
+    end = expired.model._base_manager.filter(**next_day).order_by("pk").values_list("pk", flat=True).first()
+    return expired.filter(pk__lt=end) if end else expired
 
 
 def next_size(size: int, took: timedelta) -> int:

@@ -75,6 +75,9 @@ class Incident(models.Model):
                 condition=Q(recovered_at__isnull=False, resolved_at__isnull=True),
                 name="incident_recovering",
             ),
+            models.Index(
+                fields=["resolved_at"], condition=Q(resolved_at__isnull=False), name="incident_resolved"
+            ),
             *rare_sort_indexes("incident"),
         ]
 
