@@ -21,7 +21,8 @@ from benchmarks import (
     survey,
     templates,
 )
-from benchmarks.measure import Bench, Table
+from benchmarks.installations import KEEP
+from benchmarks.measure import Bench, Table, with_spread
 from benchmarks.systems import alertmanager
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.tocsin import Embedded, Production
@@ -66,7 +67,7 @@ def parse() -> Namespace:
     add(
         "--keep",
         type=Path,
-        default=survey.KEEP,
+        default=KEEP,
         metavar="FOLDER",
         help="where `survey` and `ten_million` keep their databases",
     )
@@ -96,7 +97,7 @@ def main() -> int:
                             details.append(found)
                         else:
                             print(
-                                f"{kind.name}: {found.name}: {report.with_spread(found.values)}",
+                                f"{kind.name}: {found.name}: {with_spread(found.values)}",
                                 file=sys.stderr,
                             )
                             results[found.name][kind.name] = found

@@ -1,23 +1,12 @@
 """Work whose time must grow no faster than its input."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory
 
+from benchmarks.installations import empty, kept, large_size
 from benchmarks.measure import Bench, Figure, ours
-from benchmarks.survey import kept, large_size
-from benchmarks.systems.tocsin import Embedded, Production
-from tests.support.instance import Instance
+from benchmarks.systems.tocsin import Embedded
 
 FIRST_PROGRESS = "The longest wait for a form's first progress, at a million runs, s"
-
-
-@contextmanager
-def empty(bench: Bench, kind: type[Embedded]) -> Iterator[Instance]:
-    """The system's kind of database, with no server or worker on it."""
-    database = {"DATABASE_URL": bench.postgres.new_database()} if kind is Production else {}
-    with TemporaryDirectory() as home, Instance(home, **database) as instance:
-        yield instance
 
 
 @ours

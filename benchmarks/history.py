@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks import survey
-from benchmarks.growth import empty
+from benchmarks.installations import empty, kept, large_size
 from benchmarks.measure import Bench, Figure, Table, ours
+from benchmarks.survey import compared
 from benchmarks.systems.tocsin import Embedded, Production
 from tests.support.instance import TOCSIN, Instance
 
@@ -34,9 +34,7 @@ def ten_million(bench: Bench, kind: type[Embedded]) -> Iterator[Figure | Table]:
         return
     pages = []
     for size in (ONE, TEN):
-        with survey.kept(
-            bench, kind, survey.large_size(bench, runs_each=HOURS[size], log_rows=2)
-        ) as instance:
+        with kept(bench, kind, large_size(bench, runs_each=HOURS[size], log_rows=2)) as instance:
             only = f"^(?=GET ).*?(?:{bench.only})"
             pages.append(bench.inside(instance, "survey.time_all", repeats=bench.repeats, only=only))
             if bench.only:
@@ -52,7 +50,7 @@ def ten_million(bench: Bench, kind: type[Embedded]) -> Iterator[Figure | Table]:
             }.items():
                 yield Figure(name.format(size), [value], higher_is_better=False)
             file.unlink()
-    yield from survey.compared(PAGES, kind, *pages)
+    yield from compared(PAGES, kind, *pages)
 
 
 @ours

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import psycopg
@@ -94,3 +95,11 @@ def seconds(action: Callable[[], object], clock: Callable[[], float] = time.perf
     began = clock()
     action()
     return clock() - began
+
+
+def with_spread(values: list[float]) -> str:
+    def short(value: float) -> str:
+        return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.3g}"
+
+    least, most = short(min(values)), short(max(values))
+    return least if least == most else f"{short(median(values))} ({least} to {most})"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from benchmarks.growth import empty
+from benchmarks.installations import empty
 from benchmarks.measure import Bench, Figure, Table, ours
 from benchmarks.month import MIX
 from benchmarks.systems import Setup

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from benchmarks.measure import Figure, Table
+from benchmarks.measure import Figure, Table, with_spread
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.tocsin import Embedded, Production
 from benchmarks.targets import TARGETS, Target
@@ -54,11 +54,3 @@ def _outcome(target: Target, results: Results, system: str) -> str:
 
 def ratios(above: Figure, below: Figure) -> list[float]:
     return [a / b for a in above.values for b in below.values]
-
-
-def with_spread(values: list[float]) -> str:
-    def short(value: float) -> str:
-        return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.3g}"
-
-    least, most = short(min(values)), short(max(values))
-    return least if least == most else f"{short(median(values))} ({least} to {most})"

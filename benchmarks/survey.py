@@ -1,23 +1,15 @@
 """Every page, API route and command on a demo's amount of data and on a large installation's, worst first."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
-from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.measure import Bench, Figure, Table, ours
-from benchmarks.report import with_spread
-from benchmarks.systems.tocsin import Embedded, Production
-from tests.support.instance import Instance
-from tests.support.servers import Postgres
+from benchmarks.installations import kept, large_size
+from benchmarks.measure import Bench, Figure, Table, ours, with_spread
+from benchmarks.systems.tocsin import Embedded
 
 Timings = dict[str, dict[str, Any]]  # by the work's name
 
-KEEP = Path(tempfile.gettempdir(), "tocsin-survey")
 SMALL = {"workflows": 12, "runs_each": 20, "rules": 3, "log_rows": 10}
 # Their work or their output is all that is stored, so they are listed, and held to no ratio.
 WHOLE = (
@@ -32,32 +24,6 @@ WHOLE = (
     "GET /metrics",
     "GET /admin/deliveries/logentry/export/",
 )
-
-
-def large_size(bench: Bench, **changes: int) -> dict[str, int]:
-    size = {"workflows": bench.sized(5_000), "runs_each": 200, "rules": bench.sized(1_000), "log_rows": 10}
-    return size | changes
-
-
-@contextmanager
-def kept(bench: Bench, kind: type[Embedded], size: dict[str, int]) -> Iterator[Instance]:
-    """An installation of that size. It is built once a day, because pages look at the last hours."""
-    today = bench.keep / f"built-{datetime.now(UTC):%F}"
-    for older in set(bench.keep.glob("built-*")) - {today}:
-        shutil.rmtree(older)
-    folder = today / "-".join(map(str, [kind.__name__.lower(), bench.seed, *size.values()]))
-    built = folder / "built"
-    if not built.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-    with ExitStack() as stack:
-        instance = stack.enter_context(Instance(folder / "home"))
-        if kind is Production:
-            (folder / "postgres").mkdir(exist_ok=True)
-            instance.environment["DATABASE_URL"] = stack.enter_context(Postgres(folder / "postgres")).url()
-        if not built.exists():
-            bench.inside(instance, "data.build", seed=bench.seed, **size)
-            built.touch()
-        yield instance
 
 
 @ours
