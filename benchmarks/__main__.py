@@ -18,6 +18,7 @@ from benchmarks import (
     report,
     samples,
     scale_out,
+    storms,
     survey,
     templates,
 )
@@ -39,6 +40,7 @@ OWN_ROWS = (
     commands.dbt,
     commands.importing,
     samples.samples,
+    storms.wide_storm,
     growth.causes,
     growth.backtests,
     isolation.isolation,

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from benchmarks import history, isolation, noise
+from benchmarks import history, isolation, noise, storms
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.alertmanager import Alertmanager
 from benchmarks.systems.tocsin import Embedded, Production
@@ -122,6 +122,13 @@ TARGETS = [
         for job in isolation.JOBS
         for figure, seconds in ((isolation.answer_during, 1), (isolation.delay_during, 3))
     ),
+    *(
+        Target(
+            f"A wide storm's {what}, against a tenth", name.format(""), name.format(storms.TENTH), most=most
+        )
+        for what, name, most in (("CPU", storms.WIDE_CPU, LINEAR), ("memory", storms.WIDE_MEMORY, 3))
+    ),
+    Target("A wide storm's memory, MB", storms.WIDE_MEMORY.format(""), most=500),
     Target(noise.PAGES, noise.PAGES, most=1.2),
     Target(noise.UNTOLD, noise.UNTOLD, most=0),
     Target(noise.WRONG, noise.WRONG, most=1),

@@ -42,6 +42,16 @@ def runs(rng: random.Random, number: int, workflows: Sequence[int], failing: flo
     return made
 
 
+def wide_workflow(number: int) -> str:
+    return f"wide_{number}"
+
+
+def wide_failures(rng: random.Random, number: int, workflows: int) -> list[Run]:
+    """Each of another workflow."""
+    made = runs(rng, number, rng.sample(range(workflows), number), 1)
+    return [run | {"workflow": wide_workflow(int(run["workflow"].rpartition("_")[2]))} for run in made]
+
+
 def requests_for(system: System, reports: Sequence[Run], list_size: int) -> list[bytes]:
     size = min(list_size, system.list_size)
     return [system.request(reports[start : start + size]) for start in range(0, len(reports), size)]

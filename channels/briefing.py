@@ -8,6 +8,7 @@ from typing import NamedTuple
 from channels.message import AssetInfo, Briefing
 from channels.text import cut, one_line, web_link
 
+MOST_COUNTED = 500
 _NAMED = 3  # of each list
 _CLOSING_LINK = re.compile(r"(?:^| )(https?://\S+)$", re.IGNORECASE)
 
@@ -66,4 +67,6 @@ def _by_type(assets: Sequence[AssetInfo]) -> str:
 
 def _some(names: Sequence[str]) -> str:
     shown = ", ".join(cut(one_line(name), 60) for name in names[:_NAMED])
+    if len(names) > _NAMED + MOST_COUNTED:
+        return f"{shown} and over {MOST_COUNTED:,} more"
     return f"{shown} and {len(names) - _NAMED:,} more" if len(names) > _NAMED else shown

@@ -1,7 +1,7 @@
 """Giving messages what people need in order to act."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from channels.message import Briefing, Item, Message
 from channels.wording import FEW, lines_of
@@ -15,7 +15,10 @@ def brief(messages: Sequence[tuple[Message, Sequence[Item]]]) -> None:
     """Each comes with all its alerts, since a failed run may have taken the place of its tables."""
     plans = [(message, _subjects(message, every)) for message, every in messages]
     wanted = {item.id: item for _, plan in plans for items in plan.values() for item in items[: FEW + 1]}
-    found = alert_source().briefings(wanted.values()) if wanted else {}
+    # Only a message of a few problems says what each affects, which in a storm is nearly everything.
+    leads = ((plan, _leading(plan)) for _, plan in plans)
+    whole = {item.id for plan, few in leads if len(few) <= FEW for pk in few for item in plan[pk][: FEW + 1]}
+    found = alert_source().briefings(wanted.values(), whole) if wanted else {}
     for message, plan in plans:
         message.briefings = {}
         for pk, items in plan.items():
@@ -30,6 +33,10 @@ def illustrate(messages: Sequence[Message]) -> None:
     found = alert_charts(wanted) if wanted else {}
     for message, ids in plans:
         message.charts = {pk: found[pk] for pk in ids if pk in found}
+
+
+def _leading(plan: Mapping[int, Sequence[Item]]) -> list[int]:
+    return [pk for pk, (line, *_) in plan.items() if line.caused_by == pk or line.caused_by not in plan]
 
 
 def _measured(message: Message) -> list[int]:

@@ -28,6 +28,7 @@ class ReasonCode(StrEnum):
     WITHHELD = auto()
     NO_RECIPIENTS = auto()
     REACHED_NOBODY = auto()
+    CROWDED = auto()
     DESTINATION_REMOVED = auto()
     CHANNEL_INACTIVE = auto()
     CHANNEL_DELETED = auto()

@@ -33,6 +33,7 @@ class NoticeRow(NamedTuple):
     envelope_id: int | None
     followed: str | None = None
     only_follows: bool | None = None
+    crowded: bool | None = None
 
     @property
     def turn(self) -> tuple[int, str, str, int, int]:

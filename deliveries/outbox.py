@@ -17,14 +17,14 @@ from channels.registry import providers
 from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
+from deliveries.db.portions import NOTICE, spend
 from deliveries.db.sql import insert_rows, lock_rows, select
+from deliveries.gathering import due_at_once, let_go
+from deliveries.gathering import wake_up as wake_up
 from deliveries.mail_server import mail_lender
 from deliveries.models import ChannelHealth, Envelope, LogEntry, Notice, QuietHours
 from deliveries.notices import NoticeRow
 from deliveries.source import Hold, alert_source
-from deliveries.wake import WakeUp
-
-wake_up = WakeUp("tocsin.deliver")
 
 # Of notices: it has not arrived, and waits for a channel that is failing.
 STRANDED = Q(
@@ -53,9 +53,9 @@ def is_closed(**how: Any) -> Exists:
 
 
 def release_for_check(now: datetime, batch: str) -> None:
+    awaiting = Notice.objects.filter(state=Notice.State.AWAITING_CHECK)
+    let_go(awaiting, now, state=Notice.State.WAITING, batch=batch)
     with outbox_lock():
-        awaiting = Notice.objects.filter(state=Notice.State.AWAITING_CHECK)
-        awaiting.update(state=Notice.State.WAITING, due_at=now, batch=batch)
         # Someone who has just mended a receiver runs a check to see its alerts go.
         hurry_retries(list(ChannelHealth.objects.filter(dead=True).values_list("pk", flat=True)), now)
 
@@ -106,8 +106,10 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime, only: Q | 
         return
     with outbox_lock():
         # Many end before the check that would have sent them, and the query below is slow to build.
-        if not (alert_ids := {pk for (pk,) in select(Notice, ["alert_id"], "alert_id", alert_ids)}):
+        if not (of_notices := select(Notice, ["alert_id"], "alert_id", alert_ids)):
             return
+        spend(NOTICE * len(of_notices))
+        alert_ids = {pk for (pk,) in of_notices}
         raised = Notice.objects.filter(only or Q(), alert_id__among=alert_ids, topic=Topic.RAISED)
         raised = raised.exclude(occasion=Notice.Occasion.ASSIGNED)
         later = Notice.Occasion.UNANSWERED
@@ -171,12 +173,12 @@ def follow_up(
     copied = ["alert_id", "asset_id", "channel_id", "address", "opening"]
     copied += ["connect_timeout", "read_timeout", "rule_id"]
     values_of = attrgetter(*copied)
-    rows = []
+    rows, due = [], due_at_once(now)
     for notice, topic in news:
         channel = channels.get(notice.channel_id)
         if channel and hears_news(notice, channel, topic):
             at_once = news_goes_at_once(channel)
-            state, due_at = (Notice.State.WAITING, now) if at_once else (Notice.State.AWAITING_CHECK, None)
+            state, due_at = (Notice.State.WAITING, due) if at_once else (Notice.State.AWAITING_CHECK, None)
             following = (notice.followed, True) if only_as_follower(notice, channel, topic) else (None, None)
             rows.append((*values_of(notice), topic, state, due_at, *following))
     shared = {"created_at": now, "critical": False, "reason": "It heard of the alert"}

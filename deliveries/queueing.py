@@ -11,6 +11,7 @@ from deliveries import log, notices
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import insert_rows
+from deliveries.gathering import due_at_once
 from deliveries.models import Envelope, LogEntry, Notice
 from deliveries.notices import NoticeRow
 from deliveries.outbox import STRANDED, cancel_if_empty
@@ -49,6 +50,7 @@ class Route:
     delay: timedelta = timedelta()  # of a person's later method, from when it would otherwise go
     followed: str | None = None
     only_follows: bool | None = None
+    crowded: bool | None = None
 
     @property
     def waits_for_check(self) -> bool:
@@ -117,17 +119,18 @@ def _hand_over_mail(routes: Collection[Route], now: datetime) -> None:
 def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict: str) -> int:
     """Returns how many were stored."""
     copied = ["asset_id", "critical", "reason", "connect_timeout", "read_timeout", "rule_id", "occasion"]
-    copied += ["followed", "only_follows"]
+    copied += ["followed", "only_follows", "crowded"]
     values_of = attrgetter(*copied)
     names = ["alert_id", "channel", "address", "template", "step", "opening", *copied, "batch", "due_at"]
     names.append("delay")
+    at_once = due_at_once(now)
     # Those of a later method fall due one by one, and so are gathered as an immediate channel's are.
     rows = [
         (
             *key,
             *values_of(r),
             "" if r.delay else r.batch or batch,
-            r.due_at or now,
+            r.due_at or at_once,
             r.delay // _SECOND or None,
         )
         for key, r in routes.items()

@@ -17,6 +17,7 @@ from channels.wording import times
 from deliveries.attempt import Attempt
 from deliveries.models import Notice
 
+_CROWDED = "So much is failing upstream of you that you may not be told of it all. Tocsin lists the rest"
 _FIELDS_OF = attrgetter(*Item.__slots__)
 _UNANSWERED = (Notice.Occasion.ESCALATION, Notice.Occasion.REMINDER, Notice.Occasion.UNANSWERED)
 _BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)
@@ -84,6 +85,8 @@ class Remarks:
             items = [self._noted(pk, occasion, zone) for pk, occasion in occasions.items()]
         else:
             items = [self._items[pk] for pk in occasions]
+        if items and any(notice.crowded for notice in attempt.notices):
+            items[0] = replace(items[0], notes=[_CROWDED, *items[0].notes])
         if followed := {n.alert_id: n.followed for n in attempt.notices if n.only_follows}:
             how = "This affects what you follow" if is_raised else "Well again"
             return [

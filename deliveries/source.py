@@ -50,8 +50,8 @@ class AlertSource(Protocol):
     def backgrounds(self, items: Collection[Item]) -> dict[int, Background]:
         """By alert."""
 
-    def briefings(self, items: Collection[Item]) -> dict[int, Briefing]:
-        """By alert."""
+    def briefings(self, items: Collection[Item], whole: Collection[int]) -> dict[int, Briefing]:
+        """By alert. Only those that are to be `whole` say what they affect."""
 
     def mentions(self, calls: Sequence[Call]) -> list[list[Mention]]:
         """For each call, those who have such an id."""

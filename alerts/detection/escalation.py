@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from alerts.incidents.alerts.models import Incident, State
@@ -17,21 +17,29 @@ from alerts.routing.escalation.models import Escalation, Policy
 from alerts.routing.escalation.runs import Run, may_start, starts, wait_afresh, why_stopped
 from alerts.routing.escalation.schedule import GATHERING, EscalationStep, Position, progress_together
 from alerts.routing.incidents.turns import tend
-from alerts.routing.resolver.routes import ALERTS_AT_ONCE
 from alerts.routing.resolver.steps import DueStep, queue_steps
 from deliveries import log
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.db.sql import upsert_rows
+from deliveries.gathering import in_portions
 from deliveries.models import LogEntry
+
+INCIDENTS_AT_ONCE = 1_500
 
 
 def advance() -> None:
     tend()  # an acknowledgement that has run out lets its escalation resume
     if not Policy.objects.exists():
         return
+    running = Escalation.objects.filter(due_at__isnull=False).values_list("incident", flat=True)
+    wanted = facts.policies_of(Incident.objects.filter(state=State.OPEN))
+    in_portions(_advance, sorted({*running, *(pk for pk, _ in wanted)}), INCIDENTS_AT_ONCE, timezone.now())
+
+
+def _advance(incident_ids: Collection[int]) -> None:
     with alerts_lock():  # so no step is queued for an incident that is being acknowledged
-        turn = _Turn(timezone.now())
+        turn = _Turn(incident_ids, timezone.now())
         turn.stop()
         turn.start()
         turn.start_unmuted()
@@ -40,14 +48,13 @@ def advance() -> None:
 
 
 class _Turn:
-    """The runs of the open incidents, and those of others that have yet to be stopped."""
+    """Of these incidents: the runs of those that are open, and of others that have yet to be stopped."""
 
-    def __init__(self, now: datetime) -> None:
+    def __init__(self, incident_ids: Collection[int], now: datetime) -> None:
         self._now, self._policies = now, Policy.objects.in_bulk()
-        self._wanted = facts.policies_of(Incident.objects.filter(state=State.OPEN))
-        self._stored = facts.runs_of(Escalation.objects.filter(due_at__isnull=False)) | facts.runs_of(
-            Escalation.objects.filter(incident__state=State.OPEN, due_at=None)
-        )
+        self._wanted = facts.policies_of(Incident.objects.filter(id__among=incident_ids, state=State.OPEN))
+        theirs = Escalation.objects.filter(incident__among=incident_ids)
+        self._stored = facts.runs_of(theirs.filter(Q(due_at__isnull=False) | Q(incident__state=State.OPEN)))
         self._runs = dict(self._stored)
         self._lives: Mapping[int, Life] = facts.lives_of({pk for pk, _ in (*self._wanted, *self._runs)})
 
@@ -105,7 +112,7 @@ class _Turn:
         near = sorted((run.due_at, pair) for pair, run in self._runs.items() if run.due_at)
         if not near or near[0][0] > now:
             return
-        pairs = [pair for at, pair in near[:ALERTS_AT_ONCE] if at <= now + GATHERING]  # the rest next time
+        pairs = [pair for at, pair in near if at <= now + GATHERING]
         tables = {pk: policy.timetable() for pk, policy in self._policies.items()}
         with outbox_lock():
             regroup()

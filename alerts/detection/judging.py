@@ -1,13 +1,18 @@
 """Turning stored facts into alerts."""
 
 import logging
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
+from typing import NamedTuple
 
 from django.utils import timezone
 
 from alerts.detection.events.judge import judge_events, record_causes
+from alerts.detection.fact_kinds import FACT_KINDS
+from alerts.detection.overtaking import Overtaking
 from alerts.detection.retirement import reviving
 from alerts.detection.services import judge_conditions
 from alerts.detection.smart.judge import judge_batches
@@ -19,7 +24,10 @@ from deliveries import log
 from deliveries.codes import ReasonCode
 from deliveries.db.isolating import halves, isolating
 from deliveries.db.locks import alerts_lock
-from deliveries.models import LogEntry
+from deliveries.db.portions import FACT, Portions, spend
+from deliveries.db.sql import update_rows
+from deliveries.gathering import LONGEST_GATHERING, gathering, let_go
+from deliveries.models import LogEntry, Notice
 
 logger = logging.getLogger(__name__)
 
@@ -35,33 +43,98 @@ JUDGES: dict[str, Callable[[Collection[int], datetime], None]] = {
     "condition": judge_conditions,
     "batch": judge_batches,
 }
-FACTS_AT_ONCE = 10_000  # but a report is never split, so that its alerts share their messages
-REPORTS_AT_ONCE = 2_000
+FACTS_TOGETHER = 10_000  # their alerts share their messages, as do all of one report
+REPORTS_TOGETHER = 2_000
+FIRST_PORTION = 5_000  # facts
 RETRY_DELAY = timedelta(minutes=10)
 RETRIES_AT_ONCE = 100
 
+_one_thread = threading.Lock()  # more would only lengthen the queue for the database's lock
+
+
+class _Waiting(NamedTuple):
+    id: int
+    size: int
+    retry_at: datetime | None
+    gathered_until: datetime | None
+
 
 def judge_backlog() -> int:
-    """Judge the facts reported so far, and count them. What arrives meanwhile is left, so that this ends."""
-    now = timezone.now()
-    waiting = list(Backlog.objects.order_by("id").values_list("id", "size", "retry_at"))
-    reports = [(pk, size) for pk, size, retry_at in waiting if retry_at is None]
-    batch: list[int] = []
-    facts = 0
-    for position, (pk, size) in enumerate(reports, start=1):
-        batch.append(pk)
-        facts += size
-        if facts >= FACTS_AT_ONCE or len(batch) >= REPORTS_AT_ONCE or position == len(reports):
-            _judge_what_can_be(batch)
+    """Judge the facts reported so far, and count them. What arrives meanwhile is left, so that this ends.
+
+    Only small reports on other assets go between the portions of a long backlog.
+    """
+    with _one_thread:
+        now, judge = timezone.now(), _Judge()
+        waiting = list(map(_Waiting._make, Backlog.objects.order_by("id").values_list(*_Waiting._fields)))
+        reports = [one for one in waiting if one.retry_at is None]
+        for position, batch in enumerate(_batches(reports, FACTS_TOGETHER)):
+            if position:
+                judge.what_may_overtake()
+            judge.together(batch)
+        for one in [one for one in waiting if one.retry_at and one.retry_at <= now][:RETRIES_AT_ONCE]:
+            _judge_what_can_be([one.id])
+    return sum(one.size for one in reports)
+
+
+def _batches(reports: Iterable[_Waiting], enough: int) -> Iterator[list[_Waiting]]:
+    batch, facts = [], 0
+    for one in reports:
+        batch.append(one)
+        facts += one.size
+        if facts >= enough or len(batch) >= REPORTS_TOGETHER:
+            yield batch
             batch, facts = [], 0
-    for pk in [pk for pk, _, retry_at in waiting if retry_at and retry_at <= now][:RETRIES_AT_ONCE]:
-        _judge_what_can_be([pk])
-    return sum(size for _, size in reports)
+    if batch:
+        yield batch
 
 
-def _judge_what_can_be(report_ids: Sequence[int]) -> None:
+class _Judge:
+    def __init__(self) -> None:
+        self._portions, self._overtaking = Portions(FIRST_PORTION, FACTS_TOGETHER), Overtaking()
+
+    def what_may_overtake(self) -> None:
+        if report_ids := self._overtaking.reports():
+            _judge_what_can_be(report_ids)
+
+    def together(self, batch: Sequence[_Waiting]) -> None:
+        is_begun = any(one.gathered_until for one in batch)
+        if not is_begun and sum(one.size for one in batch) <= self._portions.size and self._portion(batch):
+            return
+        self.what_may_overtake()
+        reports = Backlog.objects.filter(id__among=[one.id for one in batch], retry_at=None)
+        with alerts_lock():
+            begun = reports.exclude(gathered_until=None).values_list("gathered_until", flat=True).first()
+            reports.filter(gathered_until=None).update(
+                gathered_until=begun or timezone.now() + LONGEST_GATHERING
+            )
+        while left := list(reports.filter(size__gt=0).order_by("id").values_list(*_Waiting._fields)):
+            self._portion(next(_batches(map(_Waiting._make, left), self._portions.size)))
+            self.what_may_overtake()
+        _finish_gatherings()
+
+    def _portion(self, reports: Sequence[_Waiting]) -> bool:
+        most = min(self._portions.size, sum(one.size for one in reports))
+        return self._portions.attempt(partial(_judge_what_can_be, [one.id for one in reports], most), most)
+
+
+def _finish_gatherings() -> None:
+    """The rows stay until their notices are let go, so another worker can take over at any point."""
+    gathered = Backlog.objects.exclude(gathered_until=None)
+    times = gathered.values_list("gathered_until", flat=True)
+    for until in set(times.filter(size=0)) - set(times.filter(size__gt=0)):
+        let_go(Notice.objects.filter(due_at=until), timezone.now())
+        with alerts_lock():
+            gathered.filter(gathered_until=until, size=0).delete()
+
+
+def _judge_what_can_be(report_ids: Sequence[int], most: int = FACTS_TOGETHER) -> None:
     """A report that breaks a judge is split until the fact to blame is alone."""
-    isolating(_judge, report_ids, lambda pk, error: _judge_what_can_be(_split_or_set_aside(pk, error)))
+    isolating(
+        partial(_judge, most=most),
+        report_ids,
+        lambda pk, error: _judge_what_can_be(_split_or_set_aside(pk, error)),
+    )
 
 
 def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
@@ -70,6 +143,9 @@ def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
         report, now = Backlog.objects.filter(pk=report_id).first(), timezone.now()
         if report is None:
             return []
+        if report.gathered_until:  # it stays for its notices' sake, and a copy takes what is left
+            Backlog.objects.filter(pk=report.pk).update(size=0)
+            report = Backlog.objects.create(kind=report.kind, ids=report.unjudged, size=report.size)
         if len(report.ids) > 1:
             report.delete()
             return [
@@ -87,17 +163,47 @@ def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
         return []
 
 
-def _judge(report_ids: Sequence[int]) -> None:
+def _judge(report_ids: Sequence[int], most: int) -> None:
     with alerts_lock():
-        reports = Backlog.objects.filter(id__among=report_ids)  # less those that another worker has judged
-        by_kind = defaultdict(set)
-        for kind, ids in reports.values_list("kind", "ids"):
-            by_kind[kind].update(ids)
-        now = timezone.now()
-        for kind, ids in by_kind.items():
-            facts = without_forgotten(kind, ids)
-            with reviving(kind, facts, now):
-                JUDGES[kind](facts, now)
-        if by_kind:
-            record_causes(by_kind.get("event", ()), now)
-            reports.delete()
+        # Less those that another worker has judged.
+        reports = list(Backlog.objects.filter(id__among=report_ids, size__gt=0).order_by("id"))
+        by_kind = defaultdict[str, set[int]](set)
+        for report in reports:
+            facts = _take(report, most) if report.gathered_until else report.ids
+            by_kind[report.kind].update(facts)
+            most = max(0, most - len(facts))
+        spend(FACT * sum(map(len, by_kind.values())))
+        until = next((report.gathered_until for report in reports if report.gathered_until), None)
+        now = _moment_of(until)
+        with gathering(until):
+            for kind, ids in by_kind.items():
+                if ids:
+                    new = without_forgotten(kind, ids)
+                    with reviving(kind, new, now):
+                        JUDGES[kind](new, now)
+            if reports:
+                record_causes(by_kind.get("event", ()), now)
+        update_rows(Backlog, ["id", "size"], [(one.pk, one.size) for one in reports if one.gathered_until])
+        if done := [one.pk for one in reports if not one.gathered_until]:
+            Backlog.objects.filter(id__among=done).delete()
+
+
+def _take(report: Backlog, most: int) -> list[int]:
+    """Its next facts. One that has to be divided is first put in the order in which they happened."""
+    if 0 < most < report.size == len(report.ids):
+        kind = FACT_KINDS[report.kind]
+        facts = kind.model.objects.filter(id__among=report.ids)
+        report.ids = [pk for _, pk in sorted(facts.values_list(kind.happened, "id"))]
+        report.size = len(report.ids)
+        report.save()
+    taken = report.unjudged[:most]
+    report.size -= len(taken)
+    return taken
+
+
+def _moment_of(gathered_until: datetime | None) -> datetime:
+    """What is judged together is raised at one moment, which windows and backtests go by."""
+    now = timezone.now()
+    if gathered_until and (began := gathered_until - LONGEST_GATHERING) <= now < gathered_until:
+        return began
+    return now

@@ -10,23 +10,13 @@ from django.db.models import Exists, OuterRef, QuerySet
 from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.common.alert_window import ALERT_WINDOW
 from alerts.detection.expectations.configure import follow_retirement
-from alerts.detection.smart.models import Batch
+from alerts.detection.fact_kinds import FACT_KINDS
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
-from alerts.facts.events.models import Event
-from alerts.facts.services.models import Condition
-from alerts.facts.workflows.models import Run
 from alerts.routing.incidents.actions import resolve_retired
 from deliveries.db.compiled import compiled
 from deliveries.db.locks import alerts_lock
 
 _ITSELF = "Tocsin"
-# By kind of fact: its model, the ways to its assets, and the fields for when it was reported and happened.
-_FACTS: dict[str, tuple[Any, list[str], str, str]] = {
-    "run": (Run, ["asset"], "reported_at", "at"),
-    "event": (Event, ["asset", "table"], "reported_at", "at"),
-    "condition": (Condition, ["asset"], "changed_at", "changed_at"),
-    "batch": (Batch, ["entity__asset"], "at", "at"),
-}
 
 
 def retire(asset_ids: Collection[int], by: str, now: datetime) -> list[int]:
@@ -71,7 +61,7 @@ def _any_retired() -> QuerySet[Any, Any]:
 
 def _reports_on_retired(kind: str, ids: Collection[int], now: datetime) -> set[tuple[int, bool]]:
     """Each asset, and whether the report is new: made since the retirement, and no history."""
-    model, paths, reported, happened = _FACTS[kind]
+    model, paths, reported, happened, _ = FACT_KINDS[kind]
     found = set()
     for path in paths:
         facts = model.objects.filter(id__among=ids, **{f"{path}__retired_at__isnull": False})

@@ -8,9 +8,15 @@ from alerts.facts.uptime.models import Uptime
 from deliveries.db.locks import alerts_lock
 
 
-def judge_silence(watch: Callable[[Uptime, datetime], None]) -> None:
-    """Let `watch` look for what did not come by the last heartbeat, once all that did come is judged."""
+def heard_until() -> Uptime | None:
+    """The last heartbeat, once all that came by then is judged."""
     if uptime := Uptime.objects.first():
         judge_backlog()
+    return uptime
+
+
+def judge_silence(watch: Callable[[Uptime, datetime], None]) -> None:
+    """Let `watch` look for what did not come, in one transaction."""
+    if uptime := heard_until():
         with alerts_lock():
             watch(uptime, timezone.now())

@@ -1,7 +1,9 @@
 """What people are told besides the error. It takes a fixed number of queries."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import timedelta
 from math import inf
 
 from alerts.facts.catalog.lineage import links_below, walk
@@ -9,17 +11,48 @@ from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import owners_of, runbooks_of
 from alerts.incidents.alerts.background import backgrounds
 from alerts.incidents.alerts.models import Alert, Incident
+from channels.briefing import MOST_COUNTED
 from channels.masking import mask
 from channels.message import AssetInfo, Briefing, Item
 
+_Affected = Mapping[int, list[AssetInfo]]
+_ENOUGH = 2 * MOST_COUNTED  # of each type; those that the message lists are not counted
+_KEPT_FOR = timedelta(seconds=30)
 
-def briefings(items: Collection[Item]) -> dict[int, Briefing]:
+
+class _KeptIfLarge:
+    """Each message of a storm would otherwise read all that its cause affects, to name three."""
+
+    def __init__(self, read: Callable[[Collection[int]], _Affected]) -> None:
+        self._read = read
+        self._kept: dict[int, tuple[float, list[AssetInfo]]] = {}
+
+    def __call__(self, ids: Collection[int]) -> _Affected:
+        now = time.monotonic()
+        kept = {pk: one for pk, one in self._kept.items() if now - one[0] < _KEPT_FOR.total_seconds()}
+        unread = {pk for pk in ids if pk not in kept}
+        found = self._read(unread) if unread else {}
+        kept |= {pk: (now, _nearest(assets)) for pk, assets in found.items() if len(assets) > _ENOUGH}
+        self._kept = kept
+        return {**found, **{pk: assets for pk, (_, assets) in kept.items()}}
+
+
+def _nearest(assets: Iterable[AssetInfo]) -> list[AssetInfo]:
+    counts, nearest = Counter[str](), []
+    for asset in assets:
+        counts[asset.type] += 1
+        if counts[asset.type] <= _ENOUGH:
+            nearest.append(asset)
+    return nearest
+
+
+def briefings(items: Collection[Item], whole: Collection[int]) -> dict[int, Briefing]:
     known = backgrounds(items)
     items = [item for item in items if item.id in known]
     # What reads a table is affected by its failed check.
     starts = {item.id: (known[item.id].table or item.asset).id for item in items}
-    below = _downstream(set(starts.values()))
-    followers = _followers({item.incident.id for item in items if item.incident})
+    below = _downstream({start for pk, start in starts.items() if pk in whole})
+    followers = _followers({item.incident.id for item in items if item.incident and item.id in whole})
     assets = list(
         Asset.objects.filter(id__among={item.asset.id for item in items}).only("owners", "runbook", "file")
     )
@@ -36,7 +69,7 @@ def briefings(items: Collection[Item]) -> dict[int, Briefing]:
             or mask(runbooks.get(item.asset.id, "")),
             description=background.description,
             followers=followers.get(item.incident.id, ()) if item.incident else (),
-            downstream=below[starts[item.id]],
+            downstream=below.get(starts[item.id], ()),
             file=files.get(item.asset.id, ""),
             host=hosts.get(item.id) or "",
             tool_url=(item.run and item.run.url) or details.get("url") or background.source_url,
@@ -44,6 +77,7 @@ def briefings(items: Collection[Item]) -> dict[int, Briefing]:
     return found
 
 
+@_KeptIfLarge
 def _downstream(starts: Collection[int]) -> dict[int, list[AssetInfo]]:
     """Nearest first."""
     links = links_below(starts)
@@ -58,6 +92,7 @@ def _downstream(starts: Collection[int]) -> dict[int, list[AssetInfo]]:
     }
 
 
+@_KeptIfLarge
 def _followers(incident_ids: Collection[int]) -> Mapping[int, list[AssetInfo]]:
     following = Incident.objects.filter(following__cause__among=incident_ids, resolved_at=None)
     columns = [f"asset__{name}" for name in AssetInfo.__slots__]

@@ -17,6 +17,7 @@ _OF_TEAMS = {Obstacle.EMPTY_TEAM, Obstacle.TEAM_HEARS_BY_CHANNEL}
 _AS_INTENDED = {
     Obstacle.SAME_PERSON,
     Obstacle.OTHER_METHOD,
+    Obstacle.CROWDED,
     Obstacle.WITHHELD,
     Obstacle.FALLBACK_NOT_NEEDED,
     Obstacle.NOT_PRODUCTION,

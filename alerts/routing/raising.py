@@ -35,6 +35,7 @@ from channels.text import clean
 from deliveries import log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
+from deliveries.db.portions import ALERT, spend
 from deliveries.db.sql import append_rows, select, update_rows
 from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
@@ -68,6 +69,7 @@ def raise_alerts(findings: Sequence[Finding], now: datetime) -> dict[str, int]:
     """Record the findings that are new, and queue what goes at once. Returns the new alerts' ids by key."""
     if not findings:
         return {}
+    spend(ALERT * len(findings))
     with alerts_lock():
         known = {key for (key,) in select(Alert, ["key"], "key", [finding.key for finding in findings])}
         by_key = {f.key: f for f in reversed(findings) if f.key not in known}
@@ -187,6 +189,7 @@ def resolve(
         rows = list(unresolved.values_list("id", "asset", "occurred_at", partition, "incident"))
         if not (found := {pk: Failure(*failure) for pk, *failure, _ in rows}):
             return
+        spend(ALERT * len(found))
         Alert.objects.filter(id__among=found).update(state=State.RESOLVED, resolved_at=now)
         times = {} if successes is None else recovery_times(found.values(), successes)
         ends = {pk: ended_at.get(pk) or times.get(failure, now) for pk, failure in found.items()}

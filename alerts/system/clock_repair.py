@@ -42,7 +42,7 @@ SCHEDULING = {
     "expectations.Expectation": ["look_at"],
     "handovers.ShiftNotice": ["due_at"],
     "handovers.Sighting": ["at"],
-    "intake.Backlog": ["retry_at"],
+    "intake.Backlog": ["retry_at", "gathered_until"],
     "reports.Copy": ["due_at"],
     "reports.WeeklyReport": ["since"],
     "rotations.Rotation": ["calendar_read_at"],

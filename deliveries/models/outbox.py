@@ -94,6 +94,7 @@ class Notice(models.Model):
     # Nullable, or SQLite would copy the table to add them. First, what its person follows and it affects.
     followed = models.TextField(null=True)  # noqa: DJ001
     only_follows = models.BooleanField(null=True)  # they have no other reason to hear
+    crowded = models.BooleanField(null=True)  # they get no more of a storm upstream for now
     batch = models.CharField(max_length=100, blank=True)  # notices of different batches never share a message
     state = models.CharField(max_length=16, choices=State, default=State.WAITING)
     due_at = models.DateTimeField(null=True)  # set while waiting or held

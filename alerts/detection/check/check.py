@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
 from itertools import pairwise
+from uuid import uuid4
 
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
@@ -29,6 +31,8 @@ from deliveries import log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.isolating import isolating
 from deliveries.db.locks import alerts_lock
+from deliveries.db.portions import FACT, Portions, spend
+from deliveries.gathering import LONGEST_GATHERING, gathering, let_go
 from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route, enqueue
 
@@ -37,7 +41,6 @@ logger = logging.getLogger(__name__)
 NO_RECIPIENTS = "No alert recipients configured"
 _UNROUTED = "Tocsin broke while finding the recipients. The next check tries again; see the worker's output"
 _GATHERING = "check:unfinished"
-_SHOULD_IT_DIE = timedelta(minutes=5)  # what an unfinished check has queued goes by itself after this
 
 
 def run_check(started_by: str) -> Check:
@@ -52,13 +55,13 @@ def run_check(started_by: str) -> Check:
         last = Alert.objects.aggregate(last=Max("id", default=0))["last"]
         sendable, is_new = _sendable(overdue, now), unchecked()
         owed = _ids(sendable.filter(~is_new, ~outbox.delivered_or_on_its_way()), last)
-        *earlier, final = _parts([*owed, *_ids(sendable.filter(is_new), last)], last)
-    check, routed, unrouted = Check(at=now, started_by=started_by), set[int](), set[int]()
-    for part in [*earlier, final]:
-        with alerts_lock():
-            if part is final:
-                check.save()  # no sooner, as what is overdue counts from the last check that got this far
-            _queue(check, part, owed, overdue, routed, unrouted)
+        ids = sorted([*owed, *_ids(sendable.filter(is_new), last)])
+    check, batch = Check(at=now, started_by=started_by), f"check:{uuid4().hex}"
+    outbox.release_for_check(now, batch)  # first, so that no failure is followed by the recovery before it
+    queueing = _Queueing(check, batch, owed, overdue)
+    queueing.queue(ids, last)
+    let_go(_gathered(now), now, batch=batch)
+    routed, unrouted = queueing.routed, queueing.unrouted
     # Apart, so that the messages leave meanwhile. Should this fail, the next check meets the same notices.
     for part in _parts(_ids(Alert.objects.filter(unchecked()), last), last):
         with alerts_lock():
@@ -86,38 +89,56 @@ def _sendable(overdue: Overdue, now: datetime) -> QuerySet[Alert]:
     return Alert.objects.filter(is_news(now) | Q(id__among=overdue.ids), acknowledged_at__isnull=True)
 
 
-def _queue(
-    check: Check, part: range, owed: Sequence[int], overdue: Overdue, routed: set[int], unrouted: set[int]
-) -> None:
-    """Notes the alerts that have a route, and those that could not be routed.
+@dataclass
+class _Queueing:
+    check: Check
+    batch: str
+    owed: Sequence[int]
+    overdue: Overdue
+    routed: set[int] = field(default_factory=set)  # the alerts that have a route
+    unrouted: set[int] = field(default_factory=set)  # those that could not be routed
 
-    Until the check is stored, notices wait for those of its later parts, so that they share their messages.
-    """
-    now, is_new = check.at, unchecked()
-    sendable = _sendable(overdue, now).filter(id__range=(part[0], part[-1]))
-    new = alert_rows(sendable.filter(is_new))
-    # Asked again, since another check may have queued them meanwhile.
-    still_owed = sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new, id__among=owed)
-    undelivered = alert_rows(still_owed) if owed else []
-    routes, broken = _route_what_can_be(undelivered + new)
-    if broken:
-        log.write([log.Line(LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE, _UNROUTED, broken)], now)
-    batch = f"check:{check.pk}" if check.pk else _GATHERING
-    if check.pk:
-        outbox.release_for_check(now, batch)
-        Notice.objects.filter(due_at__gt=now, batch=_GATHERING).update(due_at=now, batch=batch)
-    else:
-        routes = [replace(route, due_at=route.due_at or now + _SHOULD_IT_DIE) for route in routes]
-    check.notices += enqueue(without_given_up(routes, overdue), now, batch)
-    mark_late([pk for pk in overdue.ids if pk in part], now)
-    reachable = {route.alert_id for route in routes if route.channel.active}
-    if retried := reachable & {alert.id for alert in undelivered}:
-        check.undelivered += Alert.objects.filter(id__among=retried, covered_at=None).count()
-    routed.update(route.alert_id for route in routes)
-    unrouted.update(about.alert_id for about in broken)
-    if check.pk:
-        check.save()
-    outbox.wake_up.send()
+    def queue(self, ids: Sequence[int], last: int) -> None:
+        portions, start = Portions(ALERTS_AT_ONCE, ALERTS_AT_ONCE), 0
+        while start <= last:
+            size = min(portions.size, len(ids))
+            part = range(start, ids[size] if size < len(ids) else last + 1)
+            if portions.attempt(partial(self._queue_part, part, is_final=size == len(ids)), size):
+                ids, start = ids[size:], part.stop
+
+    def _queue_part(self, part: range, is_final: bool) -> None:
+        """If there are several, their notices wait for the last, so that they share their messages."""
+        check, now, overdue = self.check, self.check.at, self.overdue
+        with alerts_lock():
+            is_new = unchecked()
+            sendable = _sendable(overdue, now).filter(id__range=(part[0], part[-1]))
+            new = alert_rows(sendable.filter(is_new))
+            # Asked again, since another check may have queued them meanwhile.
+            still_owed = sendable.filter(~outbox.delivered_or_on_its_way(), ~is_new, id__among=self.owed)
+            undelivered = alert_rows(still_owed) if self.owed else []
+            spend(FACT * (len(new) + len(undelivered)))
+            routes, broken = _route_what_can_be(undelivered + new)
+            if broken:
+                status, code = LogEntry.Status.RETRYING, ReasonCode.ROUTING_BROKE
+                log.write([log.Line(status, code, _UNROUTED, broken)], now)
+            # What another check has gathered may be for the same destinations.
+            is_whole = is_final and not part.start and not _gathered(now).exists()
+            with gathering(None if is_whole else now + LONGEST_GATHERING):
+                batch = self.batch if is_whole else _GATHERING
+                check.notices += enqueue(without_given_up(routes, overdue), now, batch)
+            mark_late([pk for pk in overdue.ids if pk in part], now)
+            reachable = {route.alert_id for route in routes if route.channel.active}
+            if retried := reachable & {alert.id for alert in undelivered}:
+                check.undelivered += Alert.objects.filter(id__among=retried, covered_at=None).count()
+            self.routed.update(route.alert_id for route in routes)
+            self.unrouted.update(about.alert_id for about in broken)
+            if is_final:
+                check.save()  # no sooner, as what is overdue counts from the last check that got this far
+            outbox.wake_up.send()
+
+
+def _gathered(now: datetime) -> QuerySet[Notice]:
+    return Notice.objects.filter(due_at__gt=now, batch=_GATHERING)
 
 
 def _route_what_can_be(alerts: Sequence[AlertRow]) -> tuple[list[Route], list[log.About]]:

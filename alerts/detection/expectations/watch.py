@@ -1,7 +1,7 @@
 """Runs that have not started, or not ended, in time. Any number of workflows cost the same queries."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Subquery
@@ -14,8 +14,11 @@ from alerts.detection.expectations.skips import skip_muted_runs, withdraw_skippe
 from alerts.facts.uptime.models import Uptime
 from alerts.facts.workflows.models import Run, RunStatus, RunTiming
 from alerts.routing.raising import Finding, raise_alerts
+from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import update_rows
+from deliveries.gathering import in_portions
 
+WORKFLOWS_AT_ONCE = 1_000
 # Were a long grace given again in full, nightly restarts would put a verdict off for ever.
 LONGEST_EXTENSION = timedelta(minutes=15)
 
@@ -24,10 +27,25 @@ def watch_runs(
     uptime: Uptime, now: datetime, unreachable: Collection[str], read_until: Mapping[str, datetime]
 ) -> None:
     """A poll that fails once only delays the verdict. One that keeps failing is an alert of its own."""
-    withdraw_skipped_misses(uptime.until)
-    expectations = list(Expectation.objects.filter(look_at__lte=uptime.until).select_related("asset"))
-    if not expectations:
-        return
+    with alerts_lock():
+        withdraw_skipped_misses(uptime.until)
+    due = Expectation.objects.filter(look_at__lte=uptime.until)
+
+    def watch(ids: Collection[int]) -> None:
+        with alerts_lock():
+            if expectations := list(due.filter(asset__among=ids).select_related("asset")):
+                _watch(expectations, uptime, now, unreachable, read_until)
+
+    in_portions(watch, sorted(due.values_list("asset", flat=True)), WORKFLOWS_AT_ONCE, now)
+
+
+def _watch(
+    expectations: Sequence[Expectation],
+    uptime: Uptime,
+    now: datetime,
+    unreachable: Collection[str],
+    read_until: Mapping[str, datetime],
+) -> None:
     skip_muted_runs(expectations, uptime.until)
     running = _running([expected for expected in expectations if expected.longest], uptime)
     earlier = _earlier_starts(expectations)

@@ -1,13 +1,16 @@
 """Walking from an asset to those that depend on it."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from math import inf
+from typing import TypeVar
 
 from django.db import connection
 
 from alerts.facts.catalog.models import CHECK_TYPES, Asset
 
 Links = Mapping[int, Sequence[int]]  # each asset's direct consumers
+N = TypeVar("N")
 
 
 def links_below(starts: Collection[int]) -> Links:
@@ -46,38 +49,77 @@ def _links_from(starts: Collection[int], near: str, far: str, skipped_types: Col
 
 def walk(links: Links, starts: Iterable[int], depth: float) -> dict[int, tuple[int, int]]:
     """Each asset within `depth` steps, nearest first, with its distance and the start that is nearest."""
-    reached = {start: (0, start) for start in starts}
-    queue = deque(reached)
+    return dict(walking(links, starts, depth))
+
+
+def walking(links: Links, starts: Iterable[int], depth: float) -> Iterator[tuple[int, tuple[int, int]]]:
+    """The items of `walk`, for a caller that may stop early."""
+    queue = deque({start: (0, start) for start in starts}.items())
+    reached = {start for start, _ in queue}
     while queue:
-        distance, start = reached[above := queue.popleft()]
+        yield (item := queue.popleft())
+        above, (distance, start) = item
         for below in links.get(above, ()) if distance < depth else ():
             if below not in reached:
-                reached[below] = distance + 1, start
-                queue.append(below)
-    return reached
+                reached.add(below)
+                queue.append((below, (distance + 1, start)))
+
+
+def reversed_links(links: Links) -> Links:
+    upwards = defaultdict(list)
+    for above, consumers in links.items():
+        for below in consumers:
+            upwards[below].append(above)
+    return upwards
+
+
+def bits_below(links: Links, own: Mapping[int, int], depth: float) -> dict[int, int]:
+    """For each asset, the union of its bits and those of all within `depth` steps."""
+    order, bits, steps, changed = _consumers_first(links), dict(own), 0, True
+    while changed and steps < depth:
+        # Without a limit, a pass may use what it has just found, and only a cycle needs another.
+        before, steps, changed = bits if depth == inf else dict(bits), steps + 1, False
+        for above in order:
+            found = had = bits.get(above, 0)
+            for below in links[above]:
+                found |= before.get(below, 0)
+            if found != had:
+                bits[above], changed = found, True
+    return bits
+
+
+def _consumers_first(links: Links) -> list[int]:
+    """The assets that have any, each after its own as far as cycles allow."""
+    order, seen, stack = [], set(), [(pk, False) for pk in links]
+    while stack:
+        pk, is_done = stack.pop()
+        if is_done:
+            order.append(pk)
+        elif pk not in seen and pk in links:
+            seen.add(pk)
+            stack += [(pk, True), *((below, False) for below in links[pk])]
+    return order
 
 
 def names_below(
-    links: Links, starts: Collection[int], names_of: Mapping[int, Sequence[str]], depth: float
-) -> dict[int, dict[str, tuple[int, int]]]:
+    links: Links, starts: Collection[int], names_of: Mapping[int, Sequence[N]], depth: float
+) -> dict[int, dict[N, tuple[int, int]]]:
     """For each start, the names on assets within `depth` steps, each with the distance and the nearest asset.
 
     It walks down from each start or up from each name, whichever are fewer. A storm has many starts.
     """
-    bearers, upwards = defaultdict(list), defaultdict(list)
+    bearers = defaultdict(list)
     for pk, names in names_of.items():
         for name in names:
             bearers[name].append(pk)
-    found: dict[int, dict[str, tuple[int, int]]] = {start: {} for start in starts}
+    found: dict[int, dict[N, tuple[int, int]]] = {start: {} for start in starts}
     if not links or len(starts) <= len(bearers):
         for start, nearest in found.items():
             for pk, (distance, _) in walk(links, [start], depth).items():
                 for name in names_of.get(pk, ()):
                     nearest.setdefault(name, (distance, pk))
         return found
-    for above, consumers in links.items():
-        for below in consumers:
-            upwards[below].append(above)
+    upwards = reversed_links(links)
     for name, assets in bearers.items():
         for pk, way in walk(upwards, assets, depth).items():
             if pk in found:

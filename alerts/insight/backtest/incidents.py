@@ -160,7 +160,7 @@ class Incidents:
         if ongoing and not (latest := max(ongoing, key=lambda alert: alert.id)).withheld:
             if self._plan.is_unheard(latest.sort):
                 self._outbox.tried.append(latest)
-            for route in (r for r in self._plan.routes_at(latest.sort, now) if not r.only_follows):
+            for route in (r for r in self._plan.routes_at(latest, now) if not r.only_follows):
                 notice = Pending.of(latest, route)
                 notice.batch = notice.occasion = Notice.Occasion.REOPENED
                 notice.step, notice.opening = Notice.REOPENING_STEP, life.opening

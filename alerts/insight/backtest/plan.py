@@ -11,6 +11,7 @@ from alerts.incidents.alerts.mutes import mutes_by_asset
 from alerts.insight.backtest.checks import CheckTimes
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.shifts import Shifts
+from alerts.insight.backtest.tracked import Tracked
 from alerts.routing.contacts.on_call import first_on_call
 from alerts.routing.escalation.models import Handling
 from alerts.routing.escalation.schedule import EscalationStep
@@ -88,6 +89,8 @@ class Plan:
         for route in (*routes_of(answers, history.end), *routes_of_followers(answers)):
             if route.channel.active:
                 self.routes.setdefault(sorts[~route.alert_id], []).append(route)
+        # By sort, the answers that name someone only for being further downstream.
+        self._spreading = {sorts[~h.case.id]: h for h in answers if any(one.below for one in h.recipients)}
         self.policies = {sort: set(one.policies) for sort, one in enumerate(hearings) if one.policies}
         on_request = [sort for sort in history.event_sorts.values() if not hearings[sort].followers]
         on_request += history.skip_sorts.values()
@@ -124,9 +127,21 @@ class Plan:
     def is_unheard(self, sort: int) -> bool:
         return all(route.only_follows for route in self.routes.get(sort, ()))
 
-    def routes_at(self, sort: int, moment: datetime) -> Sequence[Route]:
-        routes, crew = self.routes.get(sort, ()), self._crew(sort, moment)
+    def routes_at(self, alert: Tracked, moment: datetime) -> Sequence[Route]:
+        routes, crew = self.routes.get(alert.sort, ()), self._crew(alert.sort, moment)
+        if alert.told is not None:
+            hearing = self.spreading(alert.sort, moment)
+            kept = {
+                (one.channel.pk, one.address, one.template)
+                for one in (hearing.recipients if hearing else ())
+                if not one.below or not one.below.isdisjoint(alert.told.get(one.origin.id, ()))
+            }
+            routes = [r for r in routes if r.only_follows or (r.channel.pk, r.address, r.template) in kept]
         return [route for route in routes if route.alert_id == crew.hearing.case.id] if crew else routes
+
+    def spreading(self, sort: int, moment: datetime) -> Hearing | None:
+        """If a storm could leave anyone out of it."""
+        return (self.hearing_at(sort, moment) or self._spreading[sort]) if sort in self._spreading else None
 
     def places_of(self, step: EscalationStep, asset_id: int, severity: str, moment: datetime) -> list[Stop]:
         return self._step_places.get((id(step), asset_id, self._shifts.at(asset_id, moment), severity), [])

@@ -12,6 +12,7 @@ from alerts.common.progress import UNWATCHED, Progress
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS
 from alerts.insight.backtest.causes import Causes
 from alerts.insight.backtest.checks import RUN_OUT
+from alerts.insight.backtest.crowding import Crowding
 from alerts.insight.backtest.deeds import Deed
 from alerts.insight.backtest.escalations import Escalations
 from alerts.insight.backtest.excerpt import Excerpt
@@ -49,6 +50,7 @@ class _Replay:
         self._incidents = Incidents(history, plan, causes, sifter, self._outbox)
         self._escalations = Escalations(plan, self._incidents, causes, self._outbox)
         self._withheld, self._ids = withheld(excerpt, plan.noise), count(1)
+        self._crowding = Crowding(plan)
         self._informs = [sort.kind in INFORMATIONAL_KINDS for sort in history.sorts]
         # Such an alert has no incident to change, so where it goes nowhere it changes nothing.
         self._idle = {sort for sort, informs in enumerate(self._informs) if informs} - plan.routes.keys()
@@ -153,13 +155,14 @@ class _Replay:
         if problems:
             self._incidents.gather(problems, now)
         for alert in alerts:
+            self._crowding.decide(alert, now)
             if not alert.withheld:
                 self._route(alert, now)
         for alert in problems if self._plan.policies else ():
             self._escalations.note_raised(alert, now)
 
     def _route(self, alert: Tracked, now: datetime) -> None:
-        for route in self._plan.routes_at(alert.sort, now):
+        for route in self._plan.routes_at(alert, now):
             notice = Pending.of(alert, route)
             if route.due_at and (gathering := self._window(alert.sort, now)):
                 notice.batch, due_at = gathering

@@ -33,7 +33,7 @@ def rerouted(waited: Sequence[Pending], plan: Plan, now: datetime) -> Iterator[P
             ]
             occasion = _Occasion.ESCALATION.value
         else:
-            new = [Pending.of(alert, r) for r in plan.routes_at(alert.sort, now) if not r.only_follows]
+            new = [Pending.of(alert, r) for r in plan.routes_at(alert, now) if not r.only_follows]
             occasion = _Occasion.REOPENED.value if step else ""
         for notice in (one for one in new if one.place not in queued):
             notice.step, notice.opening, notice.occasion = step, opening, occasion

@@ -35,6 +35,7 @@ class Tracked:
     resolved_at: datetime | None = None
     recovered_at: datetime | None = None
     notices: list["Pending"] = field(default_factory=list)  # those that tell of it as raised
+    told: dict[int, frozenset[str]] | None = None  # by rule, the names downstream, if a storm left others out
 
 
 @dataclass(slots=True, eq=False)

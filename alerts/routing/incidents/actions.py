@@ -26,19 +26,29 @@ from channels.message import Topic
 from channels.text import clean
 from deliveries import covering, outbox
 from deliveries.db.locks import alerts_lock, outbox_lock
+from deliveries.gathering import in_portions
+
+INCIDENTS_AT_ONCE = 1_000
 
 
 def acknowledge(
     ids: Collection[int], by: str, note: str = "", length: timedelta = ACKNOWLEDGED_FOR
 ) -> list[int]:
     """One that is acknowledged already is taken over, and its time starts again."""
-    with alerts_lock(), outbox_lock():
-        now, lives = timezone.now(), storing.load(_unresolved(ids))
-        _cover(lives, by, note, f"Acknowledged by {by}", now)
-        carry_out_acknowledging(lives, by, length, note, now)
-        _audit(Action.ACKNOWLEDGED, lives, by, note, {"for": (None, spell_duration(length))})
-        _acknowledge_followers(lives, now)
-    return [life.id for life in lives]
+    done: list[int] = []
+
+    def take_on(some: Collection[int]) -> None:
+        with alerts_lock(), outbox_lock():
+            now, lives = timezone.now(), storing.load(_unresolved(some))
+            _cover(lives, by, note, f"Acknowledged by {by}", now)
+            carry_out_acknowledging(lives, by, length, note, now)
+            _audit(Action.ACKNOWLEDGED, lives, by, note, {"for": (None, spell_duration(length))})
+            _acknowledge_followers(lives, now)
+        done.extend(life.id for life in lives)
+
+    regroup()  # before the locks, since it can take long after a storm
+    in_portions(take_on, sorted(set(ids)), INCIDENTS_AT_ONCE, timezone.now())
+    return done
 
 
 def carry_out_acknowledging(

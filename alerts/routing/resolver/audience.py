@@ -1,21 +1,19 @@
 """From a destination to channels and addresses, whatever its origin."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from functools import cache, cached_property
-from typing import Any
+from functools import cache, cached_property, partial
 
 from django.utils import timezone
 
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Contact, MissCode
-from alerts.facts.catalog.addresses import only_reported
-from alerts.facts.catalog.lineage import Links, links_below, names_below
-from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import Subject, subjects_of
 from alerts.routing.channel_state import fault_of, lacks_mail_server
 from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.crowding import CROWDED, Share
 from alerts.routing.resolver.hearing import Obstacle, Origin, OriginKind, PassedOver, Reach, Recipient
+from alerts.routing.resolver.holders import Found, Holder, Holders
 from alerts.routing.rules.spec import Destination
 from alerts.routing.rules.vocabulary import INTERNAL, OF_ASSETS
 from channels.models import Channel
@@ -26,7 +24,6 @@ _OBSTACLES = {
     MissCode.OUTSIDE_DOMAINS: Obstacle.OUTSIDE_DOMAINS,
 }
 _UNSAVED_RULE = Origin(OriginKind.RULE)
-_Holder = tuple[str, Contact, str]  # a name, how it is reached, and why it is named
 
 
 def together(reaches: Iterable[Reach]) -> Reach:
@@ -36,7 +33,9 @@ def together(reaches: Iterable[Reach]) -> Reach:
     for reach in reaches:
         passed_over += reach.passed_over
         for one in reach.recipients:
-            recipients.setdefault((one.channel.pk, one.address, one.rotation_id), one)
+            kept = recipients.setdefault(key := (one.channel.pk, one.address, one.rotation_id), one)
+            if kept.below and kept is not one:
+                recipients[key] = kept._replace(below=one.below and kept.below | one.below)
     return Reach(list(recipients.values()), list(dict.fromkeys(passed_over)))
 
 
@@ -55,9 +54,12 @@ class Audience:
         self._directory = self.configuration.directory
         self.doubt_about = cache(self._doubt_about)
         self._find = cache(self._directory.find)
-        self._assets = cache(self._read_assets)
-        self._outsiders = cache(self._find_outsiders)
-        self._names_below = cache(self._find_names_below)
+        self._holders = cache(self._read_holders)
+        self.holders_of = cache(self._holders_of)
+
+    @property
+    def now(self) -> datetime:
+        return self._now
 
     @cached_property
     def subjects(self) -> dict[int, Subject]:
@@ -72,6 +74,7 @@ class Audience:
         origin: Origin = _UNSAVED_RULE,
         asset_id: int = 0,
         on_call_at: datetime | None = None,
+        share: Share | None = None,
     ) -> Reach:
         """The asset, one of those given at the start, is needed for owners and the other roles."""
         if name := destination.rotation:
@@ -83,30 +86,33 @@ class Audience:
             return self._through_channel(origin, name, destination.recipients)
         if not (internal := destination.internal):
             return Reach([self.at(origin, self.configuration.mail, to) for to in destination.emails])
+        is_cut = False
         if internal in OF_ASSETS:
-            subject = self.subjects[asset_id]
-            found = list(self._holders(internal, subject, destination.depth))
-            nobody = f"{subject.label} has none" + ", nor has anything downstream" * bool(destination.depth)
+            found, is_cut = self.holders_of(internal, destination.depth, asset_id, share)
+            nobody = f"{self.subjects[asset_id].label} has none"
+            nobody += ", nor has anything downstream" * bool(destination.depth)
         else:
             admins = self._directory.admins if internal == "admins" else ()
             found = [
-                *((name, Contact((name,)), "an admin") for name in admins),
-                *((name, self._find(name), "") for name in destination.teams),
-                *((name, self._directory.find_user(name), "") for name in destination.users),
+                *(Holder(name, Contact((name,)), "an admin") for name in admins),
+                *(Holder(name, self._find(name), "") for name in destination.teams),
+                *(Holder(name, self._directory.find_user(name), "") for name in destination.users),
             ]
             nobody = "there is no active one"
-        label = INTERNAL[internal].label
-        if not found:
-            return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, f"{label}: {nobody}")])
-        if internal == "channels":
-            named = self._overriding(subject, found)
-            return together(self._of_named_channel(origin, label, name, why) for name, _, why in named)
-        reaches = [self._of_contact(origin, label, *one) for one in found]
-        for _, contact, why in found:
-            if (team := contact.team) and team.on_call_id:
-                why = ", ".join(filter(None, [f'for the team "{team.name}"', why]))
-                reaches.append(self._of_rotation(origin, team.on_call_id, on_call_at, why=why))
-        return together(reaches)
+        if not (found or is_cut):
+            sentence = f"{INTERNAL[internal].label}: {nobody}"
+            return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, sentence)])
+        reaches = [_marked(one, self._of_holder(origin, internal, one)) for one in found]
+        for one in found if internal != "channels" else ():
+            if (team := one.contact.team) and team.on_call_id:
+                why = ", ".join(filter(None, [f'for the team "{team.name}"', one.why]))
+                reaches.append(_marked(one, self._of_rotation(origin, team.on_call_id, on_call_at, why=why)))
+        return together([*reaches, Reach([], [PassedOver(origin, Obstacle.CROWDED, CROWDED)] * is_cut)])
+
+    def _of_holder(self, origin: Origin, role: str, one: Holder) -> Reach:
+        if role == "channels":
+            return self._of_named_channel(origin, INTERNAL[role].label, one.name, one.why)
+        return self._of_contact(origin, INTERNAL[role].label, one.name, one.contact, one.why)
 
     def _of_rotation(
         self, origin: Origin, rotation_id: int, at: datetime | None, *, is_next: bool = False, why: str = ""
@@ -143,14 +149,6 @@ class Audience:
             return Reach([self.at(origin, channel, address) for address in addresses])
         return Reach([], [PassedOver(origin, code, sentence, name)])
 
-    def _overriding(self, subject: Subject, found: list[_Holder]) -> list[_Holder]:
-        """A check that names channels means them instead of its table's."""
-        assets = self._assets(False)
-        if not (own := assets[subject.id].channels):
-            return found
-        replaced = {name for pk in subject.tables for name in assets[pk].channels}.difference(own)
-        return [one for one in found if one[0] not in replaced]
-
     def _of_named_channel(self, origin: Origin, label: str, name: str, why: str) -> Reach:
         channel = self.configuration.channel_called(name)
         if channel is None:
@@ -184,50 +182,25 @@ class Audience:
         user = self._directory.holder(one.address)
         return one._replace(user_id=user.pk) if isinstance(user, User) else one
 
-    def _holders(self, role: str, subject: Subject, depth: float) -> Iterator[_Holder]:
-        """Nearest first. An outsider is told if a person named them on any of the assets."""
-        assets, seen = self._assets(bool(depth)), set()
-        for reported in (False, True) if self._outsiders(role, bool(depth)) else (False,):
-            below = self._names_below(role, depth, reported)
-            found = (pair for start in (subject.id, *subject.tables) for pair in below[start].items())
-            for name, (steps, pk) in sorted(found, key=lambda pair: pair[1]):
-                if name not in seen:
-                    seen.add(name)
-                    where = f", {steps} step{'s' * (steps > 1)} downstream" if steps else ""
-                    why = f"among the {role} of {assets[pk].name}{where}"
-                    yield name, self._find(name, reported=reported), why
+    def _holders_of(self, role: str, depth: float, asset_id: int, share: Share | None) -> Found:
+        subject, holders = self.subjects[asset_id], self._holders(role, depth)
+        found = holders.of((subject.id, *subject.tables), share)
+        # A check that names channels means them instead of its table's.
+        if role == "channels" and (own := holders.on(subject.id)):
+            replaced = {name for pk in subject.tables for name in holders.on(pk)}.difference(own)
+            return found._replace(holders=[one for one in found.holders if one.name not in replaced])
+        return found
 
-    def _find_names_below(
-        self, role: str, depth: float, reported: bool
-    ) -> dict[int, dict[str, tuple[int, int]]]:
-        outsiders = self._outsiders(role, bool(depth))
-        names_of = {
-            pk: [name for name in getattr(asset, role) if (name in outsiders.get(pk, ())) == reported]
-            for pk, asset in self._assets(bool(depth)).items()
-        }
-        return names_below(self._links if depth else {}, self._starts, names_of, depth)
+    def _read_holders(self, role: str, depth: float) -> Holders:
+        starts = {pk for subject in self.subjects.values() for pk in (subject.id, *subject.tables)}
+        return Holders(role, depth, starts, self._find, partial(self._recipients_of, role))
 
-    def _find_outsiders(self, role: str, with_downstream: bool) -> dict[int, set[str]]:
-        """By asset, the addresses outside the installation's domains that only a report named."""
-        names_of = {pk: getattr(asset, role) for pk, asset in self._assets(with_downstream).items()}
-        outside = {
-            name
-            for name in set().union(*names_of.values())
-            if (miss := self._find(name, reported=True).miss) and miss.code == MissCode.OUTSIDE_DOMAINS
-        }
-        concerned = [pk for pk, names in names_of.items() if not outside.isdisjoint(names)]
-        reported = only_reported(concerned, role) if concerned else {}
-        return {pk: names & outside for pk, names in reported.items()}
+    def _recipients_of(self, role: str, one: Holder) -> Sequence[Recipient]:
+        return self._of_holder(_UNSAVED_RULE, role, one).recipients
 
-    @cached_property
-    def _starts(self) -> set[int]:
-        return {pk for subject in self.subjects.values() for pk in (subject.id, *subject.tables)}
 
-    @cached_property
-    def _links(self) -> Links:
-        return links_below(self._starts)
-
-    def _read_assets(self, with_downstream: bool) -> dict[int, Any]:
-        ids = self._starts.union(*self._links.values()) if with_downstream else self._starts
-        rows = Asset.objects.filter(id__among=ids).values_list("id", "name", *OF_ASSETS, named=True)
-        return {row.id: row for row in rows}
+def _marked(holder: Holder, reach: Reach) -> Reach:
+    if not holder.may_be_left_out:
+        return reach
+    below = frozenset({holder.name})
+    return Reach([one._replace(below=below) for one in reach.recipients], reach.passed_over)

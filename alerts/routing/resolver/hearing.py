@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from alerts.incidents.alerts.models import Alert, AlertRow, Kind
 from alerts.routing.escalation.schedule import EscalationStep
+from alerts.routing.resolver.crowding import Spread
 from alerts.routing.rules.models import Rule
 from alerts.routing.rules.trigger_inputs import TriggerInput
 from channels.message import Severity
@@ -47,6 +48,7 @@ class Obstacle(StrEnum):
     WITHHELD = auto()
     SAME_PERSON = auto()
     OTHER_METHOD = auto()
+    CROWDED = auto()
     # A message is queued all the same
     CHANNEL_FAILING = auto()
     NO_MAIL_SERVER = auto()
@@ -110,6 +112,8 @@ class Recipient(NamedTuple):
     user_id: int = 0  # if a user is addressed as a person, and so chooses how
     rotation_id: int = 0  # that led to them; at another time it may lead to others
     delay: timedelta = timedelta()  # of a person's later method
+    below: frozenset[str] = frozenset()  # its names, if it is only further downstream; see `crowding.py`
+    crowded: bool = False  # it is the last such alert that they get for now
 
     @property
     def reason(self) -> str:
@@ -137,6 +141,11 @@ class RuleMatch(NamedTuple):
     reason: str
     recipients: Sequence[Recipient]
     passed_over: Sequence[PassedOver]
+    spread: Spread | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        return any(one.code == Obstacle.CROWDED for one in self.passed_over)
 
 
 class LaterStep(NamedTuple):

@@ -8,6 +8,7 @@ from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert, Kind
 from alerts.routing.escalation.models import Handling
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.audience import Audience, together
+from alerts.routing.resolver.crowding import CROWDED, Crowding, Lane, Share, Spread
 from alerts.routing.resolver.hearing import (
     Case,
     Hearing,
@@ -24,6 +25,7 @@ from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.spec import Destination
 from alerts.routing.rules.vocabulary import OF_ASSETS
 from alerts.routing.workflows.subscriptions import ON_CALL, Choice
+from deliveries.db.portions import NOTICE, spend
 
 _OF_SERVICES = (Kind.SERVICE_ALERT, Kind.SOURCE_UNREACHABLE)
 
@@ -39,6 +41,7 @@ class Origins:
     def __init__(self, cases: Sequence[Case], audience: Audience) -> None:
         self._cases, self._audience, self._configuration = cases, audience, audience.configuration
         self._of_rule = cache(self._reach_of_rule)
+        self._crowding = Crowding([case.id for case in cases if case.id > 0], audience.now)
         self._of_steps: dict[tuple[int, int, datetime | None], Reach] = {}
 
     def named(self) -> list[Hearing]:
@@ -47,12 +50,16 @@ class Origins:
         for case in self._cases:
             if case.step:
                 hearings.append(Hearing(case, *self._of_step(*case.step, case)))
+                spend(NOTICE * len(hearings[-1].recipients))
                 continue
             if self._configuration.rule_set and trigger_inputs.needs_details(case.kind):
                 case = self._with_details(case)
             key = (case.asset_id, case.kind, case.severity, case.trigger_input, case.on_call_at)
             if (alike := known.get(key)) is None:
-                alike = known[key] = self._named_for(case)
+                alike = self._named_for(case)
+                if not any(match.spread for match in alike.matches):  # which depends on the alerts before it
+                    known[key] = alike
+            spend(NOTICE * len(alike.recipients))
             hearings.append(Hearing(case, alike.recipients, alike.passed_over, alike.matches))
         return hearings
 
@@ -68,7 +75,13 @@ class Origins:
         ]
         return hearing._replace(policies=policies, later=later)
 
-    def near_misses(self, case: Case) -> Iterator[PassedOver]:
+    def near_misses(self, hearing: Hearing) -> Iterator[PassedOver]:
+        case = hearing.case
+        for match in (one for one in hearing.matches if one.is_cut):
+            told = {(one.channel.pk, one.address) for one in match.recipients}
+            for one in self._of_rule(Matcher(match.rule), case.asset_id, case.on_call_at).recipients:
+                if (one.channel.pk, one.address) not in told:
+                    yield one.passed(Obstacle.CROWDED, f"They are {one.why}. {CROWDED}")
         if case.kind in WORKFLOW_KINDS and not self._choices[case.asset_id]:
             origin = Origin(OriginKind.WORKFLOW, case.asset_id)
             yield PassedOver(origin, Obstacle.NO_CHANNEL_PICKED, "No channel is picked for it")
@@ -92,15 +105,37 @@ class Origins:
         if subject := self._audience.subjects.get(case.asset_id):
             what = _as_rules_see(case)
             for matcher in self._configuration.rule_set.matching(subject, what):
-                by_asset = any(one.internal in OF_ASSETS for one in matcher.parts.destinations)
-                reach = self._of_rule(matcher, case.asset_id if by_asset else 0, case.on_call_at)
-                yield RuleMatch(matcher.rule, matcher.why_it_matched(subject, what), *reach)
+                why, destinations = matcher.why_it_matched(subject, what), matcher.parts.destinations
+                if case.id > 0 and any(one.depth for one in destinations):
+                    yield self._spreading(matcher, case, why)
+                else:
+                    asset_id = case.asset_id if any(one.internal in OF_ASSETS for one in destinations) else 0
+                    yield RuleMatch(matcher.rule, why, *self._of_rule(matcher, asset_id, case.on_call_at))
 
-    def _reach_of_rule(self, matcher: Matcher, asset_id: int, at: datetime | None) -> Reach:
+    def _spreading(self, matcher: Matcher, case: Case, why: str) -> RuleMatch:
+        """Of a stored alert and a rule that looks downstream."""
+        crowding, rule_id, names = self._crowding, matcher.rule.pk or 0, set[str]()
+        lane = Lane(rule_id, case.severity, case.id in crowding.repeats, bool(case.withheld_for))
+        if (share := crowding.decided.get((rule_id, case.id))) is None:
+            share = Share(crowding.tallies[lane].full(case.asset_id, crowding.now))
+            for to in (one for one in matcher.parts.destinations if one.depth):
+                found = self._audience.holders_of(to.internal or "", to.depth, case.asset_id, share)
+                names.update(one.name for one in found.holders if one.may_be_left_out)
+            last = crowding.tallies[lane].note(case.asset_id, names, crowding.now)
+        else:
+            last = share.last
+        recipients, passed_over = self._of_rule(matcher, case.asset_id, case.on_call_at, share)
+        if last:
+            recipients = [one._replace(crowded=True) if one.below & last else one for one in recipients]
+        return RuleMatch(matcher.rule, why, recipients, passed_over, Spread(lane, case.asset_id, names, last))
+
+    def _reach_of_rule(
+        self, matcher: Matcher, asset_id: int, at: datetime | None, share: Share | None = None
+    ) -> Reach:
         rule = matcher.rule
         origin = Origin(OriginKind.RULE, rule.pk or 0, rule.name)
         reach = together(
-            self._audience.reach(one, origin, asset_id, at) for one in matcher.parts.destinations
+            self._audience.reach(one, origin, asset_id, at, share) for one in matcher.parts.destinations
         )
         return Reach([one._replace(rule=rule) for one in reach.recipients], reach.passed_over)
 

@@ -45,7 +45,7 @@ def who_hears(
             _with_settled_steps(origins.with_later_steps(one), methods, configuration) for one in hearings
         ]
     if near_misses:
-        hearings = [h._replace(passed_over=[*h.passed_over, *origins.near_misses(h.case)]) for h in hearings]
+        hearings = [h._replace(passed_over=[*h.passed_over, *origins.near_misses(h)]) for h in hearings]
     return with_followers(hearings, audience, methods)
 
 

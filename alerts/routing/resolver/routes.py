@@ -97,6 +97,7 @@ def _routes(hearing: Hearing, now: datetime) -> Iterable[Route]:
                 case.id, case.asset_id, critical, one.channel, one.address, one.reason, one.template
             )
             route.delay, route.followed = one.delay, followed.get(one.address)
+            route.crowded = one.crowded or None
             if one.origin.kind == OriginKind.RULE:
                 route.rule_id = one.origin.id or None
                 # A pager gets an event for each alert, so waiting would gather nothing.
@@ -142,10 +143,12 @@ def _record(hearings: Sequence[Hearing], now: datetime) -> None:
             match.reason,
             [(one.channel.pk, one.address) for one in match.recipients],
             [one.sentence for one in match.passed_over],
+            match.spread.as_text() if match.spread else None,
+            match.is_cut or None,
         )
         for case, match in matches
     ]
-    names = ["rule", "alert", "reason", "reached", "gaps"]
+    names = ["rule", "alert", "reason", "reached", "gaps", "spread", "is_cut"]
     insert_rows(Match, names, rows, shared={"decided_at": now}, on_conflict=_IF_CHANGED)
 
 
@@ -158,7 +161,11 @@ def _newly_passed_over(matches: Sequence[tuple[Case, RuleMatch]]) -> Iterator[lo
     for case, match in matches:
         for one in match.passed_over:
             if one.sentence not in logged.get((match.rule.pk, case.id), ()):
-                reason = f'A destination of the rule "{match.rule.name}" came to nobody. {one.sentence}'
-                new[match.rule.pk, reason].append(log.About(case.id, case.asset_id))
-    for (rule_id, reason), about in new.items():
-        yield log.Line(LogEntry.Status.SKIPPED, ReasonCode.REACHED_NOBODY, reason, about, rule_id=rule_id)
+                if one.code == Obstacle.CROWDED:
+                    code, what = ReasonCode.CROWDED, f'The rule "{match.rule.name}" left some people out'
+                else:
+                    code = ReasonCode.REACHED_NOBODY
+                    what = f'A destination of the rule "{match.rule.name}" came to nobody'
+                new[match.rule.pk, code, f"{what}. {one.sentence}"].append(log.About(case.id, case.asset_id))
+    for (rule_id, code, reason), about in new.items():
+        yield log.Line(LogEntry.Status.SKIPPED, code, reason, about, rule_id=rule_id)

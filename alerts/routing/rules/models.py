@@ -106,6 +106,12 @@ class Match(models.Model):
     reached = models.JSONField()  # pairs of a channel's id and an address
     gaps = models.JSONField()  # a sentence for each name that came to nobody
     decided_at = models.DateTimeField(null=True)  # when it first matched; empty in rows of older versions
+    # Who was told only for being further downstream, and whether others were not; see `resolver/crowding.py`.
+    spread = models.TextField(null=True)  # noqa: DJ001
+    is_cut = models.BooleanField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "alert"], name="match_once")]
+        indexes = [
+            models.Index(fields=["decided_at"], condition=models.Q(spread__isnull=False), name="match_spread")
+        ]

@@ -73,14 +73,14 @@ def test_a_check_that_breaks_after_queueing_is_finished_by_the_next(http_receive
 def test_an_alert_raised_between_the_halves_of_a_check_waits_for_the_next(http_receiver, monkeypatch):
     make_webhook(http_receiver)
     report(run(run_id="1"))
-    queue = checking._queue
+    queue = checking._Queueing.queue
 
     def queue_and_report(*arguments):
         queue(*arguments)
         report(run(run_id="2"))
 
     with monkeypatch.context() as patch:
-        patch.setattr(checking, "_queue", queue_and_report)
+        patch.setattr(checking._Queueing, "queue", queue_and_report)
         assert check().new_alerts == 1
     assert check().new_alerts == 1
     assert heard(http_receiver) == [["1"], ["2"]]

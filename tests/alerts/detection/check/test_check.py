@@ -238,7 +238,7 @@ def test_administrators_hear_by_email_of_a_channel_that_stays_dead(http_receiver
     assert Alert.objects.get(kind="channel_failing").state == "resolved"
 
 
-def test_a_check_over_10_000_failures_makes_as_many_queries_as_one_over_100(http_receiver):
+def test_judging_and_checking_5_000_failures_makes_as_many_queries_as_100(http_receiver):
     workflows = [f"w{number}" for number in range(20)]
     for number in range(4):
         make_webhook(http_receiver, f"hook{number}", workflows[number::5])
@@ -252,7 +252,7 @@ def test_a_check_over_10_000_failures_makes_as_many_queries_as_one_over_100(http
         return len(queries)
 
     queries_for(20)
-    assert queries_for(100) == queries_for(10_000)
+    assert queries_for(100) == queries_for(5_000)
 
 
 def test_a_failure_that_has_recovered_is_stored_as_resolved_and_still_queued(http_receiver):

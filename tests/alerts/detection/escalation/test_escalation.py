@@ -260,8 +260,8 @@ def test_a_held_step_does_not_go_to_a_channel_that_was_taken_out_of_it(policy, h
     assert (subjects("boss"), reasons("cancelled")) == ([], [REMOVED])
 
 
-def test_more_steps_than_one_turn_takes_are_left_to_the_next(policy, clock, http_receiver, monkeypatch):
-    monkeypatch.setattr("alerts.detection.escalation.ALERTS_AT_ONCE", 2)
+def test_the_steps_of_several_transactions_share_a_message(policy, clock, http_receiver, monkeypatch):
+    monkeypatch.setattr("alerts.detection.escalation.INCIDENTS_AT_ONCE", 2)
     for name in "abc":
         subscribe(name, Channel.objects.get(name="hook"))
         handle(name, policy_id=policy.pk)
@@ -271,7 +271,7 @@ def test_more_steps_than_one_turn_takes_are_left_to_the_next(policy, clock, http
     for _ in range(3):
         advance()
         deliver()
-    assert heard(http_receiver, "boss") == [["a", "b"], ["c"]]
+    assert heard(http_receiver, "boss") == [["a", "b", "c"]]
 
 
 def test_an_edit_applies_to_escalations_under_way_and_detaching_ends_them(policy, wait):

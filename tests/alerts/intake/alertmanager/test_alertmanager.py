@@ -146,7 +146,7 @@ def test_grafana_shows_its_values_the_runbook_and_the_panel(notify):
     notes = {"summary": "Orders are late", "runbook_url": "https://wiki.example.com/lag"}
     notify(grafana_alert(values={"B": 93.25, "C": 1}, annotations=notes), version="1")
     assert alerts("summary") == ["Orders are late\nValue: B=93.25, C=1"]
-    [briefing] = briefings(describe([Alert.objects.get().pk]).values()).values()
+    [briefing] = briefings(describe([Alert.objects.get().pk]).values(), ()).values()
     assert briefing.runbook == "https://wiki.example.com/lag"
     assert Alert.objects.get().details["url"].endswith("viewPanel=7")
 

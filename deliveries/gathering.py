@@ -1,0 +1,86 @@
+"""Keeping the notices of several transactions back until the last, so that they share their messages."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from django.db.models import Count, Q, QuerySet
+
+from deliveries.db.locks import outbox_lock
+from deliveries.db.portions import Portions
+from deliveries.models import Notice
+from deliveries.wake import WakeUp
+
+T = TypeVar("T")
+
+# Should its worker die, what it has queued goes by itself then. No other wait has an odd microsecond.
+LONGEST_GATHERING = timedelta(minutes=5, microseconds=1)
+NOTICES_AT_ONCE = 3_000  # but a destination is never split
+
+wake_up = WakeUp("tocsin.deliver")
+_until: ContextVar[datetime | None] = ContextVar("until", default=None)
+
+
+@contextmanager
+def gathering(until: datetime | None) -> Iterator[None]:
+    """What would be due at once is due at that time, by which `let_go` then finds it."""
+    before = _until.set(until)
+    try:
+        yield
+    finally:
+        _until.reset(before)
+
+
+def due_at_once(now: datetime) -> datetime:
+    return _until.get() or now
+
+
+def let_go(waiting: QuerySet[Notice], now: datetime, **changes: Any) -> None:
+    """Some destinations in each transaction, so the first messages leave meanwhile."""
+    for some in by_destination(loads_of(waiting)):
+        with outbox_lock():
+            waiting.filter(some).update(due_at=now, **changes)
+            wake_up.send()
+
+
+def in_portions(work: Callable[[Sequence[T]], object], items: Sequence[T], most: int, now: datetime) -> None:
+    """Each call of `work` is a whole transaction, and may be undone and repeated with fewer items."""
+    portions, until = Portions(most, most), now + LONGEST_GATHERING
+    if not items or (len(items) <= most and portions.attempt(partial(work, items), len(items))):
+        return
+    with gathering(until):
+        while some := items[: portions.size]:
+            if portions.attempt(partial(work, some), len(some)):
+                items = items[len(some) :]
+    let_go(Notice.objects.filter(due_at=until), now)
+
+
+class Load(NamedTuple):
+    channel_id: int
+    address: str
+    notices: int
+
+
+def loads_of(notices: QuerySet[Notice]) -> QuerySet[Any, Any]:
+    return notices.values_list("channel", "address").annotate(Count("id"))
+
+
+def by_destination(loads: Any) -> Iterator[Q]:
+    """Conditions that divide the notices, those with the least first. A person's methods stay together."""
+    sizes: dict[int | str, int] = {}
+    for load in map(Load._make, loads):
+        key = load.address or load.channel_id
+        sizes[key] = sizes.get(key, 0) + load.notices
+    some, total = [], 0
+    for position, key in enumerate(sorted(sizes, key=sizes.__getitem__), start=1):
+        some.append(key)
+        total += sizes[key]
+        if len(some) == len(sizes):
+            yield Q()
+        elif total >= NOTICES_AT_ONCE or position == len(sizes):
+            channels = Q(address="", channel__among=[key for key in some if isinstance(key, int)])
+            yield channels | Q(address__among=[key for key in some if isinstance(key, str)])
+            some, total = [], 0
