@@ -28,7 +28,7 @@ from channels.providers.slack_bot.callback import (
 from channels.providers.slack_bot.payload import Button
 from channels.providers.slack_bot.settings import SlackBotSettings
 from deliveries.compose import as_they_now_read
-from deliveries.db.locks import alerts_lock
+from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.models import Envelope
 from deliveries.threads import alerts_under
 
@@ -109,7 +109,7 @@ def _user_behind(press: Press, settings: SlackBotSettings) -> User:
 def _carry_out(press: Press, envelope: Envelope, user: User | None) -> bool:
     """Whether it changed anything. Under the lock, so that of two presses the second finds nothing to do."""
     by = user.email if user else press.by
-    with alerts_lock():
+    with alerts_lock(), outbox_lock():
         incidents = _meant(press, envelope)
         ids = list(incidents.values_list("id", flat=True))
         if press.button is Button.RESOLVE:

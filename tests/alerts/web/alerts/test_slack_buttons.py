@@ -4,11 +4,13 @@ import time
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
+from alerts.incidents.causes.models import note_change
 from alerts.routing.incidents import actions
 from deliveries.models import QuietHours
 from tests.support.channels import strings
-from tests.support.factories import make_user, run
+from tests.support.factories import make_user, report, run
 from tests.support.incidents import incident_of
 from tests.support.slack import Slack, button, press
 
@@ -50,6 +52,14 @@ def test_each_button_acts_once_as_its_user_and_the_message_shows_it(slack, clien
     assert (ben in shown[0], ben in shown[1]) == (False, True)
     assert f"Resolved by {ana}" in shown[2]
     assert not button(slack.updates[-1], "resolve")
+
+
+def test_a_press_takes_its_locks_in_order_while_causes_wait_to_be_worked_out(slack, client):
+    make_user(slack_id="U01ANA")
+    report(run("load_users"))
+    note_change(timezone.now())
+    press(client, button(slack.posts[0]))
+    assert incident_of().state == "acknowledged"
 
 
 def test_a_press_that_is_sent_again_undoes_nothing(slack, client, clock):
