@@ -231,7 +231,10 @@ CASES = {
         [room().gets(101, open_run_ids=("chat_1.1",)).gets(901, "resolved"), room().gets(901)],
     ),
     checker.false_recoveries: ([room().gets(500, "resolved")], [room().gets(901, "resolved")]),
-    checker.healthy_while_stuck: ([stuck("ok")], [stuck("degraded"), stuck("ok", until=450)]),
+    checker.healthy_while_stuck: (
+        [stuck("ok")],
+        [stuck("degraded"), stuck("ok", until=450), stuck("ok").gets(400, to="hook1")],
+    ),
 }
 
 

@@ -21,7 +21,7 @@ class Casebook:
         self._rows = _grouped((run_id, row) for row in evidence.log for run_id in row.run_ids)
         self.marks = Counter(row.message_id for row in evidence.log if row.marked)
 
-        listed = {(row.message_id, row.total): row.run_ids for row in evidence.log}
+        listed = {(row.message_id, row.total): row.run_ids for row in evidence.log if row.message_id}
         self.arrivals = [_in_full(arrival, listed) for arrival in sorted(evidence.arrivals)]
         self.taken = [arrival for arrival in self.arrivals if arrival.answer != "refused"]
         self.tellings = _grouped(

@@ -3,6 +3,7 @@
 Where a race leaves two answers possible, both pass. Each check yields what it objects to.
 """
 
+from bisect import bisect
 from math import inf
 
 from tests.support.chaos import company
@@ -169,21 +170,26 @@ def healthy_while_stuck(case):
 
 
 def samples_while_stuck(case):
-    """Of /healthz, taken while an alert that nothing held had long been owed to a receiver that works."""
+    """Of /healthz: while an alert was due to a receiver that works, and nothing had been sent for long.
+
+    An alert may rightly wait while others are sent.
+    """
     evidence, waits = case.evidence, []
     for (run_id, audience), arrivals in case.owed_and_taken(company.CANARY):
         is_excused = case.did(workflow_of(run_id), "mute") or case.did(run_id, "withdraw")
-        accepted, until = case.failures[run_id].accepted, arrivals[0].at if arrivals else inf
-        # A retry is not due, and so is not stuck.
-        is_due = not (is_excused or case.logged(run_id, audience, FAILED))
-        if is_due and evidence.elapsed(accepted, until) > STUCK_AFTER:
-            waits.append((run_id, accepted, until, evidence.highest(accepted, accepted) + STUCK_AFTER))
+        if not (is_excused or case.logged(run_id, audience, FAILED)):  # a retry is not due
+            waits.append((case.failures[run_id].accepted, arrivals[0].at if arrivals else inf, run_id))
+    requests = [-inf, *(arrival.at for arrival in case.arrivals)]
     for asked, answered, status in evidence.health:
-        lowest = evidence.lowest(asked - TIME_TO_NOTICE, answered)
-        for run_id, accepted, until, overdue in waits:
-            if accepted < asked - TIME_TO_NOTICE and answered + TIME_TO_NOTICE < until and lowest > overdue:
+        start, end = asked - TIME_TO_NOTICE, answered + TIME_TO_NOTICE
+        if (last_request := requests[bisect(requests, end) - 1]) < start:
+            accepted, _, run_id = min((wait for wait in waits if wait[1] > end), default=(inf, inf, None))
+            since = max(accepted, last_request)
+            if (
+                since < start
+                and evidence.lowest(start, answered) > evidence.lowest(since, since) + STUCK_AFTER
+            ):
                 yield asked, status, run_id
-                break
 
 
 # Time may still mend what these object to.
