@@ -25,11 +25,13 @@ def mover(
     def overtaken(ids: Collection[int], since: datetime, began: datetime) -> QuerySet[Any, Any]:
         fresh = failures().filter(id__among=ids, at__gt=since, reported_at__gte=began)
         earlier = successes().filter(asset=OuterRef("asset"), at__gt=OuterRef("at"), reported_at__lt=began)
-        return fresh.values_list("id", Subquery(earlier.order_by("-at").values("at")[:1]))
+        fresh = fresh.annotate(success_at=Subquery(earlier.order_by("-at").values("at")[:1]))
+        # Most have none, and are then spared the other conditions.
+        return fresh.filter(success_at__isnull=False).values_list("id", "success_at")
 
     def move(ids: Collection[int], began: datetime) -> None:
         """What the request that `began` then has stored shares one clock."""
         rows = overtaken(ids, began - SLOW_CLOCK, began)
-        update_rows(model, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows if at])
+        update_rows(model, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows])
 
     return move

@@ -24,7 +24,7 @@ from django.db.models import (
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
-from deliveries.db.given_rows import Rows, given
+from deliveries.db.given_rows import Rows, array_literal, given
 
 _sqlite_writer = threading.RLock()  # what runs on commit may write too
 
@@ -224,8 +224,7 @@ def as_array(values: list[Any]) -> Any:
     array = orjson.dumps(values).decode()
     if connection.vendor == "sqlite":
         return array
-    # JSON and PostgreSQL's arrays differ only in their brackets and in what they escape.
-    return values if "\\" in array else f"{{{array[1:-1]}}}"
+    return array_literal(array) or values
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> tuple[Any, ...]:
