@@ -2,15 +2,21 @@
 
 import time
 from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
 
 from alerts.detection.judging import judge_backlog
 from alerts.facts.backlog.models import Backlog
+from deliveries.db.compiled import compiled
 from deliveries.wake import OneAtATime
 
 _PASSES = 10
 _FEW_FACTS = 250
 _GATHER_FACTS = timedelta(milliseconds=250)
-_LULL = timedelta(milliseconds=30)
+_PLENTY = 8_000
+_LULL = timedelta(milliseconds=75)  # longer than lists that share a commit take to store
+_LOOK_EVERY = timedelta(milliseconds=25)
 
 
 @OneAtATime
@@ -26,9 +32,19 @@ def judge_as_reports_come() -> None:
 
 
 def _await_lull() -> None:
-    """Only while a flood lasts, so that its end is judged at once."""
-    waiting = 0
-    for _ in range(_GATHER_FACTS // _LULL):
-        if waiting >= (waiting := Backlog.objects.count()):
+    """Only while a flood lasts, so that its end is judged soon.
+
+    Much of a pass's work is for each workflow, so a run costs twice as much among 2,500 as among 10,000.
+    """
+    waiting, quiet = 0, timedelta()
+    for _ in range(_GATHER_FACTS // _LOOK_EVERY):
+        before, waiting = waiting, sum(_sizes())
+        quiet = quiet + _LOOK_EVERY if waiting <= before else timedelta()
+        if quiet >= _LULL or waiting >= _PLENTY:
             return
-        time.sleep(_LULL.total_seconds())
+        time.sleep(_LOOK_EVERY.total_seconds())
+
+
+@compiled
+def _sizes() -> QuerySet[Any, Any]:
+    return Backlog.objects.filter(retry_at=None).values_list("size", flat=True)
