@@ -55,7 +55,7 @@ TARGETS = [
         "A lone failure's delay, against Alerta",
         "From a lone failure to its receiver, ms",
         peer=ALERTA,
-        most=12,
+        most=3,
     ),
     Target(
         "Rate with 1,000 rules, against one",

@@ -21,13 +21,15 @@ from deliveries.db.sql import update_rows
 from deliveries.envelopes import contents, merge_retries
 from deliveries.mail_server import with_mail_server
 from deliveries.models import ChannelHealth, Envelope
-from deliveries.outbox import cancel_if_empty, wake_up
+from deliveries.outbox import cancel_if_empty
 from deliveries.record import record
 from deliveries.screen import screen
+from deliveries.wake import WakeUp
 
 LEASE = timedelta(seconds=20)
 ALERTS_AT_ONCE = 5_000  # bounds the memory of a claim, and how long it holds the lock
 WORKER_LOST = Outcome(Result.RETRY, "The worker stopped while sending", in_doubt=True)
+_call_for_help = WakeUp("tocsin.deliver", any_worker=True)
 
 
 def claims(limit: int) -> Iterator[list[tuple[Attempt, Message]]]:
@@ -36,9 +38,11 @@ def claims(limit: int) -> Iterator[list[tuple[Attempt, Message]]]:
         claimed = claim(limit, timezone.now())
         yield claimed
         limit -= len(claimed)
-        if not limit or sum(_size_of(attempt.envelope) for attempt, _ in claimed) < ALERTS_AT_ONCE:
+        is_large = sum(_size_of(attempt.envelope) for attempt, _ in claimed) >= ALERTS_AT_ONCE
+        if is_large or (claimed and not limit):
+            _call_for_help.send()
+        if not (limit and is_large):
             return
-        wake_up.send()  # another worker may take some
 
 
 def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:

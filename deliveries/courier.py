@@ -48,8 +48,8 @@ class Courier:
         """Finish what is in flight, and start nothing more."""
         self._stopping = True
 
-    def wait_until_idle(self, patience: timedelta) -> None:
-        if self._working.acquire(timeout=patience.total_seconds()):
+    def wait_until_idle(self, patience: timedelta | None = None) -> None:
+        if self._working.acquire(timeout=patience.total_seconds() if patience else -1):
             self._working.release()
 
     def run(self, horizon: timedelta = SWEEP_INTERVAL, done: Callable[[], bool] = lambda: False) -> None:

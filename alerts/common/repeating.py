@@ -11,11 +11,16 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 logger = logging.getLogger(__name__)
 
 
-def keep_doing(name: str, job: Callable[[], object], interval: timedelta) -> None:
+def keep_doing(
+    name: str, job: Callable[[], object], interval: timedelta, sooner: threading.Event | None = None
+) -> None:
     """On a thread of its own, for as long as the process lives, whatever the database does."""
+    pause: Callable[[float], object] = sooner.wait if sooner else time.sleep
 
     def forever() -> None:
         while True:
+            if sooner:
+                sooner.clear()
             try:
                 close_old_connections()
                 job()
@@ -23,6 +28,6 @@ def keep_doing(name: str, job: Callable[[], object], interval: timedelta) -> Non
                 logger.warning("The %s waits for the database: %s", name, error)
             except Exception:
                 logger.exception("The %s failed, and will be tried again", name)
-            time.sleep(interval.total_seconds())
+            pause(interval.total_seconds())
 
     threading.Thread(target=forever, name=name, daemon=True).start()

@@ -31,8 +31,8 @@ from alerts.routing.rotations.refreshing import refresh_calendars
 from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.retention.pruning import prune_when_safe
 from alerts.system.turns import TurnTaker
-from deliveries.tasks import deliver
-from deliveries.wake import SWEEP_INTERVAL, OneAtATime
+from deliveries.tasks import deliver, run_courier
+from deliveries.wake import SWEEP_INTERVAL, OneAtATime, done_here
 
 
 def _task(name: str, job: Callable[[], object]) -> Task:
@@ -77,5 +77,9 @@ def _drop_broken_connections(**_: Any) -> None:
 
 def start_sweeping() -> None:
     """Each worker also looks for work by itself, so alerts flow while the broker or beat is down."""
-    for task in (settle, judge, deliver, start_due_tasks):
+    for task in (settle, start_due_tasks):
         keep_doing(f"sweep for {task.name}", task, SWEEP_INTERVAL)
+    # Always on the same thread, whose connection to the database is open and has its caches filled.
+    for task, job in ((judge, judge_as_reports_come), (deliver, run_courier)):
+        keep_doing(f"sweep for {task.name}", job.on_own_thread, SWEEP_INTERVAL, sooner=job.wanted)
+        done_here[task.name] = task
