@@ -18,6 +18,10 @@ HURRY = """
 from django_celery_beat.models import IntervalSchedule
 IntervalSchedule.objects.filter(every=30, period="minutes").update(every=1, period="seconds")
 """
+STORE = """
+from alerts.facts.workflows import reports, store
+store.store_runs(reports.RUN_REPORTS.validate_python([{}]))
+"""
 FAILURE = {"workflow": "load", "run_id": "1", "status": "failed"}
 
 
@@ -50,5 +54,18 @@ def test_any_number_of_sigterms_stop_the_server_once_its_message_is_through(tmp_
 
         wait_until(has_ended, "the server to end")
         assert server.returncode == 0
+        with closing(sqlite3.connect(tmp_path / "tocsin.sqlite3")) as database:
+            assert database.execute("SELECT state FROM deliveries_envelope").fetchall() == [("sent",)]
+
+
+def test_a_worker_stops_once_its_message_is_through(tmp_path, http_receiver):
+    http_receiver.answer("hook", Answer(delay=3))
+    with Instance(tmp_path).migrated() as tocsin:
+        tocsin.apply(CONFIGURATION.format(url=http_receiver.url("hook"), pace="immediate"))
+        tocsin.command("shell", "-c", STORE.format(FAILURE))
+        tocsin.start_worker()
+        wait_until(lambda: http_receiver.requests_to("hook"), "the message to be in flight")
+        tocsin.processes["worker"].terminate()
+        wait_until(lambda: tocsin.processes["worker"].poll() is not None, "the worker to end")
         with closing(sqlite3.connect(tmp_path / "tocsin.sqlite3")) as database:
             assert database.execute("SELECT state FROM deliveries_envelope").fetchall() == [("sent",)]
