@@ -22,7 +22,7 @@ HOOKS = [f"hook{number}" for number in range(12)]
 CANARY = "canary"  # it never misbehaves and nothing holds it, so only Tocsin can keep it waiting
 WEBHOOKS = {*HOOKS, CANARY, "recoveries", "night-hook", "far-hook"}
 PAGERS = {"pager0", "pager1", "night-pager", "far-pager"}
-ROOMS = {"room0", "room1", "room2", "night-room", "far-room"}
+ROOMS = {"room0", "room1", "room2", "room3", "night-room", "far-room"}
 MAIL_CHANNELS = {LISTED: "mail", SLEEPER: "mail-now", FAR_MAILBOX: "far-mail", READER: "mail-digest"}
 HEAR_RECOVERIES = {"recoveries", *ROOMS}
 QUIET = {"night-hook", "night-pager", "night-room", SLEEPER}  # every other hour
@@ -69,7 +69,7 @@ SQUADS = BUSY | {
     "night": Squad((*sorted(QUIET), READER)),
     "duty": Squad((ON_CALL, LISTED, CANARY)),
     "far": Squad(tuple(sorted(FAR))),
-    "watched": Squad(("room0", CANARY), escalates_to=(ON_CALL, direct(LEAD), LEAD, "pager0")),
+    "watched": Squad(("room3", CANARY), escalates_to=(ON_CALL, direct(LEAD), LEAD, "pager0")),
 }
 _STEPS = [
     {"after": "1m", "on_call": ["Data"]},

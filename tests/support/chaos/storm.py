@@ -21,7 +21,7 @@ from tests.support.chaos.story import Story
 
 REPORT_SIZE = 25
 SECONDS_PER_FAULT = 2.2  # on average, unless the faults themselves take longer
-SECONDS_BETWEEN_EPISODES = 1
+SECONDS_BETWEEN_EPISODES = 1.5  # Slack takes a message a second, and less between faults
 LONGEST_RESTART = 20
 HALF_DAYS_DOWN = 6
 SILENCE = 2  # seconds without a request, after which the clock is moved on to what still waits
