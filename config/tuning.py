@@ -26,7 +26,7 @@ def collect_garbage_rarely() -> None:
 def switch_threads_often() -> None:
     """A thread lets go of the interpreter for every row that it fetches, and waits this long to get it back
     from one that computes. At Python's 5 ms, a backtest would delay each alert by seconds."""
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.001)
 
 
 def share_freed_memory() -> None:
