@@ -137,6 +137,7 @@ TARGETS = [
     Target(noise.FIVE_MESSAGES, noise.FIVE_MESSAGES, most=12),
     Target("A backtest at ten times the size", REPLAY, "Backtesting events, s", most=LINEAR),
     Target("A backtest, against accepting its events", REPLAY, "Accepting ten times as many, s", most=1),
+    Target("Memory when idle, MB", "Memory when idle, MB", most=250, system=Production.name),
     Target(
         "Embedded memory when idle, against Alerta in a storm",
         "Memory when idle, MB",

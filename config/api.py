@@ -8,6 +8,7 @@ from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.openapi.docs import ABS_TPL_PATH, Swagger
 
 from alerts.facts.catalog.reporter import OutsideLimitsError
 from alerts.web.api.auth import TooFastError
@@ -17,12 +18,20 @@ from alerts.web.api.parameters import with_strict_parameters
 
 logger = logging.getLogger(__name__)
 
+
+class OwnSwagger(Swagger):
+    """With its scripts from this server. Ninja would use a CDN, as it is no installed app."""
+
+    template_cdn = str(ABS_TPL_PATH / "swagger.html")
+
+
 api = NinjaAPI(
     title="Tocsin",
     version="1",
     description="Send `Authorization: Bearer <token>`. A 2xx answer to a report means that it is on disk.",
     urls_namespace="api",
     parser=BodyParser(),
+    docs=OwnSwagger(),
 )
 api.add_decorator(with_strict_parameters, mode="view")
 api.add_router("", "alerts.web.workflows.api.router")

@@ -1,6 +1,8 @@
 """gunicorn's settings: `gunicorn -c python:config.gunicorn`. Its own options override these."""
 
+import gc
 import os
+from importlib import import_module
 from typing import Any
 
 from gunicorn import glogging
@@ -27,3 +29,10 @@ worker_class = "gthread"
 threads = 8  # each holds one database connection
 keepalive = 75  # longer than a load balancer's usual 60 s, so that it closes first
 control_socket_disable = True  # every gunicorn of one user would share its path
+
+
+def on_starting(server: Any) -> None:
+    """What is loaded before the processes fork is in memory once."""
+    import_module("config.handlers")
+    import_module("kombu.transport.redis")
+    gc.freeze()  # a collection writes to every object, and would copy their pages

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import TypeVar
 
@@ -181,7 +182,6 @@ INSTALLED_APPS = [
     "auditlog",
     "axes",
     "django_celery_beat",
-    "ninja",
 ]
 
 MIDDLEWARE = [
@@ -205,10 +205,12 @@ MIDDLEWARE = [
 
 # Each topic of the pages keeps its own templates, static files and template tags.
 _WEB = Path(__file__).resolve().parents[1] / "alerts" / "web"
+# For the API's own page. As an installed app, ninja would cost every worker and command 10 MB.
+_NINJA = Path(str(distribution("django-ninja").locate_file("ninja")))
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": sorted(_WEB.glob("*/templates")),
+        "DIRS": [*sorted(_WEB.glob("*/templates")), _NINJA / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "libraries": {p.parent.name: f"alerts.web.{p.parent.name}.tags" for p in _WEB.glob("*/tags.py")}
@@ -225,7 +227,7 @@ TEMPLATES = [
 
 # Served straight from the packages, so that installing needs no collectstatic step.
 STATIC_URL = f"{BASE_PATH}/static/"
-STATICFILES_DIRS = sorted(_WEB.glob("*/static"))
+STATICFILES_DIRS = [*sorted(_WEB.glob("*/static")), _NINJA / "static"]
 WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "accounts.User"

@@ -16,7 +16,7 @@ x-tocsin: &tocsin
   stop_grace_period: 45s  # so that requests in flight finish, and are not repeated
 
 services:
-  web:  # migrates, then becomes gunicorn; the others wait for the migration
+  web:  # migrates, then becomes gunicorn; the worker waits for the migration
     <<: *tocsin
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
@@ -34,9 +34,6 @@ services:
         - "import json, urllib.request as r; assert json.load(r.urlopen('http://web:8000/healthz'))['workers']"
       interval: 30s
       start_period: 60s
-  beat:
-    <<: *tocsin
-    command: [celery, -A, config, --quiet, beat]
   postgres:
     image: postgres:15
     environment:

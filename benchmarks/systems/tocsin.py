@@ -68,7 +68,6 @@ class Production(Embedded):
         self.configure()
         for number in range(self.workers):
             self.instance.start_worker(f"worker{number}")
-        self.instance.start_beat()
         self.instance.serve()
         self.database = self.stack.enter_context(psycopg.connect(url, autocommit=True))
 

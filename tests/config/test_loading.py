@@ -47,4 +47,4 @@ workflows: [{{name: load_orders, alerts: [channel: hook]}}]
     migrating = "django.db.migrations.autodetector"
     assert not by_server & {*UNUSED, "ruamel.yaml", "alerts.intake.sources.web", migrating}
     assert "alerts.intake.sources.web" in by_command
-    assert not by_command & {*UNUSED, "psycopg", "unfold.admin", "waitress"}
+    assert not by_command & {*UNUSED, "ninja", "psycopg", "unfold.admin", "waitress"}

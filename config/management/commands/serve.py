@@ -16,7 +16,7 @@ from config.storage.startup import patiently
 
 
 class Command(DatabaseCommand):
-    help = "Migrate, then serve. Without REDIS_URL, the worker and the scheduler run in the same process."
+    help = "Migrate, then serve. Without REDIS_URL, the worker runs in the same process."
     migrates_shared_database = True
     installs_on_purpose = True
 
@@ -31,9 +31,7 @@ class Command(DatabaseCommand):
         if settings.REDIS_URL:
             self.note_address(host, port)
             self.greet()
-            self.say(
-                "Workers and the scheduler run apart: `celery -A config worker`, `celery -A config beat`."
-            )
+            self.say("Workers run apart: `celery -A config worker`.")
             bind = f"{_bracketed(host)}:{port}"
             os.execv(
                 sys.executable, [sys.executable, "-m", "gunicorn", "-c", "python:config.gunicorn", "-b", bind]

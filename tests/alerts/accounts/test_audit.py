@@ -14,8 +14,8 @@ from alerts.routing.raising import acknowledge
 from alerts.routing.workflows.subscriptions import save_choices
 from channels.configure import configure
 from config.file.applying import apply
+from config.handlers import api
 from config.management.utility import Utility
-from config.wsgi import api
 from tests.support.accounts import edit, sign_in
 from tests.support.factories import check, make_channel, make_token, make_user, make_workflow, report, run
 
