@@ -22,4 +22,4 @@ with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:  # a fork wou
         lines, kept = result.result()
         print(*lines, sep="\n", flush=True)
         held &= kept
-sys.exit(0 if held else "The guarantee was broken, or a process exited by itself.")
+sys.exit(0 if held else "The guarantee was broken, a process exited by itself, or a request got 500.")

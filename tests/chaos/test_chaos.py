@@ -15,3 +15,4 @@ def test_every_promise_is_kept_under_one_fault_of_each_kind(shape, tmp_path):
     assert len(evidence.failures) >= 500
     assert judge(evidence) == {}
     assert stack.unplanned_exits == []
+    assert stack.broken_requests() == []

@@ -12,6 +12,7 @@ _SETTINGS = """
 synchronous_standby_names = '*'
 wal_retrieve_retry_interval = '100ms'
 wal_keep_size = '256MB'
+client_min_messages = error
 """
 
 

@@ -23,6 +23,7 @@ def run(shape, seed, faults, failures, plant, keep):
         storm = Storm(stack, seed, faults, failures, plant)
         try:
             evidence = storm.run()
+            broken = stack.broken_requests()
         finally:
             if keep:
                 shutil.copytree(home, Path(keep, shape), dirs_exist_ok=True)
@@ -32,13 +33,14 @@ def run(shape, seed, faults, failures, plant, keep):
         "seconds": round(time.monotonic() - began),
         "faults": _counted(storm.faults_done),
         "processes that exited by themselves": len(stack.unplanned_exits),
+        "requests answered with 500": len(broken),
         **_figures_of(Casebook(evidence)),
     }
     for check in checker.CHECKS:
         found = objections.get(check.__name__, [])
         figures[check.__name__.replace("_", " ")] = f"{len(found)} {found[:_EXAMPLES] or ''}".strip()
     lines = [shape, *(f"  {name}: {value}" for name, value in figures.items()), *stack.unplanned_exits]
-    return lines, not (objections or stack.unplanned_exits)
+    return lines + broken[:_EXAMPLES], not (objections or stack.unplanned_exits or broken)
 
 
 def _figures_of(case):
