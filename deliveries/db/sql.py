@@ -1,6 +1,5 @@
 """Set-based SQL for both databases: one statement, whatever the number of rows."""
 
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -24,9 +23,10 @@ from django.db.models import (
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
+from deliveries.db.fair_lock import FairLock
 from deliveries.db.given_rows import Rows, array_literal, given
 
-_sqlite_writer = threading.RLock()  # what runs on commit may write too
+_sqlite_writer = FairLock()  # what runs on commit may write too
 
 
 @contextmanager

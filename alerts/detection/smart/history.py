@@ -13,7 +13,8 @@ from alerts.facts.workflows.models import Run, WorkflowStatus
 from deliveries.db.sql import writing
 
 KEPT = timedelta(days=30)
-ENTITIES_AT_ONCE = 100  # so that no clean-up keeps reports waiting
+ENTITIES_AT_ONCE = 100
+BATCHES_AT_ONCE = 10_000  # so that no clean-up keeps reports waiting
 
 
 def samples_by_entity(batches: QuerySet[Batch]) -> dict[int, list[Sample]]:
@@ -45,7 +46,9 @@ def forget_old_batches() -> None:
     for day, entities in by_day.items():
         oldest = datetime.combine(day, time(), UTC) - KEPT
         for first in range(0, len(entities), ENTITIES_AT_ONCE):
-            with writing():
-                Batch.objects.filter(
-                    entity__among=entities[first : first + ENTITIES_AT_ONCE], at__lt=oldest
-                ).delete()
+            old = Batch.objects.filter(
+                entity__among=entities[first : first + ENTITIES_AT_ONCE], at__lt=oldest
+            )
+            while ids := list(old.values_list("id", flat=True)[:BATCHES_AT_ONCE]):
+                with writing():
+                    Batch.objects.filter(id__among=ids).delete()
