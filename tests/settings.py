@@ -32,6 +32,8 @@ from config.settings import DATABASES, HOME  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in real use: threads cannot share the in-memory database safely.
     DATABASES["default"]["NAME"] = str(HOME / "test.sqlite3")
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 1_000  # the tests run every query that there is
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each new test client would list every static file
 WAKE_WORKERS = False

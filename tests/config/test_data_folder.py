@@ -11,7 +11,8 @@ from tests.support.instance import Instance
 pytestmark = pytest.mark.one_database
 
 
-def test_a_new_installation_is_announced_once_and_cannot_be_backed_up_until_it_is_served(tmp_path):
+def test_a_new_installation_is_announced_once_is_private_and_cannot_be_backed_up_until_it_is_served(tmp_path):
+    tmp_path.chmod(0o755)
     with Instance(tmp_path) as instance:
         first = instance.command("create_token", "first")
         assert first.stderr == f"Made a new installation in {tmp_path / 'tocsin.sqlite3'}.\n"
@@ -22,7 +23,10 @@ def test_a_new_installation_is_announced_once_and_cannot_be_backed_up_until_it_i
         assert "was never served" in instance.command("backup", "file", check=False).stderr
         assert not (tmp_path / "file").exists()
         instance.command("backup", "forced", "--force")
-        instance.serve().command("backup", "file")
+        instance.serve()
+        # Other users cannot read the database, even in an open folder.
+        assert [path.stat().st_mode & 0o007 for path in tmp_path.glob("tocsin.sqlite3*")] == [0, 0, 0]
+        instance.command("backup", "file")
 
 
 @pytest.mark.parametrize("command", [("create_token", "ci"), ("doctor",)])
@@ -52,12 +56,6 @@ def test_a_backup_in_the_wrong_folder_leaves_nothing(tmp_path):
 def test_the_schema_needs_no_installation(tmp_path):
     assert "workflows" in Instance(tmp_path, TOCSIN_TOKEN="t").command("export", "--schema").stdout
     assert not list(tmp_path.iterdir())
-
-
-def test_other_users_cannot_read_the_database_even_in_an_open_folder(tmp_path):
-    tmp_path.chmod(0o755)
-    with Instance(tmp_path).serve():
-        assert [path.stat().st_mode & 0o007 for path in tmp_path.glob("tocsin.sqlite3*")] == [0, 0, 0]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
