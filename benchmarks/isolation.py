@@ -15,6 +15,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 
+from benchmarks import storms
 from benchmarks.files import write_history
 from benchmarks.forms import RULE_FOR_EVERY_RUN, Forms
 from benchmarks.measure import Bench, Figure, Table, ours
@@ -122,6 +123,7 @@ def apply(stage: Stage) -> Work:
 
 
 JOBS: list[Callable[[Stage], Work]] = [nothing, storm, importing, upload, backtest, backup, retention, apply]
+JOBS += storms.JOBS
 
 
 def answer_during(job: Callable[[Stage], Work]) -> str:

@@ -51,11 +51,20 @@ def immediate_storm(stage: "Stage") -> "Work":
     return partial(_report, stage, failures)
 
 
+def escalating(stage: "Stage") -> "Work":
+    system, incidents = stage.system, len(_open_incidents(stage))
+    _poll(lambda: system.count("escalation_escalation") >= incidents)
+
+    def remind() -> None:
+        stage.bench.inside(system.instance, "falling_due.escalations", hours=_REMINDED_AFTER)
+        _poll(lambda: system.count("deliveries_notice WHERE occasion = 'reminder'") >= incidents)
+        _wait_until_sent(stage)
+
+    return remind
+
+
 def acknowledging(stage: "Stage") -> "Work":
-    system = stage.system
-    if not (ids := _open_incidents(stage)):
-        immediate_storm(stage)()
-        ids = _open_incidents(stage)
+    system, ids = stage.system, _open_incidents(stage)
     request = post("/api/v1/incidents/acknowledge", json.dumps({"ids": ids[:5_000]}).encode(), system.token)
 
     def acknowledge() -> None:
@@ -66,9 +75,19 @@ def acknowledging(stage: "Stage") -> "Work":
 
 
 def recoveries(stage: "Stage") -> "Work":
-    if not _open_incidents(stage):
-        immediate_storm(stage)()
+    _open_incidents(stage)
     return partial(_report, stage, _runs(_heard_at_once(stage), "successful"))
+
+
+def missed_runs(stage: "Stage") -> "Work":
+    system, workflows = stage.system, len(_heard_at_once(stage))
+
+    def miss() -> None:
+        stage.bench.inside(system.instance, "falling_due.runs", prefix=_AT_ONCE)
+        _poll(lambda: system.count("inbox_alert WHERE kind = 'run_missed'") >= workflows)
+        _wait_until_sent(stage)
+
+    return miss
 
 
 def wide(stage: "Stage") -> "Work":
@@ -79,8 +98,17 @@ def wide(stage: "Stage") -> "Work":
     return partial(_report, stage, wide_failures(random.Random(bench.seed), failures, workflows))
 
 
-JOBS: list[Callable[["Stage"], "Work"]] = [huge_storm, immediate_storm, acknowledging, recoveries, wide]
+JOBS: list[Callable[["Stage"], "Work"]] = [
+    huge_storm,
+    immediate_storm,
+    escalating,
+    acknowledging,
+    recoveries,
+    missed_runs,
+    wide,
+]
 _AT_ONCE = "at_once"
+_REMINDED_AFTER = 12  # hours
 
 
 def _heard_at_once(stage: "Stage") -> list[str]:
@@ -94,8 +122,11 @@ def _heard_at_once(stage: "Stage") -> list[str]:
             {"name": f"{_AT_ONCE}{n}", "url": f"{bench.receiver.url}/{_AT_ONCE}/{n}", **settings}
             for n in range(hooks)
         ]
+        policy = {"name": _AT_ONCE, "remind_every": f"{_REMINDED_AFTER}h", "reminders": 1}
+        configuration["escalation_policies"] = [policy]
         configuration["workflows"] += [
-            {"name": name, "alerts": [{"channel": f"{_AT_ONCE}{n % hooks}"}]} for n, name in enumerate(names)
+            {"name": name, "escalation": _AT_ONCE, "alerts": [{"channel": f"{_AT_ONCE}{n % hooks}"}]}
+            for n, name in enumerate(names)
         ]
         instance.apply(json.dumps(configuration, indent=1))
     return names
@@ -106,7 +137,10 @@ def _runs(names: Sequence[str], status: str, **fields: Any) -> list[Run]:
 
 
 def _open_incidents(stage: "Stage") -> list[int]:
+    """Those of `immediate_storm`, which is run first if it has not been."""
     query = f"SELECT id FROM inbox_incident WHERE state = 'open' AND substr(title, 1, 7) = '{_AT_ONCE}'"
+    if not stage.system.database.execute(query).fetchall():
+        immediate_storm(stage)()
     return [pk for (pk,) in stage.system.database.execute(query).fetchall()]
 
 
@@ -124,9 +158,14 @@ def _wait_until_sent(stage: "Stage") -> None:
     unsent = (
         f"deliveries_notice WHERE id <= {last or 0} AND held_for = '' AND state IN ('waiting', 'batched')"
     )
+    _poll(lambda: not system.count(unsent))
 
-    def is_sent() -> bool:
-        time.sleep(0.5)  # counting is dear
-        return not system.count(unsent)
 
-    wait_for(is_sent)
+def _poll(condition: Callable[[], bool]) -> None:
+    """Seldom, since counting rows takes CPU from what is measured."""
+
+    def after_a_pause() -> bool:
+        time.sleep(0.5)
+        return condition()
+
+    wait_for(after_a_pause)

@@ -1,14 +1,14 @@
 """A worker takes due messages under a lease. If it dies, the lease ends and another takes over."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
-from channels.message import Message
+from channels.message import Message, Topic
 from channels.models import Channel
 from channels.provider import Outcome, Result
 from deliveries import notices
@@ -24,15 +24,20 @@ from deliveries.models import ChannelHealth, Envelope
 from deliveries.outbox import cancel_if_empty
 from deliveries.record import record
 from deliveries.screen import screen
+from deliveries.source import alert_source
 from deliveries.wake import WakeUp
 
 LEASE = timedelta(seconds=20)
 ALERTS_AT_ONCE = 5_000  # bounds the memory of a claim, and how long it holds the lock
+SHORT = 10  # alerts; such a message goes ahead of a storm's
+_FIRST_PAGE = 20  # a storm of mail would read hundreds of messages for every four that can go
 WORKER_LOST = Outcome(Result.RETRY, "The worker stopped while sending", in_doubt=True)
 _call_for_help = WakeUp("tocsin.deliver", any_worker=True)
 
 
-def claims(limit: int) -> Iterator[list[tuple[Attempt, Message]]]:
+def claims(
+    limit: int, between: Callable[[], object] = lambda: None
+) -> Iterator[list[tuple[Attempt, Message]]]:
     """Up to `limit` messages. Large ones are claimed a few at a time, while the earlier ones are sent."""
     while True:
         claimed = claim(limit, timezone.now())
@@ -43,10 +48,11 @@ def claims(limit: int) -> Iterator[list[tuple[Attempt, Message]]]:
             _call_for_help.send()
         if not (limit and is_large):
             return
+        between()
 
 
 def claim(limit: int, now: datetime) -> list[tuple[Attempt, Message]]:
-    with outbox_lock():
+    with alert_source().causes_as_of_now(), outbox_lock():
         envelopes, channels = _next_in_line(limit, now)
         if not envelopes:
             return []
@@ -89,27 +95,29 @@ def take_over_lost(now: datetime) -> None:
 
 
 def _next_in_line(limit: int, now: datetime) -> tuple[list[Envelope], dict[int, Channel]]:
-    """The longest due messages whose channels are neither paused nor fully busy; news first."""
+    """Of the channels that are neither paused nor fully busy: news first, the short first, then by age."""
     in_flight = Counter(_channels_of_those_being_sent())
     chosen: list[Envelope] = []
     channels: dict[int, Channel] = {}
-    served: set[int] = set()
-    alerts = 0
-    # One channel's backlog can fill a whole page, so read on past the channels already served.
+    busy: set[int] = set()
+    alerts, size = 0, min(limit, _FIRST_PAGE)
+    # One channel's backlog can fill a whole page, so read on past the channels that are busy.
     while len(chosen) < limit:
-        page = _due(now, served, limit=limit)
+        page = _due(now, busy, [envelope.pk for envelope in chosen], limit=size)
         channels |= {pk: with_mail_server(one) for pk, one in notices.channels_of(page).items()}
         for envelope in page:
-            served.add(envelope.channel_id)
             channel = channels.get(envelope.channel_id)
-            if not channel or in_flight[channel.pk] < channel.provider.parallel:
-                in_flight[envelope.channel_id] += 1
-                chosen.append(envelope)
-                alerts += _size_of(envelope)
-                if len(chosen) == limit or alerts >= ALERTS_AT_ONCE:
-                    return chosen, channels
-        if len(page) < limit:
+            if channel and in_flight[channel.pk] >= channel.provider.parallel:
+                busy.add(channel.pk)
+                continue
+            in_flight[envelope.channel_id] += 1
+            chosen.append(envelope)
+            alerts += _size_of(envelope)
+            if len(chosen) == limit or alerts >= ALERTS_AT_ONCE:
+                return chosen, channels
+        if len(page) < size:
             break
+        size = limit
     return chosen, channels
 
 
@@ -120,10 +128,16 @@ def _channels_of_those_being_sent() -> QuerySet[Any, Any]:
 
 
 @compiled
-def _due(now: datetime, served: Collection[int], *, limit: int) -> QuerySet[Envelope]:
+def _due(now: datetime, busy: Collection[int], chosen: Collection[int], *, limit: int) -> QuerySet[Envelope]:
     paused = ChannelHealth.objects.filter(next_send_at__gt=now).values("pk")
     due = Envelope.objects.filter(state=Envelope.State.PENDING, due_at__lte=now).exclude(channel__in=paused)
-    return due.exclude(channel__among=served).order_by("behind", "due_at", "id")[:limit]
+    # Never a recovery, whose asset's next failure must not overtake it.
+    is_long = Case(When(topic=Topic.RAISED, total__gt=SHORT, then=True), default=False)
+    return (
+        due.exclude(channel__among=busy)
+        .exclude(id__among=chosen)
+        .order_by("behind", is_long, "due_at", "id")[:limit]
+    )
 
 
 def _size_of(envelope: Envelope) -> int:

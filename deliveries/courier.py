@@ -98,17 +98,21 @@ class Courier:
             take_over_lost(now)
         released = bool(due.notice and due.notice <= now)
         if released:
-            release(now)
+            self._release()
         message_due_at = due.message
         if (released or (message_due_at and message_due_at <= now)) and not self._start(pool, now):
             message_due_at = next_pause_end(now)  # what is due waits for its channel
         return min(filter(None, (due.notice, message_due_at)), default=None)
 
+    def _release(self) -> None:
+        if release(timezone.now()):
+            self.wake()
+
     def _start(self, pool: ThreadPoolExecutor, now: datetime) -> bool:
         busy = len(self._in_flight)
         if not busy:
             self._leases.begin(now)
-        for claimed in claims(MAX_IN_FLIGHT - busy):
+        for claimed in claims(MAX_IN_FLIGHT - busy, between=self._release):
             for attempt, message in claimed:
                 future = pool.submit(self._send, attempt, message)
                 self._in_flight[future] = attempt

@@ -1,6 +1,7 @@
 """Keeping the notices of several transactions back until the last, so that they share their messages."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
@@ -8,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
 from deliveries.db.locks import outbox_lock
 from deliveries.db.portions import Portions
@@ -42,7 +44,7 @@ def let_go(waiting: QuerySet[Notice], now: datetime, **changes: Any) -> None:
     """Some destinations in each transaction, so the first messages leave meanwhile."""
     for some in by_destination(loads_of(waiting)):
         with outbox_lock():
-            waiting.filter(some).update(due_at=now, **changes)
+            waiting.filter(some.as_condition()).update(due_at=now, **changes)
             wake_up.send()
 
 
@@ -55,32 +57,35 @@ def in_portions(work: Callable[[Sequence[T]], object], items: Sequence[T], most:
         while some := items[: portions.size]:
             if portions.attempt(partial(work, some), len(some)):
                 items = items[len(some) :]
-    let_go(Notice.objects.filter(due_at=until), now)
-
-
-class Load(NamedTuple):
-    channel_id: int
-    address: str
-    notices: int
+    let_go(Notice.objects.filter(due_at=until), timezone.now())
 
 
 def loads_of(notices: QuerySet[Notice]) -> QuerySet[Any, Any]:
     return notices.values_list("channel", "address").annotate(Count("id"))
 
 
-def by_destination(loads: Any) -> Iterator[Q]:
-    """Conditions that divide the notices, those with the least first. A person's methods stay together."""
-    sizes: dict[int | str, int] = {}
-    for load in map(Load._make, loads):
-        key = load.address or load.channel_id
-        sizes[key] = sizes.get(key, 0) + load.notices
-    some, total = [], 0
-    for position, key in enumerate(sorted(sizes, key=sizes.__getitem__), start=1):
-        some.append(key)
+class Destinations(NamedTuple):
+    channel_ids: Collection[int]  # of those that need no address
+    addresses: Collection[str]  # on any channel, so that a person's methods stay together
+
+    def as_condition(self) -> Q:
+        return Q(address="", channel__among=self.channel_ids) | Q(address__among=self.addresses)
+
+
+def by_destination(loads: Iterable[Sequence[Any]]) -> list[Destinations]:
+    """In portions, those with the fewest notices first."""
+    sizes = Counter[int | str]()
+    for channel_id, address, count, *_ in loads:
+        sizes[address or channel_id] += count
+    portions: list[list[int | str]] = []
+    total = NOTICES_AT_ONCE
+    for key in sorted(sizes, key=sizes.__getitem__):
+        if total >= NOTICES_AT_ONCE:
+            portions.append([])
+            total = 0
+        portions[-1].append(key)
         total += sizes[key]
-        if len(some) == len(sizes):
-            yield Q()
-        elif total >= NOTICES_AT_ONCE or position == len(sizes):
-            channels = Q(address="", channel__among=[key for key in some if isinstance(key, int)])
-            yield channels | Q(address__among=[key for key in some if isinstance(key, str)])
-            some, total = [], 0
+    return [
+        Destinations([k for k in keys if isinstance(k, int)], [k for k in keys if isinstance(k, str)])
+        for keys in portions
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from channels.message import Topic
 from channels.models import Channel
@@ -14,6 +14,7 @@ from deliveries.db.compiled import compiled
 from deliveries.db.locks import outbox_lock
 from deliveries.db.sql import update_rows
 from deliveries.envelopes import Form
+from deliveries.gathering import Destinations, by_destination, loads_of
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow
 from deliveries.screen import screen
@@ -29,12 +30,17 @@ def burst_of(channel: Channel) -> timedelta:
     return PHONE_BURST if channel.is_phone else BURST
 
 
-def release(now: datetime) -> None:
-    with outbox_lock():
-        due = notices.in_order(_due(now))
-        if due:
+def release(now: datetime) -> bool:
+    """For a portion of the destinations, the least loaded first. Returns whether others are left."""
+    if not (loads := _loads(now)):
+        return False
+    some, *rest = by_destination(loads)
+    last_alert = max(last for *_, last in loads)  # the cause of a later one may not be known yet
+    with alert_source().causes_as_of_now(), outbox_lock():
+        if due := notices.in_order(_due(now, last_alert, *some)):
             channels = notices.channels_of(due)
-            ready = _gather_bursts(screen(due, channels, now), channels, now)
+            later = {address for portion in rest for address in portion.addresses}
+            ready = _gather_bursts(screen(due, channels, now, later), channels, now)
             going, behind = alert_source().sift(ready, channels, now)
             sealed = _seal(going, channels, now)
             with_news = {envelope_id for pk, envelope_id in sealed.items() if pk not in behind}
@@ -43,11 +49,20 @@ def release(now: datetime) -> None:
             rows = [(pk, envelope_id, Notice.State.BATCHED, None) for pk, envelope_id in sealed.items()]
             update_rows(Notice, ["id", "envelope", "state", "due_at"], rows)
             _keep_behind_recoveries([notice for notice in going if notice.id not in behind])
+    return bool(rest)
 
 
 @compiled
-def _due(now: datetime) -> QuerySet[Any, Any]:
-    return notices.columns(Notice.objects.filter(due_at__lte=now))
+def _loads(now: datetime) -> QuerySet[Any, Any]:
+    return loads_of(Notice.objects.filter(due_at__lte=now)).annotate(Max("alert_id"))
+
+
+@compiled
+def _due(
+    now: datetime, last_alert: int, channel_ids: Collection[int], addresses: Collection[str]
+) -> QuerySet[Any, Any]:
+    wanted = Destinations(channel_ids, addresses).as_condition()
+    return notices.columns(Notice.objects.filter(wanted, due_at__lte=now, alert_id__lte=last_alert))
 
 
 def _keep_behind_recoveries(news: Sequence[NoticeRow]) -> None:

@@ -37,14 +37,16 @@ class Sorted(NamedTuple):
         )
 
 
-def screen(due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime) -> list[NoticeRow]:
+def screen(
+    due: Sequence[NoticeRow], channels: Mapping[int, Channel], now: datetime, later: Collection[str] = ()
+) -> list[NoticeRow]:
     """Return the notices that may go now. The others are held or ended, and logged.
 
-    With what was held come the notices that should share its message.
+    With what was held come the notices that should share its message, unless their address is for `later`.
     """
     found = _without_removed(_sort_out(due, channels, now), _waited(due), now)
     if any(notice.state == Notice.State.HELD for notice in due):
-        found = _with_what_awaits_check(_with_newly_due(found, channels, now), channels, now)
+        found = _with_what_awaits_check(_with_newly_due(found, channels, now, later), channels, now, later)
     log.write(
         [*_end_unsendable(found.unsendable, channels, now), *_apply_holds(found.stopped, channels)], now
     )
@@ -151,14 +153,20 @@ def _without_removed(found: Sorted, waited: set[int], now: datetime) -> Sorted:
     )
 
 
-def _with_newly_due(found: Sorted, channels: Mapping[int, Channel], now: datetime) -> Sorted:
+def _with_newly_due(
+    found: Sorted, channels: Mapping[int, Channel], now: datetime, later: Collection[str]
+) -> Sorted:
     seen = {n.id for n in (*found.cleared, *found.unsendable, *(notice for notice, _ in found.stopped))}
-    due = notices.read(Notice.objects.filter(due_at__lte=now, channel__among=channels))
+    due = notices.read(
+        Notice.objects.filter(due_at__lte=now, channel__among=channels).exclude(address__among=later)
+    )
     new = [notice for notice in due if notice.id not in seen]
     return found.joined_by(_sort_out(new, channels, now)) if new else found
 
 
-def _with_what_awaits_check(found: Sorted, channels: Mapping[int, Channel], now: datetime) -> Sorted:
+def _with_what_awaits_check(
+    found: Sorted, channels: Mapping[int, Channel], now: datetime, later: Collection[str]
+) -> Sorted:
     """Or a failure after the night's last check would follow the morning's message as a second one."""
     places = {
         (notice.channel_id, notice.address)
@@ -172,7 +180,7 @@ def _with_what_awaits_check(found: Sorted, channels: Mapping[int, Channel], now:
     notices.change(
         (n for n in news if (n.channel_id, n.address) in places), state=Notice.State.WAITING, due_at=now
     )
-    found = _with_newly_due(found, channels, now)
+    found = _with_newly_due(found, channels, now, later)
     # A check may have come first, at the same moment.
     unbatched = [
         n._replace(batch="") if (n.channel_id, n.address) in places and not n.occasion else n

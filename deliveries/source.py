@@ -1,6 +1,7 @@
 """What `deliveries` needs to know about alerts, which it otherwise knows only by id."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -46,6 +47,9 @@ OnCallFrom = Callable[[str, datetime, datetime], datetime | None]
 class AlertSource(Protocol):
     def describe(self, alert_ids: Collection[int]) -> dict[int, Item]:
         """The alerts as they stand now. Deleted ones are left out."""
+
+    def causes_as_of_now(self) -> AbstractContextManager[None]:
+        """Works them out on entry, before any lock, and not again inside."""
 
     def backgrounds(self, items: Collection[Item]) -> dict[int, Background]:
         """By alert."""

@@ -34,6 +34,8 @@ def advance() -> None:
         return
     running = Escalation.objects.filter(due_at__isnull=False).values_list("incident", flat=True)
     wanted = facts.policies_of(Incident.objects.filter(state=State.OPEN))
+    if Escalation.objects.filter(due_at__lte=timezone.now()).exists():
+        regroup()  # before the lock, since it can take long after a storm
     in_portions(_advance, sorted({*running, *(pk for pk, _ in wanted)}), INCIDENTS_AT_ONCE, timezone.now())
 
 

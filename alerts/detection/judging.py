@@ -60,13 +60,17 @@ class _Waiting(NamedTuple):
     gathered_until: datetime | None
 
 
-def judge_backlog() -> int:
+def new_portions() -> Portions:
+    return Portions(FIRST_PORTION, 2 * FACTS_TOGETHER)
+
+
+def judge_backlog(portions: Portions | None = None) -> int:
     """Judge the facts reported so far, and count them. What arrives meanwhile is left, so that this ends.
 
     Only small reports on other assets go between the portions of a long backlog.
     """
     with _one_thread:
-        now, judge = timezone.now(), _Judge()
+        now, judge = timezone.now(), _Judge(portions or new_portions())
         waiting = list(map(_Waiting._make, Backlog.objects.order_by("id").values_list(*_Waiting._fields)))
         reports = [one for one in waiting if one.retry_at is None]
         for position, batch in enumerate(_batches(reports, FACTS_TOGETHER)):
@@ -91,8 +95,8 @@ def _batches(reports: Iterable[_Waiting], enough: int) -> Iterator[list[_Waiting
 
 
 class _Judge:
-    def __init__(self) -> None:
-        self._portions, self._overtaking = Portions(FIRST_PORTION, FACTS_TOGETHER), Overtaking()
+    def __init__(self, portions: Portions) -> None:
+        self._portions, self._overtaking = portions, Overtaking()
 
     def what_may_overtake(self) -> None:
         if report_ids := self._overtaking.reports():

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from alerts.detection.judging import judge_backlog
+from alerts.detection.judging import judge_backlog, new_portions
 from alerts.facts.backlog.models import Backlog
 from deliveries.db.compiled import compiled
 from deliveries.wake import OneAtATime
@@ -22,8 +22,9 @@ _LOOK_EVERY = timedelta(milliseconds=25)
 @OneAtATime
 def judge_as_reports_come() -> None:
     """A pass over a few facts costs nearly as much as one over hundreds, so they are left to gather."""
+    portions = new_portions()  # kept between passes, since a flood of successes can take large ones
     for _ in range(_PASSES):  # while reports keep coming, the next pass need not wait for a wake-up
-        if not (facts := judge_backlog()):
+        if not (facts := judge_backlog(portions)):
             break
         if facts < _FEW_FACTS:
             time.sleep(_GATHER_FACTS.total_seconds())

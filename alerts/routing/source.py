@@ -19,6 +19,7 @@ from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, Ale
 from alerts.incidents.alerts.mutes import mute_holds
 from alerts.incidents.briefings import briefings as briefings
 from alerts.incidents.causes.incidents import name_causes
+from alerts.incidents.causes.regroup import causes_as_of_now as causes_as_of_now
 from alerts.routing.contacts.on_call import first_on_call
 from alerts.routing.incidents.describing import incident_infos, resolutions_by_hand
 from alerts.routing.incidents.describing import kin as kin

@@ -126,3 +126,18 @@ def test_a_test_message_is_really_sent_and_logged(http_receiver, answer, logged)
 def test_an_inactive_channel_sends_no_test_either(http_receiver):
     assert "inactive" in send_test(make_webhook(http_receiver, active=False)).reason
     assert http_receiver.requests == []
+
+
+def test_a_storm_is_released_by_whole_destinations_and_a_short_message_goes_first(http_receiver, monkeypatch):
+    monkeypatch.setattr("deliveries.gathering.NOTICES_AT_ONCE", 20)
+    for number in range(4):
+        make_webhook(http_receiver, f"hook{number}")
+    make_webhook(http_receiver, "other", ["payroll"], pace="immediate")
+    report(*(run() for _ in range(15)))
+    run_check("a test")
+    assert release(timezone.now())
+    report(run("payroll"))
+    assert list(Envelope.objects.values_list("total", flat=True)) == [15, 15]
+    assert not release(timezone.now())
+    assert [attempt.channel.name for attempt, _ in claim(1, timezone.now())] == ["other"]
+    assert [len(message.items) for _, message in claim(9, timezone.now())] == [15] * 4

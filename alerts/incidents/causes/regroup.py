@@ -1,11 +1,14 @@
 """Keeping the stored links true. Intake only notes a change; whoever reads links next does the work."""
 
 import logging
-from collections.abc import Collection
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery, Value
 
 from alerts.facts.catalog.lineage import links_below
@@ -24,22 +27,56 @@ wake_up = WakeUp("tocsin.regroup")
 
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
 _LATEST = ("-occurred_at", "-id")
+_one_thread = threading.Lock()
+_is_settled = ContextVar("is_settled", default=False)
+
+
+class _Regrouped(NamedTuple):
+    links: Sequence[Sequence[Any]]  # new or changed
+    untied: Collection[int]  # alerts
+    incident_ids: Collection[int]
 
 
 def regroup() -> None:
-    """One query if nothing has changed."""
-    if not _any_change():
+    """One query if nothing has changed. Outside a transaction, it locks only to store what it has found."""
+    if _is_settled.get() or not _any_change():
         return
-    with causes_lock():
-        if changes := dict(_changes()):
-            try:
-                with transaction.atomic():
-                    _regroup_from(min(changes.values()))
-            except (OperationalError, InterfaceError):
-                raise  # a fault of the database says nothing about the alerts
-            except Exception:  # every check and message comes through here, and needs no cause to go
-                logger.exception("Cannot regroup the alerts; they keep the incidents that they have")
-            Change.objects.filter(id__among=changes).delete()
+    with causes_lock() if connection.in_atomic_block else _one_thread:
+        changes = asked = dict(_changes())
+        while not changes.keys().isdisjoint(asked):
+            found = None
+            with _failing_alone():
+                found = _regrouped_from(min(changes.values()))
+            with causes_lock():
+                before, changes = changes, dict(_changes())
+                if before.keys() <= changes.keys():  # or another worker has stored links meanwhile
+                    if found:
+                        with _failing_alone():
+                            _store(found)
+                    Change.objects.filter(id__among=before).delete()
+                    return
+
+
+@contextmanager
+def causes_as_of_now() -> Iterator[None]:
+    """So that a storm's next alerts are not regrouped under the caller's lock."""
+    regroup()
+    before = _is_settled.set(True)
+    try:
+        yield
+    finally:
+        _is_settled.reset(before)
+
+
+@contextmanager
+def _failing_alone() -> Iterator[None]:
+    try:
+        with transaction.atomic() if connection.in_atomic_block else nullcontext():
+            yield
+    except (OperationalError, InterfaceError):
+        raise  # a fault of the database says nothing about the alerts
+    except Exception:  # every check and message comes through here, and needs no cause to go
+        logger.exception("Cannot regroup the alerts; they keep the incidents that they have")
 
 
 @compiled
@@ -73,16 +110,16 @@ def _are_one_workflows_alone(alerts: Collection[Bearing]) -> bool:
     return are_plain and len({alert.asset for alert in alerts}) <= 1
 
 
-def _regroup_from(changed_at: datetime) -> None:
+def _regrouped_from(changed_at: datetime) -> _Regrouped | None:
     since = looking_back(changed_at, changed_at - SKEW)
     [(count, began)] = _alerts_since(since)
     if not count:
-        return
+        return None
     # A run's checks fail before it does.
     since = looking_back(since, max(min(since, began or since), since - LINEAGE_WINDOW))
     repeating, bearing = dict(_followers_that_failed_again(since)), alerts_bearing_on(since)
     if not repeating and _are_one_workflows_alone(bearing.values()):
-        return
+        return None
     followed = Link.objects.filter(alert__among=set(repeating.values()) - {None}).values_list("alert", "via")
     alert_ids = set(bearing).union(*followed)
     rows = Link.objects.filter(alert__among=alert_ids)
@@ -98,11 +135,15 @@ def _regroup_from(changed_at: datetime) -> None:
         for pk, root in roots_of(ties).items()
     }
     changed = {pk: link for pk, link in links.items() if link != stored.get(pk)}
-    upsert_rows(Link, _FIELDS, list(changed.values()))
     untied = stored.keys() - ties.keys()
-    Link.objects.filter(alert__among=untied).delete()
     regrouped = Alert.objects.filter(id__among={*untied, *changed}).values_list("incident", flat=True)
-    relink({*regrouped.distinct(), *repeating} - {None})
+    return _Regrouped(list(changed.values()), untied, {*regrouped.distinct(), *repeating} - {None})
+
+
+def _store(found: _Regrouped) -> None:
+    upsert_rows(Link, _FIELDS, found.links)
+    Link.objects.filter(alert__among=found.untied).delete()
+    relink(found.incident_ids)
 
 
 def relink(incident_ids: Collection[int]) -> None:

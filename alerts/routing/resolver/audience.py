@@ -53,7 +53,7 @@ class Audience:
         self._now, self._asset_ids, self._near_misses = now or timezone.now(), asset_ids, near_misses
         self._directory = self.configuration.directory
         self.doubt_about = cache(self._doubt_about)
-        self._find = cache(self._directory.find)
+        self._find, self._holder = cache(self._directory.find), cache(self._directory.holder)
         self._holders = cache(self._read_holders)
         self.holders_of = cache(self._holders_of)
 
@@ -179,7 +179,7 @@ class Audience:
         return Reach(recipients if own else list(map(self.as_person, recipients)), members)
 
     def as_person(self, one: Recipient) -> Recipient:
-        user = self._directory.holder(one.address)
+        user = self._holder(one.address)
         return one._replace(user_id=user.pk) if isinstance(user, User) else one
 
     def _holders_of(self, role: str, depth: float, asset_id: int, share: Share | None) -> Found:
