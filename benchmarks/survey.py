@@ -1,6 +1,6 @@
 """Every page, API route and command on a demo's amount of data and on a large installation's, worst first."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from statistics import median
 from typing import Any
 
@@ -24,6 +24,11 @@ WHOLE = (
     "GET /metrics",
     "GET /admin/deliveries/logentry/export/",
 )
+# They list every squad's rotation, mute or team, so their answer is ten times as long on the large data.
+OF_EVERY_SQUAD = {
+    *("GET /on-call/", "GET /api/v1/on-call", "GET /api/v1/rotations", "MCP who_is_on_call"),
+    *("GET /mutes/", "GET /api/v1/mutes", "GET /api/v1/mutes?ended=false", "GET /api/v1/teams"),
+}
 
 
 @ours
@@ -33,10 +38,13 @@ def survey(bench: Bench, kind: type[Embedded]) -> Iterator[Figure | Table]:
         with kept(bench, kind, size) as instance:
             bench.inside(instance, "features.add", squads=squads)
             results.append(bench.inside(instance, "survey.time_all", repeats=bench.repeats, only=bench.only))
-    yield from compared("Survey", kind, *results)
+    small, large = results
+    yield from compared("Survey", kind, small, large, longer=OF_EVERY_SQUAD)
 
 
-def compared(title: str, kind: type[Embedded], small: Timings, large: Timings) -> Iterator[Figure | Table]:
+def compared(
+    title: str, kind: type[Embedded], small: Timings, large: Timings, longer: Collection[str] = ()
+) -> Iterator[Figure | Table]:
     timed = [name for name in large if "ms" in large[name] and "ms" in small[name]]
     ratios = {name: [a / b for a in large[name]["ms"] for b in small[name]["ms"]] for name in timed}
     timed.sort(key=lambda name: -median(ratios[name]))
@@ -51,7 +59,10 @@ def compared(title: str, kind: type[Embedded], small: Timings, large: Timings) -
     ]
     yield Table(f"{title}, not timed: {kind.name}", [["Work", "Why"], *left])
 
-    if held := [name for name in timed if not name.startswith(WHOLE)]:
+    if worst := next((name for name in timed if name in longer), None):
+        yield Figure(f"{title}: the worst list of ten times the rows", ratios[worst], higher_is_better=False)
+    pages = [name for name in timed if not name.startswith(WHOLE)]
+    if held := [name for name in pages if name not in longer]:
         for name, values in {
             "the worst ratio": ratios[held[0]],
             f"ratios of the {len(held)} pages and routes": [median(ratios[name]) for name in held],
@@ -59,7 +70,7 @@ def compared(title: str, kind: type[Embedded], small: Timings, large: Timings) -
             "pages and routes that broke": [sum(one.get("broke", 0) for one in large.values())],
             # A few more are those that an empty list or a single page spares.
             "pages and routes whose queries grow": [
-                sum(large[name]["queries"] > small[name]["queries"] + 3 for name in held)
+                sum(large[name]["queries"] > small[name]["queries"] + 3 for name in pages)
             ],
         }.items():
             yield Figure(f"{title}: {name}", values, higher_is_better=False)

@@ -111,7 +111,7 @@ def _add_one_of_each() -> None:
     apply(
         teams=[{"name": "Finance"}],
         users=[{"email": address} for address in ON_CALL],
-        rotations=[rotation(number) for number in range(5)],
+        rotations=[rotation(number, [ADDRESS, *ON_CALL]) for number in range(5)],
         weekly_reports=[{"name": "Weekly", "team": "Finance", "users": [ADDRESS]}],
         templates=[{"name": "Short", "body": "{{alert.summary}}"}],
         quiet_hours=[{"name": "Nights", "start": "22:00", "end": "07:00", "everyone": False}],
@@ -119,16 +119,16 @@ def _add_one_of_each() -> None:
     )
 
 
-def rotation(number: int) -> dict[str, object]:
+def rotation(number: int, people: list[str]) -> dict[str, object]:
     """Weekly turns under a layer for office hours, with an override."""
     start = timezone.now() + timedelta(days=number)
     return {
         "name": f"Rotation {number}",
         "timezone": "Europe/Rome",
         "start": "2025-01-06 09:00",
-        "people": [ADDRESS, *ON_CALL],
+        "people": people,
         "layers": [{"people": ON_CALL, "every": "1d", "hours": "09:00-17:00", "days": ["mon", "tue", "wed"]}],
-        "overrides": [{"person": ADDRESS, "start": start, "end": start + timedelta(days=2)}],
+        "overrides": [{"person": people[0], "start": start, "end": start + timedelta(days=2)}],
     }
 
 

@@ -24,7 +24,7 @@ def add(squads: int) -> None:
     apply(
         users=[{"email": address, "contact_methods": methods} for own in people for address in own],
         teams=[{"name": f"Squad {n}", "members": own} for n, own in enumerate(people)],
-        rotations=[rotation(n) | {"people": [ADDRESS, *own]} for n, own in enumerate(people)],
+        rotations=[rotation(n, own if n else [ADDRESS, *own]) for n, own in enumerate(people)],
         mutes=[_mute(n, workflows[-1 - n % len(workflows)].name) for n in range(squads)],
     )
     for number in range(squads):

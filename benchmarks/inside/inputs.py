@@ -7,7 +7,7 @@ FEED = "1"  # the secret of the calendar feed
 PARAMETERS = {"key": "dbt", "app_label": "workflows", "type_": "email"}
 # Addresses that the first row does not fit.
 IN_PLACE_OF_1 = {
-    "TABLE": r"/assets/1/(limits|monitors|$)",
+    "TABLE": r"/assets/1/(limits|monitors|retire|revive|$)",
     "OPEN": r"/incidents/1/(acknowledge|resolve|assign|severity)",
     "VOLUME": r"/alerts/1/(chart|expected)",
 }
@@ -60,7 +60,8 @@ VARIANTS = [
         "/api/v1/assets": ["q=nothing", "owner=Finance", "tag=tag_0", "state=alerting", "type=table"],
         "/api/v1/assets/TABLE/lineage": [""],
         "/api/v1/workflows": ["q=nothing", "owner=Finance", "status=failing", "alerts_only=true"],
-        "/api/v1/mutes": ["ended=false"],
+        "/api/v1/mutes": ["ended=false", "limit=5"],
+        "/api/v1/rotations": ["limit=5"],
         "/api/v1/explain": ["workflow=load_00001"],
         "/api/v1/commands/explain": ["workflow=load_00001"],
     }.items()
@@ -85,7 +86,7 @@ FORMS = {
     "/incidents/act/?resolve": {"action": "resolve", "incident": "OPEN"},
     "/alerts/VOLUME/expected/": {},
     "/assets/1/edit/upstream/": {"find": "table_1"},
-    "/assets/retire/": {"asset": [1, 2, 3]},
+    "/assets/retire/": {"asset": "TABLE"},
     "/assets/TABLE/follow/": {},
     "/mutes/new/": {"name": "Deploy", "reason": "A deploy", "assets": "load_0000*", "timezone": "UTC"}
     | {"start": "2030-01-07T08:00", "end": "2030-01-08T08:00"},
@@ -137,7 +138,7 @@ BODIES = {
     **{f"/api/v1/incidents/1/{route}": body for route, body in _WORK.items()},
     **{f"/api/v1/incidents/{route}": body | {"ids": [1, 2, 3]} for route, body in _WORK.items()},
     "/api/v1/alerts/1/expected": {},
-    **{f"/api/v1/assets/{route}": {"ids": [1, 2, 3]} for route in ("retire", "revive")},
+    **{f"/api/v1/assets/{route}": {"ids": ["TABLE"]} for route in ("retire", "revive")},
     **{f"/api/v1/assets/1/{route}": {} for route in ("retire", "revive")},
     "/api/v1/assets/1": {"owners": ["Finance", "ana@example.com"]},
     "/api/v1/assets/1/limits": {"freshness": "26h"},

@@ -145,7 +145,7 @@ def _request(client: Client, method: str, url: str, body: object = None) -> None
     elif body is None:
         raise NotTimedError("no sample body")
     else:
-        response = client.generic(method, _filled(url), json.dumps(body), "application/json")
+        response = client.generic(method, _filled(url), _filled(json.dumps(body)), "application/json")
     if response.status_code >= 300:
         raise RefusedError(response.status_code)
     if response.streaming:  # a download is timed to its first rows
