@@ -1,7 +1,11 @@
-"""The rows that trends are counted from. They are read once, for any number of teams, periods and zones."""
+"""The rows that trends are counted from. They are read once, for any number of teams, periods and zones.
+
+There may be millions, so they are streamed, and share their few different words.
+"""
 
 from collections.abc import Collection
 from datetime import datetime, time
+from sys import intern
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -83,12 +87,12 @@ def _incidents(since: datetime, of_assets: Q) -> list[IncidentRecord]:
         IncidentRecord(
             row.opened,
             row.asset,
-            row.severity,
+            intern(row.severity),
             max(row.answered - (row.raised or row.opened), 0) if row.answered else None,
             # One that was over when it was raised, and does not say since when, tells nothing of the time.
             row.recovered - row.opened if row.by_itself and row.recovered not in (None, row.raised) else None,
         )
-        for row in rows
+        for row in rows.iterator()
     )
     return sorted(records, key=lambda record: record.at)
 
@@ -100,7 +104,8 @@ def _alerts(since: datetime, of_assets: Q) -> list[AlertRecord]:
     rows = alerts.annotate(
         at=Epoch("occurred_at"), is_answered=Q(acknowledged_at__isnull=False) | Q(covered_at__isnull=False)
     )
-    return sorted(map(AlertRecord._make, rows.values_list(*AlertRecord._fields)))
+    found = map(AlertRecord._make, rows.values_list(*AlertRecord._fields).iterator())
+    return sorted(one._replace(kind=intern(one.kind)) for one in found)
 
 
 def _nights(since: datetime, of_assets: Q) -> list[NightRecord]:
@@ -110,7 +115,7 @@ def _nights(since: datetime, of_assets: Q) -> list[NightRecord]:
         status=LogEntry.Status.SENT, at__gte=since, message_id__in=news.values("uid")
     )
     at_night = {}
-    for pk, address, at in sent.values_list("id", "recipient", "at"):
+    for pk, address, at in sent.values_list("id", "recipient", "at").iterator():
         if user := users.get(address):
             clock = at.astimezone(ZoneInfo(user.timezone)).time()
             if clock >= NIGHT_STARTS or clock < NIGHT_ENDS:
@@ -118,4 +123,4 @@ def _nights(since: datetime, of_assets: Q) -> list[NightRecord]:
     links = (
         LogLink.objects.filter(of_assets, entry__among=at_night).values_list("entry", "asset_id").distinct()
     )
-    return sorted(at_night[pk]._replace(asset_id=asset_id) for pk, asset_id in links)
+    return sorted(at_night[pk]._replace(asset_id=asset_id) for pk, asset_id in links.iterator())
