@@ -44,6 +44,7 @@ class WithSettings(models.Model):
     sealed_settings = models.TextField(editable=False)
     _opened: tuple[str, Settings] | None = None  # so that one message decrypts them once
     borrowed: Settings | None = None  # in place of its own, and never stored
+    lender_name = ""  # whose they are
 
     class Meta:
         abstract = True

@@ -26,4 +26,5 @@ def with_mail_server(channel: Channel) -> Channel:
     if channel.name == INSTALLATION_MAIL and not (settings.EMAIL_URL or channel.borrowed):
         lender = mail_lender()
         channel.borrowed = lender.settings if lender else channel.provider.settings_class()
+        channel.lender_name = lender.name if lender else ""
     return channel

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from django.conf import settings
 from django.urls import reverse
 
 from alerts.routing.channel_state import fault_of
 from alerts.routing.resolver.hearing import Hearing, Obstacle, Origin, OriginKind, PassedOver, Recipient
 from channels.models import Channel
-from deliveries.mail_server import mail_lender
+from deliveries.mail_server import with_mail_server
 
 _OF_NAMES = {Obstacle.UNKNOWN_NAME, Obstacle.USER_LEFT, Obstacle.OUTSIDE_DOMAINS, Obstacle.NOBODY_IN_ROLE}
 _OF_TEAMS = {Obstacle.EMPTY_TEAM, Obstacle.TEAM_HEARS_BY_CHANNEL}
@@ -41,9 +40,8 @@ def channel_fault(channel: Channel, now: datetime) -> Fault | None:
         log = Fix("Open the log", reverse("admin:deliveries_logentry_changelist"))
         if channel.is_personal:
             return Fault(f"{channel} {fault}", (log,))
-        server = (
-            f'the channel "{lender}"' if not settings.EMAIL_URL and (lender := mail_lender()) else "EMAIL_URL"
-        )
+        lender = with_mail_server(channel).lender_name
+        server = f'the channel "{lender}"' if lender else "EMAIL_URL"
         return Fault(f"The installation's mail {fault}: check {server}", (log,))
     fix = Fix("Open the channel", reverse("admin:channels_channel_change", args=[channel.pk]))
     return Fault(f'The channel "{channel}" {fault}', (fix,))

@@ -20,6 +20,7 @@ from alerts.routing.handovers.wording import Takeover, hand_over_text, subject_o
 from alerts.routing.rotations.rota import HORIZON, Rota
 from channels.provider import Outcome
 from deliveries.db.locks import rules_lock
+from deliveries.db.sql import append_rows, matching, upsert_rows
 
 # Less than these is no break: an edit that was put right, or the night between two working days.
 RELIEVED_FOR, OFF_FOR = timedelta(minutes=10), timedelta(hours=24)
@@ -38,23 +39,23 @@ def tell_of_shifts() -> None:
         send_due(ShiftNotice.objects.filter(user=user), partial(_send, user, incidents=incidents))
 
 
-def _sightings_due(rota: Rota, now: datetime) -> list[tuple[Sighting, bool]]:
-    """Those to store, each with whether the person has come on since the last."""
+def _sightings_due(rota: Rota, now: datetime) -> dict[tuple[int, int], bool]:
+    """Those to store, by rotation and user, each with whether the person has come on since the last."""
     on = [(pk, person) for pk in rota.rotations for person in rota.duty(pk, now).people]
     if not on:
-        return []
+        return {}
     users = dict(User.objects.filter(email__among={person for _, person in on}).values_list("email", "id"))
     stored = {
         (one.rotation_id, one.user_id): one for one in Sighting.objects.filter(user__among=users.values())
     }
-    due = []
+    due = {}
     for pk, person in on:
         if person not in users:
             continue  # renamed or deleted this instant
         last = stored.get((pk, users[person]))
         is_new = last is None or _had_a_break(rota, pk, person, max(last.at, now - _LOOK_BACK), now)
         if last is None or is_new or last.at <= now - SIGHTED_EVERY:
-            due.append((last or Sighting(rotation_id=pk, user_id=users[person]), is_new))
+            due[pk, users[person]] = is_new
     return due
 
 
@@ -72,13 +73,11 @@ def _had_a_break(rota: Rota, rotation_id: int, person: str, start: datetime, end
 
 
 def _note_arrivals(rota: Rota, now: datetime) -> None:
-    for sighting, is_new in _sightings_due(rota, now):
-        sighting.at = now
-        sighting.save()
-        if is_new:
-            whose = {"rotation_id": sighting.rotation_id, "user_id": sighting.user_id}
-            ShiftNotice.objects.filter(**whose, text="").delete()
-            ShiftNotice.objects.create(**whose, due_at=now)
+    due, whose = _sightings_due(rota, now), ["rotation", "user"]
+    upsert_rows(Sighting, [*whose, "at"], [(*pair, now) for pair in due], key_fields=2)
+    if arrivals := [pair for pair, is_new in due.items() if is_new]:
+        ShiftNotice.objects.filter(id__in=matching(ShiftNotice, whose, arrivals), text="").delete()
+        append_rows(ShiftNotice, whose, arrivals, due_at=now)
 
 
 def _send(user: User, notices: Sequence[ShiftNotice], incidents: OpenIncidents) -> Outcome | None:

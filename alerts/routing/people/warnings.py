@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 import orjson
-from django.db.models import Q
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from alerts.accounts.models import User
@@ -12,7 +13,7 @@ from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.models import Team
 from alerts.accounts.people.names import name_key
 from alerts.common.durations import spell_duration
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.models import Asset, asset_label
 from alerts.routing.escalation.models import Policy
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Obstacle
@@ -98,8 +99,10 @@ def _uses(holder: User | Team) -> Iterator[str]:
     for rotation in Rotation.objects.all() if isinstance(holder, User) else ():
         if any(is_theirs(person) for layer in rotation.layers for person in layer["people"]):
             yield f'the rotation "{rotation}"'
-    for asset in Asset.objects.exclude(Q(*((role, []) for role in ROLES))).only(
-        "name", "source", "environment", *ROLES
-    ):
-        if roles := [role for role in ROLES if any(map(is_theirs, getattr(asset, role)))]:
-            yield f"the {roles[0]} of {asset}"
+    # As text, since assets share few lists, and each is then read once.
+    is_among = cache(lambda text: any(map(is_theirs, orjson.loads(text))))
+    named = Asset.objects.exclude(Q(*((role, []) for role in ROLES)))
+    lists = (Cast(role, TextField()) for role in ROLES)
+    for name, source, environment, *texts in named.values_list("name", "source", "environment", *lists):
+        if roles := [role for role, text in zip(ROLES, texts, strict=True) if is_among(text)]:
+            yield f"the {roles[0]} of {asset_label(name, source, environment)}"

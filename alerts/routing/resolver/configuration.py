@@ -16,6 +16,7 @@ from alerts.routing.rules.rule_set import RuleSet, current_rules
 from alerts.routing.workflows.subscriptions import Choice, choices_of
 from channels.models import INSTALLATION_MAIL, Channel
 from deliveries.db.compiled import compiled
+from deliveries.mail_server import has_mail_server
 
 
 def _channel_key(name: str) -> str:
@@ -89,6 +90,10 @@ class Configuration:
         if self._sending:
             return Channel.installation_mail()
         return Channel(pk=0, name=INSTALLATION_MAIL, built_in=True, **Channel.mail_defaults())
+
+    @cached_property
+    def has_mail_server(self) -> bool:
+        return has_mail_server()
 
     @cached_property
     def fallback(self) -> list[Place]:

@@ -5,7 +5,6 @@ from alerts.routing.rules import wording
 from alerts.routing.rules.editing import RuleFault
 from alerts.routing.rules.spec import Parts
 from alerts.routing.rules.vocabulary import OF_ASSETS, ROLES, SOURCES, TRIGGERS
-from deliveries.mail_server import has_mail_server
 
 
 def warnings_on(parts: Parts, audience: Audience) -> list[RuleFault]:
@@ -32,7 +31,7 @@ def warnings_on(parts: Parts, audience: Audience) -> list[RuleFault]:
             found.append(("destinations", f'The channel "{channel}" is inactive, so it never sends.'))
         if destination.downstream:
             found.append(("destinations", f"{wording.destination(destination)} are the same downstream."))
-    if by_mail and not has_mail_server():
+    if by_mail and not audience.configuration.has_mail_server:
         found.append(
             ("destinations", "People are reached by email, and no mail server is set up: set EMAIL_URL.")
         )

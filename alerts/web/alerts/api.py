@@ -88,7 +88,6 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse
     alerts = Alert.objects.of_sorts(query.severity, query.kind).filter(
         one_of(state=query.state, incident=query.incident),
         one_of(link__cause=query.caused_by, incident__following__cause=query.cause),
-        query.of_chosen_assets(),
         during("occurred_at", "occurred_at", query.since, query.until),
         alert_mentions(query.q) if query.q else Q(),
         carried_by(query.message) if query.message else Q(),

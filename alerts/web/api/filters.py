@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 from django.db import connection
@@ -124,7 +125,20 @@ class ProblemFilter(ByWorkflow):
     def spans_environments(self) -> bool:
         return bool(self.asset)
 
-    def of_chosen_assets(self) -> Q:
+    def assets(self) -> QuerySet[Asset] | None:
+        """Also by their owners, tags, domains and ids."""
+        found = super().assets()
+        if self._described is None:
+            return found
+        if found is None:
+            chosen = self.chosen_environments()
+            found = Asset.objects.filter(one_of(environment=[] if EVERY in chosen else chosen))
+        return found.filter(id__among=self._described)
+
+    @cached_property
+    def _described(self) -> set[int] | None:
         by_words = ((owned_by, self.owner), (tagged, self.tag), (in_domain, self.domain))
-        by_id = Q(asset__among=with_their_checks(*self.asset)) if self.asset else Q()
-        return Q(by_id, *(Q(asset__among=find(*words)) for find, words in by_words if words))
+        found = [set(find(*words)) for find, words in by_words if words]
+        if self.asset:
+            found.append(set(with_their_checks(*self.asset)))
+        return set.intersection(*found) if found else None

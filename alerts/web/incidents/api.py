@@ -43,7 +43,6 @@ class IncidentFilter(ProblemFilter):
     def of_any_workflow(self) -> QuerySet[Incident]:
         found = Incident.objects.of_sorts(self.severity, self.kind).filter(
             one_of(state=self.state, following__cause=self.caused_by),
-            self.of_chosen_assets(),
             during("opened_at", "last_alert_at", self.since, self.until),
             incident_mentions(self.q) if self.q else Q(),
             Q() if self.unasked or self.caused_by or self.kind else asked_for(),
