@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from alerts.detection.arrival_order import keep_arrival_order
@@ -23,6 +24,7 @@ from alerts.facts.backlog.models import Backlog
 from alerts.facts.forgotten.repeats import without_forgotten
 from deliveries import log
 from deliveries.codes import ReasonCode
+from deliveries.db.compiled import compiled
 from deliveries.db.isolating import halves, isolating
 from deliveries.db.locks import alerts_lock
 from deliveries.db.portions import FACT, Portions, spend
@@ -71,7 +73,7 @@ def judge_backlog(portions: Portions | None = None) -> int:
     """
     with _one_thread:
         now, judge = timezone.now(), _Judge(portions or new_portions())
-        waiting = list(map(_Waiting._make, Backlog.objects.order_by("id").values_list(*_Waiting._fields)))
+        waiting = list(map(_Waiting._make, _backlog()))
         reports = [one for one in waiting if one.retry_at is None]
         for position, batch in enumerate(_batches(reports, FACTS_TOGETHER)):
             if position:
@@ -80,6 +82,11 @@ def judge_backlog(portions: Portions | None = None) -> int:
         for one in [one for one in waiting if one.retry_at and one.retry_at <= now][:RETRIES_AT_ONCE]:
             _judge_what_can_be([one.id])
     return sum(one.size for one in reports)
+
+
+@compiled
+def _backlog() -> QuerySet[Any, Any]:
+    return Backlog.objects.order_by("id").values_list(*_Waiting._fields)
 
 
 def _batches(reports: Iterable[_Waiting], enough: int) -> Iterator[list[_Waiting]]:
@@ -170,8 +177,7 @@ def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
 
 def _judge(report_ids: Sequence[int], most: int) -> None:
     with alerts_lock():
-        # Less those that another worker has judged.
-        reports = list(Backlog.objects.filter(id__among=report_ids, size__gt=0).order_by("id"))
+        reports = _unjudged(report_ids)
         by_kind = defaultdict[str, set[int]](set)
         for report in reports:
             facts = _take(report, most) if report.gathered_until else report.ids
@@ -192,6 +198,12 @@ def _judge(report_ids: Sequence[int], most: int) -> None:
         update_rows(Backlog, ["id", "size"], [(one.pk, one.size) for one in reports if one.gathered_until])
         if done := [one.pk for one in reports if not one.gathered_until]:
             Backlog.objects.filter(id__among=done).delete()
+
+
+@compiled
+def _unjudged(report_ids: Collection[int]) -> QuerySet[Backlog]:
+    """Less those that another worker has judged."""
+    return Backlog.objects.filter(id__among=report_ids, size__gt=0).order_by("id")
 
 
 def _take(report: Backlog, most: int) -> list[int]:

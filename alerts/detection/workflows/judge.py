@@ -46,7 +46,9 @@ def judge_runs(run_ids: Collection[int], now: datetime) -> None:
     runs = list(map(JudgedRun._make, _runs(run_ids, min(run_ids, default=0), max(run_ids, default=0))))
     failed = failed_runs([run.id for run in runs if run.status in ALERTING])
     places = note_latest(runs, failed, now)
-    note_change(min((run.at for run in runs), default=now))  # a late success may clear a suspected cause
+    # A late success may clear a suspected cause. A new failure is noted with its alert.
+    if times := [run.at for run in runs if run.id not in places or run.selective is not None]:
+        note_change(min(times))
     judge_expectations({run.id: run.asset_id for run in runs}, now)
     failures, succeeded = _findings(failed, places), _last_successes(runs)
     building = {run.id: run for run in runs if run.selective is not None}

@@ -16,7 +16,7 @@ from deliveries.db.sql import select
 
 
 def name_causes(items: Mapping[int, Item]) -> None:
-    regroup()
+    """By the links as they are stored. Reading the items' incidents has brought those up to date."""
     if not (links := select(Link, ["alert", "cause", "reason"], "alert", items)):
         return
     names = ("id", "asset__name", "title", "summary", "kind", "run", "run__selective")
