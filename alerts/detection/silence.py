@@ -11,6 +11,7 @@ from deliveries.db.locks import alerts_lock
 def heard_until() -> Uptime | None:
     """The last heartbeat, once all that came by then is judged."""
     if uptime := Uptime.objects.first():
+        uptime.until = min(uptime.until, timezone.now())  # its host's clock may be ahead
         judge_backlog()
     return uptime
 

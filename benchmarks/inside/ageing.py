@@ -26,7 +26,7 @@ def age(prefix: str, days: int) -> None:
 
 
 def ask_for_retention() -> None:
-    Uptime.objects.update(back_at=None)  # it does not run just after an outage
+    Uptime.objects.update(back_at=None, outages=[])  # it does not run just after an outage
     ask_for_turns(
         PeriodicTask.objects.filter(task="tocsin.prune").values_list("id", flat=True), timezone.now()
     )

@@ -2,12 +2,11 @@ import time
 from datetime import datetime, timedelta
 from itertools import islice
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from alerts.detection.judging import judge_backlog
-from alerts.facts.uptime.heartbeat import OUTAGE
-from alerts.facts.uptime.models import Uptime
+from alerts.facts.uptime.heartbeat import outages
 from alerts.system.retention.policy import EXPIRING, Expiry
 from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.wake import OneAtATime
@@ -17,6 +16,7 @@ FEWEST_ROWS_AT_ONCE, ROWS_AT_ONCE = 100, 2_000
 STEP = timedelta(milliseconds=100)
 ROWS_FOUND_AT_ONCE = 50_000
 AFTER_OUTAGE = timedelta(minutes=15)
+LONG_OUTAGE, AFTER_LONG_OUTAGE = timedelta(days=1), timedelta(days=3)  # time for someone to notice the date
 
 
 def prune(now: datetime) -> None:
@@ -72,5 +72,9 @@ def next_size(size: int, took: timedelta) -> int:
 def prune_when_safe() -> None:
     """Not just after an outage, which is how a clock that leaps ahead looks: it would age all history."""
     now = timezone.now()
-    if not Uptime.objects.filter(Q(until__lt=now - OUTAGE) | Q(back_at__gt=now - AFTER_OUTAGE)).exists():
+    pauses = (
+        end + (AFTER_LONG_OUTAGE if end - start > LONG_OUTAGE else AFTER_OUTAGE)
+        for start, end in outages(now)
+    )
+    if max(pauses, default=now) <= now:
         prune(now)

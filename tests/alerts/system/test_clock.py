@@ -16,6 +16,7 @@ from alerts.detection.expectations.configure import save_terms
 from alerts.detection.expectations.models import Terms
 from alerts.detection.judging import judge_backlog
 from alerts.facts.uptime.heartbeat import beat
+from alerts.facts.uptime.models import Uptime
 from alerts.facts.workflows.models import Run
 from alerts.facts.workflows.reports import RunReport
 from alerts.facts.workflows.store import store_runs
@@ -26,7 +27,7 @@ from alerts.system.clock_repair import HISTORY, OTHERWISE, SCHEDULING, WAITS, Cl
 from alerts.system.models import ProcessRole
 from alerts.system.pulse import pulse
 from alerts.system.status import read_status
-from alerts.system.tasks import prune_history
+from alerts.system.tasks import check_expectations, prune_history
 from alerts.system.turns import take_due
 from tests.support.escalation import handle
 from tests.support.factories import check, deliver, heard, make_webhook, make_workflow, report, run
@@ -165,6 +166,29 @@ def test_a_leap_of_a_year_deletes_no_history(ahead):
     with ahead(365 * DAY):
         prune_history()
     assert Run.objects.count() == 2
+
+
+def test_nor_does_one_that_nobody_notices_over_a_weekend(clock):
+    report(run(status="successful"))
+    report(run(status="successful"))
+    beat()
+    clock.shift(365 * DAY)
+    beat()
+    kept = []
+    for days in (2.5, 1):
+        clock.shift(days * DAY)
+        Uptime.objects.update(until=timezone.now())
+        prune_history()
+        kept.append(Run.objects.count())
+    assert kept == [2, 1]
+
+
+def test_a_web_host_that_is_ahead_makes_no_run_missing(clock):
+    save_terms({make_workflow("hourly").pk: Terms("30 * * * *")})
+    beat()
+    Uptime.objects.update(until=timezone.now() + DAY)
+    check_expectations()
+    assert alerts() == []
 
 
 def test_a_clock_that_is_behind_rewrites_no_history_and_health_says_so(clock):

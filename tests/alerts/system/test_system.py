@@ -1,9 +1,11 @@
 import re
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 from cryptography.fernet import Fernet
 from django.core.management import CommandError, call_command
+from django.db import OperationalError
 from django.test import override_settings
 from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
@@ -12,6 +14,7 @@ from ruamel.yaml import YAML
 from alerts.detection import judging
 from alerts.detection.check.check import run_check
 from alerts.detection.check.models import BY_SCHEDULE
+from alerts.facts.uptime.heartbeat import beat
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.system.banner import banner
@@ -19,6 +22,7 @@ from alerts.system.models import OutsideHeartbeat, ProcessRole, Pulse
 from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.pulse import pulse
 from alerts.system.retention.pruning import prune
+from alerts.system.turns import run_turn, take_due
 from channels.models import Channel
 from config.doctor import Grade, examine
 from config.management.commands.rotate_key import Command as RotateKey
@@ -76,6 +80,25 @@ def test_a_retry_that_nobody_makes_is_stuck_unless_its_channel_asked_for_a_pause
     assert "delivery_stuck" in problems(client)
     ChannelHealth.objects.update(next_send_at=timezone.now() + timedelta(minutes=1))
     assert "delivery_stuck" not in problems(client)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_reports_that_cannot_be_judged_are_a_problem_though_nothing_is_due_to_be_sent(
+    healthy, client, clock, monkeypatch
+):
+    def timed_out(ids, now):
+        raise OperationalError("canceling statement due to statement timeout")
+
+    monkeypatch.setitem(judging.JUDGES, "run", timed_out)
+    store_runs(RUN_REPORTS.validate_python([run()]))
+    for _ in range(3):
+        clock.shift(timedelta(minutes=3))
+        beat()
+        pulse(ProcessRole.WORKER)
+        for turn in take_due(timezone.now()):
+            with suppress(OperationalError):
+                run_turn(turn)
+    assert problems(client) == ["tasks_stopped"]
 
 
 @pytest.mark.django_db(transaction=True)
