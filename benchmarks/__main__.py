@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks import (
     commands,
+    first_apply,
     growth,
     history,
     isolation,
@@ -43,6 +44,7 @@ OWN_ROWS = (
     storms.wide_storm,
     growth.causes,
     growth.backtests,
+    first_apply.first_apply,
     isolation.isolation,
     noise.noise,
     noise.five_problems,

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import storms
-from benchmarks.files import write_history
+from benchmarks.files import write_configuration, write_history
 from benchmarks.forms import RULE_FOR_EVERY_RUN, Forms
 from benchmarks.measure import Bench, Figure, Table, ours
 from benchmarks.probe import Probe
@@ -44,6 +44,17 @@ class Stage:
 
     def command(self, *arguments: object) -> Work:
         return partial(self.system.instance.command, *arguments)
+
+    def configuration_file(self, edition: int) -> Path:
+        write_configuration(path := self.system.folder / "large.yaml", self.bench.sized(20_000), edition)
+        return path
+
+    def applying(self, edition: int) -> Work:
+        return self.command("apply", self.configuration_file(edition))
+
+    def sending(self, edition: int, **options: bool) -> Work:
+        body = {"text": self.configuration_file(edition).read_text(), **options}
+        return partial(self.system.instance.api, "configuration", body)
 
     def import_history(self) -> None:
         if not self.has_history:
@@ -112,17 +123,42 @@ def retention(stage: Stage) -> Work:
 
 
 def apply(stage: Stage) -> Work:
-    path = stage.system.folder / "tocsin.yaml"
-    configuration = json.loads(path.read_text())
-    configuration["workflows"] += [
-        {"name": f"applied_{number}", "alerts": [{"channel": "hook0"}]}
-        for number in range(stage.bench.sized(20_000))
-    ]
-    path.write_text(json.dumps(configuration, indent=1))
-    return stage.command("apply", path)
+    return stage.applying(0)
 
 
-JOBS: list[Callable[[Stage], Work]] = [nothing, storm, importing, upload, backtest, backup, retention, apply]
+def apply_unchanged(stage: Stage) -> Work:
+    """It is sent, like the dry run, and so a web process does it."""
+    return stage.sending(0)
+
+
+def apply_dry_run(stage: Stage) -> Work:
+    return stage.sending(1, dry_run=True)
+
+
+def apply_all_changed(stage: Stage) -> Work:
+    return stage.applying(1)
+
+
+def apply_pruning(stage: Stage) -> Work:
+    """It leaves no workflow a channel, so later jobs bring their own."""
+    (path := stage.system.folder / "nothing.yaml").write_text("workflows: []")
+    return stage.command("apply", path, "--prune")
+
+
+JOBS: list[Callable[[Stage], Work]] = [
+    nothing,
+    storm,
+    importing,
+    upload,
+    backtest,
+    backup,
+    retention,
+    apply,
+    apply_unchanged,
+    apply_dry_run,
+    apply_all_changed,
+    apply_pruning,
+]
 JOBS += storms.JOBS
 
 

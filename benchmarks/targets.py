@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from benchmarks import history, isolation, noise, storms
+from benchmarks import first_apply, history, isolation, noise, storms
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.alertmanager import Alertmanager
 from benchmarks.systems.tocsin import Embedded, Production
@@ -129,6 +129,9 @@ TARGETS = [
         for what, name, most in (("CPU", storms.WIDE_CPU, LINEAR), ("memory", storms.WIDE_MEMORY, 3))
     ),
     Target("A wide storm's memory, MB", storms.WIDE_MEMORY.format(""), most=500),
+    Target(
+        "The first `apply`, times faster than the first release", first_apply.THEN, first_apply.NOW, least=5
+    ),
     Target(noise.PAGES, noise.PAGES, most=1.2),
     Target(noise.UNTOLD, noise.UNTOLD, most=0),
     Target(noise.WRONG, noise.WRONG, most=1),

@@ -1,13 +1,16 @@
 """Making the installation match a file: all of it, or none."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from auditlog.models import LogEntry
-from django.db import transaction
+from django.db import IntegrityError, connection, transaction
 from pydantic import ValidationError
 
+from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Mute
 from channels.models import Channel
 from config.file.document import Document
@@ -23,11 +26,12 @@ from config.file.sections import SECTIONS
 from config.file.session import Applied, Session
 from deliveries.db.locks import administrators_lock, alerts_lock, catalog_lock, rules_lock, subscriptions_lock
 from deliveries.db.snapshot import snapshot
-from deliveries.db.sql import lock_rows
+from deliveries.db.sql import lock_rows, writing
 from deliveries.models import QuietHours
 
 ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
 ATTEMPTS = 4
+_WAIT_FOR_REPORTS = timedelta(milliseconds=500)
 
 Listed = list[tuple[Section, list[Entry]]]
 
@@ -56,32 +60,50 @@ def apply(
     return hidden.in_outcome(outcome)
 
 
+class _OutdatedError(Exception):
+    pass
+
+
 def _apply(listed: Listed, session: Session, hidden: HiddenValues) -> Applied:
-    """Draft, then write, and begin again if the draft has become outdated in between."""
-    for attempts_left in reversed(range(ATTEMPTS)):
-        attempt = session.afresh()
-        # If others keep changing the same things, in the end they wait.
-        with nullcontext() if attempts_left else _alone():
-            with _editors_locks():
-                drafted_at = Moment.now()
-            with snapshot():
-                draft = _draft(listed, attempt)
-            trail = hidden.in_trail(draft.trail())
-            with _alone():
-                if attempts_left and drafted_at.is_outdated(draft.catalog):
-                    continue
-                with transaction.atomic():
-                    audited_before = last_id(LogEntry)
-                    _write(listed, attempt, draft)
-                    if attempt.problems:
-                        transaction.set_rollback(True)
-                    else:
-                        hidden.in_audit_rows(after=audited_before)
-                        draft.record(trail)
-        break
-    if attempt.problems:
-        raise ConfigurationError(attempt.problems)
-    return _with_remarks(listed, attempt, draft)
+    for _ in range(ATTEMPTS - 1):
+        with _every_lock():
+            guard = partial(_unless_outdated, Moment.now())
+        # A report that has made the same row breaks a constraint.
+        with suppress(_OutdatedError, IntegrityError):
+            return _with_remarks(listed, _attempt(listed, session.afresh(), hidden, guard))
+    with _every_lock():  # others keep changing the same things, so now they wait
+        _attempt(listed, session, hidden, nullcontext)
+    return _with_remarks(listed, session)
+
+
+def _attempt(
+    listed: Listed, session: Session, hidden: HiddenValues, guard: Callable[[Draft], Any]
+) -> Session:
+    with snapshot():
+        draft = _draft(listed, session)
+    trail = hidden.in_trail(draft.trail())
+    with _undoable(), _editors_locks(), guard(draft):
+        audited_before = last_id(LogEntry)
+        _write(listed, session, draft)
+        hidden.in_audit_rows(after=audited_before)
+        draft.record(trail)
+    return session
+
+
+@contextmanager
+def _unless_outdated(drafted_at: Moment, draft: Draft) -> Iterator[None]:
+    """Around the write. On PostgreSQL, reports go on listing and describing assets until its last moment."""
+    catalog = draft.catalog
+    lock_rows(Asset.objects.filter(id__among=catalog.resting_on_origin()))
+    if drafted_at.was_edited(catalog) or drafted_at.was_reported(catalog):
+        raise _OutdatedError
+    yield
+    if catalog.names or catalog.read or catalog.patterns_for:
+        if connection.vendor == "postgresql":
+            connection.check_constraints()  # or the commit would, with the lock held
+        # A report that keeps the lock may be waiting for one of our rows.
+        if not catalog_lock.take_if_free(_WAIT_FOR_REPORTS) or drafted_at.was_reported(catalog):
+            raise _OutdatedError
 
 
 def _rehearse(listed: Listed, session: Session, look: Callable[[], None] | None) -> Applied:
@@ -90,11 +112,9 @@ def _rehearse(listed: Listed, session: Session, look: Callable[[], None] | None)
         draft, tables = _draft(listed, session), read_configuration()
     with private_copy(tables), _editors_locks():  # the copy's own
         _write(listed, session, draft)
-        if session.problems:
-            raise ConfigurationError(session.problems)
         if look:
             look()
-        return _with_remarks(listed, session, draft)
+        return _with_remarks(listed, session)
 
 
 def _draft(listed: Listed, session: Session) -> Draft:
@@ -108,7 +128,7 @@ def _draft(listed: Listed, session: Session) -> Draft:
 
 
 def _write(listed: Listed, session: Session, draft: Draft) -> None:
-    """After a fault too, to find the others."""
+    """It goes on after a fault, to find the others."""
     first_of_assets = next((section for section, _ in listed if section.of_assets), None)
     for section, entries in listed:
         if section is first_of_assets and not session.problems:
@@ -121,11 +141,13 @@ def _write(listed: Listed, session: Session, draft: Draft) -> None:
             section.prune(entries, session)
     for section, entries in listed if not session.problems else ():
         section.verify(entries, session)
+    if session.problems:
+        raise ConfigurationError(session.problems)
 
 
-def _with_remarks(listed: Listed, session: Session, draft: Draft) -> Applied:
+def _with_remarks(listed: Listed, session: Session) -> Applied:
     outcome = session.outcome
-    outcome.notes += [note for remarks in draft.remarks for note in remarks()]
+    outcome.notes += [note for remarks in session.remarks for note in remarks()]
     for section, _ in listed:
         outcome.notes += section.remarks(
             [change.name for change in outcome.changes if change.noun == section.noun]
@@ -133,18 +155,23 @@ def _with_remarks(listed: Listed, session: Session, draft: Draft) -> Applied:
     return outcome
 
 
+def _undoable() -> AbstractContextManager[None]:
+    """A fault undoes the write, and no more of a transaction that the caller has."""
+    return transaction.atomic() if connection.in_atomic_block else writing()
+
+
 @contextmanager
 def _editors_locks() -> Iterator[None]:
-    with alerts_lock(), catalog_lock(), administrators_lock(), rules_lock(), subscriptions_lock():
+    """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
+    with alerts_lock(), administrators_lock(), rules_lock(), subscriptions_lock():
+        for model in (Channel, QuietHours, Mute):
+            lock_rows(model._base_manager.all())
         yield
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """Any section may take `outbox_lock`, so take first whatever others hold as they ask for it."""
-    with _editors_locks():
-        for model in (Channel, QuietHours, Mute):
-            lock_rows(model._base_manager.all())
+def _every_lock() -> Iterator[None]:
+    with alerts_lock(), catalog_lock(), _editors_locks():
         yield
 
 

@@ -23,9 +23,10 @@ class Catalog:
         self.unreported: list[int] = []  # those that had no source when they were read
         self.names: set[str] = set()  # every asset with one of these is known
         self.upstream: dict[int, list[int]] = {}  # where the file changes it
-        self.deleted: set[Asset] = set()
+        self.deleted: set[int] = set()
         # Which patterns fit a workflow, before and after, if the file changes any.
-        self.patterns_for: Callable[[Asset], tuple[Any, ...]] = lambda workflow: ()
+        self.patterns_for: Callable[[Asset], tuple[Any, ...]] | None = None
+        self.written: list[int] | None = None  # the ids of those added, once they have rows
         self._spare_ids, self._on_adding = spare_ids, on_adding
         self._by_name: dict[tuple[str, str], list[Asset]] = defaultdict(list)
         self._added: list[Asset] = []
@@ -89,14 +90,14 @@ class Catalog:
             for field in fields:
                 self._changed[field].add(asset)
 
-    def rests_on_origin(self, asset: Asset) -> bool:
-        """Whether what is to be written would be wrong if a report has given the asset its source."""
-        return asset in self.deleted or asset in self._changed["source"]
+    def resting_on_origin(self) -> set[int]:
+        """Those for which the write would be wrong if a report has given them their source."""
+        return self.deleted | {asset.pk for asset in self._changed.get("source", ())}
 
     def write(self) -> dict[int, int]:
         """Returns the id of each added asset, by its provisional one."""
         if self.deleted:
-            delete_rows(Asset.objects.filter(id__among=[asset.pk for asset in self.deleted]))
+            delete_rows(Asset.objects.filter(id__among=self.deleted))
         together = defaultdict(list)
         for field, assets in self._changed.items():
             together[frozenset(map(id, assets))].append(field)
@@ -104,5 +105,5 @@ class Catalog:
             row = attrgetter("id", *fields)
             update_rows(Asset, ["id", *fields], list(map(row, self._changed[fields[0]])))
         fields = sorted(self._given)
-        ids = append_rows(Asset, fields, list(map(attrgetter(*fields), self._added)))
+        self.written = ids = append_rows(Asset, fields, list(map(attrgetter(*fields), self._added)))
         return dict(zip(map(attrgetter("id"), self._added), ids, strict=True))

@@ -78,10 +78,11 @@ class Document:
         self._events, self._values, self._characters = events, 0, 0
         for event in events:
             if type(event).__name__ in _NODES:
-                earlier, data = self.data, self._node(event, depth=1)
-                if earlier is not None and data is not None:
+                if (data := self._node(event, depth=1)) is None:
+                    continue
+                if self.data is not None:
                     _refuse(_line(event), "A second YAML document starts here. Remove the --- between them.")
-                self.data = earlier if data is None else data
+                self.data = data
 
     def _node(self, event: Any, depth: int) -> Any:
         if (kind := type(event).__name__) == "AliasEvent":

@@ -5,7 +5,7 @@ So the sections of assets only read. They leave the draft statements that each w
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
@@ -28,7 +28,6 @@ class Draft(Session):
         self.outcome, self.stored = Applied({}, []), StoredNames()
         self._spare_ids = count(-1, -1)
         self.catalog = Catalog(self._spare_ids, self._added)
-        self.remarks: list[Callable[[], Iterable[str]]] = []  # to ask once the whole file is applied
         self._foreseen: dict[int, tuple[Referent, str]] = {}
         self._ids: dict[int, int] = {}
         self._writes: list[Callable[[], object]] = []
@@ -37,7 +36,7 @@ class Draft(Session):
     def for_a_trial(self) -> "Draft":
         """One whose faults count, and whose changes do not."""
         trial = Draft(self)
-        trial.stored = self.stored
+        trial.stored, trial.remarks = self.stored, []
         return trial
 
     def foresee(self, kind: Referent, name: str, **fields: Any) -> Any:
@@ -62,8 +61,8 @@ class Draft(Session):
         else:
             self._audited[asset].setdefault("file", (None, []))[1].extend(details)
 
-    def delete(self, asset: Asset, noun: str) -> None:
-        self.catalog.deleted.add(asset)
+    def tell_deleted(self, asset: Asset, noun: str) -> None:
+        """Tell of one that is among `catalog.deleted`."""
         self.deleted(noun, str(asset))
         lost = {field.name: getattr(asset, field.name) for field in Asset._meta.fields[1:]}
         self._audited[asset].update({name: (value, None) for name, value in lost.items() if value})
@@ -73,19 +72,16 @@ class Draft(Session):
         self._writes.append(write)
 
     def later_by_asset(self, write: Callable[[dict[int, V]], object], values: Mapping[int, V]) -> None:
-        if values:
+        if values := {pk: value for pk, value in values.items() if pk not in self.catalog.deleted}:
             self.later(lambda: write({self._ids.get(pk, pk): value for pk, value in values.items()}))
 
     def id_of(self, drafted: int) -> int:
         return self._ids.get(drafted, drafted)
 
-    def is_empty(self) -> bool:
-        return not (self._writes or self._audited)
-
     def trail(self) -> Trail:
         rows = defaultdict(list)
         for asset, changes in self._audited.items():
-            is_deleted = asset in self.catalog.deleted
+            is_deleted = asset.pk in self.catalog.deleted
             action = Action.CREATED if asset.pk < 0 else Action.DELETED if is_deleted else Action.CHANGED
             rows[action].append(AuditedRow(asset.pk, str(asset), changes))
         return rows

@@ -44,29 +44,28 @@ class Moment(NamedTuple):
     def now(cls) -> Self:
         return cls(last_id(LogEntry), last_id(Asset))
 
-    def is_outdated(self, catalog: Catalog) -> bool:
-        return self._was_edited(catalog) or self._was_reported(catalog)
-
-    def _was_edited(self, catalog: Catalog) -> bool:
+    def was_edited(self, catalog: Catalog) -> bool:
         """People, other files and tools all leave their edits in the audit trail."""
         edits = LogEntry.objects.filter(id__gt=self.last_audit_row, action__in=_EDITS)
         if edits.filter(_of(*_READ)).exists():
             return True
         return any(pk in catalog.read for pk in edits.filter(_of(Asset)).values_list("object_id", flat=True))
 
-    def _was_reported(self, catalog: Catalog) -> bool:
+    def was_reported(self, catalog: Catalog) -> bool:
         """A first report adds an asset or gives one its source, and is not audited."""
-        assets = Asset.objects.only("name", "source", "type", "environment")
-        for asset in assets.filter(id__gt=self.last_asset):
-            if asset.pk not in catalog.read and (
-                asset.name in catalog.names or any(catalog.patterns_for(asset))
-            ):
+        assets, read = Asset.objects.only("name", "source", "type", "environment"), catalog.read
+        patterns_for = catalog.patterns_for or (lambda workflow: ())
+        for asset in assets.filter(id__gt=self.last_asset).exclude(id__among=catalog.written or ()):
+            if asset.pk not in read and (asset.name in catalog.names or any(patterns_for(asset))):
                 return True
-        read, patterns_for = catalog.read, catalog.patterns_for
-        return any(
-            catalog.rests_on_origin(read[asset.pk]) or patterns_for(asset) != patterns_for(read[asset.pk])
-            for asset in assets.filter(id__among=catalog.unreported).exclude(source="")
-        )
+        resting = catalog.resting_on_origin()
+        for asset in assets.filter(id__among=catalog.unreported).exclude(source=""):
+            if asset.pk in resting:
+                if catalog.written is None:  # from then on the source is the draft's own
+                    return True
+            elif patterns_for(asset) != patterns_for(read[asset.pk]):
+                return True
+        return False
 
 
 def last_id(model: type[Model]) -> int:

@@ -14,11 +14,10 @@ from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.models import Team
 from config.file.draft import Draft
 from config.file.referents import Referent
-from config.file.section import E, ModelSection
+from config.file.section import ALREADY_CHECKED, E, ModelSection
 from config.file.session import Session
 
 H = TypeVar("H", bound=User | Team)
-ALREADY_CHECKED = ("timezone",)  # by the entry; Django would go through every zone for each row
 
 
 class NewRow(NamedTuple):

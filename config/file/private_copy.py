@@ -21,6 +21,7 @@ _ALSO_COPIED = (
     "deliveries.Installation",
     "django_celery_beat.PeriodicTasks",
     "rotations.RotationVersion",
+    "system.Turn",
     "workflows.Subscription",
 )
 # SQLite takes values of these types as they are.

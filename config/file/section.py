@@ -13,6 +13,8 @@ from config.file.session import Session, assign
 
 E = TypeVar("E", bound=Entry)
 M = TypeVar("M", bound=Model)
+# By the entry. Django would go through every time zone for each row.
+ALREADY_CHECKED = ("timezone", "digest_timezone")
 
 
 class Section(ABC, Generic[E]):
@@ -101,7 +103,7 @@ class ModelSection(Section[E], Generic[E, M]):
         return True
 
     def store(self, entry: E, row: M) -> None:
-        row.full_clean()
+        row.full_clean(exclude=ALREADY_CHECKED)
         row.save()
 
     def prune(self, entries: Sequence[E], session: Session) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
 from alerts.common.durations import spell_duration
+from alerts.routing.people.warnings import NamedInAssets
 from channels.text import cut, one_line
 from config.client.remote.apply import MAX_PROBLEMS
 from config.file.document import Document, Unreadable
@@ -45,6 +46,8 @@ class Session:
         self.stored = StoredNames()
         # By section: new rows that were checked while drafting, to be inserted together.
         self.prepared: dict[str, list[Any]] = {}
+        self.remarks: list[Callable[[], Iterable[str]]] = []  # to ask once the locks are given up
+        self.named_in_assets = NamedInAssets()  # for pruning, by when the assets are written
         self._document = document
         self._paths: dict[int, Path] = {}
 
@@ -52,7 +55,7 @@ class Session:
         """For one attempt at the same file."""
         attempt = copy(self)
         attempt.outcome, attempt.problems, attempt.stored = Applied({}, []), set(self.problems), StoredNames()
-        attempt.prepared = {}
+        attempt.prepared, attempt.remarks, attempt.named_in_assets = {}, [], NamedInAssets()
         return attempt
 
     def place(self, entry: Entry, path: Path) -> None:

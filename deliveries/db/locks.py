@@ -4,11 +4,13 @@ A lock is a transaction that no other holder overlaps, in any process. It is hel
 transaction ends, and not only to the end of its `with`. It may be taken again while it is held.
 """
 
+import time
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -17,6 +19,7 @@ from django.db import connection
 
 from deliveries.db.sql import writing
 
+_BETWEEN_TRIES = timedelta(milliseconds=2)
 _ranks = count()
 _held_by_transaction: WeakKeyDictionary[Any, set["DatabaseLock"]] = WeakKeyDictionary()
 
@@ -43,6 +46,18 @@ class DatabaseLock:
                 yield
             finally:
                 self._inside.set(False)
+
+    def take_if_free(self, within: timedelta) -> bool:
+        """For the caller's transaction. It never queues, so it cannot deadlock and may be out of order."""
+        if connection.vendor != "postgresql":
+            return True
+        deadline, key = time.monotonic() + within.total_seconds(), zlib.crc32(self.name.encode())
+        with connection.cursor() as cursor:
+            while not cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [key]).fetchone()[0]:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(_BETWEEN_TRIES.total_seconds())
+        return True
 
     def _check_order(self) -> None:
         """Tests make the warning an error. In service it would turn a rare deadlock into a sure failure."""

@@ -1,10 +1,13 @@
 """What to tell someone who names a person or team that cannot be reached, or deletes one that is named."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
+from itertools import groupby
+from operator import itemgetter
 
 import orjson
-from django.db.models import Q, TextField
+from django.db.models import TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -67,9 +70,32 @@ def picked_for(user: User) -> str:
     return listed(dict.fromkeys(name for name, recipients in picked if user.email in recipients), "and")
 
 
-def uses_of(holder: User | Team) -> str:
+class NamedInAssets:
+    """Reads the assets once, for any number of users and teams."""
+
+    def uses(self, keys: Iterable[str]) -> list[str]:
+        """Of the names that have these as their `name_key`."""
+        found = sorted(use for key in keys for use in self._by_key.get(key, ()))
+        first = [next(uses) for _, uses in groupby(found, key=itemgetter(0))]
+        return [f"the {list(ROLES)[role]} of {asset_label(*label)}" for _, role, label in first]
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[tuple[int, int, tuple[str, str, str]]]]:
+        keys_in = cache(lambda names: set(map(name_key, orjson.loads(names))))
+        by_key = defaultdict(list)
+        people = (Cast(role, TextField()) for role in ROLES)
+        for pk, name, source, environment, *lists in Asset.objects.values_list(
+            "id", "name", "source", "environment", *people
+        ):
+            for role, names in enumerate(lists):
+                for key in keys_in(names):
+                    by_key[key].append((pk, role, (name, source, environment)))
+        return by_key
+
+
+def uses_of(holder: User | Team, assets: NamedInAssets | None = None) -> str:
     """What would reach nobody by this user or team once it is deleted, in words. Empty if nothing would."""
-    return listed(_uses(holder), "and")
+    return listed(_uses(holder, assets or NamedInAssets()), "and")
 
 
 def uses_of_rotation(rotation: Rotation) -> str:
@@ -88,7 +114,7 @@ def uses_of_rotation(rotation: Rotation) -> str:
     return listed([*uses, *(f'the workflow "{name}"' for name, who in picked if rotation.name in who)], "and")
 
 
-def _uses(holder: User | Team) -> Iterator[str]:
+def _uses(holder: User | Team, assets: NamedInAssets) -> Iterator[str]:
     keys = set(map(name_key, holder.names)) - Directory().names_taken(besides=holder).keys()
     is_theirs = cache(lambda name: name_key(name) in keys)
     key = "teams" if isinstance(holder, Team) else "users"
@@ -99,10 +125,4 @@ def _uses(holder: User | Team) -> Iterator[str]:
     for rotation in Rotation.objects.all() if isinstance(holder, User) else ():
         if any(is_theirs(person) for layer in rotation.layers for person in layer["people"]):
             yield f'the rotation "{rotation}"'
-    # As text, since assets share few lists, and each is then read once.
-    is_among = cache(lambda text: any(map(is_theirs, orjson.loads(text))))
-    named = Asset.objects.exclude(Q(*((role, []) for role in ROLES)))
-    lists = (Cast(role, TextField()) for role in ROLES)
-    for name, source, environment, *texts in named.values_list("name", "source", "environment", *lists):
-        if roles := [role for role, text in zip(ROLES, texts, strict=True) if is_among(text)]:
-            yield f"the {roles[0]} of {asset_label(name, source, environment)}"
+    yield from assets.uses(keys)

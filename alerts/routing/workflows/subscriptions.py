@@ -13,7 +13,7 @@ from alerts.accounts.audit.trail import Action, AuditedRow, record
 from alerts.accounts.models import User
 from alerts.common.edit_conflicts import ensure_unchanged
 from alerts.facts.catalog.identity import namesakes_seen
-from alerts.facts.catalog.models import Asset
+from alerts.facts.catalog.models import Asset, asset_label
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.workflows.models import ON_CALL_LABEL, Subscription
 from channels.models import Channel
@@ -57,11 +57,10 @@ def save_choices(wanted: Mapping[int, Choice], former_users: Collection[str] = (
 
 
 def store_choices(changed: Mapping[int, Choice]) -> None:
-    """The caller has tidied and checked them, and tells the audit trail."""
-    with subscriptions_lock():
-        Subscription.objects.filter(asset__among=changed).delete()
-        _insert(changed)
-        choices_changed.send(Subscription)
+    """Hold `subscriptions_lock`, unless the workflows are first seen. The caller checks and audits them."""
+    Subscription.objects.filter(asset__among=changed).delete()
+    _insert(changed)
+    choices_changed.send(Subscription)
 
 
 def tidied(choice: Choice) -> dict[int, list[str]]:
@@ -160,13 +159,14 @@ def _audit(
     before: Mapping[int, Choice], after: Mapping[int, Choice], channels: Mapping[int, Channel]
 ) -> None:
     names = {pk: channel.name for pk, channel in channels.items()}
+    assets = Asset.objects.filter(id__among=after).values_list("id", "name", "source", "environment")
     subjects = [
         AuditedRow(
-            asset.pk,
-            str(asset),
-            {"alerts": (choice_in_words(before[asset.pk], names), choice_in_words(after[asset.pk], names))},
+            pk,
+            asset_label(*label),
+            {"alerts": (choice_in_words(before[pk], names), choice_in_words(after[pk], names))},
         )
-        for asset in Asset.objects.filter(id__among=after).only("name", "source", "environment")
+        for pk, *label in assets
     ]
     record(Action.CHANGED, Asset, subjects)
 

@@ -2,6 +2,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
@@ -12,6 +13,7 @@ from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import Alert, Incident
 from alerts.routing.people.warnings import warnings_on_people
 from alerts.routing.workflows.subscriptions import save_choices
+from alerts.system.retention.assets import delete_assets
 from alerts.web.pages.access import user_of
 from alerts.web.pages.tags import badge
 from alerts.web.workflows.admin_form import WorkflowForm, form_with_alerts
@@ -83,6 +85,16 @@ class AssetAdmin(ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Asset | None = None) -> bool:
         """Its runs and alerts go with it."""
         return request.user.has_perm("workflows.delete_run")
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        """Without the one transaction that Django puts around it."""
+        return self._delete_view(request, object_id, extra_context)
+
+    def delete_model(self, request: HttpRequest, obj: Asset) -> None:
+        self.delete_queryset(request, Asset.objects.filter(pk=obj.pk))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Asset]) -> None:
+        delete_assets(list(queryset.values_list("id", flat=True)))
 
     def get_deleted_objects(self, objs: Sequence[Asset], request: HttpRequest) -> tuple[Any, ...]:
         """Counts, where Django would list every run."""

@@ -66,7 +66,7 @@ class Teams(NamedSection[TeamEntry, Team]):
         save_team(row, self._members, check_names=False)
 
     def delete(self, row: Team, session: Session) -> None:
-        if uses := uses_of(row):
+        if uses := uses_of(row, session.named_in_assets):
             session.note(f'Warning: kept the team "{row}", because it is named in {uses}.')
         else:
             super().delete(row, session)

@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -11,7 +12,7 @@ from alerts.routing.people.warnings import picked_for, uses_of
 from alerts.routing.rotations.configure import note_comings_and_goings
 from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.named import ALREADY_CHECKED, NamedSection, NewRow
+from config.file.named import NamedSection, NewRow
 from config.file.referents import USERS
 from config.file.sections.contact_methods import MethodEntry, apply_methods, methods_of
 from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
@@ -99,10 +100,6 @@ class Users(NamedSection[UserEntry, User]):
     def is_whole(self, entry: UserEntry) -> bool:
         return not (entry.quiet_hours or entry.contact_methods)
 
-    def store(self, entry: UserEntry, row: User) -> None:
-        row.full_clean(exclude=ALREADY_CHECKED)
-        row.save()
-
     def apply_entry(self, entry: UserEntry, row: User, session: Session) -> None:
         if row.pk is None:
             row.set_unusable_password()
@@ -118,10 +115,7 @@ class Users(NamedSection[UserEntry, User]):
         if row.is_superuser and (is_last_administrator(row) or not others.exists()):
             session.note(f"Kept {row.email}, the last administrator{' who can sign in' if others else ''}.")
         else:
-            if uses := uses_of(row):
-                session.note(f"Warning: {row.email} is still named in {uses}, and hears nothing by that.")
-            if picked := picked_for(row):
-                session.note(f"Warning: {row.email} goes on getting the mail of {picked} until unticked.")
+            session.remarks.append(partial(_on_leaver, row, session))
             super().delete(row, session)
 
     def export(self) -> Iterator[dict[str, Any]]:
@@ -135,6 +129,13 @@ class Users(NamedSection[UserEntry, User]):
                 quiet_hours=hours,
                 contact_methods=methods_of(user, variables),
             )
+
+
+def _on_leaver(user: User, session: Session) -> Iterator[str]:
+    if uses := uses_of(user, session.named_in_assets):
+        yield f"Warning: {user.email} is still named in {uses}, and hears nothing by that."
+    if picked := picked_for(user):
+        yield f"Warning: {user.email} goes on getting the mail of {picked} until unticked."
 
 
 def _in_order(permissions: list[str] | None) -> list[str] | None:

@@ -86,9 +86,6 @@ class SourcedAssets(Section[WorkflowEntry]):
     def draft_pruning(self, entries: Sequence[WorkflowEntry], draft: Draft) -> None:
         catalog, listed = draft.catalog, _match([entry for entry in entries if entry.name], draft)
         unlisted = in_order(asset for asset in catalog.of_types(self.types) if asset not in listed)
-        bare = self.left_bare(unlisted, entries)
-        for group in self.groups:
-            group.prune(bare, draft)
         # Only what no tool has ever reported can go. What a workflow that stays names as upstream stays too.
         unreported = Asset.objects.filter(
             ~Exists(Run.objects.filter(asset=OuterRef("pk"))),
@@ -104,12 +101,16 @@ class SourcedAssets(Section[WorkflowEntry]):
         ):
             upstream[pk].append(one)
         upstream |= catalog.upstream
-        gone = {*doomed, *(asset.pk for asset in catalog.deleted)}
+        gone = {*doomed, *catalog.deleted}
         staying = [pk for pk in upstream if pk not in gone]
         while staying:
             staying += [one for one in upstream[staying.pop()] if doomed.pop(one, None)]
+        catalog.deleted.update(doomed)
+        bare = self.left_bare(unlisted, entries)
+        for group in self.groups:
+            group.prune(bare, draft)
         for asset in doomed.values():
-            draft.delete(asset, self.noun)
+            draft.tell_deleted(asset, self.noun)
 
     def export(self) -> Iterator[dict[str, Any]]:
         workflows = in_order(self.assets())

@@ -77,5 +77,5 @@ class SettingsGroup(KeyGroup[K]):
         for asset, settings in changed.items():
             old, new = self.spelt(stored[asset.pk], draft.stored), self.spelt(settings, draft.stored)
             draft.tell(asset, differences(old, new))
-        if changed:
-            self.store(changed, draft)
+        if staying := {a: settings for a, settings in changed.items() if a.pk not in draft.catalog.deleted}:
+            self.store(staying, draft)

@@ -7,8 +7,13 @@ import pytest
 from django.contrib.admin import site
 from django.db import connection, connections, transaction
 
+from alerts.facts.catalog.models import Asset
+from alerts.facts.workflows.models import Run
+from alerts.facts.workflows.reports import RunReport
+from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Mute
 from channels.models import Channel
+from config.file import applying
 from deliveries.admin.channels import ChannelAdmin
 from deliveries.db.locks import administrators_lock, outbox_lock, rules_lock, subscriptions_lock
 from deliveries.models import QuietHours
@@ -56,11 +61,30 @@ def test_the_form_finishes_and_then_the_file_is_applied(tocsin, lock, model):
         with transaction.atomic(), lock():
             if model:
                 model.objects.exclude(name="days").update(name=model.objects.latest("name").name)
-            applying = pool.submit(apply, "6")
+            waiting = pool.submit(apply, "6")
             wait_until(someone_waits, "apply to wait for the form")
             with outbox_lock():  # as each of these forms does last
                 pass
-        assert applying.result().endswith("5 changed.\n")
+        assert waiting.result().endswith("5 changed.\n")
+
+
+@pytest.mark.parametrize(("name", "writes"), [("other", 1), ("load", 2)])
+def test_a_report_is_stored_in_the_middle_of_the_write(tocsin, monkeypatch, name, writes):
+    def report_elsewhere():
+        with closing(connections["default"]):
+            store_runs([RunReport(workflow=name, source="airflow", run_id="1", status="successful")])
+
+    def write(*arguments):
+        done.append(write_as_usual(*arguments))
+        if len(done) == 1:
+            pool.submit(report_elsewhere).result(timeout=60)
+
+    done, write_as_usual = [], applying._write
+    monkeypatch.setattr(applying, "_write", write)
+    with ThreadPoolExecutor(1) as pool:
+        tocsin.apply("workflows: [{name: load, tags: [gold]}]")
+    assert (len(done), Asset.objects.get(name="load").tags) == (writes, ["gold"])
+    assert Run.objects.get().asset.name == name
 
 
 @pytest.mark.parametrize("deleted", [QuietHours, Channel])

@@ -3,7 +3,7 @@ from django.core.management import CommandError, call_command
 
 from channels.models import Channel
 from config.file import document
-from tests.support.configuration import EVERYTHING
+from tests.support.configuration import EVERYTHING, SECRETS
 
 
 def test_all_faults_come_at_once_with_their_lines_and_nothing_changes(tocsin):
@@ -176,3 +176,25 @@ def test_a_missing_file_is_named(tocsin):
 def test_a_file_as_people_save_it_means_the_same(tocsin, saved):
     tocsin.apply(EVERYTHING)
     assert tocsin.apply(saved, "--prune") == "No changes.\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EVERYTHING,
+        "a: {url: https://example.com/a?b=c, at: 22:00, none: , 'q': \"\\/\"}\nb: [x:y, '', ~, !!str null]",
+        "a: |\n  one\n\n  two\nb: >-\n  folded\n  text\nc: plain\n  goes on # not this\n",
+        'x-a: &a.b {k: v}\nx-b: &c:d one\nuse: [*a.b, "\\ud83d\\ude00"]',
+        "x-b: &c?d one",
+    ],
+    ids=["everything", "flow", "blocks", "only YAML 1.2", "an anchor's name"],
+)
+def test_both_parsers_read_the_same_values_and_lines(monkeypatch, text):
+    def with_lines(value):
+        if isinstance(value, dict | list):
+            return [(key, line, with_lines(value[key])) for key, line in value.lines.items()]
+        return value
+
+    quickly = with_lines(document.Document(text.encode(), SECRETS).data)
+    monkeypatch.setattr(document.yaml, "__with_libyaml__", False)
+    assert quickly == with_lines(document.Document(text.encode(), SECRETS).data)

@@ -77,13 +77,15 @@ def test_a_viewer_can_open_an_asset_but_not_change_it(client, scene):
     assert change(client, scene.orders).status_code == 403
 
 
-def test_only_an_administrator_deletes_a_workflow_with_its_history(client, scene):
-    report(run())
+def test_only_an_administrator_deletes_a_workflow_with_its_history(client, scene, monkeypatch):
+    monkeypatch.setattr("alerts.system.retention.assets.ROWS_AT_ONCE", 2)
+    report(*(run(run_id=str(n)) for n in range(5)), run("other"))
     path = f"/admin/catalog/asset/{scene.orders.pk}/delete/"
     assert client.post(path, {"post": "yes"}).status_code == 403
     client.force_login(scene.cleo)
     client.post(path, {"post": "yes"})
-    assert not Run.objects.exists()
+    assert list(Run.objects.values_list("asset__name", flat=True)) == ["other"]
+    assert not Asset.objects.filter(pk=scene.orders.pk).exists()
 
 
 def test_runs_are_read_only_even_for_an_administrator(client, scene):
