@@ -101,7 +101,8 @@ class Instance:
 
     def serve(self):
         process = self.start("web", *self.tocsin, "serve", "--port", str(self.port))
-        wait_until(lambda: process.poll() is not None or self._is_healthy(), "the server")
+        # A first start migrates, which takes over a minute on a crowded machine.
+        wait_until(lambda: process.poll() is not None or self._is_healthy(), "the server", timeout=300)
         assert process.poll() is None, self.output("web")
         return self
 
