@@ -35,6 +35,7 @@ RENEW_AFTER = timedelta(seconds=10)
 RETRY_AFTER = timedelta(minutes=1)
 # For clocks that disagree, and for changes that the tool commits some time after it dates them.
 OVERLAP = timedelta(minutes=10)
+JOBS_AT_ONCE = 500  # since no alert is judged meanwhile
 
 
 def start_due_polls() -> list[threading.Thread]:
@@ -107,11 +108,14 @@ def _list_jobs(state: PollState, settings: Settings, window: PollWindow) -> dict
     present = set()
     try:
         for page in tool.definitions(settings, window):
-            with alerts_lock():
-                # A source that was switched off meanwhile would never withdraw these schedules.
-                if not _update(state, due_at=timezone.now() + LEASE):
-                    return {}
-                inventory.store_definitions(window.source, page, binding, window.now)
+            for first in range(0, len(page), JOBS_AT_ONCE):
+                with alerts_lock():
+                    # A source that was switched off meanwhile would never withdraw these schedules.
+                    if not _update(state, due_at=timezone.now() + LEASE):
+                        return {}
+                    inventory.store_definitions(
+                        window.source, page[first : first + JOBS_AT_ONCE], binding, window.now
+                    )
             present |= {each.name for each in page if each.type == AssetType.PIPELINE}
     except SourceError as error:
         return {"last_error": f"{NOT_LISTED}: {error}"}
