@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from heapq import heappop, heappush
 from itertools import count
 
@@ -28,7 +29,9 @@ from alerts.routing.resolver.routes import window_of
 
 def replay(history: History, excerpt: Excerpt, plan: Plan, progress: Progress = UNWATCHED) -> Iterator[Sent]:
     """In order of time. What is on its way at the history's end follows, and escalates no further."""
-    return _Replay(history, excerpt, plan).messages(progress) if plan.routes or plan.policies else iter(())
+    if plan.routes or plan.policies:
+        with closing(_Replay(history, excerpt, plan)) as one:
+            yield from one.messages(progress)
 
 
 @dataclass(slots=True)
@@ -55,11 +58,16 @@ class _Replay:
         # Such an alert has no incident to change, so where it goes nowhere it changes nothing.
         self._idle = {sort for sort, informs in enumerate(self._informs) if informs} - plan.routes.keys()
         self._of_events = set(history.event_sorts.values())
-        self._window = lru_cache(maxsize=10_000)(self._window_of)
+        self._window = lru_cache(maxsize=10_000)(partial(_window_of, plan))
         self._moments = defaultdict[datetime, _Moment](_Moment)
         self._times: list[datetime] = []
         for deed in history.deeds:
             self._at(deed.at).deeds.append(deed)
+
+    def close(self) -> None:
+        """Alerts and notices refer to each other, and would stay in memory until a rare full collection."""
+        for alert in self._raised.values():
+            alert.notices.clear()
 
     def _at(self, moment: datetime) -> _Moment:
         if moment not in self._moments:
@@ -172,5 +180,6 @@ class _Replay:
             else:
                 self._outbox.add(notice, now)
 
-    def _window_of(self, sort: int, raised_at: datetime) -> tuple[str, datetime] | None:
-        return window_of(self._plan.cases[sort]._replace(raised_at=raised_at), raised_at)
+
+def _window_of(plan: Plan, sort: int, raised_at: datetime) -> tuple[str, datetime] | None:
+    return window_of(plan.cases[sort]._replace(raised_at=raised_at), raised_at)
