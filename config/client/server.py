@@ -68,6 +68,8 @@ class Server:
         response = self.exchange("POST", report.route, report.body, headers, TIMEOUT, LONGEST_REPLY)
         if not 200 <= response.status < 300:
             raise self._refusal(response)
+        if not response.body.startswith((b"{", b"[")):  # such as a sign-in page in front of Tocsin
+            raise UnavailableError(str(self._stranger()))
 
     def call(
         self,
@@ -141,7 +143,7 @@ class Server:
 
     def _stranger(self) -> CommandFailedError:
         return CommandFailedError(
-            f"{self.address} did not answer with JSON. Is that Tocsin's address?", NO_ACCESS
+            f"{self.address} did not answer with JSON; check that TOCSIN_URL is Tocsin's address", NO_ACCESS
         )
 
     def _refusal(self, response: Response) -> NotStoredError:

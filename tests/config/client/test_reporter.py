@@ -69,6 +69,12 @@ def test_a_kept_report_outside_the_tokens_limits_stays_and_holds_up_no_other(rep
     assert (server.stored, len(reporter().spool.waiting())) == (["ours"], 1)
 
 
+def test_a_report_that_some_other_server_answers_with_200_is_kept(reporter, server):
+    server.answer = lambda _: (200, "<h1>Sign in</h1>")
+    assert "check that TOCSIN_URL is Tocsin's address. The report is kept" in deliver(reporter(), "a")
+    assert len(reporter().spool.waiting()) == 1
+
+
 def test_wrong_settings_are_named(reporter, server):
     server.refuse(401)
     assert "TOCSIN_URL must start with" in deliver(reporter(server.url.removeprefix("http://")), "a")
