@@ -135,8 +135,8 @@ def _form(request: HttpRequest, method: ContactMethod) -> HttpResponse:
                 messages.success(request, "The method was saved. Test it to be sure that it reaches.")
         if saved:
             return redirect(back)
-    context = {"title": method.get_type_display(), "form": form, "person": person, "back": back}
-    return render_page(request, "accounts/method.html", context)
+    context = {"form": form, "stored": method, "person": person, "back": back}
+    return render_page(request, "accounts/profile_form.html", {"title": method.get_type_display(), **context})
 
 
 def _try(request: HttpRequest, method: ContactMethod) -> HttpResponse:

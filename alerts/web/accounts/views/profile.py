@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 
 from alerts.accounts.own_quiet_hours import MAX_WINDOWS, own_windows, save_own_window
 from alerts.accounts.roles import GRANTABLE, Permission
@@ -52,7 +53,8 @@ def quiet_hours(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if form.is_valid():
         save_own_window(user, form.instance)
         return _saved(request, "Your quiet hours were saved.")
-    return render_page(request, "accounts/quiet_hours.html", {"title": "Your quiet hours", "form": form})
+    context = {"form": form, "stored": form.instance, "person": user, "back": reverse("profile")}
+    return render_page(request, "accounts/profile_form.html", {"title": "Your quiet hours", **context})
 
 
 def _saved(request: HttpRequest, text: str) -> HttpResponse:
