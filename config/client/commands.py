@@ -57,6 +57,7 @@ GROUPS = {
     },
     "For whoever runs the server": {
         "serve": Command("Migrate, then serve."),
+        "migrate": Command("Create the database's tables, or upgrade them to this release."),
         "demo": Command("Start a throw-away Tocsin with sample workflows.", "demo", needs_server=True),
         "doctor": Command("Check the installation, with a fix for each fault."),
         "setup_link": Command("Print the link that creates the first administrator."),
@@ -84,5 +85,5 @@ def overview() -> str:
             lines += ["", heading, *(f"  {name:<16}{command.summary}" for name, command in commands.items())]
     lines += ["", "TOCSIN_URL and TOCSIN_TOKEN name the server to report to, ask or configure."]
     if HAS_SERVER:
-        lines.append("`migrate`, `createsuperuser` and more are listed by `tocsin help --commands`.")
+        lines.append("`createsuperuser` and more are listed by `tocsin help --commands`.")
     return "\n".join(lines)
