@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Model, OuterRef, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from deliveries.db.compiled import compiled
 from deliveries.db.sql import update_rows
@@ -25,9 +26,9 @@ def mover(
     def overtaken(ids: Collection[int], since: datetime, began: datetime) -> QuerySet[Any, Any]:
         fresh = failures().filter(id__among=ids, at__gt=since, reported_at__gte=began)
         earlier = successes().filter(asset=OuterRef("asset"), at__gt=OuterRef("at"), reported_at__lt=began)
-        fresh = fresh.annotate(success_at=Subquery(earlier.order_by("-at").values("at")[:1]))
+        success_at = Subquery(earlier.order_by("-at").values("at")[:1])
         # Most have none, and are then spared the other conditions.
-        return fresh.filter(success_at__isnull=False).values_list("id", "success_at")
+        return fresh.filter(IsNull(success_at, False)).values_list("id", success_at)
 
     def move(ids: Collection[int], began: datetime) -> None:
         """What the request that `began` then has stored shares one clock."""

@@ -33,7 +33,8 @@ def compiled(build: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[Any]]:
 
     @wraps(build)
     def run(*args: P.args, **kwargs: P.kwargs) -> list[Any]:
-        return statement(connection.vendor, **kwargs).run(dict(zip(names, args, strict=True)))
+        constants: Any = kwargs
+        return statement(connection.vendor, **constants).run(dict(zip(names, args, strict=True)))
 
     return run
 
