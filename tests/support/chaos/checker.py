@@ -14,7 +14,7 @@ FAILED = "send_failed"
 MOST_COPIES = 5
 REMEMBERED_FOR = 20 * HOUR
 STUCK_AFTER = 6 * MINUTE  # /healthz allows five
-TIME_TO_NOTICE = 3  # seconds, when it is a jump of the clock that makes an alert overdue
+TIME_TO_NOTICE = 2  # seconds, when it is a jump of the clock that makes an alert overdue
 
 
 def lost(case):

@@ -7,7 +7,7 @@ import subprocess
 import time
 import zlib
 from collections.abc import Callable
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from itertools import cycle
@@ -101,6 +101,16 @@ def _frozen(stack, name):
         yield
     finally:
         os.killpg(group, signal.SIGCONT)
+
+
+def stall_workers(stack, report):
+    """All of them for ten minutes, with a failure waiting, which /healthz must not call ok."""
+    with ExitStack() as frozen:
+        for name in WORKERS:
+            frozen.enter_context(_frozen(stack, name))
+        report()
+        stack.clock.move(timedelta(minutes=10))
+        time.sleep(4 * OUTAGE_SECONDS)
 
 
 def _freeze(stack, name):

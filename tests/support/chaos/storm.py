@@ -15,8 +15,9 @@ from tests.support.chaos import checker, company
 from tests.support.chaos.client import Client
 from tests.support.chaos.company import DAY, HOUR, MINUTE
 from tests.support.chaos.evidence import Evidence
-from tests.support.chaos.faults import Fault, draw, faults_of
+from tests.support.chaos.faults import Fault, draw, faults_of, stall_workers
 from tests.support.chaos.receivers import MISBEHAVIOURS, Receivers
+from tests.support.chaos.stacks import Production
 from tests.support.chaos.story import Story
 
 REPORT_SIZE = 25
@@ -99,6 +100,8 @@ class Storm:
             for job in self._work:
                 if job.done():
                     job.result()  # so that a fault of the run itself ends it now
+        if isinstance(self.stack, Production):
+            self._stall()
         if self.plant:
             self._await_plant()
 
@@ -120,6 +123,13 @@ class Storm:
             self.stack.clock.move(timedelta(hours=12 * half_days + 1))
             self._pass_time(1)
         self.receivers.down = set() if is_last else company.FAR
+
+    def _stall(self):
+        self._pass_time(0)
+        self._await_service()
+        began = time.time()
+        stall_workers(self.stack, partial(self.story.fail, "busy5_job"))
+        self.evidence.outages.append((began, time.time()))
 
     def _await_plant(self):
         self.stack.supervise()
