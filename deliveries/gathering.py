@@ -40,6 +40,11 @@ def due_at_once(now: datetime) -> datetime:
     return _until.get() or now
 
 
+def without_gathered(notices: QuerySet[Notice]) -> QuerySet[Notice]:
+    """For work that must not take its own earlier portions for the past."""
+    return notices.exclude(due_at=until) if (until := _until.get()) else notices
+
+
 def let_go(waiting: QuerySet[Notice], now: datetime, **changes: Any) -> None:
     """Some destinations in each transaction, so the first messages leave meanwhile."""
     for some in by_destination(loads_of(waiting)):

@@ -130,7 +130,7 @@ def _store(routes: Mapping[_Key, Route], batch: str, now: datetime, on_conflict:
             *key,
             *values_of(r),
             "" if r.delay else r.batch or batch,
-            r.due_at or at_once,
+            at_once if r.due_at in (None, now) else r.due_at,
             r.delay // _SECOND or None,
         )
         for key, r in routes.items()

@@ -27,7 +27,7 @@ from alerts.incidents.causes.models import note_change
 from alerts.incidents.life import Life, Occurrence, Turn
 from alerts.routing.incidents.actions import carry_out_acknowledging
 from alerts.routing.incidents.gathering import gather
-from alerts.routing.incidents.turns import carry_out, settle
+from alerts.routing.incidents.turns import INCIDENTS_AT_ONCE, carry_out, settle
 from alerts.routing.incidents.unsent import unsent_alerts
 from alerts.routing.resolver.routes import routes_at_once
 from channels.message import Topic
@@ -37,6 +37,7 @@ from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock
 from deliveries.db.portions import ALERT, spend
 from deliveries.db.sql import append_rows, select, update_rows
+from deliveries.gathering import in_portions
 from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
 
@@ -208,6 +209,15 @@ def acknowledge(alert_ids: Collection[int], by: str, note: str = "") -> list[int
 
     An incident whose error is one of theirs is acknowledged until its next failure.
     """
+    done: list[int] = []
+    ids = sorted(set(alert_ids))
+    in_portions(
+        lambda some: done.extend(_acknowledge(some, by, note)), ids, INCIDENTS_AT_ONCE, timezone.now()
+    )
+    return done
+
+
+def _acknowledge(alert_ids: Collection[int], by: str, note: str) -> list[int]:
     with alerts_lock():
         now = timezone.now()
         waiting = Alert.objects.filter(id__among=alert_ids, acknowledged_at__isnull=True)

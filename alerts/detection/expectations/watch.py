@@ -18,7 +18,7 @@ from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import update_rows
 from deliveries.gathering import in_portions
 
-WORKFLOWS_AT_ONCE = 1_000
+WORKFLOWS_AT_ONCE = 500
 # Were a long grace given again in full, nightly restarts would put a verdict off for ever.
 LONGEST_EXTENSION = timedelta(minutes=15)
 

@@ -28,8 +28,6 @@ from deliveries import covering, outbox
 from deliveries.db.locks import alerts_lock, outbox_lock
 from deliveries.gathering import in_portions
 
-INCIDENTS_AT_ONCE = 1_000
-
 
 def acknowledge(
     ids: Collection[int], by: str, note: str = "", length: timedelta = ACKNOWLEDGED_FOR
@@ -47,7 +45,7 @@ def acknowledge(
         done.extend(life.id for life in lives)
 
     regroup()  # before the locks, since it can take long after a storm
-    in_portions(take_on, sorted(set(ids)), INCIDENTS_AT_ONCE, timezone.now())
+    in_portions(take_on, sorted(set(ids)), turns.INCIDENTS_AT_ONCE, timezone.now())
     return done
 
 
@@ -85,6 +83,7 @@ def resolve(ids: Collection[int], by: str, note: str = "") -> list[int]:
 
     A destination that has not heard of the cause still gets what the followers hold for it.
     """
+    regroup()  # before the locks too, since it can take long after a storm
     with alerts_lock(), outbox_lock():
         regroup()
         now = timezone.now()

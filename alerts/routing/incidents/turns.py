@@ -23,8 +23,11 @@ from channels.message import Topic
 from deliveries import covering, log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock, outbox_lock
+from deliveries.gathering import in_portions
 from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
+
+INCIDENTS_AT_ONCE = 1_000
 
 
 def carry_out(turns: Sequence[tuple[Life, Turn]], now: datetime) -> None:
@@ -61,14 +64,18 @@ def tend() -> None:
         | Q(id__among=_left_behind(now)),
         spared=True,
     )
-    if not (due.exists() or spared.exists()):
-        return
-    with alerts_lock():
-        lives = storing.load(due)
-        turns = [(life, turn) for life in lives for turn in life.pass_time(now)]
-        storing.save(lives)
-        carry_out(turns, now)
-        tell_spared(spared, now)
+
+    def pass_time(ids: Collection[int]) -> None:
+        with alerts_lock():
+            lives = storing.load(due.filter(id__among=ids))
+            turns = [(life, turn) for life in lives for turn in life.pass_time(now)]
+            storing.save(lives)
+            carry_out(turns, now)
+
+    in_portions(pass_time, sorted(due.values_list("id", flat=True)), INCIDENTS_AT_ONCE, now)
+    if spared.exists():
+        with alerts_lock():
+            tell_spared(spared, now)
 
 
 def _left_behind(now: datetime) -> list[int]:

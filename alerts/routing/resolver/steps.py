@@ -23,6 +23,7 @@ from channels.message import Severity
 from channels.models import Channel
 from deliveries import covering, log, notices, outbox
 from deliveries.codes import ReasonCode
+from deliveries.gathering import without_gathered
 from deliveries.models import LogEntry, Notice
 from deliveries.queueing import Route, enqueue
 from deliveries.source import Hold
@@ -77,7 +78,7 @@ def _spared(
     roots = set(causes.values())
     kin = Follower.objects.filter(cause__among=roots, incident__resolved_at=None)
     family = dict(kin.values_list("incident", "cause")) | {root: root for root in roots}
-    steps = facts.notices_of(family).filter(
+    steps = without_gathered(facts.notices_of(family)).filter(
         step__gt=0, state__in=(Notice.State.SENT, *Notice.UNFINISHED), created_at__gt=now - REMEMBERED_FOR
     )
     taken = defaultdict[Taken, set[int]](set)

@@ -12,7 +12,7 @@ from alerts.facts.backlog.models import Backlog
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Alert, Incident
-from alerts.routing.incidents import actions
+from alerts.routing.incidents import actions, turns
 from deliveries.db import portions
 from deliveries.models import Notice
 from tests.support.factories import deliver, heard, make_webhook, report, run
@@ -106,7 +106,7 @@ def test_a_fact_that_breaks_its_judge_is_set_aside_from_any_portion(http_receive
 
 
 def test_recoveries_and_acknowledgements_in_portions_share_their_messages(http_receiver, monkeypatch, clock):
-    monkeypatch.setattr(actions, "INCIDENTS_AT_ONCE", 3)
+    monkeypatch.setattr(turns, "INCIDENTS_AT_ONCE", 3)
     report(*failures())
     deliver()
     ids = list(Incident.objects.values_list("id", flat=True))

@@ -265,7 +265,7 @@ def test_the_steps_of_several_transactions_share_a_message(policy, clock, http_r
     for name in "abc":
         subscribe(name, Channel.objects.get(name="hook"))
         handle(name, policy_id=policy.pk)
-    report(*(run(name, run_id=name) for name in "abc"))
+    report(*(run(name, run_id=name, error="Connection refused by db.example.com") for name in "abc"))
     check()
     clock.shift(timedelta(minutes=61))
     for _ in range(3):
