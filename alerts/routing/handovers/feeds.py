@@ -46,6 +46,8 @@ def calendar_of(user: User, now: datetime) -> bytes:
     calendar.add("x-wr-calname", one_line(f"On call ({settings.INSTALLATION_NAME})"))
     calendar.add("refresh-interval", timedelta(hours=1), parameters={"VALUE": "DURATION"})
     for pk, rotation in rota.rotations.items():
+        if user.email not in rota.people_since(pk, start):
+            continue
         end = start + BEHIND + AHEAD if user.email in rota.people_of(pk) else now
         for spell in spells_in(rota, pk, start, end, user.email):
             # An event is known by its start, which must not move with the period.

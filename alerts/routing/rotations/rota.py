@@ -48,6 +48,12 @@ class Rota:
     def people_of(self, rotation_id: int) -> set[str]:
         return read_plan(self._present[rotation_id].plan).people
 
+    def people_since(self, rotation_id: int, moment: datetime) -> set[str]:
+        """Everyone who can have been on call since then, and perhaps a few more."""
+        self._version_at(rotation_id, moment)  # which reads the earlier ones
+        earlier = {name for one in self._earlier[rotation_id] for name in read_plan(one.plan).people}
+        return self.people_of(rotation_id).union(map(self._address, earlier))
+
     def duty(self, rotation_id: int, moment: datetime) -> Duty:
         return self._duty(rotation_id, moment)[0]
 
