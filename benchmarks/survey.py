@@ -24,10 +24,11 @@ WHOLE = (
     "GET /metrics",
     "GET /admin/deliveries/logentry/export/",
 )
-# They list every squad's rotation, mute or team, so their answer is ten times as long on the large data.
+# They list every squad's rotation, mute, team or people, so their large answer is ten times as long.
 OF_EVERY_SQUAD = {
     *("GET /on-call/", "GET /api/v1/on-call", "GET /api/v1/rotations", "MCP who_is_on_call"),
     *("GET /mutes/", "GET /api/v1/mutes", "GET /api/v1/mutes?ended=false", "GET /api/v1/teams"),
+    *("GET /escalation/1/", "GET /escalation/new/", "GET /on-call/1/override/"),
 }
 
 

@@ -73,6 +73,9 @@ TARGETS = [
         for form in ("text", "HTML")
     ),
     Target("The worst page or route, large data against small", "Survey: the worst ratio", most=3),
+    Target(
+        "The worst list, at ten times the rows", "Survey: the worst list of ten times the rows", most=LINEAR
+    ),
     Target("Pages and routes that broke", "Survey: pages and routes that broke", most=0),
     Target("Pages and routes whose queries grow", "Survey: pages and routes whose queries grow", most=0),
     Target(

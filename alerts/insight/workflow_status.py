@@ -9,6 +9,7 @@ from alerts.detection.smart.detectors import PatternStatus
 from alerts.detection.smart.models import Pattern
 from alerts.facts.workflows.models import ALERTING, UNDER_WAY, RunStatus
 from alerts.incidents.alerts.models import SMART_KINDS, Alert, Kind, State
+from alerts.incidents.alerts.models.sorts import of_sorts
 from deliveries.db.rare_values import among
 
 Status = Literal["failing", "warning", "running", "successful", "skipped", "new"]
@@ -44,7 +45,7 @@ class Trouble(NamedTuple):
 
 def troubles(ids: Collection[int] | None = None) -> dict[int, Trouble]:
     """Of those of these workflows, or of all, that have any."""
-    alerts = Alert.objects.of_sorts([], [Kind.RUN_MISSED, *sorted(SMART_KINDS)])
+    alerts = Alert.objects.filter(of_sorts([], [Kind.RUN_MISSED, *sorted(SMART_KINDS)]))
     alerts = alerts.filter(state__in=(State.OPEN, State.ACKNOWLEDGED))
     patterns = Pattern.objects.filter(
         among("status", _UNHEALTHY, PatternStatus.HEALTHY.value), monitored=True

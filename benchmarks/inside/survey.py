@@ -21,6 +21,7 @@ from django_celery_beat.models import PeriodicTask
 from alerts.accounts.models import User
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Alert, Incident, Kind, State
+from alerts.incidents.alerts.models.sorts import of_sort
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview.tally import keep_tally
 from benchmarks.inside import clock
@@ -118,7 +119,7 @@ def _ids() -> dict[str, int]:
     rows = {
         "TABLE": Asset.objects.filter(name="table_0"),
         "OPEN": Incident.objects.filter(state=State.OPEN, following=None),
-        "VOLUME": Alert.objects.of_sort(None, Kind.TABLE_VOLUME),
+        "VOLUME": Alert.objects.filter(of_sort(None, Kind.TABLE_VOLUME)),
     }
     return {
         name: found.values_list("id", flat=True).order_by("id").first() or 0 for name, found in rows.items()

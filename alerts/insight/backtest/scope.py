@@ -8,6 +8,7 @@ from alerts.accounts.people.models import Team
 from alerts.common.progress import UNWATCHED, Progress
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert
+from alerts.incidents.alerts.models.sorts import of_sort
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Outlet, Plan
 from alerts.routing.escalation.models import Handling, Policy
@@ -127,7 +128,7 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
         Subscription.objects.filter(channel__name__among=channels),
         *[Subscription.objects.filter(channel=None)] * for_people,
         Handling.objects.filter(policy__among=policies),
-        *(Alert.objects.of_sort(None, kind).distinct() for kind in OWN_KINDS),
+        *(Alert.objects.filter(of_sort(None, kind)).distinct() for kind in OWN_KINDS),
     ]
     followed = Follow.objects.values_list("asset", flat=True) if for_people else ()
     return covered_by_any(rules).union(

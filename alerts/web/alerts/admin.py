@@ -9,6 +9,7 @@ from unfold.views import ChangeList
 
 from alerts.accounts.roles import Permission
 from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models.sorts import of_sort
 from alerts.routing.incidents.actions import acknowledge
 from alerts.web.alerts.action_form import Action
 from alerts.web.alerts.views.acting import outcome_in_words
@@ -67,7 +68,9 @@ class AlertAdmin(HistoryAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Alert]:
         """The filters again, as the indexes of rare values need them."""
-        return Alert.objects.of_sort(request.GET.get("severity__exact"), request.GET.get("kind__exact"))
+        return Alert.objects.filter(
+            of_sort(request.GET.get("severity__exact"), request.GET.get("kind__exact"))
+        )
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[HistoryList]:
         return AlertList

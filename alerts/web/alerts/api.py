@@ -14,6 +14,7 @@ from alerts.accounts.roles import Permission
 from alerts.common.fields import Id
 from alerts.detection.expected import mark_expected
 from alerts.incidents.alerts.models import Alert, State
+from alerts.incidents.alerts.models.sorts import of_sorts
 from alerts.incidents.causes.incidents import open_followers
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.searching import alert_mentions, carried_by, during
@@ -85,7 +86,8 @@ def list_alerts(request: HttpRequest, query: Query[AlertFilter]) -> HttpResponse
     """Alerts, newest first."""
     if query.caused_by or query.cause:
         regroup()
-    alerts = Alert.objects.of_sorts(query.severity, query.kind).filter(
+    alerts = Alert.objects.filter(
+        of_sorts(query.severity, query.kind),
         one_of(state=query.state, incident=query.incident),
         one_of(link__cause=query.caused_by, incident__following__cause=query.cause),
         during("occurred_at", "occurred_at", query.since, query.until),

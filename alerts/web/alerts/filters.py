@@ -15,6 +15,7 @@ from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import in_domain, owned_by
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Incident, Kind, State
+from alerts.incidents.alerts.models.sorts import of_sort
 from alerts.incidents.listing import asked_for, concerning
 from alerts.incidents.searching import (
     alert_mentions,
@@ -108,7 +109,7 @@ class AlertFilters(forms.Form):
         chosen = self.chosen
         if self.errors:
             return Alert.objects.none()
-        alerts = Alert.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
+        alerts = Alert.objects.filter(of_sort(chosen.get("severity"), chosen.get("kind")))
         alerts = alerts.filter(self._of_assets(), self._during("occurred_at", "occurred_at"))
         if words := chosen.get("q"):
             alerts = alerts.filter(alert_mentions(words))
@@ -128,7 +129,7 @@ class AlertFilters(forms.Form):
         chosen = self.chosen
         if self.errors:
             return Incident.objects.none()
-        incidents = Incident.objects.of_sort(chosen.get("severity"), chosen.get("kind"))
+        incidents = Incident.objects.filter(of_sort(chosen.get("severity"), chosen.get("kind")))
         incidents = incidents.filter(self._of_assets(), self._during("opened_at", "last_alert_at"))
         if chosen.keys().isdisjoint(("asset", "cause", "kind")):
             incidents = incidents.filter(asked_for())

@@ -15,6 +15,7 @@ from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.common.fields import Id
 from alerts.incidents.alerts.models import Incident
+from alerts.incidents.alerts.models.sorts import of_sorts
 from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.listing import asked_for, is_folded
 from alerts.incidents.searching import during, incident_mentions
@@ -41,7 +42,8 @@ class IncidentFilter(ProblemFilter):
         return bool(self.asset or self.caused_by)
 
     def of_any_workflow(self) -> QuerySet[Incident]:
-        found = Incident.objects.of_sorts(self.severity, self.kind).filter(
+        found = Incident.objects.filter(
+            of_sorts(self.severity, self.kind),
             one_of(state=self.state, following__cause=self.caused_by),
             during("opened_at", "last_alert_at", self.since, self.until),
             incident_mentions(self.q) if self.q else Q(),

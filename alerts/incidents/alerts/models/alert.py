@@ -10,7 +10,7 @@ from alerts.common.alert_window import ALERT_WINDOW, is_history
 from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models.checked import first_checked
 from alerts.incidents.alerts.models.incident import Incident
-from alerts.incidents.alerts.models.sorts import USUAL, OfSortsQuerySet, State, rare_sort_indexes
+from alerts.incidents.alerts.models.sorts import USUAL, State, rare_sort_indexes
 from channels.message import Severity
 
 
@@ -88,7 +88,7 @@ def kind_choices() -> list[tuple[str, str]]:
     return Kind.choices
 
 
-class AlertQuerySet(OfSortsQuerySet["Alert"]):
+class AlertQuerySet(models.QuerySet["Alert"]):
     def unresolved(self) -> "AlertQuerySet":
         return self.filter(resolved_at__isnull=True)
 

@@ -4,12 +4,8 @@ from django.db.models import Q
 from django.urls import reverse
 
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models.sorts import OfSortsQuerySet, State, rare_sort_indexes
+from alerts.incidents.alerts.models.sorts import State, rare_sort_indexes
 from channels.message import Severity
-
-
-class IncidentQuerySet(OfSortsQuerySet["Incident"]):
-    pass
 
 
 class Incident(models.Model):
@@ -52,8 +48,6 @@ class Incident(models.Model):
     detached = models.BooleanField(default=False)  # someone said that it follows from nothing
     # A monitor opened it, and no rule has matched. Nullable, or SQLite would copy the table to add it.
     unasked = models.BooleanField(null=True)
-
-    objects = IncidentQuerySet.as_manager()
 
     class Meta:
         constraints = [
