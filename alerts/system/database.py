@@ -19,7 +19,7 @@ _SQLITE_PATIENCE_SECONDS = 1
 
 _SESSIONS = "FROM pg_stat_activity WHERE datname = current_database()"
 _WAITING = f"{_SESSIONS} AND wait_event_type = 'Lock'"
-_FOR_LONG = "state_change < clock_timestamp() - %(patience)s"
+_FOR_LONG = "state_change < clock_timestamp() - make_interval(secs => %(patience)s)"
 # While its synchronous standby is away, a server takes writes and never confirms them.
 _CONDITION = f"""
     SELECT current_setting('transaction_read_only')::boolean
@@ -61,7 +61,8 @@ def read_condition(written_lately: bool) -> DatabaseState:
         # A busy file is locked most of the time, so the lock means something only once writes have stopped.
         return DatabaseState() if written_lately or connection.in_atomic_block else _try_sqlite_lock()
     with connection.cursor() as cursor:
-        cursor.execute(_CONDITION, {"patience": _TIMEOUTS_IN_A_LONG_WAIT * settings.DATABASE_TIMEOUT})
+        long_wait = _TIMEOUTS_IN_A_LONG_WAIT * settings.DATABASE_TIMEOUT
+        cursor.execute(_CONDITION, {"patience": long_wait.total_seconds()})
         condition = DatabaseState._make(cursor.fetchone())
     if condition.read_only:
         postgresql: Any = connection
@@ -82,7 +83,7 @@ def _try_sqlite_lock() -> DatabaseState:
 def end_silent_lock_holders() -> None:
     """Their transactions are rolled back, as if they had been killed."""
     with connection.cursor() as cursor:
-        cursor.execute(_END_SILENT_HOLDERS, {"patience": settings.DATABASE_TIMEOUT})
+        cursor.execute(_END_SILENT_HOLDERS, {"patience": settings.DATABASE_TIMEOUT.total_seconds()})
         for process in {name for name, _ in cursor.fetchall()}:
             logger.warning("Ended database sessions of %s, which held a lock and had gone silent", process)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from alerts.system import database
 from tests.support.chaos.cluster import Cluster
 from tests.support.chaos.network import OwnNetwork
 from tests.support.instance import Instance
@@ -44,6 +45,13 @@ def ask(shell, statement):
     return shell.stdout.readline().strip()
 
 
+def takes_no_writes(cluster):
+    with cluster.connect() as session:
+        return database.DatabaseState(
+            *session.execute(database._CONDITION, {"patience": 0}).fetchone()
+        ).read_only
+
+
 def test_both_ends_give_up_a_connection_that_is_cut_off_and_the_next_finds_the_primary(tmp_path):
     with OwnNetwork() as network:
         if not network.is_own:
@@ -61,3 +69,7 @@ def test_both_ends_give_up_a_connection_that_is_cut_off_and_the_next_finds_the_p
             assert ask(shell, "SELECT pg_is_in_recovery()") == "False"
             cluster.fail_over()  # the first host in the list is now a standby
             assert ask(shell, "SELECT pg_is_in_recovery()") == "False"
+            assert not takes_no_writes(cluster)
+            cluster.standby.stop()
+            print("CREATE TABLE unconfirmed ()", file=shell.stdin)
+            wait_until(lambda: takes_no_writes(cluster), "health to miss the standby")

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import psycopg
 
@@ -63,6 +64,8 @@ class Cluster:
     def _add_standby(self, port=None):
         self.standby = self.primary.standby()
         self.standby.port = port or self.standby.port
+        for copied in Path(self.standby.folder).glob(".s.PGSQL.*.lock"):  # one names the lost server's port
+            copied.unlink()
         self._start(self.standby)
         self._await_standby()
 
@@ -71,4 +74,8 @@ class Cluster:
         wait_until(lambda: self.execute(in_step), "the standby")
 
     def _start(self, server):
-        server.start(self._addresses)
+        try:
+            server.start(self._addresses)
+        except CalledProcessError as error:
+            error.add_note(Path(server.folder, "server.log").read_text()[-2_000:])
+            raise
