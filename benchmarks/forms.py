@@ -8,6 +8,7 @@ import requests
 from benchmarks.measure import Bench
 from tests.support.instance import Instance
 
+FIRST_PROGRESS = "The longest wait for a form's first progress, at a million runs, s"
 RULE_FOR_EVERY_RUN = {
     "name": "Another",
     "active": "on",

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from benchmarks.forms import FIRST_PROGRESS
 from benchmarks.installations import empty, kept, large_size
 from benchmarks.measure import Bench, Figure, ours
 from benchmarks.systems.tocsin import Embedded
-
-FIRST_PROGRESS = "The longest wait for a form's first progress, at a million runs, s"
 
 
 @ours
