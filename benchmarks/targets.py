@@ -4,6 +4,7 @@ from math import inf
 from typing import NamedTuple
 
 from benchmarks import first_apply, history, isolation, noise, storms
+from benchmarks.forms import FIRST_PROGRESS
 from benchmarks.systems.alerta import Alerta
 from benchmarks.systems.alertmanager import Alertmanager
 from benchmarks.systems.tocsin import Embedded, Production
@@ -141,6 +142,7 @@ TARGETS = [
     Target(noise.LONE, noise.LONE, most=3),
     Target(noise.FIVE_PAGES, noise.FIVE_PAGES, most=6),
     Target(noise.FIVE_MESSAGES, noise.FIVE_MESSAGES, most=12),
+    Target(FIRST_PROGRESS, FIRST_PROGRESS, most=1),
     Target("A backtest at ten times the size", REPLAY, "Backtesting events, s", most=LINEAR),
     Target("A backtest, against accepting its events", REPLAY, "Accepting ten times as many, s", most=1),
     Target("Memory when idle, MB", "Memory when idle, MB", most=250, system=Production.name),
