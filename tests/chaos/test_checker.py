@@ -233,7 +233,12 @@ CASES = {
     checker.false_recoveries: ([room().gets(500, "resolved")], [room().gets(901, "resolved")]),
     checker.healthy_while_stuck: (
         [stuck("ok")],
-        [stuck("degraded"), stuck("ok", until=450), stuck("ok").gets(400, to="hook1")],
+        [
+            stuck("degraded"),
+            stuck("ok", until=450),
+            stuck("ok").gets(400, to="hook1"),
+            stuck("ok").has("moves", 390, -DAY).gets(400, to="hook1").has("moves", 410, DAY),
+        ],
     ),
 }
 

@@ -58,7 +58,10 @@ def starts(life: Life, last: Run | None, reopened_at: datetime | None, attempt: 
         return False
     if attempt.resolved_at and attempt.resolved_at <= attempt.at:  # the message told of its recovery
         return False
-    return last is None or last.opening != life.opening or attempt.raised_at > last.started_at + last.done
+    if last is None or last.opening != life.opening:
+        return True
+    # A run that began while the clock was behind seems older than the alert that began it.
+    return life.alert_count > 1 and attempt.raised_at > last.started_at + last.done
 
 
 def is_answered(

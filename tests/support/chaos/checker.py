@@ -187,7 +187,7 @@ def samples_while_stuck(case):
             since = max(accepted, last_request)
             if (
                 since < start
-                and evidence.lowest(start, answered) > evidence.lowest(since, since) + STUCK_AFTER
+                and evidence.lowest(start, answered) > evidence.highest(accepted, since) + STUCK_AFTER
             ):
                 yield asked, status, run_id
 
