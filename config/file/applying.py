@@ -54,7 +54,11 @@ def apply(
     session = Session(document, prune, can)
     try:
         listed = _read_sections(document.data, session)
-        outcome = _rehearse(listed, session, look) if dry_run else _apply(listed, session, hidden)
+        outcome = (
+            _rehearse(listed, session, look)
+            if dry_run
+            else _with_remarks(listed, _apply(listed, session, hidden))
+        )
     except ConfigurationError as refusal:
         raise ConfigurationError(map(hidden.in_problem, refusal.problems)) from None
     return hidden.in_outcome(outcome)
@@ -64,16 +68,16 @@ class _OutdatedError(Exception):
     pass
 
 
-def _apply(listed: Listed, session: Session, hidden: HiddenValues) -> Applied:
+def _apply(listed: Listed, session: Session, hidden: HiddenValues) -> Session:
+    """Returns the session of the attempt that was written."""
     for _ in range(ATTEMPTS - 1):
         with _every_lock():
             guard = partial(_unless_outdated, Moment.now())
         # A report that has made the same row breaks a constraint.
         with suppress(_OutdatedError, IntegrityError):
-            return _with_remarks(listed, _attempt(listed, session.afresh(), hidden, guard))
+            return _attempt(listed, session.afresh(), hidden, guard)
     with _every_lock():  # others keep changing the same things, so now they wait
-        _attempt(listed, session, hidden, nullcontext)
-    return _with_remarks(listed, session)
+        return _attempt(listed, session, hidden, nullcontext)
 
 
 def _attempt(
@@ -98,7 +102,7 @@ def _unless_outdated(drafted_at: Moment, draft: Draft) -> Iterator[None]:
     if drafted_at.was_edited(catalog) or drafted_at.was_reported(catalog):
         raise _OutdatedError
     yield
-    if catalog.names or catalog.read or catalog.patterns_for:
+    if not draft.is_empty():
         if connection.vendor == "postgresql":
             connection.check_constraints()  # or the commit would, with the lock held
         # A report that keeps the lock may be waiting for one of our rows.

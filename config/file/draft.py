@@ -78,6 +78,9 @@ class Draft(Session):
     def id_of(self, drafted: int) -> int:
         return self._ids.get(drafted, drafted)
 
+    def is_empty(self) -> bool:
+        return not (self._writes or self._audited)
+
     def trail(self) -> Trail:
         rows = defaultdict(list)
         for asset, changes in self._audited.items():
