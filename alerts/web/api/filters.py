@@ -3,7 +3,7 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 from django.db import connection
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from pydantic import BeforeValidator, Field
 
 from alerts.common.environments import EVERY, PRODUCTION, environment_named
@@ -133,7 +133,9 @@ class ProblemFilter(ByWorkflow):
         if found is None:
             chosen = self.chosen_environments()
             found = Asset.objects.filter(one_of(environment=[] if EVERY in chosen else chosen))
-        return found.filter(id__among=self._described)
+        # With many keys beside a probe's own, PostgreSQL would give up the index and scan for each row.
+        key = F("id") + 0 if len(self._described) > FEW_ASSETS else F("id")
+        return found.alias(key=key).filter(key__among=self._described)
 
     @cached_property
     def _described(self) -> set[int] | None:
