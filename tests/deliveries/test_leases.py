@@ -41,8 +41,8 @@ def another_worker_takes_over(clock):
 def test_it_sends_only_what_is_still_its_own(http_receiver, clock, monkeypatch, meanwhile, log):
     claims, frozen = courier.claims, threading.Event()
 
-    def freezing_after_the_claim(limit):
-        for claimed in claims(limit):
+    def freezing_after_the_claim(limit, between):
+        for claimed in claims(limit, between):
             if not frozen.is_set():
                 frozen.set()
                 meanwhile(clock)
