@@ -155,6 +155,7 @@ class Storm:
             period = DAY if to_digest else 2 * HOUR
             to_next = (evidence.epoch + company.DIGEST_AFTER + MINUTE - clock.time()) % period
             clock.move(timedelta(seconds=to_next + period * (to_next < 2 * HOUR)))
+            self._await_hand_over()
             self._await_silence()
             is_sending = self.stack.execute(_UNFINISHED)  # first, so that the log has every last attempt
             evidence.log = self.client.log()
@@ -162,6 +163,14 @@ class Storm:
             fewest, fruitless = min(owed, fewest), 0 if owed < fewest else fruitless + 1
             if not (owed or is_sending) or fruitless == FRUITLESS_MOVES:
                 return
+
+    def _await_hand_over(self):
+        """It shows that the periodic tasks have noticed the move, which takes long on a busy machine."""
+        moved_at, arrivals = self.evidence.moves[-1].at, self.evidence.arrivals
+        while time.time() < moved_at + LONGEST_RESTART:
+            if any(one.topic == "hand-over" and one.at > moved_at for one in arrivals):
+                return
+            time.sleep(0.2)
 
     def _await_silence(self):
         arrivals, moves = self.evidence.arrivals, self.evidence.moves
