@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.lookups import IContains
 
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.workflows.models import Run, Step
@@ -20,9 +21,10 @@ def with_their_checks(*asset_ids: int) -> list[int]:
 
 def alert_mentions(words: str) -> Q:
     """In the title or on any line of the error. A run's own error names only its first few failed steps."""
-    runs = Run.objects.filter(id=OuterRef("run"), error__icontains=words)
+    # As a value, since PostgreSQL would answer an EXISTS by searching every run.
+    in_run = IContains(Subquery(Run.objects.filter(id=OuterRef("run")).values("error")), words)
     steps = Step.objects.filter(run=OuterRef("run"), error__icontains=words)
-    return Q(title__icontains=words) | Q(summary__icontains=words) | Exists(runs) | Exists(steps)
+    return Q(title__icontains=words) | Q(summary__icontains=words) | Q(in_run) | Exists(steps)
 
 
 def incident_mentions(words: str) -> Q:
