@@ -24,7 +24,7 @@ def alert_mentions(words: str) -> Q:
     # As a value, since PostgreSQL would answer an EXISTS by searching every run.
     in_run = IContains(Subquery(Run.objects.filter(id=OuterRef("run")).values("error")), words)
     steps = Step.objects.filter(run=OuterRef("run"), error__icontains=words)
-    return Q(title__icontains=words) | Q(summary__icontains=words) | Q(in_run) | Exists(steps)
+    return Q(title__icontains=words) | Q(summary__icontains=words) | Q(in_run) | Q(Exists(steps))
 
 
 def incident_mentions(words: str) -> Q:

@@ -45,7 +45,7 @@ def add_overrides(rotation: Rotation, overrides: Sequence[Override]) -> None:
     if rotation.overrides.filter(end__gt=now).count() + len(overrides) > MAX_OVERRIDES:
         raise ValidationError(f"A rotation has at most {MAX_OVERRIDES:,} overrides to come.")
     with rules_lock():
-        stored = set(map(booking_of, rotation.overrides.all()))
+        stored = set(map(booking_of, _stored_overrides(rotation)))
         for override in overrides:
             if booking_of(override) not in stored:
                 override.save()
@@ -80,8 +80,14 @@ def _events(rotation: Rotation) -> list[Booking]:
         raise ValidationError({"calendar_copy": f"{error}."}) from None
 
 
+def _stored_overrides(rotation: Rotation) -> list[Override]:
+    """As they are now. `rotation.overrides` may have been prefetched before they changed."""
+    return list(Override.objects.filter(rotation=rotation))
+
+
 def _replace_listed(rotation: Rotation, listed: Iterable[Override]) -> None:
-    stored, wanted = {booking_of(o): o for o in rotation.overrides.all()}, {booking_of(o): o for o in listed}
+    stored = {booking_of(one): one for one in _stored_overrides(rotation)}
+    wanted = {booking_of(one): one for one in listed}
     for booking, override in stored.items():
         if booking not in wanted and not override.made_by:
             override.delete()
@@ -94,7 +100,7 @@ def _replace_listed(rotation: Rotation, listed: Iterable[Override]) -> None:
 def _keep_version(rotation: Rotation, events: Sequence[Booking] | None = None) -> None:
     """Start a new version, unless the present one says the same of the future. Events stay if not given."""
     now, present = timezone.now(), rotation.versions.filter(until=None).first()
-    overrides = list(map(booking_of, rotation.overrides.all()))
+    overrides = list(map(booking_of, _stored_overrides(rotation)))
     if present is None:
         plan = _written(rotation.timezone, rotation.layers, events or (), overrides)
     else:
