@@ -82,9 +82,9 @@ def fit(
         left_out = count - sum(entry.item.times for entry in shown)
         return replace(frame, entries=wording.by_incident(shown), more=wording.more(left_out))
 
-    # Every alert matters more than any detail, which gets the room that they leave.
+    # Listing more alerts matters more than detail, so detail gets only the room that is left.
     bare = _fullest(lambda size: listing(entries[:size]), len(entries), fits)
-    if entries and not bare.entries:  # the first line only repeats the entry that it has crowded out
+    if entries and not bare.entries:  # no entry fits, so shorten the first line, which only repeats one
         tight = _shortened(listing(entries[:1]), fits)
         if len(tight.first_line) >= _SHORTEST_FIRST_LINE and fits(tight):
             return tight
@@ -125,7 +125,7 @@ def _with_detail(
 
 
 def _beside_wording(message: Message, lines: Sequence[Item]) -> str:
-    """What a template need not show: that alerts are late, and who has the incident that comes first."""
+    """Added to a template's text: that alerts are late, and who is working on the first incident."""
     notes = wording.incident_remarks(lines[0], message.topic) if lines else []
     if notes and len({line.incident and line.incident.id for line in lines}) > 1:
         notes.insert(0, cut(one_line(lines[0].title), 80))

@@ -1,4 +1,4 @@
-"""From a message's alerts to the problems that people read of."""
+"""Merging a message's alerts into the lines that people read: one line for each problem."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ _OF_TABLES = ("build_failed", "build_skipped")
 
 
 def folded(items: Sequence[Item], topic: str) -> list[Item]:
-    """One item for an alert and its repeats, which stands as their incident does.
+    """One item for an alert and its repeats, with their incident's state and severity.
 
     A different error keeps its own line, unless the message only says what became of the incident.
     """
@@ -24,7 +24,7 @@ def folded(items: Sequence[Item], topic: str) -> list[Item]:
 
 
 def under_causes(items: Sequence[Item]) -> list[Item]:
-    """A follower's cause may be in the message as a repeat of the alert that it follows."""
+    """Where a follower's cause is not listed, point it at a listed alert of the cause's incident."""
     ids = {item.id for item in items}
     of_incident = {item.incident.id: item.id for item in items if item.incident}
     return [
@@ -36,7 +36,7 @@ def under_causes(items: Sequence[Item]) -> list[Item]:
 
 
 def with_runs_for_tables(items: Sequence[Item], *, keep_tables: bool) -> list[Item]:
-    """A failed run's error names its tables, so it stands for them, also as the cause of what followed."""
+    """Let a failed run replace its tables' alerts, also as a cause, since its error already names them."""
     runs = {item.run_key for item in items if item.kind == "run_failed"}
     kept = [i for i in items if keep_tables or not (i.kind in _OF_TABLES and i.run_key in runs)]
     listed = {item.id for item in kept}
@@ -58,7 +58,7 @@ def with_runs_for_tables(items: Sequence[Item], *, keep_tables: bool) -> list[It
 
 
 def _standing_for(run: Item, tables: Sequence[Item]) -> Item:
-    """The entry is taken on once all its tables are, though the run's own incident stays open."""
+    """Show the run as acknowledged once all its tables are, though its own incident stays open."""
     taken = [one.incident for one in tables if one.incident and one.standing == Topic.ACKNOWLEDGED]
     if not (taken and len(taken) == len(tables) and run.incident and run.standing == "open"):
         return run

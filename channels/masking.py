@@ -15,7 +15,7 @@ from channels.possessive import compile_pattern
 
 try:
     import re2
-except ImportError:  # in the client that is packed apart
+except ImportError:  # the packed client has only the standard library
     re2 = None
 
 HIDDEN = "[hidden]"
@@ -56,9 +56,9 @@ _FORMS = {
         r"(?!(?i:token|authentication|header|scheme|key)s?\b(?![-=.]\S))([\w.~+/=:-]++)"
         r"|(?=[A-Za-z_-]*+\d)([\w.~+/=-]{16,}+)(?! Credential=))"
     ),
-    (
-        "bearer",
-    ): r"\b(?i:bearer)(?: ++|%20)(?![A-Za-z][a-z_-]{0,19}+(?:[^\w.~+/-]|\.?(?!\S)))([\w.~+/-]{6,}+=*+)",
+    ("bearer",): (
+        r"\b(?i:bearer)(?: ++|%20)(?![A-Za-z][a-z_-]{0,19}+(?:[^\w.~+/-]|\.?(?!\S)))([\w.~+/-]{6,}+=*+)"
+    ),
     ("cookie",): r"""\b(?i:cookie)['"]?: ?['"]?[\w.-]++=([^\n'"]++)""",
     ("sig",): r"(?i:(?:[?&]|&amp;)(?:sig|signature|x-amz-signature|x-goog-signature)=)([\w%+/=-]{8,}+)"
     r"|SignedHeaders=[\w;-]{1,300}+, ?Signature=(\w++)",

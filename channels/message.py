@@ -124,7 +124,9 @@ class CauseInfo(NamedTuple):
     title: str
     summary: str
     same_error: bool = False  # they share an error, and neither broke the other
-    of_run: "tuple[int, CauseInfo] | None" = None  # if it is a table's build, the alert of its run
+    of_run: "tuple[int, CauseInfo] | None" = (
+        None  # for a table's build: its run's alert, with that alert's id
+    )
 
 
 class IncidentInfo(NamedTuple):
@@ -207,7 +209,7 @@ class Item:
 
 
 class Page(NamedTuple):
-    """What a pager's key stands for."""
+    """What a pager's dedup key names: an alert, and how often it has been paged again."""
 
     alert_id: int
     opening: int
@@ -246,7 +248,9 @@ class Message:
     # The connect and read timeouts that its alerts ask for, in seconds. None stands for the channel's own.
     timeouts: Collection[tuple[float | None, float | None]] = ((None, None),)
     rules: Mapping[int, RuleInfo] = field(default_factory=dict)  # by alert, where a rule routed it here
-    rule_names: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of all that did, for webhooks
+    rule_names: Mapping[int, Sequence[str]] = field(
+        default_factory=dict
+    )  # by alert: every such rule, for webhooks
     wording: Wording | None = None  # the template that is still to be rendered
     own_subject: bool = False  # the subject is a template's
     passages: Sequence[Passage] = ()  # the body in pieces
@@ -254,7 +258,7 @@ class Message:
     # The rest is for providers with threads. A reference is an earlier `Outcome.reference`.
     reference: str = ""  # set on a message that has been sent
     reply_to: str = ""
-    is_news: bool = True  # not only repeats, so it must be seen outside its thread too
+    is_news: bool = True  # it has more than repeats, so it is also shown outside its thread
     revisions: Sequence["Message"] = ()  # sent messages that this one makes out of date, as they now read
 
     @property

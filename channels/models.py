@@ -43,8 +43,8 @@ class WithSettings(models.Model):
 
     sealed_settings = models.TextField(editable=False)
     _opened: tuple[str, Settings] | None = None  # so that one message decrypts them once
-    borrowed: Settings | None = None  # in place of its own, and never stored
-    lender_name = ""  # whose they are
+    borrowed: Settings | None = None  # another row's settings, used in place of its own and never stored
+    lender_name = ""  # the name of that row
 
     class Meta:
         abstract = True
@@ -90,10 +90,10 @@ class Channel(WithSettings):
     )
     mention = models.JSONField(null=True, blank=True)  # a list of `Mentioned`; nullable as `paging` is
     built_in = models.BooleanField(default=False, editable=False)
-    # Its URL is from someone who manages no channels, so TOCSIN_ALLOWED_NETWORKS is not for it.
+    # Set if someone who may not manage channels entered its URL. TOCSIN_ALLOWED_NETWORKS then allows nothing.
     public_only = models.BooleanField(null=True, editable=False)
-    # What its settings make it. Stored, so that a storm decrypts nothing and a lost key changes nothing.
-    # Nullable, or SQLite would copy the table to add it, and use the ids of deleted channels again.
+    # A `Paging`, derived from its settings. It is stored so that routing never has to decrypt them.
+    # Nullable, or SQLite would rebuild the table to add it, and then reuse the ids of deleted channels.
     paging = models.CharField(max_length=16, null=True, editable=False)  # noqa: DJ001
 
     objects: ClassVar[ConfiguredChannels] = ConfiguredChannels()
@@ -143,7 +143,7 @@ class Channel(WithSettings):
 
     @property
     def is_phone(self) -> bool:
-        """A person's push or SMS. It interrupts as a pager does, but nothing there gathers or reminds."""
+        """A person's push or SMS. It interrupts like a pager, but neither groups alerts nor reminds."""
         return self.built_in and self.provider.may_page and not self.is_pager
 
     @property

@@ -23,6 +23,7 @@ from channels.replies import describe, parse_pause, unreachable, usual_result
 from channels.text import cut
 
 JSON_HEADERS = {"Content-Type": "application/json; charset=UTF-8"}
+FORM_HEADERS = {"Content-Type": "application/x-www-form-urlencoded"}
 _URL_LIMIT = 2000
 _LOGGED_LIMIT = 64_000
 _TOKEN_LIKE = re.compile(r"[^/?&=:@\s]{8,}")

@@ -115,8 +115,8 @@ class Configurable(ABC, Generic[S]):
 
 class Provider(Configurable[S]):
     needs_address: ClassVar[bool] = False  # a destination is the channel plus one address
-    always_pages: ClassVar[bool] = False  # ask `Channel.is_pager`, which also knows of the next
-    may_page: ClassVar[bool] = False  # its settings decide; see `paging`
+    always_pages: ClassVar[bool] = False  # callers ask `Channel.is_pager`, which also covers `may_page`
+    may_page: ClassVar[bool] = False  # whether it is a pager depends on its settings; see `paging`
     has_threads: ClassVar[bool] = False  # can reply to and revise what it has sent
     takes_every_alert: ClassVar[bool] = False  # a program reads it, so no repeat is left out
     mention_id: ClassVar[str] = ""  # the field of users and teams that it can mention them by

@@ -63,7 +63,7 @@ def first_line(message: Message, lines: Sequence[Item]) -> str:
 
 
 def page_title(message: Message, limit: int) -> str:
-    """A pager's list shows little else."""
+    """Names the asset and the error, since a pager's list shows little but the title."""
     lines = lines_of(message)
     if message.is_test or not lines:
         return cut(subject(message), limit)
@@ -129,7 +129,7 @@ def message_tone(message: Message, lines: Sequence[Item]) -> Tone:
 
 
 def in_reading_order(items: Sequence[Item]) -> list[Item]:
-    """Causes come first and what they caused last, as it happened, to be dropped first."""
+    """Causes come first. Followers come last, oldest first, so that a cut drops them before the rest."""
     cause_ids = {item.caused_by for item in items}
     leading = sorted(
         (item for item in items if not _follows(item)), key=lambda item: item.id not in cause_ids
@@ -138,12 +138,12 @@ def in_reading_order(items: Sequence[Item]) -> list[Item]:
 
 
 def lines_of(message: Message, *, fold: bool = True) -> list[Item]:
-    """What people read of, in order. Only a mail has room for each repeat."""
+    """The items to list, in order. Repeats are folded, except in a mail, which has room for each."""
     return in_reading_order(under_causes(folded(message.items, message.topic) if fold else message.items))
 
 
 def entries(lines: Sequence[Item], topic: str, *, tracebacks: bool = False) -> Iterator[WordedAlert]:
-    """Worded only as they are asked for."""
+    """Lazy, since a storm has far more lines than a message can show."""
     cause_ids = {item.caused_by for item in lines}
     causes = {item.id: item for item in lines if item.id in cause_ids}
     introduced = set()

@@ -190,7 +190,7 @@ MIDDLEWARE = [
     "alerts.web.pages.middleware.query_without_nul",
     "alerts.web.pages.middleware.limit_form_size",
     "csp.middleware.CSPMiddleware",
-    "alerts.accounts.rate_limits.limit_doors",
+    "alerts.accounts.rate_limits.limit_sign_ins",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -6,9 +6,7 @@ from typing import Any
 
 from channels.message import EventInfo, Item, RunInfo
 from channels.text import headline
-from templates_app.references import person, tag
-
-Data = dict[str, Any]
+from templates_app.references import Data, person, tag
 
 # By a run's status: an orchestrator's `executionStatus`, and an ingestion's `pipelineState`.
 _RUN_STATES = {

@@ -1,14 +1,11 @@
 """What a template sees: plain data, named as in OpenMetadata. docs/templates.md lists it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from channels.message import AssetInfo, Background, IncidentInfo, Item, Message
 from channels.text import headline
 from templates_app.changes import change_description, milliseconds, result_fields
-from templates_app.references import person, reference, tag
-
-Data = dict[str, Any]
+from templates_app.references import Data, person, reference, tag
 
 
 def contexts_of(wanted: Sequence[Data], alerts: Sequence[Data], message: Message) -> Iterator[Data]:

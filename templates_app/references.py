@@ -6,7 +6,7 @@ Data = dict[str, Any]
 
 
 def reference(kind: str, name: str) -> Data:
-    """It has every name that an entity has, or a template would get the entity's in its place."""
+    """It has all of an entity's keys, or a template would look outwards and show the entity's value."""
     return {
         "type": kind,
         "name": name,

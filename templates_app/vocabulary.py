@@ -52,9 +52,8 @@ def _sample() -> dict[str, Any]:
     items = list(_one_of_each_kind())
     message = message_about(items)
     # `details` differ by kind, and Validate says nothing of what lies below an empty value.
-    alert: dict[str, Any] = reduce(_merged, (alert_context(item, message) for item in items)) | {
-        "details": {}
-    }
+    alert: dict[str, Any] = reduce(_merged, (alert_context(item, message) for item in items))
+    alert["details"] = {}
     return next(contexts_of([alert], [alert], message))
 
 

@@ -9,7 +9,7 @@ from alerts.accounts.roles import Role
 
 
 def able_administrators() -> QuerySet[User]:
-    """One who was invited, or made by a configuration file, has neither a password nor a sign-in yet."""
+    """Those who can sign in. One who was only invited, or made by a configuration file, does not count."""
     no_password = Q(password__startswith=UNUSABLE_PASSWORD_PREFIX) | Q(password="")
     if not settings.PASSWORDS:
         no_password = Q()

@@ -90,7 +90,7 @@ class User(AbstractBaseUser):
         self.email = self.email.lower()
         if self.is_active:
             self.refused_by_sso = False
-        else:  # or reactivating would revive them
+        else:  # or reactivating the user would revive their old sessions
             self.end_sessions()
             if kwargs.get("update_fields"):
                 kwargs["update_fields"] = {*kwargs["update_fields"], "access_salt"}
@@ -107,7 +107,7 @@ class User(AbstractBaseUser):
         return [self.email, *self.aliases]
 
     def end_sessions(self) -> None:
-        """And password links. The caller saves."""
+        """This ends password links too. The caller saves."""
         self.access_salt = secrets.token_hex(16)
 
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
@@ -121,7 +121,7 @@ class User(AbstractBaseUser):
 
     @property
     def has_password(self) -> bool:
-        """One that works."""
+        """Whether a password can sign this user in."""
         return bool(settings.PASSWORDS and self.password) and self.has_usable_password()
 
     @property
@@ -163,7 +163,7 @@ class User(AbstractBaseUser):
 
 
 class FormerAddress(models.Model):
-    """Of a deleted user. Tools go on naming it as an owner, and it must not pass for a plain address."""
+    """A deleted user's address. Tools go on naming it as an owner, and it must no longer be mailed."""
 
     address = models.TextField(unique=True)
 
@@ -198,7 +198,7 @@ class Token(models.Model):
 
     @classmethod
     def reporting_names(cls) -> set[str]:
-        """Of the tokens that can report now."""
+        """The names of the tokens that can report now."""
         tokens = cls.objects.filter(revoked_at=None).exclude(expires_at__lte=now())
         return {
             name

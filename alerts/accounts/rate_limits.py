@@ -4,16 +4,17 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from alerts.accounts.proxies import client_address
+from alerts.common.middleware import Handler
 
 _MINUTE = 60
 # Anyone can post to these, and each hashes a password or sends mail.
-_DOORS = ("/sign-in/", "/password/", "/setup/")
+_SIGN_IN_PATHS = ("/sign-in/", "/password/", "/setup/")
 
 
 class PerMinute:
@@ -32,12 +33,12 @@ class PerMinute:
             return math.ceil(_MINUTE - second) if 0 < limit < self._counts[who] else 0
 
 
-def limit_doors(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+def limit_sign_ins(get_response: Handler) -> Handler:
     by_address = PerMinute()
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        is_knock = request.method == "POST" and request.path_info.startswith(_DOORS)
-        if is_knock and (wait := by_address.wait(client_address(request), settings.SIGN_IN_RATE_LIMIT)):
+        is_attempt = request.method == "POST" and request.path_info.startswith(_SIGN_IN_PATHS)
+        if is_attempt and (wait := by_address.wait(client_address(request), settings.SIGN_IN_RATE_LIMIT)):
             text = f"Too many attempts from your address. Try again in {wait} seconds.\n"
             return HttpResponse(text, "text/plain", status=429, headers={"Retry-After": str(wait)})
         return get_response(request)

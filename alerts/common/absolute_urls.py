@@ -7,5 +7,5 @@ def absolute_url(name: str, *args: object) -> str:
 
 
 def absolute(path: str) -> str:
-    """Of a path from `reverse`, which starts with the base URL's own in a request, but not in a worker."""
+    """For a path from `reverse`. In a request that starts with the base URL's path, and in a worker not."""
     return f"{settings.BASE_URL}/{path.removeprefix(get_script_prefix())}"

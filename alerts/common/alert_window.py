@@ -9,5 +9,5 @@ LATE_AFTER = timedelta(hours=1)  # a shorter outage makes nothing late
 
 
 def is_history(at: datetime, now: datetime, late_at: datetime | None) -> bool:
-    """A fact that is history when it is reported raises nothing. No check takes up an alert that is."""
+    """Whether it is too old to be news. Such a fact raises nothing, and no check sends such an alert."""
     return now - (late_at or at) > ALERT_WINDOW

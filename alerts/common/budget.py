@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import BeforeValidator
 
-MAX_ENTRIES = 200_000
+MAX_ITEMS = 5_000  # reports in one request
+MAX_ENTRIES = 200_000  # of all its lists together
 # Cleaning text costs far more than checking fields, so any more than this waits until the rest is valid.
 _TEXT_CLEANED_AT_ONCE = 1_000_000  # characters
 
@@ -15,7 +16,7 @@ T = TypeVar("T")
 
 
 class TooManyEntriesError(Exception):
-    """No `ValueError`, so that it ends the validation."""
+    """It is not a `ValueError`, because pydantic would note that and go on validating."""
 
 
 @dataclass(slots=True)
@@ -58,6 +59,3 @@ def cleaning_must_wait(text: str) -> bool:
         return False
     spent.text += len(text)
     return spent.text > _TEXT_CLEANED_AT_ONCE
-
-
-MAX_ITEMS = 5_000

@@ -4,8 +4,8 @@ import re
 
 from channels.text import cut, headline
 
-# In each, the first group is kept and the rest is a value. Names of columns and tables stay.
 _QUOTED = r"""(?:'.*'|".*"|['"].*)"""
+# In each, the first group is kept and the rest is a value. Names of columns and tables stay.
 _VALUES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -19,7 +19,7 @@ _VALUES = [
 
 
 def told_error(error: str) -> str:
-    """Only the line that names it, since the others quote most."""
+    """Only the line that names the error, since the other lines quote the most values."""
     return cut(without_values(headline(error)), 300)
 
 

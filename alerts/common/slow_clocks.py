@@ -20,18 +20,18 @@ def may_be_slow(at: datetime, reported_at: datetime) -> bool:
 def mover(
     model: type[Model], failures: Callable[[], QuerySet[Any]], successes: Callable[[], QuerySet[Any]]
 ) -> Callable[[Collection[int], datetime], None]:
-    """For runs, or for events: a function that moves the failures among some ids after such successes."""
+    """Makes a function that dates each fresh failure just after a success that was reported before it."""
 
     @compiled
     def overtaken(ids: Collection[int], since: datetime, began: datetime) -> QuerySet[Any, Any]:
         fresh = failures().filter(id__among=ids, at__gt=since, reported_at__gte=began)
         earlier = successes().filter(asset=OuterRef("asset"), at__gt=OuterRef("at"), reported_at__lt=began)
         success_at = Subquery(earlier.order_by("-at").values("at")[:1])
-        # Most have none, and are then spared the other conditions.
+        # Most failures have no such success, which spares the database the other conditions.
         return fresh.filter(IsNull(success_at, False)).values_list("id", success_at)
 
     def move(ids: Collection[int], began: datetime) -> None:
-        """What the request that `began` then has stored shares one clock."""
+        """`began` is when the request began. Its own successes do not count, since they share its clock."""
         rows = overtaken(ids, began - SLOW_CLOCK, began)
         update_rows(model, ["id", "at"], [(pk, at + datetime.resolution) for pk, at in rows])
 

@@ -34,7 +34,7 @@ _may_write: ContextVar[Callable[[], bool]] = ContextVar("may_write", default=lam
 
 @contextmanager
 def writing_only_while(allowed: Callable[[], bool]) -> Iterator[None]:
-    """Within it, a socket asks before every write, since a process can be stopped between any two."""
+    """Within it, a socket asks before every write, since a frozen process may lose its lease at any time."""
     token = _may_write.set(allowed)
     try:
         yield

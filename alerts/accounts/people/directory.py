@@ -43,7 +43,10 @@ class Directory:
     """Reads each table at most once, when a question first needs it."""
 
     def find(self, name: str, *, reported: bool = False) -> Contact:
-        """`reported`: only a tool said it. Any token can name an address, and mail carries errors."""
+        """`reported` means that only a tool gave the name.
+
+        Such an address is mailed only in our own domains, since any token could have errors sent to it.
+        """
         key, holder = name_key(name), self.holder(name)
         if isinstance(holder, Team):
             return self._of_team(holder)
@@ -82,7 +85,7 @@ class Directory:
         return [team for team in self.teams if user.email in self._members[team.pk]]
 
     def members_of(self, team: Team) -> list[str]:
-        """The addresses of the active ones."""
+        """The addresses of its active members."""
         return self._members[team.pk]
 
     def names_taken(self, besides: User | Team) -> dict[str, User | Team]:

@@ -51,7 +51,7 @@ def user_for(claims: Claims) -> User:
 def _end_access(user: User) -> None:
     record_for_user(Action.SIGN_ON_REFUSED, user)
     user.end_sessions()
-    # That password is the way back in when the provider stops sending groups to everyone.
+    # The last administrator's password is the way back in if the provider stops sending groups.
     if not (user.has_password and is_last_administrator(user)):
         user.refused_by_sso |= user.is_active
         user.is_active, user.role, user.custom_permissions = False, Role.VIEWER, None

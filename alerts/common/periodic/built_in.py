@@ -103,7 +103,7 @@ def is_built_in(row: "PeriodicTask") -> bool:
     return row.task in _BUILT_IN and not type(row).objects.filter(task=row.task, pk__lt=row.pk).exists()
 
 
-@disable_auditlog()  # nobody's doing, and its table may not exist yet
+@disable_auditlog()  # no person does this, and the audit trail's table may not exist yet
 def create_missing_tasks(**_: Any) -> None:
     """Also called at each start, because a migration may have been killed just before it came to this."""
     from django_celery_beat.models import IntervalSchedule, PeriodicTask
@@ -115,12 +115,13 @@ def create_missing_tasks(**_: Any) -> None:
         return
     with tasks_lock():
         for task in sorted(_BUILT_IN.keys() - set(stored.all())):
-            name, every, description, _housekeeping = _BUILT_IN[task]
-            seconds = int(every.total_seconds())
+            wanted = _BUILT_IN[task]
+            seconds = int(wanted.every.total_seconds())
             count, period = (seconds, "seconds") if seconds % 60 else (seconds // 60, "minutes")
             interval = IntervalSchedule.objects.filter(every=count, period=period).first()
             interval = interval or IntervalSchedule.objects.create(every=count, period=period)
             # By name, so that one whose task was changed by hand cannot stop a start.
             PeriodicTask.objects.get_or_create(
-                name=name, defaults={"task": task, "interval": interval, "description": description}
+                name=wanted.name,
+                defaults={"task": task, "interval": interval, "description": wanted.description},
             )

@@ -12,7 +12,8 @@ from channels.message import Severity
 from deliveries.db.locks import conditions_lock
 
 _FINGERPRINT = "refused"
-# A group is sent again every four hours by default. One that is accepted meanwhile may be another group.
+# An accepted request does not show that the refused group now fits, since it may be another group.
+# A day without a refusal does, as a group is sent again every four hours by default.
 OVER_AFTER = timedelta(days=1)
 
 

@@ -50,7 +50,7 @@ Pairs = Annotated[
 
 
 def _unless_zero(moment: Any) -> Any:
-    """Go writes a missing time as the year 1."""
+    """Go writes a missing time as the year 1. `OptionalTime` knows that only in UTC."""
     return None if isinstance(moment, str) and moment.startswith("0001-") else moment
 
 
@@ -84,7 +84,7 @@ class AlertmanagerAlert(BaseModel):
         ]
         url = self.panel_url or self.dashboard_url or self.generator_url
         return ConditionReport(
-            # Like Alertmanager's own, which older versions do not send.
+            # Made here, since older versions of Alertmanager send no fingerprint.
             fingerprint=hashlib.sha256(repr(sorted(self.labels.items())).encode()).hexdigest()[:32],
             started_at=self.starts_at,
             ended_at=(self.ends_at or now) if self.status == "resolved" else None,

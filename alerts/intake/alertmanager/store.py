@@ -51,7 +51,8 @@ def store_conditions(
             if known.ended_at and not report.ended_at and now - known.changed_at > LATE_COPY:
                 resumptions.append((known.id, known.episode + 1, now, token, *report))
             elif report.ended_at and not known.ended_at:
-                ends.append((known.id, now, token, report.ended_at))  # its text has the values of good health
+                # The stored text stays, since the end's text has the healthy values.
+                ends.append((known.id, now, token, report.ended_at))
         update_rows(
             Condition, ["id", "episode", "changed_at", "token", *ConditionReport._fields], resumptions
         )

@@ -1,1 +1,4 @@
-"""dbt's artifacts and dbt Cloud's webhook. The client runs all but `api` and `cloud`, without Django."""
+"""dbt's artifacts and dbt Cloud's webhook.
+
+`cloud`, `exposures` and `withdrawals` run on the server. The rest runs in the client, without Django.
+"""

@@ -13,6 +13,12 @@ class BrokenArtifactError(Exception):
     pass
 
 
+class Cursor:
+    """The node that is being read, for an error to name."""
+
+    unique_id = ""
+
+
 def read_artifact(path: Path) -> Document | None:
     """None if there is no such file."""
     try:
@@ -33,15 +39,16 @@ def read_artifact(path: Path) -> Document | None:
 
 
 @contextmanager
-def expecting(path: Path) -> Iterator[list[str]]:
-    """Names the file, and the line of the node put in the list, when dbt's layout is not what we find."""
-    node = [""]
+def expecting(path: Path) -> Iterator[Cursor]:
+    """Names the file, and the line of the cursor's node, when dbt's layout is not what we find."""
+    cursor = Cursor()
     try:
-        yield node
+        yield cursor
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else f"not as dbt writes it ({error})"
-        subject = f"{node[0]}: " if node[0] else ""
-        raise BrokenArtifactError(f"{path}, line {_line_of(path, node[0])}: {subject}{problem}") from None
+        node = cursor.unique_id
+        subject = f"{node}: " if node else ""
+        raise BrokenArtifactError(f"{path}, line {_line_of(path, node)}: {subject}{problem}") from None
 
 
 def _line_of(path: Path, node: object) -> int:

@@ -15,11 +15,12 @@ _STATISTICS = {"row_count": "row_count", "num_rows": "row_count", "rows": "row_c
 
 def catalog_reports(path: Path, catalog: Document, project: Project, source: str) -> list[dict[str, Any]]:
     reports = []
-    with expecting(path) as current:
+    with expecting(path) as cursor:
         at = catalog["metadata"]["generated_at"]
-        for current[0], entry in {**catalog["nodes"], **(catalog.get("sources") or {})}.items():
+        for unique_id, entry in {**catalog["nodes"], **(catalog.get("sources") or {})}.items():
+            cursor.unique_id = unique_id
             relation = ".".join(filter(None, map(entry["metadata"].get, ("database", "schema", "name"))))
-            about = {"table": project.node(current[0], relation).table, "source": source, "at": at}
+            about = {"table": project.node(unique_id, relation).table, "source": source, "at": at}
             columns = [
                 {"name": column_name(c["name"]), "type": c.get("type")} for c in entry["columns"].values()
             ]

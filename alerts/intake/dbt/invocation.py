@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from alerts.facts.events.names import test_case_name
-from alerts.intake.dbt.artifacts import Document, expecting, read_artifact
+from alerts.intake.dbt.artifacts import Cursor, Document, expecting, read_artifact
 from alerts.intake.dbt.builds import build_report
 from alerts.intake.dbt.catalog import catalog_reports
 from alerts.intake.dbt.fusion import as_dbt_1, is_fusion
@@ -41,17 +41,17 @@ def read_target(folder: Path, workflow: str = "") -> Reports:
     project = Project(path := folder / "manifest.json", read_artifact(path))
     reports = Reports(workflow or project.name, events=project.asset_reports(), remarks=project.remarks())
     if results := read_artifact(path := folder / "run_results.json"):
-        with expecting(path) as current:
+        with expecting(path) as cursor:
             arguments = results.get("args") or {}
             if (command := arguments.get("which")) in EXECUTING:
                 results = as_dbt_1(results, project) if is_fusion(results) else results
                 reports.workflow = workflow or _usual_name(project, results["args"])
-                _add_results(reports, project, results, current)
+                _add_results(reports, project, results, cursor)
             else:
                 reports.remarks.append(f"{path} is from `dbt {command}`, which runs nothing; it is left out.")
     if freshness := read_artifact(path := folder / "sources.json"):
-        with expecting(path) as current:
-            _add_freshness(reports, project, freshness, f"{workflow or project.name}.freshness", current)
+        with expecting(path) as cursor:
+            _add_freshness(reports, project, freshness, f"{workflow or project.name}.freshness", cursor)
     if catalog := read_artifact(path := folder / "catalog.json"):
         reports.events += catalog_reports(path, catalog, project, SOURCE)
     written = [catalog, freshness, results if results and results.get("results") else None]
@@ -71,14 +71,14 @@ def _usual_name(project: Project, arguments: Document) -> str:
     return label(f"{name} ({' '.join(chosen)})" if chosen else name)
 
 
-def _add_results(reports: Reports, project: Project, document: Document, current: list[str]) -> None:
+def _add_results(reports: Reports, project: Project, document: Document, cursor: Cursor) -> None:
     run = _run(reports.workflow, document)
     of_run = {"source": SOURCE, "workflow": run["workflow"], "run_id": run["run_id"]}
     steps: list[Report] = []
     succeeded: list[Report] = []
     tests, built, read = [], set(), set()
     for result in document["results"]:
-        current[0] = unique_id = result["unique_id"]
+        cursor.unique_id = unique_id = result["unique_id"]
         kind, status = kind_of(unique_id), result["status"].lower()
         node = project.node(unique_id, result.get("relation_name"))
         message = "" if status in ("pass", "success") else tidy_message(result.get("message"))
@@ -141,11 +141,11 @@ def _step_name(unique_id: str, node: Node) -> str:
 
 
 def _add_freshness(
-    reports: Reports, project: Project, document: Document, workflow: str, current: list[str]
+    reports: Reports, project: Project, document: Document, workflow: str, cursor: Cursor
 ) -> None:
     run, steps = _run(workflow, document), []
     for result in document["results"]:
-        current[0] = result["unique_id"]
+        cursor.unique_id = result["unique_id"]
         node, status = project.node(result["unique_id"]), result["status"].lower()
         table = node.table
         if status not in _FRESHNESS_STATUS:

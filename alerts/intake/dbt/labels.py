@@ -10,7 +10,7 @@ MOST_LABELS = 100
 
 
 def label(value: Any) -> str:
-    """A test of many accepted values has them all in its name."""
+    """A long text ends in a digest, to stay unique. A test of accepted values has them all in its name."""
     text = str(value)
     if len(text) > LONGEST_LABEL:
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

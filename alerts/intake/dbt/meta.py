@@ -48,7 +48,7 @@ def meta_of(node: Document) -> Document:
 
 
 def details_of(node: Document, meta: Document, groups: Groups) -> dict[str, Any]:
-    """Empty ones too, which withdraw what the project said before."""
+    """Empty details are included, because they withdraw what the project said before."""
     named = meta.get("owner") or meta.get("owners") or (node.get("config") or {}).get("owner")
     return {
         "owners": labels([named, node.get("owner"), groups.owners_of(node)]),

@@ -33,14 +33,15 @@ class Project:
         self.nodes: dict[str, Node] = {}
         if manifest is None:
             return
-        with expecting(path) as current:
+        with expecting(path) as cursor:
             self.name = _project_name(manifest)
             self.generated_at = manifest["metadata"]["generated_at"]
             self.invocation_id = manifest["metadata"].get("invocation_id")
             groups = Groups(manifest)
             for section in (manifest["nodes"], *map(manifest.get, _SECTIONS)):
-                for current[0], node in (section or {}).items():
-                    self.nodes[current[0]] = _node(kind_of(current[0]), node, groups)
+                for unique_id, node in (section or {}).items():
+                    cursor.unique_id = unique_id
+                    self.nodes[unique_id] = _node(kind_of(unique_id), node, groups)
 
     def node(self, unique_id: str, relation: str | None = None) -> Node:
         """Without a manifest, its id and the relation in its result still name it."""
@@ -65,7 +66,7 @@ class Project:
         return tables
 
     def severity_of(self, check: Node, status: str) -> dict[str, str]:
-        """Of a result: the check's own, or else its model's. What only warns is never critical."""
+        """A result has its check's severity, or else its model's. A warning is never critical."""
         tested = self.nodes.get(check.parents[0], check) if check.parents else check
         severity = SEVERITIES.get(check.severity) or SEVERITIES.get(tested.severity)
         return {"severity": severity} if severity and (status, severity) != ("warn", "critical") else {}
@@ -95,7 +96,7 @@ class Project:
 
 
 def source_of(project: str) -> str:
-    """Each project is a source of its own, so that one that reads a table cannot unsay its owners."""
+    """Each project is a source of its own, so one that only reads a table cannot remove its owners."""
     return cut(f"dbt:{project}", 100)
 
 
@@ -125,7 +126,7 @@ def _node(kind: str, node: Document, groups: Groups) -> Node:
     name, config = label(node["name"]), node.get("config") or {}
     parents = tuple((node.get("depends_on") or {}).get("nodes") or ())
     if kind in _BETWEEN:
-        return Node(name, "", parents, ephemeral=True)
+        return Node(name, parents=parents, ephemeral=True)
     meta = meta_of(node)
     details, severity = details_of(node, meta, groups), next(iter(labels(meta.get("severity"))), "").lower()
     details["file"] = label(node.get("original_file_path") or "")
@@ -133,15 +134,23 @@ def _node(kind: str, node: Document, groups: Groups) -> Node:
         attached = node.get("attached_node")
         parents = (attached, *parents) if attached else parents
         column = label(node.get("column_name") or "")
-        return Node(name, "", parents, column, details=details, severity=severity)
+        return Node(name, parents=parents, column=column, details=details, severity=severity)
     details["domain"] = next(iter(labels(meta.get("domain"))), "")
     details["severity"] = SEVERITIES.get(severity, "")
     if aliases := groups.aliases_of(node, details["owners"]):
         details["owner_aliases"] = aliases
     if kind == "exposure":
         details |= {"display_name": label(node.get("label") or ""), "link": str(node.get("url") or "")}
-        return Node(name, "", parents, details=details)
+        return Node(name, parents=parents, details=details)
     parts = (node.get("database"), node.get("schema"), node.get("identifier") or node.get("alias") or name)
     table, ephemeral = ".".join(filter(None, parts)), config.get("materialized") == "ephemeral"
     materialized = str(config.get("materialized") or kind)
-    return Node(name, table, parents, "", ephemeral, details, severity, materialized)
+    return Node(
+        name,
+        table,
+        parents,
+        ephemeral=ephemeral,
+        details=details,
+        severity=severity,
+        materialized=materialized,
+    )

@@ -11,7 +11,10 @@ _FROM_META = ("owners", "followers", "channels", "tags", "description", "runbook
 
 
 def withdraw_omitted(events: Sequence[EventReportBase]) -> None:
-    """Most tests have no details. Sending them empty for each would cost a large report a fifth more."""
+    """Set to empty each detail that a test had and no longer has.
+
+    The client leaves empty details out, since most tests have none and a report would grow by a fifth.
+    """
     claims = Claim.objects.filter(teller=SOURCE, asset__type=AssetType.TEST_CASE)
     known: dict[tuple[str, str], dict[str, object]] = {}
     for claim in claims.values_list("asset__name", "asset__environment", "said", named=True):

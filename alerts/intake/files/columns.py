@@ -73,11 +73,12 @@ class Layout:
         self._keys = keys = [name_key(name) for name in names]
         self._is_github = not _GITHUB_SIGNS.isdisjoint(keys)
         self._statuses = {**_TOOLS_WORDS, **meanings.statuses}
+        # Columns that the user named and the file lacks.
         self.absent = [
             name for own in meanings.columns.values() for name in own if name_key(name) not in keys
         ]
         self.columns = {name: found for name in FIELDS if (found := self._find(name))}
-        self.missing = [name for name in REQUIRED if name not in self.columns]
+        self.missing = [name for name in REQUIRED if name not in self.columns]  # fields with no column
         used = {index for found in self.columns.values() for index in found}
         self.ignored = [index for index, name in enumerate(names) if name and index not in used]
         self.tasks = self._find(TASK) if TASK in meanings.columns else self._task_columns()

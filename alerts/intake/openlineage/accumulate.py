@@ -50,9 +50,12 @@ def _end(run: LineageRun, event: LineageEvent, facets: RunFacets, at: datetime) 
     status = _ENDS[event.event_type or ""]
     if run.integration == "dbt" and event.job_type != "JOB" and run.parent and _was_skipped(event):
         status = RunStatus.SKIPPED
-    new, known = (_GRAVITY.index(status), at), (_GRAVITY.index(run.status), run.ended_at or at)
-    # Spark may send COMPLETE after FAIL. Airflow does so only when a person marks the run successful.
-    if new[::-1] > known[::-1] if run.integration == "airflow" else new > known:
+    gravity, known_gravity, known_at = _GRAVITY.index(status), _GRAVITY.index(run.status), run.ended_at or at
+    if run.integration == "airflow":  # it sends COMPLETE after FAIL only when a person marks a success
+        wins = (at, gravity) > (known_at, known_gravity)
+    else:  # Spark may send COMPLETE after FAIL, so the gravest end wins
+        wins = (gravity, at) > (known_gravity, known_at)
+    if wins:
         run.status, run.ended_at = status, at
         states = facets.airflow_state.tasks_state if facets.airflow_state else {}
         run.task_states = {

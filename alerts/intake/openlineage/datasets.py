@@ -40,6 +40,10 @@ def written_by(event: LineageEvent) -> list[Dataset]:
     return [] if event.integration == "dbt" and event.job_type == "TEST" else event.outputs
 
 
+def datasets_of(event: LineageEvent) -> list[Dataset]:
+    return [*event.inputs, *written_by(event), *filter(None, [event.dataset])]
+
+
 def details_of(facets: Described) -> AssetDetails | None:
     details: dict[str, Any] = {}
     if facets.ownership:
@@ -63,12 +67,9 @@ def snapshot(event: LineageEvent, dataset: Dataset, is_input: bool) -> Report | 
         return None
     if event.integration == "dbt" and not all(column["type"] for column in columns):
         return None  # dbt had no catalog, so these are only the columns that someone documented
-    only_planned = event.event_type in ("FAIL", "ABORT") or (event.event_type, event.integration) == (
-        "START",
-        "spark",
-    )
-    if only_planned and not is_input:
-        return None
+    is_spark_plan = event.event_type == "START" and event.integration == "spark"
+    if not is_input and (is_spark_plan or event.event_type in ("FAIL", "ABORT")):
+        return None  # the output was planned, but not written
     # A job may list only the columns that it reads, so each reader is compared with itself.
     reader = event.job.name if is_input and event.job else ""
     producer = f"{_VERSION.sub('', event.producer or '')} {dataset.namespace or ''} {reader}"
@@ -95,7 +96,7 @@ def measurements(event: LineageEvent) -> Iterator[tuple[str, list[Report]]]:
     """Test results and metrics, by the facet that they came in."""
     has_assertions = False
     has_written = event.event_type not in ("START", "RUNNING", "FAIL", "ABORT")  # else its count is partial
-    for dataset in [*event.inputs, *written_by(event), *filter(None, [event.dataset])]:
+    for dataset in datasets_of(event):
         kind, name = dataset_key(dataset)
         if facet := dataset.facets.data_quality_assertions:
             has_assertions = True

@@ -6,7 +6,7 @@ from alerts.facts.catalog.models import token_field
 
 
 class LineageRun(models.Model):
-    """What the events of one run add up to. A run that only others have named is a row too, unheard."""
+    """What the events of one run add up to. A run that only its children have named is not `heard`."""
 
     run_id = models.TextField(primary_key=True)
     namespace = models.TextField()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, Q
 
@@ -21,8 +21,18 @@ WAIT_FOR_RETRY = timedelta(hours=12)
 KEEP = timedelta(days=30)
 
 
+class _Span(NamedTuple):
+    """What the parts of a root that never reported add up to."""
+
+    started_at: datetime | None
+    ended_at: datetime | None
+    under_way: int
+    succeeded: int
+    partition: str
+
+
 def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = False) -> list[RunReport]:
-    """Reports for these roots. Only once they have `waited` do their parts speak for those without an end."""
+    """Reports for these roots. One without an end is judged by its parts, but only once it has `waited`."""
     judged = {root.run_id for root in roots if root.ended_at or waited}
     failing = defaultdict(list)
     for run in _failing(forest, judged):
@@ -33,10 +43,11 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
     for root in roots:
         if root.run_id in judged:
             root.due_at = root.changed_at + KEEP
+        span = spans.get(root.run_id)
         if root.ended_at:
             fields = _ended(forest, root, failing[root.run_id])
         else:
-            fields = _unended(forest, root, failing[root.run_id], spans.get(root.run_id))
+            fields = _unended(forest, root, failing[root.run_id], span)
         # Only dbt lets people choose what to run. Any other job's success is that of the whole job.
         selective = root.integration == "dbt"
         if "steps" in fields and (selective or root.run_id in built):
@@ -46,7 +57,7 @@ def outcomes(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fa
             identity = {"workflow": root.job, "source": root.namespace, "run_id": root.run_id}
             identity["environment"] = root.environment
             own = {"started_at": root.started_at, "ended_at": root.ended_at, "metadata_id": root.metadata_id}
-            own["partition"] = root.partition or spans.get(root.run_id, {}).get("partition")
+            own["partition"] = root.partition or (span.partition if span else None)
             reports.append(RunReport.model_validate(identity | own | fields))
     return reports
 
@@ -111,9 +122,8 @@ def _order(run: LineageRun) -> tuple[datetime, str]:
 def _ended(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) -> dict[str, Any]:
     status = root.status
     if status == RunStatus.SUCCESSFUL:
-        if (
-            root.integration == "airflow"
-        ):  # it knows best, but a last task that always runs can hide a failure
+        if root.integration == "airflow":
+            # A last task that always runs can hide a failure. Airflow's task states allow for retries.
             hidden = RunStatus.FAILED in root.task_states.values()
         else:
             hidden = any(part.status == RunStatus.FAILED for part in parts)
@@ -125,7 +135,7 @@ def _ended(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) -> dic
 
 
 def _unended(
-    forest: Forest, root: LineageRun, parts: Sequence[LineageRun], span: dict[str, Any] | None
+    forest: Forest, root: LineageRun, parts: Sequence[LineageRun], span: _Span | None
 ) -> dict[str, Any]:
     deadlines = {part: _deadline(forest, part) for part in parts if part.status == RunStatus.FAILED}
     waits = [deadline for deadline in deadlines.values() if deadline > forest.now]
@@ -133,7 +143,7 @@ def _unended(
         waits.append(root.changed_at + WAIT_FOR_ROOT)
     if waits:
         root.due_at = min(waits)
-    times = {"started_at": span["started_at"]} if span else {}
+    times = {"started_at": span.started_at} if span else {}
     if overdue := [part for part, deadline in deadlines.items() if deadline <= forest.now]:
         explanation = _explanation(
             forest, root, [p for p in parts if deadlines.get(p, forest.now) <= forest.now]
@@ -142,11 +152,11 @@ def _unended(
             return {"status": RunStatus.RUNNING_ERROR, **explanation}
         ended_at = max(part.ended_at or forest.now for part in overdue)
         return {"status": RunStatus.FAILED, "ended_at": ended_at, **times, **explanation}
-    if not span or not (span["started_at"] or span["ended_at"]):
+    if not span or not (span.started_at or span.ended_at):
         return {"status": root.status}
-    if waits or span["under_way"] or not span["succeeded"]:
+    if waits or span.under_way or not span.succeeded:
         return {"status": RunStatus.RUNNING, **times}
-    return {"status": RunStatus.SUCCESSFUL, "ended_at": span["ended_at"], "steps": [], **times}
+    return {"status": RunStatus.SUCCESSFUL, "ended_at": span.ended_at, "steps": [], **times}
 
 
 def _deadline(forest: Forest, failure: LineageRun) -> datetime:
@@ -154,11 +164,10 @@ def _deadline(forest: Forest, failure: LineageRun) -> datetime:
     return failure.changed_at + (WAIT_FOR_RETRY if may_be_retried else WAIT_FOR_ROOT)
 
 
-def _spans(root_ids: Collection[str]) -> dict[str, dict[str, Any]]:
-    """For roots that never reported: what their parts did."""
+def _spans(root_ids: Collection[str]) -> dict[str, _Span]:
     if not root_ids:
         return {}
-    trees = LineageRun.objects.filter(root__among=root_ids).values_list("root")
+    trees = LineageRun.objects.filter(root__among=root_ids).values("root")
     rows = trees.annotate(
         first=Min("started_at"),
         last=Max("ended_at"),
@@ -166,8 +175,10 @@ def _spans(root_ids: Collection[str]) -> dict[str, dict[str, Any]]:
         succeeded=Count("pk", filter=Q(status=RunStatus.SUCCESSFUL)),
         named=Max("partition"),
     )
-    names = ("started_at", "ended_at", "under_way", "succeeded", "partition")
-    return {root: dict(zip(names, rest, strict=True)) for root, *rest in rows}
+    return {
+        row["root"]: _Span(row["first"], row["last"], row["under_way"], row["succeeded"], row["named"])
+        for row in rows
+    }
 
 
 def _explanation(forest: Forest, root: LineageRun, parts: Sequence[LineageRun]) -> dict[str, Any]:

@@ -2,12 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    TypeAdapter,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from alerts.common.budget import COUNTED
 from alerts.common.environments import PRODUCTION, Environment
@@ -121,6 +116,10 @@ class LineageEvent(Part):
         if self.run and not self.job:
             raise ValueError("an event with a `run` needs a `job`")
         return self
+
+    @property
+    def source(self) -> str:
+        return self.job.namespace if self.job else "default"
 
     @property
     def job_type(self) -> str:

@@ -24,6 +24,7 @@ from alerts.intake.openlineage.dataset_spec import Dataset
 from alerts.intake.openlineage.datasets import (
     Report,
     dataset_key,
+    datasets_of,
     details_of,
     measurements,
     snapshot,
@@ -80,13 +81,13 @@ def store_lineage(events: Sequence[LineageEvent], reporter: Reporter = NO_TOKEN)
 
 
 def settle_lineage() -> None:
-    """Speak for the roots that have kept silent too long, and forget old trees."""
+    """Report the runs whose root has not ended in time, from what their steps did. Delete old trees."""
     due = LineageRun.objects.filter(due_at__lte=timezone.now())
     while due.exists():
         with catalog_lock():
             forest = Forest(timezone.now())
             roots = forest.take(due[:ROOTS_AT_ONCE])
-            # One that was due only to be forgotten has had its turn, however long we were down.
+            # By `due_at` and not the clock, so that after a long outage a root is reported before it goes.
             old = {root.run_id for root in roots if root.due_at and root.due_at >= root.changed_at + KEEP}
             LineageRun.objects.filter(root__among=old).delete()
             _report(forest, [root for root in roots if root.run_id not in old], waited=True)
@@ -102,7 +103,7 @@ def _report(forest: Forest, roots: Collection[LineageRun], *, waited: bool = Fal
         descriptions += [description._replace(reporter=_reporter_of(run)) for description in linked]
         run.unlinked = False
     describe_assets(descriptions)
-    # Roots that were due while no worker ran are not history for that.
+    # A root that fell due while no worker ran is late, and must not be taken for history.
     due_at = min((root.due_at for root in roots if root.due_at), default=None) if waited else None
     if reports := outcomes(forest, roots, waited=waited):
         of_root = {root.run_id: _reporter_of(root) for root in roots}
@@ -121,7 +122,7 @@ def _reporter_of(run: LineageRun) -> Reporter:
 
 def _keep_to_limits(event: LineageEvent, reporter: Reporter) -> None:
     """A job cannot choose which datasets it names, so those outside the limits must not cost it its run."""
-    source = event.job.namespace if event.job else "default"
+    source = event.source
 
     def key(dataset: Dataset) -> AssetKey:
         kind, name = dataset_key(dataset)
@@ -174,8 +175,8 @@ def _placed(forest: Forest, event: LineageEvent, given: RunOfEvent, job: Lineage
 
 
 def _descriptions(event: LineageEvent, run: LineageRun | None, at: datetime) -> Iterator[Description]:
-    source = event.job.namespace if event.job else "default"
-    for dataset in [*event.inputs, *written_by(event), *filter(None, [event.dataset])]:
+    source = event.source
+    for dataset in datasets_of(event):
         if details := details_of(dataset.facets):
             kind, name = dataset_key(dataset)
             asset = AssetKey(name, source, kind, event.environment)
@@ -192,8 +193,7 @@ def _descriptions(event: LineageEvent, run: LineageRun | None, at: datetime) -> 
 def _reports(
     event: LineageEvent, run: LineageRun | None, root: LineageRun | None, at: datetime
 ) -> list[Report]:
-    shared = {"at": at, "source": event.job.namespace if event.job else "default"}
-    shared["environment"] = event.environment
+    shared = {"at": at, "source": event.source, "environment": event.environment}
     sides = [(event.inputs, True), (written_by(event), False), (filter(None, [event.dataset]), False)]
     schemas = (snapshot(event, dataset, is_input) for datasets, is_input in sides for dataset in datasets)
     reports = [shared | schema for schema in schemas if schema]

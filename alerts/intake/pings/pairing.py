@@ -76,7 +76,7 @@ def follow(attempts: list[Attempt], ping: Ping, now: datetime) -> Attempt | None
         return running
     # A resent ending is known by its run id, or by the start that a further run would have had.
     known = known if ping.rid else _latest_if_started(attempts, ping)
-    # A failure must not be lost.
+    # A failure with a new error is no repeat, however soon it comes.
     says_more = bool(known and error and ping.text not in known.error)
     if known and known.status == status and now - known.at <= RESENT_WITHIN and not says_more:
         return None
@@ -101,7 +101,7 @@ def _unfinished(attempts: list[Attempt], ping: Ping, now: datetime) -> Attempt |
 
 
 def _latest_if_started(attempts: list[Attempt], ping: Ping) -> Attempt | None:
-    """Only for a failure, whose error may be what the run logged. Sent again, it would look like another."""
+    """The run whose failure this ping may repeat. Without a run id, it would look like a new failure."""
     latest = max(reversed(attempts), key=lambda one: one.at, default=None)
     is_own = latest and latest.started_at and latest.run_id.startswith(_OUR_PREFIX)
     return latest if is_own and ping.signal == Signal.FAIL else None

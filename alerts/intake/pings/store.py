@@ -35,7 +35,7 @@ def store_pings(pings: Sequence[Ping]) -> None:
             if attempt := follow(attempts[assets[ping.workflow]], ping, now):
                 changed.pop(attempt, None)  # the order of the reports decides which is the latest
                 changed[attempt] = ping
-        # Merging keeps a run's first error, and that would be what it had logged.
+        # Written directly, since `store_runs` keeps a run's first error, which here would be its log.
         update_rows(Run, ["id", "error"], [(one.id, one.error) for one in changed if one.id])
         news = {one: ping for one, ping in changed.items() if not (one.id and one.is_running)}
         if news:

@@ -26,7 +26,7 @@ _RETIRED = "retired"
 
 
 def is_due(state: PollState, now: datetime) -> bool:
-    """Also before a run is judged missed, since its job may just have been paused."""
+    """Whether to list the jobs now. That is also done before a run counts as missed: it may be paused."""
     if not state.listed_at or abs(now - state.listed_at) >= LISTED_EVERY:
         return True
     return is_awaiting_verdict(state.source.name, now)
@@ -47,7 +47,10 @@ def store_definitions(source: str, definitions: Sequence[Definition], binding: b
 
 
 def follow_departures(source: str, present: Collection[str], notes: dict[str, Any], now: datetime) -> None:
-    """After a whole list. An empty one is more likely a lost permission or a failed deployment."""
+    """Retire the jobs that have left a complete list, and revive those that are back.
+
+    An empty list is ignored, since it is more likely a lost permission or a failed deployment.
+    """
     if not present:
         return
     before = notes.get("jobs", {})  # for each: nothing, since when it is missing, or that it was retired
@@ -59,9 +62,8 @@ def follow_departures(source: str, present: Collection[str], notes: dict[str, An
     if gone:
         ids = _workflow_ids(source, gone)
         retire(ids, f"source {source}", now)
-        declare(
-            dict.fromkeys(ids, Declared())
-        )  # or a last run, by reviving it, would bring its schedule back
+        # Otherwise a last run would revive the workflow and bring its schedule back.
+        declare(dict.fromkeys(ids, Declared()))
     if back:
         revive(_workflow_ids(source, back), f"source {source}", now)
 

@@ -35,7 +35,7 @@ RENEW_AFTER = timedelta(seconds=10)
 RETRY_AFTER = timedelta(minutes=1)
 # For clocks that disagree, and for changes that the tool commits some time after it dates them.
 OVERLAP = timedelta(minutes=10)
-JOBS_AT_ONCE = 500  # since no alert is judged meanwhile
+JOBS_AT_ONCE = 500  # under one `alerts_lock`, during which no alert is judged
 
 
 def start_due_polls() -> list[threading.Thread]:
@@ -100,7 +100,7 @@ def poll(state: PollState) -> None:
 
 
 def _list_jobs(state: PollState, settings: Settings, window: PollWindow) -> dict[str, Any]:
-    """Returns what to note of it. A list that is refused must not keep failures from being read."""
+    """Returns the fields of `PollState` to set. A refused list must not keep runs from being read."""
     tool = state.source.provider
     if not (isinstance(tool, Orchestrator) and inventory.is_due(state, window.now)):
         return {}

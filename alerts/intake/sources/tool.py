@@ -39,7 +39,7 @@ class Sighting(NamedTuple):
     report: RunReport
     # Fetches a failure's error. It costs further requests, so it is called only while none is stored.
     explain: Callable[[], Explanation] | None = None
-    # Where one attempt's end may move: an attempt that ended at or after this moment is still the same one.
+    # For tools that rewrite a run's end. If the stored attempt ended at or after this, it is the same one.
     busy_at: datetime | None = None
 
 
@@ -58,7 +58,10 @@ class Tool(Configurable[S]):
 
     @abstractmethod
     def read(self, settings: S, window: PollWindow) -> Iterator[Page]:
-        """All of the window, in a page, even an empty one, every few requests. Raises `SourceError`."""
+        """Everything in the window. Raises `SourceError`.
+
+        Yield a page, even an empty one, every few requests, because the lease is renewed between pages.
+        """
 
     def try_reading(self, settings: S) -> None:
         """For a probe: a login may be allowed to count runs, and still be refused what a poll asks for."""

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -25,6 +26,8 @@ REPLY_LIMIT = 32 * 2**20
 
 T = TypeVar("T")
 C = TypeVar("C")
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def _check_address(url: str) -> str:
@@ -61,6 +64,15 @@ class WebSettings(UrlSettings):
         yield from (value.split()[-1] for value in self.login_headers().values())
 
 
+class OrchestratorSettings(WebSettings):
+    expect_schedules: bool = Field(
+        False,
+        title="Expect its schedules",
+        description="Alerts when a job misses the schedule that it has in the tool. "
+        "Otherwise each workflow's page proposes that schedule.",
+    )
+
+
 def bearer(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"} if token else {}
 
@@ -77,6 +89,16 @@ class RefusedError(SourceError):
     def __init__(self, text: str, status: int) -> None:
         super().__init__(text)
         self.status = status
+
+
+@contextmanager
+def suppress_refusal(*statuses: int) -> Iterator[None]:
+    """Like `contextlib.suppress`, for a request that is refused with one of these statuses."""
+    try:
+        yield
+    except RefusedError as refusal:
+        if refusal.status not in statuses:
+            raise
 
 
 class Api:
@@ -164,15 +186,3 @@ def pages(fetch: Callable[[C], tuple[list[T], C | None]], cursor: C | None) -> I
             raise SourceError("It answers with the same page again and again. Does a proxy drop the query?")
         yield items
         previous = items
-
-
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-class OrchestratorSettings(WebSettings):
-    expect_schedules: bool = Field(
-        False,
-        title="Expect its schedules",
-        description="Alerts when a job misses the schedule that it has in the tool. "
-        "Otherwise each workflow's page proposes that schedule.",
-    )

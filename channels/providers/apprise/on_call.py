@@ -27,7 +27,7 @@ class OnCall(NamedTuple):
         )
 
 
-# By scheme, among which is each one's `plugin_name`.
+# By URL scheme. Each service's `plugin_name` is one of its schemes, so that finds it too.
 SERVICES = {
     **dict.fromkeys(("goalert", "goalerts"), OnCall("dedup", resolve="close")),
     "ilert": OnCall("dedup", acknowledge="acknowledge"),
@@ -50,7 +50,7 @@ def paging_of(scheme: str) -> Paging:
 
 
 def overruled_option(service: Any) -> str:
-    """What the URL fixes although `address` has to set it, in words. A stored URL is overruled."""
+    """Names an option in the URL that `address` would overwrite, so that a new URL can be refused."""
     if not (on_call := SERVICES.get(plugin_name(service))):
         return ""
     splunks_default = f"{service.app_id}/{getattr(service, 'routing_key', '')}"

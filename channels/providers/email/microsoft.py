@@ -6,6 +6,7 @@ from urllib import parse
 
 from channels.network import client
 from channels.network.errors import NetworkError
+from channels.posting import FORM_HEADERS
 from channels.provider import Result
 from channels.providers.email.settings import EmailSettings
 from channels.replies import describe, quote, usual_result
@@ -49,18 +50,17 @@ def new_token(server: EmailSettings) -> str:
     }
     asked_at = time.time()
     url = f"{AUTHORITY}/{parse.quote(server.tenant_id, safe='')}/oauth2/v2.0/token"
-    headers = {"Content-Type": "application/x-www-form-urlencoded"}
     try:
-        reply = client.request("POST", url, body=parse.urlencode(form).encode(), headers=headers)
+        reply = client.request("POST", url, body=parse.urlencode(form).encode(), headers=FORM_HEADERS)
     except NetworkError as error:
-        error.in_doubt = False  # of the mail, which has not left
+        error.in_doubt = False  # the mail itself has not left
         raise
     match reply.fields:
         case {"access_token": str(text), "expires_in": int(seconds)} if reply.ok:
             _tokens[_application(server)] = AccessToken(text, asked_at + seconds - _RENEW_BEFORE)
             return text
         case _ if reply.ok:
-            words = "its answer could not be understood"  # and is not quoted, as it may hold one
+            words = "its answer could not be understood"  # not quoted, as it may hold a token
         case {"error_description": str(description)}:
             words = quote(description, server)
         case _:

@@ -170,9 +170,8 @@ class _Conversation(smtplib.SMTP):
             code, text = self.docmd(bearer)
         if code >= 500:
             microsoft.forget_token(self._server)
-        return code, force_str(text, errors="replace").replace(bearer, "[secret]").replace(
-            self._token, "[secret]"
-        )
+        words = force_str(text, errors="replace")
+        return code, words.replace(bearer, "[secret]").replace(self._token, "[secret]")
 
     def _name_recipient(self, recipient: str) -> None:
         code, text = answer = self.rcpt(recipient)

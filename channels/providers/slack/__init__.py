@@ -52,12 +52,10 @@ class SlackProvider(ChatProvider):
     most_entries = 44  # a block each, of 50; a bot adds two
     most_bytes = 10_000  # Slack refuses blocks past an undocumented total, seen from about 11,000
     rich = staticmethod(payloads.blocks)
+    plain = staticmethod(payloads.text)
 
     def within_limits(self, payload: Json) -> bool:
         return size(payload["blocks"]) <= self.most_bytes
-
-    def plain(self, digest: Digest) -> Json:
-        return payloads.text(digest)
 
     def picture(self, digest: Digest, payload: Json) -> str:
         return slack_html(payload)

@@ -9,7 +9,7 @@ from channels.chat import Json
 from channels.network import client
 from channels.network.client import Timeouts
 from channels.network.errors import NetworkError
-from channels.posting import JSON_HEADERS
+from channels.posting import FORM_HEADERS, JSON_HEADERS
 from channels.provider import Outcome, Result
 from channels.providers.slack_bot.settings import SlackBotSettings
 from channels.replies import describe, parse_pause, quote, unreachable, usual_result
@@ -27,7 +27,6 @@ _RESULTS = {
     }.items()
     for error in errors.split()
 }
-_FORM_HEADERS = {"Content-Type": "application/x-www-form-urlencoded"}
 _PARTLY_DONE = ("internal_error", "fatal_error")
 _ADVICE = {
     "not_in_channel": "Invite the app to the channel",
@@ -58,7 +57,7 @@ def call(
             base._replace(path=f"{base.path.rstrip('/')}/{method}").geturl(),
             body=urlencode(arguments).encode() if as_form else orjson.dumps(arguments),
             headers={
-                **(_FORM_HEADERS if as_form else JSON_HEADERS),
+                **(FORM_HEADERS if as_form else JSON_HEADERS),
                 "Authorization": f"Bearer {settings.token}",
             },
             timeouts=timeouts,

@@ -19,6 +19,7 @@ from alerts.intake.sources.web import (
     bearer,
     pages,
     segment,
+    suppress_refusal,
 )
 from channels.provider import Secret
 
@@ -178,7 +179,7 @@ class AirflowApi(Api):
         return False
 
     def dags(self) -> list[Dag]:
-        """With those that Airflow hides."""
+        """All of them, including the stale ones that Airflow hides by default."""
         hidden = {"exclude_stale" if self.major == 3 else "only_active": "false"}
         return self._all(Listing[Dag], "/dags", order_by="dag_id", **hidden)
 
@@ -238,10 +239,7 @@ class AirflowApi(Api):
         return pages(fetch, 0)
 
     def _major_version(self) -> int:
-        try:
+        with suppress_refusal(404):
             self.send_once("GET", "/api/v2/version")
-        except RefusedError as refusal:
-            if refusal.status != 404:
-                raise
-            return 2
-        return 3
+            return 3
+        return 2

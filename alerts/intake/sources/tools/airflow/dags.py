@@ -6,7 +6,7 @@ from alerts.intake.sources.jobs import Definition, details, name_of
 from alerts.intake.sources.tool import PollWindow
 from alerts.intake.sources.tools.airflow.api import AirflowApi, Dag
 from alerts.intake.sources.tools.airflow.timetables import Timetables
-from alerts.intake.sources.web import RefusedError
+from alerts.intake.sources.web import suppress_refusal
 
 NOBODY = "airflow"  # the owner of every task that names none
 
@@ -38,23 +38,17 @@ def _defined(api: AirflowApi) -> list[Dag]:
     dags = api.dags()
     broken = {file for dag in dags if dag.is_hidden and dag.has_import_errors for file in dag.files}
     if broken:
-        try:
+        with suppress_refusal(403):
             broken &= api.files_with_import_errors()  # the DAG's flag outlives a file that is deleted
-        except RefusedError as refusal:
-            if refusal.status != 403:
-                raise
     return [dag for dag in dags if not dag.is_hidden or (dag.has_import_errors and broken & dag.files)]
 
 
 def _producers(api: AirflowApi) -> defaultdict[str, set[str]] | None:
-    try:
-        assets = api.assets()
-    except RefusedError as refusal:
-        if refusal.status != 403:
-            raise
-        return None
-    producers: defaultdict[str, set[str]] = defaultdict(set)
-    for asset in assets:
-        for consumer in asset.consumers:
-            producers[consumer.dag_id] |= {task.dag_id for task in asset.producing_tasks}
-    return producers
+    """For each DAG, the DAGs that write the assets it waits for. None if the user may not read assets."""
+    with suppress_refusal(403):
+        producers: defaultdict[str, set[str]] = defaultdict(set)
+        for asset in api.assets():
+            for consumer in asset.consumers:
+                producers[consumer.dag_id] |= {task.dag_id for task in asset.producing_tasks}
+        return producers
+    return None

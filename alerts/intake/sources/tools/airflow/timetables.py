@@ -1,7 +1,7 @@
 """A DAG's schedule. The API gives its cron expression and its next run, but not its time zone.
 
-So a zone is taken in which the two agree. If its clocks change on another day than the DAG's, the next run
-shows that before it is due, and another is taken.
+So we look for a zone in which the expression gives that next run. If the zone's clocks change on another day
+than the DAG's, the two disagree before the run is due, and we look again.
 """
 
 import re
@@ -27,7 +27,7 @@ _EVERY_OFFSET = (
 class Timetables:
     def __init__(self, api: AirflowApi, dags: Sequence[Dag], zones: Mapping[str, str], now: datetime) -> None:
         self._api, self._dags, self._now = api, dags, now
-        self.zones = {dag.dag_id: zones[dag.dag_id] for dag in dags if dag.dag_id in zones}  # last taken
+        self.zones = {dag.dag_id: zones[dag.dag_id] for dag in dags if dag.dag_id in zones}  # as last chosen
 
     def schedule_of(self, dag: Dag) -> Schedule | None:
         if not (dag.next_run or dag.next_logical_date):  # it has none, or its end date has passed
@@ -53,7 +53,7 @@ class Timetables:
             yield from (self._default_zone, "UTC", *offsets)
 
     def _explains(self, schedules: Sequence[Schedule], next_run: datetime | None) -> bool:
-        """The next run is at one of their times, and none comes before it, as before a start date."""
+        """Whether they give that run next. They do not while a DAG waits for its start date."""
         if not (schedules and next_run):
             return bool(schedules)
         before = next_run - timedelta(seconds=1)

@@ -84,7 +84,7 @@ def _is_undecided(run: DagsterRun, window: PollWindow) -> bool:
 
 
 def _partition(run: DagsterRun) -> str:
-    """A schedule's too: Tuesday's run does not fill the hole that Monday's left."""
+    """Scheduled runs have one too, because Tuesday's run does not make up for Monday's failure."""
     first, last = (run.tag(f"dagster/asset_partition_range_{end}") for end in ("start", "end"))
     return run.tag("dagster/partition") or (first if first == last else f"{first}...{last}")
 

@@ -19,10 +19,10 @@ from alerts.intake.sources.web import (
     Api,
     LinkAddress,
     OrchestratorSettings,
-    RefusedError,
     Token,
     pages,
     segment,
+    suppress_refusal,
 )
 from channels.replies import quote
 
@@ -134,11 +134,8 @@ class DagsterApi(Api):
         return self._fail(answer.error) if answer.nodes is None else answer.nodes
 
     def code_locations(self) -> list[LocationEntry]:
-        try:
+        with suppress_refusal(400):  # the answer of a version whose jobs have no owners
             return self._query(_WORKSPACE.replace("OWNERS", _JOB_OWNERS), "Workspace").location_entries
-        except RefusedError as refusal:
-            if refusal.status != 400:  # which a version without owners on jobs answers
-                raise
         return self._query(_WORKSPACE.replace("OWNERS", ""), "Workspace").location_entries
 
     def link_to_asset(self, key: DagsterAssetKey) -> str:

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 from alerts.facts.catalog.reports import AssetReference
 from alerts.facts.workflows.models import RunStatus
@@ -31,10 +30,10 @@ def explanation(api: DagsterApi, run: DagsterRun) -> Explanation:
 
 
 def built_by(
-    api: DagsterApi, runs: Iterable[DagsterRun], notes: dict[str, Any]
+    api: DagsterApi, runs: Iterable[DagsterRun], asked_before: Collection[str]
 ) -> dict[str, list[StepReport]]:
-    """For each success that is not in `notes`, the assets that it built, which thereby recover."""
-    ids = [run.run_id for run in runs if run.status == "SUCCESS" and run.run_id not in notes]
+    """The assets that each new success built. Their alerts are resolved by it."""
+    ids = [run.run_id for run in runs if run.status == "SUCCESS" and run.run_id not in asked_before]
     try:
         found = api.with_materializations(ids) if ids else []
     except SourceError as error:  # the next polls ask again

@@ -22,7 +22,7 @@ _SYSTEM_TAGS = ("dagster/", "dagster-", ".dagster/")
 
 
 def definitions(api: DagsterApi) -> Iterator[list[Definition]]:
-    """Raises after the last page if a code location is missing, whose jobs have not left for that."""
+    """Raises after the last page if a code location is not loaded, so that its jobs are not retired."""
     entries = api.code_locations()
     repositories = [
         repository for entry in entries if entry.location for repository in entry.location.repositories
@@ -76,7 +76,7 @@ def _job(
 
 
 def _upstream(assets: Sequence[AssetNode], builders: Mapping[str, list[str]]) -> set[str]:
-    """The jobs that build what these assets read. One that also builds any of them is no step before."""
+    """The jobs that build what these assets read, except jobs that also build any of these assets."""
     overlapping = {job for node in assets for job in node.job_names}
     read = {key.name for node in assets for key in node.dependency_keys}
     return {job for name in read for job in builders.get(name, ()) if not is_hidden(job)} - overlapping

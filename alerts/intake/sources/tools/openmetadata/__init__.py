@@ -24,12 +24,12 @@ from alerts.intake.sources.web import (
     Address,
     Api,
     LinkAddress,
-    RefusedError,
     Token,
     WebSettings,
     bearer,
     pages,
     segment,
+    suppress_refusal,
 )
 
 logger = logging.getLogger(__name__)
@@ -164,13 +164,10 @@ def _recent_from(since: datetime, entity: CatalogEntity) -> int:
 def _news(api: Api, kind: PipelineKind, entity: CatalogEntity, window: PollWindow) -> list[Status]:
     """The statuses filed under recent dates, and backfills and reruns of older ones."""
     start = _recent_from(window.since, entity)
-    try:
-        statuses = _history_if_due(api, kind, entity, window)
-        if statuses is None:
+    statuses = _history_if_due(api, kind, entity, window)
+    if statuses is None:
+        with suppress_refusal(404):  # deleted since it was listed
             return _statuses(api, kind, entity, start, window.now)
-    except RefusedError as refusal:
-        if refusal.status != 404:  # deleted since it was listed
-            raise
         return []
     return [
         run
@@ -208,7 +205,7 @@ def _sightings(window: PollWindow, entity: CatalogEntity, statuses: Iterable[Sta
         if status in UNDER_WAY:
             ended_at = None
         elif ended_at is None:
-            # It ended when we first see it, unless we have only just begun.
+            # Without an end it counts as just ended. In the first poll, that would make old failures news.
             ended_at = (run.busy_at or run.filed_at) if window.first else None
         elif ended_at < window.watched_since:
             continue  # OpenMetadata ingests old runs again and again

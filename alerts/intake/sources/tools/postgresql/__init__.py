@@ -106,7 +106,7 @@ class Postgres(Tool[PostgresSettings]):
 def _dropped(settings: PostgresSettings, notes: dict[str, Any], present: list[str]) -> list[str]:
     scope = [settings.host, settings.port, settings.database, settings.schemas]
     if notes.get("scope") != scope:
-        notes.clear()  # no longer watched is not dropped, and another server has other counters
+        notes.clear()  # or tables outside the new scope would count as dropped
     notes["scope"] = scope
     notes["tables"], dropped = after_poll(notes.get("tables", {}), present)
     return dropped

@@ -14,7 +14,7 @@ def loads_since(
     """By table, the fields for its report. `notes` are from the last poll, and are brought up to date."""
     before, loaded = notes.get("counters"), notes.get("loaded", {})
     gap = now.timestamp() - notes.get("polled_at", now.timestamp())
-    # What piled up while the server could not be read is no one load.
+    # After missed polls, the rows written since may belong to several loads, so they are not counted.
     is_one_load = gap <= _MISSED_POLLS * (notes.get("gap") or gap)
     loads: dict[str, dict[str, Any]] = {}
     for name, counters in counted.items():

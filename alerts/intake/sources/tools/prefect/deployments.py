@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping
 from alerts.detection.expectations.schedules import Schedule
 from alerts.intake.sources.jobs import Definition, details, name_of, one_schedule, readable
 from alerts.intake.sources.tools.prefect.api import Deployment, PrefectApi, PrefectSchedule, PrefectTrigger
-from alerts.intake.sources.web import RefusedError
+from alerts.intake.sources.web import suppress_refusal
 
-_OWNER = (
-    "owner"  # Prefect has no owners, so they are read from this label and from tags such as owner:finance
-)
+# Prefect has no owners, so they are read from this label and from tags such as owner:finance.
+_OWNER = "owner"
 
 
 def definitions(api: PrefectApi) -> list[Definition]:
     deployments = api.deployments()
-    upstream = _upstream(api, deployments) if deployments else None
+    upstream = None  # stays unknown if the automations may not be read
+    if deployments:
+        with suppress_refusal(403, 404):
+            upstream = _upstream(api, deployments)
     found = []
     for name, deployment in deployments.items():
         tagged = [tag.partition(":") for tag in deployment.tags]
@@ -41,20 +43,14 @@ def _schedule(schedule: PrefectSchedule) -> Schedule | None:
     return None
 
 
-def _upstream(api: PrefectApi, deployments: Mapping[str, Deployment]) -> defaultdict[str, set[str]] | None:
+def _upstream(api: PrefectApi, deployments: Mapping[str, Deployment]) -> defaultdict[str, set[str]]:
     """By a deployment's id, the names of those whose runs start it."""
-    try:
-        automations = api.automations()
-    except RefusedError as refusal:
-        if refusal.status not in (403, 404):
-            raise
-        return None
     named = defaultdict(list)
     for name, deployment in deployments.items():
         named["prefect.resource.id", f"prefect.deployment.{deployment.id}"].append(name)
         named["prefect.resource.name", deployment.name].append(name)
     upstream: defaultdict[str, set[str]] = defaultdict(set)
-    for automation in automations:
+    for automation in api.automations():
         # Deployments of different flows often share a name, which then says nothing.
         awaited = {named[label][0] for label in _awaited(automation.trigger) if len(named[label]) == 1}
         for action in automation.actions if automation.enabled else ():
