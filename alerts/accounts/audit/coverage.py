@@ -42,8 +42,8 @@ AUDITED: dict[str, list[str]] = {
     "tables.tablelimits": [],
     "templates_app.savedtemplate": [],
 }
-# Of a field with such a name, the trail says only that it changed.
-SECRET_FIELD = re.compile("password|secret|sealed|digest|token|credential")
+# Of a field with such a name, the trail says only that it changed. A channel's `digest_time` is not one.
+SECRET_FIELD = re.compile("password|secret|sealed|digest$|token|credential")
 HIDDEN = "(hidden)"
 
 

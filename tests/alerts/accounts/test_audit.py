@@ -57,6 +57,16 @@ def test_a_change_in_the_admin_names_who_from_where_and_what(as_root):
     )
 
 
+def test_a_digests_time_is_no_secret():
+    channel = make_channel("ops", url="http://127.0.0.1:9/")
+    channel.digest_time, channel.digest_timezone = "09:30:00", "Europe/Rome"
+    channel.save()
+    assert last().changes == {
+        "digest_time": ["08:00:00", "09:30:00"],
+        "digest_timezone": ["UTC", "Europe/Rome"],
+    }
+
+
 def test_an_acknowledgement_through_the_api_names_the_token_once(client):
     report(run())
     headers = {"Authorization": f"Bearer {make_token('operator')}", "X-Forwarded-For": "192.0.2.4"}
