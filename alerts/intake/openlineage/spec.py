@@ -8,6 +8,7 @@ from alerts.common.budget import COUNTED
 from alerts.common.environments import PRODUCTION, Environment
 from alerts.common.fields import ErrorText, Link, OptionalTime, Source
 from alerts.common.lengths import MAX_RUN_ID, MAX_SOURCE
+from alerts.intake.backfills import LogicalDate
 from alerts.intake.openlineage.dataset_spec import Dataset
 from alerts.intake.openlineage.parts import Described, Entries, Maybe, NamedPart, Part, Text, fitted
 
@@ -60,8 +61,8 @@ class AirflowTaskFacet(Part):
 class AirflowDagRun(RunId):
     run_type: Maybe[Text] = None
     partition_key: Maybe[Text] = None
-    logical_date: Maybe[OptionalTime] = None
-    data_interval_start: Maybe[OptionalTime] = None  # Airflow 2's logical date
+    logical_date: Maybe[LogicalDate] = None
+    data_interval_start: Maybe[LogicalDate] = None  # Airflow 2's logical date
 
 
 class AirflowFacet(Part):

@@ -255,8 +255,8 @@ def test_a_batch_takes_a_fixed_number_of_queries():
 
 
 @pytest.mark.parametrize("date_field", ["logical_date", "data_interval_start"])
-@pytest.mark.parametrize(("run_type", "partition"), [("backfill", "2027-01-02"), ("scheduled", None)])
+@pytest.mark.parametrize(("run_type", "partition"), [("backfill", "1950-01-02"), ("scheduled", None)])
 def test_an_airflow_backfill_names_its_partition(date_field, run_type, partition):
-    dag_run = {"run_id": "any", "run_type": run_type, date_field: "2027-01-02T00:00:00+00:00"}
+    dag_run = {"run_id": "any", "run_type": run_type, date_field: "1950-01-02T00:00:00+00:00"}
     emit(JobRun("daily", kind="AIRFLOW DAG").event("FAIL", 2, airflowDagRun={"dagRun": dag_run}))
     assert Run.objects.get().partition == partition

@@ -145,6 +145,7 @@ def test_an_error_page_that_repeats_the_sessions_token_does_not_show_it(airflow)
         ({"run_type": "scheduled", "logical_date": "2027-01-02T00:00:00Z"}, None),
         ({"run_type": "backfill", "logical_date": "2027-01-02T00:00:00Z"}, "2027-01-02"),
         ({"run_type": "backfill", "logical_date": "2027-01-02T03:00:00+01:00"}, "2027-01-02T02:00:00+00:00"),
+        ({"run_type": "backfill", "logical_date": "1950-01-02T00:00:00Z"}, "1950-01-02"),
         ({"run_type": "backfill", "partition_key": "eu"}, "eu"),
     ],
 )

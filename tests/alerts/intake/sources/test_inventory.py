@@ -184,11 +184,13 @@ def test_only_a_schedule_that_explains_the_next_run_is_taken(either):
     either.dag("ended", nightly)
     either.dag("not begun", nightly, datetime(2199, 1, 1, 2, 30, tzinfo=UTC))
     either.dag("once", "@once", soon)
+    either.dag("catching up", nightly, datetime(1950, 1, 1, 2, 30, tzinfo=UTC))
     poll_now()
     assert declared() == {
         "zoned": (nightly, "Etc/GMT-9"),
         "or assets": ("0 * * * *", "UTC"),
         "days": ("every 2d 3h", "UTC"),
+        "catching up": (nightly, "UTC"),
     }
 
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import AliasChoices, BaseModel, Field
 
 from alerts.common.fields import OptionalTime
+from alerts.intake.backfills import LogicalDate
 from alerts.intake.sources.web import (
     Address,
     Api,
@@ -65,7 +66,7 @@ class OfRun(BaseModel):
 class DagRun(OfRun):
     state: str
     run_type: str | None = None
-    logical_date: OptionalTime = None
+    logical_date: LogicalDate | None = None
     partition_key: str | None = None  # from 3.2
 
 
@@ -103,10 +104,10 @@ class Dag(OfDag):
     relative_fileloc: str | None = None
     schedule_interval: ScheduleInterval | None = None  # in Airflow 2
     timetable_summary: str | None = None  # in Airflow 3
-    next_logical_date: OptionalTime = Field(
+    next_logical_date: LogicalDate | None = Field(
         None, validation_alias=AliasChoices("next_dagrun_logical_date", "next_dagrun")
     )
-    next_run: OptionalTime = Field(  # none while it has as many runs as it may
+    next_run: LogicalDate | None = Field(  # none while it has as many runs as it may
         None, validation_alias=AliasChoices("next_dagrun_run_after", "next_dagrun_create_after")
     )
 
