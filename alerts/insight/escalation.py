@@ -57,19 +57,19 @@ def escalations_of(alert: Alert, now: datetime) -> list[Standing]:
 
 
 def steps_ahead(
-    alert: Alert, policy: Policy, run: Run | None, now: datetime
+    alert: Alert, policy: Policy, run: Run | None, configuration: Configuration, now: datetime
 ) -> list[tuple[EscalationStep, Hearing]]:
     steps = [step for step in policy.timetable() if not run or step.after > run.done]
     cases = [Case.of(alert)._replace(step=(policy.pk, step)) for step in steps]
-    return list(zip(steps, who_hears(cases, Configuration(), now), strict=True))
+    return list(zip(steps, who_hears(cases, configuration, now), strict=True))
 
 
 def next_steps(alert: Alert, now: datetime) -> list[NextStep]:
     if alert.withheld_for or not alert.incident or alert.incident.state != State.OPEN:
         return []
-    found = []
+    found, configuration = [], Configuration()
     for policy, run, waits_for in escalations_of(alert, now):
-        if (not run or run.due_at) and (ahead := steps_ahead(alert, policy, run, now)):
+        if (not run or run.due_at) and (ahead := steps_ahead(alert, policy, run, configuration, now)):
             after = ahead[0][0].after
             what = " ".join(_in_words(step, hearing) for step, hearing in ahead if step.after == after)
             found.append(NextStep(policy, what, after, run.started_at + after if run else None, waits_for))

@@ -31,12 +31,12 @@ class Subject(NamedTuple):
     source: frozenset[str] = frozenset()  # only of a workflow or a service
 
 
-def subjects_of(asset_ids: Collection[int]) -> dict[int, Subject]:
-    return subjects_in(Asset.objects.filter(id__among=asset_ids)) if asset_ids else {}
+def subjects_of(asset_ids: Collection[int], directory: Directory | None = None) -> dict[int, Subject]:
+    return subjects_in(Asset.objects.filter(id__among=asset_ids), directory) if asset_ids else {}
 
 
-def subjects_in(assets: QuerySet[Asset]) -> dict[int, Subject]:
-    directory = Directory()
+def subjects_in(assets: QuerySet[Asset], directory: Directory | None = None) -> dict[int, Subject]:
+    directory = directory or Directory()
     subjects = _own(assets, directory)
     if checks := [pk for pk, subject in subjects.items() if subject.type in CHECK_TYPES]:
         pairs = sorted(_table_links(from_asset__among=checks).values_list("from_asset", "to_asset"))

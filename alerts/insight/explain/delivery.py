@@ -7,7 +7,6 @@ from functools import cache, cached_property
 from django.db.models import Q
 from django.utils import timezone
 
-from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.common.tones import tone
 from alerts.incidents.alerts.models import Alert
@@ -29,9 +28,10 @@ _BEST_FIRST = list(Conclusion)
 
 
 class DeliveryRecord:
-    def __init__(self, alert: Alert, whom: Whom, routing: Routing) -> None:
-        self._alert, self._whom, self._routing = alert, whom, routing
-        self._names_of = cache(Directory().keys_of)  # the log keeps the address that a user had then
+    def __init__(self, alert: Alert, whom: Whom, routing: Routing, configuration: Configuration) -> None:
+        self._alert, self._whom, self._routing, self._configuration = alert, whom, routing, configuration
+        # The log keeps the address that a user had then.
+        self._names_of = cache(configuration.directory.keys_of)
         notices = Notice.objects.filter(alert_id=alert.pk, topic=Topic.RAISED).order_by("id")
         self.everyones = list(notices.select_related("envelope"))
         # An inactive channel has one notice, whatever its recipients.
@@ -89,7 +89,8 @@ class DeliveryRecord:
                 return Answer(Conclusion.CANCELLED, f"{REMOVED}, so what is held will not be sent.", _LOGS)
             return Answer(Conclusion.HELD, sentence(notice.held_for), _LOGS)
         if notice.state == states.FAILED:
-            return Answer(Conclusion.FAILED, self._last_word(notice, "failed", "skipped"), _LOGS)
+            reason = self._last_word(notice, LogEntry.Status.FAILED, LogEntry.Status.SKIPPED)
+            return Answer(Conclusion.FAILED, reason, _LOGS)
         if notice.state == states.CANCELLED:
             row = self._row(notice, LogEntry.Status.CANCELLED)
             by_hand = row and row.code == ReasonCode.ACKNOWLEDGED
@@ -127,7 +128,7 @@ class DeliveryRecord:
 
     @cached_property
     def _destinations_today(self) -> set[tuple[int, str]]:
-        [hearing] = who_hears([Case.of(self._alert)], Configuration(), timezone.now())
+        [hearing] = who_hears([Case.of(self._alert)], self._configuration, timezone.now())
         return hearing.named
 
     def _row(self, notice: Notice, *statuses: str, codes: Collection[str] = ()) -> LogEntry | None:

@@ -10,13 +10,14 @@ from alerts.insight.explain.chain import Answer, Conclusion, Whom, clock
 from alerts.insight.faults import fixes_for, name_of
 from alerts.routing.escalation.facts import lives_of
 from alerts.routing.escalation.runs import why_stopped
+from alerts.routing.resolver.configuration import Configuration
 
 
-def by_escalation(alert: Alert, whom: Whom, now: datetime) -> Answer | None:
+def by_escalation(alert: Alert, whom: Whom, configuration: Configuration, now: datetime) -> Answer | None:
     for policy, run, waits_for in escalations_of(alert, now):
         told = (
             (step.after, one.origin)
-            for step, hearing in steps_ahead(alert, policy, run, now)
+            for step, hearing in steps_ahead(alert, policy, run, configuration, now)
             for one in hearing.recipients
             if whom.is_at(one.channel.pk, one.address)
         )

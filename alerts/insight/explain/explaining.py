@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.common.alert_window import is_history
 from alerts.detection.builds.findings import TRAITS
@@ -31,6 +32,7 @@ from alerts.insight.explain.verdicts import trigger_input_in
 from alerts.insight.faults import Fix
 from alerts.insight.monitors import standings_of
 from alerts.insight.timeline import Prospect, how_covered, prospect_of
+from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case
 from alerts.routing.rules.trigger_inputs import of_alert
 
@@ -91,15 +93,15 @@ def _explain_step(step: Step, whom: Whom) -> Explanation:
         _, at_most = TRAITS[kind := Kind.BUILD_SKIPPED]
         severity = failure_severity((step.asset and step.asset.severity) or run.asset.severity, at_most)
         case = Case.supposed(asset_id, kind, severity, of_alert(kind, {"source": run.asset.source}))
-        if stopped := by_obstacle(case, asset_id, whom, run.reported_at):
+        if stopped := by_obstacle(case, whom, run.reported_at, Directory()):
             answer = stopped._replace(outcome=answer.outcome, because=f"{stopped.because} {answer.because}")
     return Explanation(title, answer, [_reported(run, run.reported_at)])
 
 
 def explain_alert(alert: Alert, whom: Whom) -> Explanation:
-    now = timezone.now()
-    routing = Routing(alert, whom)
-    delivery = DeliveryRecord(alert, whom, routing)
+    now, configuration = timezone.now(), Configuration()
+    routing = Routing(alert, whom, configuration)
+    delivery = DeliveryRecord(alert, whom, routing, configuration)
     prospect = prospect_of(alert, now)
     answer, ahead = delivery.answer(prospect, now), []
     is_settled = answer and answer.outcome not in (Conclusion.FAILED, *CONCLUSIONS.values())
@@ -108,10 +110,10 @@ def explain_alert(alert: Alert, whom: Whom) -> Explanation:
         if not answer or answer.outcome != Conclusion.FAILED:
             answer = Answer(Conclusion.AWAITS_CHECK, ahead[0].text)
     if answer and answer.outcome in (Conclusion.FAILED, Conclusion.CANCELLED):
-        step = by_escalation(alert, whom, now)
+        step = by_escalation(alert, whom, configuration, now)
         if step and step.outcome == Conclusion.AWAITS_ESCALATION and whom != Whom():
             answer = step._replace(because=f"{answer.because} {step.because}", needs=answer.needs)
-    answer = answer or _why_no_notice(alert, whom, routing, delivery, now)
+    answer = answer or _why_no_notice(alert, whom, routing, delivery, configuration, now)
     past = sorted([*_life(alert), *routing.links, *delivery.links()], key=lambda link: link.at or now)
     return Explanation(alert.title, answer, [*past, *ahead], alert.pk, alert.incident_id)
 
@@ -125,7 +127,12 @@ def _next_check(prospect: Prospect) -> str:
 
 
 def _why_no_notice(
-    alert: Alert, whom: Whom, routing: Routing, delivery: DeliveryRecord, now: datetime
+    alert: Alert,
+    whom: Whom,
+    routing: Routing,
+    delivery: DeliveryRecord,
+    configuration: Configuration,
+    now: datetime,
 ) -> Answer:
     if alert.withheld_for:
         return Answer(Conclusion.WITHHELD, sentence(alert.withheld_for))
@@ -138,14 +145,13 @@ def _why_no_notice(
             return Answer(
                 Conclusion.TOO_OLD, f"It happened at {clock(alert.occurred_at)}, and no check came in time."
             )
-    escalating = by_escalation(alert, whom, now)
+    escalating = by_escalation(alert, whom, configuration, now)
     if not escalating or escalating.outcome != Conclusion.AWAITS_ESCALATION:
         escalating = by_another_alert(alert, whom) or escalating
     if escalating:
         return escalating
-    if stopped := by_obstacle(
-        Case.of(alert)._replace(on_call_at=alert.raised_at), alert.asset_id, whom, check_at
-    ):
+    case = Case.of(alert)._replace(on_call_at=alert.raised_at)
+    if stopped := by_obstacle(case, whom, check_at, configuration.directory):
         return stopped
     because = list(map(sentence, routing.because))
     if not because and delivery.everyones:
@@ -197,7 +203,7 @@ def _reported(fact: Run | Event, at: datetime) -> ExplainedStep:
 def _without_alert(fact: Run | Event, whom: Whom) -> Explanation:
     chain = [_reported(fact, fact.reported_at)]
     backlog = Backlog.objects.filter(kind="run" if isinstance(fact, Run) else "event")
-    if any(fact.pk in ids for ids in backlog.values_list("ids", flat=True).iterator(chunk_size=50)):
+    if any(fact.pk in report.unjudged for report in backlog.iterator(chunk_size=50)):
         answer = Answer(
             Conclusion.NOT_JUDGED, "If this lasts more than a few seconds, see that a worker is running."
         )
@@ -214,7 +220,7 @@ def _without_alert(fact: Run | Event, whom: Whom) -> Explanation:
         chain += rules_that_passed_over(fact)
         # Of a kind that only rules route, since only a rule could have raised it.
         case = Case.supposed(fact.asset_id, Kind.RUN_STATUS, trigger_input=trigger_input_in(fact))
-        if stopped := by_obstacle(case, fact.asset_id, whom, fact.reported_at):
+        if stopped := by_obstacle(case, whom, fact.reported_at, Directory()):
             because = f"{stopped.because} {answer.because}"
             answer = stopped._replace(outcome=Conclusion.NO_ALERT, because=because)
     return Explanation(_name(fact), answer, chain)

@@ -36,7 +36,7 @@ def left_out(alert: Alert, place: tuple[int, str], code: str, reason: str) -> An
 
 
 def by_another_alert(alert: Alert, whom: Whom) -> Answer | None:
-    """A step speaks of the alert that is its incident's latest at the time."""
+    """An escalation step sends only its incident's latest alert, which may be another than this one."""
     theirs = Q(channel=whom.channel_id) if whom.channel_id else Q()
     theirs &= Q(address=whom.address) if whom.address else Q()
     steps = Q(occasion=Notice.Occasion.ESCALATION)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from alerts.accounts.people.directory import Directory
 from alerts.accounts.roles import Permission
 from alerts.facts.catalog.subjects import subjects_of
 from alerts.insight.explain.chain import Answer, Conclusion, Whom, sentence
@@ -17,16 +18,17 @@ _GENERAL = {Obstacle.NO_CHANNEL_PICKED, Obstacle.FALLBACK_NOT_NEEDED}
 _UNMATCHED = {Obstacle.RULE_INACTIVE, Obstacle.RULE_NOT_MATCHED}
 
 
-def by_obstacle(case: Case, asset_id: int, whom: Whom, at: datetime) -> Answer | None:
+def by_obstacle(case: Case, whom: Whom, at: datetime, directory: Directory) -> Answer | None:
     """By the rules and the workflow's channels of that time, the nearest miss first."""
-    rules, subject = rules_at(at), subjects_of([asset_id])[asset_id]
+    asset_id = case.asset_id
+    rules, subject = rules_at(at), subjects_of([asset_id], directory)[asset_id]
     watching = [rule for rule in rules.values() if subject.type in rule.sources]
-    configuration = Configuration(rules=watching, choices={asset_id: ChoiceHistory.of(asset_id).at(at)})
+    choices = {asset_id: ChoiceHistory.of(asset_id).at(at)}
+    configuration = Configuration(rules=watching, choices=choices, directory=directory)
     [hearing] = who_hears([case], configuration, at, later_steps=True, near_misses=True)
-    names = configuration.directory.keys_of
 
     def concerns(one: PassedOver) -> bool:
-        named = bool(whom.address and one.name) and whom.address in names(one.name)
+        named = bool(whom.address and one.name) and whom.address in directory.keys_of(one.name)
         return named or whom.is_at(one.channel.pk if one.channel else None, one.address)
 
     found = [one for one in hearing.in_the_end.passed_over if one.code not in _GENERAL and concerns(one)]

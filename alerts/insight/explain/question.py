@@ -25,7 +25,7 @@ MAX_RESULTS = 10
 
 
 class NotReportedError(Exception):
-    """Its message is an answer too."""
+    """Its message is shown as the answer."""
 
 
 class UnknownChannelError(Exception):
@@ -98,10 +98,7 @@ class Question(BaseModel):
             return [step, *(event for event in _latest_results(named) if event.status in BAD)]
         monitored = Alert.objects.unresolved().filter(asset__in=named, kind__in=MONITOR_KINDS)
         if standing := list(monitored.order_by("-id")[:MAX_RESULTS]):
-            return [
-                *standing,
-                *(event for event in _latest_results(named) if event.status in BAD or event.changes),
-            ]
+            return [*standing, *filter(_is_notable, _latest_results(named))]
         if found := _latest_results(named) or Alert.objects.filter(asset__in=named).order_by("-id")[:1]:
             return list(found)
         what = "run" if workflows else "result or alert"
@@ -138,11 +135,16 @@ def _unbuilt(assets: list[Asset]) -> Step | None:
 
 
 def _latest_results(assets: list[Asset]) -> list[Event]:
-    """Of the last word from each of their checks, what went wrong. If nothing did, the newest."""
+    """Of each check's latest event, the notable ones. If there are none, the newest."""
     place = Window(RowNumber(), partition_by=[F("asset"), F("type")], order_by=["-at", "-id"])
     events = Event.objects.filter(Q(asset__in=assets) | Q(table__in=assets)).alias(place=place)
     latest: list[Event] = list(events.filter(place=1).order_by("-at", "-id"))
-    return [event for event in latest if event.status in BAD or event.changes][:MAX_RESULTS] or latest[:1]
+    return list(filter(_is_notable, latest))[:MAX_RESULTS] or latest[:1]
+
+
+def _is_notable(event: Event) -> bool:
+    """A failed check, changed columns, or a change of details that a rule asks for."""
+    return event.status in BAD or bool(event.changes)
 
 
 def _nearest(name: str, names: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from alerts.accounts.roles import Permission
+from alerts.facts.catalog.subjects import Subject, subjects_of
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.models import Run
 from alerts.incidents.alerts.models import WORKFLOW_KINDS, Alert
@@ -16,7 +17,6 @@ from alerts.routing.resolver.last_resorts import FALLBACK_KINDS
 from alerts.routing.rules import wording
 from alerts.routing.rules.models import Match, Rule
 from alerts.routing.workflows.subscriptions import ON_CALL, Choice
-from channels.models import Channel
 
 Place = tuple[int, str]  # a channel's id and an address
 MAX_RULES = 50
@@ -30,9 +30,10 @@ def _link(at: datetime, stage: str, text: str, tone: str = "plain", by_today: bo
 class Routing:
     """An alert is routed when it is raised, and again at the first check after that."""
 
-    def __init__(self, alert: Alert, whom: Whom) -> None:
-        self._alert, self._whom, self._configuration = alert, whom, Configuration()
-        self._names = dict(Channel.with_built_in.values_list("id", "name"))
+    def __init__(self, alert: Alert, whom: Whom, configuration: Configuration) -> None:
+        self._alert, self._whom, self._configuration = alert, whom, configuration
+        self._subject = subjects_of([alert.asset_id], configuration.directory)[alert.asset_id]
+        self._names = {one.pk: one.name for one in (*configuration.channels.values(), configuration.mail)}
         self._moments = [alert.raised_at, *filter(None, [alert.checked_at])]
         self.offered: set[Place] = set()  # everyone who was named for it at one of those moments
         self.because: list[str] = []  # what came closest to telling `whom`
@@ -86,12 +87,12 @@ class Routing:
         return self.in_words(places) + left_out
 
     def _rules(self) -> Iterator[ExplainedStep]:
-        alert = self._alert
+        alert, subject = self._alert, self._subject
         matches = {match.rule_id: match for match in Match.objects.filter(alert=alert)}
         first = rules_at(self._moments[0])
         last = rules_at(self._moments[-1]) if alert.checked_at else first
         rules = first | last
-        judged = dict(zip(rules, verdicts(alert, rules.values()), strict=True))
+        judged = dict(zip(rules, verdicts(alert, rules.values(), subject), strict=True))
         kept = Rule.objects.only("name").in_bulk(rules.keys() | matches.keys())
         for pk, match in matches.items():
             reached = {(channel_id, address) for channel_id, address in match.reached}
@@ -101,7 +102,7 @@ class Routing:
             self.because.append(f'The rule "{name}" matched. {reach}')
             at = match.decided_at or self._moments[0 if pk in first else -1]
             if pk in first and at > alert.raised_at:
-                yield from _unmatched(alert, {pk: first[pk]}, alert.raised_at)
+                yield from _unmatched(alert, {pk: first[pk]}, alert.raised_at, subject)
             yield _link(
                 at,
                 "Rule",
@@ -110,18 +111,18 @@ class Routing:
             )
             yield from (_link(at, "Passed over", f'"{name}": {gap}', "warn") for gap in match.gaps)
             if alert.checked_at and at < alert.checked_at and pk in judged and not judged[pk].matched:
-                if pk in first and not verdicts(alert, [first[pk]])[0].matched:
+                if pk in first and not verdicts(alert, [first[pk]], subject)[0].matched:
                     continue  # the asset has changed since, and not the rule
                 text = f'By the check, "{name}" no longer matched: {judged[pk].reason}'
                 self.because.append(text)
                 yield _link(alert.checked_at, "Rule", text, by_today=_reads_the_asset(rules[pk]))
         others = {pk: rule for pk, rule in rules.items() if pk not in matches}
         added = {pk: others.pop(pk) for pk in others.keys() - first.keys()}
-        yield from _unmatched(alert, others, self._moments[0])
-        yield from _unmatched(alert, added, self._moments[-1])
+        yield from _unmatched(alert, others, self._moments[0], subject)
+        yield from _unmatched(alert, added, self._moments[-1], subject)
 
     def _fallback(self) -> Iterator[ExplainedStep]:
-        """Where it did hear, its notice says why."""
+        """Says who the fallback is. If it was told, the reason is on its notice."""
         alert = self._alert
         if alert.kind not in FALLBACK_KINDS:
             return
@@ -142,13 +143,14 @@ def rules_that_passed_over(fact: Run | Event) -> list[ExplainedStep]:
     return links or [_link(fact.reported_at, "Rule", "There was no rule then")]
 
 
-def _unmatched(fact: Run | Event | Alert, rules: Mapping[int, Rule], at: datetime) -> Iterator[ExplainedStep]:
+def _unmatched(
+    fact: Run | Event | Alert, rules: Mapping[int, Rule], at: datetime, subject: Subject | None = None
+) -> Iterator[ExplainedStep]:
     """The rules of which no match is on record. Those that watch another kind of asset come last."""
-    shown = sorted(rules.values(), key=lambda rule: (fact.asset.type not in rule.sources, rule.name))[
-        :MAX_RULES
-    ]
+    ordered = sorted(rules.values(), key=lambda rule: (fact.asset.type not in rule.sources, rule.name))
+    shown = ordered[:MAX_RULES]
     kept = set(Rule.objects.filter(id__among=rules).values_list("id", flat=True))
-    for rule, verdict in zip(shown, verdicts(fact, shown), strict=True):
+    for rule, verdict in zip(shown, verdicts(fact, shown, subject), strict=True):
         matched, reason = verdict.matched, verdict.reason
         by_today = _reads_the_asset(rule)
         if not matched:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from alerts.detection.rules.event_findings import trigger_input_of
 from alerts.detection.workflows.judge import VERDICTS
 from alerts.facts.catalog.severity import failure_severity
-from alerts.facts.catalog.subjects import subjects_of
+from alerts.facts.catalog.subjects import Subject, subjects_of
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.models import ALERTING, Run
 from alerts.incidents.alerts.models import Alert
@@ -15,9 +15,11 @@ from alerts.routing.rules.models import Rule
 from channels.message import Severity
 
 
-def verdicts(fact: Run | Event | Alert, rules: Iterable[Rule]) -> list[RuleVerdict]:
+def verdicts(
+    fact: Run | Event | Alert, rules: Iterable[Rule], subject: Subject | None = None
+) -> list[RuleVerdict]:
     """As the asset stands now. `Match` keeps what was decided at the time."""
-    subject, trigger_input = subjects_of([fact.asset_id])[fact.asset_id], trigger_input_in(fact)
+    subject, trigger_input = subject or subjects_of([fact.asset_id])[fact.asset_id], trigger_input_in(fact)
     return [Matcher(rule).verdict(subject, trigger_input) for rule in rules]
 
 

@@ -63,7 +63,7 @@ class Audience:
 
     @cached_property
     def subjects(self) -> dict[int, Subject]:
-        return subjects_of(self._asset_ids)
+        return subjects_of(self._asset_ids, self._directory)
 
     def at(self, origin: Origin, channel: Channel, address: str, why: str = "") -> Recipient:
         return Recipient(origin, channel, address, why, self.doubt_about(channel))

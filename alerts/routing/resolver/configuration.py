@@ -41,10 +41,11 @@ class Configuration:
         rules: Iterable[Rule] | None = None,
         choices: Mapping[int, Choice] | None = None,
         sending: bool = False,
+        directory: Directory | None = None,
     ) -> None:
         self._rule, self._rules = rule, None if rules is None else list(rules)
         self._choices, self._sending = dict(choices or {}), sending
-        self.directory = Directory()
+        self.directory = directory or Directory()
         self.rota = Rota(self.directory)
         self.timetable = cache(lambda policy_id: self.policies[policy_id].timetable())
 

@@ -7,8 +7,10 @@ from django.utils import timezone
 from django_celery_beat.models import PeriodicTask
 
 from alerts.detection.escalation import advance
+from alerts.facts.backlog.models import Backlog
 from alerts.facts.catalog.models import Asset
 from alerts.facts.events.models import Event
+from alerts.facts.workflows.models import Run
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Alert, Mute
@@ -74,6 +76,12 @@ def test_a_run_without_an_alert_says_why():
 
     says("will_retry", "will be retried", run="a")
     says("too_old", "stored as history", run="b")
+    says("no_alert", "only if a rule asks", run="c")
+    says("not_judged", "worker", run="d")
+
+    # A storm's row keeps all its ids until its last portion.
+    judged = Run.objects.get(run_id="c")
+    Backlog.objects.update(ids=[judged.pk, *Backlog.objects.get().ids])
     says("no_alert", "only if a rule asks", run="c")
     says("not_judged", "worker", run="d")
 
