@@ -15,6 +15,7 @@ from alerts.incidents.causes.models import Follower
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.incident.impact import MOST_LISTED, downstream_of
 from alerts.insight.incident.timeline import Entry, timeline_of
+from channels.masking import mask
 from channels.message import Severity
 
 MOST_FOLLOWERS = 1_000
@@ -125,7 +126,7 @@ def whole(incident: Incident, *, with_log: bool, warning: str = "") -> WholeInci
     around = {
         "cause": next(iter(presented([own["caused_by"]])), None) if own["caused_by"] else None,
         "impact": _impact(incident.asset),
-        "runbook": runbooks_of([incident.asset])[incident.asset_id],
+        "runbook": mask(runbooks_of([incident.asset])[incident.asset_id]),
     }
     return WholeIncident.model_validate(own | more | around)
 

@@ -53,6 +53,13 @@ def test_repeats_are_one_item_and_their_alerts_name_it(api, pk):
     assert [alert["incident_id"] for alert in api.get("alerts", incident=pk).json()["items"]] == [pk, pk]
 
 
+def test_a_runbook_that_a_person_wrote_is_masked_as_on_the_page(api, pk):
+    Asset.objects.update(runbook="psql postgres://etl:hunter2secret@db/shop")
+    runbook = api.get(f"incidents/{pk}").json()["runbook"]
+    assert runbook.startswith("psql postgres://")
+    assert "hunter2secret" not in runbook
+
+
 def test_filters_and_paging(api):
     make_user("bo@example.com", aliases=["@bo"])
     report(run("a", error="Disk full"), run("b", error="Timeout"), run("c", error="No such file"))
