@@ -6,11 +6,11 @@ from enum import StrEnum, auto
 from math import inf
 from typing import NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet, Subquery
 
-from alerts.facts.catalog.lineage import Links, links_above, links_below, walk
+from alerts.facts.catalog.lineage import Links, links_above, links_below, reversed_links, walk
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset, AssetType
-from alerts.facts.events.models import BAD, Event, EventType
+from alerts.facts.events.models import BAD, Event, own_results
 from alerts.facts.workflows.models import ALERTING
 from alerts.incidents.alerts.models import AFFECTING_KINDS, Incident, Kind
 from channels.message import Severity
@@ -40,11 +40,8 @@ _RANKS = {health: rank for rank, health in enumerate(Health)}
 
 def results_of(check_ids: Collection[int]) -> QuerySet[Event]:
     """The newest of each of these checks."""
-    results = Event.objects.filter(asset=OuterRef("pk")).exclude(type=EventType.ASSET_CHANGE)
     checks = Asset.objects.live().filter(id__among=check_ids, type__in=CHECK_TYPES)
-    return Event.objects.filter(
-        id__in=checks.values_list(Subquery(results.order_by("-at", "-id").values("id")[:1]))
-    )
+    return Event.objects.filter(id__in=checks.values_list(Subquery(own_results().values("id")[:1])))
 
 
 class Standing(NamedTuple):
@@ -96,11 +93,8 @@ class Surroundings:
             calm = Health.NEW if row.type in WORKFLOW_TYPES and not row.latest__status else Health.HEALTHY
             health = Health.RETIRED if row.retired_at else min(own, key=_RANKS.__getitem__, default=calm)
             standings[row.id] = Standing(row.name, row.display_name or row.name, row.type, health)
-        consumers = defaultdict(list)
-        for pk, sources in self.above.items():
-            for source in sources:
-                consumers[source].append(pk)
-        for pk in walk(consumers, [pk for pk, one in standings.items() if one.health.is_broken], inf):
+        broken = [pk for pk, one in standings.items() if one.health.is_broken]
+        for pk in walk(reversed_links(self.above), broken, inf):
             if pk in standings and standings[pk].health in (Health.HEALTHY, Health.NEW):
                 standings[pk] = standings[pk]._replace(health=Health.AFFECTED)
         return standings

@@ -58,10 +58,9 @@ def standings_of(table_id: int) -> list[Standing]:
 def _label(monitor: Watched) -> str:
     is_metric = monitor.measure == Measure.METRIC
     what = monitor.name if is_metric else Measure(monitor.measure).label.capitalize()
-    by = [monitor.source] * (monitor.source != "default") + [monitor.name] * (
-        bool(monitor.name) and not is_metric
-    )
-    return f"{what} ({' '.join(by)})" if by else what
+    source = "" if monitor.source == "default" else monitor.source
+    by = " ".join(filter(None, [source, "" if is_metric else monitor.name]))
+    return f"{what} ({by})" if by else what
 
 
 def _of_freshness(monitor: Watched, table: Table) -> tuple[Status, str]:

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import Subquery
 from django.db.models.fields.json import KT
 
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetType
 from alerts.facts.catalog.severity import failure_severity
-from alerts.facts.events.models import BAD, CheckStatus, Event, EventType
+from alerts.facts.events.models import BAD, CheckStatus, EventType, own_results
 from alerts.facts.workflows.models import Build
 from alerts.incidents.alerts.models import Kind
 from alerts.routing.resolver.configuration import Configuration
@@ -63,9 +63,7 @@ def _likely(types: Mapping[int, str]) -> dict[int, _Likely]:
         "asset", "workflow__severity", "workflow__source"
     ):
         likely[pk] = _Likely(failure_severity(own.get(pk, severity)), source)
-    results = (
-        Event.objects.filter(asset=OuterRef("pk")).exclude(type=EventType.ASSET_CHANGE).order_by("-at", "-id")
-    )
+    results = own_results()
     tests = Asset.objects.filter(id__among=types, type=AssetType.TEST_CASE).values_list(
         "id",
         Subquery(results.filter(status__in=BAD).values_list(KT("data__severity"))[:1]),

@@ -1,4 +1,4 @@
-"""What will go wrong with a rotation in the next two weeks. The past is no warning."""
+"""What will go wrong with a rotation in the next two weeks."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -18,9 +18,9 @@ from alerts.routing.rules.wording import listed
 AHEAD = timedelta(days=14)
 
 
-def rotation_faults(now: datetime, rota: Rota | None = None) -> list[Fault]:
+def rotation_faults(now: datetime) -> list[Fault]:
     """Of every rotation. Times are in the reader's zone."""
-    rota = rota or Rota()
+    rota = Rota()
     by_name = sorted(rota.rotations, key=lambda pk: rota.rotations[pk].name.casefold())
     return RotationWarnings(rota, now).faults(by_name)
 

@@ -9,6 +9,7 @@ from django.db.models.functions import Length
 from django.urls import reverse
 
 from alerts.common.environments import PRODUCTION
+from alerts.common.word_search import every_word
 from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset
 from alerts.incidents.alerts.models import Incident, State
 from alerts.routing.rules.models import Rule
@@ -70,7 +71,7 @@ def rule_hits(text: str) -> Iterator[Hit]:
         When(name__istartswith=text, then=Rank.START),
         default=Rank.WITHIN,
     )
-    found = Rule.objects.filter(_every_word(text, "name")).annotate(rank=rank)
+    found = Rule.objects.filter(every_word(text.split(), ["name"])).annotate(rank=rank)
     for rule in found.order_by("rank", Length("name"), "name").values("pk", "name", "active", "rank")[:EACH]:
         link = reverse("rules:detail", args=[rule["pk"]])
         yield Hit(
@@ -80,7 +81,7 @@ def rule_hits(text: str) -> Iterator[Hit]:
 
 def incident_hits(text: str, number: int | None, assets: Iterable[Asset]) -> Iterator[Hit]:
     """The one with that number, those of the assets found, and the current ones with those words."""
-    worded = Incident.objects.filter(_every_word(text, "title", "summary"))
+    worded = Incident.objects.filter(every_word(text.split(), ["title", "summary"]))
     recent = Incident.objects.order_by("-id").values("id")[:RECENT]
     of_assets = Incident.objects.filter(asset__in=[asset.pk for asset in assets])
     # Each has an index to go by, which one condition for all of them would not.
@@ -118,9 +119,3 @@ def _rank_of(incident: Incident, number: int | None) -> Rank:
     if incident.pk == number:
         return Rank.NUMBER
     return Rank.PAST if incident.state == State.RESOLVED else Rank.WITHIN
-
-
-def _every_word(text: str, *fields: str) -> Q:
-    return Q(
-        *(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR) for word in text.split())
-    )

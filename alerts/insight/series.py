@@ -18,7 +18,7 @@ from alerts.incidents.alerts.models import MONITOR_KINDS, SMART_KINDS, Alert, Ki
 from channels.series import SECONDS, Line, Point
 
 _BEFORE, _AFTER = 90, 20  # batches around a smart alert
-# A smart alert's bands take a replay, for which other messages wait.
+# A smart alert's bands need a replay of its batches, which delays other messages, so mail gets few.
 _REPLAYS_FOR_MAIL, _BATCHES_FOR_MAIL = 5, 2_000
 _USUAL, _ALLOWED = "Usual", "Allowed"
 _MEASURE_OF: dict[str, str] = {

@@ -128,8 +128,7 @@ def prospect_of(alert: Alert, now: datetime) -> Prospect:
         ),
     )
     undelivered = not (prospect.sent or unfinished or prospect.left_out)
-    never_sent = alert.withheld_for
-    if alert.acknowledged_at or never_sent or not (undelivered or alert.checked_at is None):
+    if alert.acknowledged_at or alert.withheld_for or not (undelivered or alert.checked_at is None):
         return prospect
     if alert.is_history(now):
         prospect.too_old = True

@@ -1,4 +1,4 @@
-"""Pure: how one teller's new word changes an asset, given what the others have said."""
+"""How a new description from one tool changes an asset, given those of the others. It reads no database."""
 
 from collections.abc import Container
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ class Teller(NamedTuple):
     token: str
 
 
-BY_HAND = Teller("", "")  # of what was there before a tool said the same
+BY_HAND = Teller("", "")  # holds the values that a person had set before a tool reported the same
 
 
 def values_of(said: Said | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""From the names that tools use to assets. First seen, first listed: nobody has to register one."""
+"""From the names that tools use to assets. An asset is created when it is first reported."""
 
 import hashlib
 from collections.abc import Collection

@@ -89,7 +89,7 @@ def bits_below(links: Links, own: Mapping[int, int], depth: float) -> dict[int, 
 
 
 def _consumers_first(links: Links) -> list[int]:
-    """The assets that have any, each after its own as far as cycles allow."""
+    """The assets that have consumers, each after its consumers as far as cycles allow."""
     order, seen, stack = [], set(), [(pk, False) for pk in links]
     while stack:
         pk, is_done = stack.pop()

@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from alerts.common.environments import EVERY, PRODUCTION, marked
 from alerts.common.lengths import MAX_ENVIRONMENT, MAX_NAME, MAX_SOURCE
+from alerts.common.word_search import every_word
 from channels.message import Severity
 
 
@@ -34,6 +35,11 @@ def asset_label(name: str, source: str, environment: str) -> str:
     return marked(name if source in ("", "default") else f"{name} ({source})", environment)
 
 
+def page_name(asset_type: str) -> str:
+    """The URL name of the page of an asset of this type."""
+    return "workflows:detail" if asset_type in WORKFLOW_TYPES else "assets:detail"
+
+
 def token_field() -> "models.TextField[str | None, str | None]":
     """The name of the token that reported a row. Nullable, or SQLite would copy the whole table to add it."""
     return models.TextField(null=True, blank=True, editable=False)
@@ -57,13 +63,10 @@ class AssetQuerySet(models.QuerySet["Asset"]):
 
     def with_own_channels(self) -> "AssetQuerySet":
         """Those that channels can be picked for. Other assets reach people through rules."""
-        return self.filter(type__in=[*WORKFLOW_TYPES, AssetType.SERVICE])
+        return self.filter(type__in=sorted(TYPES_WITH_SOURCE))
 
     def search(self, words: str, fields: Sequence[str] = _SEARCHED) -> "AssetQuerySet":
-        found = self
-        for word in words.split():
-            found = found.filter(Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR))
-        return found
+        return self.filter(every_word(words.split(), fields))
 
 
 class Asset(models.Model):
@@ -113,7 +116,7 @@ class Asset(models.Model):
         return asset_label(self.name, self.source, self.environment)
 
     def get_absolute_url(self) -> str:
-        return reverse("workflows:detail" if self.type in WORKFLOW_TYPES else "assets:detail", args=[self.pk])
+        return reverse(page_name(self.type), args=[self.pk])
 
     @property
     def marked_name(self) -> str:

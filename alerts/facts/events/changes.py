@@ -19,8 +19,9 @@ _FIELDS = ("key", "asset", "updated_by", "source", "is_bot", "changes")
 
 
 def store_changes(changes: Sequence[Change]) -> None:
-    """Not of a retired asset, which an event would revive."""
-    retired = set(Asset.objects.retired().values_list("id", flat=True).filter(id__among=_ids(changes)))
+    """Those of a retired asset are dropped, because an event would revive it."""
+    changed = Asset.objects.filter(id__among={change.asset_id for change in changes})
+    retired = set(changed.retired().values_list("id", flat=True))
     rows = [
         (f"change:{uuid4().hex}", change.asset_id, *change.author, _fit_to_send(change.fields))
         for change in changes
@@ -37,10 +38,6 @@ def store_changes(changes: Sequence[Change]) -> None:
     }
     created = insert_rows(Event, _FIELDS, rows, shared=shared, returning=["id"])
     await_judgement("event", [pk for (pk,) in created])
-
-
-def _ids(changes: Sequence[Change]) -> set[int]:
-    return {change.asset_id for change in changes}
 
 
 def _fit_to_send(fields: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

@@ -27,6 +27,7 @@ class CheckStatus(models.TextChoices):
 
 
 BAD = (CheckStatus.FAILED, CheckStatus.ABORTED)
+IS_RESULT = ~models.Q(type=EventType.ASSET_CHANGE)
 _USUAL = {"type": "test_result", "status": "success"}
 
 
@@ -67,6 +68,11 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_type_display()} {self.pk}"
+
+
+def own_results() -> models.QuerySet[Event]:
+    """For a subquery: the results of the outer query's asset, newest first."""
+    return Event.objects.filter(IS_RESULT, asset=models.OuterRef("pk")).order_by("-at", "-id")
 
 
 class Schema(models.Model):

@@ -29,7 +29,7 @@ def remember_runs(runs: QuerySet[Run]) -> None:
 
 
 def remember_events(events: QuerySet[Event]) -> None:
-    # One with a time of its own would come back as history, and a key with a colon never comes again.
+    # One with a time of its own would come back as history. A key with a colon is unique to its arrival.
     timeless = events.filter(at=F("reported_at")).exclude(key__contains=":")
     insert_rows(ForgottenEvent, ["key"], list(timeless.values_list("key")))
 
@@ -69,5 +69,5 @@ def _repeated_events(ids: Collection[int]) -> QuerySet[Any, Any]:
 
 
 def _locked(repeats: QuerySet[Any]) -> QuerySet[Any, Any]:
-    """Or a new status could join a run between this reading and its deletion."""
+    """Locked, so that no report adds a status to a run between this reading and its deletion."""
     return repeats.order_by("id").select_for_update().values_list("id")

@@ -12,9 +12,8 @@ class Condition(models.Model):
     started_at = models.DateTimeField()
     episode = models.PositiveIntegerField(default=1)  # it may be said to have ended, and then go on
     ended_at = models.DateTimeField(null=True)
-    changed_at = (
-        models.DateTimeField()
-    )  # when we heard of its start or its end, or last refused a notification
+    # When we heard of its start or its end, or last refused a notification.
+    changed_at = models.DateTimeField()
     token = token_field()
     severity = models.CharField(max_length=16, choices=Severity)
     title = models.TextField()

@@ -7,9 +7,9 @@ from django.db import transaction
 
 from alerts.accounts.models import User
 from alerts.accounts.roles import Permission
-from alerts.common.durations import read_duration, spell_duration
 from alerts.routing.contacts.editing import SLACK_BOT, save_method
 from alerts.routing.contacts.models import ContactMethod
+from alerts.web.pages.fields import LengthField
 from channels.message import Severity
 from channels.models import Channel
 
@@ -30,7 +30,7 @@ class MethodForm(forms.Form):
     url = forms.CharField(
         label="Apprise URL", help_text=_URL_HELP, widget=forms.PasswordInput({"autocomplete": "new-password"})
     )
-    after = forms.CharField(
+    after = LengthField(
         required=False,
         max_length=40,
         help_text="Such as 5m, counted from the first method. Leave it empty for at once.",
@@ -41,9 +41,7 @@ class MethodForm(forms.Form):
 
     def __init__(self, data: Any, method: ContactMethod, editor: User) -> None:
         initial = {"bot": method.bot, "slack_id": method.user.slack_id, "severities": method.severities}
-        super().__init__(
-            data, initial=initial | {"after": spell_duration(method.after) if method.after else ""}
-        )
+        super().__init__(data, initial=initial | {"after": method.after or ""})
         self.method, self._editor = method, editor
         if method.type != ContactMethod.Type.SLACK:
             del self.fields["bot"], self.fields["slack_id"]
@@ -57,10 +55,7 @@ class MethodForm(forms.Form):
         return str(User._meta.get_field("slack_id").clean(self.cleaned_data["slack_id"], self.method.user))
 
     def clean_after(self) -> timedelta:
-        try:
-            return read_duration(self.cleaned_data["after"] or "0")
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
+        return self.cleaned_data["after"] or timedelta()
 
     def save(self) -> bool:
         """If it is refused, the form has the errors."""

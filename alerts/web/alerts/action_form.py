@@ -12,7 +12,7 @@ from alerts.incidents.life import ACKNOWLEDGED_FOR
 from alerts.routing.raising import MAX_NOTE
 from alerts.routing.rules.wording import user_label
 from alerts.web.alerts.filters import AlertFilters
-from alerts.web.expectations.forms import LengthField
+from alerts.web.pages.fields import LengthField
 from alerts.web.pages.ids import IdField
 from channels.message import Severity
 

@@ -11,7 +11,7 @@ from alerts.accounts.models import User
 from alerts.common.fields import spelled_as_reported
 from alerts.incidents.alerts.models import Mute
 from alerts.incidents.alerts.mute_coverage import KnownAssets
-from alerts.routing.rules.wording import user_label
+from alerts.web.pages.fields import UsersField
 from channels.models import Channel
 from deliveries.forms import ClockField, EndDayField, QuietHoursForm, WeekdaysField
 
@@ -93,18 +93,13 @@ class MuteForm(forms.ModelForm):
         return values
 
 
-class _PeopleField(forms.ModelMultipleChoiceField):
-    def label_from_instance(self, user: Any) -> str:
-        return user_label(user.email, user.name)
-
-
 class SharedQuietHoursForm(QuietHoursForm):
     """Quiet hours with a name, for the installation or for chosen channels and people."""
 
     channels = forms.ModelMultipleChoiceField(
         Channel.objects.all(), required=False, widget=forms.CheckboxSelectMultiple
     )
-    people = _PeopleField(
+    people = UsersField(
         User.objects.all(),
         required=False,
         widget=forms.CheckboxSelectMultiple,

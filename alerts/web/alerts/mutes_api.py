@@ -18,6 +18,7 @@ from alerts.incidents.alerts.mutes import end_mute, free_name, take_name_back
 from alerts.web.alerts.forms import MuteForm
 from alerts.web.api.auth import Requires
 from alerts.web.api.errors import REFUSALS, Refusal, ensure_valid, refusal
+from alerts.web.api.filters import Words
 from alerts.web.api.paging import Page, Paging, page_of
 from deliveries.db.locks import mutes_lock
 
@@ -35,7 +36,6 @@ def _length(text: Any) -> timedelta:
 Length = Annotated[
     timedelta, BeforeValidator(_length), WithJsonSchema({"type": "string", "examples": ["2h"]})
 ]
-Names = Annotated[list[Name], Field(max_length=1_000)]
 
 
 class Body(BaseModel):
@@ -47,7 +47,7 @@ class Repeat(Body):
 
     start: time
     end: time
-    days: Names = Field([], description="The days on which it starts, such as mon. By default, every day.")
+    days: Words = Field([], description="The days on which it starts, such as mon. By default, every day.")
     end_day: OptionalName = ""
 
 
@@ -66,9 +66,9 @@ class Lasting(Body):
 class MuteBody(Lasting):
     name: OptionalName = Field("", description="By default it is named after what it covers.")
     reason: Name
-    assets: Names = Field([], description="Names, or patterns such as load_*.")
-    owners: Names = []
-    tags: Names = []
+    assets: Words = Field([], description="Names, or patterns such as load_*.")
+    owners: Words = []
+    tags: Words = []
     start: Time | None = Field(None, description="By default, now.")
     repeat: Repeat | None = None
     timezone: Name = Field("UTC", description="The zone of repeat.")
@@ -102,7 +102,7 @@ class StoredMute(BaseModel):
 
 
 class MuteFilter(Paging):
-    name: Names = []
+    name: Words = []
     ended: bool | None = None
 
 

@@ -34,6 +34,7 @@ OWN_ASSET = AssetLink(lambda ids: Q(asset__among=ids), lambda assets: assets.fil
 
 MOST_VALUES = 200
 Names = Annotated[list[Name], Field(max_length=MOST_VALUES)]
+Words = Annotated[list[Name], Field(max_length=1_000)]  # in a body, which holds more than an address
 Ids = Annotated[list[Id], Field(max_length=MOST_VALUES)]
 Owners = Annotated[Names, Field(description="People or teams, by any of their names.")]
 Environments = Annotated[

@@ -4,18 +4,17 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
 from alerts.common.absolute_urls import absolute_url
 from alerts.common.environments import EVERY, PRODUCTION
 from alerts.common.fields import OptionalName
-from alerts.facts.catalog.models import WORKFLOW_TYPES, Asset, AssetQuerySet, AssetType
+from alerts.facts.catalog.models import Asset, AssetQuerySet, AssetType, page_name
 from alerts.facts.catalog.subjects import owned_by, tagged
-from alerts.incidents.alerts.models import Incident
 from alerts.web.api.filters import Environments, Names, Owners, any_of, one_of
 from alerts.web.api.paging import Paging
-from alerts.web.assets.views.listing import STATES
+from alerts.web.assets.views.listing import STATES, unresolved_counts
 
 
 class StoredAsset(BaseModel):
@@ -82,17 +81,13 @@ def stored(assets: QuerySet[Asset]) -> QuerySet[Any]:
 def presented(rows: Sequence[Any]) -> list[dict[str, Any]]:
     """A `StoredAsset` for each row of `stored`."""
     ids = [row.id for row in rows]
-    unresolved = Incident.objects.filter(resolved_at=None, asset__among=ids)
-    counts = dict(unresolved.values_list("asset").annotate(Count("id")).order_by())
-    upstream = upstream_of(ids)
+    counts, upstream = unresolved_counts(ids), upstream_of(ids)
     return [
         row._asdict()
         | {
             "upstream": upstream[row.id],
             "unresolved_incidents": counts.get(row.id, 0),
-            "page": absolute_url(
-                "workflows:detail" if row.type in WORKFLOW_TYPES else "assets:detail", row.id
-            ),
+            "page": absolute_url(page_name(row.type), row.id),
         }
         for row in rows
     ]

@@ -11,7 +11,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from alerts.accounts.roles import Permission
-from alerts.common.fields import Id, Name, OptionalName
+from alerts.common.fields import Id, OptionalName
 from alerts.detection.retirement import retire, revive
 from alerts.facts.catalog.lineage import links_above, links_below, walk
 from alerts.facts.catalog.models import Asset, AssetType
@@ -19,18 +19,17 @@ from alerts.routing.people.warnings import warnings_on_people
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires, token_of
 from alerts.web.api.errors import REFUSALS, ensure_valid
-from alerts.web.api.filters import one_of
+from alerts.web.api.filters import Words, one_of
 from alerts.web.api.paging import Page, Paging, page_of, slice_of
 from alerts.web.assets.answers import CatalogFilter, StoredAsset, presented, stored
 from alerts.web.assets.views.editing import DetailsForm
-from alerts.web.workflows.asset_form import ListField
+from alerts.web.pages.fields import ListField
 from channels.text import clean
 from deliveries.db.locks import catalog_lock
 
 router = Router(tags=["Assets"])
 Direction = Literal["upstream", "downstream"]
 Text = Annotated[str, BeforeValidator(lambda text: clean(text) if isinstance(text, str) else text)]
-Words = Annotated[list[Name], Field(max_length=1_000)]
 
 
 class AssetFilter(CatalogFilter):

@@ -15,7 +15,7 @@ from alerts.routing.escalation.models import MAX_STEPS, ROLES, Policy, check_del
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.rotations.models import Rotation
 from alerts.routing.rules.wording import user_label
-from alerts.web.expectations.forms import LengthField
+from alerts.web.pages.fields import LengthField
 from channels.models import Channel
 
 

@@ -3,7 +3,6 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Count
-from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -17,6 +16,7 @@ from alerts.routing.people.warnings import warnings_on_policy
 from alerts.web.escalation.forms import HandlingForm, PolicyForm, posted_steps, step_forms
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires
+from alerts.web.pages.pending import faults_of
 from alerts.web.pages.settings_window import settings_window
 from alerts.web.pages.shell import render_page
 from deliveries.db.locks import alerts_lock
@@ -52,8 +52,8 @@ def _save_policy(request: HttpRequest, policy: Policy) -> HttpResponse:
     form, steps = PolicyForm(request.POST), step_forms(policy, request.POST)
     try:
         ensure_unchanged(_values(policy), request.POST.get("version", ""))
-        faults = _faults(form) + [
-            f"Step {n}, {fault}" for n, s in enumerate(steps, 1) for fault in _faults(s)
+        faults = faults_of(form) + [
+            f"Step {n}, {fault}" for n, s in enumerate(steps, 1) for fault in faults_of(s)
         ]
         if faults:
             raise ValidationError(faults)
@@ -63,7 +63,7 @@ def _save_policy(request: HttpRequest, policy: Policy) -> HttpResponse:
         if hasattr(error, "error_dict"):
             for key, sentences in error.message_dict.items():
                 form.add_error(key if key in form.fields else None, sentences)
-            error = ValidationError(_faults(form))
+            error = ValidationError(faults_of(form))
         return pending.refused(FAILURE, error)
     policy.save()
     reconsider(policy)
@@ -98,8 +98,3 @@ def _policy(pk: int | None) -> Policy:
 
 def _values(policy: Policy) -> dict[str, Any]:
     return {name: getattr(policy, name) for name in ("name", "remind_every", "reminders", "steps")}
-
-
-def _faults(form: Form) -> list[str]:
-    by_field = [f"{field.label}: {error}" for field in form for error in field.errors]
-    return [str(fault).rstrip(".") for fault in (*by_field, *form.non_field_errors())]

@@ -1,24 +1,10 @@
-from datetime import timedelta
-from typing import Any
-
 from django import forms
 
-from alerts.common.durations import read_duration, spell_duration
 from alerts.detection.expectations.configure import check_terms
 from alerts.detection.expectations.models import MAX_SCHEDULE, Terms
+from alerts.web.pages.fields import LengthField
 from channels.models import timezone_choices
 from deliveries.forms import HolidaysField
-
-
-class LengthField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return spell_duration(value) if isinstance(value, timedelta) else value
-
-    def clean(self, value: Any) -> timedelta | None:
-        try:
-            return read_duration(text) if (text := super().clean(value)) else None
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
 
 
 class TermsForm(forms.Form):

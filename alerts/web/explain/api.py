@@ -12,7 +12,7 @@ from alerts.insight.explain.chain import Conclusion, Explanation
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question, UnknownChannelError
 from alerts.web.api.auth import Requires, token_of
-from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError
+from alerts.web.api.errors import REFUSALS, refusal
 
 router = Router(tags=["Delivery"])
 
@@ -64,7 +64,7 @@ def explain_delivery(request: HttpRequest, question: Query[Question]) -> Explana
     try:
         _, found = explain(question, token_of(request).can)
     except UnknownChannelError as unknown:
-        raise InvalidInputError([InputProblem(field="channel", message=str(unknown))]) from None
+        raise refusal("channel", str(unknown)) from None
     except PermissionDenied as denied:
         raise HttpError(403, str(denied)) from None
     return Explanations(items=list(map(ExplanationOut.of, found)))

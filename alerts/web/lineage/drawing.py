@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from alerts.facts.catalog.lineage import Links
-from alerts.facts.catalog.models import WORKFLOW_TYPES, AssetType
+from alerts.facts.catalog.models import AssetType, page_name
 from alerts.insight.health import Health, Standing, Surroundings
 from alerts.web.lineage.folding import Side, choose
 from alerts.web.lineage.layout import lay_out
@@ -83,7 +83,7 @@ class Line(NamedTuple):
 
 
 def url_of(pk: int, standing: Standing) -> str:
-    return reverse("workflows:detail" if standing.type in WORKFLOW_TYPES else "assets:detail", args=[pk])
+    return reverse(page_name(standing.type), args=[pk])
 
 
 class Drawing:

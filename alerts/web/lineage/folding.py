@@ -49,7 +49,7 @@ def choose(
 ) -> dict[int, None]:
     """The assets to draw. Without a depth, nothing is folded.
 
-    `pinned` are the broken ones, and are drawn with their paths: the nearest few, and any that is true.
+    `pinned` assets are drawn with their paths: always if the value is true, else only the gravest few.
     """
     drawn = {focus: None}
     for side in sides:

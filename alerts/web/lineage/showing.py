@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.utils.http import urlencode
 
 from alerts.web.lineage.drawing import Drawing, Tie
+from alerts.web.pages.ids import is_id
 from alerts.web.pages.shell import is_htmx, render_page
 
 DEPTHS: dict[str, int | None] = {"1": 1, "2": 2, "3": 3, "all": None}
@@ -22,7 +23,7 @@ def show_lineage(
     depth = depth if depth in DEPTHS else "2"
     view = "list" if request.GET.get("view") == "list" else "graph"
     asked = request.GET.getlist("unfold")[:_MOST_UNFOLDED]
-    unfolded = [int(pk) for pk in asked if pk.isdecimal() and len(pk) < 19]
+    unfolded = [int(pk) for pk in asked if is_id(pk)]
     drawing = Drawing(focus, DEPTHS[depth], unfolded, ties, current)
 
     def address(**changes: str | list[int]) -> str:

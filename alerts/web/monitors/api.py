@@ -1,6 +1,6 @@
 from collections import defaultdict
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Path, Router
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from alerts.accounts.roles import Permission
 from alerts.common.durations import spell_duration
-from alerts.common.fields import Id, Name, OptionalName
+from alerts.common.fields import Id, OptionalName
 from alerts.detection.tables.configure import save_limits
 from alerts.detection.tables.models import Limits, Measure, Reading
 from alerts.detection.tables.tables import NewReading, limits_of
@@ -18,12 +18,12 @@ from alerts.insight.monitors import Status, standings_of
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires
 from alerts.web.api.errors import REFUSALS, ensure_valid
+from alerts.web.api.filters import Words
 from alerts.web.api.paging import Page
 from alerts.web.monitors.forms import LimitsForm
 from deliveries.db.locks import alerts_lock
 
 router = Router(tags=["Assets"])
-Words = Annotated[list[Name], Field(max_length=1_000)]
 
 
 class TableLimits(BaseModel):

@@ -2,8 +2,7 @@ from django import forms
 
 from alerts.detection.tables.configure import check_limits
 from alerts.detection.tables.models import Limits
-from alerts.web.expectations.forms import LengthField
-from alerts.web.workflows.asset_form import ListField
+from alerts.web.pages.fields import LengthField, ListField
 from channels.models import timezone_choices
 from deliveries.forms import HolidaysField
 

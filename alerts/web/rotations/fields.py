@@ -36,8 +36,3 @@ class MomentField(WallClockField):
         if (moment := super().clean(value)) is None:
             return None
         return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)
-
-
-def faults_of(form: forms.BaseForm) -> list[str]:
-    by_field = [f"{field.label}: {error}" for field in form for error in field.errors]
-    return [str(fault).rstrip(".") for fault in (*by_field, *form.non_field_errors())]

@@ -16,7 +16,7 @@ from alerts.routing.rotations.calendars import (
     check_calendar_url,
 )
 from alerts.routing.rotations.models import MAX_LAYERS, Rotation, check_layer
-from alerts.web.expectations.forms import LengthField
+from alerts.web.pages.fields import LengthField
 from alerts.web.rotations.fields import WallClockField
 from channels.models import timezone_choices
 from deliveries.forms import ClockField, HolidaysField, WeekdaysField

@@ -18,7 +18,7 @@ from alerts.routing.rules.reading import PARTS_AS_TEXT, reading_of
 from alerts.routing.rules.spec import PLAIN_KEYS, CustomTemplate, RuleSpec
 from alerts.web.api.answers import listed
 from alerts.web.api.auth import Requires
-from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal
+from alerts.web.api.errors import REFUSALS, InputProblem, InvalidInputError, Refusal, refusal
 from alerts.web.api.paging import Page, Paging, page_of
 from channels.message import Wording
 from templates_app.models import SYSTEM_DEFAULT, SavedTemplate
@@ -95,15 +95,14 @@ def _saved(rule: Rule, body: RuleBody) -> StoredRule:
     rule.use_template(_template(body.template))
     rule.escalation = Policy.objects.filter(name=body.escalation).first()
     if body.escalation and not rule.escalation:
-        message = f'There is no escalation policy "{body.escalation}"'
-        raise InvalidInputError([InputProblem(field="escalation", message=message)])
+        raise refusal("escalation", f'There is no escalation policy "{body.escalation}"')
     try:
         save_rule(rule)
     except StaleRuleError:
         raise HttpError(409, "Someone else has changed the rule, so nothing was overwritten") from None
-    except RuleError as refusal:
+    except RuleError as invalid:
         problems = [
-            InputProblem(field=".".join(map(str, path)), message=text) for path, text in refusal.faults
+            InputProblem(field=".".join(map(str, path)), message=text) for path, text in invalid.faults
         ]
         raise InvalidInputError(problems) from None
     return _stored(rule.pk)
@@ -114,7 +113,7 @@ def _template(given: CustomTemplate | str | None) -> SavedTemplate | Wording | N
         return Wording(given.subject, given.body)
     saved = SavedTemplate.objects.filter(name=given).first()
     if given and not saved and given.casefold() != SYSTEM_DEFAULT.casefold():
-        raise InvalidInputError([InputProblem(field="template", message=f'There is no template "{given}"')])
+        raise refusal("template", f'There is no template "{given}"')
     return saved
 
 

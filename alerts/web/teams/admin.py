@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
@@ -11,17 +10,12 @@ from alerts.accounts.chat_ids import TEAM_IDS
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.routing.people.teams import save_team
-from alerts.routing.rules.wording import user_label
 from alerts.web.accounts.admin.named import NamedAdmin, NamedForm
-
-
-class _Members(forms.ModelMultipleChoiceField):
-    def label_from_instance(self, user: User) -> str:
-        return user_label(user.email, user.name)
+from alerts.web.pages.fields import UsersField
 
 
 class TeamForm(NamedForm):
-    members = _Members(User.objects.all(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+    members = UsersField(User.objects.all(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget)
 
     class Meta:
         model = Team

@@ -2,6 +2,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
+from alerts.web.pages.ids import is_id
 from channels.message import RuleInfo, Wording
 from channels.text import one_line
 from templates_app.models import SavedTemplate, tidy
@@ -27,7 +28,7 @@ def posted_template(posted: QueryDict, default: str = "") -> SavedTemplate | Wor
         return tidy(posted.get("template_subject", ""), posted.get("template_body", ""))
     if not choice:
         return None
-    if choice.isdecimal() and (saved := SavedTemplate.objects.filter(pk=choice[:18]).first()):
+    if is_id(choice) and (saved := SavedTemplate.objects.filter(pk=choice).first()):
         return saved
     raise ValidationError("That template has been deleted")
 

@@ -1,6 +1,5 @@
 """The admin's form for an asset."""
 
-import re
 from typing import Any
 
 from django import forms
@@ -9,30 +8,18 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from alerts.common.environments import environment_named
 from alerts.common.fields import spelled_as_reported
 from alerts.facts.catalog.models import TYPES_WITH_SOURCE, WORKFLOW_TYPES, Asset
+from alerts.web.pages.fields import ListField
+from alerts.web.pages.ids import is_id
 from channels.text import web_link
 from deliveries.db.locks import catalog_lock
 
 _PEOPLE = "Email addresses and team names, separated by commas."
 
 
-class ListField(forms.CharField):
-    widget = UnfoldAdminTextInputWidget
-
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str]:
-        items = (item.strip() for item in re.split(r"[,;\n]", super().clean(value)))
-        return list(dict.fromkeys(item for item in items if item))
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return super().has_changed(self.prepare_value(initial), data)
-
-
 class _AssetsField(forms.ModelMultipleChoiceField):
     def bound_data(self, data: Any, initial: Any) -> Any:
         """The autocomplete widget looks up whatever it shows again, even what the field refused."""
-        return [pk for pk in super().bound_data(data, initial) or () if re.fullmatch("[0-9]{1,18}", str(pk))]
+        return [pk for pk in super().bound_data(data, initial) or () if is_id(str(pk))]
 
 
 class AssetForm(forms.ModelForm):

@@ -9,7 +9,7 @@ from unfold.admin import ModelAdmin
 
 from alerts.accounts.people.directory import Directory
 from alerts.routing.people.warnings import uses_of
-from alerts.web.workflows.asset_form import ListField
+from alerts.web.pages.fields import ListField
 
 
 class NamedForm(forms.ModelForm):

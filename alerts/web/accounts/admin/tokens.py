@@ -15,7 +15,7 @@ from unfold.admin import ModelAdmin
 from unfold.decorators import action, display
 
 from alerts.accounts.models import Token
-from alerts.web.workflows.asset_form import ListField
+from alerts.web.pages.fields import ListField
 from deliveries.admin import once
 from deliveries.admin.times import time_of
 

@@ -123,7 +123,7 @@ class UserAdmin(NamedAdmin):
 
 @contextmanager
 def _one_change_at_a_time(request: HttpRequest) -> Iterator[None]:
-    """Or two administrators could step down at once, each counting on the other."""
+    """Keeps two administrators from stepping down at once, each counting on the other."""
     if request.method == "POST":
         with transaction.atomic(), administrators_lock():
             yield

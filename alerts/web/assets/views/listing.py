@@ -67,14 +67,18 @@ class AssetFilters(forms.Form):
         return found.search(given["q"]).filter(**{k: given[k] for k in ("type", "domain") if given[k]})
 
 
+def unresolved_counts(asset_ids: list[int]) -> dict[int, int]:
+    unresolved = Incident.objects.filter(resolved_at=None, asset__among=asset_ids)
+    return dict(unresolved.values_list("asset").annotate(Count("id")).order_by())
+
+
 @requires(Permission.READ)
 def asset_list(request: HttpRequest) -> HttpResponse:
     filters = AssetFilters(request.GET)
     filters.offer_domains()
     filters.offer_environments()
     page = page_by_name(request, filters.assets(), PAGE_SIZE)
-    unresolved = Incident.objects.filter(resolved_at=None, asset__among=[asset.pk for asset in page.rows])
-    counts = dict(unresolved.values_list("asset").annotate(Count("id")).order_by())
+    counts = unresolved_counts([asset.pk for asset in page.rows])
     context = {
         "title": "Assets",
         "filters": filters,

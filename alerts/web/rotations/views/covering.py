@@ -21,7 +21,8 @@ from alerts.routing.rules.wording import user_label
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
 from alerts.web.pages.ids import posted_ids
-from alerts.web.rotations.fields import MomentField, faults_of
+from alerts.web.pages.pending import faults_of
+from alerts.web.rotations.fields import MomentField
 from alerts.web.rotations.views.shown import Display
 
 SWAP_WITHIN = timedelta(days=60)
@@ -174,7 +175,7 @@ def _change(
 
 
 def _refused(faults: Sequence[str]) -> HttpResponse:
-    return pending.refused("Nothing was changed", ValidationError([fault.rstrip(".") for fault in faults]))
+    return pending.refused("Nothing was changed", ValidationError(list(faults)))
 
 
 def _rotation(pk: int) -> Rotation:

@@ -24,8 +24,8 @@ from alerts.routing.rotations.rota import those_gone
 from alerts.routing.rotations.spells import foreseen
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.pending import faults_of
 from alerts.web.pages.shell import render_page
-from alerts.web.rotations.fields import faults_of
 from alerts.web.rotations.forms import CalendarForm, RotationForm, layer_forms
 from alerts.web.rotations.views.shown import Display
 from deliveries.db.locks import rules_lock, subscriptions_lock
@@ -68,12 +68,9 @@ def _save(request: HttpRequest, pk: int | None) -> HttpResponse:
                 _follow(rotation, url, text)
             save_rotation(rotation)
     except CalendarError as error:
-        return pending.refused(FAILURE, ValidationError(str(error).rstrip(".")))
+        return pending.refused(FAILURE, ValidationError(str(error)))
     except ValidationError as error:
-        plain = hasattr(error, "error_dict")
-        return pending.refused(
-            FAILURE, ValidationError([m.rstrip(".") for m in error.messages]) if plain else error
-        )
+        return pending.refused(FAILURE, error)
     messages.success(request, f"Saved the rotation “{rotation}”.")
     return HttpResponse(headers={"HX-Redirect": reverse("on_call:detail", args=[rotation.pk])})
 
@@ -110,7 +107,8 @@ def preview(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         text, zone = rotation.calendar_copy, rotation.timezone
         events = read_events(text, zone, now, display.directory) if text else []
     except (ValidationError, CalendarError) as error:
-        return render(request, "on_call/preview.html", {"faults": getattr(error, "messages", [error])})
+        faults = [fault.rstrip(".") for fault in getattr(error, "messages", [str(error)])]
+        return render(request, "on_call/preview.html", {"faults": faults})
     overrides = list(map(booking_of, rotation.overrides.filter(end__gt=now))) if pk else []
     plan = Plan([Layer.read(layer, zone) for layer in rotation.layers], events, overrides)
     shifts = foreseen(plan, those_gone(plan.people, display.directory), now, PREVIEWED) if plan.people else []

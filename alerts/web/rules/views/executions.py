@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -14,10 +14,10 @@ from alerts.accounts.roles import Permission
 from alerts.common.environments import PRODUCTION
 from alerts.detection.events.drift import drift_key
 from alerts.detection.rules import event_wording
-from alerts.detection.rules.event_findings import BAD, key_of
+from alerts.detection.rules.event_findings import key_of
 from alerts.facts.catalog.environments import in_environment
 from alerts.facts.catalog.models import CHECK_TYPES, Asset, AssetType
-from alerts.facts.events.models import CheckStatus, Event, EventType, events_with
+from alerts.facts.events.models import BAD, IS_RESULT, CheckStatus, Event, EventType, events_with, own_results
 from alerts.incidents.alerts.models import Alert
 from alerts.web.pages.access import requires
 from alerts.web.pages.environments import EnvironmentField, environment_choices
@@ -28,7 +28,6 @@ from deliveries.db.sql import newest_of_each
 
 STRIP = 30
 _FAILING = "failing"
-_IS_RESULT = ~Q(type=EventType.ASSET_CHANGE)
 
 
 class Filters(forms.Form):
@@ -78,9 +77,7 @@ def check_list(request: HttpRequest) -> HttpResponse:
     checks = Asset.objects.filter(type__in=CHECK_TYPES, name__icontains=chosen.get("q", ""))
     checks = checks.of_environment(chosen.get("environment", PRODUCTION))
     if "status" in chosen:
-        latest = (
-            Event.objects.filter(_IS_RESULT, asset=OuterRef("pk")).order_by("-at", "-id").values("status")[:1]
-        )
+        latest = own_results().values("status")[:1]
         checks = checks.alias(status=Subquery(latest)).filter(status__in=chosen["status"])
     page = page_by_name(request, checks)
     context = {"title": "Executions", "filters": filters, "chosen": chosen, "page": page}
@@ -91,7 +88,7 @@ def check_list(request: HttpRequest) -> HttpResponse:
 def _histories(assets: Sequence[Asset]) -> list[AssetHistory]:
     results = defaultdict(list)
     recent = Event.objects.filter(
-        _IS_RESULT, id__in=newest_of_each(Event, [asset.pk for asset in assets], STRIP)
+        IS_RESULT, id__in=newest_of_each(Event, [asset.pk for asset in assets], STRIP)
     )
     for row in recent.order_by("at", "id").values_list("id", "asset", "status", "at", named=True):
         results[row.asset].append(row)

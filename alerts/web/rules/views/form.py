@@ -23,6 +23,7 @@ from alerts.routing.rules.matching import Matcher
 from alerts.routing.rules.models import Rule
 from alerts.web.pages import pending
 from alerts.web.pages.access import requires, user_of
+from alerts.web.pages.pending import faults_of
 from alerts.web.pages.shell import render_page
 from alerts.web.rules.forms import PostedParts, RuleForm
 from alerts.web.rules.views.rows import form_rows
@@ -54,7 +55,7 @@ def _save(request: HttpRequest, rule: Rule) -> HttpResponse:
     if rule.pk and request.POST.get("version") != str(rule.stamp):
         return pending.refused(FAILURE, ConflictError())
     form, parts = RuleForm(request.POST, instance=rule), PostedParts(request.POST, rule)
-    faults = [*_faults_of(form), *parts.faults]
+    faults = [*faults_of(form), *parts.faults]
     try:
         rule.use_template(posted_template(request.POST))
     except ValidationError as invalid:
@@ -69,7 +70,7 @@ def _save(request: HttpRequest, rule: Rule) -> HttpResponse:
         except RuleError as refusal:
             faults = [fault.message for fault in refusal.faults]
     if faults:
-        return pending.refused(FAILURE, ValidationError([fault.rstrip(".") for fault in faults]))
+        return pending.refused(FAILURE, ValidationError(faults))
     messages.success(request, f"Saved the rule “{rule}”.")
     warn_of_placeholders(request, rule.wording)
     return HttpResponse(headers={"HX-Redirect": reverse("rules:detail", args=[rule.pk])})
@@ -104,7 +105,7 @@ def outlook_of(matcher: Matcher) -> dict[str, Any]:
 def test_destination(request: HttpRequest) -> HttpResponse:
     form = RuleForm(request.POST)
     try:
-        if faults := _faults_of(form, "connect_timeout", "read_timeout"):
+        if faults := faults_of(form, "connect_timeout", "read_timeout"):
             raise ValidationError(faults)
         destination = PostedParts(request.POST).destination(request.POST.get("test", ""))
         rule = posted_rule(request.POST)
@@ -118,8 +119,3 @@ def test_destination(request: HttpRequest) -> HttpResponse:
 
 def _rule(pk: int | None) -> Rule:
     return Rule() if pk is None else get_object_or_404(Rule, pk=pk)
-
-
-def _faults_of(form: RuleForm, *only: str) -> list[str]:
-    fields = [field for field in form if not only or field.name in only]
-    return [f"{field.label}: {error}" for field in fields for error in field.errors]

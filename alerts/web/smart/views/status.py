@@ -7,11 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from alerts.accounts.roles import Permission
+from alerts.common.word_search import every_word
 from alerts.detection.smart.detectors import PatternStatus
 from alerts.detection.smart.models import Pattern
 from alerts.facts.catalog.models import Asset
 from alerts.insight.pattern_reasons import reasons_of
 from alerts.web.pages.access import requires
+from alerts.web.pages.ids import is_id
 from alerts.web.pages.paging import KeysetPage
 from alerts.web.pages.shell import render_page
 from channels.text import one_line
@@ -25,14 +27,13 @@ _GRAVEST_FIRST = [status.value for status in reversed(PatternStatus)]
 def pattern_status(request: HttpRequest) -> HttpResponse:
     patterns = Pattern.objects.with_shown_status()
     pipeline = None
-    if re.fullmatch(r"[0-9]{1,18}", asked := request.GET.get("pipeline", "")):
+    if is_id(asked := request.GET.get("pipeline", "")):
         pipeline = Asset.objects.filter(pk=int(asked)).first()
         patterns = patterns.filter(entity__asset=int(asked))
     else:
         patterns = patterns.filter(entity__asset__retired_at=None)
-    for word in one_line(request.GET.get("q", "")).split()[:10]:
-        places = ("entity__key", "entity__name", "entity__asset__name")
-        patterns = patterns.filter(Q(*((f"{place}__icontains", word) for place in places), _connector=Q.OR))
+    words = one_line(request.GET.get("q", "")).split()[:10]
+    patterns = patterns.filter(every_word(words, ["entity__key", "entity__name", "entity__asset__name"]))
 
     conditions = {status: Q(monitored=True, shown_status=status) for status in _GRAVEST_FIRST}
     conditions[UNMONITORED] = Q(monitored=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 
@@ -41,20 +41,21 @@ def remove_alerts(request: HttpRequest) -> HttpResponse:
 
 def _selected(request: HttpRequest) -> list[int]:
     """Fixed when the window opens, so that the number it shows is the number it changes."""
-    found = WorkflowFilter(request.GET).workflows(user_of(request))
     if not request.GET.get("all"):
-        found = Asset.objects.workflows().filter(
-            id__among=posted_ids(request.GET.get("workflows", "").split())
-        )
-    return list(found.values_list("id", flat=True))
+        return _named(request.GET)
+    return list(WorkflowFilter(request.GET).workflows(user_of(request)).values_list("id", flat=True))
+
+
+def _named(given: QueryDict) -> list[int]:
+    ids = posted_ids(given.get("workflows", "").split())
+    return list(Asset.objects.workflows().filter(id__among=ids).values_list("id", flat=True))
 
 
 def _change(
     request: HttpRequest, change: Callable[[list[int], Choice], list[int]], done: str
 ) -> HttpResponse:
-    named = Asset.objects.workflows().filter(id__among=posted_ids(request.POST.get("workflows", "").split()))
     try:
-        count = len(change(list(named.values_list("id", flat=True)), posted_choice(request.POST)))
+        count = len(change(_named(request.POST), posted_choice(request.POST)))
     except ValidationError as error:
         return pending.refused(FAILURE, error)
     return pending.saved(f"{done} {count:,} workflow{pluralize(count)}", "workflowsChanged")
