@@ -36,7 +36,11 @@ def release(now: datetime) -> bool:
         return False
     some, *rest = by_destination(loads)
     last_alert = max(last for *_, last in loads)  # the cause of a later one may not be known yet
-    with alert_source().causes_as_of_now(), outbox_lock():
+
+    def alert_ids() -> set[int]:
+        return {notice.alert_id for notice in notices.in_order(_due(now, last_alert, *some))}
+
+    with alert_source().causes_as_of_now(alert_ids), outbox_lock():
         if due := notices.in_order(_due(now, last_alert, *some)):
             channels = notices.channels_of(due)
             later = {address for portion in rest for address in portion.addresses}

@@ -48,7 +48,9 @@ class AlertSource(Protocol):
     def describe(self, alert_ids: Collection[int]) -> dict[int, Item]:
         """The alerts as they stand now. Deleted ones are left out."""
 
-    def causes_as_of_now(self) -> AbstractContextManager[None]:
+    def causes_as_of_now(
+        self, unsifted: Callable[[], Collection[int]] = tuple
+    ) -> AbstractContextManager[None]:
         """Works them out on entry, before any lock, and not again inside."""
 
     def backgrounds(self, items: Collection[Item]) -> dict[int, Background]:

@@ -2,12 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Collection, Iterator, Sequence
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery, Value
 
@@ -27,6 +29,9 @@ wake_up = WakeUp("tocsin.regroup")
 
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
 _LATEST = ("-occurred_at", "-id")
+COSTLY = timedelta(milliseconds=300)  # of CPU
+_PUT_OFF_FOR = timedelta(minutes=1)
+_put_off_until = 0.0
 _one_thread = threading.Lock()
 _is_settled = ContextVar("is_settled", default=False)
 
@@ -39,14 +44,18 @@ class _Regrouped(NamedTuple):
 
 def regroup() -> None:
     """One query if nothing has changed. Outside a transaction, it locks only to store what it has found."""
+    global _put_off_until
     if _is_settled.get() or not _any_change():
         return
     with causes_lock() if connection.in_atomic_block else _one_thread:
         changes = asked = dict(_changes())
         while not changes.keys().isdisjoint(asked):
-            found = None
+            found, began = None, time.thread_time()
             with _failing_alone():
                 found = _regrouped_from(min(changes.values()))
+            # Without workers, each step is called in turn, and nothing waits behind it.
+            if settings.WAKE_WORKERS and time.thread_time() - began > COSTLY.total_seconds():
+                _put_off_until = time.monotonic() + _PUT_OFF_FOR.total_seconds()
             with causes_lock():
                 before, changes = changes, dict(_changes())
                 if before.keys() <= changes.keys():  # or another worker has stored links meanwhile
@@ -58,9 +67,14 @@ def regroup() -> None:
 
 
 @contextmanager
-def causes_as_of_now() -> Iterator[None]:
-    """So that a storm's next alerts are not regrouped under the caller's lock."""
-    regroup()
+def causes_as_of_now(unsifted: Callable[[], Collection[int]] = tuple) -> Iterator[None]:
+    """So that a storm's next alerts are not regrouped under the caller's lock.
+
+    After a storm, each report would have all of it regrouped before the next message. That is then put off,
+    unless one of the `unsifted` alerts has lineage or an error to be grouped by.
+    """
+    if time.monotonic() >= _put_off_until or ((ids := unsifted()) and symptoms_of(ids)):
+        regroup()
     before = _is_settled.set(True)
     try:
         yield

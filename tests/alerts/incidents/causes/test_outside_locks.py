@@ -31,3 +31,18 @@ def test_causes_are_worked_out_in_no_transaction_and_a_later_alert_waits_for_its
     assert locked == [False, False]
     assert (heard(http_receiver), heard(http_receiver, "late")) == ([["1", "2"]], [["3"]])
     assert (Link.objects.count(), Change.objects.count()) == (2, 0)
+
+
+@pytest.mark.django_db
+def test_after_a_costly_regrouping_only_an_alert_that_may_have_a_cause_waits_for_another(
+    http_receiver, monkeypatch
+):
+    monkeypatch.setattr(regroup, "_put_off_until", float("inf"))
+    make_webhook(http_receiver, "plain", "a", pace="immediate")
+    make_webhook(http_receiver, "outage", "bc", pace="immediate")
+    report(run("a", run_id="1", error="KeyError: 'id'"))
+    deliver()
+    assert (heard(http_receiver, "plain"), Change.objects.exists()) == ([["1"]], True)
+    report(run("b", error=OUTAGE), run("c", error=OUTAGE))
+    deliver()
+    assert (Link.objects.count(), Change.objects.exists()) == (1, False)
