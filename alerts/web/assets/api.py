@@ -23,7 +23,6 @@ from alerts.web.api.filters import Words, one_of
 from alerts.web.api.paging import Page, Paging, page_of, slice_of
 from alerts.web.assets.answers import CatalogFilter, StoredAsset, presented, stored
 from alerts.web.assets.views.editing import DetailsForm
-from alerts.web.pages.fields import ListField
 from channels.text import clean
 from deliveries.db.locks import catalog_lock
 
@@ -117,8 +116,7 @@ def change_asset(request: HttpRequest, id: Path[Id], body: AssetChanges) -> Chan
 
 def _form_for(asset: Asset, given: dict[str, Any]) -> DetailsForm:
     """The page's form, with only the fields that were sent."""
-    typed = {name for name, field in DetailsForm.base_fields.items() if isinstance(field, ListField)}
-    form = DetailsForm({k: "\n".join(v) if k in typed else v for k, v in given.items()}, instance=asset)
+    form = DetailsForm(given, instance=asset)
     form.fields = {name: form.fields[name] for name in given}
     return form
 

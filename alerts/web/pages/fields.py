@@ -30,8 +30,11 @@ class ListField(forms.CharField):
         return ", ".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str]:
-        items = (item.strip() for item in re.split(r"[,;\n]", super().clean(value)))
-        return list(dict.fromkeys(item for item in items if item))
+        if isinstance(value, list):  # from the API, where an item may hold a comma
+            items = super().clean("\n".join(value)).split("\n")
+        else:
+            items = re.split(r"[,;\n]", super().clean(value))
+        return list(dict.fromkeys(filter(None, map(str.strip, items))))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return super().has_changed(self.prepare_value(initial), data)
