@@ -40,7 +40,7 @@ def due_at_once(now: datetime) -> datetime:
     return _until.get() or now
 
 
-def without_gathered(notices: QuerySet[Notice]) -> QuerySet[Notice]:
+def without_gathered(notices: QuerySet[Any]) -> QuerySet[Any]:
     """For work that must not take its own earlier portions for the past."""
     return notices.exclude(due_at=until) if (until := _until.get()) else notices
 

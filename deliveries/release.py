@@ -58,7 +58,8 @@ def release(now: datetime) -> bool:
 
 @compiled
 def _loads(now: datetime) -> QuerySet[Any, Any]:
-    return loads_of(Notice.objects.filter(due_at__lte=now)).annotate(Max("alert_id"))
+    loads: QuerySet[Any, Any] = loads_of(Notice.objects.filter(due_at__lte=now)).annotate(Max("alert_id"))
+    return loads
 
 
 @compiled

@@ -20,7 +20,7 @@ class Overtaking:
     def reports(self) -> list[int]:
         """The newest first, since the oldest are being judged anyway."""
         line = Backlog.objects.filter(retry_at=None).order_by("id")
-        waiting = list(line.values_list("id", "size", "gathered_until", named=True))
+        waiting: list[Any] = list(line.values_list("id", "size", "gathered_until", named=True))
         small = {one.id: one.size for one in waiting if one.size <= SMALL_REPORT and not one.gathered_until}
         if not small:
             return []
