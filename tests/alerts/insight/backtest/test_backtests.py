@@ -1,5 +1,5 @@
 import random
-from datetime import time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from io import StringIO
 from unittest.mock import Mock
 
@@ -14,6 +14,7 @@ from alerts.common.periodic.built_in import CHECK_TASK
 from alerts.facts.events.models import Event
 from alerts.facts.workflows.models import Run
 from alerts.insight.backtest import excerpt, recoveries
+from alerts.insight.backtest.checks import CheckTimes
 from alerts.insight.backtest.excerpt import Excerpt
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
@@ -101,6 +102,21 @@ def test_checks_follow_todays_schedule(http_receiver):
 
     task.update(enabled=False)
     assert counted() == {}
+
+
+@pytest.mark.parametrize(
+    ("fields", "first"),
+    [
+        ({"hour": "22-2"}, datetime(2027, 1, 5, 21, tzinfo=UTC)),
+        ({"hour": "9", "day_of_month": "8-14", "day_of_week": "sun"}, datetime(2027, 1, 10, 8, tzinfo=UTC)),
+        ({"day_of_month": "31", "month_of_year": "2"}, None),
+    ],
+)
+def test_the_checks_crontab_is_read_as_the_workers_read_it(fields, first):
+    crontab = CrontabSchedule.objects.create(minute="0", timezone="Europe/Rome", **fields)
+    PeriodicTask.objects.filter(task=CHECK_TASK).update(interval=None, crontab=crontab)
+    times = CheckTimes(datetime(2027, 1, 20, tzinfo=UTC))
+    assert times.first_from(datetime(2027, 1, 5, 12, tzinfo=UTC)) == first
 
 
 def test_a_forms_backtest_only_reads_and_counts_the_night_in_the_recipients_zone(client):
