@@ -1,6 +1,7 @@
 """The checks of `tocsin doctor`. None of them changes or sends anything."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -144,13 +145,25 @@ def _base_url() -> Diagnosis:
             reply = session.get(f"{url}/healthz", timeout=_PATIENCE_SECONDS, allow_redirects=False)
     except requests.RequestException as error:
         return Diagnosis(Grade.FAILED, f"No answer from {url}: {explain(error)}.", fix)
-    if reply.status_code == 503 and "database" in reply.text:
+    health = _health_in(reply)
+    if health == "unavailable":
         fix = "Start the database, and check DATABASE_URL where the web server runs."
         return Diagnosis(Grade.FAILED, f"{url} answers, but cannot use its database.", fix)
-    if not reply.ok or "unjudged_reports" not in reply.text:
+    if health is None:
         return Diagnosis(
             Grade.FAILED, f"{url}/healthz answers {reply.status_code}, not as a ready Tocsin.", fix
         )
     if urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1"):
         return Diagnosis(Grade.NOTE, f"{url} answers, but its links open only on this machine.", fix)
     return Diagnosis(Grade.OK, f"{url} answers.")
+
+
+def _health_in(reply: requests.Response) -> str | None:
+    """The `status` of Tocsin's /healthz. None for another server's answer."""
+    with suppress(ValueError):
+        match reply.status_code, reply.json():
+            case 200, {"status": str(status), "unjudged_reports": _}:
+                return status
+            case 503, {"status": "unavailable"}:
+                return "unavailable"
+    return None

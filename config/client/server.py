@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlencode
 
 from config.client.failure import NO_ACCESS, REFUSED, CommandFailedError
@@ -52,9 +53,20 @@ class InvalidError(NotStoredError):
 class RefusedError(CommandFailedError):
     """The server found fault with a command's input. `detail` is as the API gave it."""
 
-    def __init__(self, status: int, detail: Any) -> None:
+    def __init__(self, detail: Any) -> None:
         super().__init__(_worded(detail, "\n"), REFUSED)
-        self.status, self.detail = status, detail
+        self.detail = detail
+
+
+class _Fields(dict[str, Any]):
+    """An object in an answer. A field that it lacks shows that something other than this Tocsin answered."""
+
+    def __init__(self, stranger: Callable[[], CommandFailedError], fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self._stranger = stranger
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise self._stranger()
 
 
 class Server:
@@ -68,7 +80,7 @@ class Server:
         response = self.exchange("POST", report.route, report.body, headers, TIMEOUT, LONGEST_REPLY)
         if not 200 <= response.status < 300:
             raise self._refusal(response)
-        if not response.body.startswith((b"{", b"[")):  # such as a sign-in page in front of Tocsin
+        if "accepted" not in (self._object(response.body) or ()):  # such as a sign-in page in front of Tocsin
             raise UnavailableError(str(self._stranger()))
 
     def call(
@@ -81,25 +93,24 @@ class Server:
     ) -> Any:
         """The JSON answer of a route under /api/v1, or else `CommandFailedError` with the cause.
 
-        A body of bytes is sent as it is, and may be gzipped. A parameter that is None is left out.
+        A parameter that is None is left out.
         """
-        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        content = None if body is None else json.dumps(body).encode()
         with _failing_the_command():
             response = self.exchange(method, _path(route, query), content, {}, timeout, None)
         self._ensure_accepted(response)
-        try:
-            return None if response.status == 204 else json.loads(response.body)
-        except ValueError:
-            raise self._stranger() from None
+        if (answer := self._object(response.body)) is None:
+            raise self._stranger()
+        return answer
 
     def events(self, route: str, body: bytes, query: Mapping[str, object] | None) -> Iterator[Any]:
-        """Post as `call` does, and yield each line of the answer as it comes. A lost connection ends them."""
+        """Post a body, which may be gzipped, and yield each line of the answer until the connection ends."""
         with _failing_the_command(), self._opened("POST", _path(route, query), body, {}, TIMEOUT) as answer:
             if answer.headers.get("content-type") != JSON_LINES:
                 self._ensure_accepted(Response.of(answer, LONGEST_REPLY))
                 raise self._stranger()
-            with suppress(OSError, ValueError):
-                yield from map(json.loads, answer.lines())
+            with suppress(OSError):
+                yield from filter(None, map(self._object, answer.lines()))
 
     def exchange(
         self,
@@ -135,16 +146,22 @@ class Server:
 
     def _ensure_accepted(self, response: Response) -> None:
         if response.status in _WRONG_INPUT and (detail := _detail(response.body)):
-            raise RefusedError(response.status, detail)
+            raise RefusedError(detail)
         if not 200 <= response.status < 300:
             hint = ". Is that Tocsin's address, and is its release as new as this client?"
             message = f"{self._refusal(response)}{hint if response.status in (404, 405) else ''}"
             raise CommandFailedError(message, NO_ACCESS)
 
+    def _object(self, text: bytes) -> _Fields | None:
+        """None for anything but a JSON object."""
+        with suppress(ValueError):
+            if isinstance(found := json.loads(text, object_hook=partial(_Fields, self._stranger)), _Fields):
+                return found
+        return None
+
     def _stranger(self) -> CommandFailedError:
-        return CommandFailedError(
-            f"{self.address} did not answer with JSON; check that TOCSIN_URL is Tocsin's address", NO_ACCESS
-        )
+        advice = "check that TOCSIN_URL is Tocsin's address"
+        return CommandFailedError(f"{self.address} did not answer as Tocsin does; {advice}", NO_ACCESS)
 
     def _refusal(self, response: Response) -> NotStoredError:
         status = response.status

@@ -50,10 +50,11 @@ def on_call(arguments: list[str]) -> int:
     parser.add_argument("--at", metavar="TIME", help="such as 2027-01-09T08:00:00Z (default: now)")
     options = parser.parse_args(arguments)
     answer = read(lambda server: server.call("GET", "/on-call", query={"at": options.at}))
+    turns = answer["items"]
     if options.json:
         print_json(answer)
     else:
-        print(_turns(answer["items"]) if answer["items"] else "There is no rotation.")
+        print(_turns(turns) if turns else "There is no rotation.")
     return 0
 
 

@@ -44,9 +44,9 @@ def main(arguments: list[str], server: Server) -> int:
     file = options.pop("file")
     print_error(acting_on(server.address))
     text = _as_text(read_file(file))
-    environment = {name: value for name, value in client_settings().items() if value is not None}
+    environment = client_settings()
     try:
-        with Progress("Waiting for the server", None):
+        with Progress("Waiting for the server"):
             variables = {name: environment[name] for name in _to_send(text, environment, server)}
             body = {"text": text, "variables": variables, **options}
             answer = server.call("POST", "/configuration", body, timeout=_PATIENCE)

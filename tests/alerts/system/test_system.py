@@ -246,7 +246,7 @@ def test_a_restart_with_a_new_setting_is_no_disagreement(healthy, client, settin
 
 def test_doctor_trusts_the_authority_in_ssl_cert_file(healthy, settings, monkeypatch):
     with HttpReceiver(tls=True) as server:
-        server.answer("healthz", body={"unjudged_reports": 0})
+        server.answer("healthz", body={"status": "ok", "unjudged_reports": 0})
         settings.BASE_URL = server.url().rstrip("/")
         assert dict(examine())["base URL"].verdict is Grade.FAILED
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate_file()))

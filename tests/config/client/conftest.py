@@ -16,7 +16,7 @@ from tests.support.programs import ROOT
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0)) or b"null"
         payload = json.loads(gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body)
         self.server.requests.append((self.path, self.headers, payload))
         status, reply = self.server.answer(payload)
@@ -27,6 +27,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Location", "/elsewhere")
             self.end_headers()
             self.wfile.write(json.dumps(reply).encode())
+
+    def do_GET(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass
@@ -45,7 +48,7 @@ class StandIn(ThreadingHTTPServer):
         self.recover()
 
     def recover(self):
-        self.answer = lambda payload: (200, {})
+        self.answer = lambda payload: (200, {"accepted": 1})
 
     def refuse(self, status, detail="No."):
         self.answer = lambda payload: (status, {"detail": detail})

@@ -11,6 +11,7 @@ import pytest
 from config.client import mutes
 from config.client.commands import COMMANDS
 from config.client.dispatch import run_if_client_command
+from config.client.failure import NO_ACCESS
 from config.client.progress import Progress
 from config.client.server import Server
 from config.client.terminal import table
@@ -64,6 +65,20 @@ def test_a_mute_says_that_runs_are_skipped_only_if_asked_to(server, monkeypatch)
     for option in ([], ["--skip-runs"]):
         assert mutes.mute(["a", "--for", "2h", "--reason", "A move", *option]) == 0
     assert [body.get("skip_runs") for body in server.stored] == [None, True]
+
+
+@pytest.mark.parametrize("answer", [{"ok": True}, {"items": [{}], "next": None}, [], None])
+@pytest.mark.parametrize(
+    "command", ["status", "on_call", "ack 1", "mute a --for 1h --reason b", "unmute a", "explain a", "export"]
+)
+def test_a_command_says_that_some_other_server_has_answered(
+    server, environment, monkeypatch, capfd, command, answer
+):
+    for name in ("TOCSIN_URL", "TOCSIN_TOKEN", "TOCSIN_HOME"):
+        monkeypatch.setenv(name, environment[name])
+    server.answer = lambda _: (200, answer)
+    assert run_if_client_command(command.split()) == NO_ACCESS
+    assert "check that TOCSIN_URL is Tocsin's address" in capfd.readouterr().err
 
 
 def test_a_mute_is_renewed_through_an_outage_until_someone_ends_it(server, monkeypatch, capfd):

@@ -10,6 +10,7 @@ from config.client.spool import Spool
 from tests.support.programs import free_port, wait_until
 
 PATIENT = timedelta(seconds=60)
+ACCEPTED = {"accepted": 1}
 
 
 @pytest.fixture
@@ -64,13 +65,14 @@ def test_a_server_that_is_down_is_named_without_its_password_and_keeps_its_own_r
 def test_a_kept_report_outside_the_tokens_limits_stays_and_holds_up_no_other(reporter, server):
     server.refuse(503)
     deliver(reporter(), "theirs", "ours")
-    server.answer = lambda name: (403 if name == "theirs" else 200, {})
+    server.answer = lambda name: (403 if name == "theirs" else 200, ACCEPTED)
     deliver(reporter())
     assert (server.stored, len(reporter().spool.waiting())) == (["ours"], 1)
 
 
-def test_a_report_that_some_other_server_answers_with_200_is_kept(reporter, server):
-    server.answer = lambda _: (200, "<h1>Sign in</h1>")
+@pytest.mark.parametrize("answer", ["<h1>Sign in</h1>", {"ok": True}, ["accepted"]])
+def test_a_report_that_some_other_server_answers_with_200_is_kept(reporter, server, answer):
+    server.answer = lambda _: (200, answer)
     assert "check that TOCSIN_URL is Tocsin's address. The report is kept" in deliver(reporter(), "a")
     assert len(reporter().spool.waiting()) == 1
 
@@ -105,7 +107,7 @@ def test_report_dbt_fails_only_when_its_own_report_is_lost(
     monkeypatch.setattr(ReportSender, "from_environment", lambda: ours)
     ours.spool.keep(Report.of("/api/v1/runs", "earlier"))
     answers = {"earlier": 500, "this": 200, invalid: 422}
-    server.answer = lambda payload: (answers["earlier" if payload == "earlier" else "this"], {})
+    server.answer = lambda payload: (answers["earlier" if payload == "earlier" else "this"], ACCEPTED)
     assert report_dbt.main([str(tmp_path), "--workflow", "nightly", "--exit-status", "2"]) == status
 
 
@@ -119,7 +121,7 @@ def test_invalid_damaged_and_upsetting_reports_block_no_others(reporter, server)
         "invalid": (422, {"detail": [{"index": 0, "field": "status", "message": "Unknown."}]}),
         "upsetting": (500, {}),
     }
-    server.answer = lambda name: answers.get(name, (200, {}))
+    server.answer = lambda name: answers.get(name, (200, ACCEPTED))
     assert "422 (status: Unknown.). An earlier report will not be sent again" in deliver(reporter(), "new")
     assert server.stored == ["new", "good"]
     assert spool.waiting() == [kept[2]]
