@@ -2,9 +2,12 @@
 
 import gc
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError
 from gunicorn import glogging
 
 from config.environment import load_env_files
@@ -33,6 +36,9 @@ control_socket_disable = True  # every gunicorn of one user would share its path
 
 def on_starting(server: Any) -> None:
     """What is loaded before the processes fork is in memory once."""
-    import_module("config.handlers")
+    try:
+        import_module("config.handlers")
+    except (ImproperlyConfigured, CommandError) as error:
+        sys.exit(str(error))  # a wrong setting or key, which needs no traceback
     import_module("kombu.transport.redis")
     gc.freeze()  # a collection writes to every object, and would copy their pages

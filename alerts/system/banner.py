@@ -20,6 +20,7 @@ class Banner:
 
     def keep_fresh(self) -> None:
         """Not on the pulse's thread, which a locked database would hold up."""
+        self._started_at = timezone.now()  # this module may have been loaded long before the fork
         keep_doing("banner", self.refresh, INTERVAL)
 
 

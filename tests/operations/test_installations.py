@@ -185,7 +185,9 @@ def test_nothing_starts_with_the_wrong_key(installation):
         "WEB_CONCURRENCY": "1",
     }
     for command in ((*TOCSIN, "serve", "--port", "0"), GUNICORN, (*CELERY, "worker"), (*CELERY, "beat")):
-        assert "Wrong encryption key" in refusal(installation, *command)
+        said = refusal(installation, *command)
+        assert "Wrong encryption key" in said
+        assert "Traceback" not in said
 
     assert 'No key opens the channel "room"' in installation.command("rotate_key", "--lost-key").stdout
     installation.command("setup_link")
