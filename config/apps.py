@@ -8,7 +8,7 @@ from config.environment import unknown_names
 from config.storage.files import protect_database_files
 from config.storage.reopening import reopen_if_read_only
 from config.storage.write_turns import take_turns
-from config.tuning import switch_threads_often, tune_postgresql, tune_sqlite
+from config.tuning import switch_threads_often, tune_postgresql
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,6 @@ class ProjectConfig(AppConfig):
         switch_threads_often()
         workflows_seen.connect(_welcome)
         connection_created.connect(tune_postgresql)
-        connection_created.connect(tune_sqlite)
         connection_created.connect(take_turns)
         connection_created.connect(reopen_if_read_only)
         connection_created.connect(protect_database_files)

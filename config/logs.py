@@ -1,14 +1,17 @@
-"""Log lines, plain or JSON, with secrets taken out. gunicorn's first process loads this without Django."""
+"""Log lines, plain or JSON, with secrets taken out. gunicorn loads this before Django is set up."""
 
 import json
 import logging
 import os
 import re
 from datetime import UTC, datetime
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
 
 from channels.masking import HIDDEN, mask
+from config.environment import env
 
-FORMATS = ("plain", "json")
 _AFTER_A_MARK = re.compile(
     r"(/setup/|/password/\d+/|%2Fsetup%2F|%2Fpassword%2F\d+%2F"
     r"|/on-call/feed/|%2Fon-call%2Ffeed%2F|[?&](?:code|state|token)=)[^\s\"'&]+",
@@ -37,6 +40,30 @@ def scrub(text: str, *, keep_paths: bool = False) -> str:
 
 def log_format() -> str:
     return os.environ.get("TOCSIN_LOG_FORMAT", "").strip().lower() or "plain"
+
+
+def logging_settings() -> dict[str, Any]:
+    if log_format() not in ("plain", "json"):
+        raise ImproperlyConfigured("TOCSIN_LOG_FORMAT must be plain or json")
+    level = env.str("TOCSIN_LOG_LEVEL", "").strip().upper() or "WARNING"
+    if level not in logging.getLevelNamesMapping():
+        raise ImproperlyConfigured("TOCSIN_LOG_LEVEL must be DEBUG, INFO, WARNING, ERROR or CRITICAL")
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"scrubbed": {"()": "config.logs.Formatter"}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "scrubbed"}},
+        "root": {"handlers": ["stderr"], "level": level},
+        "loggers": {
+            "axes": {"level": "ERROR"},  # the audit trail has the failed sign-ins
+            "django.request": {"level": "ERROR"},
+            "config.storage.upgrade_progress": {"level": "INFO"},  # someone is waiting for it
+            # These quote URLs, and a webhook's URL is its password.
+            "apprise": {"level": "CRITICAL"},
+            "urllib3": {"level": "CRITICAL"},
+            "waitress.queue": {"level": "ERROR"},
+        },
+    }
 
 
 class Formatter(logging.Formatter):

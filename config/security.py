@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 
 from csp.constants import NONCE, NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
 from django.core.exceptions import ImproperlyConfigured
-from environ import Env
+
+from config.environment import env
+from config.setting_values import listed
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -34,7 +36,6 @@ AXES_LOCKOUT_CALLABLE = "alerts.web.accounts.views.sign_in.locked_out"
 AXES_DISABLE_ACCESS_LOG = True  # the audit trail has the sign-ins
 AXES_ENABLE_ADMIN = False
 
-AUDITLOG_USE_FK_STRING_REPRESENTATION = True  # "every 15 minutes", in place of a row's id
 
 SSO_APPS = [
     "allauth",
@@ -60,7 +61,7 @@ def https_settings(base_url: str) -> dict[str, Any]:
     }
 
 
-def sso_settings(env: Env) -> dict[str, Any]:
+def sso_settings() -> dict[str, Any]:
     if not find_spec("allauth"):
         raise ImproperlyConfigured("TOCSIN_OIDC_ISSUER is set. Install Tocsin with its `sso` extra.")
     issuer = env.str("TOCSIN_OIDC_ISSUER").rstrip("/")
@@ -77,7 +78,7 @@ def sso_settings(env: Env) -> dict[str, Any]:
         "settings": {
             "server_url": issuer,
             "oauth_pkce_enabled": True,
-            "scope": ["openid", "email", "profile", *_listed(env, "TOCSIN_OIDC_SCOPES")],
+            "scope": ["openid", "email", "profile", *listed("TOCSIN_OIDC_SCOPES")],
         },
     }
     return {
@@ -94,28 +95,18 @@ def sso_settings(env: Env) -> dict[str, Any]:
     }
 
 
-def sso_groups(env: Env) -> dict[str, list[str]]:
+def sso_groups() -> dict[str, list[str]]:
     """The groups that give each role, the highest first."""
-    return {
-        role: _listed(env, f"TOCSIN_OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "viewer")
-    }
+    return {role: listed(f"TOCSIN_OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "viewer")}
 
 
-def passwords_work(env: Env, has_sso: bool) -> bool:
+def passwords_work(has_sso: bool) -> bool:
     choice = env.str("TOCSIN_PASSWORDS", "").strip().lower() or "true"
     if choice not in ("true", "on", "yes", "1", "false", "off", "no", "0"):
         raise ImproperlyConfigured("TOCSIN_PASSWORDS must be true or false")
-    work = choice in Env.BOOLEAN_TRUE_STRINGS
+    work = choice in env.BOOLEAN_TRUE_STRINGS
     if not (work or has_sso):
         raise ImproperlyConfigured(
             "With TOCSIN_PASSWORDS off, nobody can sign in. Set TOCSIN_OIDC_ISSUER too."
         )
     return work
-
-
-def recipient_domains(env: Env) -> list[str]:
-    return [domain.lower().removeprefix("@") for domain in _listed(env, "TOCSIN_RECIPIENT_DOMAINS")]
-
-
-def _listed(env: Env, name: str) -> list[str]:
-    return [word.strip() for word in env.list(name, default=[]) if word.strip()]

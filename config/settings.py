@@ -1,15 +1,9 @@
 """Django's settings, from the environment or a `.env` file. docs/configuration.md describes each."""
 
-import ipaddress
-import logging
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import timedelta
 from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -17,19 +11,13 @@ from channels.masking import use_patterns
 from channels.network.proxy import OutboundProxy
 from config.addresses import base_path, path_settings, verifying_redis_url
 from config.environment import env, load_env_files
-from config.home import DEFAULT_ADDRESS, SERVED_ADDRESS, SQLITE_FILE
+from config.home import DEFAULT_ADDRESS, SERVED_ADDRESS
 from config.key_settings import encryption_keys, secret_key
-from config.logs import FORMATS, log_format
+from config.logs import logging_settings
 from config.security import *  # noqa: F403
-from config.security import (
-    SSO_APPS,
-    https_settings,
-    passwords_work,
-    recipient_domains,
-    sso_groups,
-    sso_settings,
-)
-from config.storage.postgresql.options import connection_options
+from config.security import SSO_APPS, https_settings, passwords_work, sso_groups, sso_settings
+from config.setting_values import days_kept, limit, listed, networks, parsed_url, seconds
+from config.storage.database_settings import database_settings
 from config.theme import UNFOLD  # noqa: F401
 from config.tuning import collect_garbage_rarely, share_freed_memory
 
@@ -38,49 +26,6 @@ collect_garbage_rarely()
 share_freed_memory()
 
 HOME = load_env_files()
-_Read = TypeVar("_Read")
-
-
-def _networks(name: str, *default: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
-    try:
-        return [ipaddress.ip_network(cidr.strip(), strict=False) for cidr in env.list(name, default=default)]
-    except ValueError as error:
-        raise ImproperlyConfigured(f"{name}: {error}") from None
-
-
-def _count(name: str, default: int) -> int:
-    text = env.str(name, "").strip() or str(default)
-    if not text.isdecimal():
-        raise ImproperlyConfigured(f"{name} must be a whole number, or 0 for no limit")
-    return int(text)
-
-
-def _kept(name: str, default: int) -> timedelta | None:
-    # Checks, retries and weekend quiet hours all look back some days.
-    if (days := _count(name, default)) and not 7 <= days <= 36_500:
-        raise ImproperlyConfigured(f"{name} must be from 7 to 36500, or 0 to keep for ever")
-    return timedelta(days=days) or None
-
-
-def _seconds(name: str, default: int) -> int:
-    text = env.str(name, "").strip() or str(default)
-    if not (text.isdecimal() and 2 <= int(text) <= 3_600):
-        raise ImproperlyConfigured(f"{name} must be a whole number from 2 to 3600")
-    return int(text)
-
-
-def _url(name: str, read: Callable[[str], _Read], *schemes: str) -> _Read | None:
-    """The parsers' own errors may quote a password."""
-    if not (url := env.str(name, "")):
-        return None
-    if url.partition("://")[0] in schemes:
-        with suppress(ValueError, ImproperlyConfigured):
-            return read(url)
-    raise ImproperlyConfigured(
-        f"{name} must read like {schemes[0]}://user:password@host:port, with the password percent-encoded"
-    )
-
-
 try:
     HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 except OSError as error:
@@ -96,11 +41,11 @@ SERVED_ADDRESS_FILE = HOME / SERVED_ADDRESS
 BASE_URL = CONFIGURED_BASE_URL or (
     SERVED_ADDRESS_FILE.read_text() if SERVED_ADDRESS_FILE.exists() else DEFAULT_ADDRESS
 )
-ALLOWED_NETWORKS = _networks("TOCSIN_ALLOWED_NETWORKS")
-_PROXY_HOSTS = tuple(name.strip() for name in env.list("TOCSIN_OUTBOUND_PROXY_HOSTS", default=[]))
-OUTBOUND_PROXY = _url("TOCSIN_OUTBOUND_PROXY", partial(OutboundProxy.from_url, names=_PROXY_HOSTS), "http")
-RECIPIENT_DOMAINS = recipient_domains(env)
-TRUSTED_PROXIES = _networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
+ALLOWED_NETWORKS = networks("TOCSIN_ALLOWED_NETWORKS")
+_read_proxy = partial(OutboundProxy.from_url, names=tuple(listed("TOCSIN_OUTBOUND_PROXY_HOSTS")))
+OUTBOUND_PROXY = parsed_url("TOCSIN_OUTBOUND_PROXY", _read_proxy, "http")
+RECIPIENT_DOMAINS = [domain.lower().removeprefix("@") for domain in listed("TOCSIN_RECIPIENT_DOMAINS")]
+TRUSTED_PROXIES = networks("TOCSIN_TRUSTED_PROXIES", "127.0.0.0/8", "::1")
 # The first key encrypts; the others only decrypt.
 _configured_keys = env.list("TOCSIN_ENCRYPTION_KEYS", default=[])
 ENCRYPTION_KEYS = encryption_keys(_configured_keys, HOME / "encryption.key")
@@ -110,11 +55,11 @@ try:
 except ValueError as error:
     raise ImproperlyConfigured(f"TOCSIN_MASK_PATTERNS: {error}") from None
 HEARTBEAT_URL = env.str("TOCSIN_HEARTBEAT_URL", "").strip()
-KEEP_HISTORY = _kept("TOCSIN_KEEP_HISTORY_DAYS", 90)
-KEEP_AUDIT = _kept("TOCSIN_KEEP_AUDIT_DAYS", 730)
-API_RATE_LIMIT = _count("TOCSIN_API_RATE_LIMIT", 300_000)
-SIGN_IN_RATE_LIMIT = _count("TOCSIN_SIGN_IN_RATE_LIMIT", 120)
-DBT_CLOUD_SECRETS = [s.strip() for s in env.list("TOCSIN_DBT_CLOUD_SECRETS", default=[]) if s.strip()]
+KEEP_HISTORY = days_kept("TOCSIN_KEEP_HISTORY_DAYS", 90)
+KEEP_AUDIT = days_kept("TOCSIN_KEEP_AUDIT_DAYS", 730)
+API_RATE_LIMIT = limit("TOCSIN_API_RATE_LIMIT", 300_000)
+SIGN_IN_RATE_LIMIT = limit("TOCSIN_SIGN_IN_RATE_LIMIT", 120)
+DBT_CLOUD_SECRETS = listed("TOCSIN_DBT_CLOUD_SECRETS")
 ALERT_SOURCE = "alerts.routing.source"
 ALERT_CHARTS = "alerts.insight.series.lines_for_mail"
 WAKE_WORKERS = True
@@ -246,41 +191,24 @@ if BASE_URL.startswith("https://"):
 if BASE_PATH:
     vars().update(path_settings(BASE_PATH))
 SSO = bool(env.str("TOCSIN_OIDC_ISSUER", ""))
-SSO_GROUPS = sso_groups(env)
+SSO_GROUPS = sso_groups()
 SSO_GROUPS_CLAIM = env.str("TOCSIN_OIDC_GROUPS_CLAIM", "groups")
 SSO_TRUST_EMAIL = env.bool("TOCSIN_OIDC_TRUST_EMAIL", False)
-PASSWORDS = passwords_work(env, SSO)
+PASSWORDS = passwords_work(SSO)
 if SSO:
-    vars().update(sso_settings(env))
+    vars().update(sso_settings())
     INSTALLED_APPS += SSO_APPS
     MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
 
 # Database
 
-database = _url("DATABASE_URL", env.db_url_config, "postgres", "postgresql", "psql", "pgsql", "sqlite") or {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": str(HOME / SQLITE_FILE),
-}
-database["CONN_MAX_AGE"] = None
-DATABASE_TIMEOUT = timedelta(seconds=_seconds("TOCSIN_DATABASE_TIMEOUT_SECONDS", 30))
-if database["ENGINE"].endswith("sqlite3"):
-    database["OPTIONS"] = {
-        # A transaction that reads first and writes later would fail at once on a busy database.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        # Lists of runs rewrite the same index pages, which a later checkpoint copies only once.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=10000",
-    }
-else:
-    database["ENGINE"] = "config.storage.postgresql"
-    database["CONN_HEALTH_CHECKS"] = True
-    database["OPTIONS"] = connection_options(database["HOST"], DATABASE_TIMEOUT) | database.get("OPTIONS", {})
-DATABASES = {"default": database}
+DATABASE_TIMEOUT = seconds("TOCSIN_DATABASE_TIMEOUT_SECONDS", 30)
+DATABASES = {"default": database_settings(HOME, DATABASE_TIMEOUT)}
 
 # Mail
 
 EMAIL_URL = env.str("EMAIL_URL", "")
-_url("EMAIL_URL", env.email_url_config, *env.EMAIL_SCHEMES)  # only checked here; the Email provider reads it
+parsed_url("EMAIL_URL", env.email_url_config, *env.EMAIL_SCHEMES)  # only checked: the provider reads it
 EMAIL_EHLO = env.str("TOCSIN_EMAIL_EHLO", "").strip()
 if not re.fullmatch(r"[\w.:\[\]-]*", EMAIL_EHLO, re.ASCII):
     raise ImproperlyConfigured("TOCSIN_EMAIL_EHLO must be a host name, such as tocsin.example.com")
@@ -306,24 +234,4 @@ CELERY_WORKER_CONCURRENCY = 8
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
-if log_format() not in FORMATS:
-    raise ImproperlyConfigured("TOCSIN_LOG_FORMAT must be plain or json")
-log_level = env.str("TOCSIN_LOG_LEVEL", "").strip().upper() or "WARNING"
-if log_level not in logging.getLevelNamesMapping():
-    raise ImproperlyConfigured("TOCSIN_LOG_LEVEL must be DEBUG, INFO, WARNING, ERROR or CRITICAL")
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"scrubbed": {"()": "config.logs.Formatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "scrubbed"}},
-    "root": {"handlers": ["stderr"], "level": log_level},
-    "loggers": {
-        "axes": {"level": "ERROR"},  # the audit trail has the failed sign-ins
-        "django.request": {"level": "ERROR"},
-        "config.storage.upgrade_progress": {"level": "INFO"},  # someone is waiting for it
-        # These quote URLs, and a webhook's URL is its password.
-        "apprise": {"level": "CRITICAL"},
-        "urllib3": {"level": "CRITICAL"},
-        "waitress.queue": {"level": "ERROR"},
-    },
-}
+LOGGING = logging_settings()

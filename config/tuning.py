@@ -15,7 +15,6 @@ _SESSION = """
 """
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGE_BLOCK = 4 * 2**20
-_SQLITE_LOG = 64 * 2**20
 
 
 def collect_garbage_rarely() -> None:
@@ -42,9 +41,3 @@ def share_freed_memory() -> None:
 def tune_postgresql(connection: Any, **_: Any) -> None:
     if connection.vendor == "postgresql":
         connection.connection.execute(_SESSION)
-
-
-def tune_sqlite(connection: Any, **_: Any) -> None:
-    """Its log grows during a long read or write, and would otherwise keep that size."""
-    if connection.vendor == "sqlite":
-        connection.connection.execute(f"PRAGMA journal_size_limit = {_SQLITE_LOG}")

@@ -3,7 +3,6 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
-from environ import Env
 
 from alerts.accounts.first_admin import administrator_exists, setup_link
 from alerts.accounts.links import make_link
@@ -95,4 +94,4 @@ def test_without_passwords_the_setup_link_makes_an_administrator_who_has_yet_to_
 def test_a_setting_that_would_lock_everyone_out_is_refused(monkeypatch, value, has_sso, error):
     monkeypatch.setenv("TOCSIN_PASSWORDS", value)
     with pytest.raises(ImproperlyConfigured, match=error):
-        passwords_work(Env(), has_sso)
+        passwords_work(has_sso)
