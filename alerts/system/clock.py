@@ -17,14 +17,14 @@ from deliveries.models import Envelope, LogEntry, Notice
 
 
 def times_ahead(now: datetime) -> dict[int, datetime]:
-    """The latest time that each witness has in the future."""
-    return {witness: at for witness, at in _latest_after(now + CLOCK_TOLERANCE) if at}
+    """For each of the columns below that holds a future time, by its number, the latest one."""
+    return {column: at for column, at in _latest_after(now + CLOCK_TOLERANCE) if at}
 
 
 @compiled
 def _latest_after(limit: datetime) -> QuerySet[Any, Any]:
     # A clock that leaps ahead makes every task due, and dates what is done then. Each is quick to search.
-    witnesses: list[tuple[Any, str]] = [
+    columns: list[tuple[Any, str]] = [
         (Pulse.objects, "at"),
         (Check.objects, "at"),
         (Run.objects, "at"),
@@ -41,7 +41,7 @@ def _latest_after(limit: datetime) -> QuerySet[Any, Any]:
     ]
     first, *others = (
         rows.filter(**{f"{name}__gt": limit}).order_by().values_list(Value(number)).annotate(Max(name))
-        for number, (rows, name) in enumerate(witnesses)
+        for number, (rows, name) in enumerate(columns)
     )
     latest: QuerySet[Any, Any] = first.union(*others, all=True)
     return latest

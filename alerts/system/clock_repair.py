@@ -143,7 +143,7 @@ class ClockWatch:
 
 def _signs(now: datetime) -> set[tuple[int, datetime]]:
     """To the minute, since new facts are dated just after those that were left ahead."""
-    return {(witness, at.replace(second=0, microsecond=0)) for witness, at in times_ahead(now).items()}
+    return {(column, at.replace(second=0, microsecond=0)) for column, at in times_ahead(now).items()}
 
 
 def set_times_back(now: datetime) -> None:

@@ -30,10 +30,10 @@ def explanation_text(options: Mapping[str, Any], can: Callable[[Permission], boo
 
 
 def _lines(explanation: Explanation, whom: Whom) -> list[str]:
-    outcome, because, _, fixes = explanation.answer
+    answer, fixes = explanation.answer, explanation.answer.fixes
     if not explanation.chain:
-        return [because]
-    lines = [explanation.title, f"Was {whom.label} told? {outcome.label}. {because}"]
+        return [answer.because]
+    lines = [explanation.title, f"Was {whom.label} told? {answer.outcome.label}. {answer.because}"]
     if explanation.incident_id:
         fixes = (*fixes, Fix("Its incident", reverse("incidents:detail", args=[explanation.incident_id])))
     lines += [*(f"{label}: {absolute(url)}" for label, url in fixes), ""]

@@ -70,7 +70,7 @@ class Excerpt:
         while some := list(islice(rest, _BETWEEN_WORDS_OF_PROGRESS)):
             self.items += some
             progress.reach(len(self.items) / (history.facts or 1))
-        # Twice, because no other thread runs during a sort, and one by pairs takes several times as long.
+        # Two plain sorts are several times quicker than one by pairs, and no other thread runs during one.
         for name in ("occurred_at", "raised_at"):
             self.items.sort(key=attrgetter(name))
         self.links = history.links.by_key(asset_ids)

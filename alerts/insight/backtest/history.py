@@ -159,7 +159,7 @@ class History:
         return found
 
     def _reopened(self) -> dict[str, Ends]:
-        """By key, for builds and their runs. Their alerts have their ends, but a reopening erases one."""
+        """When reopened alerts of builds first and last ended, by key. The alert keeps only the last."""
         if not (assets := {deed.asset_id for deed in self.deeds if deed.action == Activity.Action.REOPENED}):
             return {}
         resolutions = Activity.objects.filter(
@@ -172,7 +172,7 @@ class History:
         return {key: Ends(first, last) for key, first, last in rows if first and (not last or first < last)}
 
     def _raised(self) -> list[ReplayedAlert]:
-        copied = ReplayedAlert._fields[2:]
+        copied = ("occurred_at", "raised_at", "resolved_at", "recovered_at", "signature", "succeeded_at")
         rows = self.alerts.exclude(kind__in=_FROM_FACTS).values_list(
             "key", "asset", "kind", "severity", "problem", "details", *copied, named=True
         )

@@ -51,15 +51,16 @@ class Incidents:
             item, sort = alert.item, self._history.sorts[alert.sort]
             key, at = (sort.asset_id, sort.problem), item.occurred_at
             occurrence = Occurrence(
-                *key,
-                sort.kind,
-                "",
-                "",
-                item.signature,
-                sort.severity,
-                at,
-                item.succeeded_at,
-                alert.recovered_at,
+                asset_id=sort.asset_id,
+                problem=sort.problem,
+                kind=sort.kind,
+                title="",
+                summary="",
+                signature=item.signature,
+                severity=sort.severity,
+                at=at,
+                succeeded_at=item.succeeded_at,
+                over_at=alert.recovered_at,
             )
             cause_is_over = key in orphans and orphans[key] <= at
             if cause_is_over:

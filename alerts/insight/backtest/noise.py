@@ -13,13 +13,13 @@ def withheld(excerpt: Excerpt, after_failures: Mapping[int, int]) -> set[str]:
     keys = set()
     for asset_id, needed in after_failures.items():
         streak, failure_times = Streak(), list[datetime]()
-        for _, at, pk, status, _ in excerpt.results.get(asset_id, ()):
-            if status in ALERTING:
-                failure_times += [] if streak.is_over_by(at) else [at]
-                streak, failures = after_failure(streak, at)
+        for run in excerpt.results.get(asset_id, ()):
+            if run.status in ALERTING:
+                failure_times += [] if streak.is_over_by(run.at) else [run.at]
+                streak, failures = after_failure(streak, run.at)
                 if withheld_for(failures, needed):
-                    keys.add(failure_key(pk))
+                    keys.add(failure_key(run.id))
             else:
-                streak = after_success(streak, at, failure_times)
-                failure_times = [moment for moment in failure_times if moment > at]
+                streak = after_success(streak, run.at, failure_times)
+                failure_times = [moment for moment in failure_times if moment > run.at]
     return keys

@@ -50,10 +50,10 @@ def _step_places(
         if any(one.user_id in configuration.methods for one in later.recipients):
             step = later.origin.id, later.step
             of_people += [Case(0, asset_id, "", one, step=step, on_call_at=shift) for one in severities]
-    for case, recipients, *_ in who_hears(of_people, configuration, now) if of_people else ():
-        if case.step:
+    for hearing in who_hears(of_people, configuration, now) if of_people else ():
+        if (case := hearing.case).step:
             of_step = id(case.step[1]), case.asset_id, case.on_call_at, case.severity
-            places[of_step] = list(map(Stop.at, recipients))
+            places[of_step] = list(map(Stop.at, hearing.recipients))
     return places
 
 
@@ -111,7 +111,7 @@ class Plan:
         }
         handlings = Handling.objects.filter(asset__among=asset_ids)
         channels = {route.channel.id: route.channel for routes in self.routes.values() for route in routes}
-        channels |= {channel.id: channel for places in self._step_places.values() for channel, *_ in places}
+        channels |= {one.channel.id: one.channel for stops in self._step_places.values() for one in stops}
         self.noise = {one.pk: one.after_failures for one in handlings if one.after_failures > 1}
         self.summaries = {one.pk: one.summarise_every for one in handlings if one.summarise_every is not None}
         self.capacities = {pk: capacity(channel) for pk, channel in channels.items()}
@@ -140,7 +140,7 @@ class Plan:
         return [route for route in routes if route.alert_id == crew.hearing.case.id] if crew else routes
 
     def spreading(self, sort: int, moment: datetime) -> Hearing | None:
-        """If a storm could leave anyone out of it."""
+        """The answer for this sort at that moment, but only if a storm could leave anyone out of it."""
         return (self.hearing_at(sort, moment) or self._spreading[sort]) if sort in self._spreading else None
 
     def places_of(self, step: EscalationStep, asset_id: int, severity: str, moment: datetime) -> list[Stop]:
@@ -180,7 +180,7 @@ class Plan:
         }
 
     def keep_only(self, outlets: set[Outlet]) -> None:
-        """Of a sort that escalates, they must hold every outlet or none."""
+        """Drop the other outlets. Those of a sort that escalates must be kept or dropped together."""
         self.routes = {
             sort: kept
             for sort, routes in self.routes.items()

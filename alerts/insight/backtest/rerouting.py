@@ -6,6 +6,7 @@ from datetime import datetime
 from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.tracked import CANCELLED, HELD, UNANSWERED, Pending, PlaceKey
 from alerts.routing.resolver.hearing import Hearing
+from channels.message import Severity
 from deliveries.models import Notice
 
 _Occasion = Notice.Occasion
@@ -26,7 +27,7 @@ def rerouted(waited: Sequence[Pending], plan: Plan, now: datetime) -> Iterator[P
             if (n.step, n.opening) == (step, opening) and (n.state is not CANCELLED or _is_escalation(step))
         }
         if _is_escalation(step):
-            critical, steps = hearing.case.severity == "critical", hearing.later
+            critical, steps = hearing.case.severity == Severity.CRITICAL, hearing.later
             taken = (one for s in steps if s.step.after.total_seconds() == step for one in s.recipients)
             new = [
                 Pending(alert, r.channel, r.address, critical, delay=r.delay) for r in taken if r.rotation_id

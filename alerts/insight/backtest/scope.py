@@ -93,9 +93,9 @@ def _way(route: Route) -> tuple[Any, ...]:
 
 def _with_those_tied(outlets: set[Outlet], *plans: Plan) -> set[Outlet]:
     """An escalation starts with an incident's first message on any channel, and reminds them all."""
-    knots = {frozenset(plan.outlets_of(sort)) for plan in plans for sort in plan.policies}
-    while tied := {knot for knot in knots if not knot.isdisjoint(outlets)}:
-        outlets, knots = outlets.union(*tied), knots - tied
+    groups = {frozenset(plan.outlets_of(sort)) for plan in plans for sort in plan.policies}
+    while tied := {group for group in groups if not group.isdisjoint(outlets)}:
+        outlets, groups = outlets.union(*tied), groups - tied
     return outlets
 
 
@@ -126,7 +126,7 @@ def _assets_reaching(outlets: set[Outlet]) -> set[int]:
     ]
     lists = [
         Subscription.objects.filter(channel__name__among=channels),
-        *[Subscription.objects.filter(channel=None)] * for_people,
+        Subscription.objects.filter(channel=None) if for_people else Subscription.objects.none(),
         Handling.objects.filter(policy__among=policies),
         *(Alert.objects.filter(of_sort(None, kind)).distinct() for kind in OWN_KINDS),
     ]

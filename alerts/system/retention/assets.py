@@ -15,7 +15,7 @@ from deliveries.db.locks import alerts_lock, outbox_lock
 
 ROWS_AT_ONCE = 2_000
 ASSETS_AT_ONCE = 25  # each enters the audit trail by itself
-# Each with the way to its asset. What depends on another comes first, so that no step takes much with it.
+# Each model with the path to its asset. Dependent rows come first, so that no step cascades far.
 _HISTORY: list[tuple[Any, str]] = [
     (Alert, "asset"),
     (Incident, "asset"),
@@ -30,7 +30,7 @@ _HISTORY: list[tuple[Any, str]] = [
 
 
 def delete_assets(asset_ids: Sequence[int]) -> None:
-    """Their history goes first, in short transactions. If that is interrupted, they stay with the rest."""
+    """Their history goes first, in short transactions. If that is interrupted, the assets remain."""
     for model, path in _HISTORY:
         rows = model._base_manager
         ids = list(rows.filter(**{f"{path}__among": asset_ids}).order_by("pk").values_list("pk", flat=True))

@@ -47,14 +47,17 @@ def _delete_in_steps(expiry: Expiry, cutoff: datetime) -> None:
                 deleted += rows.delete()[0]
             if len(step) == size:
                 took = timedelta(seconds=time.monotonic() - began)
-                time.sleep(max(took, STEP).total_seconds())  # the rest have the locks for half of the time
+                time.sleep(max(took, STEP).total_seconds())  # others get the locks for half of the time
                 size = next_size(size, took)
         if not deleted:
             return
 
 
 def _candidates(expiry: Expiry, cutoff: datetime) -> QuerySet:
-    """Stops at the first row of the next day. One with a wrong date can so delay it only by a day."""
+    """With `written_at`, only ids below the first row written in the day after the cutoff are searched.
+
+    Looking only at that day means that a row with a wrong date delays the deleting by a day at most.
+    """
     expired = expiry.older_than(cutoff).order_by()
     if not expiry.written_at:
         return expired
