@@ -18,7 +18,7 @@ from alerts.incidents.life import HEALTHY_FOR, Life, Turn
 from alerts.incidents.news import is_left_behind
 from alerts.incidents.storing import Entry
 from alerts.routing.following.sifting import release_recoveries
-from alerts.routing.resolver.routes import routes_for
+from alerts.routing.resolver.routes import routes_afresh
 from channels.message import Topic
 from deliveries import covering, log, outbox
 from deliveries.codes import ReasonCode
@@ -145,7 +145,7 @@ def remind(lives: Collection[Life], now: datetime) -> None:
     openings = {life.id: life.opening for life in lives}
     opening_of = {pk: openings[incident_id] for pk, incident_id in latest.values_list("id", "incident")}
     alerts = alert_rows(latest)
-    found = routes_for(alerts, now, record=True)
+    found = routes_afresh(alerts, now)
     routes = [route.of_reopening(opening_of[route.alert_id], now) for route in found if route.channel.active]
     if enqueue(routes, now):
         outbox.wake_up.send()

@@ -36,6 +36,11 @@ def routes_for(alerts: Sequence[AlertRow], now: datetime, *, record: bool = Fals
     return routes_of(_hearings(alerts, now, record=record, again=True), now)
 
 
+def routes_afresh(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
+    """Of alerts that are news again, and so go to whoever is on call now."""
+    return routes_of(_hearings(alerts, now, record=True), now)
+
+
 def routes_at_once(alerts: Sequence[AlertRow], now: datetime) -> list[Route]:
     """Of alerts that have just been raised: the routes that do not wait for the check."""
     hearings, checked = _hearings(alerts, now, record=True), Pace.CHECK.value

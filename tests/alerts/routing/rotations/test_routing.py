@@ -17,6 +17,7 @@ from alerts.insight.backtest.plan import Plan
 from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.explaining import explain
 from alerts.insight.explain.question import Question
+from alerts.routing.incidents import actions
 from alerts.routing.people.warnings import uses_of_rotation
 from alerts.routing.resolver.routes import routes_for
 from alerts.routing.rotations.configure import add_overrides, save_rotation
@@ -144,6 +145,22 @@ def test_a_mail_that_stands_in_after_the_hand_over_does_not_wake_the_next_person
     assert told() == [ANA]
     check()
     assert told() == []
+
+
+def test_an_acknowledgement_that_runs_out_after_the_hand_over_wakes_the_next_person(tocsin, clock, told):
+    tocsin.apply(WEEKLY + TO_ON_CALL)
+    clock.move_to(utc("2027-01-11 07:00"))
+    report(run())
+    assert told() == [ANA]
+    actions.acknowledge([Alert.objects.get().incident_id], ANA)
+    report(run())
+    assert told() == []
+    clock.shift(timedelta(hours=9))
+    advance()
+    assert told() == [BEN]
+    check()
+    assert told() == []
+    assert_the_backtest_agrees()
 
 
 @pytest.mark.parametrize("wait", ["mute", "quiet hours", "later method"])
