@@ -209,8 +209,6 @@ class Storm:
                 next_at += SECONDS_BETWEEN_EPISODES
                 self.story.begin_episode()
             self.story.move_on()
-            if overdue > 0:
-                self._is_served.set()
 
     def _check(self):
         while not self._calm.wait(2):
@@ -220,6 +218,8 @@ class Storm:
                 self.client.api("checks", {})
 
     def _watch_health(self):
-        while not self._over.wait(1):
+        while not self._over.wait(0.5):
             asked, status = time.time(), self.client.health()
             self.evidence.health.append((asked, time.time(), status))
+            if status != "down":
+                self._is_served.set()
