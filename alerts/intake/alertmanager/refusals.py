@@ -4,9 +4,11 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from ninja.errors import HttpError
 
 from alerts.facts.catalog.identity import AssetKey, asset_ids
 from alerts.facts.services.models import Condition
+from alerts.intake.alertmanager.reports import OversizedAlertError
 from alerts.intake.alertmanager.store import ConditionReport, store_conditions
 from channels.message import Severity
 from deliveries.db.locks import conditions_lock
@@ -17,7 +19,7 @@ _FINGERPRINT = "refused"
 OVER_AFTER = timedelta(days=1)
 
 
-def note_refusal(service: AssetKey, cause: str) -> None:
+def note_refusal(service: AssetKey, cause: HttpError) -> None:
     asset_id = asset_ids([service])[service]
     with conditions_lock():
         now = timezone.now()
@@ -36,7 +38,12 @@ def _open() -> QuerySet[Condition]:
     return Condition.objects.filter(fingerprint=_FINGERPRINT, ended_at=None)
 
 
-def _report(service: AssetKey, cause: str, now: datetime) -> ConditionReport:
+def _report(service: AssetKey, cause: HttpError, now: datetime) -> ConditionReport:
+    advice = (
+        "Give that alert's rule fewer of them."
+        if isinstance(cause, OversizedAlertError)
+        else "More labels in the route's group_by make smaller groups."
+    )
     return ConditionReport(
         fingerprint=_FINGERPRINT,
         started_at=now,
@@ -44,6 +51,6 @@ def _report(service: AssetKey, cause: str, now: datetime) -> ConditionReport:
         severity=Severity.CRITICAL,
         title=f"Alerts for {service.name} were refused",
         summary=f"{cause}. None of that notification's alerts was stored, so look at them in Alertmanager. "
-        "More labels in the route's group_by make smaller groups.",
+        + advice,
         details={"labels": {}, "annotations": {}, "url": ""},
     )

@@ -30,10 +30,14 @@ MAX_LABELS = 500
 _VALUES_SHOWN = 20
 
 
-def _at_most(limit: int, what: str) -> BeforeValidator:
+class OversizedAlertError(HttpError):
+    """One alert is over a limit, whatever the size of its group."""
+
+
+def _at_most(limit: int, what: str, refusal: type[HttpError] = HttpError) -> BeforeValidator:
     def check(entries: Any) -> Any:
         if isinstance(entries, list | dict) and len(entries) > limit:
-            raise HttpError(413, f"{len(entries):,} {what} is over the limit of {limit:,}")
+            raise refusal(413, f"{len(entries):,} {what} is over the limit of {limit:,}")
         return entries
 
     return BeforeValidator(check)
@@ -44,7 +48,7 @@ Pairs = Annotated[
     dict[LongName, Text],
     Field(fail_fast=True),
     HALF_COUNTED,
-    _at_most(MAX_LABELS, "labels or annotations on one alert"),
+    _at_most(MAX_LABELS, "labels or annotations on one alert", OversizedAlertError),
     BeforeValidator(lambda pairs: pairs or {}),
 ]
 

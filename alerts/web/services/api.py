@@ -33,7 +33,7 @@ def report_alertmanager(request: HttpRequest, sender: Query[Sender]) -> HttpResp
     except HttpError as refusal:
         service = AssetKey(service_named_in(start_of_body(request)), sender.source, AssetType.SERVICE)
         reporter.ensure_may_report([service])
-        note_refusal(service, str(refusal))
+        note_refusal(service, refusal)
         raise
     services = [
         AssetKey(notification.service, sender.source, AssetType.SERVICE) for notification in notifications

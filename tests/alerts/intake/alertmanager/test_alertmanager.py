@@ -65,6 +65,7 @@ def test_a_notification_that_is_too_large_is_one_alert_on_its_service(notify, it
         ("data-team", "Alerts for data-team were refused", "critical", "open")
     ]
     assert alerts("summary")[0].startswith(cause)
+    assert ("group_by" in alerts("summary")[0]) == (len(items()) > 1)
 
 
 def test_refusals_are_one_alert_until_a_day_passes_without_any(notify, clock):
