@@ -51,6 +51,10 @@ def last_error():
     return PollState.objects.get().last_error
 
 
+def left_out():
+    return "\n".join(PollState.objects.get().left_out)
+
+
 def runs(*fields):
     return list(Run.objects.order_by("id").values_list(*fields, flat=len(fields) == 1))
 

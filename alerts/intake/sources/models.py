@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -54,9 +54,17 @@ class PollState(models.Model):
     read_until = models.DateTimeField(null=True)  # the start of the last poll that reached the end
     listed_at = models.DateTimeField(null=True)  # when all of its jobs were last listed
     notes = models.JSONField(default=dict)  # what the tool kept of that poll
+    left_out = models.JSONField(default=dict)  # what could not be read and why, with when it was last seen
     failures = models.PositiveIntegerField(default=0)  # in a row
     failing_since = models.DateTimeField(null=True)
     last_error = models.TextField(blank=True)
+
+    @property
+    def omissions(self) -> list[tuple[datetime, str]]:
+        """The latest first."""
+        return sorted(
+            ((datetime.fromisoformat(at), text) for text, at in self.left_out.items()), reverse=True
+        )
 
 
 @receiver(post_save, sender=Source)

@@ -19,12 +19,14 @@ from alerts.facts.catalog.models import AssetType
 from alerts.facts.uptime.lateness import Arrival
 from alerts.intake.sources import inventory
 from alerts.intake.sources.models import PollState, Source
+from alerts.intake.sources.odd_items import Tally, tallied
 from alerts.intake.sources.orchestrator import NOT_LISTED, Orchestrator
 from alerts.intake.sources.reachability import watch_sources
 from alerts.intake.sources.store import store_page
 from alerts.intake.sources.tool import PollWindow, SourceError
 from channels.configure import stored_settings
 from channels.provider import Settings
+from channels.replies import quote
 from deliveries.db.locks import alerts_lock
 from deliveries.db.sql import writing
 
@@ -36,6 +38,10 @@ RETRY_AFTER = timedelta(minutes=1)
 # For clocks that disagree, and for changes that the tool commits some time after it dates them.
 OVERLAP = timedelta(minutes=10)
 JOBS_AT_ONCE = 500  # under one `alerts_lock`, during which no alert is judged
+# This many unreadable items and no other mean that the tool's answers have changed. The bookmark then waits.
+WHOLLY_UNREADABLE = 3
+OMISSIONS_SHOWN = 20
+OMISSIONS_SHOWN_FOR = timedelta(days=7)
 
 
 def start_due_polls() -> list[threading.Thread]:
@@ -77,13 +83,17 @@ def poll(state: PollState) -> None:
     renewed = started
     try:
         settings = readable_settings(source)
-        listed = _list_jobs(state, settings, window)  # first, so that a new job's failure finds its owners
-        for page in source.provider.read(settings, window):
-            store_page(source, page, arrival)
-            if (now := timezone.now()) - renewed >= RENEW_AFTER:
-                if not _update(state, due_at=now + LEASE):
-                    return
-                renewed = now
+        with tallied() as jobs:  # first, so that a new job's failure finds its owners
+            listed = _list_jobs(state, settings, window, jobs)
+        with tallied() as items:
+            for page in source.provider.read(settings, window):
+                store_page(source, page, arrival)
+                if (now := timezone.now()) - renewed >= RENEW_AFTER:
+                    if not _update(state, due_at=now + LEASE):
+                        return
+                    renewed = now
+        if not items.kept and len(items.lost) >= WHOLLY_UNREADABLE:
+            raise SourceError(f"Nothing that it lists can be read. {quote(items.left_out[0], settings)}")
     except SourceError as error:
         _record_failure(state, str(error))
     except DatabaseError:
@@ -95,11 +105,13 @@ def poll(state: PollState) -> None:
         )
     else:
         answered = {"read_until": started, "failures": 0, "failing_since": None, "last_error": ""} | listed
+        left_out = [quote(text, settings) for text in dict.fromkeys(items.left_out + jobs.left_out)]
+        answered["left_out"] = _with_omissions(state, left_out, started)
         _update(state, lease=None, due_at=started + source.interval, notes=window.notes, **answered)
     watch_sources(timezone.now())
 
 
-def _list_jobs(state: PollState, settings: Settings, window: PollWindow) -> dict[str, Any]:
+def _list_jobs(state: PollState, settings: Settings, window: PollWindow, jobs: Tally) -> dict[str, Any]:
     """Returns the fields of `PollState` to set. A refused list must not keep runs from being read."""
     tool = state.source.provider
     if not (isinstance(tool, Orchestrator) and inventory.is_due(state, window.now)):
@@ -119,8 +131,22 @@ def _list_jobs(state: PollState, settings: Settings, window: PollWindow) -> dict
             present |= {each.name for each in page if each.type == AssetType.PIPELINE}
     except SourceError as error:
         return {"last_error": f"{NOT_LISTED}: {error}"}
-    inventory.follow_departures(window.source, present, window.notes, window.now)
+    if not jobs.lost:  # a job that could not be read has not left
+        inventory.follow_departures(window.source, present, window.notes, window.now)
     return {"listed_at": window.now}
+
+
+def _with_omissions(state: PollState, left_out: list[str], now: datetime) -> dict[str, str]:
+    """Earlier ones stay for a while, since an item is soon out of the polls' reach."""
+    latest = dict.fromkeys(left_out[:OMISSIONS_SHOWN], now.isoformat())
+    if len(left_out) > OMISSIONS_SHOWN or latest.keys() - state.left_out.keys():
+        logger.warning("Left out of the poll of %s: %s", state.source, "; ".join(left_out))
+    earlier = [
+        (text, at.isoformat())
+        for at, text in state.omissions
+        if text not in latest and now - at < OMISSIONS_SHOWN_FOR
+    ]
+    return latest | dict(earlier[: OMISSIONS_SHOWN - len(latest)])
 
 
 def _record_failure(state: PollState, error: str) -> None:

@@ -19,6 +19,7 @@ from alerts.facts.workflows.reports import RunReport
 from alerts.facts.workflows.store import store_runs
 from alerts.intake.sources.models import Source
 from alerts.intake.sources.namesakes import keep_apart
+from alerts.intake.sources.odd_items import salvaged
 from alerts.intake.sources.tool import Page, Sighting, SourceError
 
 logger = logging.getLogger(__name__)
@@ -87,7 +88,9 @@ def _completed(source: Source, sightings: Sequence[Sighting]) -> list[RunReport]
         explained = any(attempt.error for attempt in attempts if attempt.attempt == report.attempt)
         if explain and report.status in ALERTING and not explained and timezone.now() < deadline:
             try:
-                report = RunReport(**report.model_dump(exclude_unset=True) | explain()._asdict())
+                report = (
+                    salvaged(RunReport, report.model_dump(exclude_unset=True) | explain()._asdict()) or report
+                )
             except SourceError as error:
                 logger.info("%s gave no error for a run of %s: %s", source, report.workflow, error)
         reports.append(report)

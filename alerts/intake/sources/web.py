@@ -9,9 +9,10 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 import orjson
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
 from alerts.common.fields import parse_json
+from alerts.intake.sources.odd_items import Items
 from alerts.intake.sources.tool import SourceError
 from channels.network import client
 from channels.network.client import Reply, Timeouts
@@ -26,6 +27,7 @@ REPLY_LIMIT = 32 * 2**20
 
 T = TypeVar("T")
 C = TypeVar("C")
+M = TypeVar("M", bound=BaseModel)
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -175,14 +177,14 @@ class Api:
         raise SourceError(f"This is not how {self.label} answers ({cause}). Check the URL")
 
 
-def pages(fetch: Callable[[C], tuple[list[T], C | None]], cursor: C | None) -> Iterator[list[T]]:
+def pages(fetch: Callable[[C], tuple[Items[M], C | None]], cursor: C | None) -> Iterator[list[M]]:
     """`fetch` gives the items at a cursor and the next cursor, or None at the end."""
     previous = None
     while cursor is not None:
         items, cursor = fetch(cursor)
-        if not items:
+        if not items.given:
             return
-        if items == previous:
+        if items.given == previous:
             raise SourceError("It answers with the same page again and again. Does a proxy drop the query?")
         yield items
-        previous = items
+        previous = items.given

@@ -1,8 +1,14 @@
-import pytest
+from datetime import timedelta
 
+import pytest
+from django.urls import reverse
+
+from alerts.facts.catalog.models import Asset
+from alerts.intake.sources.models import Source
 from tests.support.airflow import PASSWORD, RUN_ID, Airflow
+from tests.support.factories import make_user
 from tests.support.receivers import Answer
-from tests.support.sources import ago, alerts, last_error, make_source, poll_now, runs
+from tests.support.sources import ago, alerts, last_error, left_out, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
 
@@ -178,3 +184,47 @@ def test_without_a_login_an_old_token_is_refused_with_the_way_out():
         poll_now()
     assert "Token Expired" in last_error()
     assert last_error().endswith("With a user name and password, Tocsin renews them")
+
+
+def test_odd_runs_hold_up_no_other_and_alert_once_if_they_have_a_dag_and_an_id(airflow, clock, client):
+    airflow.largest_page = 1
+    oddities = {
+        "nameless": {"dag_id": None},
+        "blank": {"dag_run_id": " "},
+        "far": {"end_date": "9999-01-01T00:00:00Z", "logical_date": "soon"},
+        "long": {"dag_run_id": "x" * 300},
+        "number": {"dag_run_id": 7},
+        "surrogate": {"dag_run_id": "a\ud800"},
+        "plain": {},
+    }
+    for dag, fields in oddities.items():
+        airflow.run("failed", dag)
+        airflow.runs[dag, RUN_ID][1].update(fields)
+    poll_now()
+    poll_now()
+    assert sorted(alerts("asset__name")) == ["far", "long", "number", "plain", "surrogate"]
+    assert (runs("attempt"), last_error()) == ([1] * 5, "")
+
+    clock.shift(timedelta(days=1))
+    poll_now()
+    poll_now()
+    client.force_login(make_user(role="admin"))
+    page = client.get(reverse("admin:sources_source_change", args=[Source.objects.get().pk])).text
+    assert f"The end_date of dag_id=far, dag_run_id={RUN_ID}, state=failed: the year must be" in page
+    assert f"All of dag_run_id={RUN_ID}, state=failed: dag_id: Input should be a valid string" in page
+    assert "All of workflow=blank" in page
+    clock.shift(timedelta(days=7))
+    poll_now()
+    assert left_out() == ""
+
+
+def test_an_odd_dag_holds_up_no_other_and_a_list_with_a_gap_retires_nothing(airflow, clock):
+    airflow.dag("gap")
+    poll_now()
+    airflow.dags["gap"]["dag_id"] = None
+    airflow.dag("odd", owners="finance", description=["text"])
+    for _ in range(3):
+        clock.shift(timedelta(minutes=11))
+        poll_now()
+    assert Asset.objects.get(name="odd").owners == ["finance"]
+    assert Asset.objects.get(name="gap").retired_at is None

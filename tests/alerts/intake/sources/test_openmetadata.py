@@ -7,7 +7,7 @@ import pytest
 from alerts.intake.sources.models import PollState
 from alerts.intake.sources.tool import SourceError
 from tests.support.receivers import Answer
-from tests.support.sources import StandIn, ago, alerts, last_error, make_source, poll_now, runs
+from tests.support.sources import StandIn, ago, alerts, last_error, left_out, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
 
@@ -324,3 +324,16 @@ def test_an_ingestion_that_its_orchestrator_queues_again_is_a_new_attempt_only_o
         ("manual__2027-01-02", 1, "pending"),
         ("one", 1, "failed"),
     ]
+
+
+def test_odd_statuses_hold_up_no_other(server):
+    server.ingest("failed", name="odd", status=[{"name": "Source", "errors": "many"}])
+    server.ingest("failed", name="plain")
+    server.run("Failed", name=" ")
+    server.run(
+        "Failed", name="tasks", taskStatus=[{"name": None}, {"name": "b", "executionStatus": "Failed"}]
+    )
+    poll_now()
+    assert sorted(alerts("asset__name")) == ["odd", "plain", "tasks"]
+    assert "Failed tasks: b" in runs("error")
+    assert (last_error(), "The status.0 of runId=failed" in left_out()) == ("", True)

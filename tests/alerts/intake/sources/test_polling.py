@@ -11,12 +11,12 @@ from alerts.intake.sources.polling import LEASE, lease_due, poll, start_due_poll
 from alerts.intake.sources.reachability import PATIENCE, unreachable_sources, watch_sources
 from alerts.routing import own_faults
 from alerts.system.tasks import poll_sources
-from tests.support.dagster import Dagster, found
+from tests.support.dagster import Dagster, failure, found
 from tests.support.factories import check, make_user
 from tests.support.programs import wait_until
 from tests.support.receivers import Answer
 from tests.support.silence import wait
-from tests.support.sources import ago, alerts, last_error, make_source, poll_now, runs
+from tests.support.sources import ago, alerts, last_error, left_out, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
 UNREACHABLE = 'The source "prod" cannot be reached'
@@ -156,7 +156,7 @@ def test_giving_up_on_a_source_resolves_its_alert(tool, way):
     [
         (Answer(302, headers={"Location": "/login"}), "Redirects are not followed"),
         (Answer(body="<html>Sign in</html>"), "not how Dagster answers (it is no JSON)"),
-        (Answer(body=found("Runs", results=[{"runId": "1"}])), "results.0.jobName: Field required"),
+        (Answer(body=found("Runs", results="none")), "results: Input should be a valid list"),
         (Answer(401, "Unknown token a-secret-token"), "401 Unauthorized: Unknown token [secret]"),
         (
             Answer(body=found("Runs", results=[{"runId": "1", "jobName": "a", "status": "QUEUED"}])),
@@ -169,6 +169,38 @@ def test_a_useless_answer_is_named(tool, answer, words):
     poll_now()
     assert words in last_error()
     assert PollState.objects.get().read_until is None
+
+
+def test_odd_runs_hold_up_no_other_and_keep_what_can_be_read(tool):
+    tool.run("plain", "FAILURE", job="a")
+    tool.run("blank asset", "SUCCESS", built=[" ", "orders"])
+    tool.run("nameless", "FAILURE", job=None)
+    tool.run("no id", "FAILURE", runId=None)
+    tool.run("retried", "FAILURE", job="b", tags={"odd": None, "dagster/will_retry": "true"})
+    tool.run("far", "FAILURE", job="c", endTime=1e18, rootRunId="x" * 600)
+    tool.events[1].append(failure(" "))
+    poll_now()
+    assert sorted(runs("run_id")) == ["blank asset", "far", "plain", "retried"]
+    assert sorted(alerts("run__run_id", "summary")) == [
+        ("far", "KeyError: 'id'"),
+        ("plain", "KeyError: 'id'"),
+    ]
+    assert (last_error(), "All of runId=nameless" in left_out()) == ("", True)
+
+
+def test_a_poll_fails_while_there_are_several_runs_and_none_can_be_read(tool):
+    tool.run("1", "FAILURE", job=None)
+    poll_now()
+    assert last_error() == ""
+    read_until = PollState.objects.get().read_until
+    tool.run("2", "FAILURE", job=None)
+    tool.run("3", "FAILURE", job=None)
+    poll_now()
+    assert "jobName: Input should be a valid string" in last_error()
+    assert PollState.objects.get().read_until == read_until
+    tool.run("4", "FAILURE")
+    poll_now()
+    assert (last_error(), alerts("run__run_id")) == ("", ["4"])
 
 
 def test_each_connection_takes_the_address_check(tool, settings):

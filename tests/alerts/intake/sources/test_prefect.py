@@ -6,7 +6,7 @@ from alerts.detection.expectations.models import Expectation
 from alerts.facts.catalog.models import Asset
 from alerts.intake.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
 from tests.support.receivers import Answer
-from tests.support.sources import StandIn, ago, alerts, last_error, make_source, poll_now, runs
+from tests.support.sources import StandIn, ago, alerts, last_error, left_out, make_source, poll_now, runs
 
 pytestmark = pytest.mark.django_db
 
@@ -221,3 +221,15 @@ def test_only_a_schedule_that_tocsin_can_follow_is_taken(prefect, schedules, dec
     poll_now()
     assert [expected.declared[:3] for expected in Expectation.objects.all()] == declared
     assert last_error() == ""
+
+
+def test_odd_runs_hold_up_no_other_wherever_a_page_ends(prefect):
+    for number in range(10):
+        fields = {"flow_id": None} if 2 <= number <= 7 else {"flow_id": f"flow{number}", "start_time": "soon"}
+        prefect.run(str(number), "FAILED", ended=ago(seconds=10 + number), **fields)
+    for number in range(3):
+        prefect.run(f"far{number}", "FAILED", flow_id=f"far{number}", end_time="2200-01-01T00:00:00Z")
+        prefect.runs[f"far{number}"]["name"] = None
+    poll_now()
+    assert sorted(alerts("run__run_id")) == ["0", "1", "8", "9", "far0", "far1", "far2"]
+    assert (last_error(), "The start_time of id=9" in left_out()) == ("", True)

@@ -5,11 +5,11 @@ from functools import partial
 
 from django.template.defaultfilters import pluralize
 
-from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import RunReport
 from alerts.intake.backfills import airflow_partition
 from alerts.intake.sources.jobs import Definition
+from alerts.intake.sources.odd_items import run_report
 from alerts.intake.sources.orchestrator import Orchestrator
 from alerts.intake.sources.tool import Explanation, Page, PollWindow, Sighting
 from alerts.intake.sources.tools.airflow.api import AirflowApi, AirflowSettings, DagRun
@@ -51,22 +51,24 @@ class Airflow(Orchestrator[AirflowSettings]):
         for runs in api.runs_updated_since(window.since):
             partial_runs = set() if settings.ignore_failed_tasks else _with_failed_tasks(api, runs)
             yield [
-                Sighting(
-                    RunReport(
-                        source=window.source,
-                        workflow=fitted_name(run.dag_id),
-                        run_id=run.dag_run_id,
-                        status=RunStatus.PARTIAL_SUCCESS if run.identity in partial_runs else status,
-                        started_at=run.start_date,
-                        ended_at=run.end_date,
-                        url=api.link_to(run),
-                        partition=airflow_partition(run.run_type, run.partition_key, run.logical_date),
-                    ),
-                    partial(_explanation, api, run),
-                )
+                Sighting(report, partial(_explanation, api, run))
                 for run in runs
-                if (status := _STATUSES.get(run.state))
+                if run.state in _STATUSES
+                and (report := _report(api, run, run.identity in partial_runs, window))
             ]
+
+
+def _report(api: AirflowApi, run: DagRun, is_partial: bool, window: PollWindow) -> RunReport | None:
+    return run_report(
+        source=window.source,
+        workflow=run.dag_id,
+        run_id=run.dag_run_id,
+        status=RunStatus.PARTIAL_SUCCESS if is_partial else _STATUSES[run.state],
+        started_at=run.start_date,
+        ended_at=run.end_date,
+        url=api.link_to(run),
+        partition=airflow_partition(run.run_type, run.partition_key, run.logical_date),
+    )
 
 
 def _explanation(api: AirflowApi, run: DagRun) -> Explanation:

@@ -9,6 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from alerts.common.fields import OptionalTime
 from alerts.intake.backfills import LogicalDate
+from alerts.intake.sources.odd_items import Items
 from alerts.intake.sources.web import (
     Address,
     Api,
@@ -25,7 +26,7 @@ from alerts.intake.sources.web import (
 from channels.provider import Secret
 
 PAGE_SIZE = 100
-T = TypeVar("T")
+T = TypeVar("T", bound=BaseModel)
 
 
 class AirflowSettings(OrchestratorSettings):
@@ -144,7 +145,7 @@ class BrokenFile(BaseModel):
 
 
 class Listing(BaseModel, Generic[T]):
-    items: list[T] = Field(
+    items: Items[T] = Field(
         validation_alias=AliasChoices(
             "dag_runs", "task_instances", "dags", "assets", "datasets", "import_errors"
         )
@@ -232,9 +233,9 @@ class AirflowApi(Api):
         return [item for page in self._pages(shape, path, **query) for item in page]
 
     def _pages(self, shape: type[Listing[T]], path: str, **query: Any) -> Iterator[list[T]]:
-        def fetch(offset: int) -> tuple[list[T], int | None]:
+        def fetch(offset: int) -> tuple[Items[T], int | None]:
             page = self.get(shape, path, limit=PAGE_SIZE, offset=offset, **query)
-            offset += len(page.items)  # the server may allow fewer than we asked for
+            offset += len(page.items.given)  # the server may allow fewer than we asked for
             return page.items, offset if offset < page.total_entries else None
 
         return pages(fetch, 0)

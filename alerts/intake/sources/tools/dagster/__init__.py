@@ -8,8 +8,9 @@ from django.template.defaultfilters import pluralize
 
 from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import RunStatus
-from alerts.facts.workflows.reports import RunReport
+from alerts.facts.workflows.reports import RunReport, StepReport
 from alerts.intake.sources.jobs import Definition
+from alerts.intake.sources.odd_items import run_report
 from alerts.intake.sources.orchestrator import Orchestrator
 from alerts.intake.sources.tool import Page, PollWindow, Sighting
 from alerts.intake.sources.tools.dagster.api import DagsterApi, DagsterSettings
@@ -57,25 +58,29 @@ class Dagster(Orchestrator[DagsterSettings]):
                 r.run_id: 1 for r in runs if r.run_id in built or r.run_id in asked_before
             }
             yield [
-                Sighting(
-                    RunReport(
-                        source=window.source,
-                        workflow=fitted_name(_workflow(run)),
-                        run_id=run.run_id,
-                        metadata_id=run.root_run_id or "",  # what its retries share
-                        status=_STATUSES[run.status],
-                        will_retry=run.status == "FAILURE" and run.tag(_WILL_RETRY) == "true",
-                        started_at=run.start_time,
-                        ended_at=run.end_time or run.update_time,
-                        url=api.link_to(run),
-                        partition=fitted_name(_partition(run)),
-                        steps=built.get(run.run_id) or None,
-                    ),
-                    partial(explanation, api, run),
-                )
+                Sighting(report, partial(explanation, api, run))
                 for run in runs
                 if run.status in _STATUSES and not _is_undecided(run, window)
+                if (report := _report(api, run, built.get(run.run_id), window))
             ]
+
+
+def _report(
+    api: DagsterApi, run: DagsterRun, built: list[StepReport] | None, window: PollWindow
+) -> RunReport | None:
+    return run_report(
+        source=window.source,
+        workflow=_workflow(run),
+        run_id=run.run_id,
+        metadata_id=run.root_run_id or "",  # what its retries share
+        status=_STATUSES[run.status],
+        will_retry=run.status == "FAILURE" and run.tag(_WILL_RETRY) == "true",
+        started_at=run.start_time,
+        ended_at=run.end_time or run.update_time,
+        url=api.link_to(run),
+        partition=fitted_name(_partition(run)),
+        steps=built or None,
+    )
 
 
 def _is_undecided(run: DagsterRun, window: PollWindow) -> bool:

@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 from pydantic import Field
 
+from alerts.intake.sources.odd_items import Items
 from alerts.intake.sources.tool import SourceError
 from alerts.intake.sources.tools.dagster.shapes import (
     AssetNode,
@@ -25,6 +26,7 @@ from alerts.intake.sources.web import (
     suppress_refusal,
 )
 from channels.replies import quote
+from channels.text import clean
 
 PAGE_SIZE = 100
 EVENTS_AT_ONCE = 1_000
@@ -105,10 +107,15 @@ class DagsterApi(Api):
         return self._query(_COUNT, "Runs").count or 0
 
     def runs_updated_since(self, since: datetime) -> Iterator[list[DagsterRun]]:
-        def fetch(cursor: str) -> tuple[list[DagsterRun], str | None]:
+        def fetch(cursor: str) -> tuple[Items[DagsterRun], str | None]:
             changed = {"updatedAfter": since.timestamp()}
             runs = self._query(_RUNS, "Runs", filter=changed, cursor=cursor or None, limit=PAGE_SIZE).results
-            return runs, runs[-1].run_id if runs else None
+            ids = [run["runId"] for run in runs.given if isinstance(run, dict) and run.get("runId")]
+            if not ids and len(runs.given) >= PAGE_SIZE:
+                raise SourceError(
+                    "Dagster lists runs without their ids, so the next page cannot be asked for"
+                )
+            return runs, clean(str(ids[-1])) if ids else None
 
         return pages(fetch, "")
 

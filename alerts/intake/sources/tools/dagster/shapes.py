@@ -5,6 +5,7 @@ from pydantic.alias_generators import to_camel
 
 from alerts.common.fields import OptionalTime
 from alerts.intake.sources.jobs import name_of
+from alerts.intake.sources.odd_items import Items
 
 
 def is_hidden(job_name: str) -> bool:
@@ -60,9 +61,9 @@ class AssetNode(Described):
 
 
 class DagsterRepository(DagsterObject):
-    pipelines: list[DagsterJob]
-    schedules: list[DagsterSchedule]
-    asset_nodes: list[AssetNode]
+    pipelines: Items[DagsterJob]
+    schedules: Items[DagsterSchedule]
+    asset_nodes: Items[AssetNode]
 
 
 class CodeLocation(DagsterObject):
@@ -122,8 +123,8 @@ class Found(DagsterObject):
     kind: str = Field(alias="__typename")
     message: str = ""
     count: int | None = None
-    results: list[DagsterRun] = []
-    events: list[DagsterEvent] = []
+    results: Items[DagsterRun] = Items()
+    events: Items[DagsterEvent] = Items()
     location_entries: list[LocationEntry] = []
     cursor: str = ""
     has_more: bool = False

@@ -4,10 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from alerts.facts.catalog.reports import AssetReference
 from alerts.facts.workflows.models import RunStatus
 from alerts.facts.workflows.reports import StepReport
 from alerts.intake.sources.jobs import name_of
+from alerts.intake.sources.odd_items import salvaged
 from alerts.intake.sources.tool import Explanation, SourceError
 from alerts.intake.sources.tools.dagster.api import DagsterApi
 from alerts.intake.sources.tools.dagster.shapes import DagsterAssetKey, DagsterEvent, DagsterRun
@@ -63,11 +63,11 @@ def _steps(api: DagsterApi, events: Sequence[DagsterEvent]) -> list[StepReport]:
         for name, (step, _) in unbuilt.items()
     ]
     others = [
-        StepReport(name=name_of(step), status=RunStatus.FAILED, error=error)
+        salvaged(StepReport, {"name": name_of(step), "status": RunStatus.FAILED, "error": error})
         for step, error in errors.items()
         if step not in sizes
     ]
-    return steps + others + _successes(built)
+    return [*filter(None, steps + others), *_successes(built)]
 
 
 def _blocked(api: DagsterApi, keys: Collection[DagsterAssetKey]) -> set[str]:
@@ -81,10 +81,8 @@ def _blocked(api: DagsterApi, keys: Collection[DagsterAssetKey]) -> set[str]:
 
 
 def _successes(names: Iterable[str]) -> list[StepReport]:
-    return [_of_asset(name, RunStatus.SUCCESSFUL) for name in sorted(names)]
+    return [step for name in sorted(names) if (step := _of_asset(name, RunStatus.SUCCESSFUL))]
 
 
-def _of_asset(name: str, status: RunStatus, error: str = "") -> StepReport:
-    return StepReport(
-        name=name, status=status, error=error, asset=AssetReference.model_validate({"name": name})
-    )
+def _of_asset(name: str, status: RunStatus, error: str = "") -> StepReport | None:
+    return salvaged(StepReport, {"name": name, "status": status, "error": error, "asset": {"name": name}})

@@ -8,9 +8,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from django.utils import timezone
 from pydantic import AliasPath, BaseModel, Field
 
-from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import UNDER_WAY
-from alerts.facts.workflows.reports import RunReport
+from alerts.intake.sources.odd_items import Items, run_report
 from alerts.intake.sources.tool import Page, PollWindow, Sighting, SourceError, Tool
 from alerts.intake.sources.tools.openmetadata.statuses import (
     CatalogEntity,
@@ -44,7 +43,7 @@ HISTORY_WAIT_PER_STATUS = timedelta(seconds=10)
 LONGEST_HISTORY_WAIT = timedelta(hours=6)
 _HISTORY_DUE = "history_due"
 
-T = TypeVar("T")
+T = TypeVar("T", bound=BaseModel)
 
 
 class OpenMetadataSettings(WebSettings):
@@ -63,7 +62,7 @@ class OpenMetadataSettings(WebSettings):
 
 
 class CatalogListing(BaseModel, Generic[T]):
-    data: list[T]
+    data: Items[T]
     after: str | None = Field(None, validation_alias=AliasPath("paging", "after"))
     total: int = Field(0, validation_alias=AliasPath("paging", "total"))
 
@@ -140,7 +139,7 @@ def _kinds(settings: OpenMetadataSettings) -> list[PipelineKind]:
 
 
 def _entities(api: Api, kind: PipelineKind) -> Iterator[CatalogEntity]:
-    def fetch(after: str) -> tuple[list[CatalogEntity], str | None]:
+    def fetch(after: str) -> tuple[Items[CatalogEntity], str | None]:
         page = api.get(
             CatalogListing[CatalogEntity], kind.path, after=after or None, limit=PAGE_SIZE, fields=kind.fields
         )
@@ -209,15 +208,16 @@ def _sightings(window: PollWindow, entity: CatalogEntity, statuses: Iterable[Sta
             ended_at = (run.busy_at or run.filed_at) if window.first else None
         elif ended_at < window.watched_since:
             continue  # OpenMetadata ingests old runs again and again
-        report = RunReport(
+        report = run_report(
             source=window.source,
-            workflow=fitted_name(entity.name),
+            workflow=entity.name,
             run_id=run.identity,
             status=status,
             ended_at=ended_at,
             **run.details() | fields,
         )
-        sightings.append(Sighting(report, busy_at=run.busy_at))
+        if report:
+            sightings.append(Sighting(report, busy_at=run.busy_at))
     return sightings
 
 

@@ -8,6 +8,7 @@ from alerts.facts.catalog.identity import fitted_name
 from alerts.facts.workflows.models import ALERTING, RunStatus
 from alerts.facts.workflows.reports import RunReport
 from alerts.intake.sources.jobs import Definition
+from alerts.intake.sources.odd_items import run_report
 from alerts.intake.sources.orchestrator import Orchestrator
 from alerts.intake.sources.tool import Page, PollWindow, Sighting
 from alerts.intake.sources.tools.prefect.api import FlowRun, PrefectApi, PrefectSettings
@@ -50,14 +51,15 @@ class Prefect(Orchestrator[PrefectSettings]):
             for page in listing:
                 runs = [run for run in page if run.state_type in _STATUSES and not run.is_part_of_another]
                 names = api.workflow_names(runs)
-                yield [Sighting(_report(api, run, names[run.id], window)) for run in runs if run.id in names]
+                reports = [_report(api, run, names[run.id], window) for run in runs if run.id in names]
+                yield [Sighting(report) for report in reports if report]
 
 
-def _report(api: PrefectApi, run: FlowRun, workflow: str, window: PollWindow) -> RunReport:
+def _report(api: PrefectApi, run: FlowRun, workflow: str, window: PollWindow) -> RunReport | None:
     status = _STATUSES[run.state_type or ""]
-    return RunReport(
+    return run_report(
         source=window.source,
-        workflow=fitted_name(workflow),
+        workflow=workflow,
         run_id=run.id,
         metadata_id=fitted_name(run.name),
         status=status,

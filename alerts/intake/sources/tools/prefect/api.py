@@ -7,6 +7,7 @@ from uuid import uuid4
 from pydantic import AliasPath, BaseModel, Field
 
 from alerts.common.fields import OptionalTime
+from alerts.intake.sources.odd_items import Items
 from alerts.intake.sources.web import (
     Address,
     Api,
@@ -22,7 +23,7 @@ from alerts.intake.sources.web import (
 from channels.provider import Secret
 
 _CLOUD = re.compile(r"https://api\.prefect\.cloud/api/accounts/([^/]+)/workspaces/([^/]+)")
-T = TypeVar("T")
+T = TypeVar("T", bound=BaseModel)
 
 
 class PrefectSettings(OrchestratorSettings):
@@ -135,33 +136,32 @@ class PrefectApi(Api):
     def deployments(self) -> dict[str, Deployment]:
         """By workflow name."""
         found: dict[str, Deployment] = {}
-        for page in self._listed(list[Deployment], "deployments"):
+        for page in self._listed(Items[Deployment], "deployments"):
             self._learn_names("flows", {deployment.flow_id for deployment in page})
             self._names |= {deployment.id: deployment.name for deployment in page}
             found |= {self._workflow(d.flow_id, d.id): d for d in page if d.flow_id in self._names}
         return found
 
     def automations(self) -> list[Automation]:
-        return [automation for page in self._listed(list[Automation], "automations") for automation in page]
+        return [automation for page in self._listed(Items[Automation], "automations") for automation in page]
 
     def runs_in(self, state_types: Sequence[str]) -> Iterator[list[FlowRun]]:
-        def fetch(offset: int) -> tuple[list[FlowRun], int]:
+        def fetch(offset: int) -> tuple[Items[FlowRun], int]:
             runs = self._runs({"state": {"type": {"any_": state_types}}}, "ID_DESC", offset)
-            return runs, offset + len(runs)
+            return runs, offset + len(runs.given)
 
         return pages(fetch, 0)
 
     def runs_ended_since(self, since: datetime) -> Iterator[list[FlowRun]]:
         """Paged by time, because a retry takes a run out of this list and would shift every offset."""
 
-        def fetch(cursor: tuple[datetime | None, int]) -> tuple[list[FlowRun], tuple[datetime | None, int]]:
+        def fetch(cursor: tuple[datetime | None, int]) -> tuple[Items[FlowRun], tuple[datetime | None, int]]:
             before, seen = cursor
             runs = self._runs({"end_time": {"after_": since, "before_": before}}, "END_TIME_DESC", seen)
-            oldest = runs[-1].end_time if runs else None
-            return runs, (
-                oldest,
-                sum(run.end_time == oldest for run in runs) + (seen if oldest == before else 0),
-            )
+            ends = [run.end_time for run in runs if run.end_time]
+            if not ends or ends[-1] == before:
+                return runs, (before, seen + len(runs.given))
+            return runs, (ends[-1], ends.count(ends[-1]))
 
         return pages(fetch, (None, 0))
 
@@ -184,10 +184,10 @@ class PrefectApi(Api):
     def _workflow(self, *ids: str | None) -> str:
         return "/".join(self._names[pk] for pk in ids if pk in self._names)
 
-    def _listed(self, shape: type[list[T]], kind: str) -> Iterator[list[T]]:
-        def fetch(offset: int) -> tuple[list[T], int]:
+    def _listed(self, shape: type[Items[T]], kind: str) -> Iterator[list[T]]:
+        def fetch(offset: int) -> tuple[Items[T], int]:
             items = self.post(shape, f"/{kind}/filter", {"sort": "CREATED_DESC", "offset": offset})
-            return items, offset + len(items)
+            return items, offset + len(items.given)
 
         return pages(fetch, 0)
 
@@ -196,12 +196,12 @@ class PrefectApi(Api):
         address = cloud.expand(r"https://app.prefect.cloud/account/\1/workspace/\2") if cloud else self.url
         return self.settings.link_url or address.removesuffix("/api")
 
-    def _runs(self, condition: dict[str, Any], sort: str, offset: int) -> list[FlowRun]:
+    def _runs(self, condition: dict[str, Any], sort: str, offset: int) -> Items[FlowRun]:
         return self.post(
-            list[FlowRun], "/flow_runs/filter", {"flow_runs": condition, "sort": sort, "offset": offset}
+            Items[FlowRun], "/flow_runs/filter", {"flow_runs": condition, "sort": sort, "offset": offset}
         )
 
     def _learn_names(self, kind: str, ids: set[str]) -> None:
         if unknown := sorted(ids - self._names.keys()):
-            found = self.post(list[Named], f"/{kind}/filter", {kind: {"id": {"any_": unknown}}})
+            found = self.post(Items[Named], f"/{kind}/filter", {kind: {"id": {"any_": unknown}}})
             self._names |= {item.id: item.name for item in found}
