@@ -7,6 +7,7 @@ class AccountsConfig(AppConfig):
 
     def ready(self) -> None:
         import alerts.accounts.audit.receivers
+        import alerts.accounts.own_quiet_hours
         import alerts.accounts.sso_leftovers  # noqa: F401
         from alerts.accounts.audit.coverage import cover_models
 

@@ -44,6 +44,7 @@ class QuietHours(WeeklySchedule):
     everyone = models.BooleanField("whole installation", default=False)
     channels = models.ManyToManyField(Channel, blank=True, related_name="quiet_hours")
     people = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="quiet_hours")
+    personal = models.BooleanField(default=False)  # set on a profile, by the person whom it holds
     allow_critical = models.BooleanField("let critical alerts through", default=False)
     holidays = models.JSONField(default=list, blank=True)
 

@@ -32,6 +32,8 @@ class QuietHoursEntry(WindowKeys):
     """Hold every message of the installation. Otherwise, channels and users choose it by name."""
     allow_critical: bool = False
     """Let critical alerts through."""
+    personal: bool = False
+    """The one person who uses it may change it on their profile. Left out, it stays as it is."""
 
 
 class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
@@ -44,7 +46,7 @@ class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
 
     def apply_entry(self, entry: QuietHoursEntry, row: QuietHours, session: Session) -> None:
         row.days = in_week_order(row.days)
-        self.save(entry, row, dict(entry), session)
+        self.save(entry, row, dict(entry) | {"personal": row.personal} | entry.given("personal"), session)
 
     def delete(self, row: QuietHours, session: Session) -> None:
         """What people set on their profile is theirs, like their time zone."""
@@ -65,6 +67,15 @@ class QuietHoursSection(ModelSection[QuietHoursEntry, QuietHours]):
 
 def quiet_hours_of(holder: Channel | User) -> list[str]:
     return sorted(hours.name for hours in holder.quiet_hours.all()) if holder.pk else []
+
+
+def part_with_quiet_hours(leaver: User, session: Session) -> None:
+    """A person's own windows are deleted with them, but for those that the file lists."""
+    for hours in own_windows(leaver):
+        if hours.name in session.declared.get(QuietHoursSection.key, ()):
+            hours.people.clear()
+        else:
+            session.deleted(QuietHoursSection.noun, hours.name)
 
 
 def choose_quiet_hours(entry: Entry, holder: Channel | User, names: list[str], session: Session) -> list[str]:

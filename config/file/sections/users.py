@@ -15,7 +15,7 @@ from config.file.entry import Entry
 from config.file.named import NamedSection, NewRow
 from config.file.referents import USERS
 from config.file.sections.contact_methods import MethodEntry, apply_methods, methods_of
-from config.file.sections.quiet_hours import choose_quiet_hours, quiet_hours_of
+from config.file.sections.quiet_hours import choose_quiet_hours, part_with_quiet_hours, quiet_hours_of
 from config.file.session import Session
 from config.file.values import Address, Line, Many, Names, OneOf, ReportedNames, Zone
 from config.file.variables import VariableNames
@@ -116,6 +116,7 @@ class Users(NamedSection[UserEntry, User]):
             session.note(f"Kept {row.email}, the last administrator{' who can sign in' if others else ''}.")
         else:
             session.remarks.append(partial(_on_leaver, row, session))
+            part_with_quiet_hours(row, session)
             super().delete(row, session)
 
     def export(self) -> Iterator[dict[str, Any]]:

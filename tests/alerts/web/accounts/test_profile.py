@@ -1,9 +1,12 @@
 from datetime import time
+from importlib import import_module
 
 import pytest
 import time_machine
+from django.apps import apps
 
 from alerts.accounts.models import User
+from alerts.accounts.own_quiet_hours import own_windows
 from deliveries.models import QuietHours
 from tests.support.factories import PASSWORD, check, deliver, make_channel, make_user, report, run, subscribe
 
@@ -53,7 +56,7 @@ def test_a_person_has_several_windows_and_edits_one(client, ana):
     assert [window.end for window in ana.quiet_hours.all()] == [time(8), time(7)]
 
 
-@pytest.mark.parametrize("shared_with", ["everyone", "a channel", "a colleague", "an administrator's name"])
+@pytest.mark.parametrize("shared_with", ["everyone", "a channel", "a colleague", "made by an administrator"])
 def test_a_window_that_reaches_others_cannot_be_changed_from_the_profile(client, ana, shared_with):
     client.post("/profile/quiet-hours/", NIGHTS)
     window = QuietHours.objects.get()
@@ -61,7 +64,43 @@ def test_a_window_that_reaches_others_cannot_be_changed_from_the_profile(client,
         "everyone": lambda: QuietHours.objects.update(everyone=True),
         "a channel": lambda: window.channels.add(make_channel("mail", "email")),
         "a colleague": lambda: window.people.add(make_user("bo@example.com")),
-        "an administrator's name": lambda: QuietHours.objects.update(name="nights"),
+        "made by an administrator": lambda: QuietHours.objects.update(personal=False),
     }[shared_with]()
     assert client.post(f"/profile/quiet-hours/{window.pk}/", {"delete": ""}).status_code == 404
     assert "Shared: " in client.get("/profile/").text
+
+
+def test_windows_stay_with_the_person_and_not_with_the_address(client, ana):
+    client.post("/profile/quiet-hours/", NIGHTS)
+    page = f"/profile/quiet-hours/{QuietHours.objects.get().pk}/"
+    ana.email = "ana.rossi@example.com"
+    ana.save()
+    successor = make_user("ana@example.com", role="viewer")
+    client.force_login(successor)
+    assert client.get(page).status_code == 404
+    client.post("/profile/quiet-hours/", NIGHTS)
+    client.force_login(ana)
+    assert client.post(page, NIGHTS | {"end": "08:00"}).status_code == 302
+    assert (ana.quiet_hours.get().end, successor.quiet_hours.get().end) == (time(8), time(7))
+    client.post(page, {"delete": ""})
+    assert QuietHours.objects.get() == successor.quiet_hours.get()
+
+
+def test_a_leavers_windows_go_too_unless_they_reach_others(client, ana):
+    for _ in range(2):
+        client.post("/profile/quiet-hours/", NIGHTS)
+    shared = QuietHours.objects.last()
+    shared.channels.add(make_channel("mail", "email"))
+    User.objects.all().delete()
+    assert list(QuietHours.objects.all()) == [shared]
+
+
+def test_an_upgrade_finds_the_windows_named_after_a_present_or_former_address(ana):
+    User.objects.update(aliases=["former@example.com", "Nights"])
+    for name in ("ana@example.com #1", "former@example.com #1", "bo@example.com #1", "Nights #1"):
+        QuietHours.objects.create(name=name, start=time(22), end=time(7)).people.add(ana)
+    import_module("alerts.accounts.migrations.0008_personal_quiet_hours").mark_personal(apps, None)
+    assert sorted(window.name for window in own_windows(ana)) == [
+        "ana@example.com #1",
+        "former@example.com #1",
+    ]
