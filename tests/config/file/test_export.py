@@ -64,6 +64,17 @@ def test_similar_names_get_variables_of_their_own(tocsin):
     ]
 
 
+def test_an_export_is_laid_out_as_the_manual_is_and_its_text_stays_text(tocsin):
+    text = """workflows:
+  - name: "no"
+    description: "One\\nand two"
+    tags: [gold, "007", "1.10", "22:00", café, '🔥 hot']
+    alert_after_failures: 2
+"""
+    tocsin.apply(text)
+    assert tocsin.export() == text
+
+
 awkward = st.lists(
     st.sampled_from([*"a1 :#-'\"\\{}[,*&!%é😀~", "$", "${", "no", "null", "<<"]), min_size=1, max_size=6
 )
