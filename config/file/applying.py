@@ -1,13 +1,13 @@
 """Making the installation match a file: all of it, or none."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from auditlog.models import LogEntry
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from pydantic import ValidationError
 
 from alerts.facts.catalog.models import Asset
@@ -31,6 +31,7 @@ from deliveries.models import QuietHours
 
 ANCHORS_PREFIX = "x-"  # a top-level key that starts so is only a place to define anchors
 ATTEMPTS = 4
+_DEADLOCK = "40P01"  # PostgreSQL's code
 _WAIT_FOR_REPORTS = timedelta(milliseconds=500)
 
 Listed = list[tuple[Section, list[Entry]]]
@@ -73,9 +74,13 @@ def _apply(listed: Listed, session: Session, hidden: HiddenValues) -> Session:
     for _ in range(ATTEMPTS - 1):
         with _every_lock():
             guard = partial(_unless_outdated, Moment.now())
-        # A report that has made the same row breaks a constraint.
-        with suppress(_OutdatedError, IntegrityError):
+        try:
             return _attempt(listed, session.afresh(), hidden, guard)
+        except (_OutdatedError, IntegrityError):  # a report that has made the same row breaks a constraint
+            pass
+        except OperationalError as error:  # or it has written the same rows in another order
+            if getattr(error.__cause__, "sqlstate", None) != _DEADLOCK:
+                raise
     with _every_lock():  # others keep changing the same things, so now they wait
         return _attempt(listed, session, hidden, nullcontext)
 

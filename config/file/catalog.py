@@ -25,7 +25,7 @@ class Catalog:
         self.upstream: dict[int, list[int]] = {}  # where the file changes it
         self.deleted: set[int] = set()
         # Which patterns fit a workflow, before and after, if the file changes any.
-        self.patterns_for: Callable[[Asset], tuple[Any, ...]] | None = None
+        self.patterns_for: Callable[[Asset], tuple[Any, ...]] = lambda workflow: ()
         self.written: list[int] | None = None  # the ids of those added, once they have rows
         self._spare_ids, self._on_adding = spare_ids, on_adding
         self._by_name: dict[tuple[str, str], list[Asset]] = defaultdict(list)
@@ -89,6 +89,10 @@ class Catalog:
         else:
             for field in fields:
                 self._changed[field].add(asset)
+
+    def concerns(self, unread: Asset) -> bool:
+        """Whether the draft would be another, had it known of this asset."""
+        return unread.name in self.names or any(self.patterns_for(unread))
 
     def resting_on_origin(self) -> set[int]:
         """Those for which the write would be wrong if a report has given them their source."""

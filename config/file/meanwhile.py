@@ -49,21 +49,23 @@ class Moment(NamedTuple):
         edits = LogEntry.objects.filter(id__gt=self.last_audit_row, action__in=_EDITS)
         if edits.filter(_of(*_READ)).exists():
             return True
-        return any(pk in catalog.read for pk in edits.filter(_of(Asset)).values_list("object_id", flat=True))
+        edited = set(edits.filter(_of(Asset)).values_list("object_id", flat=True))
+        if not edited.isdisjoint(catalog.read):
+            return True
+        return any(map(catalog.concerns, Asset.objects.filter(id__among=edited)))  # by its new name
 
     def was_reported(self, catalog: Catalog) -> bool:
         """A first report adds an asset or gives one its source, and is not audited."""
         assets, read = Asset.objects.only("name", "source", "type", "environment"), catalog.read
-        patterns_for = catalog.patterns_for or (lambda workflow: ())
         for asset in assets.filter(id__gt=self.last_asset).exclude(id__among=catalog.written or ()):
-            if asset.pk not in read and (asset.name in catalog.names or any(patterns_for(asset))):
+            if asset.pk not in read and catalog.concerns(asset):
                 return True
         resting = catalog.resting_on_origin()
         for asset in assets.filter(id__among=catalog.unreported).exclude(source=""):
             if asset.pk in resting:
                 if catalog.written is None:  # from then on the source is the draft's own
                     return True
-            elif patterns_for(asset) != patterns_for(read[asset.pk]):
+            elif catalog.patterns_for(asset) != catalog.patterns_for(read[asset.pk]):
                 return True
         return False
 

@@ -1,7 +1,7 @@
 """What a top-level key of the file has to provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django.core.exceptions import ValidationError
@@ -17,8 +17,15 @@ M = TypeVar("M", bound=Model)
 ALREADY_CHECKED = ("timezone", "digest_timezone")
 
 
+def check_and_save(row: Model) -> None:
+    row.full_clean(exclude=ALREADY_CHECKED)
+    row.save()
+
+
 class Section(ABC, Generic[E]):
     """Its docstring describes it in the JSON Schema."""
+
+    # One object serves every thread, dry runs included, so it keeps nothing of a run.
 
     key: ClassVar[str]
     noun: ClassVar[str]  # one of its things, as the list of changes calls it
@@ -83,17 +90,24 @@ class ModelSection(Section[E], Generic[E, M]):
         """Usually ends in `save`. The row has no primary key if it is new."""
 
     def save(
-        self, entry: E, row: M, values: Mapping[str, Any], session: Session, details: Sequence[str] = ()
+        self,
+        entry: E,
+        row: M,
+        values: Mapping[str, Any],
+        session: Session,
+        details: Sequence[str] = (),
+        store: Callable[[M], object] = check_and_save,
     ) -> bool:
         """Set the fields, then validate and save if anything differs. Returns whether the row is sound.
 
-        `details` describe changes that the caller has already made to the row.
+        `details` describe changes that the caller has already made to the row. `store` raises
+        `ValidationError`.
         """
         is_new, differences = row.pk is None, [*details, *assign(row, values, self.keys)]
         if not (is_new or differences):
             return True
         try:
-            self.store(entry, row)
+            store(row)
         except ValidationError as invalid:
             session.refuse_invalid(entry, invalid, self.keys)
             return False
@@ -101,10 +115,6 @@ class ModelSection(Section[E], Generic[E, M]):
             session.created(self.noun, getattr(row, self.named_by))
         session.changed(self.noun, getattr(row, self.named_by), differences)
         return True
-
-    def store(self, entry: E, row: M) -> None:
-        row.full_clean(exclude=ALREADY_CHECKED)
-        row.save()
 
     def prune(self, entries: Sequence[E], session: Session) -> None:
         for name, row in self.stored().items():

@@ -44,8 +44,9 @@ class Session:
         self.declared: dict[str, set[str]] = defaultdict(set)
         # A section is applied before those that name its rows, so each kind is read when it is complete.
         self.stored = StoredNames()
-        # By section: new rows that were checked while drafting, to be inserted together.
-        self.prepared: dict[str, list[Any]] = {}
+        # By section: rows that have been checked, to be written together.
+        self.inserts: dict[str, list[Any]] = {}
+        self.updates: dict[str, list[Any]] = {}
         self.remarks: list[Callable[[], Iterable[str]]] = []  # to ask once the locks are given up
         self.named_in_assets = NamedInAssets()  # for pruning, by when the assets are written
         self._document = document
@@ -55,7 +56,8 @@ class Session:
         """For one attempt at the same file."""
         attempt = copy(self)
         attempt.outcome, attempt.problems, attempt.stored = Applied({}, []), set(self.problems), StoredNames()
-        attempt.prepared, attempt.remarks, attempt.named_in_assets = {}, [], NamedInAssets()
+        attempt.inserts, attempt.updates = {}, {}
+        attempt.remarks, attempt.named_in_assets = [], NamedInAssets()
         return attempt
 
     def place(self, entry: Entry, path: Path) -> None:

@@ -29,16 +29,23 @@ def _signed_out(user: User | None, **_: Any) -> None:
 def _name_changed_settings(
     instance: WithSettings, instance_old: WithSettings | None, log_entry: LogEntry | None, **_: Any
 ) -> None:
-    """A channel's or a source's settings are one encrypted field. Say which of them changed."""
     if not log_entry or log_entry.action == Action.DELETED or "sealed_settings" not in log_entry.changes:
         return
-    if (settings := stored_settings(instance)) is None:
-        return
-    old = instance_old and stored_settings(instance_old)
+    log_entry.changes = with_settings_named(log_entry.changes, instance, instance_old)
+    log_entry.save(update_fields=["changes"])
+
+
+def with_settings_named(
+    changes: dict[str, Any], row: WithSettings, before_saving: WithSettings | None = None
+) -> dict[str, Any]:
+    """A channel's or a source's settings are one encrypted field. Say which of them changed."""
+    if (settings := stored_settings(row)) is None:
+        return changes
+    old = before_saving and stored_settings(before_saving)
     before = old.model_dump(mode="json") if old else {}
-    del log_entry.changes["sealed_settings"]
+    named = {field: change for field, change in changes.items() if field != "sealed_settings"}
     for name, value in settings.model_dump(mode="json").items():
         if value != before.get(name) and (value or before):
             secret = name in settings.secret_fields()
-            log_entry.changes[name] = (HIDDEN, HIDDEN) if secret else (before.get(name), value)
-    log_entry.save(update_fields=["changes"])
+            named[name] = (HIDDEN, HIDDEN) if secret else (before.get(name), value)
+    return named

@@ -122,7 +122,12 @@ _WHOLE = ("user", "bot", "channel")
 @receiver(post_save, sender=User)
 def _user_saved(instance: User, created: bool, raw: bool, update_fields: Any, **_: Any) -> None:
     if not (created or raw) and (update_fields is None or {"email", "slack_id"} & set(update_fields)):
-        _follow(ContactMethod.objects.filter(user=instance).select_related(*_WHOLE))
+        follow_users([instance])
+
+
+def follow_users(users: Iterable[User]) -> None:
+    """Bring their methods' channels into line with their stored addresses and Slack IDs."""
+    _follow(ContactMethod.objects.filter(user__among=[user.pk for user in users]).select_related(*_WHOLE))
 
 
 @receiver([post_save, post_delete], sender=Channel)

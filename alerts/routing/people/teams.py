@@ -1,6 +1,6 @@
 """Saving a team. The admin, the API and `apply` all come through here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -8,6 +8,7 @@ from django.db import transaction
 from alerts.accounts.models import User
 from alerts.accounts.people.directory import Directory
 from alerts.accounts.people.models import Team
+from deliveries.db.deleting import delete_rows
 from deliveries.db.locks import rules_lock
 from deliveries.db.sql import insert_rows
 from deliveries.outbox import reconsider_held
@@ -29,9 +30,12 @@ def save_team(team: Team, members: Iterable[User], *, check_names: bool = True) 
     raise refusal
 
 
-def create_teams(teams: Sequence[Team], members: Iterable[tuple[Team, User]]) -> None:
-    """The caller has checked them, and tells the audit trail."""
+def store_members(members: Mapping[Team, Iterable[User]]) -> None:
+    """For teams that are written in bulk. The caller has checked them, and tells the audit trail."""
+    links = Team.members.through
     with rules_lock():
-        Team.objects.bulk_create(teams)
-        insert_rows(Team.members.through, ["team", "user"], [(team.pk, user.pk) for team, user in members])
+        delete_rows(links.objects.filter(team__among=[team.pk for team in members]))
+        insert_rows(
+            links, ["team", "user"], [(t.pk, user.pk) for t, users in members.items() for user in users]
+        )
         transaction.on_commit(reconsider_held, robust=True)  # a waiting alert may name one

@@ -38,7 +38,7 @@ class MethodEntry(Entry):
 
 def apply_methods(entry: Entry, user: User, wanted: Sequence[MethodEntry], session: Session) -> list[str]:
     """Returns what has changed, in words."""
-    unused = list(ContactMethod.objects.filter(user=user).select_related("bot", "channel"))
+    unused = list(user.contact_methods.select_related("bot", "channel"))  # with the user as the file has them
     # A stored method is kept where it can be, and with it what it has told and what waits for it.
     kept = {place: _take(unused, one, same_url=True) for place, one in enumerate(wanted) if one.url}
     methods = [kept.get(place) or _take(unused, one) for place, one in enumerate(wanted)]

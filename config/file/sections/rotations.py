@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -99,7 +100,7 @@ class Rotations(ModelSection[RotationEntry, Rotation]):
         given: list[tuple[Path, LayerEntry]] = [(("layers", i), one) for i, one in enumerate(entry.layers)]
         given = [((), entry), *given] if entry.people else given
         layers = [_layer(entry, path, one, zone, session) for path, one in given]
-        self._overrides = list(_overrides(entry, zone, session))
+        overrides = list(_overrides(entry, zone, session))
         details = list(_follow_calendar(entry, row, session))
         if len(session.problems) > known:
             return
@@ -107,11 +108,8 @@ class Rotations(ModelSection[RotationEntry, Rotation]):
             before, after = (dict(*one[position : position + 1]) for one in (row.layers, layers))
             details += differences(before, after, f"layer {position + 1}: " * bool(position))
         row.layers = layers
-        details += _changed_overrides(list(row.overrides.all()) if row.pk else [], self._overrides)
-        self.save(entry, row, {"timezone": zone}, session, details)
-
-    def store(self, entry: RotationEntry, row: Rotation) -> None:
-        save_rotation(row, self._overrides)
+        details += _changed_overrides(list(row.overrides.all()) if row.pk else [], overrides)
+        self.save(entry, row, {"timezone": zone}, session, details, partial(save_rotation, listed=overrides))
 
     def delete(self, row: Rotation, session: Session) -> None:
         if uses := uses_of_rotation(row):

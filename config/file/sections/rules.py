@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pydantic
@@ -51,12 +52,9 @@ class Rules(ModelSection[RuleEntry, Rule]):
             changes += _changed_parts(Parts.of(row), parts)
         assign(row, parts.stored(), self.keys)
         try:
-            self.save(entry, row, {}, session, changes)
+            self.save(entry, row, {}, session, changes, partial(save_rule, deleted=entry.deleted))
         except RuleError as refusal:
             _refuse(entry, refusal.faults, session)
-
-    def store(self, entry: RuleEntry, row: Rule) -> None:
-        save_rule(row, entry.deleted)
 
     def export(self) -> Iterator[dict[str, Any]]:
         stored = StoredNames()

@@ -8,15 +8,17 @@ from alerts.accounts.administrators import able_administrators, is_last_administ
 from alerts.accounts.chat_ids import USER_IDS
 from alerts.accounts.models import User
 from alerts.accounts.roles import GRANTABLE, USER_ROLES, Role
+from alerts.routing.contacts.editing import follow_users
 from alerts.routing.people.warnings import picked_for, uses_of
 from alerts.routing.rotations.configure import note_comings_and_goings
 from config.file.draft import Draft
 from config.file.entry import Entry
-from config.file.named import NamedSection, NewRow
+from config.file.named import NamedSection
 from config.file.referents import USERS
 from config.file.sections.contact_methods import MethodEntry, apply_methods, methods_of
 from config.file.sections.quiet_hours import choose_quiet_hours, part_with_quiet_hours, quiet_hours_of
 from config.file.session import Session
+from config.file.together import CheckedRow
 from config.file.values import Address, Line, Many, Names, OneOf, ReportedNames, Zone
 from config.file.variables import VariableNames
 
@@ -90,12 +92,18 @@ class Users(NamedSection[UserEntry, User]):
         }
         return rights | entry.given("name", "aliases", "timezone", *USER_IDS)
 
-    def prepare(self, row: User) -> None:
-        row.set_unusable_password()
-        super().prepare(row)
+    def new_rows(self, entries: Sequence[UserEntry], draft: Draft) -> list[tuple[UserEntry, User]]:
+        new = super().new_rows(entries, draft)
+        for _, user in new:
+            user.set_unusable_password()
+        return new
 
-    def insert(self, new: Sequence[NewRow], session: Session) -> None:
+    def insert(self, new: Sequence[CheckedRow], session: Session) -> None:
         note_comings_and_goings(User.objects.bulk_create(one.row for one in new))
+
+    def updated(self, changed: Sequence[CheckedRow], session: Session) -> None:
+        note_comings_and_goings(one.row for one in changed)
+        follow_users([one.row for one in changed if "slack_id" in one.audited])
 
     def is_whole(self, entry: UserEntry) -> bool:
         return not (entry.quiet_hours or entry.contact_methods)
@@ -104,7 +112,9 @@ class Users(NamedSection[UserEntry, User]):
         if row.pk is None:
             row.set_unusable_password()
         row.custom_permissions = _in_order(row.custom_permissions)
-        is_sound = self.save(entry, row, self.plain_values(entry), session)
+        # Deactivating also ends sessions and calendar feeds, which takes a save of its own.
+        save = self.save_later if row.pk and row.is_active == entry.active else self.save
+        is_sound = save(entry, row, self.plain_values(entry), session)
         if entry.given("quiet_hours"):
             session.changed(self.noun, row.email, choose_quiet_hours(entry, row, entry.quiet_hours, session))
         if is_sound and entry.given("contact_methods"):

@@ -44,14 +44,12 @@ class WeeklyReports(ModelSection[WeeklyReportEntry, WeeklyReport]):
         found = [session.find(entry, ("users", i), email, USERS) for i, email in enumerate(entry.users)]
         if not all(found) or (entry.channel and not channel):
             return
-        self._users = sorted({user for user in found if user}, key=lambda user: user.email)
-        before, after = _users(row) if row.pk else [], [user.email for user in self._users]
+        users = sorted({user for user in found if user}, key=lambda user: user.email)
+        before, after = _users(row) if row.pk else [], [user.email for user in users]
         details = [difference("users", before, after)] if before != after else []
         schedule = {"day": entry.day, "at": entry.at, "timezone": entry.timezone}
-        self.save(entry, row, {"team": team, "channel": channel} | schedule, session, details)
-
-    def store(self, entry: WeeklyReportEntry, row: WeeklyReport) -> None:
-        save_report(row, self._users)
+        values = {"team": team, "channel": channel} | schedule
+        self.save(entry, row, values, session, details, lambda report: save_report(report, users))
 
     def remarks(self, changed: Sequence[str]) -> Iterator[str]:
         if reports := self.rows().filter(name__among=changed):

@@ -87,6 +87,30 @@ def test_a_report_is_stored_in_the_middle_of_the_write(tocsin, monkeypatch, name
     assert Run.objects.get().asset.name == name
 
 
+def test_a_write_that_deadlocks_with_a_report_starts_again(tocsin, monkeypatch):
+    def report_elsewhere():
+        with closing(connections["default"]), transaction.atomic():
+            connection.cursor().execute("SET LOCAL deadlock_timeout = '1min'")  # so that the file gives way
+            for name in "ba":
+                Asset.objects.filter(name=name).update(domain="reported")
+
+    def write(*arguments):
+        if not reports:
+            connection.cursor().execute("SET LOCAL deadlock_timeout = '10ms'")
+            Asset.objects.filter(name="a").update(tags=[])
+            reports.append(pool.submit(report_elsewhere))
+            wait_until(someone_waits, "the report to wait for the file")
+        write_as_usual(*arguments)
+
+    tocsin.apply("workflows: [a, b]")
+    reports, write_as_usual = [], applying._write
+    monkeypatch.setattr(applying, "_write", write)
+    with ThreadPoolExecutor(1) as pool:
+        tocsin.apply("workflows: [{name: a, tags: [gold]}, {name: b, tags: [gold]}]")
+    reports[0].result()
+    assert list(Asset.objects.values_list("tags", "domain")) == [(["gold"], "reported")] * 2
+
+
 @pytest.mark.parametrize("deleted", [QuietHours, Channel])
 @pytest.mark.parametrize("saved", [QuietHours, Channel])
 def test_deleting_waits_for_whoever_is_changing_the_links(saved, deleted, http_receiver):

@@ -3,11 +3,14 @@
 import sqlite3
 
 import pytest
+from auditlog.models import LogEntry
 from django.db import connection, connections
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from alerts.accounts.audit.trail import Action
 from alerts.accounts.models import User
+from alerts.accounts.people.models import Team
 from alerts.detection.expectations.configure import save_terms, terms_of
 from alerts.detection.expectations.models import Terms
 from alerts.facts.catalog.models import Asset
@@ -18,8 +21,9 @@ from channels.models import Channel
 from config.file import applying
 from config.file.applying import apply
 from config.file.private_copy import read_configuration
+from config.file.sections import SECTIONS
 from tests.support.configuration import EVERYTHING, SECRETS
-from tests.support.factories import make_user, report, run
+from tests.support.factories import make_channel, make_user, report, run
 
 ROOMS = (
     "channels: [{name: a, type: slack, url: '${SLACK_URL}'}, {name: b, type: slack, url: '${SLACK_URL}'}]\n"
@@ -73,6 +77,20 @@ def test_other_reports_cost_no_second_draft_and_what_they_say_stays(tocsin, mean
     assert (len(drafts), load.source, load.description, load.tags) == (1, "airflow", "Loads.", ["gold"])
 
 
+def test_a_workflow_that_is_renamed_to_a_listed_name_gets_the_entry(tocsin, meanwhile):
+    report(run("old", source="airflow"))
+    renamed = Asset.objects.get()
+    renamed.name = "load"
+    meanwhile(renamed.save)
+    tocsin.apply(ROOMS + "workflows: [{name: load, alerts: [a]}]")
+    assert (heard(), Asset.objects.count()) == ([("load", "airflow", "a")], 1)
+
+
+def test_no_section_keeps_what_a_dry_run_in_another_thread_could_replace(tocsin):
+    tocsin.apply(EVERYTHING)
+    assert {section.key: vars(section) for section in SECTIONS if vars(section)} == {}
+
+
 def test_a_save_on_a_page_is_not_undone(tocsin, meanwhile):
     tocsin.apply("workflows: [load]")
     pk = Asset.objects.get().pk
@@ -104,7 +122,8 @@ def test_the_file_is_applied_whole_however_often_another_comes_between(tocsin, m
 
 def catalog(size, edition):
     people = [f"p{size}_{n}@example.com" for n in range(size)]
-    teams = [f"{{name: t{size}_{n}, members: [{one}]}}" for n, one in enumerate(people)]
+    teams = [f"{{name: t{size}_{n}, members: [{people[n - edition]}]}}" for n in range(size)]
+    rooms = [f"{{name: c{size}_{n}, type: webhook, url: 'https://example.com/{n}'}}" for n in range(size)]
     workflows = [
         f"{{name: w{size}_{n}, owners: [{people[n - edition]}], upstream: [w{size}_{(n + edition) % size}], "
         f"schedule: every {edition}h, alert_after_failures: {edition + 1}, alerts: [{'ab'[edition % 2]}], "
@@ -112,7 +131,8 @@ def catalog(size, edition):
         for n in range(size)
     ]
     tables = [f"{{name: t{size}_{n}, min_rows: {edition}}}" for n in range(size)]
-    sections = {"users": [f"{{email: {one}}}" for one in people], "teams": teams}
+    sections = {"users": [f"{{email: {one}, slack_id: U00{edition}}}" for one in people], "teams": teams}
+    sections |= {"channels": rooms}
     sections |= {"workflows": workflows, "assets": tables}
     return "".join(f"{key}: [{', '.join(entries)}]\n" for key, entries in sections.items())
 
@@ -129,10 +149,47 @@ def test_the_write_has_as_many_statements_for_many_as_for_few(tocsin, meanwhile)
         files = catalog(size, 1), catalog(size, 1), catalog(size, 2)
         return [*map(statements, files), statements("workflows: []", "--prune")]
 
-    tocsin.apply(ROOMS + catalog(1, 1))
+    tocsin.apply(ROOMS)
+    tocsin.apply(catalog(1, 1))
     tocsin.apply("workflows: []", "--prune")
     assert story(3) == story(30)
     assert not Asset.objects.workflows().exists()
+
+
+def test_rows_that_are_written_together_are_stored_and_audited_as_any_other(tocsin):
+    def audited():
+        rows = {(row.object_repr, row.action): row.changes for row in LogEntry.objects.all()}
+        LogEntry.objects.all().delete()
+        return rows
+
+    file = """
+    channels: [{name: bot, type: slack_bot, token: xoxb-1-abc, channel: C012ABCDEF}, %s]
+    users:
+    - {email: ana@example.com, contact_methods: [{type: slack, channel: bot}], %s}
+    - {email: bo@example.com}
+    teams: [{name: data, %s}]
+    """
+    room, created, changed = "{name: a, type: slack, url: '${SLACK_URL}'}", Action.CREATED, Action.CHANGED
+    tocsin.apply(file % (room, "slack_id: U001, permissions: []", "members: ana@example.com"))
+    first = audited()["a", created]
+    assert first["url"] == ["(hidden)", "(hidden)"]
+    make_channel("a2", "slack", url=SECRETS["SLACK_URL"])
+    assert first.keys() == audited()["a2", created].keys()
+
+    file %= room, "slack_id: U002, aliases: [ana]", "members: bo@example.com, channel: a"
+    tocsin.apply(file)
+    ana, team, trail = (
+        User.objects.get(custom_permissions__isnull=True, slack_id="U002"),
+        Team.objects.get(),
+        audited(),
+    )
+    assert (ana.aliases, ana.contact_methods.get().channel.settings.channel) == (["ana"], "U002")
+    assert (team.channel.name, team.members.get().email) == ("a", "bo@example.com")
+    assert trail["ana@example.com", changed].keys() == {"slack_id", "aliases", "custom_permissions"}
+    assert trail["data", changed].keys() == {"members", "channel"}
+    assert trail["data", changed]["members"] == ["ana@example.com", "bo@example.com"]
+    assert tocsin.apply(file) == "No changes.\n"
+    assert "slack_id" in tocsin.refusal(file.replace("U002", "nonsense"))[0]
 
 
 def test_a_dry_run_neither_writes_nor_locks(tocsin):
