@@ -1,9 +1,13 @@
+from datetime import timedelta
+
 import pytest
-from django.db import connection
+from django.db import connection, transaction
+from django.utils import timezone
 
 from alerts.common.edit_conflicts import version_of
 from alerts.facts.catalog.models import Asset
 from alerts.facts.workflows.models import Run
+from alerts.system.retention import assets
 from tests.support.factories import make_user, report, run, subscribe
 from tests.support.workflow_pages import stored
 
@@ -86,6 +90,29 @@ def test_only_an_administrator_deletes_a_workflow_with_its_history(client, scene
     client.post(path, {"post": "yes"})
     assert list(Run.objects.values_list("asset__name", flat=True)) == ["other"]
     assert not Asset.objects.filter(pk=scene.orders.pk).exists()
+
+
+def test_a_workflow_whose_deletion_is_interrupted_keeps_its_present_state(client, scene, monkeypatch):
+    def interrupt(*_):
+        raise InterruptedError
+
+    states = ("successful", "successful", "failed", "failed")
+    for day, status in enumerate(states, 1):
+        report(run(status=status, run_id=str(day), finished_at=timezone.now() - timedelta(minutes=9 - day)))
+    client.force_login(scene.cleo)
+    path = f"/admin/catalog/asset/{scene.orders.pk}/delete/"
+    with monkeypatch.context() as patch:
+        patch.setattr(type(Asset.objects.all()), "delete", interrupt)
+        patch.setattr(assets, "alerts_lock", transaction.atomic)  # so that only the last step is undone
+        with pytest.raises(InterruptedError):
+            assets.delete_assets([scene.orders.pk])
+    assert sorted(scene.orders.runs.values_list("run_id", flat=True)) == ["3", "4"]
+    assert Asset.objects.get(pk=scene.orders.pk).latest.run.run_id == "4"
+    assert scene.orders.incidents.get().alerts.count() == 2
+    assert client.get(scene.orders.get_absolute_url()).status_code == 200
+
+    client.post(path, {"post": "yes"})
+    assert not Run.objects.filter(asset=scene.orders.pk).exists()
 
 
 def test_runs_are_read_only_even_for_an_administrator(client, scene):
