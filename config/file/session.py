@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
+from alerts.accounts.people.directory import Directory
 from alerts.common.durations import spell_duration
 from alerts.routing.people.warnings import NamedInAssets
 from channels.text import cut, one_line
@@ -49,6 +50,7 @@ class Session:
         self.updates: dict[str, list[Any]] = {}
         self.remarks: list[Callable[[], Iterable[str]]] = []  # to ask once the locks are given up
         self.named_in_assets = NamedInAssets()  # for pruning, by when the assets are written
+        self.directory = Directory()  # for rules, by when the users and teams are written
         self._document = document
         self._paths: dict[int, Path] = {}
 
@@ -56,7 +58,7 @@ class Session:
         """For one attempt at the same file."""
         attempt = copy(self)
         attempt.outcome, attempt.problems, attempt.stored = Applied({}, []), set(self.problems), StoredNames()
-        attempt.inserts, attempt.updates = {}, {}
+        attempt.inserts, attempt.updates, attempt.directory = {}, {}, Directory()
         attempt.remarks, attempt.named_in_assets = [], NamedInAssets()
         return attempt
 

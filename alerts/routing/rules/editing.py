@@ -41,19 +41,24 @@ def delete_rule(rule: Rule) -> None:
         rule.delete()
 
 
-def save_rule(rule: Rule, deleted: Collection[str] = ()) -> None:
-    """Tidy, validate and store it. Its `stamp` must be the stored one. `deleted` names need not exist."""
+def save_rule(rule: Rule, deleted: Collection[str] = (), directory: Directory | None = None) -> None:
+    """Tidy, validate and store it. Its `stamp` must be the stored one. `deleted` names need not exist.
+
+    Whoever saves many under `rules_lock` passes one `directory` for all.
+    """
     with rules_lock():
         stored = Rule.objects.filter(pk=rule.pk).first()
         is_stale = rule.pk and (stored is None or stored.stamp != rule.stamp)
-        faults = _tidy_and_check(rule, stored, deleted)
+        faults = _tidy_and_check(rule, stored, deleted, directory)
         if not (is_stale or faults):
             return rule.save()
     # Outside the lock, through which an exception would spoil the caller's transaction.
     raise StaleRuleError if is_stale else RuleError(faults)
 
 
-def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -> list[RuleFault]:
+def _tidy_and_check(
+    rule: Rule, stored: Rule | None, deleted: Collection[str], directory: Directory | None
+) -> list[RuleFault]:
     rule.name, rule.description = one_line(rule.name), clean(rule.description).strip()
     faults = []
     if len(rule.description) > MAX_DESCRIPTION:  # only forms hold a TextField to its max_length
@@ -68,7 +73,7 @@ def _tidy_and_check(rule: Rule, stored: Rule | None, deleted: Collection[str]) -
         return faults + faults_in(invalid)
     for name, value in parts.stored().items():
         setattr(rule, name, value)
-    return [*faults, *misfits(parts), *_unknown_names(parts, stored, deleted)]
+    return [*faults, *misfits(parts), *_unknown_names(parts, stored, deleted, directory)]
 
 
 def _fault(field: str, message: str) -> RuleFault:
@@ -98,17 +103,22 @@ def misfits(parts: Parts) -> Iterator[RuleFault]:
             yield RuleFault(("destinations", position), f"A {wording.sources(parts)} has no {label}")
 
 
-def _unknown_names(parts: Parts, stored: Rule | None, deleted: Collection[str]) -> Iterator[RuleFault]:
+def _unknown_names(
+    parts: Parts, stored: Rule | None, deleted: Collection[str], directory: Directory | None
+) -> Iterator[RuleFault]:
     # A user who has left may stay where they were saved, so that the rest of the rule can still be edited.
     kept = {user for saved in (stored.destinations if stored else ()) for user in saved.get("users", ())}
-    return destination_faults(parts.destinations, kept, deleted)
+    return destination_faults(parts.destinations, kept, deleted, directory)
 
 
 def destination_faults(
-    destinations: Sequence[Destination], kept: Collection[str] = (), deleted: Collection[str] = ()
+    destinations: Sequence[Destination],
+    kept: Collection[str] = (),
+    deleted: Collection[str] = (),
+    directory: Directory | None = None,
 ) -> Iterator[RuleFault]:
     named = Channel.objects.filter(name__among={one.channel for one in destinations if one.channel})
-    channels, directory = {channel.name: channel for channel in named}, Directory()
+    channels, directory = {channel.name: channel for channel in named}, directory or Directory()
     rota = Rota(directory)
     for position, destination in enumerate(destinations):
         for key, message in _faults_of(destination, channels, directory, rota, kept, deleted):

@@ -52,7 +52,8 @@ class Rules(ModelSection[RuleEntry, Rule]):
             changes += _changed_parts(Parts.of(row), parts)
         assign(row, parts.stored(), self.keys)
         try:
-            self.save(entry, row, {}, session, changes, partial(save_rule, deleted=entry.deleted))
+            store = partial(save_rule, deleted=entry.deleted, directory=session.directory)
+            self.save(entry, row, {}, session, changes, store)
         except RuleError as refusal:
             _refuse(entry, refusal.faults, session)
 
