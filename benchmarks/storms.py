@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -33,7 +34,8 @@ def wide_storm(bench: Bench, kind: type[Embedded]) -> Iterator[Figure]:
             cpu, memory = bench.inside(
                 instance, "wide_storm.storm", workflows=workflows, failures=failures, seed=bench.seed
             )
-            if not len(mail.messages) == len({m.recipients[0] for m in mail.messages}) == owners:
+            mails = Counter(message.recipients[0] for message in mail.messages)
+            if len(mails) != owners or max(mails.values()) > 2:  # the storm's, and a summary of the rest
                 raise RuntimeError(f"{owners} owners got {len(mail.messages)} mails")
         yield Figure(WIDE_CPU.format(label), [cpu], higher_is_better=False)
         yield Figure(WIDE_MEMORY.format(label), [memory], higher_is_better=False)

@@ -17,7 +17,7 @@ from channels.wording import times
 from deliveries.attempt import Attempt
 from deliveries.models import Notice
 
-_CROWDED = "So much is failing upstream of you that you may not be told of it all. Tocsin lists the rest"
+_CROWDED = "So much is failing upstream of you that any more of it will come in one summary"
 _FIELDS_OF = attrgetter(*Item.__slots__)
 _UNANSWERED = (Notice.Occasion.ESCALATION, Notice.Occasion.REMINDER, Notice.Occasion.UNANSWERED)
 _BY_URGENCY = (*_UNANSWERED, Notice.Occasion.REOPENED, *Notice.Occasion)

@@ -28,6 +28,7 @@ from alerts.intake.sources.polling import start_due_polls
 from alerts.intake.sources.reachability import sources_read_until, unreachable_sources
 from alerts.routing.handovers.telling import tell_of_shifts
 from alerts.routing.rotations.refreshing import refresh_calendars
+from alerts.routing.storm_summaries import sum_up_storms
 from alerts.system.outside_heartbeat import send_heartbeat
 from alerts.system.retention.pruning import prune_when_safe
 from alerts.system.turns import TurnTaker
@@ -57,6 +58,7 @@ escalate = _task("tocsin.escalate", advance)
 poll_sources = _task(POLL_TASK, start_due_polls)
 read_calendars = _task("tocsin.read_calendars", refresh_calendars)
 hand_over = _task("tocsin.hand_over", tell_of_shifts)
+sum_up = _task("tocsin.sum_up_storms", sum_up_storms)
 weekly_reports = _task("tocsin.weekly_reports", send_reports)
 settle = _task("tocsin.settle_lineage", settle_lineage)
 forget_batches = _task("tocsin.forget_batches", forget_old_batches)

@@ -3,7 +3,11 @@
 import random
 import resource
 
+from django.utils import timezone
+
 from alerts.facts.catalog.models import Asset
+from alerts.routing.rules.models import Match
+from alerts.routing.storm_summaries import sum_up_storms
 from benchmarks.inside import clock
 from benchmarks.measure import seconds
 from benchmarks.workloads import wide_failures, wide_workflow
@@ -37,7 +41,7 @@ def set_up(workflows: int, owners: int, mail: dict[str, object]) -> None:
 
 
 def storm(workflows: int, failures: int, seed: int) -> tuple[float, float]:
-    """From one report until the check after its last message: CPU seconds with the database's, and MB."""
+    """From one report until the last summary of the rest: CPU seconds with the database's, and MB."""
     clock.count_cpu()
     runs = wide_failures(random.Random(seed), failures, workflows)
 
@@ -45,5 +49,7 @@ def storm(workflows: int, failures: int, seed: int) -> tuple[float, float]:
         report(*runs)
         check()
         Courier().run()  # until the channel's pacing has let every message go
+        Match.objects.exclude(sum_up_at=None).update(sum_up_at=timezone.now())
+        sum_up_storms()
 
     return seconds(live, clock.now), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3

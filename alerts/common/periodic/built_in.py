@@ -60,6 +60,11 @@ _BUILT_IN = {
         timedelta(seconds=10),
         "Tells people that they have come on call, and of changes to their shifts.",
     ),
+    "tocsin.sum_up_storms": _BuiltIn(
+        "Storm summaries",
+        timedelta(seconds=30),
+        "Tells those downstream of a storm what it has kept from them.",
+    ),
     "tocsin.tally": _BuiltIn(
         "Overview figures",
         timedelta(minutes=5),

@@ -54,6 +54,11 @@ def owned_by(*owners: str) -> list[int]:
     return _listing("owners", lambda owner: not keys.isdisjoint(directory.keys_of(owner)))
 
 
+def naming(names: Collection[str], fields: Iterable[str]) -> set[int]:
+    """The assets that list any of these names, as spelt, in any of these fields."""
+    return {pk for field in fields for pk in _listing(field, names.__contains__)}
+
+
 def owners_of(assets: Collection[Asset]) -> dict[int, list[str]]:
     """As they were spelt. A check has its tables' owners after its own."""
     return _with_those_of_tables(assets, "owners")

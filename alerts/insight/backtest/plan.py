@@ -128,7 +128,7 @@ class Plan:
         return all(route.only_follows for route in self.routes.get(sort, ()))
 
     def routes_at(self, alert: Tracked, moment: datetime) -> Sequence[Route]:
-        routes, crew = self.routes.get(alert.sort, ()), self._crew(alert.sort, moment)
+        routes = self.routes_without_limit(alert.sort, moment)
         if alert.told is not None:
             hearing = self.spreading(alert.sort, moment)
             kept = {
@@ -137,6 +137,11 @@ class Plan:
                 if not one.below or not one.below.isdisjoint(alert.told.get(one.origin.id, ()))
             }
             routes = [r for r in routes if r.only_follows or (r.channel.pk, r.address, r.template) in kept]
+        return routes
+
+    def routes_without_limit(self, sort: int, moment: datetime) -> Sequence[Route]:
+        """Also to those whom a storm leaves out."""
+        routes, crew = self.routes.get(sort, ()), self._crew(sort, moment)
         return [route for route in routes if route.alert_id == crew.hearing.case.id] if crew else routes
 
     def spreading(self, sort: int, moment: datetime) -> Hearing | None:

@@ -53,7 +53,7 @@ class _Replay:
         self._incidents = Incidents(history, plan, causes, sifter, self._outbox)
         self._escalations = Escalations(plan, self._incidents, causes, self._outbox)
         self._withheld, self._ids = withheld(excerpt, plan.noise), count(1)
-        self._crowding = Crowding(plan)
+        self._crowding = Crowding(plan, self._outbox)
         self._informs = [sort.kind in INFORMATIONAL_KINDS for sort in history.sorts]
         # Such an alert has no incident to change, so where it goes nowhere it changes nothing.
         self._idle = {sort for sort, informs in enumerate(self._informs) if informs} - plan.routes.keys()
@@ -86,7 +86,8 @@ class _Replay:
         while True:
             answered_at = self._times[0] if self._times else None
             times = (raised_at, answered_at, incidents.next_due, escalations.next_due, outbox.next_due)
-            if (now := min(filter(None, times), default=None)) is None or now > end:
+            summed_up_at = self._crowding.next_due
+            if (now := min(filter(None, (*times, summed_up_at)), default=None)) is None or now > end:
                 break
             if now == answered_at:
                 self._live(self._moments.pop(heappop(self._times)), items if now == raised_at else (), now)
@@ -96,6 +97,8 @@ class _Replay:
                 incidents.tend(now)
             elif now == escalations.next_due:
                 escalations.advance(now)
+            elif now == summed_up_at:
+                yield from self._crowding.release(now)
             else:
                 yield from outbox.release()
             if now == raised_at:

@@ -1,6 +1,7 @@
 """From a destination to channels and addresses, whatever its origin."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property, partial
 
@@ -102,12 +103,28 @@ class Audience:
         if not (found or is_cut):
             sentence = f"{INTERNAL[internal].label}: {nobody}"
             return Reach([], [PassedOver(origin, Obstacle.NOBODY_IN_ROLE, sentence)])
-        reaches = [_marked(one, self._of_holder(origin, internal, one)) for one in found]
-        for one in found if internal != "channels" else ():
+        reaches = self._of_holders(origin, internal, found, on_call_at)
+        return together([*reaches, Reach([], [PassedOver(origin, Obstacle.CROWDED, CROWDED)] * is_cut)])
+
+    def below(self, destination: Destination, bits: Mapping[int, int]) -> Iterator[tuple[Recipient, int]]:
+        """Given some assets' bits: those whom a storm can leave out, each with the bits that are upstream."""
+        role, own = destination.internal or "", defaultdict[int, int](int)
+        for subject in filter(None, map(self.subjects.get, bits)):
+            for pk in (subject.id, *subject.tables):
+                own[pk] |= bits[subject.id]
+        for holder, above in self._holders(role, destination.depth).with_bits_above(own):
+            for one in together(self._of_holders(_UNSAVED_RULE, role, [holder], None)).recipients:
+                yield one, above
+
+    def _of_holders(
+        self, origin: Origin, role: str, found: Sequence[Holder], on_call_at: datetime | None
+    ) -> list[Reach]:
+        reaches = [_marked(one, self._of_holder(origin, role, one)) for one in found]
+        for one in found if role != "channels" else ():
             if (team := one.contact.team) and team.on_call_id:
                 why = ", ".join(filter(None, [f'for the team "{team.name}"', one.why]))
                 reaches.append(_marked(one, self._of_rotation(origin, team.on_call_id, on_call_at, why=why)))
-        return together([*reaches, Reach([], [PassedOver(origin, Obstacle.CROWDED, CROWDED)] * is_cut)])
+        return reaches
 
     def _of_holder(self, origin: Origin, role: str, one: Holder) -> Reach:
         if role == "channels":

@@ -2,6 +2,7 @@
 
 Without a limit, every failure would be queued for nearly everyone, though no message could list them all.
 The decision is kept in the rule's match, so that the check, a rerouting and Explain all come to the same.
+What is left out goes in a summary; see `alerts.routing.storm_summaries`.
 """
 
 from collections import defaultdict, deque
@@ -20,7 +21,7 @@ MOST_UPSTREAM = 20  # assets
 PERIOD = timedelta(minutes=10)
 CROWDED = (
     f"In a storm, those further downstream are told of {MOST_UPSTREAM} assets in {PERIOD.seconds // 60} "
-    "minutes, and some had reached that"
+    "minutes. Some had reached that, and get one summary of the rest"
 )
 
 

@@ -1,6 +1,7 @@
 """Who holds a role on an asset, and on those downstream of it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, reduce
 from operator import or_
 from typing import NamedTuple
@@ -82,6 +83,18 @@ class Holders:
                 may_be_left_out = name.text not in always and not self._takes_all(name)
                 holders[name.text] = Holder(name.text, self._contact(name), why, may_be_left_out)
         return Found(list(holders.values()), is_cut)
+
+    def with_bits_above(self, own: Mapping[int, int]) -> Iterator[tuple[Holder, int]]:
+        """Those who can be left out, each with the bits of the assets upstream that are not their own."""
+        by_asset = bits_below(reversed_links(self._links), own, self._depth)
+        above, theirs = defaultdict[Name, int](int), defaultdict[Name, int](int)
+        for pk, bits in by_asset.items():
+            for name in self._names_of.get(pk, ()):
+                above[name] |= bits
+                theirs[name] |= own.get(pk, 0)
+        for name, bits in above.items():
+            if not self._takes_all(name):
+                yield Holder(name.text, self._contact(name), "", may_be_left_out=True), bits & ~theirs[name]
 
     def _order(self, pair: tuple[Name, tuple[int, int]]) -> tuple[bool, int, int, int]:
         name, (steps, pk) = pair

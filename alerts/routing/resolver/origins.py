@@ -38,8 +38,9 @@ def _as_rules_see(case: Case) -> trigger_inputs.TriggerInput:
 class Origins:
     """A storm repeats its assets, rules and steps, so each answer is kept."""
 
-    def __init__(self, cases: Sequence[Case], audience: Audience) -> None:
+    def __init__(self, cases: Sequence[Case], audience: Audience, may_leave_out: bool = False) -> None:
         self._cases, self._audience, self._configuration = cases, audience, audience.configuration
+        self._may_leave_out = may_leave_out
         self._of_rule = cache(self._reach_of_rule)
         self._crowding = Crowding([case.id for case in cases if case.id > 0], audience.now)
         self._of_steps: dict[tuple[int, int, datetime | None], Reach] = {}
@@ -116,14 +117,15 @@ class Origins:
         """Of a stored alert and a rule that looks downstream."""
         crowding, rule_id, names = self._crowding, matcher.rule.pk or 0, set[str]()
         lane = Lane(rule_id, case.severity, case.id in crowding.repeats, bool(case.withheld_for))
-        if (share := crowding.decided.get((rule_id, case.id))) is None:
+        share = crowding.decided.get((rule_id, case.id))
+        if share is None and self._may_leave_out:
             share = Share(crowding.tallies[lane].full(case.asset_id, crowding.now))
             for to in (one for one in matcher.parts.destinations if one.depth):
                 found = self._audience.holders_of(to.internal or "", to.depth, case.asset_id, share)
                 names.update(one.name for one in found.holders if one.may_be_left_out)
             last = crowding.tallies[lane].note(case.asset_id, names, crowding.now)
         else:
-            last = share.last
+            last = share.last if share else frozenset()
         recipients, passed_over = self._of_rule(matcher, case.asset_id, case.on_call_at, share)
         if last:
             recipients = [one._replace(crowded=True) if one.below & last else one for one in recipients]

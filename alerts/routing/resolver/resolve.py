@@ -29,14 +29,16 @@ def who_hears(
     later_steps: bool = False,
     near_misses: bool = False,
     reconsidered: Collection[int] = (),
+    is_recorded: bool = False,
 ) -> list[Hearing]:
     """A hearing for each case, in order. It writes nothing.
 
     `near_misses` also passes over those who would have heard, had a rule matched, and the like.
     `reconsidered` are waiting notices that the caller cancels if they are no longer wanted.
+    Only an answer that `is_recorded` leaves anyone new out of a storm, since summaries go by the record.
     """
     audience = Audience(configuration, now, {case.asset_id for case in cases}, near_misses)
-    origins, methods = Origins(cases, audience), Methods(audience, now)
+    origins, methods = Origins(cases, audience, is_recorded), Methods(audience, now)
     hearings = with_last_resorts(list(map(methods.applied_to, origins.named())), audience, near_misses)
     hearings = [_without_inactive(_without_noise(hearing)) for hearing in hearings]
     hearings = _one_mail_each(hearings, configuration, reconsidered)

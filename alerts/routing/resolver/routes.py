@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from alerts.incidents.alerts.models import MONITOR_KINDS, TEST_KINDS, AlertRow, Incident
 from alerts.routing.resolver.configuration import Configuration
+from alerts.routing.resolver.crowding import PERIOD
 from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind, Recipient, RuleMatch
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.shift_of_alert import with_first_shifts
@@ -71,9 +72,9 @@ def _hearings(
     alerts: Sequence[AlertRow], now: datetime, *, record: bool, again: bool = False
 ) -> list[Hearing]:
     cases, configuration = list(map(Case.of, alerts)), Configuration(sending=record)
-    hearings = who_hears(
-        with_first_shifts(cases, configuration.rota, now) if again else cases, configuration, now
-    )
+    if again:
+        cases = with_first_shifts(cases, configuration.rota, now)
+    hearings = who_hears(cases, configuration, now, is_recorded=record)
     if record:
         _record(hearings, now)
     return hearings
@@ -150,10 +151,11 @@ def _record(hearings: Sequence[Hearing], now: datetime) -> None:
             [one.sentence for one in match.passed_over],
             match.spread.as_text() if match.spread else None,
             match.is_cut or None,
+            now + PERIOD if match.is_cut and not case.withheld_for else None,
         )
         for case, match in matches
     ]
-    names = ["rule", "alert", "reason", "reached", "gaps", "spread", "is_cut"]
+    names = ["rule", "alert", "reason", "reached", "gaps", "spread", "is_cut", "sum_up_at"]
     insert_rows(Match, names, rows, shared={"decided_at": now}, on_conflict=_IF_CHANGED)
 
 

@@ -3,10 +3,12 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
+from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from channels.message import Wording
+from channels.models import Channel
 from templates_app.models import SavedTemplate, body_field, subject_field, tidy
 
 MAX_DESCRIPTION = 2_000
@@ -109,9 +111,32 @@ class Match(models.Model):
     # Who was told only for being further downstream, and whether others were not; see `resolver/crowding.py`.
     spread = models.TextField(null=True)  # noqa: DJ001
     is_cut = models.BooleanField(null=True)
+    sum_up_at = models.DateTimeField(
+        null=True
+    )  # set until those who were left out have a `StormSummary` of it
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["rule", "alert"], name="match_once")]
         indexes = [
-            models.Index(fields=["decided_at"], condition=models.Q(spread__isnull=False), name="match_spread")
+            models.Index(
+                fields=["decided_at"], condition=models.Q(spread__isnull=False), name="match_spread"
+            ),
+            models.Index(
+                fields=["sum_up_at"], condition=models.Q(sum_up_at__isnull=False), name="match_owed"
+            ),
         ]
+
+
+class StormSummary(models.Model):
+    """What a storm kept from one destination downstream. It is deleted once sent."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="+")
+    address = models.CharField(max_length=254, blank=True)
+    # Set if they are addressed as a person, and so choose how they are reached.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    names = models.JSONField()  # by which assets list them
+    subject = models.TextField()
+    text = models.TextField()
+    made_at = models.DateTimeField()
+    due_at = models.DateTimeField()
+    failing_since = models.DateTimeField(null=True)

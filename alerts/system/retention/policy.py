@@ -250,6 +250,7 @@ OTHERWISE: dict[str, list[str]] = {
         "reports.Copy",
         "retention.ForgottenRun",
         "rules.Match",
+        "rules.StormSummary",
         "smart.Entity",
         "smart.Pattern",
         "sources.PollState",

@@ -12,8 +12,9 @@ from django.utils import timezone
 from alerts.accounts.models import User
 from alerts.common.environments import EVERY, PRODUCTION
 from alerts.facts.catalog.environments import in_environment
+from alerts.facts.catalog.lineage import links_above
 from alerts.facts.catalog.models import Asset
-from alerts.facts.catalog.subjects import in_domain, owned_by
+from alerts.facts.catalog.subjects import in_domain, naming, owned_by, with_checks
 from alerts.incidents.alerts.models import INFORMATIONAL_KINDS, Alert, Incident, Kind, State
 from alerts.incidents.alerts.models.sorts import of_sort
 from alerts.incidents.listing import asked_for, concerning
@@ -24,6 +25,7 @@ from alerts.incidents.searching import (
     incident_mentions,
     with_their_checks,
 )
+from alerts.routing.rules.vocabulary import OF_ASSETS
 from alerts.web.alerts.forms import MomentField
 from alerts.web.alerts.sections import needing_attention
 from alerts.web.pages.environments import EnvironmentField, environment_choices
@@ -52,6 +54,7 @@ class AlertFilters(forms.Form):
     asset = IdField(widget=forms.HiddenInput)
     incident = IdField(widget=forms.HiddenInput)
     cause = IdField(widget=forms.HiddenInput)
+    upstream_of = forms.CharField(widget=forms.HiddenInput)
     message = forms.CharField(max_length=100, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, user: User) -> None:
@@ -151,7 +154,7 @@ class AlertFilters(forms.Form):
     @property
     def _names_rows(self) -> bool:
         """A link to the alerts of an asset, an incident or a message works in any environment."""
-        return not self.chosen.keys().isdisjoint(("asset", "incident", "cause", "message"))
+        return not self.chosen.keys().isdisjoint(("asset", "incident", "cause", "message", "upstream_of"))
 
     def _of_assets(self) -> Q:
         environment = EVERY if self._names_rows else self.chosen.get("environment", PRODUCTION)
@@ -165,8 +168,15 @@ class AlertFilters(forms.Form):
         return during(start, end, self.chosen.get("since"), self.chosen.get("until")) & recent
 
 
+def _upstream_of(names: str) -> list[int]:
+    """The assets that list these names, one to a line, in any role, and all that those depend on."""
+    theirs = naming(set(names.splitlines()), OF_ASSETS)
+    return with_checks(list(theirs.union(*links_above(theirs).values())))
+
+
 _ASSET_FINDERS: dict[str, Callable[[Any], list[int]]] = {
     "asset": with_their_checks,
     "domain": in_domain,
     "owner": owned_by,
+    "upstream_of": _upstream_of,
 }

@@ -1,6 +1,7 @@
 """In a storm, those who only own something downstream hear of a bounded number of assets."""
 
 import random
+import re
 from datetime import timedelta
 from math import inf
 
@@ -9,7 +10,7 @@ from django.utils import timezone
 
 from alerts.facts.catalog.lineage import bits_below, walk
 from alerts.facts.catalog.models import Asset
-from alerts.incidents.alerts.models import Alert
+from alerts.incidents.alerts.models import Alert, Mute
 from alerts.insight.backtest.excerpt import Excerpt
 from alerts.insight.backtest.history import History
 from alerts.insight.backtest.plan import Plan
@@ -17,8 +18,11 @@ from alerts.insight.backtest.replay import replay
 from alerts.insight.explain.chain import Conclusion, Whom
 from alerts.insight.explain.explaining import explain_alert
 from alerts.routing.resolver import crowding
+from alerts.routing.rules.models import StormSummary
+from alerts.routing.storm_summaries import sum_up_storms
+from channels.provider import Outcome, Result
 from deliveries.models import LogEntry, Notice
-from tests.support.factories import check, deliver, heard, make_workflow, report, run
+from tests.support.factories import check, deliver, heard, make_user, make_workflow, report, run
 from tests.support.rules import make_hook, make_rule, make_team
 
 ANA, BO, CY = (f"{name}@example.com" for name in ("ana", "bo", "cy"))
@@ -64,7 +68,7 @@ def test_the_rest_of_a_storm_is_left_out_and_everything_says_so(funnel, smtp_rec
 
     def warned(address):
         mails = smtp_receiver.messages_to(address)
-        return ["may not be told" in mail.get_body(["plain"]).get_content() for mail in mails]
+        return ["will come in one summary" in mail.get_body(["plain"]).get_content() for mail in mails]
 
     assert (any(warned(ANA)), warned(CY)[0]) == (False, True)
     assert sum(LogEntry.objects.filter(code="crowded").values_list("alert_count", flat=True)) == 4
@@ -76,7 +80,66 @@ def test_the_rest_of_a_storm_is_left_out_and_everything_says_so(funnel, smtp_rec
     messages = replay(history, Excerpt(history, plan := Plan(history)), plan)
     keys = dict(Alert.objects.values_list("id", "key"))
     live = Notice.objects.filter(state="sent").values_list("address", "alert_id")
-    assert {(m.address, n.item.key) for m in messages for n in m.notices} == {(a, keys[pk]) for a, pk in live}
+    in_full = {(m.address, n.item.key) for m in messages for n in m.notices if n.id}
+    assert in_full == {(address, keys[pk]) for address, pk in live}
+
+
+def summaries(smtp_receiver, address):
+    mails = (mail for mail in smtp_receiver.messages_to(address) if "Storm upstream" in mail["Subject"])
+    return [mail.get_body(["plain"]).get_content() for mail in mails]
+
+
+def named(text):
+    return [line.split(":")[0].split()[1] for line in text.splitlines() if line.startswith("- ")]
+
+
+def wait(clock, minutes):
+    deliver()
+    clock.shift(timedelta(minutes=minutes))
+    sum_up_storms()
+    sum_up_storms()
+
+
+def test_what_was_left_out_comes_in_one_summary(funnel, smtp_receiver, clock, client):
+    make_workflow("unrelated")
+    report(*map(run, [*SOURCES[:5], "unrelated"]))
+    wait(clock, 5)
+    report(run(SOURCES[2], "success"), run("hub"))  # it never fails again
+    wait(clock, 4)
+    assert not summaries(smtp_receiver, CY)
+    wait(clock, 2)
+    [to_bo], [to_cy] = summaries(smtp_receiver, BO), summaries(smtp_receiver, CY)
+    assert (named(to_bo), named(to_cy)) == (["source4", "source3"], ["hub", "source4", "source3"])
+    assert "3 more problems were still open" in to_cy
+    assert "only for information: 1." in to_cy
+    assert not summaries(smtp_receiver, ANA)
+
+    client.force_login(make_user("reader@example.com"))
+    page = client.get(re.search(r"/alerts/\?upstream_of=\S+", to_cy)[0]).text
+    assert ("source4" in page, "hub" in page, "unrelated" in page) == (True, True, False)
+
+    report(*map(run, SOURCES[:2] + SOURCES[3:5]))  # repeats of what they know
+    wait(clock, 11)
+    assert (len(summaries(smtp_receiver, CY)), StormSummary.objects.count()) == (1, 0)
+
+    history = History(timezone.now())
+    messages = replay(history, Excerpt(history, plan := Plan(history)), plan)
+    assert sorted((m.address, len(m.notices)) for m in messages if not m.notices[0].id) == [(BO, 3), (CY, 4)]
+
+
+def test_a_summary_waits_for_a_mute_and_outlasts_a_refusal(funnel, smtp_receiver, clock, monkeypatch):
+    report(*map(run, SOURCES[:3]))
+    deliver()
+    now = timezone.now()
+    Mute.objects.create(name="All", assets=["*"], start=now, end=now + timedelta(minutes=15))
+    wait(clock, 11)
+    assert not StormSummary.objects.exists()
+    with monkeypatch.context() as broken:
+        broken.setattr("deliveries.trial.send", lambda *_: Outcome(Result.RETRY, "Down"))
+        wait(clock, 11)
+    assert not summaries(smtp_receiver, CY)
+    wait(clock, 11)
+    assert list(map(named, summaries(smtp_receiver, CY))) == [["source2"]]
 
 
 def test_neither_repeats_nor_warnings_keep_out_a_new_failure(funnel, clock):
