@@ -24,7 +24,10 @@ def keep_arrival_order(kind: str, ids: Collection[int]) -> None:
     now = timezone.now()
     if not (model := _MODELS.get(kind)) or not _any_ahead(now):
         return
-    before = Q(id__lt=OuterRef("id")) | ~Q(id__among=ids)
+    # Not those that came later and wait their turn, which a host with a faster clock also dates ahead.
+    before = Q(id__lt=OuterRef("id"))
+    if model is Run:  # a run keeps its id when its end is reported, so those judged already count too
+        before |= Q(at__lte=F("asset__latest__at"))
     ahead = model.objects.filter(before, asset=OuterRef("asset"), at__gt=now).order_by("-at")
     fresh = model.objects.filter(id__among=ids, at__lte=now, at__gt=F("reported_at") - SLOW_CLOCK)
     rows = fresh.order_by("at", "id").values_list("id", Subquery(ahead.values("at")[:1]))

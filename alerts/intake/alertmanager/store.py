@@ -48,7 +48,8 @@ def store_conditions(
         fields = ("id", "episode", "ended_at", "changed_at", *_IDENTITY)
         for known in stored.select_for_update().values_list(*fields, named=True):
             report = reported.pop((known.asset, known.fingerprint, known.started_at))
-            if known.ended_at and not report.ended_at and now - known.changed_at > LATE_COPY:
+            is_just_changed = abs(now - known.changed_at) <= LATE_COPY  # the clock may have gone back
+            if known.ended_at and not report.ended_at and not is_just_changed:
                 resumptions.append((known.id, known.episode + 1, now, token, *report))
             elif report.ended_at and not known.ended_at:
                 # The stored text stays, since the end's text has the healthy values.

@@ -4,9 +4,16 @@ from datetime import timedelta
 
 import pytest
 
+from alerts.detection import judging
+from alerts.facts.catalog.identity import AssetKey
+from alerts.facts.workflows.reports import RUN_REPORTS
+from alerts.facts.workflows.store import store_runs
+from alerts.incidents.alerts.models import Incident
+from alerts.intake.alertmanager.store import ConditionReport, store_conditions
 from alerts.system.clock_repair import ClockWatch
 from tests.support.factories import deliver, make_webhook, report, run
-from tests.support.silence import alerts
+from tests.support.silence import ago, alerts, batch, feed
+from tests.support.smart import DRIFT
 
 pytestmark = pytest.mark.django_db
 
@@ -30,3 +37,42 @@ def test_they_come_after_those_before(clock, http_receiver, back, last, then, to
     clock.shift(timedelta(minutes=1))
     deliver()
     assert [request.json["type"] for request in http_receiver.requests[before:]] == [f"alerts.{topic}"]
+
+
+def test_a_failure_stays_before_a_later_success_that_a_faster_clock_has_dated(clock, monkeypatch):
+    monkeypatch.setattr(judging, "FACTS_TOGETHER", 1)
+    for status in ("failed", "successful"):
+        clock.shift(timedelta(seconds=2))
+        store_runs(RUN_REPORTS.validate_python([run(status=status)]))
+    clock.shift(timedelta(seconds=-1))
+    judging.judge_backlog()
+    assert alerts("state") == [("resolved",)]
+
+
+def test_batches_are_still_judged(clock):
+    def rows_copied(count):
+        feed(batch(source_rows=1000, target_rows=count))
+
+    for _ in range(3):
+        clock.shift(timedelta(hours=2))
+        rows_copied(1000)
+    clock.shift(timedelta(days=-1))
+    rows_copied(10)
+    assert alerts() == [(DRIFT, "open")]
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_condition_that_fires_again_is_heard_of(clock, http_receiver, is_resumed):
+    def notify(started_at, ended_at=None):
+        condition = ConditionReport("disk", started_at, ended_at, "critical", "The disk is full", "", {})
+        store_conditions(AssetKey("db", "default", "service"), [condition])
+        judging.judge_backlog()
+
+    start = ago()
+    notify(start)
+    clock.shift(timedelta(hours=2))
+    notify(start, end := ago())
+    clock.shift(timedelta(days=-1))
+    notify(start if is_resumed else end + timedelta(minutes=1))
+    assert alerts("state") == [("resolved",), ("open",)]
+    assert Incident.objects.filter(state="open").count() == 1

@@ -21,6 +21,9 @@ def last_heard(state: EntityState) -> float:
 
 def allow_for(state: EntityState, newest: float, clock: float) -> None:
     """Call it with the time of the newest of some batches, before they are judged."""
+    # `last_batch` is never set ahead of our clock, so that has gone back, and every batch would look late.
+    if state.get("last_batch", 0) > clock + FAR_AHEAD:
+        set_back(state, clock - FAR_AHEAD)
     if newest > state.get("last_batch", 0):
         _learn_lag(state, clock - newest, clock)
         if newest <= clock:
@@ -54,7 +57,7 @@ def _return_from_the_future(state: EntityState, clock: float) -> None:
 
 
 def set_back(state: EntityState, clock: float) -> None:
-    """Our own clock was ahead for a moment, which looked like an outage, and like a silence."""
+    """Our own clock was ahead, which looked like an outage, and like a silence."""
     if state.get("back_at", 0) > clock:
         del state["back_at"]
     if state.get("last_batch", 0) <= clock:
