@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -75,7 +77,10 @@ def judge_backlog(portions: Portions | None = None) -> int:
         now, judge = timezone.now(), _Judge(portions or new_portions())
         waiting = list(map(_Waiting._make, _backlog()))
         reports = [one for one in waiting if one.retry_at is None]
-        for position, batch in enumerate(_batches(reports, FACTS_TOGETHER)):
+        # New reports never join a gathering that has begun: its worker may be letting it go already.
+        gatherings = groupby(reports, attrgetter("gathered_until"))
+        batches = (batch for _, same in gatherings for batch in _batches(same, FACTS_TOGETHER))
+        for position, batch in enumerate(batches):
             if position:
                 judge.what_may_overtake()
             judge.together(batch)
@@ -110,16 +115,14 @@ class _Judge:
             _judge_what_can_be(report_ids)
 
     def together(self, batch: Sequence[_Waiting]) -> None:
+        """In one transaction if that will do, and otherwise in portions whose notices wait for the last."""
         is_begun = any(one.gathered_until for one in batch)
         if not is_begun and sum(one.size for one in batch) <= self._portions.size and self._portion(batch):
             return
         self.what_may_overtake()
         reports = Backlog.objects.filter(id__among=[one.id for one in batch], retry_at=None)
         with alerts_lock():
-            begun = reports.exclude(gathered_until=None).values_list("gathered_until", flat=True).first()
-            reports.filter(gathered_until=None).update(
-                gathered_until=begun or timezone.now() + LONGEST_GATHERING
-            )
+            reports.filter(gathered_until=None).update(gathered_until=timezone.now() + LONGEST_GATHERING)
         while left := list(reports.filter(size__gt=0).order_by("id").values_list(*_Waiting._fields)):
             self._portion(next(_batches(map(_Waiting._make, left), self._portions.size)))
             self.what_may_overtake()
@@ -152,8 +155,8 @@ def _judge_what_can_be(report_ids: Sequence[int], most: int = FACTS_TOGETHER) ->
 def _split_or_set_aside(report_id: int, error: Exception) -> list[int]:
     """Returns the reports that take its place."""
     with alerts_lock():
-        report, now = Backlog.objects.filter(pk=report_id).first(), timezone.now()
-        if report is None:
+        report, now = Backlog.objects.filter(pk=report_id, size__gt=0).first(), timezone.now()
+        if report is None:  # another worker has dealt with it
             return []
         if report.gathered_until:  # it stays for its notices' sake, and a copy takes what is left
             Backlog.objects.filter(pk=report.pk).update(size=0)
@@ -202,7 +205,7 @@ def _judge(report_ids: Sequence[int], most: int) -> None:
 
 @compiled
 def _unjudged(report_ids: Collection[int]) -> QuerySet[Backlog]:
-    """Less those that another worker has judged."""
+    """These reports, without those that another worker has judged meanwhile."""
     return Backlog.objects.filter(id__among=report_ids, size__gt=0).order_by("id")
 
 
