@@ -9,11 +9,13 @@ from alerts.facts.uptime.models import Uptime
 from alerts.facts.workflows.models import ALERTING, Run
 from alerts.intake.openlineage.models import LineageRun
 from alerts.intake.sources.reachability import sources_read_until
+from deliveries.db.locks import alerts_lock
 
 # After an outage, the report of the retry may still be on its way.
 AFTER_OUTAGE = timedelta(minutes=15)
 
 
+@alerts_lock()
 def watch_retries(uptime: Uptime, now: datetime) -> None:
     if uptime.back_at and uptime.until < uptime.back_at + AFTER_OUTAGE:
         return

@@ -15,7 +15,7 @@ from alerts.detection.check.models import BY_SCHEDULE
 from alerts.detection.escalation import advance
 from alerts.detection.expectations.watch import watch_runs
 from alerts.detection.pace import judge_as_reports_come
-from alerts.detection.silence import heard_until, judge_silence
+from alerts.detection.silence import judge_silence
 from alerts.detection.smart.history import forget_old_batches
 from alerts.detection.smart.stalls import watch_stalls
 from alerts.detection.tables.watch import watch_tables
@@ -67,8 +67,7 @@ prune_history = _task("tocsin.prune", prune_when_safe)
 
 @shared_task(name="tocsin.watch_runs")
 def check_expectations() -> None:
-    if uptime := heard_until():
-        watch_runs(uptime, timezone.now(), unreachable_sources(), sources_read_until())
+    judge_silence(lambda uptime, now: watch_runs(uptime, now, unreachable_sources(), sources_read_until()))
     judge_silence(watch_retries)
 
 

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -17,6 +18,8 @@ SHORTEST_INTERVAL = timedelta(seconds=10)
 # Clocks differ, so a run that starts this much before its time still counts.
 EARLY = timedelta(minutes=5)
 
+# Parsing is most of the cost of looking at a workflow, and each is asked several times in a row.
+_CACHED = 2_048
 _ANY_TIME = datetime(2001, 1, 1, tzinfo=UTC)
 _NAMED = {
     "hourly": "0 * * * *",
@@ -56,9 +59,7 @@ class Cron:
         return CronSim(self.expression, _ANY_TIME).explain()
 
     def after(self, moment: datetime) -> datetime:
-        # In the hour that comes twice, a time of its first pass may be offered again.
-        times = (time.astimezone(UTC) for time in CronSim(self.expression, moment.astimezone(self.zone)))
-        return next(time for time in times if time > moment)
+        return _cron_after(self.expression, self.zone, moment.astimezone(UTC))
 
     def is_due_between(self, first: datetime, last: datetime) -> bool:
         return self.after(first) <= last
@@ -75,6 +76,13 @@ class Cron:
     def since_skipping(self, due: datetime, until: datetime) -> datetime:
         """The `since` that leaves out the run that is `due`, in a rest which lasts `until` then."""
         return max(due, until - datetime.resolution)
+
+
+@lru_cache(maxsize=_CACHED)
+def _cron_after(expression: str, zone: ZoneInfo, moment: datetime) -> datetime:
+    # In the hour that comes twice, a time of its first pass may be offered again.
+    times = (time.astimezone(UTC) for time in CronSim(expression, moment.astimezone(zone)))
+    return next(time for time in times if time > moment)
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,7 @@ def next_working_due(
     return due
 
 
+@lru_cache(maxsize=_CACHED)
 def read_schedule(text: str, zone: str = "UTC") -> Schedule:
     """Raises ValueError with a sentence for the person who typed it."""
     typed = " ".join(text.split())

@@ -1,5 +1,6 @@
-"""Entities whose batches have stopped, found in a fixed number of queries."""
+"""Entities whose batches have stopped, found in a fixed number of queries for each portion."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from alerts.common.alert_window import ALERT_WINDOW
@@ -11,12 +12,24 @@ from alerts.detection.smart.history import starts_of
 from alerts.detection.smart.models import Entity
 from alerts.detection.smart.patterns import Watched
 from alerts.facts.uptime.models import Uptime
+from deliveries.db.locks import alerts_lock
+from deliveries.gathering import in_portions
+
+ENTITIES_AT_ONCE = 1_000
 
 
 def watch_stalls(uptime: Uptime, now: datetime) -> None:
-    entities = patterns.load(Entity.objects.filter(pattern__look_at__lt=uptime.until))
-    if not entities:
-        return
+    due = Entity.objects.filter(pattern__look_at__lt=uptime.until)
+
+    def watch(ids: Collection[int]) -> None:
+        with alerts_lock():
+            if entities := patterns.load(due.filter(id__among=ids)):
+                _watch(entities, uptime, now)
+
+    in_portions(watch, sorted(due.values_list("id", flat=True)), ENTITIES_AT_ONCE, now)
+
+
+def _watch(entities: Collection[Watched], uptime: Uptime, now: datetime) -> None:
     relevant_since = min(
         moment(entity.state["last_batch"] - entity.engine.settings.stall_grace_minutes * 60)
         for entity in entities

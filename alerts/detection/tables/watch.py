@@ -1,4 +1,4 @@
-"""Tables whose load has not come. Any number of them cost the same queries."""
+"""Tables whose load has not come. Any number of them in a portion cost the same queries."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -19,7 +19,12 @@ from alerts.facts.workflows.models import Build, Step
 from alerts.incidents.alerts.models import BUILD_KINDS, Alert, Kind
 from alerts.routing.raising import Finding
 from channels.message import Severity
+from deliveries.db.locks import alerts_lock
+from deliveries.db.portions import spend
+from deliveries.gathering import in_portions
 
+RUNS_AT_ONCE = 1_000
+_TABLE_COST = 30  # of looking at one; see `portions.py`
 _TOGETHER = timedelta(minutes=5)
 _LONGEST_RUN = timedelta(hours=12)
 
@@ -48,11 +53,25 @@ class _Failure(NamedTuple):
 
 
 def watch_tables(uptime: Uptime, now: datetime) -> None:
-    due = list(Monitor.objects.filter(look_at__lt=uptime.until).values_list("asset", "run_id"))
-    if not due:
-        return
+    """The tables that one run loads are never divided, since they fall due together."""
+    due, by_run = Monitor.objects.filter(look_at__lt=uptime.until), defaultdict[str | int, list[int]](list)
+    for pk, run_id in due.order_by("id").values_list("id", "run_id"):
+        by_run[run_id or pk].append(pk)
+
+    def watch(runs: Sequence[list[int]]) -> None:
+        with alerts_lock():
+            monitors = due.filter(id__among=[pk for run in runs for pk in run])
+            if still_due := list(monitors.values_list("asset", "run_id")):
+                _watch(still_due, uptime, now)
+
+    in_portions(watch, list(by_run.values()), RUNS_AT_ONCE, now)
+
+
+def _watch(due: Collection[tuple[int, str]], uptime: Uptime, now: datetime) -> None:
+    """`due` has each monitor's table and run."""
     of_their_runs = Q(run_id__among={run for _, run in due if run}, look_at__lt=uptime.until + _LONGEST_RUN)
     ids = {pk for pk, _ in due}.union(Monitor.objects.filter(of_their_runs).values_list("asset", flat=True))
+    spend(_TABLE_COST * len(ids))
     known = tables.load(ids, measure=Measure.FRESHNESS)
     looked_at = [one for table in known.values() for one in table.of_freshness if one.look_at]
     down = outages(now)

@@ -8,6 +8,8 @@ import pytest
 from django.utils import timezone
 
 from alerts.detection import judging
+from alerts.detection.smart import stalls
+from alerts.detection.tables import watch as table_watch
 from alerts.facts.backlog.models import Backlog
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
@@ -16,6 +18,10 @@ from alerts.routing.incidents import actions, turns
 from deliveries.db import portions
 from deliveries.models import Notice
 from tests.support.factories import deliver, heard, make_webhook, report, run
+from tests.support.rules import make_hook, make_rule, titles
+from tests.support.silence import wait
+from tests.support.smart import flowing
+from tests.support.tables import learn
 
 pytestmark = pytest.mark.django_db
 STORM = [f"w{number}" for number in range(8)]
@@ -37,8 +43,8 @@ def failures():
     return [run(name, run_id=name) for name in STORM]
 
 
-def after_each_transaction(monkeypatch, action):
-    lock = judging.alerts_lock
+def after_each_transaction(monkeypatch, action, module=judging):
+    lock = module.alerts_lock
 
     @contextmanager
     def lock_and_give_way():
@@ -46,7 +52,7 @@ def after_each_transaction(monkeypatch, action):
             yield
         action()
 
-    monkeypatch.setattr(judging, "alerts_lock", lock_and_give_way)
+    monkeypatch.setattr(module, "alerts_lock", lock_and_give_way)
 
 
 def test_an_unrelated_failure_overtakes_a_storm_but_one_of_its_own_assets_does_not(
@@ -118,3 +124,52 @@ def test_recoveries_and_acknowledgements_in_portions_share_their_messages(http_r
     assert all(sorted(message) == STORM for message in heard(http_receiver))
     assert Notice.objects.filter(topic="resolved", state="sent").count() == len(STORM)
     assert not Notice.objects.exclude(state="sent").exists()
+
+
+def test_what_a_second_worker_judges_while_the_first_lets_a_storm_go_is_not_left_waiting(
+    http_receiver, monkeypatch, clock
+):
+    """The first worker deletes its storm's rows as soon as the second has judged its last portion."""
+    monkeypatch.setattr(judging, "FIRST_PORTION", 2)
+    store(*failures()[:4])
+    with monkeypatch.context() as patch:
+        patch.setattr(judging, "_finish_gatherings", lambda: None)
+        judging.judge_backlog()
+    judging.let_go(Notice.objects.all(), timezone.now())
+    finished = Backlog.objects.filter(gathered_until=Backlog.objects.get().gathered_until, size=0)
+    deliver()
+    clock.shift(timedelta(seconds=30))
+    after_each_transaction(monkeypatch, lambda: Alert.objects.count() == len(STORM) and finished.delete())
+    report(*failures()[4:])
+    deliver()
+    assert heard(http_receiver) == [STORM[:4], STORM[4:]]
+
+
+def count_after_each_lock(monkeypatch, module):
+    counts = []
+    after_each_transaction(monkeypatch, lambda: counts.append(Alert.objects.count()), module)
+    return counts
+
+
+def test_stalls_are_found_in_portions_and_share_a_message(http_receiver, monkeypatch, clock):
+    monkeypatch.setattr(stalls, "ENTITIES_AT_ONCE", 2)
+    make_webhook(http_receiver, "stalls", ["orders_cdc"], pace="immediate")
+    for name in STORM[:5]:
+        flowing(name)
+    counts = count_after_each_lock(monkeypatch, stalls)
+    wait(clock, minutes=10)
+    deliver()
+    assert counts == [2, 4, 5]
+    assert list(map(len, titles(http_receiver, "stalls"))) == [5]
+
+
+def test_stale_tables_are_found_a_run_at_a_time_and_share_a_message(http_receiver, monkeypatch, clock):
+    make_hook(http_receiver, "tables")
+    make_rule(sources=["table"], triggers=[{"table_monitors": []}], destinations=[{"channel": "tables"}])
+    for table, run_id in (("a", "nightly"), ("b", "other"), ("c", "nightly")):
+        learn(table, workflow="load", run_id=run_id)
+    counts = count_after_each_lock(monkeypatch, table_watch)
+    wait(clock, hours=12)
+    deliver()
+    assert counts == [2, 3]
+    assert list(map(len, titles(http_receiver, "tables"))) == [3]
