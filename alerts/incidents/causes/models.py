@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from alerts.common.alert_window import ALERT_WINDOW
@@ -53,3 +54,11 @@ def note_change(since: datetime | None = None) -> None:
     """All that intake pays for grouping. Without a time, as for lineage, any recent alert may be affected."""
     oldest = timezone.now() - ALERT_WINDOW
     insert_rows(Change, ["since"], [(max(since or oldest, oldest),)])
+
+
+def note_ending(alerts: models.QuerySet[Alert]) -> None:
+    """An alert that is over explains less, so only what follows one of these can come to another cause."""
+    roots = dict(alerts.values_list("id", Coalesce("link__cause", "id", output_field=models.IntegerField())))
+    links = Link.objects.filter(cause__among=set(roots.values()), via__among=roots)  # `via` has no index
+    if since := links.aggregate(since=models.Min("alert__occurred_at"))["since"]:
+        note_change(since)

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from alerts.incidents import storing
 from alerts.incidents.alerts.models import STANDING_KINDS, Alert, Incident, State, Telling, alert_rows
-from alerts.incidents.causes.models import note_change
+from alerts.incidents.causes.models import note_ending
 from alerts.incidents.life import HEALTHY_FOR, Life, Turn
 from alerts.incidents.news import is_left_behind
 from alerts.incidents.storing import Entry
@@ -128,7 +128,7 @@ def announce(lives: Collection[Life], topic: Topic, now: datetime) -> None:
 def end_alerts(lives: Collection[Life], now: datetime) -> None:
     """Of incidents that someone has resolved."""
     if lives:
-        note_change(min(life.opened_at for life in lives))
+        note_ending(alerts_of(lives))
         alerts_of(lives).filter(resolved_at=None).update(state=State.RESOLVED, resolved_at=now)
         announce(lives, Topic.RESOLVED, now)
 

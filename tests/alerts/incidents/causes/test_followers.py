@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from alerts.incidents.causes import reading
-from alerts.incidents.causes.models import Follower
+from alerts.incidents.causes.models import Change, Follower
 from alerts.incidents.causes.regroup import regroup
 from alerts.routing.incidents import actions
 from tests.support.causes import DOWN, chain, incidents, ran
@@ -117,3 +117,14 @@ def test_an_earlier_storm_is_not_reread(after):
     after(0, *(run("extract") for _ in range(300)))
     assert after(1, run("load")) == {"load": "extract"}
     assert len(reading.alerts_bearing_on(timezone.now())) == 6
+
+
+def test_resolving_regroups_only_from_the_first_alert_that_follows_it():
+    chain("extract", "load", "report")
+    report(ran("alone", 0), ran("extract", 10), ran("load", 60), ran("report", 120))
+    assert causes() == {"load": "extract", "report": "extract"}
+    actions.resolve([incident_of("alone").pk], ANA)
+    assert not Change.objects.exists()
+    first_follower = incident_of("report").alerts.get()
+    actions.resolve([incident_of("load").pk], ANA)
+    assert Change.objects.get().since == first_follower.occurred_at
