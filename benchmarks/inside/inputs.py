@@ -17,7 +17,7 @@ VARIANTS = [
     for path, queries in {
         # A team is remembered, but each try is rolled back.
         "/": ["team=Finance"],
-        "/trends/": ["days=90", "team=Finance"],
+        "/trends/": ["days=90", "team=Finance", "now"],
         "/overview/": ["team=Finance"],
         "/workflows/": ["q=load_0000", "q=nothing", "status=failing&alerts_only=1"],
         "/workflows/1/execution/": ["period=all"],

@@ -83,7 +83,7 @@ def everything(only: str) -> Iterator[tuple[str, Callable[[], object]]]:
         client = api if url.startswith(("/api/", "/metrics")) else browser
         yield f"GET {url}", partial(_request, client, "GET", url)
     for url in SECOND_LOOKS:
-        yield f"whole GET {url}", partial(browser.get, url, headers=HTMX)
+        yield f"whole GET {url}", partial(_whole, browser, url)
     yield "GET /alerts/ after a failure", partial(_after_a_failure, browser)
     for url, fields in FORMS.items():
         yield f"POST {url}", partial(_post, browser, url, fields)
@@ -138,6 +138,10 @@ def _filled(text: str) -> str:
 def _address(pattern: str) -> str:
     template, names = normalize(pattern)[0]
     return "/" + template % {name: PARAMETERS.get(name, 1) for name in names}
+
+
+def _whole(browser: Client, url: str) -> bytes:
+    return browser.get(url, headers=HTMX).getvalue()
 
 
 def _request(client: Client, method: str, url: str, body: object = None) -> None:

@@ -5,8 +5,12 @@ from django.test.signals import template_rendered
 
 
 def post_and_wait(client, url, *arguments):
+    return waited_for(client.post(url, *arguments))
+
+
+def waited_for(response):
     """As an answer in one piece, with its `text` and `context`."""
-    response, context = client.post(url, *arguments), {}
+    context = {}
     if not response.streaming:
         return response
 

@@ -14,8 +14,8 @@ from alerts.incidents.alerts.models import Alert
 from alerts.insight.overview.attempts import Attempts, count_attempts
 from alerts.insight.overview.models import Tally
 from alerts.insight.overview.shortlist import Shortlist, count_shortlist
-from alerts.insight.trends.counting import LENGTHS, Period, Trends, count_trends
-from alerts.insight.trends.records import Records, read_records
+from alerts.insight.trends.counting import View, count_trends
+from alerts.insight.trends.figures import LENGTHS, Period, Trends
 from deliveries.db.sql import writing
 
 LARGE = 10_000  # attempts in a day
@@ -47,19 +47,24 @@ def view_of(team: Team | None, period: Period) -> str:
     return f" {team.pk if team else 'all'} {period.days} {period.end.tzinfo}"
 
 
+def trends_are_slow(now: datetime) -> bool:
+    since = now - timedelta(days=max(LENGTHS))
+    return Alert.objects.filter(occurred_at__gte=since)[MANY_ALERTS:].exists()
+
+
 def _every_trend(now: datetime) -> dict[str, Trends]:
     """For each team and period, in each zone that a user has. None if they are quick to count."""
     zones = set(User.objects.filter(is_active=True).values_list("timezone", flat=True))
-    periods = [Period(now.astimezone(ZoneInfo(zone)), days) for zone in zones for days in LENGTHS]
-    since = min((period.read_from for period in periods), default=now)
-    if not Alert.objects.filter(occurred_at__gte=since)[MANY_ALERTS:].exists():
+    if not zones or not trends_are_slow(now):
         return {}
-    everything, subjects = read_records(since), subjects_in(Asset.objects.all()).values()
-    records: dict[Team | None, Records] = {None: everything}
+    periods = [Period(now.astimezone(ZoneInfo(zone)), days) for zone in zones for days in LENGTHS]
+    subjects = subjects_in(Asset.objects.all()).values()
+    assets: dict[Team | None, frozenset[int] | None] = {None: None}
     for team in Team.objects.all():
         key = name_key(team.name)
-        records[team] = everything.of_assets({subject.id for subject in subjects if key in subject.owner})
-    return {view_of(team, one): count_trends(own, one) for team, own in records.items() for one in periods}
+        assets[team] = frozenset(subject.id for subject in subjects if key in subject.owner)
+    views = {view_of(team, one): View(own, one) for team, own in assets.items() for one in periods}
+    return dict(zip(views, count_trends(list(views.values())), strict=True))
 
 
 def _keep(kind: type[Count], by_view: Mapping[str, Count]) -> None:

@@ -11,7 +11,7 @@ from alerts.common.absolute_urls import absolute_url
 from alerts.common.durations import spell_duration
 from alerts.insight.present import WORST_FIRST
 from alerts.insight.reports.models import WeeklyReport
-from alerts.insight.trends.counting import Period, midnight
+from alerts.insight.trends.figures import Period, midnight
 from alerts.insight.trends.reading import changes, current_trends, named
 from channels.text import cut, one_line
 

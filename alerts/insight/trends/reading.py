@@ -6,10 +6,11 @@ from typing import NamedTuple, TypeVar
 from alerts.accounts.models import User
 from alerts.accounts.people.models import Team
 from alerts.common.environments import PRODUCTION
+from alerts.common.progress import UNWATCHED, Progress
 from alerts.facts.catalog.models import Asset
 from alerts.facts.catalog.subjects import owned_by
-from alerts.insight.trends.counting import Noisy, Period, Trends, count_trends
-from alerts.insight.trends.records import read_records
+from alerts.insight.trends.counting import View, count_trends
+from alerts.insight.trends.figures import Noisy, Period, Trends
 
 Amount = TypeVar("Amount", int, timedelta)
 
@@ -34,9 +35,11 @@ class Named(NamedTuple):
     noisiest: list[tuple[Asset, Noisy]]
 
 
-def current_trends(period: Period, team: Team | None = None, environment: str = PRODUCTION) -> Trends:
-    among = owned_by(team.name) if team else None
-    return count_trends(read_records(period.read_from, environment, among), period)
+def current_trends(
+    period: Period, team: Team | None = None, environment: str = PRODUCTION, progress: Progress = UNWATCHED
+) -> Trends:
+    view = View(frozenset(owned_by(team.name)) if team else None, period)
+    return count_trends([view], environment, progress)[0]
 
 
 def named(trends: Trends) -> Named:

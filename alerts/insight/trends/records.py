@@ -1,45 +1,44 @@
 """The rows that trends are counted from. They are read once, for any number of teams, periods and zones.
 
-There may be millions, so they are streamed, and share their few different words.
+There may be millions, so the database sorts or sums them, and they come a page at a time.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, time
-from sys import intern
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from django.db.models import OuterRef, Q, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Exists, Expression, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce, NullIf
 
 from alerts.accounts.models import User
-from alerts.common.environments import PRODUCTION
 from alerts.facts.catalog.environments import in_environment
+from alerts.facts.catalog.models import Asset
 from alerts.incidents.alerts.models import Activity, Alert, Incident
-from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.listing import asked_for, heads
 from channels.message import Topic
 from deliveries.db.epoch import Epoch
 from deliveries.models import Envelope, LogEntry, LogLink
 
 NIGHT_STARTS, NIGHT_ENDS = time(22), time(7)
+ROWS_AT_ONCE = 10_000
 
 
 class IncidentRecord(NamedTuple):
     at: float  # when it opened. Times and lengths are in seconds.
     asset_id: int
     severity: str
-    to_acknowledge: float | None
-    to_recover: float | None
+    is_acknowledged: bool
+    is_recovered: bool
 
 
-class AlertRecord(NamedTuple):
+class WaitRecord(NamedTuple):
+    """How long an incident took to be acknowledged, or to recover."""
+
     at: float
     asset_id: int
-    id: int
-    kind: str
-    incident_id: int
-    is_answered: bool
+    seconds: float
 
 
 class NightRecord(NamedTuple):
@@ -50,77 +49,124 @@ class NightRecord(NamedTuple):
     user_id: int
 
 
-class Records(NamedTuple):
-    """Each list has the oldest first."""
-
-    incidents: list[IncidentRecord]
-    alerts: list[AlertRecord]
-    nights: list[NightRecord]
-
-    def of_assets(self, ids: Collection[int]) -> "Records":
-        return Records._make([one for one in rows if one.asset_id in ids] for rows in self)
+class Repeats(NamedTuple):
+    asset_id: int
+    incidents: int
+    answered: int  # of the incidents
+    alerts: int
 
 
-def read_records(
-    since: datetime, environment: str = PRODUCTION, among: Collection[int] | None = None
-) -> Records:
-    """`among` limits them to these assets."""
-    regroup()
-    of_assets = in_environment(environment, "asset_id") & (Q() if among is None else Q(asset_id__among=among))
-    return Records(_incidents(since, of_assets), _alerts(since, of_assets), _nights(since, of_assets))
+Record = TypeVar("Record", IncidentRecord, WaitRecord, NightRecord)
 
 
-def _incidents(since: datetime, of_assets: Q) -> list[IncidentRecord]:
-    """A cause and its followers count as one."""
-    own_alerts = Alert.objects.filter(incident=OuterRef("pk")).order_by("id")
-    answers = Activity.objects.filter(incident=OuterRef("pk"), action=Activity.Action.ACKNOWLEDGED)
-    incidents = heads(Incident.objects.filter(of_assets, asked_for())).filter(opened_at__gte=since)
-    rows = incidents.annotate(
-        opened=Epoch("opened_at"),
-        raised=Epoch(Subquery(own_alerts.values("raised_at")[:1])),
-        # The first time, since an incident that reopens forgets it.
-        answered=Epoch(Coalesce(Subquery(answers.order_by("id").values("at")[:1]), "acknowledged_at")),
-        recovered=Epoch("recovered_at"),
-        by_itself=Q(resolved_at__isnull=False, resolved_by=""),
-    ).values_list("asset", "severity", "opened", "raised", "answered", "recovered", "by_itself", named=True)
-    records = (
-        IncidentRecord(
-            row.opened,
-            row.asset,
-            intern(row.severity),
-            max(row.answered - (row.raised or row.opened), 0) if row.answered else None,
-            # One that was over when it was raised, and does not say since when, tells nothing of the time.
-            row.recovered - row.opened if row.by_itself and row.recovered not in (None, row.raised) else None,
+class Records:
+    """`among` limits them to these assets. A cause and its followers are one incident."""
+
+    def __init__(self, since: datetime, environment: str, among: Collection[int] | None) -> None:
+        owned = Q() if among is None else Q(asset_id__among=among)
+        self._since, self._of_assets = since, in_environment(environment, "asset_id") & owned
+
+    def incidents(self) -> Iterator[list[IncidentRecord]]:
+        rows = self._incidents().alias(recovery=_recovery())
+        rows = rows.annotate(
+            is_acknowledged=_is_acknowledged(), is_recovered=_by_itself() & Q(recovery__isnull=False)
         )
-        for row in rows.iterator()
-    )
-    return sorted(records, key=lambda record: record.at)
+        rows = rows.values_list(*IncidentRecord._fields)
+        return _pages(map(IncidentRecord._make, rows.iterator()))
+
+    def to_acknowledge(self) -> Iterator[list[WaitRecord]]:
+        """The shortest first. It is the first time that counts, since an incident that reopens forgets it."""
+        answered = Coalesce(Subquery(_answers().order_by("id").values("at")[:1]), "acknowledged_at")
+        seconds = Epoch(answered) - Epoch(Coalesce(_raised(), "opened_at"))
+        rows = _waits(self._incidents().filter(_is_acknowledged()), seconds)
+        return _pages(one if one.seconds >= 0 else one._replace(seconds=0) for one in rows)
+
+    def to_recover(self) -> Iterator[list[WaitRecord]]:
+        """The shortest first."""
+        return _pages(_waits(self._incidents().filter(_by_itself()), _recovery() - Epoch("opened_at")))
+
+    def nights(self) -> Iterator[list[NightRecord]]:
+        """The oldest first."""
+        users = {user.email: user for user in User.objects.only("email", "timezone")}
+        news = Envelope.objects.filter(topic=Topic.RAISED, address__among=users)
+        links = LogLink.objects.filter(
+            self._of_assets,
+            entry__status=LogEntry.Status.SENT,
+            entry__at__gte=self._since,
+            entry__message_id__in=news.values("uid"),
+        )
+        columns = "entry__at", "asset_id", "entry__recipient", "entry_id"
+        return _pages(
+            NightRecord(at.timestamp(), asset_id, user.pk)
+            for at, asset_id, address, _ in links.order_by(*columns)
+            .values_list(*columns)
+            .distinct()
+            .iterator()
+            if (user := users.get(address)) and _is_night(at.astimezone(ZoneInfo(user.timezone)).time())
+        )
+
+    def repeats(self, start: datetime, end: datetime) -> list[Repeats]:
+        """Of each asset that has alerted more than once."""
+        is_answered = Q(acknowledged_at__isnull=False) | Q(covered_at__isnull=False)
+        alerts = _alerts(start, end).filter(self._of_assets, asset__retired_at=None)
+        rows = alerts.values("asset_id").annotate(
+            incidents=Count("incident", distinct=True),
+            answered=Count("incident", distinct=True, filter=is_answered),
+            alerts=Count("*"),
+        )
+        return list(map(Repeats._make, rows.filter(alerts__gt=1).values_list(*Repeats._fields)))
+
+    def _incidents(self) -> QuerySet[Incident]:
+        incidents = heads(Incident.objects.filter(self._of_assets, asked_for()))
+        return incidents.filter(opened_at__gte=self._since).annotate(at=Epoch("opened_at")).order_by()
 
 
-def _alerts(since: datetime, of_assets: Q) -> list[AlertRecord]:
-    alerts = Alert.objects.filter(
-        of_assets, occurred_at__gte=since, incident__isnull=False, asset__retired_at=None
-    )
-    rows = alerts.annotate(
-        at=Epoch("occurred_at"), is_answered=Q(acknowledged_at__isnull=False) | Q(covered_at__isnull=False)
-    )
-    found = map(AlertRecord._make, rows.values_list(*AlertRecord._fields).iterator())
-    return sorted(one._replace(kind=intern(one.kind)) for one in found)
+def last_alerts(asset_ids: Collection[int], start: datetime, end: datetime) -> dict[int, tuple[int, str]]:
+    """The id and the kind of each asset's."""
+    latest = _alerts(start, end).filter(asset=OuterRef("pk")).order_by("-occurred_at", "-id")
+    ids = Asset.objects.filter(id__among=asset_ids).values(last=Subquery(latest.values("id")[:1]))
+    rows = Alert.objects.filter(id__in=ids).values_list("asset", "id", "kind", named=True)
+    return {row.asset: (row.id, row.kind) for row in rows}
 
 
-def _nights(since: datetime, of_assets: Q) -> list[NightRecord]:
-    users = {user.email: user for user in User.objects.only("email", "timezone")}
-    news = Envelope.objects.filter(topic=Topic.RAISED, address__among=users)
-    sent = LogEntry.objects.filter(
-        status=LogEntry.Status.SENT, at__gte=since, message_id__in=news.values("uid")
+def _pages(records: Iterator[Record]) -> Iterator[list[Record]]:
+    while page := list(islice(records, ROWS_AT_ONCE)):
+        yield page
+
+
+def _waits(incidents: QuerySet[Incident], seconds: Expression) -> Iterator[WaitRecord]:
+    rows: Iterable[tuple[float, int, float]] = (
+        incidents.annotate(seconds=seconds).order_by("seconds").values_list(*WaitRecord._fields).iterator()
     )
-    at_night = {}
-    for pk, address, at in sent.values_list("id", "recipient", "at").iterator():
-        if user := users.get(address):
-            clock = at.astimezone(ZoneInfo(user.timezone)).time()
-            if clock >= NIGHT_STARTS or clock < NIGHT_ENDS:
-                at_night[pk] = NightRecord(at.timestamp(), 0, user.pk)
-    links = (
-        LogLink.objects.filter(of_assets, entry__among=at_night).values_list("entry", "asset_id").distinct()
-    )
-    return sorted(at_night[pk]._replace(asset_id=asset_id) for pk, asset_id in links.iterator())
+    return (one for one in map(WaitRecord._make, rows) if one.seconds is not None)
+
+
+def _alerts(start: datetime, end: datetime) -> QuerySet[Alert]:
+    return Alert.objects.filter(
+        occurred_at__gte=start, occurred_at__lt=end, incident__isnull=False
+    ).order_by()
+
+
+def _answers() -> QuerySet[Activity]:
+    return Activity.objects.filter(incident=OuterRef("pk"), action=Activity.Action.ACKNOWLEDGED)
+
+
+def _is_acknowledged() -> Q:
+    return Q(acknowledged_at__isnull=False) | Q(Exists(_answers()))
+
+
+def _raised() -> Subquery:
+    return Subquery(Alert.objects.filter(incident=OuterRef("pk")).order_by("id").values("raised_at")[:1])
+
+
+def _by_itself() -> Q:
+    return Q(resolved_at__isnull=False, resolved_by="")
+
+
+def _recovery() -> NullIf:
+    """One that was over when it was raised, and does not say since when, tells nothing of the time."""
+    return NullIf(Epoch("recovered_at"), Epoch(_raised()))
+
+
+def _is_night(clock: time) -> bool:
+    return clock >= NIGHT_STARTS or clock < NIGHT_ENDS

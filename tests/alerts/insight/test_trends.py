@@ -1,4 +1,7 @@
 from datetime import UTC, date, datetime, timedelta
+from random import Random
+from statistics import median
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection
@@ -7,12 +10,17 @@ from django.utils import timezone
 
 from alerts.accounts.people.models import Team
 from alerts.facts.catalog.models import Asset
+from alerts.incidents.alerts.models import Incident
 from alerts.incidents.causes.regroup import regroup
 from alerts.insight.overview import tally
+from alerts.insight.trends import records
+from alerts.insight.trends.counting import View, count_trends
+from alerts.insight.trends.figures import Period
 from alerts.routing.incidents import actions
 from tests.support.causes import chain
 from tests.support.factories import check, make_channel, make_user, report, run, subscribe
 from tests.support.incidents import incident_of
+from tests.support.streams import waited_for
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("clock")]
 
@@ -88,11 +96,54 @@ def test_what_is_counted_ahead_equals_a_fresh_count_for_each_team_and_period(cli
     monkeypatch.setattr(tally, "MANY_ALERTS", 1)
     tally.keep_tally(timezone.now())
     for query in ("team=&days=7", "team=&days=90", "team=Finance&days=30"):
-        kept, fresh = (client.get(f"/trends/?{query}{more}").context for more in ("", "&now"))
-        assert (kept["counted_ahead"], fresh["counted_ahead"]) == (True, False)
+        kept, waiting = (client.get(f"/trends/?{query}{more}").context for more in ("", "&now"))
+        assert kept["counted_ahead"]
+        assert "trends" not in waiting
+        fresh = waited_for(client.get(f"/trends/?{query}&now", headers={"HX-Request": "true"})).context
         assert kept["trends"].model_dump(exclude={"at"}) == fresh["trends"].model_dump(exclude={"at"})
     assert [row.asset.name for row in kept["noisiest"]] == ["w1"]
     clock.shift(tally.TRENDS_EVERY + tally.USABLE_FOR + timedelta(seconds=1))
     assert not client.get("/trends/").context["counted_ahead"]
     tally.keep_tally(timezone.now())
     assert client.get("/trends/").context["counted_ahead"]
+
+
+@pytest.mark.parametrize("rows_at_once", [1, 7, 1_000])
+def test_medians_are_exact_across_pages_for_any_assets_and_zone(monkeypatch, rows_at_once):
+    monkeypatch.setattr(records, "ROWS_AT_ONCE", rows_at_once)
+    random, now = Random(rows_at_once), timezone.now()
+    report(*(run(f"w{number}") for number in range(60)))
+    incidents = list(Incident.objects.order_by("id"))
+    for one in incidents:
+        one.opened_at = now - timedelta(seconds=random.randrange(1, 16 * 86_400))
+        one.acknowledged_at = random.choice(
+            [None, one.opened_at + timedelta(minutes=random.randrange(-9, 50))]
+        )
+        one.recovered_at = random.choice([None, one.opened_at + timedelta(minutes=random.randrange(1, 500))])
+        one.resolved_at = one.recovered_at
+        one.alerts.update(raised_at=one.opened_at)
+    Incident.objects.bulk_update(incidents, ["opened_at", "acknowledged_at", "recovered_at", "resolved_at"])
+    ids = [one.asset_id for one in incidents]
+    views = [
+        View(assets, Period(now.astimezone(ZoneInfo(zone)), 7))
+        for assets in (None, frozenset(ids[:40]), frozenset(ids[20:]), frozenset())
+        for zone in ("America/Lima", "Asia/Kathmandu")
+    ]
+
+    def middle(some, end):
+        waits = [max(getattr(one, end) - one.opened_at, timedelta()) for one in some if getattr(one, end)]
+        return median(waits) if waits else None
+
+    for (assets, period), trends in zip(views, count_trends(views), strict=True):
+        own = [one for one in incidents if assets is None or one.asset_id in assets]
+        pairs = [
+            (summary, [one for one in own if span.start <= one.opened_at < span.end])
+            for summary, span in ((trends.whole, period), (trends.before, period.before))
+        ] + [
+            (summary, [one for one in own if one.opened_at.astimezone(period.end.tzinfo).date() == day])
+            for day, summary in trends.days.items()
+        ]
+        for summary, some in pairs:
+            assert summary.incidents == len(some)
+            assert summary.to_acknowledge == middle(some, "acknowledged_at")
+            assert summary.to_recover == middle(some, "recovered_at")

@@ -14,7 +14,7 @@ from alerts.facts.workflows.models import Run, WorkflowStatus
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Alert
-from alerts.insight.trends.counting import Period
+from alerts.insight.trends.figures import Period
 from alerts.insight.trends.reading import current_trends
 from alerts.system.retention.pruning import prune
 from tests.support.factories import check, heard, make_webhook, report, report_events, run
