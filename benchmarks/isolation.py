@@ -157,9 +157,10 @@ JOBS: list[Callable[[Stage], Work]] = [
     apply_unchanged,
     apply_dry_run,
     apply_all_changed,
+    storms.huge_storm,
     apply_pruning,
+    *storms.JOBS,
 ]
-JOBS += storms.JOBS
 
 
 def answer_during(job: Callable[[Stage], Work]) -> str:

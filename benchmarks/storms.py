@@ -101,7 +101,6 @@ def wide(stage: "Stage") -> "Work":
 
 
 JOBS: list[Callable[["Stage"], "Work"]] = [
-    huge_storm,
     immediate_storm,
     escalating,
     acknowledging,
