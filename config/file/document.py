@@ -6,6 +6,7 @@ Every scalar stays as it was typed, and the key that takes it decides what it me
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import yaml
@@ -19,14 +20,12 @@ MAX_DEPTH = 20
 MAX_VALUES = 3_000_000
 MAX_CHARACTERS = 100_000_000
 
+_ENDS = ("MappingEndEvent", "SequenceEndEvent")
+_NODES = ("AliasEvent", "MappingStartEvent", "ScalarEvent", "SequenceStartEvent")
 _NULLS = {"", "~", "null", "Null", "NULL"}
 # Text copied from a web page has no-break spaces in its indentation and after its keys.
 _LINE_START = re.compile(rb"^(?:[ -]|\xc2\xa0)*+(?:\w++:(?:\xc2\xa0)*)?", re.MULTILINE)
-# JSON writes an emoji as two escaped surrogates, which LibYAML refuses. They pass it as private characters.
-_SURROGATE = re.compile(rb"\\u(?=[dD][89a-fA-F])")
-_PRIVATE = re.compile(r"\\U0010(?=[dD][89a-fA-F])")
-_FROM_PRIVATE = {0x100000 + surrogate: surrogate for surrogate in range(0xD800, 0xE000)}
-_ANCHOR_ADVICE = "An anchor's name has only ASCII letters, digits, - and _."
+_MISREAD_ANCHOR = re.compile(rb"[&*](?<![^\s,[{].)[\w-]+[?:%@`]")  # LibYAML ends its name at such a sign
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -48,25 +47,17 @@ class Document:
     """Raises `ConfigurationError` for what is not YAML or passes a limit. Other faults are `problems`."""
 
     def __init__(self, content: bytes, environment: Mapping[str, str]) -> None:
-        self.problems: list[FileProblem] = []
-        self.data: Any = None
-        self.variables: set[str] = set()  # those that its values name
         self._environment = environment
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._values = self._characters = 0
         if len(content) > MAX_BYTES:
             _refuse(1, TOO_LARGE)
         if (no_break := "\xa0".encode()) in content:
             content = _LINE_START.sub(lambda start: start[0].replace(no_break, b" "), content)
-        content, self._surrogates = _SURROGATE.subn(rb"\\U0010", content)
-        self._events: Iterator[Any] = iter(yaml.CBaseLoader(content).get_event, None)
-        try:
-            self._read_stream()
-        except yaml.reader.ReaderError as error:
-            line = content[: error.position].count(b"\n") + 1
-            _refuse(line, "The file must be UTF-8 text without control characters.")
-        except yaml.MarkedYAMLError as error:
-            _refuse_syntax(error, content)
+        # LibYAML parses twenty times as fast, but lacks some of the YAML 1.2 that stored files may use.
+        if yaml.__with_libyaml__ and not _MISREAD_ANCHOR.search(content):
+            with suppress(yaml.YAMLError):
+                self._read(iter(yaml.CBaseLoader(content).get_event, None))
+                return
+        self._read(_strictly_parsed(content))
 
     def locate(self, path: Path) -> tuple[int, Any]:
         """The line and the value at the path, or as far along it as the file goes."""
@@ -78,9 +69,15 @@ class Document:
                 break
         return line, value
 
-    def _read_stream(self) -> None:
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
+    def _read(self, events: Iterator[Any]) -> None:
+        """Both parsers give their events the same names."""
+        self.problems: list[FileProblem] = []
+        self.data: Any = None
+        self.variables: set[str] = set()  # those that its values name
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._events, self._values, self._characters = events, 0, 0
+        for event in events:
+            if type(event).__name__ in _NODES:
                 if (data := self._node(event, depth=1)) is None:
                     continue
                 if self.data is not None:
@@ -88,7 +85,7 @@ class Document:
                 self.data = data
 
     def _node(self, event: Any, depth: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
+        if (kind := type(event).__name__) == "AliasEvent":
             if event.anchor not in self._anchors:
                 _refuse(_line(event), "No anchor has this name. Put a value that starts with * in quotes.")
             value, values, characters = self._anchors[event.anchor]
@@ -99,13 +96,12 @@ class Document:
         if event.tag and not re.fullmatch(r"tag:yaml\.org,2002:(str|int|float|bool|seq|map)", event.tag):
             _refuse(_line(event), "YAML tags are not supported. Put a value that starts with ! in quotes.")
         values, characters = self._values, self._characters
-        if isinstance(event, yaml.ScalarEvent):
+        if kind == "ScalarEvent":
             value = self._scalar(event)
             self._count(event, 1, len(value or ""))
         else:
             self._count(event, 1, 0)
-            read = self._list if isinstance(event, yaml.SequenceStartEvent) else self._mapping
-            value = read(depth + 1)
+            value = self._list(depth + 1) if kind == "SequenceStartEvent" else self._mapping(depth + 1)
         if event.anchor:
             self._anchors[event.anchor] = (value, self._values - values, self._characters - characters)
         return value
@@ -114,14 +110,11 @@ class Document:
         text: str = event.value
         if text in _NULLS and not event.style and not event.tag:
             return None
-        if event.anchor and not event.style and text.startswith((":", "?")):  # the rest of its name
-            _refuse(_line(event), f"{_ANCHOR_ADVICE} Put a value that starts with : or ? in quotes.")
-        if self._surrogates:
-            text = _PRIVATE.sub(r"\\u", text).translate(_FROM_PRIVATE)
         if "${" not in text and text.isprintable():
             return text
         text, faults = expand(text, self._environment, self.variables)
         if _UNSTORABLE.search(text):
+            # JSON, which is YAML too, writes an emoji as two surrogates.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             faults += [("A value cannot hold a NUL character.", "")] if "\x00" in text else []
         if not faults:
@@ -134,7 +127,7 @@ class Document:
         items = _List()
         items.lines = {}
         for event in self._events:
-            if isinstance(event, yaml.CollectionEndEvent):
+            if type(event).__name__ in _ENDS:
                 break
             if (item := self._node(event, depth)) is not None:
                 items.lines[len(items)] = _line(event)
@@ -145,7 +138,7 @@ class Document:
         mapping, merged = _Mapping(), []
         mapping.lines = {}
         for event in self._events:
-            if isinstance(event, yaml.CollectionEndEvent):
+            if type(event).__name__ in _ENDS:
                 break
             key, value = self._node(event, depth), self._node(next(self._events), depth)
             if not isinstance(key, str):
@@ -173,6 +166,22 @@ class Document:
             _refuse(_line(event), f"With its aliases expanded, the file has more than {limits}.")
 
 
+def _strictly_parsed(content: bytes) -> Iterator[Any]:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError
+    from ruamel.yaml.reader import ReaderError
+
+    try:
+        yield from YAML(typ="safe", pure=True).parse(content)
+    except ReaderError as error:
+        line = content[: error.position].count(b"\n") + 1
+        _refuse(line, "The file must be UTF-8 text without control characters.")
+    except MarkedYAMLError as error:
+        _refuse(error.problem_mark.line + 1, _syntax_advice(error))
+    except AssertionError:  # how the parser refuses a %YAML directive
+        _refuse(1, "The file must be YAML 1.2.")
+
+
 def _line(event: Any) -> int:
     return event.start_mark.line + 1  # type: ignore[no-any-return]
 
@@ -181,19 +190,14 @@ def _refuse(line: int, message: str) -> NoReturn:
     raise ConfigurationError([FileProblem(line, message)]) from None
 
 
-def _refuse_syntax(error: Any, content: bytes) -> NoReturn:
-    """The advice follows from the signs at the fault. It never quotes the line, which may hold a secret."""
-    lines = [line.decode("utf-8-sig", "replace") for line in content.splitlines()]
-    fault, context = error.problem_mark, error.context_mark or error.problem_mark
-    sign, opening = ("".join(lines[m.line : m.line + 1])[m.column : m.column + 1] for m in (fault, context))
-    advice = f"This is not valid YAML: {error.problem}"
-    advice += "." if context.line == fault.line else f" ({error.context} from line {context.line + 1})."
-    if sign == "\t":
-        advice = "YAML allows no tab here. Use spaces."
-    elif opening == "&":
-        advice = f"{_ANCHOR_ADVICE} Put a value that starts with & in quotes."
-    elif sign == "{" or opening == "*":
-        advice += ' Put values such as "${NAME}" and "*" in quotes.'
-    elif sign == ":":
-        advice += " If the colon is part of a value, put the value in quotes."
-    _refuse(fault.line + 1, advice)
+def _syntax_advice(error: Any) -> str:
+    """The parser's own message quotes the line, which may hold a secret."""
+    problem = str(error.problem)
+    if "'\\t'" in problem:
+        return "YAML allows no tab here. Use spaces."
+    advice = f"This is not valid YAML: {problem}"
+    if error.context and error.context_mark and error.context_mark.line != error.problem_mark.line:
+        advice += f" ({error.context} from line {error.context_mark.line + 1})"
+    if "but got '{'" in problem or "alias" in (error.context or ""):
+        return f'{advice}. Put values such as "${{NAME}}" and "*" in quotes.'
+    return f"{advice}."

@@ -45,6 +45,6 @@ workflows: [{{name: load_orders, alerts: [channel: hook]}}]
 
     assert {"unfold.admin", "channels.posting"} <= by_server
     migrating = "django.db.migrations.autodetector"
-    assert not by_server & {*UNUSED, "config.file.document", "alerts.intake.sources.web", migrating}
+    assert not by_server & {*UNUSED, "ruamel.yaml", "alerts.intake.sources.web", migrating}
     assert "alerts.intake.sources.web" in by_command
     assert not by_command & {*UNUSED, "ninja", "psycopg", "unfold.admin", "waitress"}

@@ -1,10 +1,9 @@
 import pytest
 from django.core.management import CommandError, call_command
-from ruamel.yaml import YAML
 
 from channels.models import Channel
 from config.file import document
-from tests.support.configuration import EVERYTHING
+from tests.support.configuration import EVERYTHING, SECRETS
 
 
 def test_all_faults_come_at_once_with_their_lines_and_nothing_changes(tocsin):
@@ -74,10 +73,7 @@ MAIL = "channels: [{name: mail, type: email}]\nworkflows: [{name: w, alerts: %s}
         ("users: [{email: '${A B}'}]", "line 1: Write a variable as ${NAME}"),
         ('workflows: [{name: "a\\0b"}]', "line 1: A value cannot hold a NUL character."),
         ("users:\n- name: Andr\xe9".encode("latin-1"), "line 2: The file must be UTF-8"),
-        ("%YAML 1.7\n---\nusers: []", "line 1: This is not valid YAML: found incompatible YAML document."),
-        ("users: []\nx-a: &a.b one", "line 2: An anchor's name has only ASCII letters"),
-        ("users: []\nx-a: &a:b one".encode("utf-16"), "line 2: An anchor's name has only ASCII letters"),
-        ("workflows: [{name: w, tags: [:x]}]", "put the value in quotes."),
+        ("%YAML 1.7\n---\nusers: []", "line 1: The file must be YAML 1.2."),
         ("quiet_hours: [{name: q, start: 22, end: '7:00'}]", "line 1: start: Expected a time of day"),
         ("quiet_hours: [{name: q, start: '25:00', end: '7:00'}]", "line 1: start: Expected a time of day"),
         ("quiet_hours: [{name: q, start: '22:00'}]", "line 1: end: This key is required."),
@@ -131,9 +127,9 @@ def test_aliases_cannot_blow_a_small_file_up(tocsin):
 
 
 def test_nesting_and_size_are_limited(tocsin):
-    assert tocsin.refusal("users: " + "[" * 100) == ["line 1: The file is nested more than 20 levels deep."]
-    [fault] = tocsin.refusal("users: " + "[" * 100_000)
-    assert "nest" in fault
+    assert tocsin.refusal("users: " + "[" * 100_000) == [
+        "line 1: The file is nested more than 20 levels deep."
+    ]
     assert tocsin.refusal(b"#" * (document.MAX_BYTES + 1)) == ["line 1: The file is larger than 20 MB."]
 
 
@@ -186,23 +182,19 @@ def test_a_file_as_people_save_it_means_the_same(tocsin, saved):
     "text",
     [
         EVERYTHING,
-        "a: {url: https://example.com/a?b=c, at: 22:00, none: , 'q': \"\\/\"}\nb: [x:y, '', !!str null]",
+        "a: {url: https://example.com/a?b=c, at: 22:00, none: , 'q': \"\\/\"}\nb: [x:y, '', ~, !!str null]",
         "a: |\n  one\n\n  two\nb: >-\n  folded\n  text\nc: plain\n  goes on # not this\n",
-        "x-a: &a-b_1 {k: v}\nuse: [*a-b_1, &c ':d']",
+        'x-a: &a.b {k: v}\nx-b: &c:d one\nuse: [*a.b, "\\ud83d\\ude00"]',
+        "x-b: &c?d one",
     ],
-    ids=["everything", "flow", "blocks", "anchors"],
+    ids=["everything", "flow", "blocks", "only YAML 1.2", "an anchor's name"],
 )
-def test_values_are_read_as_a_reader_of_yaml_1_2_reads_them(text):
-    def as_text(value):
-        if isinstance(value, dict):
-            merged = as_text(value["<<"]) if "<<" in value else {}
-            return merged | {key: as_text(item) for key, item in value.items() if key != "<<"}
-        return list(map(as_text, value)) if isinstance(value, list) else value or ""
+def test_both_parsers_read_the_same_values_and_lines(monkeypatch, text):
+    def with_lines(value):
+        if isinstance(value, dict | list):
+            return [(key, line, with_lines(value[key])) for key, line in value.lines.items()]
+        return value
 
-    text = text.replace("${", "$")
-    assert as_text(document.Document(text.encode(), {}).data) == as_text(YAML(typ="base").load(text))
-
-
-def test_an_emoji_is_read_as_json_escapes_it_only_between_double_quotes():
-    text = rb"""["\ud83d\uDE00", '\ud83d\uDE00', \ud83d, "\\ud83d", "\ud83d", "\ud7a3"]"""
-    assert document.Document(text, {}).data == ["😀", r"\ud83d\uDE00", r"\ud83d", r"\ud83d", "\ufffd", "힣"]
+    quickly = with_lines(document.Document(text.encode(), SECRETS).data)
+    monkeypatch.setattr(document.yaml, "__with_libyaml__", False)
+    assert quickly == with_lines(document.Document(text.encode(), SECRETS).data)
