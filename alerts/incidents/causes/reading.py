@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Exists, Min, OuterRef, Q, QuerySet, Subquery, Value, When, Window
-from django.db.models.functions import Coalesce, RowNumber
+from django.db.models import Case, Min, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
 
 from alerts.common.environments import PRODUCTION, marked
 from alerts.facts.catalog.environments import outside_production
@@ -16,34 +16,22 @@ from alerts.facts.catalog.lineage import Links, links_above, walk
 from alerts.facts.catalog.models import CHECK_TYPES, WORKFLOW_TYPES, Asset
 from alerts.facts.events.models import BAD, CheckStatus, Event
 from alerts.facts.workflows.models import Run, RunStatus, Step
-from alerts.incidents.alerts.models import BUILD_KINDS, INFORMATIONAL_KINDS, MONITOR_KINDS, Alert, Kind
+from alerts.incidents.alerts.models import BUILD_KINDS, MONITOR_KINDS, Alert, Kind
+from alerts.incidents.causes.bearing import in_lineage
 from alerts.incidents.causes.errors import is_of_an_outage, may_be_telling, telling_pattern
-from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SAME_ERROR_WINDOW, Symptom
+from alerts.incidents.causes.symptoms import Symptom
 from alerts.incidents.causes.together import STEPS_UP, shared_by
 from channels.message import Severity
-from deliveries.db.compiled import compiled
 
-LOOK_BACK = 1_000  # alerts
-_UNGROUPED = sorted({*INFORMATIONAL_KINDS, Kind.CHANNEL_FAILING, Kind.TOKEN_EXPIRY})
 # Slow or unusual is not broken, so these may follow from a cause but never be one.
 _HARMLESS = frozenset(
     {Kind.BUILD_SKIPPED, Kind.LATENCY_PATTERN, Kind.THROUGHPUT, Kind.RUN_TOO_SHORT, Kind.SOURCE_UNREACHABLE}
 )
 _Edge = Asset.upstream.through
 _OF_CHECKS = (Kind.TEST_FAILED, Kind.SUITE_FAILED, Kind.CONTRACT_FAILED)
-_LATEST = 5  # of each problem's older alerts: enough for the attempts of its last run
 _OUTAGE = 5  # tables of one run with the same error
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)
 _STREAK = ("incident", "signature", "resolved_at", "recovered_at")
-
-
-class Bearing(NamedTuple):
-    """An alert that may have a part in a grouping."""
-
-    id: int
-    asset: int
-    kind: str
-    link: int | None
 
 
 class _Row(NamedTuple):
@@ -92,46 +80,6 @@ class _Step(NamedTuple):
     is_check: bool
 
 
-def _in_lineage() -> Q:
-    return Q(
-        Exists(_Edge.objects.filter(to_asset=OuterRef("asset")))
-        | Exists(_Edge.objects.filter(from_asset=OuterRef("asset")))
-        | Exists(Step.objects.filter(run=OuterRef("run")))
-    )
-
-
-def looking_back(moment: datetime, wanted: datetime) -> datetime:
-    """As far back as wanted, or less in a storm, where every message would reread all of it."""
-    return next(iter(_time_of_earlier(moment, wanted, skip=LOOK_BACK)), wanted)
-
-
-@compiled
-def _time_of_earlier(moment: datetime, since: datetime, *, skip: int) -> QuerySet[Any, Any]:
-    earlier = Alert.objects.filter(occurred_at__lt=moment, occurred_at__gte=since).order_by("-occurred_at")
-    return earlier.values_list("occurred_at", flat=True)[skip : skip + 1]
-
-
-def alerts_bearing_on(since: datetime) -> dict[int, Bearing]:
-    """The alerts from that time on, and the earlier ones that could explain them."""
-    horizon = looking_back(since, since - SAME_ERROR_WINDOW)
-    rows = [*_from_then_on(horizon), *_latest_in_lineage(since - LINEAGE_WINDOW, horizon)]
-    return {alert.id: alert for alert in map(Bearing._make, rows)}
-
-
-@compiled
-def _from_then_on(since: datetime) -> QuerySet[Any, Any]:
-    alerts = Alert.objects.exclude(kind__in=_UNGROUPED)
-    return alerts.filter(occurred_at__gte=since).values_list(*Bearing._fields)
-
-
-@compiled
-def _latest_in_lineage(since: datetime, until: datetime) -> QuerySet[Any, Any]:
-    alerts = Alert.objects.exclude(kind__in=_UNGROUPED)
-    older = alerts.filter(_in_lineage(), occurred_at__gte=since, occurred_at__lt=until)
-    place = Window(RowNumber(), partition_by=["asset", "kind"], order_by=["-occurred_at", "-id"])
-    return older.annotate(place=place).filter(place__lte=_LATEST).values_list(*Bearing._fields)
-
-
 def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> list[Symptom]:
     """`unalerted` are failed tests' events. Each is read as an alert, with its id negated.
 
@@ -158,7 +106,7 @@ def symptoms_of(alert_ids: Collection[int], unalerted: Collection[int] = ()) -> 
         | Q(summary__among=list(filter(pattern, errors)))
         | Q(run__run_id__among={result.run[1] for result in results.values()})
         | Q(id__among=followed)
-        | _in_lineage()
+        | in_lineage()
     )
     rows = [*map(_Row._make, alerts.values_list(*_Row._fields)), *_rows_of_events(unalerted)]
     if not rows:

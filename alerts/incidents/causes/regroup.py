@@ -15,9 +15,10 @@ from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery, Value
 
 from alerts.facts.catalog.lineage import links_below
 from alerts.incidents.alerts.models import Alert, Incident, Kind
+from alerts.incidents.causes.bearing import Bearing, alerts_bearing_on, looking_back
 from alerts.incidents.causes.grouping import group, roots_of
 from alerts.incidents.causes.models import Change, Follower, Link, note_change
-from alerts.incidents.causes.reading import Bearing, alerts_bearing_on, looking_back, symptoms_of
+from alerts.incidents.causes.reading import symptoms_of
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
 from deliveries.db.compiled import compiled
 from deliveries.db.locks import causes_lock

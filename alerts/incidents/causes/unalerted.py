@@ -13,8 +13,9 @@ from alerts.facts.catalog.lineage import links_below, walk
 from alerts.facts.events.models import CheckStatus, Event, EventType, events_with
 from alerts.facts.workflows.models import Step
 from alerts.incidents.alerts.models import Alert
+from alerts.incidents.causes.bearing import LOOK_BACK, alerts_bearing_on
 from alerts.incidents.causes.grouping import group
-from alerts.incidents.causes.reading import LOOK_BACK, alerts_bearing_on, symptoms_of
+from alerts.incidents.causes.reading import symptoms_of
 from alerts.incidents.causes.symptoms import SKEW
 from deliveries.db.compiled import compiled
 

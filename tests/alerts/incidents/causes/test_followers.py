@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from alerts.incidents.causes import reading
+from alerts.incidents.causes import bearing
 from alerts.incidents.causes.models import Change, Follower
 from alerts.incidents.causes.regroup import regroup
 from alerts.routing.incidents import actions
@@ -116,7 +116,7 @@ def test_an_earlier_storm_is_not_reread(after):
     chain("extract", "load")
     after(0, *(run("extract") for _ in range(300)))
     assert after(1, run("load")) == {"load": "extract"}
-    assert len(reading.alerts_bearing_on(timezone.now())) == 6
+    assert len(bearing.alerts_bearing_on(timezone.now())) == 6
 
 
 def test_resolving_regroups_only_from_the_first_alert_that_follows_it():

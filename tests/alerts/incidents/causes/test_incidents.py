@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from alerts.incidents.alerts.models import Alert
-from alerts.incidents.causes import reading
+from alerts.incidents.causes import bearing
 from alerts.incidents.causes.regroup import regroup
 from tests.support.causes import DOWN, chain, incidents, ran
 from tests.support.factories import (
@@ -158,10 +158,10 @@ def test_a_message_lists_followers_as_they_happened_whatever_the_order_of_report
 
 
 def test_an_outage_longer_than_the_look_back_stays_one_incident_and_is_not_reread(monkeypatch):
-    monkeypatch.setattr(reading, "LOOK_BACK", 3)
+    monkeypatch.setattr(bearing, "LOOK_BACK", 3)
     names = [f"w{number:02}" for number in range(20)]
     assert after_each(ran(name, second, error=DOWN) for second, name in enumerate(names)) == [
         (names[0], names[1:])
     ]
     report(*(ran(name, second, error=DOWN) for second, name in enumerate(names)))
-    assert len(reading.alerts_bearing_on(Alert.objects.latest("occurred_at").occurred_at)) == 5
+    assert len(bearing.alerts_bearing_on(Alert.objects.latest("occurred_at").occurred_at)) == 5
