@@ -66,9 +66,8 @@ def summary_time(channel: Channel, now: datetime) -> datetime:
 def _sum_up(now: datetime) -> None:
     """Everything that is owed goes with the first that is due. What is muted waits for a later summary."""
     owed = Match.objects.filter(sum_up_at__isnull=False)
-    matches = list(
-        owed.annotate(is_known=_is_known()).values_list("id", "rule", "alert", "is_known", named=True)
-    )
+    rows: Any = owed.annotate(is_known=_is_known()).values_list("id", "rule", "alert", "is_known", named=True)
+    matches = list(rows)
     holds = mute_holds({match.alert for match in matches if not match.is_known}, now)
     muted = {pk for pk, hold in holds.items() if hold.until}
     summaries = list(_summaries([m for m in matches if not m.is_known and m.alert not in holds], now))
