@@ -23,7 +23,7 @@ from channels.message import Topic
 from deliveries import covering, log, outbox
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock, outbox_lock
-from deliveries.gathering import in_portions
+from deliveries.gathering import gathering, in_portions
 from deliveries.models import LogEntry
 from deliveries.queueing import enqueue
 
@@ -70,7 +70,9 @@ def tend() -> None:
             lives = storing.load(due.filter(id__among=ids))
             turns = [(life, turn) for life in lives for turn in life.pass_time(now)]
             storing.save(lives)
-            carry_out(turns, now)
+            with gathering(None):  # a recovery that was kept back could follow its asset's next failure
+                carry_out([(life, turn) for life, turn in turns if turn.resolves], now)
+            carry_out([(life, turn) for life, turn in turns if not turn.resolves], now)
 
     in_portions(pass_time, sorted(due.values_list("id", flat=True)), INCIDENTS_AT_ONCE, now)
     if spared.exists():
