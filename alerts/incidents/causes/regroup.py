@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from alerts.facts.catalog.lineage import links_below
 from alerts.incidents.alerts.models import Alert, Incident, Kind
@@ -29,7 +30,8 @@ logger = logging.getLogger(__name__)
 wake_up = WakeUp("tocsin.regroup")
 
 _FIELDS = ["alert", "cause", "via", "reason", "through"]
-_LATEST = ("-occurred_at", "-id")
+# Not the bare column: PostgreSQL would walk its index, through a whole storm for each incident.
+_LATEST = (Coalesce("occurred_at", "raised_at").desc(), "-id")
 COSTLY = timedelta(milliseconds=300)  # of CPU
 _PUT_OFF_FOR = timedelta(minutes=1)
 _put_off_until = 0.0
@@ -168,9 +170,10 @@ def relink(incident_ids: Collection[int]) -> None:
     with causes_lock():
         _cut_loose(incident_ids)
         latest = Alert.objects.filter(incident=OuterRef("pk")).order_by(*_LATEST)
-        latest_cause = Subquery(latest.values("link__cause__incident")[:1])
         incidents = Incident.objects.filter(id__among=incident_ids, detached=False)
-        causes = {pk: cause for pk, cause in incidents.values_list("id", latest_cause) if cause}
+        alert_ids = set(incidents.values_list(Subquery(latest.values("id")[:1]), flat=True)) - {None}
+        links = Link.objects.filter(alert__among=alert_ids).values_list("alert__incident", "cause__incident")
+        causes = {pk: cause for pk, cause in links if cause}
         near = Q(incident__among={*incident_ids, *causes.values()}) | Q(cause__among=incident_ids)
         stored = dict(Follower.objects.filter(near).values_list("incident", "cause"))
         kept = {pk: cause for pk, cause in stored.items() if pk not in incident_ids}
