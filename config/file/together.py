@@ -60,7 +60,7 @@ class BulkSection(ModelSection[E, M]):
         for one in new:
             session.created(self.noun, getattr(one.row, self.named_by))
         done = {id(one.entry) for one in new if self.is_whole(one.entry)}
-        session.updates[self.key] = changed = []
+        changed = session.updates[self.key] = []
         if rest := [entry for entry in entries if id(entry) not in done]:
             super().apply(rest, session)
         if changed:

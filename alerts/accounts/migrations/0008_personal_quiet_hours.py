@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def mark_personal(apps, _):
+def mark_personal(apps: Any, schema_editor: Any) -> None:
     """Until now only the name told: "ADDRESS #1". A person's former addresses are among their aliases."""
     QuietHours = apps.get_model("deliveries", "QuietHours")
     held = QuietHours.people.through.objects.values_list(

@@ -176,7 +176,8 @@ def _dealt(
 
 def _noisiest(records: Records, views: Iterable[View]) -> dict[_Part, list[Noisy]]:
     """Two queries for each period, whatever the number of teams."""
-    alike, noisiest = defaultdict[tuple[datetime, datetime], list[View]](list), {}
+    alike = defaultdict[tuple[datetime, datetime], list[View]](list)
+    noisiest: dict[_Part, list[Noisy]] = {}
     for view in views:
         alike[view.period.start, view.period.end].append(view)
     for span, some in alike.items():

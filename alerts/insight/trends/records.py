@@ -71,8 +71,7 @@ class Records:
         rows = rows.annotate(
             is_acknowledged=_is_acknowledged(), is_recovered=_by_itself() & Q(recovery__isnull=False)
         )
-        rows = rows.values_list(*IncidentRecord._fields)
-        return _pages(map(IncidentRecord._make, rows.iterator()))
+        return _pages(map(IncidentRecord._make, rows.values_list(*IncidentRecord._fields).iterator()))
 
     def to_acknowledge(self) -> Iterator[list[WaitRecord]]:
         """The shortest first. It is the first time that counts, since an incident that reopens forgets it."""

@@ -71,7 +71,8 @@ def routes_of_followers(hearings: Iterable[Hearing]) -> list[Route]:
 def _hearings(
     alerts: Sequence[AlertRow], now: datetime, *, record: bool, again: bool = False
 ) -> list[Hearing]:
-    cases, configuration = list(map(Case.of, alerts)), Configuration(sending=record)
+    cases: Sequence[Case] = list(map(Case.of, alerts))
+    configuration = Configuration(sending=record)
     if again:
         cases = with_first_shifts(cases, configuration.rota, now)
     hearings = who_hears(cases, configuration, now, is_recorded=record)

@@ -43,8 +43,9 @@ def test_an_alert_that_breaks_the_resolver_holds_up_no_other_and_waits_for_the_n
     report(*(run(run_id=number) for number in "123"))
     check_breaks_on = Alert.objects.get(run__run_id="2").pk
 
-    def resolver(cases, *settings):
-        return fault() if check_breaks_on in [case.id for case in cases] else who_hears(cases, *settings)
+    def resolver(cases, *settings, **options):
+        is_among = check_breaks_on in [case.id for case in cases]
+        return fault() if is_among else who_hears(cases, *settings, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr("alerts.routing.resolver.routes.who_hears", resolver)
