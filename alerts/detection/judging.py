@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from alerts.detection.arrival_order import keep_arrival_order
 from alerts.detection.events.judge import judge_events, record_causes
 from alerts.detection.fact_kinds import FACT_KINDS
 from alerts.detection.overtaking import Overtaking
@@ -193,7 +192,6 @@ def _judge(report_ids: Sequence[int], most: int) -> None:
             for kind, ids in by_kind.items():
                 if ids:
                     new = without_forgotten(kind, ids)
-                    keep_arrival_order(kind, new)
                     with reviving(kind, new, now):
                         JUDGES[kind](new, now)
             if reports:

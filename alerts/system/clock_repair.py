@@ -164,6 +164,10 @@ def set_times_back(now: datetime) -> None:
                 for end, start in waits.items():
                     begun = _rows_after(limit, label, start)
                     begun.update(**{end: Value(now) + (F(end) - F(start))})
+            for label in ("workflows.Run", "events.Event"):
+                # Those that have arrived meanwhile were dated after the others, and must stay after them.
+                meanwhile = _rows_after(limit, label, "at").filter(reported_at__range=(now, limit))
+                meanwhile.update(at=F("reported_at"))
             for rows, name in history:
                 rows.filter(**{f"{name}__gt": limit}).update(**{name: now})
         for unsent in (Notice, Envelope):

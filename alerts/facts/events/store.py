@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from alerts.accounts.people.directory import Directory
+from alerts.common.arrival_order import order_keeper
 from alerts.common.fields import arrival_times
 from alerts.common.slow_clocks import may_be_slow, mover
 from alerts.facts.backlog.queueing import await_judgement
@@ -27,6 +28,7 @@ from deliveries.db.sql import insert_rows
 # Without a time or a run, only its nearness tells a repeated report from a new result that is the same.
 REPEAT_WINDOW = timedelta(minutes=5)
 _NOT_DATA = {*DETAILS, "type", "source", "environment", "status", "at", "updated_by", "is_bot", "url"}
+_keep_arrival_order = order_keeper(Event)
 _move_after_successes = mover(
     Event,
     lambda: Event.objects.filter(status__in=BAD),
@@ -64,7 +66,8 @@ def store_events(
         descriptions, directory = [], Directory()
         rows: list[EventRow] = []
         undated: list[EventRow] = []
-        for report, key, table, now in zip(reports, keys, tables, arrival_times(len(reports)), strict=True):
+        times = list(arrival_times(len(reports)))
+        for report, key, table, now in zip(reports, keys, tables, times, strict=True):
             if isinstance(report, AssetReport) and report.owners and report.owner_aliases:
                 report.owners = with_teams(report.owners, report.owner_aliases, directory)
             if report.given_details():
@@ -82,11 +85,11 @@ def store_events(
             Event, EventRow._fields, [tuple(row) for row in rows], shared=shared, returning=["id"]
         )
         new = [pk for (pk,) in created]
+        _keep_arrival_order(new, times[0])
         if arrival.is_live and any(
             row.status in BAD and may_be_slow(row.at, row.reported_at) for row in rows
         ):
-            began = min(row.reported_at for row in rows)
-            _move_after_successes(new, began)
+            _move_after_successes(new, times[0])
         await_judgement("event", new)
 
 

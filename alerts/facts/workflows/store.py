@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from django.db.models import QuerySet
 
+from alerts.common.arrival_order import order_keeper
 from alerts.common.fields import arrival_times
 from alerts.common.slow_clocks import may_be_slow, mover
 from alerts.facts.backlog.queueing import await_judgement
@@ -33,6 +34,7 @@ _IDENTITY = ("asset", "run_id", "attempt")
 _FIELDS = (*_IDENTITY, *RunFacts._fields)
 _facts = attrgetter(*RunFacts._fields)
 _IF_KNOWN = "(asset_id, run_id, attempt) DO NOTHING"  # named, or PostgreSQL would look up each id too
+_keep_arrival_order = order_keeper(Run)
 _move_after_successes = mover(
     Run,
     lambda: Run.objects.filter(~retried_well(), status__in=ALERTING),
@@ -80,6 +82,8 @@ def store_runs(
             by_run = {run: steps[run.asset, run.run_id, run.attempt] for run in runs}
             # A further report may change nothing but the steps.
             changed = list(dict.fromkeys([*changed, *store_work(by_run, step_assets)]))
+        if stored:
+            _keep_arrival_order(stored, times[0])
         if arrival.is_live and (dated := [pk for pk, run_id in stored.items() if run_id in dated_failures]):
             _move_after_successes(dated, times[0])
         await_judgement("run", changed)

@@ -6,10 +6,14 @@ import pytest
 
 from alerts.detection import judging
 from alerts.facts.catalog.identity import AssetKey
+from alerts.facts.events.models import Event
+from alerts.facts.events.reports import EVENT_REPORTS
+from alerts.facts.events.store import store_events
 from alerts.facts.workflows.reports import RUN_REPORTS
 from alerts.facts.workflows.store import store_runs
 from alerts.incidents.alerts.models import Incident
 from alerts.intake.alertmanager.store import ConditionReport, store_conditions
+from alerts.system import clock_repair
 from alerts.system.clock_repair import ClockWatch
 from tests.support.factories import deliver, make_webhook, report, run
 from tests.support.silence import ago, alerts, batch, feed
@@ -39,11 +43,52 @@ def test_they_come_after_those_before(clock, http_receiver, back, last, then, to
     assert [request.json["type"] for request in http_receiver.requests[before:]] == [f"alerts.{topic}"]
 
 
+def store_run(status):
+    store_runs(RUN_REPORTS.validate_python([run(status=status)]))
+
+
+def store_test(status):
+    result = {"type": "test_result", "table": "orders", "test": "not_null"}
+    store_events(EVENT_REPORTS.validate_python([result | {"status": status.removesuffix("ful")}]))
+
+
+@pytest.mark.parametrize("is_judged", [False, True])
+def test_a_success_counts_though_the_clock_is_put_right_before_it_is_judged(clock, is_judged):
+    store_run("failed")
+    if is_judged:
+        judging.judge_backlog()
+    clock.shift(timedelta(hours=-5))
+    store_run("successful")
+    clock.shift(timedelta(hours=5, seconds=1))
+    judging.judge_backlog()
+    assert alerts("state") == [("resolved",)]
+
+
+def test_a_test_result_keeps_its_place_too(clock):
+    store_test("failed")
+    clock.shift(timedelta(hours=-5))
+    store_test("successful")
+    assert list(Event.objects.order_by("at").values_list("status", flat=True)) == ["failed", "success"]
+
+
+def test_a_success_that_arrives_while_times_are_set_back_counts(clock, monkeypatch):
+    def arrive():
+        clock.shift(timedelta(seconds=1))
+        store_run("successful")
+
+    report(run())
+    clock.shift(timedelta(hours=-5))
+    monkeypatch.setattr(clock_repair, "judge_backlog", arrive)
+    ClockWatch().look()
+    judging.judge_backlog()
+    assert alerts("state") == [("resolved",)]
+
+
 def test_a_failure_stays_before_a_later_success_that_a_faster_clock_has_dated(clock, monkeypatch):
     monkeypatch.setattr(judging, "FACTS_TOGETHER", 1)
     for status in ("failed", "successful"):
         clock.shift(timedelta(seconds=2))
-        store_runs(RUN_REPORTS.validate_python([run(status=status)]))
+        store_run(status)
     clock.shift(timedelta(seconds=-1))
     judging.judge_backlog()
     assert alerts("state") == [("resolved",)]

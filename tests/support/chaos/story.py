@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from tests.support.chaos import company
-from tests.support.chaos.company import BUSY, DAY, HOUR, MINUTE, PAGERS, ROOMS, moment, squad_of, workflow_of
+from tests.support.chaos.company import BUSY, DAY, HOUR, MINUTE, PAGERS, ROOMS, moment, squad_of
 from tests.support.chaos.evidence import Arrival, Deed, Failure
 from tests.support.chaos.faults import draw
 
@@ -58,17 +58,7 @@ class Story:
             self._set_leaver(active=True)
 
     def recover_all(self):
-        """Also those whose success may be dated before their failure, since the clock went back."""
-        evidence, first = self._evidence, {}
-        for run_id, failure in evidence.failures.items():
-            first.setdefault(workflow_of(run_id), failure.reported)
-        doubtful = {
-            deed.subject
-            for deed in evidence.deeds
-            if deed.kind == "recover"
-            and any(first[deed.subject] <= at <= deed.done for at, by in evidence.moves if by < 0)
-        }
-        self._recover(*sorted({*self._failing, *doubtful}))
+        self._recover(*sorted(self._failing))
 
     def _recovers(self):
         workflow = self._new_workflow()
