@@ -1,5 +1,6 @@
 """What a run leaves for the checker. Times are the machine's, and *readings* are of the stack's clock."""
 
+import pickle
 from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
@@ -59,6 +60,9 @@ class Evidence:
     health: list = field(default_factory=list)  # when it was asked, when it answered, and its status
     log: list = field(default_factory=list)  # Tocsin's own word, which is believed only where it is borne out
     settled: float = inf  # when every failure had had its time, and all were made to recover
+
+    def save(self, folder):
+        (folder / "evidence.pickle").write_bytes(pickle.dumps(self))
 
     def readings(self, start, end):
         """The clock's first and last reading in each stretch between two moves."""

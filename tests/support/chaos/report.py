@@ -1,6 +1,6 @@
 """A whole run of one shape, and its figures."""
 
-import pickle
+import re
 import shutil
 import time
 from collections import Counter
@@ -27,7 +27,7 @@ def run(shape, seed, faults, failures, plant, keep):
         finally:
             if keep:
                 shutil.copytree(home, Path(keep, shape), dirs_exist_ok=True)
-                Path(keep, shape, "evidence.pickle").write_bytes(pickle.dumps(storm.evidence))
+                storm.evidence.save(Path(keep, shape))
     objections = checker.judge(evidence)
     figures = {
         "seconds": round(time.monotonic() - began),
@@ -41,6 +41,23 @@ def run(shape, seed, faults, failures, plant, keep):
         figures[check.__name__.replace("_", " ")] = f"{len(found)} {found[:_EXAMPLES] or ''}".strip()
     lines = [shape, *(f"  {name}: {value}" for name, value in figures.items()), *stack.unplanned_exits]
     return lines + broken[:_EXAMPLES], not (objections or stack.unplanned_exits or broken)
+
+
+def account_of(objections, evidence):
+    """What is known of the first few workflows that they name, among the faults and the clock's moves."""
+    case = Casebook(evidence)
+    words = re.findall(r"\w+", str(objections))
+    workflows = [word for word in dict.fromkeys(words) if word in case.runs_of][:_EXAMPLES]
+    run_ids = {run_id for workflow in workflows for run_id in case.runs_of[workflow]}
+    timeline = [
+        *((at, f"the clock moves by {seconds} s") for at, seconds in evidence.moves),
+        *((began, f"a fault, for {ended - began:.1f} s") for began, ended in evidence.outages),
+        *((case.failures[run_id].reported, f"{run_id} fails") for run_id in run_ids),
+        *((deed.began, str(deed)) for deed in evidence.deeds if deed.subject in {*workflows, *run_ids}),
+        *((one.at, str(one)) for one in case.arrivals if run_ids.intersection(one.run_ids)),
+    ]
+    logged = [str(row) for row in evidence.log if run_ids.intersection(row.run_ids)]
+    return "\n".join([str(objections), *(f"{at:.2f} {what}" for at, what in sorted(timeline)), *logged])
 
 
 def _figures_of(case):
