@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db.models import Max, Q
 from django.utils import timezone
@@ -13,7 +14,7 @@ from alerts.incidents.causes.regroup import regroup
 from alerts.incidents.life import Life
 from alerts.routing.escalation import facts
 from alerts.routing.escalation.facts import Pair
-from alerts.routing.escalation.models import Escalation, Policy
+from alerts.routing.escalation.models import Bookmark, Escalation, Policy
 from alerts.routing.escalation.runs import Run, may_start, starts, wait_afresh, why_stopped
 from alerts.routing.escalation.schedule import GATHERING, EscalationStep, Position, progress_together
 from alerts.routing.incidents.turns import tend
@@ -21,7 +22,7 @@ from alerts.routing.resolver.steps import DueStep, queue_steps
 from deliveries import log
 from deliveries.codes import ReasonCode
 from deliveries.db.locks import alerts_lock, outbox_lock
-from deliveries.db.sql import upsert_rows
+from deliveries.db.sql import upsert_rows, writing
 from deliveries.gathering import in_portions
 from deliveries.models import LogEntry
 
@@ -30,20 +31,29 @@ INCIDENTS_AT_ONCE = 1_500
 
 def advance() -> None:
     tend()  # an acknowledgement that has run out lets its escalation resume
-    if not Policy.objects.exists():
-        return
+    last_entry = LogEntry.objects.aggregate(last=Max("id", default=0))["last"]
+    read_to = Bookmark.objects.values_list("entry_id", flat=True).first()
+    if Policy.objects.exists():
+        _advance_all(last_entry if read_to is None else read_to)
+    if read_to != last_entry:
+        with writing():
+            upsert_rows(Bookmark, ["id", "entry_id"], [(1, last_entry)])
+
+
+def _advance_all(read_to: int) -> None:
     running = Escalation.objects.filter(due_at__isnull=False).values_list("incident", flat=True)
     wanted = facts.policies_of(Incident.objects.filter(state=State.OPEN))
     if Escalation.objects.filter(due_at__lte=timezone.now()).exists():
         regroup()  # before the lock, since it can take long after a storm
-    in_portions(_advance, sorted({*running, *(pk for pk, _ in wanted)}), INCIDENTS_AT_ONCE, timezone.now())
+    incident_ids = sorted({*running, *(pk for pk, _ in wanted)})
+    in_portions(partial(_advance, read_to), incident_ids, INCIDENTS_AT_ONCE, timezone.now())
 
 
-def _advance(incident_ids: Collection[int]) -> None:
+def _advance(read_to: int, incident_ids: Collection[int]) -> None:
     with alerts_lock():  # so no step is queued for an incident that is being acknowledged
         turn = _Turn(incident_ids, timezone.now())
         turn.stop()
-        turn.start()
+        turn.start(read_to)
         turn.start_unmuted()
         turn.take_due()
         turn.save()
@@ -79,10 +89,10 @@ class _Turn:
         status, code = LogEntry.Status.CANCELLED, ReasonCode.ESCALATION_STOPPED
         log.write([log.Line(status, code, why, about) for why, about in stopped.items()], self._now)
 
-    def start(self) -> None:
+    def start(self, read_to: int) -> None:
         now = self._now
         ready = [pair for pair in self._wanted if may_start(self._lives[pair[0]], self._runs.get(pair), now)]
-        if not (ready and (tries := facts.tries_of({pk for pk, _ in ready}, now))):
+        if not (ready and (tries := facts.tries_of({pk for pk, _ in ready}, read_to, now))):
             return
         reopened, clocks = facts.reopenings(tries), {}
         for pk, policy in ready:
@@ -140,7 +150,8 @@ class _Turn:
         for (pk, policy), run, moved in zip(pairs, runs, moves, strict=True):
             self._runs[pk, policy] = run._replace(done=moved.done, due_at=moved.due_at)
             reason = f'The escalation "{self._policies[policy]}". {moved.reason}'
-            if alert := alerts.get(pk):
+            if moved.steps and (alert := alerts.get(pk)):
+                self._runs[pk, policy] = self._runs[pk, policy]._replace(alert_id=max(run.alert_id, alert.id))
                 severity = self._lives[pk].severity
                 due += [
                     DueStep(alert.id, alert.asset_id, severity, step, reason, policy, pk, run.opening)
@@ -150,9 +161,9 @@ class _Turn:
 
     def save(self) -> None:
         rows = [
-            (*pair, run.opening, run.started_at, int(run.done.total_seconds()), run.due_at)
+            (*pair, run.opening, run.started_at, int(run.done.total_seconds()), run.due_at, run.alert_id)
             for pair, run in self._runs.items()
             if run != self._stored.get(pair)
         ]
-        names = ["incident", "policy", "opening", "started_at", "done_seconds", "due_at"]
+        names = ["incident", "policy", "opening", "started_at", "done_seconds", "due_at", "alert_id"]
         upsert_rows(Escalation, names, rows, key_fields=2)

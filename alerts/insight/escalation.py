@@ -7,7 +7,7 @@ from alerts.incidents.alerts.models import Alert, Incident, State
 from alerts.incidents.causes.regroup import regroup
 from alerts.routing.escalation import facts
 from alerts.routing.escalation.models import ROLES, Escalation, Policy
-from alerts.routing.escalation.runs import Run, may_start
+from alerts.routing.escalation.runs import Run, came_after, may_start
 from alerts.routing.escalation.schedule import EscalationStep
 from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import Case, Hearing
@@ -42,7 +42,7 @@ def escalations_of(alert: Alert, now: datetime) -> list[Standing]:
     }
     for pair in wanted if not alert.is_history(now) else ():
         run = runs.get(pair)
-        is_later = run and (run.opening != life.opening or alert.raised_at > run.started_at + run.done)
+        is_later = run and (run.opening != life.opening or came_after(run, alert.pk, alert.raised_at))
         if not run or (is_later and may_start(life, run, now)):
             standing[pair] = None
     if not standing:

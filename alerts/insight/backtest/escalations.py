@@ -73,7 +73,7 @@ class Escalations:
         reopened_at = self._incidents.reopened_at.get(life)
         for policy in self._policies[life]:
             if runs.may_start(life, last := self._runs.get((life, policy)), now):
-                attempts = (Try(at, alert.item.raised_at, alert.resolved_at) for at, alert in tries)
+                attempts = (Try(at, alert.id, alert.item.raised_at, alert.resolved_at) for at, alert in tries)
                 if first := next(
                     (one for one in attempts if runs.starts(life, last, reopened_at, one)), None
                 ):
@@ -145,6 +145,9 @@ class Escalations:
             self._set((life, policy), run._replace(done=moved.done, due_at=moved.due_at))
             if moved.steps and (alert := self._latest(life)):
                 told[alert.id] = alert, life
+                self._runs[life, policy] = self._runs[life, policy]._replace(
+                    alert_id=max(run.alert_id, alert.id)
+                )
                 for step in moved.steps:
                     due = DueStep(
                         alert.id, life.asset_id, life.severity, step, "", policy, life.id, run.opening

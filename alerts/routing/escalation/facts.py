@@ -39,11 +39,11 @@ def policies_of(incidents: QuerySet[Incident]) -> set[Pair]:
 
 def runs_of(escalations: QuerySet[Escalation]) -> dict[Pair, Run]:
     rows = escalations.values_list(
-        "incident", "policy", "opening", "started_at", "done_seconds", "due_at", named=True
+        "incident", "policy", "opening", "started_at", "done_seconds", "due_at", "alert_id", named=True
     )
     return {
         (row.incident, row.policy): Run(
-            row.opening, row.started_at, timedelta(seconds=row.done_seconds), row.due_at
+            row.opening, row.started_at, timedelta(seconds=row.done_seconds), row.due_at, row.alert_id
         )
         for row in rows
     }
@@ -59,14 +59,16 @@ def reopenings(incident_ids: Collection[int]) -> dict[int, datetime]:
     return dict(reopened.values_list("incident").annotate(Max("at")))
 
 
-def tries_of(incident_ids: Collection[int], now: datetime) -> dict[int, list[Try]]:
-    """Oldest first. Only the last day's: attaching a policy must not wake everyone for what is long past."""
+def tries_of(incident_ids: Collection[int], read_to: int, now: datetime) -> dict[int, list[Try]]:
+    """Oldest first. Only the last day's: attaching a policy must not wake everyone for what is long past.
+
+    Those after the log entry `read_to` count however old they seem after an outage or a clock's leap.
+    """
     alerts = Alert.objects.filter(incident__among=incident_ids, withheld_for="")
     same = {"alert_id": "alert_id", "channel": "entry__channel", "address": "entry__recipient"}
     follows = Notice.objects.filter(only_follows=True, **{ours: OuterRef(its) for ours, its in same.items()})
-    links = LogLink.objects.filter(
-        _TRIED, ~Exists(follows), alert_id__in=alerts.values("id"), entry__at__gte=now - ALERT_WINDOW
-    )
+    is_new = Q(entry__at__gte=now - ALERT_WINDOW) | Q(entry__gt=read_to)
+    links = LogLink.objects.filter(_TRIED, is_new, ~Exists(follows), alert_id__in=alerts.values("id"))
     tried, found = sorted(set(links.values_list("entry__at", "alert_id"))), defaultdict(list)
     if tried:
         rows = Alert.objects.filter(id__among={pk for _, pk in tried})
@@ -74,7 +76,10 @@ def tries_of(incident_ids: Collection[int], now: datetime) -> dict[int, list[Try
             row.id: row for row in rows.values_list("id", "incident", "raised_at", "resolved_at", named=True)
         }
         for at, pk in tried:
-            found[known[pk].incident].append(Try(at, known[pk].raised_at, known[pk].resolved_at))
+            alert = known[pk]  # it was raised first, though the clock may have gone back since
+            found[alert.incident].append(
+                Try(max(at, alert.raised_at), pk, alert.raised_at, alert.resolved_at)
+            )
     return found
 
 

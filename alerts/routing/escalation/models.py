@@ -97,7 +97,14 @@ class Escalation(models.Model):
     started_at = models.DateTimeField()
     done_seconds = models.PositiveIntegerField(default=0)  # every step up to this delay has been taken
     due_at = models.DateTimeField(null=True)  # empty once it is over
+    alert_id = models.BigIntegerField(default=0)  # of the latest alert that a step has told of
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["incident", "policy"], name="escalation_once")]
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="escalation_due")]
+
+
+class Bookmark(models.Model):
+    """One row: how far the log had got when escalations were last started."""
+
+    entry_id = models.BigIntegerField()

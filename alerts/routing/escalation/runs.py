@@ -17,12 +17,14 @@ class Run(NamedTuple):
     started_at: datetime
     done: timedelta
     due_at: datetime | None
+    alert_id: int = 0
 
 
 class Try(NamedTuple):
     """An alert was sent, or could not be, or was left out as a follower."""
 
     at: datetime
+    alert_id: int  # a later alert has a higher one
     raised_at: datetime
     resolved_at: datetime | None = None
 
@@ -60,8 +62,12 @@ def starts(life: Life, last: Run | None, reopened_at: datetime | None, attempt: 
         return False
     if last is None or last.opening != life.opening:
         return True
-    # A run that began while the clock was behind seems older than the alert that began it.
-    return life.alert_count > 1 and attempt.raised_at > last.started_at + last.done
+    return came_after(last, attempt.alert_id, attempt.raised_at)
+
+
+def came_after(run: Run, alert_id: int, raised_at: datetime) -> bool:
+    """By time alone, a run that began while the clock was behind is older than the alerts that it told of."""
+    return alert_id > run.alert_id and raised_at > run.started_at + run.done
 
 
 def is_answered(

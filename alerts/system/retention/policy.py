@@ -261,6 +261,7 @@ OTHERWISE: dict[str, list[str]] = {
     ],
     "A fixed number of rows": [
         "deliveries.Installation",
+        "escalation.Bookmark",
         "overview.Tally",
         "pages.Milestone",
         "retention.ForgottenMessages",

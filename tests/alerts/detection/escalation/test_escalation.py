@@ -13,7 +13,7 @@ from alerts.detection.escalation import advance
 from alerts.incidents.alerts.models import Alert, Mute
 from alerts.incidents.alerts.mutes import end_mute
 from alerts.routing.escalation.configure import reconsider
-from alerts.routing.escalation.models import Policy
+from alerts.routing.escalation.models import Escalation, Policy
 from alerts.routing.escalation.schedule import EscalationStep, progress, timetable
 from alerts.routing.raising import acknowledge, resolve
 from alerts.routing.rerouting import REMOVED
@@ -285,6 +285,49 @@ def test_an_edit_applies_to_escalations_under_way_and_detaching_ends_them(policy
     handle()
     wait(hours=1)
     assert (subjects("hook"), subjects("boss")) == ([ONE], [f"Escalated: {ONE}"])
+
+
+@pytest.mark.parametrize(("sent_at", "seen_at"), [(0, 48), (-48, 0)], ids=["outage", "clock behind"])
+def test_an_alert_escalates_however_long_ago_it_seems_to_have_been_sent(
+    policy, clock, wait, sent_at, seen_at
+):
+    advance()
+    clock.shift(timedelta(hours=sent_at))
+    report(run())
+    check()
+    wait(hours=seen_at - sent_at)
+    assert subjects("boss") == [f"Escalated: {ONE}"]
+
+
+def test_a_run_that_began_while_the_clock_was_behind_is_not_started_again_by_its_own_steps(
+    policy, clock, wait
+):
+    clock.shift(timedelta(days=-2))
+    report(run())
+    check()
+    advance()
+    clock.shift(timedelta(days=2))
+    report(run())
+    check()
+    wait(seconds=1)
+    wait(seconds=1)
+    assert Escalation.objects.get().due_at is None
+    report(run())
+    check()
+    wait(seconds=1)
+    assert Escalation.objects.get().due_at
+
+
+def test_a_reopened_incident_escalates_though_the_clock_goes_back_before_it_is_sent(policy, clock, wait):
+    for status in ("failed", "successful"):
+        report(run(status=status))
+        check()
+        wait(minutes=1)
+    report(run())
+    clock.shift(timedelta(seconds=-25))
+    check()
+    wait(hours=2)
+    assert subjects("boss") == [f"Escalated: {ONE}"]
 
 
 def test_attaching_a_policy_leaves_old_alerts_alone(policy, wait):
