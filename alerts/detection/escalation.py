@@ -26,7 +26,7 @@ from deliveries.db.sql import upsert_rows, writing
 from deliveries.gathering import in_portions
 from deliveries.models import LogEntry
 
-INCIDENTS_AT_ONCE = 1_500
+INCIDENTS_AT_ONCE = 500
 
 
 def advance() -> None:
