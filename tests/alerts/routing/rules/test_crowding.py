@@ -117,6 +117,7 @@ def test_what_was_left_out_comes_in_one_summary(funnel, smtp_receiver, clock, cl
     client.force_login(make_user("reader@example.com"))
     page = client.get(re.search(r"/alerts/\?upstream_of=\S+", to_cy)[0]).text
     assert ("source4" in page, "hub" in page, "unrelated" in page) == (True, True, False)
+    assert f"the assets of {CY}, and of everything upstream" in page
 
     report(*map(run, SOURCES[:2] + SOURCES[3:5]))  # repeats of what they know
     wait(clock, 11)
