@@ -123,6 +123,8 @@ def announce(alert_ids: Collection[int], topic: Topic, now: datetime, only: Q | 
         cancel(steps, code, f"{topic.label} before this step of its escalation was sent", now)
         cancel([n for n in needless if n.occasion == later], code, reason, now)
         heard = [notice for notice in found if notice.state not in Notice.UNFINISHED]
+        if needless:  # one that got no answer may have arrived all the same
+            heard += notices.read(Notice.objects.filter(MAYBE_HEARD, id__among=[n.id for n in needless]))
         follow_up([(notice, topic) for notice in heard], notices.channels_of(heard), now)
         if topic == Topic.RESOLVED and only is None:  # no more repeats will come
             raised.filter(state=Notice.State.WAITING, occasion=Notice.Occasion.REPEATS).update(due_at=now)

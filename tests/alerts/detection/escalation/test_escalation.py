@@ -20,8 +20,12 @@ from alerts.routing.rerouting import REMOVED
 from alerts.routing.rules.editing import save_rule
 from alerts.routing.rules.models import Rule
 from channels.models import Channel
+from channels.provider import Outcome, Result
 from config.celery import app
+from deliveries.claim import claim
 from deliveries.models import QuietHours
+from deliveries.record import record
+from deliveries.release import release
 from tests.support.escalation import handle, notes, reasons, subjects
 from tests.support.factories import (
     check,
@@ -159,6 +163,21 @@ def test_acknowledging_or_recovery_cancels_a_step_that_is_due_or_held(policy, cl
     wait(hours=3)
     assert (subjects("hook"), subjects("boss")) == ([ONE], [])
     assert reasons("cancelled")[1:] == [f'The escalation "On call" stopped: {why}']
+
+
+def test_a_step_that_got_no_answer_is_followed_by_the_recovery(policy, clock, http_receiver, wait):
+    report(run())
+    check()
+    wait(minutes=50)
+    clock.shift(timedelta(minutes=10))
+    advance()
+    release(timezone.now())
+    [(step, _)] = claim(1, timezone.now())
+    record([(step, Outcome(Result.RETRY, "No answer", in_doubt=True))], timezone.now())
+    report(run(status="successful"))
+    check()
+    wait(minutes=5)
+    assert [request.json["type"] for request in http_receiver.requests_to("boss")] == ["alerts.resolved"]
 
 
 def test_a_storm_makes_one_message_for_each_step_in_a_fixed_number_of_queries(policy, clock, wait):
