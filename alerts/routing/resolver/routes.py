@@ -9,7 +9,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.crowding import PERIOD
 from alerts.routing.resolver.hearing import Case, Hearing, Obstacle, OriginKind, Recipient, RuleMatch
 from alerts.routing.resolver.resolve import who_hears
-from alerts.routing.resolver.shift_of_alert import with_first_shifts
+from alerts.routing.resolver.shift_of_alert import with_first_shifts, without_successors
 from alerts.routing.rules.models import Match
 from channels.message import Severity
 from channels.models import Pace
@@ -78,7 +78,7 @@ def _hearings(
     hearings = who_hears(cases, configuration, now, is_recorded=record)
     if record:
         _record(hearings, now)
-    return hearings
+    return without_successors(hearings, configuration.rota) if again else hearings
 
 
 def routes_of(hearings: Iterable[Hearing], now: datetime) -> list[Route]:

@@ -147,6 +147,21 @@ def test_a_mail_that_stands_in_after_the_hand_over_does_not_wake_the_next_person
     assert told() == []
 
 
+@pytest.mark.parametrize("change", ["the clock goes back", "he leaves"])
+def test_a_check_wakes_nobody_else_for_what_the_person_on_call_has(tocsin, clock, told, change):
+    tocsin.apply(WEEKLY + TO_ON_CALL)
+    clock.move_to(utc("2027-01-11 08:30"))
+    report(run())
+    assert told() == [BEN]
+    if change == "he leaves":
+        User.objects.filter(email=BEN).update(is_active=False)
+    else:
+        clock.shift(timedelta(hours=-5))
+    check()
+    clock.move_to(utc("2027-01-11 08:35"))
+    assert told() == []
+
+
 def test_an_acknowledgement_that_runs_out_after_the_hand_over_wakes_the_next_person(tocsin, clock, told):
     tocsin.apply(WEEKLY + TO_ON_CALL)
     clock.move_to(utc("2027-01-11 07:00"))
