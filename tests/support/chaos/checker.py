@@ -64,7 +64,8 @@ def _are_marked_resends(case, run_id, destination, copies):
     messages = 0
     for message_id in dict.fromkeys(ids):
         if destination in PAGERS:  # its events carry no message id
-            marks = sum(row.marked for row in case.logged(run_id, destination))
+            # A row names no alert that was withdrawn while its lost worker was sending.
+            marks = sum(case.marks[pk] for pk in {row.message_id for row in case.logged(run_id, destination)})
         else:
             marks = case.marks[message_id]
         if ids.count(message_id) > min(MOST_COPIES, marks + 1):

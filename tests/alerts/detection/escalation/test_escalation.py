@@ -165,7 +165,9 @@ def test_acknowledging_or_recovery_cancels_a_step_that_is_due_or_held(policy, cl
     assert reasons("cancelled")[1:] == [f'The escalation "On call" stopped: {why}']
 
 
-def test_a_step_that_got_no_answer_is_followed_by_the_recovery(policy, clock, http_receiver, wait):
+def test_a_page_that_got_no_answer_is_closed_though_it_was_a_step(policy, clock, http_receiver, wait):
+    make_channel("pager", "pagerduty", routing_key="k" * 32, url=http_receiver.url("pager"))
+    Policy.objects.update(steps=[{"after": "1h", "channels": ["pager"]}])
     report(run())
     check()
     wait(minutes=50)
@@ -177,7 +179,7 @@ def test_a_step_that_got_no_answer_is_followed_by_the_recovery(policy, clock, ht
     report(run(status="successful"))
     check()
     wait(minutes=5)
-    assert [request.json["type"] for request in http_receiver.requests_to("boss")] == ["alerts.resolved"]
+    assert [request.json["event_action"] for request in http_receiver.requests_to("pager")] == ["resolve"]
 
 
 def test_a_storm_makes_one_message_for_each_step_in_a_fixed_number_of_queries(policy, clock, wait):
