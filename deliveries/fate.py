@@ -4,10 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
 
 from channels.message import Topic
 from channels.provider import Outcome, Result
 from deliveries.attempt import Attempt
+from deliveries.db.compiled import compiled
 from deliveries.health import ChannelAnswer
 from deliveries.models import ChannelHealth, Envelope, Notice
 from deliveries.notices import NoticeRow
@@ -22,6 +26,7 @@ class Fate:
     attempt: Attempt
     outcome: Outcome
     superseded: bool = False  # another worker has taken over
+    sent_again: bool = False  # by another worker, before this one could record its success
     failing_since: datetime | None = None  # of its newest notice; nothing if that had not failed before
     expired: list[NoticeRow] = field(default_factory=list)  # retried for long enough
     suspect: bool = False  # the receiver seems to work, only not for this message
@@ -69,6 +74,9 @@ def open_fates(
     """With all that is known before the answers change the channels' health."""
     fates = [Fate(attempt, _after_plain_text(attempt.envelope, outcome)) for attempt, outcome in results]
     # A message that was sent is sent, even if the lease was lost meanwhile.
+    latest = dict(_attempts_in_doubt({fate.attempt.envelope.pk for fate in fates if fate.sent}))
+    for fate in fates:
+        fate.sent_again = latest.get(fate.attempt.envelope.pk, 0) > fate.attempt.envelope.attempts
     unsent = {fate.attempt.envelope.pk for fate in fates if not fate.sent}
     if not unsent:
         return fates
@@ -90,6 +98,11 @@ def open_fates(
         fate.suspect = _is_suspect(fate, healths[envelope.channel_id])
     _spare_open_alerts([fate for fate in fates if fate.expired])
     return fates
+
+
+@compiled
+def _attempts_in_doubt(envelope_ids: Collection[int]) -> QuerySet[Any, Any]:
+    return Envelope.objects.filter(id__among=envelope_ids, in_doubt=True).values_list("id", "attempts")
 
 
 def _after_plain_text(envelope: Envelope, outcome: Outcome) -> Outcome:

@@ -92,6 +92,8 @@ def _lines(fate: Fate) -> Iterator[log.Line]:
         status, code = LogEntry.Status.SENT, ReasonCode.DELIVERED
         if envelope.in_doubt:
             remarks.append("Possibly sent twice: an earlier attempt got no answer")
+        elif fate.sent_again:
+            remarks.append("Possibly sent twice: another worker tried again before this was recorded")
     elif fate.retry_at:
         status, code = LogEntry.Status.RETRYING, ReasonCode.SEND_FAILED
         if fate.suspect and len(attempt.notices) > 1:
@@ -114,7 +116,7 @@ def _lines(fate: Fate) -> Iterator[log.Line]:
         envelope.address,
         message_id=envelope.uid,
         attempt=envelope.attempts,
-        possibly_repeated=envelope.in_doubt,
+        possibly_repeated=envelope.in_doubt or fate.sent_again,
         subject=attempt.subject,
         content=outcome.content,
         rule_id=log.only_rule(about),
