@@ -18,6 +18,7 @@ from alerts.routing.resolver.configuration import Configuration
 from alerts.routing.resolver.hearing import OWN_KINDS, Case, Hearing
 from alerts.routing.resolver.resolve import who_hears
 from alerts.routing.resolver.routes import routes_for, routes_of
+from alerts.routing.resolver.shift_of_alert import without_successors
 from alerts.routing.resolver.steps import DueStep, Stop, routes_to
 from alerts.routing.rules.models import Rule
 from alerts.routing.workflows.subscriptions import choices_changed
@@ -105,6 +106,12 @@ def _reroute(
         and not _is_void(n)
         and (n.state in Notice.UNFINISHED or n.opening >= reopened.get(n.alert_id, 0))
     }
+    # A message for the last person on call may be on its way. It is moved only when it has to wait itself.
+    unmoved = {notice.alert_id for notice in waited} - {notice.alert_id for notice in removed}
+    hearings = [
+        *without_successors([one for one in hearings if one.case.id in unmoved], configuration.rota),
+        *(one for one in hearings if one.case.id not in unmoved),
+    ]
     routes = [
         route.of_reopening(reopened[route.alert_id], now) if route.alert_id in reopened else route
         for route in routes_of(hearings, now)

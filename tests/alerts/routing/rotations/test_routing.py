@@ -162,6 +162,22 @@ def test_a_check_wakes_nobody_else_for_what_the_person_on_call_has(tocsin, clock
     assert told() == []
 
 
+def test_another_destinations_retry_wakes_nobody_else_while_a_mail_is_on_its_way(
+    tocsin, clock, told, http_receiver
+):
+    hook = f"channels: [{{name: hook, type: webhook, pace: immediate, url: '{http_receiver.url('hook')}'}}]\n"
+    tocsin.apply(WEEKLY + hook + "workflows: [{match: '*', alerts: [{on_call: Data}, hook]}]\n")
+    clock.move_to(utc("2027-01-11 07:59:55"))
+    report(run())
+    release(timezone.now())
+    post, mail = sorted((one for one, _ in claim(2, timezone.now())), key=lambda one: one.envelope.address)
+    record([(post, Outcome(Result.RETRY, "500"))], timezone.now())
+    clock.move_to(utc("2027-01-11 08:00:10"))
+    assert claim(1, timezone.now())
+    record([(mail, Outcome(Result.SENT, "250"))], timezone.now())
+    assert told() == []
+
+
 def test_an_acknowledgement_that_runs_out_after_the_hand_over_wakes_the_next_person(tocsin, clock, told):
     tocsin.apply(WEEKLY + TO_ON_CALL)
     clock.move_to(utc("2027-01-11 07:00"))
