@@ -323,10 +323,10 @@ def test_routing_many_alerts_to_many_rotations_takes_no_more_queries(smtp_receiv
             f"Rule {number}", destinations=[{"on_call": f"R{number}"}], filters=[{"name": [f"w{number}"]}]
         )
     report(*(run(f"w{number}") for number in range(50)))
-    stored = alert_rows(Alert.objects.all())
+    stored = sorted(alert_rows(Alert.objects.all()), key=lambda alert: alert.id)
 
     def queries(count):
-        alerts = [stored[number % 50]._replace(id=number + 1) for number in range(count)]
+        alerts = [stored[number % 50]._replace(id=stored[0].id + number) for number in range(count)]
         with CaptureQueriesContext(connection) as made:
             assert len(routes_for(alerts, timezone.now())) == count
         return len(made)
