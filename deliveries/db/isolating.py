@@ -1,13 +1,18 @@
 """Keeping one item that breaks Tocsin from holding up the rest of its batch."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+def savepoint() -> AbstractContextManager[object]:
+    """Inside a transaction, undoes what a failing block wrote. Outside one, it begins none."""
+    return transaction.atomic() if connection.in_atomic_block else nullcontext()
 
 
 def halves(items: Sequence[T]) -> list[Sequence[T]]:
@@ -25,7 +30,7 @@ def isolating(
     if not items:
         return []
     try:
-        with transaction.atomic() if connection.in_atomic_block else nullcontext():
+        with savepoint():
             return [work(items)]
     except (OperationalError, InterfaceError):
         raise  # an outage of the database says nothing about the items

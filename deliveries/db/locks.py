@@ -28,6 +28,7 @@ class DatabaseLock:
     def __init__(self, name: str) -> None:
         self.name = name
         self.rank = next(_ranks)
+        self._key = zlib.crc32(name.encode())
         self._inside = ContextVar(name, default=False)
 
     @contextmanager
@@ -40,7 +41,7 @@ class DatabaseLock:
             self._check_order()
             if connection.vendor == "postgresql":  # SQLite has one writer at a time anyway
                 with connection.cursor() as cursor:
-                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(self.name.encode())])
+                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [self._key])
             self._inside.set(True)
             try:
                 yield
@@ -51,9 +52,9 @@ class DatabaseLock:
         """For the caller's transaction. It never queues, so it cannot deadlock and may be out of order."""
         if connection.vendor != "postgresql":
             return True
-        deadline, key = time.monotonic() + within.total_seconds(), zlib.crc32(self.name.encode())
+        deadline = time.monotonic() + within.total_seconds()
         with connection.cursor() as cursor:
-            while not cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [key]).fetchone()[0]:
+            while not cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [self._key]).fetchone()[0]:
                 if time.monotonic() > deadline:
                     return False
                 time.sleep(_BETWEEN_TRIES.total_seconds())

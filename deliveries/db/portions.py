@@ -5,11 +5,10 @@ thousand. So the code that makes rows says what it spends, and a portion that ru
 """
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from django.db import connection, transaction
+from deliveries.db.isolating import savepoint
 
 FACT, NOTICE, ALERT = 1, 3, 6  # what each costs, in about 10 microseconds
 ALLOWANCE = 30_000
@@ -47,7 +46,7 @@ class Portions:
         """`work` is a whole transaction. If that was undone, try again with `size` items."""
         before = _purse.set(purse := _Purse(can_shrink=items > 1))
         try:
-            with transaction.atomic() if connection.in_atomic_block else nullcontext():
+            with savepoint():
                 work()
         except _Overspent:
             return False

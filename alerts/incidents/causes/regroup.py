@@ -4,13 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection
 from django.db.models import Count, Min, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
@@ -22,6 +22,7 @@ from alerts.incidents.causes.models import Change, Follower, Link, note_change
 from alerts.incidents.causes.reading import symptoms_of
 from alerts.incidents.causes.symptoms import LINEAGE_WINDOW, SKEW, Tie
 from deliveries.db.compiled import compiled
+from deliveries.db.isolating import savepoint
 from deliveries.db.locks import causes_lock
 from deliveries.db.sql import upsert_rows
 from deliveries.wake import WakeUp
@@ -88,7 +89,7 @@ def causes_as_of_now(unsifted: Callable[[], Collection[int]] = tuple) -> Iterato
 @contextmanager
 def _failing_alone() -> Iterator[None]:
     try:
-        with transaction.atomic() if connection.in_atomic_block else nullcontext():
+        with savepoint():
             yield
     except (OperationalError, InterfaceError):
         raise  # a fault of the database says nothing about the alerts
